@@ -1,0 +1,1 @@
+//! The machine program: reading it from text, printing it, and its control flow.

@@ -1,0 +1,152 @@
+//! What the engine answers. Lines count from 1, and offsets are bytes.
+
+use serde::{Deserialize, Serialize};
+use wavefence_text::Severity;
+
+use crate::{Language, TargetOptions};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    pub language: Language,
+    /// The target that was used, with every field filled. Absent where none was given or found.
+    pub target: Option<TargetOptions>,
+    /// The targets that the text itself suggests, likeliest first.
+    pub offers: Vec<Offer>,
+    /// The compiled IR, or the pasted assembly with its waits added. It may stand beside errors:
+    /// a function that fails leaves the others whole.
+    pub listing: Option<Listing>,
+    pub diagnostics: Vec<Message>,
+    /// Problems with the waits of pasted assembly.
+    pub findings: Vec<Finding>,
+    /// Files and symbols that the text needs and the request lacks.
+    pub needs: Vec<Need>,
+    /// The result in a sentence or two, with what was not checked.
+    pub summary: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Offer {
+    pub target: TargetOptions,
+    /// Where it comes from, such as "RUN line" or ".amdgcn_target".
+    pub origin: String,
+    pub line: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Listing {
+    pub text: String,
+    /// For each line of `text`, the source line that it comes from; 0 where there is none.
+    pub source_lines: Vec<u32>,
+    /// In the order of their lines. A line may have several.
+    pub reasons: Vec<Reason>,
+}
+
+/// Why a line of a listing is there, or why it has a cache bit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reason {
+    /// The line of the listing.
+    pub line: u32,
+    pub kind: ReasonKind,
+    /// In plain words. "line 3" is always a line of the source.
+    pub text: String,
+    /// The source line that the reason points at: the load, the atomic, the fence.
+    pub source_line: Option<u32>,
+    /// The listing's line of the instruction that is waited for.
+    pub producer_line: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReasonKind {
+    /// An added wait, for a register or for bytes of LDS.
+    Wait,
+    /// The same, where the text cannot tell whether it is needed.
+    PossibleWait,
+    /// An added wait that the memory model or the calling convention asks for.
+    Ordering,
+    /// An added write-back or invalidate.
+    Cache,
+    /// A cache bit, scope or hint on an access. The line itself was not added.
+    Policy,
+    /// An added no-op or other cure for a hazard that no counter covers.
+    WaitState,
+    /// LLVM 22 emits something else here, and is wrong.
+    Erratum,
+    /// Anything else worth saying, such as why a fence needs no code.
+    Note,
+}
+
+/// A range of the source, or of an included file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Location {
+    /// The name of an included file; absent for the source itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    pub line: u32,
+    /// In characters, from 1.
+    pub column: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Message {
+    pub severity: Severity,
+    pub message: String,
+    pub help: Option<String>,
+    /// Absent where the message is about the options.
+    pub at: Option<Location>,
+    pub related: Vec<Label>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Label {
+    pub at: Location,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: FindingKind,
+    /// The line of the instruction that needs the wait, or of the wait that a hint is about.
+    pub line: u32,
+    pub counter: Option<String>,
+    /// The loosest count that is safe.
+    pub count: Option<u8>,
+    pub producer_line: Option<u32>,
+    pub register: Option<String>,
+    pub message: String,
+    pub at: Location,
+    /// The producer, the path, and the macro calls that lead here.
+    pub related: Vec<Label>,
+    /// The changes to the source that cure this one finding.
+    pub edits: Vec<Edit>,
+    /// The reason given in a `wavefence: ignore` comment that accepts the finding.
+    pub ignored: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FindingKind {
+    MissingWait,
+    PossibleMissingWait,
+    MissingWaitState,
+    Gap,
+    RedundantWait,
+    StrictWait,
+}
+
+/// Replaces the bytes `start..end` of the source.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Edit {
+    pub start: u32,
+    pub end: u32,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", tag = "kind", content = "name")]
+pub enum Need {
+    Include(String),
+    Symbol(String),
+}

@@ -1,0 +1,56 @@
+//! What a user asks for.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    pub source: String,
+    pub options: Options,
+}
+
+/// All that decides a result, beside the text.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    /// Detected from the text where absent.
+    pub language: Option<Language>,
+    pub target: TargetOptions,
+    /// Also report waits that can never block, and those that are stricter than they need be.
+    pub hints: bool,
+    /// The only files that `.include` can read.
+    pub includes: Vec<Include>,
+    /// As the assembler's `--defsym`.
+    pub symbols: Vec<Symbol>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Language {
+    Ir,
+    Assembly,
+}
+
+/// A target, as `llc` spells it. What is absent is read from the text.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TargetOptions {
+    pub mcpu: Option<String>,
+    pub mtriple: Option<String>,
+    /// Such as `+cumode,-xnack`.
+    pub mattr: String,
+    pub skip_cache_invalidations: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Include {
+    pub name: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Symbol {
+    pub name: String,
+    /// An integer, as the user wrote it.
+    pub value: String,
+}

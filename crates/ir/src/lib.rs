@@ -1,0 +1,1 @@
+//! Textual LLVM IR: read, verify, print.

@@ -1,0 +1,168 @@
+//! The processors of LLVM 22, each with LLVM's own list of its features.
+
+use std::fmt;
+
+use enumset::{EnumSet, EnumSetType};
+
+macro_rules! enum_features {
+    ($($variant:ident = $name:literal,)*) => {
+        /// A capability, bug or mode, under the name that `llc -mattr` has for it.
+        #[derive(Debug, Hash, EnumSetType)]
+        #[enumset(repr = "array")]
+        pub enum Feature { $($variant),* }
+
+        const FEATURE_NAMES: &[(&str, Feature)] = &[$(($name, Feature::$variant)),*];
+    };
+}
+
+use Feature::*;
+include!("generated/processors.rs");
+
+/// Names from before the gfx numbers, and those that AMD's own libraries use.
+const OLD_NAMES: &[(&str, &str)] = &[
+    ("SI", "gfx600"),
+    ("tahiti", "gfx600"),
+    ("pitcairn", "gfx601"),
+    ("verde", "gfx601"),
+    ("hainan", "gfx602"),
+    ("oland", "gfx602"),
+    ("kaveri", "gfx700"),
+    ("hawaii", "gfx701"),
+    ("kabini", "gfx703"),
+    ("mullins", "gfx703"),
+    ("bonaire", "gfx704"),
+    ("carrizo", "gfx801"),
+    ("iceland", "gfx802"),
+    ("tonga", "gfx802"),
+    ("fiji", "gfx803"),
+    ("polaris10", "gfx803"),
+    ("polaris11", "gfx803"),
+    ("tongapro", "gfx805"),
+    ("stoney", "gfx810"),
+    ("gfx1250rev0", "gfx1250"),
+];
+
+impl Feature {
+    pub fn named(name: &str) -> Option<Feature> {
+        FEATURE_NAMES.iter().find(|(known, _)| *known == name).map(|&(_, feature)| feature)
+    }
+
+    pub fn name(self) -> &'static str {
+        FEATURE_NAMES[self as usize].0
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Generation {
+    Gfx6 = 6,
+    Gfx7,
+    Gfx8,
+    Gfx9,
+    Gfx10,
+    Gfx11,
+    Gfx12,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Processor(u8);
+
+impl Processor {
+    /// Oldest first, with the generic ones last.
+    pub fn all() -> impl ExactSizeIterator<Item = Processor> + Clone {
+        (0..PROCESSORS.len() as u8).map(Processor)
+    }
+
+    /// Takes a gfx name or an old one, in any case.
+    pub fn named(name: &str) -> Option<Processor> {
+        let old = OLD_NAMES.iter().find(|(old, _)| old.eq_ignore_ascii_case(name));
+        let name = old.map_or(name, |(_, current)| current);
+        Processor::all().find(|processor| processor.name().eq_ignore_ascii_case(name))
+    }
+
+    /// The position in [`Processor::all`], which is below 64.
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
+    pub fn name(self) -> &'static str {
+        PROCESSORS[self.index()].0
+    }
+
+    pub fn old_names(self) -> impl Iterator<Item = &'static str> {
+        OLD_NAMES.iter().filter(move |(_, current)| *current == self.name()).map(|(old, _)| *old)
+    }
+
+    /// Whether this is one of the targets whose code runs on several processors.
+    pub fn is_generic(self) -> bool {
+        self.name().ends_with("-generic")
+    }
+
+    /// The features that it has when no option changes them.
+    pub fn features(self) -> EnumSet<Feature> {
+        PROCESSORS[self.index()].1.iter().copied().collect()
+    }
+
+    pub fn generation(self) -> Generation {
+        let features = self.features();
+        [
+            (Gfx12, Generation::Gfx12),
+            (Gfx11, Generation::Gfx11),
+            (Gfx10, Generation::Gfx10),
+            (Gfx9, Generation::Gfx9),
+            (VolcanicIslands, Generation::Gfx8),
+            (SeaIslands, Generation::Gfx7),
+        ]
+        .into_iter()
+        .find(|(feature, _)| features.contains(*feature))
+        .map_or(Generation::Gfx6, |(_, generation)| generation)
+    }
+
+    /// AMD's name for the architecture.
+    pub fn architecture(self) -> &'static str {
+        let features = self.features();
+        let by_feature = [
+            (Gfx1250Insts, "CDNA 5"),
+            (Gfx950Insts, "CDNA 4"),
+            (Gfx940Insts, "CDNA 3"),
+            (Gfx90aInsts, "CDNA 2"),
+            (MaiInsts, "CDNA 1"),
+            (Gfx12, "RDNA 4"),
+            (SaluFloat, "RDNA 3.5"),
+            (Gfx11, "RDNA 3"),
+            (Gfx103Insts, "RDNA 2"),
+            (Gfx10, "RDNA 1"),
+            (Gfx9, "GCN 5"),
+            (VolcanicIslands, "GCN 3 and 4"),
+            (SeaIslands, "GCN 2"),
+        ];
+        by_feature.into_iter().find(|(feature, _)| features.contains(*feature)).map_or("GCN 1", |row| row.1)
+    }
+
+    /// The features that are a choice on this processor, which a target picker offers.
+    pub fn modes(self) -> EnumSet<Feature> {
+        let features = self.features();
+        let has_wgp = self.generation() >= Generation::Gfx10 && !features.contains(Cumode);
+        [
+            (Cumode, has_wgp),
+            (Wavefrontsize64, has_wgp),
+            (Tgsplit, features.contains(Gfx90aInsts)),
+            (Xnack, features.contains(XnackSupport)),
+            (PreciseMemory, true),
+        ]
+        .into_iter()
+        .filter_map(|(mode, offered)| offered.then_some(mode))
+        .collect()
+    }
+}
+
+impl fmt::Display for Processor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl fmt::Debug for Processor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

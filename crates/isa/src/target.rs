@@ -1,0 +1,219 @@
+//! A processor with its operating system and modes: all that a pass may know of the machine.
+
+use std::fmt;
+
+use enumset::{EnumSet, enum_set};
+
+use crate::Feature::{self, *};
+use crate::{Generation, Processor};
+
+/// The runtime that launches the code. It decides the ABI, and one cache instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Os {
+    Hsa,
+    Pal,
+    Mesa,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub processor: Processor,
+    pub generation: Generation,
+    pub os: Os,
+    /// As `llc -amdgcn-skip-cache-invalidations`: an acquire invalidates nothing.
+    pub skip_cache_invalidations: bool,
+    features: EnumSet<Feature>,
+    /// The features that an option switched on or off.
+    chosen: EnumSet<Feature>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TargetError {
+    UnknownProcessor(String),
+    NotAmdgcn(String),
+    UnknownFeature(String),
+    /// The processor cannot be put in this mode.
+    NotOnProcessor {
+        flag: String,
+        processor: Processor,
+    },
+}
+
+/// Features that describe a way to compile or run, and no part of the hardware.
+const OPTIONS: EnumSet<Feature> = enum_set!(
+    AssemblerPermissiveWavesize
+        | AutoWaitcntBeforeBarrier
+        | Dumpcode
+        | EnableDs128
+        | EnablePrtStrictNull
+        | LoadStoreOpt
+        | MaxPrivateElementSize4
+        | MaxPrivateElementSize8
+        | MaxPrivateElementSize16
+        | PreciseMemory
+        | PromoteAlloca
+        | RelaxedBufferOobMode
+        | SafeCuPrefetch
+        | SafeSmemPrefetch
+        | SiScheduler
+        | TrapHandler
+        | UnalignedAccessMode
+        | UnsafeDsOffsetFolding
+);
+
+impl Target {
+    /// The processor in its default modes.
+    pub fn new(processor: Processor, os: Os) -> Target {
+        let generation = processor.generation();
+        let mut features = processor.features() | PromoteAlloca | EnableDs128;
+        if os == Os::Hsa {
+            features.insert(UnalignedAccessMode);
+        }
+        // Buffer instructions lost their 64-bit addresses in gfx8, and gfx6 has no flat ones.
+        if generation >= Generation::Gfx8 || (os == Os::Hsa && features.contains(FlatAddressSpace)) {
+            features.insert(FlatForGlobal);
+        }
+        if !features.contains(Wavefrontsize64) {
+            features.insert(Wavefrontsize32);
+        }
+        Target {
+            processor,
+            generation,
+            os,
+            skip_cache_invalidations: false,
+            features,
+            chosen: EnumSet::new(),
+        }
+    }
+
+    /// Reads the three options as `llc` spells them. `mcpu` may be a target ID: `gfx90a:xnack-`.
+    pub fn parse(mcpu: &str, mtriple: &str, mattr: &str) -> Result<Target, TargetError> {
+        let mut id = mcpu.trim().split(':');
+        let name = id.next().unwrap_or_default();
+        let processor = Processor::named(name).ok_or_else(|| TargetError::UnknownProcessor(name.into()))?;
+        let mut target = Target::new(processor, Os::of_triple(mtriple)?);
+        for flag in id.chain(mattr.split(',')).map(str::trim).filter(|flag| !flag.is_empty()) {
+            target.apply(flag)?;
+        }
+        Ok(target)
+    }
+
+    /// Applies one of `+feature`, `-feature`, `feature+` and `feature-`.
+    pub fn apply(&mut self, flag: &str) -> Result<(), TargetError> {
+        let on = !flag.starts_with('-') && !flag.ends_with('-');
+        let name = flag.trim_matches(['+', '-']).to_ascii_lowercase();
+        let feature = Feature::named(&name).ok_or_else(|| TargetError::UnknownFeature(flag.into()))?;
+        let changes = self.has(feature) != on;
+        if changes && !self.can_switch(feature) {
+            return Err(TargetError::NotOnProcessor { flag: flag.into(), processor: self.processor });
+        }
+        self.chosen.insert(feature);
+        if changes {
+            self.features ^= match feature {
+                Wavefrontsize32 | Wavefrontsize64 => Wavefrontsize32 | Wavefrontsize64,
+                _ => feature.into(),
+            };
+        }
+        Ok(())
+    }
+
+    fn can_switch(&self, feature: Feature) -> bool {
+        let modes = self.processor.modes();
+        match feature {
+            Wavefrontsize32 => modes.contains(Wavefrontsize64),
+            // Before gfx10 a workgroup always stays on one CU, so the flag changes nothing.
+            Cumode => modes.contains(Cumode) || self.generation < Generation::Gfx10,
+            Sramecc => self.has(SrameccSupport),
+            RealTrue16 => self.has(True16),
+            EnableFlatScratch => self.has(FlatScratchInsts),
+            FlatForGlobal => self.has(FlatAddressSpace),
+            UnalignedScratchAccess | UnalignedBufferAccess | UnalignedDsAccess => self.has(feature),
+            _ => modes.contains(feature) || OPTIONS.contains(feature),
+        }
+    }
+
+    pub fn has(&self, feature: Feature) -> bool {
+        self.features.contains(feature)
+    }
+
+    /// What an option asked for, or `None` where the feature was left at its default.
+    pub fn choice(&self, feature: Feature) -> Option<bool> {
+        self.chosen.contains(feature).then(|| self.has(feature))
+    }
+
+    pub fn wave_size(&self) -> u32 {
+        if self.has(Wavefrontsize64) { 64 } else { 32 }
+    }
+
+    /// Whether the waves of a workgroup may run on both CUs of a workgroup processor.
+    pub fn in_wgp_mode(&self) -> bool {
+        self.generation >= Generation::Gfx10 && !self.has(Cumode)
+    }
+
+    /// Whether an access may be replayed after a page fault. Unless an option says, it may.
+    pub fn may_replay(&self) -> bool {
+        self.has(XnackSupport) && self.choice(Xnack) != Some(false)
+    }
+
+    /// The target ID of `.amdgcn_target`, without the triple: `gfx90a:xnack-`.
+    pub fn id(&self) -> String {
+        let mut id = self.processor.name().to_owned();
+        for (feature, support) in [(Sramecc, SrameccSupport), (Xnack, XnackSupport)] {
+            if let Some(on) = self.choice(feature).filter(|_| self.has(support)) {
+                id.extend([":", feature.name(), if on { "+" } else { "-" }]);
+            }
+        }
+        id
+    }
+
+    /// The options that were chosen, as a value for `--mattr`.
+    pub fn mattr(&self) -> String {
+        let flag =
+            |feature: Feature| format!("{}{}", if self.has(feature) { '+' } else { '-' }, feature.name());
+        self.chosen.iter().map(flag).collect::<Vec<_>>().join(",")
+    }
+}
+
+impl Os {
+    /// An empty triple is the default one, HSA.
+    pub fn of_triple(triple: &str) -> Result<Os, TargetError> {
+        let mut parts = triple.trim().split('-');
+        match parts.next() {
+            Some("") | None => return Ok(Os::Hsa),
+            Some("amdgcn") => {}
+            Some(_) => return Err(TargetError::NotAmdgcn(triple.into())),
+        }
+        let os = |part| match part {
+            "amdhsa" => Some(Os::Hsa),
+            "amdpal" => Some(Os::Pal),
+            "mesa3d" => Some(Os::Mesa),
+            _ => None,
+        };
+        Ok(parts.find_map(os).unwrap_or(Os::Unknown))
+    }
+
+    pub fn triple(self) -> &'static str {
+        match self {
+            Os::Hsa => "amdgcn-amd-amdhsa",
+            Os::Pal => "amdgcn-amd-amdpal",
+            Os::Mesa => "amdgcn-mesa-mesa3d",
+            Os::Unknown => "amdgcn--",
+        }
+    }
+}
+
+impl fmt::Display for TargetError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            TargetError::UnknownProcessor(name) => {
+                write!(f, "`{name}` is not an amdgcn processor of LLVM 22, which has gfx600 to gfx1251")
+            }
+            TargetError::NotAmdgcn(triple) => write!(f, "the triple `{triple}` is not for amdgcn"),
+            TargetError::UnknownFeature(flag) => write!(f, "`{flag}` is not a target feature of LLVM 22"),
+            TargetError::NotOnProcessor { flag, processor } => write!(f, "{processor} has no `{flag}` mode"),
+        }
+    }
+}
+
+impl std::error::Error for TargetError {}

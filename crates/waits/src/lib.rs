@@ -1,0 +1,1 @@
+//! One analysis of what is pending where, for pasted assembly and compiled IR alike.
