@@ -1,1 +1,25 @@
 //! Textual LLVM IR: read, verify, print.
+//!
+//! A [`Module`] borrows names from the text. Its entities are indices into flat arenas:
+//! `module[id]` gives a type, constant, global, function or metadata node, `module[list]` the slice
+//! behind a [`List`], and `function[id]` an instruction or a block.
+
+mod arena;
+mod attribute;
+mod constant;
+mod flow;
+mod function;
+mod inst;
+mod metadata;
+mod module;
+mod types;
+
+pub use arena::List;
+pub use attribute::{Attribute, ParameterAttributes};
+pub use constant::{Constant, ConstantId};
+pub use flow::{ControlFlow, Dominators};
+pub use function::{Block, BlockId, CallingConvention, Function, FunctionId, Parameter};
+pub use inst::*;
+pub use metadata::{Attachment, Metadata, MetadataId};
+pub use module::{Global, GlobalId, GlobalKind, Linkage, Module, Variable, Visibility};
+pub use types::{FloatKind, Type, TypeId, Types, pointer_bits};
