@@ -1,13 +1,40 @@
 //! AMDGPU processors and instructions, as data.
 //!
 //! Only this crate knows processor names. Passes ask a [`Target`] for a capability.
+//!
+//! An instruction is an [`Opcode`], some [`Operand`]s and its [`Modifiers`]. [`select`] checks them
+//! against the table and gives the [`Form`], which says what the instruction does.
 
+mod corrections;
 mod counter;
+mod event;
+mod form;
+mod mismatch;
+mod modifier;
+mod number;
+mod opcode;
+mod operand;
+mod packed;
+mod print;
 mod processor;
 mod register;
+mod select;
+mod slot;
+mod table;
 mod target;
+mod wait;
 
 pub use counter::{Counter, Wait};
+pub use event::Event;
+pub use form::{Class, Encoding, Flow, Form, Implicit};
+pub use mismatch::{Culprit, Mismatch};
+pub use modifier::{Modifier, ModifierSyntax, Modifiers};
+pub use opcode::{Opcode, Suffix};
+pub use operand::{ExportTarget, Half, Operand, RegList, SourceModifier, SpecialSource};
+pub use packed::Packer;
 pub use processor::{Feature, Generation, Processor};
 pub use register::{RegFile, RegRange};
+pub use select::select;
+pub use slot::{Access, BankSlot, NumberType, Role, Slot, Syntax};
 pub use target::{Os, Target, TargetError};
+pub use wait::WaitLine;

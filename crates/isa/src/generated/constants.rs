@@ -1,0 +1,1 @@
+pub(crate) static CONSTANTS: [ConstantRow; 0] = [];

@@ -1,0 +1,216 @@
+//! Prints one instruction as llc does.
+
+use std::fmt::{self, Write};
+
+use crate::modifier::{ATOMIC_HINTS, LOAD_HINTS, STORE_HINTS};
+use crate::number::{self, Inline};
+use crate::slot::takes;
+use crate::{
+    Class, Encoding, Form, Generation, Half, Modifier, ModifierSyntax, Modifiers, NumberType, Operand,
+    RegFile, RegRange, Role, Slot, SourceModifier, Syntax, Target, packed,
+};
+
+impl Form {
+    /// Appends the instruction, with no indentation and no line end. `write_symbol` appends the text
+    /// of each [`Operand::Label`] and [`Operand::Text`].
+    pub fn write(
+        self,
+        out: &mut String,
+        operands: &[Operand],
+        modifiers: &Modifiers,
+        target: &Target,
+        mut write_symbol: impl FnMut(&mut String, Operand),
+    ) {
+        let mut printer = Printer { out, form: self, modifiers, target };
+        // Writing to a `String` cannot fail.
+        let _ = printer.instruction(operands, &mut write_symbol);
+    }
+}
+
+struct Printer<'a> {
+    out: &'a mut String,
+    form: Form,
+    modifiers: &'a Modifiers,
+    target: &'a Target,
+}
+
+impl Printer<'_> {
+    fn instruction(
+        &mut self,
+        operands: &[Operand],
+        write_symbol: &mut dyn FnMut(&mut String, Operand),
+    ) -> fmt::Result {
+        self.out.push_str(self.form.opcode().name());
+        self.out.push_str(self.form.suffix().text());
+        for (index, (slot, operand)) in self.form.slots().iter().zip(operands).enumerate() {
+            // No comma follows the target of an export.
+            let is_first = index <= usize::from(self.form.is(Class::Export));
+            self.out.push_str(if is_first { " " } else { ", " });
+            match operand {
+                Operand::Label(_) | Operand::Text(_) => write_symbol(self.out, *operand),
+                _ if operand.modifiers().is_empty() => self.operand(slot, operand)?,
+                _ => self.modified_operand(slot, operand)?,
+            }
+        }
+        let mut shown = self.modifiers.present();
+        if self.form.is(Class::Dpp) {
+            shown |= self.form.modifiers() & (Modifier::RowMask | Modifier::BankMask);
+        }
+        shown.iter().try_for_each(|modifier| self.modifier(modifier))
+    }
+
+    fn modified_operand(&mut self, slot: &Slot, operand: &Operand) -> fmt::Result {
+        let modifiers = operand.modifiers();
+        // A minus before a number would be read as part of it.
+        let is_bare_number =
+            number::bits_in(slot, operand).is_some() && !modifiers.contains(SourceModifier::Abs);
+        let wrappers = [
+            (SourceModifier::Sext, "sext(", ")"),
+            if is_bare_number { (SourceModifier::Neg, "neg(", ")") } else { (SourceModifier::Neg, "-", "") },
+            (SourceModifier::Abs, "|", "|"),
+            (SourceModifier::Lit, "lit(", ")"),
+            (SourceModifier::Lit64, "lit64(", ")"),
+        ];
+        let present = || wrappers.iter().filter(|row| modifiers.contains(row.0));
+        self.out.extend(present().map(|row| row.1));
+        self.operand(slot, operand)?;
+        self.out.extend(present().rev().map(|row| row.2));
+        Ok(())
+    }
+
+    fn operand(&mut self, slot: &Slot, operand: &Operand) -> fmt::Result {
+        match *operand {
+            Operand::Register { range, half, .. } => {
+                self.register(range)?;
+                self.out.push_str(half.map_or("", |half| if half == Half::Low { ".l" } else { ".h" }));
+            }
+            Operand::List(_) => {
+                for (index, range) in operand.registers().enumerate() {
+                    self.out.push_str(if index == 0 { "[" } else { ", " });
+                    self.register(range)?;
+                }
+                self.out.push(']');
+            }
+            Operand::Integer { value, .. } => self.integer(slot, value)?,
+            Operand::Float { value, .. } => match slot.number.bits_of(value) {
+                bits if slot.number.is_inline(bits, self.target) && slot.takes & takes::INLINE != 0 => {
+                    self.integer(slot, bits)?
+                }
+                _ => write!(self.out, "{value:?}")?,
+            },
+            Operand::Special { source, .. } => self.out.push_str(source.name()),
+            Operand::Off => self.out.push_str("off"),
+            Operand::Export(target) => write!(self.out, "{target}")?,
+            Operand::Attribute { index, channel } => {
+                write!(self.out, "attr{index}.{}", Operand::channel_name(channel))?
+            }
+            Operand::Parameter(number) => self.out.push_str(Operand::parameter_name(number)),
+            Operand::Label(_) | Operand::Text(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Numbered registers are most of a listing, so they go round `fmt`.
+    fn register(&mut self, range: RegRange) -> fmt::Result {
+        if !matches!(range.file, RegFile::Vgpr | RegFile::Agpr | RegFile::Sgpr) {
+            return write!(self.out, "{range}");
+        }
+        self.out.push_str(range.file.name());
+        if range.len == 1 {
+            self.decimal(range.first.into());
+        } else {
+            self.out.push('[');
+            self.decimal(range.first.into());
+            self.out.push(':');
+            self.decimal(i64::from(range.end()) - 1);
+            self.out.push(']');
+        }
+        Ok(())
+    }
+
+    fn integer(&mut self, slot: &Slot, value: i64) -> fmt::Result {
+        let is_short = matches!(slot.number, NumberType::I16 | NumberType::F16 | NumberType::Bf16)
+            && number::fits(value, 16);
+        let unsigned = match value {
+            _ if slot.number.is_64_bit() => value as u64,
+            _ if is_short && slot.takes & takes::PACKED == 0 => u64::from(value as u16),
+            _ => u64::from(value as u32),
+        };
+        match slot.syntax {
+            Syntax::Constant => match slot.number.inline(value, self.target) {
+                Some(Inline::Integer(value)) => self.decimal(value),
+                Some(Inline::Float(text)) => self.out.push_str(text),
+                None => write!(self.out, "{unsigned:#x}")?,
+            },
+            Syntax::Decimal => self.decimal(value),
+            Syntax::Hex if slot.role == Role::Offset => self.signed_hex(value)?,
+            Syntax::Hex => write!(self.out, "{unsigned:#x}")?,
+            syntax => packed::write(self.out, syntax, value as u16, self.target)?,
+        }
+        Ok(())
+    }
+
+    fn modifier(&mut self, modifier: Modifier) -> fmt::Result {
+        use Modifier::*;
+        let value = self.modifiers.get(modifier).unwrap_or(0xf);
+        let is_scalar_offset = modifier == Offset && self.form.is(Class::Smem);
+        if value == 0 && matches!(modifier, Offset | Offset0 | Offset1 | Th | Scope) && !is_scalar_offset {
+            return Ok(());
+        }
+        self.out.push(' ');
+        self.out.push_str(modifier.name());
+        if modifier.syntax() == ModifierSyntax::Flag {
+            return Ok(());
+        }
+        self.out.push(':');
+        let (prefix, names) = modifier.value_names();
+        match (modifier, names.get(value as usize)) {
+            (_, Some(name)) => self.out.extend([prefix, name]),
+            (Th, _) => self.temporal_hint(value)?,
+            (Format, _) => match self.target.constant_name("BUF_FMT_", value as u16) {
+                Some(name) if self.target.generation >= Generation::Gfx10 => write!(self.out, "[{name}]")?,
+                _ => self.decimal(value),
+            },
+            (Dmask | RowMask | BankMask | Bitop3, _) => self.signed_hex(value)?,
+            _ if is_scalar_offset => self.signed_hex(value)?,
+            _ if modifier.syntax() == ModifierSyntax::List => self.list(modifier, value),
+            _ => self.decimal(value),
+        }
+        Ok(())
+    }
+
+    fn temporal_hint(&mut self, value: i64) -> fmt::Result {
+        let (kind, names) = match self.form.classes() {
+            classes if classes.contains(Class::Atomic) => ("ATOMIC", ATOMIC_HINTS),
+            classes if classes.contains(Class::Store) => ("STORE", STORE_HINTS),
+            _ => ("LOAD", LOAD_HINTS),
+        };
+        let bypasses = value == 3 && kind != "ATOMIC" && self.modifiers.get(Modifier::Scope) == Some(3);
+        match if bypasses { "BYPASS" } else { names[value as usize] } {
+            "" => self.signed_hex(value),
+            name => write!(self.out, "TH_{kind}_{name}"),
+        }
+    }
+
+    fn list(&mut self, modifier: Modifier, value: i64) {
+        let (bits, counts) = modifier.list_layout();
+        let sources = self.form.slots().iter().filter(|slot| slot.role == Role::Source).count();
+        // Outside packed arithmetic, `op_sel` has one more bit, for the destination.
+        let usual =
+            sources + usize::from(modifier == Modifier::OpSel && self.form.encoding() != Encoding::Vop3p);
+        let needed = (i64::BITS - value.leading_zeros()).div_ceil(bits) as usize;
+        for index in 0..usual.max(needed).clamp(*counts.start(), *counts.end()) as u32 {
+            self.out.push(if index == 0 { '[' } else { ',' });
+            self.decimal(value >> (index * bits) & ((1 << bits) - 1));
+        }
+        self.out.push(']');
+    }
+
+    fn decimal(&mut self, value: i64) {
+        self.out.push_str(itoa::Buffer::new().format(value));
+    }
+
+    fn signed_hex(&mut self, value: i64) -> fmt::Result {
+        write!(self.out, "{}{:#x}", if value < 0 { "-" } else { "" }, value.unsigned_abs())
+    }
+}

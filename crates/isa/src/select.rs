@@ -1,0 +1,333 @@
+//! Finds the form that a mnemonic, its operands and its modifiers spell.
+//!
+//! A mnemonic's forms are listed shortest first, as the assembler tries them, so the first that fits
+//! is the answer. Finding it builds no message. Only when none fits does `mismatch` look again, for
+//! the form that came closest.
+
+use crate::modifier::modifier_bits;
+use crate::slot::takes;
+use crate::{
+    Class, Encoding, Feature, Form, Generation, Mismatch, Modifier, Modifiers, NumberType, Opcode, Operand,
+    RegFile, RegRange, Role, Slot, SourceModifier, SpecialSource, Suffix, Target, mismatch, number,
+};
+
+/// The form that the assembler would choose. `opcode` may be an alias on this target.
+#[inline]
+pub fn select(
+    opcode: Opcode,
+    suffix: Suffix,
+    operands: &[Operand],
+    modifiers: &Modifiers,
+    target: &Target,
+) -> Result<Form, Mismatch> {
+    let line = Line { opcode, suffix, operands, modifiers, target };
+    for form in opcode.alias_on(target).unwrap_or(opcode).forms(target) {
+        if line.fault(form).is_none() {
+            return Ok(form);
+        }
+    }
+    Err(mismatch::explain(&line))
+}
+
+pub(crate) struct Line<'a> {
+    pub opcode: Opcode,
+    pub suffix: Suffix,
+    pub operands: &'a [Operand],
+    pub modifiers: &'a Modifiers,
+    pub target: &'a Target,
+}
+
+/// Why a form does not fit. A later variant is a nearer miss.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fault {
+    Suffix,
+    Count,
+    Operand(usize),
+    Modifiers,
+    Returning,
+    DppControl,
+    Offset,
+    ImageData,
+    RegisterFiles,
+    Literals,
+    ConstantBus,
+}
+
+pub(crate) const DPP_CONTROLS: u128 = {
+    use Modifier::*;
+    modifier_bits(&[Dpp8, QuadPerm, RowShl, RowShr, RowRor, WaveShl, WaveRol, WaveShr, WaveRor, RowMirror])
+        | modifier_bits(&[RowHalfMirror, RowBcast, RowNewbcast, RowShare, RowXmask])
+};
+
+impl Line<'_> {
+    #[inline]
+    pub fn fault(&self, form: Form) -> Option<Fault> {
+        let (traits, slots) = (form.traits(), form.slots());
+        if !takes_suffix(form, self.suffix) {
+            return Some(Fault::Suffix);
+        }
+        if slots.len() != self.operands.len() {
+            return Some(Fault::Count);
+        }
+        let mut scalars = 0;
+        let mut kinds = 0;
+        for (index, (slot, operand)) in slots.iter().zip(self.operands).enumerate() {
+            let kind = kind_of(slot, operand, self.target);
+            if kind & !slot.takes != 0 {
+                return Some(Fault::Operand(index));
+            }
+            kinds |= kind;
+            scalars += usize::from(kind & ON_CONSTANT_BUS != 0);
+        }
+        let present = self.modifiers.bits();
+        if present & !traits.allowed != 0 || traits.required & !present != 0 {
+            return Some(Fault::Modifiers);
+        }
+        if form.is(Class::Valu) {
+            if form.is(Class::Dpp) && (present & DPP_CONTROLS).count_ones() != 1 {
+                return Some(Fault::DppControl);
+            }
+        } else if !form.is(Class::Salu) {
+            return self.memory_fault(form, kinds);
+        }
+        if scalars > usize::from(!traits.reads.contains(crate::Implicit::Vcc)) {
+            self.scalar_fault(form)
+        } else {
+            None
+        }
+    }
+
+    fn memory_fault(&self, form: Form, kinds: u32) -> Option<Fault> {
+        let Line { modifiers, target, .. } = self;
+        if form.is(Class::Atomic) && form.modifiers().contains(Modifier::Th) {
+            let returns = modifiers.get(Modifier::Th).unwrap_or(0) & Modifier::TH_ATOMIC_RETURN != 0;
+            if returns != form.is(Class::Returns) {
+                return Some(Fault::Returning);
+            }
+        }
+        let immediate = || self.operands.last()?.as_integer().filter(|_| form.is(Class::Smem));
+        if let Some(offset) = modifiers.get(Modifier::Offset).or_else(immediate) {
+            // The assembler cuts a buffer offset of up to 16 bits down to 12 without a word.
+            let is_cut = form.is(Class::Buffer) && (0..=0xffff).contains(&offset);
+            let is_offset = modifiers.has(Modifier::Offset) || form.slots().last()?.role == Role::Offset;
+            if is_offset && !is_cut && form.offset_range(target).is_some_and(|range| !range.contains(&offset))
+            {
+                return Some(Fault::Offset);
+            }
+        }
+        if self
+            .image_data_width(form)
+            .is_some_and(|width| Some(width) != self.operands[0].as_register().map(|data| data.len))
+        {
+            return Some(Fault::ImageData);
+        }
+        // One bit of the encoding puts the result and the data in AGPRs together.
+        let in_vgprs = |(slot, operand): (&Slot, &Operand)| {
+            slot.takes & takes::AGPR != 0
+                && operand.as_register().is_some_and(|range| range.file == RegFile::Vgpr)
+        };
+        (kinds & takes::AGPR != 0 && form.slots().iter().zip(self.operands).any(in_vgprs))
+            .then_some(Fault::RegisterFiles)
+    }
+
+    /// The registers that `dmask`, `d16` and `tfe` ask for, where they decide.
+    pub fn image_data_width(&self, form: Form) -> Option<u8> {
+        if !form.is(Class::Image) || !form.modifiers().contains(Modifier::Dmask) || form.slots().len() < 3 {
+            return None;
+        }
+        let mask = self.modifiers.get(Modifier::Dmask).unwrap_or(0);
+        let channels = if form.is(Class::Gather) { 4 } else { mask.count_ones().max(1) as u8 };
+        let packed = self.modifiers.has(Modifier::D16) && !self.target.has(Feature::UnpackedD16Vmem);
+        Some(
+            if packed { channels.div_ceil(2) } else { channels }
+                + u8::from(self.modifiers.has(Modifier::Tfe)),
+        )
+    }
+
+    /// An instruction holds one literal, and a vector one reads few scalar values.
+    fn scalar_fault(&self, form: Form) -> Option<Fault> {
+        let sources = || form.slots().iter().zip(self.operands).filter(|(slot, _)| !slot.access.writes());
+        let is_literal =
+            |(slot, operand): &(&Slot, &Operand)| number::literal_size(slot, operand, self.target) != 0;
+        let value = |(slot, operand)| {
+            number::bits_in(slot, operand)
+                .map(|bits| bits as u32 ^ (bits >> 32) as u32 & !(bits >> 63) as u32)
+        };
+        let mut literals = sources().filter(is_literal);
+        let first = literals.next();
+        if let Some(first) = first.and_then(value)
+            && literals
+                .any(|other| value(other).is_some_and(|other| other != first && other as u16 != first as u16))
+        {
+            return Some(Fault::Literals);
+        }
+        if !form.is(Class::Valu) || form.is(Class::LaneAccess) || form.is(Class::Mfma) || form.is(Class::Wmma)
+        {
+            return None;
+        }
+        let implicit = form.implicit_reads().contains(crate::Implicit::Vcc).then_some(RegFile::Vcc);
+        let mut read = [implicit.map(|file| (file, 0)), None, None, None, None, None];
+        let mut count = usize::from(implicit.is_some());
+        for range in sources().filter_map(|(_, operand)| operand.as_register()) {
+            let register = Some((range.file, range.first));
+            if !range.file.is_vector() && !read.contains(&register) && count < read.len() {
+                read[count] = register;
+                count += 1;
+            }
+        }
+        (count + usize::from(first.is_some()) > self.constant_bus_limit(form)).then_some(Fault::ConstantBus)
+    }
+
+    pub fn constant_bus_limit(&self, form: Form) -> usize {
+        if self.target.generation >= Generation::Gfx10 && !form.is(Class::WideShift) { 2 } else { 1 }
+    }
+}
+
+const ON_CONSTANT_BUS: u32 = takes::SGPR | takes::VCC | takes::EXEC | takes::M0 | takes::LITERAL;
+
+/// Stands for an operand that no slot takes.
+const UNFIT: u32 = 1 << 31;
+
+#[inline]
+fn takes_suffix(form: Form, suffix: Suffix) -> bool {
+    let is_long = || matches!(form.encoding(), Encoding::Vop3 | Encoding::Vop3p);
+    let is_extended = || form.is(Class::Dpp) || form.is(Class::Sdwa);
+    match suffix {
+        Suffix::None => true,
+        Suffix::E32 => !is_long() && !is_extended(),
+        Suffix::E64 => is_long() && !is_extended(),
+        Suffix::Dpp => form.is(Class::Dpp),
+        Suffix::E64Dpp => is_long() && form.is(Class::Dpp),
+        Suffix::Sdwa => form.is(Class::Sdwa),
+    }
+}
+
+/// The bits from [`takes`] that a slot needs to take this operand.
+#[inline]
+fn kind_of(slot: &Slot, operand: &Operand, target: &Target) -> u32 {
+    let source_modifiers = u32::from(operand.modifiers().as_repr()) & (takes::NEG | takes::ABS | takes::SEXT);
+    match *operand {
+        Operand::Register { range, half, .. } => {
+            if (slot.width != range.len && slot.width != 0) || register_fault(range, target).is_some() {
+                return UNFIT;
+            }
+            let file = match range.file {
+                RegFile::Vgpr if half.is_some() => takes::HALF,
+                _ if half.is_some() => UNFIT,
+                RegFile::Vgpr => takes::VGPR,
+                RegFile::Agpr => takes::AGPR,
+                RegFile::Vcc => takes::VCC,
+                RegFile::Exec => takes::EXEC,
+                RegFile::M0 => takes::M0,
+                RegFile::Scc => takes::SPECIAL,
+                RegFile::Sgpr | RegFile::Ttmp | RegFile::FlatScratch | RegFile::XnackMask => takes::SGPR,
+                RegFile::Tba | RegFile::Tma => takes::SGPR,
+            };
+            let is_high = range.file == RegFile::Vgpr && range.first >= 128;
+            let is_odd = range.file.is_vector() && range.len > 1 && range.first % 2 == 1;
+            file | source_modifiers
+                | if is_high { takes::HIGH_VGPR } else { 0 }
+                | if is_odd { takes::ODD_TUPLE } else { 0 }
+        }
+        Operand::Integer { value, .. } if slot.takes & takes::IMMEDIATE != 0 => {
+            let fits = slot.role == Role::Offset
+                || number::fits(value, if slot.number == NumberType::I16 { 16 } else { 32 });
+            if fits { takes::IMMEDIATE | source_modifiers } else { UNFIT }
+        }
+        Operand::Integer { .. } | Operand::Float { .. } => {
+            // The assembler folds a sign or an absolute value into a constant where there is no bit for it.
+            let folded = if slot.takes & takes::NEG == 0 { takes::NEG | takes::ABS } else { 0 };
+            constant_kind(slot, operand, target) | source_modifiers & !folded
+        }
+        Operand::Special { source, .. } if !target.has_source(source) && slot.takes & takes::EXPORT == 0 => {
+            UNFIT
+        }
+        Operand::Special { source: SpecialSource::Null, .. } => takes::NULL | source_modifiers,
+        Operand::Special { source: SpecialSource::LdsDirect, .. } => takes::LDS_DIRECT | source_modifiers,
+        Operand::Special { .. } => takes::SPECIAL | source_modifiers,
+        Operand::Label(_) | Operand::Text(_) if slot.takes & takes::IMMEDIATE != 0 => takes::IMMEDIATE,
+        Operand::Label(_) | Operand::Text(_) => takes::LITERAL,
+        Operand::List(_) => takes::LIST,
+        Operand::Off => takes::OFF,
+        Operand::Export(_) => takes::EXPORT,
+        Operand::Attribute { .. } => takes::ATTRIBUTE,
+        Operand::Parameter(_) => takes::PARAMETER,
+    }
+}
+
+#[inline]
+fn constant_kind(slot: &Slot, operand: &Operand, target: &Target) -> u32 {
+    let Some(bits) = number::bits_in(slot, operand) else { return UNFIT };
+    let is_forced = !operand.modifiers().is_disjoint(SourceModifier::Lit | SourceModifier::Lit64);
+    if slot.takes & takes::INLINE != 0 && !is_forced && slot.number.is_inline(bits, target) {
+        return takes::INLINE;
+    }
+    let is_float = matches!(operand, Operand::Float { .. });
+    let fits = match slot.number {
+        NumberType::F64 if is_float => true,
+        NumberType::I64 if is_float => false,
+        NumberType::I64 | NumberType::F64 if target.has(Feature::Has64BitLiterals) => true,
+        _ => number::fits(bits, 32),
+    };
+    if fits { takes::LITERAL } else { UNFIT }
+}
+
+/// What is wrong with a register wherever it stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RegisterFault {
+    /// The file has only so many.
+    Beyond(u16),
+    Alignment(u16),
+}
+
+#[inline]
+pub(crate) fn register_fault(range: RegRange, target: &Target) -> Option<RegisterFault> {
+    let count = target.register_count(range.file);
+    if u32::from(range.first) + u32::from(range.len) > count.into() {
+        return Some(RegisterFault::Beyond(count));
+    }
+    let alignment = match range.len {
+        _ if range.file.is_vector() => 1,
+        0 | 1 => 1,
+        2 => 2,
+        _ => 4,
+    };
+    (range.first & (alignment - 1) != 0).then_some(RegisterFault::Alignment(alignment))
+}
+
+impl Target {
+    /// How many registers of a file an operand can name.
+    #[inline]
+    pub fn register_count(&self, file: RegFile) -> u16 {
+        use Generation::*;
+        let pair_if = |present: bool| if present { 2 } else { 0 };
+        match (file, self.generation) {
+            (RegFile::Vgpr, _) => 256,
+            (RegFile::Agpr, _) => 256 * u16::from(self.has(Feature::MaiInsts)),
+            (RegFile::Sgpr, Gfx6 | Gfx7) => 104,
+            (RegFile::Sgpr, Gfx8 | Gfx9) => 102,
+            (RegFile::Sgpr, Gfx10 | Gfx11 | Gfx12) => 106,
+            (RegFile::Ttmp, generation) => 12 + 4 * u16::from(generation >= Gfx9),
+            (RegFile::Vcc | RegFile::Exec, _) => 2,
+            (RegFile::FlatScratch, generation) => pair_if(matches!(generation, Gfx7 | Gfx8 | Gfx9)),
+            (RegFile::XnackMask, generation) => {
+                pair_if(generation <= Gfx9 && self.has(Feature::XnackSupport))
+            }
+            (RegFile::Tba | RegFile::Tma, generation) => pair_if(generation <= Gfx8),
+            (RegFile::M0 | RegFile::Scc, _) => 1,
+        }
+    }
+
+    pub(crate) fn has_source(&self, source: SpecialSource) -> bool {
+        use SpecialSource::*;
+        match source {
+            Null => self.generation >= Generation::Gfx10,
+            Vccz | Execz => self.generation < Generation::Gfx11,
+            Scc => true,
+            LdsDirect => self.generation < Generation::Gfx11 && !self.has(Feature::Gfx90aInsts),
+            SharedBase | SharedLimit | PrivateBase | PrivateLimit => self.generation >= Generation::Gfx9,
+            PopsExitingWaveId => matches!(self.generation, Generation::Gfx9 | Generation::Gfx10),
+            FlatScratchBaseLo | FlatScratchBaseHi => self.has(Feature::GloballyAddressableScratch),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The layout of the generated instruction table.
+//!
+//! A mnemonic owns a run of forms and a run of renamings. A form is four indices: its mnemonic, its
+//! operand slots, its traits and where it exists. Forms share the last three, so the table is small,
+//! and all of it is static data that needs no work at start-up.
+
+use enumset::{EnumSet, enum_set};
+
+use crate::form::{Class, Encoding, Flow, Implicit};
+use crate::modifier::{Modifier, modifier_bits};
+use crate::slot::{Access, BankSlot, NumberType, Role, Slot, Syntax, takes};
+use crate::{Event, Processor, Suffix, Target};
+
+/// A name, its first form and its first renaming. The next row ends both runs.
+pub(crate) type OpcodeRow = (&'static str, u16, u16);
+
+/// Indices into `OPCODES`, `SIGNATURES`, `TRAITS` and `AVAILABILITY`.
+pub(crate) type FormRow = [u16; 4];
+
+/// The mnemonic that a name stands for, and an index into `AVAILABILITY`.
+pub(crate) type Renaming = [u16; 2];
+
+/// A symbolic name, its value, and the processors that take it and that print it.
+pub(crate) type ConstantRow = (&'static str, u8, u64, u64);
+
+/// All that is known of a form apart from its operands.
+pub(crate) struct Traits {
+    pub encoding: Encoding,
+    /// The suffix that llc prints.
+    pub suffix: Suffix,
+    pub size: u8,
+    pub classes: EnumSet<Class>,
+    pub flow: Flow,
+    pub event: Option<Event>,
+    pub reads: EnumSet<Implicit>,
+    pub writes: EnumSet<Implicit>,
+    pub bytes: u8,
+    pub passes: u8,
+    pub allowed: u128,
+    pub required: u128,
+}
+
+/// The default of each field, which generated rows leave out.
+const PLAIN: Traits = Traits {
+    encoding: Encoding::Sopp,
+    suffix: Suffix::None,
+    size: 4,
+    classes: EnumSet::empty(),
+    flow: Flow::Next,
+    event: None,
+    reads: EnumSet::empty(),
+    writes: EnumSet::empty(),
+    bytes: 0,
+    passes: 0,
+    allowed: 0,
+    required: 0,
+};
+
+include!("generated/opcodes.rs");
+include!("generated/forms.rs");
+include!("generated/constants.rs");
+
+#[inline]
+pub(crate) fn is_available(availability: u16, target: &Target) -> bool {
+    AVAILABILITY[usize::from(availability)][usize::from(target.wave_size() == 64)] & bit_of(target.processor)
+        != 0
+}
+
+/// The processors on which something exists in either wave size.
+pub(crate) fn processor_mask(availability: u16) -> u64 {
+    let [wave32, wave64] = AVAILABILITY[usize::from(availability)];
+    wave32 | wave64
+}
+
+#[inline]
+pub(crate) fn bit_of(processor: Processor) -> u64 {
+    1 << processor.index()
+}
