@@ -1,1 +1,56 @@
-fn main() {}
+//! The project's own commands. Each installs the tools that it lacks: see docs/development.md.
+
+mod process;
+mod site;
+mod test;
+mod tools;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::site::Profile;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Builds, serves, tests and times wavefence")]
+enum Task {
+    /// Build the page, serve it, and rebuild it when a source changes
+    Serve {
+        #[command(flatten)]
+        profile: Profile,
+        #[arg(long, default_value_t = 8080)]
+        port: u16,
+        /// Open the page in a browser
+        #[arg(long)]
+        open: bool,
+    },
+    /// Write the static site to dist/
+    Build {
+        #[command(flatten)]
+        profile: Profile,
+    },
+    /// Run every check and test
+    Test {
+        /// Run only these parts
+        parts: Vec<test::Part>,
+    },
+}
+
+fn main() -> ExitCode {
+    match run(Task::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("xtask: error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(task: Task) -> Result<()> {
+    match task {
+        Task::Serve { profile, port, open } => site::serve(profile, port, open),
+        Task::Build { profile } => site::build(profile),
+        Task::Test { parts } => test::run(&parts),
+    }
+}
