@@ -1,5 +1,7 @@
 //! The engine: a [`Request`] in, a [`Report`] out. The command line and the page call nothing else.
 
+pub mod permalink;
+pub mod reference;
 mod report;
 mod request;
 

@@ -1,0 +1,288 @@
+//! A request in a URL's fragment: `v1.` and then JSON, compressed by zlib, in URL-safe base64.
+//!
+//! People keep links in bug reports for years, so whatever was once written here must always open.
+//! The JSON therefore has types of its own, and a change to [`Request`] cannot alter it by accident.
+//! docs/permalinks.md gives the format, and the rules for extending it.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use miniz_oxide::deflate::compress_to_vec_zlib;
+use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
+use serde::{Deserialize, Serialize};
+
+use crate::{Include, Language, MAX_SOURCE_BYTES, Options, Request, Symbol, TargetOptions};
+
+const VERSION: u32 = 1;
+const COMPRESSION_LEVEL: u8 = 6;
+/// Chromium's limit. It stores a longer address without complaint, and then cannot load it.
+pub const MAX_URL_CHARS: usize = 2 << 20;
+/// Twice the text's own limit, since JSON spells tabs, quotes and line ends with two bytes.
+const MAX_INFLATED_BYTES: usize = 2 * MAX_SOURCE_BYTES;
+
+/// All that a link restores.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Permalink {
+    pub request: Request,
+    pub selection: Option<Lines>,
+}
+
+/// Lines of the source, from 1, with both ends counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lines {
+    pub first: u32,
+    pub last: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LinkError {
+    /// The fragment does not start as a permalink does.
+    NotALink,
+    Damaged,
+    NewerVersion(u32),
+    TooMuchText,
+    TooLong {
+        chars: usize,
+    },
+}
+
+impl Permalink {
+    /// The link to the page at `base`, whose own fragment is dropped.
+    pub fn to_url(&self, base: &str) -> Result<String, LinkError> {
+        let page = base.split('#').next().unwrap_or_default();
+        let url = format!("{page}#{}", self.to_fragment()?);
+        if url.len() > MAX_URL_CHARS { Err(LinkError::TooLong { chars: url.len() }) } else { Ok(url) }
+    }
+
+    /// The fragment without its `#`. It may be longer than a browser takes in an address.
+    pub fn to_fragment(&self) -> Result<String, LinkError> {
+        let json = serde_json::to_vec(&Stored::of(self)).map_err(|_| LinkError::Damaged)?;
+        if json.len() > MAX_INFLATED_BYTES {
+            return Err(LinkError::TooMuchText);
+        }
+        let mut fragment = format!("v{VERSION}.");
+        URL_SAFE_NO_PAD.encode_string(compress_to_vec_zlib(&json, COMPRESSION_LEVEL), &mut fragment);
+        // Chats and Markdown leave a final `_` or `-` out of a link, so a byte of zeros goes after it.
+        // Only a full group of four characters can end so, and zlib reads nothing past its checksum.
+        if fragment.ends_with(['_', '-']) {
+            fragment.push_str("AA");
+        }
+        Ok(fragment)
+    }
+
+    /// Takes the fragment with or without its `#`.
+    pub fn from_fragment(fragment: &str) -> Result<Permalink, LinkError> {
+        let versioned = fragment.trim_start_matches('#').strip_prefix('v').ok_or(LinkError::NotALink)?;
+        let (version, rest) = versioned.split_once('.').unwrap_or((versioned, ""));
+        match version.parse().map_err(|_| LinkError::NotALink)? {
+            VERSION => {}
+            0 => return Err(LinkError::Damaged),
+            newer => return Err(LinkError::NewerVersion(newer)),
+        }
+        // What follows the data is for later parameters, or is the full stop of the sentence around the link.
+        let mut pieces = rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_');
+        let data = pieces.next().unwrap_or_default();
+        let compressed = URL_SAFE_NO_PAD.decode(data).map_err(|_| LinkError::Damaged)?;
+        let json = decompress_to_vec_zlib_with_limit(&compressed, MAX_INFLATED_BYTES).map_err(|error| {
+            if error.status == TINFLStatus::HasMoreOutput {
+                LinkError::TooMuchText
+            } else {
+                LinkError::Damaged
+            }
+        })?;
+        Ok(serde_json::from_slice::<Stored>(&json).map_err(|_| LinkError::Damaged)?.into_permalink())
+    }
+}
+
+impl fmt::Display for LinkError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            LinkError::NotALink => {
+                write!(f, "the link is damaged: what follows its `#` is not from wavefence")
+            }
+            LinkError::Damaged => write!(f, "the link is damaged: it may have been cut short in copying"),
+            LinkError::NewerVersion(version) => {
+                write!(f, "the link is of format {version}, and needs a newer wavefence than this one")
+            }
+            LinkError::TooMuchText => {
+                write!(f, "the link's content is over the limit of {} MiB", MAX_INFLATED_BYTES >> 20)
+            }
+            LinkError::TooLong { chars } => {
+                write!(f, "the link would have {chars} characters, over a browser's limit of {MAX_URL_CHARS}")
+            }
+        }
+    }
+}
+
+impl std::error::Error for LinkError {}
+
+/// The JSON of format 1. Add fields whose default is the old behaviour; never rename or remove one.
+#[derive(Serialize, Deserialize)]
+struct Stored<'a> {
+    source: Cow<'a, str>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    language: Option<Cow<'a, str>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    mcpu: Option<Cow<'a, str>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    mtriple: Option<Cow<'a, str>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    mattr: Cow<'a, str>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    skip_cache_invalidations: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    hints: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    includes: Vec<(Cow<'a, str>, Cow<'a, str>)>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    symbols: Vec<(Cow<'a, str>, Cow<'a, str>)>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    lines: Option<(u32, u32)>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn stored_name(language: Language) -> &'static str {
+    match language {
+        Language::Ir => "ir",
+        Language::Assembly => "assembly",
+    }
+}
+
+impl<'a> Stored<'a> {
+    fn of(link: &'a Permalink) -> Stored<'a> {
+        // No `..`: a new option must be given its place in the link.
+        let Options { language, target, hints, includes, symbols } = &link.request.options;
+        let TargetOptions { mcpu, mtriple, mattr, skip_cache_invalidations } = target;
+        Stored {
+            source: Cow::from(&link.request.source),
+            language: language.map(|language| stored_name(language).into()),
+            mcpu: mcpu.as_ref().map(Cow::from),
+            mtriple: mtriple.as_ref().map(Cow::from),
+            mattr: mattr.into(),
+            skip_cache_invalidations: *skip_cache_invalidations,
+            hints: *hints,
+            includes: includes.iter().map(|file| (Cow::from(&file.name), Cow::from(&file.text))).collect(),
+            symbols: symbols
+                .iter()
+                .map(|symbol| (Cow::from(&symbol.name), Cow::from(&symbol.value)))
+                .collect(),
+            lines: link.selection.map(|lines| (lines.first, lines.last)),
+        }
+    }
+
+    fn into_permalink(self) -> Permalink {
+        let is_named = |language: &Language| self.language.as_deref() == Some(stored_name(*language));
+        let include = |(name, text): (Cow<str>, Cow<str>)| Include { name: name.into(), text: text.into() };
+        let symbol = |(name, value): (Cow<str>, Cow<str>)| Symbol { name: name.into(), value: value.into() };
+        let options = Options {
+            language: [Language::Ir, Language::Assembly].into_iter().find(is_named),
+            target: TargetOptions {
+                mcpu: self.mcpu.map(String::from),
+                mtriple: self.mtriple.map(String::from),
+                mattr: self.mattr.into(),
+                skip_cache_invalidations: self.skip_cache_invalidations,
+            },
+            hints: self.hints,
+            includes: self.includes.into_iter().map(include).collect(),
+            symbols: self.symbols.into_iter().map(symbol).collect(),
+        };
+        Permalink {
+            request: Request { source: self.source.into(), options },
+            selection: self.lines.map(|(first, last)| Lines { first, last }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of_source(source: String) -> Permalink {
+        Permalink { request: Request { source, ..Request::default() }, selection: None }
+    }
+
+    fn of_json(json: &[u8]) -> String {
+        format!("v1.{}", URL_SAFE_NO_PAD.encode(compress_to_vec_zlib(json, 1)))
+    }
+
+    fn with_every_field() -> Permalink {
+        let options = Options {
+            language: Some(Language::Assembly),
+            target: TargetOptions {
+                mcpu: Some("gfx1100".into()),
+                mtriple: Some("amdgcn-amd-amdpal".into()),
+                mattr: "+cumode".into(),
+                skip_cache_invalidations: true,
+            },
+            hints: true,
+            includes: vec![Include { name: "a/b.inc".into(), text: "s_nop N\n".into() }],
+            symbols: vec![Symbol { name: "N".into(), value: "0x2".into() }],
+        };
+        let source = "; \u{1f30a}\r\n\t.include \"a/b.inc\"\n".into();
+        Permalink { request: Request { source, options }, selection: Some(Lines { first: 1, last: 2 }) }
+    }
+
+    /// Never change this link. It was made with Python's json, zlib and base64, from the documented format.
+    #[test]
+    fn a_stored_link_of_format_1_opens() {
+        let stored = "#v1.eJxNjl0OwiAQhK9CePWv1Rejd_AC0jRbwEqEhfBjNMa7y7aa-LBs5ptZMi-efIlS8wPjRyaK2u9kfS8N\
+            iChQ5LVBaYvSTHDYDKQEF8iXjFvAscA4XUJK2g32SdzJUIiNl0fbNs2EcjTBzkmnRomrumgC2MmHnCO5\
+            C1mcV5pYupnQS5BX3Ru8gzUKsvGYaizHomviajD_yW9RIufzr-z0U48-sFNt3XUkn27w9hs7UaB5bGfL\
+            Gpzv2yXbdu8PwTJZUw";
+        assert_eq!(Permalink::from_fragment(stored), Ok(with_every_field()));
+    }
+
+    #[test]
+    fn a_link_restores_everything() {
+        let url = with_every_field().to_url("http://localhost/a/?q#old").unwrap();
+        let fragment = url.strip_prefix("http://localhost/a/?q#").unwrap();
+        assert_eq!(Permalink::from_fragment(fragment), Ok(with_every_field()));
+    }
+
+    #[test]
+    fn a_link_survives_the_sentence_around_it() {
+        for number in 0..2000 {
+            let link = of_source(format!("s_nop {number} ; {}", "~".repeat(number % 7)));
+            let fragment = link.to_fragment().unwrap();
+            assert!(fragment.ends_with(|c: char| c.is_ascii_alphanumeric()), "{fragment}");
+            let tail = ["", ".", ").", "&later=1", "%20"][number % 5];
+            assert_eq!(Permalink::from_fragment(&(fragment + tail)), Ok(link));
+        }
+    }
+
+    #[test]
+    fn a_cut_or_changed_link_never_opens_as_other_text() {
+        let fragment = with_every_field().to_fragment().unwrap();
+        for at in 0..fragment.len() {
+            let changed = format!("{}x{}", &fragment[..at], &fragment[at + 1..]);
+            for damaged in [&fragment[..at], &changed] {
+                let opened = Permalink::from_fragment(damaged);
+                assert!(opened.is_err() || opened == Ok(with_every_field()), "{damaged}");
+            }
+        }
+        assert_eq!(Permalink::from_fragment(&fragment[..43]), Err(LinkError::Damaged));
+        assert_eq!(Permalink::from_fragment(&of_json(b"{}")), Err(LinkError::Damaged));
+        assert_eq!(Permalink::from_fragment("#section"), Err(LinkError::NotALink));
+        assert_eq!(Permalink::from_fragment("v2.abcd"), Err(LinkError::NewerVersion(2)));
+    }
+
+    #[test]
+    fn fields_of_a_later_release_are_passed_over() {
+        let fragment = of_json(br#"{"view":{"stage":[1]},"source":"x","language":"later"}"#);
+        assert_eq!(Permalink::from_fragment(&fragment), Ok(of_source("x".into())));
+    }
+
+    #[test]
+    fn limits_are_named() {
+        let endless = Permalink::from_fragment(&of_json(&vec![b' '; MAX_INFLATED_BYTES + 1])).unwrap_err();
+        assert_eq!(endless.to_string(), "the link's content is over the limit of 64 MiB");
+
+        let too_long = of_source("x".into()).to_url(&"/".repeat(MAX_URL_CHARS)).unwrap_err();
+        assert!(too_long.to_string().ends_with("over a browser's limit of 2097152"), "{too_long}");
+    }
+}

@@ -1,0 +1,155 @@
+//! The choices of a target picker, and what each choice does to the options.
+
+use wavefence_isa::{Feature, Os, Processor, Target};
+
+use crate::TargetOptions;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Architecture {
+    pub name: &'static str,
+    /// Each processor's name, with its old ones.
+    pub processors: Vec<(&'static str, Vec<&'static str>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct System {
+    pub name: &'static str,
+    pub triple: &'static str,
+    pub is_chosen: bool,
+}
+
+/// A feature that the processor can run with or without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mode {
+    /// As `--mattr` spells it.
+    pub name: &'static str,
+    pub meaning: &'static str,
+    pub is_on: bool,
+}
+
+/// Every processor, with the oldest architecture first.
+pub fn architectures() -> Vec<Architecture> {
+    let mut groups: Vec<Architecture> = Vec::new();
+    for processor in Processor::all() {
+        let (name, entry) = (processor.architecture(), (processor.name(), processor.old_names().collect()));
+        match groups.iter_mut().find(|group| group.name == name) {
+            Some(group) => group.processors.push(entry),
+            None => groups.push(Architecture { name, processors: vec![entry] }),
+        }
+    }
+    groups
+}
+
+/// The name that [`architectures`] has for the processor, which the options may give by an old name or an ID.
+pub fn canonical_name(options: &TargetOptions) -> Option<&'static str> {
+    Processor::named(options.mcpu.as_deref()?.trim().split(':').next()?).map(Processor::name)
+}
+
+pub fn systems(options: &TargetOptions) -> [System; 4] {
+    let chosen = Os::of_triple(options.mtriple.as_deref().unwrap_or_default()).ok();
+    [("HSA", Os::Hsa), ("PAL", Os::Pal), ("Mesa", Os::Mesa), ("no OS", Os::Unknown)]
+        .map(|(name, os)| System { name, triple: os.triple(), is_chosen: chosen == Some(os) })
+}
+
+pub fn modes(options: &TargetOptions) -> Vec<Mode> {
+    let Some(target) = nearest_target(options) else { return Vec::new() };
+    let mode = |feature: Feature| Mode {
+        name: feature.name(),
+        meaning: meaning_of(feature),
+        is_on: if feature == Feature::Xnack { target.may_replay() } else { target.has(feature) },
+    };
+    target.processor.modes().iter().map(mode).collect()
+}
+
+fn meaning_of(mode: Feature) -> &'static str {
+    match mode {
+        Feature::Cumode => "A workgroup stays on one CU, so its waves share an L0 cache",
+        Feature::Wavefrontsize64 => "A wave has 64 lanes, not 32",
+        Feature::Tgsplit => "The waves of a workgroup may run on different CUs, each with its own L1 cache",
+        Feature::Xnack => "An access may be replayed after a page fault",
+        Feature::PreciseMemory => "Every memory access is waited for at once",
+        _ => "",
+    }
+}
+
+/// The chosen processor, in those of the chosen modes that it has.
+pub(super) fn nearest_target(options: &TargetOptions) -> Option<Target> {
+    let processor = Processor::named(canonical_name(options)?)?;
+    let os = Os::of_triple(options.mtriple.as_deref().unwrap_or_default()).unwrap_or(Os::Hsa);
+    let mut target = Target::new(processor, os);
+    for flag in flags(options) {
+        _ = target.apply(flag);
+    }
+    Some(target)
+}
+
+/// The features that a target ID and `mattr` name.
+fn flags(options: &TargetOptions) -> impl Iterator<Item = &str> {
+    let of_id = options.mcpu.as_deref().unwrap_or_default().split(':').skip(1);
+    of_id.chain(options.mattr.split(',')).map(str::trim).filter(|flag| !flag.is_empty())
+}
+
+impl TargetOptions {
+    /// The same choices on another processor, less the features that are not among its [`modes`].
+    pub fn on_processor(&self, name: &str) -> TargetOptions {
+        let mut moved = TargetOptions { mcpu: Some(name.into()), mattr: String::new(), ..self.clone() };
+        if let Some(mut target) = nearest_target(&moved) {
+            let modes = target.processor.modes();
+            let is_mode = |flag: &&str| modes.iter().any(|mode| mode.name() == flag.trim_matches(['+', '-']));
+            for flag in flags(self).filter(is_mode) {
+                _ = target.apply(flag);
+            }
+            moved.mattr = target.mattr();
+        }
+        moved
+    }
+
+    /// The same choices with one of [`modes`] switched.
+    pub fn with_mode(&self, name: &str, on: bool) -> TargetOptions {
+        let Some(mut target) = nearest_target(self) else { return self.clone() };
+        _ = target.apply(&format!("{}{name}", if on { '+' } else { '-' }));
+        TargetOptions { mcpu: Some(target.processor.name().into()), mattr: target.mattr(), ..self.clone() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn options(mcpu: &str, mattr: &str) -> TargetOptions {
+        TargetOptions { mcpu: Some(mcpu.into()), mattr: mattr.into(), ..TargetOptions::default() }
+    }
+
+    fn modes_that_are_on(options: &TargetOptions) -> Vec<&'static str> {
+        modes(options).iter().filter(|mode| mode.is_on).map(|mode| mode.name).collect()
+    }
+
+    #[test]
+    fn every_processor_is_listed_with_modes_that_are_explained_and_can_be_switched() {
+        let processors: Vec<_> = architectures().into_iter().flat_map(|group| group.processors).collect();
+        assert_eq!(processors.len(), 53);
+        for (name, _) in processors {
+            let plain = options(name, "");
+            for mode in modes(&plain) {
+                assert!(!mode.meaning.is_empty(), "{}", mode.name);
+                let switched = plain.with_mode(mode.name, !mode.is_on);
+                assert_eq!(modes_that_are_on(&switched).contains(&mode.name), !mode.is_on, "{name} {mode:?}");
+                assert_eq!(modes(&switched.with_mode(mode.name, mode.is_on)), modes(&plain));
+            }
+        }
+    }
+
+    #[test]
+    fn old_names_and_target_ids_are_understood() {
+        assert_eq!(canonical_name(&options("tonga", "")), Some("gfx802"));
+        assert_eq!(modes_that_are_on(&options("gfx90a:xnack-", "+tgsplit")), ["tgsplit"]);
+    }
+
+    #[test]
+    fn another_processor_keeps_only_the_modes_that_it_has() {
+        let moved = |mcpu, mattr, to| options(mcpu, mattr).on_processor(to).mattr;
+        assert_eq!(moved("gfx90a:xnack-", "+tgsplit", "gfx942"), "+tgsplit,-xnack");
+        assert_eq!(moved("gfx90a", "+tgsplit,+precise-memory", "gfx1100"), "+precise-memory");
+        assert_eq!(moved("gfx1100", "+cumode,+wavefrontsize64,+real-true16", "gfx942"), "");
+    }
+}
