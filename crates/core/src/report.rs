@@ -150,3 +150,37 @@ pub enum Need {
     Include(String),
     Symbol(String),
 }
+
+impl Report {
+    /// A report with nothing in it yet.
+    pub(crate) fn new(language: Language) -> Report {
+        Report {
+            language,
+            target: None,
+            offers: Vec::new(),
+            listing: None,
+            diagnostics: Vec::new(),
+            findings: Vec::new(),
+            needs: Vec::new(),
+            summary: String::new(),
+        }
+    }
+
+    /// Whether part of the input, or of the request, was not understood.
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(|message| message.severity == Severity::Error)
+    }
+}
+
+impl Message {
+    /// An error about the request as a whole.
+    pub fn error(message: impl Into<String>) -> Message {
+        Message {
+            severity: Severity::Error,
+            message: message.into(),
+            help: None,
+            at: None,
+            related: Vec::new(),
+        }
+    }
+}

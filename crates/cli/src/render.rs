@@ -1,0 +1,83 @@
+//! Prints messages as rustc does, with the source lines and carets.
+
+use std::io::{IsTerminal, stderr};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use wavefence_core::{Label, Location, Message, Request, Severity};
+
+/// More than this many messages help nobody, and a terminal keeps only the last ones.
+const MOST_SHOWN: usize = 100;
+
+/// The texts that locations point into.
+pub struct Texts<'a> {
+    /// What the main text is called.
+    pub name: &'a str,
+    pub request: &'a Request,
+}
+
+/// One message with its places.
+pub struct Entry<'a> {
+    pub level: Level<'a>,
+    /// A word in brackets after the level, such as `missing-wait`.
+    pub id: Option<&'a str>,
+    pub title: &'a str,
+    pub at: Option<&'a Location>,
+    pub related: &'a [Label],
+    pub help: Option<&'a str>,
+}
+
+impl<'a> Texts<'a> {
+    pub fn print_diagnostics(&self, messages: &[Message]) {
+        for message in messages.iter().take(MOST_SHOWN) {
+            let level = match message.severity {
+                Severity::Error => Level::ERROR,
+                Severity::Warning => Level::WARNING,
+                Severity::Note => Level::NOTE,
+            };
+            let (at, related, help) = (message.at.as_ref(), &message.related, message.help.as_deref());
+            let entry = Entry { level, id: None, title: &message.message, at, related, help };
+            eprintln!("{}\n", self.render(entry, stderr().is_terminal()));
+        }
+        if messages.len() > MOST_SHOWN {
+            eprintln!(
+                "{} more messages are not shown; the JSON output has them all",
+                messages.len() - MOST_SHOWN
+            );
+        }
+    }
+
+    pub fn render(&self, entry: Entry<'_>, in_colour: bool) -> String {
+        let title = entry.level.primary_title(entry.title);
+        let mut group = Group::with_title(match entry.id {
+            Some(id) => title.id(id),
+            None => title,
+        });
+        let primary = entry.at.map(|at| (at, AnnotationKind::Primary, None));
+        let context = entry.related.iter().map(|it| (&it.at, AnnotationKind::Context, Some(&*it.message)));
+        let places: Vec<_> = primary.into_iter().chain(context).collect();
+        // Places that are near each other share a snippet. The renderer reads all the text that it is given.
+        let is_near = |a: &Location, b: &Location| a.file == b.file && a.line.abs_diff(b.line) < 200;
+        let mut rest = places;
+        while let Some(&(first, ..)) = rest.first() {
+            let near: Vec<_> = rest.extract_if(.., |place| is_near(place.0, first)).collect();
+            let (name, text) = self.file(first);
+            let top = near.iter().map(|place| place.0).min_by_key(|at| at.start).unwrap_or(first);
+            let last = near.iter().map(|place| place.0.end).max().unwrap_or(0) as usize;
+            let start = text[..top.start as usize].rfind('\n').map_or(0, |at| at + 1);
+            let end = text[last..].find('\n').map_or(text.len(), |at| last + at);
+            let marks = near.iter().map(|&(at, kind, label)| {
+                kind.span(at.start as usize - start..at.end as usize - start).label(label)
+            });
+            let snippet = Snippet::source(&text[start..end]).path(name).line_start(top.line as usize);
+            group = group.element(snippet.annotations(marks));
+        }
+        let group = group.elements(entry.help.map(|help| Level::HELP.message(help)));
+        if in_colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    }
+
+    /// The name and the text of the file that a location is in.
+    fn file(&self, at: &Location) -> (&'a str, &'a str) {
+        let included = self.request.options.includes.iter().find(|file| Some(&file.name) == at.file.as_ref());
+        included.map_or((self.name, &self.request.source), |file| (&file.name, &file.text))
+    }
+}

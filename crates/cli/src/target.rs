@@ -1,0 +1,31 @@
+//! The flags that choose a target, spelled as `llc` spells them.
+
+use wavefence_core::TargetOptions;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Target")]
+pub struct TargetFlags {
+    /// The processor, such as gfx942 or tonga [default: read from the text]
+    #[arg(long, value_name = "PROCESSOR")]
+    mcpu: Option<String>,
+    /// The triple [default: read from the text, or amdgcn-amd-amdhsa]
+    #[arg(long, value_name = "TRIPLE")]
+    mtriple: Option<String>,
+    /// Modes to switch on or off, such as +cumode,-xnack
+    #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
+    mattr: Vec<String>,
+    /// Leave out the cache invalidations of an acquire
+    #[arg(long)]
+    amdgcn_skip_cache_invalidations: bool,
+}
+
+impl From<TargetFlags> for TargetOptions {
+    fn from(flags: TargetFlags) -> TargetOptions {
+        TargetOptions {
+            mcpu: flags.mcpu,
+            mtriple: flags.mtriple,
+            mattr: flags.mattr.join(","),
+            skip_cache_invalidations: flags.amdgcn_skip_cache_invalidations,
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Turns the spans of the lower crates into lines and columns.
+
+use wavefence_text::{Diagnostic, LineIndex, Span};
+
+use crate::{Label, Location, Message};
+
+/// The texts of one request, each at its place in the space of offsets.
+pub(crate) struct Locator<'a> {
+    files: Vec<File<'a>>,
+}
+
+struct File<'a> {
+    name: Option<&'a str>,
+    start: u32,
+    text: &'a str,
+    lines: LineIndex,
+}
+
+impl<'a> Locator<'a> {
+    pub fn new(source: &'a str) -> Locator<'a> {
+        Locator { files: vec![File { name: None, start: 0, text: source, lines: LineIndex::new(source) }] }
+    }
+
+    /// Files are added in the order of their offsets.
+    pub fn add_include(&mut self, name: &'a str, start: u32, text: &'a str) {
+        self.files.push(File { name: Some(name), start, text, lines: LineIndex::new(text) });
+    }
+
+    /// The lines of the main text.
+    pub fn lines(&self) -> &LineIndex {
+        &self.files[0].lines
+    }
+
+    pub fn location(&self, span: Span) -> Location {
+        let file = &self.files[self.files.partition_point(|file| file.start <= span.start) - 1];
+        let clamp = |offset: u32| file.text.floor_char_boundary((offset - file.start) as usize) as u32;
+        let (start, end) = (clamp(span.start), clamp(span.end.max(span.start)));
+        let line = file.lines.line_of(start);
+        let before = &file.text[file.lines.span_of(line).start as usize..start as usize];
+        let column = before.chars().count() as u32 + 1;
+        Location { file: file.name.map(str::to_owned), line, column, start, end }
+    }
+
+    pub fn message(&self, diagnostic: Diagnostic) -> Message {
+        let Diagnostic { severity, span, message, help, related } = diagnostic;
+        let related = related.into_iter().map(|it| Label { at: self.location(it.span), message: it.message });
+        Message { severity, message, help, at: Some(self.location(span)), related: related.collect() }
+    }
+}
