@@ -1,0 +1,148 @@
+//! The control-flow graph of a whole program.
+//!
+//! One graph covers all functions, since hand-written code branches across them. A call does not end
+//! its block, and has no edge.
+
+use wavefence_isa::{Flow, Operand, RegFile, RegRange};
+
+use crate::{FunctionKind, InstId, Program};
+
+/// Blocks are numbered in the order of their instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BlockId(pub u32);
+
+impl BlockId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Never empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Block {
+    pub start: InstId,
+    pub end: InstId,
+    /// The block that control may fall into.
+    pub next: Option<BlockId>,
+    /// The block that the last instruction may jump to.
+    pub taken: Option<BlockId>,
+    /// A way out that is no edge.
+    pub exit: Option<Exit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// `s_endpgm` and its kin.
+    End,
+    /// A jump through registers that leaves the function by the calling convention: a return or a
+    /// tail call.
+    Return,
+    /// A jump to a place that the text does not give.
+    Unknown,
+    /// Control reaches the end of the function's text.
+    RunsOff,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Cfg {
+    pub blocks: Vec<Block>,
+}
+
+/// Where the calling convention keeps the return address.
+const RETURN_ADDRESS: Operand = Operand::register(RegRange::new(RegFile::Sgpr, 30, 2));
+
+impl Block {
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = InstId> + ExactSizeIterator + Clone + use<> {
+        (self.start.0..self.end.0).map(InstId)
+    }
+
+    pub fn last(&self) -> InstId {
+        InstId(self.end.0 - 1)
+    }
+
+    pub fn successors(&self) -> impl DoubleEndedIterator<Item = BlockId> + Clone + use<> {
+        self.next.into_iter().chain(self.taken.filter(|_| self.taken != self.next))
+    }
+}
+
+impl Cfg {
+    pub fn new(program: &Program) -> Cfg {
+        let mut starts: Vec<InstId> = program.functions.iter().map(|function| function.start).collect();
+        starts.extend([InstId(0), program.end()]);
+        for id in program.ids() {
+            let flow = flow_of(program, id);
+            if flow != Flow::Next {
+                starts.extend(program.destination(id).and_then(|label| program.position(label)));
+                starts.extend((flow != Flow::Call).then(|| id.next()));
+            }
+        }
+        starts.sort_unstable();
+        starts.dedup();
+        let block =
+            |pair: &[InstId]| Block { start: pair[0], end: pair[1], next: None, taken: None, exit: None };
+        let mut cfg = Cfg { blocks: starts.windows(2).map(block).collect() };
+        for index in 0..cfg.blocks.len() {
+            cfg.blocks[index] = cfg.linked(program, BlockId(index as u32));
+        }
+        cfg
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = BlockId> + ExactSizeIterator + Clone + use<> {
+        (0..self.blocks.len() as u32).map(BlockId)
+    }
+
+    /// The block that holds an instruction.
+    pub fn block_of(&self, id: InstId) -> BlockId {
+        BlockId(self.blocks.partition_point(|block| block.end <= id) as u32)
+    }
+
+    fn linked(&self, program: &Program, id: BlockId) -> Block {
+        let mut block = self[id];
+        let function = program.function_at(block.start);
+        let end = function.map_or(program.end(), |function| function.end);
+        let flow = flow_of(program, block.last());
+        match flow {
+            Flow::Next | Flow::Call | Flow::ConditionalBranch if block.end < end => {
+                block.next = Some(BlockId(id.0 + 1));
+            }
+            Flow::Next | Flow::Call | Flow::ConditionalBranch => block.exit = Some(Exit::RunsOff),
+            Flow::End => block.exit = Some(Exit::End),
+            Flow::Branch | Flow::IndirectJump => {}
+        }
+        if !matches!(flow, Flow::Branch | Flow::ConditionalBranch | Flow::IndirectJump) {
+            return block;
+        }
+        let label = program.destination(block.last());
+        let names_function = |to| program.function_at(to).is_some_and(|function| function.name == label);
+        let returns = || {
+            function.is_some_and(|function| function.kind == FunctionKind::Callable)
+                || program.instruction(block.last()).is_some_and(|jump| jump.operands == [RETURN_ADDRESS])
+        };
+        match label.and_then(|label| program.position(label)) {
+            Some(to) if flow == Flow::IndirectJump && names_function(to) && returns() => {
+                block.exit = Some(Exit::Return);
+            }
+            // A label at the very end of a function is not the start of the next one.
+            Some(to) if to == program.end() || (to == end && !names_function(to)) => {
+                block.exit = Some(Exit::RunsOff);
+            }
+            Some(to) => block.taken = Some(self.block_of(to)),
+            None if flow == Flow::IndirectJump && returns() => block.exit = Some(Exit::Return),
+            None => block.exit = Some(Exit::Unknown),
+        }
+        block
+    }
+}
+
+impl std::ops::Index<BlockId> for Cfg {
+    type Output = Block;
+
+    fn index(&self, id: BlockId) -> &Block {
+        &self.blocks[id.index()]
+    }
+}
+
+#[inline]
+fn flow_of(program: &Program, id: InstId) -> Flow {
+    program.form(id).map_or(Flow::Next, |form| form.flow())
+}
