@@ -1,5 +1,6 @@
 //! The project's own commands. Each installs the tools that it lacks: see docs/development.md.
 
+mod isa;
 mod process;
 mod site;
 mod test;
@@ -30,6 +31,12 @@ enum Task {
         #[command(flatten)]
         profile: Profile,
     },
+    /// Generate the instruction table from LLVM 22
+    Isa {
+        /// Write nothing, and fail if the committed table is stale
+        #[arg(long)]
+        check: bool,
+    },
     /// Run every check and test
     Test {
         /// Run only these parts
@@ -51,6 +58,7 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Serve { profile, port, open } => site::serve(profile, port, open),
         Task::Build { profile } => site::build(profile),
+        Task::Isa { check } => isa::run(check),
         Task::Test { parts } => test::run(&parts),
     }
 }

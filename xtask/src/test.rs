@@ -52,6 +52,7 @@ fn lint() -> Result<()> {
 
 fn rust() -> Result<()> {
     let path = tools::with_llvm()?;
+    crate::isa::run(true)?;
     run_line(&path, "cargo test --locked --workspace --no-fail-fast")
 }
 

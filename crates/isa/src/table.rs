@@ -4,11 +4,12 @@
 //! operand slots, its traits and where it exists. Forms share the last three, so the table is small,
 //! and all of it is static data that needs no work at start-up.
 
-use enumset::{EnumSet, enum_set};
+use enumset::{EnumSet, enum_set as set};
 
 use crate::form::{Class, Encoding, Flow, Implicit};
-use crate::modifier::{Modifier, modifier_bits};
-use crate::slot::{Access, BankSlot, NumberType, Role, Slot, Syntax, takes};
+use crate::modifier::Modifier;
+use crate::slot::takes::*;
+use crate::slot::{Access, BankSlot, NumberType, Role, Slot, Syntax};
 use crate::{Event, Processor, Suffix, Target};
 
 /// A name, its first form and its first renaming. The next row ends both runs.
@@ -55,6 +56,22 @@ const PLAIN: Traits = Traits {
     allowed: 0,
     required: 0,
 };
+
+const fn slot(
+    role: Role,
+    access: Access,
+    width: u8,
+    bank: Option<BankSlot>,
+    number: NumberType,
+    syntax: Syntax,
+    takes: u32,
+) -> Slot {
+    Slot { role, access, width, bank, number, syntax, takes }
+}
+
+macro_rules! modifiers {
+    ($($name:ident)*) => { 0 $(| 1 << Modifier::$name as u32)* };
+}
 
 include!("generated/opcodes.rs");
 include!("generated/forms.rs");

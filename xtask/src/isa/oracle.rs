@@ -1,0 +1,132 @@
+//! Builds `oracle.cpp` against LLVM 22, and asks it questions.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::process::root;
+
+pub struct Oracle(PathBuf);
+
+/// A processor in one mode, as `--mcpu` and `--mattr` spell it.
+#[derive(Clone)]
+pub struct Machine<'a> {
+    pub oracle: &'a Oracle,
+    pub processor: &'a Processor,
+    pub mattr: String,
+}
+
+pub struct Processor {
+    pub name: String,
+    pub features: Vec<String>,
+}
+
+/// What the assembler made of one line.
+pub enum Answer {
+    /// LLVM's own name for the opcode, and how the instruction prints.
+    Taken {
+        opcode: String,
+        text: String,
+    },
+    Refused(String),
+}
+
+impl Processor {
+    pub fn has(&self, feature: &str) -> bool {
+        self.features.iter().any(|known| known == feature)
+    }
+
+    pub fn generation(&self) -> u8 {
+        let features = ["sea-islands", "volcanic-islands", "gfx9", "gfx10", "gfx11", "gfx12"];
+        features.iter().rposition(|feature| self.has(feature)).map_or(6, |index| index as u8 + 7)
+    }
+}
+
+impl Oracle {
+    pub fn build() -> Result<Oracle> {
+        let program = root().join("target/isa-oracle");
+        std::fs::create_dir_all(root().join("target"))?;
+        let flags = output(Command::new("llvm-config-22").args(["--cxxflags", "--ldflags", "--libs"]), "")?;
+        let mut compiler = Command::new("clang++-22");
+        compiler.arg(root().join("xtask/src/isa/oracle.cpp")).args(["-O1", "-o"]).arg(&program);
+        output(compiler.args(flags.split_whitespace()), "")?;
+        Ok(Oracle(program))
+    }
+
+    /// Every feature's name, and the processors: oldest first, with the generic ones last.
+    pub fn processors(&self) -> Result<(Vec<String>, Vec<Processor>)> {
+        let text = output(Command::new(&self.0).arg("processors"), "")?;
+        let mut rows = text.lines().map(|line| line.split_whitespace().map(String::from).collect::<Vec<_>>());
+        let mut features = rows.next().context("the oracle listed no features")?;
+        // `DumpCode` is there in lower case too.
+        features.retain(|feature| !feature.contains(char::is_uppercase));
+        let mut processors: Vec<_> = rows
+            .filter(|row| row[0].starts_with("gfx"))
+            .map(|mut row| Processor { name: row.remove(0), features: row })
+            .collect();
+        processors.sort_by_key(|processor| (processor.name.ends_with("-generic"), processor.generation()));
+        Ok((features, processors))
+    }
+}
+
+impl Machine<'_> {
+    pub fn ask(&self, question: &str, input: &str) -> Result<String> {
+        output(Command::new(&self.oracle.0).args([question, &self.processor.name, &self.mattr]), input)
+    }
+
+    pub fn assemble(&self, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Answer>> {
+        self.answers("assemble", lines)
+    }
+
+    /// The mnemonic that the parser puts in the place of each name.
+    pub fn rename(&self, names: &[&str]) -> Result<Vec<Option<String>>> {
+        let quoted = |answer| match answer {
+            Answer::Refused(note) => note.split('\'').nth(1).map(String::from),
+            Answer::Taken { .. } => None,
+        };
+        Ok(self.answers("parse", names)?.into_iter().map(quoted).collect())
+    }
+
+    fn answers(
+        &self,
+        question: &str,
+        lines: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Vec<Answer>> {
+        let mut input = String::new();
+        lines.into_iter().for_each(|line| input.extend([line.as_ref(), "\n"]));
+        if input.is_empty() {
+            return Ok(Vec::new());
+        }
+        let answer = |line: &str| match line.split_once('\t').unwrap_or(("", "")) {
+            ("", error) => Answer::Refused(error.into()),
+            (opcode, text) => Answer::Taken { opcode: opcode.into(), text: text.into() },
+        };
+        Ok(self.ask(question, &input)?.lines().map(answer).collect())
+    }
+}
+
+impl Answer {
+    pub fn text(&self) -> Option<&str> {
+        if let Answer::Taken { text, .. } = self { Some(text) } else { None }
+    }
+
+    pub fn is(&self, wanted: &str) -> bool {
+        matches!(self, Answer::Taken { opcode, .. } if opcode == wanted)
+    }
+
+    pub fn complains_of(&self, words: &str) -> bool {
+        matches!(self, Answer::Refused(error) if error.contains(words))
+    }
+}
+
+/// The oracle reads all its input before it writes, so one thread can do both.
+fn output(command: &mut Command, input: &str) -> Result<String> {
+    let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+    let mut child = started.with_context(|| format!("cannot run {command:?}"))?;
+    child.stdin.take().context("no pipe")?.write_all(input.as_bytes())?;
+    let output = child.wait_with_output()?;
+    ensure!(output.status.success(), "{command:?} failed");
+    Ok(String::from_utf8(output.stdout)?)
+}
