@@ -2,6 +2,7 @@
 
 mod compile;
 mod input;
+mod link;
 mod render;
 mod target;
 
@@ -25,6 +26,8 @@ const EXIT_STATUS: &str = "Exit status: 0 fine, 1 a wait or wait state is missin
 enum Command {
     /// Compile LLVM IR to assembly, with the waits and cache operations that it needs
     Compile(compile::Arguments),
+    /// Print a link that opens the file in the page
+    Link(link::Arguments),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,6 +41,7 @@ enum Status {
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Compile(arguments) => compile::run(arguments),
+        Command::Link(arguments) => link::run(arguments),
     };
     let status = outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -1,6 +1,8 @@
 //! The engine: a [`Request`] in, a [`Report`] out. The command line and the page call nothing else.
 
 mod locate;
+pub mod permalink;
+pub mod reference;
 mod report;
 mod request;
 

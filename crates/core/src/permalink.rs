@@ -48,6 +48,12 @@ pub enum LinkError {
     },
 }
 
+impl From<Request> for Permalink {
+    fn from(request: Request) -> Permalink {
+        Permalink { request, ..Permalink::default() }
+    }
+}
+
 impl Permalink {
     /// The link to the page at `base`, whose own fragment is dropped.
     pub fn to_url(&self, base: &str) -> Result<String, LinkError> {

@@ -1,5 +1,9 @@
 //! What the page shows of processors and instructions, so that it need know nothing of either.
 
-mod targets;
+mod card;
+mod choices;
 
-pub use targets::{Architecture, Mode, System, architectures, canonical_name, modes, systems};
+pub use card::{Card, CardRow, cache_bits, describe};
+pub use choices::{
+    Architecture, ElementSize, Mode, System, architectures, canonical_name, element_sizes, modes, systems,
+};

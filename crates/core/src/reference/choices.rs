@@ -27,6 +27,19 @@ pub struct Mode {
     pub is_on: bool,
 }
 
+/// A width that scratch accesses are split to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ElementSize {
+    pub bytes: u32,
+    pub is_chosen: bool,
+}
+
+const ELEMENT_SIZES: [(u32, Feature); 3] = [
+    (4, Feature::MaxPrivateElementSize4),
+    (8, Feature::MaxPrivateElementSize8),
+    (16, Feature::MaxPrivateElementSize16),
+];
+
 /// Every processor, with the oldest architecture first.
 pub fn architectures() -> Vec<Architecture> {
     let mut groups: Vec<Architecture> = Vec::new();
@@ -61,6 +74,20 @@ pub fn modes(options: &TargetOptions) -> Vec<Mode> {
     target.processor.modes().iter().map(mode).collect()
 }
 
+/// Empty where scratch is reached by flat scratch instructions, which take any width.
+pub fn element_sizes(options: &TargetOptions) -> Vec<ElementSize> {
+    let is_flat = |target: &Target| {
+        target.has(Feature::EnableFlatScratch) || target.has(Feature::ArchitectedFlatScratch)
+    };
+    let Some(target) = nearest_target(options).filter(|target| !is_flat(target)) else { return Vec::new() };
+    let chosen = ELEMENT_SIZES.iter().rfind(|(_, feature)| target.has(*feature)).unwrap_or(&ELEMENT_SIZES[0]);
+    ELEMENT_SIZES.iter().map(|&(bytes, _)| ElementSize { bytes, is_chosen: bytes == chosen.0 }).collect()
+}
+
+fn names(flag: &str, feature: Feature) -> bool {
+    flag.trim().trim_matches(['+', '-']) == feature.name()
+}
+
 fn meaning_of(mode: Feature) -> &'static str {
     match mode {
         Feature::Cumode => "A workgroup stays on one CU, so its waves share an L0 cache",
@@ -90,18 +117,27 @@ fn flags(options: &TargetOptions) -> impl Iterator<Item = &str> {
 }
 
 impl TargetOptions {
-    /// The same choices on another processor, less the features that are not among its [`modes`].
+    /// The same choices on another processor, less the features that its picker does not offer.
     pub fn on_processor(&self, name: &str) -> TargetOptions {
         let mut moved = TargetOptions { mcpu: Some(name.into()), mattr: String::new(), ..self.clone() };
         if let Some(mut target) = nearest_target(&moved) {
-            let modes = target.processor.modes();
-            let is_mode = |flag: &&str| modes.iter().any(|mode| mode.name() == flag.trim_matches(['+', '-']));
-            for flag in flags(self).filter(is_mode) {
+            let kept = ELEMENT_SIZES.iter().fold(target.processor.modes(), |kept, &(_, size)| kept | size);
+            for flag in flags(self).filter(|flag| kept.iter().any(|feature| names(flag, feature))) {
                 _ = target.apply(flag);
             }
             moved.mattr = target.mattr();
         }
         moved
+    }
+
+    /// The same choices with one of [`element_sizes`].
+    pub fn with_element_size(&self, bytes: u32) -> TargetOptions {
+        let is_other =
+            |flag: &&str| !flag.is_empty() && !ELEMENT_SIZES.iter().any(|&(_, size)| names(flag, size));
+        let chosen =
+            ELEMENT_SIZES.iter().filter(|size| size.0 == bytes).map(|size| format!("+{}", size.1.name()));
+        let flags: Vec<_> = self.mattr.split(',').filter(is_other).map(String::from).chain(chosen).collect();
+        TargetOptions { mattr: flags.join(","), ..self.clone() }
     }
 
     /// The same choices with one of [`modes`] switched.
@@ -137,6 +173,15 @@ mod tests {
                 assert_eq!(modes(&switched.with_mode(mode.name, mode.is_on)), modes(&plain));
             }
         }
+    }
+
+    #[test]
+    fn an_element_size_replaces_the_last_and_follows_to_another_processor() {
+        let target = options("gfx900", "+max-private-element-size-16,-xnack").with_element_size(8);
+        assert_eq!(target.mattr, "-xnack,+max-private-element-size-8");
+        let chosen = element_sizes(&target.on_processor("gfx700")).into_iter().find(|size| size.is_chosen);
+        assert_eq!(chosen.map(|size| size.bytes), Some(8));
+        assert_eq!(element_sizes(&options("gfx942", "")), []);
     }
 
     #[test]

@@ -1,0 +1,53 @@
+// Cards for what is under the pointer or the cursor. The engine says whether a word means anything.
+
+import type { EditorState, Extension } from "@codemirror/state";
+import { activateHover, EditorView, hoverTooltip, keymap, type Tooltip } from "@codemirror/view";
+
+import { element } from "./dom";
+import type { Card, Subject } from "./protocol";
+
+/** No instruction is longer, and a line of data can be as long as the file. */
+const LONGEST_LINE = 400;
+/** A held arrow key and fast typing ask for no card until they pause. */
+const CURSOR_REST_MS = 80;
+
+function lineAt(state: EditorState, position: number): string {
+  return state.doc.lineAt(position).text.slice(0, LONGEST_LINE);
+}
+
+/** A card on hover, or on Ctrl+I. */
+export function cards(describe: (subject: Subject) => Promise<Card | undefined>): Extension {
+  const tooltip = hoverTooltip(
+    async ({ state }, position, side): Promise<Tooltip | null> => {
+      const word = state.wordAt(position);
+      // The reasons at a line's end count as being at its last position.
+      if (!word || (side > 0 && position === word.to)) return null;
+      const card = await describe({ line: lineAt(state, position), word: state.sliceDoc(word.from, word.to) });
+      return card ? { pos: word.from, end: word.to, create: () => ({ dom: draw(card) }) } : null;
+    },
+    { hideOnChange: true },
+  );
+  const showAtCursor = (view: EditorView): boolean => {
+    const word = view.state.wordAt(view.state.selection.main.head);
+    if (word) activateHover(view, word.from, 1, { until: (next) => next.selection !== undefined });
+    return true;
+  };
+  return [tooltip, keymap.of([{ key: "Mod-i", run: showAtCursor }])];
+}
+
+/** `onRest` is given the line on which the cursor has come to rest. */
+export function cursorLine(onRest: (line: string) => void): Extension {
+  let timer = 0;
+  return EditorView.updateListener.of(({ view, selectionSet, focusChanged }) => {
+    if (!view.hasFocus || !(selectionSet || focusChanged)) return;
+    clearTimeout(timer);
+    timer = window.setTimeout(() => onRest(lineAt(view.state, view.state.selection.main.head)), CURSOR_REST_MS);
+  });
+}
+
+function draw({ title, rows }: Card): HTMLElement {
+  const cells = rows.flatMap(({ label, text }) => [element("dt", "", label), element("dd", "", text)]);
+  const card = element("div", "card", element("code", "", title), element("dl", "", ...cells));
+  card.role = "tooltip";
+  return card;
+}

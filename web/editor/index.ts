@@ -1,0 +1,13 @@
+// The app reaches this bundle as the global `editor`: see web/src/bin/app/editor.rs.
+
+import { closeMenusWhenLeft } from "./menus";
+import { restoreTheme } from "./theme";
+
+export { copy, download, pickFiles, watchDrops } from "./files";
+export { Panes } from "./panes";
+export { makeSplitter } from "./splitter";
+export { switchTheme } from "./theme";
+
+// This runs before the first paint, so a dark page never starts light.
+restoreTheme();
+closeMenusWhenLeft();

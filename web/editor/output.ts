@@ -1,0 +1,89 @@
+// The pane with the engine's listing. It keeps the reader's place when the listing changes.
+
+import { ChangeSet, EditorState, type Extension, type StateEffect, type Text } from "@codemirror/state";
+import { EditorView } from "@codemirror/view";
+
+import { folds, setFolds } from "./folds";
+import { languages } from "./languages";
+import { includes, linksField, setLinks, sourceLineOf } from "./links";
+import { setNotes } from "./notes";
+import { linesInSight, paneBasics, startOfLine } from "./pane";
+import { type Lines, type OutputView, words } from "./protocol";
+
+export class OutputPane {
+  readonly view: EditorView;
+
+  constructor(parent: HTMLElement, extensions: Extension) {
+    this.view = new EditorView({
+      parent,
+      extensions: [
+        extensions,
+        paneBasics("Output"),
+        languages.assembly,
+        folds,
+        // It has a cursor, for the keyboard's sake, but calls up no keyboard on a phone.
+        EditorState.readOnly.of(true),
+        EditorView.contentAttributes.of({ inputmode: "none" }),
+        EditorState.lineSeparator.of("\n"),
+      ],
+    });
+  }
+
+  /** Where the source is a new one, the reader has no place to keep. */
+  show(output: OutputView, isNewSource: boolean): void {
+    const { state } = this.view;
+    const inOffsets = output.changes.map(({ first, end, text }) => ({
+      from: startOfLine(state.doc, first),
+      to: startOfLine(state.doc, end),
+      insert: text,
+    }));
+    const changes = state.changes(inOffsets);
+    const doc = changes.apply(state.doc);
+    const sourceLines = words(output.sourceLines);
+    const effects: StateEffect<unknown>[] = [
+      setNotes.of({ packed: output.reasons, doc, changedSince: ChangeSet.empty(doc.length).desc }),
+      setLinks.of({ sourceLines, producer: 0 }),
+      setFolds.of(isNewSource ? { runs: words(output.folds), opened: [] } : { runs: words(output.folds) }),
+    ];
+    const scroll = isNewSource ? EditorView.scrollIntoView(0) : this.keptPlace(output, doc, sourceLines);
+    this.view.dispatch({ changes, effects: scroll ? [...effects, scroll] : effects });
+  }
+
+  /**
+   * CodeMirror keeps the top line in place unless a change swallows it, as another target's listing does.
+   * Then the code of the same source line is put where it was.
+   */
+  private keptPlace({ changes }: OutputView, doc: Text, sourceLines: Uint32Array): StateEffect<unknown> | null {
+    if (changes.every(({ first, end }) => end - first < 2)) return null;
+    const { state, scrollDOM } = this.view;
+    const { first: top, last: bottom } = linesInSight(this.view);
+    if (scrollDOM.scrollTop === 0 || !changes.some(({ first, end }) => first + 1 < top && top <= end)) return null;
+    let [oldLine, newLine] = [top, Math.min(top, doc.lines)];
+    const oldSourceLines = state.field(linksField).sourceLines;
+    for (let line = top; line <= bottom; line++) {
+      const source = sourceLineOf(state, line);
+      const index = source !== 0 && oldSourceLines?.indexOf(source) === line - 1 ? sourceLines.indexOf(source) : -1;
+      if (index < 0) continue;
+      [oldLine, newLine] = [line, index + 1];
+      break;
+    }
+    const yMargin = this.view.lineBlockAt(state.doc.line(oldLine).from).top - scrollDOM.scrollTop;
+    return EditorView.scrollIntoView(doc.line(newLine).from, { y: "start", yMargin: Math.max(yMargin, 0) });
+  }
+
+  /** The listing no longer matches the source, so no line of it leads there. */
+  unlink(): void {
+    this.view.dispatch({ effects: setLinks.of({ sourceLines: new Uint32Array() }) });
+  }
+
+  /** Scrolls to the code of these source lines, unless some of it is in sight. */
+  reveal(selected: Lines | null): void {
+    const { sourceLines } = this.view.state.field(linksField);
+    const isSelected = (source: number): boolean => includes(selected, source);
+    const { first, last } = linesInSight(this.view);
+    if (!sourceLines || sourceLines.subarray(first - 1, last).some(isSelected)) return;
+    const index = sourceLines.findIndex(isSelected);
+    if (index < 0) return;
+    this.view.dispatch({ effects: EditorView.scrollIntoView(startOfLine(this.view.state.doc, index), { y: "center" }) });
+  }
+}

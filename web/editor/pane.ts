@@ -1,0 +1,43 @@
+// What the two panes have in common.
+
+import { defaultKeymap } from "@codemirror/commands";
+import { highlightSelectionMatches, search, searchKeymap } from "@codemirror/search";
+import { EditorState, type Extension, type Text } from "@codemirror/state";
+import { EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
+
+import { notes } from "./notes";
+import type { Lines } from "./protocol";
+
+export function paneBasics(label: string): Extension {
+  return [
+    lineNumbers(),
+    notes,
+    highlightSpecialChars(),
+    highlightSelectionMatches({ minSelectionLength: 2 }),
+    search({ top: true }),
+    keymap.of([...searchKeymap, ...defaultKeymap]),
+    // Notes are laid out against the pane's right edge, which a long line would push out of view.
+    EditorView.lineWrapping,
+    EditorState.tabSize.of(4),
+    EditorView.contentAttributes.of({ "aria-label": label }),
+    // The app takes dropped files.
+    EditorView.domEventHandlers({ drop: (event) => (event.dataTransfer?.files.length ?? 0) > 0 }),
+  ];
+}
+
+/** Where a line starts, counted from 0; the end of the text for any line past the last. */
+export function startOfLine(doc: Text, index: number): number {
+  return index < doc.lines ? doc.line(index + 1).from : doc.length;
+}
+
+export function selectedLines({ doc, selection: { main } }: EditorState): Lines {
+  // A selection of whole lines ends at the start of the next one.
+  return { first: doc.lineAt(main.from).number, last: doc.lineAt(Math.max(main.from, main.to - 1)).number };
+}
+
+/** The lines on the screen, which are fewer than those of CodeMirror's viewport. */
+export function linesInSight(view: EditorView): Lines {
+  const { scrollTop, clientHeight } = view.scrollDOM;
+  const lineAt = (height: number): number => view.state.doc.lineAt(view.lineBlockAtHeight(height).from).number;
+  return { first: lineAt(scrollTop), last: lineAt(scrollTop + clientHeight - 2 * view.defaultLineHeight) };
+}

@@ -1,0 +1,107 @@
+// The editor's side of web/src/protocol.rs, which says what each field means.
+
+export type Language = "ir" | "assembly";
+
+export interface LineChange {
+  first: number;
+  end: number;
+  text: string;
+}
+
+export interface TextEdit {
+  from: number;
+  to: number;
+  insert: string;
+}
+
+/** Lines of the source, from 1, with both ends counted. */
+export interface Lines {
+  first: number;
+  last: number;
+}
+
+export interface PanesView {
+  language: Language;
+  problems: PackedNotes;
+  output?: OutputView;
+}
+
+export interface OutputView {
+  changes: LineChange[];
+  sourceLines: Uint8Array;
+  reasons: PackedNotes;
+  folds: Uint8Array;
+}
+
+export interface Subject {
+  line: string;
+  word?: string;
+}
+
+export interface Card {
+  title: string;
+  summary: string;
+  rows: { label: string; text: string }[];
+}
+
+/** What the editor tells the app. `replaced` holds the text that was there before. */
+export type EditorEvent = "edited" | { replaced: string } | { describe: Subject };
+
+export interface PackedNotes {
+  styles: NoteStyle[];
+  rows: Uint8Array;
+  text: Uint8Array;
+}
+
+export interface NoteStyle {
+  label: string;
+  class: string;
+  sign: string;
+  tintsLine: boolean;
+  isInline: boolean;
+}
+
+export interface Note {
+  line: number;
+  style: NoteStyle;
+  fromColumn: number;
+  toColumn: number;
+  sourceLine: number;
+  outputLine: number;
+  text: string;
+}
+
+export function words(bytes: Uint8Array): Uint32Array {
+  return new Uint32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4);
+}
+
+const ROW_LENGTH = 7;
+const decoder = new TextDecoder();
+
+/** Unpacks the notes of the lines `first` to `last`, and no others. */
+export function unpackNotes(packed: PackedNotes, first: number, last: number): Note[] {
+  const rows = words(packed.rows);
+  const count = rows.length / ROW_LENGTH;
+  const field = (row: number, index: number): number => rows[row * ROW_LENGTH + index] ?? 0;
+  let low = 0;
+  for (let high = count; low < high; ) {
+    const middle = (low + high) >> 1;
+    if (field(middle, 0) < first) low = middle + 1;
+    else high = middle;
+  }
+  const notes: Note[] = [];
+  for (let row = low; row < count && field(row, 0) <= last; row++) {
+    const style = packed.styles[field(row, 1)];
+    if (!style) continue;
+    notes.push({
+      line: field(row, 0),
+      style,
+      fromColumn: field(row, 2),
+      toColumn: field(row, 3),
+      sourceLine: field(row, 4),
+      outputLine: field(row, 5),
+      text: decoder.decode(packed.text.subarray(field(row - 1, 6), field(row, 6))),
+    });
+  }
+  return notes;
+}

@@ -1,0 +1,133 @@
+// The pane that the user types in. It keeps count of what the worker has not been sent.
+
+import { history, historyKeymap, isolateHistory } from "@codemirror/commands";
+import {
+  Annotation,
+  type ChangeDesc,
+  ChangeSet,
+  Compartment,
+  EditorSelection,
+  EditorState,
+  type Extension,
+  Text,
+  Transaction,
+  type TransactionSpec,
+} from "@codemirror/state";
+import { EditorView, keymap, placeholder, type ViewUpdate } from "@codemirror/view";
+
+import { languages } from "./languages";
+import { includes } from "./links";
+import { notesField, setNotes } from "./notes";
+import { linesInSight, paneBasics, selectedLines, startOfLine } from "./pane";
+import type { EditorEvent, Language, LineChange, Lines, PackedNotes, TextEdit } from "./protocol";
+
+/** On a change that the app made, and so need not hear of. */
+const loaded = Annotation.define<true>();
+
+function replacesAll({ changes, startState, newDoc }: Transaction): boolean {
+  const kept: number[] = [];
+  changes.iterGaps((from) => kept.push(from));
+  // The first key typed into an empty pane covers it too.
+  return !changes.empty && kept.length === 0 && (startState.doc.length > 0 || newDoc.length > 1);
+}
+
+/** A file that does not fit the pane is read from its top, not from where the paste ended. */
+const pastedFileStartsAtTop = EditorState.transactionFilter.of((transaction) => {
+  const isFile = transaction.isUserEvent("input.paste") && replacesAll(transaction) && transaction.newDoc.lines > 30;
+  return isFile ? [transaction, { selection: { anchor: 0 }, sequential: true }] : transaction;
+});
+
+export class SourcePane {
+  readonly view: EditorView;
+  private readonly language = new Compartment();
+  private sent: Text = Text.empty;
+  private unsent: ChangeDesc = ChangeSet.empty(0).desc;
+
+  constructor(parent: HTMLElement, extensions: Extension, emit: (event: EditorEvent) => void) {
+    const listener = ({ docChanged, changes, transactions, startState }: ViewUpdate): void => {
+      if (!docChanged) return;
+      this.unsent = this.unsent.composeDesc(changes.desc);
+      if (transactions.some((transaction) => transaction.annotation(loaded))) return;
+      emit(transactions.some(replacesAll) ? { replaced: startState.doc.toString() } : "edited");
+    };
+    this.view = new EditorView({
+      parent,
+      extensions: [
+        EditorView.updateListener.of(listener),
+        extensions,
+        paneBasics("Source"),
+        history(),
+        keymap.of(historyKeymap),
+        placeholder("Paste LLVM IR or AMDGPU assembly, or drop a file here."),
+        pastedFileStartsAtTop,
+        this.language.of(languages.ir),
+      ],
+    });
+  }
+
+  /** Replaces the text. Undo brings the old one back, if there was one. */
+  load(text: string): void {
+    const { state } = this.view;
+    const changes = { from: 0, to: state.doc.length, insert: text };
+    const annotations = [loaded.of(true), isolateHistory.of("full"), Transaction.addToHistory.of(state.doc.length > 0)];
+    this.view.dispatch({ changes, selection: { anchor: 0 }, annotations, scrollIntoView: true });
+  }
+
+  /** One change that covers all since the last call, or the whole text for a new worker. */
+  takeChange(whole: boolean): LineChange | undefined {
+    const { doc } = this.view.state;
+    let change: LineChange | undefined;
+    if (whole) {
+      change = { first: 0, end: 2 ** 32 - 1, text: doc.toString() };
+    } else if (!this.unsent.empty) {
+      let [from, to] = [Infinity, 0];
+      this.unsent.iterChangedRanges((changedFrom, changedTo) => {
+        [from, to] = [Math.min(from, changedFrom), changedTo];
+      });
+      const [first, end] = [this.sent.lineAt(from).number - 1, this.sent.lineAt(to).number];
+      const newEnd = end + doc.lines - this.sent.lines;
+      change = { first, end, text: doc.sliceString(startOfLine(doc, first), startOfLine(doc, newEnd)) };
+    }
+    this.sent = doc;
+    this.unsent = ChangeSet.empty(doc.length).desc;
+    return change;
+  }
+
+  /** Shows what the worker found in the text that it was last sent. */
+  show(language: Language, packed: PackedNotes): void {
+    const notes = setNotes.of({ packed, doc: this.sent, changedSince: this.unsent });
+    const isSame = this.language.get(this.view.state) === languages[language];
+    this.view.dispatch({ effects: isSame ? notes : [notes, this.language.reconfigure(languages[language])] });
+  }
+
+  /** Applies edits to the text that `show` spoke of, as one step to undo. */
+  fix(edits: TextEdit[]): void {
+    const notes = this.view.state.field(notesField);
+    const [first] = edits;
+    // Text that has changed since may be fixed already, as after a double click.
+    if (!notes || !first || edits.some(({ from, to }) => notes.changedSince.touchesRange(from, to))) return;
+    const changes = ChangeSet.of(edits, notes.doc.length).map(notes.changedSince);
+    const selection = { anchor: notes.changedSince.mapPos(first.from) };
+    const annotations = isolateHistory.of("full");
+    this.view.dispatch({ changes, selection, annotations, scrollIntoView: true, userEvent: "input.fix" });
+    this.view.focus();
+  }
+
+  /** Nothing counts as selected where a load or a paste leaves the cursor. */
+  selection(): Lines | null {
+    const { doc, selection } = this.view.state;
+    const { empty, head } = selection.main;
+    const isAtRest = empty && (head === 0 || (head === doc.length && doc.lineAt(head).length === 0));
+    return isAtRest ? null : selectedLines(this.view.state);
+  }
+
+  select({ first, last }: Lines, userEvent: string): void {
+    const { doc } = this.view.state;
+    const line = (number: number): ReturnType<Text["line"]> => doc.line(Math.min(Math.max(number, 1), doc.lines));
+    const { from, to, number } = line(first);
+    const range = last > first ? EditorSelection.range(line(last).to, from) : EditorSelection.cursor(to, -1);
+    const spec: TransactionSpec = { selection: range, userEvent };
+    if (!includes(linesInSight(this.view), number)) spec.effects = EditorView.scrollIntoView(from, { y: "center" });
+    this.view.dispatch(spec);
+  }
+}

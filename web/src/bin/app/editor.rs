@@ -1,0 +1,97 @@
+//! The TypeScript in web/editor, as Rust sees it.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use wasm_bindgen::prelude::*;
+use wavefence_core::permalink::Lines;
+use wavefence_core::{Include, MAX_SOURCE_BYTES};
+use wavefence_web::protocol::Subject;
+use web_sys::Node;
+use yew::Callback;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EditorEvent {
+    Edited,
+    /// All of the text was replaced. This is the text that was there.
+    Replaced(String),
+    Describe(Subject),
+}
+
+#[derive(Deserialize)]
+pub struct ReadFiles {
+    pub files: Vec<Include>,
+    /// A sentence for each file that could not be read.
+    pub refusals: Vec<String>,
+}
+
+/// A value that passes between the editor and the worker, and is never copied into this program.
+#[derive(Serialize, Deserialize)]
+pub struct Opaque(#[serde(with = "serde_wasm_bindgen::preserve")] pub JsValue);
+
+#[wasm_bindgen(js_namespace = editor)]
+extern "C" {
+    pub type Panes;
+
+    #[wasm_bindgen(constructor)]
+    pub fn new(source: &Node, output: &Node, emit: JsValue) -> Panes;
+    #[wasm_bindgen(method)]
+    pub fn load(this: &Panes, text: &str, selection: JsValue);
+    #[wasm_bindgen(method, js_name = sourceText)]
+    pub fn source_text(this: &Panes) -> String;
+    #[wasm_bindgen(method, js_name = sourceLength)]
+    pub fn source_length(this: &Panes) -> u32;
+    #[wasm_bindgen(method, js_name = outputText)]
+    pub fn output_text(this: &Panes) -> String;
+    #[wasm_bindgen(method)]
+    fn selection(this: &Panes) -> JsValue;
+    #[wasm_bindgen(method, js_name = takeChange)]
+    pub fn take_change(this: &Panes, whole: bool) -> Option<js_sys::Object>;
+    #[wasm_bindgen(method)]
+    pub fn show(this: &Panes, view: JsValue);
+    #[wasm_bindgen(method, js_name = showCard)]
+    pub fn show_card(this: &Panes, subject: JsValue, card: JsValue);
+    #[wasm_bindgen(method, js_name = showDirectives)]
+    pub fn show_directives(this: &Panes, shown: bool);
+    #[wasm_bindgen(method)]
+    pub fn fix(this: &Panes, edits: JsValue);
+    #[wasm_bindgen(method, js_name = goToLine)]
+    pub fn go_to_line(this: &Panes, line: u32);
+
+    #[wasm_bindgen(js_name = makeSplitter)]
+    pub fn make_splitter(bar: &Node);
+    #[wasm_bindgen(js_name = switchTheme)]
+    pub fn switch_theme();
+    pub fn download(name: &str, text: &str);
+    pub fn copy(text: &str, on_done: JsValue);
+    #[wasm_bindgen(js_name = pickFiles)]
+    fn pick_files_up_to(multiple: bool, most_bytes: usize, on_read: JsValue);
+    #[wasm_bindgen(js_name = watchDrops)]
+    fn watch_drops_up_to(most_bytes: usize, on_read: JsValue);
+}
+
+impl Panes {
+    pub fn selected_lines(&self) -> Option<Lines> {
+        from_js(self.selection())
+    }
+}
+
+pub fn pick_files(multiple: bool, on_read: Callback<ReadFiles>) {
+    pick_files_up_to(multiple, MAX_SOURCE_BYTES, function(on_read));
+}
+
+pub fn watch_drops(on_read: Callback<ReadFiles>) {
+    watch_drops_up_to(MAX_SOURCE_BYTES, function(on_read));
+}
+
+pub fn function<T: DeserializeOwned + 'static>(callback: Callback<T>) -> JsValue {
+    Closure::<dyn Fn(JsValue)>::new(move |value| callback.emit(from_js(value))).into_js_value()
+}
+
+pub fn to_js(value: &impl Serialize) -> JsValue {
+    serde_wasm_bindgen::to_value(value).expect("the protocol's types are plain data")
+}
+
+pub fn from_js<T: DeserializeOwned>(value: JsValue) -> T {
+    serde_wasm_bindgen::from_value(value).expect("both sides are built from one protocol")
+}

@@ -1,0 +1,104 @@
+//! Included files and defined symbols: those that are given, and those that the text asks for.
+
+use std::rc::Rc;
+
+use wavefence_core::{Include, Need, Options, Symbol};
+use yew::prelude::*;
+
+use super::controls::{Sender, input_of};
+use crate::app::Msg;
+use crate::editor;
+
+/// A fragment that was cut from its file can lack hundreds of symbols. The list of errors has them all.
+const MOST_NEEDS_SHOWN: usize = 12;
+
+#[derive(PartialEq, Properties)]
+pub struct InputsProps {
+    pub options: Rc<Options>,
+    pub needs: Vec<Need>,
+    pub is_assembly: bool,
+    pub send: Sender,
+}
+
+#[component]
+pub fn Inputs(InputsProps { options, needs, is_assembly, send }: &InputsProps) -> Html {
+    if !is_assembly && options.includes.is_empty() && options.symbols.is_empty() {
+        return Html::default();
+    }
+    let is_unmet = |need: &&Need| match need {
+        Need::Include(name) => options.includes.iter().all(|file| file.name != *name),
+        Need::Symbol(name) => options.symbols.iter().all(|symbol| symbol.name != *name),
+    };
+    let asked = needs.iter().filter(is_unmet).take(MOST_NEEDS_SHOWN).map(|need| match need {
+        Need::Include(name) => html! {
+            <button key={format!("file {name}")} class="chip needed" onclick={pick(Some(name.clone()), send)}>
+                { format!("Choose {name}\u{2026}") }
+            </button>
+        },
+        Need::Symbol(name) => symbol(name, None, send),
+    });
+    let files = options.includes.iter().map(|file| included(file, send));
+    let symbols = options.symbols.iter().map(|Symbol { name, value }| symbol(name, Some(value), send));
+    let add = send.set(|options, text: String| {
+        let (name, value) = text.split_once('=').unwrap_or((&text, "1"));
+        define(options, name.trim(), value);
+    });
+    let take_text = |event: Event| {
+        let input = input_of(&event);
+        let text = input.value();
+        input.set_value("");
+        text
+    };
+    html! {
+        <div class="bar inputs" role="group" aria-label="Includes and symbols">
+            <>{ for files.chain(symbols).chain(asked) }</>
+            <button onclick={pick(None, send)}>{ "Add include\u{2026}" }</button>
+            <input type="text" spellcheck="false" aria-label="Define a symbol" placeholder="SYMBOL=value"
+                onchange={add.reform(take_text)} />
+        </div>
+    }
+}
+
+fn pick(name: Option<String>, send: &Sender) -> Callback<MouseEvent> {
+    let takes_many = name.is_none();
+    let on_read = send.with(move |read| Msg::Includes(name.clone(), read));
+    Callback::from(move |_| editor::pick_files(takes_many, on_read.clone()))
+}
+
+fn included(file: &Include, send: &Sender) -> Html {
+    let name = file.name.clone();
+    let remove = send.set(move |options, _| options.includes.retain(|file| file.name != name));
+    html! {
+        <span key={format!("file {}", file.name)} class="chip">
+            { &file.name }
+            <button aria-label={format!("Remove {}", file.name)} onclick={remove}>{ "\u{d7}" }</button>
+        </span>
+    }
+}
+
+fn symbol(name: &str, value: Option<&str>, send: &Sender) -> Html {
+    let own_name = name.to_owned();
+    let set = send.set(move |options, value: String| define(options, &own_name, &value));
+    html! {
+        <span key={format!("symbol {name}")} class={classes!("chip", value.is_none().then_some("needed"))}>
+            { format!("{name} =") }
+            <input type="text" spellcheck="false" aria-label={format!("Value of {name}")} placeholder="?"
+                value={value.map(String::from)} onchange={set.reform(|event| input_of(&event).value())} />
+            if value.is_some() {
+                <button aria-label={format!("Remove {name}")} onclick={set.reform(|_| String::new())}>{ "\u{d7}" }</button>
+            }
+        </span>
+    }
+}
+
+/// An empty value takes the definition away.
+fn define(options: &mut Options, name: &str, value: &str) {
+    let symbol = Symbol { name: name.into(), value: value.trim().into() };
+    if name.is_empty() || symbol.value.is_empty() {
+        options.symbols.retain(|old| old.name != name);
+    } else if let Some(old) = options.symbols.iter_mut().find(|old| old.name == name) {
+        *old = symbol;
+    } else {
+        options.symbols.push(symbol);
+    }
+}

@@ -1,0 +1,97 @@
+//! The menus of examples, drafts and help. web/editor/menus.ts closes them.
+
+use wavefence_web::examples::{Example, GROUPS};
+use yew::prelude::*;
+
+use super::controls::Sender;
+use crate::app::Msg;
+use crate::drafts::{self, Draft, MOST_DRAFTS};
+
+#[derive(PartialEq, Properties)]
+pub struct MenuProps {
+    pub send: Sender,
+}
+
+#[component]
+pub fn Examples(MenuProps { send }: &MenuProps) -> Html {
+    let item = |example: &'static Example| {
+        html! {
+            <button class="item" onclick={send.on(move || Msg::OpenExample(example))}>
+                { example.title }<small>{ example.point }</small>
+            </button>
+        }
+    };
+    html! {
+        <details class="menu">
+            <summary>{ "Examples" }</summary>
+            <div class="popup">
+                for (heading, examples) in GROUPS {
+                    <h2>{ *heading }</h2>
+                    { for examples.iter().map(item) }
+                }
+            </div>
+        </details>
+    }
+}
+
+#[component]
+pub fn Drafts(MenuProps { send }: &MenuProps) -> Html {
+    let listed = use_state(Vec::new);
+    let item = |draft: &Draft| {
+        let (opened, deleted, listed) = (draft.id.clone(), draft.id.clone(), listed.clone());
+        let delete = move |_| {
+            drafts::delete(&deleted);
+            listed.set(drafts::all());
+        };
+        let saved = js_sys::Date::new(&(draft.saved as f64).into());
+        let saved = String::from(saved.to_locale_string("default", &js_sys::Object::new()));
+        html! {
+            <div class="draft">
+                <button class="item" onclick={send.on(move || Msg::OpenDraft(opened.clone()))}>
+                    <code>{ &draft.title }</code><small>{ saved }</small>
+                </button>
+                <button aria-label={format!("Delete {}", draft.title)} onclick={delete}>{ "\u{d7}" }</button>
+            </div>
+        }
+    };
+    let setter = listed.setter();
+    html! {
+        <details class="menu" ontoggle={move |_| setter.set(drafts::all())}>
+            <summary onclick={send.on(|| Msg::Save)}>{ "Drafts" }</summary>
+            <div class="popup">
+                { for listed.iter().map(item) }
+                <p>{ format!("Each text that you type or paste is kept in this browser, up to the newest {MOST_DRAFTS}.") }</p>
+            </div>
+        </details>
+    }
+}
+
+const KEYS: [(&str, &str); 7] = [
+    ("F6", "Go to the other pane"),
+    ("Enter", "In the output: follow the line's reason to the source"),
+    ("Ctrl+I", "Show the card of the word at the cursor"),
+    ("Ctrl+F", "Search in the pane"),
+    ("Ctrl+Alt+G", "Go to a line"),
+    ("Ctrl+/", "Comment lines out, or back in"),
+    ("Ctrl+Z", "Undo, a fix or an opened example too"),
+];
+
+#[component]
+pub fn Help() -> Html {
+    html! {
+        <details class="menu at-end">
+            <summary>{ "Help" }</summary>
+            <div class="popup">
+                <p>{ "Paste LLVM IR to compile it, or assembly to have its waits checked. \
+                      All of it runs in this tab, and nothing is uploaded." }</p>
+                <dl>
+                    for (key, action) in KEYS {
+                        <dt><kbd>{ key }</kbd></dt>
+                        <dd>{ action }</dd>
+                    }
+                </dl>
+                <p>{ concat!("wavefence ", env!("CARGO_PKG_VERSION"), ". On a Mac, Ctrl is Cmd.") }</p>
+            </div>
+        </details>
+    }
+}

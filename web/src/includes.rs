@@ -1,0 +1,92 @@
+//! Which dropped file is the source, and under what name each of the others is included.
+//!
+//! A browser gives only a file's last name, while the text may say `.include "common/macros.inc"`.
+
+use wavefence_core::{Include, Options};
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Sorted {
+    /// The new source, where some file is included by nothing.
+    pub source: Option<String>,
+    pub includes: Vec<Include>,
+}
+
+/// Sorts `dropped`, given the text and the includes that are open now.
+pub fn sort(mut dropped: Vec<Include>, source: &str, held: &[Include]) -> Sorted {
+    let open: Vec<&str> = [source].into_iter().chain(texts(held)).collect();
+    let is_included = |file: &Include| {
+        let others = dropped.iter().filter(|other| other.name != file.name).map(|other| other.text.as_str());
+        others.chain(open.iter().copied()).any(|text| path_of(&file.name, text).is_some())
+    };
+    let main = dropped.iter().position(|file| !is_included(file)).map(|index| dropped.remove(index).text);
+    let named = |file: &Include| {
+        let mut all = main.as_deref().into_iter().chain(texts(&dropped)).chain(open.iter().copied());
+        let name = all.find_map(|text| path_of(&file.name, text)).unwrap_or(&file.name);
+        Include { name: name.into(), text: file.text.clone() }
+    };
+    Sorted { includes: dropped.iter().map(named).collect(), source: main }
+}
+
+/// Adds a file, in place of any that has its name.
+pub fn add(options: &mut Options, file: Include) {
+    options.includes.retain(|held| held.name != file.name);
+    options.includes.push(file);
+}
+
+/// Drops the files and symbols that a new text does not speak of, so that they do not ride along in its link.
+pub fn keep_mentioned(options: &mut Options, source: &str) {
+    let mut unmentioned = std::mem::take(&mut options.includes);
+    let mentions = |kept: &[Include], name: &str| texts(kept).chain([source]).any(|text| text.contains(name));
+    while let Some(index) = unmentioned.iter().position(|file| mentions(&options.includes, &file.name)) {
+        options.includes.push(unmentioned.remove(index));
+    }
+    options.symbols.retain(|symbol| mentions(&options.includes, &symbol.name));
+}
+
+fn texts(files: &[Include]) -> impl Iterator<Item = &str> {
+    files.iter().map(|file| file.text.as_str())
+}
+
+/// The path by which `text` includes a file of this name.
+fn path_of<'a>(name: &str, text: &'a str) -> Option<&'a str> {
+    let lines = text.match_indices(".include").filter_map(|(at, _)| text[at..].lines().next());
+    lines.filter_map(|line| line.split('"').nth(1)).find(|path| path.rsplit(['/', '\\']).next() == Some(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use wavefence_core::Symbol;
+
+    use super::*;
+
+    fn file(name: &str, text: &str) -> Include {
+        Include { name: name.into(), text: text.into() }
+    }
+
+    #[test]
+    fn the_file_that_nothing_includes_is_the_source() {
+        let (main, outer) = (".include \"inc/a.inc\"", "\t.include \"../b.inc\"\r\n");
+        let sorted = sort(vec![file("b.inc", "b"), file("k.s", main), file("a.inc", outer)], "old", &[]);
+        let includes = vec![file("../b.inc", "b"), file("inc/a.inc", outer)];
+        assert_eq!(sorted, Sorted { source: Some(main.into()), includes });
+    }
+
+    #[test]
+    fn a_file_that_the_open_text_asks_for_leaves_that_text_alone() {
+        let sorted = sort(vec![file("a.inc", "a")], ".include \"data.inc\"\n.include \"x/a.inc\"", &[]);
+        assert_eq!(sorted, Sorted { source: None, includes: vec![file("x/a.inc", "a")] });
+    }
+
+    #[test]
+    fn a_new_text_keeps_only_what_it_mentions() {
+        let symbol = |name: &str| Symbol { name: name.into(), value: "1".into() };
+        let mut options = Options {
+            includes: vec![file("b.inc", "DEEP"), file("secret.inc", "OTHER"), file("a.inc", "b.inc")],
+            symbols: vec![symbol("DEEP"), symbol("OTHER")],
+            ..Options::default()
+        };
+        keep_mentioned(&mut options, ".include \"a.inc\"");
+        assert_eq!(options.includes, [file("a.inc", "b.inc"), file("b.inc", "DEEP")]);
+        assert_eq!(options.symbols, [symbol("DEEP")]);
+    }
+}

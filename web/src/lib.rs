@@ -1,0 +1,15 @@
+//! What the page and its worker share, and all of the worker that needs no browser.
+//!
+//! The page sends the lines that changed. The worker holds the text, runs the engine, and answers with the
+//! lines of the output that changed, and with tables that the editor reads only where it is looking.
+
+mod diff;
+pub mod examples;
+mod folds;
+pub mod includes;
+mod notes;
+pub mod protocol;
+mod session;
+mod utf16;
+
+pub use session::Session;

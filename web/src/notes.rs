@@ -1,0 +1,107 @@
+//! Reasons, errors and findings, as the tables that the panes draw them from.
+
+use wavefence_core::reference::cache_bits;
+use wavefence_core::{Listing, Location, ReasonKind};
+
+use crate::protocol::{NoteStyle, NoteTable, ProblemKind, Tone};
+use crate::utf16;
+
+struct Note<'a> {
+    line: u32,
+    style: NoteStyle,
+    columns: (u32, u32),
+    source_line: Option<u32>,
+    output_line: Option<u32>,
+    text: &'a str,
+}
+
+pub fn of_reasons(listing: &Listing) -> NoteTable {
+    let mut table = NoteTable::default();
+    let mut lines = (1..).zip(listing.text.split('\n')).peekable();
+    for reason in &listing.reasons {
+        let mut columns = (0, 0);
+        if reason.kind == ReasonKind::Policy {
+            while lines.next_if(|(number, _)| *number < reason.line).is_some() {}
+            let line = lines.peek().map_or("", |(_, line)| line);
+            if let Some(bits) = cache_bits(line) {
+                columns = utf16::columns(line, bits.start as u32, bits.end as u32);
+            }
+        }
+        table.push(Note {
+            line: reason.line,
+            style: style_of_reason(reason.kind),
+            columns,
+            source_line: reason.source_line,
+            output_line: reason.producer_line,
+            text: &reason.text,
+        });
+    }
+    table
+}
+
+fn style_of_reason(kind: ReasonKind) -> NoteStyle {
+    let (label, tone, sign) = match kind {
+        ReasonKind::Wait => ("wait", Tone::Wait, "+"),
+        ReasonKind::PossibleWait => ("maybe", Tone::Warning, "+"),
+        ReasonKind::Ordering => ("order", Tone::Ordering, "+"),
+        ReasonKind::Cache => ("cache", Tone::Cache, "+"),
+        ReasonKind::WaitState => ("hazard", Tone::Wait, "+"),
+        ReasonKind::Policy => ("bits", Tone::Policy, "\u{2022}"),
+        ReasonKind::Erratum => ("erratum", Tone::Warning, "!"),
+        ReasonKind::Note => ("note", Tone::Hint, "i"),
+    };
+    NoteStyle { label, class: tone.class(), sign, tints_line: sign == "+", is_inline: true }
+}
+
+/// Takes each problem's kind, its place in `source`, and its message.
+pub fn of_problems(source: &str, mut problems: Vec<(ProblemKind, &Location, &str)>) -> NoteTable {
+    problems.sort_by_key(|(kind, at, _)| (at.line, kind.tone()));
+    // A line in a macro has the same problem in each expansion.
+    problems.dedup();
+    let mut table = NoteTable::default();
+    for (kind, at, text) in problems {
+        let tone = kind.tone();
+        let sign = match tone {
+            Tone::Error => "\u{2715}",
+            Tone::Missing => "!",
+            Tone::Warning => "?",
+            Tone::Wait | Tone::Ordering | Tone::Cache | Tone::Policy | Tone::Hint => "i",
+        };
+        // A finding's words are beside its wait in the output already.
+        let is_inline = tone == Tone::Error;
+        table.push(Note {
+            line: at.line,
+            style: NoteStyle {
+                label: kind.label(),
+                class: tone.class(),
+                sign,
+                tints_line: is_inline,
+                is_inline,
+            },
+            columns: utf16::columns(source, at.start, at.end),
+            source_line: None,
+            output_line: None,
+            text,
+        });
+    }
+    table
+}
+
+impl NoteTable {
+    fn push(&mut self, note: Note) {
+        let style = self.styles.iter().position(|style| *style == note.style).unwrap_or_else(|| {
+            self.styles.push(note.style);
+            self.styles.len() - 1
+        });
+        self.text.push_str(note.text);
+        self.rows.0.extend([
+            note.line,
+            style as u32,
+            note.columns.0,
+            note.columns.1,
+            note.source_line.unwrap_or(0),
+            note.output_line.unwrap_or(0),
+            self.text.len() as u32,
+        ]);
+    }
+}

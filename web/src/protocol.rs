@@ -1,0 +1,218 @@
+//! The messages between the page and its worker. web/editor/protocol.ts has the editor's side.
+//!
+//! Offsets here count UTF-16 units, as the editor does. The type parameters stand for the bulky parts:
+//! the app hands those between the editor and the worker as JavaScript values, and never reads them.
+
+use serde::{Deserialize, Serialize, Serializer};
+use wavefence_core::reference::Card;
+use wavefence_core::{FindingKind, Language, Need, Offer, Options, Severity, TargetOptions};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Query<Change = LineChange> {
+    Analyze {
+        change: Option<Change>,
+        /// Absent where they are as before.
+        options: Option<Options>,
+    },
+    /// Asks for the changes that add every missing wait.
+    FixAll,
+    Describe(Subject),
+}
+
+/// A word under the pointer, or the line under the cursor.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Subject {
+    pub line: String,
+    pub word: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Reply<View = PanesView> {
+    Ready,
+    Analyzed { outcome: Box<Outcome>, view: View },
+    Fixes(Vec<TextEdit>),
+    Described(Subject, Option<Card>),
+    Failed(String),
+}
+
+/// Replaces the lines `first..end`, counted from 0, each with its line end. `end` may be past the last.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LineChange {
+    pub first: u32,
+    pub end: u32,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TextEdit {
+    pub from: u32,
+    pub to: u32,
+    pub insert: String,
+}
+
+/// What the app shows around the panes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub language: Language,
+    pub target: Option<TargetOptions>,
+    pub offers: Vec<Offer>,
+    pub summary: String,
+    pub output: OutputState,
+    /// The first of the errors and findings. The source pane marks them all.
+    pub problems: Vec<Problem>,
+    pub unlisted_problems: u32,
+    pub can_fix_all: bool,
+    pub needs: Vec<Need>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OutputState {
+    Whole,
+    /// It is of this text, without the parts that have errors.
+    Partial,
+    /// It is of an earlier text or target.
+    Stale,
+    Absent,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    pub kind: ProblemKind,
+    pub message: String,
+    pub help: Option<String>,
+    pub at: Option<Place>,
+    pub related: Vec<(Place, String)>,
+    pub fix: Vec<TextEdit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ProblemKind {
+    Diagnostic(Severity),
+    Finding(FindingKind),
+    Ignored,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    /// An included file; absent for the source.
+    pub file: Option<String>,
+    pub line: u32,
+}
+
+impl ProblemKind {
+    pub fn label(self) -> &'static str {
+        match self {
+            ProblemKind::Diagnostic(Severity::Error) => "error",
+            ProblemKind::Diagnostic(Severity::Warning) => "warning",
+            ProblemKind::Diagnostic(Severity::Note) => "note",
+            ProblemKind::Finding(FindingKind::MissingWait) => "missing wait",
+            ProblemKind::Finding(FindingKind::PossibleMissingWait) => "possibly missing",
+            ProblemKind::Finding(FindingKind::MissingWaitState) => "missing wait state",
+            ProblemKind::Finding(FindingKind::Gap) => "gap",
+            ProblemKind::Finding(FindingKind::RedundantWait) => "redundant",
+            ProblemKind::Finding(FindingKind::StrictWait) => "too strict",
+            ProblemKind::Ignored => "ignored",
+        }
+    }
+
+    pub fn tone(self) -> Tone {
+        match self {
+            ProblemKind::Diagnostic(Severity::Error) => Tone::Error,
+            ProblemKind::Finding(FindingKind::MissingWait | FindingKind::MissingWaitState) => Tone::Missing,
+            ProblemKind::Diagnostic(Severity::Warning)
+            | ProblemKind::Finding(FindingKind::PossibleMissingWait | FindingKind::Gap) => Tone::Warning,
+            ProblemKind::Diagnostic(Severity::Note)
+            | ProblemKind::Finding(FindingKind::RedundantWait | FindingKind::StrictWait)
+            | ProblemKind::Ignored => Tone::Hint,
+        }
+    }
+}
+
+/// How a note looks, with the most pressing first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tone {
+    Error,
+    Missing,
+    Wait,
+    Ordering,
+    Cache,
+    Warning,
+    Policy,
+    Hint,
+}
+
+impl Tone {
+    /// The style sheet's class.
+    pub fn class(self) -> &'static str {
+        match self {
+            Tone::Error => "tone-error",
+            Tone::Missing => "tone-missing",
+            Tone::Wait => "tone-wait",
+            Tone::Ordering => "tone-ordering",
+            Tone::Cache => "tone-cache",
+            Tone::Warning => "tone-warning",
+            Tone::Policy => "tone-policy",
+            Tone::Hint => "tone-hint",
+        }
+    }
+}
+
+/// What the editor shows.
+#[derive(Debug, Serialize)]
+pub struct PanesView {
+    pub language: Language,
+    pub problems: NoteTable,
+    /// Absent where the output is stale, and stays as it is.
+    pub output: Option<OutputView>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OutputView {
+    /// In order, and all in the lines of the earlier output.
+    pub changes: Vec<LineChange>,
+    /// Each line's source line, or 0.
+    pub source_lines: Words,
+    pub reasons: NoteTable,
+    /// The first and last line of each run of directives.
+    pub folds: Words,
+}
+
+/// Notes in the order of their lines. As objects, tens of thousands would take longer to send than to make.
+#[derive(Debug, Default, Serialize)]
+pub struct NoteTable {
+    pub styles: Vec<NoteStyle>,
+    /// For each note: its line, its index in `styles`, the columns at which its mark starts and ends,
+    /// the source line and the output line that it points at or 0, and where it ends in `text`.
+    pub rows: Words,
+    /// Every note's words, as UTF-8.
+    #[serde(serialize_with = "as_bytes")]
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NoteStyle {
+    pub label: &'static str,
+    pub class: &'static str,
+    /// The gutter's sign.
+    pub sign: &'static str,
+    pub tints_line: bool,
+    /// Whether the words stand beside the line, and are not only shown on hover.
+    pub is_inline: bool,
+}
+
+/// Arrives as bytes, which the editor reads as a `Uint32Array`.
+#[derive(Debug, Default)]
+pub struct Words(pub Vec<u32>);
+
+impl Serialize for Words {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let bytes: Vec<[u8; 4]> = self.0.iter().map(|word| word.to_le_bytes()).collect();
+        serializer.serialize_bytes(bytes.as_flattened())
+    }
+}
+
+fn as_bytes<S: Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(text.as_bytes())
+}
