@@ -29,7 +29,10 @@ export async function serve(folder = "/"): Promise<Site> {
   const server = createServer(({ url = "" }, response) => {
     const name = url === folder ? "index.html" : basename(url);
     const refuse = (): void => void response.writeHead(404).end();
-    if (url !== folder && url !== folder + name) return refuse();
+    if (url !== folder && url !== folder + name) {
+      refuse();
+      return;
+    }
     const headers = { "content-type": TYPES[extname(name)] ?? "application/octet-stream" };
     readFile(join(ROOT, "dist", name)).then((body) => response.writeHead(200, headers).end(body), refuse);
   });

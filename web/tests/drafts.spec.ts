@@ -1,0 +1,78 @@
+import { expect } from "@playwright/test";
+
+import { ACQUIRE, RACE, test } from "./playground";
+
+test("a draft survives a reload straight after a keystroke, with its target", async ({ app }) => {
+  await app.paste(RACE);
+  await app.target.selectOption("gfx908");
+  await app.typeAfterLine(1, " ; mine");
+  await app.page.reload();
+  await app.expectSource(RACE.replace("k:", "k: ; mine"));
+  await expect(app.target).toHaveValue("gfx908");
+});
+
+test("opening a link, editing it, an example and a paste all leave a draft alone", async ({ app }) => {
+  const link = await app.copyLink();
+  await app.paste(RACE);
+  await app.typeAfterLine(1, " ; mine");
+  await app.page.goto(link);
+  await expect(app.source).toContainText("hand_over");
+  await app.typeAfterLine(1, " theirs");
+  await app.example("Counting loads");
+  await app.paste(ACQUIRE);
+
+  await app.menu("Drafts");
+  await expect(app.page.locator(".draft code")).toHaveText(["@f", "@hand_over", "k"]);
+  await app.button(/^k /).click();
+  await app.expectSource(RACE.replace("k:", "k: ; mine"));
+});
+
+test("two tabs that edit one draft each keep their own text", async ({ app }) => {
+  await app.paste(RACE);
+  await app.menu("Drafts");
+  const tab = await app.inNewTab();
+  await tab.expectSource(RACE);
+  await tab.typeAfterLine(1, " ; second");
+  await app.typeAfterLine(1, " ; first");
+  await tab.page.reload();
+  await app.page.reload();
+  await tab.expectSource(RACE.replace("k:", "k: ; second"));
+  await app.expectSource(RACE.replace("k:", "k: ; first"));
+});
+
+test("full storage is reported, and the page goes on", async ({ app }) => {
+  await app.page.evaluate(() => {
+    for (let size = 1 << 23; size > 0; size >>= 1) {
+      try {
+        localStorage.setItem(`filler ${size}`, "x".repeat(size));
+      } catch {
+        // A smaller piece may still fit.
+      }
+    }
+  });
+  await app.paste(RACE);
+  await expect(app.alert).toContainText("not being kept as a draft");
+  await expect(app.findings).toHaveCount(2);
+});
+
+// Never change these. They were made with Python's json, zlib and base64, from the documented format.
+const STORED_TEXT = "kept:\n  ds_load_b32 v0, v1\n  v_mov_b32 v2, v0\n";
+const STORED_LINK = "v1.eJwly0sKgCAUAMCrPN7ahZ-dV8mQSovIH5kSRHdPaTswD-ZYzsWiBDxsuqQKACZrFyejZ8GhUgKVda3ax_obb0ZVQALol1R63tabMUo7uT3Y3GwQBMT4fgaKHU0";
+const STORED_DRAFT = `{"saved":1798761600000,"title":"kept","link":"${STORED_LINK}"}`;
+
+test("a stored link of format 1 opens", async ({ app }) => {
+  await app.page.goto(`${app.url}#${STORED_LINK}`);
+  await app.expectSource(STORED_TEXT);
+  await expect(app.source.locator(".linked")).toHaveText("v_mov_b32 v2, v0");
+  await expect(app.outputLine("s_waitcnt lgkmcnt(0)")).toBeVisible();
+});
+
+test("a stored draft of format 1 opens, and a broken one is passed over", async ({ app }) => {
+  await app.page.evaluate((draft) => {
+    localStorage.setItem("wavefence.draft.1f", draft);
+    localStorage.setItem("wavefence.draft.2f", draft.slice(0, -9));
+  }, STORED_DRAFT);
+  const tab = await app.inNewTab();
+  await tab.expectSource(STORED_TEXT);
+  await expect(tab.target).toHaveValue("gfx1100");
+});

@@ -1,0 +1,73 @@
+import { execFileSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { join } from "node:path";
+
+import { expect } from "@playwright/test";
+
+import { ROOT, serve } from "../scripts/site";
+import { ACQUIRE, RACE, test } from "./playground";
+
+test("a link restores the text, the target, its modes and the selected lines", async ({ app }) => {
+  await app.paste(ACQUIRE);
+  await app.target.selectOption("gfx1100");
+  await app.menu("Options");
+  await app.page.getByRole("checkbox", { name: "cumode" }).check();
+  await app.goToLine(2);
+  await app.page.keyboard.press("Shift+ArrowDown");
+  const link = await app.copyLink();
+  expect(link.startsWith(`${app.url}#v1.`)).toBe(true);
+  await expect(app.page).toHaveURL(link);
+
+  await app.page.evaluate(() => localStorage.clear());
+  const tab = await app.inNewTab(link);
+  await tab.expectSource(ACQUIRE);
+  await expect(tab.target).toHaveValue("gfx1100");
+  await expect(tab.page.locator("summary", { hasText: "Options" })).toContainText("+cumode");
+  await expect(tab.source.locator(".linked")).toHaveText([/load atomic/, /ret i32/]);
+  await expect(tab.outputLine("buffer_gl1_inv")).toHaveClass(/linked/);
+});
+
+test("the address never names a text that has changed, and Back returns to the link", async ({ app }) => {
+  await app.paste(RACE);
+  await app.copyLink();
+  await app.typeAfterLine(1, " ; more");
+  await expect(app.page).toHaveURL(app.url);
+  await app.page.goBack();
+  await app.expectSource(RACE);
+  await app.page.goForward();
+  await app.expectSource(RACE.replace("k:", "k: ; more"));
+});
+
+test("the command line's link opens on a site at the root of its host", async ({ app }) => {
+  const site = await serve("/");
+  try {
+    const program = join(process.env.CARGO_TARGET_DIR ?? join(ROOT, "target"), "debug/wavefence");
+    const flags = ["link", "-", "--mcpu=gfx90a", "--lines=4", "--base", site.url];
+    await app.visit(execFileSync(program, flags, { input: RACE, encoding: "utf8" }).trim());
+    await app.expectSource(RACE);
+    await expect(app.target).toHaveValue("gfx90a");
+    await expect(app.source.locator(".linked")).toHaveText("v_add_f32 v0, v1, v1");
+    await expect(app.findings).toHaveCount(2);
+  } finally {
+    site.close();
+  }
+});
+
+test("a damaged link says so, and leaves a working page", async ({ app }) => {
+  const tab = await app.inNewTab((await app.copyLink()).slice(0, -20));
+  await expect(tab.alert).toContainText("the link is damaged");
+  await tab.paste(RACE);
+  await expect(tab.findings).toHaveCount(2);
+
+  await tab.page.goto(`${app.url}#v9.abcd`);
+  await expect(tab.alert).toContainText("needs a newer wavefence");
+  await tab.expectSource(RACE);
+});
+
+test("a link that a browser could not load is refused", async ({ app }) => {
+  await app.drop({ "noise.s": randomBytes(1_800_000).toString("base64").replace(/.{1,76}/g, "; $&\n") });
+  await expect(app.source).not.toContainText("hand_over");
+  await app.button("Copy link").click();
+  await expect(app.alert).toContainText("over a browser's limit");
+  await expect(app.page).toHaveURL(app.url);
+});
