@@ -1,0 +1,40 @@
+//! A program with every instruction decoded.
+
+use wavefence_asm::{Function, InstId, Opaque, Program};
+use wavefence_isa::Target;
+
+use crate::image::Image;
+use crate::wave::{Decoder, Op};
+
+pub struct Code<'p> {
+    pub(crate) image: Image<'p>,
+    /// The target in the modes of the function that the waves start in.
+    pub target: Target,
+    /// An instruction that cannot run holds the reason, which matters only if a wave reaches it.
+    pub(crate) ops: Vec<Result<Op, String>>,
+}
+
+impl<'p> Code<'p> {
+    pub fn new(program: &'p Program, entry: &Function) -> Code<'p> {
+        let lds = entry
+            .descriptor
+            .as_ref()
+            .and_then(|it| it.get(wavefence_asm::DescriptorField::GroupSegmentFixedSize));
+        let image = Image::new(program, u64::from(lds.unwrap_or(0) as u32));
+        let decode = |id: InstId| match Decoder::new(&image, &entry.target, id) {
+            Some(decoder) => {
+                decoder.decode().map_err(|why| format!("cannot run `{}`: {why}", decoder.inst.form))
+            }
+            None if program.opaque(id) == Some(Opaque::Unreadable) => {
+                Err("cannot run a line that has an error".into())
+            }
+            None => Err("cannot run an instruction that is written as data".into()),
+        };
+        let ops = program.ids().map(decode).collect();
+        Code { image, target: entry.target, ops }
+    }
+
+    pub fn program(&self) -> &'p Program {
+        self.image.program
+    }
+}

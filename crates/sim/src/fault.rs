@@ -1,0 +1,76 @@
+//! Why a run stopped.
+
+use std::fmt;
+
+use wavefence_asm::{InstId, Program};
+use wavefence_text::Diagnostic;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub message: String,
+    /// The instruction that could not run. A launch that is refused has none.
+    pub at: Option<InstId>,
+    /// The other party to a race, and what it has yet to do.
+    pub other: Option<(InstId, &'static str)>,
+    /// The wave and the workgroup.
+    pub place: Option<(usize, [u32; 3])>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FaultKind {
+    /// The arguments or the sizes do not fit the kernel.
+    Launch,
+    /// The emulator cannot run the instruction.
+    Unsupported,
+    /// A wait is missing.
+    Race,
+    /// An address, a register or a jump lies outside what the launch has.
+    Wild,
+    /// A loop or a barrier that does not end.
+    Runaway,
+    Trap,
+}
+
+impl FaultKind {
+    pub(crate) fn because(self, message: impl Into<String>) -> Fault {
+        Fault { kind: self, message: message.into(), at: None, other: None, place: None }
+    }
+}
+
+impl Fault {
+    /// Names the instruction, unless one is named already.
+    pub(crate) fn at(self, inst: InstId) -> Fault {
+        Fault { at: self.at.or(Some(inst)), ..self }
+    }
+
+    pub(crate) fn against(self, other: InstId, what: &'static str) -> Fault {
+        Fault { other: Some((other, what)), ..self }
+    }
+
+    /// The message at its instruction's place in the text, or `None` if it has no instruction.
+    pub fn diagnostic(&self, program: &Program) -> Option<Diagnostic> {
+        let origin = program.origin(self.at?);
+        let mut diagnostic = Diagnostic::error(origin.span, self.to_string());
+        if let Some((other, what)) = self.other {
+            diagnostic = diagnostic.with_related(program.origin(other).span, what);
+        }
+        if let Some(outermost) = program.call_chain(origin).last() {
+            diagnostic = diagnostic.with_related(outermost.call.span, "expanded from here");
+        }
+        Some(diagnostic)
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        match self.place {
+            Some((wave, [x, 0, 0])) => write!(f, " (wave {wave} of workgroup {x})"),
+            Some((wave, [x, y, z])) => write!(f, " (wave {wave} of workgroup {x},{y},{z})"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for Fault {}

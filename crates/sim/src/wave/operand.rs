@@ -1,0 +1,195 @@
+//! Decoded operands, and how a wave finds their registers and values.
+
+use wavefence_isa::{BankSlot, Feature, Half, Operand, RegFile, RegRange, SourceModifier, SpecialSource};
+
+use super::Wave;
+use super::decode::{Decoded, Decoder, Written};
+use crate::number::{F64, Type, low_bits, sign_extend};
+use crate::registers::Lanes;
+use crate::system::{PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE};
+use crate::{Fault, FaultKind};
+
+/// Registers as the text names them. Which ones they are may depend on the wave's state.
+#[derive(Clone, Copy, Debug)]
+pub struct Named {
+    pub range: RegRange,
+    pub bank: Option<BankSlot>,
+    /// The bit of the `s_set_gpr_idx_on` mode that applies: sources 0 to 2, then the destination.
+    pub position: Option<u8>,
+    /// M0 is added to its number.
+    pub is_relative: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Place {
+    Register(Named),
+    Constant(u64),
+    /// `vccz` or `execz`.
+    IsZero(RegFile),
+}
+
+/// An input of arithmetic, with the selections and modifiers that stand between it and the formula.
+#[derive(Clone, Copy, Debug)]
+pub struct Source {
+    pub place: Place,
+    pub shift: u32,
+    pub width: u32,
+    pub sign_extends: bool,
+    /// `abs` clears a bit, and then `neg` flips it.
+    pub cleared: u64,
+    pub flipped: u64,
+}
+
+impl From<RegRange> for Named {
+    fn from(range: RegRange) -> Named {
+        Named { range, bank: None, position: None, is_relative: false }
+    }
+}
+
+impl From<Place> for Source {
+    fn from(place: Place) -> Source {
+        Source { place, shift: 0, width: 64, sign_extends: false, cleared: 0, flipped: 0 }
+    }
+}
+
+impl Source {
+    pub fn pick(&self, bits: u64) -> u64 {
+        let field = bits >> self.shift & low_bits(self.width);
+        let field = if self.sign_extends { sign_extend(field, self.width) as u64 } else { field };
+        field & !self.cleared ^ self.flipped
+    }
+
+    pub fn register(&mut self) -> Option<&mut Named> {
+        if let Place::Register(named) = &mut self.place { Some(named) } else { None }
+    }
+}
+
+impl Written<'_> {
+    /// `None` for `null`, and for whatever else is no register.
+    pub fn named(&self) -> Option<Named> {
+        Some(Named { bank: self.slot.bank, ..self.operand.as_register()?.into() })
+    }
+
+    pub fn is_high_half(&self) -> bool {
+        matches!(self.operand, Operand::Register { half: Some(Half::High), .. })
+    }
+}
+
+impl Decoder<'_> {
+    pub fn place(&self, written: Written, ty: Type) -> Decoded<Place> {
+        use SpecialSource::*;
+        Ok(match *written.operand {
+            Operand::Special { source, .. } => match source {
+                Vccz => Place::IsZero(RegFile::Vcc),
+                Execz => Place::IsZero(RegFile::Exec),
+                Scc => Place::Register(RegRange::SCC.into()),
+                Null => Place::Constant(0),
+                SharedBase => Place::Constant(SHARED_APERTURE),
+                SharedLimit => Place::Constant(SHARED_APERTURE | low_bits(32)),
+                PrivateBase => Place::Constant(PRIVATE_APERTURE),
+                PrivateLimit => Place::Constant(PRIVATE_APERTURE | low_bits(32)),
+                FlatScratchBaseLo => Place::Constant(SCRATCH_WINDOW),
+                FlatScratchBaseHi => Place::Constant(SCRATCH_WINDOW >> 32),
+                LdsDirect | PopsExitingWaveId => {
+                    return Err(format!("the emulator has no `{}`", source.name()));
+                }
+            },
+            Operand::Integer { value, .. } => Place::Constant(self.integer(written, value, ty)),
+            Operand::Float { value, .. } => {
+                let bits = written.slot.number.bits_of(value);
+                let is_whole = written.slot.number.is_inline(bits, self.target) || self.has_long_literals();
+                Place::Constant(bits as u64 & if ty == F64 && !is_whole { !low_bits(32) } else { ty.mask() })
+            }
+            Operand::Text(index) => {
+                let value = self.image.literal(self.id, self.image.program.reference(index))?;
+                Place::Constant(self.integer(written, value, ty))
+            }
+            _ => Place::Register(written.named().ok_or("the emulator does not have such an operand")?),
+        })
+    }
+
+    fn has_long_literals(&self) -> bool {
+        self.target.has(Feature::Has64BitLiterals)
+    }
+
+    /// A literal has 32 bits, which are the high ones of a double and the low ones of an integer.
+    fn integer(&self, written: Written, value: i64, ty: Type) -> u64 {
+        let modifiers = written.operand.modifiers();
+        let is_inline =
+            written.slot.number.is_inline(value, self.target) && !modifiers.contains(SourceModifier::Lit);
+        let is_short = (-(1 << 31)..1 << 32).contains(&value);
+        if ty.bits() < 64 || is_inline || modifiers.contains(SourceModifier::Lit64) {
+            value as u64
+        } else if ty == F64 {
+            if is_short { (value as u64) << 32 } else { value as u64 }
+        } else if self.has_long_literals() {
+            value as u64
+        } else if ty.is_signed() {
+            value as i32 as u64
+        } else {
+            (value as u32).into()
+        }
+    }
+
+    pub fn source(&self, written: Written, ty: Type) -> Decoded<Source> {
+        let modifiers = written.operand.modifiers();
+        let sign_if = |modifier| if modifiers.contains(modifier) { ty.sign_bit() } else { 0 };
+        Ok(Source {
+            shift: if written.is_high_half() { 16 } else { 0 },
+            sign_extends: modifiers.contains(SourceModifier::Sext),
+            cleared: sign_if(SourceModifier::Abs),
+            flipped: sign_if(SourceModifier::Neg),
+            ..self.place(written, ty)?.into()
+        })
+    }
+}
+
+impl Wave {
+    pub(super) fn locate(&self, named: Named) -> Result<RegRange, Fault> {
+        let Named { range, bank, position, is_relative } = named;
+        let mut first = u64::from(range.first);
+        if range.file == RegFile::Vgpr {
+            first += bank.map_or(0, |slot| 256 * u64::from(self.banks >> (2 * slot as u8) & 3));
+            if let Some(position) = position.filter(|_| self.is_indexing) {
+                let m0 = u64::from(self.m0()?);
+                first += (m0 >> (12 + position) & 1) * (m0 & 255);
+            }
+        }
+        if is_relative {
+            first = u64::from((first as u32).wrapping_add(self.m0()?));
+        }
+        let most = match range.file {
+            RegFile::Vgpr | RegFile::Agpr => 1024,
+            RegFile::Sgpr => 106,
+            _ => range.end().into(),
+        };
+        if first + u64::from(range.len) > most {
+            return Err(FaultKind::Wild.because(format!("{range} with its index is past the last register")));
+        }
+        Ok(RegRange { first: first as u16, ..range })
+    }
+
+    /// The value of an operand that is the same in all lanes.
+    pub(super) fn uniform(&self, place: Place) -> Result<u64, Fault> {
+        match place {
+            Place::Register(named) => self.registers.scalar(self.locate(named)?),
+            Place::Constant(bits) => Ok(bits),
+            Place::IsZero(file) => Ok((self.registers.scalar(self.mask_register(file))? == 0).into()),
+        }
+    }
+
+    /// The value in each lane, of which the instruction needs `lanes`.
+    pub(super) fn each_lane(&self, place: Place, lanes: u64) -> Result<Lanes, Fault> {
+        match place {
+            Place::Register(named) if named.range.file.is_vector() => {
+                self.registers.vector(self.locate(named)?, lanes)
+            }
+            _ => Ok([self.uniform(place)?; 64]),
+        }
+    }
+
+    /// Writes scalar registers, or `null`.
+    pub(super) fn set_uniform(&mut self, named: Option<Named>, value: u64) -> Result<(), Fault> {
+        named.map_or(Ok(()), |named| self.registers.set_scalar(self.locate(named)?, value))
+    }
+}
