@@ -102,6 +102,28 @@ impl Slot {
         self.takes & takes::SGPR != 0
     }
 
+    pub fn takes_agpr(&self) -> bool {
+        self.takes & takes::AGPR != 0
+    }
+
+    pub fn takes_inline(&self) -> bool {
+        self.takes & takes::INLINE != 0
+    }
+
+    pub fn takes_literal(&self) -> bool {
+        self.takes & takes::LITERAL != 0
+    }
+
+    /// Whether a number here is a field of the instruction itself.
+    pub fn takes_immediate(&self) -> bool {
+        self.takes & takes::IMMEDIATE != 0
+    }
+
+    /// Whether it holds two 16-bit values.
+    pub fn is_packed(&self) -> bool {
+        self.takes & takes::PACKED != 0
+    }
+
     /// Whether a VGPR here is written as a half: `v1.l`.
     pub fn takes_half(&self) -> bool {
         self.takes & takes::HALF != 0
