@@ -1,7 +1,7 @@
 //! Constants. Their type is that of the [`Value`] that holds them.
 
 use crate::arena::{List, id};
-use crate::{InstKind, MetadataId, Value};
+use crate::{InstKind, MetadataId, Module, TypeId, Value, ValueKind};
 
 id!(
     /// Two scalar constants of one type are equal exactly when their ids are.
@@ -35,4 +35,52 @@ pub enum Constant {
     Metadata(MetadataId),
     /// A form that has no meaning on amdgcn, such as `blockaddress`, by its keyword.
     Unsupported(&'static str),
+}
+
+/// What tells one scalar constant from another of its type.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Scalar {
+    Int(u64),
+    Float(u64),
+    Wide(Box<[u64]>),
+    Null,
+    Undef,
+    Poison,
+    Zero,
+}
+
+impl Constant {
+    pub(crate) fn is_scalar(&self) -> bool {
+        use Constant::*;
+        matches!(self, Int(_) | Float(_) | Wide(_) | Null | Undef | Poison)
+    }
+}
+
+impl Module<'_> {
+    pub(crate) fn intern(&mut self, ty: TypeId, constant: Constant) -> Value {
+        let scalar = match constant {
+            Constant::Int(bits) => Some(Scalar::Int(bits)),
+            Constant::Float(bits) => Some(Scalar::Float(bits)),
+            Constant::Wide(words) => Some(Scalar::Wide(self[words].into())),
+            Constant::Null => Some(Scalar::Null),
+            Constant::Undef => Some(Scalar::Undef),
+            Constant::Poison => Some(Scalar::Poison),
+            Constant::Zero => Some(Scalar::Zero),
+            _ => None,
+        };
+        let next = ConstantId::new(self.constants.len());
+        let id = scalar.map_or(next, |scalar| *self.scalars.entry(scalar).or_insert(next));
+        if id == next {
+            self.constants.push(constant);
+        }
+        Value { ty, kind: ValueKind::Constant(id) }
+    }
+
+    /// A cast that changes nothing is dropped: with typed pointers, one stands around most uses of a global.
+    pub(crate) fn intern_expression(&mut self, ty: TypeId, kind: InstKind) -> Value {
+        match kind {
+            InstKind::Cast { value, .. } if value.ty == ty => value,
+            _ => self.intern(ty, Constant::Expression(kind.into())),
+        }
+    }
 }

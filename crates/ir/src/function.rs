@@ -60,7 +60,8 @@ pub struct Function<'a> {
     pub blocks: Vec<Block<'a>>,
     /// In source order. Debug records and calls of `llvm.dbg.*` are left out.
     pub insts: Vec<Inst>,
-    /// An error was reported for it, or for something that it uses. Only its name and span can be trusted.
+    /// An error was reported for it, or for something that it uses. Only its name and span can be trusted,
+    /// and its signature if a function that is not broken calls it.
     pub broken: bool,
 }
 
@@ -91,6 +92,31 @@ impl Block<'_> {
 }
 
 impl Function<'_> {
+    /// A function of which nothing is known yet.
+    pub(crate) fn broken(span: Span) -> Self {
+        Function {
+            name: "".into(),
+            name_span: span,
+            span,
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            calling_convention: CallingConvention::C,
+            return_type: TypeId::VOID,
+            return_attributes: ParameterAttributes::default(),
+            parameters: Vec::new(),
+            variadic: false,
+            attributes: List::EMPTY,
+            attachments: List::EMPTY,
+            blocks: Vec::new(),
+            insts: Vec::new(),
+            broken: true,
+        }
+    }
+
+    pub(crate) fn mark_broken(&mut self) {
+        (self.broken, self.blocks, self.insts) = (true, Vec::new(), Vec::new());
+    }
+
     pub fn is_declaration(&self) -> bool {
         self.blocks.is_empty() && !self.broken
     }

@@ -1,12 +1,11 @@
 //! Instructions and their operands.
 
-use std::ops::BitOr;
-
 use wavefence_text::Span;
 
 use crate::arena::{List, id, keywords};
 use crate::{
-    Attachment, Attribute, BlockId, CallingConvention, ConstantId, GlobalId, ParameterAttributes, TypeId,
+    Attachment, Attribute, BlockId, CallingConvention, ConstantId, Flags, GlobalId, ParameterAttributes,
+    TypeId,
 };
 
 id!(
@@ -278,6 +277,8 @@ pub struct Access {
 pub struct SyncScope {
     /// The name between its quotes. It is empty for the system scope.
     pub span: Span,
+    /// The scope of an upgraded intrinsic, which the text does not name. The span is then the call's.
+    pub(crate) implied_agent: bool,
 }
 
 /// Operand bundles are checked and left out.
@@ -310,43 +311,6 @@ pub struct InlineAsm {
     pub span: Span,
     pub constraints: String,
     pub side_effects: bool,
-}
-
-/// The words after an opcode that promise something of its operands or result.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Flags(u16);
-
-impl Flags {
-    pub const NONE: Flags = Flags(0);
-    pub const NUW: Flags = Flags(1);
-    /// Also `nusw` on `getelementptr`, which `inbounds` implies.
-    pub const NSW: Flags = Flags(1 << 1);
-    pub const EXACT: Flags = Flags(1 << 2);
-    pub const DISJOINT: Flags = Flags(1 << 3);
-    pub const NNEG: Flags = Flags(1 << 4);
-    pub const SAMESIGN: Flags = Flags(1 << 5);
-    pub const INBOUNDS: Flags = Flags(1 << 6);
-    pub const NNAN: Flags = Flags(1 << 7);
-    pub const NINF: Flags = Flags(1 << 8);
-    pub const NSZ: Flags = Flags(1 << 9);
-    pub const ARCP: Flags = Flags(1 << 10);
-    pub const CONTRACT: Flags = Flags(1 << 11);
-    pub const AFN: Flags = Flags(1 << 12);
-    pub const REASSOC: Flags = Flags(1 << 13);
-    /// All seven fast-math flags.
-    pub const FAST: Flags = Flags(0x7f << 7);
-
-    pub fn contains(self, other: Flags) -> bool {
-        self.0 & other.0 == other.0
-    }
-}
-
-impl BitOr for Flags {
-    type Output = Flags;
-
-    fn bitor(self, other: Flags) -> Flags {
-        Flags(self.0 | other.0)
-    }
 }
 
 keywords!(BinaryOp {

@@ -6,20 +6,30 @@
 
 mod arena;
 mod attribute;
+mod bundle;
 mod constant;
+mod flags;
 mod flow;
 mod function;
 mod inst;
+mod lexer;
+pub mod limits;
 mod metadata;
 mod module;
+mod number;
+mod read;
 mod types;
+mod verify;
 
 pub use arena::List;
 pub use attribute::{Attribute, ParameterAttributes};
+pub use bundle::{BundlePart, device_parts};
 pub use constant::{Constant, ConstantId};
+pub use flags::Flags;
 pub use flow::{ControlFlow, Dominators};
 pub use function::{Block, BlockId, CallingConvention, Function, FunctionId, Parameter};
 pub use inst::*;
 pub use metadata::{Attachment, Metadata, MetadataId};
 pub use module::{Global, GlobalId, GlobalKind, Linkage, Module, Variable, Visibility};
+pub use read::{read, read_for};
 pub use types::{FloatKind, Type, TypeId, Types, pointer_bits};

@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Index;
 
+use rustc_hash::FxHashMap;
 use wavefence_text::Span;
 
 use crate::arena::{List, id, keywords};
+use crate::constant::Scalar;
 use crate::inst::operand_fields;
 use crate::{
     Attachment, Attribute, BlockId, Call, Callee, Constant, ConstantId, Function, FunctionId, InlineAsm,
@@ -30,6 +32,7 @@ pub struct Module<'a> {
     /// Such as `llvm.module.flags`, with the nodes that each lists.
     pub named_metadata: Vec<(&'a str, List<MetadataId>)>,
     pub(crate) constants: Vec<Constant>,
+    pub(crate) scalars: FxHashMap<Scalar, ConstantId>,
     pub(crate) metadata: Vec<Metadata<'a>>,
     pub(crate) inline_asm: Vec<InlineAsm>,
     pub(crate) pools: Pools<'a>,
@@ -126,6 +129,19 @@ impl<'a> Module<'a> {
         Some(bits)
     }
 
+    /// As [`Self::unsigned`], and also the value of a vector that has it in every element.
+    pub fn splat_unsigned(&self, value: Value) -> Option<u64> {
+        match *self.constant(value)? {
+            Constant::Zero => Some(0),
+            Constant::Splat(element) => self.unsigned(element),
+            Constant::Aggregate(elements) => {
+                let (&first, rest) = self[elements].split_first()?;
+                self.unsigned(first).filter(|_| rest.iter().all(|&element| element == first))
+            }
+            _ => self.unsigned(value),
+        }
+    }
+
     /// An integer constant of at most 64 bits, sign-extended.
     pub fn signed(&self, value: Value) -> Option<i64> {
         let bits = self.unsigned(value)?;
@@ -135,7 +151,7 @@ impl<'a> Module<'a> {
 
     /// The name of a sync scope: empty for the system scope.
     pub fn scope_name(&self, scope: SyncScope) -> &'a str {
-        &self.source[scope.span.range()]
+        if scope.implied_agent { "agent" } else { &self.source[scope.span.range()] }
     }
 
     /// The value of an attribute, which is empty for one such as `optnone`.

@@ -1,0 +1,252 @@
+//! Tokens. A token is a kind and a span, and names are decoded only where they are needed.
+
+use std::borrow::Cow;
+
+use wavefence_text::{Span, is_blank, is_markdown_fence};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A keyword or a type such as `i32`.
+    Word,
+    /// `%name`
+    Local,
+    /// `@name`
+    Global,
+    /// `$name`
+    Comdat,
+    /// `name:`, with the colon.
+    Label,
+    /// Anything that starts as a number does. Its reader checks the rest.
+    Number,
+    /// With its quotes.
+    String,
+    /// `!name`
+    MetadataName,
+    /// `!12`
+    MetadataNumber,
+    /// `#12`
+    Group,
+    /// `#dbg_value`
+    Record,
+    Ellipsis,
+    Mark(u8),
+    /// A character that the language does not have, or a string or comment that never ends.
+    Invalid,
+    End,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token {
+    pub kind: Kind,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy)]
+pub struct Lexer<'a> {
+    /// The source up to the end of the part that is read.
+    text: &'a str,
+    at: usize,
+}
+
+const NAME_BYTES: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
+        byte += 1;
+    }
+    table
+};
+
+impl<'a> Lexer<'a> {
+    pub fn new(source: &'a str, part: Span) -> Lexer<'a> {
+        Lexer { text: &source[..part.end as usize], at: part.start as usize }
+    }
+
+    pub fn next_token(&mut self) -> Token {
+        let first = self.next_byte();
+        let start = self.at;
+        let kind = match first {
+            None => Kind::End,
+            Some(byte) => self.rest_of_token(byte),
+        };
+        Token { kind, span: Span::new(start, self.at) }
+    }
+
+    /// The tokens that remain.
+    pub fn tokens(mut self) -> impl Iterator<Item = Token> + use<'a> {
+        std::iter::from_fn(move || Some(self.next_token()).filter(|token| token.kind != Kind::End))
+    }
+
+    /// Passes blanks and comments, and gives the first byte of the next token.
+    pub fn next_byte(&mut self) -> Option<u8> {
+        let bytes = self.text.as_bytes();
+        loop {
+            match *bytes.get(self.at)? {
+                b' ' | b'\n' | b'\t' | b'\r' | 0 | 0x0b | 0x0c => self.at += 1,
+                b';' => self.skip_line(),
+                b'/' | b'`' | b'~' | b'*' | 0x80.. if self.skip_rare_blank() => {}
+                byte => return Some(byte),
+            }
+        }
+    }
+
+    fn skip_line(&mut self) {
+        let rest = &self.text.as_bytes()[self.at..];
+        self.at += memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+    }
+
+    #[cold]
+    fn skip_rare_blank(&mut self) -> bool {
+        let rest = &self.text[self.at..];
+        if let Some(blank) = rest.chars().next().filter(|&c| is_blank(c)) {
+            self.at += blank.len_utf8();
+        } else if let Some(end) = rest.strip_prefix("/*").and_then(|comment| comment.find("*/")) {
+            self.at += end + "/**/".len();
+        } else if is_markdown_fence(rest) || rest.starts_with("*** IR Dump ") {
+            self.skip_line();
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn byte(&self) -> u8 {
+        self.text.as_bytes().get(self.at).copied().unwrap_or(0)
+    }
+
+    fn skip_name(&mut self) {
+        let rest = &self.text.as_bytes()[self.at..];
+        self.at += rest.iter().position(|&byte| !NAME_BYTES[byte as usize]).unwrap_or(rest.len());
+    }
+
+    /// From just after an opening quote.
+    fn close_quote(&mut self, kind: Kind) -> Kind {
+        let Some(length) = memchr::memchr(b'"', &self.text.as_bytes()[self.at..]) else {
+            return Kind::Invalid;
+        };
+        self.at += length + 1;
+        kind
+    }
+
+    fn label_or(&mut self, kind: Kind) -> Kind {
+        if self.byte() != b':' {
+            return kind;
+        }
+        self.at += 1;
+        Kind::Label
+    }
+
+    fn name_after_sigil(&mut self, kind: Kind) -> Kind {
+        if self.byte() == b'"' {
+            self.at += 1;
+            return self.close_quote(kind);
+        }
+        let start = self.at;
+        self.skip_name();
+        if self.at == start { Kind::Invalid } else { kind }
+    }
+
+    fn rest_of_token(&mut self, first: u8) -> Kind {
+        let start = self.at;
+        self.at += 1;
+        match first {
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
+                self.skip_name();
+                self.label_or(Kind::Word)
+            }
+            b'%' => self.name_after_sigil(Kind::Local),
+            b'@' => self.name_after_sigil(Kind::Global),
+            b',' | b'=' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' | b'*' | b'|' | b':'
+            | b'^' => Kind::Mark(first),
+            b'0'..=b'9' | b'-' | b'+' => {
+                self.skip_name();
+                if self.byte() == b'+' && self.text[..self.at].ends_with(['e', 'E']) {
+                    self.at += 1;
+                    self.skip_name();
+                }
+                self.label_or(Kind::Number)
+            }
+            b'"' => {
+                let kind = self.close_quote(Kind::String);
+                if kind == Kind::Invalid { kind } else { self.label_or(kind) }
+            }
+            b'!' if self.byte().is_ascii_digit() => {
+                self.skip_name();
+                Kind::MetadataNumber
+            }
+            b'!' => {
+                while NAME_BYTES[self.byte() as usize] || self.byte() == b'\\' {
+                    self.at += 1;
+                }
+                if self.at == start + 1 { Kind::Mark(b'!') } else { Kind::MetadataName }
+            }
+            b'#' => {
+                let kind = if self.byte().is_ascii_digit() { Kind::Group } else { Kind::Record };
+                self.name_after_sigil(kind)
+            }
+            b'$' => {
+                let kind = self.name_after_sigil(Kind::Comdat);
+                self.label_or(kind)
+            }
+            b'.' => {
+                self.skip_name();
+                self.label_or(if &self.text[start..self.at] == "..." {
+                    Kind::Ellipsis
+                } else {
+                    Kind::Invalid
+                })
+            }
+            _ => {
+                self.at = self.text.ceil_char_boundary(self.at);
+                Kind::Invalid
+            }
+        }
+    }
+}
+
+/// What a value, block, type or global is called. `%5` and `%"5"` differ.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Name<'a> {
+    Number(u32),
+    Text(Cow<'a, str>),
+}
+
+impl<'a> Name<'a> {
+    /// From the text after a sigil, or before a label's colon.
+    pub fn new(written: &'a str) -> Name<'a> {
+        match written.as_bytes().first() {
+            Some(b'"') => Name::Text(unescape(unquote(written))),
+            Some(b'0'..=b'9') => written.parse().map_or(Name::Text(written.into()), Name::Number),
+            _ => Name::Text(written.into()),
+        }
+    }
+}
+
+pub fn unquote(written: &str) -> &str {
+    written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(written)
+}
+
+pub fn unescape(text: &str) -> Cow<'_, str> {
+    if !text.contains('\\') {
+        return text.into();
+    }
+    String::from_utf8_lossy(&unescaped_bytes(text).collect::<Vec<_>>()).into_owned().into()
+}
+
+/// Decodes `\\` and `\0A`. Any other backslash stands for itself.
+pub fn unescaped_bytes(text: &str) -> impl Iterator<Item = u8> {
+    let mut rest = text.as_bytes();
+    let digit = |byte: u8| char::from(byte).to_digit(16).map(|value| value as u8);
+    std::iter::from_fn(move || {
+        let (byte, length) = match *rest {
+            [] => return None,
+            [b'\\', b'\\', ..] => (b'\\', 2),
+            [b'\\', high, low, ..] => {
+                digit(high).zip(digit(low)).map_or((b'\\', 1), |(h, l)| (h << 4 | l, 3))
+            }
+            [byte, ..] => (byte, 1),
+        };
+        rest = &rest[length..];
+        Some(byte)
+    })
+}

@@ -1,0 +1,256 @@
+//! A function's blocks and its local names.
+//!
+//! Values and blocks share one table of slots. A block, or a value that is not defined yet, is referred to by its
+//! slot until the function ends, when every such reference is replaced.
+
+use std::mem;
+
+use rustc_hash::FxHashMap;
+use wavefence_text::{Diagnostic, Span};
+
+use super::cursor::shorten;
+use super::{Reader, Result, fail, redefinition};
+use crate::inst::operand_fields;
+use crate::lexer::{Kind, Name, unquote};
+use crate::verify::check_body;
+use crate::{Block, BlockId, Flags, Function, Inst, InstId, InstKind, List, TypeId, Value, ValueKind};
+
+/// Set in an [`InstId`] that holds a slot.
+const AHEAD: u32 = 1 << 31;
+
+#[derive(Default)]
+pub(super) struct Body<'a> {
+    names: FxHashMap<Name<'a>, u32>,
+    slots: Vec<Slot>,
+    /// The number that the next unnamed value or block gets.
+    next_number: u32,
+    /// Whether anything is referred to by its slot.
+    refers_to_slots: bool,
+    pub insts: Vec<Inst>,
+    blocks: Vec<Block<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    /// `label` for a block.
+    ty: TypeId,
+    /// The definition, or until then the first use.
+    span: Span,
+    meaning: Option<Meaning>,
+}
+
+#[derive(Clone, Copy)]
+enum Meaning {
+    Value(ValueKind),
+    Block(BlockId),
+}
+
+impl Body<'_> {
+    pub fn reset(&mut self) {
+        // Clearing costs as much as the table is large, which one long function must not make the rest pay.
+        if self.names.capacity() > 4 * self.names.len() + 256 {
+            self.names = FxHashMap::default();
+        }
+        self.names.clear();
+        self.slots.clear();
+        self.insts.clear();
+        self.blocks.clear();
+        (self.next_number, self.refers_to_slots) = (0, false);
+    }
+
+    /// Adds an instruction to the open block. Its span and metadata are set when its line is read to the end.
+    pub fn push(&mut self, kind: InstKind, ty: TypeId, flags: Flags) -> Value {
+        let (id, block) = (InstId::new(self.insts.len()), BlockId::new(self.blocks.len()));
+        self.insts.push(Inst { kind, ty, flags, block, span: Span::default(), attachments: List::EMPTY });
+        Value { ty, kind: ValueKind::Inst(id) }
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn function_body(&mut self, function: &mut Function<'a>) -> Result<()> {
+        self.expect(b'{')?;
+        loop {
+            self.block()?;
+            while self.word() == "uselistorder" {
+                self.use_list_order()?;
+            }
+            if self.eat(b'}') {
+                break;
+            }
+            if self.token.kind == Kind::End || matches!(self.word(), "define" | "declare" | "attributes") {
+                return self.expected("the `}` that ends the function");
+            }
+        }
+        self.replace_slots()?;
+        (function.insts, function.blocks) = (self.body.insts.clone(), self.body.blocks.clone());
+        check_body(&self.module, function).inspect_err(|_| function.mark_broken())
+    }
+
+    fn block(&mut self) -> Result<()> {
+        let label = self.eat_kind(Kind::Label).map(|span| Span { end: span.end - 1, ..span });
+        let span = label.unwrap_or(Span { end: self.token.span.start, ..self.token.span });
+        let meaning = Meaning::Block(BlockId::new(self.body.blocks.len()));
+        self.define(label.map(|label| Name::new(self.text(label))), span, TypeId::LABEL, meaning)?;
+        let first = InstId::new(self.body.insts.len());
+        while !self.statement()? {}
+        let terminator = InstId::new(self.body.insts.len() - 1);
+        self.body.blocks.push(Block { name: unquote(self.text(span)), span, first, terminator });
+        Ok(())
+    }
+
+    /// Reads an instruction with its name and metadata, and says whether it ends the block.
+    fn statement(&mut self) -> Result<bool> {
+        let start = self.token.span;
+        match self.token.kind {
+            Kind::Record if self.text(start).starts_with("#dbg_") => {
+                self.advance();
+                return self.skip_parentheses().map(|_| false);
+            }
+            Kind::Label | Kind::Mark(b'}') => {
+                let error = Diagnostic::error(start, "the block before this has no terminator");
+                return Err(error.with_help("end it with `ret`, `br`, `switch` or `unreachable`").into());
+            }
+            _ => {}
+        }
+        let name = self.eat_kind(Kind::Local);
+        if name.is_some() {
+            self.expect(b'=')?;
+        }
+        let first = self.body.insts.len();
+        let result = self.instruction()?;
+        let attachments = self.module.pools.attachments.len();
+        while self.eat(b',') {
+            self.attachment()?;
+        }
+        let (span, attachments) =
+            (self.since(start), List::since(attachments, &self.module.pools.attachments));
+        for inst in &mut self.body.insts[first..] {
+            inst.span = span;
+            if inst.attachments.is_empty() {
+                inst.attachments = attachments;
+            }
+        }
+        match (result.filter(|value| value.ty != TypeId::VOID), name) {
+            (Some(value), _) => {
+                self.define(name.map(|name| self.name(name)), start, value.ty, Meaning::Value(value.kind))?;
+            }
+            (None, Some(name)) => return fail(name, "this instruction has no result to name"),
+            (None, None) => {}
+        }
+        Ok(self.body.insts[first..].last().is_some_and(|inst| inst.kind.is_terminator()))
+    }
+
+    pub(super) fn define_parameter(
+        &mut self,
+        name: Option<Span>,
+        written: Span,
+        index: usize,
+        ty: TypeId,
+    ) -> Result<()> {
+        let meaning = Meaning::Value(ValueKind::Argument(index as u32));
+        self.define(name.map(|name| self.name(name)), name.unwrap_or(written), ty, meaning)
+    }
+
+    fn define(&mut self, name: Option<Name<'a>>, span: Span, ty: TypeId, meaning: Meaning) -> Result<()> {
+        let next = self.body.next_number;
+        let name = name.unwrap_or(Name::Number(next));
+        if let Name::Number(number) = name {
+            if number < next {
+                let help = "unnamed parameters, blocks and results take numbers too";
+                let message = format!("numbers must rise: the next free one is `%{next}`");
+                return Err(Diagnostic::error(span, message).with_help(help).into());
+            }
+            self.body.next_number = number.saturating_add(1);
+        }
+        let index = self.slot(name, span, ty);
+        let before = mem::replace(&mut self.body.slots[index], Slot { ty, span, meaning: Some(meaning) });
+        if before.meaning.is_some() {
+            return Err(redefinition(&shorten(self.text(span)), span, before.span));
+        }
+        self.check_use(before.span, before.ty, self.body.slots[index])
+    }
+
+    fn slot(&mut self, name: Name<'a>, span: Span, ty: TypeId) -> usize {
+        let slots = &mut self.body.slots;
+        *self.body.names.entry(name).or_insert_with(|| {
+            slots.push(Slot { ty, span, meaning: None });
+            slots.len() as u32 - 1
+        }) as usize
+    }
+
+    fn check_use(&self, span: Span, used_as: TypeId, slot: Slot) -> Result<()> {
+        if used_as == slot.ty {
+            return Ok(());
+        }
+        let (name, types) = (shorten(self.text(span)), &self.module.types);
+        let message =
+            format!("`{name}` has the type `{}`, not `{}`", types.display(slot.ty), types.display(used_as));
+        let there = if slot.meaning.is_some() { "defined here" } else { "first used here" };
+        Err(Diagnostic::error(span, message).with_related(slot.span, there).into())
+    }
+
+    fn use_slot(&mut self, span: Span, ty: TypeId) -> Result<usize> {
+        let index = self.slot(self.name(span), span, ty);
+        self.check_use(span, ty, self.body.slots[index]).map(|()| index)
+    }
+
+    pub(super) fn local(&mut self, ty: TypeId) -> Result<Value> {
+        let span = self.advance();
+        let index = self.use_slot(span, ty)?;
+        if let Some(Meaning::Value(kind)) = self.body.slots[index].meaning {
+            return Ok(Value { ty, kind });
+        }
+        self.body.refers_to_slots = true;
+        Ok(Value { ty, kind: ValueKind::Inst(InstId(AHEAD | index as u32)) })
+    }
+
+    /// `%name`, of a block.
+    pub(super) fn block_name(&mut self) -> Result<BlockId> {
+        let span = self.expect_kind(Kind::Local, "a block such as `%entry`")?;
+        self.body.refers_to_slots = true;
+        self.use_slot(span, TypeId::LABEL).map(BlockId::new)
+    }
+
+    /// `label %name`
+    pub(super) fn label(&mut self) -> Result<BlockId> {
+        self.expect_word("label")?;
+        self.block_name()
+    }
+
+    fn replace_slots(&mut self) -> Result<()> {
+        if !self.body.refers_to_slots {
+            return Ok(());
+        }
+        let slots = &self.body.slots;
+        if let Some(slot) = slots.iter().find(|slot| slot.meaning.is_none()) {
+            let what = if slot.ty == TypeId::LABEL { "block" } else { "value" };
+            return fail(slot.span, format!("the {what} `{}` is not defined", shorten(self.text(slot.span))));
+        }
+        let pools = &mut self.module.pools;
+        for inst in &mut self.body.insts {
+            let (fields, list) = operand_fields!(&mut inst.kind);
+            for value in fields.into_iter().flatten().chain(&mut pools.values[list.range()]) {
+                if let ValueKind::Inst(InstId(id @ AHEAD..)) = value.kind
+                    && let Some(Meaning::Value(kind)) = slots[(id - AHEAD) as usize].meaning
+                {
+                    value.kind = kind;
+                }
+            }
+            let (fields, list) = match &mut inst.kind {
+                InstKind::Br { target } => ([Some(target), None], List::EMPTY),
+                InstKind::CondBr { if_true, if_false, .. } => ([Some(if_true), Some(if_false)], List::EMPTY),
+                InstKind::Switch { default, targets, .. } => ([Some(default), None], *targets),
+                InstKind::Phi { blocks, .. } | InstKind::Unsupported { targets: blocks, .. } => {
+                    ([None, None], *blocks)
+                }
+                _ => continue,
+            };
+            for block in fields.into_iter().flatten().chain(&mut pools.blocks[list.range()]) {
+                if let Some(Meaning::Block(defined)) = slots[block.index()].meaning {
+                    *block = defined;
+                }
+            }
+        }
+        Ok(())
+    }
+}

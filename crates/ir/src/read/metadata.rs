@@ -1,0 +1,113 @@
+//! Metadata nodes, named metadata and attachments.
+
+use smallvec::SmallVec;
+
+use super::cursor::shorten;
+use super::{Reader, Result, fail};
+use crate::lexer::Kind;
+use crate::{Attachment, List, Metadata, MetadataId};
+
+impl<'a> Reader<'a> {
+    /// `!0 = ...`
+    pub(super) fn node_definition(&mut self) -> Result<()> {
+        let span = self.token.span;
+        let id = self.numbered_node()?;
+        if !self.missing_nodes.contains_key(&id) {
+            return fail(span, format!("`{}` is defined twice", self.text(span)));
+        }
+        self.expect(b'=')?;
+        self.eat_word("distinct");
+        self.module.metadata[id.index()] = self.node_body()?;
+        self.missing_nodes.remove(&id);
+        Ok(())
+    }
+
+    /// `!name = !{...}`
+    pub(super) fn named_metadata(&mut self) -> Result<()> {
+        let name = self.advance();
+        self.expect(b'=')?;
+        self.expect(b'!')?;
+        let nodes = self.elements(Self::node)?;
+        self.module.named_metadata.push((&self.text(name)[1..], nodes));
+        Ok(())
+    }
+
+    /// `!name !node`. Debug locations are not kept.
+    pub(super) fn attachment(&mut self) -> Result<()> {
+        let start = self.expect_kind(Kind::MetadataName, "metadata such as `!nontemporal`")?;
+        let (name, node) = (&self.text(start)[1..], self.node()?);
+        if name != "dbg" {
+            let span = self.since(start);
+            self.module.pools.attachments.push(Attachment { name, node, span });
+        }
+        Ok(())
+    }
+
+    /// An element of a tuple, or an argument of type `metadata`.
+    pub(super) fn metadata(&mut self) -> Result<MetadataId> {
+        let node = match self.token.kind {
+            Kind::Mark(b'!') if self.lexer.next_byte() == Some(b'"') => {
+                self.advance();
+                Metadata::String(self.string()?)
+            }
+            Kind::Mark(b'!') | Kind::MetadataName | Kind::MetadataNumber => return self.node(),
+            Kind::Word if self.word() == "null" => {
+                self.advance();
+                Metadata::Null
+            }
+            _ => {
+                let ty = self.value_type()?;
+                // A local value is wrapped only to describe it to a debugger.
+                match self.depth == 0 && self.eat_kind(Kind::Local).is_some() {
+                    true => Metadata::Specialized,
+                    false => Metadata::Value(self.constant(ty)?),
+                }
+            }
+        };
+        Ok(self.add_node(node))
+    }
+
+    pub(super) fn add_node(&mut self, node: Metadata<'a>) -> MetadataId {
+        self.module.metadata.push(node);
+        MetadataId::new(self.module.metadata.len() - 1)
+    }
+
+    fn node(&mut self) -> Result<MetadataId> {
+        if self.token.kind == Kind::MetadataNumber {
+            return self.numbered_node();
+        }
+        let node = self.node_body()?;
+        Ok(self.add_node(node))
+    }
+
+    fn numbered_node(&mut self) -> Result<MetadataId> {
+        let span = self.advance();
+        let Ok(number) = self.text(span)[1..].parse() else {
+            return fail(span, format!("`{}` is not the number of a node", shorten(self.text(span))));
+        };
+        if let Some(&id) = self.nodes.get(&number) {
+            return Ok(id);
+        }
+        let id = self.add_node(Metadata::Null);
+        self.nodes.insert(number, id);
+        self.missing_nodes.insert(id, span);
+        Ok(id)
+    }
+
+    fn node_body(&mut self) -> Result<Metadata<'a>> {
+        if self.eat_kind(Kind::MetadataName).is_some() {
+            return self.skip_parentheses().map(|_| Metadata::Specialized);
+        }
+        if !self.eat(b'!') {
+            return self.expected("a metadata node");
+        }
+        self.nested(|reader| reader.elements(Self::metadata)).map(Metadata::Tuple)
+    }
+
+    fn elements(&mut self, element: fn(&mut Self) -> Result<MetadataId>) -> Result<List<MetadataId>> {
+        self.expect(b'{')?;
+        let mut nodes = SmallVec::<[MetadataId; 8]>::new();
+        self.list(b'}', |reader| element(reader).map(|node| nodes.push(node)))?;
+        Ok(List::append(&mut self.module.pools.nodes, nodes))
+    }
+}

@@ -1,0 +1,165 @@
+//! Text to [`Module`], in one pass.
+//!
+//! Each top-level entity is read alone. Its first error marks it broken, and reading goes on at the next line
+//! that starts an entity. A name that is used before it is defined gets its id at once. Local names are
+//! settled at the end of their function, and the rest at the end of the module.
+
+mod attributes;
+mod body;
+mod calls;
+mod constants;
+mod cursor;
+mod entities;
+mod instructions;
+mod link;
+mod memory;
+mod metadata;
+mod operations;
+mod types;
+mod upgrade;
+
+use rustc_hash::FxHashMap;
+use wavefence_text::{Diagnostic, MAX_SOURCE_BYTES, Span};
+
+use crate::lexer::{Kind, Lexer, Name, Token};
+use crate::{Attribute, GlobalId, List, MetadataId, Module, TypeId, device_parts, limits};
+
+type Result<T> = std::result::Result<T, Box<Diagnostic>>;
+
+/// Reads and verifies a module. Of an offload bundle it reads the first amdgcn module.
+///
+/// A function that is not marked broken is well formed, whatever errors the rest of the text has.
+pub fn read(text: &str) -> (Module<'_>, Vec<Diagnostic>) {
+    read_for(text, "")
+}
+
+/// As [`read`], but of an offload bundle it takes the module for this processor if there is one.
+pub fn read_for<'a>(text: &'a str, processor: &str) -> (Module<'a>, Vec<Diagnostic>) {
+    let refusal = |message: String| (Module::default(), vec![Diagnostic::error(Span::default(), message)]);
+    if text.len() > MAX_SOURCE_BYTES {
+        return refusal(format!("the text is past the limit of {} MiB", MAX_SOURCE_BYTES >> 20));
+    }
+    if text.strip_prefix("BC").is_some_and(|rest| rest.starts_with(['\u{c0}', '\u{fffd}'])) {
+        return refusal("this is LLVM bitcode; `llvm-dis` turns it into text".into());
+    }
+    let parts = device_parts(text);
+    let wanted =
+        parts.iter().find(|part| part.target_id().and_then(|id| id.split(':').next()) == Some(processor));
+    let span = wanted.or(parts.first()).map_or(Span::new(0, text.len()), |part| part.span);
+    let mut reader = Reader::new(text, span);
+    reader.entities();
+    reader.link();
+    reader.diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
+    (reader.module, reader.diagnostics)
+}
+
+struct Reader<'a> {
+    module: Module<'a>,
+    diagnostics: Vec<Diagnostic>,
+    lexer: Lexer<'a>,
+    token: Token,
+    /// Where the token before the present one ends.
+    previous_end: u32,
+    depth: u32,
+    named_types: types::NamedTypes<'a>,
+    globals: FxHashMap<Name<'a>, GlobalId>,
+    /// In step with the module's globals: whether a definition has been met, good or bad.
+    defined: Vec<bool>,
+    /// The global whose definition is being read.
+    owner: Option<GlobalId>,
+    uses: Vec<link::Use>,
+    /// Intrinsics that are called and not declared, by name and signature.
+    implied: FxHashMap<(String, TypeId), GlobalId>,
+    groups: FxHashMap<u32, List<Attribute<'static>>>,
+    nodes: FxHashMap<u32, MetadataId>,
+    /// Numbered nodes that are not defined yet, each with its first use.
+    missing_nodes: FxHashMap<MetadataId, Span>,
+    body: body::Body<'a>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(source: &'a str, span: Span) -> Reader<'a> {
+        let mut lexer = Lexer::new(source, span);
+        Reader {
+            module: Module { source, span, ..Module::default() },
+            diagnostics: Vec::new(),
+            token: lexer.next_token(),
+            lexer,
+            previous_end: span.start,
+            depth: 0,
+            named_types: Default::default(),
+            globals: Default::default(),
+            defined: Vec::new(),
+            owner: None,
+            uses: Vec::new(),
+            implied: Default::default(),
+            groups: Default::default(),
+            nodes: Default::default(),
+            missing_nodes: Default::default(),
+            body: Default::default(),
+        }
+    }
+
+    fn entities(&mut self) {
+        while self.token.kind != Kind::End {
+            let first = self.token.span;
+            if self.diagnostics.len() >= limits::ERRORS {
+                let message = format!("reading stops here, at the limit of {} errors", limits::ERRORS);
+                return self.diagnostics.push(Diagnostic::error(first, message));
+            }
+            let functions = self.module.functions.len();
+            self.owner = None;
+            if let Err(error) = self.entity() {
+                self.diagnostics.push(*error);
+                self.skip_entity(first);
+                if let Some(function) = self.module.functions.get_mut(functions) {
+                    function.span.end = function.span.end.max(self.previous_end);
+                }
+            }
+        }
+    }
+
+    /// Goes by lines from the start of the entity, since an open quote or bracket may have misled the tokens.
+    fn skip_entity(&mut self, first: Span) {
+        let (source, end) = (self.module.source, self.module.span.end as usize);
+        let (mut at, mut last_end) = (first.start as usize, first.end);
+        for line in source[at..end].split_inclusive(['\n', '\r']) {
+            let lexer = Lexer::new(source, Span::new(at, at + line.len()));
+            if at > first.start as usize && starts_entity(source, lexer) {
+                break;
+            }
+            at += line.len();
+            last_end = lexer.tokens().last().map_or(last_end, |token| token.span.end);
+        }
+        self.lexer = Lexer::new(source, Span::new(at, end));
+        self.advance();
+        (self.previous_end, self.depth) = (last_end, 0);
+    }
+}
+
+fn starts_entity(source: &str, mut line: Lexer) -> bool {
+    let first = line.next_token();
+    let mut next_is = |text| &source[line.next_token().span.range()] == text;
+    match first.kind {
+        Kind::Word if &source[first.span.range()] == "target" => !next_is("("),
+        Kind::Word => {
+            matches!(
+                &source[first.span.range()],
+                "define" | "declare" | "attributes" | "module" | "source_filename"
+            )
+        }
+        Kind::Global | Kind::Comdat | Kind::MetadataName | Kind::MetadataNumber => next_is("="),
+        Kind::Local => next_is("=") && next_is("type"),
+        _ => false,
+    }
+}
+
+fn fail<T>(span: Span, message: impl Into<String>) -> Result<T> {
+    Err(Diagnostic::error(span, message).into())
+}
+
+fn redefinition(name: &str, span: Span, first: Span) -> Box<Diagnostic> {
+    Diagnostic::error(span, format!("`{name}` is defined twice"))
+        .with_related(first, "first defined here")
+        .into()
+}
