@@ -1,1 +1,37 @@
-//! One analysis of what is pending where, for pasted assembly and compiled IR alike.
+//! The wait analysis: what is pending where, the waits that this calls for, and why.
+//!
+//! [`Inserter`] gives the waits that compiled code needs. It is the same analysis that judges the
+//! waits of pasted text.
+//!
+//! # The model
+//!
+//! An instruction that goes on after it has issued joins a *queue*, and each queue is counted by one
+//! counter. Most queues finish in order, so the number of later members, a producer's *age*, is the
+//! loosest count that proves it finished. The state at a place in the code is a sorted list of what
+//! is still held: results that have not arrived, sources that have not been read, bytes of LDS.
+//!
+//! Where paths join, the lists are united and each entry keeps its smallest age. A hazard is cured on
+//! the spot, as if its wait stood there, so later uses of the same result are not reported again.
+//! Curing is not monotone, so the state that a loop carries back only ever grows. That bounds the
+//! iteration, and keeps the result sound.
+//!
+//! Every path of the control-flow graph is taken to be possible.
+
+mod control;
+mod explain;
+mod hazard;
+mod insert;
+mod issue;
+mod lds;
+mod machine;
+mod modes;
+mod queue;
+mod ranges;
+mod registers;
+mod solve;
+mod state;
+
+pub use hazard::{Disorder, Doubt, Gap, Hazard, Lapse, Path, Rule, Subject, Turn};
+pub use insert::{Addition, Cause, Dropped, Erratum, Inserter, Insertion, Plan, Request};
+pub use queue::Queue;
+pub use solve::TooComplex;

@@ -1,0 +1,339 @@
+//! The waits of compiled code, placed, merged and ordered as llc does it.
+
+use std::ops::Range;
+
+use enumset::EnumSet;
+use wavefence_asm::{Cfg, InstId, Program};
+use wavefence_isa::{Counter, Target, Wait, WaitLine};
+
+use crate::machine::{Buffers, Job, Machine, Observation};
+use crate::queue::{Assume, Rules};
+use crate::ranges::Ranges;
+use crate::solve::Solver;
+use crate::state::{Follower, Held};
+use crate::{Hazard, Lapse, Queue, Rule, Subject, TooComplex};
+
+/// A wait that the memory model asks for. Its counters that have nothing pending are dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Request {
+    pub before: InstId,
+    pub wait: Wait,
+    /// Also wait for loads straight into LDS, as a release at workgroup scope must.
+    pub lds_dma: bool,
+    /// The caller's own number for the reason.
+    pub tag: u32,
+}
+
+/// All that must be added to a program.
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// In the order in which they are printed.
+    pub insertions: Vec<Insertion>,
+    /// In the order of the requests.
+    pub dropped: Vec<Dropped>,
+    causes: Vec<Cause>,
+}
+
+/// One added instruction. It follows the labels of the instruction that it stands before. For a
+/// shader that runs on into its epilog, that is one past the last.
+#[derive(Clone, Debug)]
+pub struct Insertion {
+    pub before: InstId,
+    pub addition: Addition,
+    causes: Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Addition {
+    Wait(WaitLine),
+    /// The instruction [`Lapse::cure`].
+    Cure(Lapse),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// [`Hazard::explain`] words it. One with a [`Rule`] is given once, whatever its counters.
+    Hazard(Hazard),
+    /// `counters` are those of the request that this instruction waits on.
+    Request {
+        tag: u32,
+        counters: EnumSet<Counter>,
+    },
+    Erratum(Erratum),
+}
+
+/// The counters of a request on which nothing can be pending.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dropped {
+    pub tag: u32,
+    pub counters: EnumSet<Counter>,
+    /// Whether nothing is left of the request.
+    pub is_whole: bool,
+}
+
+/// A wait that llc 22 leaves out or makes too loose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Erratum {
+    /// It counts `global_load_lds_*` on lgkmcnt.
+    DmaCountedAsLds,
+    /// It does not count `buffer_wbl2`.
+    WriteBackNotCounted,
+    /// It drops a fence's wait before it has seen what the loop carries back.
+    LoopCarriedFence,
+}
+
+/// Keeps its memory from one program to the next.
+#[derive(Debug)]
+pub struct Inserter {
+    rules: Rules,
+    buffers: Buffers,
+    solver: Solver,
+    requests: Vec<Request>,
+    /// For each request, what was kept of it on its first visit and on its last.
+    outcomes: Vec<Outcome>,
+    plan: Plan,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Outcome {
+    first: Option<EnumSet<Counter>>,
+    kept: EnumSet<Counter>,
+}
+
+/// One counter's wait at one place, and why.
+struct Part {
+    counter: Counter,
+    count: u8,
+    cause: Cause,
+    erratum: Option<Erratum>,
+}
+
+/// The order in which llc's memory legalizer writes its waits.
+const REQUEST_ORDER: [Counter; 9] = {
+    use Counter::*;
+    [Vm, Lgkm, Vs, Bvh, Sample, Load, Store, Ds, X]
+};
+
+impl Plan {
+    pub fn causes(&self, insertion: &Insertion) -> &[Cause] {
+        &self.causes[insertion.causes.clone()]
+    }
+}
+
+impl Inserter {
+    pub fn new(target: &Target) -> Inserter {
+        Inserter {
+            rules: Rules::new(target, Assume::Compiler),
+            buffers: Buffers::default(),
+            solver: Solver::default(),
+            requests: Vec::new(),
+            outcomes: Vec::new(),
+            plan: Plan::default(),
+        }
+    }
+
+    /// The waits that all functions of a program need. Waits that it has already are taken into
+    /// account. The requests may come in any order.
+    pub fn run(&mut self, program: &Program, requests: &[Request]) -> Result<&Plan, TooComplex> {
+        let cfg = &Cfg::new(program);
+        self.requests.clear();
+        self.requests.extend(requests);
+        self.requests.sort_by_key(|request| request.before);
+        let (ranges, requests) = (&Ranges::default(), &self.requests[..]);
+        let job = Job {
+            program,
+            cfg,
+            assume: Assume::Compiler,
+            ranges,
+            added: &[],
+            accepted: &[],
+            requests,
+            for_hints: false,
+        };
+        self.solver.order.compute(program, cfg);
+        self.solver.solve(&mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
+        self.note_first_visits();
+        self.make_plan(program, cfg);
+        Ok(&self.plan)
+    }
+
+    fn note_first_visits(&mut self) {
+        self.outcomes.clear();
+        self.outcomes.resize(self.requests.len(), Outcome::default());
+        for observation in &self.buffers.observations {
+            if let Observation::Request { index, kept, for_translation: false, .. } = observation {
+                self.outcomes[*index as usize].first.get_or_insert(counters_of(kept));
+            }
+        }
+    }
+
+    fn make_plan(&mut self, program: &Program, cfg: &Cfg) {
+        let Inserter { buffers, solver, requests, outcomes, plan, .. } = self;
+        plan.insertions.clear();
+        plan.dropped.clear();
+        plan.causes.clear();
+        let mut parts = Vec::new();
+        let mut place = InstId(0);
+        for observation in solver.observations(&buffers.observations) {
+            let here = match observation {
+                Observation::Hazard(need) => need.hazard.consumer,
+                Observation::Request { index, .. } => requests[*index as usize].before,
+                Observation::Lapse(id, _) => *id,
+                Observation::Gap(..) | Observation::LegacyWait(_) => continue,
+            };
+            if here != place || matches!(observation, Observation::Lapse(..)) {
+                plan.add_waits(place, &mut parts, program.target_at(place));
+                place = here;
+            }
+            match observation {
+                Observation::Hazard(need) => {
+                    let hazard = Hazard { path: solver.trace(need, cfg), doubt: None, ..need.hazard.clone() };
+                    let is_miscounted =
+                        need.followers.contains(Follower::GlobalDma) && hazard.disorder.is_none();
+                    let erratum = is_miscounted.then_some(Erratum::DmaCountedAsLds);
+                    parts.push(Part {
+                        counter: hazard.counter,
+                        count: hazard.count,
+                        cause: Cause::Hazard(hazard),
+                        erratum,
+                    });
+                }
+                &Observation::Request { index, ref kept, for_write_back_alone, for_translation } => {
+                    let (tag, outcome) = (requests[index as usize].tag, &mut outcomes[index as usize]);
+                    outcome.kept |= counters_of(kept);
+                    for (counter, count) in kept.iter() {
+                        let erratum = if for_write_back_alone && counter == Counter::Vm {
+                            Some(Erratum::WriteBackNotCounted)
+                        } else {
+                            let is_late = !for_translation
+                                && outcome.first.is_some_and(|first| !first.contains(counter));
+                            is_late.then_some(Erratum::LoopCarriedFence)
+                        };
+                        parts.push(Part {
+                            counter,
+                            count,
+                            cause: Cause::Request { tag, counters: counter.into() },
+                            erratum,
+                        });
+                    }
+                }
+                &Observation::Lapse(before, lapse) => {
+                    plan.insertions.push(Insertion { before, addition: Addition::Cure(lapse), causes: 0..0 });
+                }
+                Observation::Gap(..) | Observation::LegacyWait(_) => {}
+            }
+        }
+        plan.add_waits(place, &mut parts, program.target_at(place));
+        for (request, outcome) in requests.iter().zip(outcomes) {
+            let counters = counters_of(&request.wait) - outcome.kept;
+            if !counters.is_empty() {
+                plan.dropped.push(Dropped { tag: request.tag, counters, is_whole: outcome.kept.is_empty() });
+            }
+        }
+    }
+}
+
+impl Plan {
+    /// Merges the parts at one place into instructions.
+    fn add_waits(&mut self, before: InstId, parts: &mut Vec<Part>, target: &Target) {
+        let is_entry = |part: &Part| rule_of(&part.cause) == Some(Rule::FunctionEntry);
+        // The drain at a function's entry stands by itself, before all else.
+        let entry_len = parts.iter().take_while(|part| is_entry(part)).count();
+        for parts in [&parts[..entry_len], &parts[entry_len..]].into_iter().filter(|parts| !parts.is_empty())
+        {
+            let (mut wait, mut requested) = (Wait::default(), EnumSet::new());
+            for part in parts {
+                wait.tighten(part.counter, part.count);
+                if matches!(part.cause, Cause::Request { .. }) {
+                    requested |= part.counter;
+                }
+            }
+            let mut lines = wait.lines(target);
+            // llc keeps the legalizer's instructions where they are, and appends those that it makes.
+            lines.sort_by_key(|line| {
+                let covered = counters_of(&line.covers);
+                let is_made = covered.len() > 1 && covered.contains(Counter::Ds);
+                let is_requested = |&counter: &Counter| !is_made && (covered & requested).contains(counter);
+                REQUEST_ORDER.iter().position(is_requested).unwrap_or(REQUEST_ORDER.len())
+            });
+            for line in lines {
+                let causes = self.add_causes(&line.covers, parts);
+                self.insertions.push(Insertion { before, addition: Addition::Wait(line), causes });
+            }
+        }
+        parts.clear();
+    }
+
+    fn add_causes(&mut self, covers: &Wait, parts: &[Part]) -> Range<usize> {
+        let first = self.causes.len();
+        let deciding = parts.iter().filter(|part| covers.0[part.counter] == Some(part.count));
+        for part in deciding.clone() {
+            let is_merged = self.causes[first..].iter_mut().any(|cause| match (cause, &part.cause) {
+                (Cause::Request { tag, counters }, Cause::Request { tag: same, .. }) if tag == same => {
+                    *counters |= part.counter;
+                    true
+                }
+                (cause, other) => rule_of(cause).is_some() && rule_of(cause) == rule_of(other),
+            });
+            if !is_merged {
+                self.causes.push(part.cause.clone());
+            }
+        }
+        // llc is wrong about a counter only if it is wrong about every reason for it.
+        for part in deciding.clone() {
+            let is_unanimous =
+                deciding.clone().all(|other| other.counter != part.counter || other.erratum.is_some());
+            if let Some(cause) = part.erratum.filter(|_| is_unanimous).map(Cause::Erratum)
+                && !self.causes[first..].contains(&cause)
+            {
+                self.causes.push(cause);
+            }
+        }
+        first..self.causes.len()
+    }
+}
+
+fn rule_of(cause: &Cause) -> Option<Rule> {
+    if let Cause::Hazard(Hazard { subject: Subject::Rule(rule), .. }) = cause { Some(*rule) } else { None }
+}
+
+pub(crate) fn counters_of(wait: &Wait) -> EnumSet<Counter> {
+    wait.iter().map(|(counter, _)| counter).collect()
+}
+
+impl Machine<'_> {
+    /// Does the part of some requests that is on `counters`, where something is pending there.
+    #[inline]
+    pub fn grant(&mut self, requests: Range<usize>, counters: EnumSet<Counter>) {
+        let mut all = Wait::default();
+        for index in requests.clone() {
+            let (request, state) = (&self.job.requests[index], &self.buffers.state);
+            let mut kept = Wait::default();
+            for (counter, count) in request.wait.iter() {
+                if counters.contains(counter) && state.summary.is_busy(counter, self.rules) {
+                    kept.tighten(counter, count);
+                }
+            }
+            let loads = self.rules.counter[Queue::Vector];
+            if request.lds_dma && counters.contains(loads) {
+                let is_unordered = state.summary.disorder(Queue::Vector, self.rules).is_some();
+                for copy in state.entries.iter().filter(|entry| entry.key.held == Held::LdsWrite) {
+                    kept.tighten(
+                        loads,
+                        if is_unordered { 0 } else { copy.age.min(self.rules.max[loads] - 1) },
+                    );
+                }
+            }
+            all.merge(&kept);
+            self.observe(Observation::Request {
+                index: index as u32,
+                kept,
+                for_write_back_alone: state.summary.busy & self.rules.queues[loads] == Queue::WriteBack,
+                for_translation: counters == Counter::X,
+            });
+        }
+        if !requests.is_empty() {
+            all.iter().for_each(|(counter, count)| self.wait(counter, count));
+        }
+    }
+}

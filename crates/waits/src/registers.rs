@@ -1,0 +1,143 @@
+//! All registers in one numbering, and those that an instruction touches.
+
+use wavefence_asm::Instruction;
+use wavefence_isa::{Access, Modifier, Operand, RegFile, RegRange, Role, Target};
+
+use crate::modes::Banks;
+
+/// Consecutive 32-bit registers, numbered across all files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Units {
+    pub first: u16,
+    pub len: u16,
+}
+
+/// In the order of their numbers. A gap follows the VGPRs, for a tuple at the end of the last bank.
+const FILES: [RegFile; 12] = {
+    use RegFile::*;
+    [Vgpr, Agpr, Sgpr, Ttmp, Vcc, Exec, FlatScratch, XnackMask, Tba, Tma, M0, Scc]
+};
+const UNIT_COUNT: usize = 1536;
+
+const fn base(file: RegFile) -> u16 {
+    match file {
+        RegFile::Vgpr => 0,
+        RegFile::Agpr => 1088,
+        RegFile::Sgpr => 1344,
+        RegFile::Ttmp => 1472,
+        RegFile::Vcc => 1488,
+        RegFile::Exec => 1490,
+        RegFile::FlatScratch => 1492,
+        RegFile::XnackMask => 1494,
+        RegFile::Tba => 1496,
+        RegFile::Tma => 1498,
+        RegFile::M0 => 1500,
+        RegFile::Scc => 1501,
+    }
+}
+
+impl Units {
+    pub const VCC: Units = Units::of(RegRange::new(RegFile::Vcc, 0, 2));
+    pub const EXEC: Units = Units::of(RegRange::new(RegFile::Exec, 0, 2));
+    pub const M0: Units = Units::of(RegRange::M0);
+    pub const SCC: Units = Units::of(RegRange::SCC);
+
+    pub const fn of(range: RegRange) -> Units {
+        Units { first: base(range.file) + range.first, len: range.len as u16 }
+    }
+
+    pub fn end(self) -> u16 {
+        self.first + self.len
+    }
+
+    pub fn overlaps(self, other: Units) -> bool {
+        self.first < other.end() && other.first < self.end()
+    }
+
+    pub fn is_vector(self) -> bool {
+        self.first < base(RegFile::Sgpr)
+    }
+
+    /// From these to the end of their file: all that an index can reach.
+    pub fn and_above(self) -> Units {
+        let end = FILES.into_iter().map(base).find(|&base| base > self.first).unwrap_or(self.end());
+        Units { first: self.first, len: end - self.first }
+    }
+
+    /// The registers that these share with others, which they must overlap.
+    pub fn shared_with(self, other: Units) -> RegRange {
+        let (first, end) = (self.first.max(other.first), self.end().min(other.end()));
+        let file = FILES.into_iter().rfind(|&file| base(file) <= first).unwrap_or(RegFile::Vgpr);
+        RegRange::new(file, first - base(file), (end - first) as u8)
+    }
+
+    /// Their bits in the two words of a [`UnitSet`] that they start in.
+    #[inline]
+    fn mask(self) -> (usize, u128) {
+        (usize::from(self.first / 64), ((1 << self.len) - 1) << (self.first % 64))
+    }
+}
+
+/// Answers at once for most instructions that they touch nothing that is held.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct UnitSet([u64; UNIT_COUNT / 64 + 1]);
+
+impl UnitSet {
+    #[inline]
+    pub fn insert(&mut self, units: Units) {
+        let (word, mask) = units.mask();
+        self.0[word] |= mask as u64;
+        self.0[word + 1] |= (mask >> 64) as u64;
+    }
+
+    #[inline]
+    pub fn may_overlap(&self, units: Units) -> bool {
+        units.len > 64 || {
+            let (word, mask) = units.mask();
+            self.0[word] & mask as u64 != 0 || self.0[word + 1] & (mask >> 64) as u64 != 0
+        }
+    }
+}
+
+/// Registers that an instruction reads or writes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Use {
+    pub units: Units,
+    pub access: Access,
+    /// `None` for a register that the text does not name.
+    pub role: Option<Role>,
+}
+
+/// Appends all that an instruction touches. Returns false if the bank of some VGPR is not known.
+#[inline]
+pub(crate) fn gather(inst: &Instruction, banks: Banks, target: &Target, uses: &mut Vec<Use>) -> bool {
+    let mut banks_known = true;
+    for (slot, operand) in inst.form.slots().iter().zip(inst.operands) {
+        let mut add = |range: RegRange| {
+            let mut units = Units::of(range);
+            if let Some(field) = slot.bank.filter(|_| banks != Banks::ZERO && range.file == RegFile::Vgpr) {
+                banks_known &= banks.is_known(field);
+                units.first += 256 * banks.get(field);
+            }
+            uses.push(Use { units, access: slot.access, role: Some(slot.role) });
+        };
+        match operand {
+            Operand::Register { range, .. } => add(*range),
+            Operand::List(_) | Operand::Special { .. } => operand.registers().for_each(add),
+            _ => {}
+        }
+    }
+    let (reads, writes) = (inst.form.implicit_reads(), inst.form.implicit_writes());
+    for implicit in reads | writes {
+        let access = match (reads.contains(implicit), writes.contains(implicit)) {
+            (true, true) => Access::ReadWrite,
+            (true, false) => Access::Read,
+            (false, _) => Access::Write,
+        };
+        uses.push(Use { units: Units::of(implicit.register(target)), access, role: None });
+    }
+    if inst.modifiers.has(Modifier::Gds) {
+        uses.push(Use { units: Units::M0, access: Access::Read, role: None });
+    }
+    banks_known
+}

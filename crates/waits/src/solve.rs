@@ -1,0 +1,278 @@
+//! Runs the machine over the control-flow graph until nothing changes.
+//!
+//! Blocks are visited in reverse postorder, and a loop is settled before what follows it. A block
+//! starts from the latest states of the blocks before it, and from all that was ever carried back to
+//! it. Only what it observed on its last visit counts.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::fmt;
+use std::ops::Range;
+
+use wavefence_asm::{BlockId, Cfg, Program};
+
+use crate::machine::{Machine, Need, Observation};
+use crate::state::{Entry, State, Summary};
+use crate::{Path, Turn};
+
+/// About two seconds of work.
+const MOST_EFFORT: u64 = 400_000_000;
+/// 128 MiB of entries.
+const MOST_ENTRIES: usize = 8 << 20;
+/// A path through more blocks than this is not traced.
+const LONGEST_PATH: usize = 200;
+
+/// The program keeps too much in flight across too many branches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TooComplex;
+
+/// The order of the blocks, and the edges that lead into each.
+#[derive(Debug, Default)]
+pub(crate) struct Order {
+    pub blocks: Vec<BlockId>,
+    /// The place of each block in `blocks`.
+    rank: Vec<u32>,
+    /// Pairs of a block and one of its predecessors. Sorted.
+    edges: Vec<(BlockId, BlockId)>,
+    /// Where each block's pairs start, and one more for the end.
+    first_edge: Vec<u32>,
+    /// Whether a function starts at the block, or no known path leads there.
+    is_root: Vec<bool>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Solver {
+    pub order: Order,
+    blocks: Vec<Solved>,
+    carried: Vec<Stored>,
+    entries: Vec<Entry>,
+    scratch: Vec<Entry>,
+    other: State,
+    again: BinaryHeap<Reverse<u32>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Solved {
+    out: Stored,
+    /// For the head of a loop, an index into `carried`.
+    carried: Option<u32>,
+    observations: Range<u32>,
+    is_queued: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Stored {
+    summary: Summary,
+    entries: Range<usize>,
+}
+
+impl Order {
+    pub fn compute(&mut self, program: &Program, cfg: &Cfg) {
+        const UNSEEN: u32 = u32::MAX;
+        let count = cfg.blocks.len();
+        self.blocks.clear();
+        self.rank.clear();
+        self.rank.resize(count, UNSEEN);
+        self.is_root.clear();
+        self.is_root.resize(count, false);
+        let functions = program.functions.iter().filter(|function| function.start < function.end);
+        let starts = functions.map(|function| cfg.block_of(function.start));
+        starts.clone().for_each(|block| self.is_root[block.index()] = true);
+        let mut stack = Vec::new();
+        for root in starts.chain(cfg.ids()) {
+            if self.rank[root.index()] != UNSEEN {
+                continue;
+            }
+            self.is_root[root.index()] = true;
+            self.rank[root.index()] = 0;
+            let (first, mut top) = (self.blocks.len(), Some(root));
+            while let Some(block) = top {
+                // Going first to the later block keeps the order close to that of the text.
+                top = match cfg[block].successors().filter(|next| self.rank[next.index()] == UNSEEN).max() {
+                    Some(next) => {
+                        self.rank[next.index()] = 0;
+                        stack.push(block);
+                        Some(next)
+                    }
+                    None => {
+                        self.blocks.push(block);
+                        stack.pop()
+                    }
+                };
+            }
+            self.blocks[first..].reverse();
+        }
+        self.blocks.iter().zip(0..).for_each(|(block, rank)| self.rank[block.index()] = rank);
+        self.edges.clear();
+        self.edges.extend(cfg.ids().flat_map(|from| cfg[from].successors().map(move |to| (to, from))));
+        self.edges.sort();
+        self.first_edge.clear();
+        let mut edge = 0;
+        for block in 0..=count as u32 {
+            edge += self.edges[edge..].iter().take_while(|edge| edge.0.0 < block).count();
+            self.first_edge.push(edge as u32);
+        }
+    }
+
+    pub fn predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> + Clone {
+        let edges = self.first_edge[block.index()] as usize..self.first_edge[block.index() + 1] as usize;
+        self.edges[edges].iter().map(|edge| edge.1)
+    }
+
+    pub fn is_root(&self, block: BlockId) -> bool {
+        self.is_root[block.index()]
+    }
+
+    /// Whether an edge closes a loop.
+    pub fn goes_back(&self, from: BlockId, to: BlockId) -> bool {
+        self.rank[from.index()] >= self.rank[to.index()]
+    }
+}
+
+impl Solver {
+    /// [`Order::compute`] must come first.
+    pub fn solve(&mut self, machine: &mut Machine) -> Result<(), TooComplex> {
+        let count = self.order.blocks.len();
+        self.blocks.clear();
+        self.blocks.resize(count, Solved { is_queued: true, ..Solved::default() });
+        self.carried.clear();
+        self.entries.clear();
+        self.again.clear();
+        machine.buffers.observations.clear();
+        let mut fresh = 0..count as u32;
+        while let Some(rank) = self.again.pop().map(|Reverse(rank)| rank).or_else(|| fresh.next()) {
+            self.visit(self.order.blocks[rank as usize], machine);
+            if machine.effort > MOST_EFFORT
+                || self.entries.len() + 4 * machine.buffers.observations.len() > MOST_ENTRIES
+            {
+                return Err(TooComplex);
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts the machine in the state in which a block starts.
+    pub fn enter(&mut self, block: BlockId, machine: &mut Machine) {
+        let start = machine.job.cfg[block].start;
+        machine.move_to(start);
+        let mut is_set = self.order.is_root(block);
+        if is_set {
+            machine.start(start);
+        }
+        let before = self.order.predecessors(block).filter(|&from| !self.order.goes_back(from, block));
+        let carried = self.blocks[block.index()].carried.map(|index| &self.carried[index as usize]);
+        let state = &mut machine.buffers.state;
+        for stored in before.map(|from| &self.blocks[from.index()].out).chain(carried) {
+            let entries = &self.entries[stored.entries.clone()];
+            if std::mem::replace(&mut is_set, true) {
+                state.join(&stored.summary, entries, &mut self.scratch);
+            } else {
+                state.set(&stored.summary, entries);
+            }
+            machine.effort += 8 + state.entries.len() as u64;
+        }
+        state.index();
+    }
+
+    fn visit(&mut self, block: BlockId, machine: &mut Machine) {
+        let cfg = machine.job.cfg;
+        self.enter(block, machine);
+        let first = machine.buffers.observations.len() as u32;
+        machine.run(&cfg[block]);
+        let (state, solved) = (&machine.buffers.state, &mut self.blocks[block.index()]);
+        solved.observations = first..machine.buffers.observations.len() as u32;
+        solved.is_queued = false;
+        let changed = solved.out.update(state, &mut self.entries);
+        for next in cfg[block].successors() {
+            let changed = if self.order.goes_back(block, next) { self.carry(next, state) } else { changed };
+            if changed && !std::mem::replace(&mut self.blocks[next.index()].is_queued, true) {
+                self.again.push(Reverse(self.order.rank[next.index()]));
+            }
+        }
+    }
+
+    /// Adds a state to what is carried back to the head of a loop. Returns whether that grew.
+    fn carry(&mut self, head: BlockId, state: &State) -> bool {
+        let Some(index) = self.blocks[head.index()].carried else {
+            self.blocks[head.index()].carried = Some(self.carried.len() as u32);
+            self.carried.push_mut(Stored::default()).update(state, &mut self.entries);
+            return true;
+        };
+        let stored = &mut self.carried[index as usize];
+        self.other.set(&stored.summary, &self.entries[stored.entries.clone()]);
+        self.other.join(&state.summary, &state.entries, &mut self.scratch);
+        // A depth that grows from trip to trip has no bound worth finding.
+        for (counter, depth) in &mut self.other.summary.depth {
+            if *depth > stored.summary.depth[counter] {
+                *depth = Summary::UNKNOWN_DEPTH;
+            }
+        }
+        stored.update(&self.other, &mut self.entries)
+    }
+
+    /// What holds at the fixed point, in the order of the text.
+    pub fn observations<'s>(&'s self, all: &'s [Observation]) -> impl Iterator<Item = &'s Observation> {
+        self.blocks.iter().flat_map(|it| &all[it.observations.start as usize..it.observations.end as usize])
+    }
+
+    /// Follows an entry back from its consumer to its producer, by the edges on which it is youngest.
+    pub fn trace(&self, need: &Need, cfg: &Cfg) -> Path {
+        let (Some(key), Some(producer)) = (need.key, need.hazard.producer) else { return Path::default() };
+        let mut block = cfg.block_of(need.hazard.consumer);
+        let mut path = Path::default();
+        if cfg[block].start <= producer && producer < need.hazard.consumer {
+            return path;
+        }
+        let mut passed = Vec::new();
+        while passed.len() < LONGEST_PATH {
+            let age_after = |from: BlockId| {
+                let entries = &self.entries[self.blocks[from.index()].out.entries.clone()];
+                let entry = entries[entries.binary_search_by_key(&key.rank(), |it| it.key.rank()).ok()?];
+                (entry.producer == producer).then_some((entry.age, self.order.goes_back(from, block), from))
+            };
+            let unpassed =
+                self.order.predecessors(block).take(LONGEST_PATH).filter(|from| !passed.contains(from));
+            let Some((_, goes_back, from)) = unpassed.filter_map(age_after).min() else { break };
+            let source = &cfg[from];
+            if goes_back {
+                path.loops_at = Some(source.last());
+            }
+            if source.successors().count() > 1 {
+                path.turns.push(Turn { branch: source.last(), taken: source.taken == Some(block) });
+            }
+            if source.start <= producer && producer < source.end {
+                path.turns.reverse();
+                return path;
+            }
+            passed.push(from);
+            block = from;
+        }
+        Path::default()
+    }
+}
+
+impl Stored {
+    /// Returns whether the state differs from the one that was stored.
+    fn update(&mut self, state: &State, arena: &mut Vec<Entry>) -> bool {
+        if self.summary == state.summary && arena[self.entries.clone()] == state.entries[..] {
+            return false;
+        }
+        self.summary = state.summary;
+        if state.entries.len() <= self.entries.len() {
+            self.entries.end = self.entries.start + state.entries.len();
+            arena[self.entries.clone()].copy_from_slice(&state.entries);
+        } else {
+            self.entries = arena.len()..arena.len() + state.entries.len();
+            arena.extend_from_slice(&state.entries);
+        }
+        true
+    }
+}
+
+impl fmt::Display for TooComplex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("this code keeps so much in flight across so many branches that it is past the limit of the wait analysis")
+    }
+}
+
+impl std::error::Error for TooComplex {}
