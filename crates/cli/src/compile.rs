@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use wavefence_core::{Language, Listing, Options, Request, analyze};
+use wavefence_core::{Language, Listing, Options, Request, analyze, reprint};
 
 use crate::input::Input;
 use crate::render::Texts;
@@ -14,6 +14,9 @@ use crate::{Status, print};
 pub struct Arguments {
     /// LLVM IR as text, or - for standard input
     file: PathBuf,
+    /// Rewrite each atomicrmw to its canonical form first, as InstCombine does
+    #[arg(long)]
+    canonicalize: bool,
     /// What to print
     #[arg(long, value_enum, default_value_t = Emit::Asm)]
     emit: Emit,
@@ -28,22 +31,28 @@ pub struct Arguments {
 enum Emit {
     /// Assembly that llvm-mc takes
     Asm,
+    /// The module as it was read, or as canonicalized
+    Ir,
     /// The assembly, its reasons and all messages
     Json,
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
     let (input, source) = Input::read(&arguments.file)?;
-    let options =
-        Options { language: Some(Language::Ir), target: arguments.target.into(), ..Options::default() };
+    let options = Options {
+        language: Some(Language::Ir),
+        target: arguments.target.into(),
+        canonicalize: arguments.canonicalize,
+        ..Options::default()
+    };
     let request = Request { source, options };
-    let report = analyze(&request);
+    let report = if arguments.emit == Emit::Ir { reprint(&request) } else { analyze(&request) };
     Texts { name: &input.name, request: &request }.print_diagnostics(&report.diagnostics);
     match (arguments.emit, &report.listing) {
         (Emit::Json, _) => print(serde_json::to_string(&report)? + "\n")?,
-        (Emit::Asm, Some(listing)) if arguments.explain => print(explained(listing))?,
-        (Emit::Asm, Some(listing)) => print(&listing.text)?,
-        (Emit::Asm, None) => {}
+        (_, Some(listing)) if arguments.explain => print(explained(listing))?,
+        (_, Some(listing)) => print(&listing.text)?,
+        (_, None) => {}
     }
     Ok(if report.has_errors() { Status::NotUnderstood } else { Status::Fine })
 }

@@ -23,13 +23,21 @@ pub struct Arguments {
     /// Open the page with hints on needless waits
     #[arg(long)]
     hints: bool,
+    /// Open the page with canonical atomics switched on
+    #[arg(long)]
+    canonicalize: bool,
     #[command(flatten)]
     target: TargetFlags,
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
     let (_, source) = Input::read(&arguments.file)?;
-    let options = Options { target: arguments.target.into(), hints: arguments.hints, ..Options::default() };
+    let options = Options {
+        target: arguments.target.into(),
+        canonicalize: arguments.canonicalize,
+        hints: arguments.hints,
+        ..Options::default()
+    };
     let link = Permalink { selection: arguments.lines, ..Request { source, options }.into() };
     print(link.to_url(&arguments.base)? + "\n")?;
     Ok(Status::Fine)

@@ -139,6 +139,8 @@ struct Stored<'a> {
     #[serde(default, skip_serializing_if = "is_default")]
     skip_cache_invalidations: bool,
     #[serde(default, skip_serializing_if = "is_default")]
+    canonicalize: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
     hints: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     includes: Vec<(Cow<'a, str>, Cow<'a, str>)>,
@@ -162,7 +164,7 @@ fn stored_name(language: Language) -> &'static str {
 impl<'a> Stored<'a> {
     fn of(link: &'a Permalink) -> Stored<'a> {
         // No `..`: a new option must be given its place in the link.
-        let Options { language, target, hints, includes, symbols } = &link.request.options;
+        let Options { language, target, canonicalize, hints, includes, symbols } = &link.request.options;
         let TargetOptions { mcpu, mtriple, mattr, skip_cache_invalidations } = target;
         Stored {
             source: Cow::from(&link.request.source),
@@ -171,6 +173,7 @@ impl<'a> Stored<'a> {
             mtriple: mtriple.as_ref().map(Cow::from),
             mattr: mattr.into(),
             skip_cache_invalidations: *skip_cache_invalidations,
+            canonicalize: *canonicalize,
             hints: *hints,
             includes: includes.iter().map(|file| (Cow::from(&file.name), Cow::from(&file.text))).collect(),
             symbols: symbols
@@ -193,6 +196,7 @@ impl<'a> Stored<'a> {
                 mattr: self.mattr.into(),
                 skip_cache_invalidations: self.skip_cache_invalidations,
             },
+            canonicalize: self.canonicalize,
             hints: self.hints,
             includes: self.includes.into_iter().map(include).collect(),
             symbols: self.symbols.into_iter().map(symbol).collect(),
@@ -225,6 +229,7 @@ mod tests {
                 mattr: "+cumode".into(),
                 skip_cache_invalidations: true,
             },
+            canonicalize: false,
             hints: true,
             includes: vec![Include { name: "a/b.inc".into(), text: "s_nop N\n".into() }],
             symbols: vec![Symbol { name: "N".into(), value: "0x2".into() }],
@@ -248,6 +253,13 @@ mod tests {
         let url = with_every_field().to_url("http://localhost/a/?q#old").unwrap();
         let fragment = url.strip_prefix("http://localhost/a/?q#").unwrap();
         assert_eq!(Permalink::from_fragment(fragment), Ok(with_every_field()));
+    }
+
+    #[test]
+    fn a_link_keeps_the_choice_of_canonical_atomics() {
+        let mut link = with_every_field();
+        link.request.options.canonicalize = true;
+        assert_eq!(Permalink::from_fragment(&link.to_fragment().unwrap()), Ok(link));
     }
 
     #[test]

@@ -15,6 +15,9 @@ pub struct Report {
     /// The compiled IR, or the pasted assembly with its waits added. It may stand beside errors:
     /// a function that fails leaves the others whole.
     pub listing: Option<Listing>,
+    /// The IR that was compiled, where the options ask for canonical atomics. Each rewritten line has its
+    /// rule as a reason, which points at the line of the source that it was.
+    pub canonical: Option<Listing>,
     pub diagnostics: Vec<Message>,
     /// Problems with the waits of pasted assembly.
     pub findings: Vec<Finding>,
@@ -159,6 +162,7 @@ impl Report {
             target: None,
             offers: Vec::new(),
             listing: None,
+            canonical: None,
             diagnostics: Vec::new(),
             findings: Vec::new(),
             needs: Vec::new(),

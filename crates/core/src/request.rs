@@ -16,6 +16,8 @@ pub struct Options {
     /// Detected from the text where absent.
     pub language: Option<Language>,
     pub target: TargetOptions,
+    /// Rewrite each `atomicrmw` of the IR to its canonical form first.
+    pub canonicalize: bool,
     /// Also report waits that can never block, and those that are stricter than they need be.
     pub hints: bool,
     /// The only files that `.include` can read.

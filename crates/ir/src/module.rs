@@ -33,6 +33,8 @@ pub struct Module<'a> {
     pub named_metadata: Vec<(&'a str, List<MetadataId>)>,
     pub(crate) constants: Vec<Constant>,
     pub(crate) scalars: FxHashMap<Scalar, ConstantId>,
+    /// Where each constant expression stands, for printing.
+    pub(crate) written_constants: FxHashMap<ConstantId, Span>,
     pub(crate) metadata: Vec<Metadata<'a>>,
     pub(crate) inline_asm: Vec<InlineAsm>,
     pub(crate) pools: Pools<'a>,

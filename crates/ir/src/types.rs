@@ -123,6 +123,7 @@ impl TypeId {
 }
 
 const ADDRESS_SPACES: u32 = 10;
+pub(crate) const SPELLED_LEVELS: u32 = 4;
 
 impl Default for Types {
     fn default() -> Types {
@@ -239,7 +240,7 @@ impl Types {
 
     /// The type as LLVM spells it, for messages. Deep or long aggregates are cut short.
     pub fn display(&self, id: TypeId) -> impl fmt::Display {
-        Spelling { types: self, id, levels: 4 }
+        Spelling { types: self, id, levels: SPELLED_LEVELS }
     }
 
     fn lay_out(&self, ty: Type) -> Entry {

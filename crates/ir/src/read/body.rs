@@ -126,6 +126,7 @@ impl<'a> Reader<'a> {
             (self.since(start), List::since(attachments, &self.module.pools.attachments));
         for inst in &mut self.body.insts[first..] {
             inst.span = span;
+            // An upgraded atomic has metadata of its own.
             if inst.attachments.is_empty() {
                 inst.attachments = attachments;
             }

@@ -47,7 +47,16 @@ impl<'a> Reader<'a> {
                 ("zeroinitializer", _) => self.zero(ty)?,
                 ("c", _) => self.bytes(ty)?,
                 (word, _) if word.starts_with("u0x") || word.starts_with("s0x") => self.number_literal(ty)?,
-                _ => return self.nested(|reader| reader.compound_constant(ty)),
+                _ => {
+                    let value = self.nested(|reader| reader.compound_constant(ty))?;
+                    if let ValueKind::Constant(id) = value.kind
+                        && matches!(self.module[id], Constant::Expression(_) | Constant::Unsupported(_))
+                    {
+                        let written = self.since(start);
+                        self.module.written_constants.insert(id, written);
+                    }
+                    return Ok(value);
+                }
             },
         };
         Ok(self.module.intern(ty, constant))

@@ -1,0 +1,115 @@
+//! Which language a text is in, and which target it is for.
+//!
+//! An option always wins. With no `mcpu`, the first offer is taken whole. With one, the text still gives its
+//! triple, and its modes if they are for that processor; RUN lines then count for nothing, as for `llc`.
+
+mod language;
+mod offers;
+mod run_lines;
+
+use wavefence_isa::{Processor, Target, TargetError};
+
+use crate::{Message, Offer, Report, Severity, TargetOptions};
+pub use language::language;
+pub use offers::{Offers, function_target};
+
+/// The target for these options and this text. The report gets it, the offers, and any message.
+pub fn resolve(options: &TargetOptions, offers: Offers, report: &mut Report) -> Option<Target> {
+    let resolved = match options.mcpu.as_deref().filter(|mcpu| !mcpu.trim().is_empty()) {
+        Some(mcpu) => as_asked(mcpu, options, &offers, &mut report.diagnostics),
+        None => as_offered(options, &offers, &mut report.diagnostics),
+    };
+    report.offers = offers.list;
+    match resolved {
+        Ok(mut target) => {
+            target.skip_cache_invalidations |= options.skip_cache_invalidations;
+            report.target = Some(options_of(&target));
+            Some(target)
+        }
+        Err(message) => {
+            report.summary = message.message.clone();
+            report.diagnostics.push(*message);
+            None
+        }
+    }
+}
+
+/// The options that give this target whatever the text says.
+pub fn options_of(target: &Target) -> TargetOptions {
+    TargetOptions {
+        mcpu: Some(target.processor.name().into()),
+        mtriple: Some(target.os.triple().into()),
+        mattr: target.mattr(),
+        skip_cache_invalidations: target.skip_cache_invalidations,
+    }
+}
+
+/// The processor of a name or a target ID.
+pub(crate) fn processor_of(mcpu: &str) -> Option<Processor> {
+    Processor::named(mcpu.trim().split(':').next()?)
+}
+
+type Resolved = Result<Target, Box<Message>>;
+
+fn as_asked(mcpu: &str, options: &TargetOptions, offers: &Offers, messages: &mut Vec<Message>) -> Resolved {
+    let triple = options.mtriple.as_deref().or(offers.triple.as_deref()).unwrap_or_default();
+    let target = Target::parse(mcpu, triple, &options.mattr).map_err(|error| refusal(&error, options))?;
+    let target = offers.with_modes(target);
+    note_other_processors(&target, offers, messages);
+    Ok(target)
+}
+
+fn as_offered(options: &TargetOptions, offers: &Offers, messages: &mut Vec<Message>) -> Resolved {
+    let offer = match &offers.list[..] {
+        [_, _, ..] if offers.is_guess => return Err(no_target(offers)),
+        [first, ..] => first,
+        [] => return Err(no_target(offers)),
+    };
+    let Offer { target: offered, .. } = offer;
+    let mcpu = offered.mcpu.as_deref().unwrap_or_default();
+    let triple = options.mtriple.as_deref().or(offered.mtriple.as_deref()).unwrap_or_default();
+    let mattr = format!("{},{}", offered.mattr, options.mattr);
+    let mut target = Target::parse(mcpu, triple, &mattr).map_err(|error| refusal(&error, options))?;
+    target.skip_cache_invalidations = offered.skip_cache_invalidations;
+    if offers.is_guess {
+        messages.push(note(format!("the text names no target, and only {mcpu} has all of its instructions")));
+    }
+    note_other_processors(&target, offers, messages);
+    Ok(target)
+}
+
+fn note_other_processors(target: &Target, offers: &Offers, messages: &mut Vec<Message>) {
+    if let Some((other, origin)) = offers.named.iter().find(|(named, _)| *named != target.processor) {
+        messages.push(note(format!("{origin} names {other}, and this result is for {}", target.processor)));
+    }
+}
+
+fn note(message: String) -> Message {
+    Message { severity: Severity::Note, ..Message::error(message) }
+}
+
+fn refusal(error: &TargetError, options: &TargetOptions) -> Box<Message> {
+    let help = match error {
+        TargetError::NotAmdgcn(_) if options.mtriple.is_none() => Some(
+            "the text names it; to compile for an AMD GPU all the same, give --mtriple=amdgcn-amd-amdhsa",
+        ),
+        _ => None,
+    };
+    Message { help: help.map(String::from), ..Message::error(error.to_string()) }.into()
+}
+
+fn no_target(offers: &Offers) -> Box<Message> {
+    let message = match &offers.problem {
+        Some(problem) => format!("the text names no target that can be used: {problem}"),
+        None => "the text names no target".to_owned(),
+    };
+    let fitting: Vec<_> = offers.list.iter().filter_map(|offer| offer.target.mcpu.as_deref()).collect();
+    let help = match fitting[..] {
+        [] => "choose a processor, with --mcpu on the command line".to_owned(),
+        _ => format!(
+            "choose a processor, with --mcpu on the command line; the text fits {}",
+            fitting.join(", ")
+        ),
+    };
+    Message { help: Some(help), ..Message::error(message) }.into()
+}

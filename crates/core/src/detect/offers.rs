@@ -1,0 +1,180 @@
+//! What a text says of its target.
+
+use wavefence_asm as asm;
+use wavefence_ir::{Function, Module, device_parts};
+use wavefence_isa::{Feature, Os, Processor, Target, TargetError};
+
+use super::run_lines::{Run, runs};
+use super::{options_of, processor_of};
+use crate::{Offer, TargetOptions};
+
+const MOST_OFFERS: usize = 64;
+
+#[derive(Debug, Default)]
+pub struct Offers {
+    /// Likeliest first, and no two alike.
+    pub(super) list: Vec<Offer>,
+    /// The text names no target, and the list holds the processors that it fits.
+    pub(super) is_guess: bool,
+    pub(super) triple: Option<String>,
+    /// The processors that the code itself names, each with where.
+    pub(super) named: Vec<(Processor, &'static str)>,
+    /// The features that all of the code asks for.
+    pub(super) modes: Vec<String>,
+    /// Why the first target that could not be offered was not.
+    pub(super) problem: Option<String>,
+}
+
+impl Offers {
+    /// RUN lines, `target-cpu` with `target-features`, and the modules of an offload bundle.
+    pub fn of_ir(module: &Module) -> Offers {
+        const ORIGIN: &str = "target-cpu";
+        let text = module.source;
+        let definitions = || module.functions.iter().filter(|function| !function.blocks.is_empty());
+        let mut offers = Offers { triple: module.triple.map(String::from), ..Offers::default() };
+        let (mut named, mut last_features) = (Vec::new(), None);
+        for function in definitions() {
+            let cpu = module.attribute(function.attributes, ORIGIN);
+            if let Some(cpu) =
+                cpu.filter(|&cpu| named.len() < MOST_OFFERS && named.iter().all(|&(seen, _)| seen != cpu))
+            {
+                named.push((cpu, function.span.start as usize));
+            }
+            let features = features_of(module, function);
+            match last_features.replace(features) {
+                None => offers.modes = known_flags(features.split(',')).map(String::from).collect(),
+                Some(last) if last == features => {}
+                Some(_) => offers.modes.retain(|mode| features.split(',').any(|flag| flag == mode)),
+            }
+        }
+        offers.named = named.iter().filter_map(|&(cpu, _)| Some((processor_of(cpu)?, ORIGIN))).collect();
+        offers.add_runs(text);
+        for (cpu, offset) in named {
+            offers.add_named(cpu, ORIGIN, text, offset);
+        }
+        for part in device_parts(text).into_iter().take(MOST_OFFERS) {
+            let Some(id) = part.target_id() else { continue };
+            offers.add(Target::parse(id, "", ""), "offload bundle", Some((text, part.span.start as usize)));
+        }
+        offers
+    }
+
+    /// The declared target and RUN lines. Failing those and an option, the processors that the text fits.
+    pub fn of_assembly(input: asm::Input, options: &TargetOptions) -> Offers {
+        let mut offers = Offers::default();
+        if let Some(declared) = asm::declared_target(input.text) {
+            offers.triple = declared.mtriple;
+            offers.named.extend(processor_of(&declared.mcpu).map(|processor| (processor, declared.origin)));
+            offers.modes = declared.mcpu.split(':').skip(1).map(String::from).collect();
+            offers.add_named(&declared.mcpu, declared.origin, input.text, declared.span.start as usize);
+        }
+        offers.add_runs(input.text);
+        if offers.list.is_empty() && offers.problem.is_none() && options.mcpu.is_none() {
+            offers.is_guess = true;
+            for processor in asm::fitting_processors(input) {
+                offers.add(Ok(Target::new(processor, Os::Hsa)), "its instructions", None);
+            }
+        }
+        offers
+    }
+
+    fn add_named(&mut self, mcpu: &str, origin: &str, text: &str, offset: usize) {
+        let target = Target::parse(mcpu, self.triple.as_deref().unwrap_or_default(), "");
+        self.add(target.map(|target| self.with_modes(target)), origin, Some((text, offset)));
+    }
+
+    fn add_runs(&mut self, text: &str) {
+        let mut runs = runs(text);
+        runs.sort_by_key(|run| run.fails);
+        for run in runs {
+            self.add(self.target_of(&run), "RUN line", Some((text, run.offset)));
+        }
+    }
+
+    fn target_of(&self, run: &Run) -> Result<Target, TargetError> {
+        if let Some(other) = run.march.filter(|&march| march != "amdgcn") {
+            return Err(TargetError::NotAmdgcn(other.into()));
+        }
+        // With `-march` alone, the system is that of the machine that runs the test.
+        let triple = run.mtriple.or(self.triple.as_deref()).or(run.march).unwrap_or_default();
+        let os = Os::of_triple(triple)?;
+        // With no processor, llc takes the oldest that the system can use.
+        let oldest =
+            || Processor::all().find(|it| os != Os::Hsa || it.features().contains(Feature::FlatAddressSpace));
+        let default =
+            self.named.first().map(|&(processor, _)| processor).or_else(oldest).map(Processor::name);
+        let mcpu = run.mcpu.filter(|mcpu| !matches!(*mcpu, "generic" | "generic-hsa")).or(default);
+        let mattr = known_flags(run.mattr.iter().copied()).collect::<Vec<_>>().join(",");
+        let mut target = Target::parse(mcpu.unwrap_or_default(), triple, &mattr)?;
+        target.skip_cache_invalidations = run.skip_cache_invalidations;
+        Ok(self.with_modes(target))
+    }
+
+    /// A text's features were chosen for its own processor, and mean nothing for another.
+    pub(super) fn with_modes(&self, mut target: Target) -> Target {
+        if self.named.is_empty() || self.named.iter().any(|&(named, _)| named == target.processor) {
+            adopt(&mut target, self.modes.iter().map(String::as_str));
+        }
+        target
+    }
+
+    fn add(&mut self, target: Result<Target, TargetError>, origin: &str, place: Option<(&str, usize)>) {
+        match target.as_ref().map(options_of) {
+            Ok(target)
+                if self.list.len() < MOST_OFFERS && self.list.iter().all(|offer| offer.target != target) =>
+            {
+                let before = place.and_then(|(text, offset)| text.as_bytes().get(..offset));
+                let line = before.map(|before| memchr::memchr_iter(b'\n', before).count() as u32 + 1);
+                self.list.push(Offer { target, origin: origin.into(), line });
+            }
+            Ok(_) => {}
+            Err(error) => _ = self.problem.get_or_insert_with(|| error.to_string()),
+        }
+    }
+}
+
+/// The module's target with the modes that this function's `target-features` add. An option still wins.
+pub fn function_target(module: &Module, function: &Function, mut target: Target) -> Target {
+    let named = module.attribute(function.attributes, "target-cpu").and_then(processor_of);
+    if named.is_none_or(|named| named == target.processor) {
+        adopt(&mut target, features_of(module, function).split(','));
+    }
+    target
+}
+
+fn features_of<'a>(module: &Module<'a>, function: &Function) -> &'a str {
+    module.attribute(function.attributes, "target-features").unwrap_or_default()
+}
+
+fn feature_of(flag: &str) -> Option<Feature> {
+    Feature::named(&flag.trim_matches(['+', '-']).to_ascii_lowercase())
+}
+
+/// llc passes over a feature that it does not know, such as those that earlier releases had.
+fn known_flags<'t>(flags: impl Iterator<Item = &'t str>) -> impl Iterator<Item = &'t str> {
+    flags.take(1024).filter(|flag| feature_of(flag).is_some())
+}
+
+/// Takes the flags that choose a mode which is still open. Front ends list the hardware's features too.
+fn adopt<'t>(target: &mut Target, flags: impl Iterator<Item = &'t str>) {
+    use Feature::{Sramecc, Wavefrontsize32, Wavefrontsize64, Xnack};
+    let asked = *target;
+    for (flag, feature) in
+        flags.filter(|flag| !flag.is_empty()).filter_map(|flag| Some((flag, feature_of(flag)?)))
+    {
+        let rivals = match feature {
+            Wavefrontsize32 | Wavefrontsize64 => [Wavefrontsize32, Wavefrontsize64],
+            _ => [feature; 2],
+        };
+        let mut changed = *target;
+        let is_open = rivals.into_iter().all(|rival| asked.choice(rival).is_none());
+        // For these two, to be left open differs from both on and off.
+        let has_three_states = matches!(feature, Xnack | Sramecc);
+        if is_open
+            && changed.apply(flag).is_ok()
+            && (has_three_states || changed.has(feature) != target.has(feature))
+        {
+            *target = changed;
+        }
+    }
+}
