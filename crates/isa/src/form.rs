@@ -66,6 +66,8 @@ pub enum Class {
     Mfma,
     /// Also the sparse `v_swmmac_*`.
     Wmma,
+    /// A matrix multiplication whose modifiers choose 8, 6 or 4 bits for A and for B.
+    MixedFormats,
     Dot,
     Compare,
     Dpp,
@@ -95,6 +97,8 @@ pub enum Class {
     PointSample,
     /// An image instruction that returns four texels, whatever `dmask` says.
     Gather,
+    /// Writes the ray's origin and direction, the third and fourth entries of its address list.
+    UpdatesRay,
     /// Works on GDS alone: the GWS instructions, `ds_ordered_count` and the streamout registers.
     AlwaysGds,
     /// Invalidates or writes back a cache.
@@ -213,18 +217,24 @@ impl Form {
         Some(self.traits().bytes.into()).filter(|&bytes| bytes != 0)
     }
 
-    /// The passes of an MFMA, from LLVM's scheduling model. For the `f8f6f4` forms it is the most.
+    /// The passes of an MFMA, from LLVM's scheduling model.
     pub fn matrix_passes(self) -> Option<u32> {
         Some(self.traits().passes.into()).filter(|&passes| passes != 0)
     }
 
-    /// The size in bytes with these operands. For a half of a dual instruction it is the size of the
-    /// pair as far as this half shows, so the pair's size is the greater of the two.
+    /// The size in bytes with these operands. A dual instruction's is the greater of its halves', with the
+    /// forms that [`select_pair`](crate::select_pair) gives them.
     pub fn size(self, operands: &[Operand], target: &Target) -> u32 {
         let extra = |(slot, operand): (&Slot, &Operand)| match operand {
             // Before gfx12 each address after the first takes one more byte.
             Operand::List(_) if target.generation < Generation::Gfx12 => {
                 (operand.registers().count() as u32 - 1).next_multiple_of(4)
+            }
+            // A scalar offset of more than 8 bits follows the instruction, on gfx7 alone.
+            Operand::Integer { value: 256.., .. }
+                if target.generation == Generation::Gfx7 && self.is(Class::Smem) =>
+            {
+                4
             }
             _ => number::literal_size(slot, operand, target),
         };

@@ -7,8 +7,11 @@
 
 mod corrections;
 mod counter;
+mod dual;
 mod event;
+mod example;
 mod form;
+mod image;
 mod mismatch;
 mod modifier;
 mod number;
@@ -18,6 +21,7 @@ mod packed;
 mod print;
 mod processor;
 mod register;
+mod scalars;
 mod select;
 mod slot;
 mod table;
@@ -25,6 +29,7 @@ mod target;
 mod wait;
 
 pub use counter::{Counter, Wait};
+pub use dual::{DualHalf, select_pair};
 pub use event::Event;
 pub use form::{Class, Encoding, Flow, Form, Implicit};
 pub use mismatch::{Culprit, Mismatch};

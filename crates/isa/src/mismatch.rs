@@ -4,9 +4,11 @@ use std::fmt;
 
 use enumset::EnumSet;
 
-use crate::select::{DPP_CONTROLS, Fault, Line, RegisterFault, register_fault};
+use crate::select::{DPP_CONTROLS, Fault, Line, RegisterFault, offset_position, register_fault};
 use crate::slot::takes;
-use crate::{Class, Feature, Form, Modifier, Opcode, Operand, Role, Slot, SourceModifier, Target};
+use crate::{
+    Class, Feature, Form, Generation, Modifier, Opcode, Operand, Role, Slot, SourceModifier, Target,
+};
 
 /// Why [`select`](crate::select) found no form.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -97,7 +99,7 @@ fn nearest_miss(line: &Line, opcode: Opcode) -> (Culprit, String) {
             let range = form.offset_range(line.target).unwrap_or(0..=0);
             let culprit = match line.modifiers.has(Modifier::Offset) {
                 true => Culprit::Modifier(Modifier::Offset),
-                false => Culprit::Operand(line.operands.len() - 1),
+                false => Culprit::Operand(offset_position(form).unwrap_or(0)),
             };
             (
                 culprit,
@@ -109,14 +111,35 @@ fn nearest_miss(line: &Line, opcode: Opcode) -> (Culprit, String) {
             )
         }
         Fault::ImageData => {
-            let width = line.image_data_width(form).unwrap_or(0);
+            let width = form.image_data_width(line.modifiers, line.target).unwrap_or(0);
             (Culprit::Operand(0), format!("`dmask`, `d16` and `tfe` ask for {}", registers(width, "VGPR")))
+        }
+        Fault::ImageAddress => {
+            let width = form.image_address_width(line.modifiers, line.target).unwrap_or(0);
+            let list = if width > 1 && line.target.generation >= Generation::Gfx12 {
+                ", as a list in brackets"
+            } else {
+                ""
+            };
+            (
+                Culprit::Operand(1),
+                format!("`dim` and `a16` ask for an address of {}{list}", registers(width, "VGPR")),
+            )
+        }
+        Fault::MatrixFormat => {
+            whole(format!("the formats that `{name}` names do not fit the widths of its A and B"))
+        }
+        Fault::OutputScale => {
+            (Culprit::Modifier(Modifier::Div), "`mul` and `div` cannot stand together".into())
+        }
+        Fault::Overlap => {
+            (Culprit::Operand(3), "C must be the same registers as the result, or none of them".into())
         }
         Fault::RegisterFiles => whole(format!("the data of `{name}` must be all in VGPRs or all in AGPRs")),
         Fault::Literals => whole("an instruction can hold only one literal constant".into()),
         Fault::ConstantBus => whole(format!(
             "`{name}` reads too many SGPRs and literals: the constant bus of {processor} carries {}",
-            line.constant_bus_limit(form)
+            form.constant_bus_limit(line.target)
         )),
     }
 }
@@ -187,7 +210,7 @@ fn operand_message(line: &Line, index: usize, slots: &[Slot]) -> String {
         return format!("{place} takes no `{name}`");
     }
     let mut expected = Vec::new();
-    for choice in slots.iter().flat_map(|slot| choices(slot, target)) {
+    for choice in slots.iter().flat_map(Slot::choices) {
         if !expected.contains(&choice) {
             expected.push(choice);
         }
@@ -200,36 +223,39 @@ fn operand_message(line: &Line, index: usize, slots: &[Slot]) -> String {
     format!("{place} must be {}{mode}", one_of(expected))
 }
 
-fn choices(slot: &Slot, target: &Target) -> Vec<String> {
-    let has = |kind| slot.takes & kind != 0;
-    let vcc = if slot.width == 2 { "`vcc`" } else { "`vcc_lo`" };
-    let constant = if slot.number.is_64_bit() && target.has(Feature::Has64BitLiterals) {
-        "a constant"
-    } else {
-        "a 32-bit constant"
-    };
-    let immediate =
-        if slot.role == Role::BranchTarget { "a label" } else { "an integer that fits its field" };
-    [
-        (has(takes::VGPR), registers(slot.width, "VGPR")),
-        (has(takes::HALF), "half a VGPR".into()),
-        (has(takes::AGPR), registers(slot.width, "AGPR")),
-        (has(takes::SGPR), registers(slot.width, "SGPR")),
-        (has(takes::VCC) && !has(takes::SGPR), vcc.into()),
-        (has(takes::M0) && !has(takes::SGPR), "`m0`".into()),
-        (has(takes::NULL) && !has(takes::SGPR | takes::EXPORT), "`null`".into()),
-        (has(takes::LIST), "a list of VGPRs".into()),
-        (has(takes::LITERAL), constant.into()),
-        (has(takes::INLINE) && !has(takes::LITERAL), "an inline constant".into()),
-        (has(takes::IMMEDIATE), immediate.into()),
-        (has(takes::OFF), "`off`".into()),
-        (has(takes::EXPORT), "an export target".into()),
-        (has(takes::ATTRIBUTE), "an attribute such as `attr0.x`".into()),
-        (has(takes::PARAMETER), "one of `p0`, `p10` and `p20`".into()),
-    ]
-    .into_iter()
-    .filter_map(|(taken, text)| taken.then_some(text))
-    .collect()
+impl Slot {
+    /// What may stand here, in words: `2 VGPRs`, `an inline constant`.
+    pub fn choices(&self) -> Vec<String> {
+        let has = |kind| self.takes & kind != 0;
+        let vcc = if self.width == 2 { "`vcc`" } else { "`vcc_lo`" };
+        let constant = match self.number {
+            _ if has(takes::LONG_LITERAL) => "a constant",
+            _ if self.is_16_bit() => "a 16-bit constant",
+            _ => "a 32-bit constant",
+        };
+        let immediate =
+            if self.role == Role::BranchTarget { "a label" } else { "an integer that fits its field" };
+        [
+            (has(takes::VGPR), registers(self.width, "VGPR")),
+            (has(takes::HALF), "half a VGPR".into()),
+            (has(takes::AGPR), registers(self.width, "AGPR")),
+            (has(takes::SGPR), registers(self.width, "SGPR")),
+            (has(takes::VCC) && !has(takes::SGPR), vcc.into()),
+            (has(takes::M0) && !has(takes::SGPR), "`m0`".into()),
+            (has(takes::NULL) && !has(takes::SGPR | takes::EXPORT), "`null`".into()),
+            (has(takes::LIST), "a list of VGPRs".into()),
+            (has(takes::LITERAL), constant.into()),
+            (has(takes::INLINE) && !has(takes::LITERAL), "an inline constant".into()),
+            (has(takes::IMMEDIATE), immediate.into()),
+            (has(takes::OFF), "`off`".into()),
+            (has(takes::EXPORT), "an export target".into()),
+            (has(takes::ATTRIBUTE), "an attribute such as `attr0.x`".into()),
+            (has(takes::PARAMETER), "one of `p0`, `p10` and `p20`".into()),
+        ]
+        .into_iter()
+        .filter_map(|(taken, text)| taken.then_some(text))
+        .collect()
+    }
 }
 
 fn registers(width: u8, file: &str) -> String {

@@ -220,6 +220,17 @@ impl Modifier {
         Ok(items.iter().rev().fold(0, |packed, item| packed << bits | item))
     }
 
+    fn takes(self, value: i64) -> bool {
+        use Modifier::*;
+        let lowest = match self {
+            Offset => -self.highest() - 1,
+            Mul | Div | RowShl | RowShr | RowRor | WaveShl | WaveRol | WaveShr | WaveRor => 1,
+            _ => 0,
+        };
+        let is_gap = (self == Mul && value == 3) || (self == RowBcast && value % 16 != 15);
+        (lowest..=self.highest()).contains(&value) && !is_gap
+    }
+
     const fn bit(self) -> u128 {
         1 << self as u32
     }
@@ -252,8 +263,7 @@ impl Modifiers {
     /// Sets a modifier, or replaces its value. A flag ignores the value.
     pub fn set(&mut self, modifier: Modifier, value: i64) -> Result<(), String> {
         if modifier.syntax() != ModifierSyntax::Flag {
-            let lowest = if modifier == Modifier::Offset { -modifier.highest() - 1 } else { 0 };
-            if !(lowest..=modifier.highest()).contains(&value) {
+            if !modifier.takes(value) {
                 return Err(format!("{value} is out of range for `{}`", modifier.name()));
             }
             if NARROW & modifier.bit() == 0 {

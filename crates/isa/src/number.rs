@@ -51,9 +51,8 @@ impl NumberType {
     fn truncate(self, bits: i64) -> Option<i64> {
         match self {
             NumberType::I64 | NumberType::F64 => Some(bits),
-            NumberType::I16 | NumberType::F16 | NumberType::Bf16 if fits(bits, 16) => {
-                Some((bits as i16).into())
-            }
+            // The assembler makes a literal of 0xffff in a 16-bit integer's place, and -1 of it in a float's.
+            NumberType::F16 | NumberType::Bf16 if fits(bits, 16) => Some((bits as i16).into()),
             _ => fits(bits, 32).then_some((bits as i32).into()),
         }
     }
@@ -70,8 +69,43 @@ impl NumberType {
         }
     }
 
+    pub(crate) fn is_16_bit_float(self) -> bool {
+        matches!(self, NumberType::F16 | NumberType::Bf16)
+    }
+
     pub(crate) fn is_64_bit(self) -> bool {
         matches!(self, NumberType::I64 | NumberType::F64)
+    }
+}
+
+impl Slot {
+    pub(crate) fn is_16_bit(&self) -> bool {
+        (self.number == NumberType::I16 || self.number.is_16_bit_float()) && self.takes & takes::PACKED == 0
+    }
+
+    /// Whether a float is neither too great nor too small for this place.
+    pub(crate) fn holds(&self, value: f64) -> bool {
+        let (narrowed, least_normal) = match self.number {
+            NumberType::I64 | NumberType::F64 => return true,
+            NumberType::I16 | NumberType::F16 => (f16::from_f64(value).to_f64(), f16::MIN_POSITIVE.to_f64()),
+            NumberType::Bf16 => (bf16::from_f64(value).to_f64(), bf16::MIN_POSITIVE.to_f64()),
+            NumberType::B32 => ((value as f32).into(), f32::MIN_POSITIVE.into()),
+        };
+        narrowed == value || (narrowed.is_finite() && narrowed.abs() >= least_normal)
+    }
+
+    /// Whether the source field itself can hold this constant.
+    #[inline]
+    pub(crate) fn is_inline(&self, operand: &Operand, bits: i64, target: &Target) -> bool {
+        let is_misread = match operand {
+            Operand::Integer { .. } if self.is_16_bit() => !fits(bits, 16),
+            // Two halves make one 32-bit number, so 0xffff is not -1.
+            Operand::Integer { .. } if self.takes & takes::PACKED != 0 => {
+                (0xfff0..=0xffff).contains(&bits) || (-0x8000..-16).contains(&bits)
+            }
+            _ => false,
+        };
+        !is_misread && self.takes & takes::INLINE != 0 && self.number.is_inline(bits, target)
     }
 }
 
@@ -102,14 +136,19 @@ pub(crate) fn literal_size(slot: &Slot, operand: &Operand, target: &Target) -> u
     if modifiers.contains(SourceModifier::Lit64) {
         return 8;
     }
-    let may_be_inline = slot.takes & takes::INLINE != 0 && !modifiers.contains(SourceModifier::Lit);
-    if may_be_inline && slot.number.is_inline(bits, target) {
+    if !modifiers.contains(SourceModifier::Lit) && slot.is_inline(operand, bits, target) {
         return 0;
     }
-    let is_long = match slot.number {
-        NumberType::F64 => bits as u32 != 0 && !fits(bits, 32),
-        NumberType::I64 => !(0..1 << 31).contains(&bits),
-        _ => false,
+    if slot.takes & takes::LONG_LITERAL == 0 {
+        return 4;
+    }
+    let is_long = match (slot.number, operand) {
+        // The constant of `v_fmaak_f64` is always whole.
+        _ if slot.takes & takes::INLINE == 0 => true,
+        _ if modifiers.contains(SourceModifier::Lit) => false,
+        (NumberType::F64, Operand::Integer { .. }) if fits(bits, 32) => false,
+        (NumberType::F64, _) => bits as u32 != 0,
+        _ => !(0..1 << 31).contains(&bits),
     };
-    if is_long && target.has(Feature::Has64BitLiterals) { 8 } else { 4 }
+    if is_long { 8 } else { 4 }
 }

@@ -56,6 +56,14 @@ impl Printer<'_> {
         if self.form.is(Class::Dpp) {
             shown |= self.form.modifiers() & (Modifier::RowMask | Modifier::BankMask);
         }
+        // An interpolation has its `op_sel` after the output modifiers.
+        if shown.contains(Modifier::OpSel)
+            && !self.form.modifiers().is_disjoint(Modifier::High | Modifier::WaitExp)
+        {
+            let early = shown & (Modifier::High | Modifier::Clamp | Modifier::Mul | Modifier::Div);
+            early.iter().try_for_each(|modifier| self.modifier(modifier))?;
+            shown -= early;
+        }
         shown.iter().try_for_each(|modifier| self.modifier(modifier))
     }
 
@@ -91,11 +99,9 @@ impl Printer<'_> {
                 }
                 self.out.push(']');
             }
-            Operand::Integer { value, .. } => self.integer(slot, value)?,
+            Operand::Integer { value, .. } => self.integer(slot, operand, value)?,
             Operand::Float { value, .. } => match slot.number.bits_of(value) {
-                bits if slot.number.is_inline(bits, self.target) && slot.takes & takes::INLINE != 0 => {
-                    self.integer(slot, bits)?
-                }
+                bits if slot.is_inline(operand, bits, self.target) => self.integer(slot, operand, bits)?,
                 _ => write!(self.out, "{value:?}")?,
             },
             Operand::Special { source, .. } => self.out.push_str(source.name()),
@@ -128,7 +134,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn integer(&mut self, slot: &Slot, value: i64) -> fmt::Result {
+    fn integer(&mut self, slot: &Slot, operand: &Operand, value: i64) -> fmt::Result {
         let is_short = matches!(slot.number, NumberType::I16 | NumberType::F16 | NumberType::Bf16)
             && number::fits(value, 16);
         let unsigned = match value {
@@ -137,7 +143,12 @@ impl Printer<'_> {
             _ => u64::from(value as u32),
         };
         match slot.syntax {
-            Syntax::Constant => match slot.number.inline(value, self.target) {
+            Syntax::Constant if (-16..=64).contains(&value) => self.decimal(value),
+            Syntax::Constant => match slot
+                .number
+                .inline(value, self.target)
+                .filter(|_| slot.is_inline(operand, value, self.target))
+            {
                 Some(Inline::Integer(value)) => self.decimal(value),
                 Some(Inline::Float(text)) => self.out.push_str(text),
                 None => write!(self.out, "{unsigned:#x}")?,

@@ -4,11 +4,15 @@
 //! is the answer. Finding it builds no message. Only when none fits does `mismatch` look again, for
 //! the form that came closest.
 
+use std::ops::RangeInclusive;
+
 use crate::modifier::modifier_bits;
+use crate::scalars::Scalars;
 use crate::slot::takes;
 use crate::{
-    Class, Encoding, Feature, Form, Generation, Mismatch, Modifier, Modifiers, NumberType, Opcode, Operand,
-    RegFile, RegRange, Role, Slot, SourceModifier, SpecialSource, Suffix, Target, mismatch, number,
+    Class, Encoding, Feature, Form, Generation, Implicit, Mismatch, Modifier, Modifiers, NumberType, Opcode,
+    Operand, RegFile, RegRange, Role, Slot, SourceModifier, SpecialSource, Suffix, Syntax, Target, mismatch,
+    number,
 };
 
 /// The form that the assembler would choose. `opcode` may be an alias on this target.
@@ -48,6 +52,10 @@ pub(crate) enum Fault {
     DppControl,
     Offset,
     ImageData,
+    ImageAddress,
+    MatrixFormat,
+    OutputScale,
+    Overlap,
     RegisterFiles,
     Literals,
     ConstantBus,
@@ -84,14 +92,14 @@ impl Line<'_> {
             return Some(Fault::Modifiers);
         }
         if form.is(Class::Valu) {
-            if form.is(Class::Dpp) && (present & DPP_CONTROLS).count_ones() != 1 {
-                return Some(Fault::DppControl);
+            if let Some(fault) = self.vector_fault(form, present) {
+                return Some(fault);
             }
         } else if !form.is(Class::Salu) {
             return self.memory_fault(form, kinds);
         }
-        if scalars > usize::from(!traits.reads.contains(crate::Implicit::Vcc)) {
-            self.scalar_fault(form)
+        if scalars > usize::from(traits.reads.is_disjoint(Implicit::Vcc | Implicit::M0)) {
+            Scalars::default().add(form, self.operands, self.target)
         } else {
             None
         }
@@ -105,21 +113,18 @@ impl Line<'_> {
                 return Some(Fault::Returning);
             }
         }
-        let immediate = || self.operands.last()?.as_integer().filter(|_| form.is(Class::Smem));
+        let immediate = || self.operands[offset_position(form)?].as_integer();
         if let Some(offset) = modifiers.get(Modifier::Offset).or_else(immediate) {
             // The assembler cuts a buffer offset of up to 16 bits down to 12 without a word.
             let is_cut = form.is(Class::Buffer) && (0..=0xffff).contains(&offset);
-            let is_offset = modifiers.has(Modifier::Offset) || form.slots().last()?.role == Role::Offset;
-            if is_offset && !is_cut && form.offset_range(target).is_some_and(|range| !range.contains(&offset))
-            {
+            if !is_cut && form.offset_range(target).is_some_and(|range| !range.contains(&offset)) {
                 return Some(Fault::Offset);
             }
         }
-        if self
-            .image_data_width(form)
-            .is_some_and(|width| Some(width) != self.operands[0].as_register().map(|data| data.len))
+        if form.is(Class::Image)
+            && let Some(fault) = self.image_fault(form)
         {
-            return Some(Fault::ImageData);
+            return Some(fault);
         }
         // One bit of the encoding puts the result and the data in AGPRs together.
         let in_vgprs = |(slot, operand): (&Slot, &Operand)| {
@@ -130,60 +135,63 @@ impl Line<'_> {
             .then_some(Fault::RegisterFiles)
     }
 
-    /// The registers that `dmask`, `d16` and `tfe` ask for, where they decide.
-    pub fn image_data_width(&self, form: Form) -> Option<u8> {
-        if !form.is(Class::Image) || !form.modifiers().contains(Modifier::Dmask) || form.slots().len() < 3 {
+    fn vector_fault(&self, form: Form, present: u128) -> Option<Fault> {
+        if form.is(Class::Dpp) && (present & DPP_CONTROLS).count_ones() != 1 {
+            return Some(Fault::DppControl);
+        }
+        if present & OUTPUT_SCALES == OUTPUT_SCALES {
+            return Some(Fault::OutputScale);
+        }
+        if !form.is(Class::Mfma) && !form.is(Class::Wmma) {
             return None;
         }
-        let mask = self.modifiers.get(Modifier::Dmask).unwrap_or(0);
-        let channels = if form.is(Class::Gather) { 4 } else { mask.count_ones().max(1) as u8 };
-        let packed = self.modifiers.has(Modifier::D16) && !self.target.has(Feature::UnpackedD16Vmem);
-        Some(
-            if packed { channels.div_ceil(2) } else { channels }
-                + u8::from(self.modifiers.has(Modifier::Tfe)),
-        )
-    }
-
-    /// An instruction holds one literal, and a vector one reads few scalar values.
-    fn scalar_fault(&self, form: Form) -> Option<Fault> {
-        let sources = || form.slots().iter().zip(self.operands).filter(|(slot, _)| !slot.access.writes());
-        let is_literal =
-            |(slot, operand): &(&Slot, &Operand)| number::literal_size(slot, operand, self.target) != 0;
-        let value = |(slot, operand)| {
-            number::bits_in(slot, operand)
-                .map(|bits| bits as u32 ^ (bits >> 32) as u32 & !(bits >> 63) as u32)
+        // An MFMA of more than four registers writes its first results before it has read all of C.
+        if let [Operand::Register { range: result, .. }, _, _, Operand::Register { range: sum, .. }] =
+            *self.operands
+            && form.is(Class::Mfma)
+            && !form.is(Class::MixedFormats)
+            && result.len > 4
+            && sum.len > 1
+            && result != sum
+            && result.overlaps(sum)
+        {
+            return Some(Fault::Overlap);
+        }
+        let disagrees = |modifier| {
+            let format = self.modifiers.get(modifier).unwrap_or(0);
+            form.matrix_formats(modifier).is_some_and(|formats| !formats.contains(&format))
         };
-        let mut literals = sources().filter(is_literal);
-        let first = literals.next();
-        if let Some(first) = first.and_then(value)
-            && literals
-                .any(|other| value(other).is_some_and(|other| other != first && other as u16 != first as u16))
-        {
-            return Some(Fault::Literals);
-        }
-        if !form.is(Class::Valu) || form.is(Class::LaneAccess) || form.is(Class::Mfma) || form.is(Class::Wmma)
-        {
-            return None;
-        }
-        let implicit = form.implicit_reads().contains(crate::Implicit::Vcc).then_some(RegFile::Vcc);
-        let mut read = [implicit.map(|file| (file, 0)), None, None, None, None, None];
-        let mut count = usize::from(implicit.is_some());
-        for range in sources().filter_map(|(_, operand)| operand.as_register()) {
-            let register = Some((range.file, range.first));
-            if !range.file.is_vector() && !read.contains(&register) && count < read.len() {
-                read[count] = register;
-                count += 1;
-            }
-        }
-        (count + usize::from(first.is_some()) > self.constant_bus_limit(form)).then_some(Fault::ConstantBus)
-    }
-
-    pub fn constant_bus_limit(&self, form: Form) -> usize {
-        if self.target.generation >= Generation::Gfx10 && !form.is(Class::WideShift) { 2 } else { 1 }
+        MATRIX_FORMATS.into_iter().any(disagrees).then_some(Fault::MatrixFormat)
     }
 }
 
-const ON_CONSTANT_BUS: u32 = takes::SGPR | takes::VCC | takes::EXEC | takes::M0 | takes::LITERAL;
+/// The operand that is the immediate offset of a scalar access.
+pub(crate) fn offset_position(form: Form) -> Option<usize> {
+    form.slots().iter().position(|slot| slot.role == Role::Offset && slot.takes & takes::IMMEDIATE != 0)
+}
+
+const OUTPUT_SCALES: u128 = modifier_bits(&[Modifier::Mul, Modifier::Div]);
+const MATRIX_FORMATS: [Modifier; 4] =
+    [Modifier::Cbsz, Modifier::Blgp, Modifier::MatrixAFmt, Modifier::MatrixBFmt];
+
+impl Form {
+    /// The values of an `f8f6f4` multiplication's format modifier that agree with the width of its matrix.
+    pub(crate) fn matrix_formats(self, modifier: Modifier) -> Option<RangeInclusive<i64>> {
+        if !self.is(Class::MixedFormats) || !self.modifiers().contains(modifier) {
+            return None;
+        }
+        let matrix = 1 + MATRIX_FORMATS.iter().position(|&known| known == modifier)? % 2;
+        // A WMMA has half the lanes of an MFMA, and so twice the registers.
+        Some(match self.slots()[matrix].width >> u8::from(self.is(Class::Wmma)) {
+            8 => 0..=1,
+            6 => 2..=3,
+            _ => 4..=4,
+        })
+    }
+}
+
+const ON_CONSTANT_BUS: u32 =
+    takes::SGPR | takes::VCC | takes::EXEC | takes::M0 | takes::SPECIAL | takes::LITERAL;
 
 /// Stands for an operand that no slot takes.
 const UNFIT: u32 = 1 << 31;
@@ -196,7 +204,7 @@ fn takes_suffix(form: Form, suffix: Suffix) -> bool {
         Suffix::None => true,
         Suffix::E32 => !is_long() && !is_extended(),
         Suffix::E64 => is_long() && !is_extended(),
-        Suffix::Dpp => form.is(Class::Dpp),
+        Suffix::Dpp => form.is(Class::Dpp) && form.suffix() != Suffix::E64Dpp,
         Suffix::E64Dpp => is_long() && form.is(Class::Dpp),
         Suffix::Sdwa => form.is(Class::Sdwa),
     }
@@ -216,7 +224,8 @@ fn kind_of(slot: &Slot, operand: &Operand, target: &Target) -> u32 {
                 _ if half.is_some() => UNFIT,
                 RegFile::Vgpr => takes::VGPR,
                 RegFile::Agpr => takes::AGPR,
-                RegFile::Vcc => takes::VCC,
+                RegFile::Vcc if range.first == 0 => takes::VCC,
+                RegFile::Vcc => takes::VCC | takes::SGPR,
                 RegFile::Exec => takes::EXEC,
                 RegFile::M0 => takes::M0,
                 RegFile::Scc => takes::SPECIAL,
@@ -230,8 +239,12 @@ fn kind_of(slot: &Slot, operand: &Operand, target: &Target) -> u32 {
                 | if is_odd { takes::ODD_TUPLE } else { 0 }
         }
         Operand::Integer { value, .. } if slot.takes & takes::IMMEDIATE != 0 => {
-            let fits = slot.role == Role::Offset
-                || number::fits(value, if slot.number == NumberType::I16 { 16 } else { 32 });
+            let fits = match slot.syntax {
+                Syntax::GprIdx => (0..16).contains(&value),
+                _ if slot.role == Role::Offset => true,
+                _ if value < 0 && slot.takes & takes::SIGNED == 0 => false,
+                _ => slot.number != NumberType::I16 || number::fits(value, 16),
+            };
             if fits { takes::IMMEDIATE | source_modifiers } else { UNFIT }
         }
         Operand::Integer { .. } | Operand::Float { .. } => {
@@ -258,16 +271,17 @@ fn kind_of(slot: &Slot, operand: &Operand, target: &Target) -> u32 {
 #[inline]
 fn constant_kind(slot: &Slot, operand: &Operand, target: &Target) -> u32 {
     let Some(bits) = number::bits_in(slot, operand) else { return UNFIT };
+    if matches!(*operand, Operand::Float { value, .. } if !slot.holds(value)) {
+        return UNFIT;
+    }
     let is_forced = !operand.modifiers().is_disjoint(SourceModifier::Lit | SourceModifier::Lit64);
-    if slot.takes & takes::INLINE != 0 && !is_forced && slot.number.is_inline(bits, target) {
+    if !is_forced && slot.is_inline(operand, bits, target) {
         return takes::INLINE;
     }
-    let is_float = matches!(operand, Operand::Float { .. });
-    let fits = match slot.number {
-        NumberType::F64 if is_float => true,
-        NumberType::I64 if is_float => false,
-        NumberType::I64 | NumberType::F64 if target.has(Feature::Has64BitLiterals) => true,
-        _ => number::fits(bits, 32),
+    let fits = match (*operand, slot.number) {
+        (Operand::Float { .. }, number) => number != NumberType::I64,
+        (_, NumberType::I64 | NumberType::F64) if slot.takes & takes::LONG_LITERAL != 0 => true,
+        _ => number::fits(bits, if slot.is_16_bit() { 16 } else { 32 }),
     };
     if fits { takes::LITERAL } else { UNFIT }
 }

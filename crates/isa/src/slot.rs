@@ -162,4 +162,8 @@ pub(crate) mod takes {
     pub const ODD_TUPLE: u32 = 1 << 22;
     /// The slot holds two 16-bit values, so its literal has 32 bits.
     pub const PACKED: u32 = 1 << 23;
+    /// A literal of 64 bits.
+    pub const LONG_LITERAL: u32 = 1 << 24;
+    /// An immediate below zero.
+    pub const SIGNED: u32 = 1 << 25;
 }

@@ -7,6 +7,7 @@
 use enumset::{EnumSet, enum_set as set};
 
 use crate::form::{Class, Encoding, Flow, Implicit};
+use crate::image::AddressPart;
 use crate::modifier::Modifier;
 use crate::slot::takes::*;
 use crate::slot::{Access, BankSlot, NumberType, Role, Slot, Syntax};
@@ -37,6 +38,7 @@ pub(crate) struct Traits {
     pub writes: EnumSet<Implicit>,
     pub bytes: u8,
     pub passes: u8,
+    pub address: EnumSet<AddressPart>,
     pub allowed: u128,
     pub required: u128,
 }
@@ -53,6 +55,7 @@ const PLAIN: Traits = Traits {
     writes: EnumSet::empty(),
     bytes: 0,
     passes: 0,
+    address: EnumSet::empty(),
     allowed: 0,
     required: 0,
 };

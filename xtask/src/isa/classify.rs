@@ -41,7 +41,9 @@ const CLASSES: &[(&str, &str)] = &[
     ("Relative", "*_movrel* v_swaprel_*"),
     ("LaneAccess", "v_readlane_b32 v_writelane_b32"),
     ("WideShift", "v_lshl_b64 v_lshr_b64 v_ashr_i64 v_lshlrev_b64 v_lshrrev_b64 v_ashrrev_i64"),
-    ("D16", "*_d16 *_d16_hi *_d16_hi_* *_d16_*x"),
+    ("D16", "*_d16 *_d16_hi *_d16_hi_* *_d16_b16 *_d16_u8 *_d16_i8 *_d16_x *_d16_format_x"),
+    ("MixedFormats", "*_f8f6f4"),
+    ("UpdatesRay", "image_bvh8_* image_bvh_dual_*"),
     (
         "PointSample",
         "image_sample image_sample_d image_sample_l image_sample_b image_sample_lz image_sample_cl",
@@ -84,7 +86,7 @@ const EVENTS: &[(&str, &str)] = &[
     ("AsyncStore", "*_store_async_from_lds_*"),
     ("AsyncBarrier", "ds_atomic_async_barrier_arrive_b64"),
     ("TensorLoad", "tensor_load_*"),
-    ("TensorStore", "tensor_store_*"),
+    ("TensorStore", "tensor_*"),
     ("Invalidate", "buffer_inv global_inv"),
     ("WriteBack", "buffer_wbl2 global_wb global_wbinv"),
     ("UncountedInvalidate", "buffer_*inv*"),
@@ -95,10 +97,25 @@ const EVENTS: &[(&str, &str)] = &[
     ("Sample", "image_sample* image_gather* image_get_lod image_msaa_load"),
 ];
 
+const ADDRESS_PARTS: &[(&str, &str)] = &[
+    ("Offset", "*_o *_o_*"),
+    ("Bias", "*_b *_b_*"),
+    ("DepthReference", "*_c *_c_*"),
+    ("Gradients", "*_d *_d_* *_cd *_cd_*"),
+    ("ShortGradients", "*_g16"),
+    ("Coordinates", "*_sample* *_gather* *_load* *_store* *_atomic_* *_get_lod"),
+    ("Ray", "*_intersect_ray"),
+    ("LongNode", "*_bvh64_*"),
+    ("OneInstance", "*_bvh8_*"),
+    ("TwoInstances", "*_bvh_dual_*"),
+    ("Level", "*_l *_l_* *_cl *_cl_* *_mip* *_resinfo"),
+];
+
 /// A form with no slots yet.
 pub fn classify(sample: &Sample, findings: &Findings) -> Form {
     let descriptor = sample.descriptor;
     let (name, suffix) = split_suffix(sample.mnemonic);
+    let suffix = if descriptor.has(Flag::Sdwa) { "Sdwa" } else { suffix };
     let named =
         |table: &[(&'static str, &str)]| table.iter().find(|row| matches(name, row.1)).map(|row| row.0);
     let (encoding, unit) = encoding(sample);
@@ -138,6 +155,11 @@ pub fn classify(sample: &Sample, findings: &Findings) -> Form {
             0
         },
         passes: if classes.contains("Mfma") { descriptor.occupancy } else { 0 },
+        address: ADDRESS_PARTS
+            .iter()
+            .filter(|row| unit == "Image" && matches(name, row.1))
+            .map(|row| row.0)
+            .collect(),
         allowed: findings.allowed.clone(),
         required: findings.required.clone(),
         classes,

@@ -29,6 +29,14 @@ pub fn correct(mut form: Form, findings: &Findings, processor: &Processor) -> Ve
     if form.traits.encoding == "Mtbuf" && processor.generation() <= 9 {
         form.traits.allowed.extend(["dfmt".into(), "nfmt".into()]);
     }
+    // LLVM marks the lane accesses as VOP2 on every processor. From gfx8 on they are VOP3.
+    if form.is("LaneAccess") && form.traits.size == 8 {
+        form.traits.encoding = "Vop3";
+    }
+    // The MC layer cannot resolve the schedule that depends on the formats. 8-bit ones take twice as long.
+    if form.is("MixedFormats") && form.slots[1..3].iter().any(|matrix| matrix.width == 8) {
+        form.traits.passes *= 2;
+    }
     let mut forms = Vec::new();
     if form.slots.iter().any(is_vcc) {
         if findings.vcc_is_optional {
@@ -39,6 +47,11 @@ pub fn correct(mut form: Form, findings: &Findings, processor: &Processor) -> Ve
         // A register that the text names is not also implicit.
         form.traits.reads.remove("Vcc");
         form.traits.writes.remove("Vcc");
+    }
+    if findings.last_is_optional {
+        let mut short = form.clone();
+        short.slots.pop();
+        forms.push(short);
     }
     // Its immediate is optional, and LLVM prints none for 0.
     if form.matches("s_endpgm") {
@@ -76,6 +89,14 @@ fn correct_operands(form: &mut Form) {
             (form.slots[0].bank, form.slots[1].bank) = (Some("Destination"), Some("Src0"));
         }
     }
+    // The result of `s_get_barrier_state` has the class of a source.
+    for result in form.slots.iter_mut().filter(|slot| slot.role == "Destination") {
+        result.takes.retain(|kind| !kind.contains("LITERAL") && *kind != "INLINE");
+    }
+    // The lane pattern stands where a literal would. The assembler takes one for a few opcodes, and drops it.
+    if form.is("Dpp") {
+        form.slots.iter_mut().for_each(|slot| slot.takes.retain(|kind| !kind.contains("LITERAL")));
+    }
     if form.matches("v_swap* v_permlane*_swap_b32") {
         form.slots[1].access = "ReadWrite";
     }
@@ -92,6 +113,14 @@ fn correct_implicit_registers(form: &mut Form, processor: &Processor) {
     }
     if (form.is("Ds") && takes_m0) || matches!(form.traits.event, Some("LdsDma" | "LdsDmaStore")) {
         form.traits.reads.insert("M0");
+    }
+    // From gfx11 on, the parameters to interpolate are in VGPRs, and M0 plays no part.
+    if form.traits.encoding == "Vinterp" {
+        form.traits.reads.remove("M0");
+    }
+    // They work lane by lane like any other move.
+    if form.matches("v_movrelsd_2_b32 v_swaprel_b32") {
+        form.traits.reads.insert("Exec");
     }
     // One descriptor serves every generation. Where the text cannot name flat_scratch, nothing can race on it.
     if processor.generation() >= 10 || form.is("Global") {

@@ -108,7 +108,7 @@ impl Descriptor {
     fn parse(line: &str) -> Option<Descriptor> {
         let mut fields = line.split('\t');
         let mut descriptor = Descriptor {
-            text: fields.next()?.into(),
+            text: without_comment(fields.next()?),
             opcode: fields.next()?.into(),
             size: fields.next()?.parse().ok()?,
             flags: fields.next()?.parse().ok()?,
@@ -144,6 +144,14 @@ impl Descriptor {
             Some("gfx12" | "gfx1250") => generation == 12,
             _ => generation <= 9 || !self.is_image(),
         }
+    }
+}
+
+/// The printer puts a comment in place of a value that is not valid.
+fn without_comment(text: &str) -> String {
+    match text.split_once("/*").and_then(|(before, rest)| Some((before, rest.split_once("*/")?.1))) {
+        Some((before, after)) => before.to_owned() + &without_comment(after),
+        None => text.into(),
     }
 }
 

@@ -145,6 +145,7 @@ fn traits_row(traits: &Traits) -> String {
         ("writes", set("Implicit", &traits.writes)),
         ("bytes", number(traits.bytes, 0)),
         ("passes", number(traits.passes, 0)),
+        ("address", set("AddressPart", &traits.address)),
         ("allowed", modifiers(&traits.allowed)),
         ("required", modifiers(&traits.required)),
     ];

@@ -23,6 +23,7 @@ pub struct Traits {
     pub writes: BTreeSet<&'static str>,
     pub bytes: u8,
     pub passes: u8,
+    pub address: BTreeSet<&'static str>,
     /// Modifiers, as the assembler spells them.
     pub allowed: BTreeSet<String>,
     pub required: BTreeSet<String>,

@@ -174,7 +174,8 @@ static void assemble(Machine &machine, bool onlyParse) {
   source.setDiagHandler(
       [](const SMDiagnostic &diagnostic, void *answers) {
         auto &answer = (*static_cast<std::vector<std::string> *>(answers))[diagnostic.getLineNo() - 1];
-        if (answer.empty())
+        // Some errors come after their instruction has been emitted.
+        if (answer.empty() || (answer[0] != '\t' && diagnostic.getKind() == SourceMgr::DK_Error))
           answer = "\t" + diagnostic.getMessage().str();
       },
       &recorder.answers);

@@ -19,6 +19,8 @@ pub struct Findings {
     pub allowed: BTreeSet<String>,
     pub required: BTreeSet<String>,
     pub vcc_is_optional: bool,
+    /// Whether its last operand, an immediate, may be left out.
+    pub last_is_optional: bool,
 }
 
 enum Question {
@@ -27,6 +29,7 @@ enum Question {
     Allows(&'static str),
     Needs(String),
     OmitsVcc,
+    OmitsLast,
 }
 
 /// Errors about how operands go together. `select` has its own rule for each.
@@ -70,7 +73,8 @@ impl Findings {
             }
             Question::Allows(name) if taken => _ = self.allowed.insert(name.into()),
             Question::Needs(name) if !taken => _ = self.required.insert(name),
-            Question::OmitsVcc => self.vcc_is_optional = taken,
+            Question::OmitsVcc => self.vcc_is_optional = answer.text().is_some(),
+            Question::OmitsLast => self.last_is_optional = taken,
             Question::Takes(..) | Question::Allows(_) | Question::Needs(_) => {}
         }
     }
@@ -81,6 +85,10 @@ fn questions(sample: &Sample) -> Vec<(Question, String)> {
     for (index, place) in sample.places.iter().enumerate() {
         for (kind, text) in substitutes(sample, index, place) {
             questions.push((Question::Takes(index, kind), sample.line_with(index, &text)));
+        }
+        if place.operand.is_none() && !sample.mnemonic.starts_with("v_") {
+            questions.push((Question::Takes(index, "WIDE"), sample.line_with(index, "0x12345")));
+            questions.push((Question::Takes(index, "SIGNED"), sample.line_with(index, "-1")));
         }
         if place.text == "0" {
             questions.push((Question::Radix(index), sample.line_with(index, "100")));
@@ -98,6 +106,11 @@ fn questions(sample: &Sample) -> Vec<(Question, String)> {
         let mut changed = sample.clone();
         changed.modifiers.remove(rank);
         questions.push((Question::Needs(modifiers::name(modifier).into()), changed.line()));
+    }
+    if sample.places.last().is_some_and(|last| last.text.starts_with('0')) {
+        let mut changed = sample.clone();
+        changed.places.pop();
+        questions.push((Question::OmitsLast, changed.line()));
     }
     if sample.places.iter().any(Place::is_vcc) {
         let mut changed = sample.clone();
@@ -132,11 +145,13 @@ fn substitutes(sample: &Sample, position: usize, place: &Place) -> Vec<(&'static
         if width <= 2 {
             add("VCC", if width == 1 { "vcc_lo" } else { "vcc" });
             add("EXEC", if width == 1 { "exec_lo" } else { "exec" });
-            add("SPECIAL", "src_scc");
         }
         if width == 1 {
             add("M0", "m0");
         }
+    }
+    if operand.takes_constants() || (operand.files.contains('s') && width <= 2) {
+        add("SPECIAL", "src_scc");
     }
     let is_source = index >= sample.descriptor.results && sample.mnemonic.starts_with("v_");
     if is_source && width == 1 {
@@ -145,6 +160,9 @@ fn substitutes(sample: &Sample, position: usize, place: &Place) -> Vec<(&'static
     if operand.takes_constants() {
         add("INLINE", "1");
         add("LITERAL", "0x1234");
+        if width == 2 {
+            add("LONG_LITERAL", "0x123456789");
+        }
     }
     let is_short = sample.mnemonic.ends_with("_e32") && !sample.descriptor.has(Flag::Dpp);
     if is_source && !is_short {

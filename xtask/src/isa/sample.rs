@@ -57,9 +57,8 @@ impl<'a> Sample<'a> {
             return with_partner.map(|(half, text, _)| Sample::read(descriptor, text, Some(half))).collect();
         }
         let data_width = descriptor.operands.first().map_or(0, |data| data.width);
-        if descriptor.is_image()
-            && (!matches!(data_width, 0..=2 | 4 | 10) || descriptor.opcode.contains("_a16"))
-        {
+        let is_wide = !matches!(data_width, 0..=2 | 4 | 10) && !descriptor.opcode.contains("_nortn");
+        if descriptor.is_image() && (is_wide || descriptor.opcode.contains("_a16")) {
             return Vec::new();
         }
         let plain = Sample::read(descriptor, &descriptor.text, None);
@@ -145,6 +144,10 @@ impl<'a> Sample<'a> {
     /// The line with other text for one operand.
     pub fn line_with(&self, changed: usize, text: &str) -> String {
         let mut line = self.mnemonic.to_owned();
+        // gfx8 prints its SDWA comparisons with no suffix, and so would read them back as plain ones.
+        if self.descriptor.has(Flag::Sdwa) && !line.ends_with("_sdwa") {
+            line.push_str("_sdwa");
+        }
         for (index, place) in self.places.iter().enumerate() {
             let separator = if index <= usize::from(self.descriptor.has(Flag::Export)) { " " } else { ", " };
             line.extend([separator, if index == changed { text } else { &place.text }]);

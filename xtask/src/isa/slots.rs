@@ -33,8 +33,9 @@ pub fn add(form: &mut Form, sample: &Sample, findings: &Findings, processor: &Pr
         }
     }
     // LLVM counts a literal that is always there in the size. We count it with its operand.
-    if let Some(slot) = form.slots.iter().find(|slot| slot.takes.iter().eq(&["LITERAL"])) {
+    if let Some(slot) = form.slots.iter_mut().find(|slot| slot.takes.iter().eq(&["LITERAL"])) {
         form.traits.size -= if slot.number == "F64" { 8 } else { 4 };
+        slot.takes.extend((slot.number == "F64").then_some("LONG_LITERAL"));
     }
 }
 
@@ -104,9 +105,14 @@ fn fixed_slot(form: &Form, sample: &Sample, findings: &Findings, position: usize
             let is_target = descriptor.operands.iter().any(|operand| operand.is_branch_target());
             Slot {
                 role: if is_target { "BranchTarget" } else { "Source" },
-                number: "I16",
+                // The assembler cuts some immediates down to their field without a word.
+                number: if findings.takes[position].contains("WIDE") { "B32" } else { "I16" },
                 syntax: SYNTAXES.iter().find(|row| form.matches(row.0)).map_or(plain, |row| row.1),
-                ..Slot::taking(&["IMMEDIATE"])
+                ..Slot::taking(if findings.takes[position].contains("SIGNED") {
+                    &["IMMEDIATE", "SIGNED"]
+                } else {
+                    &["IMMEDIATE"]
+                })
             }
         }
     }
@@ -135,9 +141,6 @@ fn scalar_access(form: &mut Form) {
     };
     for (slot, role) in form.slots.iter_mut().zip(roles) {
         slot.role = role;
-        if slot.role == "Offset" {
-            slot.number = "B32";
-        }
     }
 }
 

@@ -135,7 +135,7 @@ fn aliases(
     // Other aliases belong to one encoding or one list of operands, and show only in a whole line.
     let lines = taken.iter().filter(|sample| sample.half.is_none() && sample.modifiers.is_empty());
     let operands: BTreeSet<_> =
-        lines.map(|sample| sample.line()[sample.mnemonic.len()..].to_owned()).collect();
+        lines.map(|sample| sample.line().trim_start_matches(|c| c != ' ').to_owned()).collect();
     let operands: Vec<_> = operands.iter().filter(|text| !text.contains(".l")).collect();
     let lines = unexplained.iter().flat_map(|name| operands.iter().map(move |text| format!("{name}{text}")));
     let answers = machine.assemble(lines)?;

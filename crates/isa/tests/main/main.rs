@@ -1,0 +1,3 @@
+mod assembler;
+mod llvm_mc;
+mod mutation;
