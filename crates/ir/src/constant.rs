@@ -57,6 +57,11 @@ impl Constant {
 }
 
 impl Module<'_> {
+    pub(crate) fn is_integer_literal(&self, value: Value) -> bool {
+        matches!(self[value.ty], crate::Type::Int { .. })
+            && matches!(self.constant(value), Some(Constant::Int(_) | Constant::Wide(_)))
+    }
+
     pub(crate) fn intern(&mut self, ty: TypeId, constant: Constant) -> Value {
         let scalar = match constant {
             Constant::Int(bits) => Some(Scalar::Int(bits)),

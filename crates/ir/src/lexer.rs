@@ -220,6 +220,11 @@ impl<'a> Name<'a> {
             _ => Name::Text(written.into()),
         }
     }
+
+    /// What is defined as `%""` has no name, and takes the next number.
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Name::Text(text) if text.is_empty())
+    }
 }
 
 pub fn unquote(written: &str) -> &str {

@@ -3,7 +3,7 @@
 /// How deep types, constants and metadata may be written inside each other.
 pub const NESTING: u32 = 128;
 pub const VECTOR_ELEMENTS: u32 = 1 << 16;
-/// The widest integer type that may have a literal other than zero.
+/// The widest integer type that may have a literal.
 pub const LITERAL_BITS: u32 = 4096;
 /// The entries of a module's shuffle masks, wide literals or attribute lists, where a word can stand for many.
 pub const EXPANDED_ENTRIES: usize = 1 << 22;

@@ -53,6 +53,7 @@ pub fn run(check: bool) -> Result<()> {
         ("constants.rs", emit::constants(&constants)),
         ("opcodes.rs", opcodes),
         ("forms.rs", forms),
+        ("../../../ir/src/verify/intrinsics.txt", oracle::intrinsics()?),
     ] {
         let path = root().join("crates/isa/src/generated").join(name);
         if !fs::read_to_string(&path).is_ok_and(|old| old.lines().eq(text.lines())) {

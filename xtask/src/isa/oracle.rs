@@ -46,13 +46,7 @@ impl Processor {
 
 impl Oracle {
     pub fn build() -> Result<Oracle> {
-        let program = root().join("target/isa-oracle");
-        std::fs::create_dir_all(root().join("target"))?;
-        let flags = output(Command::new("llvm-config-22").args(["--cxxflags", "--ldflags", "--libs"]), "")?;
-        let mut compiler = Command::new("clang++-22");
-        compiler.arg(root().join("xtask/src/isa/oracle.cpp")).args(["-O1", "-o"]).arg(&program);
-        output(compiler.args(flags.split_whitespace()), "")?;
-        Ok(Oracle(program))
+        compile("oracle").map(Oracle)
     }
 
     /// Every feature's name, and the processors: oldest first, with the generic ones last.
@@ -119,6 +113,28 @@ impl Answer {
     pub fn complains_of(&self, words: &str) -> bool {
         matches!(self, Answer::Refused(error) if error.contains(words))
     }
+}
+
+/// The table of intrinsics that the IR verifier reads, less the families that no AMD GPU has code for.
+pub fn intrinsics() -> Result<String> {
+    let text = output(&mut Command::new(compile("intrinsics")?), "")?;
+    let is_kept = |line: &&str| {
+        !["coro.", "experimental.", "objc.", "vp."].iter().any(|family| line.starts_with(family))
+    };
+    let mut lines: Vec<_> = text.split_inclusive('\n').filter(is_kept).collect();
+    lines.sort_unstable();
+    Ok(lines.concat())
+}
+
+/// Builds one of the C++ programs beside this file.
+fn compile(name: &str) -> Result<PathBuf> {
+    let program = root().join(format!("target/isa-{name}"));
+    std::fs::create_dir_all(root().join("target"))?;
+    let flags = output(Command::new("llvm-config-22").args(["--cxxflags", "--ldflags", "--libs"]), "")?;
+    let mut compiler = Command::new("clang++-22");
+    compiler.arg(root().join(format!("xtask/src/isa/{name}.cpp"))).args(["-O1", "-o"]).arg(&program);
+    output(compiler.args(flags.split_whitespace()), "")?;
+    Ok(program)
 }
 
 /// The oracle reads all its input before it writes, so one thread can do both.

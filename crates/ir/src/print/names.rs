@@ -24,6 +24,7 @@ impl<'a> Names<'a> {
         let source = module.source;
         let mut next = 0u32;
         let mut name = |written: Option<&'a str>| {
+            let written = written.filter(|&written| written != "\"\"");
             let local = written.map_or(Local::Counted(next), Local::Written);
             if let Name::Number(number) = written.map_or(Name::Number(next), Name::new) {
                 next = number.saturating_add(1);

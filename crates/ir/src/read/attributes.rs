@@ -16,6 +16,9 @@ impl<'a> Reader<'a> {
         if self.eat_word("cc") {
             return self.number("a calling convention").map(numbered_convention);
         }
+        if self.eat_word("riscv_vls_cc") {
+            return self.skip_any_parentheses().map(|()| CallingConvention::Other);
+        }
         let numbered =
             word.strip_prefix("cc").and_then(|digits| digits.parse().ok()).map(numbered_convention);
         Ok(self

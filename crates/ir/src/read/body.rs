@@ -154,7 +154,7 @@ impl<'a> Reader<'a> {
 
     fn define(&mut self, name: Option<Name<'a>>, span: Span, ty: TypeId, meaning: Meaning) -> Result<()> {
         let next = self.body.next_number;
-        let name = name.unwrap_or(Name::Number(next));
+        let name = name.filter(|name| !name.is_empty()).unwrap_or(Name::Number(next));
         if let Name::Number(number) = name {
             if number < next {
                 let help = "unnamed parameters, blocks and results take numbers too";

@@ -76,9 +76,8 @@ impl<'a> Reader<'a> {
         let span = self.advance();
         let bits = self.module.types.bits(ty);
         Ok(match self.module[ty] {
-            Type::Int { .. } | Type::Float(_) if bits > 64 => {
-                self.wide(&vec![0; bits.div_ceil(64) as usize], span)?
-            }
+            Type::Int { .. } | Type::Float(_) if bits > 64 => self
+                .wide(&vec![0; bits.min(u64::from(limits::LITERAL_BITS) + 1).div_ceil(64) as usize], span)?,
             Type::Int { .. } => Constant::Int(0),
             Type::Float(_) => Constant::Float(0),
             Type::Pointer { .. } => Constant::Null,
@@ -104,7 +103,7 @@ impl<'a> Reader<'a> {
                 Ok(Constant::Int(word[0]))
             }
             (&Type::Int { bits }, Some(integer)) => {
-                let mut words = vec![0; bits.div_ceil(64) as usize];
+                let mut words = vec![0; bits.min(limits::LITERAL_BITS + 1).div_ceil(64) as usize];
                 if bits <= limits::LITERAL_BITS {
                     integer.write(&mut words, bits);
                 }

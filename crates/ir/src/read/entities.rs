@@ -6,7 +6,7 @@ use wavefence_text::{Diagnostic, Span};
 
 use super::cursor::shorten;
 use super::{Reader, Result, fail, redefinition};
-use crate::lexer::{Kind, unescape, unquote};
+use crate::lexer::{Kind, Name, unquote};
 use crate::verify::check_signature;
 use crate::{
     Function, FunctionId, Global, GlobalId, GlobalKind, Linkage, List, Parameter, Type, Variable, Visibility,
@@ -97,11 +97,18 @@ impl<'a> Reader<'a> {
 
     /// The global that a token names, which need not be defined yet.
     pub(super) fn global_named(&mut self, span: Span) -> GlobalId {
-        let key = self.name(span);
+        self.global_for(self.name(span), span)
+    }
+
+    fn global_for(&mut self, key: Name<'a>, span: Span) -> GlobalId {
         if let Some(&global) = self.globals.get(&key) {
             return global;
         }
-        let global = self.add_global(unescape(unquote(&self.text(span)[1..])), span);
+        let name = match &key {
+            Name::Text(name) => name.clone(),
+            Name::Number(number) => number.to_string().into(),
+        };
+        let global = self.add_global(name, span);
         self.globals.insert(key, global);
         global
     }
@@ -123,7 +130,12 @@ impl<'a> Reader<'a> {
     /// Starts a definition. The global stays broken until its definition is read to the end.
     fn define_global(&mut self) -> Result<GlobalId> {
         let span = self.expect_kind(Kind::Global, "a name such as `@f`")?;
-        let global = self.global_named(span);
+        let key =
+            Some(self.name(span)).filter(|name| !name.is_empty()).unwrap_or(Name::Number(self.next_global));
+        if let Name::Number(number) = key {
+            self.next_global = number.saturating_add(1);
+        }
+        let global = self.global_for(key, span);
         if std::mem::replace(&mut self.defined[global.index()], true) {
             return Err(redefinition(&shorten(self.text(span)), span, self.module[global].span));
         }
@@ -152,7 +164,7 @@ impl<'a> Reader<'a> {
         self.eat_keyword(|word| words.contains(&word).then_some(())).is_some()
     }
 
-    fn skip_any_parentheses(&mut self) -> Result<()> {
+    pub(super) fn skip_any_parentheses(&mut self) -> Result<()> {
         if self.at(b'(') { self.skip_parentheses().map(drop) } else { Ok(()) }
     }
 

@@ -7,6 +7,7 @@ use wavefence_text::{Diagnostic, Span};
 
 use super::cursor::shorten;
 use super::{Reader, Result, fail};
+use crate::verify::{Intrinsic, check_attachments, check_literals};
 use crate::{
     Call, Callee, CastOp, Constant, Function, FunctionId, GlobalId, GlobalKind, Inst, InstKind, MetadataId,
     Parameter, Type, TypeId, Value, ValueKind,
@@ -124,6 +125,7 @@ impl<'a> Reader<'a> {
         if !self.missing_nodes.is_empty() {
             self.check_needed_nodes(inst)?;
         }
+        check_attachments(&self.module, inst)?;
         let InstKind::Call(call) = &mut inst.kind else { return Ok(()) };
         call.attributes = self.resolve_groups(call.attributes, inst.span)?;
         let Callee::Value(callee @ Value { kind: ValueKind::Global(global), .. }) = call.callee else {
@@ -146,7 +148,17 @@ impl<'a> Reader<'a> {
             mismatch.severity = wavefence_text::Severity::Warning;
             self.diagnostics.push(mismatch);
         }
-        Ok(())
+        self.check_intrinsic(call).or_else(|message| fail(inst.span, message))
+    }
+
+    fn check_intrinsic(&mut self, call: &Call) -> std::result::Result<(), String> {
+        let Callee::Value(Value { kind: ValueKind::Global(global), .. }) = call.callee else { return Ok(()) };
+        let module = &self.module;
+        let literals = self.intrinsics.entry(global).or_insert_with(|| {
+            Intrinsic::named(&module[global].name)
+                .map_or(Ok(0), |known| known.check_signature(&module.types, call.signature))
+        });
+        check_literals(module, call, literals.clone()?)
     }
 
     fn mismatch(&self, call: &Call, span: Span) -> Option<Diagnostic> {
@@ -199,6 +211,7 @@ impl<'a> Reader<'a> {
     }
 
     fn warn_of_missing_nodes(&mut self) {
+        self.missing_nodes.retain(|node, _| !self.failed_nodes.contains(node));
         let Some(&first) = self.missing_nodes.values().min() else { return };
         let message = match (self.text(first), self.missing_nodes.len() - 1) {
             (name, 0) => format!("the metadata `{name}` is not defined, and is read as empty"),

@@ -17,7 +17,8 @@ impl<'a> Reader<'a> {
         }
         self.expect(b'=')?;
         self.eat_word("distinct");
-        self.module.metadata[id.index()] = self.node_body()?;
+        self.module.metadata[id.index()] =
+            self.node_body().inspect_err(|_| _ = self.failed_nodes.insert(id))?;
         self.missing_nodes.remove(&id);
         Ok(())
     }

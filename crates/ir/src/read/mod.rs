@@ -15,10 +15,11 @@ mod link;
 mod memory;
 mod metadata;
 mod operations;
+mod paste;
 mod types;
 mod upgrade;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavefence_text::{Diagnostic, MAX_SOURCE_BYTES, Span};
 
 use crate::lexer::{Kind, Lexer, Name, Token};
@@ -63,6 +64,8 @@ struct Reader<'a> {
     depth: u32,
     named_types: types::NamedTypes<'a>,
     globals: FxHashMap<Name<'a>, GlobalId>,
+    /// The number that `@""` stands for.
+    next_global: u32,
     /// In step with the module's globals: whether a definition has been met, good or bad.
     defined: Vec<bool>,
     /// The global whose definition is being read.
@@ -70,10 +73,14 @@ struct Reader<'a> {
     uses: Vec<link::Use>,
     /// Intrinsics that are called and not declared, by name and signature.
     implied: FxHashMap<(String, TypeId), GlobalId>,
+    /// For each function that is called, the arguments that must be literals, or the fault of its signature.
+    intrinsics: FxHashMap<GlobalId, std::result::Result<u64, String>>,
     groups: FxHashMap<u32, List<Attribute<'static>>>,
     nodes: FxHashMap<u32, MetadataId>,
     /// Numbered nodes that are not defined yet, each with its first use.
     missing_nodes: FxHashMap<MetadataId, Span>,
+    /// Those of them whose definition has an error, which says enough.
+    failed_nodes: FxHashSet<MetadataId>,
     body: body::Body<'a>,
 }
 
@@ -89,13 +96,16 @@ impl<'a> Reader<'a> {
             depth: 0,
             named_types: Default::default(),
             globals: Default::default(),
+            next_global: 0,
             defined: Vec::new(),
             owner: None,
             uses: Vec::new(),
             implied: Default::default(),
+            intrinsics: Default::default(),
             groups: Default::default(),
             nodes: Default::default(),
             missing_nodes: Default::default(),
+            failed_nodes: Default::default(),
             body: Default::default(),
         }
     }
@@ -109,7 +119,10 @@ impl<'a> Reader<'a> {
             }
             let functions = self.module.functions.len();
             self.owner = None;
-            if let Err(error) = self.entity() {
+            if let Err(mut error) = self.entity() {
+                if error.help.is_none() {
+                    error.help = paste::likely_cause(self.module.source, error.span).map(String::from);
+                }
                 self.diagnostics.push(*error);
                 self.skip_entity(first);
                 if let Some(function) = self.module.functions.get_mut(functions) {

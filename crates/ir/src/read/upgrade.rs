@@ -16,6 +16,10 @@ const RENAMED: [(&str, &str); 4] = [
     ("flt.rounds", "get.rounding"),
 ];
 
+/// Intrinsics that gained a last argument, which is `false` for old calls, with how many they had before.
+const GAINED_A_FLAG: [(&str, usize); 4] =
+    [("ctlz.", 1), ("cttz.", 1), ("amdgcn.wmma.i32.16x16x64.iu8", 7), ("amdgcn.swmmac.i32.16x16x128.iu8", 8)];
+
 const FLAT: u32 = 0;
 const LOCAL: u32 = 3;
 const PRIVATE: u64 = 5;
@@ -38,6 +42,21 @@ impl<'a> Reader<'a> {
                 self.move_alignment_to_pointers(call, pointers);
                 name
             }
+            (_, count, _)
+                if GAINED_A_FLAG.iter().any(|&(old, before)| count == before && name.starts_with(old)) =>
+            {
+                let name = full.to_owned();
+                self.add_false_argument(call);
+                name
+            }
+            ("amdgcn", 4, _)
+                if name.starts_with("amdgcn.make.buffer.rsrc")
+                    && self.module[call.arguments][2].ty == TypeId::I32 =>
+            {
+                let name = full.to_owned();
+                self.widen_argument(call, 2);
+                name
+            }
             _ => return Ok(None),
         };
         let arguments = self.module[call.arguments].to_vec();
@@ -46,6 +65,23 @@ impl<'a> Reader<'a> {
         let global = self.add_global(name.into(), self.since(start));
         call.callee = Callee::Value(Value { ty: TypeId::PTR, kind: ValueKind::Global(global) });
         Ok(None)
+    }
+
+    fn add_false_argument(&mut self, call: &mut Call) {
+        let added = self.module.intern(TypeId::I1, Constant::Int(0));
+        let arguments = [&self.module[call.arguments], &[added][..]].concat();
+        let attributes = [&self.module[call.argument_attributes], &[Default::default()][..]].concat();
+        call.arguments = List::append(&mut self.module.pools.values, arguments);
+        call.argument_attributes = List::append(&mut self.module.pools.parameter_attributes, attributes);
+    }
+
+    /// A buffer's size had 32 bits until LLVM 22, which has no upgrade for it.
+    fn widen_argument(&mut self, call: &Call, index: usize) {
+        let value = self.module[call.arguments][index];
+        self.module.pools.values[call.arguments.range()][index] = match self.module.unsigned(value) {
+            Some(bits) => self.module.intern(TypeId::I64, Constant::Int(bits)),
+            None => self.body.push(InstKind::Cast { op: CastOp::ZExt, value }, TypeId::I64, Flags::NONE),
+        };
     }
 
     /// Until LLVM 7, the fourth argument of a block copy was the alignment of its pointers.

@@ -4,8 +4,8 @@ use rustc_hash::FxHashSet;
 
 use super::require;
 use crate::{
-    Access, AtomicOp, BinaryOp, Call, Callee, CallingConvention, CastOp, Constant, Flags, InstKind, Module,
-    Ordering, Type, TypeId, Types, Value,
+    Access, AtomicOp, BinaryOp, Call, Callee, CallingConvention, CastOp, Flags, InstKind, Module, Ordering,
+    Type, TypeId, Types, Value,
 };
 
 type Checked<T> = Result<T, String>;
@@ -155,9 +155,8 @@ pub(crate) fn result_type(module: &mut Module, kind: &InstKind, written: TypeId)
             require!(is_integer(types, value.ty), "`switch` takes an integer, not `{}`", show(value));
             let mut seen = FxHashSet::default();
             for &case in &module[cases] {
-                let is_literal = matches!(module.constant(case), Some(Constant::Int(_) | Constant::Wide(_)));
                 require!(
-                    is_literal && case.ty == value.ty,
+                    module.is_integer_literal(case) && case.ty == value.ty,
                     "each case must be a literal of type `{}`",
                     show(value)
                 );

@@ -1,0 +1,134 @@
+//! The language and target that a text is taken to have, and IR that is printed again.
+
+use wavefence_core::{Language, Options, Report, Request, TargetOptions, analyze, reprint};
+
+const FUNCTION: &str = "define void @f() #0 {\n  ret void\n}\n";
+
+fn report(source: &str, target: TargetOptions) -> Report {
+    analyze(&Request { source: source.into(), options: Options { target, ..Options::default() } })
+}
+
+fn spelled(target: &TargetOptions) -> String {
+    let skip = if target.skip_cache_invalidations { " skip" } else { "" };
+    let (mcpu, mtriple) = (target.mcpu.as_deref().unwrap(), target.mtriple.as_deref().unwrap());
+    format!("{mcpu} {mtriple} {}{skip}", target.mattr).trim_end().to_owned()
+}
+
+#[track_caller]
+fn target_of(header: &str, options: TargetOptions) -> String {
+    let report = report(&format!("{header}\n{FUNCTION}"), options);
+    spelled(&report.target.unwrap_or_else(|| panic!("{header}: {}", report.summary)))
+}
+
+fn mcpu(name: &str) -> TargetOptions {
+    TargetOptions { mcpu: Some(name.into()), ..TargetOptions::default() }
+}
+
+#[test]
+fn the_language_is_told_from_the_code_and_not_from_comments() {
+    let checks = "; CHECK: s_waitcnt vmcnt(0)\n".repeat(50);
+    for (text, language) in [
+        (format!("{checks}{FUNCTION}"), Language::Ir),
+        (format!("```llvm\n{FUNCTION}```").replace(' ', "\u{a0}"), Language::Ir),
+        ("%a = load i32, ptr %p".into(), Language::Ir),
+        ("; define void @f()\nk:\n  s_endpgm\n".into(), Language::Assembly),
+        ("target = 3\n.set define, 1\n  S_NOP 0\n".into(), Language::Assembly),
+    ] {
+        assert_eq!(report(&text, mcpu("gfx942")).language, language, "{text}");
+    }
+}
+
+#[test]
+fn run_lines_are_read_as_llc_reads_them() {
+    for (line, target) in [
+        ("llc -march=amdgcn -mcpu=SI -verify-machineinstrs < %s | FileCheck %s", "gfx600 amdgcn--"),
+        ("llc -mtriple=amdgcn -mcpu=tonga -mattr=-flat-for-global < %s", "gfx802 amdgcn-- -flat-for-global"),
+        (
+            "llc -mtriple amdgcn--amdpal \\\n; RUN:   --mcpu gfx1010 -mattr=+cumode",
+            "gfx1010 amdgcn-amd-amdpal +cumode",
+        ),
+        (
+            "llc -mtriple=amdgcn-amd-amdhsa -O0 -mcpu=gfx700 -amdgcn-skip-cache-invalidations",
+            "gfx700 amdgcn-amd-amdhsa  skip",
+        ),
+        (
+            "llc -march=amdgcn -mtriple=amdgcn-unknown-amdhsa -mattr=-promote-alloca -mattr=+max-private-element-size-8",
+            "gfx700 amdgcn-amd-amdhsa +max-private-element-size-8,-promote-alloca",
+        ),
+        (
+            "sed 's/A/B/' %s | llc -mtriple=amdgcn -mcpu=gfx900 -mattr=+code-object-v3 | FileCheck -mcpu=x",
+            "gfx900 amdgcn--",
+        ),
+        (
+            "llc -mtriple=r600 -mcpu=redwood < %s\n; RUN: llc -mtriple=amdgcn -mcpu=fiji < %s",
+            "gfx803 amdgcn--",
+        ),
+        (
+            "not llc -mtriple=amdgcn -mcpu=tahiti < %s\n; RUN: llc -mtriple=amdgcn -mcpu=fiji < %s",
+            "gfx803 amdgcn--",
+        ),
+    ] {
+        assert_eq!(target_of(&format!("; RUN: {line}"), TargetOptions::default()), target, "{line}");
+    }
+}
+
+#[test]
+fn each_distinct_target_is_offered_once_with_its_line() {
+    let text = format!(
+        "; RUN: llc -mtriple=amdgcn -mcpu=gfx900\n; RUN: llc -global-isel -mtriple=amdgcn -mcpu=gfx900\n\
+         ; RUN: llc -mtriple=amdgcn -mcpu=gfx1250\n{FUNCTION}"
+    );
+    let offers = report(&text, mcpu("gfx942")).offers;
+    let offers: Vec<_> =
+        offers.iter().map(|offer| (offer.target.mcpu.as_deref().unwrap(), offer.line.unwrap())).collect();
+    assert_eq!(offers, [("gfx900", 1), ("gfx1250", 3)]);
+}
+
+#[test]
+fn the_code_gives_its_modes_only_to_its_own_processor() {
+    let header = "target triple = \"amdgcn-amd-amdpal\"\n\
+        attributes #0 = { \"target-cpu\"=\"gfx1030\" \"target-features\"=\"+dpp,+wavefrontsize64,+gone\" }";
+    assert_eq!(target_of(header, TargetOptions::default()), "gfx1030 amdgcn-amd-amdpal +wavefrontsize64");
+    assert_eq!(target_of(header, mcpu("gfx1100")), "gfx1100 amdgcn-amd-amdpal");
+    let narrow = TargetOptions { mattr: "+wavefrontsize32".into(), ..mcpu("gfx1030") };
+    assert_eq!(target_of(header, narrow), "gfx1030 amdgcn-amd-amdpal +wavefrontsize32");
+}
+
+#[test]
+fn a_target_is_never_made_up() {
+    for (header, options, words) in [
+        ("", TargetOptions::default(), "names no target"),
+        ("; RUN: llc -mtriple=r600 -mcpu=redwood", TargetOptions::default(), "not for amdgcn"),
+        ("target triple = \"nvptx64-nvidia-cuda\"", mcpu("gfx942"), "not for amdgcn"),
+        ("", mcpu("gfx9000"), "not an amdgcn processor"),
+    ] {
+        let report = report(&format!("{header}\n{FUNCTION}"), options);
+        assert!(report.has_errors() && report.target.is_none() && report.listing.is_none());
+        assert!(report.summary.contains(words), "{}", report.summary);
+    }
+}
+
+#[test]
+fn a_rewritten_atomic_has_its_rule_and_its_source_line() {
+    let source = "; two rules\ndefine void @f(ptr %p) {\n\n\n  %a = atomicrmw add ptr %p, i32 0 acquire\n  \
+        %b = atomicrmw add ptr %p, i32 1 acquire\n  %c = atomicrmw and ptr %p, i32 0 release\n  ret void\n}\n";
+    let options = Options { canonicalize: true, target: mcpu("gfx942"), ..Options::default() };
+    let request = Request { source: source.into(), options };
+    let listing = reprint(&request).listing.unwrap();
+    assert_eq!(analyze(&request).canonical.as_ref(), Some(&listing));
+    assert_eq!(listing.source_lines.len(), listing.text.lines().count());
+    assert_eq!(listing.reasons.len(), 2);
+    for (reason, (rule, now, source_line)) in
+        listing.reasons.iter().zip([("idempotent", "rmw or", 5), ("saturating", "rmw xchg", 7)])
+    {
+        assert!(reason.text.starts_with(rule), "{}", reason.text);
+        assert!(listing.text.lines().nth(reason.line as usize - 1).unwrap().contains(now));
+        assert_eq!(reason.source_line, Some(source_line));
+    }
+}
+
+#[test]
+fn text_with_an_error_is_not_printed_again() {
+    let report = reprint(&Request { source: FUNCTION.replace("ret", "rat"), ..Request::default() });
+    assert!(report.has_errors() && report.listing.is_none());
+}
