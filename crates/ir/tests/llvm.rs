@@ -45,6 +45,13 @@ fn the_whole_language_survives_printing() {
 }
 
 #[test]
+fn an_alignment_is_not_made_up() {
+    assert_survives(
+        "define void @f(ptr %p) {\n  store i64 0, ptr %p\n  %a = alloca i8, align 4294967296\n  ret void\n}",
+    );
+}
+
+#[test]
 fn old_spellings_become_what_llvm_makes_of_them() {
     let body =
         |text: &str| normal(text).lines().filter(|line| line.starts_with(' ')).collect::<Vec<_>>().join("\n");
@@ -109,11 +116,9 @@ fn a_changed_instruction_is_refused_exactly_when_llvm_refuses_it() {
         let (ours, theirs) =
             (read(&text).1.into_iter().find(is_error), run("llvm-as-22 --disable-output", &text).err());
         taken += usize::from(theirs.is_none());
-        // These rules are LLVM's alone: see "What is not verified" in docs/ir-input.md.
+        // See "What is not verified" in docs/ir-input.md. llvm-as itself crashes on an empty `!llvm.loop`.
         let is_unverified = |complaint: &String| {
-            ["alloca on amdgpu", "Attribute '", "use of undefined metadata"]
-                .iter()
-                .any(|rule| complaint.contains(rule))
+            ["alloca on amdgpu", "Attribute '", "Stack dump"].iter().any(|rule| complaint.contains(rule))
         };
         if ours.is_some() != theirs.is_some() && !theirs.as_ref().is_some_and(is_unverified) {
             let line = text.lines().nth(text[..at].matches('\n').count()).unwrap();

@@ -1,6 +1,7 @@
 //! One instruction, spelled as LLVM spells it. Each step gives `None` where the module lacks part of the text.
 
 use super::names::{Local, Names};
+use crate::lexer::Lexer;
 use crate::number::Format;
 use crate::{
     Access, BlockId, Constant, Flags, FloatKind, Function, Inst, InstId, InstKind, List, Metadata,
@@ -36,7 +37,7 @@ impl<'m, 'a> Speller<'m, 'a> {
                 text.extend([" ", word]);
             }
         }
-        let operands = self.operands(inst)?;
+        let operands = self.operands(inst).filter(|_| !self.would_change_alignment(inst))?;
         text.extend([if operands.is_empty() { "" } else { " " }, &operands]);
         for attachment in &self.module[inst.attachments] {
             if !self.module.source[attachment.span.range()].starts_with('!') {
@@ -44,6 +45,19 @@ impl<'m, 'a> Speller<'m, 'a> {
             }
         }
         Some(text)
+    }
+
+    /// The default of a plain access is amdgcn's, which another reader may not assume, and 2^32 is kept as 2^31.
+    fn would_change_alignment(&self, inst: &Inst) -> bool {
+        let align = match inst.kind {
+            InstKind::Load { access, .. } | InstKind::Store { access, .. } => access.align,
+            InstKind::Alloca { align, .. } => align,
+            _ => return false,
+        };
+        let source = self.module.source;
+        let is_written =
+            || Lexer::new(source, inst.span).tokens().any(|token| &source[token.span.range()] == "align");
+        align == 1 << 31 || !is_written()
     }
 
     fn operands(&self, inst: &Inst) -> Option<String> {
