@@ -158,6 +158,7 @@ impl Doubt {
             Doubt::SchedulingMode => "only in expert scheduling mode, which is set from a register here",
             Doubt::Indexed => "only if M0 picks this register",
             Doubt::Gap => "unless the code that could not be followed waits for it",
+            Doubt::Earlier => "it depends on an earlier access that the text does not fully describe",
             Doubt::Convention => "compilers wait here, and hand-written code may know better",
         }
     }

@@ -104,6 +104,8 @@ pub enum Doubt {
     Gap,
     /// Compilers wait here, and hand-written code may know better.
     Convention,
+    /// It follows from one of these at an earlier instruction.
+    Earlier,
 }
 
 /// The way from a producer to its consumer on which the age is smallest.
@@ -145,6 +147,25 @@ pub enum Gap {
     /// A wait whose count is not in the text.
     Count,
     Bank,
+}
+
+impl Hazard {
+    /// A wait for 0 that no one producer explains.
+    pub(crate) fn drain(consumer: InstId, counter: Counter, rule: Rule) -> Hazard {
+        Hazard {
+            consumer,
+            counter,
+            count: 0,
+            subject: Subject::Rule(rule),
+            producer: None,
+            queue: None,
+            age: 0,
+            aged_by_stores: false,
+            disorder: None,
+            doubt: None,
+            path: Path::default(),
+        }
+    }
 }
 
 impl Subject {

@@ -140,16 +140,7 @@ impl Inserter {
         self.requests.extend(requests);
         self.requests.sort_by_key(|request| request.before);
         let (ranges, requests) = (&Ranges::default(), &self.requests[..]);
-        let job = Job {
-            program,
-            cfg,
-            assume: Assume::Compiler,
-            ranges,
-            added: &[],
-            accepted: &[],
-            requests,
-            for_hints: false,
-        };
+        let job = Job { requests, ..Job::new(program, cfg, Assume::Compiler, ranges) };
         self.solver.order.compute(program, cfg);
         self.solver.solve(&mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
         self.note_first_visits();

@@ -313,6 +313,7 @@ impl Machine<'_> {
         let vector = self.rules.counter[Queue::Vector] | self.rules.counter[Queue::Store];
         match work.event {
             Event::UncountedInvalidate | Event::Prefetch | Event::AsyncLoad | Event::AsyncStore => {
+                self.summary().visible |= vector;
                 self.lose_depth(vector | Counter::X);
             }
             Event::AsyncBarrier => self.lose_depth(self.rules.counter[Queue::Lds].into()),

@@ -1,7 +1,7 @@
 //! The wait analysis: what is pending where, the waits that this calls for, and why.
 //!
-//! [`Inserter`] gives the waits that compiled code needs. It is the same analysis that judges the
-//! waits of pasted text.
+//! [`Inserter`] gives the waits that compiled code needs. [`Checker`] judges the waits of pasted
+//! text by the same analysis, and [`Editor`] repairs that text.
 //!
 //! # The model
 //!
@@ -17,9 +17,12 @@
 //!
 //! Every path of the control-flow graph is taken to be possible.
 
+mod check;
 mod control;
 mod explain;
 mod hazard;
+mod hints;
+mod ignore;
 mod insert;
 mod issue;
 mod lds;
@@ -28,9 +31,14 @@ mod modes;
 mod queue;
 mod ranges;
 mod registers;
+mod repair;
 mod solve;
 mod state;
 
+pub use check::{Checker, Faults, Verdict};
+pub use hints::{Advice, Hint};
+pub use ignore::Ignores;
+pub use repair::{Change, Editor, Purpose, Remedy, Repair, Scope};
 pub use hazard::{Disorder, Doubt, Gap, Hazard, Lapse, Path, Rule, Subject, Turn};
 pub use insert::{Addition, Cause, Dropped, Erratum, Inserter, Insertion, Plan, Request};
 pub use queue::Queue;

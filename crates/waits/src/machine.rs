@@ -81,6 +81,17 @@ pub(crate) struct Machine<'a> {
     is_accepted: bool,
 }
 
+impl<'a> Job<'a> {
+    pub fn new(program: &'a Program, cfg: &'a Cfg, assume: Assume, ranges: &'a Ranges) -> Job<'a> {
+        Job { program, cfg, assume, ranges, added: &[], accepted: &[], requests: &[], for_hints: false }
+    }
+}
+
+/// Whether the text gives all that a wait instruction waits for.
+pub(crate) fn has_known_count(inst: &Instruction) -> bool {
+    inst.operands.iter().all(|operand| *operand == Operand::NULL || operand.as_integer().is_some())
+}
+
 impl<'a> Machine<'a> {
     pub fn new(job: Job<'a>, rules: &'a mut Rules, buffers: &'a mut Buffers) -> Machine<'a> {
         Machine { job, rules, function: None, buffers, effort: 0, is_accepted: false }
@@ -202,8 +213,7 @@ impl<'a> Machine<'a> {
     }
 
     fn written_wait(&mut self, id: InstId, inst: &Instruction) {
-        let is_number = |operand: &Operand| *operand == Operand::NULL || operand.as_integer().is_some();
-        if !inst.operands.iter().all(is_number) {
+        if !has_known_count(inst) {
             return self.gap(id, Gap::Count);
         }
         if crate::control::is_legacy_wait(inst, self.rules) {
@@ -227,7 +237,6 @@ impl<'a> Machine<'a> {
 
     pub fn lose_depth(&mut self, counters: EnumSet<Counter>) {
         if self.job.for_hints {
-            self.summary().visible |= counters;
             counters.iter().for_each(|counter| self.summary().depth[counter] = Summary::UNKNOWN_DEPTH);
         }
     }
@@ -347,19 +356,8 @@ impl<'a> Machine<'a> {
     pub fn need_drained(&mut self, consumer: InstId, counter: Counter, rule: Rule, doubt: Option<Doubt>) {
         let summary = &self.buffers.state.summary;
         let is_known = rule != Rule::FunctionEntry && summary.accessed.contains(counter);
-        let hazard = Hazard {
-            consumer,
-            counter,
-            count: 0,
-            subject: Subject::Rule(rule),
-            producer: is_known.then(|| summary.newest[counter]),
-            queue: None,
-            age: 0,
-            aged_by_stores: false,
-            disorder: None,
-            doubt,
-            path: Path::default(),
-        };
+        let producer = is_known.then(|| summary.newest[counter]);
+        let hazard = Hazard { producer, doubt, ..Hazard::drain(consumer, counter, rule) };
         self.keep_tightest(Need { hazard, key: None, followers: EnumSet::new() });
     }
 

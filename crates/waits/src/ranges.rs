@@ -184,6 +184,10 @@ impl Ranges {
         self.known.binary_search_by_key(&id, |row| row.0).ok().map(|index| &self.known[index].1)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.known.is_empty()
+    }
+
     pub fn is_known(&self, id: InstId) -> bool {
         self.get(id).is_some()
     }

@@ -142,13 +142,14 @@ impl Solver {
         let mut fresh = 0..count as u32;
         while let Some(rank) = self.again.pop().map(|Reverse(rank)| rank).or_else(|| fresh.next()) {
             self.visit(self.order.blocks[rank as usize], machine);
-            if machine.effort > MOST_EFFORT
-                || self.entries.len() + 4 * machine.buffers.observations.len() > MOST_ENTRIES
-            {
-                return Err(TooComplex);
-            }
+            self.check_effort(machine)?;
         }
         Ok(())
+    }
+
+    pub fn check_effort(&self, machine: &Machine) -> Result<(), TooComplex> {
+        let entries = self.entries.len() + 4 * machine.buffers.observations.len();
+        if machine.effort > MOST_EFFORT || entries > MOST_ENTRIES { Err(TooComplex) } else { Ok(()) }
     }
 
     /// Puts the machine in the state in which a block starts.

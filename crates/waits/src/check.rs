@@ -1,0 +1,138 @@
+//! Judges the waits that a program has.
+//!
+//! The machine runs under the best assumption, which gives the certain hazards. It then runs under
+//! the worst with those cured, and what is left is possible.
+
+use wavefence_asm::{Cfg, InstId, Program};
+use wavefence_isa::{Class, Counter};
+
+use crate::machine::{Buffers, Job, Machine, Observation};
+use crate::queue::{Assume, Rules};
+use crate::ranges::Ranges;
+use crate::solve::Solver;
+use crate::{Doubt, Gap, Hazard, Hint, Lapse, TooComplex, hints, lds};
+
+/// A wait that is taken to stand before an instruction.
+pub(crate) type Added = (InstId, Counter, u8);
+
+/// What one run of the analysis finds, each list in the order of the program.
+#[derive(Clone, Debug, Default)]
+pub struct Faults {
+    /// At most one for each consumer and counter.
+    pub hazards: Vec<Hazard>,
+    pub lapses: Vec<(InstId, Lapse)>,
+    pub gaps: Vec<(InstId, Gap)>,
+    /// Each `s_waitcnt` on a target that has split its counters.
+    pub legacy_waits: Vec<InstId>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Verdict {
+    /// Its hazards have no doubt.
+    pub certain: Faults,
+    /// What is left once the certain hazards are cured. Each has a doubt.
+    pub possible: Vec<Hazard>,
+    /// The fewest waits that cure both kinds.
+    pub all: Faults,
+}
+
+pub struct Checker<'p> {
+    pub(crate) program: &'p Program,
+    pub(crate) cfg: &'p Cfg,
+    pub(crate) accepted: &'p [InstId],
+    /// Found only when some hazard may depend on them.
+    ranges: Option<Ranges>,
+    rules: Rules,
+    buffers: Buffers,
+    solver: Solver,
+}
+
+impl<'p> Checker<'p> {
+    /// The hazards of the `accepted` instructions, which are sorted, are found and never cured.
+    pub fn new(program: &'p Program, cfg: &'p Cfg, accepted: &'p [InstId]) -> Checker<'p> {
+        let mut solver = Solver::default();
+        solver.order.compute(program, cfg);
+        let rules = Rules::new(&program.target, Assume::Worst);
+        Checker { program, cfg, accepted, ranges: None, rules, buffers: Buffers::default(), solver }
+    }
+
+    pub fn verdict(&mut self) -> Result<Verdict, TooComplex> {
+        let mut all = self.faults(Assume::Worst, &[])?;
+        if all.hazards.is_empty() && all.lapses.is_empty() {
+            return Ok(Verdict { certain: all.clone(), possible: Vec::new(), all });
+        }
+        if self.follow_addresses() {
+            all = self.faults(Assume::Worst, &[])?;
+        }
+        let mut certain = self.faults(Assume::Best, &[])?;
+        certain.hazards.iter_mut().for_each(|hazard| hazard.doubt = None);
+        let cured = certain.hazards.iter().filter(|hazard| !self.is_accepted(hazard.consumer));
+        let added: Vec<Added> = cured.map(|it| (it.consumer, it.counter, it.count)).collect();
+        let mut possible =
+            if added.is_empty() { all.hazards.clone() } else { self.faults(Assume::Worst, &added)?.hazards };
+        possible.retain(|hazard| certain.count_for(hazard).is_none_or(|count| hazard.count < count));
+        for hazard in &mut possible {
+            hazard.doubt.get_or_insert(Doubt::Earlier);
+        }
+        Ok(Verdict { certain, possible, all })
+    }
+
+    /// The waits that can never block, and those that are stricter than their consumers need.
+    pub fn hints(&mut self) -> Result<Vec<Hint>, TooComplex> {
+        self.follow_addresses();
+        let unknown = Ranges::default();
+        let ranges = self.ranges.as_ref().unwrap_or(&unknown);
+        let job = Job { for_hints: true, ..Job::new(self.program, self.cfg, Assume::Worst, ranges) };
+        hints::find(&mut self.solver, &mut Machine::new(job, &mut self.rules, &mut self.buffers))
+    }
+
+    pub fn is_accepted(&self, id: InstId) -> bool {
+        self.accepted.binary_search(&id).is_ok()
+    }
+
+    /// `added` is sorted.
+    pub(crate) fn faults(&mut self, assume: Assume, added: &[Added]) -> Result<Faults, TooComplex> {
+        let unknown = Ranges::default();
+        let ranges = self.ranges.as_ref().unwrap_or(&unknown);
+        let job = Job { added, accepted: self.accepted, ..Job::new(self.program, self.cfg, assume, ranges) };
+        self.solver.solve(&mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
+        let mut faults = Faults::default();
+        for observation in self.solver.observations(&self.buffers.observations) {
+            match *observation {
+                Observation::Hazard(ref need) => {
+                    let hazard = Hazard { path: self.solver.trace(need, self.cfg), ..need.hazard.clone() };
+                    faults.hazards.push(hazard);
+                }
+                Observation::Lapse(id, lapse) => faults.lapses.push((id, lapse)),
+                Observation::Gap(id, gap) => faults.gaps.push((id, gap)),
+                Observation::LegacyWait(id) => faults.legacy_waits.push(id),
+                Observation::Request { .. } => {}
+            }
+        }
+        faults.hazards.sort_by_key(|hazard| (hazard.consumer, hazard.counter, hazard.count));
+        faults.hazards.dedup_by_key(|hazard| (hazard.consumer, hazard.counter));
+        Ok(faults)
+    }
+
+    /// Finds the ranges of LDS if they can matter. Returns whether that tells anything new.
+    fn follow_addresses(&mut self) -> bool {
+        let program = self.program;
+        let crosses_queues = |id| {
+            program.instruction(id).is_some_and(|inst| {
+                inst.form.is(Class::BarrierSignal) || (!inst.form.is(Class::Ds) && lds::access(&inst).is_some())
+            })
+        };
+        if self.ranges.is_some() || !program.ids().any(crosses_queues) {
+            return false;
+        }
+        !self.ranges.insert(Ranges::new(program, self.cfg, &self.solver.order)).is_empty()
+    }
+}
+
+impl Faults {
+    /// The count that these faults ask for at the consumer and on the counter of a hazard.
+    pub fn count_for(&self, hazard: &Hazard) -> Option<u8> {
+        let key = |hazard: &Hazard| (hazard.consumer, hazard.counter);
+        self.hazards.binary_search_by_key(&key(hazard), key).ok().map(|index| self.hazards[index].count)
+    }
+}

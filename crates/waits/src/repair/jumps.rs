@@ -1,0 +1,77 @@
+//! Keeps jumps whose distance is a number on their targets.
+//!
+//! A branch gets a label, which stays right whatever the addresses in a listing's comments say, and
+//! through later edits by hand. In a macro, and after `s_getpc_b64`, the number is changed.
+
+use std::collections::BTreeMap;
+
+use wavefence_asm::{InstId, NumericJump};
+use wavefence_text::Span;
+
+use super::place::Site;
+use super::spelling::spelled_like;
+use super::{Change, Draft, Editor, Purpose};
+
+const INSTRUCTION_BYTES: i64 = 4;
+
+impl Editor<'_> {
+    /// Returns `None` if no text can give some jump its new distance.
+    pub(super) fn mend_jumps(&self, draft: &mut Draft) -> Option<()> {
+        if self.program.numeric_jumps.is_empty() {
+            return Some(());
+        }
+        let added = draft.added.iter().map(|(&id, &count)| (id, i64::from(count)));
+        let mut totals: Vec<_> = added.chain(draft.removed.iter().map(|&id| (id, -1))).collect();
+        totals.sort_unstable();
+        for index in 1..totals.len() {
+            totals[index].1 += totals[index - 1].1;
+        }
+        // A jump lands on what is added before its target.
+        let shift = |id: InstId| {
+            let before = totals.partition_point(|row| row.0 < id).checked_sub(1);
+            before.map_or(0, |index| totals[index].1 * INSTRUCTION_BYTES)
+        };
+        let mut labels = BTreeMap::<Site, String>::new();
+        let mut numbers = BTreeMap::<Span, (i64, &NumericJump)>::new();
+        for jump in &self.program.numeric_jumps {
+            let growth = shift(jump.to) - shift(jump.from.next());
+            let Some(target) = self.labelled_target(jump) else {
+                let steps = growth / i64::from(jump.unit);
+                if numbers.entry(jump.span).or_insert((steps, jump)).0 != steps {
+                    return None;
+                }
+                continue;
+            };
+            let (first, last) = (jump.to.min(jump.from.next()), jump.to.max(jump.from));
+            let next_change = totals.get(totals.partition_point(|row| row.0 < first));
+            if next_change.is_some_and(|row| row.0 <= last) {
+                let text = labels.entry(target).or_insert_with(|| self.text.new_label(jump.to.0)).clone();
+                draft.changes.push(Change { span: jump.span, text, purpose: Purpose::Jump });
+            }
+        }
+        for (site, name) in labels {
+            self.insert(site, &format!("{name}:"), Purpose::Label, draft);
+        }
+        for (span, (steps, jump)) in numbers.into_iter().filter(|(_, (steps, _))| *steps != 0) {
+            let (written, value) = (self.text.get(span)?, jump.value + steps);
+            let bits = if jump.inst == jump.from { 16 } else { 32 };
+            // The sign is also in the high half of a 64-bit sum, and a branch has only 16 bits.
+            if value >> (bits - 1) != jump.value >> (bits - 1) && (bits == 32 || i16::try_from(value).is_err()) {
+                return None;
+            }
+            let text = if written.starts_with('-') && spelled_like(&written[1..], 0).is_some() {
+                value.to_string()
+            } else {
+                spelled_like(written, value & ((1 << bits) - 1)).unwrap_or_else(|| format!("({written}){steps:+}"))
+            };
+            draft.changes.push(Change { span, text, purpose: Purpose::Jump });
+        }
+        Some(())
+    }
+
+    /// Where a label for a branch can stand.
+    fn labelled_target(&self, jump: &NumericJump) -> Option<Site> {
+        let is_plain = |id| id < self.program.end() && self.program.origin(id).expansion.is_none();
+        (jump.inst == jump.from && is_plain(jump.inst) && is_plain(jump.to)).then(|| self.own_site(jump.to))?
+    }
+}

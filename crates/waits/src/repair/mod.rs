@@ -1,0 +1,197 @@
+//! Turns remedies into changes of the pasted text.
+//!
+//! A remedy belongs to an instruction of the program, and a change to a *site*: a statement of the
+//! main text. A site in a macro is shared by all its expansions, so it gets the strictest of what
+//! they need, and all of them grow. Whatever counts instructions or bytes across a site that has
+//! grown, a clause or a numeric branch, is then put right.
+
+mod clauses;
+mod jumps;
+mod place;
+mod plan;
+mod spelling;
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use wavefence_asm::{Cfg, InstId, Parsed, Program};
+use wavefence_isa::{Counter, Wait};
+use wavefence_text::Span;
+
+use crate::{Hazard, Lapse};
+use place::Site;
+pub use plan::Scope;
+use spelling::Text;
+
+/// One thing to do to a program.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Remedy {
+    Wait(Hazard),
+    Cure(InstId, Lapse),
+    /// Takes out a wait that can never block.
+    Remove(InstId),
+    Loosen { wait: InstId, counter: Counter, count: u8 },
+}
+
+#[derive(Debug, Default)]
+pub struct Repair {
+    /// In order, and none overlaps another.
+    pub changes: Vec<Change>,
+    /// The remedies that no change of the main text can carry out, as indices.
+    pub left: Vec<usize>,
+}
+
+/// Replaces a range of the main text. What it adds starts on the line where the range does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub span: Span,
+    pub text: String,
+    pub purpose: Purpose,
+}
+
+/// In the order in which the changes at one place are made.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purpose {
+    /// A label for a branch that had a number.
+    Label,
+    /// The indices of the remedies that decide it.
+    Remedies(SmallVec<[usize; 2]>),
+    /// A clause is split around an added instruction.
+    Clause,
+    /// A numeric jump must reach across added code.
+    Jump,
+}
+
+pub struct Editor<'p> {
+    program: &'p Program,
+    cfg: &'p Cfg,
+    text: Text<'p>,
+    /// The instructions at each site that an expansion holds or is.
+    shared: OnceCell<FxHashMap<Span, Vec<InstId>>>,
+}
+
+/// What is to be done at one site, each thing with the indices of its remedies.
+#[derive(Debug, Default)]
+struct Work {
+    /// The count for each counter, and the remedy that decides it.
+    counts: BTreeMap<Counter, (u8, usize)>,
+    cures: Vec<(String, usize)>,
+}
+
+/// The changes so far, and what they do to the program.
+#[derive(Debug, Default)]
+struct Draft {
+    changes: Vec<Change>,
+    /// How many instructions are added before each instruction. Each has four bytes.
+    added: BTreeMap<InstId, u32>,
+    removed: Vec<InstId>,
+}
+
+impl Remedy {
+    /// The instruction that it stands before, or that it changes.
+    pub fn place(&self) -> InstId {
+        match *self {
+            Remedy::Wait(ref hazard) => hazard.consumer,
+            Remedy::Cure(id, _) | Remedy::Remove(id) | Remedy::Loosen { wait: id, .. } => id,
+        }
+    }
+}
+
+impl<'p> Editor<'p> {
+    pub fn new(parsed: &'p Parsed, cfg: &'p Cfg) -> Editor<'p> {
+        let text = Text::new(parsed.sources.files()[0].text);
+        Editor { program: &parsed.program, cfg, text, shared: OnceCell::new() }
+    }
+
+    pub fn repair(&self, remedies: &[Remedy]) -> Repair {
+        let (mut draft, mut left) = (Draft::default(), Vec::new());
+        let (mut insertions, mut rewrites) = (BTreeMap::<Site, Work>::new(), BTreeMap::<Site, Work>::new());
+        let mut removals = BTreeMap::new();
+        for (index, remedy) in remedies.iter().enumerate() {
+            let placed = match *remedy {
+                Remedy::Wait(ref hazard) => self.place_wait(hazard).map(|(site, count, stands)| {
+                    let work = if stands { &mut rewrites } else { &mut insertions }.entry(site).or_default();
+                    work.tighten(hazard.counter, count, index);
+                }),
+                Remedy::Cure(id, lapse) => self.place_cure(id).map(|site| {
+                    let cures = &mut insertions.entry(site).or_default().cures;
+                    if cures.iter().all(|cure| cure.0 != lapse.cure()) {
+                        cures.push((lapse.cure().to_owned(), index));
+                    }
+                }),
+                Remedy::Remove(wait) => self.own_site(wait).map(|site| {
+                    removals.insert(site, index);
+                }),
+                Remedy::Loosen { wait, counter, count } => (self.own_site(wait))
+                    .filter(|&site| self.rewritten(site, &Wait::on(counter, count)).is_some())
+                    .map(|site| rewrites.entry(site).or_default().tighten(counter, count, index)),
+            };
+            left.extend(placed.is_none().then_some(index));
+        }
+        for (&site, work) in &rewrites {
+            let purpose = work.purpose(&work.wait());
+            let text = self.rewritten(site, &work.wait());
+            draft.changes.extend(text.map(|text| Change { span: site.span, text, purpose }));
+        }
+        for (&site, &index) in removals.iter().filter(|(site, _)| !rewrites.contains_key(site)) {
+            self.remove(site, Purpose::Remedies([index].into_iter().collect()), &mut draft);
+        }
+        for (&site, work) in &insertions {
+            let target = self.program.target_at(site.first);
+            for line in work.wait().lines(target) {
+                let text = self.text.in_style(&line.text(target));
+                self.insert(site, &text, work.purpose(&line.covers), &mut draft);
+            }
+            for (cure, index) in &work.cures {
+                self.insert(site, cure, Purpose::Remedies([*index].into_iter().collect()), &mut draft);
+            }
+        }
+        if self.split_clauses(&mut draft).and_then(|()| self.mend_jumps(&mut draft)).is_none() {
+            // A branch that misses its target is worse than any missing wait.
+            return Repair { changes: Vec::new(), left: (0..remedies.len()).collect() };
+        }
+        let order = |change: &Change| (change.span, matches!(change.purpose, Purpose::Clause | Purpose::Jump));
+        draft.changes.sort_by_key(|change| (order(change), change.purpose != Purpose::Label));
+        Repair { changes: draft.changes, left }
+    }
+
+    /// The statement of a wait with other counts, where the text gives them as plain numbers.
+    fn rewritten(&self, site: Site, counts: &Wait) -> Option<String> {
+        let inst = self.program.instruction(site.first)?;
+        self.text.with_counts(site.span, &inst, counts, self.program.target_at(site.first))
+    }
+
+    fn insert(&self, site: Site, statement: &str, purpose: Purpose, draft: &mut Draft) {
+        let instances = self.instances(&site);
+        let follows_label = instances.iter().any(|&id| self.starts_block(id));
+        let (span, text) = self.text.insertion(site.span, statement, follows_label);
+        if purpose != Purpose::Label {
+            instances.iter().for_each(|&id| *draft.added.entry(id).or_default() += 1);
+        }
+        draft.changes.push(Change { span, text, purpose });
+    }
+
+    fn remove(&self, site: Site, purpose: Purpose, draft: &mut Draft) {
+        draft.removed.extend(self.instances(&site));
+        draft.changes.push(Change { span: self.text.removal(site.span), text: String::new(), purpose });
+    }
+}
+
+impl Work {
+    fn tighten(&mut self, counter: Counter, count: u8, remedy: usize) {
+        let old = self.counts.entry(counter).or_insert((count, remedy));
+        *old = (*old).min((count, remedy));
+    }
+
+    fn wait(&self) -> Wait {
+        let mut wait = Wait::default();
+        self.counts.iter().for_each(|(&counter, &(count, _))| wait.tighten(counter, count));
+        wait
+    }
+
+    fn purpose(&self, covers: &Wait) -> Purpose {
+        Purpose::Remedies(covers.iter().map(|(counter, _)| self.counts[&counter].1).collect())
+    }
+}
