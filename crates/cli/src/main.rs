@@ -1,6 +1,9 @@
 //! The `wavefence` command. Each subcommand has a file, and is a thin layer over `wavefence_core`.
 
+mod assembly;
+mod check;
 mod compile;
+mod fix;
 mod input;
 mod link;
 mod render;
@@ -10,6 +13,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use wavefence_core::{FindingKind, Report};
 
 /// Compile LLVM IR for AMD GPUs, and check and repair the waits in AMDGPU assembly.
 #[derive(Parser)]
@@ -26,6 +30,10 @@ const EXIT_STATUS: &str = "Exit status: 0 fine, 1 a wait or wait state is missin
 enum Command {
     /// Compile LLVM IR to assembly, with the waits and cache operations that it needs
     Compile(compile::Arguments),
+    /// Find the waits and wait states that assembly lacks
+    Check(check::Arguments),
+    /// Print assembly with its missing waits and wait states added
+    Fix(fix::Arguments),
     /// Print a link that opens the file in the page
     Link(link::Arguments),
 }
@@ -38,9 +46,24 @@ enum Status {
     NotUnderstood = 2,
 }
 
+impl Status {
+    /// `fails` tells the kinds of finding that count as missing.
+    fn of(report: &Report, fails: impl Fn(FindingKind) -> bool) -> Status {
+        if report.has_errors() {
+            Status::NotUnderstood
+        } else if report.findings.iter().any(|finding| finding.ignored.is_none() && fails(finding.kind)) {
+            Status::Missing
+        } else {
+            Status::Fine
+        }
+    }
+}
+
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Compile(arguments) => compile::run(arguments),
+        Command::Check(arguments) => check::run(arguments),
+        Command::Fix(arguments) => fix::run(arguments),
         Command::Link(arguments) => link::run(arguments),
     };
     let status = outcome.unwrap_or_else(|error| {

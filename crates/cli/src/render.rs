@@ -6,7 +6,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use wavefence_core::{Label, Location, Message, Request, Severity};
 
 /// More than this many messages help nobody, and a terminal keeps only the last ones.
-const MOST_SHOWN: usize = 100;
+pub const MOST_SHOWN: usize = 100;
 
 /// The texts that locations point into.
 pub struct Texts<'a> {

@@ -1,5 +1,6 @@
 //! The engine: a [`Request`] in, a [`Report`] out. The command line and the page call nothing else.
 
+mod assembly;
 mod compile;
 mod detect;
 mod locate;
@@ -9,6 +10,8 @@ pub mod reference;
 mod report;
 mod request;
 
+pub use assembly::FixOptions;
+use assembly::Want;
 pub use report::*;
 pub use request::*;
 pub use wavefence_text::{MAX_SOURCE_BYTES, Severity};
@@ -18,15 +21,45 @@ pub fn analyze(request: &Request) -> Report {
     let language = request.options.language.unwrap_or_else(|| detect::language(&request.source));
     answer(request, language, |report| match language {
         Language::Ir => compile::run(request, report),
-        Language::Assembly => {
-            let target = &request.options.target;
-            detect::resolve(
-                target,
-                detect::Offers::of_assembly(request.source.as_str().into(), target),
-                report,
-            );
-        }
+        Language::Assembly => drop(assembly::run(request, Want::Listing, report)),
     })
+}
+
+/// Checks assembly. The report has no listing.
+pub fn check(request: &Request) -> Report {
+    examine(request, Want::Findings).0
+}
+
+/// Checks assembly, and gives the edits that repair it, in order. The report is of the text as it was.
+pub fn fix(request: &Request, options: FixOptions) -> (Report, Vec<Edit>) {
+    examine(request, Want::Edits(options))
+}
+
+fn examine(request: &Request, want: Want) -> (Report, Vec<Edit>) {
+    let mut edits = Vec::new();
+    let report = answer(request, Language::Assembly, |report| {
+        match request.options.language.unwrap_or_else(|| detect::language(&request.source)) {
+            Language::Assembly => edits = assembly::run(request, want, report),
+            Language::Ir => {
+                let help = Some("`wavefence compile` turns it into assembly, with its waits".to_owned());
+                report
+                    .diagnostics
+                    .push(Message { help, ..Message::error("this is LLVM IR, and not assembly") });
+                report.summary = "Nothing was checked.".to_owned();
+            }
+        }
+    });
+    (report, edits)
+}
+
+/// A text with edits made, which are in order and do not overlap.
+pub fn apply(text: &str, edits: &[Edit]) -> String {
+    let (mut edited, mut done) = (String::with_capacity(text.len()), 0);
+    for edit in edits {
+        edited.extend([&text[done..edit.start as usize], &edit.text]);
+        done = edit.end as usize;
+    }
+    edited + &text[done..]
 }
 
 /// Reads IR and prints it again, canonicalized if the options ask. That text is the listing. No target is needed.

@@ -1,5 +1,7 @@
 //! Turns the spans of the lower crates into lines and columns.
 
+use std::cell::OnceCell;
+
 use wavefence_text::{Diagnostic, LineIndex, Span};
 
 use crate::{Label, Location, Message};
@@ -13,30 +15,47 @@ struct File<'a> {
     name: Option<&'a str>,
     start: u32,
     text: &'a str,
-    lines: LineIndex,
+    /// Built when first asked for: a text with nothing to say of it needs none.
+    lines: OnceCell<LineIndex>,
+}
+
+impl File<'_> {
+    fn lines(&self) -> &LineIndex {
+        self.lines.get_or_init(|| LineIndex::new(self.text))
+    }
 }
 
 impl<'a> Locator<'a> {
     pub fn new(source: &'a str) -> Locator<'a> {
-        Locator { files: vec![File { name: None, start: 0, text: source, lines: LineIndex::new(source) }] }
+        Locator { files: vec![File { name: None, start: 0, text: source, lines: OnceCell::new() }] }
     }
 
     /// Files are added in the order of their offsets.
     pub fn add_include(&mut self, name: &'a str, start: u32, text: &'a str) {
-        self.files.push(File { name: Some(name), start, text, lines: LineIndex::new(text) });
+        self.files.push(File { name: Some(name), start, text, lines: OnceCell::new() });
     }
 
     /// The lines of the main text.
     pub fn lines(&self) -> &LineIndex {
-        &self.files[0].lines
+        self.files[0].lines()
+    }
+
+    fn file_at(&self, offset: u32) -> &File<'a> {
+        &self.files[self.files.partition_point(|file| file.start <= offset) - 1]
+    }
+
+    /// The name of the included file that holds an offset, if one does, and the line.
+    pub fn line(&self, offset: u32) -> (Option<&'a str>, u32) {
+        let file = self.file_at(offset);
+        (file.name, file.lines().line_of(offset - file.start))
     }
 
     pub fn location(&self, span: Span) -> Location {
-        let file = &self.files[self.files.partition_point(|file| file.start <= span.start) - 1];
+        let file = self.file_at(span.start);
         let clamp = |offset: u32| file.text.floor_char_boundary((offset - file.start) as usize) as u32;
         let (start, end) = (clamp(span.start), clamp(span.end.max(span.start)));
-        let line = file.lines.line_of(start);
-        let before = &file.text[file.lines.span_of(line).start as usize..start as usize];
+        let line = file.lines().line_of(start);
+        let before = &file.text[file.lines().span_of(line).start as usize..start as usize];
         let column = before.chars().count() as u32 + 1;
         Location { file: file.name.map(str::to_owned), line, column, start, end }
     }

@@ -118,7 +118,11 @@ pub struct Finding {
     pub count: Option<u8>,
     pub producer_line: Option<u32>,
     pub register: Option<String>,
+    /// The fewest operations of the producer's kind that follow it, on any path.
+    pub age: Option<u8>,
     pub message: String,
+    /// The edits in words.
+    pub help: Option<String>,
     pub at: Location,
     /// The producer, the path, and the macro calls that lead here.
     pub related: Vec<Label>,
@@ -173,6 +177,24 @@ impl Report {
     /// Whether part of the input, or of the request, was not understood.
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(|message| message.severity == Severity::Error)
+    }
+}
+
+impl FindingKind {
+    /// As JSON has it.
+    pub fn name(self) -> &'static str {
+        match self {
+            FindingKind::MissingWait => "missing-wait",
+            FindingKind::PossibleMissingWait => "possible-missing-wait",
+            FindingKind::MissingWaitState => "missing-wait-state",
+            FindingKind::Gap => "gap",
+            FindingKind::RedundantWait => "redundant-wait",
+            FindingKind::StrictWait => "strict-wait",
+        }
+    }
+
+    pub fn is_certain_fault(self) -> bool {
+        matches!(self, FindingKind::MissingWait | FindingKind::MissingWaitState)
     }
 }
 

@@ -119,7 +119,8 @@ impl<'p> Checker<'p> {
         let program = self.program;
         let crosses_queues = |id| {
             program.instruction(id).is_some_and(|inst| {
-                inst.form.is(Class::BarrierSignal) || (!inst.form.is(Class::Ds) && lds::access(&inst).is_some())
+                inst.form.is(Class::BarrierSignal)
+                    || (!inst.form.is(Class::Ds) && lds::access(&inst).is_some())
             })
         };
         if self.ranges.is_some() || !program.ids().any(crosses_queues) {

@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use wavefence_asm::InstId;
 use wavefence_isa::Counter;
 
-use crate::{Disorder, Doubt, Erratum, Gap, Hazard, Lapse, Queue, Rule, Subject};
+use crate::{Advice, Disorder, Doubt, Erratum, Gap, Hazard, Hint, Lapse, Queue, Remedy, Rule, Subject};
 
 impl Hazard {
     /// Why the wait is needed, and why this count is enough: "v1 is still being loaded by line 3; one
@@ -15,6 +15,25 @@ impl Hazard {
         // Writing to a `String` cannot fail.
         let _ = self.write(&mut text, &place);
         text
+    }
+
+    /// What the producer has to do with it, to be shown at the producer.
+    pub fn producer_role(&self) -> String {
+        let role = match self.subject {
+            Subject::Read(register) | Subject::Overwrite(register) => format!("{register} comes from here"),
+            Subject::Source(register) => format!("{register} is read here"),
+            Subject::Lds { producer_writes: true } | Subject::Barrier { producer_writes: true, .. } => {
+                "LDS is written here".to_owned()
+            }
+            Subject::Lds { .. } | Subject::Barrier { .. } => "LDS is read here".to_owned(),
+            Subject::Rule(_) => return "this may be in flight".to_owned(),
+        };
+        match self.queue.filter(|queue| queue.is_ordered()).map(|it| it.nouns(self.aged_by_stores)) {
+            Some((one, _)) if self.age == 0 => format!("{role}, and no newer {one} follows"),
+            Some((one, _)) if self.age == 1 => format!("{role}, and one newer {one} follows"),
+            Some((_, many)) => format!("{role}, and {} newer {many} follow", self.age),
+            None => role,
+        }
     }
 
     fn write<P: Display>(&self, text: &mut String, place: &impl Fn(InstId) -> P) -> std::fmt::Result {
@@ -87,6 +106,47 @@ impl Hazard {
 
     fn write_doubt(&self, text: &mut String) -> std::fmt::Result {
         self.doubt.map_or(Ok(()), |doubt| write!(text, " ({})", doubt.explain()))
+    }
+}
+
+impl Remedy {
+    /// Why it is needed. `place` names an instruction.
+    pub fn explain<P: Display>(&self, place: impl Fn(InstId) -> P) -> String {
+        match self {
+            Remedy::Wait(hazard) => hazard.explain(place),
+            Remedy::Cure(_, lapse) => lapse.explain().to_owned(),
+            Remedy::Remove(_) => "this wait can never block".to_owned(),
+            Remedy::Loosen { .. } => "a looser count is enough".to_owned(),
+        }
+    }
+}
+
+impl Hint {
+    pub fn explain<P: Display>(&self, place: impl Fn(InstId) -> P) -> String {
+        match self.advice {
+            Advice::Idle { depths } => {
+                let state = |(counter, depth): (Counter, u8)| match depth {
+                    0 => format!("{} is 0 already", counter.name()),
+                    _ => format!("{} is at most {depth} here", counter.name()),
+                };
+                let states: Vec<_> = depths.iter().map(state).collect();
+                let why = if states.is_empty() {
+                    "no counter goes above its count".into()
+                } else {
+                    states.join(", and ")
+                };
+                format!("this wait can never block: {why}")
+            }
+            Advice::Strict { counter, count, needed, relies_on } => {
+                let what = needed.map_or_else(
+                    || "nothing that it waits for".to_owned(),
+                    |needed| format!("nothing newer than {}", place(needed)),
+                );
+                let end =
+                    relies_on.map_or_else(|| "the end".to_owned(), |it| format!("the wait on {}", place(it)));
+                format!("{}({count}) is enough: {what} is used before {end}", counter.name())
+            }
+        }
     }
 }
 

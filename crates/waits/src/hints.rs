@@ -59,7 +59,8 @@ pub(crate) fn find(solver: &mut Solver, machine: &mut Machine) -> Result<Vec<Hin
     for id in cfg.ids() {
         let block = &cfg[id];
         solver.enter(id, machine);
-        let Some(function) = machine.function.filter(|it| unfollowed.binary_search(&it.start).is_err()) else {
+        let Some(function) = machine.function.filter(|it| unfollowed.binary_search(&it.start).is_err())
+        else {
             continue;
         };
         // The text may have been cut from a longer one.
@@ -83,7 +84,8 @@ impl Machine<'_> {
     fn plain_wait(&self, inst: &Instruction) -> Option<Wait> {
         let wait = inst.form.wait(inst.operands, &self.rules.target)?;
         // On gfx10 this also keeps LDS and vector accesses apart across a branch.
-        let cures_erratum = self.rules.target.generation == Generation::Gfx10 && wait.0[Counter::Vs].is_some();
+        let cures_erratum =
+            self.rules.target.generation == Generation::Gfx10 && wait.0[Counter::Vs].is_some();
         let is_plain = !WIDER_WAITS.contains(&inst.form.opcode())
             && !is_legacy_wait(inst, self.rules)
             && crate::machine::has_known_count(inst)
@@ -113,7 +115,9 @@ impl Machine<'_> {
                 continue;
             }
             saved.clone_from(&self.buffers.state);
-            wait.iter().filter(|other| other.0 != counter).for_each(|(counter, count)| self.wait(counter, count));
+            wait.iter()
+                .filter(|other| other.0 != counter)
+                .for_each(|(counter, count)| self.wait(counter, count));
             let advice = self.looser_count(id, block, queue, count, &saved.entries);
             hints.extend(advice.map(|advice| Hint { wait: id, advice }));
             self.buffers.state.clone_from(saved);

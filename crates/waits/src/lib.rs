@@ -36,10 +36,10 @@ mod solve;
 mod state;
 
 pub use check::{Checker, Faults, Verdict};
+pub use hazard::{Disorder, Doubt, Gap, Hazard, Lapse, Path, Rule, Subject, Turn};
 pub use hints::{Advice, Hint};
 pub use ignore::Ignores;
-pub use repair::{Change, Editor, Purpose, Remedy, Repair, Scope};
-pub use hazard::{Disorder, Doubt, Gap, Hazard, Lapse, Path, Rule, Subject, Turn};
 pub use insert::{Addition, Cause, Dropped, Erratum, Inserter, Insertion, Plan, Request};
 pub use queue::Queue;
+pub use repair::{Change, Editor, Purpose, Remedy, Repair, Scope};
 pub use solve::TooComplex;

@@ -56,13 +56,16 @@ impl Editor<'_> {
             let (written, value) = (self.text.get(span)?, jump.value + steps);
             let bits = if jump.inst == jump.from { 16 } else { 32 };
             // The sign is also in the high half of a 64-bit sum, and a branch has only 16 bits.
-            if value >> (bits - 1) != jump.value >> (bits - 1) && (bits == 32 || i16::try_from(value).is_err()) {
+            if value >> (bits - 1) != jump.value >> (bits - 1)
+                && (bits == 32 || i16::try_from(value).is_err())
+            {
                 return None;
             }
             let text = if written.starts_with('-') && spelled_like(&written[1..], 0).is_some() {
                 value.to_string()
             } else {
-                spelled_like(written, value & ((1 << bits) - 1)).unwrap_or_else(|| format!("({written}){steps:+}"))
+                spelled_like(written, value & ((1 << bits) - 1))
+                    .unwrap_or_else(|| format!("({written}){steps:+}"))
             };
             draft.changes.push(Change { span, text, purpose: Purpose::Jump });
         }
@@ -72,6 +75,7 @@ impl Editor<'_> {
     /// Where a label for a branch can stand.
     fn labelled_target(&self, jump: &NumericJump) -> Option<Site> {
         let is_plain = |id| id < self.program.end() && self.program.origin(id).expansion.is_none();
-        (jump.inst == jump.from && is_plain(jump.inst) && is_plain(jump.to)).then(|| self.own_site(jump.to))?
+        (jump.inst == jump.from && is_plain(jump.inst) && is_plain(jump.to))
+            .then(|| self.own_site(jump.to))?
     }
 }

@@ -32,7 +32,11 @@ pub enum Remedy {
     Cure(InstId, Lapse),
     /// Takes out a wait that can never block.
     Remove(InstId),
-    Loosen { wait: InstId, counter: Counter, count: u8 },
+    Loosen {
+        wait: InstId,
+        counter: Counter,
+        count: u8,
+    },
 }
 
 #[derive(Debug, Default)]
@@ -97,6 +101,13 @@ impl Remedy {
             Remedy::Cure(id, _) | Remedy::Remove(id) | Remedy::Loosen { wait: id, .. } => id,
         }
     }
+
+    pub fn producer(&self) -> Option<InstId> {
+        match self {
+            Remedy::Wait(hazard) => hazard.producer,
+            Remedy::Cure(..) | Remedy::Remove(_) | Remedy::Loosen { .. } => None,
+        }
+    }
 }
 
 impl<'p> Editor<'p> {
@@ -152,7 +163,8 @@ impl<'p> Editor<'p> {
             // A branch that misses its target is worse than any missing wait.
             return Repair { changes: Vec::new(), left: (0..remedies.len()).collect() };
         }
-        let order = |change: &Change| (change.span, matches!(change.purpose, Purpose::Clause | Purpose::Jump));
+        let order =
+            |change: &Change| (change.span, matches!(change.purpose, Purpose::Clause | Purpose::Jump));
         draft.changes.sort_by_key(|change| (order(change), change.purpose != Purpose::Label));
         Repair { changes: draft.changes, left }
     }

@@ -93,7 +93,9 @@ impl Editor<'_> {
             let mut before = before.take(PC_SEQUENCE as usize).take_while(is_scalar);
             head = before.find(|&id| self.opcode(id).is_some_and(|it| GET_PC.contains(&it))).unwrap_or(id);
         }
-        while let Some(hint) = self.neighbour(head).filter(|&id| matches!(self.opcode(id), Some(DELAY | CLAUSE))) {
+        while let Some(hint) =
+            self.neighbour(head).filter(|&id| matches!(self.opcode(id), Some(DELAY | CLAUSE)))
+        {
             head = hint;
         }
         head

@@ -23,7 +23,12 @@ pub enum Scope {
 
 impl Editor<'_> {
     /// What cures every fault that is not accepted.
-    pub fn remedies(&self, checker: &mut Checker, verdict: &Verdict, scope: Scope) -> Result<Vec<Remedy>, TooComplex> {
+    pub fn remedies(
+        &self,
+        checker: &mut Checker,
+        verdict: &Verdict,
+        scope: Scope,
+    ) -> Result<Vec<Remedy>, TooComplex> {
         let (assume, mut faults) = match scope {
             Scope::Certain => (Assume::Best, verdict.certain.clone()),
             Scope::All => (Assume::Worst, verdict.all.clone()),
@@ -71,7 +76,8 @@ impl Editor<'_> {
     /// in which they first fail.
     fn uneven_sites<'h>(&self, hazards: &'h [Hazard]) -> Vec<(Site, u8, &'h Hazard)> {
         let mut needs = BTreeMap::<(Site, Counter), Vec<(u8, &Hazard)>>::new();
-        for hazard in hazards.iter().filter(|hazard| self.program.origin(hazard.consumer).expansion.is_some()) {
+        for hazard in hazards.iter().filter(|hazard| self.program.origin(hazard.consumer).expansion.is_some())
+        {
             if let Some((site, count, _)) = self.place_wait(hazard) {
                 needs.entry((site, hazard.counter)).or_default().push((count, hazard));
             }
@@ -105,7 +111,9 @@ impl Editor<'_> {
         let whole = groups.filter(|group| group.len() == *expansions.get(&topic(&group[0]).0).unwrap_or(&1));
         // Where the count is computed, the least of the loosest counts may be tighter than another expansion's own.
         let operands = |hint: &Hint| program.instruction(hint.wait).map(|inst| inst.operands);
-        let alike = whole.filter(|group| topic(&group[0]).1.is_none() || group.iter().all(|it| operands(it) == operands(&group[0])));
+        let alike = whole.filter(|group| {
+            topic(&group[0]).1.is_none() || group.iter().all(|it| operands(it) == operands(&group[0]))
+        });
         alike.map(|group| group[0].clone()).collect()
     }
 }

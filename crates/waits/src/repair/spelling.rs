@@ -50,7 +50,8 @@ impl<'t> Text<'t> {
     pub fn new_label(&self, number: u32) -> String {
         let stem = self.stem.get_or_init(|| {
             let stem = ".Ltarget";
-            let underscores = |at| self.text[at + stem.len()..].bytes().take_while(|&byte| byte == b'_').count();
+            let underscores =
+                |at| self.text[at + stem.len()..].bytes().take_while(|&byte| byte == b'_').count();
             let most = self.text.match_indices(stem).map(|(at, _)| underscores(at)).max();
             stem.to_owned() + &"_".repeat(most.unwrap_or(0) + 1)
         });
@@ -79,13 +80,17 @@ impl<'t> Text<'t> {
     /// `follows_label`, it must come after any label on that line.
     pub fn insertion(&self, before: Span, statement: &str, follows_label: bool) -> (Span, String) {
         let start = self.line_start(before.start);
-        let start = start + if self.text[start..].starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
+        let start =
+            start + if self.text[start..].starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
         let prefix = &self.text[start..before.start as usize];
         let indent: String = prefix.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
         let (is_label, end) = (statement.ends_with(':'), self.line_end(before.start));
         let mut statement = statement.to_owned();
         let mnemonic = self.text[before.range()].split(is_blank).next().unwrap_or_default();
-        if !is_label && mnemonic.starts_with(|c: char| c.is_ascii_uppercase()) && mnemonic == mnemonic.to_uppercase() {
+        if !is_label
+            && mnemonic.starts_with(|c: char| c.is_ascii_uppercase())
+            && mnemonic == mnemonic.to_uppercase()
+        {
             let len = statement.find(' ').unwrap_or(statement.len());
             statement[..len].make_ascii_uppercase();
         }
@@ -115,13 +120,20 @@ impl<'t> Text<'t> {
         let text = self.get(statement)?;
         let head = text.trim_end_matches(|c: char| c.is_ascii_alphanumeric());
         let operator = head.trim_end_matches(is_blank);
-        let is_whole = operator.ends_with(',') || (operator.len() < head.len() && !operator.contains(is_blank));
+        let is_whole =
+            operator.ends_with(',') || (operator.len() < head.len() && !operator.contains(is_blank));
         Some(head.to_owned() + &spelled_like(&text[head.len()..], value).filter(|_| is_whole)?)
     }
 
     /// A wait with other counts. It is `None` where the instruction has no field for one of them, or
     /// where the text computes the count, which may then differ in another expansion or another build.
-    pub fn with_counts(&self, span: Span, inst: &Instruction, counts: &Wait, target: &Target) -> Option<String> {
+    pub fn with_counts(
+        &self,
+        span: Span,
+        inst: &Instruction,
+        counts: &Wait,
+        target: &Target,
+    ) -> Option<String> {
         let (text, old) = (self.get(span)?, inst.form.wait(inst.operands, target)?);
         let syntax = inst.form.slots().last()?.syntax;
         if text.contains(['\\', '/']) || syntax == Syntax::Depctr || !crate::machine::has_known_count(inst) {
@@ -188,7 +200,11 @@ pub(super) fn spelled_like(model: &str, value: i64) -> Option<String> {
             u64::from_str_radix(digits, 16).ok()?;
             let (prefix, width) = (&model[..2], if digits.starts_with('0') { digits.len() } else { 1 });
             let is_upper = digits.contains(|c: char| c.is_ascii_uppercase());
-            Some(if is_upper { format!("{prefix}{value:0width$X}") } else { format!("{prefix}{value:0width$x}") })
+            Some(if is_upper {
+                format!("{prefix}{value:0width$X}")
+            } else {
+                format!("{prefix}{value:0width$x}")
+            })
         }
         None => model.parse::<u64>().ok().map(|_| value.to_string()),
     }

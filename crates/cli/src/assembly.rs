@@ -1,0 +1,107 @@
+//! What `check` and `fix` share: the text, the files that it includes, and its findings in print.
+
+use std::path::{Path, PathBuf};
+
+use annotate_snippets::Level;
+use anyhow::Result;
+use wavefence_core::{Finding, FindingKind, Include, Need, Options, Report, Request, Symbol};
+
+use crate::input::Input;
+use crate::render::{Entry, MOST_SHOWN, Texts};
+use crate::target::TargetFlags;
+
+#[derive(clap::Args)]
+pub struct AssemblyFlags {
+    /// Assembly or a disassembler's listing, or - for standard input
+    file: PathBuf,
+    /// Look here for included files, after the file's own folder
+    #[arg(short = 'I', value_name = "DIR")]
+    folders: Vec<PathBuf>,
+    /// Define a symbol, as the assembler's --defsym does
+    #[arg(long, value_name = "NAME=VALUE", value_parser = symbol)]
+    defsym: Vec<Symbol>,
+    #[command(flatten)]
+    target: TargetFlags,
+}
+
+/// A text with the included files that have been read so far.
+pub struct Assembly {
+    pub input: Input,
+    pub request: Request,
+    folders: Vec<PathBuf>,
+}
+
+fn symbol(text: &str) -> Result<Symbol, &'static str> {
+    let (name, value) = text.split_once('=').ok_or("give a name and a value, such as batch=4")?;
+    Ok(Symbol { name: name.to_owned(), value: value.to_owned() })
+}
+
+impl Assembly {
+    pub fn read(flags: AssemblyFlags) -> Result<Assembly> {
+        let (input, source) = Input::read(&flags.file)?;
+        let own = flags.file.parent().unwrap_or(Path::new("")).to_owned();
+        let folders = [own].into_iter().chain(flags.folders).chain([PathBuf::new()]).collect();
+        let options = Options { target: flags.target.into(), symbols: flags.defsym, ..Options::default() };
+        Ok(Assembly { input, request: Request { source, options }, folders })
+    }
+
+    /// Asks the engine, and asks again for as long as it names files that can be found.
+    pub fn ask<T>(&mut self, engine: impl Fn(&Request) -> (Report, T)) -> Result<(Report, T)> {
+        loop {
+            let answer = engine(&self.request);
+            let includes = &mut self.request.options.includes;
+            let known = includes.len();
+            for need in &answer.0.needs {
+                if let Need::Include(name) = need
+                    && includes.iter().all(|file| file.name != *name)
+                    && let Some(path) = self.folders.iter().map(|it| it.join(name)).find(|it| it.is_file())
+                {
+                    includes.push(Include { name: name.clone(), text: Input::read(&path)?.1 });
+                }
+            }
+            if includes.len() == known {
+                return Ok(answer);
+            }
+        }
+    }
+
+    pub fn texts(&self) -> Texts<'_> {
+        Texts { name: &self.input.name, request: &self.request }
+    }
+
+    /// The findings as rustc would print them. Where there are too many, the gravest are kept.
+    pub fn render(
+        &self,
+        findings: &[Finding],
+        fails: impl Fn(FindingKind) -> bool,
+        in_colour: bool,
+    ) -> String {
+        let gravity = |finding: &Finding| match finding.kind {
+            kind if fails(kind) => (0, Level::ERROR),
+            FindingKind::RedundantWait | FindingKind::StrictWait => (2, Level::NOTE),
+            _ => (1, Level::WARNING),
+        };
+        let mut shown: Vec<_> = findings.iter().enumerate().filter(|it| it.1.ignored.is_none()).collect();
+        let hidden = shown.len().saturating_sub(MOST_SHOWN);
+        shown.sort_by_key(|it| gravity(it.1).0);
+        shown.truncate(MOST_SHOWN);
+        shown.sort_by_key(|it| it.0);
+        let mut out = String::new();
+        for (_, finding) in shown {
+            let entry = Entry {
+                level: gravity(finding).1,
+                id: Some(finding.kind.name()),
+                title: &finding.message,
+                at: Some(&finding.at),
+                related: &finding.related,
+                help: finding.help.as_deref(),
+            };
+            out += &self.texts().render(entry, in_colour);
+            out += "\n\n";
+        }
+        if hidden > 0 {
+            out += &format!("{hidden} more findings are not shown; `check --format json` has them all\n");
+        }
+        out
+    }
+}

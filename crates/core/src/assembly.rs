@@ -1,0 +1,170 @@
+//! Pasted assembly: its findings, and its text with the waits that it lacks.
+
+mod findings;
+mod listing;
+mod summary;
+
+use wavefence_asm::{self as asm, Cfg, InstId, Parsed};
+use wavefence_text::Diagnostic;
+use wavefence_waits::{Advice, Checker, Editor, Ignores, Remedy, Repair, Scope, TooComplex};
+
+use crate::detect::{self, Offers};
+use crate::locate::Locator;
+use crate::{Edit, Message, Need, Report, Request};
+
+/// What `fix` is to change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FixOptions {
+    /// Leave out the waits that are only possibly missing.
+    pub certain_only: bool,
+    /// Also take out the waits that can never block.
+    pub remove_redundant: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Want {
+    Findings,
+    /// The findings, and the repaired text with its reasons.
+    Listing,
+    Edits(FixOptions),
+}
+
+/// One text that has been read.
+struct Subject<'a> {
+    parsed: &'a Parsed<'a>,
+    locator: &'a Locator<'a>,
+    editor: Editor<'a>,
+    ignores: Ignores<'a>,
+}
+
+/// Fills the report. Returns the edits, if those are wanted.
+pub(crate) fn run(request: &Request, want: Want, report: &mut Report) -> Vec<Edit> {
+    let Request { source, options } = request;
+    let includes: Vec<_> = options.includes.iter().map(|file| (&*file.name, &*file.text)).collect();
+    let mut symbols = Vec::new();
+    for symbol in &options.symbols {
+        let Some(value) = asm::integer(&symbol.value) else {
+            let message =
+                format!("the symbol `{}` needs an integer, and not `{}`", symbol.name, symbol.value);
+            return refuse(message, report);
+        };
+        symbols.push((symbol.name.trim(), value));
+    }
+    let input = asm::Input { text: source, includes: &includes, symbols: &symbols };
+    let Some(target) = detect::resolve(&options.target, Offers::of_assembly(input, &options.target), report)
+    else {
+        return Vec::new();
+    };
+    let mut parsed = asm::read(input, &target);
+    let diagnostics = std::mem::take(&mut parsed.diagnostics);
+    let mut locator = Locator::new(source);
+    for file in parsed.sources.files() {
+        if let Some(name) = file.name {
+            locator.add_include(name, file.start, file.text);
+        }
+    }
+    report.diagnostics.extend(diagnostics.into_iter().map(|diagnostic| locator.message(diagnostic)));
+    report.needs.extend(parsed.needs.iter().cloned().map(|need| match need {
+        asm::Need::Include(name) => Need::Include(name),
+        asm::Need::Symbol(name) => Need::Symbol(name),
+    }));
+    if !parsed.is_whole {
+        report.summary = "Nothing was checked, since the text could not be read to its end.".to_owned();
+        return Vec::new();
+    }
+    let cfg = Cfg::new(&parsed.program);
+    let (editor, ignores) = (Editor::new(&parsed, &cfg), Ignores::new(&parsed.sources));
+    let subject = Subject { parsed: &parsed, locator: &locator, editor, ignores };
+    subject.judge(request, &cfg, want, report).unwrap_or_else(|limit| refuse(limit.to_string(), report))
+}
+
+fn refuse(message: String, report: &mut Report) -> Vec<Edit> {
+    report.summary = format!("Nothing was checked: {message}.");
+    report.diagnostics.push(Message::error(message));
+    Vec::new()
+}
+
+impl Subject<'_> {
+    fn judge(
+        &self,
+        request: &Request,
+        cfg: &Cfg,
+        want: Want,
+        report: &mut Report,
+    ) -> Result<Vec<Edit>, TooComplex> {
+        let program = &self.parsed.program;
+        let accepted = self.ignores.accepted(program);
+        let mut checker = Checker::new(program, cfg, &accepted);
+        let verdict = checker.verdict()?;
+        let fix = if let Want::Edits(options) = want { options } else { FixOptions::default() };
+        let wants_hints = request.options.hints || fix.remove_redundant;
+        let mut hints = if wants_hints { self.editor.hints_for_text(checker.hints()?) } else { Vec::new() };
+        hints.retain(|hint| !checker.is_accepted(hint.wait));
+        report.findings = self.findings(&verdict, if request.options.hints { &hints } else { &[] });
+        report
+            .diagnostics
+            .extend(self.warnings(&verdict.all.legacy_waits).map(|it| self.locator.message(it)));
+        report.summary = summary::of(report, program);
+        if matches!(want, Want::Findings) {
+            return Ok(Vec::new());
+        }
+        let scope = if fix.certain_only { Scope::Certain } else { Scope::All };
+        let mut remedies = self.editor.remedies(&mut checker, &verdict, scope)?;
+        let idle =
+            hints.iter().filter(|hint| fix.remove_redundant && matches!(hint.advice, Advice::Idle { .. }));
+        remedies.extend(idle.map(|hint| Remedy::Remove(hint.wait)));
+        let repair = self.editor.repair(&remedies);
+        report.diagnostics.extend(self.left_undone(&repair, &remedies).map(|it| self.locator.message(it)));
+        if matches!(want, Want::Listing) {
+            report.listing = Some(self.listing(&request.source, &repair.changes, &remedies));
+            return Ok(Vec::new());
+        }
+        Ok(edits_of(repair))
+    }
+
+    fn warnings(&self, legacy_waits: &[InstId]) -> impl Iterator<Item = Diagnostic> {
+        let legacy = legacy_waits.first().map(|&id| {
+            let message = "this target runs s_waitcnt as s_wait_idle, which drains every counter whatever \
+                the counts say; it is checked as that";
+            Diagnostic::warning(self.parsed.program.origin(id).span, message)
+                .with_help("use s_wait_loadcnt, s_wait_dscnt and their kin")
+        });
+        let stray = |&span| {
+            Diagnostic::warning(span, "this comment accepts nothing, since it has a line to itself")
+                .with_help("put it at the end of the line of the instruction, or of the macro's call")
+        };
+        legacy.into_iter().chain(self.ignores.strays.iter().take(10).map(stray))
+    }
+
+    fn left_undone(&self, repair: &Repair, remedies: &[Remedy]) -> Option<Diagnostic> {
+        let span = self.parsed.program.origin(remedies[*repair.left.first()?].place()).span;
+        let others = match repair.left.len() - 1 {
+            0 => String::new(),
+            more => format!(", and neither is {}", summary::counted(more, "other place", "other places")),
+        };
+        let help = "included files are never edited, and code cannot be added inside a numeric jump that no \
+            one number can then describe";
+        Some(Diagnostic::warning(span, format!("this is not repaired{others}")).with_help(help))
+    }
+
+    /// "line 3", or "line 3 of regs.inc".
+    fn place(&self, id: InstId) -> String {
+        match self.locator.line(self.parsed.program.origin(id).span.start) {
+            (Some(file), line) => format!("line {line} of {file}"),
+            (None, line) => format!("line {line}"),
+        }
+    }
+
+    /// The line of the main text that an instruction is written on, or that leads to it.
+    fn main_line(&self, id: InstId) -> Option<u32> {
+        let origin = self.parsed.program.origin(id);
+        let calls = self.parsed.program.call_chain(origin).map(|expansion| expansion.call.span);
+        let mut lines = std::iter::once(origin.span).chain(calls).map(|span| self.locator.line(span.start));
+        lines.find_map(|(file, line)| file.is_none().then_some(line))
+    }
+}
+
+fn edits_of(repair: Repair) -> Vec<Edit> {
+    let edits = repair.changes.into_iter();
+    edits.map(|change| Edit { start: change.span.start, end: change.span.end, text: change.text }).collect()
+}

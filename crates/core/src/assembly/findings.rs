@@ -1,0 +1,276 @@
+//! Findings: the analysis's decisions with their places, words and edits.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use wavefence_asm::{ExpansionKind, InstId, Opaque};
+use wavefence_isa::Counter;
+use wavefence_text::Span;
+use wavefence_waits::{Advice, Gap, Hazard, Hint, Lapse, Purpose, Remedy, Repair, Rule, Verdict};
+
+use super::summary::counted;
+use super::{Subject, edits_of};
+use crate::{Finding, FindingKind, Label};
+
+/// Later findings have no edits of their own, since each may have to mend every numeric branch.
+const MOST_WITH_EDITS: usize = 1000;
+/// The most branches of a path, and the most macro calls, that are pointed at.
+const MOST_STEPS: usize = 6;
+
+/// What makes two findings one: a macro's line has the same fault in many expansions.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Topic<'t> {
+    span: Span,
+    counter: Option<Counter>,
+    is_hazard: bool,
+    ignored: Option<&'t str>,
+}
+
+/// The faults of one topic.
+#[derive(Default)]
+struct Group {
+    remedies: Vec<Remedy>,
+    /// The cures that must follow its wait.
+    sequel: Vec<Remedy>,
+}
+
+impl Subject<'_> {
+    /// In the order of the text.
+    pub(super) fn findings(&self, verdict: &Verdict, hints: &[Hint]) -> Vec<Finding> {
+        let program = &self.parsed.program;
+        let topic = |id, counter, is_hazard| Topic {
+            span: program.origin(id).span,
+            counter,
+            is_hazard,
+            ignored: self.ignores.reason(program, id),
+        };
+        let mut groups = BTreeMap::<Topic, Group>::new();
+        for hazard in verdict.certain.hazards.iter().chain(&verdict.possible) {
+            let group = groups.entry(topic(hazard.consumer, Some(hazard.counter), true)).or_default();
+            group.remedies.push(Remedy::Wait(hazard.clone()));
+        }
+        for &(id, lapse) in &verdict.certain.lapses {
+            let drains_for_it = |remedy: &Remedy| matches!(remedy, Remedy::Wait(it) if it.subject == wavefence_waits::Subject::Rule(Rule::Vccz));
+            let wait = groups.get_mut(&topic(id, Some(program.target.scalar_counter()), true));
+            match wait.filter(|group| lapse == Lapse::VcczCorrupt && group.remedies.iter().any(drains_for_it))
+            {
+                Some(group) => group.sequel.extend(self.editor.cure(id, lapse)),
+                None => {
+                    let group = groups.entry(topic(id, None, false)).or_default();
+                    group.remedies.push(Remedy::Cure(id, lapse));
+                    group.sequel.extend(self.editor.cure(id, lapse));
+                }
+            }
+        }
+        let mut findings = Vec::new();
+        for (topic, group) in groups {
+            let mut finding = self.of_group(&group.remedies);
+            finding.ignored = topic.ignored.map(str::to_owned);
+            if findings.len() < MOST_WITH_EDITS && topic.ignored.is_none() {
+                self.add_edits(&mut finding, &[group.remedies, group.sequel].concat());
+            }
+            findings.push(finding);
+        }
+        // A line that was not understood has its error.
+        let gaps = verdict.all.gaps.iter().filter(|gap| program.opaque(gap.0) != Some(Opaque::Unreadable));
+        let gaps: BTreeMap<Topic, (InstId, Gap)> =
+            gaps.rev().map(|&gap| (topic(gap.0, None, false), gap)).collect();
+        for (topic, (id, gap)) in gaps {
+            let finding = self.finding(FindingKind::Gap, id, gap.explain().to_owned());
+            findings.push(Finding { ignored: topic.ignored.map(str::to_owned), ..finding });
+        }
+        for hint in hints {
+            let (mut finding, remedy) = self.of_hint(hint, hints);
+            if findings.len() < MOST_WITH_EDITS {
+                self.add_edits(&mut finding, &[remedy]);
+            }
+            findings.push(finding);
+        }
+        findings.sort_by(|a, b| (&a.at.file, a.at.start).cmp(&(&b.at.file, b.at.start)));
+        findings
+    }
+
+    fn finding(&self, kind: FindingKind, id: InstId, message: String) -> Finding {
+        let at = self.locator.location(self.parsed.program.origin(id).span);
+        let mut finding = Finding {
+            kind,
+            line: at.line,
+            counter: None,
+            count: None,
+            producer_line: None,
+            register: None,
+            age: None,
+            message,
+            help: None,
+            at,
+            related: Vec::new(),
+            edits: Vec::new(),
+            ignored: None,
+        };
+        self.point_at_calls(&mut finding, id, "");
+        finding
+    }
+
+    /// The strictest of the certain faults speaks for the rest.
+    fn of_group(&self, remedies: &[Remedy]) -> Finding {
+        let rank = |remedy: &&Remedy| match remedy {
+            Remedy::Wait(hazard) => (hazard.doubt.is_some(), hazard.count),
+            _ => (false, 0),
+        };
+        let first = remedies.iter().min_by_key(rank).unwrap_or(&remedies[0]);
+        let mut finding = match first {
+            Remedy::Wait(hazard) => self.of_hazard(hazard),
+            other => {
+                self.finding(FindingKind::MissingWaitState, other.place(), other.explain(|id| self.place(id)))
+            }
+        };
+        let strictest = remedies.iter().min_by_key(|remedy| rank(remedy).1);
+        if let Some(Remedy::Wait(stricter)) = strictest.filter(|it| rank(it).1 < rank(&first).1) {
+            let why = stricter.explain(|id| self.place(id));
+            let _ = write!(
+                finding.message,
+                ". It may even need {}: {why}",
+                spelled(stricter.counter, stricter.count)
+            );
+        }
+        let mut places: Vec<_> = remedies.iter().map(Remedy::place).collect();
+        places.sort_unstable();
+        places.dedup();
+        if places.len() > 1 {
+            let others = counted(places.len() - 1, "other expansion", "other expansions");
+            let _ = write!(finding.message, " (also in {others})");
+        }
+        finding
+    }
+
+    fn of_hazard(&self, hazard: &Hazard) -> Finding {
+        let (kind, verb) = match hazard.doubt {
+            None => (FindingKind::MissingWait, "needs"),
+            Some(_) => (FindingKind::PossibleMissingWait, "may need"),
+        };
+        let why = hazard.explain(|id| self.place(id));
+        let message = format!("{verb} {}: {why}", spelled(hazard.counter, hazard.count));
+        let mut finding = Finding {
+            counter: Some(hazard.counter.name().to_owned()),
+            count: Some(hazard.count),
+            register: hazard.subject.register().map(|register| register.to_string()),
+            age: hazard.queue.map(|_| hazard.age),
+            ..self.finding(kind, hazard.consumer, message)
+        };
+        if let Some(producer) = hazard.producer {
+            self.point_at_producer(&mut finding, hazard.consumer, producer, hazard.producer_role());
+        }
+        for turn in
+            hazard.path.turns.iter().filter(|turn| Some(turn.branch) != hazard.path.loops_at).take(MOST_STEPS)
+        {
+            let message =
+                if turn.taken { "when this branch is taken" } else { "when this branch is not taken" };
+            self.point_at(&mut finding, turn.branch, message.to_owned());
+        }
+        if let Some(end) = hazard.path.loops_at {
+            self.point_at(&mut finding, end, "when the loop goes round from here".to_owned());
+        }
+        if let wavefence_waits::Subject::Barrier { later, .. } = hazard.subject {
+            self.point_at(&mut finding, later, "another wave may be here by then".to_owned());
+        }
+        finding
+    }
+
+    fn of_hint(&self, hint: &Hint, all: &[Hint]) -> (Finding, Remedy) {
+        let message = hint.explain(|id| self.place(id));
+        match hint.advice {
+            Advice::Idle { .. } => {
+                (self.finding(FindingKind::RedundantWait, hint.wait, message), Remedy::Remove(hint.wait))
+            }
+            Advice::Strict { counter, count, needed, relies_on } => {
+                let mut finding = self.finding(FindingKind::StrictWait, hint.wait, message);
+                (finding.counter, finding.count) = (Some(counter.name().to_owned()), Some(count));
+                if let Some(needed) = needed {
+                    self.point_at_producer(
+                        &mut finding,
+                        hint.wait,
+                        needed,
+                        "the newest that is needed".to_owned(),
+                    );
+                }
+                if let Some(later) = relies_on {
+                    let span = |id| self.parsed.program.origin(id).span;
+                    let first = all.partition_point(|other| span(other.wait) < span(later));
+                    let is_idle =
+                        |it: &Hint| span(it.wait) == span(later) && matches!(it.advice, Advice::Idle { .. });
+                    if all.get(first).is_some_and(is_idle) {
+                        finding.message +=
+                            ", which is then no longer redundant: follow one hint or the other";
+                    }
+                    self.point_at(&mut finding, later, "this wait completes the rest".to_owned());
+                }
+                (finding, Remedy::Loosen { wait: hint.wait, counter, count })
+            }
+        }
+    }
+
+    fn point_at(&self, finding: &mut Finding, id: InstId, message: String) {
+        finding
+            .related
+            .push(Label { at: self.locator.location(self.parsed.program.origin(id).span), message });
+    }
+
+    fn point_at_producer(&self, finding: &mut Finding, consumer: InstId, producer: InstId, role: String) {
+        let origin = |id| self.parsed.program.origin(id);
+        finding.producer_line = Some(self.locator.line(origin(producer).span.start).1);
+        let calls = std::mem::take(&mut finding.related);
+        self.point_at(finding, producer, role);
+        if origin(producer).expansion != origin(consumer).expansion {
+            self.point_at_calls(finding, producer, "that is ");
+            finding.related.retain(|label| {
+                !calls.iter().any(|call| call.at == label.at && label.message.ends_with(&call.message))
+            });
+        }
+        finding.related.extend(calls);
+    }
+
+    fn point_at_calls(&self, finding: &mut Finding, id: InstId, lead: &str) {
+        let chain = self.parsed.program.call_chain(self.parsed.program.origin(id));
+        let skipped = chain.clone().count().saturating_sub(MOST_STEPS);
+        for expansion in chain.skip(skipped) {
+            let message = match expansion.kind {
+                ExpansionKind::Macro { name } => {
+                    format!("{lead}in this call of `{}`", self.parsed.sources.text(name))
+                }
+                ExpansionKind::Repeat { trip } => format!("{lead}in repetition {}", trip + 1),
+                ExpansionKind::Include => format!("{lead}in this included file"),
+            };
+            finding.related.push(Label { at: self.locator.location(expansion.call.span), message });
+        }
+    }
+
+    fn add_edits(&self, finding: &mut Finding, remedies: &[Remedy]) {
+        let repair = self.editor.repair(remedies);
+        if repair.left.is_empty() {
+            finding.help = self.help(&repair);
+            finding.edits = edits_of(repair);
+        }
+    }
+
+    /// The changes in words.
+    fn help(&self, repair: &Repair) -> Option<String> {
+        let own = repair.changes.iter().filter(|change| matches!(change.purpose, Purpose::Remedies(_)));
+        let mut steps: Vec<String> = (own.take(MOST_STEPS))
+            .map(|change| match (self.locator.line(change.span.start).1, change.text.trim()) {
+                (line, "") => format!("remove the wait on line {line}"),
+                (line, text) if change.span.start == change.span.end => {
+                    format!("add `{text}` before line {line}")
+                }
+                (line, text) => format!("change line {line} to `{text}`"),
+            })
+            .collect();
+        let has = |purpose| repair.changes.iter().any(|change| change.purpose == purpose);
+        steps.extend(has(Purpose::Clause).then(|| "split the clause".to_owned()));
+        steps.extend(has(Purpose::Jump).then(|| "mend the numeric jumps across it".to_owned()));
+        (!steps.is_empty()).then(|| steps.join(", and "))
+    }
+}
+
+fn spelled(counter: Counter, count: u8) -> String {
+    format!("{}({count})", counter.name())
+}

@@ -1,0 +1,48 @@
+//! The result of a check in two sentences.
+
+use wavefence_asm::Program;
+
+use crate::{FindingKind, Report};
+
+pub(super) fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
+pub(super) fn of(report: &Report, program: &Program) -> String {
+    use FindingKind::*;
+    if program.is_empty() {
+        return "The text gives no instructions, so nothing was checked.".to_owned();
+    }
+    let count = |kind| report.findings.iter().filter(|it| it.kind == kind && it.ignored.is_none()).count();
+    let ignored = report.findings.iter().filter(|finding| finding.ignored.is_some()).count();
+    let faults = [
+        (count(MissingWait), "missing wait", "missing waits"),
+        (count(MissingWaitState), "missing wait state", "missing wait states"),
+        (count(PossibleMissingWait), "possibly missing wait", "possibly missing waits"),
+        (count(Gap), "gap in the analysis", "gaps in the analysis"),
+    ];
+    let others = [
+        (ignored, "ignored finding", "ignored findings"),
+        (count(RedundantWait), "redundant wait", "redundant waits"),
+        (count(StrictWait), "over-strict wait", "over-strict waits"),
+    ];
+    let list = |rows: &[(usize, &str, &str)]| {
+        let parts = rows.iter().filter(|row| row.0 > 0).map(|&(count, one, many)| counted(count, one, many));
+        parts.collect::<Vec<_>>().join(", ")
+    };
+    let mut verdict = list(&faults);
+    if verdict.is_empty() {
+        verdict += match (report.has_errors(), ignored) {
+            (true, _) => "Errors, but no missing wait,",
+            (false, 0) => "Clean: no wait is missing",
+            (false, _) => "No other wait is missing",
+        };
+    }
+    let others = Some(list(&others)).filter(|list| !list.is_empty()).map(|list| format!("; {list}"));
+    format!(
+        "{verdict} in {} for {}{}. Not checked: memory ordering between waves, and wait states.",
+        counted(program.len(), "instruction", "instructions"),
+        program.target.processor,
+        others.unwrap_or_default(),
+    )
+}
