@@ -49,7 +49,7 @@ pub struct Cfg {
 }
 
 /// Where the calling convention keeps the return address.
-const RETURN_ADDRESS: Operand = Operand::register(RegRange::new(RegFile::Sgpr, 30, 2));
+pub(crate) const RETURN_ADDRESS: Operand = Operand::register(RegRange::new(RegFile::Sgpr, 30, 2));
 
 impl Block {
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = InstId> + ExactSizeIterator + Clone + use<> {

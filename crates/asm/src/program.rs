@@ -355,6 +355,15 @@ impl Program {
         Operand::Text(self.references.len() as u32 - 1)
     }
 
+    pub(crate) fn add_expansion(&mut self, expansion: Expansion) -> ExpansionId {
+        self.expansions.push(expansion);
+        ExpansionId::new(self.expansions.len() - 1)
+    }
+
+    pub(crate) fn operand_mut(&mut self, id: InstId, index: usize) -> &mut Operand {
+        &mut self.operands[self.insts[id.index()].first_operand as usize + index]
+    }
+
     /// Makes a function of all instructions since the last one ended, and puts `name` before them.
     pub fn end_function(&mut self, name: Option<LabelId>, kind: FunctionKind) -> &mut Function {
         let start = self.functions.last().map_or(InstId(0), |function| function.end);

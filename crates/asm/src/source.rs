@@ -39,6 +39,13 @@ impl<'t> SourceMap<'t> {
         &self.files
     }
 
+    /// The file that an `.include` of this name reads. A file that was dropped on the page has no
+    /// folder, so the last part of the name is enough where no file has all of it.
+    pub fn included(&self, name: &str) -> Option<&SourceFile<'t>> {
+        let named = |name: &str| self.files.iter().find(|file| file.name == Some(name));
+        named(name).or_else(|| named(name.rsplit(['/', '\\']).next()?))
+    }
+
     pub fn file_at(&self, offset: u32) -> &SourceFile<'t> {
         &self.files[self.files.partition_point(|file| file.start <= offset) - 1]
     }

@@ -88,6 +88,19 @@ impl Processor {
         PROCESSORS[self.index()].0
     }
 
+    /// The major version, the minor one and the stepping: 9, 0 and 10 for gfx90a.
+    pub fn version(self) -> [u8; 3] {
+        let digits = &self.name()["gfx".len()..];
+        let number = |text: Option<&str>, radix| text.and_then(|text| u8::from_str_radix(text, radix).ok());
+        let mut parts = digits.split('-');
+        let (major, rest) = digits.split_at(digits.len() - 2);
+        let version = match self.is_generic() {
+            true => [number(parts.next(), 10), number(parts.next(), 10), None],
+            false => [number(Some(major), 10), number(rest.get(..1), 16), number(rest.get(1..), 16)],
+        };
+        version.map(Option::unwrap_or_default)
+    }
+
     pub fn old_names(self) -> impl Iterator<Item = &'static str> {
         OLD_NAMES.iter().filter(move |(_, current)| *current == self.name()).map(|(old, _)| *old)
     }

@@ -1,9 +1,43 @@
 //! Reads assembly text.
+//!
+//! One pass expands macros and builds the program. What needs the whole text waits for its end:
+//! operands that name later symbols, the bounds of functions, and jumps by a distance.
 
-use wavefence_isa::{Processor, Target};
-use wavefence_text::{Diagnostic, Span};
+mod arguments;
+mod conditions;
+mod cursor;
+mod declared;
+mod directives;
+mod expression;
+mod functions;
+mod instruction;
+mod jumps;
+mod kernels;
+mod labels;
+mod limits;
+mod listing;
+mod macros;
+mod mapped;
+mod modifiers;
+mod number;
+mod operand;
+mod problem;
+mod references;
+mod sections;
+mod statement;
+mod symbols;
 
-use crate::{Program, SourceMap};
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use wavefence_isa::Target;
+use wavefence_text::{Diagnostic, MAX_SOURCE_BYTES, Span};
+
+use self::cursor::Cursor;
+pub use self::declared::{declared_target, fitting_processors};
+use self::mapped::{Piece, View};
+use self::problem::{Problem, Problems};
+use crate::{ExpansionId, Origin, Program, SourceMap};
 
 /// A text, and all else that it can see.
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,36 +101,129 @@ pub struct DeclaredTarget {
 
 pub fn read<'t>(input: impl Into<Input<'t>>, target: &Target) -> Parsed<'t> {
     let input = input.into();
-    Parsed {
-        program: Program::new(*target),
-        sources: SourceMap::new(input.text, input.includes),
-        dialect: Dialect::Source,
-        diagnostics: vec![refusal(Span::default())],
-        needs: Vec::new(),
-        is_whole: false,
+    let sources = SourceMap::new(input.text, input.includes);
+    let mut reader = Reader::new(&sources, Program::new(*target));
+    for &(name, value) in input.symbols {
+        reader.symbols.set(name, value);
     }
+    reader.read_all();
+    reader.find_functions();
+    let Reader { program, dialect, problems: Problems { diagnostics, needs, is_partial, .. }, .. } = reader;
+    Parsed { program, sources, dialect, diagnostics, needs, is_whole: !is_partial }
 }
 
 /// Appends inline assembly, with its operands filled in, to a program under construction. Every
 /// instruction and every diagnostic gets `span`. Labels and macros are the snippet's own.
-pub fn read_inline(_program: &mut Program, _text: &str, span: Span) -> Vec<Diagnostic> {
-    vec![refusal(span)]
-}
-
-pub fn declared_target(_text: &str) -> Option<DeclaredTarget> {
-    None
-}
-
-/// The processors on which the text reads best, for a text that names none. Oldest first.
-pub fn fitting_processors<'t>(_input: impl Into<Input<'t>>) -> Vec<Processor> {
-    Vec::new()
+pub fn read_inline(program: &mut Program, text: &str, span: Span) -> Vec<Diagnostic> {
+    let sources = SourceMap::new(text, &[]);
+    let (first, jumps, expansions) = (program.len(), program.numeric_jumps.len(), program.expansions.len());
+    let mut reader = Reader::new(&sources, std::mem::replace(program, Program::new(program.target)));
+    reader.is_inline = true;
+    reader.read_all();
+    *program = reader.program;
+    program.insts[first..].iter_mut().for_each(|inst| inst.origin = span.into());
+    program.numeric_jumps.truncate(jumps);
+    program.expansions.truncate(expansions);
+    let moved = |diagnostic| Diagnostic { span, related: Vec::new(), ..diagnostic };
+    reader.problems.diagnostics.into_iter().map(moved).collect()
 }
 
 /// The value of a symbol as a user gives it: `12`, `-1`, `0x10`.
 pub fn integer(text: &str) -> Option<i64> {
-    text.trim().parse().ok()
+    let mut cursor = Cursor::over(text.trim());
+    let is_negative = cursor.take(b'-');
+    match cursor.number() {
+        Ok(number::Number::Integer(value)) if cursor.is_done() => {
+            Some(if is_negative { value.wrapping_neg() } else { value })
+        }
+        _ => None,
+    }
 }
 
-fn refusal(span: Span) -> Diagnostic {
-    Diagnostic::error(span, "this build cannot read assembly")
+struct Reader<'s> {
+    sources: &'s SourceMap<'s>,
+    program: Program,
+    /// The program's target, in the wave size that the last instructions have asked for.
+    target: Target,
+    dialect: Dialect,
+    /// Whether the text is a snippet in a function that a compiler is writing.
+    is_inline: bool,
+    problems: Problems,
+    stop: Option<Stop>,
+
+    symbols: symbols::Symbols,
+    labels: labels::Labels,
+    sections: sections::Sections,
+    kernels: kernels::Kernels,
+    bounds: functions::Bounds,
+    jumps: jumps::Jumps,
+    /// Operands and data whose values have to wait for the end of the text.
+    pending: Vec<references::Pending>,
+
+    conditions: conditions::Conditions,
+    macros: FxHashMap<Box<str>, Rc<macros::Macro>>,
+    /// Whether `.altmacro` holds.
+    alternate_macros: bool,
+    macro_calls: u32,
+    expanded_bytes: usize,
+    expansion: Option<ExpansionId>,
+    /// How many macros, repeats and includes are being read.
+    nesting: usize,
+    /// The same without the includes.
+    open_bodies: usize,
+}
+
+/// Why no further statement is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stop {
+    ExitMacro,
+    End,
+}
+
+impl<'s> Reader<'s> {
+    fn new(sources: &'s SourceMap<'s>, program: Program) -> Reader<'s> {
+        Reader {
+            sources,
+            target: program.target,
+            labels: labels::Labels::new(&program),
+            program,
+            dialect: Dialect::Source,
+            is_inline: false,
+            problems: Problems::default(),
+            stop: None,
+            symbols: Default::default(),
+            sections: Default::default(),
+            kernels: Default::default(),
+            bounds: Default::default(),
+            jumps: Default::default(),
+            pending: Vec::new(),
+            conditions: Default::default(),
+            macros: FxHashMap::default(),
+            alternate_macros: false,
+            macro_calls: 0,
+            expanded_bytes: 0,
+            expansion: None,
+            nesting: 0,
+            open_bodies: 0,
+        }
+    }
+
+    fn read_all(&mut self) {
+        let files = self.sources.files();
+        if files.iter().map(|file| file.text.len()).sum::<usize>() > MAX_SOURCE_BYTES {
+            let message = format!("the text is longer than the limit of {} MiB", MAX_SOURCE_BYTES >> 20);
+            return self.report(Problem::new(Span::default(), message).fatal());
+        }
+        let text = files[0].text;
+        self.dialect = listing::dialect_of(text);
+        self.statements(View { text, pieces: &Piece::FIRST_FILE });
+        self.report_open_blocks();
+        self.resolve_pending();
+        self.resolve_jumps();
+    }
+
+    #[inline]
+    fn origin(&self, span: Span) -> Origin {
+        Origin { span, expansion: self.expansion }
+    }
 }

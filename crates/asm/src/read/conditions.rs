@@ -1,0 +1,162 @@
+//! `.if` and its family.
+
+use wavefence_text::{Span, is_blank};
+
+use super::Reader;
+use super::cursor::Cursor;
+use super::problem::{Parse, Problem};
+use super::symbols::SymbolId;
+
+#[derive(Clone, Copy)]
+pub(super) enum Conditional {
+    If(Test),
+    ElseIf,
+    Else,
+    EndIf,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Test {
+    Value(fn(&i64, &i64) -> bool),
+    Defined(bool),
+    Blank(bool),
+    SameText(bool),
+    SameString(bool),
+}
+
+/// The conditionals that are open, outermost first.
+#[derive(Default)]
+pub(super) struct Conditions {
+    open: Vec<Condition>,
+    /// The first conditional that switched an instruction off.
+    pub first_over_code: Option<Span>,
+}
+
+struct Condition {
+    span: Span,
+    state: State,
+    has_else: bool,
+    /// The symbol that `.ifdef` or `.ifndef` found to be undefined.
+    lacking: Option<SymbolId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Reading,
+    /// No branch was taken yet.
+    Seeking,
+    /// No further branch is taken.
+    Done,
+}
+
+impl Conditional {
+    /// `name` is in lower case.
+    pub fn named(name: &str) -> Option<Conditional> {
+        Some(Conditional::If(match name {
+            ".elseif" => return Some(Conditional::ElseIf),
+            ".else" => return Some(Conditional::Else),
+            ".endif" => return Some(Conditional::EndIf),
+            ".if" | ".ifne" => Test::Value(i64::ne),
+            ".ifeq" => Test::Value(i64::eq),
+            ".ifge" => Test::Value(i64::ge),
+            ".ifgt" => Test::Value(i64::gt),
+            ".ifle" => Test::Value(i64::le),
+            ".iflt" => Test::Value(i64::lt),
+            ".ifdef" => Test::Defined(true),
+            ".ifndef" | ".ifnotdef" => Test::Defined(false),
+            ".ifb" => Test::Blank(true),
+            ".ifnb" => Test::Blank(false),
+            ".ifc" => Test::SameText(true),
+            ".ifnc" => Test::SameText(false),
+            ".ifeqs" => Test::SameString(true),
+            ".ifnes" => Test::SameString(false),
+            _ => return None,
+        }))
+    }
+}
+
+impl Conditions {
+    #[inline]
+    pub fn are_skipping(&self) -> bool {
+        self.open.last().is_some_and(|condition| condition.state != State::Reading)
+    }
+
+    pub fn depth(&self) -> usize {
+        self.open.len()
+    }
+
+    pub fn unwind(&mut self, depth: usize) {
+        self.open.truncate(depth);
+    }
+
+    pub fn innermost(&self) -> Option<Span> {
+        self.open.last().map(|condition| condition.span)
+    }
+
+    /// The symbol whose absence led into the branch that is being read.
+    pub fn lacking_symbol(&self) -> Option<SymbolId> {
+        self.open.last()?.lacking
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn conditional(&mut self, cursor: &mut Cursor, start: usize, which: Conditional) -> Parse<()> {
+        let span = cursor.span_since(start);
+        if let Conditional::If(test) = which {
+            let is_skipped = self.conditions.are_skipping();
+            self.conditions.open.push(Condition { span, state: State::Done, has_else: false, lacking: None });
+            return self.decide(cursor, (!is_skipped).then_some(test));
+        }
+        let Some(condition) = self.conditions.open.last_mut() else {
+            return Err(Problem::new(span, "there is no `.if` for this"));
+        };
+        if let Conditional::EndIf = which {
+            self.conditions.open.pop();
+            return Ok(());
+        }
+        let is_seeking = std::mem::replace(&mut condition.state, State::Done) == State::Seeking;
+        if condition.has_else {
+            return Err(Problem::new(span, "this follows the `.else` of its `.if`"));
+        }
+        if let Conditional::ElseIf = which {
+            return self.decide(cursor, is_seeking.then_some(Test::Value(i64::ne)));
+        }
+        condition.has_else = true;
+        condition.state = if is_seeking { State::Reading } else { State::Done };
+        Ok(())
+    }
+
+    /// Where the test cannot be made, no branch of the conditional is read.
+    fn decide(&mut self, cursor: &mut Cursor, test: Option<Test>) -> Parse<()> {
+        let Some(test) = test else {
+            cursor.rest_of_statement();
+            return Ok(());
+        };
+        let mut lacking = None;
+        let holds = match test {
+            Test::Value(compare) => compare(&self.constant(cursor)?, &0),
+            Test::Defined(wanted) => {
+                let symbol = self.symbol(cursor.name()?);
+                lacking = (!self.symbols[symbol].is_defined()).then_some(symbol);
+                lacking.is_none() == wanted
+            }
+            Test::Blank(wanted) => cursor.rest_of_statement().is_empty() == wanted,
+            Test::SameText(wanted) => {
+                let text = cursor.rest_of_statement();
+                let (left, right) = text.split_once(',').ok_or_else(|| cursor.expected("`,`"))?;
+                (left.trim_matches(is_blank) == right.trim_matches(is_blank)) == wanted
+            }
+            Test::SameString(wanted) => {
+                let left = cursor.string()?;
+                cursor.expect(b',')?;
+                (left == cursor.string()?) == wanted
+            }
+        };
+        cursor.expect_statement_end()?;
+        if let Some(condition) = self.conditions.open.last_mut() {
+            condition.state = if holds { State::Reading } else { State::Seeking };
+            condition.lacking = lacking;
+        }
+        Ok(())
+    }
+}

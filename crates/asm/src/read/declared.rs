@@ -1,0 +1,96 @@
+//! The target that a text names, and the targets that it fits.
+
+use wavefence_isa::{Os, Processor, Target};
+use wavefence_text::Span;
+
+use super::cursor::Cursor;
+use super::{DeclaredTarget, Input, read};
+
+/// Where a text may name its target, most telling first: the words, and what to call them.
+const PLACES: [(&str, &str); 7] = [
+    (".amdgcn_target", ".amdgcn_target"),
+    (".amd_amdgpu_isa", ".amd_amdgpu_isa"),
+    (".hsa_code_object_isa", ".hsa_code_object_isa"),
+    ("amdhsa.target:", "amdhsa.target"),
+    (".gpu", ".gpu"),
+    ("asic(", "asic"),
+    ("amd_machine_version_major", ".amd_kernel_code_t"),
+];
+
+pub fn declared_target(text: &str) -> Option<DeclaredTarget> {
+    PLACES.iter().find_map(|&(words, origin)| {
+        let starts_line = |&at: &usize| {
+            text[..at]
+                .chars()
+                .rev()
+                .find(|&c| c == '\n' || !wavefence_text::is_blank(c))
+                .is_none_or(|c| c == '\n')
+        };
+        memchr::memmem::find_iter(text.as_bytes(), words).filter(starts_line).find_map(|at| {
+            let mut cursor = Cursor::over(text);
+            cursor.at = at + words.len();
+            let (mcpu, mtriple) = match origin {
+                ".hsa_code_object_isa" | ".amd_kernel_code_t" => {
+                    (by_version(&mut cursor)?.name().into(), None)
+                }
+                ".gpu" | "asic" => (by_product(cursor.name().ok()?)?.name().into(), None),
+                _ => target_id(
+                    cursor
+                        .rest_of_statement()
+                        .trim_matches(|c: char| !c.is_ascii_graphic() || c == '"' || c == '\''),
+                )?,
+            };
+            Some(DeclaredTarget { mcpu, mtriple, origin, span: Span::new(at, cursor.at) })
+        })
+    })
+}
+
+/// Splits `amdgcn-amd-amdhsa--gfx90a:xnack-`. Code object v3 wrote `gfx906+xnack+sram-ecc`.
+fn target_id(id: &str) -> Option<(String, Option<String>)> {
+    let parts: Vec<&str> = id.splitn(5, '-').collect();
+    let [architecture, vendor, system, _, processor] = parts[..] else { return None };
+    // A macro's parameter says nothing yet.
+    if processor.is_empty() || processor.contains('\\') {
+        return None;
+    }
+    let mcpu = match processor.split_once('+').filter(|_| !processor.contains(':')) {
+        Some((name, features)) if features.contains("xnack") => format!("{name}:xnack+"),
+        Some((name, _)) => name.into(),
+        None => processor.into(),
+    };
+    Some((mcpu, Some(format!("{architecture}-{vendor}-{system}"))))
+}
+
+/// Reads three numbers, with commas or the keys of a header between them.
+fn by_version(cursor: &mut Cursor) -> Option<Processor> {
+    let mut version = [0; 3];
+    for part in &mut version {
+        if cursor.eat(b'\n') || cursor.eat(b'\r') {
+            cursor.take(b'\n');
+            cursor.name().ok().filter(|key| key.starts_with("amd_machine_version_"))?;
+        }
+        let _ = cursor.eat(b',') || cursor.eat(b'=');
+        cursor.skip_blanks();
+        *part = cursor.small_decimal()?.try_into().ok()?;
+    }
+    Processor::all().find(|processor| processor.version() == version)
+}
+
+fn by_product(name: &str) -> Option<Processor> {
+    Processor::named(name)
+}
+
+/// The processors on which the text reads best, for a text that names none. Oldest first.
+pub fn fitting_processors<'t>(input: impl Into<Input<'t>>) -> Vec<Processor> {
+    let input = input.into();
+    let errors = |processor| {
+        let parsed = read(input, &Target::new(processor, Os::Hsa));
+        (!parsed.is_whole, parsed.diagnostics.iter().filter(|found| found.is_error()).count())
+    };
+    let scores: Vec<_> = Processor::all()
+        .filter(|processor| !processor.is_generic())
+        .map(|processor| (errors(processor), processor))
+        .collect();
+    let best = scores.iter().map(|score| score.0).min();
+    scores.into_iter().filter(|score| Some(score.0) == best).map(|score| score.1).collect()
+}

@@ -1,0 +1,198 @@
+//! Cuts the instructions into functions, and tells what kind each is and in which modes it runs.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+use wavefence_isa::{Class, Feature, Flow, Operand, Suffix, Target, select};
+
+use super::Reader;
+use super::instruction::in_other_wave_size;
+use super::problem::Problem;
+use super::symbols::{Declared, SymbolId};
+use crate::flow::RETURN_ADDRESS;
+use crate::{DescriptorField, Function, FunctionKind, InstId, LabelId, Program, Reference};
+
+#[derive(Default)]
+pub(super) struct Bounds {
+    /// Where the text says that a function ends.
+    ends: Vec<InstId>,
+    /// The instructions that fit only in the other wave size than the one before them.
+    pub wave_size_changes: Vec<InstId>,
+}
+
+impl Program {
+    /// Whether control can get to an instruction from the one before it.
+    pub(super) fn falls_into(&self, id: InstId) -> bool {
+        let stops =
+            |form: wavefence_isa::Form| matches!(form.flow(), Flow::End | Flow::Branch | Flow::IndirectJump);
+        id.0 > 0 && !self.form(InstId(id.0 - 1)).is_some_and(stops)
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn end_function(&mut self) {
+        self.bounds.ends.push(self.program.end());
+    }
+
+    /// `.size`, which ends a function only where it follows that function's code.
+    pub(super) fn end_function_named(&mut self, name: &str) {
+        let start = self.symbols.find(name).and_then(|id| self.program.position(self.symbols[id].label?));
+        let last_end = self.bounds.ends.last().copied().unwrap_or_default();
+        if start.is_some_and(|start| (last_end..self.program.end()).contains(&start)) {
+            self.end_function();
+        }
+    }
+
+    pub(super) fn is_after_function(&self) -> bool {
+        self.bounds.ends.last() == Some(&self.program.end())
+    }
+
+    pub(super) fn find_functions(&mut self) {
+        let starts = self.function_starts();
+        let ends = starts.keys().skip(1).copied().chain([self.program.end()]);
+        for ((&start, &name), end) in starts.iter().zip(ends) {
+            let declared = name.map_or(Declared::Nothing, |name| self.symbols[name].declared);
+            let descriptor = self.take_descriptor(name, start);
+            let name = name.and_then(|name| self.symbols[name].label);
+            let mut function = Function {
+                name,
+                kind: FunctionKind::Kernel,
+                start,
+                end,
+                target: self.program.target,
+                descriptor,
+            };
+            if function.descriptor.is_none() && declared != Declared::Kernel {
+                function.kind = kind_by_code(&self.program, &function, declared);
+            }
+            self.settle_modes(&mut function);
+            self.program.functions.push(function);
+        }
+    }
+
+    /// The first instruction of each function, with its name.
+    fn function_starts(&self) -> BTreeMap<InstId, Option<SymbolId>> {
+        let program = &self.program;
+        let unnamed = self.bounds.ends.iter().chain(self.kernels.headers.keys()).chain(&[InstId(0)]);
+        let mut starts: BTreeMap<_, _> = unnamed.map(|&start| (start, None)).collect();
+        let mut named: Vec<_> = (self.symbols.iter())
+            .filter(|(_, symbol)| {
+                symbol.declared >= Declared::Function
+                    || !(symbol.name.is_empty() || symbol.name.starts_with(".L"))
+            })
+            .filter_map(|(id, symbol)| {
+                Some((program.position(symbol.label?)?, symbol.declared, symbol.label?, id))
+            })
+            .collect();
+        // Of two names for one place, an empty function has the first.
+        named.sort_unstable_by_key(|&(start, declared, label, _)| {
+            (start, std::cmp::Reverse((declared, label)))
+        });
+        named.dedup_by_key(|row| row.0);
+        let used = if named.iter().any(|row| row.1 < Declared::Function) {
+            self.used_labels()
+        } else {
+            FxHashSet::default()
+        };
+        for (start, declared, label, id) in named {
+            // With no directives to go by, a function starts at a name that no code leads to.
+            let is_in_declared = || {
+                let outer = starts.range(..start).next_back().and_then(|(_, name)| *name);
+                outer.is_some_and(|outer: SymbolId| self.symbols[outer].declared >= Declared::Function)
+            };
+            let stands_alone = || {
+                !program.falls_into(start)
+                    && !used.contains(&label)
+                    && start < program.end()
+                    && program.form(start).is_some()
+                    && (declared == Declared::Global || !is_in_declared())
+            };
+            if declared >= Declared::Function || starts.contains_key(&start) || stands_alone() {
+                starts.insert(start, Some(id));
+            }
+        }
+        starts.remove(&program.end());
+        starts
+    }
+
+    fn used_labels(&self) -> FxHashSet<LabelId> {
+        let program = &self.program;
+        let jumped = self
+            .jumps
+            .all
+            .iter()
+            .filter(|&&id| program.form(id).is_some_and(|form| form.flow() != Flow::Call));
+        let named = program.references.iter().filter_map(|reference| match *reference {
+            Reference::Symbol { label, relocation: crate::Relocation::Plain, .. }
+            | Reference::Distance { to: label, .. } => Some(label),
+            _ => None,
+        });
+        jumped.filter_map(|&id| program.destination(id)).chain(named).collect()
+    }
+
+    /// The descriptor has the last word on a function's modes, then the options, then its code.
+    fn settle_modes(&mut self, function: &mut Function) {
+        let given = self.program.target;
+        let field = |field| {
+            function.descriptor.as_ref().and_then(|descriptor| descriptor.get(field)).map(|value| value != 0)
+        };
+        let modes = [
+            (field(DescriptorField::TgSplit), Feature::Tgsplit),
+            (field(DescriptorField::WorkgroupProcessorMode).map(|on| !on), Feature::Cumode),
+            (field(DescriptorField::WavefrontSize32), Feature::Wavefrontsize32),
+        ];
+        let is_stated = modes[2].0.is_some()
+            || given.choice(Feature::Wavefrontsize32).or(given.choice(Feature::Wavefrontsize64)).is_some();
+        for (on, feature) in modes {
+            if let Some(on) = on.filter(|&on| on != function.target.has(feature)) {
+                // A mode that the processor lacks means nothing to it.
+                let _ = function.target.apply(&format!("{}{}", if on { '+' } else { '-' }, feature.name()));
+            }
+        }
+        let changes = |end| self.bounds.wave_size_changes.partition_point(|&change| change < end);
+        let (before, after) = (changes(function.start), changes(function.end));
+        let ends_in_other = after % 2 == 1;
+        if !is_stated {
+            function.target =
+                in_other_wave_size(&function.target).filter(|_| ends_in_other).unwrap_or(function.target);
+        } else if before != after || ends_in_other != (function.target.wave_size() != given.wave_size()) {
+            function.ids().for_each(|id| self.hold_to_wave_size(id, &function.target));
+        }
+    }
+
+    fn hold_to_wave_size(&mut self, id: InstId, target: &Target) {
+        let Some(inst) = self.program.instruction(id) else { return };
+        if let Err(mismatch) = select(inst.form.opcode(), Suffix::None, inst.operands, inst.modifiers, target)
+        {
+            let origin = self.program.origin(id);
+            self.report_in(origin, Problem::new(origin.span, mismatch.message));
+        }
+    }
+}
+
+/// The kind of a function that has no descriptor.
+fn kind_by_code(program: &Program, function: &Function, declared: Declared) -> FunctionKind {
+    if function.name.is_none() {
+        return FunctionKind::Fragment;
+    }
+    let (mut ends, mut jumps_out, mut returns) = (false, false, false);
+    for id in function.ids() {
+        let Some(form) = program.form(id) else { continue };
+        ends |= form.flow() == Flow::End;
+        if form.flow() == Flow::IndirectJump {
+            jumps_out = true;
+            let operands: &[Operand] = program.instruction(id).map_or(&[], |jump| jump.operands);
+            returns |= operands == [RETURN_ADDRESS] && program.destination(id).is_none();
+        }
+    }
+    // A function that ends in a tail call is told by the wait at its entry.
+    let waits_first = program.form(function.start).is_some_and(|form| form.is(Class::Wait));
+    match declared {
+        _ if (returns && (!ends || waits_first)) || (jumps_out && waits_first && !ends) => {
+            FunctionKind::Callable
+        }
+        Declared::Function if ends && program.target.os == wavefence_isa::Os::Hsa => FunctionKind::Kernel,
+        Declared::Function => FunctionKind::Shader,
+        _ => FunctionKind::Fragment,
+    }
+}

@@ -1,0 +1,315 @@
+//! Finds where jumps go that name no label: branches by a number, and jumps through registers
+//! whose address is built from the program counter.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use wavefence_isa::{Flow, Form, Opcode, Operand, RegRange, Role};
+use wavefence_text::Span;
+
+use super::Reader;
+use super::cursor::Cursor;
+use super::instruction::Line;
+use super::problem::Problem;
+use super::symbols::{SymbolId, Value};
+use crate::{InstId, LabelId, Layout, NumericJump, Reference};
+
+const GET_PC: [Opcode; 2] = [Opcode::known("s_getpc_b64"), Opcode::known("s_get_pc_i64")];
+const ADD_PC: Opcode = Opcode::known("s_add_pc_i64");
+
+/// How many instructions after `s_getpc_b64` its address is followed for.
+const REACH: u32 = 64;
+
+#[derive(Default)]
+pub(super) struct Jumps {
+    /// Every instruction that may not go on to the next.
+    pub all: Vec<InstId>,
+    /// Branches to an expression such as `label+8`.
+    pub computed: Vec<(InstId, Value)>,
+    get_pcs: Vec<InstId>,
+    watched_until: InstId,
+    /// Where the numbers were written that may be distances, by instruction and operand.
+    numbers: FxHashMap<(InstId, usize), Span>,
+}
+
+/// The low half of an address, or of a distance that is to be added to one.
+#[derive(Clone, Copy, Default)]
+struct Distance {
+    /// From the end of `s_getpc_b64`, if `has_pc`. Unknown for a symbol that lies elsewhere.
+    bytes: Option<i64>,
+    has_pc: bool,
+    label: Option<LabelId>,
+    /// The greatest number in it, with its place and whether it is subtracted.
+    number: Option<(i64, InstId, usize, bool)>,
+}
+
+impl Distance {
+    fn negated(self) -> Distance {
+        let number = self.number.map(|(value, id, index, is_subtracted)| (value, id, index, !is_subtracted));
+        Distance { bytes: self.bytes.map(i64::wrapping_neg), number, ..self }
+    }
+
+    fn plus(self, other: Distance) -> Option<Distance> {
+        let is_sound = !(self.has_pc && other.has_pc) && self.label.and(other.label).is_none();
+        is_sound.then(|| Distance {
+            bytes: self.bytes.zip(other.bytes).map(|(left, right)| left.wrapping_add(right)),
+            has_pc: self.has_pc || other.has_pc,
+            label: self.label.or(other.label),
+            number: other.number.into_iter().chain(self.number).max_by_key(|number| number.0.unsigned_abs()),
+        })
+    }
+}
+
+type Registers = SmallVec<[(RegRange, Distance); 4]>;
+
+impl Jumps {
+    #[inline]
+    pub fn is_watching(&self, form: Form, id: InstId) -> bool {
+        id < self.watched_until || GET_PC.contains(&form.opcode())
+    }
+
+    pub fn note_number(&mut self, id: InstId, index: usize, span: Span) {
+        self.numbers.insert((id, index), span);
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn note_jump(&mut self, cursor: &Cursor, id: InstId, form: Form, line: &Line) {
+        if GET_PC.contains(&form.opcode()) {
+            self.jumps.get_pcs.push(id);
+            self.jumps.watched_until = InstId(id.0 + REACH);
+        } else if form.flow() != Flow::Next {
+            self.jumps.all.push(id);
+        }
+        for (index, _) in
+            line.operands().iter().enumerate().filter(|(_, operand)| operand.as_integer().is_some())
+        {
+            self.jumps.note_number(id, index, line.span_of(cursor, index));
+        }
+    }
+
+    pub(super) fn resolve_jumps(&mut self) {
+        let program = &self.program;
+        let open: Vec<InstId> = (self.jumps.all.iter().copied())
+            .filter(|&id| {
+                program.destination(id).is_none()
+                    && program.form(id).is_some_and(|form| form.flow() != Flow::End)
+            })
+            .collect();
+        let has_distance = |&id: &InstId| {
+            program
+                .instruction(id)
+                .is_some_and(|jump| jump.operands.last().is_some_and(|last| last.as_register().is_none()))
+        };
+        if open.is_empty() || (self.jumps.get_pcs.is_empty() && !open.iter().any(has_distance)) {
+            return;
+        }
+        let layout = self.listed_layout();
+        for (id, value) in std::mem::take(&mut self.jumps.computed) {
+            self.resolve_computed(&layout, id, value);
+        }
+        for id in open {
+            self.resolve_direct(&layout, id);
+        }
+        let mut entries = FxHashMap::default();
+        for &id in &self.jumps.all {
+            if let Some(to) = self.program.destination(id).and_then(|label| self.program.position(label)) {
+                *entries.entry(to).or_insert(0) += 1;
+            }
+        }
+        for from in std::mem::take(&mut self.jumps.get_pcs) {
+            self.follow_address(&layout, &entries, from);
+        }
+        self.program.numeric_jumps.sort_by_key(|jump| jump.inst);
+        self.program.numeric_jumps.dedup_by_key(|jump| jump.inst);
+    }
+
+    fn label_at(&mut self, to: InstId) -> LabelId {
+        let label = self.program.add_label("");
+        self.program.set_place(label, crate::Place::Code(to));
+        label
+    }
+
+    /// A branch to `label+8` or to `.+8`.
+    fn resolve_computed(&mut self, layout: &Layout, id: InstId, value: Value) {
+        let address = |symbol: SymbolId| {
+            Some(layout.address(self.program.position(self.symbols[symbol].label?)?) as i64)
+        };
+        let to =
+            self.symbols.evaluate_with(value, &address).ok().and_then(|to| layout.instruction_at(to as u64));
+        let is_address = match self.program.instruction(id).and_then(|jump| jump.operands.last()) {
+            Some(&Operand::Text(index)) => matches!(self.program.reference(index), Reference::Symbol { .. }),
+            _ => false,
+        };
+        if let Some(to) = to.filter(|_| is_address) {
+            let label = self.label_at(to);
+            self.program.set_destination(id, label);
+        }
+    }
+
+    /// A branch by a number of words, or `s_add_pc_i64`.
+    fn resolve_direct(&mut self, layout: &Layout, id: InstId) {
+        let Some(jump) = self.program.instruction(id) else { return };
+        let Some(index) = jump.operands.len().checked_sub(1) else { return };
+        if jump.form.opcode() == ADD_PC {
+            if let Some(distance) = self.distance_of(layout, &Registers::new(), id, index) {
+                self.arrive(layout, id, id, distance);
+            }
+            return;
+        }
+        let Some(words) =
+            jump.operands[index].as_integer().filter(|_| jump.form.slots()[index].role == Role::BranchTarget)
+        else {
+            return;
+        };
+        let value = i64::from(words as i16);
+        let assembled = self.reached(layout, id, value * 4);
+        let listed = self.listed_destination(layout, id, value);
+        let span = self.jumps.numbers.get(&(id, index)).copied().unwrap_or_default();
+        if listed.is_some() && listed != assembled {
+            let problem = Problem::new(span, "lines were added since this was listed, so this number is out of date")
+                .help("the branch is followed to the address that the listing gives; use a label before you assemble it");
+            self.report_in(self.program.origin(id), problem.warning());
+        }
+        if let Some(to) = listed.or(assembled) {
+            *self.program.operand_mut(id, index) = self.label_at(to).operand();
+            self.program.numeric_jumps.push(NumericJump { inst: id, span, value, unit: 4, from: id, to });
+        }
+    }
+
+    /// The instruction that lies so many bytes from the end of `from`.
+    fn reached(&self, layout: &Layout, from: InstId, bytes: i64) -> Option<InstId> {
+        let end = layout.address(from) + u64::from(self.program.size(from)?);
+        layout.instruction_at(end.checked_add_signed(bytes)?)
+    }
+
+    /// Follows what is computed from one `s_getpc_b64`, along the paths that no other joins.
+    fn follow_address(&mut self, layout: &Layout, entries: &FxHashMap<InstId, u32>, from: InstId) {
+        let Some(pair) = self.program.instruction(from).and_then(|inst| inst.operands[0].as_register())
+        else {
+            return;
+        };
+        let pc = Distance { bytes: Some(0), has_pc: true, ..Distance::default() };
+        let mut paths = vec![(from.next(), Registers::from_slice(&[(low_half(pair), pc)]))];
+        for _ in 0..REACH {
+            let Some((id, mut registers)) = paths.pop() else { return };
+            let Some(inst) = (id < self.program.end()).then(|| self.program.instruction(id)).flatten() else {
+                continue;
+            };
+            let (flow, last) = (inst.form.flow(), inst.operands.len().saturating_sub(1));
+            if matches!(flow, Flow::IndirectJump | Flow::Call) {
+                let is_through_registers =
+                    inst.operands.last().is_some_and(|last| last.as_register().is_some());
+                if is_through_registers
+                    && let Some(distance) =
+                        self.distance_of(layout, &registers, id, last).filter(|distance| distance.has_pc)
+                {
+                    self.arrive(layout, from, id, distance);
+                }
+                continue;
+            }
+            let taken = self.program.destination(id).and_then(|label| self.program.position(label));
+            if let Some(to) = taken.filter(|&to| entries.get(&to) == Some(&1) && !self.program.falls_into(to))
+            {
+                paths.push((to, registers.clone()));
+            }
+            self.execute(layout, &mut registers, id);
+            if self.program.falls_into(id.next())
+                && !entries.contains_key(&id.next())
+                && !registers.is_empty()
+            {
+                paths.push((id.next(), registers));
+            }
+        }
+    }
+
+    fn execute(&self, layout: &Layout, registers: &mut Registers, id: InstId) {
+        let Some(inst) = self.program.instruction(id) else { return };
+        let source = |index| self.distance_of(layout, registers, id, index);
+        let name = inst.form.opcode().name();
+        let result = match name {
+            "s_add_u32" | "s_add_i32" | "s_add_co_u32" | "s_add_co_i32" | "s_add_nc_u64" => {
+                source(1).zip(source(2)).and_then(|(left, right)| left.plus(right))
+            }
+            "s_sub_u32" | "s_sub_i32" | "s_sub_co_u32" | "s_sub_co_i32" | "s_sub_nc_u64" => source(1)
+                .zip(source(2).filter(|right| !right.has_pc))
+                .and_then(|(left, right)| left.plus(right.negated())),
+            "s_mov_b32" | "s_mov_b64" => source(1),
+            // Generators take the absolute value on the path where the distance is negative.
+            "s_abs_i32" => source(1).filter(|value| !value.has_pc).map(Distance::negated),
+            // These finish the high half, which is the same for all code in one text.
+            "s_addc_u32" | "s_subb_u32" | "s_add_co_ci_u32" | "s_sub_co_ci_u32" | "s_sext_i32_i16" => {
+                return registers.retain(|held| Some(held.0) != inst.operands[0].as_register());
+            }
+            _ => None,
+        };
+        for (_, operand) in
+            inst.form.slots().iter().zip(inst.operands).filter(|(slot, _)| slot.access.writes())
+        {
+            let Some(written) = operand.as_register() else { continue };
+            registers.retain(|(held, value)| {
+                !written.overlaps(RegRange { len: 1 + u8::from(value.has_pc), ..*held })
+            });
+            registers.extend(result.map(|result| (low_half(written), result)));
+        }
+    }
+
+    fn distance_of(
+        &self,
+        layout: &Layout,
+        registers: &Registers,
+        id: InstId,
+        index: usize,
+    ) -> Option<Distance> {
+        let inst = self.program.instruction(id)?;
+        match inst.operands[index] {
+            Operand::Register { range, .. } => {
+                registers.iter().find(|held| held.0 == low_half(range)).map(|held| held.1)
+            }
+            Operand::Integer { value, .. } => {
+                let value = i64::from(value as i32);
+                Some(Distance {
+                    bytes: Some(value),
+                    number: Some((value, id, index, false)),
+                    ..Distance::default()
+                })
+            }
+            Operand::Text(reference) => {
+                let reference = self.program.reference(reference);
+                let (Reference::Symbol { label, .. } | Reference::Distance { to: label, .. }) = *reference
+                else {
+                    return None;
+                };
+                let bytes =
+                    layout.value(&self.program, id, reference, 0).map(|value| i64::from(value as i32));
+                Some(Distance { bytes, label: Some(label), ..Distance::default() })
+            }
+            _ => None,
+        }
+    }
+
+    /// Records where `jump` goes, given its distance from the end of `from`.
+    fn arrive(&mut self, layout: &Layout, from: InstId, jump: InstId, distance: Distance) {
+        let to = distance.bytes.and_then(|bytes| self.reached(layout, from, bytes));
+        let label = match (distance.label, to) {
+            (Some(label), _)
+                if distance.bytes.is_none() || (to.is_some() && to == self.program.position(label)) =>
+            {
+                label
+            }
+            (_, Some(to)) => self.label_at(to),
+            (_, None) => return,
+        };
+        self.program.set_destination(jump, label);
+        if let (None, Some(to), Some((value, inst, index, is_subtracted))) =
+            (distance.label, to, distance.number)
+            && let Some(&span) = self.jumps.numbers.get(&(inst, index))
+        {
+            let unit = if is_subtracted { -1 } else { 1 };
+            self.program.numeric_jumps.push(NumericJump { inst, span, value, unit, from, to });
+        }
+    }
+}
+
+fn low_half(range: RegRange) -> RegRange {
+    RegRange { len: 1, ..range }
+}

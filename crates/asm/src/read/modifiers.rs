@@ -1,0 +1,165 @@
+//! `offset:16 glc`, and the immediates that are written as calls: `vmcnt(0)`, `hwreg(HW_REG_MODE)`.
+
+use smallvec::SmallVec;
+use wavefence_isa::{Modifier, ModifierSyntax, Opcode, Packer};
+
+use super::Reader;
+use super::cursor::{Cursor, quoted};
+use super::directives::lower_case;
+use super::instruction::Line;
+use super::problem::Parse;
+
+impl Reader<'_> {
+    /// Reads the modifier that `word` begins, and tells whether it was one.
+    pub(super) fn modifier(
+        &mut self,
+        cursor: &mut Cursor,
+        start: usize,
+        word: &str,
+        opcode: Opcode,
+        after_comma: bool,
+        line: &mut Line,
+    ) -> Parse<bool> {
+        let name = lower_case(word);
+        let negated =
+            || Modifier::named(name.strip_prefix("no")?).filter(|flag| flag.syntax() == ModifierSyntax::Flag);
+        let (modifier, is_on) = match Modifier::named(&name) {
+            Some(modifier) => (modifier, true),
+            None if let Some(flag) = negated() => (flag, false),
+            None if cursor.peek() == b':' && cursor.peek_at(1) != b':' => {
+                return Err(cursor.problem(start, format!("{} is not a modifier", quoted(word))));
+            }
+            None => return Ok(false),
+        };
+        let mut ahead = *cursor;
+        let has_value = ahead.eat(b':') && ahead.peek() != b':';
+        let value = if modifier.syntax() == ModifierSyntax::Flag {
+            // `done` may be a label, and `scc` a source.
+            let target = &self.target;
+            let is_taken = || {
+                opcode
+                    .on(target)
+                    .is_some_and(|own| own.forms(target).any(|form| form.modifiers().contains(modifier)))
+            };
+            if (after_comma || modifier == Modifier::Scc) && !is_taken() {
+                return Ok(false);
+            }
+            1
+        } else if has_value {
+            *cursor = ahead;
+            self.modifier_value(cursor, modifier)?
+        } else {
+            return Ok(false);
+        };
+        if line.modifiers.has(modifier) {
+            return Err(cursor.problem(start, format!("`{}` is given twice", modifier.name())));
+        }
+        if is_on {
+            line.modifiers.set(modifier, value).map_err(|message| cursor.problem(start, message))?;
+        }
+        Ok(true)
+    }
+
+    fn modifier_value(&mut self, cursor: &mut Cursor, modifier: Modifier) -> Parse<i64> {
+        cursor.skip_blanks();
+        let start = cursor.at;
+        if modifier.syntax() == ModifierSyntax::List
+            && (modifier != Modifier::Format || cursor.peek() == b'[')
+        {
+            cursor.expect(b'[')?;
+            let items = self.list(cursor, b']', |reader, cursor| reader.modifier_item(cursor, modifier))?;
+            return modifier.pack_list(&items).map_err(|message| cursor.problem(start, message));
+        }
+        if modifier == Modifier::Offset && cursor.peek() | 0x20 == b's' {
+            if let Some(packer) = Packer::named(&lower_case(cursor.word())).filter(|_| cursor.eat(b'(')) {
+                return self.packed(cursor, start, packer).map(i64::from);
+            }
+            cursor.at = start;
+        }
+        self.modifier_item(cursor, modifier)
+    }
+
+    fn modifier_item(&mut self, cursor: &mut Cursor, modifier: Modifier) -> Parse<i64> {
+        cursor.skip_blanks();
+        let mut ahead = *cursor;
+        if modifier != Modifier::Offset
+            && let Some(value) = modifier.value_named(ahead.word(), &self.target)
+        {
+            *cursor = ahead;
+            return Ok(value);
+        }
+        self.named_constant(cursor)
+    }
+
+    /// What follows the `(` of a call that starts at `start`, and the calls that go with it.
+    pub(super) fn packed(&mut self, cursor: &mut Cursor, mut start: usize, mut packer: Packer) -> Parse<u16> {
+        let mut so_far = None;
+        loop {
+            let arguments = self.list(cursor, b')', Reader::call_argument)?;
+            let bits = packer
+                .pack(so_far, &arguments, &self.target)
+                .map_err(|message| cursor.problem(start, message))?;
+            let mut ahead = *cursor;
+            if !packer.is_field() || ahead.at_statement_end() {
+                return Ok(bits);
+            }
+            let _ = ahead.take(b'&') || ahead.take(b',') || ahead.take(b'|');
+            ahead.skip_blanks();
+            start = ahead.at;
+            let before = ahead;
+            let next =
+                Packer::named(&lower_case(ahead.word())).filter(|next| next.is_field() && ahead.eat(b'('));
+            packer = next.ok_or_else(|| before.expected("another count, or the end of the line"))?;
+            (*cursor, so_far) = (ahead, Some(bits));
+        }
+    }
+
+    fn call_argument(&mut self, cursor: &mut Cursor) -> Parse<i64> {
+        let first = cursor.skip_blanks();
+        let mut ahead = *cursor;
+        let value = match first {
+            b'"' => Packer::swizzle_mask(ahead.string()?),
+            b'A'..=b'Z' => self.target.constant(ahead.word()),
+            _ => None,
+        };
+        match value {
+            Some(value) => {
+                *cursor = ahead;
+                Ok(value)
+            }
+            None => self.named_constant(cursor),
+        }
+    }
+
+    /// A constant where the hardware's own names may stand. One of those is no symbol to ask for.
+    fn named_constant(&mut self, cursor: &mut Cursor) -> Parse<i64> {
+        const PREFIXES: [&str; 7] = ["HW_REG_", "MSG_", "BUF_", "TH_", "SCOPE_", "SQ_RSRC_", "MATRIX_"];
+        let mut ahead = *cursor;
+        self.constant(cursor).map_err(|problem| {
+            let (start, word) = (ahead.at, ahead.word());
+            match PREFIXES.iter().any(|prefix| word.starts_with(prefix)) && !self.symbols.is_defined(word) {
+                true => {
+                    ahead.problem(start, format!("{} has no {} here", self.target.processor, quoted(word)))
+                }
+                false => problem,
+            }
+        })
+    }
+
+    /// Items with commas between them, up to and with `closer`.
+    fn list(
+        &mut self,
+        cursor: &mut Cursor,
+        closer: u8,
+        item: impl Fn(&mut Self, &mut Cursor) -> Parse<i64>,
+    ) -> Parse<SmallVec<[i64; 8]>> {
+        let mut items = SmallVec::new();
+        while !cursor.eat(closer) {
+            if !items.is_empty() && !cursor.eat(b',') {
+                return Err(cursor.expected(&format!("`,` or `{}`", char::from(closer))));
+            }
+            items.push(item(self, cursor)?);
+        }
+        Ok(items)
+    }
+}

@@ -1,0 +1,292 @@
+//! Registers, constants and the signs around them.
+
+use smallvec::SmallVec;
+use wavefence_isa::{
+    Class, Encoding, Half, Opcode, Operand, Packer, RegFile, RegList, RegRange, SourceModifier,
+};
+
+use super::Reader;
+use super::cursor::{Cursor, is_word_byte, quoted, starts_word};
+use super::directives::lower_case;
+use super::instruction::Line;
+use super::number::Number;
+use super::problem::Parse;
+use super::symbols::Value;
+
+/// More signs than `-|lit(1.0)|` has are a mistake.
+const MOST_SIGNS: usize = 4;
+
+impl Cursor<'_> {
+    /// Takes `v7` or `s[4:5]`, which most operands are, and leaves all else to the general path.
+    #[inline(always)]
+    pub fn plain_register(&mut self, first: u8) -> Option<Operand> {
+        let file = match first {
+            b'v' => RegFile::Vgpr,
+            b's' => RegFile::Sgpr,
+            b'a' => RegFile::Agpr,
+            _ => return None,
+        };
+        let (number, len, end) = if self.peek_at(1) == b'[' {
+            let (low, colon) = self.register_number(2)?;
+            let (high, bracket) = self.register_number(colon + 1)?;
+            if self.peek_at(colon) != b':' || self.peek_at(bracket) != b']' || high.wrapping_sub(low) >= 32 {
+                return None;
+            }
+            (low, (high - low) as u8 + 1, bracket + 1)
+        } else {
+            let (number, end) = self.register_number(1)?;
+            (number, 1, end)
+        };
+        if is_word_byte(self.peek_at(end)) {
+            return None;
+        }
+        self.at += end;
+        Some(Operand::register(RegRange::new(file, number, len)))
+    }
+
+    /// Up to three digits with no leading zero, and where they end.
+    #[inline(always)]
+    fn register_number(&self, ahead: usize) -> Option<(u16, usize)> {
+        let digit = |index| u16::from(self.peek_at(ahead + index).wrapping_sub(b'0'));
+        match (digit(0), digit(1)) {
+            (10.., _) | (0, 0..10) => None,
+            (only, 10..) => Some((only, ahead + 1)),
+            (first, second) => match digit(2) {
+                10.. => Some((first * 10 + second, ahead + 2)),
+                third => Some((first * 100 + second * 10 + third, ahead + 3)),
+            },
+        }
+    }
+}
+
+fn file_named(prefix: &str) -> Option<RegFile> {
+    match prefix {
+        "v" => Some(RegFile::Vgpr),
+        "s" => Some(RegFile::Sgpr),
+        "a" | "acc" => Some(RegFile::Agpr),
+        "ttmp" => Some(RegFile::Ttmp),
+        _ => None,
+    }
+}
+
+/// `v7`, `acc3`, `v1.h` or `vcc_lo`, in lower case.
+pub(super) fn register_named(word: &str) -> Option<Operand> {
+    let numbered = || {
+        let (prefix, rest) = word.split_at(word.bytes().position(|byte| byte.is_ascii_digit())?);
+        let (digits, half) = match rest.split_once('.') {
+            None => (rest, None),
+            Some((digits, "l")) => (digits, Some(Half::Low)),
+            Some((digits, "h")) => (digits, Some(Half::High)),
+            Some(_) => return None,
+        };
+        let (file, number) = (file_named(prefix)?, digits.parse::<u64>().ok()?);
+        let range = RegRange::new(file, number.min(9999) as u16, 1);
+        Some(Operand::Register { range, half, modifiers: Default::default() })
+    };
+    Operand::named(word).or_else(numbered)
+}
+
+impl Reader<'_> {
+    /// Gives an operand, or sets a modifier in `line`.
+    pub(super) fn operand_or_modifier(
+        &mut self,
+        cursor: &mut Cursor,
+        opcode: Opcode,
+        after_comma: bool,
+        line: &mut Line,
+    ) -> Parse<Option<Operand>> {
+        let start = cursor.at;
+        if let Some(value) = cursor.small_decimal().filter(|_| matches!(cursor.peek(), b',' | b'\n')) {
+            return Ok(Some(Operand::integer(value.into())));
+        }
+        cursor.at = start;
+        if starts_word(cursor.peek()) {
+            let word = cursor.word();
+            match (word, cursor.peek()) {
+                ("vcc" | "exec" | "off" | "vcc_lo" | "exec_lo", _) => return Ok(Operand::named(word)),
+                (_, b'(' | b' ')
+                    if let Some(packer) = Packer::named(&lower_case(word))
+                        && cursor.eat(b'(') =>
+                {
+                    return Ok(Some(Operand::integer(self.packed(cursor, start, packer)?.into())));
+                }
+                _ if self.modifier(cursor, start, word, opcode, after_comma, line)? => return Ok(None),
+                _ if let Some(operand) = self.graphics_operand(opcode, word) => return Ok(Some(operand)),
+                _ => cursor.at = start,
+            }
+        }
+        self.operand(cursor, line, 0, false).map(Some)
+    }
+
+    fn graphics_operand(&self, opcode: Opcode, word: &str) -> Option<Operand> {
+        let is_graphics = opcode.name().starts_with("v_interp")
+            || opcode
+                .on(&self.target)?
+                .forms(&self.target)
+                .next()
+                .is_some_and(|form| form.is(Class::Export) || form.encoding() == Encoding::LdsDirect);
+        is_graphics.then(|| Operand::named_in_graphics(&lower_case(word)))?
+    }
+
+    /// `in_bars` holds between `|` and `|`, where that sign is no operator.
+    fn operand(
+        &mut self,
+        cursor: &mut Cursor,
+        line: &mut Line,
+        signs: usize,
+        in_bars: bool,
+    ) -> Parse<Operand> {
+        let first = cursor.skip_blanks();
+        let start = cursor.at;
+        let Some((sign, closer)) = self.sign(cursor, first) else {
+            return self.bare_operand(cursor, line, in_bars);
+        };
+        if signs == MOST_SIGNS {
+            return Err(cursor.problem(start, "this operand has too many signs"));
+        }
+        let inner = self.operand(cursor, line, signs + 1, first == b'|')?;
+        closer.map(|closer| cursor.expect(closer)).transpose()?;
+        // The hardware takes the absolute value first and negates it afterwards.
+        if inner.modifiers().contains(sign) || inner.modifiers().contains(SourceModifier::Neg) {
+            return Err(
+                cursor.problem(start, "write the signs of an operand once each, in the order of `-|v0|`")
+            );
+        }
+        match inner.with(sign) {
+            Some(operand) => Ok(operand),
+            None if matches!(sign, SourceModifier::Lit | SourceModifier::Lit64) => Ok(inner),
+            None => Err(cursor.problem(start, "only a register or a constant can have a sign")),
+        }
+    }
+
+    /// Takes what opens a source modifier, and gives the byte that closes it.
+    fn sign(&self, cursor: &mut Cursor, first: u8) -> Option<(SourceModifier, Option<u8>)> {
+        let mut ahead = *cursor;
+        let found = match first {
+            b'|' if ahead.take(b'|') => (SourceModifier::Abs, Some(b'|')),
+            b'-' if ahead.take(b'-') && self.starts_register_or_abs(ahead) => (SourceModifier::Neg, None),
+            _ => {
+                let sign = match &*lower_case(ahead.word()) {
+                    "neg" => SourceModifier::Neg,
+                    "abs" => SourceModifier::Abs,
+                    "sext" => SourceModifier::Sext,
+                    "lit" => SourceModifier::Lit,
+                    "lit64" => SourceModifier::Lit64,
+                    _ => return None,
+                };
+                ahead.eat(b'(').then_some((sign, Some(b')')))?
+            }
+        };
+        *cursor = ahead;
+        Some(found)
+    }
+
+    fn starts_register_or_abs(&self, mut cursor: Cursor) -> bool {
+        let first = cursor.skip_blanks();
+        let word = self.keyword(cursor.word());
+        first == b'|'
+            || register_named(&word).is_some()
+            || (file_named(&word).is_some() && cursor.eat(b'['))
+            || (word == "abs" && cursor.eat(b'('))
+    }
+
+    /// A name in capitals is a register's only where the text has no such symbol.
+    fn keyword<'w>(&self, word: &'w str) -> std::borrow::Cow<'w, str> {
+        let lower = lower_case(word);
+        if *lower != *word && self.symbols.is_defined(word) { word.into() } else { lower }
+    }
+
+    fn bare_operand(&mut self, cursor: &mut Cursor, line: &mut Line, in_bars: bool) -> Parse<Operand> {
+        let start = cursor.at;
+        if let Some(register) = self.register(cursor)? {
+            return Ok(register);
+        }
+        if cursor.take(b'[') {
+            cursor.skip_blanks();
+            if let Some(first) = self.register(cursor)? {
+                return self.register_list(cursor, start, first, line.is_at_image_address());
+            }
+        }
+        cursor.at = start;
+        let is_negative = cursor.take(b'-');
+        cursor.skip_blanks();
+        if cursor.at_number() {
+            match cursor.number()? {
+                Number::Float(value) => return Ok(Operand::float(if is_negative { -value } else { value })),
+                Number::Integer(value) if matches!(cursor.peek(), b',' | b'\n') => {
+                    return Ok(Operand::integer(if is_negative { value.wrapping_neg() } else { value }));
+                }
+                _ => {}
+            }
+        }
+        cursor.at = start;
+        match if in_bars { self.primary_expression(cursor)? } else { self.expression(cursor)? } {
+            Value::Known(value) => Ok(Operand::integer(value)),
+            deferred => {
+                line.deferred.push((line.operands().len(), deferred));
+                Ok(Operand::Text(0))
+            }
+        }
+    }
+
+    /// Stays in place where no register follows.
+    fn register(&mut self, cursor: &mut Cursor) -> Parse<Option<Operand>> {
+        let start = cursor.at;
+        if !starts_word(cursor.peek()) {
+            return Ok(None);
+        }
+        let word = cursor.word();
+        let Some(file) = file_named(&lower_case(word)).filter(|_| cursor.eat(b'[')) else {
+            let register = register_named(&self.keyword(word));
+            cursor.at = if register.is_some() { cursor.at } else { start };
+            return Ok(register);
+        };
+        let first = self.constant(cursor)?;
+        let last = if cursor.eat(b':') { self.constant(cursor)? } else { first };
+        cursor.expect(b']')?;
+        let half = match cursor.word() {
+            "" => None,
+            ".l" | ".L" => Some(Half::Low),
+            ".h" | ".H" => Some(Half::High),
+            other => return Err(cursor.problem(start, format!("{} cannot follow a register", quoted(other)))),
+        };
+        if !(0..10_000).contains(&first) || !(first..first + 32).contains(&last) {
+            let name = file.name();
+            return Err(cursor
+                .problem(start, format!("`{name}[{first}:{last}]` is not a range of 1 to 32 registers")));
+        }
+        let range = RegRange::new(file, first as u16, (last - first + 1) as u8);
+        Ok(Some(Operand::Register { range, half, modifiers: Default::default() }))
+    }
+
+    /// What follows the first register of `[v4, v9]`.
+    fn register_list(
+        &mut self,
+        cursor: &mut Cursor,
+        start: usize,
+        first: Operand,
+        may_scatter: bool,
+    ) -> Parse<Operand> {
+        let mut items: SmallVec<[Operand; 16]> = SmallVec::from_slice(&[first]);
+        while items.len() < 32 && cursor.eat(b',') {
+            cursor.skip_blanks();
+            items.push(self.register(cursor)?.ok_or_else(|| cursor.expected("a register"))?);
+        }
+        cursor.expect(b']')?;
+        if items.len() == 1 {
+            return Ok(first);
+        }
+        let ranges: SmallVec<[RegRange; 16]> = items.iter().filter_map(Operand::as_register).collect();
+        let follows =
+            |pair: &[RegRange]| pair[0].len == 1 && pair[1] == RegRange::new(pair[0].file, pair[0].end(), 1);
+        let list = if ranges.len() < items.len() {
+            None
+        } else if may_scatter && let Some(list) = RegList::new(&ranges) {
+            Some(Operand::List(list))
+        } else {
+            let joined = RegRange::new(ranges[0].file, ranges[0].first, ranges.len() as u8);
+            ranges.windows(2).all(follows).then_some(joined.into())
+        };
+        list.ok_or_else(|| cursor.problem(start, "the registers of this list must follow each other"))
+    }
+}

@@ -1,0 +1,193 @@
+//! Operands and data that name a label, or a symbol that is defined further down.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+use wavefence_isa::{Operand, SourceModifier};
+use wavefence_text::Span;
+
+use super::cursor::{Cursor, quoted};
+use super::operand::register_named;
+use super::problem::{Parse, Problem};
+use super::symbols::{Declared, Operator, SymbolId, Term, Unknown, Value};
+use super::{Reader, limits};
+use crate::{InstId, Part, Reference, Relocation};
+
+pub(super) struct Pending {
+    site: Site,
+    value: Value,
+    span: Span,
+    /// Left empty for a branch to a label, which needs none.
+    text: Box<str>,
+}
+
+enum Site {
+    Operand { id: InstId, index: usize, is_target: bool },
+    Data { section: u32, offset: u32, width: u8 },
+}
+
+/// A constant plus some addresses, each added or subtracted.
+#[derive(Default)]
+struct Sum {
+    addend: i64,
+    terms: SmallVec<[(SymbolId, Relocation, bool); 2]>,
+}
+
+impl Reader<'_> {
+    pub(super) fn defer_operand(
+        &mut self,
+        id: InstId,
+        index: usize,
+        value: Value,
+        is_target: bool,
+        cursor: &Cursor,
+        range: Range<usize>,
+    ) {
+        let text = if is_target && matches!(self.symbols.term(value), Some(Term::Symbol(_))) {
+            ""
+        } else {
+            &cursor.view.text[range.clone()]
+        };
+        let site = Site::Operand { id, index, is_target };
+        self.pending.push(Pending { site, value, span: cursor.view.span(range), text: text.into() });
+    }
+
+    pub(super) fn defer_data(
+        &mut self,
+        section: u32,
+        offset: u32,
+        width: u8,
+        value: Value,
+        cursor: &Cursor,
+        start: usize,
+    ) {
+        let site = Site::Data { section, offset, width };
+        self.pending.push(Pending {
+            site,
+            value,
+            span: cursor.span_since(start),
+            text: cursor.since(start).into(),
+        });
+    }
+
+    pub(super) fn resolve_pending(&mut self) {
+        for pending in std::mem::take(&mut self.pending) {
+            match pending.site {
+                Site::Operand { id, index, is_target } => {
+                    *self.program.operand_mut(id, index) = match self.symbols.evaluate(pending.value) {
+                        Ok(value) => self.late_constant(id, index, value, pending.span),
+                        Err(unknown) => {
+                            if !is_target
+                                && !self.problems.is_partial
+                                && let Err(problem) = self.check_unknown(id, index, unknown, pending.span)
+                            {
+                                self.report_in(self.program.origin(id), problem);
+                            }
+                            match self.reference(&pending) {
+                                Reference::Symbol { label, addend: 0, .. } if is_target => label.operand(),
+                                reference => {
+                                    if is_target {
+                                        self.jumps.computed.push((id, pending.value));
+                                    }
+                                    self.program.add_reference(reference)
+                                }
+                            }
+                        }
+                    };
+                }
+                Site::Data { section, offset, width } => {
+                    let reference = self.reference(&pending);
+                    self.program.data[section as usize].references.push((offset, width, reference));
+                }
+            }
+        }
+    }
+
+    /// The assembler has left room for a literal, whatever the value turns out to be.
+    fn late_constant(&mut self, id: InstId, index: usize, value: i64, span: Span) -> Operand {
+        self.jumps.note_number(id, index, span);
+        let is_literal = self.program.form(id).is_some_and(|form| form.slots()[index].takes_literal());
+        let operand = Operand::integer(value);
+        operand.with(SourceModifier::Lit).filter(|_| is_literal).unwrap_or(operand)
+    }
+
+    /// The linker may fill in a literal, but not a field such as the count of a wait.
+    fn check_unknown(&self, id: InstId, index: usize, unknown: Unknown, span: Span) -> Parse<()> {
+        let is_literal = self.program.form(id).is_some_and(|form| form.slots()[index].takes_literal());
+        match unknown {
+            Unknown::Address(_) | Unknown::Opaque => Ok(()),
+            Unknown::Undefined(symbol) if register_named(&self.symbols[symbol].name).is_some() => {
+                let message = format!(
+                    "a symbol or an expression cannot stand for the register {}",
+                    quoted(&self.symbols[symbol].name)
+                );
+                Err(Problem::new(span, message)
+                    .help("give the symbol the register's number, and write `v[name]`"))
+            }
+            Unknown::Undefined(symbol) if is_literal => {
+                let symbol = &self.symbols[symbol];
+                if symbol.declared != Declared::Nothing || self.is_inline {
+                    return Ok(());
+                }
+                let message = format!(
+                    "{} is not defined, and is taken for a constant that the linker fills in",
+                    quoted(&symbol.name)
+                );
+                Err(Problem::new(span, message).warning())
+            }
+            _ => Err(self.not_constant(span, unknown)),
+        }
+    }
+
+    fn reference(&mut self, pending: &Pending) -> Reference {
+        let (value, part) = match self.symbols.term(pending.value) {
+            Some(Term::Binary(Operator::And, value, Value::Known(0xffff_ffff))) => (value, Part::Low),
+            Some(Term::Binary(Operator::ShiftRight, value, Value::Known(32))) => (value, Part::High),
+            _ => (pending.value, Part::Whole),
+        };
+        let mut sum = Sum::default();
+        let is_sum = self.add_to(&mut sum, value, true, limits::EXPRESSION_DEPTH).is_some();
+        let addend = sum.addend;
+        match sum.terms[..] {
+            [(symbol, relocation, true)] if is_sum && part == Part::Whole => {
+                Reference::Symbol { label: self.label_of(symbol), relocation, addend }
+            }
+            [(to, Relocation::Plain, true), (from, Relocation::Plain, false)]
+            | [(from, Relocation::Plain, false), (to, Relocation::Plain, true)]
+                if is_sum =>
+            {
+                Reference::Distance { to: self.label_of(to), from: self.label_of(from), addend, part }
+            }
+            _ => Reference::Other(pending.text.clone()),
+        }
+    }
+
+    fn add_to(&self, sum: &mut Sum, value: Value, is_added: bool, depth: usize) -> Option<()> {
+        if let Ok(constant) = self.symbols.evaluate(value) {
+            sum.addend = sum.addend.wrapping_add(if is_added { constant } else { constant.wrapping_neg() });
+            return Some(());
+        }
+        let depth = depth.checked_sub(1).filter(|_| sum.terms.len() < 2 && self.symbols.step())?;
+        match self.symbols.term(value)? {
+            Term::Symbol(id) if let Some(value) = self.symbols[id].value => {
+                self.add_to(sum, value, is_added, depth)?
+            }
+            Term::Symbol(id) => sum.terms.push((id, Relocation::Plain, is_added)),
+            Term::Relocation(id, relocation) => sum.terms.push((self.aliased(id), relocation, is_added)),
+            Term::Binary(operator @ (Operator::Add | Operator::Subtract), left, right) => {
+                self.add_to(sum, left, is_added, depth)?;
+                self.add_to(sum, right, is_added == (operator == Operator::Add), depth)?;
+            }
+            Term::Binary(..) | Term::Opaque => return None,
+        }
+        Some(())
+    }
+
+    /// The symbol that `.set alias, symbol` leads to.
+    fn aliased(&self, id: SymbolId) -> SymbolId {
+        match self.symbols[id].value.and_then(|value| self.symbols.term(value)) {
+            Some(Term::Symbol(other)) => other,
+            _ => id,
+        }
+    }
+}
