@@ -32,6 +32,10 @@ impl Program {
 
 impl Layout {
     pub fn new(program: &Program) -> Layout {
+        Layout::with_sizes(program, |id| program.size(id).unwrap_or(4))
+    }
+
+    pub(crate) fn with_sizes(program: &Program, size_of: impl Fn(InstId) -> u32) -> Layout {
         let mut code = Vec::with_capacity(program.len() + 1);
         let mut alignments = program.alignments.iter().peekable();
         let mut address = 0u64;
@@ -40,7 +44,7 @@ impl Layout {
                 address = address.next_multiple_of(bytes.into());
             }
             code.push(address);
-            address += u64::from(program.size(id).unwrap_or(4));
+            address += u64::from(size_of(id));
         }
         code.push(address);
         let sections = program.data.iter().map(|section| {

@@ -20,5 +20,5 @@ pub use layout::Layout;
 pub use origin::{Expansion, ExpansionId, ExpansionKind, NumericJump, Origin};
 pub use program::{AccessFacts, Function, FunctionKind, InstId, Instruction, Opaque, Program, Space};
 pub use read::{DeclaredTarget, Dialect, Input, Need, Parsed, declared_target, fitting_processors};
-pub use read::{integer, read, read_inline};
+pub use read::{integer, mir_refusal, read, read_inline};
 pub use source::{SourceFile, SourceMap};

@@ -2,10 +2,12 @@
 
 mod diagnostic;
 mod lines;
+mod paste;
 mod span;
 
 pub use diagnostic::{Diagnostic, Related, Severity};
 pub use lines::LineIndex;
+pub use paste::paste_damage;
 pub use span::Span;
 
 /// The most text that one request may hold, included files counted.

@@ -5,7 +5,6 @@ use wavefence_text::{Span, is_blank};
 use super::Reader;
 use super::cursor::Cursor;
 use super::problem::{Parse, Problem};
-use super::symbols::SymbolId;
 
 #[derive(Clone, Copy)]
 pub(super) enum Conditional {
@@ -37,7 +36,7 @@ struct Condition {
     state: State,
     has_else: bool,
     /// The symbol that `.ifdef` or `.ifndef` found to be undefined.
-    lacking: Option<SymbolId>,
+    lacking: Option<Box<str>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,8 +93,8 @@ impl Conditions {
     }
 
     /// The symbol whose absence led into the branch that is being read.
-    pub fn lacking_symbol(&self) -> Option<SymbolId> {
-        self.open.last()?.lacking
+    pub fn lacking_symbol(&self) -> Option<&str> {
+        self.open.last()?.lacking.as_deref()
     }
 }
 
@@ -136,8 +135,8 @@ impl Reader<'_> {
         let holds = match test {
             Test::Value(compare) => compare(&self.constant(cursor)?, &0),
             Test::Defined(wanted) => {
-                let symbol = self.symbol(cursor.name()?);
-                lacking = (!self.symbols[symbol].is_defined()).then_some(symbol);
+                let name = cursor.name()?;
+                lacking = (!self.is_defined(name)).then(|| name.into());
                 lacking.is_none() == wanted
             }
             Test::Blank(wanted) => cursor.rest_of_statement().is_empty() == wanted,

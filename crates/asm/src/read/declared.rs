@@ -4,14 +4,15 @@ use wavefence_isa::{Os, Processor, Target};
 use wavefence_text::Span;
 
 use super::cursor::Cursor;
-use super::{DeclaredTarget, Input, read};
+use super::{DeclaredTarget, Input, limits, read_within};
 
 /// Where a text may name its target, most telling first: the words, and what to call them.
-const PLACES: [(&str, &str); 7] = [
+const PLACES: [(&str, &str); 8] = [
     (".amdgcn_target", ".amdgcn_target"),
     (".amd_amdgpu_isa", ".amd_amdgpu_isa"),
     (".hsa_code_object_isa", ".hsa_code_object_isa"),
     ("amdhsa.target:", "amdhsa.target"),
+    (".target", ".target"),
     (".gpu", ".gpu"),
     ("asic(", "asic"),
     ("amd_machine_version_major", ".amd_kernel_code_t"),
@@ -76,21 +77,43 @@ fn by_version(cursor: &mut Cursor) -> Option<Processor> {
     Processor::all().find(|processor| processor.version() == version)
 }
 
+/// CLRX names a product, and RGA a family, for which its first processor stands.
 fn by_product(name: &str) -> Option<Processor> {
-    Processor::named(name)
+    let name = name.to_ascii_lowercase();
+    let family = match &*name {
+        "ci" => "7",
+        "vi" => "8",
+        _ => name.strip_prefix("gfx").unwrap_or_default(),
+    };
+    let mut numbers = family.split('_').map(|number| number.parse::<u8>().ok());
+    let (major, minor) = (numbers.next().flatten(), numbers.next().flatten());
+    let is_member = |processor: &Processor| {
+        let version = processor.version();
+        Some(version[0]) == major && minor.is_none_or(|minor| minor == version[1])
+    };
+    Processor::named(&name).or_else(|| Processor::all().find(is_member))
 }
 
 /// The processors on which the text reads best, for a text that names none. Oldest first.
 pub fn fitting_processors<'t>(input: impl Into<Input<'t>>) -> Vec<Processor> {
     let input = input.into();
-    let errors = |processor| {
-        let parsed = read(input, &Target::new(processor, Os::Hsa));
-        (!parsed.is_whole, parsed.diagnostics.iter().filter(|found| found.is_error()).count())
-    };
-    let scores: Vec<_> = Processor::all()
-        .filter(|processor| !processor.is_generic())
-        .map(|processor| (errors(processor), processor))
-        .collect();
-    let best = scores.iter().map(|score| score.0).min();
-    scores.into_iter().filter(|score| Some(score.0) == best).map(|score| score.1).collect()
+    let processors = || Processor::all().filter(|processor| !processor.is_generic());
+    // Most processors that do not fit show it in the first lines, so few errors are allowed at first.
+    for most_errors in [1, limits::DIAGNOSTICS] {
+        let mut scores = Vec::new();
+        for processor in processors() {
+            let parsed = read_within(input, &Target::new(processor, Os::Hsa), most_errors);
+            if parsed.diagnostics.iter().any(|found| found.message.contains("the limit of")) {
+                return processors().collect();
+            }
+            let errors = parsed.diagnostics.iter().filter(|found| found.is_error());
+            let first = errors.clone().next().map(|error| error.span.start);
+            scores.push(((errors.count(), std::cmp::Reverse(first.filter(|_| !parsed.is_whole))), processor));
+        }
+        let best = scores.iter().map(|score| score.0).min().unwrap_or_default();
+        if best.0 == 0 || most_errors > 1 {
+            return scores.into_iter().filter(|score| score.0 == best).map(|score| score.1).collect();
+        }
+    }
+    Vec::new()
 }

@@ -46,7 +46,6 @@ fn is_passed_over(name: &str) -> bool {
             | ".amdgcn_target"
             | ".amd_amdgpu_isa"
             | ".amdhsa_code_object_version"
-            | ".hsa_code_object_version"
             | ".hsa_code_object_isa"
             | ".amd_amdgpu_pal_metadata"
             | ".amdgpu_hsa_module_global"
@@ -61,6 +60,8 @@ impl Reader<'_> {
     pub(super) fn directive(&mut self, cursor: &mut Cursor, start: usize, word: &str) -> Parse<()> {
         let name = &*lower_case(word);
         match name {
+            _ if self.dialect == Dialect::Clrx && self.clrx_directive(cursor, name)? => {}
+            ".hsa_code_object_version" => self.define_old_version_symbols(),
             _ if is_passed_over(name) => {}
             ".set" | ".equ" | ".equiv" => {
                 let symbol = cursor.name()?;
@@ -143,7 +144,8 @@ impl Reader<'_> {
             _ if let Some(field) = name.strip_prefix(".amdhsa_") => {
                 self.descriptor_field(cursor, start, field)?
             }
-            _ if self.dialect == Dialect::Clrx => self.clrx_directive(cursor, name)?,
+            // CLRX has hundreds of directives for what LLVM puts in descriptors and metadata.
+            _ if self.dialect == Dialect::Clrx && !self.sections.in_code() => {}
             _ => return Err(cursor.problem(start, format!("{} is not a directive or a macro", quoted(word)))),
         }
         Ok(())
@@ -165,7 +167,7 @@ impl Reader<'_> {
         let problem = cursor.problem(start, message);
         Err(match self.conditions.lacking_symbol() {
             _ if is_warning => problem.warning(),
-            Some(id) => problem.needing(Need::Symbol((*self.symbols[id].name).into())),
+            Some(name) => problem.needing(Need::Symbol(name.into())),
             None => problem,
         })
     }

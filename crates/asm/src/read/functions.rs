@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
-use wavefence_isa::{Class, Feature, Flow, Operand, Suffix, Target, select};
+use wavefence_isa::{Class, Feature, Flow, Opcode, Operand, Suffix, Target, select};
 
-use super::Reader;
 use super::instruction::in_other_wave_size;
 use super::problem::Problem;
 use super::symbols::{Declared, SymbolId};
+use super::{Dialect, Reader};
 use crate::flow::RETURN_ADDRESS;
-use crate::{DescriptorField, Function, FunctionKind, InstId, LabelId, Program, Reference};
+use crate::{DescriptorField, Function, FunctionKind, InstId, Program, Reference};
 
 #[derive(Default)]
 pub(super) struct Bounds {
     /// Where the text says that a function ends.
     ends: Vec<InstId>,
+    /// Whether a listing's header says that the function which starts here runs in wave32.
+    in_wave32: BTreeMap<InstId, bool>,
     /// The instructions that fit only in the other wave size than the one before them.
     pub wave_size_changes: Vec<InstId>,
 }
@@ -26,6 +28,15 @@ impl Program {
         let stops =
             |form: wavefence_isa::Form| matches!(form.flow(), Flow::End | Flow::Branch | Flow::IndirectJump);
         id.0 > 0 && !self.form(InstId(id.0 - 1)).is_some_and(stops)
+    }
+
+    /// Whether only padding lies between an instruction and the last one that stops control.
+    pub(super) fn follows_padding(&self, id: InstId) -> bool {
+        const PADDING: [Opcode; 2] = [Opcode::known("s_nop"), Opcode::known("s_code_end")];
+        let is_padding = |id: u32| self.form(InstId(id)).is_none_or(|form| PADDING.contains(&form.opcode()));
+        // Padding reaches to the next multiple of 256 bytes, and some cache lines further.
+        let mut before = (0..id.0).rev().take(256).take_while(|&id| is_padding(id));
+        !self.falls_into(id) || before.any(|id| id > 0 && !self.falls_into(InstId(id)))
     }
 }
 
@@ -41,6 +52,10 @@ impl Reader<'_> {
         if start.is_some_and(|start| (last_end..self.program.end()).contains(&start)) {
             self.end_function();
         }
+    }
+
+    pub(super) fn state_wave_size(&mut self, is_32: bool) {
+        self.bounds.in_wave32.insert(self.program.end(), is_32);
     }
 
     pub(super) fn is_after_function(&self) -> bool {
@@ -63,7 +78,11 @@ impl Reader<'_> {
                 descriptor,
             };
             if function.descriptor.is_none() && declared != Declared::Kernel {
-                function.kind = kind_by_code(&self.program, &function, declared);
+                function.kind = if self.dialect == Dialect::Rga {
+                    FunctionKind::Shader
+                } else {
+                    kind_by_code(&self.program, &function, declared)
+                };
             }
             self.settle_modes(&mut function);
             self.program.functions.push(function);
@@ -90,19 +109,19 @@ impl Reader<'_> {
         });
         named.dedup_by_key(|row| row.0);
         let used = if named.iter().any(|row| row.1 < Declared::Function) {
-            self.used_labels()
+            self.used_places()
         } else {
             FxHashSet::default()
         };
-        for (start, declared, label, id) in named {
+        for (start, declared, _, id) in named {
             // With no directives to go by, a function starts at a name that no code leads to.
             let is_in_declared = || {
                 let outer = starts.range(..start).next_back().and_then(|(_, name)| *name);
                 outer.is_some_and(|outer: SymbolId| self.symbols[outer].declared >= Declared::Function)
             };
             let stands_alone = || {
-                !program.falls_into(start)
-                    && !used.contains(&label)
+                program.follows_padding(start)
+                    && !used.contains(&start)
                     && start < program.end()
                     && program.form(start).is_some()
                     && (declared == Declared::Global || !is_in_declared())
@@ -115,7 +134,8 @@ impl Reader<'_> {
         starts
     }
 
-    fn used_labels(&self) -> FxHashSet<LabelId> {
+    /// The instructions that a jump leads to, or whose address is taken.
+    fn used_places(&self) -> FxHashSet<InstId> {
         let program = &self.program;
         let jumped = self
             .jumps
@@ -127,7 +147,11 @@ impl Reader<'_> {
             | Reference::Distance { to: label, .. } => Some(label),
             _ => None,
         });
-        jumped.filter_map(|&id| program.destination(id)).chain(named).collect()
+        jumped
+            .filter_map(|&id| program.destination(id))
+            .chain(named)
+            .filter_map(|label| program.position(label))
+            .collect()
     }
 
     /// The descriptor has the last word on a function's modes, then the options, then its code.
@@ -139,7 +163,14 @@ impl Reader<'_> {
         let modes = [
             (field(DescriptorField::TgSplit), Feature::Tgsplit),
             (field(DescriptorField::WorkgroupProcessorMode).map(|on| !on), Feature::Cumode),
-            (field(DescriptorField::WavefrontSize32), Feature::Wavefrontsize32),
+            (
+                field(DescriptorField::WavefrontSize32).or(self
+                    .bounds
+                    .in_wave32
+                    .get(&function.start)
+                    .copied()),
+                Feature::Wavefrontsize32,
+            ),
         ];
         let is_stated = modes[2].0.is_some()
             || given.choice(Feature::Wavefrontsize32).or(given.choice(Feature::Wavefrontsize64)).is_some();

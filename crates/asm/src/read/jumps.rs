@@ -6,11 +6,12 @@ use smallvec::SmallVec;
 use wavefence_isa::{Flow, Form, Opcode, Operand, RegRange, Role};
 use wavefence_text::Span;
 
-use super::Reader;
+use super::addresses::Addresses;
 use super::cursor::Cursor;
 use super::instruction::Line;
 use super::problem::Problem;
 use super::symbols::{SymbolId, Value};
+use super::{Dialect, Reader};
 use crate::{InstId, LabelId, Layout, NumericJump, Reference};
 
 const GET_PC: [Opcode; 2] = [Opcode::known("s_getpc_b64"), Opcode::known("s_get_pc_i64")];
@@ -103,12 +104,13 @@ impl Reader<'_> {
         if open.is_empty() || (self.jumps.get_pcs.is_empty() && !open.iter().any(has_distance)) {
             return;
         }
-        let layout = self.listed_layout();
+        let addresses = self.addresses();
+        let layout = &addresses.layout;
         for (id, value) in std::mem::take(&mut self.jumps.computed) {
-            self.resolve_computed(&layout, id, value);
+            self.resolve_computed(layout, id, value);
         }
         for id in open {
-            self.resolve_direct(&layout, id);
+            self.resolve_direct(&addresses, id);
         }
         let mut entries = FxHashMap::default();
         for &id in &self.jumps.all {
@@ -117,7 +119,7 @@ impl Reader<'_> {
             }
         }
         for from in std::mem::take(&mut self.jumps.get_pcs) {
-            self.follow_address(&layout, &entries, from);
+            self.follow_address(layout, &entries, from);
         }
         self.program.numeric_jumps.sort_by_key(|jump| jump.inst);
         self.program.numeric_jumps.dedup_by_key(|jump| jump.inst);
@@ -147,7 +149,8 @@ impl Reader<'_> {
     }
 
     /// A branch by a number of words, or `s_add_pc_i64`.
-    fn resolve_direct(&mut self, layout: &Layout, id: InstId) {
+    fn resolve_direct(&mut self, addresses: &Addresses, id: InstId) {
+        let layout = &addresses.layout;
         let Some(jump) = self.program.instruction(id) else { return };
         let Some(index) = jump.operands.len().checked_sub(1) else { return };
         if jump.form.opcode() == ADD_PC {
@@ -163,14 +166,20 @@ impl Reader<'_> {
         };
         let value = i64::from(words as i16);
         let assembled = self.reached(layout, id, value * 4);
-        let listed = self.listed_destination(layout, id, value);
+        let listed = self.listed_destination(addresses, id, value);
         let span = self.jumps.numbers.get(&(id, index)).copied().unwrap_or_default();
+        let is_source = self.dialect == Dialect::Source;
         if listed.is_some() && listed != assembled {
-            let problem = Problem::new(span, "lines were added since this was listed, so this number is out of date")
-                .help("the branch is followed to the address that the listing gives; use a label before you assemble it");
-            self.report_in(self.program.origin(id), problem.warning());
+            let message = "lines have changed since this branch was listed, and its number has not";
+            let help = match is_source {
+                true => {
+                    "it is followed to where the assembler sends it now; a label would keep its old target"
+                }
+                false => "it is followed to the listed address; give it a label before you assemble it",
+            };
+            self.report_in(self.program.origin(id), Problem::new(span, message).help(help).warning());
         }
-        if let Some(to) = listed.or(assembled) {
+        if let Some(to) = if is_source { assembled } else { listed.or(assembled) } {
             *self.program.operand_mut(id, index) = self.label_at(to).operand();
             self.program.numeric_jumps.push(NumericJump { inst: id, span, value, unit: 4, from: id, to });
         }
@@ -291,6 +300,8 @@ impl Reader<'_> {
     fn arrive(&mut self, layout: &Layout, from: InstId, jump: InstId, distance: Distance) {
         let to = distance.bytes.and_then(|bytes| self.reached(layout, from, bytes));
         let label = match (distance.label, to) {
+            // In a listing of an object file, the linker has yet to fill the distance in.
+            (None, Some(to)) if from < to && to <= jump => return,
             (Some(label), _)
                 if distance.bytes.is_none() || (to.is_some() && to == self.program.position(label)) =>
             {

@@ -1,7 +1,7 @@
 //! Defining labels and symbols, and the symbols that the assembler defines itself.
 
 use rustc_hash::FxHashMap;
-use wavefence_isa::{Operand, RegFile};
+use wavefence_isa::{Operand, Os, RegFile};
 use wavefence_text::Span;
 
 use super::cursor::{Cursor, quoted};
@@ -91,6 +91,21 @@ impl Reader<'_> {
                 Some(value) => self.symbols.set(name, value),
                 None => self.symbols.intern(name),
             }),
+        }
+    }
+
+    /// Whether `.ifdef` holds. Sources tell code object v2 by the old names for the version, so
+    /// under HSA those have a value, but count as defined only once the text asks for v2.
+    pub(super) fn is_defined(&mut self, name: &str) -> bool {
+        if !name.starts_with(".option.") || self.target.os != Os::Hsa {
+            self.symbol(name);
+        }
+        self.symbols.is_defined(name)
+    }
+
+    pub(super) fn define_old_version_symbols(&mut self) {
+        for part in ["major", "minor", "stepping"] {
+            self.symbol(&format!(".option.machine_version_{part}"));
         }
     }
 

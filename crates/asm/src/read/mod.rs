@@ -3,6 +3,7 @@
 //! One pass expands macros and builds the program. What needs the whole text waits for its end:
 //! operands that name later symbols, the bounds of functions, and jumps by a distance.
 
+mod addresses;
 mod arguments;
 mod conditions;
 mod cursor;
@@ -18,6 +19,7 @@ mod limits;
 mod listing;
 mod macros;
 mod mapped;
+mod mir;
 mod modifiers;
 mod number;
 mod operand;
@@ -36,6 +38,7 @@ use wavefence_text::{Diagnostic, MAX_SOURCE_BYTES, Span};
 use self::cursor::Cursor;
 pub use self::declared::{declared_target, fitting_processors};
 use self::mapped::{Piece, View};
+pub use self::mir::mir_refusal;
 use self::problem::{Problem, Problems};
 use crate::{ExpansionId, Origin, Program, SourceMap};
 
@@ -100,9 +103,14 @@ pub struct DeclaredTarget {
 }
 
 pub fn read<'t>(input: impl Into<Input<'t>>, target: &Target) -> Parsed<'t> {
-    let input = input.into();
+    read_within(input.into(), target, limits::REPEATED_ERRORS)
+}
+
+/// Stops at the error with the number `most_errors`.
+fn read_within<'t>(input: Input<'t>, target: &Target, most_errors: usize) -> Parsed<'t> {
     let sources = SourceMap::new(input.text, input.includes);
     let mut reader = Reader::new(&sources, Program::new(*target));
+    reader.most_errors = most_errors;
     for &(name, value) in input.symbols {
         reader.symbols.set(name, value);
     }
@@ -146,9 +154,11 @@ struct Reader<'s> {
     /// The program's target, in the wave size that the last instructions have asked for.
     target: Target,
     dialect: Dialect,
+    listing: listing::Listing,
     /// Whether the text is a snippet in a function that a compiler is writing.
     is_inline: bool,
     problems: Problems,
+    most_errors: usize,
     stop: Option<Stop>,
 
     symbols: symbols::Symbols,
@@ -188,8 +198,10 @@ impl<'s> Reader<'s> {
             labels: labels::Labels::new(&program),
             program,
             dialect: Dialect::Source,
+            listing: Default::default(),
             is_inline: false,
             problems: Problems::default(),
+            most_errors: limits::REPEATED_ERRORS,
             stop: None,
             symbols: Default::default(),
             sections: Default::default(),
@@ -215,7 +227,12 @@ impl<'s> Reader<'s> {
             return self.report(Problem::new(Span::default(), message).fatal());
         }
         let text = files[0].text;
-        self.dialect = listing::dialect_of(text);
+        if let Some(diagnostic) = mir_refusal(text) {
+            return self.report(Box::new(Problem { diagnostic, need: None, is_fatal: true }));
+        }
+        if !self.is_inline {
+            self.dialect = listing::dialect_of(text);
+        }
         self.statements(View { text, pieces: &Piece::FIRST_FILE });
         self.report_open_blocks();
         self.resolve_pending();

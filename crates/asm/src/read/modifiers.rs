@@ -3,11 +3,11 @@
 use smallvec::SmallVec;
 use wavefence_isa::{Modifier, ModifierSyntax, Opcode, Packer};
 
-use super::Reader;
 use super::cursor::{Cursor, quoted};
 use super::directives::lower_case;
 use super::instruction::Line;
 use super::problem::Parse;
+use super::{Dialect, Reader};
 
 impl Reader<'_> {
     /// Reads the modifier that `word` begins, and tells whether it was one.
@@ -23,7 +23,7 @@ impl Reader<'_> {
         let name = lower_case(word);
         let negated =
             || Modifier::named(name.strip_prefix("no")?).filter(|flag| flag.syntax() == ModifierSyntax::Flag);
-        let (modifier, is_on) = match Modifier::named(&name) {
+        let (modifier, mut is_on) = match Modifier::named(&name) {
             Some(modifier) => (modifier, true),
             None if let Some(flag) = negated() => (flag, false),
             None if cursor.peek() == b':' && cursor.peek_at(1) != b':' => {
@@ -43,6 +43,11 @@ impl Reader<'_> {
             };
             if (after_comma || modifier == Modifier::Scc) && !is_taken() {
                 return Ok(false);
+            }
+            // AMD's own assembler writes `glc:1`.
+            if has_value && self.dialect == Dialect::Rga {
+                *cursor = ahead;
+                is_on = self.constant(cursor)? != 0;
             }
             1
         } else if has_value {

@@ -84,7 +84,7 @@ impl Reader<'_> {
         if *shown > limits::DIAGNOSTICS || (*shown == limits::DIAGNOSTICS && !is_error) {
             return;
         }
-        if is_error && (*shown == limits::DIAGNOSTICS || problems.errors == limits::REPEATED_ERRORS) {
+        if is_error && (*shown == limits::DIAGNOSTICS || problems.errors == self.most_errors) {
             diagnostic = Diagnostic::error(diagnostic.span, "reading stops here, at the limit on errors");
             is_fatal = true;
         } else if is_repeated && !is_fatal {

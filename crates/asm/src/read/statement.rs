@@ -1,6 +1,6 @@
 //! Tells labels, assignments, macro calls, directives and instructions apart.
 
-use wavefence_text::is_markdown_fence;
+use wavefence_text::{is_markdown_fence, paste_damage};
 
 use super::conditions::Conditional;
 use super::cursor::{Cursor, starts_word};
@@ -38,6 +38,9 @@ impl Reader<'_> {
                 return self.skipped_statement(cursor);
             }
             if !starts_word(first) {
+                if first == b'#' {
+                    return preprocessor_line(cursor);
+                }
                 if cursor.at_statement_end() || self.unusual_start(cursor)? {
                     return Ok(());
                 }
@@ -62,7 +65,7 @@ impl Reader<'_> {
                 && let Some(called) = self.macros.get(word).cloned()
             {
                 self.call_macro(cursor, start, &called)
-            } else if first == b'.' {
+            } else if first == b'.' && word != "..." {
                 self.directive(cursor, start, word)
             } else {
                 return self
@@ -111,9 +114,10 @@ impl Reader<'_> {
 
     /// Keeps the place of a line that may have been an instruction.
     #[cold]
-    fn unreadable(&mut self, cursor: &mut Cursor, start: usize, problem: Box<Problem>) -> Parse<()> {
+    fn unreadable(&mut self, cursor: &mut Cursor, start: usize, mut problem: Box<Problem>) -> Parse<()> {
         cursor.at = start;
-        cursor.rest_of_statement();
+        let cause = paste_damage(cursor.rest_of_statement());
+        problem.diagnostic.help = cause.map(String::from).or(problem.diagnostic.help);
         self.program.push_opaque(Opaque::Unreadable, self.origin(cursor.span_since(start)));
         Err(problem)
     }
@@ -149,4 +153,15 @@ impl Reader<'_> {
             self.report(problem.help("give their symbols the values that the build gives them").warning());
         }
     }
+}
+
+/// `#` starts a comment, but these lines change the code where a build runs the C preprocessor.
+fn preprocessor_line(cursor: &Cursor) -> Parse<()> {
+    let mut ahead = *cursor;
+    ahead.at += 1;
+    if !matches!(ahead.word(), "if" | "ifdef" | "ifndef" | "define" | "include") {
+        return Ok(());
+    }
+    let problem = ahead.problem(cursor.at, "this line is for the C preprocessor, and is read as a comment");
+    Err(problem.help("if the build preprocesses this file, paste what `clang -E` prints").warning())
 }

@@ -158,6 +158,11 @@ impl Symbols {
         id
     }
 
+    /// Frees the symbol's name for another.
+    pub fn forget(&mut self, id: SymbolId) {
+        self.ids.remove(&self.symbols[id.0 as usize].name);
+    }
+
     /// A symbol that no name leads to. `shown` is what messages call it.
     pub fn add_unnamed(&mut self, shown: &str) -> SymbolId {
         let name = shown.into();

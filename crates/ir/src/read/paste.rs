@@ -1,6 +1,6 @@
 //! What copying does to IR, and what is pasted in its place.
 
-use wavefence_text::{Span, is_blank};
+use wavefence_text::{Span, is_blank, paste_damage};
 
 /// How far a line is searched, to either side of an error.
 const REACH: usize = 400;
@@ -21,22 +21,10 @@ pub(super) fn likely_cause(source: &str, error: Span) -> Option<&'static str> {
     let word = &source[error.range()];
     let is_placeholder = word.len() > 3 && word.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
     Some(match first {
-        _ if after.starts_with("\u{1b}[") => {
-            "the text has a terminal's colour codes; print it without colour"
-        }
-        _ if ["&lt;", "&gt;", "&quot;"].iter().any(|entity| after.starts_with(entity)) => {
-            "the text has HTML entities; copy it from the page as it is shown, not from its source"
-        }
         "---" if line.ends_with('|') || line == first => {
             "this looks like machine IR (MIR), which is not read"
         }
-        "diff" | "---" | "+++" | "@@" => DIFF,
-        _ if at == start && first.starts_with(['+', '-']) => DIFF,
-        ">" => "this line is quoted, as in a mail; remove the `>`",
-        "..." | "…" | "[...]" => "part of the text was left out here",
-        _ if first != line && first.trim_end_matches(['|', ':']).parse::<u32>().is_ok() => {
-            "this line starts with its number; copy the text without line numbers"
-        }
+        _ if let Some(damage) = paste_damage(line) => damage,
         _ if is_placeholder => {
             "this looks like a placeholder, which a test's RUN line replaces with `sed`; write its value"
         }
@@ -44,5 +32,3 @@ pub(super) fn likely_cause(source: &str, error: Span) -> Option<&'static str> {
         _ => return None,
     })
 }
-
-const DIFF: &str = "this looks like a diff; paste one side of it, without the `+` and `-`";

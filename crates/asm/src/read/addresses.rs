@@ -1,0 +1,110 @@
+//! The addresses and encodings that a listing gives in its comments.
+//!
+//! They matter only to jumps by a distance, so they are read afterwards, and only if there is one.
+
+use wavefence_text::is_blank;
+
+use super::{Dialect, Reader};
+use crate::{InstId, Layout};
+
+/// No comment with an address lies further from its instruction.
+const REACH: usize = 512;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Listed {
+    pub address: Option<u64>,
+    /// The bytes of the encoding.
+    size: Option<u32>,
+    first_word: Option<u32>,
+    /// The address that a branch goes to, as a debugger gives it.
+    destination: Option<u64>,
+}
+
+/// The instructions as the listing places them.
+pub(super) struct Addresses {
+    pub layout: Layout,
+    /// Each address that is listed, in order, unless it is listed twice.
+    listed: Vec<(u64, InstId)>,
+}
+
+fn hex(text: &str) -> Option<u64> {
+    u64::from_str_radix(text.split(|c: char| !c.is_ascii_hexdigit()).next()?, 16).ok()
+}
+
+/// The address at the start of a line: `/*000000000104*/` or `=> 0x7f0000001008`.
+pub(super) fn in_front(line: &str) -> Option<u64> {
+    let line = line.trim_start_matches(|c| c != '\n' && (is_blank(c) || c == '=' || c == '>'));
+    let commented = line.strip_prefix("/*").filter(|rest| rest.get(12..14) == Some("*/"));
+    hex(commented.or(line.strip_prefix("0x"))?)
+}
+
+/// What follows an instruction: `// 000000001010: BF820003`, `; bf820003` or `# 0x7f0000001014`.
+pub(super) fn behind(comment: &str) -> Option<Listed> {
+    let comment = comment.trim_start_matches(|c| is_blank(c) || "/;#".contains(c));
+    if let Some(digits) = comment.strip_prefix("0x") {
+        return Some(Listed { destination: Some(hex(digits)?), ..Listed::default() });
+    }
+    let (address, encoding) = match comment.split_once(':') {
+        Some((address, encoding)) if address.len() >= 8 => {
+            (Some(u64::from_str_radix(address, 16).ok()?), encoding)
+        }
+        _ => (None, comment),
+    };
+    let word = |text: &str| u32::from_str_radix(text, 16).ok().filter(|_| text.len() == 8);
+    let mut words = encoding.split_whitespace().map_while(word);
+    let first_word = Some(words.next()?);
+    Some(Listed { address, size: Some(4 + 4 * words.count() as u32), first_word, destination: None })
+}
+
+impl Reader<'_> {
+    fn listed(&self, id: InstId) -> Listed {
+        let origin = self.program.origin(id);
+        if origin.expansion.is_some() || self.program.is_second_half(id) {
+            return Listed::default();
+        }
+        let (text, span) = (self.sources.files()[0].text, origin.span.range());
+        let before = &text[text.floor_char_boundary(span.start.saturating_sub(REACH))..span.start];
+        let after = &text[span.end..text.floor_char_boundary(span.end + REACH)];
+        let listed = behind(after.lines().next().unwrap_or_default()).unwrap_or_default();
+        Listed { address: listed.address.or_else(|| in_front(before.rsplit('\n').next()?)), ..listed }
+    }
+
+    /// In a source the assembler's sizes hold. In a listing, an instruction reaches up to the next
+    /// listed address, so that lines which were left out still count, and lines with no address are added.
+    pub(super) fn addresses(&self) -> Addresses {
+        let program = &self.program;
+        let first = if self.is_inline { program.len() } else { 0 };
+        let mut sizes: Vec<u32> = program.ids().map(|id| program.size(id).unwrap_or(4)).collect();
+        let mut listed: Vec<(u64, InstId)> = Vec::new();
+        let has_comments = |&id: &InstId| self.listed(id).address.is_some();
+        if self.dialect != Dialect::Source || (first == 0 && self.jumps.all.iter().any(has_comments)) {
+            for id in program.ids() {
+                let line = self.listed(id);
+                if self.dialect != Dialect::Source {
+                    sizes[id.index()] = line.size.unwrap_or(sizes[id.index()]);
+                    let step = listed
+                        .last()
+                        .and_then(|&(last, before)| Some((line.address?.checked_sub(last)?, before)));
+                    if let Some((bytes @ 1..=0xff_ffff, before)) = step {
+                        sizes[before.index()] = bytes as u32;
+                    }
+                }
+                listed.extend(line.address.map(|address| (address, id)));
+            }
+        }
+        listed.sort_unstable();
+        let listed =
+            listed.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() == 1).map(|run| run[0]).collect();
+        Addresses { layout: Layout::with_sizes(program, |id| sizes[id.index()]), listed }
+    }
+
+    /// Where a branch went when it was listed, if its number has not been changed since.
+    pub(super) fn listed_destination(&self, addresses: &Addresses, id: InstId, words: i64) -> Option<InstId> {
+        let line = (!addresses.listed.is_empty()).then(|| self.listed(id))?;
+        let to = line.address?.checked_add_signed(4 + 4 * words)?;
+        let is_unchanged = line.first_word.is_some_and(|word| i64::from(word as i16) == words)
+            || line.destination == Some(to);
+        let index = addresses.listed.binary_search_by_key(&to, |row| row.0).ok().filter(|_| is_unchanged)?;
+        Some(addresses.listed[index].1)
+    }
+}
