@@ -196,6 +196,10 @@ impl<'a> Lexer<'a> {
                     Kind::Invalid
                 })
             }
+            b'/' if self.byte() == b'*' => {
+                self.at = self.text.len();
+                Kind::Invalid
+            }
             _ => {
                 self.at = self.text.ceil_char_boundary(self.at);
                 Kind::Invalid

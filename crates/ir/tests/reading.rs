@@ -26,6 +26,7 @@ fn an_error_points_at_its_cause() {
         ("%a = add i32 %n, %gone", "%gone", "not defined"),
         ("%a = add i64 %n, 1", "%n", "has the type `i32`, not `i64`"),
         ("%a = add i32 %b, 1\n%b = add i32 1, 1", "%a = add i32 %b, 1", "every path"),
+        ("/* /* to do", "/*", "never closed"),
         ("%n = add i32 1, 1", "%n", "defined twice"),
         ("%a = fadd float 0.1, 1.0", "0.1", "not exactly"),
         (

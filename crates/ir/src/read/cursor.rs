@@ -162,6 +162,9 @@ impl<'a> Reader<'a> {
             Kind::End => {
                 Diagnostic::error(end_of_previous, format!("expected {what}, but the text ends here"))
             }
+            Kind::Invalid if found.starts_with("/*") => {
+                Diagnostic::error(Span { end: span.start + 2, ..span }, "this comment is never closed")
+            }
             Kind::Invalid if found.ends_with('"') => Diagnostic::error(span, "this quote is never closed"),
             Kind::Invalid if found.starts_with(['“', '”', '„']) => {
                 Diagnostic::error(span, format!("`{found}` is a typographic quote")).with_help("write `\"`")
