@@ -67,6 +67,7 @@ fn run_lines_are_read_as_llc_reads_them() {
             "not llc -mtriple=amdgcn -mcpu=tahiti < %s\n; RUN: llc -mtriple=amdgcn -mcpu=fiji < %s",
             "gfx803 amdgcn--",
         ),
+        ("llc < %s\ntarget triple = \"amdgcn--amdpal\"", "gfx600 amdgcn-amd-amdpal"),
     ] {
         assert_eq!(target_of(&format!("; RUN: {line}"), TargetOptions::default()), target, "{line}");
     }

@@ -7,5 +7,7 @@ pub const VECTOR_ELEMENTS: u32 = 1 << 16;
 pub const LITERAL_BITS: u32 = 4096;
 /// The entries of a module's shuffle masks, wide literals or attribute lists, where a word can stand for many.
 pub const EXPANDED_ENTRIES: usize = 1 << 22;
-/// Reading stops after this many errors.
+/// The attributes of one function or call, with those of its groups.
+pub const ATTRIBUTES: usize = 1024;
+/// Reading stops after this many errors, and no more messages are given.
 pub const ERRORS: usize = 200;

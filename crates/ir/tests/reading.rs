@@ -68,6 +68,7 @@ fn an_error_costs_only_its_own_function() {
         "define void @bad(i32 %a {\n  ret void\n}",
         "define void @bad() {\n  fence syncscope(\"agent) acquire\n  ret void\n}",
         "@g = global i32 1.5\ndefine void @bad() {\n  store i32 0, ptr @g\n  ret void\n}",
+        "define void @bad() #1 {\n  ret void\n}\nattributes #1 = { \"target-features\"=+cumode }",
         "Here is what I tried:",
     ] {
         let text = format!(
@@ -139,6 +140,8 @@ fn text_past_a_limit_is_refused_by_name() {
         "@g = external global [4294967296 x [4294967296 x i8]]".into(),
         "@g = global i8000000 1".into(),
         function("store <99999999 x i32> zeroinitializer, ptr %p"),
+        format!("attributes #0 = {{ {}}}", "cold ".repeat(limits::ATTRIBUTES + 1)),
+        (0..1000).map(|n| format!("@g{n} = global ptr @gone\n")).collect(),
         "@g = oops\n".repeat(limits::ERRORS + 1),
     ] {
         assert!(read(&text).1.iter().any(|it| it.message.contains("limit")), "{}", &text[..19]);

@@ -53,13 +53,17 @@ pub fn run(check: bool) -> Result<()> {
         ("constants.rs", emit::constants(&constants)),
         ("opcodes.rs", opcodes),
         ("forms.rs", forms),
-        ("../../../ir/src/verify/intrinsics.txt", oracle::intrinsics()?),
     ] {
-        let path = root().join("crates/isa/src/generated").join(name);
-        if !fs::read_to_string(&path).is_ok_and(|old| old.lines().eq(text.lines())) {
-            ensure!(!check, "{} is stale: run `cargo xtask isa`", path.display());
-            fs::write(path, text)?;
-        }
+        update(&format!("crates/isa/src/generated/{name}"), &text, check)?;
+    }
+    update("crates/ir/src/verify/intrinsics.txt", &oracle::intrinsics()?, check)
+}
+
+fn update(file: &str, text: &str, check: bool) -> Result<()> {
+    let path = root().join(file);
+    if !fs::read_to_string(&path).is_ok_and(|old| old.lines().eq(text.lines())) {
+        ensure!(!check, "{file} is stale: run `cargo xtask isa`");
+        fs::write(path, text)?;
     }
     Ok(())
 }

@@ -84,7 +84,7 @@ impl Offers {
     }
 
     fn add_runs(&mut self, text: &str) {
-        let mut runs = runs(text);
+        let mut runs = runs(text, self.triple.is_some());
         runs.sort_by_key(|run| run.fails);
         for run in runs {
             self.add(self.target_of(&run), "RUN line", Some((text, run.offset)));

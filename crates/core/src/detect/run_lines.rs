@@ -20,7 +20,8 @@ pub(super) struct Run<'t> {
     pub fails: bool,
 }
 
-pub(super) fn runs(text: &str) -> Vec<Run<'_>> {
+/// The calls that name a target, or that take it from a text which has a triple.
+pub(super) fn runs(text: &str, has_triple: bool) -> Vec<Run<'_>> {
     let mut runs = Vec::new();
     let (mut words, mut offset) = (Vec::new(), 0);
     for at in memmem::find_iter(text.as_bytes(), MARK).take(MOST_LINES) {
@@ -42,7 +43,7 @@ pub(super) fn runs(text: &str) -> Vec<Run<'_>> {
             runs.extend(
                 words
                     .split_inclusive(|word| word.ends_with(['|', '&']))
-                    .filter_map(|command| run(command, offset)),
+                    .filter_map(|command| run(command, offset, has_triple)),
             );
             words.clear();
         }
@@ -50,7 +51,7 @@ pub(super) fn runs(text: &str) -> Vec<Run<'_>> {
     runs
 }
 
-fn run<'t>(command: &[&'t str], offset: usize) -> Option<Run<'t>> {
+fn run<'t>(command: &[&'t str], offset: usize, has_triple: bool) -> Option<Run<'t>> {
     let is_tool = |word: &&str| {
         let name = word
             .rsplit('/')
@@ -79,5 +80,6 @@ fn run<'t>(command: &[&'t str], offset: usize) -> Option<Run<'t>> {
             _ => {}
         }
     }
-    (run.mcpu.is_some() || run.mtriple.is_some() || run.march.is_some()).then_some(run)
+    let takes_the_texts_triple = has_triple && command[tool].contains("llc");
+    (takes_the_texts_triple || run.mcpu.or(run.mtriple).or(run.march).is_some()).then_some(run)
 }

@@ -1,6 +1,6 @@
 //! One instruction, spelled as LLVM spells it. Each step gives `None` where the module lacks part of the text.
 
-use super::names::{Local, Names};
+use super::names::Names;
 use crate::lexer::Lexer;
 use crate::number::Format;
 use crate::{
@@ -25,10 +25,7 @@ impl<'m, 'a> Speller<'m, 'a> {
         if inst.ty != TypeId::VOID && self.names.insts[id.index()].is_none() {
             return None;
         }
-        let mut text = match self.names.insts[id.index()] {
-            Some(name @ Local::Written(_)) => format!("{name} = "),
-            _ => String::new(),
-        };
+        let mut text = self.names.insts[id.index()].map(|name| format!("{name} = ")).unwrap_or_default();
         text += inst.kind.opcode();
         let is_fast = inst.flags.contains(Flags::FAST);
         text += if is_fast { " fast" } else { "" };

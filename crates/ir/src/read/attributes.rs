@@ -5,7 +5,7 @@ use wavefence_text::Span;
 use super::cursor::check_expansion;
 use super::{Reader, Result, fail};
 use crate::lexer::Kind;
-use crate::{Attribute, CallingConvention, List, ParameterAttributes, TypeId};
+use crate::{Attribute, CallingConvention, List, ParameterAttributes, TypeId, limits};
 
 /// The name under which a group's number stands in a list, until the groups are known.
 const GROUP: &str = "\"group";
@@ -116,6 +116,7 @@ impl<'a> Reader<'a> {
                 _ => return Ok(List::since(start, &self.module.pools.attributes)),
             };
             self.module.pools.attributes.push(attribute);
+            check_count(self.module.pools.attributes.len() - start, self.token.span)?;
         }
     }
 
@@ -124,6 +125,10 @@ impl<'a> Reader<'a> {
         self.advance();
         let span = self.expect_kind(Kind::Group, "a group such as `#0`")?;
         let number = self.text(span)[1..].parse().or_else(|_| fail(span, "a group is named by a number"))?;
+        self.group_body(number, span).inspect_err(|_| self.failed_groups.push(number))
+    }
+
+    fn group_body(&mut self, number: u32, span: Span) -> Result<()> {
         self.expect(b'=')?;
         self.expect(b'{')?;
         let mut list = self.attribute_list(|word| !matches!(word, "define" | "declare" | "attributes"))?;
@@ -144,6 +149,16 @@ impl<'a> Reader<'a> {
         list: List<Attribute<'static>>,
         span: Span,
     ) -> Result<List<Attribute<'static>>> {
+        let has_failed = |attribute: &&Attribute| {
+            attribute.name == GROUP
+                && attribute.value.parse().is_ok_and(|number| self.failed_groups.contains(&number))
+        };
+        if let Some(group) = self.module[list].iter().find(has_failed) {
+            return fail(
+                span,
+                format!("this needs the attributes `#{}`, whose definition has an error", group.value),
+            );
+        }
         let group = |attribute: &Attribute| {
             let number = (attribute.name == GROUP).then(|| attribute.value.parse().ok())?;
             Some(number.and_then(|number| self.groups.get(&number).copied()).unwrap_or(List::EMPTY))
@@ -172,9 +187,17 @@ impl<'a> Reader<'a> {
                     pool.push(pool[index]);
                 }
             }
+            check_count(pool.len() - start, span)?;
         }
         Ok(List::since(start, pool))
     }
+}
+
+fn check_count(attributes: usize, span: Span) -> Result<()> {
+    if attributes <= limits::ATTRIBUTES {
+        return Ok(());
+    }
+    fail(span, format!("this is past the limit of {} attributes", limits::ATTRIBUTES))
 }
 
 fn named_convention(word: &str) -> Option<CallingConvention> {

@@ -50,8 +50,22 @@ pub fn read_for<'a>(text: &'a str, processor: &str) -> (Module<'a>, Vec<Diagnost
     let mut reader = Reader::new(text, span);
     reader.entities();
     reader.link();
-    reader.diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
-    (reader.module, reader.diagnostics)
+    (reader.module, first_messages(reader.diagnostics))
+}
+
+/// In source order. Where there are too many, errors come before warnings.
+fn first_messages(mut messages: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    // The message that reading stopped is one past the limit.
+    if messages.len() > limits::ERRORS + 1 {
+        messages.sort_by_key(|message| message.severity);
+        let more = messages.len() - limits::ERRORS - 1;
+        let Diagnostic { severity, span, .. } = messages[limits::ERRORS + 1];
+        messages.truncate(limits::ERRORS + 1);
+        let text = format!("{more} more messages are past the limit of {}, and are left out", limits::ERRORS);
+        messages.push(Diagnostic::new(severity, span, text));
+    }
+    messages.sort_by_key(|message| message.span.start);
+    messages
 }
 
 struct Reader<'a> {
@@ -76,6 +90,7 @@ struct Reader<'a> {
     /// For each function that is called, the arguments that must be literals, or the fault of its signature.
     intrinsics: FxHashMap<GlobalId, std::result::Result<u64, String>>,
     groups: FxHashMap<u32, List<Attribute<'static>>>,
+    failed_groups: Vec<u32>,
     nodes: FxHashMap<u32, MetadataId>,
     /// Numbered nodes that are not defined yet, each with its first use.
     missing_nodes: FxHashMap<MetadataId, Span>,
@@ -103,6 +118,7 @@ impl<'a> Reader<'a> {
             implied: Default::default(),
             intrinsics: Default::default(),
             groups: Default::default(),
+            failed_groups: Vec::new(),
             nodes: Default::default(),
             missing_nodes: Default::default(),
             failed_nodes: Default::default(),
