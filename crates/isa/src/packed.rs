@@ -193,6 +193,19 @@ impl Packer {
         matches!(self.0, Call::Count { .. } | Call::Depctr(_) | Call::Delay(_))
     }
 
+    /// The kind of operand that it spells. A swizzle is no operand.
+    pub fn syntax(self) -> Option<Syntax> {
+        Some(match self.0 {
+            Call::Count { .. } => Syntax::Waitcnt,
+            Call::Depctr(_) => Syntax::Depctr,
+            Call::Delay(_) => Syntax::Delay,
+            Call::Hwreg => Syntax::Hwreg,
+            Call::Sendmsg => Syntax::Sendmsg,
+            Call::GprIdx => Syntax::GprIdx,
+            Call::Swizzle => return None,
+        })
+    }
+
     /// The immediate after this call. `so_far` is the result of the operand's earlier calls.
     pub fn pack(self, so_far: Option<u16>, arguments: &[i64], target: &Target) -> Result<u16, String> {
         match (self.0, arguments) {

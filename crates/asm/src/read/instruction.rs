@@ -3,11 +3,12 @@
 use smallvec::SmallVec;
 use wavefence_isa::{
     Class, Culprit, DualHalf, Feature, Flow, Form, Mismatch, Modifier, Modifiers, Opcode, Operand, Role,
-    Suffix, Target, select, select_pair,
+    Suffix, Syntax, Target, select, select_pair,
 };
 use wavefence_text::Span;
 
-use super::Reader;
+use super::{Dialect, Reader};
+use super::listing::respelled;
 use super::cursor::{Cursor, quoted};
 use super::problem::{Parse, Problem};
 use super::symbols::Value;
@@ -27,6 +28,8 @@ pub(super) struct Line {
     pub modifiers: Modifiers,
     /// The operands that have no value yet.
     pub deferred: SmallVec<[(usize, Value); 2]>,
+    /// The operand that is written as a call, such as `vmcnt(0)`, and what it spells.
+    pub call: Option<(usize, Option<Syntax>)>,
     /// Where the last operand or modifier ends.
     end: usize,
 }
@@ -40,6 +43,7 @@ impl Default for Line {
             count: 0,
             modifiers: Modifiers::NONE,
             deferred: SmallVec::new(),
+            call: None,
             end: 0,
         }
     }
@@ -54,6 +58,24 @@ impl Line {
     /// Whether the next operand is the address of an image, whose registers may lie anywhere.
     pub fn is_at_image_address(&self) -> bool {
         self.count == 1 && self.opcode.name().starts_with("image_")
+    }
+
+    /// Whether `a16` would be the modifier here, and not the AGPR.
+    fn is_at_image_modifiers(&self) -> bool {
+        self.count > 2 && self.opcode.name().starts_with("image_")
+    }
+
+    /// CLRX prints a pair of registers for each lane mask, also in wave32.
+    #[cold]
+    fn narrow_lane_masks(&mut self, target: &Target) {
+        let forms = self.opcode.on(target).into_iter().flat_map(|own| own.forms(target));
+        for form in forms.filter(|form| form.slots().len() == self.count) {
+            for (slot, operand) in form.slots().iter().zip(&mut self.operands) {
+                if let (Role::LaneMask, Operand::Register { range, .. }) = (slot.role, operand) {
+                    range.len = 1;
+                }
+            }
+        }
     }
 
     pub fn span_of(&self, cursor: &Cursor, index: usize) -> Span {
@@ -128,11 +150,21 @@ impl Reader<'_> {
                 return Err(problem);
             }
         }
-        match select(opcode, suffix, line.operands(), &line.modifiers, &self.target) {
-            Ok(form) => Ok(form),
+        if self.listing.in_wave32 {
+            line.narrow_lane_masks(&self.target);
+        }
+        let form = match select(opcode, suffix, line.operands(), &line.modifiers, &self.target) {
+            Ok(form) => form,
             Err(mismatch) => self
                 .select_otherwise(opcode, suffix, line)
-                .ok_or_else(|| mismatch_problem(cursor, start, word, line, mismatch)),
+                .ok_or_else(|| mismatch_problem(cursor, start, word, line, mismatch))?,
+        };
+        match line.call {
+            Some((index, syntax)) if Some(form.slots()[index].syntax) != syntax => {
+                let message = format!("`{}` does not take this kind of operand", form.opcode());
+                Err(Problem::new(line.span_of(cursor, index), message))
+            }
+            _ => Ok(form),
         }
     }
 
@@ -140,11 +172,12 @@ impl Reader<'_> {
     fn operands(&mut self, cursor: &mut Cursor, opcode: Opcode, line: &mut Line) -> Parse<()> {
         (line.opcode, line.count, line.modifiers, line.end) = (opcode, 0, Modifiers::NONE, cursor.at);
         line.deferred.clear();
+        line.call = None;
         let mut after_comma = true;
         loop {
             let first = cursor.skip_blanks();
             let start = cursor.at;
-            let operand = match cursor.plain_register(first) {
+            let operand = match (first != b'a' || !line.is_at_image_modifiers()).then(|| cursor.plain_register(first)).flatten() {
                 Some(register) => Some(register),
                 None if first == b':' || cursor.at_statement_end() => return Ok(()),
                 None => self.operand_or_modifier(cursor, opcode, after_comma, line)?,
@@ -166,7 +199,8 @@ impl Reader<'_> {
     fn unusual_mnemonic(&self, cursor: &Cursor, start: usize, word: &str) -> Parse<(Opcode, Suffix)> {
         let lower = word.to_ascii_lowercase();
         let (name, suffix) = Suffix::split(&lower);
-        if let Some(opcode) = Opcode::named(name) {
+        let respelled = || respelled(name).filter(|_| self.dialect != Dialect::Source);
+        if let Some(opcode) = Opcode::named(name).or_else(respelled) {
             return Ok((opcode, suffix));
         }
         let problem = cursor.problem(start, format!("{} is not an instruction or a macro", quoted(word)));

@@ -22,6 +22,8 @@ pub(super) struct Listing {
     /// Whether each CLRX kernel has a `.text` of its own, with no label.
     has_code_per_kernel: bool,
     kernel: Option<SymbolId>,
+    /// Whether CLRX's configuration asks for wave32.
+    pub in_wave32: bool,
     /// The labels whose names the next function may use again.
     local_labels: Vec<SymbolId>,
 }
@@ -173,17 +175,16 @@ impl Reader<'_> {
     }
 
     fn listed_label(&mut self, name: &str, cursor: &Cursor, start: usize) -> Parse<()> {
-        let starts_function = match self.dialect {
-            Dialect::Aco => name == "BB0",
-            Dialect::Objdump => !is_local_name(name) && self.program.follows_padding(self.program.end()),
-            _ => false,
-        };
-        if starts_function {
+        // ACO numbers the blocks of each shader from 0, and llvm-objdump the labels of each function.
+        if self.dialect == Dialect::Aco && name == "BB0" {
             self.end_function();
+        }
+        if name == "BB0" || (self.dialect == Dialect::Objdump && !is_local_name(name)) {
             self.forget_local_labels();
         }
+        let is_reused = is_local_name(name) && (self.dialect != Dialect::Objdump || name.starts_with('L'));
         self.define_label(name, cursor.span_since(start))?;
-        self.listing.local_labels.extend(self.symbols.find(name).filter(|_| is_local_name(name)));
+        self.listing.local_labels.extend(self.symbols.find(name).filter(|_| is_reused));
         Ok(())
     }
 
@@ -218,6 +219,7 @@ impl Reader<'_> {
                 self.listing.kernel = self.symbols.find(kernel);
                 self.enter_section(".note");
             }
+            ".wavefront_size" | ".wave32" => self.listing.in_wave32 = name == ".wave32" || self.constant(cursor)? == 32,
             ".globaldata" | ".rwdata" | ".bssdata" => self.enter_section(".data"),
             ".text" => {
                 self.enter_section(name);
@@ -231,6 +233,15 @@ impl Reader<'_> {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+}
+
+/// LLVM's name for a mnemonic that CLRX or AMD's own tools spell otherwise.
+pub(super) fn respelled(name: &str) -> Option<Opcode> {
+    match name {
+        "s_waitcnt_decptr" => Opcode::named("s_waitcnt_depctr"),
+        _ if name.starts_with("v_cmp") => Opcode::named(&name.replace("_lg_", "_ne_").replace("_tru_", "_t_")),
+        _ => None,
     }
 }
 

@@ -227,9 +227,6 @@ impl<'s> Reader<'s> {
             return self.report(Problem::new(Span::default(), message).fatal());
         }
         let text = files[0].text;
-        if let Some(diagnostic) = mir_refusal(text) {
-            return self.report(Box::new(Problem { diagnostic, need: None, is_fatal: true }));
-        }
         if !self.is_inline {
             self.dialect = listing::dialect_of(text);
         }

@@ -108,7 +108,8 @@ impl Reader<'_> {
                     if let Some(packer) = Packer::named(&lower_case(word))
                         && cursor.eat(b'(') =>
                 {
-                    return Ok(Some(Operand::integer(self.packed(cursor, start, packer)?.into())));
+                    line.call = Some((line.operands().len(), packer.syntax()));
+ return Ok(Some(Operand::integer(self.packed(cursor, start, packer)?.into())));
                 }
                 _ if self.modifier(cursor, start, word, opcode, after_comma, line)? => return Ok(None),
                 _ if let Some(operand) = self.graphics_operand(opcode, word) => return Ok(Some(operand)),
