@@ -52,6 +52,14 @@ fn an_alignment_is_not_made_up() {
 }
 
 #[test]
+fn an_instruction_is_spelled_as_llvm_spells_it() {
+    let text = "define void @f(ptr %p) {\n  atomicrmw  fadd ptr %p, float 1.0 acquire, !own !1, !mmra !0\n  ret void\n}\n\
+        !0 = !{!\"a\", !\"b\"}\n!1 = !{}\n";
+    let atomic = |text: String| text.lines().find(|line| line.contains("atomicrmw")).unwrap().to_owned();
+    assert_eq!(atomic(reprinted(text)), atomic(normal(text)));
+}
+
+#[test]
 fn old_spellings_become_what_llvm_makes_of_them() {
     let body =
         |text: &str| normal(text).lines().filter(|line| line.starts_with(' ')).collect::<Vec<_>>().join("\n");

@@ -45,9 +45,12 @@ impl Printer<'_> {
     fn function(&mut self, module: &Module, function: &Function) {
         let speller = Speller::new(module, function);
         for (index, inst) in function.insts.iter().enumerate() {
-            let Some(text) = speller.instruction(InstId::new(index)) else { continue };
+            let Some(mut text) = speller.instruction(InstId::new(index)) else { continue };
             self.copy_until(inst.span.start);
-            self.write(&text, Span { end: metadata_start(self.source, inst.span), ..inst.span });
+            for attachment in attachments(self.source, inst.span) {
+                text.extend([", ", &copy(self.source, attachment)]);
+            }
+            self.write(&text, inst.span);
         }
     }
 
@@ -95,14 +98,33 @@ fn has_empty_line(gap: &str) -> bool {
     gap.split_inclusive('\n').skip(1).any(|line| line.ends_with('\n') && line.trim().is_empty())
 }
 
-/// Where an instruction ends, before the comma of its first attachment.
-fn metadata_start(source: &str, span: Span) -> u32 {
-    let mut ends = [span.start; 2];
+/// The attachments that are written on an instruction, in the order in which LLVM prints them.
+fn attachments(source: &str, span: Span) -> Vec<Span> {
+    let (mut found, mut depth, mut after_comma) = (Vec::<Span>::new(), 0, false);
     for token in Lexer::new(source, span).tokens() {
-        if token.kind == Kind::MetadataName {
-            return ends[0];
+        match token.kind {
+            Kind::Mark(b'(' | b'{') => depth += 1,
+            Kind::Mark(b')' | b'}') => depth -= 1,
+            Kind::MetadataName if depth == 0 && after_comma => found.push(token.span),
+            _ => {}
         }
-        ends = [ends[1], token.span.end];
+        after_comma = token.kind == Kind::Mark(b',');
+        if let Some(last) = found.last_mut().filter(|_| !after_comma) {
+            last.end = token.span.end;
+        }
     }
-    span.end
+    found.sort_by_cached_key(|&attachment| {
+        let name = &source[Lexer::new(source, attachment).next_token().span.range()][1..];
+        BUILT_IN_METADATA.split(' ').position(|known| known == name).unwrap_or(usize::MAX)
+    });
+    found
 }
+
+/// These come first, in this order.
+const BUILT_IN_METADATA: &str = "dbg tbaa prof fpmath range tbaa.struct invariant.load alias.scope noalias \
+    nontemporal llvm.mem.parallel_loop_access nonnull dereferenceable \
+    dereferenceable_or_null make.implicit unpredictable invariant.group align \
+    llvm.loop callees irr_loop llvm.access.group callback \
+    llvm.preserve.access.index noundef annotation nosanitize memprof callsite \
+    pcsections DIAssignID coro.outside.frame mmra noalias.addrspace callee_type \
+    nofree captures alloc_token";
