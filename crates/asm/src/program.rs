@@ -48,11 +48,27 @@ pub struct Program {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Inst {
-    pub form: Option<Form>,
+    kind: InstKind,
     pub first_operand: u32,
     modifiers: u32,
     pub origin: Origin,
-    is_second_half: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum InstKind {
+    Opaque,
+    Plain(Form),
+    SecondHalf(Form),
+}
+
+impl Inst {
+    #[inline]
+    fn form(&self) -> Option<Form> {
+        match self.kind {
+            InstKind::Opaque => None,
+            InstKind::Plain(form) | InstKind::SecondHalf(form) => Some(form),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -150,14 +166,14 @@ impl Program {
     #[inline]
     pub fn instruction(&self, id: InstId) -> Option<Instruction<'_>> {
         let inst = &self.insts[id.index()];
-        let form = inst.form?;
+        let form = inst.form()?;
         let operands = &self.operands[inst.first_operand as usize..][..form.slots().len()];
         Some(Instruction { form, operands, modifiers: &self.modifiers[inst.modifiers as usize] })
     }
 
     #[inline]
     pub fn form(&self, id: InstId) -> Option<Form> {
-        self.insts[id.index()].form
+        self.insts[id.index()].form()
     }
 
     pub fn opaque(&self, id: InstId) -> Option<Opaque> {
@@ -167,7 +183,7 @@ impl Program {
     /// Whether this is what follows the `::` of a dual instruction. Nothing may be put before it.
     #[inline]
     pub fn is_second_half(&self, id: InstId) -> bool {
-        self.insts.get(id.index()).is_some_and(|inst| inst.is_second_half)
+        self.insts.get(id.index()).is_some_and(|inst| matches!(inst.kind, InstKind::SecondHalf(_)))
     }
 
     pub fn facts(&self, id: InstId) -> AccessFacts {
@@ -292,27 +308,29 @@ impl Program {
         debug_assert_eq!(form.slots().len(), operands.len(), "operands of {form}");
         let first_operand = self.operands.len() as u32;
         self.operands.extend_from_slice(operands);
-        let modifiers = if *modifiers == Modifiers::NONE {
+        let modifiers = if modifiers.present().is_empty() {
             0
         } else {
             self.modifiers.push(*modifiers);
             self.modifiers.len() as u32 - 1
         };
         let id = self.end();
-        self.insts.push(Inst { form: Some(form), first_operand, modifiers, origin, is_second_half: false });
+        self.insts.push(Inst { kind: InstKind::Plain(form), first_operand, modifiers, origin });
         id
     }
 
     pub fn push_opaque(&mut self, opaque: Opaque, origin: Origin) -> InstId {
         let id = self.end();
-        self.insts.push(Inst { form: None, first_operand: 0, modifiers: 0, origin, is_second_half: false });
+        self.insts.push(Inst { kind: InstKind::Opaque, first_operand: 0, modifiers: 0, origin });
         self.opaque.push((id, opaque));
         id
     }
 
     /// Joins an instruction to the one before it, as the halves of a dual instruction.
     pub fn set_second_half(&mut self, id: InstId) {
-        self.insts[id.index()].is_second_half = true;
+        if let Some(form) = self.form(id) {
+            self.insts[id.index()].kind = InstKind::SecondHalf(form);
+        }
     }
 
     pub fn set_facts(&mut self, id: InstId, facts: AccessFacts) {
@@ -353,6 +371,12 @@ impl Program {
     pub fn add_reference(&mut self, reference: Reference) -> Operand {
         self.references.push(reference);
         Operand::Text(self.references.len() as u32 - 1)
+    }
+
+    /// Makes room for the instructions that so many bytes of dense assembly hold.
+    pub(crate) fn reserve_for(&mut self, bytes: usize) {
+        self.insts.reserve(bytes / 24);
+        self.operands.reserve(bytes / 10);
     }
 
     pub(crate) fn add_expansion(&mut self, expansion: Expansion) -> ExpansionId {

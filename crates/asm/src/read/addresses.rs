@@ -102,9 +102,24 @@ impl Reader<'_> {
     pub(super) fn listed_destination(&self, addresses: &Addresses, id: InstId, words: i64) -> Option<InstId> {
         let line = (!addresses.listed.is_empty()).then(|| self.listed(id))?;
         let to = line.address?.checked_add_signed(4 + 4 * words)?;
-        let is_unchanged = line.first_word.is_some_and(|word| i64::from(word as i16) == words)
-            || line.destination == Some(to);
-        let index = addresses.listed.binary_search_by_key(&to, |row| row.0).ok().filter(|_| is_unchanged)?;
-        Some(addresses.listed[index].1)
+        addresses.instruction_at(line.destination().filter(|&listed| listed == to)?)
+    }
+
+    /// Where a branch went when it was listed, whatever its operand says.
+    pub(super) fn encoded_destination(&self, addresses: &Addresses, id: InstId) -> Option<InstId> {
+        addresses.instruction_at((!addresses.listed.is_empty()).then(|| self.listed(id))?.destination()?)
+    }
+}
+
+impl Listed {
+    fn destination(self) -> Option<u64> {
+        self.destination
+            .or_else(|| self.address?.checked_add_signed(4 + 4 * i64::from(self.first_word? as i16)))
+    }
+}
+
+impl Addresses {
+    fn instruction_at(&self, address: u64) -> Option<InstId> {
+        self.listed.binary_search_by_key(&address, |row| row.0).ok().map(|index| self.listed[index].1)
     }
 }

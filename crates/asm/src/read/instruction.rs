@@ -7,11 +7,12 @@ use wavefence_isa::{
 };
 use wavefence_text::Span;
 
-use super::{Dialect, Reader};
-use super::listing::respelled;
 use super::cursor::{Cursor, quoted};
+use super::listing::respelled;
+use super::operand::{WINDOW, plain_operand};
 use super::problem::{Parse, Problem};
 use super::symbols::Value;
+use super::{Dialect, Reader};
 use crate::InstId;
 
 /// More than any instruction has.
@@ -173,16 +174,32 @@ impl Reader<'_> {
         (line.opcode, line.count, line.modifiers, line.end) = (opcode, 0, Modifiers::NONE, cursor.at);
         line.deferred.clear();
         line.call = None;
+        let text = cursor.view.text.as_bytes();
         let mut after_comma = true;
         loop {
-            let first = cursor.skip_blanks();
+            // The run of plain operands, each after one space, goes round the cursor.
+            let mut at = cursor.at;
+            while let Some([b' ', window @ ..]) = text[at..].first_chunk::<{ WINDOW + 1 }>()
+                && line.count < MOST_OPERANDS
+                && (window[0] != b'a' || !line.is_at_image_modifiers())
+                && let Some(length) = plain_operand(window, &mut line.operands[line.count])
+            {
+                line.end = at + 1 + length;
+                line.ranges[line.count] = (at as u32 + 1, line.end as u32);
+                line.count += 1;
+                after_comma = window[length] == b',';
+                at = line.end + usize::from(after_comma);
+            }
+            cursor.at = at;
+            if cursor.peek() == b'\n' {
+                return Ok(());
+            }
+            after_comma |= !after_comma && cursor.eat(b',');
+            if cursor.at_statement_end() || cursor.peek() == b':' {
+                return Ok(());
+            }
             let start = cursor.at;
-            let operand = match (first != b'a' || !line.is_at_image_modifiers()).then(|| cursor.plain_register(first)).flatten() {
-                Some(register) => Some(register),
-                None if first == b':' || cursor.at_statement_end() => return Ok(()),
-                None => self.operand_or_modifier(cursor, opcode, after_comma, line)?,
-            };
-            if let Some(operand) = operand {
+            if let Some(operand) = self.operand_or_modifier(cursor, opcode, after_comma, line)? {
                 if line.count == MOST_OPERANDS {
                     return Err(cursor.problem(start, "no instruction takes this many operands"));
                 }
@@ -191,7 +208,7 @@ impl Reader<'_> {
                 line.count += 1;
             }
             line.end = cursor.at;
-            after_comma = cursor.take(b',') || (cursor.peek() != b'\n' && cursor.eat(b','));
+            after_comma = cursor.take(b',');
         }
     }
 

@@ -92,7 +92,7 @@ impl Reader<'_> {
         let program = &self.program;
         let open: Vec<InstId> = (self.jumps.all.iter().copied())
             .filter(|&id| {
-                program.destination(id).is_none()
+                program.destination(id).and_then(|label| program.position(label)).is_none()
                     && program.form(id).is_some_and(|form| form.flow() != Flow::End)
             })
             .collect();
@@ -156,6 +156,13 @@ impl Reader<'_> {
         if jump.form.opcode() == ADD_PC {
             if let Some(distance) = self.distance_of(layout, &Registers::new(), id, index) {
                 self.arrive(layout, id, id, distance);
+            }
+            return;
+        }
+        // Of two labels at one address llvm-objdump shows one, and a branch may name the other.
+        if let Operand::Label(label) = jump.operands[index] {
+            if let Some(to) = self.encoded_destination(addresses, id) {
+                self.program.set_place(LabelId(label), crate::Place::Code(to));
             }
             return;
         }

@@ -219,7 +219,9 @@ impl Reader<'_> {
                 self.listing.kernel = self.symbols.find(kernel);
                 self.enter_section(".note");
             }
-            ".wavefront_size" | ".wave32" => self.listing.in_wave32 = name == ".wave32" || self.constant(cursor)? == 32,
+            ".wavefront_size" | ".wave32" => {
+                self.listing.in_wave32 = name == ".wave32" || self.constant(cursor)? == 32
+            }
             ".globaldata" | ".rwdata" | ".bssdata" => self.enter_section(".data"),
             ".text" => {
                 self.enter_section(name);
@@ -240,7 +242,9 @@ impl Reader<'_> {
 pub(super) fn respelled(name: &str) -> Option<Opcode> {
     match name {
         "s_waitcnt_decptr" => Opcode::named("s_waitcnt_depctr"),
-        _ if name.starts_with("v_cmp") => Opcode::named(&name.replace("_lg_", "_ne_").replace("_tru_", "_t_")),
+        _ if name.starts_with("v_cmp") => {
+            Opcode::named(&name.replace("_lg_", "_ne_").replace("_tru_", "_t_"))
+        }
         _ => None,
     }
 }

@@ -110,6 +110,7 @@ pub fn read<'t>(input: impl Into<Input<'t>>, target: &Target) -> Parsed<'t> {
 fn read_within<'t>(input: Input<'t>, target: &Target, most_errors: usize) -> Parsed<'t> {
     let sources = SourceMap::new(input.text, input.includes);
     let mut reader = Reader::new(&sources, Program::new(*target));
+    reader.program.reserve_for(input.text.len().min(MAX_SOURCE_BYTES));
     reader.most_errors = most_errors;
     for &(name, value) in input.symbols {
         reader.symbols.set(name, value);

@@ -72,14 +72,19 @@ impl Reader<'_> {
             && (modifier != Modifier::Format || cursor.peek() == b'[')
         {
             cursor.expect(b'[')?;
-            if modifier == Modifier::Format && cursor.skip_blanks() == b'B' && !cursor.rest().starts_with("BUF_FMT_") {
+            if modifier == Modifier::Format
+                && cursor.skip_blanks() == b'B'
+                && !cursor.rest().starts_with("BUF_FMT_")
+            {
                 return self.split_format(cursor, start);
             }
             let items = self.list(cursor, b']', |reader, cursor| reader.modifier_item(cursor, modifier))?;
             return modifier.pack_list(&items).map_err(|message| cursor.problem(start, message));
         }
         if modifier == Modifier::Offset && cursor.peek() | 0x20 == b's' {
-            if let Some(packer) = Packer::named(&lower_case(cursor.word())).filter(|packer| packer.syntax().is_none() && cursor.eat(b'(')) {
+            if let Some(packer) = Packer::named(&lower_case(cursor.word()))
+                .filter(|packer| packer.syntax().is_none() && cursor.eat(b'('))
+            {
                 return self.packed(cursor, start, packer).map(i64::from);
             }
             cursor.at = start;
@@ -92,9 +97,15 @@ impl Reader<'_> {
         let first = cursor.name()?;
         let names = [Some(first), cursor.eat(b',').then(|| cursor.name()).transpose()?];
         cursor.expect(b']')?;
-        let parts = ["BUF_DATA_FORMAT_", "BUF_NUM_FORMAT_"].map(|prefix| names.iter().flatten().find_map(|name| name.strip_prefix(prefix)));
-        let format = self.target.buffer_format(parts[0], parts[1]).filter(|_| parts.iter().flatten().count() == names.iter().flatten().count());
-        format.ok_or_else(|| cursor.problem(start, format!("{} has no such buffer format", self.target.processor)))
+        let parts = ["BUF_DATA_FORMAT_", "BUF_NUM_FORMAT_"]
+            .map(|prefix| names.iter().flatten().find_map(|name| name.strip_prefix(prefix)));
+        let format = self
+            .target
+            .buffer_format(parts[0], parts[1])
+            .filter(|_| parts.iter().flatten().count() == names.iter().flatten().count());
+        format.ok_or_else(|| {
+            cursor.problem(start, format!("{} has no such buffer format", self.target.processor))
+        })
     }
 
     fn modifier_item(&mut self, cursor: &mut Cursor, modifier: Modifier) -> Parse<i64> {
@@ -125,8 +136,8 @@ impl Reader<'_> {
             ahead.skip_blanks();
             start = ahead.at;
             let before = ahead;
-            let next =
-                Packer::named(&lower_case(ahead.word())).filter(|next| next.syntax() == packer.syntax() && ahead.eat(b'('));
+            let next = Packer::named(&lower_case(ahead.word()))
+                .filter(|next| next.syntax() == packer.syntax() && ahead.eat(b'('));
             packer = next.ok_or_else(|| before.expected("another count, or the end of the line"))?;
             (*cursor, so_far) = (ahead, Some(bits));
         }

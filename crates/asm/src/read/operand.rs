@@ -16,47 +16,58 @@ use super::symbols::Value;
 /// More signs than `-|lit(1.0)|` has are a mistake.
 const MOST_SIGNS: usize = 4;
 
-impl Cursor<'_> {
-    /// Takes `v7` or `s[4:5]`, which most operands are, and leaves all else to the general path.
-    #[inline(always)]
-    pub fn plain_register(&mut self, first: u8) -> Option<Operand> {
-        let file = match first {
-            b'v' => RegFile::Vgpr,
-            b's' => RegFile::Sgpr,
-            b'a' => RegFile::Agpr,
-            _ => return None,
-        };
-        let (number, len, end) = if self.peek_at(1) == b'[' {
-            let (low, colon) = self.register_number(2)?;
-            let (high, bracket) = self.register_number(colon + 1)?;
-            if self.peek_at(colon) != b':' || self.peek_at(bracket) != b']' || high.wrapping_sub(low) >= 32 {
-                return None;
-            }
-            (low, (high - low) as u8 + 1, bracket + 1)
-        } else {
-            let (number, end) = self.register_number(1)?;
-            (number, 1, end)
-        };
-        if is_word_byte(self.peek_at(end)) {
-            return None;
-        }
-        self.at += end;
-        Some(Operand::register(RegRange::new(file, number, len)))
-    }
+/// Enough for `v[100:103], ` and for `0x12345678, `.
+pub(super) const WINDOW: usize = 16;
 
-    /// Up to three digits with no leading zero, and where they end.
-    #[inline(always)]
-    fn register_number(&self, ahead: usize) -> Option<(u16, usize)> {
-        let digit = |index| u16::from(self.peek_at(ahead + index).wrapping_sub(b'0'));
-        match (digit(0), digit(1)) {
-            (10.., _) | (0, 0..10) => None,
-            (only, 10..) => Some((only, ahead + 1)),
-            (first, second) => match digit(2) {
-                10.. => Some((first * 10 + second, ahead + 2)),
-                third => Some((first * 100 + second * 10 + third, ahead + 3)),
-            },
+/// Puts `v7`, `s[4:5]`, `12` or `0x30` in `operand`, and gives its length. Most operands are one of
+/// these, and all others are left to the general path.
+#[inline(always)]
+pub(super) fn plain_operand(text: &[u8; WINDOW], operand: &mut Operand) -> Option<usize> {
+    let file = match text[0] {
+        b'v' => RegFile::Vgpr,
+        b's' => RegFile::Sgpr,
+        b'a' => RegFile::Agpr,
+        _ => {
+            let (value, end) = if text.starts_with(b"0x") { hexadecimal(text)? } else { decimal(text, 0)? };
+            // After a blank an operator may follow.
+            matches!(text[end], b',' | b'\n').then_some(())?;
+            *operand = Operand::integer(value.into());
+            return Some(end);
         }
+    };
+    let (first, len, end) = if text[1] == b'[' {
+        let (low, colon) = decimal(text, 2)?;
+        let (high, bracket) = decimal(text, colon + 1)?;
+        (text[colon] == b':' && text[bracket] == b']' && high.wrapping_sub(low) < 32).then_some(())?;
+        (low, high - low + 1, bracket + 1)
+    } else {
+        let (number, end) = decimal(text, 1)?;
+        (number, 1, end)
+    };
+    (!is_word_byte(text[end])).then_some(())?;
+    *operand = Operand::register(RegRange::new(file, first as u16, len as u8));
+    Some(end)
+}
+
+/// Up to three digits with no leading zero, and where they end.
+#[inline(always)]
+fn decimal(text: &[u8; WINDOW], at: usize) -> Option<(u32, usize)> {
+    let digit = |index: usize| u32::from(text[at + index].wrapping_sub(b'0'));
+    match (digit(0), digit(1)) {
+        (10.., _) | (0, 0..10) => None,
+        (only, 10..) => Some((only, at + 1)),
+        (first, second) => match digit(2) {
+            10.. => Some((first * 10 + second, at + 2)),
+            third => Some((first * 100 + second * 10 + third, at + 3)),
+        },
     }
+}
+
+/// Up to eight digits after `0x`, and where they end.
+#[inline]
+fn hexadecimal(text: &[u8; WINDOW]) -> Option<(u32, usize)> {
+    let digits = text[2..10].iter().map_while(|&byte| char::from(byte).to_digit(16));
+    Some(digits.fold((0, 2), |(value, end), digit| (value << 4 | digit, end + 1))).filter(|found| found.1 > 2)
 }
 
 fn file_named(prefix: &str) -> Option<RegFile> {
@@ -96,10 +107,14 @@ impl Reader<'_> {
         line: &mut Line,
     ) -> Parse<Option<Operand>> {
         let start = cursor.at;
-        if let Some(value) = cursor.small_decimal().filter(|_| matches!(cursor.peek(), b',' | b'\n')) {
-            return Ok(Some(Operand::integer(value.into())));
+        // Listings align their operands, so the first one comes this way.
+        let mut operand = Operand::Off;
+        if let Some(window) = cursor.rest().as_bytes().first_chunk().filter(|window| window[0] != b'a')
+            && let Some(length) = plain_operand(window, &mut operand)
+        {
+            cursor.at += length;
+            return Ok(Some(operand));
         }
-        cursor.at = start;
         if starts_word(cursor.peek()) {
             let word = cursor.word();
             match (word, cursor.peek()) {
@@ -109,7 +124,7 @@ impl Reader<'_> {
                         && cursor.eat(b'(') =>
                 {
                     line.call = Some((line.operands().len(), packer.syntax()));
- return Ok(Some(Operand::integer(self.packed(cursor, start, packer)?.into())));
+                    return Ok(Some(Operand::integer(self.packed(cursor, start, packer)?.into())));
                 }
                 _ if self.modifier(cursor, start, word, opcode, after_comma, line)? => return Ok(None),
                 _ if let Some(operand) = self.graphics_operand(opcode, word) => return Ok(Some(operand)),

@@ -126,7 +126,10 @@ impl Reader<'_> {
             }
             Unknown::Undefined(symbol) if is_literal => {
                 let symbol = &self.symbols[symbol];
-                if symbol.declared != Declared::Nothing || self.is_inline {
+                // llc leaves the scratch descriptor for the driver to fill in, and does not declare it.
+                let is_known =
+                    symbol.declared != Declared::Nothing || symbol.name.starts_with("SCRATCH_RSRC_DWORD");
+                if is_known || self.is_inline {
                     return Ok(());
                 }
                 let message = format!(
