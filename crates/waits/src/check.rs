@@ -4,13 +4,14 @@
 //! the worst with those cured, and what is left is possible.
 
 use wavefence_asm::{Cfg, InstId, Program};
-use wavefence_isa::{Class, Counter};
+use wavefence_isa::{Class, Counter, Wait};
 
 use crate::machine::{Buffers, Job, Machine, Observation};
 use crate::queue::{Assume, Rules};
 use crate::ranges::Ranges;
 use crate::solve::Solver;
-use crate::{Doubt, Gap, Hazard, Hint, Lapse, TooComplex, hints, lds};
+use crate::spacing::{Changes, Spacer};
+use crate::{Advice, Doubt, Gap, Hazard, Hint, Lapse, Shortfall, TooComplex, hints, lds};
 
 /// A wait that is taken to stand before an instruction.
 pub(crate) type Added = (InstId, Counter, u8);
@@ -34,6 +35,8 @@ pub struct Verdict {
     pub possible: Vec<Hazard>,
     /// The fewest waits that cure both kinds.
     pub all: Faults,
+    /// The wait states that the text lacks as it stands.
+    pub shortfalls: Vec<Shortfall>,
 }
 
 pub struct Checker<'p> {
@@ -45,6 +48,7 @@ pub struct Checker<'p> {
     rules: Rules,
     buffers: Buffers,
     solver: Solver,
+    spacer: Spacer,
 }
 
 impl<'p> Checker<'p> {
@@ -53,13 +57,14 @@ impl<'p> Checker<'p> {
         let mut solver = Solver::default();
         solver.order.compute(program, cfg);
         let rules = Rules::new(&program.target, Assume::Worst);
-        Checker { program, cfg, accepted, ranges: None, rules, buffers: Buffers::default(), solver }
+        Checker { program, cfg, accepted, ranges: None, rules, buffers: Buffers::default(), solver, spacer: Spacer::default() }
     }
 
     pub fn verdict(&mut self) -> Result<Verdict, TooComplex> {
+        let shortfalls = self.shortfalls(&[])?;
         let mut all = self.faults(Assume::Worst, &[])?;
         if all.hazards.is_empty() && all.lapses.is_empty() {
-            return Ok(Verdict { certain: all.clone(), possible: Vec::new(), all });
+            return Ok(Verdict { certain: all.clone(), possible: Vec::new(), all, shortfalls });
         }
         if self.follow_addresses() {
             all = self.faults(Assume::Worst, &[])?;
@@ -74,7 +79,7 @@ impl<'p> Checker<'p> {
         for hazard in &mut possible {
             hazard.doubt.get_or_insert(Doubt::Earlier);
         }
-        Ok(Verdict { certain, possible, all })
+        Ok(Verdict { certain, possible, all, shortfalls })
     }
 
     /// The waits that can never block, and those that are stricter than their consumers need.
@@ -83,7 +88,23 @@ impl<'p> Checker<'p> {
         let unknown = Ranges::default();
         let ranges = self.ranges.as_ref().unwrap_or(&unknown);
         let job = Job { for_hints: true, ..Job::new(self.program, self.cfg, Assume::Worst, ranges) };
-        hints::find(&mut self.solver, &mut Machine::new(job, &mut self.rules, &mut self.buffers))
+        let mut hints = hints::find(&mut self.solver, &mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
+        // A wait that never blocks is still a wait state, and some cure an erratum.
+        let is_idle = |hint: &Hint| matches!(hint.advice, Advice::Idle { .. });
+        let removed: Vec<_> = hints.iter().filter(|hint| is_idle(hint)).map(|hint| hint.wait).collect();
+        if !removed.is_empty() {
+            self.spacer.run(self.program, self.cfg, &self.solver.order, Changes { removed: &removed, ..Changes::default() })?;
+            self.spacer.missed.sort_unstable();
+            hints.retain(|hint| !is_idle(hint) || self.spacer.missed.binary_search(&hint.wait).is_err());
+        }
+        Ok(hints)
+    }
+
+    /// The wait states that are missing once these waits are made, each with whether it is a new instruction.
+    pub(crate) fn shortfalls(&mut self, waits: &[(InstId, Wait, bool)]) -> Result<Vec<Shortfall>, TooComplex> {
+        let changes = Changes { waits, accepted: self.accepted, ..Changes::default() };
+        self.spacer.run(self.program, self.cfg, &self.solver.order, changes)?;
+        Ok(std::mem::take(&mut self.spacer.shortfalls))
     }
 
     pub fn is_accepted(&self, id: InstId) -> bool {

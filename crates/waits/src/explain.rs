@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use wavefence_asm::InstId;
 use wavefence_isa::Counter;
 
-use crate::{Advice, Disorder, Doubt, Erratum, Gap, Hazard, Hint, Lapse, Queue, Remedy, Rule, Subject};
+use crate::{Cure, Shortfall, Advice, Disorder, Doubt, Erratum, Gap, Hazard, Hint, Lapse, Queue, Remedy, Rule, Subject};
 
 impl Hazard {
     /// Why the wait is needed, and why this count is enough: "v1 is still being loaded by line 3; one
@@ -115,8 +115,31 @@ impl Remedy {
         match self {
             Remedy::Wait(hazard) => hazard.explain(place),
             Remedy::Cure(_, lapse) => lapse.explain().to_owned(),
+            Remedy::Pad(shortfall) => shortfall.explain(place),
             Remedy::Remove(_) => "this wait can never block".to_owned(),
             Remedy::Loosen { .. } => "a looser count is enough".to_owned(),
+        }
+    }
+}
+
+impl Shortfall {
+    /// "2 wait states must come between line 3 and this use of v2: a store of more than 8 bytes reads
+    /// its data late". `place` names an instruction.
+    pub fn explain<P: Display>(&self, place: impl Fn(InstId) -> P) -> String {
+        let other = self.producer.map_or_else(|| "an earlier write".to_owned(), |id| place(id).to_string());
+        let between = match (self.cure, self.needed) {
+            (Cure::Nops(_), 1) => "one wait state".to_owned(),
+            (Cure::Nops(_), count) => format!("{count} wait states"),
+            (Cure::VectorNops(_) | Cure::VectorMove(_), 1) => "a vector instruction".to_owned(),
+            (Cure::VectorNops(_) | Cure::VectorMove(_), count) => format!("{count} vector instructions"),
+            (Cure::Break, _) => "another kind of instruction".to_owned(),
+            (Cure::AluWait(_), _) => "an ALU wait".to_owned(),
+            (Cure::ScalarMove, _) => "a scalar instruction".to_owned(),
+            (Cure::StoreWait, _) => "a wait for vscnt(0)".to_owned(),
+        };
+        match self.register {
+            Some(register) => format!("{between} must come between {other} and this use of {register}: {}", self.why),
+            None => format!("{between} must come between {other} and here: {}", self.why),
         }
     }
 }

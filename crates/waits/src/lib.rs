@@ -33,6 +33,7 @@ mod ranges;
 mod registers;
 mod repair;
 mod solve;
+mod spacing;
 mod state;
 
 pub use check::{Checker, Faults, Verdict};
@@ -42,4 +43,5 @@ pub use ignore::Ignores;
 pub use insert::{Addition, Cause, Dropped, Erratum, Inserter, Insertion, Plan, Request};
 pub use queue::Queue;
 pub use repair::{Change, Editor, Purpose, Remedy, Repair, Scope};
+pub use spacing::{AluField, Cure, Pad, Shortfall};
 pub use solve::TooComplex;

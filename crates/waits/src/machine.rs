@@ -362,9 +362,11 @@ impl<'a> Machine<'a> {
     }
 
     fn keep_tightest(&mut self, need: Need) {
+        // Of two reasons for one count, the one that is sure and plain is given.
+        let rank = |it: &Hazard| (it.count, it.doubt.is_some(), matches!(it.subject, Subject::Overwrite(_)));
         let needs = &mut self.buffers.needs;
         match needs.iter_mut().find(|other| other.hazard.counter == need.hazard.counter) {
-            Some(other) if other.hazard.count > need.hazard.count => *other = need,
+            Some(other) if rank(&other.hazard) > rank(&need.hazard) => *other = need,
             Some(_) => {}
             None => needs.push(need),
         }

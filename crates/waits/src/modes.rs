@@ -78,12 +78,17 @@ impl RegisterWrite {
     /// The number of MODE, on every processor.
     pub const MODE: i64 = 1;
 
+    /// The register that a `hwreg(...)` names.
+    pub fn register_of(field: i64) -> i64 {
+        field & 63
+    }
+
     pub fn of(inst: &Instruction) -> Option<RegisterWrite> {
         let [Operand::Integer { value: field, .. }, value] = inst.operands else { return None };
         let (offset, size) = ((field >> 6 & 31) as u32, (field >> 11 & 31) + 1);
         let mask = (((1u64 << size) - 1) << offset) as u32;
         Some(RegisterWrite {
-            register: field & 63,
+            register: RegisterWrite::register_of(*field),
             mask,
             immediate: value.as_integer().map(|n| n as u32),
             offset,

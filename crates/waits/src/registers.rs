@@ -37,6 +37,7 @@ const fn base(file: RegFile) -> u16 {
 }
 
 impl Units {
+    pub const NONE: Units = Units { first: 0, len: 0 };
     pub const VCC: Units = Units::of(RegRange::new(RegFile::Vcc, 0, 2));
     pub const EXEC: Units = Units::of(RegRange::new(RegFile::Exec, 0, 2));
     pub const M0: Units = Units::of(RegRange::M0);
@@ -52,6 +53,19 @@ impl Units {
 
     pub fn overlaps(self, other: Units) -> bool {
         self.first < other.end() && other.first < self.end()
+    }
+
+    /// The least that covers both.
+    pub fn hull(self, other: Units) -> Units {
+        if self.len == 0 || other.len == 0 {
+            return if self.len == 0 { other } else { self };
+        }
+        let first = self.first.min(other.first);
+        Units { first, len: self.end().max(other.end()) - first }
+    }
+
+    pub fn is_vgpr(self) -> bool {
+        self.first < base(RegFile::Agpr)
     }
 
     pub fn is_vector(self) -> bool {
@@ -106,20 +120,26 @@ pub(crate) struct Use {
     pub access: Access,
     /// `None` for a register that the text does not name.
     pub role: Option<Role>,
+    /// Which operand names it, from 0.
+    pub slot: u8,
+}
+
+impl Use {
+    pub const NONE: Use = Use { units: Units::NONE, access: Access::Read, role: None, slot: u8::MAX };
 }
 
 /// Appends all that an instruction touches. Returns false if the bank of some VGPR is not known.
 #[inline]
 pub(crate) fn gather(inst: &Instruction, banks: Banks, target: &Target, uses: &mut Vec<Use>) -> bool {
     let mut banks_known = true;
-    for (slot, operand) in inst.form.slots().iter().zip(inst.operands) {
+    for ((slot, operand), index) in inst.form.slots().iter().zip(inst.operands).zip(0..) {
         let mut add = |range: RegRange| {
             let mut units = Units::of(range);
             if let Some(field) = slot.bank.filter(|_| banks != Banks::ZERO && range.file == RegFile::Vgpr) {
                 banks_known &= banks.is_known(field);
                 units.first += 256 * banks.get(field);
             }
-            uses.push(Use { units, access: slot.access, role: Some(slot.role) });
+            uses.push(Use { units, access: slot.access, role: Some(slot.role), slot: index });
         };
         match operand {
             Operand::Register { range, .. } => add(*range),
@@ -134,10 +154,10 @@ pub(crate) fn gather(inst: &Instruction, banks: Banks, target: &Target, uses: &m
             (true, false) => Access::Read,
             (false, _) => Access::Write,
         };
-        uses.push(Use { units: Units::of(implicit.register(target)), access, role: None });
+        uses.push(Use { units: Units::of(implicit.register(target)), access, ..Use::NONE });
     }
     if inst.modifiers.has(Modifier::Gds) {
-        uses.push(Use { units: Units::M0, access: Access::Read, role: None });
+        uses.push(Use { units: Units::M0, ..Use::NONE });
     }
     banks_known
 }

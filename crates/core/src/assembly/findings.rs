@@ -6,7 +6,7 @@ use std::fmt::Write;
 use wavefence_asm::{ExpansionKind, InstId, Opaque};
 use wavefence_isa::Counter;
 use wavefence_text::Span;
-use wavefence_waits::{Advice, Gap, Hazard, Hint, Lapse, Purpose, Remedy, Repair, Rule, Verdict};
+use wavefence_waits::{Advice, Cure, Shortfall, Gap, Hazard, Hint, Lapse, Purpose, Remedy, Repair, Rule, Verdict};
 
 use super::summary::counted;
 use super::{Subject, edits_of};
@@ -22,7 +22,6 @@ const MOST_STEPS: usize = 6;
 struct Topic<'t> {
     span: Span,
     counter: Option<Counter>,
-    is_hazard: bool,
     ignored: Option<&'t str>,
 }
 
@@ -38,29 +37,32 @@ impl Subject<'_> {
     /// In the order of the text.
     pub(super) fn findings(&self, verdict: &Verdict, hints: &[Hint]) -> Vec<Finding> {
         let program = &self.parsed.program;
-        let topic = |id, counter, is_hazard| Topic {
+        let topic = |id, counter| Topic {
             span: program.origin(id).span,
             counter,
-            is_hazard,
             ignored: self.ignores.reason(program, id),
         };
         let mut groups = BTreeMap::<Topic, Group>::new();
         for hazard in verdict.certain.hazards.iter().chain(&verdict.possible) {
-            let group = groups.entry(topic(hazard.consumer, Some(hazard.counter), true)).or_default();
+            let group = groups.entry(topic(hazard.consumer, Some(hazard.counter))).or_default();
             group.remedies.push(Remedy::Wait(hazard.clone()));
         }
         for &(id, lapse) in &verdict.certain.lapses {
             let drains_for_it = |remedy: &Remedy| matches!(remedy, Remedy::Wait(it) if it.subject == wavefence_waits::Subject::Rule(Rule::Vccz));
-            let wait = groups.get_mut(&topic(id, Some(program.target.scalar_counter()), true));
+            let wait = groups.get_mut(&topic(id, Some(program.target.scalar_counter())));
             match wait.filter(|group| lapse == Lapse::VcczCorrupt && group.remedies.iter().any(drains_for_it))
             {
                 Some(group) => group.sequel.extend(self.editor.cure(id, lapse)),
                 None => {
-                    let group = groups.entry(topic(id, None, false)).or_default();
+                    let group = groups.entry(topic(id, None)).or_default();
                     group.remedies.push(Remedy::Cure(id, lapse));
                     group.sequel.extend(self.editor.cure(id, lapse));
                 }
             }
+        }
+        for shortfall in &verdict.shortfalls {
+            let group = groups.entry(topic(shortfall.consumer, None)).or_default();
+            group.remedies.push(Remedy::Pad(shortfall.clone()));
         }
         let mut findings = Vec::new();
         for (topic, group) in groups {
@@ -71,10 +73,14 @@ impl Subject<'_> {
             }
             findings.push(finding);
         }
-        // A line that was not understood has its error.
-        let gaps = verdict.all.gaps.iter().filter(|gap| program.opaque(gap.0) != Some(Opaque::Unreadable));
-        let gaps: BTreeMap<Topic, (InstId, Gap)> =
-            gaps.rev().map(|&gap| (topic(gap.0, None, false), gap)).collect();
+        // A line that was not understood has its error, and a run of data is one gap.
+        let is_data = |id| matches!(program.opaque(id), Some(Opaque::Data { .. }));
+        let goes_on = |id: InstId| {
+            let before = InstId(id.0.saturating_sub(1));
+            id != before && is_data(id) && is_data(before) && topic(before, None).ignored == topic(id, None).ignored
+        };
+        let gaps = verdict.all.gaps.iter().filter(|gap| gap.1 != Gap::Unreadable && !goes_on(gap.0));
+        let gaps: BTreeMap<Topic, (InstId, Gap)> = gaps.rev().map(|&gap| (topic(gap.0, None), gap)).collect();
         for (topic, (id, gap)) in gaps {
             let finding = self.finding(FindingKind::Gap, id, gap.explain().to_owned());
             findings.push(Finding { ignored: topic.ignored.map(str::to_owned), ..finding });
@@ -115,11 +121,13 @@ impl Subject<'_> {
     fn of_group(&self, remedies: &[Remedy]) -> Finding {
         let rank = |remedy: &&Remedy| match remedy {
             Remedy::Wait(hazard) => (hazard.doubt.is_some(), hazard.count),
-            _ => (false, 0),
+            Remedy::Pad(Shortfall { cure: Cure::Nops(count) | Cure::VectorNops(count), .. }) => (false, u8::MAX - count),
+            _ => (false, u8::MAX),
         };
         let first = remedies.iter().min_by_key(rank).unwrap_or(&remedies[0]);
         let mut finding = match first {
             Remedy::Wait(hazard) => self.of_hazard(hazard),
+            Remedy::Pad(shortfall) => self.of_shortfall(shortfall),
             other => {
                 self.finding(FindingKind::MissingWaitState, other.place(), other.explain(|id| self.place(id)))
             }
@@ -172,6 +180,21 @@ impl Subject<'_> {
         }
         if let wavefence_waits::Subject::Barrier { later, .. } = hazard.subject {
             self.point_at(&mut finding, later, "another wave may be here by then".to_owned());
+        }
+        finding
+    }
+
+    fn of_shortfall(&self, shortfall: &Shortfall) -> Finding {
+        let message = shortfall.explain(|id| self.place(id));
+        let mut finding = self.finding(FindingKind::MissingWaitState, shortfall.consumer, message);
+        finding.register = shortfall.register.map(|register| register.to_string());
+        let mut role = "too close to this".to_owned();
+        if let Cure::Nops(missing) | Cure::VectorNops(missing) = shortfall.cure {
+            (finding.count, finding.age) = (Some(missing), Some(shortfall.needed.saturating_sub(missing)));
+            role = format!("{missing} too few after this");
+        }
+        if let Some(producer) = shortfall.producer {
+            self.point_at_producer(&mut finding, shortfall.consumer, producer, role);
         }
         finding
     }

@@ -63,7 +63,7 @@ fn kind_of(remedy: &Remedy) -> ReasonKind {
     match remedy {
         Remedy::Wait(hazard) if hazard.doubt.is_some() => ReasonKind::PossibleWait,
         Remedy::Wait(_) => ReasonKind::Wait,
-        Remedy::Cure(..) => ReasonKind::WaitState,
+        Remedy::Cure(..) | Remedy::Pad(_) => ReasonKind::WaitState,
         Remedy::Remove(_) | Remedy::Loosen { .. } => ReasonKind::Note,
     }
 }

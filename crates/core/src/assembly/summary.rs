@@ -34,13 +34,13 @@ pub(super) fn of(report: &Report, program: &Program) -> String {
     if verdict.is_empty() {
         verdict += match (report.has_errors(), ignored) {
             (true, _) => "Errors, but no missing wait,",
-            (false, 0) => "Clean: no wait is missing",
+            (false, 0) => "Clean: no wait or wait state is missing",
             (false, _) => "No other wait is missing",
         };
     }
     let others = Some(list(&others)).filter(|list| !list.is_empty()).map(|list| format!("; {list}"));
     format!(
-        "{verdict} in {} for {}{}. Not checked: memory ordering between waves, and wait states.",
+        "{verdict} in {} for {}{}. Not checked: memory ordering between waves.",
         counted(program.len(), "instruction", "instructions"),
         program.target.processor,
         others.unwrap_or_default(),

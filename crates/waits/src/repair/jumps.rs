@@ -5,10 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use wavefence_asm::{InstId, NumericJump};
+use wavefence_asm::{InstId, NumericJump, Reference, Relocation};
+use wavefence_isa::{Flow, Operand};
 use wavefence_text::Span;
 
-use super::place::Site;
+use super::place::{GET_PC, PC_SEQUENCE, Site};
 use super::spelling::spelled_like;
 use super::{Change, Draft, Editor, Purpose};
 
@@ -16,7 +17,49 @@ const INSTRUCTION_BYTES: i64 = 4;
 
 impl Editor<'_> {
     /// Returns `None` if no text can give some jump its new distance.
-    pub(super) fn mend_jumps(&self, draft: &mut Draft) -> Option<()> {
+    pub(super) fn mend_distances(&self, draft: &mut Draft) -> Option<()> {
+        self.mend_addends(draft)?;
+        self.mend_jumps(draft)
+    }
+
+    /// `sym@rel32@lo+4` counts from its own address, and its addend makes up for the bytes since `s_getpc_b64`.
+    fn mend_addends(&self, draft: &mut Draft) -> Option<()> {
+        let program = self.program;
+        let is_get_pc = |id: &InstId| program.form(*id).is_some_and(|form| GET_PC.contains(&form.opcode()));
+        let mut starts: Vec<InstId> = (draft.added.keys().chain(&draft.removed))
+            .filter_map(|id| (id.0.saturating_sub(PC_SEQUENCE)..id.0).rev().map(InstId).find(is_get_pc))
+            .collect();
+        starts.sort_unstable();
+        starts.dedup();
+        draft.removed.sort_unstable();
+        let mut addends = BTreeMap::new();
+        for start in starts {
+            let mut bytes = 0;
+            let after = (start.0 + 1..program.end().0).map(InstId).take(PC_SEQUENCE as usize);
+            for id in after.take_while(|id| !is_get_pc(id)) {
+                bytes += i64::from(draft.added.get(&id).copied().unwrap_or(0)) * INSTRUCTION_BYTES;
+                bytes -= i64::from(draft.removed.binary_search(&id).is_ok()) * INSTRUCTION_BYTES;
+                let Some(inst) = program.instruction(id).filter(|inst| inst.form.flow() == Flow::Next) else { break };
+                let is_relative = |operand: &Operand| {
+                    matches!(*operand, Operand::Text(index) if matches!(program.reference(index),
+                        Reference::Symbol { relocation, .. } if !matches!(relocation, Relocation::Absolute(_))))
+                };
+                if bytes != 0 && inst.operands.iter().any(is_relative) {
+                    // Tensile adds the label and the number, so there too the last operand takes the bytes.
+                    inst.operands.last().filter(|last| last.as_register().is_none())?;
+                    let span = self.own_site(id)?.span;
+                    (*addends.entry(span.end).or_insert(bytes) == bytes).then_some(())?;
+                }
+            }
+        }
+        for (end, bytes) in addends {
+            let span = Span { start: end, end };
+            draft.changes.push(Change { span, text: format!("{bytes:+}"), purpose: Purpose::Jump });
+        }
+        Some(())
+    }
+
+    fn mend_jumps(&self, draft: &mut Draft) -> Option<()> {
         if self.program.numeric_jumps.is_empty() {
             return Some(());
         }

@@ -20,7 +20,7 @@ use wavefence_asm::{Cfg, InstId, Parsed, Program};
 use wavefence_isa::{Counter, Wait};
 use wavefence_text::Span;
 
-use crate::{Hazard, Lapse};
+use crate::{Cure, Hazard, Lapse, Shortfall};
 use place::Site;
 pub use plan::Scope;
 use spelling::Text;
@@ -30,6 +30,7 @@ use spelling::Text;
 pub enum Remedy {
     Wait(Hazard),
     Cure(InstId, Lapse),
+    Pad(Shortfall),
     /// Takes out a wait that can never block.
     Remove(InstId),
     Loosen {
@@ -55,8 +56,7 @@ pub struct Change {
     pub purpose: Purpose,
 }
 
-/// In the order in which the changes at one place are made.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Purpose {
     /// A label for a branch that had a number.
     Label,
@@ -81,7 +81,8 @@ pub struct Editor<'p> {
 struct Work {
     /// The count for each counter, and the remedy that decides it.
     counts: BTreeMap<Counter, (u8, usize)>,
-    cures: Vec<(String, usize)>,
+    lapses: Vec<(&'static str, usize)>,
+    cures: Vec<(Cure, usize)>,
 }
 
 /// The changes so far, and what they do to the program.
@@ -98,6 +99,7 @@ impl Remedy {
     pub fn place(&self) -> InstId {
         match *self {
             Remedy::Wait(ref hazard) => hazard.consumer,
+            Remedy::Pad(ref shortfall) => shortfall.consumer,
             Remedy::Cure(id, _) | Remedy::Remove(id) | Remedy::Loosen { wait: id, .. } => id,
         }
     }
@@ -105,6 +107,7 @@ impl Remedy {
     pub fn producer(&self) -> Option<InstId> {
         match self {
             Remedy::Wait(hazard) => hazard.producer,
+            Remedy::Pad(shortfall) => shortfall.producer,
             Remedy::Cure(..) | Remedy::Remove(_) | Remedy::Loosen { .. } => None,
         }
     }
@@ -127,10 +130,13 @@ impl<'p> Editor<'p> {
                     work.tighten(hazard.counter, count, index);
                 }),
                 Remedy::Cure(id, lapse) => self.place_cure(id).map(|site| {
-                    let cures = &mut insertions.entry(site).or_default().cures;
-                    if cures.iter().all(|cure| cure.0 != lapse.cure()) {
-                        cures.push((lapse.cure().to_owned(), index));
+                    let lapses = &mut insertions.entry(site).or_default().lapses;
+                    if lapses.iter().all(|other| other.0 != lapse.cure()) {
+                        lapses.push((lapse.cure(), index));
                     }
+                }),
+                Remedy::Pad(ref shortfall) => self.place_pad(shortfall).map(|site| {
+                    insertions.entry(site).or_default().pad(shortfall.cure, index);
                 }),
                 Remedy::Remove(wait) => self.own_site(wait).map(|site| {
                     removals.insert(site, index);
@@ -147,7 +153,7 @@ impl<'p> Editor<'p> {
             draft.changes.extend(text.map(|text| Change { span: site.span, text, purpose }));
         }
         for (&site, &index) in removals.iter().filter(|(site, _)| !rewrites.contains_key(site)) {
-            self.remove(site, Purpose::Remedies([index].into_iter().collect()), &mut draft);
+            self.remove(site, Purpose::of(index), &mut draft);
         }
         for (&site, work) in &insertions {
             let target = self.program.target_at(site.first);
@@ -155,11 +161,18 @@ impl<'p> Editor<'p> {
                 let text = self.text.in_style(&line.text(target));
                 self.insert(site, &text, work.purpose(&line.covers), &mut draft);
             }
-            for (cure, index) in &work.cures {
-                self.insert(site, cure, Purpose::Remedies([*index].into_iter().collect()), &mut draft);
+            for &(statement, index) in &work.lapses {
+                self.insert(site, statement, Purpose::of(index), &mut draft);
+            }
+            for &(cure, index) in &work.cures {
+                if let Some((span, text)) = self.lengthened_nop(site, cure) {
+                    draft.changes.push(Change { span, text, purpose: Purpose::of(index) });
+                    continue;
+                }
+                cure.pads(target).for_each(|pad| self.insert(site, &pad.text(target), Purpose::of(index), &mut draft));
             }
         }
-        if self.split_clauses(&mut draft).and_then(|()| self.mend_jumps(&mut draft)).is_none() {
+        if self.split_clauses(&mut draft).and_then(|()| self.mend_distances(&mut draft)).is_none() {
             // A branch that misses its target is worse than any missing wait.
             return Repair { changes: Vec::new(), left: (0..remedies.len()).collect() };
         }
@@ -191,7 +204,21 @@ impl<'p> Editor<'p> {
     }
 }
 
+impl Purpose {
+    fn of(remedy: usize) -> Purpose {
+        Purpose::Remedies([remedy].into_iter().collect())
+    }
+}
+
 impl Work {
+    fn pad(&mut self, cure: Cure, remedy: usize) {
+        match self.cures.iter_mut().find_map(|old| Some((old.0.with(cure, false)?, old))) {
+            Some((both, old)) if both != old.0 => *old = (both, remedy),
+            Some(_) => {}
+            None => self.cures.push((cure, remedy)),
+        }
+    }
+
     fn tighten(&mut self, counter: Counter, count: u8, remedy: usize) {
         let old = self.counts.entry(counter).or_insert((count, remedy));
         *old = (*old).min((count, remedy));

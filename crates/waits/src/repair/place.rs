@@ -9,12 +9,13 @@ use wavefence_text::Span;
 
 use super::Editor;
 use super::clauses::CLAUSE;
-use crate::{Hazard, Queue};
+use crate::spacing::{NOP, longest_nop};
+use crate::{Cure, Hazard, Queue, Shortfall};
 
 const DELAY: Opcode = Opcode::known("s_delay_alu");
-const GET_PC: [Opcode; 2] = [Opcode::known("s_getpc_b64"), Opcode::known("s_get_pc_i64")];
+pub(super) const GET_PC: [Opcode; 2] = [Opcode::known("s_getpc_b64"), Opcode::known("s_get_pc_i64")];
 /// The most instructions that stand between `s_getpc_b64` and the last literal that counts from it.
-const PC_SEQUENCE: u32 = 4;
+pub(super) const PC_SEQUENCE: u32 = 6;
 
 /// A statement of the main text: an instruction, or a call of a macro that lies in another file.
 #[derive(Clone, Copy, Debug)]
@@ -125,25 +126,43 @@ impl Editor<'_> {
         self.own_site(self.head(consumer))
     }
 
+    pub(super) fn place_pad(&self, shortfall: &Shortfall) -> Option<Site> {
+        let (consumer, head) = (shortfall.consumer, self.head(shortfall.consumer));
+        if shortfall.producer.is_some_and(|producer| (head..consumer).contains(&producer)) {
+            return self.own_site(consumer);
+        }
+        self.own_site(head).or_else(|| self.call_site(consumer, shortfall.producer?))
+    }
+
+    /// The `s_nop` that stands before a site, made longer by a cure.
+    pub(super) fn lengthened_nop(&self, site: Site, cure: Cure) -> Option<(Span, String)> {
+        let (Cure::Nops(more), &[only]) = (cure, self.instances(&site)) else { return None };
+        let nop = self.own_site(self.neighbour(only).filter(|&id| self.opcode(id) == Some(NOP))?)?;
+        let count = self.program.instruction(nop.first)?.operands[0].as_integer()? + i64::from(more);
+        let fits = count < longest_nop(&self.program.target).into() && self.instances(&nop).len() == 1;
+        Some((nop.span, self.text.with_last_number(nop.span, count).filter(|_| fits)?))
+    }
+
     /// An included file is not edited. Where the producer comes before the statement that leads into
-    /// that file, the wait can stand there.
+    /// that file, a cure can stand there.
+    fn call_site(&self, consumer: InstId, producer: InstId) -> Option<Site> {
+        let statement = self.statement(consumer).filter(|&own| Some(own) != self.statement(producer))?;
+        let first = (0..=consumer.0).rev().map(InstId).find(|&id| self.starts_statement(id))?;
+        Some(Site { span: statement.span, first })
+    }
+
     fn place_before_call(&self, hazard: &Hazard) -> Option<(Site, u8, bool)> {
         let (program, consumer) = (self.program, hazard.consumer);
-        let span = self.statement(consumer)?.span;
-        let first = (0..=consumer.0).rev().map(InstId).find(|&id| self.starts_statement(id))?;
-        let is_inside = |id: InstId| self.statement(id) == self.statement(consumer);
-        if hazard.producer.is_none_or(is_inside) {
-            return None;
-        }
+        let site = self.call_site(consumer, hazard.producer?)?;
         let raises = |id: &InstId| {
             let event = program.instruction(*id).and_then(|inst| inst.form.event(inst.modifiers));
             let counters = event.map(|event| program.target.counters_for(event));
             counters.is_some_and(|counters| counters.contains(hazard.counter))
         };
-        let younger = (first.0..consumer.0).map(InstId).filter(raises).count().min(u8::MAX.into());
+        let younger = (site.first.0..consumer.0).map(InstId).filter(raises).count().min(u8::MAX.into());
         let is_counted = matches!(hazard.queue, Some(Queue::Vector | Queue::Lds));
         let count = if is_counted { hazard.count.saturating_sub(younger as u8) } else { 0 };
-        Some((Site { span, first }, count, false))
+        Some((site, count, false))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use wavefence_asm::InstId;
-use wavefence_isa::{Class, Counter};
+use wavefence_isa::{Class, Counter, Wait};
 
 use super::place::Site;
 use super::{Editor, Remedy};
@@ -55,10 +55,26 @@ impl Editor<'_> {
                 hazard.doubt = None;
             }
         }
+        let mut waits = BTreeMap::<(Site, bool), Wait>::new();
+        for hazard in &settled {
+            if let Some((site, count, stands)) = self.place_wait(hazard) {
+                waits.entry((site, stands)).or_default().tighten(hazard.counter, count);
+            }
+        }
+        let shortfalls = if waits.is_empty() {
+            verdict.shortfalls.clone()
+        } else {
+            let mut made = Vec::new();
+            for ((site, stands), wait) in &waits {
+                made.extend(self.instances(site).iter().map(|&id| (id, *wait, !stands)));
+            }
+            checker.shortfalls(&made)?
+        };
         let mut remedies: Vec<_> = settled.into_iter().map(Remedy::Wait).collect();
         for &(id, lapse) in faults.lapses.iter().filter(|lapse| !checker.is_accepted(lapse.0)) {
             remedies.extend(self.cure(id, lapse));
         }
+        remedies.extend(shortfalls.into_iter().filter(|it| !checker.is_accepted(it.consumer)).map(Remedy::Pad));
         Ok(remedies)
     }
 

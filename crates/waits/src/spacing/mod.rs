@@ -1,0 +1,307 @@
+//! Wait states: the hazards that no counter covers, and that only distance or a special instruction cures.
+//!
+//! Each [`Row`](table::Row) of the table names two kinds of instruction and what must lie between
+//! them. For each instruction of the second kind, every path that leads to it is searched backwards
+//! for one of the first. Instructions are taken in the order of the text, and each cure counts for
+//! those that follow, so curing all that is found leaves nothing to find.
+//!
+//! A call, and anything that could not be read, is taken to last long enough for everything.
+
+mod cure;
+mod kinds;
+mod matrix;
+mod scalars;
+mod table;
+
+use rustc_hash::FxHashMap;
+use wavefence_asm::{BlockId, Cfg, FunctionKind, InstId, Instruction, Program};
+use wavefence_isa::{Feature, RegRange, Target, Wait};
+
+use crate::TooComplex;
+use crate::registers::Use;
+use crate::solve::Order;
+pub use cure::{AluField, Cure, Pad};
+pub(crate) use cure::{NOP, longest_nop};
+use kinds::{Kind, Kinds, Steps};
+use table::{Clock, Row};
+
+/// The most instructions that are searched for one hazard that time alone does not end.
+const LONGEST_SEARCH: u64 = 4096;
+/// About a second of work.
+const MOST_EFFORT: u64 = 300_000_000;
+
+/// An instruction that follows another too closely.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shortfall {
+    pub consumer: InstId,
+    /// Absent where it is not known which of several it is.
+    pub producer: Option<InstId>,
+    pub register: Option<RegRange>,
+    /// How many must lie between the two, where the cure is to add more.
+    pub needed: u8,
+    pub cure: Cure,
+    /// The hardware's reason.
+    pub why: &'static str,
+}
+
+/// What is taken to be different from the program as it stands.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Changes<'a> {
+    /// Waits before instructions, each with whether it is an instruction of its own.
+    pub waits: &'a [(InstId, Wait, bool)],
+    pub removed: &'a [InstId],
+    /// Those whose shortfalls get no cure. Sorted.
+    pub accepted: &'a [InstId],
+    /// The code is being compiled, so it is whole whatever its functions are called.
+    pub is_compiled: bool,
+}
+
+/// Keeps its memory from one program to the next.
+#[derive(Debug, Default)]
+pub(crate) struct Spacer {
+    steps: Steps,
+    rows: Vec<&'static Row>,
+    added: FxHashMap<InstId, Added>,
+    walk: Walk,
+    scalars: scalars::Solver,
+    /// In the order of their consumers.
+    pub shortfalls: Vec<Shortfall>,
+    /// The removed instructions that lie within a shortfall.
+    pub missed: Vec<InstId>,
+}
+
+/// The instructions that are taken to stand before one of the program's.
+#[derive(Clone, Copy, Debug, Default)]
+struct Added {
+    kinds: Kinds,
+    states: u8,
+    vector_instructions: u8,
+}
+
+#[derive(Debug, Default)]
+struct Walk {
+    /// A block, where the search enters it from below, the clock, and the length of `between`.
+    paths: Vec<(BlockId, InstId, u8, usize)>,
+    between: Vec<InstId>,
+    /// For each block, the last search that reached its end, and the clock then.
+    seen: Vec<(u32, u8)>,
+    number: u32,
+    effort: u64,
+    first_uses: Vec<Use>,
+    second_uses: Vec<Use>,
+    /// The instruction that `second_uses` are of.
+    gathered: Option<InstId>,
+}
+
+/// Two instructions that a row may apply to.
+pub(crate) struct Pair<'a> {
+    program: &'a Program,
+    steps: &'a Steps,
+    target: &'a Target,
+    first: Side<'a>,
+    second: Side<'a>,
+    /// From the second back to the first.
+    between: &'a [InstId],
+}
+
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    inst: Instruction<'a>,
+    kinds: Kinds,
+    uses: &'a [Use],
+    /// The one among them that links it to the other side.
+    link: Use,
+}
+
+impl Spacer {
+    pub fn run(&mut self, program: &Program, cfg: &Cfg, order: &Order, changes: Changes) -> Result<(), TooComplex> {
+        self.shortfalls.clear();
+        self.missed.clear();
+        self.added.clear();
+        (self.walk.effort, self.walk.gathered) = (0, None);
+        let present = self.steps.fill(program);
+        for &id in changes.removed {
+            self.steps[id].kinds = Kind::Absent.into();
+        }
+        for (id, wait, is_new) in changes.waits.iter().filter(|wait| wait.0 < program.end()) {
+            self.add(*id, kinds::of_wait(wait), (*is_new).into());
+        }
+        let mut chosen_for = None;
+        for function in program.functions.iter().filter(|function| function.start < function.end) {
+            let target = &function.target;
+            // A fragment does not claim to run in every mode, as a code object does.
+            let is_whole = changes.is_compiled || function.kind != FunctionKind::Fragment;
+            let replays = target.may_replay() && (is_whole || target.has(Feature::Xnack));
+            if chosen_for.replace((target, replays)) != Some((target, replays)) {
+                let can_apply = |row: &&Row| {
+                    !row.first.is_disjoint(present) && !row.second.is_disjoint(present) && (row.on)(target)
+                };
+                self.rows.clear();
+                self.rows.extend(table::rows().filter(can_apply).filter(|row| replays || !row.needs_replay));
+            }
+            let seconds = self.rows.iter().fold(Kinds::new(), |kinds, row| kinds | row.second);
+            let mut block = cfg.block_of(function.start);
+            for id in function.ids() {
+                block.0 += u32::from(cfg[block].end == id);
+                if !self.steps[id].kinds.is_disjoint(seconds) {
+                    self.examine(Scene { program, cfg, order, target, changes }, block, id)?;
+                }
+            }
+        }
+        if self.scalars.run(program, cfg, order, &self.steps, changes, &mut self.shortfalls) {
+            cure::merge(&mut self.shortfalls);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, before: InstId, kinds: Kinds, count: u8) {
+        self.steps[before].kinds |= Kind::Padded;
+        let added = self.added.entry(before).or_default();
+        added.kinds |= kinds;
+        added.states = added.states.saturating_add(count);
+        added.vector_instructions += if kinds.contains(Kind::Valu) { count } else { 0 };
+    }
+
+    #[inline]
+    fn examine(&mut self, scene: Scene, block: BlockId, id: InstId) -> Result<(), TooComplex> {
+        for index in 0..self.rows.len() {
+            let row = self.rows[index];
+            if self.steps[id].kinds.is_disjoint(row.second) || self.is_out_of_reach(row, scene.cfg[block].start, id) {
+                continue;
+            }
+            let found = self.search(scene, row, block, id);
+            if self.walk.effort > MOST_EFFORT {
+                return Err(TooComplex);
+            }
+            let Some(shortfall) = found else { continue };
+            let is_cured = scene.changes.removed.is_empty() && scene.changes.accepted.binary_search(&id).is_err();
+            if is_cured {
+                self.add(id, shortfall.cure.kinds(), shortfall.cure.states());
+            }
+            let mut own = self.shortfalls.iter_mut().rev().take_while(|other| other.consumer == id);
+            match own.find_map(|other| Some((other.cure.with(shortfall.cure, is_cured)?, other))) {
+                Some((cure, other)) if is_cured || cure != other.cure => *other = Shortfall { cure, ..shortfall },
+                Some(_) => {}
+                None => self.shortfalls.push(shortfall),
+            }
+        }
+        Ok(())
+    }
+
+    /// The common case: the row's whole reach lies in this block, and holds nothing of its first kind.
+    #[inline]
+    fn is_out_of_reach(&self, row: &Row, block_start: InstId, id: InstId) -> bool {
+        let Clock::States = row.clock else { return false };
+        let start = id.0.checked_sub(row.most.into()).filter(|&start| start >= block_start.0);
+        let stops = row.first | Kind::Absent;
+        start.is_some_and(|start| (start..id.0).all(|id| self.steps[InstId(id)].kinds.is_disjoint(stops)))
+    }
+
+    /// The worst shortfall of one row at one instruction, over all paths.
+    fn search(&mut self, scene: Scene, row: &'static Row, block: BlockId, consumer: InstId) -> Option<Shortfall> {
+        let Spacer { steps, added, walk, missed, .. } = self;
+        let ends = row.ends | Kind::Unknown;
+        // The clock after what is added before an instruction, unless that ends the hazard.
+        let pass_added = |id: InstId, clock: u8| {
+            let added = if steps[id].kinds.contains(Kind::Padded) { added[&id] } else { Added::default() };
+            let clock = clock.saturating_add(match row.clock {
+                Clock::States => added.states,
+                Clock::Only(Kind::Valu) => added.vector_instructions,
+                Clock::Only(_) | Clock::Stopped => 0,
+            });
+            (clock < row.most && added.kinds.is_disjoint(ends)).then_some(clock)
+        };
+        walk.seen.resize(walk.seen.len().max(scene.cfg.blocks.len()), (0, 0));
+        walk.number += 1;
+        walk.paths.clear();
+        walk.paths.push((block, consumer, pass_added(consumer, 0)?, 0));
+        let (mut worst, give_up) = (None::<(u8, Shortfall)>, walk.effort + LONGEST_SEARCH);
+        'paths: while let Some((block, end, mut clock, len)) = walk.paths.pop() {
+            walk.between.truncate(len);
+            for id in (scene.cfg[block].start.0..end.0).rev().map(InstId) {
+                walk.effort += 1;
+                let kinds = steps[id].kinds;
+                if !kinds.is_disjoint(row.first)
+                    && let Some((needed, link)) = walk.needed(scene, steps, row, id, consumer)
+                    && needed > clock
+                {
+                    missed.extend(walk.between.iter().filter(|&&id| steps[id].kinds.contains(Kind::Absent)));
+                    if worst.as_ref().is_none_or(|worst| worst.0 < needed - clock) {
+                        let cure = row.cure.sized(needed - clock, &walk.second_uses);
+                        let shortfall = Shortfall { consumer, producer: Some(id), register: link, needed, cure, why: row.why };
+                        worst = Some((needed - clock, shortfall));
+                    }
+                }
+                let tick = match row.clock {
+                    Clock::States => steps[id].states(),
+                    Clock::Only(kind) => kinds.contains(kind).into(),
+                    Clock::Stopped => 0,
+                };
+                match pass_added(id, clock.saturating_add(tick)) {
+                    Some(later) if kinds.is_disjoint(ends) && walk.effort < give_up => clock = later,
+                    _ => continue 'paths,
+                }
+                walk.between.push(id);
+            }
+            for from in scene.order.predecessors(block).take(LONGEST_SEARCH as usize) {
+                walk.effort += 1;
+                let seen = &mut walk.seen[from.index()];
+                if seen.0 != walk.number || seen.1 > clock {
+                    *seen = (walk.number, clock);
+                    walk.paths.push((from, scene.cfg[from].end, clock, walk.between.len()));
+                }
+            }
+        }
+        worst.map(|worst| worst.1)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Scene<'a> {
+    program: &'a Program,
+    cfg: &'a Cfg,
+    order: &'a Order,
+    target: &'a Target,
+    changes: Changes<'a>,
+}
+
+impl Walk {
+    /// How far apart a row wants two instructions, and the register that links them.
+    fn needed(&mut self, scene: Scene, steps: &Steps, row: &Row, first: InstId, second: InstId) -> Option<(u8, Option<RegRange>)> {
+        let Scene { program, target, .. } = scene;
+        if self.gathered.replace(second) != Some(second) {
+            steps.gather(program, target, second, &mut self.second_uses);
+        }
+        if let Some(link) = &row.link {
+            let may_link = |it: &Use| (link.second)(it) && (!link.is_result || steps[first].results.overlaps(it.units));
+            self.second_uses.iter().any(may_link).then_some(())?;
+        }
+        self.effort += 8;
+        steps.gather(program, target, first, &mut self.first_uses);
+        let side = |id: InstId, uses| {
+            Some(Side { inst: program.instruction(id)?, kinds: steps[id].kinds, uses, link: Use::NONE })
+        };
+        let (first, second) = (side(first, &self.first_uses)?, side(second, &self.second_uses)?);
+        let mut pair = Pair { program, steps, target, first, second, between: &self.between };
+        let states = |pair: &Pair| row.states.map_or(row.most, |states| states(pair));
+        let Some(link) = &row.link else { return Some((states(&pair), None)) };
+        let mut most = None::<(u8, Option<RegRange>)>;
+        for &a in first.uses.iter().filter(|it| (link.first)(it)) {
+            for &b in second.uses.iter().filter(|it| (link.second)(it) && it.units.overlaps(a.units)) {
+                (pair.first.link, pair.second.link) = (a, b);
+                most = most.max(Some((states(&pair), Some(a.units.shared_with(b.units)))));
+            }
+        }
+        most
+    }
+}
+
+impl Pair<'_> {
+    fn kinds_between(&self) -> impl Iterator<Item = Kinds> {
+        self.between.iter().map(|&id| self.steps[id].kinds)
+    }
+
+    fn count_between(&self, kind: Kind) -> usize {
+        self.kinds_between().filter(|kinds| kinds.contains(kind)).count()
+    }
+}

@@ -1,0 +1,550 @@
+//! The table of wait states. The rows for matrix instructions are in [`matrix`].
+//!
+//! The facts are those of LLVM 22's hazard recognizer. Where it pads more than the hazard that it
+//! describes calls for, the row has the hazard.
+
+use enumset::{EnumSet, enum_set};
+use wavefence_isa::{Access, Class, Feature, Generation, Modifier, Operand, RegFile, RegRange, Role, Target};
+
+use super::cure::AluField;
+use super::kinds::{Kind, Kind::*, Kinds};
+use super::{Cure, Pair, Side, matrix};
+use crate::modes::RegisterWrite;
+use crate::registers::{Units, Use};
+
+/// One hazard: an instruction of a `second` kind must keep its distance from one of a `first` kind.
+#[derive(Debug)]
+pub(super) struct Row {
+    pub on: fn(&Target) -> bool,
+    /// It exists only where an access may be replayed.
+    pub needs_replay: bool,
+    pub first: Kinds,
+    pub second: Kinds,
+    /// Absent where they need share no register.
+    pub link: Option<Link>,
+    /// The distance, or the most that `states` gives.
+    pub most: u8,
+    pub states: Option<fn(&Pair) -> u8>,
+    pub clock: Clock,
+    /// An instruction of these kinds ends the hazard at once.
+    pub ends: Kinds,
+    pub cure: Cure,
+    pub why: &'static str,
+}
+
+/// Which registers of the two must overlap.
+#[derive(Debug)]
+pub(super) struct Link {
+    pub first: fn(&Use) -> bool,
+    pub second: fn(&Use) -> bool,
+    /// Whether the first's are among its vector results.
+    pub is_result: bool,
+}
+
+/// What makes distance.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Clock {
+    /// Every instruction is one wait state, and `s_nop N` is N + 1.
+    States,
+    Only(Kind),
+    /// Nothing does.
+    Stopped,
+}
+
+pub(super) const ROW: Row = Row {
+    on: |_| true,
+    needs_replay: false,
+    first: EnumSet::empty(),
+    second: EnumSet::empty(),
+    link: None,
+    most: 1,
+    states: None,
+    clock: Clock::States,
+    ends: EnumSet::empty(),
+    cure: Cure::Nops(0),
+    why: "",
+};
+
+/// A hazard that lasts until something ends it.
+const ERRATUM: Row = Row { clock: Clock::Stopped, ..ROW };
+
+pub(super) const fn link(first: fn(&Use) -> bool, second: fn(&Use) -> bool) -> Option<Link> {
+    Some(Link { first, second, is_result: false })
+}
+
+pub(super) const fn result_to(second: fn(&Use) -> bool) -> Option<Link> {
+    Some(Link { first: writes_vector, second, is_result: true })
+}
+
+pub(super) fn reads(it: &Use) -> bool {
+    it.access.reads()
+}
+
+pub(super) fn writes(it: &Use) -> bool {
+    it.access.writes()
+}
+
+pub(super) fn reads_vector(it: &Use) -> bool {
+    it.access.reads() && it.units.is_vector()
+}
+
+pub(super) fn writes_vector(it: &Use) -> bool {
+    it.access.writes() && it.units.is_vector()
+}
+
+fn is_vector(it: &Use) -> bool {
+    it.units.is_vector()
+}
+
+fn reads_scalar(it: &Use) -> bool {
+    it.access.reads() && !it.units.is_vector()
+}
+
+fn writes_scalar(it: &Use) -> bool {
+    it.access.writes() && !it.units.is_vector()
+}
+
+/// From gfx10 on the hardware minds dependences through registers by itself.
+fn lacks_interlocks(target: &Target) -> bool {
+    !target.has(Feature::NoDataDepHazard)
+}
+
+fn is_gfx8_or_9(target: &Target) -> bool {
+    matches!(target.generation, Generation::Gfx8 | Generation::Gfx9)
+}
+
+pub(super) fn from_gfx942(target: &Target) -> bool {
+    target.has(Feature::Gfx940Insts)
+}
+
+pub(super) fn from_gfx1250(target: &Target) -> bool {
+    target.has(Feature::Gfx1250Insts)
+}
+
+/// Cures that are instructions come first, since they are wait states too.
+pub(super) fn rows() -> impl Iterator<Item = &'static Row> {
+    ERRATA.iter().chain(&matrix::ROWS).chain(&DISTANCES)
+}
+
+static DISTANCES: [Row; 23] = [
+    Row {
+        on: |target| target.generation == Generation::Gfx6,
+        first: enum_set!(ValuWritesScalar),
+        second: enum_set!(Smem),
+        link: link(writes_scalar, reads),
+        most: 4,
+        why: "a scalar access does not wait for an SGPR that vector arithmetic writes",
+        ..ROW
+    },
+    Row {
+        on: |target| target.generation == Generation::Gfx6,
+        first: enum_set!(WritesScalar),
+        second: enum_set!(Smem),
+        link: link(writes_scalar, reads),
+        most: 4,
+        states: Some(|pair| 4 * u8::from(pair.second.uses.iter().any(|it| it.role == Some(Role::Resource)))),
+        why: "a scalar buffer load does not wait for its descriptor and offset",
+        ..ROW
+    },
+    Row {
+        on: is_gfx8_or_9,
+        first: enum_set!(ValuWritesScalar),
+        second: enum_set!(Vmem),
+        link: link(writes_scalar, reads),
+        most: 5,
+        why: "a vector access does not wait for an SGPR that vector arithmetic writes",
+        ..ROW
+    },
+    Row {
+        on: lacks_interlocks,
+        first: enum_set!(Valu),
+        second: enum_set!(Dpp),
+        link: result_to(|it| it.access != Access::Write),
+        most: 2,
+        why: "DPP reads the register file, and gets no forwarded result",
+        ..ROW
+    },
+    Row {
+        on: lacks_interlocks,
+        first: enum_set!(ValuWritesExec),
+        second: enum_set!(Dpp),
+        most: 5,
+        why: "DPP does not wait for EXEC from vector arithmetic",
+        ..ROW
+    },
+    Row {
+        on: lacks_interlocks,
+        first: enum_set!(ValuWritesScalar),
+        second: enum_set!(DivideFma),
+        link: link(writes, |it| it.role.is_none() && it.units.overlaps(Units::VCC)),
+        most: 4,
+        why: "v_div_fmas does not wait for VCC from vector arithmetic",
+        ..ROW
+    },
+    Row {
+        on: lacks_interlocks,
+        first: enum_set!(ValuWritesScalar),
+        second: enum_set!(LaneAccess),
+        link: link(writes_scalar, |it| it.slot == 2),
+        most: 4,
+        why: "the choice of a lane does not wait for an SGPR that vector arithmetic writes",
+        ..ROW
+    },
+    Row {
+        on: lacks_interlocks,
+        first: enum_set!(SetRegister),
+        second: enum_set!(GetRegister | SetRegister),
+        most: 2,
+        states: Some(|pair| {
+            let is_quick = pair.second.kinds.contains(SetRegister) && pair.target.generation <= Generation::Gfx7;
+            u8::from(pair.first.hardware_register() == pair.second.hardware_register()) * (2 - u8::from(is_quick))
+        }),
+        why: "a write of a hardware register takes effect late",
+        ..ROW
+    },
+    Row {
+        on: is_gfx8_or_9,
+        first: enum_set!(SetRegister),
+        second: enum_set!(ReturnFromException),
+        states: Some(|pair| (pair.first.hardware_register() == pair.target.constant("HW_REG_TRAPSTS")).into()),
+        why: "s_rfe does not wait for a write of TRAPSTS",
+        ..ROW
+    },
+    Row {
+        on: is_gfx8_or_9,
+        first: enum_set!(SaluWritesM0),
+        second: enum_set!(ReadsM0Early),
+        states: Some(|pair| (pair.target.generation == Generation::Gfx9 || pair.second.is_message()).into()),
+        why: "this instruction reads M0 before a write just ahead of it has landed",
+        ..ROW
+    },
+    Row {
+        on: |target| lacks_interlocks(target) && target.generation != Generation::Gfx6,
+        first: enum_set!(WideStore),
+        second: enum_set!(Valu),
+        link: link(|it| it.role == Some(Role::Data), writes_vector),
+        most: 2,
+        states: Some(|pair| {
+            // An offset in an SGPR holds the store back for long enough.
+            let has_offset = pair.first.uses.iter().any(|it| it.role == Some(Role::Offset));
+            u8::from(!has_offset) * (1 + u8::from(from_gfx942(pair.target)))
+        }),
+        why: "a store of more than 8 bytes reads its data late",
+        ..ROW
+    },
+    Row {
+        on: from_gfx942,
+        first: enum_set!(Transcendental),
+        second: enum_set!(Valu),
+        link: result_to(reads),
+        states: Some(|pair| (!pair.second.kinds.contains(Transcendental)).into()),
+        why: "a transcendental result is not forwarded to other arithmetic",
+        ..ROW
+    },
+    Row {
+        on: from_gfx942,
+        first: enum_set!(ShiftsResult),
+        second: enum_set!(Valu),
+        link: result_to(is_vector),
+        why: "a result that SDWA or op_sel moves within its register is not forwarded",
+        ..ROW
+    },
+    Row {
+        on: from_gfx942,
+        first: enum_set!(ValuWritesScalar),
+        second: enum_set!(ValuReadsScalar),
+        link: link(writes_scalar, |it| reads(it) && (it.role.is_some() || it.units.overlaps(Units::VCC))),
+        most: 2,
+        why: "vector arithmetic does not wait for an SGPR that other vector arithmetic writes",
+        ..ROW
+    },
+    Row {
+        on: from_gfx942,
+        first: enum_set!(Valu),
+        second: enum_set!(LaneAccess),
+        link: result_to(|it| it.slot == 1),
+        why: "the read of a lane gets no forwarded result",
+        ..ROW
+    },
+    Row {
+        on: from_gfx942,
+        first: enum_set!(ValuWritesExec),
+        second: enum_set!(LaneAccess),
+        most: 4,
+        why: "an access to a lane does not wait for EXEC from vector arithmetic",
+        ..ROW
+    },
+    Row {
+        on: |target| target.has(Feature::Gfx950Insts),
+        first: enum_set!(Valu),
+        second: enum_set!(Permlane),
+        link: result_to(reads),
+        most: 2,
+        why: "a permutation of lanes gets no forwarded result",
+        ..ROW
+    },
+    Row {
+        on: |target| target.has(Feature::Gfx950Insts),
+        first: enum_set!(ValuWritesExec),
+        second: enum_set!(Permlane),
+        most: 4,
+        why: "a permutation of lanes does not wait for EXEC from v_cmpx",
+        ..ROW
+    },
+    Row {
+        on: |target| target.has(Feature::NsaToVmemBug),
+        first: enum_set!(LongImage),
+        second: enum_set!(Buffer),
+        states: Some(|pair| pair.second.inst.modifiers.get(Modifier::Offset).is_some_and(|it| it & 6 != 0).into()),
+        why: "a buffer access with such an offset fails straight after a long image instruction",
+        ..ROW
+    },
+    Row {
+        on: |target| target.generation == Generation::Gfx10,
+        first: enum_set!(FloatAtomic),
+        second: enum_set!(DenormMode),
+        most: 3,
+        ends: enum_set!(Valu | Wait),
+        why: "a floating-point atomic reads the denormal mode late",
+        ..ROW
+    },
+    Row {
+        on: |target| target.generation == Generation::Gfx11 && target.wave_size() == 64,
+        first: enum_set!(Valu),
+        second: enum_set!(Valu),
+        link: result_to(reads),
+        most: 8,
+        states: Some(partial_forwarding),
+        clock: Clock::Only(Valu),
+        ends: enum_set!(Vmem | Ds | Export | DrainsValu),
+        cure: Cure::AluWait(enum_set!(AluField::VaVdst)),
+        why: "two sources that were computed on either side of a change of EXEC are forwarded wrongly",
+        ..ROW
+    },
+    Row {
+        first: enum_set!(Smem),
+        second: enum_set!(Smem),
+        ends: enum_set!(NotSmem),
+        ..SOFT_CLAUSE
+    },
+    Row {
+        on: is_gfx8_or_9,
+        first: enum_set!(Vmem),
+        second: enum_set!(Vmem),
+        ends: enum_set!(NotVmem),
+        ..SOFT_CLAUSE
+    },
+];
+
+const SOFT_CLAUSE: Row = Row {
+    needs_replay: true,
+    // LLVM looks no further back.
+    most: 5,
+    states: Some(|pair| 5 * u8::from(spoils_replay(pair))),
+    cure: Cure::Break,
+    why: "with XNACK, accesses in a row are replayed together, so none may change what another one reads",
+    ..ROW
+};
+
+static ERRATA: [Row; 14] = [
+    Row {
+        on: |target| target.has(Feature::VmemToScalarWriteHazard),
+        first: enum_set!(Vmem | Ds),
+        second: enum_set!(WritesScalar | Smem),
+        link: link(reads_scalar, |it| writes_scalar(it) && it.role.is_some()),
+        states: Some(|pair| (!pair.second.kinds.contains(Valu)).into()),
+        ends: enum_set!(Valu | FreesVectorSources),
+        cure: Cure::AluWait(enum_set!(AluField::VmVsrc)),
+        why: "a scalar write can overtake a vector or LDS access that has yet to read the register",
+        ..ERRATUM
+    },
+    Row {
+        on: |target| target.has(Feature::VcmpxPermlaneHazard),
+        first: enum_set!(ValuWritesExec),
+        second: enum_set!(Permlane),
+        ends: enum_set!(WorkingValu),
+        cure: Cure::VectorMove(RegRange::new(RegFile::Vgpr, 0, 1)),
+        why: "a permutation of lanes that is the next vector instruction after v_cmpx sees the old EXEC",
+        ..ERRATUM
+    },
+    Row {
+        on: |target| target.has(Feature::SmemToVectorWriteHazard),
+        first: enum_set!(Smem),
+        second: enum_set!(ValuWritesScalar),
+        link: link(reads, writes_scalar),
+        ends: enum_set!(FreesScalarSources),
+        cure: Cure::ScalarMove,
+        why: "vector arithmetic can overwrite an SGPR that a scalar access has yet to read",
+        ..ERRATUM
+    },
+    Row {
+        on: |target| target.has(Feature::VcmpxExecWarHazard),
+        first: enum_set!(ReadsExec),
+        second: enum_set!(ValuWritesExec),
+        states: Some(|pair| (!pair.first.kinds.contains(Valu)).into()),
+        ends: enum_set!(ValuWritesScalar | DrainsSaluWrites),
+        cure: Cure::AluWait(enum_set!(AluField::SaSdst)),
+        why: "v_cmpx can overwrite EXEC before an earlier instruction has read it",
+        ..ERRATUM
+    },
+    Row {
+        on: |target| target.has(Feature::LdsBranchVmemWarHazard),
+        first: enum_set!(Vmem | Ds),
+        second: enum_set!(Vmem | Ds),
+        states: Some(|pair| {
+            let is_lds = |side: Side| !side.kinds.is_disjoint(Ds | LdsCopy);
+            (is_lds(pair.first) != is_lds(pair.second) && pair.count_between(Branch) > 0).into()
+        }),
+        ends: enum_set!(Vmem | Ds | DrainsStores),
+        cure: Cure::StoreWait,
+        why: "an LDS access and a vector access can pass one another across a branch",
+        ..ERRATUM
+    },
+    Row {
+        first: enum_set!(Valu),
+        second: enum_set!(LdsParameter),
+        link: link(is_vector, writes_vector),
+        most: 15,
+        states: Some(|pair| {
+            let field = |modifier| pair.second.inst.modifiers.get(modifier);
+            let allowed = field(Modifier::WaitVdst).or(field(Modifier::WaitVaVdst)).unwrap_or(0) as u8;
+            // Transcendentals finish in their own order, so with one among them only 0 will do.
+            let is_mixed = pair.first.kinds.contains(Transcendental) || pair.count_between(Transcendental) > 0;
+            if is_mixed && allowed > 0 { 15 } else { allowed }
+        }),
+        clock: Clock::Only(Valu),
+        ends: enum_set!(Vmem | Ds | Export | DrainsValu),
+        cure: Cure::AluWait(enum_set!(AluField::VaVdst)),
+        why: "a parameter load can overwrite a register that arithmetic is still using, and its own wait is too loose",
+        ..ROW
+    },
+    Row {
+        first: enum_set!(Vmem | Ds),
+        second: enum_set!(LdsParameter),
+        link: link(is_vector, writes_vector),
+        states: Some(|pair| (!pair.second.kinds.contains(FreesVectorSources)).into()),
+        ends: enum_set!(Valu | Export | FreesVectorSources),
+        cure: Cure::AluWait(enum_set!(AluField::VmVsrc)),
+        why: "a parameter load can overwrite a register that an access is still using",
+        ..ERRATUM
+    },
+    Row {
+        on: |target| target.has(Feature::ValuTransUseHazard),
+        first: enum_set!(Transcendental),
+        second: enum_set!(Valu),
+        link: result_to(reads),
+        most: 6,
+        states: Some(|pair| 6 * u8::from(pair.count_between(Transcendental) < 2)),
+        clock: Clock::Only(Valu),
+        ends: enum_set!(Vmem | Ds | Export | DrainsValu),
+        cure: Cure::AluWait(enum_set!(AluField::VaVdst)),
+        why: "arithmetic does not wait for a recent transcendental result",
+        ..ROW
+    },
+    Row { link: result_to(reads), ..TRANSCENDENTAL_OVERLAP },
+    Row { link: link(reads_vector, writes_vector), ..TRANSCENDENTAL_OVERLAP },
+    Row {
+        on: from_gfx1250,
+        first: enum_set!(Valu | WritesScalar),
+        second: enum_set!(GetRegister),
+        states: Some(|pair| {
+            let names = ["STATUS", "STATE_PRIV", "EXCP_FLAG_PRIV", "EXCP_FLAG_USER"];
+            let number = |name| pair.target.constant(&format!("HW_REG_WAVE_{name}"));
+            names.map(number).contains(&pair.second.hardware_register()).into()
+        }),
+        ends: enum_set!(DrainsValu),
+        cure: Cure::AluWait(EnumSet::all()),
+        why: "s_getreg does not wait for the arithmetic that changes this register",
+        ..ERRATUM
+    },
+    Row { first: enum_set!(Vmem | Ds), second: enum_set!(AsyncBarrier), ..ASYNC_BARRIER },
+    Row { first: enum_set!(AsyncBarrier), second: enum_set!(Vmem | Ds | Valu), ..ASYNC_BARRIER },
+    Row {
+        on: from_gfx1250,
+        first: enum_set!(WritesScalar),
+        second: enum_set!(ReadsScratchBase),
+        most: 10,
+        states: Some(|pair| {
+            let aliases = Units::of(RegRange::new(RegFile::Sgpr, 102, 2));
+            10 * u8::from(pair.first.uses.iter().any(|it| writes(it) && it.units.overlaps(aliases)))
+        }),
+        clock: Clock::Only(WritesScalar),
+        ends: enum_set!(DrainsScalarWrites),
+        cure: Cure::AluWait(enum_set!(AluField::SaSdst | AluField::VaSdst)),
+        why: "a recent write of s102 or s103 is wrongly forwarded to a read of the scratch base",
+        ..ROW
+    },
+];
+
+const TRANSCENDENTAL_OVERLAP: Row = Row {
+    on: from_gfx1250,
+    first: enum_set!(Transcendental),
+    second: enum_set!(PlainValu),
+    states: Some(|pair| (!pair.second.kinds.contains(Transcendental)).into()),
+    clock: Clock::Only(Valu),
+    cure: Cure::VectorNops(0),
+    why: "a transcendental runs alongside the next vector instruction, so the two may share no result",
+    ..ROW
+};
+
+const ASYNC_BARRIER: Row = Row {
+    ends: enum_set!(FreesVectorSources),
+    cure: Cure::AluWait(enum_set!(AluField::VmVsrc)),
+    why: "ds_atomic_async_barrier_arrive_b64 must have the memory pipeline to itself",
+    ..ERRATUM
+};
+
+impl Side<'_> {
+    /// The register that an `s_getreg` or an `s_setreg` names.
+    fn hardware_register(&self) -> Option<i64> {
+        self.inst.operands.iter().find_map(Operand::as_integer).map(RegisterWrite::register_of)
+    }
+
+    /// A message or a GDS access.
+    fn is_message(&self) -> bool {
+        let form = self.inst.form;
+        self.inst.modifiers.has(Modifier::Gds) || (form.is(Class::Salu) && !form.is(Class::Relative))
+    }
+}
+
+/// Whether the run of accesses from the first to the second writes a register that it reads, or
+/// stores after it has loaded.
+fn spoils_replay(pair: &Pair) -> bool {
+    let (mut uses, mut own) = (pair.first.uses.to_vec(), Vec::new());
+    for &id in pair.between.iter().filter(|&&id| !pair.steps[id].kinds.contains(Absent)) {
+        pair.steps.gather(pair.program, pair.target, id, &mut own);
+        uses.extend(&own);
+    }
+    if !uses.iter().any(writes) {
+        return false;
+    }
+    uses.extend(pair.second.uses);
+    let is_read = |result: &Use| uses.iter().any(|it| it.access != Access::Write && it.units.overlaps(result.units));
+    let stores = !pair.second.inst.form.classes().is_disjoint(Class::Store | Class::Atomic);
+    stores || uses.iter().any(|it| writes(it) && is_read(it))
+}
+
+/// The first computes one source, EXEC changes, and another instruction computes another source,
+/// with at most two vector instructions between the two and four after them.
+fn partial_forwarding(pair: &Pair) -> u8 {
+    if pair.count_between(SaluWritesExec) == 0 {
+        return 0;
+    }
+    let (mut newer, mut has_changed, mut position, mut uses) = (None, false, 0, Vec::new());
+    for &id in pair.between {
+        let kinds = pair.steps[id].kinds;
+        has_changed |= newer.is_some() && kinds.contains(SaluWritesExec);
+        if kinds.contains(Valu) {
+            pair.steps.gather(pair.program, pair.target, id, &mut uses);
+            let computes = |source: &Use| uses.iter().any(|it| writes(it) && it.units.overlaps(source.units));
+            if computes(&pair.second.link) {
+                return 0;
+            }
+            if pair.second.uses.iter().any(|source| reads_vector(source) && computes(source)) {
+                newer = newer.or(Some(position));
+            }
+            position += 1;
+        }
+    }
+    8 * u8::from(has_changed && newer.is_some_and(|newer| newer <= 4 && position - newer <= 3))
+}
