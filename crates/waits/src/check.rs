@@ -57,7 +57,16 @@ impl<'p> Checker<'p> {
         let mut solver = Solver::default();
         solver.order.compute(program, cfg);
         let rules = Rules::new(&program.target, Assume::Worst);
-        Checker { program, cfg, accepted, ranges: None, rules, buffers: Buffers::default(), solver, spacer: Spacer::default() }
+        Checker {
+            program,
+            cfg,
+            accepted,
+            ranges: None,
+            rules,
+            buffers: Buffers::default(),
+            solver,
+            spacer: Spacer::default(),
+        }
     }
 
     pub fn verdict(&mut self) -> Result<Verdict, TooComplex> {
@@ -88,12 +97,18 @@ impl<'p> Checker<'p> {
         let unknown = Ranges::default();
         let ranges = self.ranges.as_ref().unwrap_or(&unknown);
         let job = Job { for_hints: true, ..Job::new(self.program, self.cfg, Assume::Worst, ranges) };
-        let mut hints = hints::find(&mut self.solver, &mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
+        let mut hints =
+            hints::find(&mut self.solver, &mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
         // A wait that never blocks is still a wait state, and some cure an erratum.
         let is_idle = |hint: &Hint| matches!(hint.advice, Advice::Idle { .. });
         let removed: Vec<_> = hints.iter().filter(|hint| is_idle(hint)).map(|hint| hint.wait).collect();
         if !removed.is_empty() {
-            self.spacer.run(self.program, self.cfg, &self.solver.order, Changes { removed: &removed, ..Changes::default() })?;
+            self.spacer.run(
+                self.program,
+                self.cfg,
+                &self.solver.order,
+                Changes { removed: &removed, ..Changes::default() },
+            )?;
             self.spacer.missed.sort_unstable();
             hints.retain(|hint| !is_idle(hint) || self.spacer.missed.binary_search(&hint.wait).is_err());
         }
@@ -101,7 +116,10 @@ impl<'p> Checker<'p> {
     }
 
     /// The wait states that are missing once these waits are made, each with whether it is a new instruction.
-    pub(crate) fn shortfalls(&mut self, waits: &[(InstId, Wait, bool)]) -> Result<Vec<Shortfall>, TooComplex> {
+    pub(crate) fn shortfalls(
+        &mut self,
+        waits: &[(InstId, Wait, bool)],
+    ) -> Result<Vec<Shortfall>, TooComplex> {
         let changes = Changes { waits, accepted: self.accepted, ..Changes::default() };
         self.spacer.run(self.program, self.cfg, &self.solver.order, changes)?;
         Ok(std::mem::take(&mut self.spacer.shortfalls))

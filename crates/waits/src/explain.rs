@@ -5,7 +5,9 @@ use std::fmt::{Display, Write};
 use wavefence_asm::InstId;
 use wavefence_isa::Counter;
 
-use crate::{Cure, Shortfall, Advice, Disorder, Doubt, Erratum, Gap, Hazard, Hint, Lapse, Queue, Remedy, Rule, Subject};
+use crate::{
+    Advice, Cure, Disorder, Doubt, Erratum, Gap, Hazard, Hint, Lapse, Queue, Remedy, Rule, Shortfall, Subject,
+};
 
 impl Hazard {
     /// Why the wait is needed, and why this count is enough: "v1 is still being loaded by line 3; one
@@ -138,7 +140,9 @@ impl Shortfall {
             (Cure::StoreWait, _) => "a wait for vscnt(0)".to_owned(),
         };
         match self.register {
-            Some(register) => format!("{between} must come between {other} and this use of {register}: {}", self.why),
+            Some(register) => {
+                format!("{between} must come between {other} and this use of {register}: {}", self.why)
+            }
             None => format!("{between} must come between {other} and here: {}", self.why),
         }
     }

@@ -43,5 +43,5 @@ pub use ignore::Ignores;
 pub use insert::{Addition, Cause, Dropped, Erratum, Inserter, Insertion, Plan, Request};
 pub use queue::Queue;
 pub use repair::{Change, Editor, Purpose, Remedy, Repair, Scope};
-pub use spacing::{AluField, Cure, Pad, Shortfall};
 pub use solve::TooComplex;
+pub use spacing::{AluField, Cure, Pad, Shortfall};

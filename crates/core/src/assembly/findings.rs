@@ -6,7 +6,9 @@ use std::fmt::Write;
 use wavefence_asm::{ExpansionKind, InstId, Opaque};
 use wavefence_isa::Counter;
 use wavefence_text::Span;
-use wavefence_waits::{Advice, Cure, Shortfall, Gap, Hazard, Hint, Lapse, Purpose, Remedy, Repair, Rule, Verdict};
+use wavefence_waits::{
+    Advice, Cure, Gap, Hazard, Hint, Lapse, Purpose, Remedy, Repair, Rule, Shortfall, Verdict,
+};
 
 use super::summary::counted;
 use super::{Subject, edits_of};
@@ -77,7 +79,10 @@ impl Subject<'_> {
         let is_data = |id| matches!(program.opaque(id), Some(Opaque::Data { .. }));
         let goes_on = |id: InstId| {
             let before = InstId(id.0.saturating_sub(1));
-            id != before && is_data(id) && is_data(before) && topic(before, None).ignored == topic(id, None).ignored
+            id != before
+                && is_data(id)
+                && is_data(before)
+                && topic(before, None).ignored == topic(id, None).ignored
         };
         let gaps = verdict.all.gaps.iter().filter(|gap| gap.1 != Gap::Unreadable && !goes_on(gap.0));
         let gaps: BTreeMap<Topic, (InstId, Gap)> = gaps.rev().map(|&gap| (topic(gap.0, None), gap)).collect();
@@ -121,7 +126,9 @@ impl Subject<'_> {
     fn of_group(&self, remedies: &[Remedy]) -> Finding {
         let rank = |remedy: &&Remedy| match remedy {
             Remedy::Wait(hazard) => (hazard.doubt.is_some(), hazard.count),
-            Remedy::Pad(Shortfall { cure: Cure::Nops(count) | Cure::VectorNops(count), .. }) => (false, u8::MAX - count),
+            Remedy::Pad(Shortfall { cure: Cure::Nops(count) | Cure::VectorNops(count), .. }) => {
+                (false, u8::MAX - count)
+            }
             _ => (false, u8::MAX),
         };
         let first = remedies.iter().min_by_key(rank).unwrap_or(&remedies[0]);

@@ -39,7 +39,9 @@ impl Editor<'_> {
             for id in after.take_while(|id| !is_get_pc(id)) {
                 bytes += i64::from(draft.added.get(&id).copied().unwrap_or(0)) * INSTRUCTION_BYTES;
                 bytes -= i64::from(draft.removed.binary_search(&id).is_ok()) * INSTRUCTION_BYTES;
-                let Some(inst) = program.instruction(id).filter(|inst| inst.form.flow() == Flow::Next) else { break };
+                let Some(inst) = program.instruction(id).filter(|inst| inst.form.flow() == Flow::Next) else {
+                    break;
+                };
                 let is_relative = |operand: &Operand| {
                     matches!(*operand, Operand::Text(index) if matches!(program.reference(index),
                         Reference::Symbol { relocation, .. } if !matches!(relocation, Relocation::Absolute(_))))

@@ -169,7 +169,8 @@ impl<'p> Editor<'p> {
                     draft.changes.push(Change { span, text, purpose: Purpose::of(index) });
                     continue;
                 }
-                cure.pads(target).for_each(|pad| self.insert(site, &pad.text(target), Purpose::of(index), &mut draft));
+                cure.pads(target)
+                    .for_each(|pad| self.insert(site, &pad.text(target), Purpose::of(index), &mut draft));
             }
         }
         if self.split_clauses(&mut draft).and_then(|()| self.mend_distances(&mut draft)).is_none() {

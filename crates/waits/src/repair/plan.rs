@@ -74,7 +74,8 @@ impl Editor<'_> {
         for &(id, lapse) in faults.lapses.iter().filter(|lapse| !checker.is_accepted(lapse.0)) {
             remedies.extend(self.cure(id, lapse));
         }
-        remedies.extend(shortfalls.into_iter().filter(|it| !checker.is_accepted(it.consumer)).map(Remedy::Pad));
+        remedies
+            .extend(shortfalls.into_iter().filter(|it| !checker.is_accepted(it.consumer)).map(Remedy::Pad));
         Ok(remedies)
     }
 

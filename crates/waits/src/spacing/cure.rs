@@ -97,7 +97,9 @@ impl Cure {
             Cure::VectorNops(_) => Cure::VectorNops(missing),
             Cure::VectorMove(other) => {
                 let source = uses.iter().find(|it| it.access.reads() && it.units.is_vector());
-                Cure::VectorMove(source.map_or(other, |it| RegRange { len: 1, ..it.units.shared_with(it.units) }))
+                Cure::VectorMove(
+                    source.map_or(other, |it| RegRange { len: 1, ..it.units.shared_with(it.units) }),
+                )
             }
             Cure::Break | Cure::AluWait(_) | Cure::ScalarMove | Cure::StoreWait => self,
         }
@@ -138,11 +140,14 @@ impl Cure {
         let longest = if let Cure::Nops(_) = self { longest_nop(target) } else { 1 };
         (0..self.states()).step_by(longest.into()).filter_map(move |done| {
             let (opcode, len, operands) = match self {
-                Cure::Nops(count) => (NOP, 1, [Operand::integer(((count - done).min(longest) - 1).into()), zero]),
+                Cure::Nops(count) => {
+                    (NOP, 1, [Operand::integer(((count - done).min(longest) - 1).into()), zero])
+                }
                 Cure::Break => (NOP, 1, [zero; 2]),
                 Cure::VectorNops(_) => (VECTOR_NOP, 0, [zero; 2]),
                 Cure::AluWait(fields) => {
-                    let pack = |bits, field: AluField| Packer::named(field.name())?.pack(bits, &[0], target).ok();
+                    let pack =
+                        |bits, field: AluField| Packer::named(field.name())?.pack(bits, &[0], target).ok();
                     let bits = fields.iter().fold(None, |bits, field| pack(bits, field).or(bits))?;
                     let opcode = ALU_WAITS[usize::from(target.generation >= Generation::Gfx12)];
                     (opcode, 1, [Operand::integer(bits.into()), zero])

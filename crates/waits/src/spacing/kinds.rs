@@ -4,7 +4,9 @@ use std::ops::{Index, IndexMut};
 
 use enumset::{EnumSet, EnumSetType};
 use wavefence_asm::{InstId, Instruction, Program};
-use wavefence_isa::{Access, Class, Counter, Encoding, Event, Flow, Form, Generation, Implicit, Modifier, Opcode};
+use wavefence_isa::{
+    Access, Class, Counter, Encoding, Event, Flow, Form, Generation, Implicit, Modifier, Opcode,
+};
 use wavefence_isa::{Operand, RegFile, Role, SpecialSource, Target, Wait};
 
 use super::cure::{ALU_WAITS, AluField, NOP, longest_nop};
@@ -185,7 +187,9 @@ fn of_opcode(form: Form) -> Kinds {
     let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
     let is_mfma = form.is(Class::Mfma) && form.matrix_passes().is_some();
     let is_float = has(&["_f16", "_bf16", "_f32", "_f64", "_fmin", "_fmax", "_fcmpswap", "_flt"]);
-    let is_vmem = !form.classes().is_disjoint(Class::Buffer | Class::Image | Class::Flat | Class::Global | Class::Scratch);
+    let is_vmem = !form
+        .classes()
+        .is_disjoint(Class::Buffer | Class::Image | Class::Flat | Class::Global | Class::Scratch);
     let rows = [
         (Kind::Valu, form.is(Class::Valu)),
         (Kind::WorkingValu, form.is(Class::Valu) && name != "v_nop"),
@@ -211,7 +215,10 @@ fn of_opcode(form: Form) -> Kinds {
         (Kind::Permlane, has(&["v_permlane"])),
         (Kind::LaneAccess, has(&["v_readlane", "v_readfirstlane", "v_writelane"])),
         (Kind::ShiftsResult, has(&["v_cvt_scalef32_sr_pk_fp4"])),
-        (Kind::ReadsM0Early, has(&["s_movrel", "_addtid_b32", "s_sendmsg", "s_ttracedata"]) || form.is(Class::AlwaysGds)),
+        (
+            Kind::ReadsM0Early,
+            has(&["s_movrel", "_addtid_b32", "s_sendmsg", "s_ttracedata"]) || form.is(Class::AlwaysGds),
+        ),
         (Kind::SetRegister, form.is(Class::SetRegister)),
         (Kind::GetRegister, form.is(Class::GetRegister)),
         (Kind::ReturnFromException, name == "s_rfe_b64"),
@@ -222,7 +229,10 @@ fn of_opcode(form: Form) -> Kinds {
         // An independent scalar instruction breaks the chain, and a dependent one has waited.
         (
             Kind::FreesScalarSources,
-            form.is(Class::Salu) && form.encoding() != Encoding::Sopp && !form.is(Class::Wait) && !has(&["s_setvskip", "s_version"]),
+            form.is(Class::Salu)
+                && form.encoding() != Encoding::Sopp
+                && !form.is(Class::Wait)
+                && !has(&["s_setvskip", "s_version"]),
         ),
     ];
     rows.into_iter().filter(|row| row.1).map(|row| row.0).collect()
@@ -237,7 +247,9 @@ pub(super) fn of_wait(wait: &Wait) -> Kinds {
         (Kind::FreesVectorSources, drains_all || drains(Counter::VmVsrc)),
         (Kind::DrainsValu, drains(Counter::VaVdst)),
     ];
-    rows.into_iter().filter(|row| row.1).fold(Kind::Wait | Kind::NotSmem | Kind::NotVmem, |kinds, row| kinds | row.0)
+    rows.into_iter()
+        .filter(|row| row.1)
+        .fold(Kind::Wait | Kind::NotSmem | Kind::NotVmem, |kinds, row| kinds | row.0)
 }
 
 pub(super) fn of_alu_wait(fields: EnumSet<AluField>) -> Kinds {
@@ -252,7 +264,9 @@ pub(super) fn of_alu_wait(fields: EnumSet<AluField>) -> Kinds {
 
 /// The fields that an `s_wait_alu` drains.
 pub(super) fn alu_wait(inst: &Instruction) -> Option<EnumSet<AluField>> {
-    ALU_WAITS.contains(&inst.form.opcode()).then(|| inst.operands[0].as_integer().map_or(EnumSet::all(), AluField::drained_by))
+    ALU_WAITS
+        .contains(&inst.form.opcode())
+        .then(|| inst.operands[0].as_integer().map_or(EnumSet::all(), AluField::drained_by))
 }
 
 impl Step {
@@ -270,16 +284,24 @@ impl Step {
             match *operand {
                 Operand::Register { range, .. } if range.file.is_vector() => {
                     if slot.access.writes() {
-                        let bank = slot.bank.map_or(0, |field| Banks { bits: self.banks, unknown: 0 }.get(field));
+                        let bank =
+                            slot.bank.map_or(0, |field| Banks { bits: self.banks, unknown: 0 }.get(field));
                         let units = Units::of(range);
                         self.results = self.results.hull(Units { first: units.first + 256 * bank, ..units });
-                    } else if slot.role == Role::Data && range.len > 2 && !form.is(Class::Ds) && !form.is(Class::Image) {
+                    } else if slot.role == Role::Data
+                        && range.len > 2
+                        && !form.is(Class::Ds)
+                        && !form.is(Class::Image)
+                    {
                         self.kinds |= Kind::WideStore;
                     }
                 }
                 Operand::Register { range, .. } => {
-                    let (named, is_used) =
-                        if slot.access.writes() { (&mut writes, &mut writes_scalar) } else { (&mut reads, &mut reads_scalar) };
+                    let (named, is_used) = if slot.access.writes() {
+                        (&mut writes, &mut writes_scalar)
+                    } else {
+                        (&mut reads, &mut reads_scalar)
+                    };
                     *is_used = true;
                     match range.file {
                         RegFile::Exec => *named |= Implicit::Exec,
@@ -288,11 +310,16 @@ impl Step {
                     }
                 }
                 Operand::Special { source: SpecialSource::LdsDirect, .. } => self.kinds |= Kind::ReadsM0Early,
-                Operand::Special { source: SpecialSource::FlatScratchBaseLo | SpecialSource::FlatScratchBaseHi, .. } => {
+                Operand::Special {
+                    source: SpecialSource::FlatScratchBaseLo | SpecialSource::FlatScratchBaseHi,
+                    ..
+                } => {
                     self.kinds |= Kind::ReadsScratchBase;
                 }
                 Operand::Special { source: SpecialSource::Null, .. } => writes_scalar |= slot.access.writes(),
-                Operand::List(_) if target.generation == Generation::Gfx10 && form.size(inst.operands, target) >= 16 => {
+                Operand::List(_)
+                    if target.generation == Generation::Gfx10 && form.size(inst.operands, target) >= 16 =>
+                {
                     self.kinds |= Kind::LongImage;
                 }
                 _ => {}
@@ -336,7 +363,8 @@ fn shifts_result(inst: &Instruction) -> bool {
     }
     let name = || form.opcode().name();
     if form.encoding() == Encoding::Vop3p {
-        return name().contains("mixhi") && modifiers.get(Modifier::OpSelHi).is_some_and(|bits| bits & 1 != 0);
+        return name().contains("mixhi")
+            && modifiers.get(Modifier::OpSelHi).is_some_and(|bits| bits & 1 != 0);
     }
     let Some(bits) = modifiers.get(Modifier::OpSel) else { return false };
     // These choose a byte of the result with two bits.

@@ -118,7 +118,9 @@ pub(super) static ROWS: [Row; 20] = [
         second: enum_set!(Vmem | Ds),
         link: result_to(reads),
         most: 2,
-        states: Some(|pair| 2 * u8::from(pair.count_between(AccumulatorRead) + pair.count_between(AccumulatorWrite) > 0)),
+        states: Some(|pair| {
+            2 * u8::from(pair.count_between(AccumulatorRead) + pair.count_between(AccumulatorWrite) > 0)
+        }),
         why: "a move to or from an AGPR in between hides from an access that its operand is not ready",
         ..ROW
     },
@@ -143,7 +145,11 @@ pub(super) static ROWS: [Row; 20] = [
         ..ROW
     },
     Row { second: enum_set!(Mfma), link: result_to(is_input), ..MFMA_RESULT },
-    Row { second: enum_set!(PlainValu | Vmem | Ds | Export), link: result_to(|it| it.units.is_vector()), ..MFMA_RESULT },
+    Row {
+        second: enum_set!(PlainValu | Vmem | Ds | Export),
+        link: result_to(|it| it.units.is_vector()),
+        ..MFMA_RESULT
+    },
     Row {
         on: from_gfx90a,
         first: enum_set!(Mfma),
@@ -187,7 +193,9 @@ const WMMA_OVERLAP: Row = Row {
     first: enum_set!(Wmma),
     second: enum_set!(PlainValu),
     most: 8,
-    states: Some(|pair| u8::from(pair.second.kinds.is_disjoint(Wmma | Transcendental)) * pair.first.overlap(pair.target)),
+    states: Some(|pair| {
+        u8::from(pair.second.kinds.is_disjoint(Wmma | Transcendental)) * pair.first.overlap(pair.target)
+    }),
     clock: Clock::Only(Valu),
     cure: Cure::VectorNops(0),
     why: OVERLAPS,
@@ -238,7 +246,8 @@ impl Side<'_> {
         if !from_gfx1250(target) || name.ends_with("_f32") {
             return 0;
         }
-        let is_wide = name.ends_with("f8f6f4") && self.is_at_full_width([Modifier::MatrixAFmt, Modifier::MatrixBFmt]);
+        let is_wide =
+            name.ends_with("f8f6f4") && self.is_at_full_width([Modifier::MatrixAFmt, Modifier::MatrixBFmt]);
         let dense = if is_wide || name.contains("_iu") { 8 } else { 4 };
         if name.starts_with("v_swmmac") { dense / 2 } else { dense }
     }
@@ -248,7 +257,9 @@ impl Pair<'_> {
     /// Whether a later MFMA writes the register too, and has waited for the first.
     fn is_superseded(&self) -> bool {
         let steps = self.between.iter().map(|&id| self.steps[id]);
-        steps.filter(|step| step.kinds.contains(Mfma)).any(|step| step.results.overlaps(self.second.link.units))
+        steps
+            .filter(|step| step.kinds.contains(Mfma))
+            .any(|step| step.results.overlaps(self.second.link.units))
     }
 
     fn is_gfx950(&self) -> bool {
@@ -280,7 +291,8 @@ fn until_accumulated(pair: &Pair) -> u8 {
     let (first, second, is_later) = (pair.first, pair.second, from_gfx942(pair.target));
     let is_double = |side: Side| side.kinds.contains(DoubleMfma);
     if first.link.units == second.link.units {
-        let are_small_doubles = is_double(first) && is_double(second) && first.is_small() && second.is_small();
+        let are_small_doubles =
+            is_double(first) && is_double(second) && first.is_small() && second.is_small();
         return if are_small_doubles { 4 } else { 2 * u8::from(is_later && first.passes() == 2) };
     }
     match (first.is_on_matrix_core(), second.is_on_matrix_core()) {
@@ -289,6 +301,8 @@ fn until_accumulated(pair: &Pair) -> u8 {
         (false, false) if first.is_small() => 4,
         (false, false) => 9 + 8 * u8::from(pair.is_gfx950()),
         (true, _) if !is_later => first.passes() + u8::from(is_double(second)),
-        (true, is_alike) => first.passes() + 1 + u8::from(pair.is_gfx950() && (is_alike || first.passes() != 2)),
+        (true, is_alike) => {
+            first.passes() + 1 + u8::from(pair.is_gfx950() && (is_alike || first.passes() != 2))
+        }
     }
 }

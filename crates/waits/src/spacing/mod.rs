@@ -114,7 +114,13 @@ struct Side<'a> {
 }
 
 impl Spacer {
-    pub fn run(&mut self, program: &Program, cfg: &Cfg, order: &Order, changes: Changes) -> Result<(), TooComplex> {
+    pub fn run(
+        &mut self,
+        program: &Program,
+        cfg: &Cfg,
+        order: &Order,
+        changes: Changes,
+    ) -> Result<(), TooComplex> {
         self.shortfalls.clear();
         self.missed.clear();
         self.added.clear();
@@ -166,7 +172,9 @@ impl Spacer {
     fn examine(&mut self, scene: Scene, block: BlockId, id: InstId) -> Result<(), TooComplex> {
         for index in 0..self.rows.len() {
             let row = self.rows[index];
-            if self.steps[id].kinds.is_disjoint(row.second) || self.is_out_of_reach(row, scene.cfg[block].start, id) {
+            if self.steps[id].kinds.is_disjoint(row.second)
+                || self.is_out_of_reach(row, scene.cfg[block].start, id)
+            {
                 continue;
             }
             let found = self.search(scene, row, block, id);
@@ -174,13 +182,16 @@ impl Spacer {
                 return Err(TooComplex);
             }
             let Some(shortfall) = found else { continue };
-            let is_cured = scene.changes.removed.is_empty() && scene.changes.accepted.binary_search(&id).is_err();
+            let is_cured =
+                scene.changes.removed.is_empty() && scene.changes.accepted.binary_search(&id).is_err();
             if is_cured {
                 self.add(id, shortfall.cure.kinds(), shortfall.cure.states());
             }
             let mut own = self.shortfalls.iter_mut().rev().take_while(|other| other.consumer == id);
             match own.find_map(|other| Some((other.cure.with(shortfall.cure, is_cured)?, other))) {
-                Some((cure, other)) if is_cured || cure != other.cure => *other = Shortfall { cure, ..shortfall },
+                Some((cure, other)) if is_cured || cure != other.cure => {
+                    *other = Shortfall { cure, ..shortfall }
+                }
                 Some(_) => {}
                 None => self.shortfalls.push(shortfall),
             }
@@ -198,7 +209,13 @@ impl Spacer {
     }
 
     /// The worst shortfall of one row at one instruction, over all paths.
-    fn search(&mut self, scene: Scene, row: &'static Row, block: BlockId, consumer: InstId) -> Option<Shortfall> {
+    fn search(
+        &mut self,
+        scene: Scene,
+        row: &'static Row,
+        block: BlockId,
+        consumer: InstId,
+    ) -> Option<Shortfall> {
         let Spacer { steps, added, walk, missed, .. } = self;
         let ends = row.ends | Kind::Unknown;
         // The clock after what is added before an instruction, unless that ends the hazard.
@@ -228,7 +245,14 @@ impl Spacer {
                     missed.extend(walk.between.iter().filter(|&&id| steps[id].kinds.contains(Kind::Absent)));
                     if worst.as_ref().is_none_or(|worst| worst.0 < needed - clock) {
                         let cure = row.cure.sized(needed - clock, &walk.second_uses);
-                        let shortfall = Shortfall { consumer, producer: Some(id), register: link, needed, cure, why: row.why };
+                        let shortfall = Shortfall {
+                            consumer,
+                            producer: Some(id),
+                            register: link,
+                            needed,
+                            cure,
+                            why: row.why,
+                        };
                         worst = Some((needed - clock, shortfall));
                     }
                 }
@@ -267,13 +291,21 @@ struct Scene<'a> {
 
 impl Walk {
     /// How far apart a row wants two instructions, and the register that links them.
-    fn needed(&mut self, scene: Scene, steps: &Steps, row: &Row, first: InstId, second: InstId) -> Option<(u8, Option<RegRange>)> {
+    fn needed(
+        &mut self,
+        scene: Scene,
+        steps: &Steps,
+        row: &Row,
+        first: InstId,
+        second: InstId,
+    ) -> Option<(u8, Option<RegRange>)> {
         let Scene { program, target, .. } = scene;
         if self.gathered.replace(second) != Some(second) {
             steps.gather(program, target, second, &mut self.second_uses);
         }
         if let Some(link) = &row.link {
-            let may_link = |it: &Use| (link.second)(it) && (!link.is_result || steps[first].results.overlaps(it.units));
+            let may_link =
+                |it: &Use| (link.second)(it) && (!link.is_result || steps[first].results.overlaps(it.units));
             self.second_uses.iter().any(may_link).then_some(())?;
         }
         self.effort += 8;

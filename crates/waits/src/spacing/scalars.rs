@@ -169,7 +169,9 @@ impl Pass<'_> {
                 effect.masks |= if slot.access.reads() && slot.role == Role::LaneMask { bits } else { 0 };
                 effect.writes |= if slot.access.writes() { bits } else { 0 };
             }
-            let vcc = |set: EnumSet<Implicit>| if set.contains(Implicit::Vcc) { bits_of(Implicit::Vcc.register(target)) } else { 0 };
+            let vcc = |set: EnumSet<Implicit>| {
+                if set.contains(Implicit::Vcc) { bits_of(Implicit::Vcc.register(target)) } else { 0 }
+            };
             effect.reads |= vcc(inst.form.implicit_reads());
             effect.masks |= vcc(inst.form.implicit_reads());
             effect.writes |= vcc(inst.form.implicit_writes());
@@ -177,7 +179,14 @@ impl Pass<'_> {
         effect
     }
 
-    fn shortfall(&self, consumer: InstId, block_start: InstId, stale: Registers, fields: EnumSet<AluField>, target: &Target) -> Shortfall {
+    fn shortfall(
+        &self,
+        consumer: InstId,
+        block_start: InstId,
+        stale: Registers,
+        fields: EnumSet<AluField>,
+        target: &Target,
+    ) -> Shortfall {
         let number = stale.trailing_zeros() as u16;
         let register = match number.checked_sub(VCC_NUMBER) {
             None => RegRange::new(RegFile::Sgpr, number, 1),
@@ -187,10 +196,21 @@ impl Pass<'_> {
         let mut before = (block_start.0..consumer.0).rev().take(256).map(InstId);
         let producer = before.find(|&id| self.effect(id, target).writes >> number & 1 != 0);
         let why = match variant(target) {
-            Some(Variant::Masks) => "once an SGPR has been a lane mask, a reader may miss the next write of it",
-            _ => "once vector arithmetic has read an SGPR or its partner, a reader may miss a later write of it",
+            Some(Variant::Masks) => {
+                "once an SGPR has been a lane mask, a reader may miss the next write of it"
+            }
+            _ => {
+                "once vector arithmetic has read an SGPR or its partner, a reader may miss a later write of it"
+            }
         };
-        Shortfall { consumer, producer, register: Some(register), needed: 1, cure: Cure::AluWait(fields), why }
+        Shortfall {
+            consumer,
+            producer,
+            register: Some(register),
+            needed: 1,
+            cure: Cure::AluWait(fields),
+            why,
+        }
     }
 }
 
@@ -212,7 +232,12 @@ impl State {
     }
 
     /// The wait that an instruction needs, and the registers that it needs it for.
-    fn read(&mut self, effect: Effect, inst: &Instruction, variant: Variant) -> (EnumSet<AluField>, Registers) {
+    fn read(
+        &mut self,
+        effect: Effect,
+        inst: &Instruction,
+        variant: Variant,
+    ) -> (EnumSet<AluField>, Registers) {
         // The code at the other end does not know what is under way.
         let leaves = matches!(inst.form.flow(), Flow::Call | Flow::IndirectJump);
         let mut reads = if leaves { Registers::MAX } else { effect.reads };

@@ -196,8 +196,10 @@ static DISTANCES: [Row; 23] = [
         second: enum_set!(GetRegister | SetRegister),
         most: 2,
         states: Some(|pair| {
-            let is_quick = pair.second.kinds.contains(SetRegister) && pair.target.generation <= Generation::Gfx7;
-            u8::from(pair.first.hardware_register() == pair.second.hardware_register()) * (2 - u8::from(is_quick))
+            let is_quick =
+                pair.second.kinds.contains(SetRegister) && pair.target.generation <= Generation::Gfx7;
+            u8::from(pair.first.hardware_register() == pair.second.hardware_register())
+                * (2 - u8::from(is_quick))
         }),
         why: "a write of a hardware register takes effect late",
         ..ROW
@@ -206,7 +208,9 @@ static DISTANCES: [Row; 23] = [
         on: is_gfx8_or_9,
         first: enum_set!(SetRegister),
         second: enum_set!(ReturnFromException),
-        states: Some(|pair| (pair.first.hardware_register() == pair.target.constant("HW_REG_TRAPSTS")).into()),
+        states: Some(|pair| {
+            (pair.first.hardware_register() == pair.target.constant("HW_REG_TRAPSTS")).into()
+        }),
         why: "s_rfe does not wait for a write of TRAPSTS",
         ..ROW
     },
@@ -295,7 +299,9 @@ static DISTANCES: [Row; 23] = [
         on: |target| target.has(Feature::NsaToVmemBug),
         first: enum_set!(LongImage),
         second: enum_set!(Buffer),
-        states: Some(|pair| pair.second.inst.modifiers.get(Modifier::Offset).is_some_and(|it| it & 6 != 0).into()),
+        states: Some(|pair| {
+            pair.second.inst.modifiers.get(Modifier::Offset).is_some_and(|it| it & 6 != 0).into()
+        }),
         why: "a buffer access with such an offset fails straight after a long image instruction",
         ..ROW
     },
@@ -321,12 +327,7 @@ static DISTANCES: [Row; 23] = [
         why: "two sources that were computed on either side of a change of EXEC are forwarded wrongly",
         ..ROW
     },
-    Row {
-        first: enum_set!(Smem),
-        second: enum_set!(Smem),
-        ends: enum_set!(NotSmem),
-        ..SOFT_CLAUSE
-    },
+    Row { first: enum_set!(Smem), second: enum_set!(Smem), ends: enum_set!(NotSmem), ..SOFT_CLAUSE },
     Row {
         on: is_gfx8_or_9,
         first: enum_set!(Vmem),
@@ -409,7 +410,8 @@ static ERRATA: [Row; 14] = [
             let field = |modifier| pair.second.inst.modifiers.get(modifier);
             let allowed = field(Modifier::WaitVdst).or(field(Modifier::WaitVaVdst)).unwrap_or(0) as u8;
             // Transcendentals finish in their own order, so with one among them only 0 will do.
-            let is_mixed = pair.first.kinds.contains(Transcendental) || pair.count_between(Transcendental) > 0;
+            let is_mixed =
+                pair.first.kinds.contains(Transcendental) || pair.count_between(Transcendental) > 0;
             if is_mixed && allowed > 0 { 15 } else { allowed }
         }),
         clock: Clock::Only(Valu),
@@ -519,7 +521,8 @@ fn spoils_replay(pair: &Pair) -> bool {
         return false;
     }
     uses.extend(pair.second.uses);
-    let is_read = |result: &Use| uses.iter().any(|it| it.access != Access::Write && it.units.overlaps(result.units));
+    let is_read =
+        |result: &Use| uses.iter().any(|it| it.access != Access::Write && it.units.overlaps(result.units));
     let stores = !pair.second.inst.form.classes().is_disjoint(Class::Store | Class::Atomic);
     stores || uses.iter().any(|it| writes(it) && is_read(it))
 }
