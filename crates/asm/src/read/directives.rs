@@ -120,6 +120,7 @@ impl Reader<'_> {
             ".globl" | ".global" | ".weak" | ".extern" => {
                 self.declare(cursor.name()?, Declared::Global);
                 while cursor.eat(b',') {
+                    self.check_symbol_count(cursor.span_since(start))?;
                     self.declare(cursor.name()?, Declared::Global);
                 }
             }

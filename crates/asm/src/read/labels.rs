@@ -6,7 +6,7 @@ use wavefence_text::Span;
 
 use super::cursor::{Cursor, quoted};
 use super::problem::{Parse, Problem};
-use super::symbols::{SymbolId, Value};
+use super::symbols::{SymbolId, Unknown, Value};
 use super::{Dialect, Reader, limits};
 use crate::{LabelId, Program};
 
@@ -42,10 +42,12 @@ impl Reader<'_> {
         Ok(())
     }
 
-    pub(super) fn define_local_label(&mut self, number: u32) {
+    pub(super) fn define_local_label(&mut self, number: u32, span: Span) -> Parse<()> {
+        self.check_symbol_count(span)?;
         let id = self.local_label(number, true);
         self.labels.local.insert(number, [Some(id), None]);
         self.place_label(id);
+        Ok(())
     }
 
     /// What `1b` or `1f` stands for here.
@@ -78,6 +80,9 @@ impl Reader<'_> {
                 span,
                 format!("{} is a label, and cannot be given a value", quoted(name)),
             ));
+        }
+        if self.symbols.evaluate(value) == Err(Unknown::Undefined(id)) {
+            return Err(self.not_constant(span, Unknown::Undefined(id)));
         }
         self.symbols[id].value = Some(value);
         Ok(())
@@ -131,7 +136,7 @@ impl Reader<'_> {
         id
     }
 
-    fn check_symbol_count(&self, span: Span) -> Parse<()> {
+    pub(super) fn check_symbol_count(&self, span: Span) -> Parse<()> {
         if self.symbols.iter().len() < limits::SYMBOLS {
             return Ok(());
         }

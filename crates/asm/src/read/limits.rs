@@ -32,7 +32,10 @@ pub(super) const EVALUATION_STEPS: u32 = 20_000_000;
 pub(super) const DIAGNOSTICS: usize = 100;
 
 /// Errors with their repetitions by a macro counted.
-pub(super) const REPEATED_ERRORS: usize = 10_000;
+pub(super) const REPEATED_ERRORS: usize = 1_000;
+
+/// Sections of data.
+pub(super) const SECTIONS: usize = 100_000;
 
 /// Bytes of data sections that are held in memory. Zeros at a section's end are not.
 pub(super) const DATA_BYTES: usize = 64 << 20;

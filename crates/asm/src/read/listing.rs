@@ -110,7 +110,7 @@ fn is_local_name(name: &str) -> bool {
 impl Reader<'_> {
     /// Passes over what stands before a statement, and tells whether the line has none.
     pub(super) fn listing_line(&mut self, cursor: &mut Cursor) -> Parse<bool> {
-        if cursor.at_statement_end() {
+        if cursor.at_statement_end() || cursor.rest().starts_with("/*") {
             return Ok(false);
         }
         let (start, mut ahead) = (cursor.at, *cursor);

@@ -65,7 +65,7 @@ pub struct Parsed<'t> {
     pub sources: SourceMap<'t>,
     pub dialect: Dialect,
     pub diagnostics: Vec<Diagnostic>,
-    /// Each also has its error.
+    /// Each also has its diagnostic: an error, or a warning where the linker could supply the symbol.
     pub needs: Vec<Need>,
     /// False where reading stopped early, or an error may have changed which code there is. Findings
     /// on such a program mean nothing.

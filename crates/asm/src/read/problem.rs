@@ -75,15 +75,15 @@ impl Reader<'_> {
         let (problems, is_error) = (&mut self.problems, diagnostic.is_error());
         let shown = &mut problems.shown[usize::from(is_error)];
         problems.errors += usize::from(is_error);
+        if *shown > limits::DIAGNOSTICS || (*shown == limits::DIAGNOSTICS && !is_error) {
+            return;
+        }
         // What has no value is asked for once, and a line in a macro is reported once.
         let is_repeated = need.as_ref().is_some_and(|need| problems.needs.contains(need))
             || problems
                 .diagnostics
                 .iter()
                 .any(|old| old.span == diagnostic.span && old.is_error() == is_error);
-        if *shown > limits::DIAGNOSTICS || (*shown == limits::DIAGNOSTICS && !is_error) {
-            return;
-        }
         if is_error && (*shown == limits::DIAGNOSTICS || problems.errors == self.most_errors) {
             diagnostic = Diagnostic::error(diagnostic.span, "reading stops here, at the limit on errors");
             is_fatal = true;

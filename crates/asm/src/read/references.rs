@@ -10,7 +10,7 @@ use super::cursor::{Cursor, quoted};
 use super::operand::register_named;
 use super::problem::{Parse, Problem};
 use super::symbols::{Declared, Operator, SymbolId, Term, Unknown, Value};
-use super::{Reader, limits};
+use super::{Need, Reader, limits};
 use crate::{InstId, Part, Reference, Relocation};
 
 pub(super) struct Pending {
@@ -136,7 +136,7 @@ impl Reader<'_> {
                     "{} is not defined, and is taken for a constant that the linker fills in",
                     quoted(&symbol.name)
                 );
-                Err(Problem::new(span, message).warning())
+                Err(Problem::new(span, message).needing(Need::Symbol((*symbol.name).into())).warning())
             }
             _ => Err(self.not_constant(span, unknown)),
         }

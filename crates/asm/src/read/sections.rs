@@ -58,6 +58,10 @@ impl Sections {
 impl Reader<'_> {
     /// What follows `.section`.
     pub(super) fn section(&mut self, cursor: &mut Cursor) -> Parse<()> {
+        if self.program.data.len() >= limits::SECTIONS {
+            let message = format!("the text exceeds the limit of {} sections", limits::SECTIONS);
+            return Err(cursor.problem(cursor.at, message).fatal());
+        }
         let name = match cursor.skip_blanks() {
             b'"' => cursor.string()?,
             _ => cursor.take_while(|byte| byte.is_ascii_graphic() && !b",;/".contains(&byte)),

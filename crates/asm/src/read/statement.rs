@@ -28,10 +28,10 @@ impl Reader<'_> {
     /// Leaves the cursor on the statement's last line.
     #[inline]
     fn statement(&mut self, cursor: &mut Cursor, line: &mut Line) -> Parse<()> {
+        if self.dialect != Dialect::Source && self.listing_line(cursor)? {
+            return Ok(());
+        }
         loop {
-            if self.dialect != Dialect::Source && self.listing_line(cursor)? {
-                return Ok(());
-            }
             let first = cursor.skip_blanks();
             let start = cursor.at;
             if self.conditions.are_skipping() {
@@ -95,7 +95,7 @@ impl Reader<'_> {
         let mut ahead = *cursor;
         let start = cursor.at;
         if let Some(number) = ahead.small_decimal().filter(|_| ahead.eat(b':')) {
-            self.define_local_label(number);
+            self.define_local_label(number, ahead.span_since(start))?;
         } else if cursor.peek() == b'"'
             && let Ok(name) = ahead.string()
             && ahead.eat(b':')
