@@ -131,7 +131,9 @@ pub(crate) fn literal_size(slot: &Slot, operand: &Operand, target: &Target) -> u
     }
     let modifiers = operand.modifiers();
     let Some(bits) = bits_in(slot, operand) else {
-        return if matches!(operand, Operand::Label(_) | Operand::Text(_)) { 4 } else { 0 };
+        // The assembler leaves room for the longest literal where it does not know the value.
+        let longest = if slot.takes & takes::LONG_LITERAL == 0 { 4 } else { 8 };
+        return if matches!(operand, Operand::Label(_) | Operand::Text(_)) { longest } else { 0 };
     };
     if modifiers.contains(SourceModifier::Lit64) {
         return 8;

@@ -118,7 +118,10 @@ impl Reader<'_> {
                 *entries.entry(to).or_insert(0) += 1;
             }
         }
-        for from in std::mem::take(&mut self.jumps.get_pcs) {
+        for from in std::mem::take(&mut self.jumps.get_pcs)
+            .into_iter()
+            .filter(|from| !entries.contains_key(&from.next()))
+        {
             self.follow_address(layout, &entries, from);
         }
         self.program.numeric_jumps.sort_by_key(|jump| jump.inst);
