@@ -106,7 +106,9 @@ impl ProblemKind {
             ProblemKind::Diagnostic(Severity::Warning) => "warning",
             ProblemKind::Diagnostic(Severity::Note) => "note",
             ProblemKind::Finding(FindingKind::MissingWait) => "missing wait",
-            ProblemKind::Finding(FindingKind::PossibleMissingWait) => "possibly missing",
+            ProblemKind::Finding(
+                FindingKind::PossibleMissingWait | FindingKind::PossibleMissingWaitState,
+            ) => "possibly missing",
             ProblemKind::Finding(FindingKind::MissingWaitState) => "missing wait state",
             ProblemKind::Finding(FindingKind::Gap) => "gap",
             ProblemKind::Finding(FindingKind::RedundantWait) => "redundant",
@@ -120,7 +122,9 @@ impl ProblemKind {
             ProblemKind::Diagnostic(Severity::Error) => Tone::Error,
             ProblemKind::Finding(FindingKind::MissingWait | FindingKind::MissingWaitState) => Tone::Missing,
             ProblemKind::Diagnostic(Severity::Warning)
-            | ProblemKind::Finding(FindingKind::PossibleMissingWait | FindingKind::Gap) => Tone::Warning,
+            | ProblemKind::Finding(
+                FindingKind::PossibleMissingWait | FindingKind::PossibleMissingWaitState | FindingKind::Gap,
+            ) => Tone::Warning,
             ProblemKind::Diagnostic(Severity::Note)
             | ProblemKind::Finding(FindingKind::RedundantWait | FindingKind::StrictWait)
             | ProblemKind::Ignored => Tone::Hint,

@@ -31,7 +31,7 @@ enum Format {
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Denied {
-    /// Waits that are possibly missing
+    /// Waits and wait states that are possibly missing
     Possible,
     /// Places where the analysis cannot follow
     Gap,
@@ -53,7 +53,9 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let (report, ()) = assembly.ask(|request| (check(request), ()))?;
     assembly.texts().print_diagnostics(&report.diagnostics);
     let fails = |kind| match kind {
-        FindingKind::PossibleMissingWait => arguments.deny.contains(&Denied::Possible),
+        FindingKind::PossibleMissingWait | FindingKind::PossibleMissingWaitState => {
+            arguments.deny.contains(&Denied::Possible)
+        }
         FindingKind::Gap => arguments.deny.contains(&Denied::Gap),
         other => other.is_certain_fault(),
     };

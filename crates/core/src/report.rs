@@ -138,6 +138,8 @@ pub enum FindingKind {
     MissingWait,
     PossibleMissingWait,
     MissingWaitState,
+    /// LLVM pads here, and AMD's own kernels do not.
+    PossibleMissingWaitState,
     Gap,
     RedundantWait,
     StrictWait,
@@ -187,6 +189,7 @@ impl FindingKind {
             FindingKind::MissingWait => "missing-wait",
             FindingKind::PossibleMissingWait => "possible-missing-wait",
             FindingKind::MissingWaitState => "missing-wait-state",
+            FindingKind::PossibleMissingWaitState => "possible-missing-wait-state",
             FindingKind::Gap => "gap",
             FindingKind::RedundantWait => "redundant-wait",
             FindingKind::StrictWait => "strict-wait",

@@ -70,7 +70,7 @@ impl<'p> Checker<'p> {
     }
 
     pub fn verdict(&mut self) -> Result<Verdict, TooComplex> {
-        let shortfalls = self.shortfalls(&[])?;
+        let shortfalls = self.shortfalls(&[], false)?;
         let mut all = self.faults(Assume::Worst, &[])?;
         if all.hazards.is_empty() && all.lapses.is_empty() {
             return Ok(Verdict { certain: all.clone(), possible: Vec::new(), all, shortfalls });
@@ -119,8 +119,9 @@ impl<'p> Checker<'p> {
     pub(crate) fn shortfalls(
         &mut self,
         waits: &[(InstId, Wait, bool)],
+        cures_doubtful: bool,
     ) -> Result<Vec<Shortfall>, TooComplex> {
-        let changes = Changes { waits, accepted: self.accepted, ..Changes::default() };
+        let changes = Changes { waits, cures_doubtful, accepted: self.accepted, ..Changes::default() };
         self.spacer.run(self.program, self.cfg, &self.solver.order, changes)?;
         Ok(std::mem::take(&mut self.spacer.shortfalls))
     }

@@ -139,11 +139,12 @@ impl Shortfall {
             (Cure::ScalarMove, _) => "a scalar instruction".to_owned(),
             (Cure::StoreWait, _) => "a wait for vscnt(0)".to_owned(),
         };
+        let must = if self.is_doubtful { "may have to" } else { "must" };
         match self.register {
             Some(register) => {
-                format!("{between} must come between {other} and this use of {register}: {}", self.why)
+                format!("{between} {must} come between {other} and this use of {register}: {}", self.why)
             }
-            None => format!("{between} must come between {other} and here: {}", self.why),
+            None => format!("{between} {must} come between {other} and here: {}", self.why),
         }
     }
 }

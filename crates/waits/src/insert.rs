@@ -4,14 +4,15 @@ use std::ops::Range;
 
 use enumset::EnumSet;
 use wavefence_asm::{Cfg, InstId, Program};
-use wavefence_isa::{Counter, Target, Wait, WaitLine};
+use wavefence_isa::{Counter, Modifiers, Target, Wait, WaitLine};
 
 use crate::machine::{Buffers, Job, Machine, Observation};
 use crate::queue::{Assume, Rules};
 use crate::ranges::Ranges;
 use crate::solve::Solver;
+use crate::spacing::{Changes, Spacer};
 use crate::state::{Follower, Held};
-use crate::{Hazard, Lapse, Queue, Rule, Subject, TooComplex};
+use crate::{Hazard, Lapse, Pad, Queue, Rule, Shortfall, Subject, TooComplex};
 
 /// A wait that the memory model asks for. Its counters that have nothing pending are dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +49,8 @@ pub enum Addition {
     Wait(WaitLine),
     /// The instruction [`Lapse::cure`].
     Cure(Lapse),
+    /// An `s_nop` or its kin. Its cause is a [`Cause::Shortfall`].
+    Pad(Pad),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,6 +63,8 @@ pub enum Cause {
         counters: EnumSet<Counter>,
     },
     Erratum(Erratum),
+    /// [`Shortfall::explain`] words it.
+    Shortfall(Shortfall),
 }
 
 /// The counters of a request on which nothing can be pending.
@@ -88,6 +93,9 @@ pub struct Inserter {
     rules: Rules,
     buffers: Buffers,
     solver: Solver,
+    spacer: Spacer,
+    /// The waits of the plan, as the spacer takes them.
+    waits: Vec<(InstId, Wait, bool)>,
     requests: Vec<Request>,
     /// For each request, what was kept of it on its first visit and on its last.
     outcomes: Vec<Outcome>,
@@ -118,6 +126,31 @@ impl Plan {
     pub fn causes(&self, insertion: &Insertion) -> &[Cause] {
         &self.causes[insertion.causes.clone()]
     }
+
+    /// The bytes that are added after one instruction and before another. A literal that counts from
+    /// an `s_getpc_b64` needs this much more in its addend.
+    pub fn bytes_between(&self, from: InstId, to: InstId) -> u32 {
+        let up_to = |id| self.insertions.partition_point(|insertion| insertion.before <= id);
+        4 * (up_to(to) - up_to(from)) as u32
+    }
+}
+
+impl Addition {
+    /// Appends it as llc prints it, with no indentation.
+    pub fn write(&self, out: &mut String, target: &Target) {
+        let (form, operands) = match self {
+            Addition::Wait(line) => (line.form, line.operands()),
+            Addition::Pad(pad) => (pad.form, pad.operands()),
+            Addition::Cure(lapse) => return out.push_str(lapse.cure()),
+        };
+        form.write(out, operands, &Modifiers::NONE, target, |_, _| {});
+    }
+
+    pub fn text(&self, target: &Target) -> String {
+        let mut text = String::new();
+        self.write(&mut text, target);
+        text
+    }
 }
 
 impl Inserter {
@@ -126,14 +159,16 @@ impl Inserter {
             rules: Rules::new(target, Assume::Compiler),
             buffers: Buffers::default(),
             solver: Solver::default(),
+            spacer: Spacer::default(),
+            waits: Vec::new(),
             requests: Vec::new(),
             outcomes: Vec::new(),
             plan: Plan::default(),
         }
     }
 
-    /// The waits that all functions of a program need. Waits that it has already are taken into
-    /// account. The requests may come in any order.
+    /// The waits and wait states that all functions of a program need. Those that it has already are
+    /// taken into account. The requests may come in any order.
     pub fn run(&mut self, program: &Program, requests: &[Request]) -> Result<&Plan, TooComplex> {
         let cfg = &Cfg::new(program);
         self.requests.clear();
@@ -145,7 +180,38 @@ impl Inserter {
         self.solver.solve(&mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
         self.note_first_visits();
         self.make_plan(program, cfg);
+        self.add_wait_states(program, cfg)?;
         Ok(&self.plan)
+    }
+
+    fn add_wait_states(&mut self, program: &Program, cfg: &Cfg) -> Result<(), TooComplex> {
+        let Inserter { solver, spacer, waits, plan, .. } = self;
+        waits.clear();
+        waits.extend(plan.insertions.iter().filter_map(|insertion| match &insertion.addition {
+            Addition::Wait(line) => Some((insertion.before, line.covers, true)),
+            Addition::Cure(_) | Addition::Pad(_) => None,
+        }));
+        spacer.run(
+            program,
+            cfg,
+            &solver.order,
+            Changes { waits, is_compiled: true, ..Changes::default() },
+        )?;
+        if spacer.shortfalls.is_empty() {
+            return Ok(());
+        }
+        for shortfall in spacer.shortfalls.drain(..) {
+            let (before, causes) = (shortfall.consumer, plan.causes.len()..plan.causes.len() + 1);
+            let pads = shortfall.cure.pads(program.target_at(before)).map(Addition::Pad);
+            plan.insertions.extend(pads.map(|addition| Insertion {
+                before,
+                addition,
+                causes: causes.clone(),
+            }));
+            plan.causes.push(Cause::Shortfall(shortfall));
+        }
+        plan.insertions.sort_by_key(|insertion| insertion.before);
+        Ok(())
     }
 
     fn note_first_visits(&mut self) {

@@ -126,9 +126,9 @@ impl Subject<'_> {
     fn of_group(&self, remedies: &[Remedy]) -> Finding {
         let rank = |remedy: &&Remedy| match remedy {
             Remedy::Wait(hazard) => (hazard.doubt.is_some(), hazard.count),
-            Remedy::Pad(Shortfall { cure: Cure::Nops(count) | Cure::VectorNops(count), .. }) => {
-                (false, u8::MAX - count)
-            }
+            Remedy::Pad(Shortfall {
+                cure: Cure::Nops(count) | Cure::VectorNops(count), is_doubtful, ..
+            }) => (*is_doubtful, u8::MAX - count),
             _ => (false, u8::MAX),
         };
         let first = remedies.iter().min_by_key(rank).unwrap_or(&remedies[0]);
@@ -193,7 +193,12 @@ impl Subject<'_> {
 
     fn of_shortfall(&self, shortfall: &Shortfall) -> Finding {
         let message = shortfall.explain(|id| self.place(id));
-        let mut finding = self.finding(FindingKind::MissingWaitState, shortfall.consumer, message);
+        let kind = if shortfall.is_doubtful {
+            FindingKind::PossibleMissingWaitState
+        } else {
+            FindingKind::MissingWaitState
+        };
+        let mut finding = self.finding(kind, shortfall.consumer, message);
         finding.register = shortfall.register.map(|register| register.to_string());
         let mut role = "too close to this".to_owned();
         if let Cure::Nops(missing) | Cure::VectorNops(missing) = shortfall.cure {

@@ -19,6 +19,7 @@ pub(super) fn of(report: &Report, program: &Program) -> String {
         (count(MissingWait), "missing wait", "missing waits"),
         (count(MissingWaitState), "missing wait state", "missing wait states"),
         (count(PossibleMissingWait), "possibly missing wait", "possibly missing waits"),
+        (count(PossibleMissingWaitState), "possibly missing wait state", "possibly missing wait states"),
         (count(Gap), "gap in the analysis", "gaps in the analysis"),
     ];
     let others = [

@@ -20,7 +20,7 @@ use wavefence_asm::{Cfg, InstId, Parsed, Program};
 use wavefence_isa::{Counter, Wait};
 use wavefence_text::Span;
 
-use crate::{Cure, Hazard, Lapse, Shortfall};
+use crate::{Addition, Cure, Hazard, Lapse, Shortfall};
 use place::Site;
 pub use plan::Scope;
 use spelling::Text;
@@ -169,8 +169,9 @@ impl<'p> Editor<'p> {
                     draft.changes.push(Change { span, text, purpose: Purpose::of(index) });
                     continue;
                 }
-                cure.pads(target)
-                    .for_each(|pad| self.insert(site, &pad.text(target), Purpose::of(index), &mut draft));
+                cure.pads(target).for_each(|pad| {
+                    self.insert(site, &Addition::Pad(pad).text(target), Purpose::of(index), &mut draft)
+                });
             }
         }
         if self.split_clauses(&mut draft).and_then(|()| self.mend_distances(&mut draft)).is_none() {

@@ -61,15 +61,16 @@ impl Editor<'_> {
                 waits.entry((site, stands)).or_default().tighten(hazard.counter, count);
             }
         }
-        let shortfalls = if waits.is_empty() {
+        let mut shortfalls = if waits.is_empty() && verdict.shortfalls.iter().all(|it| !it.is_doubtful) {
             verdict.shortfalls.clone()
         } else {
             let mut made = Vec::new();
             for ((site, stands), wait) in &waits {
                 made.extend(self.instances(site).iter().map(|&id| (id, *wait, !stands)));
             }
-            checker.shortfalls(&made)?
+            checker.shortfalls(&made, scope == Scope::All)?
         };
+        shortfalls.retain(|shortfall| scope == Scope::All || !shortfall.is_doubtful);
         let mut remedies: Vec<_> = settled.into_iter().map(Remedy::Wait).collect();
         for &(id, lapse) in faults.lapses.iter().filter(|lapse| !checker.is_accepted(lapse.0)) {
             remedies.extend(self.cure(id, lapse));

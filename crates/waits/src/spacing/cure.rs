@@ -166,13 +166,6 @@ impl Pad {
     pub fn operands(&self) -> &[Operand] {
         &self.operands[..self.form.slots().len()]
     }
-
-    /// As llc prints it, with no indentation.
-    pub fn text(&self, target: &Target) -> String {
-        let mut text = String::new();
-        self.form.write(&mut text, self.operands(), &Modifiers::NONE, target, |_, _| {});
-        text
-    }
 }
 
 /// Sorts shortfalls by their consumers, and gives those that one instruction can cure one cure.

@@ -120,6 +120,9 @@ const SET_BANKS: Opcode = Opcode::known("s_set_vgpr_msb");
 /// The slot that [`Steps::gather`] gives an accumulator, wherever the text has it.
 pub(super) const ACCUMULATOR: u8 = u8::MAX - 1;
 
+/// The slot that it gives the source that DPP takes from another lane.
+pub(super) const FIRST_SOURCE: u8 = u8::MAX - 2;
+
 impl Step {
     pub fn states(self) -> u8 {
         if self.kinds.contains(Kind::Absent) { 0 } else { self.states }
@@ -178,6 +181,11 @@ impl Steps {
                 }
                 None => uses.iter_mut().filter(|it| it.slot == 3).for_each(|it| it.slot = ACCUMULATOR),
             }
+        }
+        if kinds.contains(Kind::Dpp)
+            && let Some(source) = uses.iter_mut().find(|it| it.role == Some(Role::Source))
+        {
+            source.slot = FIRST_SOURCE;
         }
     }
 }

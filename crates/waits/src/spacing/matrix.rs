@@ -220,15 +220,8 @@ const DOT_RESULT: Row = Row {
 };
 
 impl Side<'_> {
-    /// Whether either input of a mixed-format instruction has 8 bits, which makes it twice as slow.
-    fn is_at_full_width(&self, formats: [Modifier; 2]) -> bool {
-        formats.iter().any(|&format| self.inst.modifiers.get(format).unwrap_or(0) <= 1)
-    }
-
     fn passes(&self) -> u8 {
-        let is_mixed = self.inst.form.opcode().name().ends_with("f8f6f4");
-        let is_narrow = is_mixed && !self.is_at_full_width([Modifier::Cbsz, Modifier::Blgp]);
-        (self.inst.form.matrix_passes().unwrap_or(16) >> u8::from(is_narrow)) as u8
+        self.inst.form.matrix_passes().unwrap_or(16) as u8
     }
 
     fn is_on_matrix_core(&self) -> bool {
@@ -246,8 +239,10 @@ impl Side<'_> {
         if !from_gfx1250(target) || name.ends_with("_f32") {
             return 0;
         }
+        // An input of 8 bits makes a mixed-format instruction twice as slow.
+        let has_bytes = |format| self.inst.modifiers.get(format).unwrap_or(0) <= 1;
         let is_wide =
-            name.ends_with("f8f6f4") && self.is_at_full_width([Modifier::MatrixAFmt, Modifier::MatrixBFmt]);
+            name.ends_with("f8f6f4") && (has_bytes(Modifier::MatrixAFmt) || has_bytes(Modifier::MatrixBFmt));
         let dense = if is_wide || name.contains("_iu") { 8 } else { 4 };
         if name.starts_with("v_swmmac") { dense / 2 } else { dense }
     }

@@ -23,7 +23,7 @@ use crate::solve::Order;
 pub use cure::{AluField, Cure, Pad};
 pub(crate) use cure::{NOP, longest_nop};
 use kinds::{Kind, Kinds, Steps};
-use table::{Clock, Row};
+use table::{Clock, Row, Support};
 
 /// The most instructions that are searched for one hazard that time alone does not end.
 const LONGEST_SEARCH: u64 = 4096;
@@ -42,6 +42,8 @@ pub struct Shortfall {
     pub cure: Cure,
     /// The hardware's reason.
     pub why: &'static str,
+    /// Whether the references disagree on the need for it.
+    pub is_doubtful: bool,
 }
 
 /// What is taken to be different from the program as it stands.
@@ -52,8 +54,9 @@ pub(crate) struct Changes<'a> {
     pub removed: &'a [InstId],
     /// Those whose shortfalls get no cure. Sorted.
     pub accepted: &'a [InstId],
-    /// The code is being compiled, so it is whole whatever its functions are called.
+    /// The code is being compiled, and is not pasted text.
     pub is_compiled: bool,
+    pub cures_doubtful: bool,
 }
 
 /// Keeps its memory from one program to the next.
@@ -132,25 +135,31 @@ impl Spacer {
         for (id, wait, is_new) in changes.waits.iter().filter(|wait| wait.0 < program.end()) {
             self.add(*id, kinds::of_wait(wait), (*is_new).into());
         }
+        let is_by_compiler = changes.is_compiled
+            || program.labels().any(|label| program.label_name(label).starts_with(".Lfunc_end"));
         let mut chosen_for = None;
         for function in program.functions.iter().filter(|function| function.start < function.end) {
             let target = &function.target;
-            // A fragment does not claim to run in every mode, as a code object does.
-            let is_whole = changes.is_compiled || function.kind != FunctionKind::Fragment;
+            // A code object must run in every mode that it does not rule out. Graphics has no XNACK.
+            let is_whole =
+                is_by_compiler || matches!(function.kind, FunctionKind::Kernel | FunctionKind::Callable);
             let replays = target.may_replay() && (is_whole || target.has(Feature::Xnack));
             if chosen_for.replace((target, replays)) != Some((target, replays)) {
                 let can_apply = |row: &&Row| {
                     !row.first.is_disjoint(present) && !row.second.is_disjoint(present) && (row.on)(target)
                 };
                 self.rows.clear();
-                self.rows.extend(table::rows().filter(can_apply).filter(|row| replays || !row.needs_replay));
+                let is_held = |row: &&Row| {
+                    (replays || !row.needs_replay) && (is_by_compiler || row.support != Support::LlvmAlone)
+                };
+                self.rows.extend(table::rows().filter(can_apply).filter(is_held));
             }
             let seconds = self.rows.iter().fold(Kinds::new(), |kinds, row| kinds | row.second);
             let mut block = cfg.block_of(function.start);
             for id in function.ids() {
                 block.0 += u32::from(cfg[block].end == id);
                 if !self.steps[id].kinds.is_disjoint(seconds) {
-                    self.examine(Scene { program, cfg, order, target, changes }, block, id)?;
+                    self.examine(Scene { program, cfg, order, target, changes, is_by_compiler }, block, id)?;
                 }
             }
         }
@@ -184,10 +193,14 @@ impl Spacer {
             let Some(shortfall) = found else { continue };
             let is_cured =
                 scene.changes.removed.is_empty() && scene.changes.accepted.binary_search(&id).is_err();
+            // What follows must not count on a cure that `--certain-only` leaves out.
+            let is_cured = is_cured && (scene.changes.cures_doubtful || !shortfall.is_doubtful);
             if is_cured {
                 self.add(id, shortfall.cure.kinds(), shortfall.cure.states());
             }
-            let mut own = self.shortfalls.iter_mut().rev().take_while(|other| other.consumer == id);
+            let own = self.shortfalls.iter_mut().rev().take_while(|other| other.consumer == id);
+            let mut own = own
+                .filter(|other| other.is_doubtful == shortfall.is_doubtful || scene.changes.cures_doubtful);
             match own.find_map(|other| Some((other.cure.with(shortfall.cure, is_cured)?, other))) {
                 Some((cure, other)) if is_cured || cure != other.cure => {
                     *other = Shortfall { cure, ..shortfall }
@@ -252,6 +265,7 @@ impl Spacer {
                             needed,
                             cure,
                             why: row.why,
+                            is_doubtful: row.support == Support::Disputed && !scene.is_by_compiler,
                         };
                         worst = Some((needed - clock, shortfall));
                     }
@@ -287,6 +301,7 @@ struct Scene<'a> {
     order: &'a Order,
     target: &'a Target,
     changes: Changes<'a>,
+    is_by_compiler: bool,
 }
 
 impl Walk {

@@ -7,7 +7,7 @@
 //! The sets of registers only grow where paths join, so the iteration ends.
 
 use enumset::EnumSet;
-use wavefence_asm::{BlockId, Cfg, FunctionKind, InstId, Instruction, Program};
+use wavefence_asm::{BlockId, Cfg, Exit, FunctionKind, InstId, Instruction, Program};
 use wavefence_isa::{Class, Feature, Flow, Generation, Implicit, Operand, RegFile, RegRange, Role, Target};
 
 use super::cure::AluField;
@@ -80,7 +80,7 @@ impl Solver {
                 self.starts[cfg.block_of(function.start).index()].exposed = Registers::MAX;
             }
         }
-        let pass = Pass { program, cfg, steps, accepted: changes.accepted };
+        let pass = Pass { program, cfg, steps, changes };
         // What is exposed decides what a read settles, so it is found first.
         self.settle(order, &pass, |state| State { exposed: state.exposed, ..State::default() });
         self.settle(order, &pass, |state| state);
@@ -119,7 +119,7 @@ struct Pass<'a> {
     program: &'a Program,
     cfg: &'a Cfg,
     steps: &'a Steps,
-    accepted: &'a [InstId],
+    changes: Changes<'a>,
 }
 
 impl Pass<'_> {
@@ -149,11 +149,19 @@ impl Pass<'_> {
                 if let Some(shortfalls) = &mut shortfalls {
                     shortfalls.push(self.shortfall(id, block.start, stale, fields, target));
                 }
-                if self.accepted.binary_search(&id).is_err() {
+                if self.changes.accepted.binary_search(&id).is_err() {
                     state.drain(fields);
                 }
             }
             state.write(effect, &inst, variant);
+        }
+        // The epilog that follows a shader part does not know what is under way.
+        if let Some(shortfalls) =
+            shortfalls.filter(|_| self.changes.is_compiled && block.exit == Some(Exit::RunsOff))
+        {
+            let (fields, stale) = state.needs(Registers::MAX);
+            shortfalls
+                .extend((stale != 0).then(|| self.shortfall(block.end, block.start, stale, fields, target)));
         }
         state
     }
@@ -210,6 +218,7 @@ impl Pass<'_> {
             needed: 1,
             cure: Cure::AluWait(fields),
             why,
+            is_doubtful: false,
         }
     }
 }
@@ -253,6 +262,10 @@ impl State {
             self.from_vector &= !if settled & VCC != 0 { VCC } else { 0 };
             self.from_vector &= if settled & !VCC != 0 { VCC } else { Registers::MAX };
         }
+        self.needs(reads)
+    }
+
+    fn needs(&self, reads: Registers) -> (EnumSet<AluField>, Registers) {
         let needs = [
             (AluField::SaSdst, self.from_scalar),
             (AluField::VaSdst, self.from_vector & !VCC),

@@ -7,7 +7,7 @@ use enumset::{EnumSet, enum_set};
 use wavefence_isa::{Access, Class, Feature, Generation, Modifier, Operand, RegFile, RegRange, Role, Target};
 
 use super::cure::AluField;
-use super::kinds::{Kind, Kind::*, Kinds};
+use super::kinds::{FIRST_SOURCE, Kind, Kind::*, Kinds};
 use super::{Cure, Pair, Side, matrix};
 use crate::modes::RegisterWrite;
 use crate::registers::{Units, Use};
@@ -18,6 +18,7 @@ pub(super) struct Row {
     pub on: fn(&Target) -> bool,
     /// It exists only where an access may be replayed.
     pub needs_replay: bool,
+    pub support: Support,
     pub first: Kinds,
     pub second: Kinds,
     /// Absent where they need share no register.
@@ -30,6 +31,16 @@ pub(super) struct Row {
     pub ends: Kinds,
     pub cure: Cure,
     pub why: &'static str,
+}
+
+/// LLVM pads for every row, so compiled code and text that a compiler wrote are held to them all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Support {
+    Agreed,
+    /// AMD's hand-written kernels leave the padding out. In other text it is possibly missing.
+    Disputed,
+    /// AMD's manual or its examples say that none is needed. Other text is not held to it.
+    LlvmAlone,
 }
 
 /// Which registers of the two must overlap.
@@ -54,6 +65,7 @@ pub(super) enum Clock {
 pub(super) const ROW: Row = Row {
     on: |_| true,
     needs_replay: false,
+    support: Support::Agreed,
     first: EnumSet::empty(),
     second: EnumSet::empty(),
     link: None,
@@ -96,6 +108,14 @@ fn is_vector(it: &Use) -> bool {
     it.units.is_vector()
 }
 
+fn is_first_source(it: &Use) -> bool {
+    it.slot == FIRST_SOURCE
+}
+
+fn reads_lane_mask(it: &Use) -> bool {
+    reads(it) && (it.role == Some(Role::LaneMask) || (it.role.is_none() && it.units.overlaps(Units::VCC)))
+}
+
 fn reads_scalar(it: &Use) -> bool {
     it.access.reads() && !it.units.is_vector()
 }
@@ -126,7 +146,7 @@ pub(super) fn rows() -> impl Iterator<Item = &'static Row> {
     ERRATA.iter().chain(&matrix::ROWS).chain(&DISTANCES)
 }
 
-static DISTANCES: [Row; 23] = [
+static DISTANCES: [Row; 26] = [
     Row {
         on: |target| target.generation == Generation::Gfx6,
         first: enum_set!(ValuWritesScalar),
@@ -150,7 +170,7 @@ static DISTANCES: [Row; 23] = [
         on: is_gfx8_or_9,
         first: enum_set!(ValuWritesScalar),
         second: enum_set!(Vmem),
-        link: link(writes_scalar, reads),
+        link: link(writes_scalar, |it| reads(it) && !it.units.overlaps(Units::EXEC)),
         most: 5,
         why: "a vector access does not wait for an SGPR that vector arithmetic writes",
         ..ROW
@@ -159,9 +179,19 @@ static DISTANCES: [Row; 23] = [
         on: lacks_interlocks,
         first: enum_set!(Valu),
         second: enum_set!(Dpp),
-        link: result_to(|it| it.access != Access::Write),
+        link: result_to(|it| reads(it) && is_first_source(it)),
         most: 2,
         why: "DPP reads the register file, and gets no forwarded result",
+        ..ROW
+    },
+    Row {
+        on: lacks_interlocks,
+        support: Support::LlvmAlone,
+        first: enum_set!(Valu),
+        second: enum_set!(Dpp),
+        link: result_to(|it| it.access != Access::Write && !is_first_source(it)),
+        most: 2,
+        why: "LLVM pads for every VGPR of a DPP instruction, though only the first source crosses lanes",
         ..ROW
     },
     Row {
@@ -257,10 +287,22 @@ static DISTANCES: [Row; 23] = [
         on: from_gfx942,
         first: enum_set!(ValuWritesScalar),
         second: enum_set!(ValuReadsScalar),
-        link: link(writes_scalar, |it| reads(it) && (it.role.is_some() || it.units.overlaps(Units::VCC))),
+        link: link(writes_scalar, |it| reads(it) && it.role == Some(Role::Source)),
         most: 2,
         why: "vector arithmetic does not wait for an SGPR that other vector arithmetic writes",
         ..ROW
+    },
+    Row {
+        support: Support::Disputed,
+        states: Some(|pair| 2 * u8::from(!pair.second.kinds.contains(ValuWritesScalar))),
+        why: "LLVM pads between a comparison and a selection by its result, though AMD's own kernels do not",
+        ..LANE_MASK
+    },
+    Row {
+        support: Support::LlvmAlone,
+        states: Some(|pair| 2 * u8::from(pair.second.kinds.contains(ValuWritesScalar))),
+        why: "LLVM pads before a carry is used, though AMD's manual asks for no wait state there",
+        ..LANE_MASK
     },
     Row {
         on: from_gfx942,
@@ -336,6 +378,15 @@ static DISTANCES: [Row; 23] = [
         ..SOFT_CLAUSE
     },
 ];
+
+const LANE_MASK: Row = Row {
+    on: from_gfx942,
+    first: enum_set!(ValuWritesScalar),
+    second: enum_set!(ValuReadsScalar),
+    link: link(writes_scalar, reads_lane_mask),
+    most: 2,
+    ..ROW
+};
 
 const SOFT_CLAUSE: Row = Row {
     needs_replay: true,
