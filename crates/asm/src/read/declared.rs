@@ -1,25 +1,35 @@
 //! The target that a text names, and the targets that it fits.
 
+use std::cell::LazyCell;
+
 use wavefence_isa::{Os, Processor, Target};
 use wavefence_text::Span;
 
 use super::cursor::Cursor;
 use super::{DeclaredTarget, Input, limits, read_within};
 
-/// Where a text may name its target, most telling first: the words, and what to call them.
-const PLACES: [(&str, &str); 8] = [
-    (".amdgcn_target", ".amdgcn_target"),
-    (".amd_amdgpu_isa", ".amd_amdgpu_isa"),
-    (".hsa_code_object_isa", ".hsa_code_object_isa"),
-    ("amdhsa.target:", "amdhsa.target"),
-    (".target", ".target"),
-    (".gpu", ".gpu"),
-    ("asic(", "asic"),
-    ("amd_machine_version_major", ".amd_kernel_code_t"),
+/// Where a text may name its target, most telling first: the words, what to call them, and whether
+/// they may stand anywhere. The others head a listing.
+const PLACES: [(&str, &str, bool); 8] = [
+    (".amdgcn_target", ".amdgcn_target", true),
+    (".amd_amdgpu_isa", ".amd_amdgpu_isa", true),
+    (".hsa_code_object_isa", ".hsa_code_object_isa", false),
+    ("amdhsa.target:", "amdhsa.target", true),
+    (".target", ".target", false),
+    (".gpu", ".gpu", false),
+    ("asic(", "asic", false),
+    ("amd_machine_version_major", ".amd_kernel_code_t", false),
 ];
 
+/// How far the head of a text reaches.
+const HEAD: usize = 256 << 10;
+
 pub fn declared_target(text: &str) -> Option<DeclaredTarget> {
-    PLACES.iter().find_map(|&(words, origin)| {
+    let head = &text.as_bytes()[..text.len().min(HEAD)];
+    // One search through a long text spares three.
+    let has_triple = LazyCell::new(|| memchr::memmem::find(text.as_bytes(), b"amdgcn-").is_some());
+    PLACES.iter().find_map(|&(words, origin, is_anywhere)| {
+        let searched = if is_anywhere && *has_triple { text.as_bytes() } else { head };
         let starts_line = |&at: &usize| {
             text[..at]
                 .chars()
@@ -27,7 +37,7 @@ pub fn declared_target(text: &str) -> Option<DeclaredTarget> {
                 .find(|&c| c == '\n' || !wavefence_text::is_blank(c))
                 .is_none_or(|c| c == '\n')
         };
-        memchr::memmem::find_iter(text.as_bytes(), words).filter(starts_line).find_map(|at| {
+        memchr::memmem::find_iter(searched, words).filter(starts_line).find_map(|at| {
             let mut cursor = Cursor::over(text);
             cursor.at = at + words.len();
             let (mcpu, mtriple) = match origin {
