@@ -11,7 +11,7 @@ use crate::queue::{Assume, Rules};
 use crate::ranges::Ranges;
 use crate::solve::Solver;
 use crate::spacing::{Changes, Spacer};
-use crate::{Advice, Doubt, Gap, Hazard, Hint, Lapse, Shortfall, TooComplex, hints, lds};
+use crate::{Advice, Doubt, Gap, Hazard, Hint, Lapse, Shortfall, TooComplex, hints, lds, paths};
 
 /// A wait that is taken to stand before an instruction.
 pub(crate) type Added = (InstId, Counter, u8);
@@ -45,6 +45,8 @@ pub struct Checker<'p> {
     pub(crate) accepted: &'p [InstId],
     /// Found only when some hazard may depend on them.
     ranges: Option<Ranges>,
+    /// Likewise: a graph without the paths that never run, and its solver.
+    feasible: Option<(Cfg, Solver)>,
     rules: Rules,
     buffers: Buffers,
     solver: Solver,
@@ -62,6 +64,7 @@ impl<'p> Checker<'p> {
             cfg,
             accepted,
             ranges: None,
+            feasible: None,
             rules,
             buffers: Buffers::default(),
             solver,
@@ -75,7 +78,7 @@ impl<'p> Checker<'p> {
         if all.hazards.is_empty() && all.lapses.is_empty() {
             return Ok(Verdict { certain: all.clone(), possible: Vec::new(), all, shortfalls });
         }
-        if self.follow_addresses() {
+        if self.follow_addresses() | self.rule_out_paths() {
             all = self.faults(Assume::Worst, &[])?;
         }
         let mut certain = self.faults(Assume::Best, &[])?;
@@ -134,13 +137,18 @@ impl<'p> Checker<'p> {
     pub(crate) fn faults(&mut self, assume: Assume, added: &[Added]) -> Result<Faults, TooComplex> {
         let unknown = Ranges::default();
         let ranges = self.ranges.as_ref().unwrap_or(&unknown);
-        let job = Job { added, accepted: self.accepted, ..Job::new(self.program, self.cfg, assume, ranges) };
-        self.solver.solve(&mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
+        let (graph, solver) = match &mut self.feasible {
+            Some((graph, solver)) => (&*graph, solver),
+            None => (self.cfg, &mut self.solver),
+        };
+        let job =
+            Job { graph, added, accepted: self.accepted, ..Job::new(self.program, self.cfg, assume, ranges) };
+        solver.solve(&mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
         let mut faults = Faults::default();
-        for observation in self.solver.observations(&self.buffers.observations) {
+        for (block, observation) in solver.observations(&self.buffers.observations) {
             match *observation {
                 Observation::Hazard(ref need) => {
-                    let hazard = Hazard { path: self.solver.trace(need, self.cfg), ..need.hazard.clone() };
+                    let hazard = Hazard { path: solver.trace(need, block, graph), ..need.hazard.clone() };
                     faults.hazards.push(hazard);
                 }
                 Observation::Lapse(id, lapse) => faults.lapses.push((id, lapse)),
@@ -151,7 +159,23 @@ impl<'p> Checker<'p> {
         }
         faults.hazards.sort_by_key(|hazard| (hazard.consumer, hazard.counter, hazard.count));
         faults.hazards.dedup_by_key(|hazard| (hazard.consumer, hazard.counter));
+        faults.lapses.sort_by_key(|lapse| lapse.0);
+        faults.lapses.dedup_by_key(|lapse| lapse.0);
+        faults.gaps.sort_by_key(|gap| gap.0);
+        faults.gaps.dedup();
         Ok(faults)
+    }
+
+    /// Returns whether any path is ruled out. A compiler waits on all paths, and so must its text.
+    fn rule_out_paths(&mut self) -> bool {
+        let graph = (!is_by_compiler(self.program))
+            .then(|| paths::feasible(self.program, self.cfg, &self.solver.order));
+        self.feasible = graph.flatten().map(|graph| {
+            let mut solver = Solver::default();
+            solver.order.compute(self.program, &graph);
+            (graph, solver)
+        });
+        self.feasible.is_some()
     }
 
     /// Finds the ranges of LDS if they can matter. Returns whether that tells anything new.
@@ -168,6 +192,11 @@ impl<'p> Checker<'p> {
         }
         !self.ranges.insert(Ranges::new(program, self.cfg, &self.solver.order)).is_empty()
     }
+}
+
+/// Whether LLVM wrote the text, as the label that it puts at the end of each function shows.
+pub(crate) fn is_by_compiler(program: &Program) -> bool {
+    program.labels().any(|label| program.label_name(label).starts_with(".Lfunc_end"))
 }
 
 impl Faults {

@@ -49,7 +49,7 @@ pub(crate) fn find(solver: &mut Solver, machine: &mut Machine) -> Result<Vec<Hin
     let (program, cfg) = (machine.job.program, machine.job.cfg);
     // A jump that is not followed may land anywhere in its function, with anything pending.
     let mut unfollowed: Vec<InstId> = (solver.observations(&machine.buffers.observations))
-        .filter_map(|observation| match *observation {
+        .filter_map(|(_, observation)| match *observation {
             Observation::Gap(id, Gap::Jump | Gap::Call) => Some(program.function_at(id)?.start),
             _ => None,
         })

@@ -231,7 +231,7 @@ impl Inserter {
         plan.causes.clear();
         let mut parts = Vec::new();
         let mut place = InstId(0);
-        for observation in solver.observations(&buffers.observations) {
+        for (block, observation) in solver.observations(&buffers.observations) {
             let here = match observation {
                 Observation::Hazard(need) => need.hazard.consumer,
                 Observation::Request { index, .. } => requests[*index as usize].before,
@@ -244,7 +244,8 @@ impl Inserter {
             }
             match observation {
                 Observation::Hazard(need) => {
-                    let hazard = Hazard { path: solver.trace(need, cfg), doubt: None, ..need.hazard.clone() };
+                    let hazard =
+                        Hazard { path: solver.trace(need, block, cfg), doubt: None, ..need.hazard.clone() };
                     let is_miscounted =
                         need.followers.contains(Follower::GlobalDma) && hazard.disorder.is_none();
                     let erratum = is_miscounted.then_some(Erratum::DmaCountedAsLds);

@@ -15,7 +15,7 @@
 //! Curing is not monotone, so the state that a loop carries back only ever grows. That bounds the
 //! iteration, and keeps the result sound.
 //!
-//! Every path of the control-flow graph is taken to be possible.
+//! Every path of the control-flow graph is taken to be possible, unless `paths` shows that it is not.
 
 mod check;
 mod control;
@@ -28,6 +28,7 @@ mod issue;
 mod lds;
 mod machine;
 mod modes;
+mod paths;
 mod queue;
 mod ranges;
 mod registers;

@@ -22,6 +22,8 @@ use crate::{Doubt, Gap, Hazard, Lapse, Path, Queue, Rule, Subject};
 pub(crate) struct Job<'a> {
     pub program: &'a Program,
     pub cfg: &'a Cfg,
+    /// The graph that is solved: `cfg`, or one with copies of its blocks and fewer paths.
+    pub graph: &'a Cfg,
     pub assume: Assume,
     pub ranges: &'a Ranges,
     /// Waits to take as standing before these instructions. Sorted.
@@ -83,7 +85,17 @@ pub(crate) struct Machine<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(program: &'a Program, cfg: &'a Cfg, assume: Assume, ranges: &'a Ranges) -> Job<'a> {
-        Job { program, cfg, assume, ranges, added: &[], accepted: &[], requests: &[], for_hints: false }
+        Job {
+            program,
+            cfg,
+            graph: cfg,
+            assume,
+            ranges,
+            added: &[],
+            accepted: &[],
+            requests: &[],
+            for_hints: false,
+        }
     }
 }
 

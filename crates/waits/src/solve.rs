@@ -154,7 +154,7 @@ impl Solver {
 
     /// Puts the machine in the state in which a block starts.
     pub fn enter(&mut self, block: BlockId, machine: &mut Machine) {
-        let start = machine.job.cfg[block].start;
+        let start = machine.job.graph[block].start;
         machine.move_to(start);
         let mut is_set = self.order.is_root(block);
         if is_set {
@@ -176,7 +176,7 @@ impl Solver {
     }
 
     fn visit(&mut self, block: BlockId, machine: &mut Machine) {
-        let cfg = machine.job.cfg;
+        let cfg = machine.job.graph;
         self.enter(block, machine);
         let first = machine.buffers.observations.len() as u32;
         machine.run(&cfg[block]);
@@ -212,14 +212,20 @@ impl Solver {
     }
 
     /// What holds at the fixed point, in the order of the text.
-    pub fn observations<'s>(&'s self, all: &'s [Observation]) -> impl Iterator<Item = &'s Observation> {
-        self.blocks.iter().flat_map(|it| &all[it.observations.start as usize..it.observations.end as usize])
+    pub fn observations<'s>(
+        &'s self,
+        all: &'s [Observation],
+    ) -> impl Iterator<Item = (BlockId, &'s Observation)> {
+        (0..).map(BlockId).zip(&self.blocks).flat_map(|(block, it)| {
+            all[it.observations.start as usize..it.observations.end as usize]
+                .iter()
+                .map(move |it| (block, it))
+        })
     }
 
     /// Follows an entry back from its consumer to its producer, by the edges on which it is youngest.
-    pub fn trace(&self, need: &Need, cfg: &Cfg) -> Path {
+    pub fn trace(&self, need: &Need, mut block: BlockId, cfg: &Cfg) -> Path {
         let (Some(key), Some(producer)) = (need.key, need.hazard.producer) else { return Path::default() };
-        let mut block = cfg.block_of(need.hazard.consumer);
         let mut path = Path::default();
         if cfg[block].start <= producer && producer < need.hazard.consumer {
             return path;

@@ -18,6 +18,7 @@ use wavefence_asm::{BlockId, Cfg, FunctionKind, InstId, Instruction, Program};
 use wavefence_isa::{Feature, RegRange, Target, Wait};
 
 use crate::TooComplex;
+use crate::check::is_by_compiler;
 use crate::registers::Use;
 use crate::solve::Order;
 pub use cure::{AluField, Cure, Pad};
@@ -135,14 +136,15 @@ impl Spacer {
         for (id, wait, is_new) in changes.waits.iter().filter(|wait| wait.0 < program.end()) {
             self.add(*id, kinds::of_wait(wait), (*is_new).into());
         }
-        let is_by_compiler = changes.is_compiled
-            || program.labels().any(|label| program.label_name(label).starts_with(".Lfunc_end"));
+        let is_by_compiler = changes.is_compiled || is_by_compiler(program);
         let mut chosen_for = None;
         for function in program.functions.iter().filter(|function| function.start < function.end) {
             let target = &function.target;
             // A code object must run in every mode that it does not rule out. Graphics has no XNACK.
-            let is_whole =
-                is_by_compiler || matches!(function.kind, FunctionKind::Kernel | FunctionKind::Callable);
+            let is_whole = match function.kind {
+                FunctionKind::Kernel | FunctionKind::Callable => true,
+                FunctionKind::Shader | FunctionKind::Fragment => changes.is_compiled,
+            };
             let replays = target.may_replay() && (is_whole || target.has(Feature::Xnack));
             if chosen_for.replace((target, replays)) != Some((target, replays)) {
                 let can_apply = |row: &&Row| {

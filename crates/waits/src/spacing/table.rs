@@ -4,7 +4,9 @@
 //! describes calls for, the row has the hazard.
 
 use enumset::{EnumSet, enum_set};
-use wavefence_isa::{Access, Class, Feature, Generation, Modifier, Operand, RegFile, RegRange, Role, Target};
+use wavefence_isa::{
+    Access, Class, Event, Feature, Generation, Modifier, Operand, RegFile, RegRange, Role, Target,
+};
 
 use super::cure::AluField;
 use super::kinds::{FIRST_SOURCE, Kind, Kind::*, Kinds};
@@ -146,7 +148,7 @@ pub(super) fn rows() -> impl Iterator<Item = &'static Row> {
     ERRATA.iter().chain(&matrix::ROWS).chain(&DISTANCES)
 }
 
-static DISTANCES: [Row; 26] = [
+static DISTANCES: [Row; 27] = [
     Row {
         on: |target| target.generation == Generation::Gfx6,
         first: enum_set!(ValuWritesScalar),
@@ -248,8 +250,20 @@ static DISTANCES: [Row; 26] = [
         on: is_gfx8_or_9,
         first: enum_set!(SaluWritesM0),
         second: enum_set!(ReadsM0Early),
-        states: Some(|pair| (pair.target.generation == Generation::Gfx9 || pair.second.is_message()).into()),
+        states: Some(|pair| {
+            let applies = pair.target.generation == Generation::Gfx9 || pair.second.is_message();
+            (applies && !pair.second.is_buffer_load()).into()
+        }),
         why: "this instruction reads M0 before a write just ahead of it has landed",
+        ..ROW
+    },
+    Row {
+        on: |target| target.generation == Generation::Gfx9,
+        support: Support::Disputed,
+        first: enum_set!(SaluWritesM0),
+        second: enum_set!(LdsCopy),
+        states: Some(|pair| pair.second.is_buffer_load().into()),
+        why: "LLVM pads between a write of M0 and a buffer load into LDS, though AMD's own kernels do not",
         ..ROW
     },
     Row {
@@ -551,6 +565,10 @@ impl Side<'_> {
     /// The register that an `s_getreg` or an `s_setreg` names.
     fn hardware_register(&self) -> Option<i64> {
         self.inst.operands.iter().find_map(Operand::as_integer).map(RegisterWrite::register_of)
+    }
+
+    fn is_buffer_load(&self) -> bool {
+        self.inst.form.event(self.inst.modifiers) == Some(Event::LdsDma) && self.kinds.contains(Buffer)
     }
 
     /// A message or a GDS access.
