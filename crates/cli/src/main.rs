@@ -15,6 +15,10 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use wavefence_core::{FindingKind, Report};
 
+/// It takes memory in large pages. With the system's allocator, page faults are a third of a long run.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Compile LLVM IR for AMD GPUs, and check and repair the waits in AMDGPU assembly.
 #[derive(Parser)]
 #[command(name = "wavefence", version, after_help = EXIT_STATUS)]

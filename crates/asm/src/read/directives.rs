@@ -115,7 +115,9 @@ impl Reader<'_> {
             ".fill" | ".zero" | ".space" | ".skip" => self.fill(cursor, start, name == ".fill")?,
             ".p2align" | ".p2alignw" | ".p2alignl" => self.align(cursor, start, true)?,
             ".align" | ".balign" | ".balignw" | ".balignl" => self.align(cursor, start, false)?,
-            ".comm" | ".lcomm" | ".amdgpu_lds" => self.common(cursor, start, name == ".amdgpu_lds")?,
+            ".comm" | ".common" | ".lcomm" | ".amdgpu_lds" => {
+                self.common(cursor, start, name == ".amdgpu_lds")?
+            }
 
             ".globl" | ".global" | ".weak" | ".extern" => {
                 self.declare(cursor.name()?, Declared::Global);

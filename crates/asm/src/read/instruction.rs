@@ -61,6 +61,11 @@ impl Line {
         self.count == 1 && self.opcode.name().starts_with("image_")
     }
 
+    pub fn is_at_branch_target(&self, target: &Target) -> bool {
+        let mut slots = self.opcode.forms(target).filter_map(|form| form.slots().get(self.count));
+        slots.any(|slot| slot.role == Role::BranchTarget)
+    }
+
     /// Whether `a16` would be the modifier here, and not the AGPR.
     fn is_at_image_modifiers(&self) -> bool {
         self.count > 2 && self.opcode.name().starts_with("image_")

@@ -44,7 +44,7 @@ pub(super) fn plain_operand(text: &[u8; WINDOW], operand: &mut Operand) -> Optio
         let (number, end) = decimal(text, 1)?;
         (number, 1, end)
     };
-    (!is_word_byte(text[end])).then_some(())?;
+    (!is_word_byte(text[end]) && text[end] != b'@').then_some(())?;
     *operand = Operand::register(RegRange::new(file, first as u16, len as u8));
     Some(end)
 }
@@ -214,7 +214,9 @@ impl Reader<'_> {
 
     fn bare_operand(&mut self, cursor: &mut Cursor, line: &mut Line, in_bars: bool) -> Parse<Operand> {
         let start = cursor.at;
-        if let Some(register) = self.register(cursor)? {
+        // `A1` may be a label further down.
+        let may_be_label = cursor.peek().is_ascii_uppercase() && line.is_at_branch_target(&self.target);
+        if !may_be_label && let Some(register) = self.register(cursor)? {
             return Ok(register);
         }
         if cursor.take(b'[') {
@@ -253,7 +255,8 @@ impl Reader<'_> {
         }
         let word = cursor.word();
         let Some(file) = file_named(&lower_case(word)).filter(|_| cursor.eat(b'[')) else {
-            let register = register_named(&self.keyword(word));
+            // A function may be called `v0`, and its relocation says so.
+            let register = register_named(&self.keyword(word)).filter(|_| cursor.peek() != b'@');
             cursor.at = if register.is_some() { cursor.at } else { start };
             return Ok(register);
         };

@@ -70,6 +70,7 @@ impl Reader<'_> {
 
     /// Reports a problem of the statement at `origin`, with the calls that lead there.
     #[cold]
+    #[expect(clippy::boxed_local, reason = "every problem comes in a box, which keeps results small")]
     pub(super) fn report_in(&mut self, origin: Origin, problem: Box<Problem>) {
         let Problem { mut diagnostic, need, mut is_fatal } = *problem;
         let (problems, is_error) = (&mut self.problems, diagnostic.is_error());

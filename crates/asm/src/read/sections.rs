@@ -145,6 +145,9 @@ impl Reader<'_> {
     pub(super) fn strings(&mut self, cursor: &mut Cursor, start: usize, ends_with_zero: bool) -> Parse<()> {
         self.data_items(cursor, start, |_, cursor, bytes| {
             unescape(cursor.string()?, bytes);
+            while !ends_with_zero && cursor.skip_blanks() == b'"' {
+                unescape(cursor.string()?, bytes);
+            }
             bytes.extend(ends_with_zero.then_some(0));
             Ok(())
         })
@@ -212,7 +215,7 @@ impl Reader<'_> {
         cursor.expect(b',')?;
         let size = self.constant(cursor)?;
         let alignment = if cursor.eat(b',') { self.constant(cursor)? } else { 4 };
-        let (Ok(size), Ok(alignment @ 1..)) = (u32::try_from(size), u32::try_from(alignment)) else {
+        let (Ok(size), Ok(alignment)) = (u32::try_from(size), u32::try_from(alignment.max(1))) else {
             return Err(cursor.problem(start, "the size or the alignment is out of range"));
         };
         if in_lds {

@@ -13,6 +13,14 @@ fn branches_reach_labels_numbers_and_expressions() {
 }
 
 #[test]
+fn a_symbol_may_look_like_a_register() {
+    let text =
+        "s_add_u32 s0, s0, v0@rel32@lo+4\ns_add_u32 s0, s0, V2@rel32@lo+4\ns_branch A1\nA1: s_endpgm\n";
+    agrees_with_llvm("gfx90a", text);
+    assert_eq!(jumps(&clean("gfx90a", text).program), [(2, Some(3))]);
+}
+
+#[test]
 fn long_branches_are_followed() {
     let cases = [
         ".Lp: s_add_u32 s4, s4, (far-.Lp)&4294967295\ns_addc_u32 s5, s5, (far-.Lp)>>32\n",
