@@ -43,6 +43,8 @@ pub struct Checker<'p> {
     pub(crate) program: &'p Program,
     pub(crate) cfg: &'p Cfg,
     pub(crate) accepted: &'p [InstId],
+    /// Whether LLVM wrote the text, as the label that it puts at the end of each function shows.
+    is_by_compiler: bool,
     /// Found only when some hazard may depend on them.
     ranges: Option<Ranges>,
     /// Likewise: a graph without the paths that never run, and its solver.
@@ -63,6 +65,7 @@ impl<'p> Checker<'p> {
             program,
             cfg,
             accepted,
+            is_by_compiler: program.labels().any(|label| program.label_name(label).starts_with(".Lfunc_end")),
             ranges: None,
             feasible: None,
             rules,
@@ -110,7 +113,7 @@ impl<'p> Checker<'p> {
                 self.program,
                 self.cfg,
                 &self.solver.order,
-                Changes { removed: &removed, ..Changes::default() },
+                Changes { removed: &removed, is_by_compiler: self.is_by_compiler, ..Changes::default() },
             )?;
             self.spacer.missed.sort_unstable();
             hints.retain(|hint| !is_idle(hint) || self.spacer.missed.binary_search(&hint.wait).is_err());
@@ -124,7 +127,13 @@ impl<'p> Checker<'p> {
         waits: &[(InstId, Wait, bool)],
         cures_doubtful: bool,
     ) -> Result<Vec<Shortfall>, TooComplex> {
-        let changes = Changes { waits, cures_doubtful, accepted: self.accepted, ..Changes::default() };
+        let changes = Changes {
+            waits,
+            cures_doubtful,
+            is_by_compiler: self.is_by_compiler,
+            accepted: self.accepted,
+            ..Changes::default()
+        };
         self.spacer.run(self.program, self.cfg, &self.solver.order, changes)?;
         Ok(std::mem::take(&mut self.spacer.shortfalls))
     }
@@ -168,8 +177,8 @@ impl<'p> Checker<'p> {
 
     /// Returns whether any path is ruled out. A compiler waits on all paths, and so must its text.
     fn rule_out_paths(&mut self) -> bool {
-        let graph = (!is_by_compiler(self.program))
-            .then(|| paths::feasible(self.program, self.cfg, &self.solver.order));
+        let graph =
+            (!self.is_by_compiler).then(|| paths::feasible(self.program, self.cfg, &self.solver.order));
         self.feasible = graph.flatten().map(|graph| {
             let mut solver = Solver::default();
             solver.order.compute(self.program, &graph);
@@ -192,11 +201,6 @@ impl<'p> Checker<'p> {
         }
         !self.ranges.insert(Ranges::new(program, self.cfg, &self.solver.order)).is_empty()
     }
-}
-
-/// Whether LLVM wrote the text, as the label that it puts at the end of each function shows.
-pub(crate) fn is_by_compiler(program: &Program) -> bool {
-    program.labels().any(|label| program.label_name(label).starts_with(".Lfunc_end"))
 }
 
 impl Faults {

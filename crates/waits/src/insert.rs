@@ -195,7 +195,7 @@ impl Inserter {
             program,
             cfg,
             &solver.order,
-            Changes { waits, is_compiled: true, ..Changes::default() },
+            Changes { waits, is_compiled: true, is_by_compiler: true, ..Changes::default() },
         )?;
         if spacer.shortfalls.is_empty() {
             return Ok(());

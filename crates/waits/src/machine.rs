@@ -5,12 +5,12 @@
 
 use enumset::EnumSet;
 use wavefence_asm::{Block, Cfg, Function, InstId, Instruction, Opaque, Program};
-use wavefence_isa::{Access, Class, Counter, Event, Feature, Operand, Wait};
+use wavefence_isa::{Access, Class, Counter, Event, Feature, Operand, RegFile, Wait};
 
 use crate::insert::Request;
 use crate::issue::Work;
 use crate::lds::Search;
-use crate::modes::Mode;
+use crate::modes::{Banks, Mode};
 use crate::queue::{Assume, Rules};
 use crate::ranges::Ranges;
 use crate::registers::{self, Units, Use};
@@ -161,31 +161,46 @@ impl<'a> Machine<'a> {
         if program.is_second_half(id) {
             return;
         }
-        self.gather(id, &inst);
         let event = inst.form.event(inst.modifiers);
-        if event.is_none() && requests.is_empty() && self.is_plain(&inst) {
+        let is_plain = event.is_none() && requests.is_empty() && self.has_no_rule(&inst);
+        if !(is_plain && self.is_clear(&inst)) {
+            self.examine(id, &inst, event, is_plain, block, requests);
+        }
+    }
+
+    fn examine(
+        &mut self,
+        id: InstId,
+        inst: &Instruction,
+        event: Option<Event>,
+        is_plain: bool,
+        block: &Block,
+        requests: std::ops::Range<usize>,
+    ) {
+        self.gather(id, inst);
+        if is_plain && !self.touches_held() {
             return self.track_vccz();
         }
-        let work = event.map(|event| self.work(id, &inst, event));
+        let work = event.map(|event| self.work(id, inst, event));
         self.is_accepted = self.job.accepted.binary_search(&id).is_ok();
-        self.implicit_waits(&inst, work.as_ref());
+        self.implicit_waits(inst, work.as_ref());
         self.need_debt(id);
 
-        self.need_results(id, &inst, work.as_ref());
-        self.need_lds(id, &inst, work.as_ref());
-        self.need_rules(id, &inst, event, block);
+        self.need_results(id, inst, work.as_ref());
+        self.need_lds(id, inst, work.as_ref());
+        self.need_rules(id, inst, event, block);
         // A wait for a result may release sources as well, so those are looked at afterwards.
         self.grant(requests.clone(), !EnumSet::only(Counter::X));
         self.cure();
-        self.need_sources(id, &inst, work.as_ref());
+        self.need_sources(id, inst, work.as_ref());
         self.grant(requests, Counter::X.into());
         self.cure();
         self.report_needs();
 
-        self.control(id, &inst, event);
+        self.control(id, inst, event);
         match work {
-            Some(work) => self.issue(id, &inst, &work),
-            None => self.issue_arithmetic(id, &inst),
+            Some(work) => self.issue(id, inst, &work),
+            None => self.issue_arithmetic(id, inst),
         }
     }
 
@@ -207,17 +222,42 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Whether an instruction with no event touches nothing that is held, and has no rule of its own.
+    /// Whether an instruction with no event can need a wait only for its registers.
     #[inline]
-    fn is_plain(&self, inst: &Instruction) -> bool {
-        let Buffers { state, uses, .. } = &*self.buffers;
-        let is_held = |it: &Use| {
-            state.results.may_overlap(it.units) || (it.access.writes() && state.sources.may_overlap(it.units))
-        };
+    fn has_no_rule(&self, inst: &Instruction) -> bool {
+        let summary = &self.buffers.state.summary;
         !crate::control::has_rule(inst)
-            && state.summary.owed.is_empty()
-            && state.summary.modes.is_disjoint(Mode::Expert | Mode::MaybeExpert | Mode::Indexing)
-            && (state.entries.is_empty() || !uses.iter().any(is_held))
+            && summary.owed.is_empty()
+            && summary.modes.is_disjoint(Mode::Expert | Mode::MaybeExpert | Mode::Indexing)
+    }
+
+    /// Tells from the operands alone, for most instructions, that they change and need nothing.
+    #[inline]
+    fn is_clear(&self, inst: &Instruction) -> bool {
+        let State { summary, results, sources, .. } = &self.buffers.state;
+        let minds_vccz = self.rules.scalar_loads_corrupt_vccz || summary.modes.contains(Mode::VcczStale);
+        let is_clear = |operand: &Operand| match *operand {
+            Operand::Register { range, .. } => {
+                let units = Units::of(range);
+                let is_half_of_vcc =
+                    range.file == RegFile::Vcc && range.len == 1 && self.rules.half_writes_leave_vccz;
+                !results.may_overlap(units) && !sources.may_overlap(units) && !is_half_of_vcc
+            }
+            _ => true,
+        };
+        !minds_vccz
+            && summary.banks == Banks::ZERO
+            && !inst.form.is(Class::Dual)
+            && !results.has_special()
+            && !sources.has_special()
+            && inst.operands.iter().all(is_clear)
+    }
+
+    fn touches_held(&self) -> bool {
+        let Buffers { state, uses, .. } = &*self.buffers;
+        uses.iter().any(|it| {
+            state.results.may_overlap(it.units) || (it.access.writes() && state.sources.may_overlap(it.units))
+        })
     }
 
     pub fn wait(&mut self, counter: Counter, count: u8) {

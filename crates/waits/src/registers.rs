@@ -104,6 +104,12 @@ impl UnitSet {
         self.0[word + 1] |= (mask >> 64) as u64;
     }
 
+    /// Whether it may hold a register that an instruction can use without naming it.
+    #[inline]
+    pub fn has_special(&self) -> bool {
+        self.0[usize::from(base(RegFile::Vcc) / 64)] != 0
+    }
+
     #[inline]
     pub fn may_overlap(&self, units: Units) -> bool {
         units.len > 64 || {

@@ -116,6 +116,7 @@ pub(super) struct Steps {
     by_opcode: Vec<Kinds>,
 }
 
+const IDLE: Opcode = Opcode::known("s_wait_idle");
 const SET_BANKS: Opcode = Opcode::known("s_set_vgpr_msb");
 /// The slot that [`Steps::gather`] gives an accumulator, wherever the text has it.
 pub(super) const ACCUMULATOR: u8 = u8::MAX - 1;
@@ -272,9 +273,9 @@ pub(super) fn of_alu_wait(fields: EnumSet<AluField>) -> Kinds {
 
 /// The fields that an `s_wait_alu` drains.
 pub(super) fn alu_wait(inst: &Instruction) -> Option<EnumSet<AluField>> {
-    ALU_WAITS
-        .contains(&inst.form.opcode())
-        .then(|| inst.operands[0].as_integer().map_or(EnumSet::all(), AluField::drained_by))
+    let opcode = inst.form.opcode();
+    let bits = inst.operands.first().and_then(Operand::as_integer);
+    (opcode == IDLE || ALU_WAITS.contains(&opcode)).then(|| bits.map_or(EnumSet::all(), AluField::drained_by))
 }
 
 impl Step {
@@ -283,8 +284,9 @@ impl Step {
     fn look_at(&mut self, inst: &Instruction, target: &Target) {
         let form = inst.form;
         if form.is(Class::Wait) {
-            let of_counters = || of_wait(&form.wait(inst.operands, target).unwrap_or_default());
-            return self.kinds |= alu_wait(inst).map_or_else(of_counters, of_alu_wait);
+            let wait = form.wait(inst.operands, target).unwrap_or_default();
+            let counted = if ALU_WAITS.contains(&form.opcode()) { Kinds::new() } else { of_wait(&wait) };
+            return self.kinds |= counted | alu_wait(inst).map(of_alu_wait).unwrap_or_default();
         }
         let (mut reads, mut writes) = (form.implicit_reads(), form.implicit_writes());
         let (mut reads_scalar, mut writes_scalar) = (reads.contains(Implicit::Vcc), false);

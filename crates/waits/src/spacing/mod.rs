@@ -18,7 +18,6 @@ use wavefence_asm::{BlockId, Cfg, FunctionKind, InstId, Instruction, Program};
 use wavefence_isa::{Feature, RegRange, Target, Wait};
 
 use crate::TooComplex;
-use crate::check::is_by_compiler;
 use crate::registers::Use;
 use crate::solve::Order;
 pub use cure::{AluField, Cure, Pad};
@@ -57,6 +56,8 @@ pub(crate) struct Changes<'a> {
     pub accepted: &'a [InstId],
     /// The code is being compiled, and is not pasted text.
     pub is_compiled: bool,
+    /// It is being compiled, or is a text that LLVM wrote.
+    pub is_by_compiler: bool,
     pub cures_doubtful: bool,
 }
 
@@ -136,7 +137,6 @@ impl Spacer {
         for (id, wait, is_new) in changes.waits.iter().filter(|wait| wait.0 < program.end()) {
             self.add(*id, kinds::of_wait(wait), (*is_new).into());
         }
-        let is_by_compiler = changes.is_compiled || is_by_compiler(program);
         let mut chosen_for = None;
         for function in program.functions.iter().filter(|function| function.start < function.end) {
             let target = &function.target;
@@ -152,7 +152,8 @@ impl Spacer {
                 };
                 self.rows.clear();
                 let is_held = |row: &&Row| {
-                    (replays || !row.needs_replay) && (is_by_compiler || row.support != Support::LlvmAlone)
+                    (replays || !row.needs_replay)
+                        && (changes.is_by_compiler || row.support != Support::LlvmAlone)
                 };
                 self.rows.extend(table::rows().filter(can_apply).filter(is_held));
             }
@@ -161,7 +162,7 @@ impl Spacer {
             for id in function.ids() {
                 block.0 += u32::from(cfg[block].end == id);
                 if !self.steps[id].kinds.is_disjoint(seconds) {
-                    self.examine(Scene { program, cfg, order, target, changes, is_by_compiler }, block, id)?;
+                    self.examine(Scene { program, cfg, order, target, changes }, block, id)?;
                 }
             }
         }
@@ -267,7 +268,7 @@ impl Spacer {
                             needed,
                             cure,
                             why: row.why,
-                            is_doubtful: row.support == Support::Disputed && !scene.is_by_compiler,
+                            is_doubtful: row.support == Support::Disputed && !scene.changes.is_by_compiler,
                         };
                         worst = Some((needed - clock, shortfall));
                     }
@@ -303,7 +304,6 @@ struct Scene<'a> {
     order: &'a Order,
     target: &'a Target,
     changes: Changes<'a>,
-    is_by_compiler: bool,
 }
 
 impl Walk {

@@ -4,7 +4,8 @@
 //! `s_wait_alu` comes between. On gfx11 that holds for a lane mask of 64 bits, until the next write. On
 //! gfx12 it holds for any read, for both registers of the pair, and for good.
 //!
-//! The sets of registers only grow where paths join, so the iteration ends.
+//! Whether a reader does miss it depends on what else has been read since, so only compiled code is held
+//! to these waits for certain. The sets of registers only grow where paths join, so the iteration ends.
 
 use enumset::EnumSet;
 use wavefence_asm::{BlockId, Cfg, Exit, FunctionKind, InstId, Instruction, Program};
@@ -218,7 +219,7 @@ impl Pass<'_> {
             needed: 1,
             cure: Cure::AluWait(fields),
             why,
-            is_doubtful: false,
+            is_doubtful: !self.changes.is_by_compiler,
         }
     }
 }
