@@ -1,4 +1,4 @@
-//! What `check` and `fix` share: the text, the files that it includes, and its findings in print.
+//! What `check`, `fix` and `run` share: the text, the files that it includes, and its findings in print.
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use crate::target::TargetFlags;
 
 #[derive(clap::Args)]
 pub struct AssemblyFlags {
-    /// Assembly or a disassembler's listing, or - for standard input
+    /// The file to read, or - for standard input
     file: PathBuf,
     /// Look here for included files, after the file's own folder
     #[arg(short = 'I', value_name = "DIR")]
@@ -46,7 +46,7 @@ impl Assembly {
     }
 
     /// Asks the engine, and asks again for as long as it names files that can be found.
-    pub fn ask<T>(&mut self, engine: impl Fn(&Request) -> (Report, T)) -> Result<(Report, T)> {
+    pub fn ask<T>(&mut self, mut engine: impl FnMut(&Request) -> (Report, T)) -> Result<(Report, T)> {
         loop {
             let answer = engine(&self.request);
             let includes = &mut self.request.options.includes;

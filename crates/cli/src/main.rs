@@ -7,6 +7,7 @@ mod fix;
 mod input;
 mod link;
 mod render;
+mod run;
 mod target;
 
 use std::io::{self, Write};
@@ -38,6 +39,8 @@ enum Command {
     Check(check::Arguments),
     /// Print assembly with its missing waits and wait states added
     Fix(fix::Arguments),
+    /// Run a kernel in the emulator, from assembly or from IR
+    Run(run::Arguments),
     /// Print a link that opens the file in the page
     Link(link::Arguments),
 }
@@ -68,6 +71,7 @@ fn main() -> ExitCode {
         Command::Compile(arguments) => compile::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Fix(arguments) => fix::run(arguments),
+        Command::Run(arguments) => run::run(arguments),
         Command::Link(arguments) => link::run(arguments),
     };
     let status = outcome.unwrap_or_else(|error| {

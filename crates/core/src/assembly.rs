@@ -39,6 +39,25 @@ struct Subject<'a> {
 
 /// Fills the report. Returns the edits, if those are wanted.
 pub(crate) fn run(request: &Request, want: Want, report: &mut Report) -> Vec<Edit> {
+    let edits = read(request, report, |parsed, locator, report| {
+        if !parsed.is_whole {
+            report.summary = "Nothing was checked, since the text could not be read to its end.".to_owned();
+            return Vec::new();
+        }
+        let cfg = Cfg::new(&parsed.program);
+        let (editor, ignores) = (Editor::new(parsed, &cfg), Ignores::new(&parsed.sources));
+        let subject = Subject { parsed, locator, editor, ignores };
+        subject.judge(request, &cfg, want, report).unwrap_or_else(|limit| refuse(limit.to_string(), report))
+    });
+    edits.unwrap_or_default()
+}
+
+/// Reads the text and hands it on, unless its target or a symbol is refused.
+pub(crate) fn read<T>(
+    request: &Request,
+    report: &mut Report,
+    then: impl FnOnce(&Parsed, &Locator, &mut Report) -> T,
+) -> Option<T> {
     let Request { source, options } = request;
     let includes: Vec<_> = options.includes.iter().map(|file| (&*file.name, &*file.text)).collect();
     let mut symbols = Vec::new();
@@ -46,15 +65,13 @@ pub(crate) fn run(request: &Request, want: Want, report: &mut Report) -> Vec<Edi
         let Some(value) = asm::integer(&symbol.value) else {
             let message =
                 format!("the symbol `{}` needs an integer, and not `{}`", symbol.name, symbol.value);
-            return refuse(message, report);
+            refuse(message, report);
+            return None;
         };
         symbols.push((symbol.name.trim(), value));
     }
     let input = asm::Input { text: source, includes: &includes, symbols: &symbols };
-    let Some(target) = detect::resolve(&options.target, Offers::of_assembly(input, &options.target), report)
-    else {
-        return Vec::new();
-    };
+    let target = detect::resolve(&options.target, Offers::of_assembly(input, &options.target), report)?;
     let mut parsed = asm::read(input, &target);
     let diagnostics = std::mem::take(&mut parsed.diagnostics);
     let mut locator = Locator::new(source);
@@ -68,14 +85,7 @@ pub(crate) fn run(request: &Request, want: Want, report: &mut Report) -> Vec<Edi
         asm::Need::Include(name) => Need::Include(name),
         asm::Need::Symbol(name) => Need::Symbol(name),
     }));
-    if !parsed.is_whole {
-        report.summary = "Nothing was checked, since the text could not be read to its end.".to_owned();
-        return Vec::new();
-    }
-    let cfg = Cfg::new(&parsed.program);
-    let (editor, ignores) = (Editor::new(&parsed, &cfg), Ignores::new(&parsed.sources));
-    let subject = Subject { parsed: &parsed, locator: &locator, editor, ignores };
-    subject.judge(request, &cfg, want, report).unwrap_or_else(|limit| refuse(limit.to_string(), report))
+    Some(then(&parsed, &locator, report))
 }
 
 fn refuse(message: String, report: &mut Report) -> Vec<Edit> {

@@ -9,11 +9,13 @@ pub mod permalink;
 pub mod reference;
 mod report;
 mod request;
+mod run;
 
 pub use assembly::FixOptions;
 use assembly::Want;
 pub use report::*;
 pub use request::*;
+pub use run::*;
 pub use wavefence_text::{MAX_SOURCE_BYTES, Severity};
 
 /// Compiles IR, or checks and repairs assembly.

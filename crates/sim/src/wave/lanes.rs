@@ -46,7 +46,7 @@ impl Missing {
 
 /// Lane `index` of the row of 16 that holds `lane`.
 fn in_row(lane: usize, index: usize) -> Option<usize> {
-    (index < 16).then(|| lane & !15 | index)
+    (index < 16).then_some(lane & !15 | index)
 }
 
 fn in_quad(lane: usize, selectors: usize) -> usize {
@@ -220,7 +220,7 @@ impl Crossbar {
     /// Values move within groups of `reach` lanes. A swizzle's one operand is both `first` and `last`.
     pub fn route(self, first: &Lanes, last: &Lanes, exec: u64, reach: usize) -> Lanes {
         let named =
-            |lane: usize, offset: u64| lane & !(reach - 1) | ((first[lane] + offset) / 4) as usize % reach;
+            |lane: usize, offset: u64| lane & !(reach - 1) | (((first[lane] + offset) / 4) as usize % reach);
         let missing = |fetches_inactive| Missing { fetches_inactive, reads_zero: true };
         match self {
             Crossbar::Swizzle(pattern) => {

@@ -1,0 +1,111 @@
+//! `wavefence run`
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use wavefence_core::{Argument, FaultKind, Launch, Outcome};
+
+use crate::Status;
+use crate::assembly::{Assembly, AssemblyFlags};
+
+const MOST_BUFFER_BYTES: u64 = 1 << 30;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The kernel to run [default: the only one]
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// How many workgroups to launch
+    #[arg(long, value_name = "X[,Y[,Z]]", default_value = "1", value_parser = extent)]
+    groups: [u32; 3],
+    /// The work-items of each workgroup
+    #[arg(long, value_name = "X[,Y[,Z]]", default_value = "1", value_parser = extent)]
+    group_size: [u32; 3],
+    /// The kernel's next argument: a buffer (in:PATH, or inout:PATH, which is written back), a number
+    /// (u32:N, and so on for u8 to u64, i8 to i64, f32 and f64), the bytes of a value (hex:0a0b), or a
+    /// pointer to LDS (lds:BYTES)
+    #[arg(long = "arg", value_name = "KIND:VALUE")]
+    arguments: Vec<String>,
+    /// The bytes of LDS that follow the kernel's own
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    dynamic_lds: u32,
+    /// The instructions that a workgroup may run before it is taken to be in an endless loop
+    #[arg(long, value_name = "N", default_value_t = Launch::DEFAULT_STEP_LIMIT)]
+    step_limit: u64,
+    #[command(flatten)]
+    text: AssemblyFlags,
+}
+
+pub fn run(arguments: Arguments) -> Result<Status> {
+    let Arguments { kernel, groups, group_size, arguments: written, dynamic_lds, step_limit, text } =
+        arguments;
+    let mut text = Assembly::read(text)?;
+    let parsed = written.iter().map(|text| argument(text).with_context(|| format!("--arg {text}")));
+    let arguments = parsed.collect::<Result<_>>()?;
+    let mut launch = Launch { kernel, groups, group_size, arguments, dynamic_lds, step_limit };
+    let (report, outcome) = text.ask(|request| wavefence_core::run(request, &mut launch))?;
+    text.texts().print_diagnostics(&report.diagnostics);
+    match outcome {
+        Outcome::Finished(_) => {}
+        Outcome::Stopped(FaultKind::Race) => return Ok(Status::Missing),
+        Outcome::Stopped(_) | Outcome::NotRun => return Ok(Status::NotUnderstood),
+    }
+    for (text, argument) in written.iter().zip(launch.arguments) {
+        if let (Some(path), Argument::Buffer(bytes)) = (text.strip_prefix("inout:"), argument) {
+            fs::write(path, bytes).with_context(|| format!("cannot write {path}"))?;
+        }
+    }
+    Ok(Status::Fine)
+}
+
+fn extent(text: &str) -> Result<[u32; 3]> {
+    let mut extent = [1; 3];
+    ensure!(text.split(',').count() <= extent.len(), "a launch has at most three dimensions");
+    for (size, part) in extent.iter_mut().zip(text.split(',')) {
+        *size = part.trim().parse()?;
+    }
+    Ok(extent)
+}
+
+fn argument(text: &str) -> Result<Argument> {
+    let (kind, value) =
+        text.split_once(':').context("an argument is KIND:VALUE, such as inout:out.bin or u32:5")?;
+    Ok(match kind {
+        "in" | "inout" => Argument::Buffer(buffer(Path::new(value))?),
+        "lds" => Argument::Lds(value.parse()?),
+        "f32" => Argument::Value(value.parse::<f32>()?.to_le_bytes().into()),
+        "f64" => Argument::Value(value.parse::<f64>()?.to_le_bytes().into()),
+        "u8" | "u16" | "u32" | "u64" | "i8" | "i16" | "i32" | "i64" => Argument::Value(integer(kind, value)?),
+        "hex" => {
+            let is_whole =
+                !value.is_empty() && value.len() % 2 == 0 && value.bytes().all(|it| it.is_ascii_hexdigit());
+            ensure!(is_whole, "each byte is two hexadecimal digits");
+            let bytes = (0..value.len()).step_by(2).map(|at| u8::from_str_radix(&value[at..at + 2], 16));
+            Argument::Value(bytes.collect::<Result<_, _>>()?)
+        }
+        _ => bail!("`{kind}` is none of in, inout, u8 to u64, i8 to i64, f32, f64, hex and lds"),
+    })
+}
+
+fn integer(kind: &str, text: &str) -> Result<Vec<u8>> {
+    let bits: usize = kind[1..].parse()?;
+    let value =
+        text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| i128::from_str_radix(digits, 16))?;
+    let lowest = if kind.starts_with('i') { -1 << (bits - 1) } else { 0 };
+    let fits = (lowest..lowest + (1 << bits)).contains(&value);
+    fits.then(|| value.to_le_bytes()[..bits / 8].into())
+        .ok_or_else(|| anyhow!("{text} does not fit in {kind}"))
+}
+
+fn buffer(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| {
+        let fits = file.metadata()?.len() <= MOST_BUFFER_BYTES;
+        Ok(fits && file.take(MOST_BUFFER_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MOST_BUFFER_BYTES)
+    });
+    let fits = read.with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(fits, "the file is past the limit of {} MiB for a buffer", MOST_BUFFER_BYTES >> 20);
+    Ok(bytes)
+}

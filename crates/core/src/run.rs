@@ -1,0 +1,82 @@
+//! Runs a kernel in the emulator.
+
+pub use wavefence_sim::{Argument, FaultKind, Launch, Statistics};
+
+use crate::locate::Locator;
+use crate::{
+    Language, Listing, Location, Message, Options, Report, Request, analyze, answer, assembly, detect,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The launch's buffers hold the results.
+    Finished(Statistics),
+    /// The report's last message says why.
+    Stopped(FaultKind),
+    /// The text has errors, and nothing ran.
+    NotRun,
+}
+
+/// Runs assembly, or compiles IR and runs the assembly that `compile` would print, which is then the
+/// report's listing.
+pub fn run(request: &Request, launch: &mut Launch) -> (Report, Outcome) {
+    match request.options.language.unwrap_or_else(|| detect::language(&request.source)) {
+        Language::Assembly => run_assembly(request, launch),
+        Language::Ir => run_ir(request, launch),
+    }
+}
+
+fn run_ir(request: &Request, launch: &mut Launch) -> (Report, Outcome) {
+    let mut report = analyze(request);
+    let (Some(listing), Some(target), false) = (&report.listing, report.target.clone(), report.has_errors())
+    else {
+        return (report, Outcome::NotRun);
+    };
+    let compiled =
+        Request { source: listing.text.clone(), options: Options { target, ..Options::default() } };
+    let (ran, outcome) = run_assembly(&compiled, launch);
+    let source = Locator::new(&request.source);
+    report
+        .diagnostics
+        .extend(ran.diagnostics.into_iter().map(|message| in_source(message, listing, &source)));
+    (report, outcome)
+}
+
+fn run_assembly(request: &Request, launch: &mut Launch) -> (Report, Outcome) {
+    let mut outcome = Outcome::NotRun;
+    let report = answer(request, Language::Assembly, |report| {
+        assembly::read(request, report, |parsed, locator, report| {
+            if report.has_errors() || !parsed.is_whole {
+                return;
+            }
+            outcome = match wavefence_sim::run(&parsed.program, launch) {
+                Ok(statistics) => Outcome::Finished(statistics),
+                Err(fault) => {
+                    let located = fault.diagnostic(&parsed.program).map(|it| locator.message(it));
+                    report.diagnostics.push(located.unwrap_or_else(|| Message::error(fault.to_string())));
+                    Outcome::Stopped(fault.kind)
+                }
+            };
+        });
+    });
+    (report, outcome)
+}
+
+/// Moves a message about compiled code to the lines of IR that the code comes from.
+fn in_source(mut message: Message, listing: &Listing, source: &Locator) -> Message {
+    let moved = |at: &Location| {
+        let line = *listing.source_lines.get(at.line as usize - 1).filter(|&&line| line != 0)?;
+        Some(source.location(source.lines().span_of(line)))
+    };
+    let quoted = |at: &Location| {
+        let text = &listing.text[at.start as usize..at.end as usize];
+        format!("`{text}`, line {} of the compiled code", at.line)
+    };
+    let mut places: Vec<_> =
+        message.at.iter().map(|at| format!("the instruction is {}", quoted(at))).collect();
+    places.extend(message.related.iter().map(|label| format!("the other is {}", quoted(&label.at))));
+    message.help = (!places.is_empty()).then(|| places.join("; "));
+    message.at = message.at.as_ref().and_then(moved);
+    message.related.retain_mut(|label| moved(&label.at).map(|at| label.at = at).is_some());
+    message
+}
