@@ -1,0 +1,243 @@
+//! Edits of the pasted text.
+
+use wavefence_core::{FixOptions, Include, apply, check, fix};
+
+use crate::{fixed, fixed_with, request};
+
+/// A line that starts with `+` is only in the result, and one that starts with `-` only in the input.
+#[track_caller]
+fn becomes(target: &str, diff: &str) {
+    let side = |own, other| {
+        let lines = diff.split_inclusive('\n').map(|line| line.trim_start_matches(' '));
+        let lines = lines.filter(|line| !line.starts_with(other));
+        lines.map(|line| line.strip_prefix(own).unwrap_or(line)).collect::<String>()
+    };
+    assert_eq!(fixed(target, &side('-', '+')), side('+', '-'));
+}
+
+#[test]
+fn the_line_is_indented_and_ended_as_its_neighbour_is() {
+    for (indent, end) in [("\t", "\n"), ("    ", "\r\n"), ("", "\n")] {
+        let text = |wait: &str| {
+            format!("{indent}ds_read_b32 v1, v0{end}; why{end}{wait}{indent}v_mov_b32 v2, v1 // use")
+        };
+        assert_eq!(fixed("gfx900", &text("")), text(&format!("{indent}s_waitcnt lgkmcnt(0){end}")));
+    }
+    becomes("gfx900", "DS_READ_B32 v1, v0\n+S_WAITCNT lgkmcnt(0)\nV_MOV_B32 v2, v1\n");
+}
+
+#[test]
+fn a_standing_wait_is_tightened_in_its_own_syntax() {
+    let cases = [
+        ("gfx900", "s_waitcnt vmcnt(3) ; three", "s_waitcnt vmcnt(0) ; three"),
+        ("gfx900", "s_waitcnt expcnt(0) & lgkmcnt(0)", "s_waitcnt vmcnt(0) & expcnt(0) & lgkmcnt(0)"),
+        ("gfx900", "s_waitcnt lgkmcnt(1), vmcnt_sat(0x9)", "s_waitcnt lgkmcnt(1), vmcnt_sat(0x0)"),
+        ("gfx900", "s_waitcnt 0xC07F", "s_waitcnt 0x70"),
+        ("gfx900", "s_waitcnt vmcnt(1+2)", "s_waitcnt vmcnt(1+2)\ns_waitcnt vmcnt(0)"),
+        (
+            "gfx1030",
+            "s_waitcnt vmcnt(1)\ns_waitcnt_vscnt null, 0",
+            "s_waitcnt vmcnt(0)\ns_waitcnt_vscnt null, 0",
+        ),
+        ("gfx1200", "s_wait_loadcnt 2", "s_wait_loadcnt 0"),
+        ("gfx1200", "s_wait_loadcnt_dscnt 0x201", "s_wait_loadcnt_dscnt 0x1"),
+        ("gfx1200", "s_wait_dscnt 0x1", "s_wait_dscnt 0x1\ns_wait_loadcnt 0x0"),
+    ];
+    for (target, old, new) in cases {
+        let text = |wait| format!("global_load_dword v1, v[8:9], off\n{wait}\nv_mov_b32 v2, v1\n");
+        assert_eq!(fixed(target, &text(old)), text(new));
+    }
+}
+
+#[test]
+fn a_wait_follows_the_label_that_a_branch_goes_to() {
+    becomes(
+        "gfx900",
+        "
+        s_waitcnt lgkmcnt(1)
+        -again: v_mov_b32 v2, v1
+        +again: s_waitcnt lgkmcnt(0)
+        +       v_mov_b32 v2, v1
+        ds_read_b32 v1, v0
+        s_cbranch_scc1 again
+        /* a long
+        -comment */ v_mov_b32 v2, v1
+        +comment */ s_waitcnt lgkmcnt(0)
+        +           v_mov_b32 v2, v1
+    ",
+    );
+}
+
+#[test]
+fn a_macro_gets_one_wait_that_is_right_for_every_expansion() {
+    becomes(
+        "gfx900",
+        r"
+        .macro use n
+        +s_waitcnt lgkmcnt(1)
+        v_mov_b32 v9, v\n
+        .endm
+        .irp n, 1, 2, 3, 4
+        ds_read_b32 v\n, v0
+        .endr
+        use 1
+        v_mov_b32 v9, v2
+        use 3
+        +s_waitcnt lgkmcnt(0)
+        v_mov_b32 v9, v4
+    ",
+    );
+}
+
+#[test]
+fn a_count_that_a_macro_computes_is_left_alone() {
+    becomes(
+        "gfx900",
+        r"
+        .macro step n
+        ds_read_b32 v1, v0
+        ds_read_b32 v2, v0
+        s_waitcnt lgkmcnt(\n)
+        +s_waitcnt lgkmcnt(1)
+        v_mov_b32 v9, v1
+        s_waitcnt lgkmcnt(0)
+        .endm
+        step 0
+        step 2
+    ",
+    );
+}
+
+#[test]
+fn clauses_are_split_and_delays_are_kept_with_their_instruction() {
+    becomes(
+        "gfx1100",
+        "
+        ds_load_b32 v1, v0
+        ds_load_b32 v2, v0
+        ds_load_b32 v3, v0
+        +s_waitcnt lgkmcnt(2)
+        -s_clause 0x4
+        +s_clause 0x1
+        global_load_b32 v10, v1, s[0:1]
+        global_load_b32 v11, v0, s[0:1]
+        +s_waitcnt lgkmcnt(1)
+        +s_clause 0x2
+        global_load_b32 v12, v2, s[0:1]
+        global_load_b32 v13, v0, s[0:1]
+        global_load_b32 v14, v0, s[0:1]
+        -s_clause 0x1
+        global_load_b32 v15, v0, s[0:1]
+        +s_waitcnt lgkmcnt(0)
+        global_load_b32 v16, v3, s[0:1]
+        +s_waitcnt vmcnt(6)
+        s_delay_alu instid0(VALU_DEP_1)
+        v_mov_b32 v4, v10
+    ",
+    );
+}
+
+#[test]
+fn numeric_branches_still_reach_their_targets() {
+    becomes(
+        "gfx900",
+        "
+        s_nop 0
+        +.Ltarget_1:
+        +s_waitcnt lgkmcnt(0)
+        v_mov_b32 v2, v1
+        ds_read_b32 v1, v0
+        -s_cbranch_scc1 65532
+        +s_cbranch_scc1 .Ltarget_1
+    ",
+    );
+    becomes(
+        "gfx900",
+        "
+        .rept 2
+        ds_read_b32 v1, v0
+        -s_cbranch_scc1 1
+        +s_cbranch_scc1 2
+        +s_waitcnt lgkmcnt(0)
+        v_mov_b32 v2, v1
+        s_waitcnt lgkmcnt(0)
+        .endr
+    ",
+    );
+    becomes(
+        "gfx900",
+        "
+        s_getpc_b64 s[0:1]
+        -s_add_u32 s0, s0, 24
+        +s_add_u32 s0, s0, 28
+        s_addc_u32 s1, s1, 0
+        s_setpc_b64 s[0:1]
+        ds_read_b32 v1, v0
+        +s_waitcnt lgkmcnt(0)
+        v_mov_b32 v2, v1
+        s_endpgm
+    ",
+    );
+}
+
+#[test]
+fn an_address_from_the_program_counter_stays_right() {
+    becomes(
+        "gfx1200",
+        "
+        v_mov_b32 v0, s0
+        s_getpc_b64 s[0:1]
+        +s_wait_alu depctr_sa_sdst(0)
+        -s_add_co_u32 s0, s0, table@rel32@lo+4
+        -s_add_co_ci_u32 s1, s1, table@rel32@hi+12
+        +s_add_co_u32 s0, s0, table@rel32@lo+4+4
+        +s_add_co_ci_u32 s1, s1, table@rel32@hi+12+4
+    ",
+    );
+}
+
+#[test]
+fn listings_are_repaired_in_their_own_layout() {
+    let objdump = "0000000000001000 <k>:
+\tv_mov_b32_e32 v2, v1 // 000000001000: 7E040301
+\tds_read_b32 v1, v0 // 000000001004: D86C0000 01000000
+\ts_cbranch_scc1 65532 // 00000000100C: BF85FFFC <k>
+";
+    let debugger = "   0x7f0000001000 <+0>:\tv_mov_b32_e32 v2, v1
+=> 0x7f0000001004 <+4>:\tds_read_b32 v1, v0
+   0x7f000000100c <+12>:\ts_cbranch_scc1 65532 # 0x7f0000001000 <k>
+";
+    let clrx = "/*000000000100*/ v_mov_b32 v2, v1\n/*000000000104*/ ds_read_b32 v1, v0\n/*00000000010c*/ s_cbranch_scc1 65532\n";
+    for text in [objdump, debugger, clrx] {
+        let result = fixed("gfx900", text);
+        let added: Vec<_> = result.lines().filter(|line| !text.contains(line)).map(str::trim).collect();
+        assert_eq!(added[..2], [".Ltarget_0:", "s_waitcnt lgkmcnt(0)"], "{result}");
+        assert!(added[2].contains("s_cbranch_scc1 .Ltarget_0") && added.len() == 3, "{result}");
+    }
+}
+
+#[test]
+fn an_included_file_is_not_edited() {
+    let include = ".macro use\nds_read_b32 v5, v0\nv_mov_b32 v2, v1\n.endm\n.macro racy\nds_read_b32 v7, v0\nv_mov_b32 v2, v7\n.endm\n";
+    let text =
+        |wait| format!(".include \"m.inc\"\nds_read_b32 v1, v0\nds_read_b32 v3, v0\n{wait}use\nracy\n");
+    let mut request = request("gfx900", &text(""));
+    request.options.includes.push(Include { name: "m.inc".into(), text: include.into() });
+    let (report, edits) = fix(&request, FixOptions::default());
+    request.source = apply(&request.source, &edits);
+    assert_eq!(request.source, text("s_waitcnt lgkmcnt(1)\n"));
+    assert_eq!(report.diagnostics[0].message, "this is not repaired");
+    let left = check(&request).findings;
+    assert_eq!(
+        left.iter().map(|it| (it.at.file.as_deref(), it.line)).collect::<Vec<_>>(),
+        [(Some("m.inc"), 7)]
+    );
+}
+
+#[test]
+fn possible_waits_can_be_left_out() {
+    let text = |wait| format!("flat_load_dword v1, v[2:3]\n{wait}v_mov_b32 v4, v1\n");
+    let certain = FixOptions { certain_only: true, ..FixOptions::default() };
+    assert_eq!(fixed_with("gfx803", &text(""), certain), text("s_waitcnt vmcnt(0)\n"));
+    assert_eq!(fixed("gfx803", &text("")), text("s_waitcnt vmcnt(0) lgkmcnt(0)\n"));
+}

@@ -1,0 +1,113 @@
+//! Hazards that no counter covers. The `llc` tests hold the table to LLVM.
+
+use crate::{checked, expect, fixed};
+
+#[test]
+fn each_instruction_is_a_wait_state_and_a_nop_is_several() {
+    let text = |between| format!("v_readfirstlane_b32 s4, v0\n{between}\nglobal_load_dword v1, v0, s[4:5]");
+    expect(&["gfx900"], &format!("{} ;= pad 5", text("")));
+    expect(&["gfx900"], &format!("{} ;= pad 1", text("s_nop 2\ns_mov_b32 s9, 0")));
+    expect(&["gfx900"], &text("s_nop 4"));
+    expect(&["gfx1030"], &text(""));
+}
+
+#[test]
+fn the_shortest_path_counts_round_a_loop_too() {
+    expect(
+        &["gfx900"],
+        "
+        again: v_div_fmas_f32 v0, v1, v2, v3 ;= pad 3
+        v_cmp_eq_u32 vcc, v0, v1
+        s_cbranch_scc1 again
+        s_cbranch_scc0 join
+        s_nop 7
+        join: v_div_fmas_f32 v0, v1, v2, v3 ;= pad 2
+    ",
+    );
+}
+
+#[test]
+fn a_matrix_result_takes_its_passes() {
+    let text = "v_mfma_f32_32x32x8f16 a[0:15], v[0:1], v[2:3], a[0:15]\nv_accvgpr_read_b32 v4, a3 ;= pad ";
+    for (target, count) in [("gfx908", 18), ("gfx90a", 19), ("gfx942", 11), ("gfx950", 12)] {
+        expect(&[target], &format!("{text}{count}"));
+    }
+    expect(
+        &["gfx942"],
+        "
+        v_mfma_f32_16x16x16_f16 a[0:3], v[0:1], v[2:3], a[0:3]
+        v_mfma_f32_16x16x16_f16 a[0:3], v[0:1], v[2:3], a[0:3]
+        v_mov_b32 v0, 0
+        v_mfma_f32_16x16x16_f16 a[4:7], v[0:1], v[2:3], a[4:7] ;= pad 2
+    ",
+    );
+    expect(
+        &["gfx1250"],
+        "
+        v_wmma_f32_16x16x32_f16 v[16:23], v[0:7], v[8:15], v[16:23]
+        s_nop 7
+        v_dual_mov_b32 v30, v40 :: v_dual_mov_b32 v1, v41 ;= pad 4
+    ",
+    );
+}
+
+#[test]
+fn where_amd_and_llvm_differ_only_a_compilers_text_is_held_to_llvm() {
+    let select = "v_cmp_eq_u32 vcc, v0, v1\nv_cndmask_b32 v2, v0, v1, vcc ;= ";
+    let carry = "v_add_co_u32 v0, vcc, v0, v2\nv_addc_co_u32 v1, vcc, v1, v3, vcc";
+    expect(&["gfx942"], &format!("{select}maybe pad 2"));
+    expect(&["gfx942"], carry);
+    expect(&["gfx942"], &format!("{select}pad 2\n{carry} ;= pad 2\n.Lfunc_end0:"));
+}
+
+#[test]
+fn replay_matters_only_with_xnack() {
+    let text = "s_load_dword s4, s[0:1], 0\ns_load_dword s0, s[2:3], 0";
+    expect(&["gfx900 +xnack"], &format!("{text} ;= pad"));
+    expect(&["gfx900 -xnack", "gfx900", "gfx1030"], text);
+}
+
+#[test]
+fn errata_have_cures_of_their_own() {
+    let cases = [
+        (
+            "gfx1010",
+            "global_store_dword v0, v1, s[4:5]",
+            "s_waitcnt_depctr depctr_vm_vsrc(0)",
+            "s_mov_b32 s4, 0",
+        ),
+        ("gfx1010", "s_load_dword s8, s[4:5], 0", "s_mov_b32 null, 0", "v_readfirstlane_b32 s4, v0"),
+        ("gfx1010", "v_cmpx_eq_u32 v0, v1", "v_mov_b32_e32 v3, v3", "v_permlane16_b32 v2, v3, s0, s1"),
+        (
+            "gfx1010",
+            "ds_write_b32 v0, v1\ns_branch a\na:",
+            "s_waitcnt_vscnt null, 0x0",
+            "global_load_dword v2, v[4:5], off",
+        ),
+        ("gfx1100", "v_rcp_f32 v0, v1", "s_waitcnt_depctr depctr_va_vdst(0)", "v_mov_b32 v2, v0"),
+        ("gfx1200", "v_mov_b32 v0, s1\ns_mov_b32 s0, 1", "s_wait_alu depctr_sa_sdst(0)", "v_mov_b32 v1, s0"),
+        ("gfx1250", "v_rcp_f32 v0, v1", "v_nop", "v_mov_b32 v1, 0"),
+    ];
+    for (target, before, cure, after) in cases {
+        assert_eq!(fixed(target, &format!("{before}\n{after}\n")), format!("{before}\n{cure}\n{after}\n"));
+    }
+}
+
+#[test]
+fn a_nop_is_lengthened_and_an_added_wait_counts() {
+    let text = |nop| format!("v_readfirstlane_b32 s4, v0\n{nop}\nglobal_load_dword v1, v0, s[4:5]\n");
+    assert_eq!(fixed("gfx900", &text("s_nop 0x1 ; short")), text("s_nop 0x4 ; short"));
+    let text = |nop| {
+        format!("ds_read_b32 v0, v9\nv_readfirstlane_b32 s4, v8\n{nop}global_load_dword v1, v0, s[4:5]\n")
+    };
+    assert_eq!(fixed("gfx900", &text("")), text("s_waitcnt lgkmcnt(0)\ns_nop 3\n"));
+}
+
+#[test]
+fn the_reason_names_the_line_the_register_and_the_distance() {
+    let report = checked("gfx942", "global_store_dwordx4 v[8:9], v[0:3], off\nv_mov_b32 v2, 0");
+    assert_eq!(
+        report.findings[0].message,
+        "2 wait states must come between line 1 and this use of v2: a store of more than 8 bytes reads its data late"
+    );
+}
