@@ -5,6 +5,7 @@ mod check;
 mod compile;
 mod fix;
 mod input;
+mod isa;
 mod link;
 mod render;
 mod run;
@@ -41,6 +42,8 @@ enum Command {
     Fix(fix::Arguments),
     /// Run a kernel in the emulator, from assembly or from IR
     Run(run::Arguments),
+    /// Look up an instruction or a target: what it does, and how it is waited for
+    Isa(isa::Arguments),
     /// Print a link that opens the file in the page
     Link(link::Arguments),
 }
@@ -72,6 +75,7 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::run(arguments),
         Command::Fix(arguments) => fix::run(arguments),
         Command::Run(arguments) => run::run(arguments),
+        Command::Isa(arguments) => isa::run(arguments),
         Command::Link(arguments) => link::run(arguments),
     };
     let status = outcome.unwrap_or_else(|error| {

@@ -21,6 +21,7 @@ mod packed;
 mod print;
 mod processor;
 mod register;
+mod resources;
 mod scalars;
 mod select;
 mod slot;

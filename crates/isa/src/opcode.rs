@@ -146,7 +146,7 @@ impl Opcode {
     }
 
     /// The names that this one stands for on some processor, and those that stand for it.
-    fn other_names(self) -> impl Iterator<Item = Opcode> {
+    pub fn other_names(self) -> impl Iterator<Item = Opcode> {
         let newer = self.renamings().iter().map(|renaming| Opcode(renaming[0]));
         let older = Opcode::all().filter(move |other| other.renamings().iter().any(|to| to[0] == self.0));
         let written = RENAMED_WITHOUT_ALIAS.iter().filter(move |names| names.contains(&self.name()));

@@ -212,6 +212,11 @@ fn named_register(name: &str) -> Option<RegRange> {
 }
 
 impl SpecialSource {
+    pub(crate) fn is_aperture(self) -> bool {
+        use SpecialSource::*;
+        matches!(self, SharedBase | SharedLimit | PrivateBase | PrivateLimit)
+    }
+
     fn named(name: &str) -> Option<SpecialSource> {
         Some(match name {
             "null" => SpecialSource::Null,

@@ -42,6 +42,48 @@ const OLD_NAMES: &[(&str, &str)] = &[
     ("gfx1250rev0", "gfx1250"),
 ];
 
+/// Some of the products that each processor is sold in.
+const PRODUCTS: &[(&str, &[&str])] = &[
+    ("gfx600", &["Radeon HD 7970", "Radeon R9 280X"]),
+    ("gfx601", &["Radeon HD 7870", "Radeon HD 7770"]),
+    ("gfx602", &["Radeon R7 240"]),
+    ("gfx700", &["A10-7300", "FX-7600P"]),
+    ("gfx701", &["FirePro W9100", "FirePro S9150"]),
+    ("gfx702", &["Radeon R9 290X", "Radeon R9 390X"]),
+    ("gfx703", &["E1-2100", "A4-5000"]),
+    ("gfx704", &["Radeon HD 7790", "Radeon R7 260X"]),
+    ("gfx801", &["A10-8700P", "FX-9800P"]),
+    ("gfx802", &["Radeon R9 285", "Radeon R9 380"]),
+    ("gfx803", &["Radeon R9 Fury", "Radeon RX 480", "Instinct MI6", "Instinct MI8"]),
+    ("gfx805", &["FirePro S7150", "FirePro W7100"]),
+    ("gfx900", &["Radeon RX Vega 56", "Radeon RX Vega 64", "Instinct MI25"]),
+    ("gfx902", &["Ryzen 3 2200G", "Ryzen 5 2400G"]),
+    ("gfx906", &["Instinct MI50", "Instinct MI60", "Radeon VII"]),
+    ("gfx908", &["Instinct MI100"]),
+    ("gfx90a", &["Instinct MI210", "Instinct MI250", "Instinct MI250X"]),
+    ("gfx90c", &["Ryzen 5 4600G", "Ryzen 7 4700G"]),
+    ("gfx942", &["Instinct MI300X", "Instinct MI300A", "Instinct MI325X"]),
+    ("gfx950", &["Instinct MI350X", "Instinct MI355X"]),
+    ("gfx1010", &["Radeon RX 5700", "Radeon RX 5700 XT"]),
+    ("gfx1011", &["Radeon Pro V520", "Radeon Pro 5600M"]),
+    ("gfx1012", &["Radeon RX 5500", "Radeon RX 5500 XT"]),
+    ("gfx1030", &["Radeon RX 6800", "Radeon RX 6900 XT", "Radeon PRO W6800"]),
+    ("gfx1031", &["Radeon RX 6700 XT"]),
+    ("gfx1032", &["Radeon RX 6600"]),
+    ("gfx1033", &["Steam Deck"]),
+    ("gfx1034", &["Radeon RX 6500 XT"]),
+    ("gfx1035", &["Radeon 680M"]),
+    ("gfx1100", &["Radeon RX 7900 XTX", "Radeon RX 7900 XT", "Radeon PRO W7900"]),
+    ("gfx1101", &["Radeon RX 7800 XT", "Radeon RX 7700 XT"]),
+    ("gfx1102", &["Radeon RX 7600"]),
+    ("gfx1103", &["Radeon 780M"]),
+    ("gfx1150", &["Radeon 890M"]),
+    ("gfx1151", &["Radeon 8060S"]),
+    ("gfx1152", &["Radeon 860M"]),
+    ("gfx1200", &["Radeon RX 9060", "Radeon RX 9060 XT"]),
+    ("gfx1201", &["Radeon RX 9070", "Radeon RX 9070 XT"]),
+];
+
 impl Feature {
     pub fn named(name: &str) -> Option<Feature> {
         FEATURE_NAMES.iter().find(|(known, _)| *known == name).map(|&(_, feature)| feature)
@@ -103,6 +145,10 @@ impl Processor {
 
     pub fn old_names(self) -> impl Iterator<Item = &'static str> {
         OLD_NAMES.iter().filter(move |(_, current)| *current == self.name()).map(|(old, _)| *old)
+    }
+
+    pub fn products(self) -> &'static [&'static str] {
+        PRODUCTS.iter().find(|row| row.0 == self.name()).map_or(&[], |row| row.1)
     }
 
     /// Whether this is one of the targets whose code runs on several processors.

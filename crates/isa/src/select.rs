@@ -257,6 +257,15 @@ fn kind_of(slot: &Slot, operand: &Operand, target: &Target) -> u32 {
         }
         Operand::Special { source: SpecialSource::Null, .. } => takes::NULL | source_modifiers,
         Operand::Special { source: SpecialSource::LdsDirect, .. } => takes::LDS_DIRECT | source_modifiers,
+        // An aperture has 64 bits. Only a lane mask, or a slot for any source, takes half of it.
+        Operand::Special { source, .. }
+            if source.is_aperture()
+                && slot.width == 1
+                && !slot.takes_inline()
+                && slot.role != Role::LaneMask =>
+        {
+            UNFIT
+        }
         Operand::Special { .. } => takes::SPECIAL | source_modifiers,
         Operand::Label(_) | Operand::Text(_) if slot.takes & takes::IMMEDIATE != 0 => takes::IMMEDIATE,
         Operand::Label(_) | Operand::Text(_) => takes::LITERAL,

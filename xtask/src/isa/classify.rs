@@ -116,6 +116,7 @@ pub fn classify(sample: &Sample, findings: &Findings) -> Form {
     let descriptor = sample.descriptor;
     let (name, suffix) = split_suffix(sample.mnemonic);
     let suffix = if descriptor.has(Flag::Sdwa) { "Sdwa" } else { suffix };
+    let suffix = if sample.needs_long_suffix { "E64" } else { suffix };
     let named =
         |table: &[(&'static str, &str)]| table.iter().find(|row| matches(name, row.1)).map(|row| row.0);
     let (encoding, unit) = encoding(sample);

@@ -58,6 +58,8 @@ pub fn survey(machines: &[Machine]) -> Result<Constants> {
             names.extend(texts.iter().flatten().filter_map(|text| Some(name_in(text, kind.prefix)?.into())));
             printed.push(texts);
         }
+        // The registers that gfx12 prints with `WAVE_` may also be written without it.
+        names.extend(names.clone().iter().map(|name| name.replace("_WAVE_", "_")));
         for (index, (machine, printed)) in machines.iter().zip(printed).enumerate() {
             for (name, answer) in
                 names.iter().zip(machine.assemble(names.iter().map(|name| (kind.named)(name)))?)

@@ -15,6 +15,8 @@ pub struct Descriptor {
     pub results: usize,
     /// The cycles for which it holds its busiest unit.
     pub occupancy: u8,
+    /// The cycles until its result is ready, or 0 where the scheduling model does not say.
+    pub latency: u16,
     pub reads: String,
     pub writes: String,
     pub operands: Vec<Operand>,
@@ -114,6 +116,7 @@ impl Descriptor {
             flags: fields.next()?.parse().ok()?,
             results: fields.next()?.parse().ok()?,
             occupancy: fields.next()?.parse().ok()?,
+            latency: fields.next()?.parse().ok()?,
             reads: fields.next()?.into(),
             writes: fields.next()?.into(),
             operands: fields.next()?.split_whitespace().map(parse_operand).collect::<Option<_>>()?,
@@ -127,6 +130,11 @@ impl Descriptor {
 
     pub fn has(&self, flag: Flag) -> bool {
         self.flags >> flag as u32 & 1 != 0
+    }
+
+    /// Whether it exists only in the mode that writes halves of registers as `v1.l`.
+    pub fn is_true16(&self) -> bool {
+        self.opcode.contains("_t16") || self.operands.iter().any(|operand| operand.files.contains('h'))
     }
 
     pub fn is_image(&self) -> bool {

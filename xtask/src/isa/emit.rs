@@ -15,6 +15,8 @@ pub struct Table {
     pub forms: BTreeMap<Form, Availability>,
     /// An alias, and the name that it stands for.
     pub aliases: BTreeMap<(String, String), Availability>,
+    /// For each mnemonic, its latency by the index of the processor, in the default wave size.
+    pub latencies: BTreeMap<String, BTreeMap<usize, u16>>,
 }
 
 const HEADER: &str = "// Generated from LLVM 22 by `cargo xtask isa`. Do not edit.\n";
@@ -35,10 +37,18 @@ impl Pool {
     }
 }
 
+impl Table {
+    /// In the order of their opcodes.
+    fn names(&self) -> Vec<&String> {
+        let names =
+            self.forms.keys().map(|form| &form.name).chain(self.aliases.keys().map(|(alias, _)| alias));
+        names.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
 /// The texts of `opcodes.rs` and `forms.rs`.
 pub fn instructions(table: &Table) -> [String; 2] {
-    let names = table.forms.keys().map(|form| &form.name).chain(table.aliases.keys().map(|(alias, _)| alias));
-    let names: Vec<_> = names.collect::<BTreeSet<_>>().into_iter().collect();
+    let names = table.names();
     let [mut slots, mut signatures, mut traits, mut availabilities] = <[Pool; 4]>::default();
     let mut place =
         |[wave32, wave64]: Availability| availabilities.index(format!("[{wave32:#x}, {wave64:#x}]"));
@@ -84,6 +94,23 @@ pub fn instructions(table: &Table) -> [String; 2] {
         ]
         .join("\n"),
     ]
+}
+
+/// The text of the reference's `latencies.rs`.
+pub fn latencies(table: &Table) -> String {
+    let mut profiles = Pool::default();
+    let mut profile = |name: &&String| {
+        let mut masks = BTreeMap::<u16, u64>::new();
+        for (index, &latency) in table.latencies.get(*name).into_iter().flatten().filter(|row| *row.1 != 0) {
+            *masks.entry(latency).or_default() |= 1 << index;
+        }
+        let rows = masks.iter().map(|(latency, mask)| format!("({latency}, {mask:#x})"));
+        profiles.index(format!("&[{}]", joined(rows, ", ")))
+    };
+    let names = table.names();
+    let rows: Vec<_> = names.chunks(24).map(|names| joined(names.iter().map(&mut profile), ", ")).collect();
+    let profiles = array("PROFILES", "&[(u16, u64)]", profiles.rows.len(), &profiles.rows);
+    [HEADER.into(), array("PROFILE_OF", "u16", names.len(), &rows), profiles].join("\n")
 }
 
 pub fn constants(constants: &Constants) -> String {

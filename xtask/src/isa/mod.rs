@@ -1,4 +1,4 @@
-//! Generates `crates/isa/src/generated` from LLVM 22: see docs/instruction-table.md.
+//! Generates the instruction table and the latencies from LLVM 22: see docs/instruction-table.md.
 //!
 //! LLVM's descriptors do not say which processor has an opcode, nor how it is written, so the
 //! assembler is asked. Each opcode gets a sample line, which must assemble to that opcode, and each
@@ -47,14 +47,16 @@ pub fn run(check: bool) -> Result<()> {
     let (features, processors) = oracle.processors()?;
     let machine = |processor| Machine { oracle: &oracle, processor, mattr: String::new() };
     let constants = constants::survey(&processors.iter().map(machine).collect::<Vec<_>>())?;
-    let [opcodes, forms] = emit::instructions(&survey(&oracle, &processors)?);
-    for (name, text) in [
-        ("processors.rs", emit::processors(&features, &processors)),
-        ("constants.rs", emit::constants(&constants)),
-        ("opcodes.rs", opcodes),
-        ("forms.rs", forms),
+    let table = survey(&oracle, &processors)?;
+    let [opcodes, forms] = emit::instructions(&table);
+    for (owner, name, text) in [
+        ("isa", "processors", emit::processors(&features, &processors)),
+        ("isa", "constants", emit::constants(&constants)),
+        ("isa", "opcodes", opcodes),
+        ("isa", "forms", forms),
+        ("reference", "latencies", emit::latencies(&table)),
     ] {
-        update(&format!("crates/isa/src/generated/{name}"), &text, check)?;
+        update(&format!("crates/{owner}/src/generated/{name}.rs"), &text, check)?;
     }
     update("crates/ir/src/verify/intrinsics.txt", &oracle::intrinsics()?, check)
 }
@@ -108,6 +110,9 @@ fn survey_family(oracle: &Oracle, family: &[(usize, &Processor)], table: &Mutex<
                 .aliases
                 .into_iter()
                 .for_each(|pair| table.aliases.entry(pair).or_default()[mode] |= 1 << index);
+            for (name, latency) in survey.latencies {
+                table.latencies.entry(name).or_default().insert(*index, latency);
+            }
         }
     }
     Ok(())

@@ -33,8 +33,9 @@ const USES: &[(&str, &str)] = &[
         "quad_perm:[0,1,2,3] row_shl:1 row_shr:1 row_ror:1 wave_shl:1 wave_rol:1 wave_shr:1 wave_ror:1",
     ),
     ("dpp16", "row_mirror row_half_mirror row_bcast:15 row_newbcast:1 row_share:1 row_xmask:1"),
-    ("dpp16", "row_mask:1 bank_mask:1 bound_ctrl:1"),
-    ("dpp", "fi:1"),
+    ("dpp16", "row_mask:1 bank_mask:1"),
+    ("dpp16 swap", "bound_ctrl:1"),
+    ("dpp swap", "fi:1"),
     ("interp", "wait_exp:1 wait_vdst:1 wait_va_vdst:1 wait_vm_vsrc:1"),
 ];
 
@@ -76,6 +77,7 @@ pub fn worth_trying(descriptor: &Descriptor) -> impl Iterator<Item = &'static st
         "convert" => named("v_cvt") || named("v_perm"),
         "sdwa" => any(&[Flag::Sdwa]),
         "dpp16" => any(&[Flag::Dpp]) && !named("dpp8:"),
+        "swap" => named("v_permlane") && named("_swap_"),
         "dpp" => any(&[Flag::Dpp]),
         _ => false,
     };

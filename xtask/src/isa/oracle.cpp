@@ -91,18 +91,19 @@ struct RegisterClass {
   }
 };
 
-// The cycles for which an instruction holds its busiest unit.
-static unsigned occupancy(Machine &machine, const MCInst &inst) {
+// The cycles for which an instruction holds its busiest unit, then those until its result is ready.
+static std::string schedule(Machine &machine, const MCInst &inst) {
   auto &model = machine.subtarget->getSchedModel();
   unsigned index = machine.instructions->get(inst.getOpcode()).getSchedClass(), most = 0;
   while (index && model.getSchedClassDesc(index)->isVariant())
     index = machine.subtarget->resolveVariantSchedClass(index, &inst, machine.instructions, model.getProcessorID());
   auto *description = model.getSchedClassDesc(index);
-  if (description->isValid())
-    for (auto *use = machine.subtarget->getWriteProcResBegin(description);
-         use != machine.subtarget->getWriteProcResEnd(description); ++use)
-      most = std::max<unsigned>(most, use->ReleaseAtCycle);
-  return most;
+  if (!description->isValid())
+    return "0\t0";
+  for (auto *use = machine.subtarget->getWriteProcResBegin(description);
+       use != machine.subtarget->getWriteProcResEnd(description); ++use)
+    most = std::max<unsigned>(most, use->ReleaseAtCycle);
+  return std::to_string(most) + "\t" + std::to_string(model.computeInstrLatency(*machine.subtarget, *description));
 }
 
 // Operand N gets register 4N, so the printed text shows where each operand went.
@@ -135,7 +136,7 @@ static void opcodes(Machine &machine) {
       operands += operand.isLookupRegClassByHwMode() ? ",mode " : ", ";
     }
     outs() << machine.print(inst) << '\t' << name << '\t' << description.getSize() << '\t' << description.TSFlags
-           << '\t' << description.getNumDefs() << '\t' << occupancy(machine, inst);
+           << '\t' << description.getNumDefs() << '\t' << schedule(machine, inst);
     for (auto implicit : {description.implicit_uses(), description.implicit_defs()}) {
       outs() << '\t';
       for (MCPhysReg reg : implicit)

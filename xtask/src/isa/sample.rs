@@ -14,6 +14,8 @@ pub struct Sample<'a> {
     /// Keyed by their rank in the order that the assembler wants.
     pub modifiers: BTreeMap<usize, String>,
     pub half: Option<Half>,
+    /// A few long encodings print as their short ones do, and only `_e64` tells them apart.
+    pub needs_long_suffix: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,18 +64,24 @@ impl<'a> Sample<'a> {
             return Vec::new();
         }
         let plain = Sample::read(descriptor, &descriptor.text, None);
-        plain
-            .needs()
-            .iter()
-            .map(|needed| needed.split_whitespace().fold(plain.clone(), Sample::with))
-            .collect()
+        let hides_suffix = descriptor.opcode.contains("_e64") && plain.name() == plain.mnemonic;
+        let long = (hides_suffix && plain.places.len() <= 2)
+            .then(|| Sample { needs_long_suffix: true, ..plain.clone() });
+        let with_needs = |needed: &String| needed.split_whitespace().fold(plain.clone(), Sample::with);
+        plain.needs().iter().map(with_needs).chain(long).collect()
     }
 
     fn read(descriptor: &'a Descriptor, text: &'a str, half: Option<Half>) -> Sample<'a> {
         let mut words = words(text).into_iter();
         let mnemonic = words.next().unwrap_or_default();
-        let mut sample =
-            Sample { descriptor, mnemonic, places: Vec::new(), modifiers: BTreeMap::new(), half };
+        let mut sample = Sample {
+            descriptor,
+            mnemonic,
+            places: Vec::new(),
+            modifiers: BTreeMap::new(),
+            half,
+            needs_long_suffix: false,
+        };
         // The calls in `vmcnt(0) expcnt(0)` are one operand.
         let mut has_call = false;
         for word in words {
@@ -147,6 +155,9 @@ impl<'a> Sample<'a> {
         // gfx8 prints its SDWA comparisons with no suffix, and so would read them back as plain ones.
         if self.descriptor.has(Flag::Sdwa) && !line.ends_with("_sdwa") {
             line.push_str("_sdwa");
+        }
+        if self.needs_long_suffix {
+            line.push_str("_e64");
         }
         for (index, place) in self.places.iter().enumerate() {
             let separator = if index <= usize::from(self.descriptor.has(Flag::Export)) { " " } else { ", " };

@@ -15,6 +15,8 @@ use super::{classify, corrections, slots};
 pub struct Survey {
     pub forms: BTreeSet<Form>,
     pub aliases: BTreeMap<String, String>,
+    /// Of each mnemonic's quickest form. Empty in a wave size that is not the default.
+    pub latencies: BTreeMap<String, u16>,
 }
 
 /// Surveys processors that differ only in which opcodes they have, so each is probed once.
@@ -51,10 +53,13 @@ impl<'a> Surveyor<'a> {
             let mut taken = self.add_forms(&machine(processor, '-'), &mut left, &mut survey)?;
             // Pasted code may come from either mode, so the table has both ways to write 16 bits.
             if processor.has("true16") {
-                left.retain(|(_, sample)| sample.descriptor.opcode.contains("_t16"));
+                left.retain(|(_, sample)| sample.descriptor.is_true16());
                 taken.extend(self.add_forms(&machine(processor, '+'), &mut left, &mut survey)?);
             }
             survey.aliases = aliases(&machine(processor, '-'), &names, &taken)?;
+            if wave_size == 32 || processor.generation() < 10 {
+                survey.latencies = latencies(&taken, &Descriptor::all(&machine(processor, '-'))?);
+            }
             surveys.push(survey);
         }
         Ok(surveys)
@@ -97,6 +102,18 @@ impl<'a> Surveyor<'a> {
         }
         Ok(taken.into_iter().map(|(_, sample)| sample).collect())
     }
+}
+
+/// `descriptors` are the processor's own, since a family may have several scheduling models.
+fn latencies(taken: &[&Sample], descriptors: &[Descriptor]) -> BTreeMap<String, u16> {
+    let by_opcode: HashMap<_, _> = descriptors.iter().map(|known| (&known.opcode, known.latency)).collect();
+    let mut latencies = BTreeMap::new();
+    for sample in taken {
+        let latency = by_opcode[&sample.descriptor.opcode];
+        let least = latencies.entry(sample.name().to_owned()).or_insert(latency);
+        *least = latency.min(*least);
+    }
+    latencies
 }
 
 fn all_names(descriptors: &[Descriptor]) -> BTreeSet<String> {

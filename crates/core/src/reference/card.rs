@@ -3,9 +3,14 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use wavefence_isa::{Counter, Opcode, Processor, Suffix, Target};
+use wavefence_isa::{Counter, Form, Modifier, Opcode, Target};
+use wavefence_reference::{
+    Completion, FormEntry, Instruction, counter_meaning, explain_modifier, explain_wait, instruction,
+    opcode_named,
+};
 
 use super::choices::nearest_target;
+use super::processor_with;
 use crate::TargetOptions;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,54 +27,179 @@ pub struct CardRow {
     pub text: String,
 }
 
-/// The card of `word`, which stands in `line`; without a word, that of the line's instruction.
+/// The card of `word`, which stands in `line`; without a word, that of the line's instruction. With no
+/// target, it is for the newest processor that has the instruction.
 pub fn describe(line: &str, word: Option<&str>, target: Option<&TargetOptions>) -> Option<Card> {
-    let opcode = match word {
-        Some(word) => opcode_named(word)?,
-        None => words(line).find_map(|(_, word)| opcode_named(word))?,
-    };
-    let mut card = Card { title: opcode.name().into(), summary: String::new(), rows: Vec::new() };
-    if let Some(target) = target.and_then(nearest_target) {
-        card.summary = counters_of(opcode, &target);
-        card.add("Counters", card.summary.clone());
+    let first = words(line).find_map(|(_, word)| opcode_named(word));
+    let hovered = word.and_then(opcode_named);
+    let opcode = hovered.or(first)?;
+    let newest = || TargetOptions { mcpu: processor_with(opcode.name()), ..TargetOptions::default() };
+    let target = target.and_then(nearest_target).or_else(|| nearest_target(&newest()))?;
+    let parsed = wavefence_asm::read(line, &target);
+    let mut written = parsed.program.ids().filter_map(|id| parsed.program.instruction(id));
+    let written = written.find(|written| Some(written.form.opcode()) == opcode.on(&target));
+    match word.filter(|_| hovered.is_none()) {
+        None => Some(Card::of_instruction(opcode, written, &target)),
+        Some(word) => Card::of_modifier(line, word, opcode, written.map(|written| written.form), &target)
+            .or_else(|| {
+                let is_operand =
+                    word.starts_with(|c: char| c.is_ascii_digit()) || counter_named(word, &target).is_some();
+                let is_wait = written?.form.wait(written?.operands, &target).is_some();
+                (is_operand && is_wait).then(|| Card::of_instruction(opcode, written, &target))
+            }),
     }
-    card.add("Targets", processor_runs(opcode));
-    Some(card)
+}
+
+fn counter_named(word: &str, target: &Target) -> Option<Counter> {
+    let mut counters = wavefence_isa::Wait::default().0.into_iter().map(|(counter, _)| counter);
+    counters.find(|&counter| word.ends_with(counter.name()) && target.counter_max(counter).is_some())
 }
 
 impl Card {
-    fn add(&mut self, label: &str, text: String) {
+    fn new(title: impl ToString, summary: impl ToString) -> Card {
+        Card { title: title.to_string(), summary: summary.to_string(), rows: Vec::new() }
+    }
+
+    fn add(&mut self, label: impl ToString, text: impl ToString) {
+        let text = text.to_string();
         if !text.is_empty() {
-            self.rows.push(CardRow { label: label.into(), text });
+            self.rows.push(CardRow { label: label.to_string(), text });
         }
     }
-}
 
-fn opcode_named(word: &str) -> Option<Opcode> {
-    Opcode::named(Suffix::split(&word.to_ascii_lowercase()).0)
-}
-
-fn counters_of(opcode: Opcode, target: &Target) -> String {
-    let processor = target.processor;
-    if opcode.on(target).is_none() {
-        let spelling = opcode.counterpart(target).map(|other| format!(", which calls it {other}"));
-        return format!("not on {processor}{}", spelling.unwrap_or_default());
+    /// The card of a modifier or a counter that stands alone: `glc`, `scope:SCOPE_DEV`, `vmcnt`.
+    pub(super) fn of_term(term: &str, target: &Target) -> Option<Card> {
+        let meaning = match counter_named(term, target).filter(|counter| counter.name() == term) {
+            Some(counter) => {
+                format!(
+                    "Counts {}, up to {}.",
+                    counter_meaning(counter, target),
+                    target.counter_max(counter)?
+                )
+            }
+            None => {
+                let (modifier, value) = modifier_in(term, target)?;
+                let mut forms = Opcode::all().flat_map(|opcode| opcode.forms(target));
+                forms.find(|form| form.modifiers().contains(modifier))?;
+                explain_modifier(modifier, value, None, target)
+            }
+        };
+        Some(Card::of_meaning(term, meaning, target))
     }
-    let names: Vec<_> = opcode.counters(target).iter().map(Counter::name).collect();
-    let counters = if names.is_empty() { "no counter".into() } else { names.join(" and ") };
-    format!("raises {counters} on {processor}")
+
+    /// `word` may be either side of the colon in `scope:SCOPE_DEV`.
+    fn of_modifier(
+        line: &str,
+        word: &str,
+        opcode: Opcode,
+        form: Option<Form>,
+        target: &Target,
+    ) -> Option<Card> {
+        let (_, term) = words(line).find(|(_, term)| term.split(':').any(|side| side == word))?;
+        let (modifier, value) = modifier_in(term, target)?;
+        let mut forms = form.into_iter().chain(opcode.on(target)?.forms(target));
+        let form = forms.find(|form| form.modifiers().contains(modifier))?;
+        let title = if value.is_some() { term } else { modifier.name() };
+        Some(Card::of_meaning(title, explain_modifier(modifier, value, Some(form), target), target))
+    }
+
+    fn of_meaning(title: &str, meaning: String, target: &Target) -> Card {
+        let mut card = Card::new(title, &meaning);
+        card.add(format_args!("On {}", target.processor), meaning);
+        card
+    }
+
+    /// Where the line can be read, the card is about the form that it has, and otherwise about all.
+    fn of_instruction(opcode: Opcode, written: Option<wavefence_asm::Instruction>, target: &Target) -> Card {
+        let entry = match instruction(opcode.name(), target) {
+            Ok(entry) => entry,
+            Err(missing) => {
+                let mut card = Card::new(opcode, &missing);
+                card.add("Not here", &missing);
+                card.add("Targets", missing.targets);
+                return card;
+            }
+        };
+        let completions = match written {
+            Some(written) => Vec::from_iter(Completion::of(written.form, written.modifiers, target)),
+            None => entry.completions.clone(),
+        };
+        let raised: Vec<_> = completions.iter().map(Completion::summary).collect();
+        let raised = if raised.is_empty() { "no counter".into() } else { raised.join("; ") };
+        let mut card =
+            Card::new(opcode, format_args!("raises {raised} on {}. {}", target.processor, entry.description));
+        card.add("Does", &entry.description);
+        match written.and_then(|written| written.form.wait(written.operands, target)) {
+            Some(wait) => card.add_wait(explain_wait(&wait, target)),
+            None if completions.is_empty() => {
+                card.add("Counters", format_args!("none on {}", target.processor))
+            }
+            None => {
+                for completion in &completions {
+                    card.add(
+                        "Counters",
+                        format_args!("{} on {}. {}", completion.summary(), target.processor, completion.note),
+                    );
+                }
+            }
+        }
+        if let Some(written) = written {
+            let form = FormEntry::of(written.form, target);
+            card.add(
+                "Operands",
+                form.operands.iter().map(|operand| operand.role.as_str()).collect::<Vec<_>>().join(", "),
+            );
+            card.add(
+                "Encoding",
+                format_args!("{}, {} bytes", form.encoding, written.form.size(written.operands, target)),
+            );
+            for modifier in
+                written.modifiers.present().iter().filter(|modifier| is_cache_bit(modifier.name()))
+            {
+                let value = written.modifiers.get(modifier);
+                card.add(modifier.name(), explain_modifier(modifier, value, Some(written.form), target));
+            }
+        }
+        card.add_facts(opcode, entry);
+        card
+    }
+
+    fn add_wait(&mut self, counts: Vec<(String, String)>) {
+        let sentences: Vec<_> = counts.iter().map(|(count, words)| format!("{count} {words}")).collect();
+        if counts.is_empty() {
+            self.summary = "waits on no counter of memory or of expert scheduling".into();
+            self.add("Waits", "on no counter of memory or of expert scheduling");
+        } else {
+            self.summary = sentences.join("; ");
+        }
+        counts.into_iter().for_each(|(count, words)| self.add(count, words));
+    }
+
+    fn add_facts(&mut self, opcode: Opcode, entry: Instruction) {
+        self.add("Also reads", entry.implicit_reads.join(", "));
+        self.add("Also writes", entry.implicit_writes.join(", "));
+        if let Some((least, greatest)) = entry.offset_range {
+            self.add("Offset", format_args!("{least} to {greatest}"));
+        }
+        if let Some(latency) = entry.latency {
+            self.add("Latency", latency);
+        }
+        let others = entry.spellings.iter().filter(|spelling| spelling.name != opcode.name());
+        let others: Vec<_> = others.map(|spelling| spelling.to_string()).collect();
+        self.add("Called", others.join("; "));
+        self.add("Targets", wavefence_reference::processors_of(opcode));
+    }
 }
 
-/// The processors that have it, with neighbours joined: "gfx600–gfx950, gfx1250".
-fn processor_runs(opcode: Opcode) -> String {
-    let real: Vec<_> = Processor::all().filter(|processor| !processor.is_generic()).collect();
-    let has = |processor: &Processor| opcode.processors().any(|other| other == *processor);
-    let runs = real.split(|processor| !has(processor)).filter_map(|run| match run {
-        [] => None,
-        [only] => Some(only.to_string()),
-        [first, .., last] => Some(format!("{first}\u{2013}{last}")),
-    });
-    runs.collect::<Vec<_>>().join(", ")
+/// The modifier that a term such as `th:TH_LOAD_NT` sets, with its value where that has a name.
+fn modifier_in(term: &str, target: &Target) -> Option<(Modifier, Option<i64>)> {
+    let (name, value) = term.split_once(':').unwrap_or((term, ""));
+    let modifier = Modifier::named(name)?;
+    Some((modifier, modifier.value_named(value, target)))
+}
+
+fn is_cache_bit(name: &str) -> bool {
+    ["glc", "slc", "dlc", "scc", "sc0", "sc1", "nt", "nv", "th", "scope"].contains(&name)
 }
 
 /// The words of a line before its comment, each with its offset. `th:TH_LOAD_NT` is one word.
@@ -81,8 +211,7 @@ fn words(line: &str) -> impl Iterator<Item = (usize, &str)> {
 
 /// The bytes of an instruction's line that hold its cache bits, scope and hint.
 pub fn cache_bits(line: &str) -> Option<Range<usize>> {
-    const BITS: [&str; 10] = ["glc", "slc", "dlc", "scc", "sc0", "sc1", "nt", "nv", "th", "scope"];
-    let is_bit = |word: &str| BITS.contains(&word.split(':').next().unwrap_or_default());
+    let is_bit = |word: &str| is_cache_bit(word.split(':').next().unwrap_or_default());
     let bits = words(line).filter(|(_, word)| is_bit(word)).map(|(at, word)| at..at + word.len());
     bits.reduce(|first, last| first.start..last.end)
 }

@@ -1,6 +1,6 @@
 //! The table against llvm-mc, on every distinct processor.
 
-use wavefence_isa::{Class, Form, Modifiers, Opcode, Operand, Target, select};
+use wavefence_isa::{Class, Form, Modifiers, Opcode, Operand, Suffix, Target, select};
 
 use crate::llvm_mc::{Differences, assemble, distinct_targets};
 
@@ -12,6 +12,13 @@ pub fn print(form: Form, operands: &[Operand], modifiers: &Modifiers, target: &T
 
 pub fn single_forms(target: &Target) -> Vec<Form> {
     Opcode::all().flat_map(|opcode| opcode.forms(target)).filter(|form| !form.is(Class::Dual)).collect()
+}
+
+/// llvm-mc leaves out the suffix of a few SDWA and long forms.
+fn has_name_of(text: &str, form: Form) -> bool {
+    let mnemonic = text.split(' ').next().unwrap();
+    mnemonic == form.to_string()
+        || (matches!(form.suffix(), Suffix::Sdwa | Suffix::E64) && mnemonic == form.opcode().name())
 }
 
 #[test]
@@ -34,7 +41,7 @@ fn every_form_assembles_under_its_name_and_to_its_size() {
                 Ok(theirs) if theirs.size() != form.size(operands, target) => {
                     differences.add("size", target, format!("{line}: {}", theirs.size()));
                 }
-                Ok(theirs) if !theirs.text.starts_with(&form.to_string().replace("_sdwa", "")) => {
+                Ok(theirs) if !has_name_of(&theirs.text, *form) => {
                     differences.add("name", target, format!("{line}: {}", theirs.text));
                 }
                 Ok(_) => {}

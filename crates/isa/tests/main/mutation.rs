@@ -17,13 +17,18 @@ fn is_unchecked(line: &str, error: &str) -> bool {
     // Before gfx10 the descriptor decides how long an image's address is.
     let has_free_address = line.starts_with("image_") && !line.contains("dim:");
     let has_aperture_offset = line.contains("buffer_") && line.contains("src_shared_base");
-    values.iter().any(|words| error.contains(words)) || has_free_address || has_aperture_offset
+    // The mask is a literal in the form that llvm-mc tries first, and inline in the SDWA one.
+    let is_float_mask = line.contains("_class_f16 ") && error.contains("literal operands");
+    values.iter().any(|words| error.contains(words))
+        || has_free_address
+        || has_aperture_offset
+        || is_float_mask
 }
 
 /// What llvm-mc takes and we refuse, since its bytes do not do what the text says.
 fn is_misencoded(line: &str, printed: &str, refusal: &str) -> bool {
     let refusals = ["needs a destination", "has no `src_lds_direct`", "operand 1 of `s_get_barrier_state`"];
-    let is_cut = (line.contains("barrier") && line.contains("src_"))
+    let is_cut = (line.contains("barrier") && (line.contains("src_") || line.contains("null")))
         || (line.contains("wmma") && line.contains("null"));
     let drops_literal = printed.contains("_dpp") && refusal.contains("must be");
     let shifts_operands = printed.contains("_ci_u32_sdwa") && line.matches("vcc").count() < 2;

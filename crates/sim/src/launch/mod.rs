@@ -4,7 +4,7 @@ mod kernarg;
 mod start;
 
 use wavefence_asm::{Descriptor, DescriptorField, Function, FunctionKind, Program};
-use wavefence_isa::{Feature, Target};
+use wavefence_isa::Target;
 
 use crate::system::{KERNARG_BASE, Memory, PACKET_BASE, QUEUE_BASE, Region, Workgroup, buffer_base};
 use crate::{Code, Fault, FaultKind};
@@ -160,12 +160,7 @@ impl Dispatch<'_> {
     }
 
     fn check(&self, lds: u64) -> Result<(), Fault> {
-        let sizes = [
-            (Feature::Addressablelocalmemorysize32768, 32 << 10),
-            (Feature::Addressablelocalmemorysize163840, 160 << 10),
-            (Feature::Addressablelocalmemorysize327680, 320 << 10),
-        ];
-        let most_lds = sizes.into_iter().find(|row| self.target().has(row.0)).map_or(64 << 10, |row| row.1);
+        let most_lds = u64::from(self.target().lds_bytes());
         let most_items =
             self.descriptor.max_flat_workgroup_size.map_or(MOST_ITEMS, u64::from).min(MOST_ITEMS);
         let Launch { groups, group_size, .. } = self.launch;

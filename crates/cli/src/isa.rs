@@ -1,0 +1,137 @@
+//! `wavefence isa`
+
+mod text;
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use wavefence_core::TargetOptions;
+use wavefence_core::reference::{Filter, Instruction, Lookup, TargetEntry, architectures, processor_with};
+
+use crate::{Status, print};
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// A mnemonic, a modifier, a counter or a line of assembly [default: the whole target]
+    #[arg(value_name = "MNEMONIC", conflicts_with_all = ["search", "diff"])]
+    subject: Vec<String>,
+    /// The processor, such as gfx942 or tonga [default: the newest that has the mnemonic]
+    #[arg(long, value_name = "PROCESSOR")]
+    mcpu: Option<String>,
+    /// The triple [default: amdgcn-amd-amdhsa]
+    #[arg(long, value_name = "TRIPLE")]
+    mtriple: Option<String>,
+    /// Modes to switch on or off, such as +wavefrontsize64
+    #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
+    mattr: Vec<String>,
+    /// List the instructions with all these words in their names, descriptions or counters
+    #[arg(long, value_name = "WORDS", requires = "mcpu", conflicts_with = "diff")]
+    search: Option<String>,
+    /// Show what changes from --mcpu to this processor
+    #[arg(long, value_name = "PROCESSOR", requires = "mcpu")]
+    diff: Option<String>,
+    /// How to print it
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+}
+
+const EXAMPLES: &str = "Examples:
+  wavefence isa                                  every processor, with its products
+  wavefence isa --mcpu gfx942                    its counters, registers, caches and capabilities
+  wavefence isa ds_read_b32 --mcpu gfx1250       one instruction
+  wavefence isa s_waitcnt 0xc07f --mcpu gfx900   one line
+  wavefence isa sc1 --mcpu gfx942                one modifier
+  wavefence isa --mcpu gfx950 --search transposes
+  wavefence isa --mcpu gfx942 --diff gfx1250";
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    /// The YAML schema of rocRoller's architecture tables, for a whole target
+    Rocroller,
+}
+
+#[derive(Serialize)]
+struct Listing {
+    target: TargetEntry,
+    instructions: Vec<Instruction>,
+}
+
+#[derive(Serialize)]
+struct Targets {
+    targets: Vec<TargetEntry>,
+}
+
+pub fn run(arguments: Arguments) -> Result<Status> {
+    let Arguments { subject, mcpu, mtriple, mattr, search, diff, format } = arguments;
+    let subject = subject.join(" ");
+    let subject = subject.trim();
+    let is_whole_target = mcpu.is_some() && subject.is_empty() && search.is_none() && diff.is_none();
+    if format == Format::Rocroller && !is_whole_target {
+        bail!("rocRoller's schema holds one whole target: give --mcpu, and no mnemonic, --search or --diff");
+    }
+    let mut options = TargetOptions { mcpu, mtriple, mattr: mattr.join(","), ..TargetOptions::default() };
+    if options.mcpu.is_none() {
+        let Some(first) = subject.split_whitespace().next() else { return list_targets(format) };
+        let unknown =
+            || format!("no processor has an instruction `{first}`; a modifier or a counter needs --mcpu");
+        options.mcpu = Some(processor_with(first).with_context(unknown)?);
+    }
+    let lookup = Lookup::new(&options)?;
+    let listing = |instructions| Listing { target: lookup.target(), instructions };
+    if let Some(other) = diff {
+        let other = TargetOptions { mcpu: Some(other), mattr: String::new(), ..options };
+        return show(format, lookup.difference(&Lookup::new(&other)?), text::difference);
+    }
+    if let Some(words) = search {
+        let hits = lookup.search(&Filter { words, ..Filter::default() }, usize::MAX);
+        return match format {
+            Format::Text => show(format, hits, text::hits),
+            _ => {
+                let entries = hits.first.iter().map(|hit| lookup.instruction(&hit.name));
+                json(&listing(entries.collect::<Result<_, _>>()?))
+            }
+        };
+    }
+    match (subject, format) {
+        ("", Format::Text) => show(format, lookup.target(), text::target),
+        ("", Format::Json) => json(&listing(lookup.instructions())),
+        ("", Format::Rocroller) => done(lookup.rocroller()),
+        _ => match lookup.instruction(subject) {
+            Ok(entry) => {
+                show(format, listing(vec![entry]), |it| text::instruction(&it.instructions[0], &it.target))
+            }
+            Err(missing) => {
+                let absent =
+                    subject.split_whitespace().next().and_then(|first| lookup.instruction(first).err());
+                let missing = absent.filter(|absent| !absent.targets.is_empty()).unwrap_or(missing);
+                let card = lookup.explain(subject).filter(|_| missing.targets.is_empty());
+                show(format, card.ok_or(missing)?, text::card)
+            }
+        },
+    }
+}
+
+fn list_targets(format: Format) -> Result<Status> {
+    let entry = |(name, _): (&str, _)| {
+        Lookup::new(&TargetOptions { mcpu: Some(name.into()), ..TargetOptions::default() })
+            .map(|it| it.target())
+    };
+    let processors = architectures().into_iter().flat_map(|group| group.processors);
+    let targets = processors.map(entry).collect::<Result<_, _>>()?;
+    show(format, Targets { targets }, |all| text::targets(&all.targets))
+}
+
+fn show<T: Serialize>(format: Format, value: T, as_text: impl Fn(&T) -> String) -> Result<Status> {
+    if format == Format::Text { done(as_text(&value)) } else { json(&value) }
+}
+
+fn json(value: &impl Serialize) -> Result<Status> {
+    done(serde_json::to_string(value)? + "\n")
+}
+
+fn done(text: String) -> Result<Status> {
+    print(text)?;
+    Ok(Status::Fine)
+}

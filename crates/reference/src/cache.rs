@@ -1,0 +1,108 @@
+//! The caches between a wave and memory. Sizes belong to products, not to processors, and are left out.
+
+use serde::{Deserialize, Serialize};
+use wavefence_isa::{Feature, Generation, Target};
+
+/// The caches that stand side by side at one distance from the wave.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CacheLevel {
+    pub caches: Vec<Cache>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cache {
+    pub name: String,
+    /// What has one of its own: "each CU".
+    pub owner: String,
+    /// How a program keeps it coherent.
+    pub note: String,
+}
+
+type Row = (&'static str, &'static str, &'static str);
+
+/// The nearest level first, and memory last.
+pub(crate) fn levels(target: &Target) -> Vec<CacheLevel> {
+    let cache =
+        |&(name, owner, note): &Row| Cache { name: name.into(), owner: owner.into(), note: note.into() };
+    rows(target).iter().map(|level| CacheLevel { caches: level.iter().map(cache).collect() }).collect()
+}
+
+fn rows(target: &Target) -> Vec<Vec<Row>> {
+    const SCALAR: &str = "Vector stores do not update it.";
+    const LDS: &str = "Not a cache: memory that a workgroup shares.";
+    let memory = vec![("Memory", "the system", "What the host and other devices see.")];
+    let agent_l2 = ("L2", "the device", "Every CU sees the same lines, so it is coherent at agent scope.");
+    let last_level = vec![(
+        "MALL",
+        "the device",
+        "Coherent with memory, so it needs no control. Not every product has one.",
+    )];
+    let first_of_gcn = |note| {
+        vec![("LDS", "each CU", LDS), ("Vector L1", "each CU", note), ("Scalar L1", "a group of CUs", SCALAR)]
+    };
+    let first_of_rdna = |note| {
+        vec![("LDS", "each WGP", LDS), ("Vector L0", "each CU", note), ("Scalar L0", "each WGP", SCALAR)]
+    };
+    const BUFFER: &str = "Only a bridge to L2, whose queues may reorder the requests of different waves.";
+    match target.generation {
+        _ if target.has(Feature::Gfx1250Insts) => vec![
+            vec![
+                ("LDS", "each WGP", "Memory that a workgroup shares. It is a part of the WGP cache."),
+                (
+                    "Vector L0",
+                    "each WGP",
+                    "The rest of the WGP cache. It writes through, and global_inv invalidates it.",
+                ),
+                ("Scalar L0", "each WGP", SCALAR),
+            ],
+            vec![("L1 buffer", "each shader engine", BUFFER)],
+            vec![(
+                "L2",
+                "a part of the device",
+                "There may be several. global_wb and global_inv act on those below their scope.",
+            )],
+            memory,
+        ],
+        Generation::Gfx12 => vec![
+            first_of_rdna(
+                "Writes through. global_inv invalidates it, and a load of a wider scope misses it.",
+            ),
+            vec![("L1 buffer", "each shader array", BUFFER)],
+            vec![("L2", "the device", "Coherent at agent scope. A release at system scope needs global_wb.")],
+            last_level,
+            memory,
+        ],
+        Generation::Gfx10 | Generation::Gfx11 => {
+            let mut levels = vec![
+                first_of_rdna("Writes through. buffer_gl0_inv invalidates it, and a glc load misses it."),
+                vec![("L1", "each shader array", "Holds only reads. buffer_gl1_inv invalidates it.")],
+                vec![agent_l2],
+            ];
+            levels.extend(target.has(Feature::Gfx103Insts).then_some(last_level));
+            levels.push(memory);
+            levels
+        }
+        _ if target.has(Feature::Gfx940Insts) => vec![
+            first_of_gcn("Writes through. buffer_inv invalidates it, and an sc1 load misses it."),
+            vec![(
+                "L2",
+                "each chiplet (XCD)",
+                "An agent may span several, so a release needs buffer_wbl2 and an acquire buffer_inv.",
+            )],
+            last_level,
+            memory,
+        ],
+        _ => {
+            let own_control = (
+                "L2",
+                "the device",
+                "Coherent at agent scope. System scope needs buffer_wbl2 and buffer_invl2.",
+            );
+            vec![
+                first_of_gcn("Writes through. buffer_wbinvl1 invalidates it, and a glc load misses it."),
+                vec![if target.has(Feature::Gfx90aInsts) { own_control } else { agent_l2 }],
+                memory,
+            ]
+        }
+    }
+}
