@@ -1,0 +1,165 @@
+//! What the tests that run code share: compile IR with us or with llc, run it in the emulator, and
+//! ask the host for the right answer.
+
+#![allow(dead_code, reason = "each test program uses a part")]
+
+mod formula;
+
+use std::fmt;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+#[allow(unused_imports)]
+pub use formula::{Formula, Operands};
+use wavefence_core::{Argument, Launch, Message, Options, Outcome, Request, Severity, TargetOptions};
+use wavefence_isa::Target;
+
+/// One processor for each memory model and set of counters.
+pub const FAMILIES: [&str; 12] = [
+    "gfx600", "gfx700", "gfx803", "gfx900", "gfx90a", "gfx942", "gfx950", "gfx1010", "gfx1030", "gfx1100",
+    "gfx1200", "gfx1250",
+];
+
+#[derive(Clone, Debug)]
+pub struct Gpu {
+    pub mcpu: String,
+    pub mattr: String,
+}
+
+/// How a run failed, and its message.
+#[derive(Debug, PartialEq)]
+pub struct Stop(pub Outcome, pub String);
+
+impl Gpu {
+    pub fn new(mcpu: &str, mattr: &str) -> Gpu {
+        Gpu { mcpu: mcpu.into(), mattr: mattr.into() }
+    }
+
+    /// Every family, and two of them again with waves of 64.
+    pub fn all() -> impl Iterator<Item = Gpu> {
+        let wide = ["gfx1030", "gfx1200"].map(|mcpu| Gpu::new(mcpu, "+wavefrontsize64"));
+        FAMILIES.iter().map(|mcpu| Gpu::new(mcpu, "")).chain(wide)
+    }
+
+    pub fn target(&self) -> Target {
+        Target::parse(&self.mcpu, "", &self.mattr).unwrap()
+    }
+
+    pub fn request(&self, source: &str) -> Request {
+        let target = TargetOptions {
+            mcpu: Some(self.mcpu.clone()),
+            mattr: self.mattr.clone(),
+            ..TargetOptions::default()
+        };
+        Request { source: source.into(), options: Options { target, ..Options::default() } }
+    }
+
+    /// Our assembly, or the first error.
+    pub fn compile(&self, ir: &str) -> Result<String, String> {
+        let report = wavefence_core::analyze(&self.request(ir));
+        first_error(&report.diagnostics)
+            .map_or_else(|| Ok(report.listing.expect("IR has a listing").text), Err)
+    }
+
+    pub fn llc(&self, ir: &str, optimization: &str) -> Result<String, String> {
+        let (mcpu, mattr) = (format!("-mcpu={}", self.mcpu), format!("-mattr={}", self.mattr));
+        let output = pipe("llc-22", &["-mtriple=amdgcn-amd-amdhsa", &mcpu, &mattr, optimization], ir)?;
+        Ok(String::from_utf8(output).unwrap())
+    }
+
+    /// Whether LLVM's assembler takes the text.
+    pub fn assemble(&self, assembly: &str) -> Result<(), String> {
+        let (mcpu, mattr) = (format!("-mcpu={}", self.mcpu), format!("-mattr={}", self.mattr));
+        pipe("llvm-mc-22", &["-triple=amdgcn-amd-amdhsa", "-filetype=obj", &mcpu, &mattr], assembly).map(drop)
+    }
+
+    /// Runs assembly or IR, and gives the buffer that is the kernel's first argument.
+    pub fn run(&self, source: &str, launch: &Launch) -> Result<Vec<u8>, Stop> {
+        let mut launch = launch.clone();
+        let (report, outcome) = wavefence_core::run(&self.request(source), &mut launch);
+        match (first_error(&report.diagnostics), launch.arguments.into_iter().next()) {
+            (Some(message), _) => Err(Stop(outcome, message)),
+            (None, Some(Argument::Buffer(output))) => Ok(output),
+            (None, _) => Ok(Vec::new()),
+        }
+    }
+
+    /// Compiles, assembles and runs. Any failure is a panic that says where the code is kept.
+    #[track_caller]
+    pub fn output(&self, ir: &str, launch: &Launch) -> Vec<u8> {
+        let assembly = self.compile(ir).unwrap_or_else(|why| panic!("{self}: {why}\n{ir}"));
+        let ran = self.assemble(&assembly).and_then(|()| self.run(&assembly, launch).map_err(|stop| stop.1));
+        ran.unwrap_or_else(|why| panic!("{self}: {why} ({})", keep("failed.s", &assembly).display()))
+    }
+
+    /// Asserts that our code and llc's leave the same bytes in the first buffer, and gives them.
+    #[track_caller]
+    pub fn output_like_llc(&self, ir: &str, launch: &Launch) -> Vec<u8> {
+        let (ours, theirs) =
+            (self.output(ir, launch), self.run(&self.llc(ir, "-O2").unwrap(), launch).unwrap());
+        if let Some((at, (a, b))) = words(&ours).zip(words(&theirs)).enumerate().find(|(_, (a, b))| a != b) {
+            panic!("{self}: word {at} is {a:#x}, and {b:#x} from llc's code\n{ir}");
+        }
+        ours
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(format!("{} {}", self.mcpu, self.mattr).trim_end())
+    }
+}
+
+fn first_error(messages: &[Message]) -> Option<String> {
+    let error = messages.iter().find(|message| message.severity == Severity::Error)?;
+    let help = error.help.as_ref().map_or(String::new(), |help| format!("; {help}"));
+    Some(format!("line {}: {}{help}", error.at.as_ref().map_or(0, |at| at.line), error.message))
+}
+
+pub fn buffer(words: impl IntoIterator<Item = u32>) -> Argument {
+    Argument::Buffer(words.into_iter().flat_map(u32::to_le_bytes).collect())
+}
+
+pub fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
+    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word))
+}
+
+/// What a module's `main` writes to standard output. The processor is one without bfloat
+/// instructions, which would flush denormals.
+pub fn on_host(ir: &str) -> Result<Vec<u8>, String> {
+    let mcpu = if cfg!(target_arch = "x86_64") { "-mcpu=x86-64-v2" } else { "-mcpu=generic" };
+    let ir = [ir, include_str!("runtime.ll")].concat();
+    let output = pipe("lli-22", &["-O0", "-fast-isel=false", mcpu], &ir);
+    output.map_err(|why| format!("{why} ({})", keep("host.ll", &ir).display()))
+}
+
+/// A constant of IR that holds the bytes.
+pub fn string(bytes: &[u8]) -> String {
+    format!("c\"{}\"", bytes.iter().map(|byte| format!("\\{byte:02X}")).collect::<String>())
+}
+
+/// Saves a text for whoever looks into a failure.
+pub fn keep(name: &str, text: &str) -> PathBuf {
+    let test = std::thread::current().name().unwrap_or_default().replace("::", "-");
+    let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(test).join(name);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(&path, text).unwrap();
+    path
+}
+
+/// Standard output, or the start of the complaint.
+fn pipe(tool: &str, arguments: &[&str], input: &str) -> Result<Vec<u8>, String> {
+    let mut command = Command::new(tool);
+    command.args(arguments).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = child.unwrap_or_else(|error| panic!("{tool} must be on PATH: {error}"));
+    // These tools read all their input before they write.
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    Err(format!("{tool} failed: {}", complaint.lines().take(2).collect::<Vec<_>>().join(" ")))
+}
