@@ -1,0 +1,273 @@
+//! Any scalar or vector ALU instruction, with its sources made legal by what the table says of it.
+//!
+//! A vector instruction reads few scalar values (the constant bus), and holds at most one literal.
+//! Before gfx10 only its short encoding holds one. What does not fit is copied to a register first.
+
+use enumset::EnumSet;
+use smallvec::{SmallVec, smallvec};
+use wavefence_isa::{Class, Encoding, Feature, Form, Generation, Implicit, Modifiers, NumberType, Opcode, Operand};
+use wavefence_isa::{Role, Slot, SourceModifier, Target};
+
+use super::{Bool, Builder, Word, Words};
+use crate::code::{Access, Arg, Bank, Op, Trait, Units, View};
+use crate::refusal::Refusal;
+
+/// An input. In a 64-bit slot one word stands for a lane mask, or for a sign-extended constant.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub words: Words,
+    pub modifiers: EnumSet<SourceModifier>,
+}
+
+impl From<Words> for Source {
+    fn from(words: Words) -> Source {
+        Source { words, modifiers: EnumSet::empty() }
+    }
+}
+
+impl From<&[Word]> for Source {
+    fn from(words: &[Word]) -> Source {
+        Words::from_slice(words).into()
+    }
+}
+
+impl From<Word> for Source {
+    fn from(word: Word) -> Source {
+        Source::from(&[word][..])
+    }
+}
+
+impl From<u32> for Source {
+    fn from(value: u32) -> Source {
+        Word::Const(value).into()
+    }
+}
+
+impl From<Bool> for Source {
+    fn from(value: Bool) -> Source {
+        Word::from(value).into()
+    }
+}
+
+/// What a target's forms of one mnemonic allow.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    /// The form that takes the most.
+    pub general: Form,
+    pub has_short_form: bool,
+}
+
+impl Shape {
+    pub(super) fn traits(self) -> EnumSet<Trait> {
+        let mut traits = EnumSet::empty();
+        if self.general.implicit_reads().contains(Implicit::Scc) {
+            traits |= Trait::ReadsScc;
+        }
+        if self.general.implicit_writes().contains(Implicit::Scc) {
+            traits |= Trait::WritesScc;
+        }
+        traits
+    }
+}
+
+/// The shapes of one target, found as they are asked for.
+#[derive(Default)]
+pub struct Shapes {
+    target: Option<Target>,
+    known: Vec<Option<Option<Shape>>>,
+}
+
+impl Shapes {
+    pub(super) fn use_for(&mut self, target: &Target) {
+        if self.target.replace(*target) != Some(*target) {
+            self.known = vec![None; Opcode::all().len()];
+        }
+    }
+}
+
+/// The scalar values that an instruction has room for.
+struct Bus {
+    room: u8,
+    registers: SmallVec<[Units; 2]>,
+    literal: Option<i64>,
+    /// The literal needs the short encoding, whose other sources are VGPRs.
+    is_short: bool,
+}
+
+impl Builder<'_> {
+    fn find_shape(&mut self, opcode: Opcode) -> Option<Shape> {
+        *self.shapes.known[opcode.index()].get_or_insert_with(|| {
+            let forms = opcode.on(&self.target)?.forms(&self.target);
+            let mut plain = forms.filter(|form| form.classes().is_disjoint(Class::Dpp | Class::Sdwa | Class::Dual));
+            let is_short = |form: Form| matches!(form.encoding(), Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
+            Some(Shape { general: plain.clone().last()?, has_short_form: plain.any(is_short) })
+        })
+    }
+
+    /// Whether the target has an instruction, under this name or an alias.
+    pub fn offers(&mut self, opcode: Opcode) -> bool {
+        self.find_shape(opcode).is_some()
+    }
+
+    /// The first that the target has, or else the last.
+    pub fn first_of<const N: usize>(&mut self, opcodes: [Opcode; N]) -> Opcode {
+        opcodes.into_iter().find(|&opcode| self.offers(opcode)).unwrap_or(opcodes[N - 1])
+    }
+
+    /// Refuses an instruction that the target lacks.
+    pub fn shape(&mut self, opcode: Opcode) -> Option<Shape> {
+        let shape = self.find_shape(opcode);
+        if shape.is_none() {
+            self.refuse(Refusal::not_on_target(format!("`{opcode}`")));
+        }
+        shape
+    }
+
+    /// Builds an instruction that has no effect but its results, and returns them end to end. A lane mask
+    /// is one word. Sources are in the order of the text. After them come the first value of a
+    /// destination that is also read, and a VCC that is read implicitly. All active lanes must agree on a
+    /// source that can only be scalar.
+    pub fn alu(&mut self, opcode: Opcode, sources: &[Source]) -> Words {
+        self.alu_with(opcode, sources, Modifiers::NONE)
+    }
+
+    pub fn alu_with(&mut self, opcode: Opcode, sources: &[Source], modifiers: Modifiers) -> Words {
+        match self.shape(opcode) {
+            Some(shape) => self.alu_as(shape, sources, modifiers),
+            None => smallvec![Word::Undef; 32],
+        }
+    }
+
+    /// For an operation whose two sources may change places. Only the first can be scalar in the short encoding.
+    pub fn commutative(&mut self, opcode: Opcode, a: impl Into<Source>, b: impl Into<Source>) -> Words {
+        let (a, b) = (a.into(), b.into());
+        let swaps = self.is_scalar(&b.words) && !self.is_scalar(&a.words);
+        self.alu(opcode, &if swaps { [b, a] } else { [a, b] })
+    }
+
+    pub fn alu_as(&mut self, shape: Shape, sources: &[Source], modifiers: Modifiers) -> Words {
+        let form = shape.general;
+        let slots = form.slots();
+        let inputs = || slots.iter().filter(|slot| !slot.access.writes()).zip(sources);
+        let mut later_sources = sources.iter().skip(inputs().count());
+        let reads_vcc = form.is(Class::Valu) && form.implicit_reads().contains(Implicit::Vcc);
+        let scalar_only = inputs().filter(|(slot, _)| slot.takes_sgpr() && !slot.takes_vgpr()).count() as u8;
+        let limit = 1 + u8::from(self.since(Generation::Gfx10) && !form.is(Class::WideShift));
+        let room = if form.is(Class::Salu) { u8::MAX } else { limit.saturating_sub(scalar_only + u8::from(reads_vcc)) };
+        let mut bus = Bus { room, registers: SmallVec::new(), literal: None, is_short: false };
+        let mut may_be_short = shape.has_short_form
+            && !self.has(Feature::Vop3Literal)
+            && modifiers == Modifiers::NONE
+            && sources.iter().all(|source| source.modifiers.is_empty());
+
+        let mut args: SmallVec<[Arg; 6]> = smallvec![Arg::OFF; slots.len()];
+        let places = args.iter_mut().zip(slots).filter(|(_, slot)| !slot.access.writes());
+        for ((arg, slot), source) in places.zip(sources) {
+            *arg = self.input(slot, source, &mut bus, std::mem::take(&mut may_be_short));
+        }
+
+        let vcc = Implicit::Vcc.register(&self.target);
+        let mut results = Words::new();
+        let mut through_vcc = None;
+        for (arg, slot) in args.iter_mut().zip(slots).filter(|(_, slot)| slot.access.writes()) {
+            if slot.role == Role::LaneMask {
+                let mask = self.new_mask();
+                results.push(Word::Reg(mask.first));
+                through_vcc = bus.is_short.then(|| (mask, self.fixed_reg(vcc)));
+                *arg = Arg::write(through_vcc.map_or(mask, |(_, fixed)| fixed));
+                continue;
+            }
+            let bank = match slot {
+                _ if slot.takes_vgpr() || slot.takes_half() => Bank::Vector,
+                _ if slot.takes_agpr() => Bank::Accumulator,
+                _ => Bank::Scalar,
+            };
+            let units = self.new_reg(bank, slot.width.max(1).into());
+            let first_value = (slot.access != wavefence_isa::Access::Write).then(|| later_sources.next()).flatten();
+            if let Some(source) = first_value {
+                self.copy_all(units, &source.words);
+            }
+            let access = if first_value.is_some() { Access::Update } else { Access::Write };
+            *arg = Arg::Reg { units, access, view: view_in(slot), modifiers: EnumSet::empty() };
+            results.extend(units.iter().map(Word::Reg));
+        }
+        if let Some(mask) = later_sources.next().filter(|_| reads_vcc) {
+            let fixed = self.fixed_reg(vcc);
+            self.copy_all(fixed, &widened(&mask.words, vcc.len));
+            args.push(Arg::read(fixed));
+        }
+
+        self.push(Op::Machine(form.opcode()), &args, shape.traits()).shown = slots.len() as u8;
+        if modifiers != Modifiers::NONE {
+            self.last_extra().modifiers = modifiers;
+        }
+        if let Some((mask, fixed)) = through_vcc {
+            self.copy_all(mask, &fixed.words());
+        }
+        results
+    }
+
+    fn input(&mut self, slot: &Slot, source: &Source, bus: &mut Bus, may_be_short: bool) -> Arg {
+        let width = if slot.role == Role::LaneMask { self.mask_len() } else { slot.width.max(1) };
+        let words = widened(&source.words, width);
+        let takes_vector = slot.takes_vgpr() || slot.takes_half() || slot.takes_agpr();
+        let constant = |value| Arg::Plain(Operand::Integer { value, modifiers: source.modifiers });
+
+        if let Some(value) = bits_in(slot, &words).filter(|_| !bus.is_short) {
+            // Only small integers mean the same in a packed slot on every generation.
+            let is_inline = if slot.is_packed() { (0..=64).contains(&value) } else { slot.number.is_inline(value, &self.target) };
+            if slot.takes_immediate() || (is_inline && slot.takes_inline() && slot.role != Role::LaneMask) {
+                return constant(value);
+            }
+            let has_room = bus.literal == Some(value) || (bus.literal.is_none() && bus.room > 0);
+            if width == 1 && !slot.is_packed() && has_room && (slot.takes_literal() || may_be_short) {
+                bus.room -= u8::from(bus.literal.replace(value).is_none());
+                bus.is_short = may_be_short;
+                return constant(value);
+            }
+        }
+
+        let is_on_bus = self.in_place(&words, Bank::Scalar).is_some_and(|units| bus.registers.contains(&units));
+        let fits_bus = slot.takes_sgpr() && !bus.is_short && (is_on_bus || bus.room > 0) && self.is_scalar(&words);
+        let is_accumulated = words.iter().all(|&word| self.bank(word) == Some(Bank::Accumulator));
+        let units = if fits_bus || !takes_vector {
+            let units = self.tuple(&words, Bank::Scalar);
+            bus.room -= u8::from(takes_vector && !is_on_bus);
+            bus.registers.push(units);
+            units
+        } else if slot.takes_agpr() && (is_accumulated || !slot.takes_vgpr()) {
+            self.tuple(&words, Bank::Accumulator)
+        } else {
+            self.tuple(&words, Bank::Vector)
+        };
+        let view = if self.code[units.first].bank == Bank::Vector { view_in(slot) } else { View::Whole };
+        Arg::Reg { units, access: Access::Read, view, modifiers: source.modifiers }
+    }
+}
+
+fn view_in(slot: &Slot) -> View {
+    if slot.takes_half() { View::Low } else { View::Whole }
+}
+
+fn widened(words: &[Word], width: u8) -> Words {
+    match *words {
+        [Word::Reg(mask)] if width == 2 => mask.run(2).words(),
+        [word] if width == 2 => Word::constant((word.known().unwrap_or(0) as i32).into(), 2),
+        _ => Words::from_slice(words),
+    }
+}
+
+/// Constant words as the number that stands for them in a slot. In a slot of several 32-bit values, one
+/// number stands for them all.
+fn bits_in(slot: &Slot, words: &[Word]) -> Option<i64> {
+    let low = words[0].known()?;
+    match slot.number {
+        _ if slot.takes_immediate() => Some(low.into()),
+        NumberType::I64 | NumberType::F64 if words.len() == 2 => Word::all_known(words).map(|bits| bits as i64),
+        NumberType::I16 | NumberType::F16 | NumberType::Bf16 if words.len() == 1 && !slot.is_packed() => {
+            Some((low as i16).into())
+        }
+        _ if words.len() == 2 && low != 0 => None,
+        _ => words.iter().all(|word| word.known() == Some(low)).then_some((low as i32).into()),
+    }
+}

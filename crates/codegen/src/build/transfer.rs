@@ -1,0 +1,157 @@
+//! One load, store or atomic instruction.
+
+use smallvec::SmallVec;
+use wavefence_isa::{Feature, Generation, Modifier, Modifiers, Opcode};
+
+use super::{Builder, MemoryUnit, Place, Word, Words, op};
+use crate::code::{Arg, Bank, Op, Trait};
+use crate::memory_model::{Motion, Semantics};
+
+/// The opcodes of one transfer, in the order of [`MemoryUnit`].
+macro_rules! on_each_unit {
+    ($stem:literal, $shared:ident) => {
+        const {
+            [
+                Opcode::known(concat!("flat_", $stem)),
+                Opcode::known(concat!("global_", $stem)),
+                Opcode::known(concat!("scratch_", $stem)),
+                Opcode::known(concat!("buffer_", $stem)),
+                Opcode::known(stringify!($shared)),
+            ]
+        }
+    };
+}
+
+fn loads(bytes: u32, signed: bool) -> [Opcode; 5] {
+    match (bytes, signed) {
+        (1, false) => on_each_unit!("load_ubyte", ds_read_u8),
+        (1, true) => on_each_unit!("load_sbyte", ds_read_i8),
+        (2, false) => on_each_unit!("load_ushort", ds_read_u16),
+        (2, true) => on_each_unit!("load_sshort", ds_read_i16),
+        (4, _) => on_each_unit!("load_dword", ds_read_b32),
+        (8, _) => on_each_unit!("load_dwordx2", ds_read_b64),
+        (12, _) => on_each_unit!("load_dwordx3", ds_read_b96),
+        _ => on_each_unit!("load_dwordx4", ds_read_b128),
+    }
+}
+
+fn stores(bytes: u32) -> [Opcode; 5] {
+    match bytes {
+        1 => on_each_unit!("store_byte", ds_write_b8),
+        2 => on_each_unit!("store_short", ds_write_b16),
+        4 => on_each_unit!("store_dword", ds_write_b32),
+        8 => on_each_unit!("store_dwordx2", ds_write_b64),
+        12 => on_each_unit!("store_dwordx3", ds_write_b96),
+        _ => on_each_unit!("store_dwordx4", ds_write_b128),
+    }
+}
+
+impl Builder<'_> {
+    /// Loads 1, 2, 4, 8, 12 or 16 bytes from `offset` past a place. Fewer than 4 are extended.
+    pub fn load(&mut self, place: &Place, offset: i64, bytes: u32, signed: bool, semantics: &Semantics) -> Words {
+        let opcode = loads(bytes, signed)[self.unit_of(place) as usize];
+        let words = self.load_with(opcode, place, offset, bytes.div_ceil(4) as usize, Modifiers::NONE, semantics);
+        match (bytes, signed) {
+            (1 | 2, true) => self.sign_extended(words[0], 8 * bytes),
+            (1 | 2, false) => self.bounded(words[0], (1 << (8 * bytes)) - 1),
+            _ => words[0],
+        };
+        words
+    }
+
+    /// A load of `len` words with any opcode of the place's unit.
+    pub fn load_with(&mut self, opcode: Opcode, place: &Place, offset: i64, len: usize, more: Modifiers, semantics: &Semantics) -> Words {
+        let mut addressing = self.addressing(place, offset);
+        let result = self.new_reg(Bank::Vector, len);
+        addressing.args.insert(0, Arg::write(result));
+        self.access(opcode, &addressing.args, united(addressing.modifiers, more), Motion::Load, semantics);
+        result.words()
+    }
+
+    /// Stores 1, 2, 4, 8, 12 or 16 bytes at `offset` past a place.
+    pub fn store(&mut self, place: &Place, offset: i64, bytes: u32, data: &[Word], semantics: &Semantics) {
+        self.store_with(stores(bytes)[self.unit_of(place) as usize], place, offset, data, Modifiers::NONE, semantics);
+    }
+
+    pub fn store_with(&mut self, opcode: Opcode, place: &Place, offset: i64, data: &[Word], more: Modifiers, semantics: &Semantics) {
+        let data = self.vector(data);
+        let mut addressing = self.addressing(place, offset);
+        addressing.args.insert(usize::from(self.unit_of(place) != MemoryUnit::Buffer), data);
+        self.access(opcode, &addressing.args, united(addressing.modifiers, more), Motion::Store, semantics);
+    }
+
+    /// The opcodes that move a word between a register and private memory.
+    pub fn stack_opcodes(&self) -> [Opcode; 2] {
+        let unit = self.unit_of(&Place::Stack(None, 0)) as usize;
+        [loads(4, false)[unit], stores(4)[unit]]
+    }
+
+    /// An atomic with one operand, or with two in the order of the instruction. Returns the old value if
+    /// `returns`. In LDS that must agree with the opcode.
+    pub fn atomic(&mut self, opcode: Opcode, place: &Place, data: &[&[Word]], returns: bool, more: Modifiers, semantics: &Semantics) -> Words {
+        let (unit, len) = (self.unit_of(place), data[0].len());
+        let joined: Words = data.iter().flat_map(|words| words.iter().copied()).collect();
+        let (mut result, mut operands) = (None, SmallVec::<[Arg; 2]>::new());
+        match unit {
+            MemoryUnit::Shared => operands.extend(data.iter().map(|words| self.vector(words))),
+            MemoryUnit::Buffer if returns => operands.push(Arg::update(*result.insert(self.copied(&joined, Bank::Vector)))),
+            _ => operands.push(self.vector(&joined)),
+        }
+        let addressing = self.addressing(place, 0);
+        let (mut args, mut modifiers) = (addressing.args, united(addressing.modifiers, more));
+        args.insert_many(usize::from(unit != MemoryUnit::Buffer), operands);
+        if returns && unit != MemoryUnit::Buffer {
+            args.insert(0, Arg::write(*result.insert(self.new_reg(Bank::Vector, len))));
+        }
+        if returns && unit != MemoryUnit::Shared {
+            self.ask_for_old_value(&mut modifiers);
+        }
+        self.access(opcode, &args, modifiers, Motion::Update { returns }, semantics);
+        result.map_or_else(|| smallvec::smallvec![Word::Undef; len], |units| units.words()[..len].into())
+    }
+
+    /// Sets the modifier that makes an atomic return what the memory held.
+    pub fn ask_for_old_value(&self, modifiers: &mut Modifiers) {
+        if self.since(Generation::Gfx12) {
+            let hint = modifiers.get(Modifier::Th).unwrap_or(0) | Modifier::TH_ATOMIC_RETURN;
+            modifiers.set(Modifier::Th, hint).expect("a hint has three bits");
+        } else {
+            modifiers.insert(if self.has(Feature::Gfx940Insts) { Modifier::Sc0 } else { Modifier::Glc });
+        }
+    }
+
+    /// Loads 1, 2, 4, 8 or 16 words through the scalar cache, from an address on which all active lanes agree.
+    /// The load is dropped if nothing uses it.
+    pub fn scalar_load(&mut self, pointer: &[Word], past: i64, len: usize) -> Words {
+        let opcode = match len {
+            1 => op!(s_load_dword),
+            2 => op!(s_load_dwordx2),
+            4 => op!(s_load_dwordx4),
+            8 => op!(s_load_dwordx8),
+            _ => op!(s_load_dwordx16),
+        };
+        let address = self.address(pointer);
+        let total = address.offset.wrapping_add(past);
+        let scale = if self.since(Generation::Gfx8) { 1 } else { 4 };
+        let folds = total >= 0 && total % 4 == 0 && self.foldable(opcode, total / scale) == total / scale;
+        let (base, offset) = match folds {
+            true => (address.sum[..].into(), total / scale),
+            false => (self.add_wide(pointer, &Word::constant(past.into(), 2)), 0),
+        };
+        let result = self.new_reg(Bank::Scalar, len);
+        let args = [Arg::write(result), self.scalar(&base), Arg::integer(offset)];
+        self.push(Op::Machine(opcode), &args, enumset::EnumSet::empty());
+        // A replayed load reads its address again.
+        if self.target.may_replay() {
+            self.mark_last(Trait::EarlyClobber);
+        }
+        result.words()
+    }
+}
+
+fn united(mut modifiers: Modifiers, more: Modifiers) -> Modifiers {
+    for modifier in more.present() {
+        modifiers.set(modifier, more.get(modifier).unwrap_or(0)).expect("the value was in range before");
+    }
+    modifiers
+}

@@ -1,0 +1,277 @@
+//! The memory model, as one algorithm: release, access, acquire.
+//!
+//! A release writes dirty lines back and waits for earlier accesses. The access goes past the caches that
+//! its scope does not share. An acquire waits for the access, and drops the lines that may be stale.
+//! [`caches`] says what each step is on each family. Waits are only requested here: the wait analysis
+//! drops the counters on which nothing is pending.
+
+mod caches;
+mod semantics;
+
+use enumset::EnumSet;
+use wavefence_asm::AccessFacts;
+use wavefence_ir::Ordering;
+use wavefence_isa::{Counter, Feature, Generation, Modifiers, Opcode, Wait};
+
+use self::caches::{Caches, Operation, Policy, Reach};
+pub use self::semantics::{Cause, Memory, Motion, Scope, Semantics, Sync};
+use crate::build::Builder;
+use crate::code::{Arg, Trait};
+use crate::reason::{Reason, ReasonKind};
+
+/// What a wait of the memory model covers.
+#[derive(Clone, Copy)]
+struct Drain {
+    memories: EnumSet<Memory>,
+    scope: Scope,
+    loads: bool,
+    stores: bool,
+    /// Image samples are no atomics, so an acquire has none to wait for.
+    samples: bool,
+    /// LDS keeps its own order, and is waited for only to order it against other memory.
+    across_memories: bool,
+    /// It is part of an ordering that is release or stronger.
+    releases: bool,
+}
+
+impl Drain {
+    fn of_all(sync: Sync, memories: EnumSet<Memory>, releases: bool) -> Drain {
+        let (scope, across_memories) = (sync.scope, !sync.one_address_space);
+        Drain { memories, scope, loads: true, stores: true, samples: true, across_memories, releases }
+    }
+}
+
+fn because(kind: ReasonKind, cause: Cause, effect: &'static str) -> Reason {
+    Reason { kind, cause: Some(cause), effect: effect.into() }
+}
+
+impl Builder<'_> {
+    /// Builds one memory instruction, with the cache bits, waits and cache operations that its semantics
+    /// ask for. Returns its index.
+    pub fn access(
+        &mut self,
+        opcode: Opcode,
+        args: &[Arg],
+        modifiers: Modifiers,
+        motion: Motion,
+        semantics: &Semantics,
+    ) -> usize {
+        let mut access = Access { opcode, args, modifiers, motion, semantics, reasons: Vec::new() };
+        match semantics.sync {
+            Some(sync) => self.atomic_access(&mut access, sync),
+            None => self.plain_access(&mut access),
+        }
+    }
+
+    /// `memories` are those that the fence orders.
+    pub fn fence(&mut self, sync: Sync, memories: EnumSet<Memory>) {
+        let (start, narrowed) = (self.code.insts.len(), self.narrowed(sync, EnumSet::all()));
+        if sync.releases() {
+            self.release(sync, narrowed, memories);
+        } else {
+            let drain = Drain { samples: false, ..Drain::of_all(narrowed, memories, false) };
+            let effect = "the atomic that this fence pairs with must have finished";
+            self.drain(drain, because(ReasonKind::Ordering, Cause::Acquire(sync), effect));
+        }
+        if sync.acquires() {
+            self.invalidate(sync, narrowed, memories);
+        }
+        if self.code.insts.len() == start {
+            self.comment("fence");
+            let effect = match narrowed.scope {
+                Scope::SingleThread | Scope::Wavefront => "one wave sees its own accesses in order, so no code is needed",
+                _ if memories == Memory::Lds || self.reach(narrowed.scope) == Reach::Unit => {
+                    "all waves in this scope see these accesses in one order, so no code is needed"
+                }
+                _ => "no code is needed",
+            };
+            self.explain(because(ReasonKind::Note, Cause::Atomic(sync), effect));
+        }
+    }
+
+    fn atomic_access(&mut self, access: &mut Access, sync: Sync) -> usize {
+        let (motion, memories) = (access.motion, access.semantics.memories);
+        let narrowed = self.narrowed(sync, memories);
+        let ordered = if sync.one_address_space { memories } else { EnumSet::all() };
+        let is_update = matches!(motion, Motion::Update { .. });
+        if sync.ordering != Ordering::Unordered && memories.contains(Memory::Global) {
+            let policy = Caches::of(&self.target).bypass(self.reach(narrowed.scope), motion);
+            self.apply(access, policy, Cause::Atomic(sync));
+        }
+        if motion == Motion::Load && sync.ordering == Ordering::SeqCst {
+            let effect = "earlier accesses must finish first, so that all threads agree on one order";
+            let reason = because(ReasonKind::Ordering, Cause::Atomic(sync), effect);
+            self.drain(Drain::of_all(narrowed, ordered, true), reason);
+        } else if motion != Motion::Load && sync.releases() {
+            self.release(sync, narrowed, ordered);
+        }
+        if motion != Motion::Load {
+            self.await_translations(access, Cause::Atomic(sync));
+        }
+        let index = self.issue(access);
+        if motion != Motion::Store && sync.acquires() {
+            let loads = motion != Motion::Update { returns: false };
+            let drain = Drain { loads, stores: !loads, samples: false, ..Drain::of_all(narrowed, memories, sync.releases()) };
+            let effect = match is_update {
+                true => "the atomic must finish before later accesses start",
+                false => "the load must finish before later accesses start",
+            };
+            self.drain(drain, because(ReasonKind::Ordering, Cause::Acquire(sync), effect));
+            self.invalidate(sync, narrowed, ordered);
+        }
+        index
+    }
+
+    fn plain_access(&mut self, access: &mut Access) -> usize {
+        let Semantics { volatile, nontemporal, last_use, memories, .. } = *access.semantics;
+        let (caches, motion) = (Caches::of(&self.target), access.motion);
+        if matches!(motion, Motion::Update { .. }) {
+            return self.issue(access);
+        }
+        if last_use && motion == Motion::Load && caches.last_use().is_some() {
+            self.apply(access, caches.last_use(), Cause::LastUse);
+        } else if nontemporal && (!volatile || caches.hints_volatile()) {
+            self.apply(access, Some(caches.nontemporal(motion)), Cause::Nontemporal);
+        }
+        if volatile {
+            self.apply(access, caches.volatile(motion), Cause::Volatile);
+            self.await_translations(access, Cause::Volatile);
+        }
+        if motion == Motion::Store && self.has(Feature::WaitsBeforeSystemScopeStores) && caches::is_system_wide(&access.modifiers) {
+            let mut wait = Wait::default();
+            [Counter::Load, Counter::Sample, Counter::Bvh, Counter::Km, Counter::Store].into_iter().for_each(|it| wait.tighten(it, 0));
+            let text = "on this processor a store at system scope must wait for all earlier accesses to memory";
+            self.request(wait, false, Reason::new(ReasonKind::Ordering, text));
+        }
+        let index = self.issue(access);
+        if volatile {
+            let loads = motion == Motion::Load;
+            let drain =
+                Drain { memories, scope: Scope::System, loads, stores: !loads, samples: true, across_memories: false, releases: false };
+            let effect = "the access must finish before the next starts, so that all are seen in order from outside";
+            self.drain(drain, because(ReasonKind::Ordering, Cause::Volatile, effect));
+        }
+        index
+    }
+
+    /// No scope is wider than the sharing of the memory itself.
+    fn narrowed(&self, sync: Sync, memories: EnumSet<Memory>) -> Sync {
+        let widest = match () {
+            _ if memories.contains(Memory::Global) => Scope::System,
+            _ if memories.contains(Memory::Gds) => Scope::Agent,
+            _ if memories.contains(Memory::Lds) => Scope::Workgroup,
+            _ => Scope::SingleThread,
+        };
+        let scope = match sync.scope.min(widest) {
+            Scope::Cluster if !self.has(Feature::Clusters) => Scope::Agent,
+            scope => scope,
+        };
+        Sync { scope, ..sync }
+    }
+
+    fn reach(&self, scope: Scope) -> Reach {
+        match scope {
+            Scope::SingleThread | Scope::Wavefront => Reach::Wave,
+            Scope::Workgroup if self.target.in_wgp_mode() || self.has(Feature::Tgsplit) => Reach::Units,
+            Scope::Workgroup => Reach::Unit,
+            Scope::Cluster => Reach::Cluster,
+            Scope::Agent => Reach::Agent,
+            Scope::System => Reach::System,
+        }
+    }
+
+    fn release(&mut self, sync: Sync, narrowed: Sync, memories: EnumSet<Memory>) {
+        let write_back = Caches::of(&self.target).write_back(self.reach(narrowed.scope));
+        let write_back = write_back.filter(|_| memories.contains(Memory::Global));
+        let effect = match write_back {
+            Some(_) => "earlier accesses and the write-back must finish before anything is published",
+            None => "earlier accesses must finish before anything is published",
+        };
+        self.operate(write_back.as_slice(), Cause::Release(sync));
+        self.drain(Drain::of_all(narrowed, memories, true), because(ReasonKind::Ordering, Cause::Release(sync), effect));
+    }
+
+    fn invalidate(&mut self, sync: Sync, narrowed: Sync, memories: EnumSet<Memory>) {
+        if memories.contains(Memory::Global) && !self.target.skip_cache_invalidations {
+            let operations = Caches::of(&self.target).invalidates(self.reach(narrowed.scope), &self.target);
+            self.operate(operations, Cause::Acquire(sync));
+        }
+    }
+
+    fn operate(&mut self, operations: &[Operation], cause: Cause) {
+        for operation in operations {
+            let mut modifiers = Modifiers::NONE;
+            operation.policy.set(&mut modifiers);
+            self.emit_with(operation.opcode, &[], modifiers);
+            self.explain(because(ReasonKind::Cache, cause, operation.policy.effect));
+        }
+    }
+
+    fn drain(&mut self, drain: Drain, reason: Reason) {
+        let Drain { mut memories, scope, loads, stores, samples, across_memories, releases } = drain;
+        let (target, reach, mut wait) = (self.target, self.reach(scope), Wait::default());
+        if self.has(Feature::Tgsplit) {
+            memories -= Memory::Lds;
+        }
+        // Before gfx10 the vector accesses of one CU stay in order.
+        let may_overtake = self.since(Generation::Gfx10) && (releases || self.has(Feature::Gfx1250Insts));
+        if !memories.is_disjoint(Memory::Global | Memory::Scratch) && (reach > Reach::Unit || (reach == Reach::Unit && may_overtake)) {
+            let has_samples = loads && samples && self.since(Generation::Gfx12) && self.has(Feature::ImageInsts);
+            let counters =
+                [(loads, target.load_counter()), (stores, target.store_counter()), (has_samples, Counter::Sample), (has_samples, Counter::Bvh)];
+            counters.into_iter().filter(|row| row.0).for_each(|row| wait.tighten(row.1, 0));
+        }
+        let has_lds = memories.contains(Memory::Lds) && scope >= Scope::Workgroup;
+        let has_gds = memories.contains(Memory::Gds) && reach >= Reach::Units && (scope >= Scope::Agent || self.has(Feature::Tgsplit));
+        if across_memories && (has_lds || (has_gds && !self.since(Generation::Gfx12))) {
+            wait.tighten(target.lds_counter(), 0);
+        }
+        let lds_dma = releases && has_lds && scope == Scope::Workgroup && self.has(Feature::VmemToLdsLoadInsts);
+        if lds_dma || !wait.is_empty() {
+            self.request(wait, lds_dma, reason);
+        }
+    }
+
+    fn await_translations(&mut self, access: &Access, cause: Cause) {
+        if self.has(Feature::WaitXcnt) && self.takes_policy(access.opcode) {
+            let effect = "this must happen once, so no earlier access may still fault and replay it";
+            self.request(Wait::on(Counter::X, 0), false, because(ReasonKind::Ordering, cause, effect));
+        }
+    }
+
+    /// Accesses to LDS pass no cache.
+    fn takes_policy(&mut self, opcode: Opcode) -> bool {
+        self.shape(opcode).is_some_and(|shape| !shape.general.is(wavefence_isa::Class::Ds))
+    }
+
+    fn apply(&mut self, access: &mut Access, policy: Option<Policy>, cause: Cause) {
+        if let Some(policy) = policy.filter(|_| self.takes_policy(access.opcode)) {
+            policy.set(&mut access.modifiers);
+            access.reasons.push(because(ReasonKind::Policy, cause, policy.effect));
+        }
+    }
+
+    fn issue(&mut self, access: &mut Access) -> usize {
+        self.emit_with(access.opcode, access.args, access.modifiers);
+        // A replayed access reads its address again.
+        if access.motion != Motion::Store && self.target.choice(Feature::Xnack) == Some(true) {
+            self.mark_last(Trait::EarlyClobber);
+        }
+        let facts = access.semantics.facts();
+        if facts != AccessFacts::UNKNOWN {
+            self.last_extra().facts = Some(facts);
+        }
+        access.reasons.drain(..).for_each(|reason| self.explain(reason));
+        self.code.insts.len() - 1
+    }
+}
+
+/// An instruction that is about to be built.
+struct Access<'a> {
+    opcode: Opcode,
+    args: &'a [Arg],
+    modifiers: Modifiers,
+    motion: Motion,
+    semantics: &'a Semantics,
+    reasons: Vec<Reason>,
+}

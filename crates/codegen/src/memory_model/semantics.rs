@@ -1,0 +1,138 @@
+//! What the IR promises of an access, beyond its address and its bytes.
+
+use std::fmt;
+
+use enumset::{EnumSet, EnumSetType};
+use wavefence_asm::{AccessFacts, Space};
+use wavefence_ir::Ordering;
+
+/// The threads that an atomic synchronizes with. Each scope holds those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    SingleThread,
+    Wavefront,
+    Workgroup,
+    Cluster,
+    Agent,
+    System,
+}
+
+/// The system scope has no name in the IR.
+const SCOPE_NAMES: [(&str, Scope); 6] = [
+    ("singlethread", Scope::SingleThread),
+    ("wavefront", Scope::Wavefront),
+    ("workgroup", Scope::Workgroup),
+    ("cluster", Scope::Cluster),
+    ("agent", Scope::Agent),
+    ("", Scope::System),
+];
+
+#[derive(Debug, EnumSetType)]
+pub enum Memory {
+    Global,
+    Lds,
+    Scratch,
+    Gds,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Motion {
+    Load,
+    Store,
+    /// An atomic read-modify-write.
+    Update { returns: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sync {
+    pub ordering: Ordering,
+    pub scope: Scope,
+    /// It orders only the memory that it touches.
+    pub one_address_space: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Semantics {
+    /// Where the access may go.
+    pub memories: EnumSet<Memory>,
+    /// Absent for an access that is not atomic.
+    pub sync: Option<Sync>,
+    pub volatile: bool,
+    pub nontemporal: bool,
+    pub last_use: bool,
+    /// A bit for each alias scope that it is in, and for each that it does not alias.
+    pub scopes: u64,
+    pub no_alias: u64,
+}
+
+/// The part of the memory model that asks for something.
+#[derive(Clone, Copy, Debug)]
+pub enum Cause {
+    Release(Sync),
+    Acquire(Sync),
+    Atomic(Sync),
+    Volatile,
+    Nontemporal,
+    LastUse,
+}
+
+impl Sync {
+    /// Takes the name in `syncscope("agent-one-as")`.
+    pub fn new(ordering: Ordering, name: &str) -> Option<Sync> {
+        let base = if name == "one-as" { Some("") } else { name.strip_suffix("-one-as").filter(|base| !base.is_empty()) };
+        let &(_, scope) = SCOPE_NAMES.iter().find(|row| row.0 == base.unwrap_or(name))?;
+        Some(Sync { ordering, scope, one_address_space: base.is_some() })
+    }
+
+    pub fn releases(self) -> bool {
+        matches!(self.ordering, Ordering::Release | Ordering::AcqRel | Ordering::SeqCst)
+    }
+
+    pub fn acquires(self) -> bool {
+        matches!(self.ordering, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst)
+    }
+
+    /// The weakest ordering that also covers a failed compare-and-swap.
+    pub fn with_failure(self, failure: Ordering) -> Sync {
+        let ordering = match (self.ordering, failure) {
+            (_, Ordering::SeqCst) => Ordering::SeqCst,
+            (Ordering::Monotonic, Ordering::Acquire) => Ordering::Acquire,
+            (Ordering::Release, Ordering::Acquire) => Ordering::AcqRel,
+            (success, _) => success,
+        };
+        Sync { ordering, ..self }
+    }
+}
+
+impl Semantics {
+    pub fn plain(memories: impl Into<EnumSet<Memory>>) -> Semantics {
+        let memories = memories.into();
+        Semantics { memories, sync: None, volatile: false, nontemporal: false, last_use: false, scopes: 0, no_alias: 0 }
+    }
+
+    pub(super) fn facts(&self) -> AccessFacts {
+        let pairs = [(Memory::Global, Space::Global), (Memory::Lds, Space::Lds), (Memory::Scratch, Space::Scratch)];
+        let spaces: EnumSet<Space> = pairs.into_iter().filter(|pair| self.memories.contains(pair.0)).map(|pair| pair.1).collect();
+        AccessFacts { spaces: if spaces.is_empty() { EnumSet::all() } else { spaces }, scopes: self.scopes, no_alias: self.no_alias }
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Scope::System { "system" } else { SCOPE_NAMES[*self as usize].0 })
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (what, sync) = match *self {
+            Cause::Volatile => return f.write_str("volatile"),
+            Cause::Nontemporal => return f.write_str("nontemporal"),
+            Cause::LastUse => return f.write_str("last use"),
+            Cause::Release(sync) => ("release", sync),
+            Cause::Acquire(sync) => ("acquire", sync),
+            Cause::Atomic(sync) => (sync.ordering.keyword(), sync),
+        };
+        write!(f, "{what} at {} scope{}", sync.scope, if sync.one_address_space { ", one address space" } else { "" })
+    }
+}
