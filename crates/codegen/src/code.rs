@@ -71,6 +71,16 @@ pub struct Reg {
     pub is_mask: bool,
     /// It is read before it is first written, and carries a value from no earlier than this block.
     pub live_since: Option<Label>,
+    pub life: Life,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Life {
+    Usual,
+    /// It carries a spilled value to or from one instruction, and cannot be spilled itself.
+    Brief,
+    /// It keeps its place in all lanes, from the function's start to its end.
+    Whole,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -151,8 +161,9 @@ pub enum Op {
     Request(u32),
     /// A line that holds only a comment: an index into [`Code::texts`].
     Comment(u32),
-    /// Inline assembly: an index into [`Code::texts`]. `${N}` in the text stands for argument N.
-    Assembly(u32),
+    /// The program counter plus the two halves of a distance, as instructions that nothing may come between.
+    /// With `extends`, the counter's sign must be extended first.
+    Address { extends: bool },
 }
 
 #[derive(Debug, EnumSetType)]
@@ -261,7 +272,7 @@ impl Code {
     pub fn new_reg(&mut self, bank: Bank, len: usize) -> Units {
         let units = Unit(self.owners.len() as u32).run(len as u8);
         self.owners.extend(std::iter::repeat_n(self.regs.len() as u32, len));
-        self.regs.push(Reg { units, bank, fixed: None, is_mask: false, live_since: None });
+        self.regs.push(Reg { units, bank, fixed: None, is_mask: false, live_since: None, life: Life::Usual });
         units
     }
 

@@ -32,9 +32,7 @@ impl Builder<'_> {
             last.insts.end = here;
         }
         self.code.blocks.push(Block { label, insts: here..here, depth, source: None });
-        if !self.copies.is_empty() {
-            self.copies.clear();
-        }
+        self.forget_copies();
         self.m0.value = None;
     }
 
@@ -136,6 +134,15 @@ impl Builder<'_> {
         let results = self.end_if(some, &results);
         let again = self.not(is_same);
         self.end_loop(repeat, &results, again)
+    }
+
+    /// The greatest unsigned value that an active lane has, in an SGPR.
+    pub fn greatest_in_wave(&mut self, word: Word) -> Word {
+        let (repeat, _) = self.begin_loop(&[]);
+        let first = self.scalar_words(&[word]);
+        let is_greater = self.compare(wavefence_ir::IntPredicate::Ugt, &[word], &first);
+        self.end_loop(repeat, &[], is_greater);
+        first[0]
     }
 
     fn region(&mut self, first: &[Word]) -> Region {

@@ -23,7 +23,7 @@ use enumset::EnumSet;
 use rustc_hash::FxHashMap;
 use wavefence_asm::Relocation;
 use wavefence_isa::{Feature, Generation, Implicit, Modifiers, Opcode, Operand, RegRange, Target, Wait};
-use wavefence_text::Span;
+use wavefence_text::{Diagnostic, Span};
 
 pub use self::address::Step;
 pub use self::alu::{Shape, Shapes, Source};
@@ -65,6 +65,7 @@ pub struct Builder<'a> {
     pub span: Span,
     /// How the function reaches its private memory.
     pub scratch: Scratch,
+    pub warnings: Vec<Diagnostic>,
     shapes: &'a mut Shapes,
     facts: Vec<Facts>,
     addresses: Vec<address::Address>,
@@ -103,6 +104,7 @@ impl<'a> Builder<'a> {
             code,
             span: Span::default(),
             scratch: Scratch::default(),
+            warnings: Vec::new(),
             shapes,
             facts: Vec::with_capacity(2 * size),
             addresses: Vec::new(),
@@ -218,8 +220,26 @@ impl<'a> Builder<'a> {
 
     /// A line that holds only a comment, to carry the reason why something needs no code.
     pub fn comment(&mut self, text: impl Into<String>) {
-        self.push(Op::Comment(self.code.texts.len() as u32), &[], Trait::Kept);
+        let index = self.text(text);
+        self.push(Op::Comment(index), &[], Trait::Kept);
+    }
+
+    /// An index into the code's texts.
+    pub fn text(&mut self, text: impl Into<String>) -> u32 {
         self.code.texts.push(text.into());
+        self.code.texts.len() as u32 - 1
+    }
+
+    /// Tells the user something about the source of the instructions that are being built.
+    pub fn warn(&mut self, message: impl Into<String>) {
+        self.warnings.push(Diagnostic::warning(self.span, message));
+    }
+
+    /// Later operands get new copies.
+    pub fn forget_copies(&mut self) {
+        if !self.copies.is_empty() {
+            self.copies.clear();
+        }
     }
 
     pub fn symbol(&mut self, name: &str, relocation: Relocation, addend: i64) -> Arg {

@@ -1,0 +1,44 @@
+//! Where a kernel's arguments lie in its kernarg segment.
+
+use wavefence_ir::{Function, Module};
+use wavefence_isa::Os;
+
+use crate::refusal::{Refusal, Result};
+
+/// The bytes of the hidden arguments, which follow the kernel's own.
+pub const HIDDEN_BYTES: u32 = 256;
+/// With no operating system, the sizes of the grid come before the arguments.
+const GRID_BYTES: u64 = 36;
+const MOST_BYTES: u64 = 1 << 20;
+
+pub struct Slot {
+    pub offset: u32,
+    pub size: u32,
+}
+
+pub struct KernelArguments {
+    pub slots: Vec<Slot>,
+    pub end: u32,
+    pub hidden_offset: u32,
+    pub align: u32,
+}
+
+impl KernelArguments {
+    pub fn new(module: &Module, function: &Function, os: Os) -> Result<KernelArguments> {
+        let start = if os == Os::Unknown { GRID_BYTES } else { 0 };
+        let (mut slots, mut size, mut most_aligned) = (Vec::with_capacity(function.parameters.len()), 0u64, 4);
+        for parameter in &function.parameters {
+            let ty = parameter.attributes.byref.unwrap_or(parameter.ty);
+            let align = parameter.attributes.byref.and(parameter.attributes.align).map_or(module.types.align(ty), u64::from);
+            let offset = size.next_multiple_of(align);
+            size = offset.saturating_add(module.types.alloc_size(ty));
+            if size > MOST_BYTES {
+                return Err(Refusal::invalid("the arguments are past the limit of 1 MiB").at(parameter.span));
+            }
+            slots.push(Slot { offset: (start + offset) as u32, size: (size - offset) as u32 });
+            most_aligned = most_aligned.max(align);
+        }
+        let hidden_offset = (start + size.next_multiple_of(if os == Os::Hsa { 8 } else { 4 })) as u32;
+        Ok(KernelArguments { slots, end: (start + size) as u32, hidden_offset, align: most_aligned as u32 })
+    }
+}

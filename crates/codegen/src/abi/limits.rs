@@ -1,0 +1,96 @@
+//! What a function's attributes decide: the size of its workgroup, its share of the registers, its float modes.
+
+use wavefence_asm::FunctionKind;
+use wavefence_ir::{CallingConvention, Function, Module};
+use wavefence_isa::{Feature, Generation, Target};
+
+const LARGEST_WORKGROUP: u32 = 1024;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The most work-items in a workgroup.
+    pub workgroup: u32,
+    /// The exact number along each axis, where the function requires it.
+    pub required_size: Option<[u32; 3]>,
+    pub sgprs: u16,
+    pub agprs: u16,
+    /// With AGPRs that share the file, or alone.
+    vector_file: u16,
+    shares_file: bool,
+    /// The most bytes of stack for each lane.
+    pub stack: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Modes {
+    /// As in the MODE register: bit 0 keeps denormal inputs, and bit 1 denormal results.
+    pub denormals_32: u8,
+    pub denormals_16_64: u8,
+    pub ieee: bool,
+    pub dx10_clamp: bool,
+}
+
+impl Limits {
+    pub fn new(target: &Target, module: &Module, function: &Function) -> Limits {
+        use CallingConvention::*;
+        let is_graphics = matches!(function.calling_convention, Vertex | Geometry | Pixel | Hull | Local | Export);
+        let required_size = module.attachment(function.attachments, "reqd_work_group_size").and_then(|node| {
+            let sizes: [_; 3] = module.metadata_tuple(node).try_into().ok()?;
+            let [x, y, z] = sizes.map(|size| module.metadata_unsigned(size).filter(|size| (1..=1024).contains(size)));
+            Some([x? as u32, y? as u32, z? as u32])
+        });
+        let range = module.attribute(function.attributes, "amdgpu-flat-work-group-size");
+        let most = range.and_then(|range| range.split_once(',')?.1.trim().parse().ok());
+        let most = most.or(required_size.map(|sizes| sizes.iter().product())).filter(|most| (1..=LARGEST_WORKGROUP).contains(most));
+        let workgroup = most.unwrap_or(if is_graphics { target.wave_size() } else { LARGEST_WORKGROUP });
+
+        // All the waves of a workgroup must fit on the SIMDs of one CU or WGP at once.
+        let shares_file = target.has(Feature::Gfx90aInsts);
+        let is_rdna = target.generation >= Generation::Gfx10;
+        let simds = if is_rdna && target.has(Feature::Cumode) && !target.has(Feature::Gfx1250Insts) { 2 } else { 4 };
+        let (file, granule) = match () {
+            _ if target.has(Feature::Allocate15xvgprs) => (1536 * 32 / target.wave_size(), 24 * 32 / target.wave_size()),
+            _ if is_rdna => (1024 * 32 / target.wave_size(), 16 * 32 / target.wave_size()),
+            _ if shares_file => (512, 8),
+            _ => (256, 4),
+        };
+        let vector_file = (file / workgroup.div_ceil(target.wave_size()).div_ceil(simds) / granule * granule) as u16;
+        let agprs = if target.has(Feature::MaiInsts) { (vector_file >> u16::from(shares_file)).min(256) } else { 0 };
+        let sgprs = match target.generation {
+            _ if target.has(Feature::SgprInitBug) => 90,
+            Generation::Gfx6 | Generation::Gfx7 => 100,
+            Generation::Gfx8 | Generation::Gfx9 => 102,
+            _ => 106,
+        };
+        let wave_stack = if target.generation >= Generation::Gfx12 { 256 * ((1 << 18) - 1) } else { 1024 * ((1 << 13) - 1) };
+        Limits { workgroup, required_size, sgprs, agprs, vector_file, shares_file, stack: wave_stack / target.wave_size() }
+    }
+
+    pub fn vgprs(&self, with_agprs: bool) -> u16 {
+        (self.vector_file >> u16::from(with_agprs && self.shares_file)).min(256)
+    }
+
+    /// The highest id of a work-item along an axis.
+    pub fn last_item(&self, axis: usize) -> u32 {
+        self.required_size.map_or(self.workgroup, |sizes| sizes[axis]) - 1
+    }
+}
+
+impl Modes {
+    pub fn new(module: &Module, function: &Function, kind: FunctionKind) -> Modes {
+        let attribute = |name| module.attribute(function.attributes, name);
+        let denormals = |name| {
+            let text = attribute(name)?;
+            let (results, inputs) = text.split_once(',').unwrap_or((text, text));
+            let keeps = |mode: &str| u8::from(!matches!(mode, "preserve-sign" | "positive-zero"));
+            Some(keeps(results) << 1 | keeps(inputs))
+        };
+        let denormals_16_64 = denormals("denormal-fp-math").unwrap_or(3);
+        Modes {
+            denormals_32: denormals("denormal-fp-math-f32").unwrap_or(denormals_16_64),
+            denormals_16_64,
+            ieee: attribute("amdgpu-ieee").map_or(kind != FunctionKind::Shader, |text| text == "true"),
+            dx10_clamp: attribute("amdgpu-dx10-clamp").is_none_or(|text| text == "true"),
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Puts each group in the lowest registers that are free wherever it is live.
+
+use wavefence_isa::RegFile;
+
+use super::VCC;
+use super::groups::Groups;
+use super::liveness::{Liveness, Segment, Segments};
+use crate::abi::{Frame, Preserved};
+use crate::build::{Builder, alignment};
+use crate::code::{Arg, Bank, Code, Life, Reg, Trait, Unit, Units};
+
+const UNPLACED: u16 = u16::MAX;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// Wide groups first, and then as they begin. This uses few registers, and stops at the first failure.
+    Compact,
+    /// The groups that spilling would cost most come first.
+    ByDensity,
+}
+
+/// For each register of a bank, a bit for each position at which it is taken.
+#[derive(Default)]
+struct Rows {
+    bits: Vec<u64>,
+    width: usize,
+}
+
+#[derive(Default)]
+pub struct Assigner {
+    banks: [Rows; 3],
+    /// One row, with the positions at which calls destroy registers.
+    calls: Rows,
+    /// For each register that leads a group, the number of its first physical one.
+    places: Vec<u16>,
+    is_mask: Vec<bool>,
+    /// Both directions of each copy that is left, between units of leaders, in order.
+    hints: Vec<[Unit; 2]>,
+    queue: Vec<(u64, u32)>,
+}
+
+/// What one function's registers must keep to.
+struct Rules<'a> {
+    b: &'a Builder<'a>,
+    segments: &'a [Segments],
+    counts: [u16; 3],
+    reserved_sgprs: u128,
+    across_calls: Option<Preserved>,
+    /// Using these costs a save.
+    costly: Option<Preserved>,
+}
+
+fn masks(segment: &Segment) -> impl Iterator<Item = (usize, u64)> {
+    let (start, last) = (segment.start as usize, segment.end as usize - 1);
+    (start / 64..last / 64 + 1).map(move |word| {
+        let low = if word == start / 64 { !0 << (start % 64) } else { !0 };
+        (word, if word == last / 64 { low & !0 >> (63 - last % 64) } else { low })
+    })
+}
+
+impl Rows {
+    fn reset(&mut self, positions: usize) {
+        self.bits.clear();
+        self.width = positions / 64 + 1;
+    }
+
+    fn is_free(&self, row: u16, segments: &[Segment]) -> bool {
+        let Some(bits) = self.bits.get(usize::from(row) * self.width..).filter(|bits| !bits.is_empty()) else { return true };
+        segments.iter().all(|segment| masks(segment).all(|(word, mask)| bits[word] & mask == 0))
+    }
+
+    fn take(&mut self, row: u16, segments: &[Segment]) {
+        let start = usize::from(row) * self.width;
+        if self.bits.len() <= start {
+            self.bits.resize(start + self.width, 0);
+        }
+        segments.iter().flat_map(masks).for_each(|(word, mask)| self.bits[start + word] |= mask);
+    }
+}
+
+impl Assigner {
+    /// Returns the leaders of the groups that found no room.
+    pub fn assign(&mut self, b: &Builder, frame: &Frame, groups: &Groups, liveness: &Liveness, order: Order) -> Vec<u32> {
+        let (code, segments) = (&b.code, &liveness.segments[..]);
+        self.reset(code, groups);
+        self.make_queue(code, groups, segments, order);
+        let has_agprs = frame.needs.registers[Bank::Accumulator as usize] > 0
+            || self.queue.iter().any(|&(_, index)| code.regs[index as usize].bank == Bank::Accumulator);
+        let rules = Rules {
+            b,
+            segments,
+            counts: [frame.limits.sgprs, frame.limits.vgprs(has_agprs), frame.limits.agprs],
+            reserved_sgprs: frame.reserved_sgprs(b),
+            across_calls: frame.across_calls,
+            costly: (!frame.is_entry()).then(|| Preserved::by(frame.convention)),
+        };
+        let queue = std::mem::take(&mut self.queue);
+        let leaders = || queue.iter().map(|&(_, index)| (index, &code.regs[index as usize]));
+        for (index, reg) in leaders() {
+            if let Some(range) = reg.fixed {
+                self.place(&rules, index, if range.file == RegFile::Vcc { VCC + range.first } else { range.first });
+            }
+        }
+        // Arguments and results stay where the convention has them, if they can.
+        for (index, reg) in leaders().filter(|(_, reg)| order == Order::Compact && reg.fixed.is_none()) {
+            if let Some(number) = self.hinted(&rules, reg) {
+                self.place(&rules, index, number);
+            }
+        }
+        let mut left = Vec::new();
+        for (index, reg) in leaders() {
+            if self.places[index as usize] != UNPLACED {
+                continue;
+            }
+            match self.hinted(&rules, reg).or_else(|| self.lowest(&rules, reg, self.is_mask[index as usize])) {
+                Some(number) => self.place(&rules, index, number),
+                None => left.push(index),
+            }
+            if order == Order::Compact && !left.is_empty() {
+                break;
+            }
+        }
+        self.queue = queue;
+        left
+    }
+
+    pub fn number(&self, code: &Code, groups: &Groups, unit: Unit) -> u16 {
+        self.number_of_leading(code, groups.leading(code, unit)).unwrap_or(0)
+    }
+
+    fn number_of_leading(&self, code: &Code, unit: Unit) -> Option<u16> {
+        let place = self.places[code.owners[unit.index()] as usize];
+        (place != UNPLACED).then(|| place + (unit.0 - code[unit].units.first.0) as u16)
+    }
+
+    fn reset(&mut self, code: &Code, groups: &Groups) {
+        self.banks.iter_mut().chain([&mut self.calls]).for_each(|rows| rows.reset(2 * code.insts.len()));
+        for (_, at) in code.insts.iter().zip(0..).filter(|(inst, _)| inst.traits.contains(Trait::Call)) {
+            self.calls.take(0, &[Segment { start: 2 * at + 1, end: 2 * at + 2, value: 0 }]);
+        }
+        self.places.clear();
+        self.places.resize(code.regs.len(), UNPLACED);
+        self.is_mask.clear();
+        self.is_mask.resize(code.regs.len(), false);
+        for reg in code.regs.iter().filter(|reg| reg.is_mask) {
+            let leader = groups.leading(code, reg.units.first);
+            self.is_mask[code.owners[leader.index()] as usize] = code[leader].units.len == reg.units.len;
+        }
+        self.hints.clear();
+        for ends in &groups.copies {
+            let [to, from] = ends.map(|unit| groups.leading(code, unit));
+            self.hints.extend([[to, from], [from, to]]);
+        }
+        self.hints.sort_unstable();
+    }
+
+    fn make_queue(&mut self, code: &Code, groups: &Groups, segments: &[Segments], order: Order) {
+        let mut uses = vec![0u64; if order == Order::ByDensity { code.regs.len() } else { 0 }];
+        for block in code.blocks.iter().filter(|_| order == Order::ByDensity) {
+            for units in code.insts_of(block).iter().flat_map(|inst| code.args(inst)).filter_map(Arg::units) {
+                uses[code.owners[groups.leading(code, units.first).index()] as usize] += u64::from(units.len) << (2 * block.depth.min(6));
+            }
+        }
+        self.queue.clear();
+        for (reg, index) in code.regs.iter().zip(0..) {
+            let all = || reg.units.iter().map(|unit| &segments[unit.index()]);
+            let Some(start) = all().filter_map(|segments| Some(segments.first()?.start)).min() else { continue };
+            let compact = u64::from(!reg.units.len) << 32 | u64::from(start);
+            let key = match (reg.life, order) {
+                (Life::Whole, _) => 0,
+                (Life::Brief, _) | (_, Order::Compact) => compact,
+                (Life::Usual, Order::ByDensity) => {
+                    let length: u64 = all().flatten().map(|segment| u64::from(segment.end - segment.start)).sum();
+                    (1 << 40) + (length << 16) / uses[index as usize].max(1)
+                }
+            };
+            self.queue.push((key, index));
+        }
+        self.queue.sort_unstable();
+    }
+
+    fn place(&mut self, rules: &Rules, index: u32, number: u16) {
+        let reg = &rules.b.code.regs[index as usize];
+        self.places[index as usize] = number;
+        for (unit, row) in reg.units.iter().zip(number..) {
+            self.banks[reg.bank as usize].take(row, &rules.segments[unit.index()]);
+        }
+    }
+
+    /// A place at which one of its copies vanishes.
+    fn hinted(&self, rules: &Rules, reg: &Reg) -> Option<u16> {
+        let Units { first, len } = reg.units;
+        let hints = self.hints[self.hints.partition_point(|hint| hint[0] < first)..].iter();
+        let align = alignment(&rules.b.target, reg.bank, len.into());
+        hints
+            .take_while(|hint| hint[0].0 < first.0 + u32::from(len))
+            .filter_map(|&[own, other]| self.number_of_leading(&rules.b.code, other)?.checked_sub((own.0 - first.0) as u16))
+            .find(|&number| usize::from(number).is_multiple_of(align) && number + u16::from(len) <= rules.counts[reg.bank as usize] && self.fits(rules, reg, number))
+    }
+
+    fn lowest(&self, rules: &Rules, reg: &Reg, is_mask: bool) -> Option<u16> {
+        if is_mask && self.fits(rules, reg, VCC) {
+            return Some(VCC);
+        }
+        let len = u16::from(reg.units.len);
+        let all = (0..(rules.counts[reg.bank as usize] + 1).saturating_sub(len)).step_by(alignment(&rules.b.target, reg.bank, len.into()));
+        let is_costly = |number: u16| rules.costly.is_some_and(|costly| (number..number + len).any(|it| costly.has(reg.bank, it)));
+        let find = |costly: bool| all.clone().find(|&number| is_costly(number) == costly && self.fits(rules, reg, number));
+        find(false).or_else(|| rules.costly.and_then(|_| find(true)))
+    }
+
+    fn fits(&self, rules: &Rules, reg: &Reg, number: u16) -> bool {
+        reg.units.iter().zip(number..).all(|(unit, row)| {
+            let segments = &rules.segments[unit.index()];
+            self.banks[reg.bank as usize].is_free(row, segments)
+                && !(reg.bank == Bank::Scalar && rules.reserved_sgprs >> row & 1 == 1)
+                && rules.across_calls.is_none_or(|preserved| preserved.has(reg.bank, row) || self.calls.is_free(0, segments))
+        })
+    }
+}

@@ -1,0 +1,189 @@
+//! Where each unit holds a value.
+//!
+//! Instruction `i` reads at position `2i` and writes at `2i + 1`. An SGPR lives along the edges that the wave
+//! takes, and a VGPR along those that a lane takes: what other lanes write meanwhile does not touch it.
+
+use smallvec::SmallVec;
+
+use crate::code::{Arg, Bank, Code, Life, Op, Path, Trait, Unit, Units};
+
+const NONE: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Segment {
+    pub start: u32,
+    pub end: u32,
+    /// Segments with the same value hold the same bits, and so may share a register.
+    pub value: u32,
+}
+
+/// In order, and apart.
+pub type Segments = SmallVec<[Segment; 2]>;
+
+#[derive(Clone, Copy)]
+struct State {
+    writes: u32,
+    /// The unit whose one value this one holds.
+    value: u32,
+    /// The last block in which it was written, and in which it was read before that.
+    written_in: u32,
+    exposed_in: u32,
+    /// The last entry for it in the list of events.
+    events: u32,
+    first_block: u32,
+    /// Where the segment ends that the backward walk is in.
+    end: u32,
+}
+
+/// A block writes a unit, or reads what an earlier block left in it.
+#[derive(Clone, Copy)]
+struct Event {
+    block: u32,
+    is_write: bool,
+    previous: u32,
+}
+
+#[derive(Default)]
+pub struct Liveness {
+    /// For each unit.
+    pub segments: Vec<Segments>,
+    states: Vec<State>,
+    events: Vec<Event>,
+    /// For each block, the units that are live at its end.
+    live_out: Vec<Vec<Unit>>,
+}
+
+impl Liveness {
+    pub fn compute(&mut self, code: &Code) {
+        self.segments.clear();
+        self.segments.resize(code.owners.len(), Segments::new());
+        self.find_events(code);
+        self.find_live_out(code);
+        self.find_segments(code);
+    }
+
+    fn find_events(&mut self, code: &Code) {
+        let Liveness { states, events, .. } = self;
+        let fresh = |value| State { writes: 0, value, written_in: NONE, exposed_in: NONE, events: NONE, first_block: NONE, end: NONE };
+        states.clear();
+        states.extend((0..code.owners.len() as u32).map(fresh));
+        events.clear();
+        let mut note = |state: &mut State, block, is_write| {
+            events.push(Event { block, is_write, previous: std::mem::replace(&mut state.events, events.len() as u32) });
+        };
+        for (block, index) in code.blocks.iter().zip(0..) {
+            for inst in code.insts_of(block) {
+                let args = code.args(inst);
+                for unit in args.iter().filter_map(Arg::reads).flat_map(Units::iter) {
+                    let state = &mut states[unit.index()];
+                    if state.written_in != index && std::mem::replace(&mut state.exposed_in, index) != index {
+                        note(state, index, false);
+                    }
+                }
+                for unit in args.iter().filter_map(Arg::writes).flat_map(Units::iter) {
+                    let state = &mut states[unit.index()];
+                    (state.writes, state.first_block) = (state.writes + 1, state.first_block.min(index));
+                    if std::mem::replace(&mut state.written_in, index) != index {
+                        note(state, index, true);
+                    }
+                }
+            }
+        }
+        for inst in code.insts.iter().filter(|inst| inst.op == Op::Copy) {
+            if let &[Arg::Reg { units: to, .. }, Arg::Reg { units: from, .. }] = code.args(inst)
+                && let Some(value) = self.copied_value(code, to.first, from.first)
+                && self.has_one_value(code, to.first)
+            {
+                self.states[to.first.index()].value = value;
+            }
+        }
+    }
+
+    fn has_one_value(&self, code: &Code, unit: Unit) -> bool {
+        self.states[unit.index()].writes == 1 && code[unit].live_since.is_none()
+    }
+
+    fn copied_value(&self, code: &Code, to: Unit, from: Unit) -> Option<u32> {
+        (code[to].bank == code[from].bank && self.has_one_value(code, from)).then(|| self.states[from.index()].value)
+    }
+
+    fn find_live_out(&mut self, code: &Code) {
+        let count = code.blocks.len();
+        self.live_out.iter_mut().for_each(Vec::clear);
+        self.live_out.resize_with(count.max(self.live_out.len()), Vec::new);
+        let indices = code.block_indices();
+        let mut edges: Vec<_> = code.edges.iter().map(|edge| (indices[edge.to.0 as usize], indices[edge.from.0 as usize], edge.paths)).collect();
+        edges.sort_unstable_by_key(|edge| edge.0);
+        let starts: Vec<_> = (0..=count as u32).map(|block| edges.partition_point(|edge| edge.0 < block)).collect();
+
+        // For each block, the last unit that it was found to write or read first, and to hold at its end.
+        let (mut stops, mut holds, mut work) = (vec![NONE; count], vec![NONE; count], Vec::new());
+        for (state, unit) in self.states.iter().zip(0..).filter(|(state, _)| state.exposed_in != NONE) {
+            let reg = &code[Unit(unit)];
+            let path = if reg.bank == Bank::Scalar { Path::Linear } else { Path::Logical };
+            let earliest = reg.live_since.map_or(state.first_block, |label| indices[label.0 as usize]);
+            for event in std::iter::successors(self.events.get(state.events as usize), |event| self.events.get(event.previous as usize)) {
+                stops[event.block as usize] = unit;
+                work.extend((!event.is_write).then_some(event.block));
+            }
+            while let Some(block) = work.pop() {
+                for &(_, from, paths) in edges[starts[block as usize]..starts[block as usize + 1]].iter().filter(|_| block > earliest) {
+                    if paths.contains(path) && from >= earliest && std::mem::replace(&mut holds[from as usize], unit) != unit {
+                        self.live_out[from as usize].push(Unit(unit));
+                        work.extend((stops[from as usize] != unit).then_some(from));
+                    }
+                }
+            }
+        }
+    }
+
+    fn find_segments(&mut self, code: &Code) {
+        let mut open = Vec::new();
+        for (index, block) in code.blocks.iter().enumerate().rev() {
+            open.append(&mut self.live_out[index]);
+            open.iter().for_each(|unit| self.states[unit.index()].end = 2 * block.insts.end);
+            for at in block.insts.clone().rev() {
+                let inst = &code.insts[at as usize];
+                let args = code.args(inst);
+                let start = 2 * at + u32::from(!inst.traits.contains(Trait::EarlyClobber));
+                for unit in args.iter().filter_map(Arg::writes).flat_map(Units::iter) {
+                    let source = args.get(1).and_then(Arg::units).filter(|_| inst.op == Op::Copy);
+                    let value = source.and_then(|source| self.copied_value(code, unit, source.first));
+                    let end = std::mem::replace(&mut self.states[unit.index()].end, NONE);
+                    self.add(code, unit, start, if end == NONE { 2 * at + 2 } else { end }, value);
+                }
+                for unit in args.iter().filter_map(Arg::reads).flat_map(Units::iter) {
+                    let end = &mut self.states[unit.index()].end;
+                    if *end == NONE {
+                        *end = 2 * at + 1;
+                        open.push(unit);
+                    }
+                }
+            }
+            for unit in open.drain(..) {
+                let end = std::mem::replace(&mut self.states[unit.index()].end, NONE);
+                if end != NONE && end > 2 * block.insts.start {
+                    self.add(code, unit, 2 * block.insts.start, end, None);
+                }
+            }
+        }
+        self.segments.iter_mut().for_each(|segments| segments.reverse());
+        for unit in code.regs.iter().filter(|reg| reg.life == Life::Whole).flat_map(|reg| reg.units.iter()) {
+            self.segments[unit.index()] = smallvec::smallvec![Segment { start: 0, end: 2 * code.insts.len() as u32, value: unit.0 }];
+        }
+    }
+
+    /// Segments come last first.
+    fn add(&mut self, code: &Code, unit: Unit, start: u32, end: u32, copied: Option<u32>) {
+        // No other unit has the value of one that is written more than once.
+        let own = if self.has_one_value(code, unit) { self.states[unit.index()].value } else { unit.0 };
+        let (value, segments) = (copied.unwrap_or(own), &mut self.segments[unit.index()]);
+        match segments.last_mut() {
+            Some(next) if next.start <= end && next.value == value => next.start = start,
+            next => {
+                let end = next.map_or(end, |next| end.min(next.start));
+                segments.extend((start < end).then_some(Segment { start, end, value }));
+            }
+        }
+    }
+}

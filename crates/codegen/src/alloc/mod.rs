@@ -1,0 +1,108 @@
+//! Gives each virtual register its physical ones.
+//!
+//! [`liveness`] finds where each unit holds a value. [`groups`] joins the registers that copies connect, so
+//! that the copies vanish. [`assign`] puts each group in the lowest registers that are free. If that fails,
+//! it starts again with the groups that are used most densely, [`spill`] moves the rest to memory, and all is
+//! done once more.
+
+mod assign;
+mod groups;
+mod liveness;
+mod spill;
+
+use wavefence_isa::{RegFile, RegRange};
+
+use self::assign::{Assigner, Order};
+use self::groups::Groups;
+use self::liveness::Liveness;
+use self::spill::Lanes;
+use crate::abi::{Frame, Preserved, RETURN_ADDRESS, STACK_POINTER, Saves};
+use crate::build::Builder;
+use crate::code::{Arg, Bank, Code, Inst, Op, Units};
+use crate::refusal::Result;
+
+/// VCC is allocated as the SGPRs of this number and the next.
+const VCC: u16 = 106;
+
+/// Keeps its memory from one function to the next.
+#[derive(Default)]
+pub struct Allocator {
+    liveness: Liveness,
+    groups: Groups,
+    assigner: Assigner,
+    /// For each unit, the number of its physical register.
+    numbers: Vec<u16>,
+}
+
+impl Allocator {
+    /// Returns what a callable function must save.
+    pub fn allocate(&mut self, b: &mut Builder, frame: &mut Frame) -> Result<Saves> {
+        let mut lanes = Lanes::default();
+        if frame.moves_stack && !frame.is_entry() {
+            lanes.add_holder(b);
+        }
+        loop {
+            self.liveness.compute(&b.code);
+            self.groups.join(&b.code, &b.target, &mut self.liveness);
+            let mut assign = |order| self.assigner.assign(b, frame, &self.groups, &self.liveness, order);
+            let left = if assign(Order::Compact).is_empty() { Vec::new() } else { assign(Order::ByDensity) };
+            if !left.is_empty() {
+                spill::spill(b, frame, &self.groups, &left, &mut lanes)?;
+                continue;
+            }
+            self.numbers.clear();
+            self.numbers.extend((0..b.code.owners.len() as u32).map(|unit| self.assigner.number(&b.code, &self.groups, crate::code::Unit(unit))));
+            match self.saves(b, frame, &lanes) {
+                Some(saves) => return Ok(saves),
+                None => lanes.add_holder(b),
+            }
+        }
+    }
+
+    /// The physical registers of an operand.
+    pub fn range(&self, code: &Code, units: Units) -> RegRange {
+        match (code[units.first].bank, self.numbers[units.first.index()]) {
+            (Bank::Scalar, number @ VCC..) => RegRange::new(RegFile::Vcc, number - VCC, units.len),
+            (Bank::Scalar, number) => RegRange::new(RegFile::Sgpr, number, units.len),
+            (Bank::Vector, number) => RegRange::new(RegFile::Vgpr, number, units.len),
+            (Bank::Accumulator, number) => RegRange::new(RegFile::Agpr, number, units.len),
+        }
+    }
+
+    /// Whether an instruction needs no code.
+    pub fn is_idle(&self, code: &Code, inst: &Inst) -> bool {
+        match (inst.op, code.args(inst)) {
+            (Op::Given, _) => true,
+            (Op::Copy, &[Arg::Reg { units: to, .. }, Arg::Reg { units: from, .. }]) => self.range(code, to) == self.range(code, from),
+            _ => false,
+        }
+    }
+
+    /// `None` where too few lanes are left for the SGPRs.
+    fn saves(&self, b: &Builder, frame: &Frame, lanes: &Lanes) -> Option<Saves> {
+        if frame.is_entry() {
+            return Some(Saves::default());
+        }
+        let code = &b.code;
+        let mut written = [[false; 256]; 3];
+        for inst in code.insts.iter().filter(|inst| !self.is_idle(code, inst)) {
+            for unit in code.args(inst).iter().filter_map(Arg::writes).flat_map(Units::iter) {
+                written[code[unit].bank as usize][usize::from(self.numbers[unit.index()])] = true;
+            }
+        }
+        let holders: Vec<u16> = lanes.holders().map(|unit| self.numbers[unit.index()]).collect();
+        let preserved = Preserved::by(frame.convention);
+        let mut lost = frame.across_calls.map_or(0, |kept| !kept.sgprs | 3 << RETURN_ADDRESS.first);
+        lost |= u128::from(frame.moves_stack) << (STACK_POINTER.first + 1);
+        let is_saved = |bank: Bank, number: u16| written[bank as usize][usize::from(number)] && preserved.has(bank, number);
+        let sgprs = (0..frame.limits.sgprs).filter(|&number| is_saved(Bank::Scalar, number) || (lost & preserved.sgprs) >> number & 1 == 1);
+        let homes = sgprs.zip(lanes.taken()..).map(|(number, lane)| {
+            let size = b.target.wave_size();
+            Some((number, *holders.get((lane / size) as usize)?, lane % size))
+        });
+        let vgprs = (0..256).filter(|&number| is_saved(Bank::Vector, number) && !holders.contains(&number));
+        let agprs = (0..256).filter(|&number| is_saved(Bank::Accumulator, number)).map(|number| RegRange::new(RegFile::Agpr, number, 1));
+        let vectors = vgprs.map(crate::build::vgpr).chain(agprs).collect();
+        Some(Saves { sgprs: homes.collect::<Option<_>>()?, vectors, holders })
+    }
+}

@@ -1,0 +1,135 @@
+//! Keeps groups out of registers: an SGPR in a lane of a VGPR, and a VGPR or an AGPR on the stack. Each use
+//! gets a brief register of its own.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::groups::Groups;
+use crate::abi::Frame;
+use crate::build::{Builder, Word, Words, op};
+use crate::code::{Arg, Bank, Life, Op, Trait, Unit, Units};
+use crate::memory_model::{Memory, Semantics};
+use crate::reason::Reason;
+use crate::refusal::{Refusal, Result};
+use crate::select::Location;
+
+/// The VGPRs whose lanes hold SGPRs.
+#[derive(Default)]
+pub struct Lanes {
+    holders: Vec<Units>,
+    taken: u32,
+}
+
+impl Lanes {
+    pub fn add_holder(&mut self, b: &mut Builder) {
+        let units = b.new_reg(Bank::Vector, 1);
+        b.code.reg_mut(units.first).life = Life::Whole;
+        self.holders.push(units);
+    }
+
+    pub fn holders(&self) -> impl Iterator<Item = Unit> {
+        self.holders.iter().map(|units| units.first)
+    }
+
+    pub fn taken(&self) -> u32 {
+        self.taken
+    }
+
+    fn take(&mut self, b: &mut Builder, count: u32) -> u32 {
+        self.taken += count;
+        while self.holders.len() < self.taken.div_ceil(b.target.wave_size()) as usize {
+            self.add_holder(b);
+        }
+        self.taken - count
+    }
+
+    fn home(&self, b: &Builder, slot: u32) -> (Units, Arg) {
+        (self.holders[(slot / b.target.wave_size()) as usize], Arg::integer(slot % b.target.wave_size()))
+    }
+}
+
+pub fn spill(b: &mut Builder, frame: &mut Frame, groups: &Groups, leaders: &[u32], lanes: &mut Lanes) -> Result<()> {
+    // The first lane, or the first word of the frame, of each group.
+    let mut firsts = FxHashMap::default();
+    for &index in leaders {
+        let reg = b.code.regs[index as usize];
+        let first = match (reg.life, reg.bank) {
+            (Life::Usual, Bank::Scalar) => lanes.take(b, reg.units.len.into()),
+            (Life::Usual, _) => frame.reserve(4 * u64::from(reg.units.len), 4)? / 4,
+            _ => return Err(Refusal::invalid("an instruction needs more registers at once than the limit for this workgroup size")),
+        };
+        firsts.insert(index, first);
+    }
+    let slot_of = |unit: u32| {
+        let leading = groups.leading(&b.code, Unit(unit));
+        Some(firsts.get(&b.code.owners[leading.index()])? + (leading.0 - b.code[leading].units.first.0))
+    };
+    let slots: Vec<_> = (0..groups.unit_count as u32).map(slot_of).collect();
+    let slot = |arg: &Arg| arg.units().and_then(|units| Some((units, (*slots.get(units.first.index())?)?)));
+    let (older, mover) = (b.code.regs.len(), Mover { frame, lanes });
+    b.rewrite(|b, inst, _| {
+        let is_idle = match (inst.op, b.code.args(&inst)) {
+            (Op::Given, [to]) => slot(to).is_some(),
+            (Op::Copy, [to, from]) => slot(to).zip(slot(from)).is_some_and(|(to, from)| to.1 == from.1 && b.code[to.0.first].bank == b.code[from.0.first].bank),
+            _ => false,
+        };
+        let mut stores = SmallVec::<[_; 2]>::new();
+        for index in inst.args().filter(|_| !is_idle) {
+            let arg = b.code.args[index];
+            let Some((units, first)) = slot(&arg) else { continue };
+            let brief = b.new_reg(b.code[units.first].bank, units.len.into());
+            b.code.reg_mut(brief.first).is_mask = b.code[units.first].is_mask && b.mask_len() == units.len;
+            if arg.reads().is_some() {
+                mover.reload(b, brief, first);
+            }
+            stores.extend(arg.writes().map(|_| (brief, first)));
+            if let Arg::Reg { units, .. } = &mut b.code.args[index] {
+                *units = brief;
+            }
+        }
+        b.code.insts.extend((!is_idle).then_some(inst));
+        stores.into_iter().for_each(|(brief, first)| mover.store(b, brief, first));
+    });
+    b.code.regs[older..].iter_mut().for_each(|reg| reg.life = Life::Brief);
+    b.check()
+}
+
+struct Mover<'a> {
+    frame: &'a Frame,
+    lanes: &'a Lanes,
+}
+
+impl Mover<'_> {
+    fn location(&self, b: &mut Builder, slot: u32) -> Location {
+        b.forget_copies();
+        Location { place: self.frame.place(4 * slot), align: 4, semantics: Semantics::plain(Memory::Scratch) }
+    }
+
+    fn reload(&self, b: &mut Builder, to: Units, first: u32) {
+        if b.code[to.first].bank == Bank::Scalar {
+            for (unit, slot) in to.iter().zip(first..) {
+                let (holder, lane) = self.lanes.home(b, slot);
+                b.push(Op::Machine(op!(v_readlane_b32)), &[Arg::write(unit.run(1)), Arg::read(holder), lane], Trait::Kept);
+            }
+        } else {
+            let from = self.location(b, first);
+            let words = b.load_bytes(&from, 0, 4 * u32::from(to.len), false);
+            b.explain(Reason::note("reloads a value that was spilled, as the registers ran out"));
+            b.copy_all(to, &words);
+        }
+    }
+
+    fn store(&self, b: &mut Builder, from: Units, first: u32) {
+        if b.code[from.first].bank == Bank::Scalar {
+            for (unit, slot) in from.iter().zip(first..) {
+                let (holder, lane) = self.lanes.home(b, slot);
+                b.push(Op::Machine(op!(v_writelane_b32)), &[Arg::update(holder), Arg::read(unit.run(1)), lane], Trait::Kept);
+            }
+            b.explain(Reason::note("spills an SGPR to a lane of a VGPR, as the SGPRs ran out"));
+        } else {
+            let (to, words): (_, Words) = (self.location(b, first), from.iter().map(Word::Reg).collect());
+            b.store_bytes(&to, 0, 4 * u32::from(from.len), &words);
+            b.explain(Reason::note("spills a value to the stack, as the registers ran out"));
+        }
+    }
+}
