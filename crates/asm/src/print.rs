@@ -6,6 +6,16 @@ use wavefence_isa::Operand;
 
 use crate::{InstId, LabelId, Opaque, Part, Program, Reference};
 
+/// Appends the name of a symbol, in quotes where it needs them.
+pub fn write_name(out: &mut String, name: &str) {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
+    if name.starts_with(|first: char| !first.is_ascii_digit() && first != '$') && name.bytes().all(is_plain) {
+        return out.push_str(name);
+    }
+    let escaped = name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+    out.extend(["\"", &escaped, "\""]);
+}
+
 impl Program {
     /// Appends an instruction, with no indentation and no line end. Either half of a dual
     /// instruction gives the pair.
@@ -26,15 +36,9 @@ impl Program {
 
     /// Appends a label's name, in quotes where it needs them. One with no name gets one.
     pub fn write_label(&self, out: &mut String, label: LabelId) {
-        let name = self.label_name(label);
-        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
-        match name.as_bytes().first() {
-            None => out.extend([".Ltarget", &label.0.to_string()]),
-            Some(first) if !first.is_ascii_digit() && name.bytes().all(is_plain) => out.push_str(name),
-            Some(_) => {
-                let escaped = name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-                out.extend(["\"", &escaped, "\""]);
-            }
+        match self.label_name(label) {
+            "" => out.extend([".Ltarget", &label.0.to_string()]),
+            name => write_name(out, name),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use wavefence_core::{Language, Listing, Options, Request, analyze, reprint};
+use wavefence_core::{Language, Listing, Options, Request, analyze, compile, reprint};
 
 use crate::input::Input;
 use crate::render::Texts;
@@ -46,7 +46,11 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         ..Options::default()
     };
     let request = Request { source, options };
-    let report = if arguments.emit == Emit::Ir { reprint(&request) } else { analyze(&request) };
+    let report = match arguments.emit {
+        Emit::Ir => reprint(&request),
+        Emit::Asm if !arguments.explain => compile(&request),
+        Emit::Asm | Emit::Json => analyze(&request),
+    };
     Texts { name: &input.name, request: &request }.print_diagnostics(&report.diagnostics);
     match (arguments.emit, &report.listing) {
         (Emit::Json, _) => print(serde_json::to_string(&report)? + "\n")?,

@@ -1,1 +1,98 @@
-//! LLVM IR to a machine program.
+//! LLVM IR to AMDGPU assembly, with a reason for each line that the source does not show.
+//!
+//! Each function goes through the whole pipeline by itself, so one that is refused leaves the others whole:
+//!
+//! 1. [`flow`] orders its blocks, and finds which values and branches are uniform.
+//! 2. [`select`] walks it once. [`build`] picks the instructions, and [`memory_model`] surrounds the accesses.
+//! 3. [`alloc`] gives out the registers, and [`abi`] adds what the calling convention asks for.
+//! 4. [`emit`] makes a machine program, has the wait analysis add its waits, and prints it.
+
+mod abi;
+mod alloc;
+mod build;
+mod code;
+mod emit;
+mod flow;
+mod linking;
+mod memory_model;
+mod reason;
+mod refusal;
+mod select;
+
+use wavefence_ir::{Function, FunctionId, Module};
+use wavefence_isa::Target;
+use wavefence_text::{Diagnostic, LineIndex, Listing};
+
+use crate::abi::Frame;
+use crate::alloc::Allocator;
+use crate::build::{Builder, Shapes};
+use crate::emit::Emitter;
+use crate::linking::Linking;
+use crate::refusal::{Refusal, Result};
+
+pub struct Compiled {
+    pub listing: Listing,
+    pub diagnostics: Vec<Diagnostic>,
+    /// How many functions are in the listing, and how many were refused.
+    pub functions: usize,
+    pub refused: usize,
+}
+
+/// `target_of` gives the target in a function's own modes. Without the `lines` of the module's source, the
+/// listing is text alone, with no reasons and no source lines.
+pub fn compile(
+    module: &Module,
+    target: &Target,
+    mut target_of: impl FnMut(&Function) -> Target,
+    lines: Option<&LineIndex>,
+) -> Compiled {
+    let mut compiler = Compiler {
+        module,
+        linking: Linking::new(module),
+        shapes: Shapes::default(),
+        allocator: Allocator::default(),
+        emitter: Emitter::new(module, target, lines),
+        diagnostics: Vec::new(),
+    };
+    let (order, mut refused) = (linking::callees_first(module), 0);
+    for &id in &order {
+        let function = &module[id];
+        if let Err(refusal) = compiler.function(id, target_of(function)) {
+            compiler.diagnostics.push(refusal.into_diagnostic(target.processor.name(), &function.name, function.name_span));
+            refused += 1;
+        }
+    }
+    let Compiler { emitter, mut diagnostics, .. } = compiler;
+    let listing = emitter.finish(&mut diagnostics);
+    diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
+    Compiled { listing, diagnostics, functions: order.len() - refused, refused }
+}
+
+struct Compiler<'a> {
+    module: &'a Module<'a>,
+    linking: Linking,
+    shapes: Shapes,
+    allocator: Allocator,
+    emitter: Emitter<'a>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Compiler<'_> {
+    fn function(&mut self, id: FunctionId, target: Target) -> Result<()> {
+        let (module, function) = (self.module, &self.module[id]);
+        let shared = self.linking.layout(module, function);
+        if shared.lds_size > target.lds_size().into() {
+            let (size, limit) = (shared.lds_size, target.lds_size());
+            return Err(Refusal::invalid(format!("{size} bytes of LDS are past the limit of {limit} on {}", target.processor)));
+        }
+        let b = &mut Builder::new(target, &mut self.shapes, 2 * function.insts.len() + 16);
+        let frame = &mut Frame::new(b, module, function, shared)?;
+        select::select(b, frame, &self.linking, module, function)?;
+        let saves = self.allocator.allocate(b, frame)?;
+        let wrapping = frame.wrap(b, &saves)?;
+        self.emitter.function(function, b, frame, &self.allocator, &wrapping)?;
+        self.linking.set_needs(id, frame.needs);
+        self.diagnostics.append(&mut b.warnings);
+        Ok(())
+    }
+}

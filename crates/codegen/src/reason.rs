@@ -3,24 +3,9 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::memory_model::Cause;
+pub use wavefence_text::ReasonKind;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ReasonKind {
-    /// A wait for a register, or for bytes of LDS.
-    Wait,
-    /// A wait that the memory model or the calling convention asks for.
-    Ordering,
-    /// A write-back or an invalidate.
-    Cache,
-    /// A cache bit, scope or hint on an access.
-    Policy,
-    /// A cure for a hazard that no counter covers.
-    WaitState,
-    /// LLVM 22 emits something else here, and is wrong.
-    Erratum,
-    Note,
-}
+use crate::memory_model::Cause;
 
 #[derive(Clone, Debug)]
 pub struct Reason {

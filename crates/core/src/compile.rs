@@ -1,11 +1,48 @@
 //! IR to assembly.
 
+use wavefence_codegen::Compiled;
+use wavefence_ir::Function;
+use wavefence_isa::Target;
+
 use crate::detect::{self, Offers};
 use crate::locate::Locator;
-use crate::{Report, Request, module};
+use crate::{ReasonKind, Report, Request, module};
 
-pub(crate) fn run(request: &Request, report: &mut Report) {
+/// With `explains`, the listing has its reasons and its source lines.
+pub(crate) fn run(request: &Request, explains: bool, report: &mut Report) {
     let locator = Locator::new(&request.source);
     let module = module::read(request, &locator, report);
-    detect::resolve(&request.options.target, Offers::of_ir(&module), report);
+    let Some(target) = detect::resolve(&request.options.target, Offers::of_ir(&module), report) else { return };
+
+    // Most functions have the attributes of the one before.
+    let mut last = None;
+    let target_of = |function: &Function| {
+        let key = ["target-cpu", "target-features"].map(|name| module.attribute(function.attributes, name));
+        let known = last.filter(|&(other, _)| other == key);
+        last.insert(known.unwrap_or_else(|| (key, detect::function_target(&module, function, target)))).1
+    };
+    let mut compiled = wavefence_codegen::compile(&module, &target, target_of, explains.then(|| locator.lines()));
+    report.diagnostics.extend(compiled.diagnostics.drain(..).map(|diagnostic| locator.message(diagnostic)));
+    let left_out = compiled.refused + module.functions.iter().filter(|function| function.broken).count();
+    report.summary = summary(&compiled, left_out, &target, explains);
+    if compiled.functions > 0 || !report.has_errors() {
+        report.listing = Some(compiled.listing);
+    }
+}
+
+fn summary(compiled: &Compiled, left_out: usize, target: &Target, explains: bool) -> String {
+    let counted = |count: usize, what: &str| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
+    let mut text = format!("Compiled {} for {}", counted(compiled.functions, "function"), target.processor);
+    if explains && compiled.functions > 0 {
+        let lines_with = |kinds: &[ReasonKind]| {
+            let lines = compiled.listing.reasons.chunk_by(|a, b| a.line == b.line);
+            lines.filter(|reasons| reasons.iter().any(|reason| kinds.contains(&reason.kind))).count()
+        };
+        let waits = counted(lines_with(&[ReasonKind::Wait, ReasonKind::Ordering]), "wait");
+        text += &format!(", with {waits} and {}", counted(lines_with(&[ReasonKind::Cache]), "cache operation"));
+    }
+    if left_out > 0 {
+        text += &format!("; {left_out} with errors left out");
+    }
+    text + "."
 }

@@ -16,15 +16,20 @@ use assembly::Want;
 pub use report::*;
 pub use request::*;
 pub use run::*;
-pub use wavefence_text::{MAX_SOURCE_BYTES, Severity};
+pub use wavefence_text::{Listing, MAX_SOURCE_BYTES, Reason, ReasonKind, Severity};
 
 /// Compiles IR, or checks and repairs assembly.
 pub fn analyze(request: &Request) -> Report {
     let language = request.options.language.unwrap_or_else(|| detect::language(&request.source));
     answer(request, language, |report| match language {
-        Language::Ir => compile::run(request, report),
+        Language::Ir => compile::run(request, true, report),
         Language::Assembly => drop(assembly::run(request, Want::Listing, report)),
     })
+}
+
+/// Compiles IR. The listing is text alone, which is quicker than [`analyze`].
+pub fn compile(request: &Request) -> Report {
+    answer(request, Language::Ir, |report| compile::run(request, false, report))
 }
 
 /// Checks assembly. The report has no listing.

@@ -2,11 +2,13 @@
 
 mod diagnostic;
 mod lines;
+mod listing;
 mod paste;
 mod span;
 
 pub use diagnostic::{Diagnostic, Related, Severity};
 pub use lines::LineIndex;
+pub use listing::{Listing, Reason, ReasonKind};
 pub use paste::paste_damage;
 pub use span::Span;
 

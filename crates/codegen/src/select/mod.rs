@@ -23,6 +23,7 @@ use rustc_hash::FxHashMap;
 use wavefence_ir::{BinaryOp, BlockId, CastOp, Flags, Function, Inst, InstId, InstKind, Module, TypeId};
 
 pub use self::memory::Location;
+pub use self::pointer::index_step;
 use self::uses::Uses;
 use self::value::Values;
 use crate::abi::Frame;

@@ -1,7 +1,7 @@
 //! Address arithmetic, casts between address spaces, and stack objects.
 
 use smallvec::smallvec;
-use wavefence_ir::{BinaryOp, BlockId, CastOp, Flags, InstKind, IntPredicate, Type, TypeId, Value, pointer_bits};
+use wavefence_ir::{BinaryOp, BlockId, CastOp, Flags, InstKind, IntPredicate, Module, Type, TypeId, Value, pointer_bits};
 use wavefence_isa::{Feature, Operand, SpecialSource};
 
 use super::value::Elements;
@@ -19,6 +19,19 @@ const SHARED_BASE_OFFSET: i64 = 196;
 /// The null pointer of LDS and of private memory, where 0 is an address like any other.
 const SEGMENT_NULL: Word = Word::Const(!0);
 
+/// What one index of `getelementptr` selects: the offset, if it is that of a field, and the type. `within` is the
+/// type that the index before it selected.
+pub fn index_step(module: &Module, source: TypeId, within: Option<TypeId>, index: Value) -> (Option<i64>, TypeId) {
+    match within.map(|ty| (ty, &module[ty])) {
+        Some((ty, Type::Struct { fields, .. })) => {
+            let field = module.splat_unsigned(index).unwrap_or(0) as usize;
+            (Some(module.types.field_offsets(ty)[field] as i64), fields[field])
+        }
+        Some((_, &(Type::Array { element, .. } | Type::Vector { element, .. }))) => (None, element),
+        _ => (None, source),
+    }
+}
+
 impl Selector<'_, '_> {
     pub(super) fn element_pointer(&mut self, ty: TypeId, source: TypeId, base: Value, indices: &[Value], flags: Flags) -> Result<Words> {
         let (module, address_space) = (self.module, self.module.types.address_space(ty).unwrap_or(space::FLAT));
@@ -34,18 +47,11 @@ impl Selector<'_, '_> {
             let mut step = Step { in_object: flags.contains(Flags::INBOUNDS), ..Step::default() };
             let mut within = None;
             for &index in indices {
-                let element = match within.map(|ty| (ty, &module[ty])) {
-                    None => source,
-                    Some((ty, Type::Struct { fields, .. })) => {
-                        let field = module.splat_unsigned(index).unwrap_or(0) as usize;
-                        step.offset = step.offset.wrapping_add(module.types.field_offsets(ty)[field] as i64);
-                        within = Some(fields[field]);
-                        continue;
-                    }
-                    Some((_, &(Type::Array { element, .. } | Type::Vector { element, .. }))) => element,
-                    Some((ty, _)) => ty,
-                };
-                self.add_index(&mut step, index, lane, module.types.alloc_size(element), moved.len());
+                let (field_offset, element) = index_step(module, source, within, index);
+                match field_offset {
+                    Some(offset) => step.offset = step.offset.wrapping_add(offset),
+                    None => self.add_index(&mut step, index, lane, module.types.alloc_size(element), moved.len()),
+                }
                 within = Some(element);
             }
             let mut pointer = bases[lane.min(bases.len() - 1)].clone();

@@ -1,0 +1,250 @@
+//! Makes a machine program of allocated code: the form that the wait analysis reads, as it reads pasted text.
+
+use smallvec::SmallVec;
+use wavefence_asm::{InstId, LabelId, Layout, Program, Reference};
+use wavefence_ir::BlockId;
+use wavefence_isa::{Flow, Half, Modifiers, Opcode, Operand, RegFile, RegRange, Suffix, select};
+use wavefence_text::Span;
+use wavefence_waits::{Plan, Request};
+
+use super::branches::routes;
+use crate::abi::{Frame, Wrapping};
+use crate::alloc::Allocator;
+use crate::build::op;
+use crate::code::{Arg, Code, Inst, Op, View};
+use crate::refusal::{Refusal, Result};
+
+/// A branch reaches this many bytes each way.
+const BRANCH_REACH: u64 = 1 << 17;
+const LONGEST_INSTRUCTION: u64 = 20;
+
+/// A line that is no instruction.
+#[derive(Clone, Copy)]
+pub enum Mark {
+    Block { label: Option<LabelId>, source: Option<BlockId> },
+    /// The index of a comment or a request among the code's instructions.
+    Note(usize),
+}
+
+pub struct Lowered {
+    pub program: Program,
+    /// The tag of each is the index of its instruction in the code.
+    pub requests: Vec<Request>,
+    /// In order, each with the instruction that it stands before.
+    pub marks: Vec<(InstId, Mark)>,
+    /// For each instruction, an index into the code's extras.
+    pub extras: Vec<u32>,
+    /// How many registers of each bank are named, and whether VCC is.
+    usage: ([u16; 3], bool),
+}
+
+impl Lowered {
+    pub fn new(program: Program) -> Lowered {
+        Lowered { program, requests: Vec::new(), marks: Vec::new(), extras: Vec::new(), usage: ([0; 3], false) }
+    }
+
+    /// `number` is the function's place in the listing, which its labels carry.
+    pub fn lower(&mut self, code: &Code, frame: &mut Frame, allocator: &Allocator, wrapping: &Wrapping, number: u32) -> Result<()> {
+        self.program.clear();
+        self.requests.clear();
+        self.marks.clear();
+        self.extras.clear();
+        self.usage = ([0; 3], false);
+        let routes = routes(code, allocator);
+        let mut count = 0;
+        let mut new_label = || {
+            count += 1;
+            self.program.add_label(format_args!(".LBB{number}_{count}"))
+        };
+        let labels: Vec<_> = routes.iter().map(|route| route.is_target.then(&mut new_label)).collect();
+        let mut lowering = Lowering { out: self, code, allocator };
+        lowering.all(wrapping.before_prologue.clone())?;
+        for (index, (block, route)) in code.blocks.iter().zip(&routes).enumerate().filter(|(_, (_, route))| route.is_reached) {
+            let (start, insts) = (block.insts.start as usize, code.insts_of(block));
+            let source = block.source.filter(|&source| source != BlockId::ENTRY);
+            if labels[index].is_some() || source.is_some() {
+                labels[index].into_iter().for_each(|label| lowering.out.program.bind(label));
+                lowering.mark(Mark::Block { label: labels[index], source });
+            }
+            let returns = usize::from(insts.last().is_some_and(|last| last.op == Op::Machine(op!(s_setpc_b64))));
+            let body_end = start + route.body_len - returns;
+            lowering.all(start..body_end)?;
+            if index == 0 {
+                lowering.all(wrapping.after_prologue.clone())?;
+            }
+            if returns > 0 {
+                lowering.all(wrapping.before_return.clone())?;
+                lowering.all(body_end..body_end + 1)?;
+            }
+            let span = insts.last().map_or(Span::default(), |last| last.span);
+            let jump = route.onward.filter(|_| route.jumps).map(|to| (op!(s_branch), to));
+            for (opcode, to) in route.conditional.into_iter().chain(jump) {
+                lowering.push(opcode, labels[to].map(LabelId::operand).as_slice(), span, 0)?;
+            }
+            if route.ends {
+                lowering.push(op!(s_endpgm), &[], span, 0)?;
+            }
+        }
+        self.program.end_function(None, frame.kind);
+        frame.needs.add_registers(self.usage.0, self.usage.1);
+        Ok(())
+    }
+
+    /// Refuses a function in which a branch may not reach its label once the plan's lines are added.
+    pub fn check_branches(&self, plan: &Plan) -> Result<()> {
+        let program = &self.program;
+        if (program.len() + plan.insertions.len()) as u64 * LONGEST_INSTRUCTION < BRANCH_REACH {
+            return Ok(());
+        }
+        let layout = Layout::new(program);
+        let address = |id: InstId| layout.address(id) + 4 * plan.insertions.partition_point(|it| it.before < id) as u64;
+        let is_branch = |&id: &InstId| program.form(id).is_some_and(|form| matches!(form.flow(), Flow::Branch | Flow::ConditionalBranch));
+        let is_too_far = |&id: &InstId| {
+            let to = program.destination(id).and_then(|label| program.position(label));
+            to.is_some_and(|to| address(to).abs_diff(address(id.next())) >= BRANCH_REACH)
+        };
+        program.ids().filter(is_branch).find(is_too_far).map_or(Ok(()), |id| {
+            Err(Refusal::invalid("this branch jumps past the limit of 128 KiB of code").at(program.origin(id).span))
+        })
+    }
+}
+
+struct Lowering<'a> {
+    out: &'a mut Lowered,
+    code: &'a Code,
+    allocator: &'a Allocator,
+}
+
+impl Lowering<'_> {
+    fn mark(&mut self, mark: Mark) {
+        self.out.marks.push((self.out.program.end(), mark));
+    }
+
+    fn all(&mut self, mut indices: std::ops::Range<usize>) -> Result<()> {
+        let code = self.code;
+        while let Some(index) = indices.next() {
+            let inst = &code.insts[index];
+            match inst.op {
+                Op::Machine(opcode) => {
+                    let operands: SmallVec<[Operand; 6]> = code.args(inst).iter().map(|arg| self.operand(arg)).collect();
+                    operands[inst.shown.into()..].iter().for_each(|operand| self.count(operand));
+                    self.push(opcode, &operands[..inst.shown.into()], inst.span, inst.extra)?;
+                }
+                Op::Given => code.args(inst).iter().for_each(|arg| {
+                    let operand = self.operand(arg);
+                    self.count(&operand);
+                }),
+                Op::Copy if self.allocator.is_idle(code, inst) => {}
+                Op::Copy => {
+                    let next = indices.clone().next().map(|next| &code.insts[next]).filter(|next| next.op == Op::Copy);
+                    if self.copy(inst, next)? {
+                        indices.next();
+                    }
+                }
+                Op::Request(request) => {
+                    let (request, before) = (&code.requests[request as usize], self.out.program.end());
+                    self.out.requests.push(Request { before, wait: request.wait, lds_dma: request.lds_dma, tag: index as u32 });
+                    self.mark(Mark::Note(index));
+                }
+                Op::Comment(_) => self.mark(Mark::Note(index)),
+                Op::Address { extends } => self.address(inst, extends)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether the next copy went into the same instruction.
+    fn copy(&mut self, inst: &Inst, next: Option<&Inst>) -> Result<bool> {
+        let ends = |this: &mut Self, inst: &Inst| [0, 1].map(|index| this.operand(&this.code.args(inst)[index]));
+        let [to, from] = ends(self, inst);
+        let file = |operand| register(operand).map(|range| range.file);
+        let opcode = match (file(to), file(from)) {
+            (Some(RegFile::Vgpr), Some(RegFile::Agpr)) => op!(v_accvgpr_read_b32),
+            (Some(RegFile::Vgpr), _) => op!(v_mov_b32),
+            (Some(RegFile::Agpr), Some(RegFile::Agpr)) => op!(v_accvgpr_mov_b32),
+            (Some(RegFile::Agpr), _) => op!(v_accvgpr_write_b32),
+            (_, Some(RegFile::Vgpr)) => op!(v_readfirstlane_b32),
+            _ => op!(s_mov_b32),
+        };
+        let wide = match opcode {
+            _ if opcode == op!(s_mov_b32) => Some(op!(s_mov_b64)),
+            _ if opcode == op!(v_mov_b32) => op!(v_mov_b64).on(&self.out.program.target),
+            _ => None,
+        };
+        if let Some((wide, next)) = wide.zip(next)
+            && let [next_to, next_from] = ends(self, next)
+            && let Some((to, from)) = pair(to, next_to).zip(pair(from, next_from))
+        {
+            return self.push(wide, &[to, from], inst.span, inst.extra).map(|()| true);
+        }
+        self.push(opcode, &[to, from], inst.span, inst.extra).map(|()| false)
+    }
+
+    fn address(&mut self, inst: &Inst, extends: bool) -> Result<()> {
+        let [result, low, high] = [0, 1, 2].map(|index| self.operand(&self.code.args(inst)[index]));
+        let range = register(result).expect("an address goes to registers");
+        let half = |index| Operand::register(RegRange::new(range.file, range.first + index, 1));
+        self.push(op!(s_getpc_b64), &[result], inst.span, 0)?;
+        if extends {
+            self.push(op!(s_sext_i32_i16), &[half(1), half(1)], inst.span, 0)?;
+        }
+        self.push(op!(s_add_u32), &[half(0), half(0), low], inst.span, 0)?;
+        self.push(op!(s_addc_u32), &[half(1), half(1), high], inst.span, 0)
+    }
+
+    fn operand(&mut self, arg: &Arg) -> Operand {
+        match *arg {
+            Arg::Reg { units, view, modifiers, .. } => {
+                let half = match view {
+                    View::Whole => None,
+                    View::Low => Some(Half::Low),
+                    View::High => Some(Half::High),
+                };
+                Operand::Register { range: self.allocator.range(self.code, units), half, modifiers }
+            }
+            Arg::Plain(Operand::Text(index)) => {
+                let symbol = &self.code.symbols[index as usize];
+                let label = self.out.program.add_label(&symbol.name);
+                self.out.program.add_reference(Reference::Symbol { label, relocation: symbol.relocation, addend: symbol.addend })
+            }
+            Arg::Plain(operand) => operand,
+        }
+    }
+
+    fn count(&mut self, operand: &Operand) {
+        let (counts, uses_vcc) = &mut self.out.usage;
+        match register(*operand) {
+            Some(range @ RegRange { file: RegFile::Sgpr | RegFile::Vgpr | RegFile::Agpr, .. }) => {
+                let count = &mut counts[crate::code::Bank::of(range.file) as usize];
+                *count = range.end().max(*count);
+            }
+            range => *uses_vcc |= range.is_some_and(|range| range.file == RegFile::Vcc),
+        }
+    }
+
+    fn push(&mut self, opcode: Opcode, operands: &[Operand], span: Span, extra: u32) -> Result<()> {
+        operands.iter().for_each(|operand| self.count(operand));
+        let (program, details) = (&mut self.out.program, &self.code.extras[extra as usize]);
+        let modifiers: &Modifiers = &details.modifiers;
+        let form = select(opcode, Suffix::None, operands, modifiers, &program.target).map_err(|mismatch| {
+            Refusal::invalid(format!("this needs a form of `{opcode}` that {} lacks: {}", program.target.processor, mismatch.message)).at(span)
+        })?;
+        let id = program.push(form, operands, modifiers, span.into());
+        details.facts.into_iter().for_each(|facts| program.set_facts(id, facts));
+        self.out.extras.push(extra);
+        Ok(())
+    }
+}
+
+fn register(operand: Operand) -> Option<RegRange> {
+    if let Operand::Register { range, .. } = operand { Some(range) } else { None }
+}
+
+/// Two words as one 64-bit operand: an aligned pair of registers, or an inline integer.
+fn pair(low: Operand, high: Operand) -> Option<Operand> {
+    if let (Operand::Integer { value: low @ -16..=64, .. }, Operand::Integer { value: high, .. }) = (low, high) {
+        return (high == low >> 63).then_some(Operand::integer(low));
+    }
+    let (low, high) = (register(low)?, register(high)?);
+    (low.first % 2 == 0 && high == RegRange::new(low.file, low.first + 1, 1)).then_some(Operand::register(RegRange { len: 2, ..low }))
+}

@@ -1,0 +1,110 @@
+//! Writes the listing, in llc's layout.
+
+mod branches;
+mod data;
+mod kernel;
+mod lower;
+mod print;
+mod writer;
+
+use wavefence_asm::Program;
+use wavefence_ir::{Function, Linkage, Module, Visibility};
+use wavefence_isa::{Os, Target};
+use wavefence_text::{Diagnostic, LineIndex, Listing};
+use wavefence_waits::Inserter;
+
+use self::lower::Lowered;
+use self::writer::{Writer, put};
+use crate::abi::{Frame, Wrapping};
+use crate::alloc::Allocator;
+use crate::build::Builder;
+use crate::linking::symbol;
+use crate::refusal::{Refusal, Result};
+
+const CODE_OBJECT_VERSION: u32 = 6;
+
+pub struct Emitter<'a> {
+    module: &'a Module<'a>,
+    target: Target,
+    out: Writer<'a>,
+    /// The function that is being written.
+    lowered: Lowered,
+    inserter: Inserter,
+    /// How many functions have been written.
+    count: u32,
+    /// The kernels' entries in the metadata.
+    metadata: String,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(module: &'a Module<'a>, target: &Target, lines: Option<&'a LineIndex>) -> Emitter<'a> {
+        let mut out = Writer::new(lines, module.source.len());
+        if target.os == Os::Hsa {
+            put!(out, "\t.amdgcn_target \"{}--{}\"", target.os.triple(), target.id());
+            put!(out, "\t.amdhsa_code_object_version {CODE_OBJECT_VERSION}");
+        }
+        out.put("\t.text");
+        let (lowered, inserter) = (Lowered::new(Program::new(*target)), Inserter::new(target));
+        Emitter { module, target: *target, out, lowered, inserter, count: 0, metadata: String::new() }
+    }
+
+    /// Nothing is written for a function that is refused.
+    pub fn function(&mut self, function: &Function, b: &Builder, frame: &mut Frame, allocator: &Allocator, wrapping: &Wrapping) -> Result<()> {
+        if self.lowered.program.target != b.target {
+            (self.lowered.program.target, self.inserter) = (b.target, Inserter::new(&b.target));
+        }
+        self.lowered.lower(&b.code, frame, allocator, wrapping, self.count)?;
+        let too_complex = |_| Refusal::invalid("this function is past the limit of what the wait analysis can follow");
+        let plan = self.inserter.run(&self.lowered.program, &self.lowered.requests).map_err(too_complex)?;
+        self.lowered.check_branches(plan)?;
+
+        let (out, name, number) = (&mut self.out, writer::quoted(&symbol(&function.name, function.linkage)), self.count);
+        out.from(Some(function.name_span));
+        write_binding(out, &name, function.linkage, function.visibility);
+        out.put(if frame.is_entry() { "\t.p2align\t8" } else { "\t.p2align\t2" });
+        out.put_all(&["\t.type\t", &name, ",@function"]);
+        out.put_all(&[&name, ":"]);
+        print::body(out, function, &b.code, &self.lowered, plan);
+        out.from(None);
+        if frame.is_kernel() && self.target.os == Os::Hsa {
+            kernel::write_descriptor(out, &name, self.module, function, &b.target, frame);
+            kernel::write_metadata(&mut self.metadata, self.module, function, &b.target, frame);
+        }
+        let mut digits = itoa::Buffer::new();
+        let number = digits.format(number);
+        out.put_all(&[".Lfunc_end", number, ":"]);
+        out.put_all(&["\t.size\t", &name, ", .Lfunc_end", number, "-", &name]);
+        if frame.is_entry() && self.target.os != Os::Hsa {
+            kernel::write_summary(out, &b.target, frame);
+        }
+        out.put("");
+        self.count += 1;
+        Ok(())
+    }
+
+    pub fn finish(mut self, diagnostics: &mut Vec<Diagnostic>) -> Listing {
+        data::write_globals(&mut self.out, self.module, diagnostics);
+        if !self.metadata.is_empty() {
+            self.out.from(None);
+            self.out.put("\t.amdgpu_metadata\n---\namdhsa.kernels:");
+            self.out.put(self.metadata.trim_end());
+            put!(self.out, "amdhsa.target:   {}--{}", self.target.os.triple(), self.target.id());
+            self.out.put("amdhsa.version:\n  - 1\n  - 2\n...\n\t.end_amdgpu_metadata");
+        }
+        self.out.finish()
+    }
+}
+
+/// Says who else can see a symbol.
+fn write_binding(out: &mut Writer, name: &str, linkage: Linkage, visibility: Visibility) {
+    match visibility {
+        Visibility::Default => {}
+        Visibility::Hidden => out.put_all(&["\t.hidden\t", name]),
+        Visibility::Protected => out.put_all(&["\t.protected\t", name]),
+    }
+    match linkage {
+        Linkage::Private | Linkage::Internal => {}
+        Linkage::External | Linkage::Appending => out.put_all(&["\t.globl\t", name]),
+        _ => out.put_all(&["\t.weak\t", name]),
+    }
+}

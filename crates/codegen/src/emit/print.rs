@@ -1,0 +1,163 @@
+//! Prints a function's instructions with the lines that the wait analysis adds, and words their reasons.
+
+use std::fmt;
+
+use wavefence_asm::InstId;
+use wavefence_ir::Function;
+use wavefence_text::{ReasonKind, Span};
+use wavefence_waits::{Addition, Cause, Insertion, Plan, Subject};
+
+use super::lower::{Lowered, Mark};
+use super::writer::Writer;
+use crate::code::{Code, Inst, Op, Request};
+use crate::memory_model;
+
+struct Printer<'a, 'w> {
+    out: &'a mut Writer<'w>,
+    function: &'a Function<'a>,
+    code: &'a Code,
+    lowered: &'a Lowered,
+    plan: &'a Plan,
+    /// The reasons that name a producer, which may stand later.
+    producers: Vec<(usize, InstId)>,
+}
+
+struct Line(u32);
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}", self.0)
+    }
+}
+
+pub fn body(out: &mut Writer, function: &Function, code: &Code, lowered: &Lowered, plan: &Plan) {
+    let mut printer = Printer { out, function, code, lowered, plan, producers: Vec::new() };
+    let (program, mut lines) = (&lowered.program, Vec::new());
+    let mut marks = lowered.marks.iter().peekable();
+    let mut insertions = plan.insertions.iter().peekable();
+    let mut dropped = plan.dropped.iter().filter(|dropped| dropped.is_whole).peekable();
+    for id in program.ids().chain([program.end()]) {
+        while let Some(&(_, mark)) = marks.next_if(|mark| mark.0 == id) {
+            let is_dropped = matches!(mark, Mark::Note(index) if dropped.next_if(|it| it.tag as usize == index).is_some());
+            printer.mark(mark, is_dropped);
+        }
+        while let Some(insertion) = insertions.next_if(|insertion| insertion.before == id) {
+            printer.insertion(insertion);
+        }
+        if id != program.end() {
+            printer.instruction(id);
+            lines.extend(printer.out.explains().then(|| printer.out.last_line()));
+        }
+    }
+    for (reason, producer) in printer.producers {
+        out.set_producer(reason, lines[producer.index()]);
+    }
+}
+
+impl<'a> Printer<'a, '_> {
+    fn span_of(&self, id: InstId) -> Span {
+        let program = &self.lowered.program;
+        if id == program.end() { self.function.name_span } else { program.origin(id).span }
+    }
+
+    fn request(&self, index: usize) -> Option<(&'a Inst, &'a Request)> {
+        let inst = &self.code.insts[index];
+        if let Op::Request(request) = inst.op { Some((inst, &self.code.requests[request as usize])) } else { None }
+    }
+
+    fn instruction(&mut self, id: InstId) {
+        let span = self.span_of(id);
+        self.out.from(Some(span));
+        self.out.put_with(|text| {
+            text.push('\t');
+            self.lowered.program.write_instruction(text, id);
+        });
+        self.own_reasons(self.lowered.extras[id.index()], span);
+    }
+
+    fn own_reasons(&mut self, extra: u32, span: Span) {
+        if self.out.explains() {
+            for reason in &self.code.extras[extra as usize].reasons {
+                self.out.explain(reason.kind, reason.to_string(), Some(span));
+            }
+        }
+    }
+
+    fn mark(&mut self, mark: Mark, is_dropped: bool) {
+        match mark {
+            Mark::Block { label, source } => {
+                let source = source.map(|block| &self.function[block]).filter(|block| !block.name.is_empty());
+                if label.is_none() && source.is_none() {
+                    return;
+                }
+                self.out.from(source.map(|block| block.span));
+                self.out.put_with(|text| {
+                    if let Some(label) = label {
+                        self.lowered.program.write_label(text, label);
+                        text.push_str(if source.is_some() { ": " } else { ":" });
+                    }
+                    if let Some(block) = source {
+                        text.push_str("; %");
+                        text.extend(block.name.chars().filter(|letter| !letter.is_control()));
+                    }
+                });
+            }
+            Mark::Note(index) => {
+                let inst = &self.code.insts[index];
+                self.out.from(Some(inst.span));
+                if let Op::Comment(text) = inst.op {
+                    self.out.put_all(&["\t; ", &self.code.texts[text as usize]]);
+                    self.own_reasons(inst.extra, inst.span);
+                } else if let Some((_, request)) = self.request(index).filter(|(_, request)| is_dropped && !request.wait.is_empty())
+                    && let Some(cause @ (memory_model::Cause::Release(_) | memory_model::Cause::Acquire(_))) = request.reason.cause
+                {
+                    self.out.put("\t; nothing to wait for");
+                    if self.out.explains() {
+                        let text = format!("{cause}: no access that it orders can be in flight here, so it needs no wait");
+                        self.out.explain(ReasonKind::Note, text, Some(inst.span));
+                    }
+                }
+            }
+        }
+    }
+
+    fn insertion(&mut self, insertion: &Insertion) {
+        let causes = self.plan.causes(insertion);
+        let requested = causes.iter().find_map(|cause| match *cause {
+            Cause::Request { tag, .. } => self.request(tag as usize),
+            _ => None,
+        });
+        self.out.from(Some(requested.map_or(self.span_of(insertion.before), |(inst, _)| inst.span)));
+        self.out.put_with(|text| {
+            text.push('\t');
+            insertion.addition.write(text, &self.lowered.program.target);
+        });
+        if !self.out.explains() {
+            return;
+        }
+        if let Addition::Cure(lapse) = insertion.addition {
+            self.out.explain(ReasonKind::WaitState, lapse.explain().to_owned(), None);
+        }
+        causes.iter().for_each(|cause| self.cause(cause));
+    }
+
+    fn cause(&mut self, cause: &Cause) {
+        let place = |id| Line(self.out.line_of(self.span_of(id)));
+        let (kind, text, producer) = match cause {
+            Cause::Hazard(hazard) => {
+                let kind = if matches!(hazard.subject, Subject::Rule(_)) { ReasonKind::Ordering } else { ReasonKind::Wait };
+                (kind, hazard.explain(place), hazard.producer)
+            }
+            Cause::Shortfall(shortfall) => (ReasonKind::WaitState, shortfall.explain(place), Some(shortfall.producer)),
+            Cause::Erratum(erratum) => (ReasonKind::Erratum, erratum.explain().to_owned(), None),
+            &Cause::Request { tag, .. } => {
+                if let Some((inst, request)) = self.request(tag as usize) {
+                    self.out.explain(request.reason.kind, request.reason.to_string(), Some(inst.span));
+                }
+                return;
+            }
+        };
+        let reason = self.out.explain(kind, text, producer.map(|id| self.span_of(id)));
+        self.producers.extend(producer.map(|id| (reason, id)));
+    }
+}

@@ -1,0 +1,94 @@
+//! A listing as it grows: its text, where each line comes from, and its reasons.
+
+use std::fmt::{self, Write};
+
+use wavefence_text::{LineIndex, Listing, Reason, ReasonKind, Span};
+
+/// Writes a formatted line.
+macro_rules! put {
+    ($out:expr, $($format:tt)*) => {
+        $out.put_formatted(format_args!($($format)*))
+    };
+}
+
+pub(super) use put;
+
+pub struct Writer<'a> {
+    listing: Listing,
+    /// Absent where only the text is wanted.
+    lines: Option<&'a LineIndex>,
+    /// The source of the lines that are being written, and its line.
+    source: (Option<Span>, u32),
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(lines: Option<&'a LineIndex>, capacity: usize) -> Writer<'a> {
+        Writer { listing: Listing { text: String::with_capacity(capacity), ..Listing::default() }, lines, source: (None, 0) }
+    }
+
+    pub fn explains(&self) -> bool {
+        self.lines.is_some()
+    }
+
+    pub fn line_of(&self, span: Span) -> u32 {
+        self.lines.map_or(0, |lines| lines.line_of(span.start))
+    }
+
+    /// The next lines come from this place in the source.
+    pub fn from(&mut self, span: Option<Span>) {
+        if self.source.0 != span {
+            self.source = (span, span.map_or(0, |span| self.line_of(span)));
+        }
+    }
+
+    /// Writes one line or more, and ends the last.
+    pub fn put_with(&mut self, write: impl FnOnce(&mut String)) {
+        let Listing { text, source_lines, .. } = &mut self.listing;
+        let start = text.len();
+        write(text);
+        text.push('\n');
+        if self.lines.is_some() {
+            source_lines.extend(text.as_bytes()[start..].iter().filter(|&&byte| byte == b'\n').map(|_| self.source.1));
+        }
+    }
+
+    pub fn put(&mut self, text: &str) {
+        self.put_all(&[text]);
+    }
+
+    pub fn put_all(&mut self, parts: &[&str]) {
+        self.put_with(|text| parts.iter().for_each(|part| text.push_str(part)));
+    }
+
+    pub fn put_formatted(&mut self, line: fmt::Arguments) {
+        // Writing to a `String` cannot fail.
+        self.put_with(|text| drop(text.write_fmt(line)));
+    }
+
+    /// The number of the last line, where reasons are wanted.
+    pub fn last_line(&self) -> u32 {
+        self.listing.source_lines.len() as u32
+    }
+
+    /// Gives the last line a reason that points at a place in the source. Returns the reason's index.
+    pub fn explain(&mut self, kind: ReasonKind, text: String, about: Option<Span>) -> usize {
+        let source_line = about.map(|span| self.line_of(span));
+        self.listing.reasons.push(Reason { line: self.last_line(), kind, text, source_line, producer_line: None });
+        self.listing.reasons.len() - 1
+    }
+
+    pub fn set_producer(&mut self, reason: usize, line: u32) {
+        self.listing.reasons[reason].producer_line = Some(line);
+    }
+
+    pub fn finish(self) -> Listing {
+        self.listing
+    }
+}
+
+/// A symbol's name, in quotes where it needs them.
+pub fn quoted(name: &str) -> String {
+    let mut text = String::with_capacity(name.len());
+    wavefence_asm::write_name(&mut text, name);
+    text
+}
