@@ -103,7 +103,12 @@ pub enum View {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Arg {
-    Reg { units: Units, access: Access, view: View, modifiers: EnumSet<SourceModifier> },
+    Reg {
+        units: Units,
+        access: Access,
+        view: View,
+        modifiers: EnumSet<SourceModifier>,
+    },
     /// Anything that needs no allocation. `Operand::Label` holds a [`Label`], and `Operand::Text` an index
     /// into [`Code::symbols`].
     Plain(Operand),
@@ -163,7 +168,9 @@ pub enum Op {
     Comment(u32),
     /// The program counter plus the two halves of a distance, as instructions that nothing may come between.
     /// With `extends`, the counter's sign must be extended first.
-    Address { extends: bool },
+    Address {
+        extends: bool,
+    },
 }
 
 #[derive(Debug, EnumSetType)]

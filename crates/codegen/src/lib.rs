@@ -58,7 +58,11 @@ pub fn compile(
     for &id in &order {
         let function = &module[id];
         if let Err(refusal) = compiler.function(id, target_of(function)) {
-            compiler.diagnostics.push(refusal.into_diagnostic(target.processor.name(), &function.name, function.name_span));
+            compiler.diagnostics.push(refusal.into_diagnostic(
+                target.processor.name(),
+                &function.name,
+                function.name_span,
+            ));
             refused += 1;
         }
     }
@@ -81,9 +85,12 @@ impl Compiler<'_> {
     fn function(&mut self, id: FunctionId, target: Target) -> Result<()> {
         let (module, function) = (self.module, &self.module[id]);
         let shared = self.linking.layout(module, function);
-        if shared.lds_size > target.lds_size().into() {
-            let (size, limit) = (shared.lds_size, target.lds_size());
-            return Err(Refusal::invalid(format!("{size} bytes of LDS are past the limit of {limit} on {}", target.processor)));
+        if shared.lds_size > target.lds_bytes().into() {
+            let (size, limit) = (shared.lds_size, target.lds_bytes());
+            return Err(Refusal::invalid(format!(
+                "{size} bytes of LDS are past the limit of {limit} on {}",
+                target.processor
+            )));
         }
         let b = &mut Builder::new(target, &mut self.shapes, 2 * function.insts.len() + 16);
         let frame = &mut Frame::new(b, module, function, shared)?;

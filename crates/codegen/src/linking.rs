@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 use rustc_hash::FxHashSet;
-use wavefence_ir::{BlockId, Callee, CallingConvention, Constant, Function, FunctionId, Global, GlobalId, GlobalKind};
+use wavefence_ir::{
+    BlockId, Callee, CallingConvention, Constant, Function, FunctionId, Global, GlobalId, GlobalKind,
+};
 use wavefence_ir::{InstKind, Linkage, Module, Value, ValueKind};
 
 use crate::abi::Needs;
@@ -34,13 +36,17 @@ impl Linking {
     pub fn new(module: &Module) -> Linking {
         let has_shared_variables = module.globals.iter().any(is_shared);
         let needs = vec![None; module.functions.len()];
-        let mut linking = Linking { needs, common: SharedLayout::default(), common_dynamic: None, has_shared_variables };
-        let (callables, entries): (Vec<_>, Vec<_>) = module.functions.iter().filter(|_| has_shared_variables).partition(|it| is_callable(it));
+        let mut linking =
+            Linking { needs, common: SharedLayout::default(), common_dynamic: None, has_shared_variables };
+        let (callables, entries): (Vec<_>, Vec<_>) =
+            module.functions.iter().filter(|_| has_shared_variables).partition(|it| is_callable(it));
         let named = shared_variables(module, &callables);
         linking.common.add_static(module, &named);
         if named.iter().any(|&id| is_dynamic(module, id)) {
             let callers = entries.into_iter().filter(|entry| changes_stack(module, entry));
-            let end = callers.map(|entry| linking.layout(module, entry).lds_size).fold(linking.common.lds_size, u64::max);
+            let end = callers
+                .map(|entry| linking.layout(module, entry).lds_size)
+                .fold(linking.common.lds_size, u64::max);
             linking.common_dynamic = Some(end);
         }
         linking
@@ -56,7 +62,8 @@ impl Linking {
         layout.add_static(module, &named);
         let common_dynamic = self.common_dynamic.filter(|_| is_linked);
         if common_dynamic.is_some() || named.iter().any(|&id| is_dynamic(module, id)) {
-            let all: Vec<_> = (0..module.globals.len()).map(GlobalId::new).filter(|&id| is_dynamic(module, id)).collect();
+            let all: Vec<_> =
+                (0..module.globals.len()).map(GlobalId::new).filter(|&id| is_dynamic(module, id)).collect();
             let align = all.iter().map(|&id| size_and_alignment(module, id).1).max().unwrap_or(1);
             layout.lds_size = common_dynamic.unwrap_or(layout.lds_size).next_multiple_of(align);
             layout.addresses.extend(all.into_iter().map(|id| (id, layout.lds_size)));
@@ -79,16 +86,25 @@ impl SharedLayout {
     pub fn address(&self, id: GlobalId, global: &Global) -> Result<u32> {
         let found = self.addresses.binary_search_by_key(&id.0, |row| row.0.0);
         let address = found.ok().and_then(|index| u32::try_from(self.addresses[index].1).ok());
-        address.ok_or_else(|| Refusal::invalid(format!("`@{}` has no place within the limit of LDS", global.name)))
+        address.ok_or_else(|| {
+            Refusal::invalid(format!("`@{}` has no place within the limit of LDS", global.name))
+        })
     }
 
     /// The most aligned come first, which leaves the least padding.
     fn add_static(&mut self, module: &Module, variables: &[GlobalId]) {
         let placed: FxHashSet<_> = self.addresses.iter().map(|row| row.0).collect();
-        let mut new: Vec<_> = variables.iter().copied().filter(|&id| !placed.contains(&id) && !is_dynamic(module, id)).collect();
-        new.sort_by_key(|&id| (fixed_address(module, id).is_none(), std::cmp::Reverse(size_and_alignment(module, id).1)));
+        let mut new: Vec<_> = variables
+            .iter()
+            .copied()
+            .filter(|&id| !placed.contains(&id) && !is_dynamic(module, id))
+            .collect();
+        new.sort_by_key(|&id| {
+            (fixed_address(module, id).is_none(), std::cmp::Reverse(size_and_alignment(module, id).1))
+        });
         for id in new {
-            let end = if module[id].address_space == space::LDS { &mut self.lds_size } else { &mut self.gds_size };
+            let end =
+                if module[id].address_space == space::LDS { &mut self.lds_size } else { &mut self.gds_size };
             let (size, align) = size_and_alignment(module, id);
             let address = fixed_address(module, id).unwrap_or(end.next_multiple_of(align));
             *end = address.saturating_add(size).clamp(*end, 1 << 48);
@@ -114,7 +130,9 @@ fn size_and_alignment(module: &Module, id: GlobalId) -> (u64, u64) {
 /// Where LLVM's own lowering of LDS has put a variable.
 fn fixed_address(module: &Module, id: GlobalId) -> Option<u64> {
     let GlobalKind::Variable(variable) = module[id].kind else { return None };
-    module.metadata_unsigned(*module.metadata_tuple(module.attachment(variable.attachments, "absolute_symbol")?).first()?)
+    module.metadata_unsigned(
+        *module.metadata_tuple(module.attachment(variable.attachments, "absolute_symbol")?).first()?,
+    )
 }
 
 /// In the order of the module.
@@ -128,8 +146,12 @@ fn shared_variables(module: &Module, functions: &[&Function]) -> Vec<GlobalId> {
                     GlobalKind::Alias(target) => work.push(target),
                     _ => found.extend(is_shared(&module[id]).then_some(id)),
                 },
-                (kind, Some(Constant::Expression(inner))) if seen.insert(kind) => work.extend(module.operands(inner)),
-                (kind, Some(&Constant::Aggregate(members))) if seen.insert(kind) => work.extend(&module[members]),
+                (kind, Some(Constant::Expression(inner))) if seen.insert(kind) => {
+                    work.extend(module.operands(inner))
+                }
+                (kind, Some(&Constant::Aggregate(members))) if seen.insert(kind) => {
+                    work.extend(&module[members])
+                }
                 (_, Some(&Constant::Splat(element))) => work.push(element),
                 _ => {}
             }
@@ -153,11 +175,15 @@ fn function_named(module: &Module, value: Value) -> Option<FunctionId> {
 /// Whether a function calls another, or has a stack object whose size or lifetime is not fixed.
 pub fn changes_stack(module: &Module, function: &Function) -> bool {
     function.insts.iter().any(|inst| match &inst.kind {
-        InstKind::Call(call) => match module.direct_callee(call).and_then(|callee| callee.name.strip_prefix("llvm.")) {
-            Some(intrinsic) => intrinsic.starts_with("stack"),
-            None => matches!(call.callee, Callee::Value(_)),
-        },
-        InstKind::Alloca { count, .. } => inst.block != BlockId::ENTRY || count.is_some_and(|count| module.unsigned(count).is_none()),
+        InstKind::Call(call) => {
+            match module.direct_callee(call).and_then(|callee| callee.name.strip_prefix("llvm.")) {
+                Some(intrinsic) => intrinsic.starts_with("stack"),
+                None => matches!(call.callee, Callee::Value(_)),
+            }
+        }
+        InstKind::Alloca { count, .. } => {
+            inst.block != BlockId::ENTRY || count.is_some_and(|count| module.unsigned(count).is_none())
+        }
         _ => false,
     })
 }
@@ -166,11 +192,14 @@ pub fn changes_stack(module: &Module, function: &Function) -> bool {
 pub fn callees_first(module: &Module) -> Vec<FunctionId> {
     let callees = |id: FunctionId| {
         module[id].insts.iter().filter_map(|inst| match inst.kind {
-            InstKind::Call(wavefence_ir::Call { callee: Callee::Value(callee), .. }) => function_named(module, callee),
+            InstKind::Call(wavefence_ir::Call { callee: Callee::Value(callee), .. }) => {
+                function_named(module, callee)
+            }
             _ => None,
         })
     };
-    let has_code = |function: &Function| !function.blocks.is_empty() && function.linkage != Linkage::AvailableExternally;
+    let has_code =
+        |function: &Function| !function.blocks.is_empty() && function.linkage != Linkage::AvailableExternally;
     let mut is_waiting: Vec<_> = module.functions.iter().map(has_code).collect();
     let (mut order, mut path) = (Vec::new(), Vec::new());
     for root in (0..module.functions.len()).map(FunctionId::new) {

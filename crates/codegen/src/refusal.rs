@@ -46,6 +46,7 @@ impl Refusal {
             Blame::Target => format!("{processor} has no {text}"),
             Blame::Unsupported => format!("{text} is not supported"),
         };
-        Diagnostic::error(span.unwrap_or(name_span), message).with_help(format!("`@{function}` is left out of the listing"))
+        Diagnostic::error(span.unwrap_or(name_span), message)
+            .with_help(format!("`@{function}` is left out of the listing"))
     }
 }

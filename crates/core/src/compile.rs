@@ -12,7 +12,9 @@ use crate::{ReasonKind, Report, Request, module};
 pub(crate) fn run(request: &Request, explains: bool, report: &mut Report) {
     let locator = Locator::new(&request.source);
     let module = module::read(request, &locator, report);
-    let Some(target) = detect::resolve(&request.options.target, Offers::of_ir(&module), report) else { return };
+    let Some(target) = detect::resolve(&request.options.target, Offers::of_ir(&module), report) else {
+        return;
+    };
 
     // Most functions have the attributes of the one before.
     let mut last = None;
@@ -21,7 +23,8 @@ pub(crate) fn run(request: &Request, explains: bool, report: &mut Report) {
         let known = last.filter(|&(other, _)| other == key);
         last.insert(known.unwrap_or_else(|| (key, detect::function_target(&module, function, target)))).1
     };
-    let mut compiled = wavefence_codegen::compile(&module, &target, target_of, explains.then(|| locator.lines()));
+    let mut compiled =
+        wavefence_codegen::compile(&module, &target, target_of, explains.then(|| locator.lines()));
     report.diagnostics.extend(compiled.diagnostics.drain(..).map(|diagnostic| locator.message(diagnostic)));
     let left_out = compiled.refused + module.functions.iter().filter(|function| function.broken).count();
     report.summary = summary(&compiled, left_out, &target, explains);
@@ -39,7 +42,8 @@ fn summary(compiled: &Compiled, left_out: usize, target: &Target, explains: bool
             lines.filter(|reasons| reasons.iter().any(|reason| kinds.contains(&reason.kind))).count()
         };
         let waits = counted(lines_with(&[ReasonKind::Wait, ReasonKind::Ordering]), "wait");
-        text += &format!(", with {waits} and {}", counted(lines_with(&[ReasonKind::Cache]), "cache operation"));
+        text +=
+            &format!(", with {waits} and {}", counted(lines_with(&[ReasonKind::Cache]), "cache operation"));
     }
     if left_out > 0 {
         text += &format!("; {left_out} with errors left out");

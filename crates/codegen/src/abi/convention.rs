@@ -46,7 +46,10 @@ impl Assigner {
     }
 
     fn is_shader(&self) -> bool {
-        !matches!(self.convention, CallingConvention::C | CallingConvention::Fast | CallingConvention::Cold | CallingConvention::Gfx)
+        !matches!(
+            self.convention,
+            CallingConvention::C | CallingConvention::Fast | CallingConvention::Cold | CallingConvention::Gfx
+        )
     }
 
     /// The home of the next word. `inreg` asks for an SGPR.
@@ -73,7 +76,9 @@ impl Assigner {
 
     fn take_stack(&mut self, bytes: u64, align: u64) -> Result<u32> {
         if self.is_shader() {
-            return Err(Refusal::invalid("the arguments of a shader are past the limit of 44 SGPRs and 136 VGPRs"));
+            return Err(Refusal::invalid(
+                "the arguments of a shader are past the limit of 44 SGPRs and 136 VGPRs",
+            ));
         }
         let start = u64::from(self.stack).next_multiple_of(align.max(4));
         let end = Some(start.saturating_add(bytes)).filter(|&end| end <= MOST_STACK_ARGUMENTS);

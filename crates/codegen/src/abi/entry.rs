@@ -34,16 +34,23 @@ impl Frame {
             b.emit(op!(s_setreg_imm32_b32), &[Arg::integer(REPLAY_MODE), Arg::integer(1)]);
             b.explain(Reason::note("lets several accesses await their address translation at once, which `s_wait_xcnt` then guards"));
         }
-        let is_used = b.scratch.is_used || self.size > 0 || self.needs.stack > 0 || self.needs.has_dynamic_stack;
+        let is_used =
+            b.scratch.is_used || self.size > 0 || self.needs.stack > 0 || self.needs.has_dynamic_stack;
         let is_architected = b.has(Feature::ArchitectedFlatScratch);
-        let field = if is_architected { DescriptorField::EnablePrivateSegment } else { DescriptorField::SystemSgprPrivateSegmentWavefrontOffset };
+        let field = if is_architected {
+            DescriptorField::EnablePrivateSegment
+        } else {
+            DescriptorField::SystemSgprPrivateSegmentWavefrontOffset
+        };
         self.descriptor.set(field, is_used.into());
-        self.needs.add_registers([self.setup.argument_sgprs + u16::from(is_used && !is_architected), 0, 0], false);
+        self.needs
+            .add_registers([self.setup.argument_sgprs + u16::from(is_used && !is_architected), 0, 0], false);
         if !is_used || is_architected {
             return Ok(());
         }
         // Shaders that the hardware merges have it among their own arguments.
-        let is_merged = b.since(Generation::Gfx9) && matches!(self.convention, CallingConvention::Hull | CallingConvention::Geometry);
+        let is_merged = b.since(Generation::Gfx9)
+            && matches!(self.convention, CallingConvention::Hull | CallingConvention::Geometry);
         let offset = sgpr(if is_merged { 5 } else { self.setup.argument_sgprs });
         if let Some(first) = self.setup.flat_scratch {
             set_up_flat_scratch(b, [sgpr(first), sgpr(first + 1)], offset);
@@ -57,7 +64,9 @@ impl Frame {
                 add_offset(b, base, base, offset);
             }
             None if self.is_kernel() => {}
-            None => return Err(Refusal::unsupported("private memory in a shader with `+enable-flat-scratch`")),
+            None => {
+                return Err(Refusal::unsupported("private memory in a shader with `+enable-flat-scratch`"));
+            }
         }
         Ok(())
     }
@@ -65,7 +74,10 @@ impl Frame {
     /// This runs once the arguments have left their registers.
     pub(super) fn set_stack_pointer(&self, b: &mut Builder) {
         if self.moves_stack {
-            b.emit(op!(s_mov_b32), &[Arg::physical(STACK_POINTER), Arg::integer(self.aligned_size() << b.stack_shift())]);
+            b.emit(
+                op!(s_mov_b32),
+                &[Arg::physical(STACK_POINTER), Arg::integer(self.aligned_size() << b.stack_shift())],
+            );
         }
     }
 
@@ -77,7 +89,14 @@ impl Frame {
             let entry = if self.convention == CallingConvention::Compute { 16 } else { 0 };
             b.emit(op!(s_getpc_b64), &[table]);
             b.emit(op!(s_mov_b32), &[word(0), sgpr(if is_merged { 8 } else { 0 })]);
-            b.emit(op!(s_load_dwordx4), &[Arg::physical(resource), table, Arg::integer(if b.since(Generation::Gfx8) { entry } else { entry / 4 })]);
+            b.emit(
+                op!(s_load_dwordx4),
+                &[
+                    Arg::physical(resource),
+                    table,
+                    Arg::integer(if b.since(Generation::Gfx8) { entry } else { entry / 4 }),
+                ],
+            );
             if b.target.wave_size() == 32 {
                 b.emit(op!(s_bitset0_b32), &[word(3), Arg::integer(21)]);
             }

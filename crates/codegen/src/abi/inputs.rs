@@ -50,7 +50,9 @@ impl Input {
             Queue => sgprs(6, 2),
             HiddenArguments => sgprs(8, 2),
             DispatchId => sgprs(10, 2),
-            GroupX | GroupY | GroupZ if !target.has(Feature::ArchitectedSgprs) => sgprs(12 + self as u16 - GroupX as u16, 1),
+            GroupX | GroupY | GroupZ if !target.has(Feature::ArchitectedSgprs) => {
+                sgprs(12 + self as u16 - GroupX as u16, 1)
+            }
             Items => vgpr(31),
             _ => return None,
         })
@@ -64,14 +66,21 @@ impl Frame {
             return Ok(units.words());
         }
         let is_architected = GROUPS.contains(&input) && b.has(Feature::ArchitectedSgprs);
-        if (self.kind == FunctionKind::Shader || self.convention == CallingConvention::Gfx) && !is_architected {
-            return Err(Refusal::invalid("only a kernel, and the functions that it calls, are given this value"));
+        if (self.kind == FunctionKind::Shader || self.convention == CallingConvention::Gfx) && !is_architected
+        {
+            return Err(Refusal::invalid(
+                "only a kernel, and the functions that it calls, are given this value",
+            ));
         }
         let axis = ITEMS.iter().position(|&item| item == input);
         let units = match input {
             KernelArguments if !self.is_kernel() => return Ok(Word::constant(0, 2)),
-            _ if axis.is_some_and(|axis| self.limits.last_item(axis) == 0) => return Ok(smallvec![Word::ZERO]),
-            DispatchPacket | Queue | KernelArguments | HiddenArguments | DispatchId => b.new_reg(Bank::Scalar, 2),
+            _ if axis.is_some_and(|axis| self.limits.last_item(axis) == 0) => {
+                return Ok(smallvec![Word::ZERO]);
+            }
+            DispatchPacket | Queue | KernelArguments | HiddenArguments | DispatchId => {
+                b.new_reg(Bank::Scalar, 2)
+            }
             GroupX | GroupY | GroupZ => b.new_reg(Bank::Scalar, 1),
             ItemX | ItemY | ItemZ | Items => b.new_reg(Bank::Vector, 1),
         };
@@ -93,7 +102,8 @@ impl Frame {
             let carriers: EnumSet<Input> = self.needs.inputs.iter().map(Input::carrier).collect();
             carriers.iter().filter_map(|input| Some((input, input.home_in_calls(&b.target)?))).collect()
         };
-        let arrived: SmallVec<[_; 8]> = homes.iter().map(|&(input, home)| (input, self.given(b, home))).collect();
+        let arrived: SmallVec<[_; 8]> =
+            homes.iter().map(|&(input, home)| (input, self.given(b, home))).collect();
         let fixed: SmallVec<[_; 16]> = self.given.iter().map(|&(range, _)| b.fixed_reg(range)).collect();
         b.push(Op::Given, &fixed.iter().copied().map(Arg::write).collect::<SmallVec<[_; 16]>>(), Trait::Kept);
         for (&(_, units), fixed) in self.given.iter().zip(fixed) {
@@ -117,7 +127,9 @@ impl Frame {
     fn derive(&self, b: &mut Builder, input: Input, find: &impl Fn(Input) -> Option<Words>) -> Words {
         let word = |input| find(input).map_or(Word::ZERO, |words| words[0]);
         smallvec![match input {
-            HiddenArguments => return b.offset_pointer(&find(KernelArguments).unwrap_or_default(), self.hidden_offset.into()),
+            HiddenArguments =>
+                return b
+                    .offset_pointer(&find(KernelArguments).unwrap_or_default(), self.hidden_offset.into()),
             GroupX | GroupY | GroupZ => architected_group(b, input as u32 - GroupX as u32),
             Items => (0..3).fold(Word::ZERO, |all, axis| {
                 let shifted = b.shl(word(ITEMS[axis]), 10 * axis as u32);
@@ -143,7 +155,11 @@ impl Frame {
         for (field, input, is_wanted) in [
             (UserSgprDispatchPtr, DispatchPacket, wanted.contains(DispatchPacket)),
             (UserSgprQueuePtr, Queue, wanted.contains(Queue)),
-            (UserSgprKernargSegmentPtr, KernelArguments, !wanted.is_disjoint(KernelArguments | HiddenArguments)),
+            (
+                UserSgprKernargSegmentPtr,
+                KernelArguments,
+                !wanted.is_disjoint(KernelArguments | HiddenArguments),
+            ),
             (UserSgprDispatchId, DispatchId, wanted.contains(DispatchId)),
         ] {
             self.descriptor.set(field, is_wanted.into());
@@ -151,7 +167,8 @@ impl Frame {
             next += 2 * u16::from(is_wanted);
         }
         if !is_architected {
-            let is_wanted = b.has(Feature::FlatAddressSpace) && (self.needs_flat_scratch || b.scratch.resource.is_none());
+            let is_wanted =
+                b.has(Feature::FlatAddressSpace) && (self.needs_flat_scratch || b.scratch.resource.is_none());
             self.descriptor.set(UserSgprFlatScratchInit, is_wanted.into());
             self.setup.flat_scratch = is_wanted.then_some(next);
             next += 2 * u16::from(is_wanted);
@@ -164,7 +181,9 @@ impl Frame {
             next = next.max(16 - groups.iter().filter(|&&is_wanted| is_wanted).count() as u16);
         }
         self.descriptor.set(UserSgprCount, next.into());
-        for (axis, field) in [SystemSgprWorkgroupIdX, SystemSgprWorkgroupIdY, SystemSgprWorkgroupIdZ].into_iter().enumerate() {
+        for (axis, field) in
+            [SystemSgprWorkgroupIdX, SystemSgprWorkgroupIdY, SystemSgprWorkgroupIdZ].into_iter().enumerate()
+        {
             self.descriptor.set(field, groups[axis].into());
             if groups[axis] && has_group_sgprs {
                 homes.push((GROUPS[axis], sgprs(next, 1)));
@@ -173,7 +192,9 @@ impl Frame {
         }
         self.setup.argument_sgprs = next;
 
-        let is_wanted = |&axis: &usize| wanted.contains(ITEMS[axis]) || (wanted.contains(Items) && self.limits.last_item(axis) > 0);
+        let is_wanted = |&axis: &usize| {
+            wanted.contains(ITEMS[axis]) || (wanted.contains(Items) && self.limits.last_item(axis) > 0)
+        };
         let last_axis = (0..3).rfind(is_wanted).unwrap_or(0);
         self.descriptor.set(SystemVgprWorkitemId, last_axis as i64);
         if b.has(Feature::PackedTid) && last_axis > 0 {

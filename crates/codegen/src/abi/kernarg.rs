@@ -26,10 +26,15 @@ pub struct KernelArguments {
 impl KernelArguments {
     pub fn new(module: &Module, function: &Function, os: Os) -> Result<KernelArguments> {
         let start = if os == Os::Unknown { GRID_BYTES } else { 0 };
-        let (mut slots, mut size, mut most_aligned) = (Vec::with_capacity(function.parameters.len()), 0u64, 4);
+        let (mut slots, mut size, mut most_aligned) =
+            (Vec::with_capacity(function.parameters.len()), 0u64, 4);
         for parameter in &function.parameters {
             let ty = parameter.attributes.byref.unwrap_or(parameter.ty);
-            let align = parameter.attributes.byref.and(parameter.attributes.align).map_or(module.types.align(ty), u64::from);
+            let align = parameter
+                .attributes
+                .byref
+                .and(parameter.attributes.align)
+                .map_or(module.types.align(ty), u64::from);
             let offset = size.next_multiple_of(align);
             size = offset.saturating_add(module.types.alloc_size(ty));
             if size > MOST_BYTES {

@@ -33,37 +33,52 @@ pub struct Modes {
 impl Limits {
     pub fn new(target: &Target, module: &Module, function: &Function) -> Limits {
         use CallingConvention::*;
-        let is_graphics = matches!(function.calling_convention, Vertex | Geometry | Pixel | Hull | Local | Export);
-        let required_size = module.attachment(function.attachments, "reqd_work_group_size").and_then(|node| {
-            let sizes: [_; 3] = module.metadata_tuple(node).try_into().ok()?;
-            let [x, y, z] = sizes.map(|size| module.metadata_unsigned(size).filter(|size| (1..=1024).contains(size)));
-            Some([x? as u32, y? as u32, z? as u32])
-        });
+        let is_graphics =
+            matches!(function.calling_convention, Vertex | Geometry | Pixel | Hull | Local | Export);
+        let required_size =
+            module.attachment(function.attachments, "reqd_work_group_size").and_then(|node| {
+                let sizes: [_; 3] = module.metadata_tuple(node).try_into().ok()?;
+                let [x, y, z] =
+                    sizes.map(|size| module.metadata_unsigned(size).filter(|size| (1..=1024).contains(size)));
+                Some([x? as u32, y? as u32, z? as u32])
+            });
         let range = module.attribute(function.attributes, "amdgpu-flat-work-group-size");
         let most = range.and_then(|range| range.split_once(',')?.1.trim().parse().ok());
-        let most = most.or(required_size.map(|sizes| sizes.iter().product())).filter(|most| (1..=LARGEST_WORKGROUP).contains(most));
+        let most = most
+            .or(required_size.map(|sizes| sizes.iter().product()))
+            .filter(|most| (1..=LARGEST_WORKGROUP).contains(most));
         let workgroup = most.unwrap_or(if is_graphics { target.wave_size() } else { LARGEST_WORKGROUP });
 
         // All the waves of a workgroup must fit on the SIMDs of one CU or WGP at once.
         let shares_file = target.has(Feature::Gfx90aInsts);
         let is_rdna = target.generation >= Generation::Gfx10;
-        let simds = if is_rdna && target.has(Feature::Cumode) && !target.has(Feature::Gfx1250Insts) { 2 } else { 4 };
-        let (file, granule) = match () {
-            _ if target.has(Feature::Allocate15xvgprs) => (1536 * 32 / target.wave_size(), 24 * 32 / target.wave_size()),
-            _ if is_rdna => (1024 * 32 / target.wave_size(), 16 * 32 / target.wave_size()),
-            _ if shares_file => (512, 8),
-            _ => (256, 4),
-        };
-        let vector_file = (file / workgroup.div_ceil(target.wave_size()).div_ceil(simds) / granule * granule) as u16;
-        let agprs = if target.has(Feature::MaiInsts) { (vector_file >> u16::from(shares_file)).min(256) } else { 0 };
+        let simds =
+            if is_rdna && target.has(Feature::Cumode) && !target.has(Feature::Gfx1250Insts) { 2 } else { 4 };
+        let (file, granule) = (target.vgprs_per_simd(), target.vgpr_allocation_block());
+        let vector_file =
+            (file / workgroup.div_ceil(target.wave_size()).div_ceil(simds) / granule * granule) as u16;
+        let agprs =
+            if target.has(Feature::MaiInsts) { (vector_file >> u16::from(shares_file)).min(256) } else { 0 };
         let sgprs = match target.generation {
             _ if target.has(Feature::SgprInitBug) => 90,
             Generation::Gfx6 | Generation::Gfx7 => 100,
             Generation::Gfx8 | Generation::Gfx9 => 102,
             _ => 106,
         };
-        let wave_stack = if target.generation >= Generation::Gfx12 { 256 * ((1 << 18) - 1) } else { 1024 * ((1 << 13) - 1) };
-        Limits { workgroup, required_size, sgprs, agprs, vector_file, shares_file, stack: wave_stack / target.wave_size() }
+        let wave_stack = if target.generation >= Generation::Gfx12 {
+            256 * ((1 << 18) - 1)
+        } else {
+            1024 * ((1 << 13) - 1)
+        };
+        Limits {
+            workgroup,
+            required_size,
+            sgprs,
+            agprs,
+            vector_file,
+            shares_file,
+            stack: wave_stack / target.wave_size(),
+        }
     }
 
     pub fn vgprs(&self, with_agprs: bool) -> u16 {

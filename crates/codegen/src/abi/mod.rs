@@ -13,8 +13,8 @@ use wavefence_asm::{Descriptor, FunctionKind};
 use wavefence_ir::{CallingConvention, Function, Module};
 use wavefence_isa::{Feature, Os, RegRange, Target};
 
-pub use self::convention::{Assigner, Home, Preserved, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_POINTER};
 use self::convention::FRAME_POINTER;
+pub use self::convention::{Assigner, Home, Preserved, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_POINTER};
 pub use self::inputs::Input;
 pub use self::kernarg::{HIDDEN_BYTES, KernelArguments};
 pub use self::limits::{Limits, Modes};
@@ -106,7 +106,10 @@ impl Frame {
         };
         let frame = (!self.is_entry()).then(|| {
             let base = Word::Reg(b.new_reg(Bank::Scalar, 1).first);
-            (b.bounded(base, self.limits.stack.into()), if self.moves_stack { FRAME_POINTER } else { STACK_POINTER })
+            (
+                b.bounded(base, self.limits.stack.into()),
+                if self.moves_stack { FRAME_POINTER } else { STACK_POINTER },
+            )
         });
         Scratch { resource, frame, is_used: false }
     }
@@ -148,9 +151,10 @@ impl Frame {
     pub fn reserve(&mut self, bytes: u64, align: u32) -> Result<u32> {
         let start = u64::from(self.size).next_multiple_of(align.max(4).into());
         match start.saturating_add(bytes) {
-            end if end > self.limits.stack.into() => {
-                Err(Refusal::invalid(format!("the stack frame is past the limit of {} bytes for each lane", self.limits.stack)))
-            }
+            end if end > self.limits.stack.into() => Err(Refusal::invalid(format!(
+                "the stack frame is past the limit of {} bytes for each lane",
+                self.limits.stack
+            ))),
             end => {
                 self.size = end as u32;
                 Ok(start as u32)
@@ -176,7 +180,10 @@ impl Frame {
     }
 
     pub fn place(&self, offset: u32) -> Place {
-        Place::Stack((!self.is_entry()).then_some(if self.moves_stack { FRAME_POINTER } else { STACK_POINTER }), offset)
+        Place::Stack(
+            (!self.is_entry()).then_some(if self.moves_stack { FRAME_POINTER } else { STACK_POINTER }),
+            offset,
+        )
     }
 
     fn aligned_size(&self) -> u32 {
@@ -191,7 +198,8 @@ impl Frame {
 
     pub fn add_call(&mut self, convention: CallingConvention, callee: &Needs) {
         let preserved = Preserved::by(convention);
-        self.across_calls = Some(Preserved { sgprs: preserved.sgprs & self.across_calls.unwrap_or(preserved).sgprs });
+        self.across_calls =
+            Some(Preserved { sgprs: preserved.sgprs & self.across_calls.unwrap_or(preserved).sgprs });
         self.needs_flat_scratch = true;
         self.needs.add_registers(callee.registers, callee.uses_vcc);
         self.needs.has_dynamic_stack |= callee.has_dynamic_stack;

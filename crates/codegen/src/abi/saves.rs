@@ -64,7 +64,10 @@ impl Frame {
         area.move_vectors(b, saves, true);
         move_stack_pointer(b, -i64::from(area.shift));
         for &(number, holder, lane) in &saves.sgprs {
-            b.emit(op!(v_writelane_b32), &[Arg::physical(vgpr(holder)), Arg::physical(sgprs(number, 1)), Arg::integer(lane)]);
+            b.emit(
+                op!(v_writelane_b32),
+                &[Arg::physical(vgpr(holder)), Arg::physical(sgprs(number, 1)), Arg::integer(lane)],
+            );
         }
         if self.moves_stack {
             b.emit(op!(s_mov_b32), &[FRAME_POINTER, STACK_POINTER].map(Arg::physical));
@@ -77,7 +80,10 @@ impl Frame {
             b.emit(op!(s_mov_b32), &[STACK_POINTER, FRAME_POINTER].map(Arg::physical));
         }
         for &(number, holder, lane) in &saves.sgprs {
-            b.emit(op!(v_readlane_b32), &[Arg::physical(sgprs(number, 1)), Arg::physical(vgpr(holder)), Arg::integer(lane)]);
+            b.emit(
+                op!(v_readlane_b32),
+                &[Arg::physical(sgprs(number, 1)), Arg::physical(vgpr(holder)), Arg::integer(lane)],
+            );
         }
         move_stack_pointer(b, area.shift.into());
         area.move_vectors(b, saves, false);
@@ -104,7 +110,11 @@ impl Area {
         if !saves.holders.is_empty() {
             let vcc = Arg::physical(Implicit::Vcc.register(&b.target));
             b.emit(b.for_wave(op!(s_or_saveexec_b32), op!(s_or_saveexec_b64)), &[vcc, Arg::integer(-1)]);
-            saves.holders.iter().enumerate().for_each(|(slot, &number)| self.move_word(b, vgpr(number), slot, stores));
+            saves
+                .holders
+                .iter()
+                .enumerate()
+                .for_each(|(slot, &number)| self.move_word(b, vgpr(number), slot, stores));
             b.set_exec(vcc);
         }
     }
@@ -114,7 +124,9 @@ impl Area {
         if saves.has_agprs() {
             self.move_word(b, passage, spare_slot, true);
         }
-        for (&range, slot) in saves.vectors.iter().zip(saves.holders.len()..).filter(|row| row.0.file == RegFile::Agpr) {
+        for (&range, slot) in
+            saves.vectors.iter().zip(saves.holders.len()..).filter(|row| row.0.file == RegFile::Agpr)
+        {
             if stores {
                 b.emit(op!(v_accvgpr_read_b32), &[passage, range].map(Arg::physical));
             }
@@ -126,7 +138,9 @@ impl Area {
         if saves.has_agprs() {
             self.move_word(b, passage, spare_slot, false);
         }
-        for (&range, slot) in saves.vectors.iter().zip(saves.holders.len()..).filter(|row| row.0.file == RegFile::Vgpr) {
+        for (&range, slot) in
+            saves.vectors.iter().zip(saves.holders.len()..).filter(|row| row.0.file == RegFile::Vgpr)
+        {
             self.move_word(b, range, slot, stores);
         }
     }
@@ -134,7 +148,9 @@ impl Area {
     fn move_word(self, b: &mut Builder, register: RegRange, slot: usize, stores: bool) {
         let place = Place::Stack(Some(STACK_POINTER), self.start + 4 * slot as u32);
         let mut addressing = b.addressing(&place, 0);
-        addressing.args.insert(usize::from(stores && b.unit_of(&place) == MemoryUnit::Scratch), Arg::physical(register));
+        addressing
+            .args
+            .insert(usize::from(stores && b.unit_of(&place) == MemoryUnit::Scratch), Arg::physical(register));
         b.emit_with(b.stack_opcodes()[usize::from(stores)], &addressing.args, addressing.modifiers);
     }
 }

@@ -65,7 +65,10 @@ impl Rows {
     }
 
     fn is_free(&self, row: u16, segments: &[Segment]) -> bool {
-        let Some(bits) = self.bits.get(usize::from(row) * self.width..).filter(|bits| !bits.is_empty()) else { return true };
+        let Some(bits) = self.bits.get(usize::from(row) * self.width..).filter(|bits| !bits.is_empty())
+        else {
+            return true;
+        };
         segments.iter().all(|segment| masks(segment).all(|(word, mask)| bits[word] & mask == 0))
     }
 
@@ -80,7 +83,14 @@ impl Rows {
 
 impl Assigner {
     /// Returns the leaders of the groups that found no room.
-    pub fn assign(&mut self, b: &Builder, frame: &Frame, groups: &Groups, liveness: &Liveness, order: Order) -> Vec<u32> {
+    pub fn assign(
+        &mut self,
+        b: &Builder,
+        frame: &Frame,
+        groups: &Groups,
+        liveness: &Liveness,
+        order: Order,
+    ) -> Vec<u32> {
         let (code, segments) = (&b.code, &liveness.segments[..]);
         self.reset(code, groups);
         self.make_queue(code, groups, segments, order);
@@ -98,7 +108,11 @@ impl Assigner {
         let leaders = || queue.iter().map(|&(_, index)| (index, &code.regs[index as usize]));
         for (index, reg) in leaders() {
             if let Some(range) = reg.fixed {
-                self.place(&rules, index, if range.file == RegFile::Vcc { VCC + range.first } else { range.first });
+                self.place(
+                    &rules,
+                    index,
+                    if range.file == RegFile::Vcc { VCC + range.first } else { range.first },
+                );
             }
         }
         // Arguments and results stay where the convention has them, if they can.
@@ -112,7 +126,8 @@ impl Assigner {
             if self.places[index as usize] != UNPLACED {
                 continue;
             }
-            match self.hinted(&rules, reg).or_else(|| self.lowest(&rules, reg, self.is_mask[index as usize])) {
+            match self.hinted(&rules, reg).or_else(|| self.lowest(&rules, reg, self.is_mask[index as usize]))
+            {
                 Some(number) => self.place(&rules, index, number),
                 None => left.push(index),
             }
@@ -158,19 +173,23 @@ impl Assigner {
         let mut uses = vec![0u64; if order == Order::ByDensity { code.regs.len() } else { 0 }];
         for block in code.blocks.iter().filter(|_| order == Order::ByDensity) {
             for units in code.insts_of(block).iter().flat_map(|inst| code.args(inst)).filter_map(Arg::units) {
-                uses[code.owners[groups.leading(code, units.first).index()] as usize] += u64::from(units.len) << (2 * block.depth.min(6));
+                uses[code.owners[groups.leading(code, units.first).index()] as usize] +=
+                    u64::from(units.len) << (2 * block.depth.min(6));
             }
         }
         self.queue.clear();
         for (reg, index) in code.regs.iter().zip(0..) {
             let all = || reg.units.iter().map(|unit| &segments[unit.index()]);
-            let Some(start) = all().filter_map(|segments| Some(segments.first()?.start)).min() else { continue };
+            let Some(start) = all().filter_map(|segments| Some(segments.first()?.start)).min() else {
+                continue;
+            };
             let compact = u64::from(!reg.units.len) << 32 | u64::from(start);
             let key = match (reg.life, order) {
                 (Life::Whole, _) => 0,
                 (Life::Brief, _) | (_, Order::Compact) => compact,
                 (Life::Usual, Order::ByDensity) => {
-                    let length: u64 = all().flatten().map(|segment| u64::from(segment.end - segment.start)).sum();
+                    let length: u64 =
+                        all().flatten().map(|segment| u64::from(segment.end - segment.start)).sum();
                     (1 << 40) + (length << 16) / uses[index as usize].max(1)
                 }
             };
@@ -194,8 +213,14 @@ impl Assigner {
         let align = alignment(&rules.b.target, reg.bank, len.into());
         hints
             .take_while(|hint| hint[0].0 < first.0 + u32::from(len))
-            .filter_map(|&[own, other]| self.number_of_leading(&rules.b.code, other)?.checked_sub((own.0 - first.0) as u16))
-            .find(|&number| usize::from(number).is_multiple_of(align) && number + u16::from(len) <= rules.counts[reg.bank as usize] && self.fits(rules, reg, number))
+            .filter_map(|&[own, other]| {
+                self.number_of_leading(&rules.b.code, other)?.checked_sub((own.0 - first.0) as u16)
+            })
+            .find(|&number| {
+                usize::from(number).is_multiple_of(align)
+                    && number + u16::from(len) <= rules.counts[reg.bank as usize]
+                    && self.fits(rules, reg, number)
+            })
     }
 
     fn lowest(&self, rules: &Rules, reg: &Reg, is_mask: bool) -> Option<u16> {
@@ -203,9 +228,17 @@ impl Assigner {
             return Some(VCC);
         }
         let len = u16::from(reg.units.len);
-        let all = (0..(rules.counts[reg.bank as usize] + 1).saturating_sub(len)).step_by(alignment(&rules.b.target, reg.bank, len.into()));
-        let is_costly = |number: u16| rules.costly.is_some_and(|costly| (number..number + len).any(|it| costly.has(reg.bank, it)));
-        let find = |costly: bool| all.clone().find(|&number| is_costly(number) == costly && self.fits(rules, reg, number));
+        let all = (0..(rules.counts[reg.bank as usize] + 1).saturating_sub(len)).step_by(alignment(
+            &rules.b.target,
+            reg.bank,
+            len.into(),
+        ));
+        let is_costly = |number: u16| {
+            rules.costly.is_some_and(|costly| (number..number + len).any(|it| costly.has(reg.bank, it)))
+        };
+        let find = |costly: bool| {
+            all.clone().find(|&number| is_costly(number) == costly && self.fits(rules, reg, number))
+        };
         find(false).or_else(|| rules.costly.and_then(|_| find(true)))
     }
 
@@ -214,7 +247,9 @@ impl Assigner {
             let segments = &rules.segments[unit.index()];
             self.banks[reg.bank as usize].is_free(row, segments)
                 && !(reg.bank == Bank::Scalar && rules.reserved_sgprs >> row & 1 == 1)
-                && rules.across_calls.is_none_or(|preserved| preserved.has(reg.bank, row) || self.calls.is_free(0, segments))
+                && rules
+                    .across_calls
+                    .is_none_or(|preserved| preserved.has(reg.bank, row) || self.calls.is_free(0, segments))
         })
     }
 }

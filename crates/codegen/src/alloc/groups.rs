@@ -59,7 +59,10 @@ impl Groups {
             (inner, outer) = (outer, inner);
         }
         let (member, leader) = (&code[inner], &code[outer]);
-        let Some(offset) = (outer.0 - leader.units.first.0).checked_sub(inner.0 - member.units.first.0) else { return false };
+        let Some(offset) = (outer.0 - leader.units.first.0).checked_sub(inner.0 - member.units.first.0)
+        else {
+            return false;
+        };
         let (offset, len) = (offset as usize, usize::from(member.units.len));
         let pairs = member.units.iter().zip(leader.units.iter().skip(offset));
         let is_possible = member.fixed.is_none()
@@ -71,7 +74,9 @@ impl Groups {
         if is_possible {
             self.joined[code.owners[inner.index()] as usize] = leader.units.at(offset);
             for (from, to) in pairs {
-                std::mem::take(&mut segments[from.index()]).into_iter().for_each(|segment| insert(&mut segments[to.index()], segment));
+                std::mem::take(&mut segments[from.index()])
+                    .into_iter()
+                    .for_each(|segment| insert(&mut segments[to.index()], segment));
             }
         }
         is_possible
@@ -86,7 +91,8 @@ fn overlapping(all: &[Segment], segment: &Segment) -> std::ops::Range<usize> {
 
 fn agree(a: &[Segment], b: &[Segment]) -> bool {
     let (few, many) = if a.len() < b.len() { (a, b) } else { (b, a) };
-    few.iter().all(|segment| many[overlapping(many, segment)].iter().all(|other| other.value == segment.value))
+    few.iter()
+        .all(|segment| many[overlapping(many, segment)].iter().all(|other| other.value == segment.value))
 }
 
 fn insert(all: &mut Segments, mut segment: Segment) {

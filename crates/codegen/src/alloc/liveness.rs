@@ -64,12 +64,24 @@ impl Liveness {
 
     fn find_events(&mut self, code: &Code) {
         let Liveness { states, events, .. } = self;
-        let fresh = |value| State { writes: 0, value, written_in: NONE, exposed_in: NONE, events: NONE, first_block: NONE, end: NONE };
+        let fresh = |value| State {
+            writes: 0,
+            value,
+            written_in: NONE,
+            exposed_in: NONE,
+            events: NONE,
+            first_block: NONE,
+            end: NONE,
+        };
         states.clear();
         states.extend((0..code.owners.len() as u32).map(fresh));
         events.clear();
         let mut note = |state: &mut State, block, is_write| {
-            events.push(Event { block, is_write, previous: std::mem::replace(&mut state.events, events.len() as u32) });
+            events.push(Event {
+                block,
+                is_write,
+                previous: std::mem::replace(&mut state.events, events.len() as u32),
+            });
         };
         for (block, index) in code.blocks.iter().zip(0..) {
             for inst in code.insts_of(block) {
@@ -104,7 +116,8 @@ impl Liveness {
     }
 
     fn copied_value(&self, code: &Code, to: Unit, from: Unit) -> Option<u32> {
-        (code[to].bank == code[from].bank && self.has_one_value(code, from)).then(|| self.states[from.index()].value)
+        (code[to].bank == code[from].bank && self.has_one_value(code, from))
+            .then(|| self.states[from.index()].value)
     }
 
     fn find_live_out(&mut self, code: &Code) {
@@ -112,9 +125,14 @@ impl Liveness {
         self.live_out.iter_mut().for_each(Vec::clear);
         self.live_out.resize_with(count.max(self.live_out.len()), Vec::new);
         let indices = code.block_indices();
-        let mut edges: Vec<_> = code.edges.iter().map(|edge| (indices[edge.to.0 as usize], indices[edge.from.0 as usize], edge.paths)).collect();
+        let mut edges: Vec<_> = code
+            .edges
+            .iter()
+            .map(|edge| (indices[edge.to.0 as usize], indices[edge.from.0 as usize], edge.paths))
+            .collect();
         edges.sort_unstable_by_key(|edge| edge.0);
-        let starts: Vec<_> = (0..=count as u32).map(|block| edges.partition_point(|edge| edge.0 < block)).collect();
+        let starts: Vec<_> =
+            (0..=count as u32).map(|block| edges.partition_point(|edge| edge.0 < block)).collect();
 
         // For each block, the last unit that it was found to write or read first, and to hold at its end.
         let (mut stops, mut holds, mut work) = (vec![NONE; count], vec![NONE; count], Vec::new());
@@ -122,13 +140,21 @@ impl Liveness {
             let reg = &code[Unit(unit)];
             let path = if reg.bank == Bank::Scalar { Path::Linear } else { Path::Logical };
             let earliest = reg.live_since.map_or(state.first_block, |label| indices[label.0 as usize]);
-            for event in std::iter::successors(self.events.get(state.events as usize), |event| self.events.get(event.previous as usize)) {
+            for event in std::iter::successors(self.events.get(state.events as usize), |event| {
+                self.events.get(event.previous as usize)
+            }) {
                 stops[event.block as usize] = unit;
                 work.extend((!event.is_write).then_some(event.block));
             }
             while let Some(block) = work.pop() {
-                for &(_, from, paths) in edges[starts[block as usize]..starts[block as usize + 1]].iter().filter(|_| block > earliest) {
-                    if paths.contains(path) && from >= earliest && std::mem::replace(&mut holds[from as usize], unit) != unit {
+                for &(_, from, paths) in edges[starts[block as usize]..starts[block as usize + 1]]
+                    .iter()
+                    .filter(|_| block > earliest)
+                {
+                    if paths.contains(path)
+                        && from >= earliest
+                        && std::mem::replace(&mut holds[from as usize], unit) != unit
+                    {
                         self.live_out[from as usize].push(Unit(unit));
                         work.extend((stops[from as usize] != unit).then_some(from));
                     }
@@ -169,7 +195,8 @@ impl Liveness {
         }
         self.segments.iter_mut().for_each(|segments| segments.reverse());
         for unit in code.regs.iter().filter(|reg| reg.life == Life::Whole).flat_map(|reg| reg.units.iter()) {
-            self.segments[unit.index()] = smallvec::smallvec![Segment { start: 0, end: 2 * code.insts.len() as u32, value: unit.0 }];
+            self.segments[unit.index()] =
+                smallvec::smallvec![Segment { start: 0, end: 2 * code.insts.len() as u32, value: unit.0 }];
         }
     }
 

@@ -51,7 +51,10 @@ impl Allocator {
                 continue;
             }
             self.numbers.clear();
-            self.numbers.extend((0..b.code.owners.len() as u32).map(|unit| self.assigner.number(&b.code, &self.groups, crate::code::Unit(unit))));
+            self.numbers.extend(
+                (0..b.code.owners.len() as u32)
+                    .map(|unit| self.assigner.number(&b.code, &self.groups, crate::code::Unit(unit))),
+            );
             match self.saves(b, frame, &lanes) {
                 Some(saves) => return Ok(saves),
                 None => lanes.add_holder(b),
@@ -73,7 +76,9 @@ impl Allocator {
     pub fn is_idle(&self, code: &Code, inst: &Inst) -> bool {
         match (inst.op, code.args(inst)) {
             (Op::Given, _) => true,
-            (Op::Copy, &[Arg::Reg { units: to, .. }, Arg::Reg { units: from, .. }]) => self.range(code, to) == self.range(code, from),
+            (Op::Copy, &[Arg::Reg { units: to, .. }, Arg::Reg { units: from, .. }]) => {
+                self.range(code, to) == self.range(code, from)
+            }
             _ => false,
         }
     }
@@ -94,14 +99,19 @@ impl Allocator {
         let preserved = Preserved::by(frame.convention);
         let mut lost = frame.across_calls.map_or(0, |kept| !kept.sgprs | 3 << RETURN_ADDRESS.first);
         lost |= u128::from(frame.moves_stack) << (STACK_POINTER.first + 1);
-        let is_saved = |bank: Bank, number: u16| written[bank as usize][usize::from(number)] && preserved.has(bank, number);
-        let sgprs = (0..frame.limits.sgprs).filter(|&number| is_saved(Bank::Scalar, number) || (lost & preserved.sgprs) >> number & 1 == 1);
+        let is_saved = |bank: Bank, number: u16| {
+            written[bank as usize][usize::from(number)] && preserved.has(bank, number)
+        };
+        let sgprs = (0..frame.limits.sgprs)
+            .filter(|&number| is_saved(Bank::Scalar, number) || (lost & preserved.sgprs) >> number & 1 == 1);
         let homes = sgprs.zip(lanes.taken()..).map(|(number, lane)| {
             let size = b.target.wave_size();
             Some((number, *holders.get((lane / size) as usize)?, lane % size))
         });
         let vgprs = (0..256).filter(|&number| is_saved(Bank::Vector, number) && !holders.contains(&number));
-        let agprs = (0..256).filter(|&number| is_saved(Bank::Accumulator, number)).map(|number| RegRange::new(RegFile::Agpr, number, 1));
+        let agprs = (0..256)
+            .filter(|&number| is_saved(Bank::Accumulator, number))
+            .map(|number| RegRange::new(RegFile::Agpr, number, 1));
         let vectors = vgprs.map(crate::build::vgpr).chain(agprs).collect();
         Some(Saves { sgprs: homes.collect::<Option<_>>()?, vectors, holders })
     }

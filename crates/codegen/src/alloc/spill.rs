@@ -48,7 +48,13 @@ impl Lanes {
     }
 }
 
-pub fn spill(b: &mut Builder, frame: &mut Frame, groups: &Groups, leaders: &[u32], lanes: &mut Lanes) -> Result<()> {
+pub fn spill(
+    b: &mut Builder,
+    frame: &mut Frame,
+    groups: &Groups,
+    leaders: &[u32],
+    lanes: &mut Lanes,
+) -> Result<()> {
     // The first lane, or the first word of the frame, of each group.
     let mut firsts = FxHashMap::default();
     for &index in leaders {
@@ -56,7 +62,11 @@ pub fn spill(b: &mut Builder, frame: &mut Frame, groups: &Groups, leaders: &[u32
         let first = match (reg.life, reg.bank) {
             (Life::Usual, Bank::Scalar) => lanes.take(b, reg.units.len.into()),
             (Life::Usual, _) => frame.reserve(4 * u64::from(reg.units.len), 4)? / 4,
-            _ => return Err(Refusal::invalid("an instruction needs more registers at once than the limit for this workgroup size")),
+            _ => {
+                return Err(Refusal::invalid(
+                    "an instruction needs more registers at once than the limit for this workgroup size",
+                ));
+            }
         };
         firsts.insert(index, first);
     }
@@ -70,7 +80,9 @@ pub fn spill(b: &mut Builder, frame: &mut Frame, groups: &Groups, leaders: &[u32
     b.rewrite(|b, inst, _| {
         let is_idle = match (inst.op, b.code.args(&inst)) {
             (Op::Given, [to]) => slot(to).is_some(),
-            (Op::Copy, [to, from]) => slot(to).zip(slot(from)).is_some_and(|(to, from)| to.1 == from.1 && b.code[to.0.first].bank == b.code[from.0.first].bank),
+            (Op::Copy, [to, from]) => slot(to).zip(slot(from)).is_some_and(|(to, from)| {
+                to.1 == from.1 && b.code[to.0.first].bank == b.code[from.0.first].bank
+            }),
             _ => false,
         };
         let mut stores = SmallVec::<[_; 2]>::new();
@@ -109,7 +121,11 @@ impl Mover<'_> {
         if b.code[to.first].bank == Bank::Scalar {
             for (unit, slot) in to.iter().zip(first..) {
                 let (holder, lane) = self.lanes.home(b, slot);
-                b.push(Op::Machine(op!(v_readlane_b32)), &[Arg::write(unit.run(1)), Arg::read(holder), lane], Trait::Kept);
+                b.push(
+                    Op::Machine(op!(v_readlane_b32)),
+                    &[Arg::write(unit.run(1)), Arg::read(holder), lane],
+                    Trait::Kept,
+                );
             }
         } else {
             let from = self.location(b, first);
@@ -123,7 +139,11 @@ impl Mover<'_> {
         if b.code[from.first].bank == Bank::Scalar {
             for (unit, slot) in from.iter().zip(first..) {
                 let (holder, lane) = self.lanes.home(b, slot);
-                b.push(Op::Machine(op!(v_writelane_b32)), &[Arg::update(holder), Arg::read(unit.run(1)), lane], Trait::Kept);
+                b.push(
+                    Op::Machine(op!(v_writelane_b32)),
+                    &[Arg::update(holder), Arg::read(unit.run(1)), lane],
+                    Trait::Kept,
+                );
             }
             b.explain(Reason::note("spills an SGPR to a lane of a VGPR, as the SGPRs ran out"));
         } else {

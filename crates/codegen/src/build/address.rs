@@ -45,7 +45,9 @@ fn pair(words: &[Word]) -> [Word; 2] {
 impl Builder<'_> {
     pub(super) fn address(&self, pointer: &[Word]) -> Address {
         match self.origin(pointer[0]) {
-            Origin::Address(index) if self.addresses[index as usize].pointer == pointer => self.addresses[index as usize],
+            Origin::Address(index) if self.addresses[index as usize].pointer == pointer => {
+                self.addresses[index as usize]
+            }
             _ => {
                 let pointer = pair(pointer);
                 Address { pointer, sum: pointer, base: pointer, index: None, offset: 0, in_object: true }
@@ -56,7 +58,9 @@ impl Builder<'_> {
     pub(super) fn short_address(&self, pointer: Word) -> ShortAddress {
         match (pointer.known(), self.origin(pointer)) {
             (Some(offset), _) => ShortAddress { base: Word::ZERO, offset: offset as i32, in_object: false },
-            (_, Origin::Offset { base, offset, in_object }) => ShortAddress { base: Word::Reg(base), offset, in_object },
+            (_, Origin::Offset { base, offset, in_object }) => {
+                ShortAddress { base: Word::Reg(base), offset, in_object }
+            }
             _ => ShortAddress { base: pointer, offset: 0, in_object: true },
         }
     }
@@ -76,7 +80,8 @@ impl Builder<'_> {
         }
         let older = self.code.owners.len();
         let mut address = self.address(pointer);
-        address.in_object = step.in_object && if step.terms.is_empty() { address.in_object } else { address.offset == 0 };
+        address.in_object =
+            step.in_object && if step.terms.is_empty() { address.in_object } else { address.offset == 0 };
         for (index, scale) in &step.terms {
             self.add_term(&mut address, index, *scale);
         }
@@ -99,7 +104,9 @@ impl Builder<'_> {
         let offset = offset.wrapping_add(step.offset as i32);
         let sum = self.add(base, offset as u32);
         match base {
-            Word::Reg(base) if offset != 0 => self.with_origin(sum, Origin::Offset { base, offset, in_object }),
+            Word::Reg(base) if offset != 0 => {
+                self.with_origin(sum, Origin::Offset { base, offset, in_object })
+            }
             _ => sum,
         }
     }
@@ -109,11 +116,15 @@ impl Builder<'_> {
         let short = (index[1].is_zero() && most <= u32::MAX.into()).then(|| self.mul(index[0], scale as u32));
         let old_sum = address.sum;
         address.sum = match short {
-            Some(short) if self.is_scalar(index) || scale == 1 => pair(&self.add_wide(&old_sum, &[short, Word::ZERO])),
+            Some(short) if self.is_scalar(index) || scale == 1 => {
+                pair(&self.add_wide(&old_sum, &[short, Word::ZERO]))
+            }
             _ => self.add_scaled(old_sum, index, scale),
         };
         match (address.index.filter(|&old| !self.is_scalar(&[old])), short) {
-            (Some(_), _) if self.is_scalar(index) => address.base = self.add_scaled(address.base, index, scale),
+            (Some(_), _) if self.is_scalar(index) => {
+                address.base = self.add_scaled(address.base, index, scale)
+            }
             (Some(old), Some(short)) if self.max(old).checked_add(self.max(short)).is_some() => {
                 address.index = Some(self.add(old, short));
             }
@@ -128,7 +139,9 @@ impl Builder<'_> {
                 _ if index[1].is_zero() => Some(op!(v_mad_u64_u32)),
                 narrow => narrow.map(|_| op!(v_mad_i64_i32)),
             };
-            if let Some(opcode) = widening.filter(|&opcode| (2..1 << 31).contains(&scale) && self.offers(opcode)) {
+            if let Some(opcode) =
+                widening.filter(|&opcode| (2..1 << 31).contains(&scale) && self.offers(opcode))
+            {
                 let sum = alu!(self, opcode, index[0], scale as u32, &base[..]);
                 if self.has(Feature::MadIntraFwdBug) {
                     self.mark_last(Trait::EarlyClobber);

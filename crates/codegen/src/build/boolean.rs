@@ -89,12 +89,20 @@ impl Builder<'_> {
         }
         if len > 2 {
             let low = self.compare(unsigned(predicate), &a[..2], &b[..2]);
-            let (high, is_tie) = (self.compare(predicate, &a[2..], &b[2..]), self.compare(Eq, &a[2..], &b[2..]));
+            let (high, is_tie) =
+                (self.compare(predicate, &a[2..], &b[2..]), self.compare(Eq, &a[2..], &b[2..]));
             return self.select_bool(is_tie, low, high);
         }
         let are_scalar = self.is_scalar(a) && self.is_scalar(b);
-        let is_scalar = are_scalar && (len == 1 || (matches!(predicate, Eq | Ne) && self.since(Generation::Gfx8)));
-        let test = Test { predicate, operands: [a, b].map(|it| [it[0], it[len - 1]]), len, is_scalar, blocks: self.code.blocks.len() };
+        let is_scalar =
+            are_scalar && (len == 1 || (matches!(predicate, Eq | Ne) && self.since(Generation::Gfx8)));
+        let test = Test {
+            predicate,
+            operands: [a, b].map(|it| [it[0], it[len - 1]]),
+            len,
+            is_scalar,
+            blocks: self.code.blocks.len(),
+        };
         let mask = if is_scalar {
             self.test_in_scc(&test);
             self.mask_from_scc()
@@ -119,7 +127,11 @@ impl Builder<'_> {
 
     /// What the last scalar instruction left in SCC.
     pub fn mask_from_scc(&mut self) -> Bool {
-        let mask = self.mask_operation([op!(s_cselect_b32), op!(s_cselect_b64)], Bool::Const(true), Bool::Const(false));
+        let mask = self.mask_operation(
+            [op!(s_cselect_b32), op!(s_cselect_b64)],
+            Bool::Const(true),
+            Bool::Const(false),
+        );
         self.uniform_if(mask, true)
     }
 
@@ -187,7 +199,8 @@ impl Builder<'_> {
                 self.uniform_if(opposite, self.is_uniform(value))
             }
             (Bool::Mask(unit), _) => {
-                let opposite = self.mask_operation([op!(s_xor_b32), op!(s_xor_b64)], value, Bool::Const(true));
+                let opposite =
+                    self.mask_operation([op!(s_xor_b32), op!(s_xor_b64)], value, Bool::Const(true));
                 self.with_origin(opposite.into(), Origin::Not(unit)).as_bool()
             }
         }
@@ -195,21 +208,39 @@ impl Builder<'_> {
 
     pub fn and_bool(&mut self, a: Bool, b: Bool) -> Bool {
         match (a, b) {
-            (Bool::Const(known), other) | (other, Bool::Const(known)) => if known { other } else { Bool::Const(false) },
+            (Bool::Const(known), other) | (other, Bool::Const(known)) => {
+                if known {
+                    other
+                } else {
+                    Bool::Const(false)
+                }
+            }
             _ => self.combine([op!(s_and_b32), op!(s_and_b64)], [op!(s_andn2_b32), op!(s_andn2_b64)], a, b),
         }
     }
 
     pub fn or_bool(&mut self, a: Bool, b: Bool) -> Bool {
         match (a, b) {
-            (Bool::Const(known), other) | (other, Bool::Const(known)) => if known { Bool::Const(true) } else { other },
+            (Bool::Const(known), other) | (other, Bool::Const(known)) => {
+                if known {
+                    Bool::Const(true)
+                } else {
+                    other
+                }
+            }
             _ => self.combine([op!(s_or_b32), op!(s_or_b64)], [op!(s_orn2_b32), op!(s_orn2_b64)], a, b),
         }
     }
 
     pub fn xor_bool(&mut self, a: Bool, b: Bool) -> Bool {
         match (a, b) {
-            (Bool::Const(known), other) | (other, Bool::Const(known)) => if known { self.not(other) } else { other },
+            (Bool::Const(known), other) | (other, Bool::Const(known)) => {
+                if known {
+                    self.not(other)
+                } else {
+                    other
+                }
+            }
             _ => self.combine([op!(s_xor_b32), op!(s_xor_b64)], [op!(s_xnor_b32), op!(s_xnor_b64)], a, b),
         }
     }
@@ -270,7 +301,10 @@ impl Builder<'_> {
 
     pub fn copy_mask(&mut self, to: Unit, value: Bool) {
         for index in 0..self.mask_len().into() {
-            self.copy(Unit(to.0 + index), if let Bool::Mask(from) = value { Word::Reg(Unit(from.0 + index)) } else { value.into() });
+            self.copy(
+                Unit(to.0 + index),
+                if let Bool::Mask(from) = value { Word::Reg(Unit(from.0 + index)) } else { value.into() },
+            );
         }
     }
 

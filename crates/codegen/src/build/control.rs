@@ -71,12 +71,14 @@ impl Builder<'_> {
                 let opcode = self.for_wave(op!(s_and_saveexec_b32), op!(s_and_saveexec_b64));
                 self.emit(opcode, &[Arg::write(saved), self.mask(value)])
             }
-            (None, Some(inner)) => {
-                self.emit(self.for_wave(op!(s_andn2_b32), op!(s_andn2_b64)), &[self.exec(), self.exec(), self.mask(inner)])
-            }
-            (None, None) => {
-                self.emit(self.for_wave(op!(s_and_b32), op!(s_and_b64)), &[self.exec(), self.exec(), self.mask(value)])
-            }
+            (None, Some(inner)) => self.emit(
+                self.for_wave(op!(s_andn2_b32), op!(s_andn2_b64)),
+                &[self.exec(), self.exec(), self.mask(inner)],
+            ),
+            (None, None) => self.emit(
+                self.for_wave(op!(s_and_b32), op!(s_and_b64)),
+                &[self.exec(), self.exec(), self.mask(value)],
+            ),
         };
     }
 
@@ -120,7 +122,12 @@ impl Builder<'_> {
 
     /// Runs `body` once for each distinct value of `key`, with the lanes that have that value, and with the
     /// value in SGPRs. The body returns `len` words, of which none is a truth value.
-    pub fn for_each_distinct(&mut self, key: &[Word], len: usize, body: impl FnOnce(&mut Self, &[Word]) -> Words) -> Words {
+    pub fn for_each_distinct(
+        &mut self,
+        key: &[Word],
+        len: usize,
+        body: impl FnOnce(&mut Self, &[Word]) -> Words,
+    ) -> Words {
         let unknown: Words = smallvec::smallvec![Word::Undef; len];
         let (repeat, _) = self.begin_loop(&unknown);
         let first = self.scalar_words(key);
@@ -147,7 +154,11 @@ impl Builder<'_> {
 
     fn region(&mut self, first: &[Word]) -> Region {
         let variables = first.iter().map(|_| self.new_reg(Bank::Vector, 1).first).collect();
-        let region = Region { label: self.new_label(), saved_exec: self.new_reg(Bank::Scalar, self.mask_len().into()), variables };
+        let region = Region {
+            label: self.new_label(),
+            saved_exec: self.new_reg(Bank::Scalar, self.mask_len().into()),
+            variables,
+        };
         self.write_variables(&region, first);
         region
     }
@@ -157,6 +168,10 @@ impl Builder<'_> {
     }
 
     fn read_variables(&mut self, region: &Region) -> Words {
-        region.variables.iter().map(|&unit| Word::Reg(self.copied(&[Word::Reg(unit)], Bank::Vector).first)).collect()
+        region
+            .variables
+            .iter()
+            .map(|&unit| Word::Reg(self.copied(&[Word::Reg(unit)], Bank::Vector).first))
+            .collect()
     }
 }

@@ -21,25 +21,32 @@ impl Builder<'_> {
         }
         let top = dividend.len() - 1;
         let (dividend_sign, divisor_sign) = (self.ashr(dividend[top], 31), self.ashr(divisor[top], 31));
-        let (dividend, divisor) = (self.apply_sign(dividend, dividend_sign), self.apply_sign(divisor, divisor_sign));
+        let (dividend, divisor) =
+            (self.apply_sign(dividend, dividend_sign), self.apply_sign(divisor, divisor_sign));
         if top == 0 {
             self.bounded(dividend[0], 1 << 31);
         }
         let Division { quotient, remainder } = self.divide_unsigned(&dividend, &divisor);
         let sign = self.xor(dividend_sign, divisor_sign);
-        Division { quotient: self.apply_sign(&quotient, sign), remainder: self.apply_sign(&remainder, dividend_sign) }
+        Division {
+            quotient: self.apply_sign(&quotient, sign),
+            remainder: self.apply_sign(&remainder, dividend_sign),
+        }
     }
 
     fn divide_unsigned(&mut self, dividend: &[Word], divisor: &[Word]) -> Division {
         let len = dividend.len();
-        let used = (1..len).rfind(|&index| !(dividend[index].is_zero() && divisor[index].is_zero())).map_or(1, |top| top + 1);
+        let used = (1..len)
+            .rfind(|&index| !(dividend[index].is_zero() && divisor[index].is_zero()))
+            .map_or(1, |top| top + 1);
         let (x, y) = (&dividend[..used], &divisor[..used]);
         let mut division = match (Word::all_known(x), Word::all_known(y)) {
             // Division by zero is undefined.
             (_, Some(0)) => Division { quotient: x.into(), remainder: x.into() },
-            (Some(x), Some(y)) => {
-                Division { quotient: Word::constant((x / y) as i128, used), remainder: Word::constant((x % y) as i128, used) }
-            }
+            (Some(x), Some(y)) => Division {
+                quotient: Word::constant((x / y) as i128, used),
+                remainder: Word::constant((x % y) as i128, used),
+            },
             (_, Some(y)) if y.is_power_of_two() => Division {
                 quotient: self.shift_wide(Shift::Logical, x, Word::Const(y.ilog2())),
                 remainder: self.each_word(x, &Word::constant((y - 1) as i128, used), Builder::and),
@@ -60,7 +67,8 @@ impl Builder<'_> {
         let log = divisor.ilog2();
         // With m = (2^p + e) / d, the error in x * m / 2^p stays below 1 / d while x * e < 2^p.
         let reciprocal = |shift: u32| (1u128 << (bits + shift)) / divisor + 1;
-        let is_exact = |shift: u32| most * (reciprocal(shift) * divisor - (1 << (bits + shift))) < 1 << (bits + shift);
+        let is_exact =
+            |shift: u32| most * (reciprocal(shift) * divisor - (1 << (bits + shift))) < 1 << (bits + shift);
         let high_half = |b: &mut Self, factor: u128| -> Words {
             let wide = b.resize(dividend, bits, false, 2 * len);
             b.mul_wide(&wide, &Word::constant(factor as i128, 2 * len))[len..].into()

@@ -7,11 +7,12 @@
 //! No operation fails. One that the target lacks leaves a refusal for [`Builder::check`].
 
 mod address;
-mod alu;
+
 mod boolean;
 mod control;
 mod divide;
 mod int;
+mod legal;
 mod pack;
 mod place;
 mod sweep;
@@ -26,8 +27,8 @@ use wavefence_isa::{Feature, Generation, Implicit, Modifiers, Opcode, Operand, R
 use wavefence_text::{Diagnostic, Span};
 
 pub use self::address::Step;
-pub use self::alu::{Shape, Shapes, Source};
 pub use self::boolean::is_signed;
+pub use self::legal::{Shape, Shapes, Source};
 pub use self::place::{BufferPlace, MemoryUnit, Place, Scratch, sgprs, vgpr};
 pub use self::wide::Shift;
 pub use self::word::{Bool, Word, Words};

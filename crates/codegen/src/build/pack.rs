@@ -8,7 +8,9 @@ impl Builder<'_> {
     pub fn field(&mut self, word: Word, bits: u32, index: u32) -> Word {
         match self.origin(word) {
             _ if word == Word::Undef => word,
-            Origin::Packed { first, bits: known } if u32::from(known) == bits => self.packed[(first + index) as usize],
+            Origin::Packed { first, bits: known } if u32::from(known) == bits => {
+                self.packed[(first + index) as usize]
+            }
             _ => self.lshr(word, bits * index),
         }
     }
@@ -16,7 +18,9 @@ impl Builder<'_> {
     /// The first `count` fields of 8 or 16 bits.
     pub fn unpack(&mut self, words: &[Word], bits: u32, count: u32) -> Words {
         let per_word = 32 / bits;
-        (0..count).map(|index| self.field(words[(index / per_word) as usize], bits, index % per_word)).collect()
+        (0..count)
+            .map(|index| self.field(words[(index / per_word) as usize], bits, index % per_word))
+            .collect()
     }
 
     /// Lays fields of 8 or 16 bits end to end.
@@ -61,10 +65,16 @@ impl Builder<'_> {
         if are_registers && !is_scalar && self.offers(op!(v_perm_b32)) {
             // Each byte of the selector names a byte of `high:low`, or 12 for zero.
             let [(low, at_low), (high, at_high)] = [low, high].map(|word| match self.origin(word) {
-                Origin::ShiftedRight { from, by } if by % 8 == 0 && u32::from(by) + bits <= 32 => (Word::Reg(from), by / 8),
+                Origin::ShiftedRight { from, by } if by % 8 == 0 && u32::from(by) + bits <= 32 => {
+                    (Word::Reg(from), by / 8)
+                }
                 _ => (word, 0),
             });
-            let selector = if bits == 16 { [at_low, at_low + 1, at_high + 4, at_high + 5] } else { [at_low, at_high + 4, 12, 12] };
+            let selector = if bits == 16 {
+                [at_low, at_low + 1, at_high + 4, at_high + 5]
+            } else {
+                [at_low, at_high + 4, 12, 12]
+            };
             return alu!(self, op!(v_perm_b32), high, low, u32::from_le_bytes(selector))[0];
         }
         let (low, high) = (self.extend(low, bits, false), self.shl(high, bits));

@@ -77,7 +77,9 @@ impl Builder<'_> {
         match place {
             Place::Flat(_) => MemoryUnit::Flat,
             Place::Global(_) if self.has(Feature::FlatGlobalInsts) => MemoryUnit::Global,
-            Place::Global(_) if self.has(Feature::FlatForGlobal) || self.since(Generation::Gfx8) => MemoryUnit::Flat,
+            Place::Global(_) if self.has(Feature::FlatForGlobal) || self.since(Generation::Gfx8) => {
+                MemoryUnit::Flat
+            }
             Place::Private(_) | Place::Stack(..) if self.scratch.resource.is_none() => MemoryUnit::Scratch,
             Place::Global(_) | Place::Private(_) | Place::Stack(..) | Place::Buffer(_) => MemoryUnit::Buffer,
             Place::Lds(_) | Place::Gds(_) => MemoryUnit::Shared,
@@ -115,7 +117,8 @@ impl Builder<'_> {
 
     /// The part of an offset that an instruction holds. The rest is a round number, which neighbours share.
     pub fn foldable(&mut self, opcode: Opcode, offset: i64) -> i64 {
-        let range = self.shape(opcode).and_then(|shape| shape.general.offset_range(&self.target)).unwrap_or(0..=0);
+        let range =
+            self.shape(opcode).and_then(|shape| shape.general.offset_range(&self.target)).unwrap_or(0..=0);
         if range.contains(&offset) { offset } else { offset.rem_euclid(range.end() + 1) }
     }
 
@@ -129,7 +132,11 @@ impl Builder<'_> {
         }
         // The register alone picks the memory, so it must point into the object.
         let wanted = if address.in_object { address.offset } else { past };
-        let folded = if self.has(Feature::FlatSegmentOffsetBug) { 0 } else { self.foldable(op!(flat_load_dword), wanted) };
+        let folded = if self.has(Feature::FlatSegmentOffsetBug) {
+            0
+        } else {
+            self.foldable(op!(flat_load_dword), wanted)
+        };
         let folded = if folded == wanted || wanted > 0 { folded } else { 0 };
         let pointer = match address.offset - folded {
             rest if rest == address.offset - past => address.pointer[..].into(),
@@ -149,7 +156,9 @@ impl Builder<'_> {
             _ => None,
         };
         let args = match parts {
-            Some((base, Word::ZERO)) if (0..=i32::MAX.into()).contains(&rest) => [self.vector(&[Word::Const(rest as u32)]), self.scalar(&base)],
+            Some((base, Word::ZERO)) if (0..=i32::MAX.into()).contains(&rest) => {
+                [self.vector(&[Word::Const(rest as u32)]), self.scalar(&base)]
+            }
             Some((base, index)) => {
                 let base = self.add_wide(&base, &Word::constant(rest.into(), 2));
                 [self.vector(&[index]), self.scalar(&base)]
@@ -171,7 +180,10 @@ impl Builder<'_> {
         let rest = address.offset.wrapping_sub(folded);
         let (mut base, index): (Words, _) = match address.index {
             _ if self.is_scalar(&address.sum) => (self.sum_with(&address, rest), None),
-            Some(index) => (self.add_wide(&address.base, &Word::constant(rest.into(), 2)), Some(smallvec![index, Word::ZERO])),
+            Some(index) => (
+                self.add_wide(&address.base, &Word::constant(rest.into(), 2)),
+                Some(smallvec![index, Word::ZERO]),
+            ),
             None => (Word::constant(0, 2), Some(self.sum_with(&address, rest))),
         };
         base.extend([Word::Const(if index.is_some() { 0 } else { !0 }), flags]);
@@ -182,13 +194,21 @@ impl Builder<'_> {
 
     /// A register and a constant whose sum is `past` bytes after a 32-bit pointer. With `must_be_positive`,
     /// the hardware checks the register before it adds the constant.
-    fn split_short(&mut self, opcode: Opcode, pointer: Word, past: i64, must_be_positive: bool) -> (Word, i64) {
+    fn split_short(
+        &mut self,
+        opcode: Opcode,
+        pointer: Word,
+        past: i64,
+        must_be_positive: bool,
+    ) -> (Word, i64) {
         let ShortAddress { base, offset, in_object } = self.short_address(pointer);
         let total = i64::from(offset) + past;
         let is_safe = total >= 0 && (!must_be_positive || in_object || self.max(base) >> 31 == 0);
         let (base, total) = if is_safe { (base, total) } else { (pointer, past) };
         match self.foldable(opcode, total) {
-            folded if folded != total && base != Word::ZERO && self.foldable(opcode, past) == past => (pointer, past),
+            folded if folded != total && base != Word::ZERO && self.foldable(opcode, past) == past => {
+                (pointer, past)
+            }
             folded => (self.add(base, (total - folded) as u32), folded),
         }
     }
@@ -203,16 +223,20 @@ impl Builder<'_> {
         let ShortAddress { base, offset, .. } = self.short_address(pointer);
         match self.scratch.frame {
             _ if offset < 0 => {}
-            Some((frame, register)) if frame == base => return self.stack_addressing(Some(register), i64::from(offset) + past),
+            Some((frame, register)) if frame == base => {
+                return self.stack_addressing(Some(register), i64::from(offset) + past);
+            }
             _ if base == Word::ZERO => return self.stack_addressing(None, i64::from(offset) + past),
             _ => {}
         }
         self.scratch.is_used = true;
-        let opcode = if self.scratch.resource.is_some() { op!(buffer_load_dword) } else { op!(scratch_load_dword) };
+        let opcode =
+            if self.scratch.resource.is_some() { op!(buffer_load_dword) } else { op!(scratch_load_dword) };
         let (base, folded) = self.split_short(opcode, pointer, past, !self.since(Generation::Gfx12));
         match self.scratch.resource {
             Some(resource) => {
-                Addressing::new(&[self.vector(&[base]), Arg::physical(resource), Arg::integer(0)], folded).with(Modifier::Offen)
+                Addressing::new(&[self.vector(&[base]), Arg::physical(resource), Arg::integer(0)], folded)
+                    .with(Modifier::Offen)
             }
             None if self.is_scalar(&[base]) => Addressing::new(&[Arg::OFF, self.scalar(&[base])], folded),
             None => Addressing::new(&[self.vector(&[base]), Arg::OFF], folded),
@@ -222,7 +246,8 @@ impl Builder<'_> {
     /// This leaves SCC alone, so that a spill can stand anywhere.
     fn stack_addressing(&mut self, register: Option<RegRange>, offset: i64) -> Addressing {
         self.scratch.is_used = true;
-        let opcode = if self.scratch.resource.is_some() { op!(buffer_load_dword) } else { op!(scratch_load_dword) };
+        let opcode =
+            if self.scratch.resource.is_some() { op!(buffer_load_dword) } else { op!(scratch_load_dword) };
         let folded = self.foldable(opcode, offset);
         let rest = Word::Const((offset - folded) as u32);
         match (self.scratch.resource, register) {
@@ -232,13 +257,17 @@ impl Builder<'_> {
                 let addressing = Addressing::new(&args, folded);
                 if rest.is_zero() { addressing } else { addressing.with(Modifier::Offen) }
             }
-            (None, Some(register)) if rest.is_zero() => Addressing::new(&[Arg::OFF, Arg::physical(register)], folded),
+            (None, Some(register)) if rest.is_zero() => {
+                Addressing::new(&[Arg::OFF, Arg::physical(register)], folded)
+            }
             (None, Some(register)) => {
                 let base = self.read_physical(register)[0];
                 let sum = alu!(self, self.without_carry()[0], base, rest)[0];
                 Addressing::new(&[self.vector(&[sum]), Arg::OFF], folded)
             }
-            (None, None) if rest.is_zero() && (self.has(Feature::Gfx103Insts) || self.has(Feature::Gfx940Insts)) => {
+            (None, None)
+                if rest.is_zero() && (self.has(Feature::Gfx103Insts) || self.has(Feature::Gfx940Insts)) =>
+            {
                 Addressing::new(&[Arg::OFF, Arg::OFF], folded)
             }
             (None, None) => Addressing::new(&[Arg::OFF, self.scalar(&[rest])], folded),
@@ -247,7 +276,8 @@ impl Builder<'_> {
 
     fn buffer_addressing(&mut self, buffer: &BufferPlace, past: i64) -> Addressing {
         let (offset, folded) = self.split_short(op!(buffer_load_dword), buffer.offset, past, false);
-        let registers: Words = buffer.index.into_iter().chain((!offset.is_zero()).then_some(offset)).collect();
+        let registers: Words =
+            buffer.index.into_iter().chain((!offset.is_zero()).then_some(offset)).collect();
         let vector = if registers.is_empty() { Arg::OFF } else { self.vector(&registers) };
         let scalar_offset = match buffer.scalar_offset.known() {
             Some(0) if self.has(Feature::RestrictedSoffset) => Arg::Plain(Operand::NULL),
@@ -255,7 +285,9 @@ impl Builder<'_> {
             _ => self.scalar(&[buffer.scalar_offset]),
         };
         let mut addressing = Addressing::new(&[vector, self.scalar(&buffer.resource), scalar_offset], folded);
-        for (flag, is_set) in [(Modifier::Idxen, buffer.index.is_some()), (Modifier::Offen, !offset.is_zero())] {
+        for (flag, is_set) in
+            [(Modifier::Idxen, buffer.index.is_some()), (Modifier::Offen, !offset.is_zero())]
+        {
             addressing = if is_set { addressing.with(flag) } else { addressing };
         }
         addressing

@@ -34,7 +34,9 @@ impl Builder<'_> {
             }
             if inst.traits.contains(Trait::ReadsScc) {
                 let earlier = &code.insts[..index as usize];
-                work.extend(earlier.iter().rposition(|it| it.traits.contains(Trait::WritesScc)).map(|at| at as u32));
+                work.extend(
+                    earlier.iter().rposition(|it| it.traits.contains(Trait::WritesScc)).map(|at| at as u32),
+                );
             }
             for unit in code.args(inst).iter().filter_map(|arg| arg.reads()).flat_map(|units| units.iter()) {
                 let mut link = std::mem::replace(&mut newest[unit.index()], NONE);

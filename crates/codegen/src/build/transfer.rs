@@ -48,9 +48,17 @@ fn stores(bytes: u32) -> [Opcode; 5] {
 
 impl Builder<'_> {
     /// Loads 1, 2, 4, 8, 12 or 16 bytes from `offset` past a place. Fewer than 4 are extended.
-    pub fn load(&mut self, place: &Place, offset: i64, bytes: u32, signed: bool, semantics: &Semantics) -> Words {
+    pub fn load(
+        &mut self,
+        place: &Place,
+        offset: i64,
+        bytes: u32,
+        signed: bool,
+        semantics: &Semantics,
+    ) -> Words {
         let opcode = loads(bytes, signed)[self.unit_of(place) as usize];
-        let words = self.load_with(opcode, place, offset, bytes.div_ceil(4) as usize, Modifiers::NONE, semantics);
+        let words =
+            self.load_with(opcode, place, offset, bytes.div_ceil(4) as usize, Modifiers::NONE, semantics);
         match (bytes, signed) {
             (1 | 2, true) => self.sign_extended(words[0], 8 * bytes),
             (1 | 2, false) => self.bounded(words[0], (1 << (8 * bytes)) - 1),
@@ -60,7 +68,15 @@ impl Builder<'_> {
     }
 
     /// A load of `len` words with any opcode of the place's unit.
-    pub fn load_with(&mut self, opcode: Opcode, place: &Place, offset: i64, len: usize, more: Modifiers, semantics: &Semantics) -> Words {
+    pub fn load_with(
+        &mut self,
+        opcode: Opcode,
+        place: &Place,
+        offset: i64,
+        len: usize,
+        more: Modifiers,
+        semantics: &Semantics,
+    ) -> Words {
         let mut addressing = self.addressing(place, offset);
         let result = self.new_reg(Bank::Vector, len);
         addressing.args.insert(0, Arg::write(result));
@@ -70,10 +86,25 @@ impl Builder<'_> {
 
     /// Stores 1, 2, 4, 8, 12 or 16 bytes at `offset` past a place.
     pub fn store(&mut self, place: &Place, offset: i64, bytes: u32, data: &[Word], semantics: &Semantics) {
-        self.store_with(stores(bytes)[self.unit_of(place) as usize], place, offset, data, Modifiers::NONE, semantics);
+        self.store_with(
+            stores(bytes)[self.unit_of(place) as usize],
+            place,
+            offset,
+            data,
+            Modifiers::NONE,
+            semantics,
+        );
     }
 
-    pub fn store_with(&mut self, opcode: Opcode, place: &Place, offset: i64, data: &[Word], more: Modifiers, semantics: &Semantics) {
+    pub fn store_with(
+        &mut self,
+        opcode: Opcode,
+        place: &Place,
+        offset: i64,
+        data: &[Word],
+        more: Modifiers,
+        semantics: &Semantics,
+    ) {
         let data = self.vector(data);
         let mut addressing = self.addressing(place, offset);
         addressing.args.insert(usize::from(self.unit_of(place) != MemoryUnit::Buffer), data);
@@ -88,13 +119,23 @@ impl Builder<'_> {
 
     /// An atomic with one operand, or with two in the order of the instruction. Returns the old value if
     /// `returns`. In LDS that must agree with the opcode.
-    pub fn atomic(&mut self, opcode: Opcode, place: &Place, data: &[&[Word]], returns: bool, more: Modifiers, semantics: &Semantics) -> Words {
+    pub fn atomic(
+        &mut self,
+        opcode: Opcode,
+        place: &Place,
+        data: &[&[Word]],
+        returns: bool,
+        more: Modifiers,
+        semantics: &Semantics,
+    ) -> Words {
         let (unit, len) = (self.unit_of(place), data[0].len());
         let joined: Words = data.iter().flat_map(|words| words.iter().copied()).collect();
         let (mut result, mut operands) = (None, SmallVec::<[Arg; 2]>::new());
         match unit {
             MemoryUnit::Shared => operands.extend(data.iter().map(|words| self.vector(words))),
-            MemoryUnit::Buffer if returns => operands.push(Arg::update(*result.insert(self.copied(&joined, Bank::Vector)))),
+            MemoryUnit::Buffer if returns => {
+                operands.push(Arg::update(*result.insert(self.copied(&joined, Bank::Vector))))
+            }
             _ => operands.push(self.vector(&joined)),
         }
         let addressing = self.addressing(place, 0);

@@ -130,14 +130,20 @@ impl Builder<'_> {
         let len = value.len();
         let is_native = match by.known() {
             None => true,
-            Some(by) => (1..32).contains(&by) && self.is_scalar(value) && value.iter().all(|word| word.known().is_none()),
+            Some(by) => {
+                (1..32).contains(&by)
+                    && self.is_scalar(value)
+                    && value.iter().all(|word| word.known().is_none())
+            }
         };
         if len == 2 && is_native {
             return self.shift_64(shift, value, by);
         }
-        let fill = if shift == Shift::Arithmetic && len > 1 { self.ashr(value[len - 1], 31) } else { Word::ZERO };
+        let fill =
+            if shift == Shift::Arithmetic && len > 1 { self.ashr(value[len - 1], 31) } else { Word::ZERO };
         let moved = |words: &[Word], count: usize| -> Words {
-            let source = |index: usize| if shift == Shift::Left { index.wrapping_sub(count) } else { index + count };
+            let source =
+                |index: usize| if shift == Shift::Left { index.wrapping_sub(count) } else { index + count };
             (0..len).map(|index| words.get(source(index)).copied().unwrap_or(fill)).collect()
         };
         let mut words = moved(value, by.known().map_or(0, |by| by as usize / 32).min(len));
@@ -176,7 +182,12 @@ impl Builder<'_> {
     }
 
     /// Applies an operation on one word to each pair of words.
-    pub fn each_word(&mut self, a: &[Word], b: &[Word], operation: fn(&mut Self, Word, Word) -> Word) -> Words {
+    pub fn each_word(
+        &mut self,
+        a: &[Word],
+        b: &[Word],
+        operation: fn(&mut Self, Word, Word) -> Word,
+    ) -> Words {
         a.iter().zip(b).map(|(&x, &y)| operation(self, x, y)).collect()
     }
 

@@ -47,7 +47,8 @@ impl Word {
 
     /// The value of up to four constant words.
     pub fn all_known(words: &[Word]) -> Option<u128> {
-        let value = words.iter().rev().try_fold(0, |high: u128, word| Some(high << 32 | u128::from(word.known()?)));
+        let value =
+            words.iter().rev().try_fold(0, |high: u128, word| Some(high << 32 | u128::from(word.known()?)));
         value.filter(|_| words.len() <= 4)
     }
 
@@ -104,14 +105,24 @@ impl Facts {
 pub(super) enum Origin {
     Unknown,
     /// A 32-bit pointer. With `in_object`, the base points into the same object.
-    Offset { base: Unit, offset: i32, in_object: bool },
+    Offset {
+        base: Unit,
+        offset: i32,
+        in_object: bool,
+    },
     /// The low word of a 64-bit pointer: an index into the builder's addresses.
     Address(u32),
     /// The sign bit of a unit, in every bit.
     SignOf(Unit),
-    ShiftedRight { from: Unit, by: u8 },
+    ShiftedRight {
+        from: Unit,
+        by: u8,
+    },
     /// Fields of `bits` each, which stand among the builder's packed words from `first` on.
-    Packed { first: u32, bits: u8 },
+    Packed {
+        first: u32,
+        bits: u8,
+    },
     /// An index into the builder's tests.
     Test(u32),
     /// The inverse of a mask.

@@ -9,7 +9,8 @@ use crate::alloc::Allocator;
 use crate::build::op;
 use crate::code::{Arg, Code, Inst, Op};
 
-const OPPOSITES: [[Opcode; 2]; 2] = [[op!(s_cbranch_scc0), op!(s_cbranch_scc1)], [op!(s_cbranch_execz), op!(s_cbranch_execnz)]];
+const OPPOSITES: [[Opcode; 2]; 2] =
+    [[op!(s_cbranch_scc0), op!(s_cbranch_scc1)], [op!(s_cbranch_execz), op!(s_cbranch_execnz)]];
 
 /// How many empty blocks are looked through along a back edge. A loop of them has no end.
 const MOST_HOPS: usize = 4;
@@ -38,18 +39,22 @@ pub fn routes(code: &Code, allocator: &Allocator) -> Vec<Route> {
         _ => None,
     };
     let count = code.blocks.len();
-    let (mut routes, mut leads_to, mut only_ends) = (vec![Route::default(); count], vec![0; count], vec![false; count]);
+    let (mut routes, mut leads_to, mut only_ends) =
+        (vec![Route::default(); count], vec![0; count], vec![false; count]);
     for (index, block) in code.blocks.iter().enumerate().rev() {
         let (insts, route) = (code.insts_of(block), &mut routes[index]);
         (route.body_len, route.onward) = (insts.len(), Some(index + 1).filter(|&next| next < count));
         if let Some((last @ Inst { op: Op::Machine(opcode), .. }, body)) = insts.split_last() {
             match target_of(last) {
-                Some(target) if *opcode == op!(s_branch) => (route.body_len, route.onward) = (body.len(), Some(target)),
+                Some(target) if *opcode == op!(s_branch) => {
+                    (route.body_len, route.onward) = (body.len(), Some(target))
+                }
                 Some(target) => (route.body_len, route.conditional) = (body.len(), Some((*opcode, target))),
                 None => only_ends[index] = body.is_empty() && *opcode == op!(s_endpgm),
             }
         }
-        let is_empty = route.conditional.is_none() && insts[..route.body_len].iter().all(|inst| allocator.is_idle(code, inst));
+        let is_empty = route.conditional.is_none()
+            && insts[..route.body_len].iter().all(|inst| allocator.is_idle(code, inst));
         leads_to[index] = match route.onward.filter(|_| is_empty) {
             Some(next) if next > index => leads_to[next],
             back => back.unwrap_or(index),
@@ -62,7 +67,10 @@ pub fn routes(code: &Code, allocator: &Allocator) -> Vec<Route> {
         let route = &mut routes[index];
         if !std::mem::replace(&mut route.is_reached, true) {
             route.onward = route.onward.map(resolve);
-            route.conditional = route.conditional.map(|(opcode, to)| (opcode, resolve(to))).filter(|it| Some(it.1) != route.onward);
+            route.conditional = route
+                .conditional
+                .map(|(opcode, to)| (opcode, resolve(to)))
+                .filter(|it| Some(it.1) != route.onward);
             work.extend(route.onward.into_iter().chain(route.conditional.map(|it| it.1)));
         }
     }
@@ -77,7 +85,8 @@ pub fn routes(code: &Code, allocator: &Allocator) -> Vec<Route> {
             && Some(taken) == next
             && let Some(pair) = OPPOSITES.iter().find(|pair| pair.contains(&opcode))
         {
-            (route.conditional, route.onward) = (Some((pair[usize::from(pair[0] == opcode)], onward)), Some(taken));
+            (route.conditional, route.onward) =
+                (Some((pair[usize::from(pair[0] == opcode)], onward)), Some(taken));
         }
         let far = route.onward.filter(|&onward| Some(onward) != next);
         route.ends = far.is_some_and(|onward| only_ends[onward]);

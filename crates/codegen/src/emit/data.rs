@@ -1,6 +1,8 @@
 //! Global variables, as data directives.
 
-use wavefence_ir::{CastOp, Constant, Global, GlobalKind, InstKind, Linkage, Module, Type, Value, ValueKind, Variable};
+use wavefence_ir::{
+    CastOp, Constant, Global, GlobalKind, InstKind, Linkage, Module, Type, Value, ValueKind, Variable,
+};
 use wavefence_text::Diagnostic;
 
 use super::write_binding;
@@ -34,7 +36,9 @@ pub fn write_globals(out: &mut Writer, module: &Module, diagnostics: &mut Vec<Di
     for global in module.globals.iter().filter(is_written) {
         out.from(Some(global.span));
         let written = match global.kind {
-            GlobalKind::Variable(variable) => variable.initializer.map_or(Ok(()), |value| write_variable(out, module, global, variable, value)),
+            GlobalKind::Variable(variable) => variable
+                .initializer
+                .map_or(Ok(()), |value| write_variable(out, module, global, variable, value)),
             GlobalKind::Alias(target) => address(module, target).map(|(target, offset)| {
                 let name = quoted(&symbol_name(global));
                 write_binding(out, &name, global.linkage, global.visibility);
@@ -42,25 +46,39 @@ pub fn write_globals(out: &mut Writer, module: &Module, diagnostics: &mut Vec<Di
             }),
             GlobalKind::Function(_) | GlobalKind::Broken => Ok(()),
         };
-        diagnostics.extend(written.err().map(|refusal| refusal.into_diagnostic("amdgcn", &global.name, global.span)));
+        diagnostics.extend(
+            written.err().map(|refusal| refusal.into_diagnostic("amdgcn", &global.name, global.span)),
+        );
     }
 }
 
-fn write_variable(out: &mut Writer, module: &Module, global: &Global, variable: Variable, value: Value) -> Result<()> {
+fn write_variable(
+    out: &mut Writer,
+    module: &Module,
+    global: &Global,
+    variable: Variable,
+    value: Value,
+) -> Result<()> {
     let mut image = Image { module, pieces: Vec::new() };
     image.add(value, 0)?;
     let (name, size) = (quoted(&symbol_name(global)), module.types.alloc_size(variable.ty));
     let has_addresses = image.pieces.iter().any(|piece| matches!(piece.1, Piece::Address(..)));
     put!(out, "\t.type\t{name},@object");
     match (variable.section, variable.constant && !has_addresses) {
-        (Some(section), is_fixed) => put!(out, "\t.section\t{},\"a{}\",@progbits", quoted(section), if is_fixed { "" } else { "w" }),
+        (Some(section), is_fixed) => {
+            put!(out, "\t.section\t{},\"a{}\",@progbits", quoted(section), if is_fixed { "" } else { "w" })
+        }
         (None, true) => out.put("\t.section\t.rodata,\"a\",@progbits"),
         (None, _) if variable.constant => out.put("\t.section\t.data.rel.ro,\"aw\",@progbits"),
         (None, _) if image.pieces.is_empty() => out.put("\t.section\t.bss,\"aw\",@nobits"),
         (None, _) => out.put("\t.data"),
     }
     write_binding(out, &name, global.linkage, global.visibility);
-    put!(out, "\t.p2align\t{}, 0x0\n{name}:", variable.align.map_or(module.types.align(variable.ty), u64::from).ilog2());
+    put!(
+        out,
+        "\t.p2align\t{}, 0x0\n{name}:",
+        variable.align.map_or(module.types.align(variable.ty), u64::from).ilog2()
+    );
     let mut end = 0;
     for (offset, piece) in image.pieces {
         if offset > end {
@@ -79,7 +97,11 @@ fn write_variable(out: &mut Writer, module: &Module, global: &Global, variable: 
                 }
                 Piece::Bytes(bytes) => {
                     for line in bytes.chunks(BYTES_PER_LINE) {
-                        put!(out, "\t.byte\t{}", line.iter().map(u8::to_string).collect::<Vec<_>>().join(", "));
+                        put!(
+                            out,
+                            "\t.byte\t{}",
+                            line.iter().map(u8::to_string).collect::<Vec<_>>().join(", ")
+                        );
                     }
                     bytes.len() as u64
                 }
@@ -101,12 +123,16 @@ impl<'m> Image<'m> {
     fn add(&mut self, value: Value, at: u64) -> Result<()> {
         let (module, types) = (self.module, &self.module.types);
         if self.pieces.len() > MOST_PIECES {
-            return Err(Refusal::invalid(format!("this initializer is past the limit of {MOST_PIECES} elements")));
+            return Err(Refusal::invalid(format!(
+                "this initializer is past the limit of {MOST_PIECES} elements"
+            )));
         }
         let bytes = types.store_size(value.ty);
         let offset_of = |index: usize| match types[value.ty] {
             Type::Array { element, .. } => Ok(index as u64 * types.alloc_size(element)),
-            Type::Vector { element, .. } if types.bits(element).is_multiple_of(8) => Ok(index as u64 * types.store_size(element)),
+            Type::Vector { element, .. } if types.bits(element).is_multiple_of(8) => {
+                Ok(index as u64 * types.store_size(element))
+            }
             Type::Struct { .. } => Ok(types.field_offsets(value.ty)[index]),
             _ => Err(Refusal::unsupported("an initializer with a vector whose elements are not whole bytes")),
         };
@@ -114,14 +140,21 @@ impl<'m> Image<'m> {
             Some(Constant::Null | Constant::Zero | Constant::Undef | Constant::Poison) => {}
             Some(&(Constant::Int(bits) | Constant::Float(bits))) => self.number(bits, bytes, at),
             Some(&Constant::Wide(words)) => {
-                module[words].iter().zip((0..bytes).step_by(8)).for_each(|(&word, done)| self.number(word, (bytes - done).min(8), at + done));
+                module[words]
+                    .iter()
+                    .zip((0..bytes).step_by(8))
+                    .for_each(|(&word, done)| self.number(word, (bytes - done).min(8), at + done));
             }
             Some(&Constant::Bytes(list)) => self.pieces.push((at, Piece::Bytes(&module[list]))),
             Some(&Constant::Aggregate(members)) => {
-                module[members].iter().enumerate().try_for_each(|(index, &member)| self.add(member, at + offset_of(index)?))?;
+                module[members]
+                    .iter()
+                    .enumerate()
+                    .try_for_each(|(index, &member)| self.add(member, at + offset_of(index)?))?;
             }
             Some(&Constant::Splat(element)) => {
-                (0..types.vector_len(value.ty).unwrap_or(0) as usize).try_for_each(|index| self.add(element, at + offset_of(index)?))?;
+                (0..types.vector_len(value.ty).unwrap_or(0) as usize)
+                    .try_for_each(|index| self.add(element, at + offset_of(index)?))?;
             }
             _ => match number(module, value) {
                 Some(bits) => self.number(bits, bytes.min(8), at),
@@ -138,7 +171,9 @@ impl<'m> Image<'m> {
     fn number(&mut self, bits: u64, bytes: u64, at: u64) {
         let width = if bytes.is_power_of_two() { bytes } else { 1 };
         let parts = (0..bytes).step_by(width as usize).filter(|_| bits != 0);
-        self.pieces.extend(parts.map(|done| (at + done, Piece::Number(bits >> (8 * done) & u64::MAX >> (64 - 8 * width), width))));
+        self.pieces.extend(parts.map(|done| {
+            (at + done, Piece::Number(bits >> (8 * done) & u64::MAX >> (64 - 8 * width), width))
+        }));
     }
 }
 
@@ -148,14 +183,21 @@ fn number(module: &Module, value: Value) -> Option<u64> {
     match **kind {
         InstKind::Cast { op: CastOp::IntToPtr, value } => module.unsigned(value),
         InstKind::Cast { op: CastOp::AddrSpaceCast, value: from } if is_global(module, from) => {
-            matches!(module.constant(from)?, Constant::Null).then_some(if is_global(module, value) { 0 } else { u32::MAX.into() })
+            matches!(module.constant(from)?, Constant::Null).then_some(if is_global(module, value) {
+                0
+            } else {
+                u32::MAX.into()
+            })
         }
         _ => None,
     }
 }
 
 fn is_global(module: &Module, pointer: Value) -> bool {
-    matches!(module.types.address_space(pointer.ty), None | Some(space::FLAT | space::GLOBAL | space::CONSTANT))
+    matches!(
+        module.types.address_space(pointer.ty),
+        None | Some(space::FLAT | space::GLOBAL | space::CONSTANT)
+    )
 }
 
 /// A global and a number of bytes.
@@ -173,7 +215,9 @@ fn address<'m>(module: &'m Module<'m>, value: Value) -> Result<(&'m Global<'m>, 
             for &index in &module[indices] {
                 let (step, element) = crate::select::index_step(module, source, within, index);
                 let count = module.signed(index).ok_or_else(unsupported_expression)?;
-                offset = offset.wrapping_add(step.unwrap_or_else(|| count.wrapping_mul(module.types.alloc_size(element) as i64)));
+                offset = offset.wrapping_add(
+                    step.unwrap_or_else(|| count.wrapping_mul(module.types.alloc_size(element) as i64)),
+                );
                 within = Some(element);
             }
             Ok((target, offset))

@@ -46,7 +46,11 @@ fn arguments_of(module: &Module, function: &Function, target: &Target) -> Kernel
 }
 
 fn segment_size(arguments: &KernelArguments, frame: &Frame) -> u32 {
-    if has_hidden_arguments(frame) { arguments.hidden_offset + HIDDEN_BYTES } else { arguments.end.next_multiple_of(4) }
+    if has_hidden_arguments(frame) {
+        arguments.hidden_offset + HIDDEN_BYTES
+    } else {
+        arguments.end.next_multiple_of(4)
+    }
 }
 
 /// The first AGPR, where both kinds share one file.
@@ -57,7 +61,11 @@ fn accumulator_offset(frame: &Frame) -> u16 {
 /// How many registers of the vector file a wave takes.
 fn vector_count(target: &Target, frame: &Frame) -> u16 {
     let [_, vgprs, agprs] = frame.needs.registers;
-    if target.has(Feature::Gfx90aInsts) && agprs > 0 { accumulator_offset(frame) + agprs } else { vgprs.max(agprs).max(1) }
+    if target.has(Feature::Gfx90aInsts) && agprs > 0 {
+        accumulator_offset(frame) + agprs
+    } else {
+        vgprs.max(agprs).max(1)
+    }
 }
 
 fn reserves_flat_scratch(frame: &Frame) -> bool {
@@ -77,9 +85,17 @@ fn scalar_count(target: &Target, frame: &Frame) -> u16 {
 }
 
 /// A field that is left out has the assembler's default.
-pub fn write_descriptor(out: &mut Writer, name: &str, module: &Module, function: &Function, target: &Target, frame: &Frame) {
+pub fn write_descriptor(
+    out: &mut Writer,
+    name: &str,
+    module: &Module,
+    function: &Function,
+    target: &Target,
+    frame: &Frame,
+) {
     let (generation, needs, modes) = (target.generation, &frame.needs, frame.modes);
-    let has_flat_scratch_field = generation >= Generation::Gfx7 && !target.has(Feature::ArchitectedFlatScratch);
+    let has_flat_scratch_field =
+        generation >= Generation::Gfx7 && !target.has(Feature::ArchitectedFlatScratch);
     let has_wgp = generation >= Generation::Gfx10 && !target.has(Feature::Gfx1250Insts);
     let own = [
         (true, GroupSegmentFixedSize, frame.shared.lds_size as i64),
@@ -99,7 +115,8 @@ pub fn write_descriptor(out: &mut Writer, name: &str, module: &Module, function:
         (target.has(Feature::Gfx90aInsts), TgSplit, target.has(Feature::Tgsplit).into()),
         (has_wgp, WorkgroupProcessorMode, target.in_wgp_mode().into()),
     ];
-    let mut fields: smallvec::SmallVec<[_; 32]> = frame.descriptor.fields().filter(|field| field.1 != 0).collect();
+    let mut fields: smallvec::SmallVec<[_; 32]> =
+        frame.descriptor.fields().filter(|field| field.1 != 0).collect();
     fields.extend(own.into_iter().filter(|row| row.0).map(|row| (row.1, row.2)));
     fields.sort_unstable();
     out.put_all(&["\t.section\t.rodata,\"a\",@progbits\n\t.p2align\t6, 0x0\n\t.amdhsa_kernel ", name]);
@@ -111,7 +128,12 @@ pub fn write_descriptor(out: &mut Writer, name: &str, module: &Module, function:
 
 /// Outside HSA the driver has its own way to learn these.
 pub fn write_summary(out: &mut Writer, target: &Target, frame: &Frame) {
-    put!(out, "; TotalNumSgprs: {}\n; NumVgprs: {}", scalar_count(target, frame), vector_count(target, frame));
+    put!(
+        out,
+        "; TotalNumSgprs: {}\n; NumVgprs: {}",
+        scalar_count(target, frame),
+        vector_count(target, frame)
+    );
     put!(out, "; ScratchSize: {}\n; LDSByteSize: {}", frame.needs.stack, frame.shared.lds_size);
 }
 
@@ -142,7 +164,9 @@ impl Item<'_> {
         let (value, text) = (value.to_string(), self.key(key));
         let is_plain = value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(&byte));
         let may_be_other = !value.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-            || ["y", "n", "on", "no", "yes", "off", "true", "false", "inf", "infinity", "nan", "null"].iter().any(|word| value.eq_ignore_ascii_case(word));
+            || ["y", "n", "on", "no", "yes", "off", "true", "false", "inf", "infinity", "nan", "null"]
+                .iter()
+                .any(|word| value.eq_ignore_ascii_case(word));
         text.push_str(if may_be_other { " !str " } else { " " });
         if is_plain {
             text.push_str(&value);
@@ -150,7 +174,11 @@ impl Item<'_> {
             text.push('"');
             for letter in value.chars() {
                 // Writing to a `String` cannot fail.
-                let _ = if letter.is_control() || "\"\\;/".contains(letter) { write!(text, "\\x{:02x}", u32::from(letter)) } else { text.write_char(letter) };
+                let _ = if letter.is_control() || "\"\\;/".contains(letter) {
+                    write!(text, "\\x{:02x}", u32::from(letter))
+                } else {
+                    text.write_char(letter)
+                };
             }
             text.push('"');
         }
@@ -158,15 +186,25 @@ impl Item<'_> {
     }
 }
 
-pub fn write_metadata(text: &mut String, module: &Module, function: &Function, target: &Target, frame: &Frame) {
-    let (arguments, name) = (arguments_of(module, function, target), symbol(&function.name, function.linkage));
+pub fn write_metadata(
+    text: &mut String,
+    module: &Module,
+    function: &Function,
+    target: &Target,
+    frame: &Frame,
+) {
+    let (arguments, name) =
+        (arguments_of(module, function, target), symbol(&function.name, function.linkage));
     let mut kernel = Item { text, indent: "  ", is_started: false };
     kernel.string("name", &name);
     kernel.string("symbol", format_args!("{name}.kd"));
     kernel.number("group_segment_fixed_size", frame.shared.lds_size);
     kernel.number("private_segment_fixed_size", frame.needs.stack);
     kernel.word("uses_dynamic_stack", if frame.needs.has_dynamic_stack { "true" } else { "false" });
-    kernel.number("kernarg_segment_align", arguments.align.max(if has_hidden_arguments(frame) { 8 } else { 4 }));
+    kernel.number(
+        "kernarg_segment_align",
+        arguments.align.max(if has_hidden_arguments(frame) { 8 } else { 4 }),
+    );
     kernel.number("kernarg_segment_size", segment_size(&arguments, frame));
     kernel.number("max_flat_workgroup_size", frame.limits.workgroup);
     if let Some([x, y, z]) = frame.limits.required_size {
@@ -192,7 +230,8 @@ pub fn write_metadata(text: &mut String, module: &Module, function: &Function, t
             _ => module.attribute(function.attributes, refusal).is_none(),
         };
         if is_wanted {
-            new_argument(text, arguments.hidden_offset + offset, size).word("value_kind", &format!("hidden_{kind}"));
+            new_argument(text, arguments.hidden_offset + offset, size)
+                .word("value_kind", &format!("hidden_{kind}"));
         }
     }
 }

@@ -21,7 +21,10 @@ const LONGEST_INSTRUCTION: u64 = 20;
 /// A line that is no instruction.
 #[derive(Clone, Copy)]
 pub enum Mark {
-    Block { label: Option<LabelId>, source: Option<BlockId> },
+    Block {
+        label: Option<LabelId>,
+        source: Option<BlockId>,
+    },
     /// The index of a comment or a request among the code's instructions.
     Note(usize),
 }
@@ -40,11 +43,24 @@ pub struct Lowered {
 
 impl Lowered {
     pub fn new(program: Program) -> Lowered {
-        Lowered { program, requests: Vec::new(), marks: Vec::new(), extras: Vec::new(), usage: ([0; 3], false) }
+        Lowered {
+            program,
+            requests: Vec::new(),
+            marks: Vec::new(),
+            extras: Vec::new(),
+            usage: ([0; 3], false),
+        }
     }
 
     /// `number` is the function's place in the listing, which its labels carry.
-    pub fn lower(&mut self, code: &Code, frame: &mut Frame, allocator: &Allocator, wrapping: &Wrapping, number: u32) -> Result<()> {
+    pub fn lower(
+        &mut self,
+        code: &Code,
+        frame: &mut Frame,
+        allocator: &Allocator,
+        wrapping: &Wrapping,
+        number: u32,
+    ) -> Result<()> {
         self.program.clear();
         self.requests.clear();
         self.marks.clear();
@@ -59,14 +75,17 @@ impl Lowered {
         let labels: Vec<_> = routes.iter().map(|route| route.is_target.then(&mut new_label)).collect();
         let mut lowering = Lowering { out: self, code, allocator };
         lowering.all(wrapping.before_prologue.clone())?;
-        for (index, (block, route)) in code.blocks.iter().zip(&routes).enumerate().filter(|(_, (_, route))| route.is_reached) {
+        for (index, (block, route)) in
+            code.blocks.iter().zip(&routes).enumerate().filter(|(_, (_, route))| route.is_reached)
+        {
             let (start, insts) = (block.insts.start as usize, code.insts_of(block));
             let source = block.source.filter(|&source| source != BlockId::ENTRY);
             if labels[index].is_some() || source.is_some() {
                 labels[index].into_iter().for_each(|label| lowering.out.program.bind(label));
                 lowering.mark(Mark::Block { label: labels[index], source });
             }
-            let returns = usize::from(insts.last().is_some_and(|last| last.op == Op::Machine(op!(s_setpc_b64))));
+            let returns =
+                usize::from(insts.last().is_some_and(|last| last.op == Op::Machine(op!(s_setpc_b64))));
             let body_end = start + route.body_len - returns;
             lowering.all(start..body_end)?;
             if index == 0 {
@@ -97,14 +116,18 @@ impl Lowered {
             return Ok(());
         }
         let layout = Layout::new(program);
-        let address = |id: InstId| layout.address(id) + 4 * plan.insertions.partition_point(|it| it.before < id) as u64;
-        let is_branch = |&id: &InstId| program.form(id).is_some_and(|form| matches!(form.flow(), Flow::Branch | Flow::ConditionalBranch));
+        let address =
+            |id: InstId| layout.address(id) + 4 * plan.insertions.partition_point(|it| it.before < id) as u64;
+        let is_branch = |&id: &InstId| {
+            program.form(id).is_some_and(|form| matches!(form.flow(), Flow::Branch | Flow::ConditionalBranch))
+        };
         let is_too_far = |&id: &InstId| {
             let to = program.destination(id).and_then(|label| program.position(label));
             to.is_some_and(|to| address(to).abs_diff(address(id.next())) >= BRANCH_REACH)
         };
         program.ids().filter(is_branch).find(is_too_far).map_or(Ok(()), |id| {
-            Err(Refusal::invalid("this branch jumps past the limit of 128 KiB of code").at(program.origin(id).span))
+            Err(Refusal::invalid("this branch jumps past the limit of 128 KiB of code")
+                .at(program.origin(id).span))
         })
     }
 }
@@ -126,7 +149,8 @@ impl Lowering<'_> {
             let inst = &code.insts[index];
             match inst.op {
                 Op::Machine(opcode) => {
-                    let operands: SmallVec<[Operand; 6]> = code.args(inst).iter().map(|arg| self.operand(arg)).collect();
+                    let operands: SmallVec<[Operand; 6]> =
+                        code.args(inst).iter().map(|arg| self.operand(arg)).collect();
                     operands[inst.shown.into()..].iter().for_each(|operand| self.count(operand));
                     self.push(opcode, &operands[..inst.shown.into()], inst.span, inst.extra)?;
                 }
@@ -136,14 +160,23 @@ impl Lowering<'_> {
                 }),
                 Op::Copy if self.allocator.is_idle(code, inst) => {}
                 Op::Copy => {
-                    let next = indices.clone().next().map(|next| &code.insts[next]).filter(|next| next.op == Op::Copy);
+                    let next = indices
+                        .clone()
+                        .next()
+                        .map(|next| &code.insts[next])
+                        .filter(|next| next.op == Op::Copy);
                     if self.copy(inst, next)? {
                         indices.next();
                     }
                 }
                 Op::Request(request) => {
                     let (request, before) = (&code.requests[request as usize], self.out.program.end());
-                    self.out.requests.push(Request { before, wait: request.wait, lds_dma: request.lds_dma, tag: index as u32 });
+                    self.out.requests.push(Request {
+                        before,
+                        wait: request.wait,
+                        lds_dma: request.lds_dma,
+                        tag: index as u32,
+                    });
                     self.mark(Mark::Note(index));
                 }
                 Op::Comment(_) => self.mark(Mark::Note(index)),
@@ -155,7 +188,8 @@ impl Lowering<'_> {
 
     /// Returns whether the next copy went into the same instruction.
     fn copy(&mut self, inst: &Inst, next: Option<&Inst>) -> Result<bool> {
-        let ends = |this: &mut Self, inst: &Inst| [0, 1].map(|index| this.operand(&this.code.args(inst)[index]));
+        let ends =
+            |this: &mut Self, inst: &Inst| [0, 1].map(|index| this.operand(&this.code.args(inst)[index]));
         let [to, from] = ends(self, inst);
         let file = |operand| register(operand).map(|range| range.file);
         let opcode = match (file(to), file(from)) {
@@ -205,7 +239,11 @@ impl Lowering<'_> {
             Arg::Plain(Operand::Text(index)) => {
                 let symbol = &self.code.symbols[index as usize];
                 let label = self.out.program.add_label(&symbol.name);
-                self.out.program.add_reference(Reference::Symbol { label, relocation: symbol.relocation, addend: symbol.addend })
+                self.out.program.add_reference(Reference::Symbol {
+                    label,
+                    relocation: symbol.relocation,
+                    addend: symbol.addend,
+                })
             }
             Arg::Plain(operand) => operand,
         }
@@ -226,9 +264,14 @@ impl Lowering<'_> {
         operands.iter().for_each(|operand| self.count(operand));
         let (program, details) = (&mut self.out.program, &self.code.extras[extra as usize]);
         let modifiers: &Modifiers = &details.modifiers;
-        let form = select(opcode, Suffix::None, operands, modifiers, &program.target).map_err(|mismatch| {
-            Refusal::invalid(format!("this needs a form of `{opcode}` that {} lacks: {}", program.target.processor, mismatch.message)).at(span)
-        })?;
+        let form =
+            select(opcode, Suffix::None, operands, modifiers, &program.target).map_err(|mismatch| {
+                Refusal::invalid(format!(
+                    "this needs a form of `{opcode}` that {} lacks: {}",
+                    program.target.processor, mismatch.message
+                ))
+                .at(span)
+            })?;
         let id = program.push(form, operands, modifiers, span.into());
         details.facts.into_iter().for_each(|facts| program.set_facts(id, facts));
         self.out.extras.push(extra);
@@ -242,9 +285,12 @@ fn register(operand: Operand) -> Option<RegRange> {
 
 /// Two words as one 64-bit operand: an aligned pair of registers, or an inline integer.
 fn pair(low: Operand, high: Operand) -> Option<Operand> {
-    if let (Operand::Integer { value: low @ -16..=64, .. }, Operand::Integer { value: high, .. }) = (low, high) {
+    if let (Operand::Integer { value: low @ -16..=64, .. }, Operand::Integer { value: high, .. }) =
+        (low, high)
+    {
         return (high == low >> 63).then_some(Operand::integer(low));
     }
     let (low, high) = (register(low)?, register(high)?);
-    (low.first % 2 == 0 && high == RegRange::new(low.file, low.first + 1, 1)).then_some(Operand::register(RegRange { len: 2, ..low }))
+    (low.first % 2 == 0 && high == RegRange::new(low.file, low.first + 1, 1))
+        .then_some(Operand::register(RegRange { len: 2, ..low }))
 }

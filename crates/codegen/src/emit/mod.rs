@@ -49,16 +49,25 @@ impl<'a> Emitter<'a> {
     }
 
     /// Nothing is written for a function that is refused.
-    pub fn function(&mut self, function: &Function, b: &Builder, frame: &mut Frame, allocator: &Allocator, wrapping: &Wrapping) -> Result<()> {
+    pub fn function(
+        &mut self,
+        function: &Function,
+        b: &Builder,
+        frame: &mut Frame,
+        allocator: &Allocator,
+        wrapping: &Wrapping,
+    ) -> Result<()> {
         if self.lowered.program.target != b.target {
             (self.lowered.program.target, self.inserter) = (b.target, Inserter::new(&b.target));
         }
         self.lowered.lower(&b.code, frame, allocator, wrapping, self.count)?;
-        let too_complex = |_| Refusal::invalid("this function is past the limit of what the wait analysis can follow");
+        let too_complex =
+            |_| Refusal::invalid("this function is past the limit of what the wait analysis can follow");
         let plan = self.inserter.run(&self.lowered.program, &self.lowered.requests).map_err(too_complex)?;
         self.lowered.check_branches(plan)?;
 
-        let (out, name, number) = (&mut self.out, writer::quoted(&symbol(&function.name, function.linkage)), self.count);
+        let (out, name, number) =
+            (&mut self.out, writer::quoted(&symbol(&function.name, function.linkage)), self.count);
         out.from(Some(function.name_span));
         write_binding(out, &name, function.linkage, function.visibility);
         out.put(if frame.is_entry() { "\t.p2align\t8" } else { "\t.p2align\t2" });

@@ -38,7 +38,8 @@ pub fn body(out: &mut Writer, function: &Function, code: &Code, lowered: &Lowere
     let mut dropped = plan.dropped.iter().filter(|dropped| dropped.is_whole).peekable();
     for id in program.ids().chain([program.end()]) {
         while let Some(&(_, mark)) = marks.next_if(|mark| mark.0 == id) {
-            let is_dropped = matches!(mark, Mark::Note(index) if dropped.next_if(|it| it.tag as usize == index).is_some());
+            let is_dropped =
+                matches!(mark, Mark::Note(index) if dropped.next_if(|it| it.tag as usize == index).is_some());
             printer.mark(mark, is_dropped);
         }
         while let Some(insertion) = insertions.next_if(|insertion| insertion.before == id) {
@@ -62,7 +63,11 @@ impl<'a> Printer<'a, '_> {
 
     fn request(&self, index: usize) -> Option<(&'a Inst, &'a Request)> {
         let inst = &self.code.insts[index];
-        if let Op::Request(request) = inst.op { Some((inst, &self.code.requests[request as usize])) } else { None }
+        if let Op::Request(request) = inst.op {
+            Some((inst, &self.code.requests[request as usize]))
+        } else {
+            None
+        }
     }
 
     fn instruction(&mut self, id: InstId) {
@@ -108,12 +113,16 @@ impl<'a> Printer<'a, '_> {
                 if let Op::Comment(text) = inst.op {
                     self.out.put_all(&["\t; ", &self.code.texts[text as usize]]);
                     self.own_reasons(inst.extra, inst.span);
-                } else if let Some((_, request)) = self.request(index).filter(|(_, request)| is_dropped && !request.wait.is_empty())
-                    && let Some(cause @ (memory_model::Cause::Release(_) | memory_model::Cause::Acquire(_))) = request.reason.cause
+                } else if let Some((_, request)) =
+                    self.request(index).filter(|(_, request)| is_dropped && !request.wait.is_empty())
+                    && let Some(cause @ (memory_model::Cause::Release(_) | memory_model::Cause::Acquire(_))) =
+                        request.reason.cause
                 {
                     self.out.put("\t; nothing to wait for");
                     if self.out.explains() {
-                        let text = format!("{cause}: no access that it orders can be in flight here, so it needs no wait");
+                        let text = format!(
+                            "{cause}: no access that it orders can be in flight here, so it needs no wait"
+                        );
                         self.out.explain(ReasonKind::Note, text, Some(inst.span));
                     }
                 }
@@ -145,10 +154,16 @@ impl<'a> Printer<'a, '_> {
         let place = |id| Line(self.out.line_of(self.span_of(id)));
         let (kind, text, producer) = match cause {
             Cause::Hazard(hazard) => {
-                let kind = if matches!(hazard.subject, Subject::Rule(_)) { ReasonKind::Ordering } else { ReasonKind::Wait };
+                let kind = if matches!(hazard.subject, Subject::Rule(_)) {
+                    ReasonKind::Ordering
+                } else {
+                    ReasonKind::Wait
+                };
                 (kind, hazard.explain(place), hazard.producer)
             }
-            Cause::Shortfall(shortfall) => (ReasonKind::WaitState, shortfall.explain(place), Some(shortfall.producer)),
+            Cause::Shortfall(shortfall) => {
+                (ReasonKind::WaitState, shortfall.explain(place), shortfall.producer)
+            }
             Cause::Erratum(erratum) => (ReasonKind::Erratum, erratum.explain().to_owned(), None),
             &Cause::Request { tag, .. } => {
                 if let Some((inst, request)) = self.request(tag as usize) {

@@ -23,7 +23,11 @@ pub struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(lines: Option<&'a LineIndex>, capacity: usize) -> Writer<'a> {
-        Writer { listing: Listing { text: String::with_capacity(capacity), ..Listing::default() }, lines, source: (None, 0) }
+        Writer {
+            listing: Listing { text: String::with_capacity(capacity), ..Listing::default() },
+            lines,
+            source: (None, 0),
+        }
     }
 
     pub fn explains(&self) -> bool {
@@ -48,7 +52,9 @@ impl<'a> Writer<'a> {
         write(text);
         text.push('\n');
         if self.lines.is_some() {
-            source_lines.extend(text.as_bytes()[start..].iter().filter(|&&byte| byte == b'\n').map(|_| self.source.1));
+            source_lines.extend(
+                text.as_bytes()[start..].iter().filter(|&&byte| byte == b'\n').map(|_| self.source.1),
+            );
         }
     }
 
@@ -62,7 +68,7 @@ impl<'a> Writer<'a> {
 
     pub fn put_formatted(&mut self, line: fmt::Arguments) {
         // Writing to a `String` cannot fail.
-        self.put_with(|text| drop(text.write_fmt(line)));
+        self.put_with(|text| text.write_fmt(line).unwrap_or_default());
     }
 
     /// The number of the last line, where reasons are wanted.
@@ -73,7 +79,13 @@ impl<'a> Writer<'a> {
     /// Gives the last line a reason that points at a place in the source. Returns the reason's index.
     pub fn explain(&mut self, kind: ReasonKind, text: String, about: Option<Span>) -> usize {
         let source_line = about.map(|span| self.line_of(span));
-        self.listing.reasons.push(Reason { line: self.last_line(), kind, text, source_line, producer_line: None });
+        self.listing.reasons.push(Reason {
+            line: self.last_line(),
+            kind,
+            text,
+            source_line,
+            producer_line: None,
+        });
         self.listing.reasons.len() - 1
     }
 

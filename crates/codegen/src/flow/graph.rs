@@ -10,7 +10,7 @@ use wavefence_ir::{BlockId, ControlFlow, Dominators, Function, InstKind, Module}
 
 use super::loops;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub u32);
 
 impl NodeId {
@@ -23,13 +23,22 @@ impl NodeId {
 pub enum NodeKind {
     Block(BlockId),
     /// Tests one case of the `switch` that ends a block.
-    Case { block: BlockId, case: u32 },
+    Case {
+        block: BlockId,
+        case: u32,
+    },
     Preheader,
     Latch,
     /// On an edge into a cycle that has several entries: records which entry the lanes are bound for.
-    Choose { cycle: u32, entry: u32 },
+    Choose {
+        cycle: u32,
+        entry: u32,
+    },
     /// Tests that record. The first of these is the cycle's header.
-    Dispatch { cycle: u32, entry: u32 },
+    Dispatch {
+        cycle: u32,
+        entry: u32,
+    },
     Return,
 }
 
@@ -86,7 +95,15 @@ impl Exits {
 
 impl Node {
     pub(super) fn new(kind: NodeKind, exits: Exits) -> Node {
-        Node { kind, exits, header: None, latch: None, parent: NodeId(0), reconverges: true, dispatched: false }
+        Node {
+            kind,
+            exits,
+            header: None,
+            latch: None,
+            parent: NodeId(0),
+            reconverges: true,
+            dispatched: false,
+        }
     }
 }
 
@@ -143,7 +160,8 @@ impl Index<NodeId> for Graph {
 fn nodes_of(module: &Module, function: &Function) -> Vec<Node> {
     let node = |block: BlockId| NodeId(block.0);
     let return_node = NodeId(function.blocks.len() as u32);
-    let mut nodes: Vec<_> = function.block_ids().map(|id| Node::new(NodeKind::Block(id), Exits::None)).collect();
+    let mut nodes: Vec<_> =
+        function.block_ids().map(|id| Node::new(NodeKind::Block(id), Exits::None)).collect();
     nodes.push(Node::new(NodeKind::Return, Exits::None));
     for block in function.block_ids() {
         nodes[block.index()].exits = match function.terminator(block).kind {
@@ -169,7 +187,8 @@ fn nodes_of(module: &Module, function: &Function) -> Vec<Node> {
 
 pub(super) fn control_flow(nodes: &[Node]) -> ControlFlow {
     let edges = nodes.iter().enumerate();
-    let edges = edges.flat_map(|(from, node)| node.exits.iter().map(move |to| (BlockId::new(from), BlockId(to.0))));
+    let edges =
+        edges.flat_map(|(from, node)| node.exits.iter().map(move |to| (BlockId::new(from), BlockId(to.0))));
     ControlFlow::from_edges(nodes.len(), edges)
 }
 
@@ -187,7 +206,9 @@ fn in_layout_order(mut nodes: Vec<Node>) -> Vec<Node> {
             Some(header) => depths[header.index()],
             None => 0,
         };
-        while let Some(header) = nodes[parent.index()].header.filter(|_| depths[parent.index()] > depths[id.index()]) {
+        while let Some(header) =
+            nodes[parent.index()].header.filter(|_| depths[parent.index()] > depths[id.index()])
+        {
             parent = nodes[header.index()].parent;
         }
         nodes[id.index()].parent = parent;

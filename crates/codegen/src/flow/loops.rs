@@ -19,7 +19,8 @@ pub fn give_loops_one_shape(nodes: &mut Vec<Node>) {
         let mut sources = vec![Vec::new(); cycles.len()];
         for &from in &region {
             for to in nodes[from.index()].exits.iter() {
-                if let Some(cycle) = finder.cycle_of(to).filter(|&cycle| finder.cycle_of(from) != Some(cycle)) {
+                if let Some(cycle) = finder.cycle_of(to).filter(|&cycle| finder.cycle_of(from) != Some(cycle))
+                {
                     sources[cycle].push(from);
                 }
             }
@@ -27,7 +28,8 @@ pub fn give_loops_one_shape(nodes: &mut Vec<Node>) {
         region.clear();
         for (index, (members, mut sources)) in cycles.into_iter().zip(sources).enumerate() {
             sources.dedup();
-            let mut entries: Vec<_> = sources.iter().flat_map(|from| nodes[from.index()].exits.iter()).collect();
+            let mut entries: Vec<_> =
+                sources.iter().flat_map(|from| nodes[from.index()].exits.iter()).collect();
             entries.retain(|&to| finder.cycle_of(to) == Some(index));
             entries.sort_unstable();
             entries.dedup();
@@ -37,7 +39,12 @@ pub fn give_loops_one_shape(nodes: &mut Vec<Node>) {
 }
 
 /// Returns the nodes of the loop, less its latch: the region in which to look for inner cycles.
-fn shape(nodes: &mut Vec<Node>, mut members: Vec<NodeId>, sources: &[NodeId], entries: &[NodeId]) -> Vec<NodeId> {
+fn shape(
+    nodes: &mut Vec<Node>,
+    mut members: Vec<NodeId>,
+    sources: &[NodeId],
+    entries: &[NodeId],
+) -> Vec<NodeId> {
     let outer = nodes[members[0].index()].header;
     let add = |nodes: &mut Vec<Node>, kind, exits, header| {
         nodes.push(Node { header, ..Node::new(kind, exits) });
@@ -47,7 +54,8 @@ fn shape(nodes: &mut Vec<Node>, mut members: Vec<NodeId>, sources: &[NodeId], en
     let original_members = members.len();
     let mut header = entries[entries.len() - 1];
     for (entry, &target) in entries.iter().enumerate().rev().skip(1) {
-        header = add(nodes, NodeKind::Dispatch { cycle, entry: entry as u32 }, Exits::two(target, header), None);
+        header =
+            add(nodes, NodeKind::Dispatch { cycle, entry: entry as u32 }, Exits::two(target, header), None);
         members.push(header);
     }
     let preheader = add(nodes, NodeKind::Preheader, Exits::One(header), outer);
@@ -60,7 +68,8 @@ fn shape(nodes: &mut Vec<Node>, mut members: Vec<NodeId>, sources: &[NodeId], en
             Ok(_) if entries.len() == 1 => way,
             Ok(entry) => {
                 nodes[to.index()].dispatched = true;
-                let choose = add(nodes, NodeKind::Choose { cycle, entry: entry as u32 }, Exits::One(way), outer);
+                let choose =
+                    add(nodes, NodeKind::Choose { cycle, entry: entry as u32 }, Exits::One(way), outer);
                 members.extend((way == latch).then_some(choose));
                 choose
             }
@@ -131,7 +140,8 @@ impl Components {
                 }
                 if state.lowest == state.number {
                     let start = stack.iter().rposition(|&member| member == node).unwrap_or(0);
-                    let is_cycle = start + 1 < stack.len() || nodes[node.index()].exits.iter().any(|to| to == node);
+                    let is_cycle =
+                        start + 1 < stack.len() || nodes[node.index()].exits.iter().any(|to| to == node);
                     for member in &stack[start..] {
                         let state = &mut self.states[member.index()];
                         (state.on_stack, state.cycle) = (false, is_cycle.then_some(cycles.len() as u32));

@@ -38,8 +38,15 @@ impl<'a> Uniformity<'a> {
     ) -> Uniformity<'a> {
         let flags = vec![false; function.insts.len()];
         let schedule = Schedule::new(graph);
-        let mut this =
-            Uniformity { module, function, graph, schedule, uniform_arguments, divergent: flags.clone(), escapes: flags };
+        let mut this = Uniformity {
+            module,
+            function,
+            graph,
+            schedule,
+            uniform_arguments,
+            divergent: flags.clone(),
+            escapes: flags,
+        };
         let mut node = NodeId(0);
         while node.index() < graph.len() {
             if let NodeKind::Block(block) = graph[node].kind {
@@ -78,9 +85,13 @@ impl<'a> Uniformity<'a> {
     }
 
     pub fn branch_diverges(&self, node: NodeId) -> bool {
-        let (NodeKind::Block(block) | NodeKind::Case { block, .. }) = self.graph[node].kind else { return true };
+        let (NodeKind::Block(block) | NodeKind::Case { block, .. }) = self.graph[node].kind else {
+            return true;
+        };
         match self.function.terminator(block).kind {
-            InstKind::CondBr { condition: value, .. } | InstKind::Switch { value, .. } => !self.is_uniform(value, node),
+            InstKind::CondBr { condition: value, .. } | InstKind::Switch { value, .. } => {
+                !self.is_uniform(value, node)
+            }
             _ => false,
         }
     }
@@ -122,7 +133,8 @@ impl<'a> Uniformity<'a> {
             if matches!(inst.kind, InstKind::Phi { .. }) {
                 continue;
             }
-            let operands = self.module.operands(&inst.kind).fold(false, |any, value| self.read(value, node) | any);
+            let operands =
+                self.module.operands(&inst.kind).fold(false, |any, value| self.read(value, node) | any);
             self.divergent[id.index()] |= match lanes(inst) {
                 Lanes::Same => false,
                 Lanes::Differ => true,

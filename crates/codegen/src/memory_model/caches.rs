@@ -70,8 +70,10 @@ const fn operation(opcode: Opcode, bits: &'static [(Modifier, i64)], effect: &'s
 const DROP_L1: &str = "drop stale lines from this CU's L1";
 const L1: Operation = operation(op!(buffer_wbinvl1), &[], DROP_L1);
 const L1_VOLATILE: Operation = operation(op!(buffer_wbinvl1_vol), &[], DROP_L1);
-const L2: Operation = operation(op!(buffer_invl2), &[], "drop from L2 the lines that other agents may have changed");
-const ARRAY_L1: Operation = operation(op!(buffer_gl1_inv), &[], "drop stale lines from this shader array's L1");
+const L2: Operation =
+    operation(op!(buffer_invl2), &[], "drop from L2 the lines that other agents may have changed");
+const ARRAY_L1: Operation =
+    operation(op!(buffer_gl1_inv), &[], "drop stale lines from this shader array's L1");
 const L0: Operation = operation(op!(buffer_gl0_inv), &[], "drop stale lines from this CU's L0");
 
 impl Policy {
@@ -104,22 +106,46 @@ impl Caches {
         use {Caches::*, Reach::*};
         Some(match (self, motion, reach) {
             (_, _, Wave) => return None,
-            (Rdna4 | Cdna5, _, Units) => policy(&[ENGINE], "SCOPE_SE goes past this CU's L0, as the workgroup may span both CUs of a WGP"),
-            (Rdna4 | Cdna5, _, Cluster) => policy(&[ENGINE], "SCOPE_SE goes to a cache that the whole shader engine shares"),
-            (Rdna4 | Cdna5, _, Agent) => policy(&[DEVICE], "SCOPE_DEV goes past every cache that the whole device does not share"),
-            (Rdna4 | Cdna5, _, System) => policy(&[SYSTEM], "SCOPE_SYS goes past every cache that other agents cannot see"),
-            (Cdna3, Motion::Update { .. }, System) => policy(&[SC1], "sc1 does the atomic where other agents see it"),
+            (Rdna4 | Cdna5, _, Units) => policy(
+                &[ENGINE],
+                "SCOPE_SE goes past this CU's L0, as the workgroup may span both CUs of a WGP",
+            ),
+            (Rdna4 | Cdna5, _, Cluster) => {
+                policy(&[ENGINE], "SCOPE_SE goes to a cache that the whole shader engine shares")
+            }
+            (Rdna4 | Cdna5, _, Agent) => {
+                policy(&[DEVICE], "SCOPE_DEV goes past every cache that the whole device does not share")
+            }
+            (Rdna4 | Cdna5, _, System) => {
+                policy(&[SYSTEM], "SCOPE_SYS goes past every cache that other agents cannot see")
+            }
+            (Cdna3, Motion::Update { .. }, System) => {
+                policy(&[SC1], "sc1 does the atomic where other agents see it")
+            }
             (Cdna3, Motion::Update { .. }, _) => return None,
             (Cdna3, _, Unit) => policy(&[SC0], "sc0 asks for workgroup scope, which this CU's L1 can serve"),
-            (Cdna3, _, Units) => policy(&[SC0], "sc0 goes past this CU's L1, as with tgsplit a workgroup may span CUs"),
-            (Cdna3, _, Cluster | Agent) => policy(&[SC1], "sc1 goes past this CU's L1, and past an L2 that the whole agent does not share"),
-            (Cdna3, _, System) => policy(&[SC0, SC1], "sc0 sc1 goes past every cache that other agents cannot see"),
+            (Cdna3, _, Units) => {
+                policy(&[SC0], "sc0 goes past this CU's L1, as with tgsplit a workgroup may span CUs")
+            }
+            (Cdna3, _, Cluster | Agent) => policy(
+                &[SC1],
+                "sc1 goes past this CU's L1, and past an L2 that the whole agent does not share",
+            ),
+            (Cdna3, _, System) => {
+                policy(&[SC0, SC1], "sc0 sc1 goes past every cache that other agents cannot see")
+            }
             // Stores write through, and atomics are done in L2.
             (_, Motion::Store | Motion::Update { .. }, _) | (_, _, Unit) => return None,
-            (Gcn | Cdna2, _, Units) => policy(&[GLC], "glc reads past this CU's L1, as with tgsplit a workgroup may span CUs"),
+            (Gcn | Cdna2, _, Units) => {
+                policy(&[GLC], "glc reads past this CU's L1, as with tgsplit a workgroup may span CUs")
+            }
             (Gcn | Cdna2, ..) => policy(&[GLC], "glc reads past this CU's L1, which may be stale"),
-            (Rdna1 | Rdna3, _, Units) => policy(&[GLC], "glc reads past this CU's L0, as the workgroup may span both CUs of a WGP"),
-            (Rdna1, ..) => policy(&[GLC, DLC], "glc reads past this CU's L0, and dlc past the shader array's L1"),
+            (Rdna1 | Rdna3, _, Units) => {
+                policy(&[GLC], "glc reads past this CU's L0, as the workgroup may span both CUs of a WGP")
+            }
+            (Rdna1, ..) => {
+                policy(&[GLC, DLC], "glc reads past this CU's L0, and dlc past the shader array's L1")
+            }
             (Rdna3, ..) => policy(&[GLC], "glc reads past this CU's L0 and the shader array's L1"),
         })
     }
@@ -128,7 +154,10 @@ impl Caches {
         use Caches::*;
         Some(match (self, motion) {
             (Rdna4 | Cdna5 | Cdna3, _) => return self.bypass(Reach::System, motion),
-            (Rdna3, Motion::Load) => policy(&[GLC, DLC], "glc reads past L0 and L1, and dlc keeps the line out of the last-level cache"),
+            (Rdna3, Motion::Load) => policy(
+                &[GLC, DLC],
+                "glc reads past L0 and L1, and dlc keeps the line out of the last-level cache",
+            ),
             (Rdna3, _) => policy(&[DLC], "dlc keeps the line out of the last-level cache"),
             (Gcn | Cdna2 | Rdna1, _) => return self.bypass(Reach::System, motion),
         })
@@ -137,12 +166,24 @@ impl Caches {
     pub fn nontemporal(self, motion: Motion) -> Policy {
         use Caches::*;
         match (self, motion) {
-            (Gcn | Cdna2, _) => policy(&[GLC, SLC], "glc keeps the line out of L1, and slc streams it through L2"),
+            (Gcn | Cdna2, _) => {
+                policy(&[GLC, SLC], "glc keeps the line out of L1, and slc streams it through L2")
+            }
             (Cdna3, _) => policy(&[(Nt, 1)], "nt marks the line as the first to evict"),
-            (Rdna1, Motion::Load) => policy(&[SLC], "slc evicts the line from L0 and L1 after use, and streams it through L2"),
-            (Rdna1, _) => policy(&[GLC, SLC], "glc slc keeps the line out of L0 and L1, and streams it through L2"),
-            (Rdna3, Motion::Load) => policy(&[SLC, DLC], "slc streams the line through L0, L1 and L2, and dlc keeps it out of the last-level cache"),
-            (Rdna3, _) => policy(&[GLC, SLC, DLC], "glc slc streams the line through L0, L1 and L2, and dlc keeps it out of the last-level cache"),
+            (Rdna1, Motion::Load) => {
+                policy(&[SLC], "slc evicts the line from L0 and L1 after use, and streams it through L2")
+            }
+            (Rdna1, _) => {
+                policy(&[GLC, SLC], "glc slc keeps the line out of L0 and L1, and streams it through L2")
+            }
+            (Rdna3, Motion::Load) => policy(
+                &[SLC, DLC],
+                "slc streams the line through L0, L1 and L2, and dlc keeps it out of the last-level cache",
+            ),
+            (Rdna3, _) => policy(
+                &[GLC, SLC, DLC],
+                "glc slc streams the line through L0, L1 and L2, and dlc keeps it out of the last-level cache",
+            ),
             (Rdna4 | Cdna5, _) => policy(&[(Th, 1)], "the NT hint marks the line as the first to evict"),
         }
     }
@@ -187,15 +228,45 @@ impl Caches {
             (Cdna2, System) => &[L2, L1_VOLATILE],
             (Gcn | Cdna2, _) if drops_all => &[L1],
             (Gcn | Cdna2, _) => &[L1_VOLATILE],
-            (Cdna3, Units) => one!(buffer_inv, &[SC0], "drop stale lines from this CU's L1, as with tgsplit a workgroup may span CUs"),
-            (Cdna3, Cluster | Agent) => one!(buffer_inv, &[SC1], "drop stale lines from this CU's L1, and from an L2 that the whole agent does not share"),
-            (Cdna3, System) => one!(buffer_inv, &[SC0, SC1], "drop stale lines from this CU's L1, and from L2 those that other agents may have changed"),
-            (Rdna1 | Rdna3, Units) => one!(buffer_gl0_inv, &[], "drop stale lines from this CU's L0, as the workgroup may span both CUs of a WGP"),
+            (Cdna3, Units) => one!(
+                buffer_inv,
+                &[SC0],
+                "drop stale lines from this CU's L1, as with tgsplit a workgroup may span CUs"
+            ),
+            (Cdna3, Cluster | Agent) => one!(
+                buffer_inv,
+                &[SC1],
+                "drop stale lines from this CU's L1, and from an L2 that the whole agent does not share"
+            ),
+            (Cdna3, System) => one!(
+                buffer_inv,
+                &[SC0, SC1],
+                "drop stale lines from this CU's L1, and from L2 those that other agents may have changed"
+            ),
+            (Rdna1 | Rdna3, Units) => one!(
+                buffer_gl0_inv,
+                &[],
+                "drop stale lines from this CU's L0, as the workgroup may span both CUs of a WGP"
+            ),
             (Rdna1 | Rdna3, _) => &[ARRAY_L1, L0],
-            (Rdna4 | Cdna5, Units) => one!(global_inv, &[ENGINE], "drop stale lines from this CU's L0, as the workgroup may span both CUs of a WGP"),
-            (Rdna4 | Cdna5, Cluster) => one!(global_inv, &[ENGINE], "drop stale lines from every cache that the whole shader engine does not share"),
-            (Rdna4 | Cdna5, Agent) => one!(global_inv, &[DEVICE], "drop stale lines from every cache that the whole device does not share"),
-            (Rdna4 | Cdna5, System) => one!(global_inv, &[SYSTEM], "drop stale lines from every cache that other agents cannot see"),
+            (Rdna4 | Cdna5, Units) => one!(
+                global_inv,
+                &[ENGINE],
+                "drop stale lines from this CU's L0, as the workgroup may span both CUs of a WGP"
+            ),
+            (Rdna4 | Cdna5, Cluster) => one!(
+                global_inv,
+                &[ENGINE],
+                "drop stale lines from every cache that the whole shader engine does not share"
+            ),
+            (Rdna4 | Cdna5, Agent) => one!(
+                global_inv,
+                &[DEVICE],
+                "drop stale lines from every cache that the whole device does not share"
+            ),
+            (Rdna4 | Cdna5, System) => {
+                one!(global_inv, &[SYSTEM], "drop stale lines from every cache that other agents cannot see")
+            }
         }
     }
 }

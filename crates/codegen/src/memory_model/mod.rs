@@ -79,7 +79,9 @@ impl Builder<'_> {
         if self.code.insts.len() == start {
             self.comment("fence");
             let effect = match narrowed.scope {
-                Scope::SingleThread | Scope::Wavefront => "one wave sees its own accesses in order, so no code is needed",
+                Scope::SingleThread | Scope::Wavefront => {
+                    "one wave sees its own accesses in order, so no code is needed"
+                }
                 _ if memories == Memory::Lds || self.reach(narrowed.scope) == Reach::Unit => {
                     "all waves in this scope see these accesses in one order, so no code is needed"
                 }
@@ -111,7 +113,12 @@ impl Builder<'_> {
         let index = self.issue(access);
         if motion != Motion::Store && sync.acquires() {
             let loads = motion != Motion::Update { returns: false };
-            let drain = Drain { loads, stores: !loads, samples: false, ..Drain::of_all(narrowed, memories, sync.releases()) };
+            let drain = Drain {
+                loads,
+                stores: !loads,
+                samples: false,
+                ..Drain::of_all(narrowed, memories, sync.releases())
+            };
             let effect = match is_update {
                 true => "the atomic must finish before later accesses start",
                 false => "the load must finish before later accesses start",
@@ -137,18 +144,32 @@ impl Builder<'_> {
             self.apply(access, caches.volatile(motion), Cause::Volatile);
             self.await_translations(access, Cause::Volatile);
         }
-        if motion == Motion::Store && self.has(Feature::WaitsBeforeSystemScopeStores) && caches::is_system_wide(&access.modifiers) {
+        if motion == Motion::Store
+            && self.has(Feature::WaitsBeforeSystemScopeStores)
+            && caches::is_system_wide(&access.modifiers)
+        {
             let mut wait = Wait::default();
-            [Counter::Load, Counter::Sample, Counter::Bvh, Counter::Km, Counter::Store].into_iter().for_each(|it| wait.tighten(it, 0));
-            let text = "on this processor a store at system scope must wait for all earlier accesses to memory";
+            [Counter::Load, Counter::Sample, Counter::Bvh, Counter::Km, Counter::Store]
+                .into_iter()
+                .for_each(|it| wait.tighten(it, 0));
+            let text =
+                "on this processor a store at system scope must wait for all earlier accesses to memory";
             self.request(wait, false, Reason::new(ReasonKind::Ordering, text));
         }
         let index = self.issue(access);
         if volatile {
             let loads = motion == Motion::Load;
-            let drain =
-                Drain { memories, scope: Scope::System, loads, stores: !loads, samples: true, across_memories: false, releases: false };
-            let effect = "the access must finish before the next starts, so that all are seen in order from outside";
+            let drain = Drain {
+                memories,
+                scope: Scope::System,
+                loads,
+                stores: !loads,
+                samples: true,
+                across_memories: false,
+                releases: false,
+            };
+            let effect =
+                "the access must finish before the next starts, so that all are seen in order from outside";
             self.drain(drain, because(ReasonKind::Ordering, Cause::Volatile, effect));
         }
         index
@@ -188,7 +209,10 @@ impl Builder<'_> {
             None => "earlier accesses must finish before anything is published",
         };
         self.operate(write_back.as_slice(), Cause::Release(sync));
-        self.drain(Drain::of_all(narrowed, memories, true), because(ReasonKind::Ordering, Cause::Release(sync), effect));
+        self.drain(
+            Drain::of_all(narrowed, memories, true),
+            because(ReasonKind::Ordering, Cause::Release(sync), effect),
+        );
     }
 
     fn invalidate(&mut self, sync: Sync, narrowed: Sync, memories: EnumSet<Memory>) {
@@ -215,18 +239,28 @@ impl Builder<'_> {
         }
         // Before gfx10 the vector accesses of one CU stay in order.
         let may_overtake = self.since(Generation::Gfx10) && (releases || self.has(Feature::Gfx1250Insts));
-        if !memories.is_disjoint(Memory::Global | Memory::Scratch) && (reach > Reach::Unit || (reach == Reach::Unit && may_overtake)) {
-            let has_samples = loads && samples && self.since(Generation::Gfx12) && self.has(Feature::ImageInsts);
-            let counters =
-                [(loads, target.load_counter()), (stores, target.store_counter()), (has_samples, Counter::Sample), (has_samples, Counter::Bvh)];
+        if !memories.is_disjoint(Memory::Global | Memory::Scratch)
+            && (reach > Reach::Unit || (reach == Reach::Unit && may_overtake))
+        {
+            let has_samples =
+                loads && samples && self.since(Generation::Gfx12) && self.has(Feature::ImageInsts);
+            let counters = [
+                (loads, target.load_counter()),
+                (stores, target.store_counter()),
+                (has_samples, Counter::Sample),
+                (has_samples, Counter::Bvh),
+            ];
             counters.into_iter().filter(|row| row.0).for_each(|row| wait.tighten(row.1, 0));
         }
         let has_lds = memories.contains(Memory::Lds) && scope >= Scope::Workgroup;
-        let has_gds = memories.contains(Memory::Gds) && reach >= Reach::Units && (scope >= Scope::Agent || self.has(Feature::Tgsplit));
+        let has_gds = memories.contains(Memory::Gds)
+            && reach >= Reach::Units
+            && (scope >= Scope::Agent || self.has(Feature::Tgsplit));
         if across_memories && (has_lds || (has_gds && !self.since(Generation::Gfx12))) {
             wait.tighten(target.lds_counter(), 0);
         }
-        let lds_dma = releases && has_lds && scope == Scope::Workgroup && self.has(Feature::VmemToLdsLoadInsts);
+        let lds_dma =
+            releases && has_lds && scope == Scope::Workgroup && self.has(Feature::VmemToLdsLoadInsts);
         if lds_dma || !wait.is_empty() {
             self.request(wait, lds_dma, reason);
         }

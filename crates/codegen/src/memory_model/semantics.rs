@@ -40,7 +40,9 @@ pub enum Motion {
     Load,
     Store,
     /// An atomic read-modify-write.
-    Update { returns: bool },
+    Update {
+        returns: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +81,11 @@ pub enum Cause {
 impl Sync {
     /// Takes the name in `syncscope("agent-one-as")`.
     pub fn new(ordering: Ordering, name: &str) -> Option<Sync> {
-        let base = if name == "one-as" { Some("") } else { name.strip_suffix("-one-as").filter(|base| !base.is_empty()) };
+        let base = if name == "one-as" {
+            Some("")
+        } else {
+            name.strip_suffix("-one-as").filter(|base| !base.is_empty())
+        };
         let &(_, scope) = SCOPE_NAMES.iter().find(|row| row.0 == base.unwrap_or(name))?;
         Some(Sync { ordering, scope, one_address_space: base.is_some() })
     }
@@ -107,13 +113,27 @@ impl Sync {
 impl Semantics {
     pub fn plain(memories: impl Into<EnumSet<Memory>>) -> Semantics {
         let memories = memories.into();
-        Semantics { memories, sync: None, volatile: false, nontemporal: false, last_use: false, scopes: 0, no_alias: 0 }
+        Semantics {
+            memories,
+            sync: None,
+            volatile: false,
+            nontemporal: false,
+            last_use: false,
+            scopes: 0,
+            no_alias: 0,
+        }
     }
 
     pub(super) fn facts(&self) -> AccessFacts {
-        let pairs = [(Memory::Global, Space::Global), (Memory::Lds, Space::Lds), (Memory::Scratch, Space::Scratch)];
-        let spaces: EnumSet<Space> = pairs.into_iter().filter(|pair| self.memories.contains(pair.0)).map(|pair| pair.1).collect();
-        AccessFacts { spaces: if spaces.is_empty() { EnumSet::all() } else { spaces }, scopes: self.scopes, no_alias: self.no_alias }
+        let pairs =
+            [(Memory::Global, Space::Global), (Memory::Lds, Space::Lds), (Memory::Scratch, Space::Scratch)];
+        let spaces: EnumSet<Space> =
+            pairs.into_iter().filter(|pair| self.memories.contains(pair.0)).map(|pair| pair.1).collect();
+        AccessFacts {
+            spaces: if spaces.is_empty() { EnumSet::all() } else { spaces },
+            scopes: self.scopes,
+            no_alias: self.no_alias,
+        }
     }
 }
 
@@ -133,6 +153,11 @@ impl fmt::Display for Cause {
             Cause::Acquire(sync) => ("acquire", sync),
             Cause::Atomic(sync) => (sync.ordering.keyword(), sync),
         };
-        write!(f, "{what} at {} scope{}", sync.scope, if sync.one_address_space { ", one address space" } else { "" })
+        write!(
+            f,
+            "{what} at {} scope{}",
+            sync.scope,
+            if sync.one_address_space { ", one address space" } else { "" }
+        )
     }
 }

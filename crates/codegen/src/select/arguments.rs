@@ -5,9 +5,9 @@ use wavefence_asm::FunctionKind;
 use wavefence_ir::{FloatKind, ParameterAttributes, Type, TypeId, Value};
 use wavefence_isa::{Feature, RegRange};
 
+use super::Selector;
 use super::memory::Location;
 use super::value::Elements;
-use super::Selector;
 use crate::abi::{Assigner, Home, Input, KernelArguments, RETURN_ADDRESS};
 use crate::build::{Place, Word, Words, alu, op, sgprs, vgpr};
 use crate::code::{Arg, Bank, Trait, Unit};
@@ -74,14 +74,23 @@ impl Selector<'_, '_> {
     fn load_kernel_arguments(&mut self) -> Result<()> {
         let (module, function) = (self.module, self.function);
         let layout = KernelArguments::new(module, function, self.b.target.os)?;
-        let read = || layout.slots.iter().zip(&function.parameters).enumerate().filter(|&(index, _)| self.uses.is_argument_read(index));
+        let read = || {
+            layout
+                .slots
+                .iter()
+                .zip(&function.parameters)
+                .enumerate()
+                .filter(|&(index, _)| self.uses.is_argument_read(index))
+        };
         let read: SmallVec<[_; 8]> = read().collect();
         self.frame.hidden_offset = layout.hidden_offset;
         if read.is_empty() {
             return Ok(());
         }
         let mut needed = vec![false; layout.end.div_ceil(4) as usize];
-        for (_, (slot, parameter)) in read.iter().filter(|(_, (_, parameter))| parameter.attributes.byref.is_none()) {
+        for (_, (slot, parameter)) in
+            read.iter().filter(|(_, (_, parameter))| parameter.attributes.byref.is_none())
+        {
             self.check_type(parameter.ty).map_err(|refusal| refusal.at(parameter.span))?;
             needed[slot.offset as usize / 4..(slot.offset + slot.size).div_ceil(4) as usize].fill(true);
         }
@@ -90,8 +99,13 @@ impl Selector<'_, '_> {
         let mut at = 0;
         while let Some(skipped) = needed[at..].iter().position(|&is_needed| is_needed) {
             at += skipped;
-            let is_worth = |len: usize| needed.get(at..at + len).is_some_and(|run| 4 * run.iter().filter(|it| **it).count() >= 3 * len);
-            let len = [16, 8, 4, 2].into_iter().find(|&len| at.is_multiple_of(2) && is_worth(len)).unwrap_or(1);
+            let is_worth = |len: usize| {
+                needed
+                    .get(at..at + len)
+                    .is_some_and(|run| 4 * run.iter().filter(|it| **it).count() >= 3 * len)
+            };
+            let len =
+                [16, 8, 4, 2].into_iter().find(|&len| at.is_multiple_of(2) && is_worth(len)).unwrap_or(1);
             words[at..at + len].copy_from_slice(&self.b.scalar_load(&segment, 4 * at as i64, len));
             at += len;
         }
@@ -103,7 +117,11 @@ impl Selector<'_, '_> {
                 value = self.cast_pointer(&pointer, super::space::CONSTANT, to, true)?;
             } else {
                 for (ty, offset) in self.leaves(parameter.ty) {
-                    let bits = self.b.bits_at(&words, 8 * (slot.offset + offset as u32), module.types.bits(ty) as u32);
+                    let bits = self.b.bits_at(
+                        &words,
+                        8 * (slot.offset + offset as u32),
+                        module.types.bits(ty) as u32,
+                    );
                     value.extend(self.of_bits(ty, &bits));
                 }
             }
@@ -126,7 +144,8 @@ impl Selector<'_, '_> {
             let mut next = [0, 0];
             for (ty, _) in self.leaves(value.ty) {
                 // A shader hands integers on in SGPRs.
-                let is_scalar = self.frame.is_entry() && !matches!(self.module[self.module.types.scalar(ty)], Type::Float(_));
+                let is_scalar = self.frame.is_entry()
+                    && !matches!(self.module[self.module.types.scalar(ty)], Type::Float(_));
                 for _ in 0..self.part_count(ty) {
                     let number = &mut next[usize::from(is_scalar)];
                     let home = if is_scalar { sgprs(*number, 1) } else { vgpr(*number) };
@@ -184,11 +203,22 @@ impl Selector<'_, '_> {
 
     /// How many registers a value is passed in.
     pub(super) fn part_count(&self, ty: TypeId) -> usize {
-        let of_leaf = |(ty, _)| if self.is_spread(ty) { self.module.types.vector_len(ty).unwrap_or(1) as usize } else { self.len(ty) };
+        let of_leaf = |(ty, _)| {
+            if self.is_spread(ty) {
+                self.module.types.vector_len(ty).unwrap_or(1) as usize
+            } else {
+                self.len(ty)
+            }
+        };
         self.leaves(ty).into_iter().map(of_leaf).sum()
     }
 
-    pub(super) fn to_parts(&mut self, ty: TypeId, mut words: &[Word], attributes: ParameterAttributes) -> Words {
+    pub(super) fn to_parts(
+        &mut self,
+        ty: TypeId,
+        mut words: &[Word],
+        attributes: ParameterAttributes,
+    ) -> Words {
         let mut parts = Words::new();
         for (ty, _) in self.leaves(ty) {
             let (own, bits) = (words.split_off(..self.len(ty)).unwrap_or_default(), self.scalar_bits(ty));
@@ -200,7 +230,9 @@ impl Selector<'_, '_> {
                 parts.push(match self.widened_float(ty) {
                     Some(FloatKind::Half) => alu!(self.b, op!(v_cvt_f32_f16), element[0])[0],
                     Some(_) => self.b.shl(element[0], 16),
-                    None if bits == 1 || attributes.zeroext || attributes.signext => self.extended(&element, bits, attributes.signext, 1)[0],
+                    None if bits == 1 || attributes.zeroext || attributes.signext => {
+                        self.extended(&element, bits, attributes.signext, 1)[0]
+                    }
                     None => element[0],
                 });
             }
@@ -208,10 +240,16 @@ impl Selector<'_, '_> {
         parts
     }
 
-    pub(super) fn of_parts(&mut self, ty: TypeId, mut parts: &[Word], attributes: ParameterAttributes) -> Words {
+    pub(super) fn of_parts(
+        &mut self,
+        ty: TypeId,
+        mut parts: &[Word],
+        attributes: ParameterAttributes,
+    ) -> Words {
         let mut words = Words::new();
         for (ty, _) in self.leaves(ty) {
-            let (own, bits) = (parts.split_off(..self.part_count(ty)).unwrap_or_default(), self.scalar_bits(ty));
+            let (own, bits) =
+                (parts.split_off(..self.part_count(ty)).unwrap_or_default(), self.scalar_bits(ty));
             if bits >= 32 || (self.packed_bits(ty).is_some() && !self.is_spread(ty)) {
                 words.extend_from_slice(own);
                 continue;

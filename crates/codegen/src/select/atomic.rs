@@ -45,7 +45,10 @@ fn natives(op: AtomicOp) -> Option<[Native; 2]> {
     Some(match op {
         AtomicOp::Xchg => {
             let [narrow, wide] = native!("swap", "or", "b");
-            [Native { shared: [op!(ds_wrxchg_rtn_b32); 2], ..narrow }, Native { shared: [op!(ds_wrxchg_rtn_b64); 2], ..wide }]
+            [
+                Native { shared: [op!(ds_wrxchg_rtn_b32); 2], ..narrow },
+                Native { shared: [op!(ds_wrxchg_rtn_b64); 2], ..wide },
+            ]
         }
         AtomicOp::Add => native!("add", "add", "u"),
         AtomicOp::Sub => native!("sub", "sub", "u"),
@@ -75,10 +78,18 @@ impl Native {
 
 impl Builder<'_> {
     /// Stores `new` where the memory holds `expected`, and returns what it held.
-    pub fn swap_if_equal(&mut self, place: &Place, expected: &[Word], new: &[Word], returns: bool, semantics: &Semantics) -> Words {
+    pub fn swap_if_equal(
+        &mut self,
+        place: &Place,
+        expected: &[Word],
+        new: &[Word],
+        returns: bool,
+        semantics: &Semantics,
+    ) -> Words {
         let (unit, width) = (self.unit_of(place), new.len() - 1);
         let is_renamed = self.since(Generation::Gfx11);
-        let native = if is_renamed { native!("cmpswap", "cmpstore", "b") } else { native!("cmpswap", "cmpst", "b") };
+        let native =
+            if is_renamed { native!("cmpswap", "cmpstore", "b") } else { native!("cmpswap", "cmpst", "b") };
         let data = if unit == MemoryUnit::Shared && !is_renamed { [expected, new] } else { [new, expected] };
         self.atomic(native[width].on(unit, returns), place, &data, returns, Modifiers::NONE, semantics)
     }
@@ -89,9 +100,10 @@ impl Selector<'_, '_> {
     fn atomic_bytes(&self, ty: TypeId, access: Access) -> Result<u32> {
         match self.module.types.store_size(ty) as u32 {
             bytes if bytes > 8 => Err(Refusal::not_on_target(format!("atomic access of {bytes} bytes"))),
-            bytes if bytes > access.align => {
-                Err(Refusal::invalid(format!("an atomic access of {bytes} bytes needs `align {bytes}`, and this has {}", access.align)))
-            }
+            bytes if bytes > access.align => Err(Refusal::invalid(format!(
+                "an atomic access of {bytes} bytes needs `align {bytes}`, and this has {}",
+                access.align
+            ))),
             bytes => Ok(bytes),
         }
     }
@@ -106,7 +118,8 @@ impl Selector<'_, '_> {
         access: impl FnOnce(&mut Builder, Location) -> Words,
     ) -> Result<Words> {
         if self.has_global_scratch(self.address_space(pointer)) {
-            let (words, semantics) = (self.words(pointer), Semantics { memories: memories_of(space::FLAT), ..semantics });
+            let (words, semantics) =
+                (self.words(pointer), Semantics { memories: memories_of(space::FLAT), ..semantics });
             let flat = self.cast_pointer(&words, space::PRIVATE, space::FLAT, true)?;
             return Ok(access(self.b, Location { place: Place::Flat([flat[0], flat[1]]), align, semantics }));
         }
@@ -114,7 +127,8 @@ impl Selector<'_, '_> {
             if !matches!(place, Place::Private(_)) {
                 return access(b, Location { place, align, semantics });
             }
-            let words = access(b, Location { place, align, semantics: Semantics { sync: None, ..semantics } });
+            let words =
+                access(b, Location { place, align, semantics: Semantics { sync: None, ..semantics } });
             b.explain(Reason::note("no other thread can reach private memory, so a plain access is atomic"));
             words
         })
@@ -128,7 +142,13 @@ impl Selector<'_, '_> {
         Ok(self.of_bits(inst.ty, &bits))
     }
 
-    pub(super) fn atomic_store(&mut self, inst: &Inst, pointer: Value, value: Value, access: Access) -> Result<()> {
+    pub(super) fn atomic_store(
+        &mut self,
+        inst: &Inst,
+        pointer: Value,
+        value: Value,
+        access: Access,
+    ) -> Result<()> {
         let bytes = self.atomic_bytes(value.ty, access)?;
         let semantics = self.semantics(inst, self.address_space(pointer), access)?;
         let words = self.words(value);
@@ -140,27 +160,55 @@ impl Selector<'_, '_> {
         self.atomically(pointer, 0, semantics, access.align, store).map(drop)
     }
 
-    pub(super) fn atomic_update(&mut self, id: InstId, op: AtomicOp, pointer: Value, value: Value, access: Access) -> Result<Words> {
+    pub(super) fn atomic_update(
+        &mut self,
+        id: InstId,
+        op: AtomicOp,
+        pointer: Value,
+        value: Value,
+        access: Access,
+    ) -> Result<Words> {
         let (bytes, address_space) = (self.atomic_bytes(value.ty, access)?, self.writable_space(pointer)?);
         let semantics = self.semantics(&self.function[id], address_space, access)?;
         let is_private = address_space == space::PRIVATE && !self.has_global_scratch(address_space);
         let native = natives(op).filter(|_| bytes >= 4 && (!is_private || op == AtomicOp::Xchg));
-        let native = native.ok_or_else(|| Refusal::unsupported(format!("`atomicrmw {op}` on this type and address space")))?;
+        let native = native.ok_or_else(|| {
+            Refusal::unsupported(format!("`atomicrmw {op}` on this type and address space"))
+        })?;
         let (data, is_read) = (self.words(value), self.uses.is_read(id));
         self.atomically(pointer, data.len(), semantics, access.align, |b, at| {
             if is_private {
-                let old = if is_read || access.volatile { b.load_bytes(&at, 0, bytes, false) } else { data.clone() };
+                let old = if is_read || access.volatile {
+                    b.load_bytes(&at, 0, bytes, false)
+                } else {
+                    data.clone()
+                };
                 b.store_bytes(&at, 0, bytes, &data);
                 return old;
             }
             let unit = b.unit_of(&at.place);
             let returns = is_read || (unit == MemoryUnit::Shared && op == AtomicOp::Xchg);
-            b.atomic(native[data.len() - 1].on(unit, returns), &at.place, &[&data], returns, Modifiers::NONE, &at.semantics)
+            b.atomic(
+                native[data.len() - 1].on(unit, returns),
+                &at.place,
+                &[&data],
+                returns,
+                Modifiers::NONE,
+                &at.semantics,
+            )
         })
     }
 
-    pub(super) fn compare_and_swap(&mut self, id: InstId, pointer: Value, values: [Value; 2], access: Access, failure: Ordering) -> Result<Words> {
-        let (bytes, address_space) = (self.atomic_bytes(values[0].ty, access)?, self.writable_space(pointer)?);
+    pub(super) fn compare_and_swap(
+        &mut self,
+        id: InstId,
+        pointer: Value,
+        values: [Value; 2],
+        access: Access,
+        failure: Ordering,
+    ) -> Result<Words> {
+        let (bytes, address_space) =
+            (self.atomic_bytes(values[0].ty, access)?, self.writable_space(pointer)?);
         if bytes < 4 {
             return Err(Refusal::unsupported("`cmpxchg` of less than a word"));
         }

@@ -30,7 +30,8 @@ impl Selector<'_, '_> {
         use CallingConvention::{C, Cold, Fast, Gfx};
         let (module, ty, convention) = (self.module, self.function[id].ty, call.calling_convention);
         let defined = module.direct_callee(call).map_or(convention, |function| function.calling_convention);
-        if let Some(other) = [convention, defined].into_iter().find(|it| !matches!(it, C | Fast | Cold | Gfx)) {
+        if let Some(other) = [convention, defined].into_iter().find(|it| !matches!(it, C | Fast | Cold | Gfx))
+        {
             return Err(Refusal::unsupported(format!("a call of a function with the convention `{other}`")));
         }
         if matches!(module[call.signature], wavefence_ir::Type::Function { variadic: true, .. }) {
@@ -40,7 +41,8 @@ impl Selector<'_, '_> {
         let needs = self.linking.needs_of(module, callee).unwrap_or_else(|| self.frame.needs_of_unknown());
         self.frame.add_call(convention, &needs);
 
-        let (mut assigner, mut passed) = (Assigner::new(convention, self.b.scratch.resource.is_some()), Passed::new());
+        let (mut assigner, mut passed) =
+            (Assigner::new(convention, self.b.scratch.resource.is_some()), Passed::new());
         let mut count = self.part_count(ty);
         let mut result_address = None;
         if count > assigner.result_registers() {
@@ -62,17 +64,34 @@ impl Selector<'_, '_> {
         let mut target = self.words(callee);
         target.resize(2, Word::ZERO);
         let jump = |b: &mut Builder, target: &[Word]| b.call(target, &passed, count);
-        let parts = if self.is_uniform(callee) { jump(self.b, &target) } else { self.b.for_each_distinct(&target, count, jump) };
-        let Some(address) = result_address else { return Ok(self.of_parts(ty, &parts, ParameterAttributes::default())) };
+        let parts = if self.is_uniform(callee) {
+            jump(self.b, &target)
+        } else {
+            self.b.for_each_distinct(&target, count, jump)
+        };
+        let Some(address) = result_address else {
+            return Ok(self.of_parts(ty, &parts, ParameterAttributes::default()));
+        };
         let mut words = Words::new();
         for (leaf, offset) in self.leaves(ty) {
-            let bits = self.b.load_bytes(&on_stack(Place::Private(address)), offset, module.types.store_size(leaf) as u32, false);
+            let bits = self.b.load_bytes(
+                &on_stack(Place::Private(address)),
+                offset,
+                module.types.store_size(leaf) as u32,
+                false,
+            );
             words.extend(self.of_bits(leaf, &bits));
         }
         Ok(words)
     }
 
-    fn pass_argument(&mut self, value: Value, attributes: ParameterAttributes, assigner: &mut Assigner, passed: &mut Passed) -> Result<()> {
+    fn pass_argument(
+        &mut self,
+        value: Value,
+        attributes: ParameterAttributes,
+        assigner: &mut Assigner,
+        passed: &mut Passed,
+    ) -> Result<()> {
         let words = self.words(value);
         let Some(copied) = attributes.byval else {
             for part in self.to_parts(value.ty, &words, attributes) {
@@ -82,10 +101,18 @@ impl Selector<'_, '_> {
         };
         let bytes = self.module.types.alloc_size(copied);
         if bytes > MOST_BY_VALUE {
-            return Err(Refusal::invalid(format!("a `byval` argument of {bytes} bytes is past the limit of {MOST_BY_VALUE}")));
+            return Err(Refusal::invalid(format!(
+                "a `byval` argument of {bytes} bytes is past the limit of {MOST_BY_VALUE}"
+            )));
         }
-        let to = on_stack(Place::Stack(Some(STACK_POINTER), assigner.by_value(self.module, copied, attributes.align)?));
-        let from = Location { align: attributes.align.unwrap_or(self.module.types.align(copied) as u32), ..on_stack(Place::Private(words[0])) };
+        let to = on_stack(Place::Stack(
+            Some(STACK_POINTER),
+            assigner.by_value(self.module, copied, attributes.align)?,
+        ));
+        let from = Location {
+            align: attributes.align.unwrap_or(self.module.types.align(copied) as u32),
+            ..on_stack(Place::Private(words[0]))
+        };
         for offset in (0..bytes).step_by(16) {
             let count = (bytes - offset).min(16) as u32;
             let piece = self.b.load_bytes(&from, offset, count, false);
@@ -97,7 +124,9 @@ impl Selector<'_, '_> {
     fn pass(&mut self, home: Home, word: Word, passed: &mut Passed) {
         match home {
             Home::Register(range) => passed.push((range, Words::from_slice(&[word]))),
-            Home::Stack(offset) => self.b.store_bytes(&on_stack(Place::Stack(Some(STACK_POINTER), offset)), 0, 4, &[word]),
+            Home::Stack(offset) => {
+                self.b.store_bytes(&on_stack(Place::Stack(Some(STACK_POINTER), offset)), 0, 4, &[word])
+            }
         }
     }
 
@@ -116,18 +145,23 @@ impl Selector<'_, '_> {
 impl Builder<'_> {
     /// Returns the first `count` VGPRs, as the callee leaves them.
     fn call(&mut self, target: &[Word], passed: &Passed, count: usize) -> Words {
-        let mut args: SmallVec<[Arg; 16]> = smallvec::smallvec![Arg::physical(RETURN_ADDRESS), self.scalar(target)];
+        let mut args: SmallVec<[Arg; 16]> =
+            smallvec::smallvec![Arg::physical(RETURN_ADDRESS), self.scalar(target)];
         for (home, words) in passed {
             let fixed = self.fixed_reg(*home);
             self.copy_all(fixed, words);
             args.push(Arg::read(fixed));
         }
-        let results: SmallVec<[_; 4]> = (0..count as u16).map(|number| self.fixed_reg(vgpr(number))).collect();
+        let results: SmallVec<[_; 4]> =
+            (0..count as u16).map(|number| self.fixed_reg(vgpr(number))).collect();
         args.extend(results.iter().map(|&units| Arg::write(units)));
         let inst = self.emit(op!(s_swappc_b64), &args);
         (inst.shown, inst.traits) = (2, inst.traits | Trait::Call | Trait::WritesScc);
         self.forget_m0();
         self.forget_copies();
-        results.into_iter().map(|units| Word::Reg(self.copied(&units.words(), crate::code::Bank::Vector).first)).collect()
+        results
+            .into_iter()
+            .map(|units| Word::Reg(self.copied(&units.words(), crate::code::Bank::Vector).first))
+            .collect()
     }
 }

@@ -2,7 +2,9 @@
 
 use smallvec::smallvec;
 use wavefence_asm::{Part, Relocation};
-use wavefence_ir::{Constant, Flags, Global, GlobalId, GlobalKind, Linkage, TypeId, Value, ValueKind, Visibility};
+use wavefence_ir::{
+    Constant, Flags, Global, GlobalId, GlobalKind, Linkage, TypeId, Value, ValueKind, Visibility,
+};
 use wavefence_isa::{Generation, Os};
 
 use super::value::Elements;
@@ -68,7 +70,10 @@ impl Selector<'_, '_> {
                 pointer.truncate(if global.address_space == space::SHORT_CONSTANT { 1 } else { 2 });
                 Ok(pointer)
             }
-            other => Err(Refusal::invalid(format!("a global cannot be in address space {other}, as `@{}` is", global.name))),
+            other => Err(Refusal::invalid(format!(
+                "a global cannot be in address space {other}, as `@{}` is",
+                global.name
+            ))),
         }
     }
 

@@ -7,7 +7,14 @@ use crate::build::Words;
 use crate::refusal::{Refusal, Result};
 
 impl Selector<'_, '_> {
-    pub(super) fn float_binary(&mut self, op: BinaryOp, _: Value, _: Value, _: Flags, _: Option<&Inst>) -> Result<Words> {
+    pub(super) fn float_binary(
+        &mut self,
+        op: BinaryOp,
+        _: Value,
+        _: Value,
+        _: Flags,
+        _: Option<&Inst>,
+    ) -> Result<Words> {
         Err(Refusal::unsupported(format!("`{op}`")))
     }
 
@@ -15,7 +22,13 @@ impl Selector<'_, '_> {
         Err(Refusal::unsupported("`fneg`"))
     }
 
-    pub(super) fn float_compare(&mut self, _: FloatPredicate, _: Value, _: Value, _: TypeId) -> Result<Words> {
+    pub(super) fn float_compare(
+        &mut self,
+        _: FloatPredicate,
+        _: Value,
+        _: Value,
+        _: TypeId,
+    ) -> Result<Words> {
         Err(Refusal::unsupported("`fcmp`"))
     }
 

@@ -41,7 +41,8 @@ impl Selector<'_, '_> {
 
     /// Lanes need not come back only to end.
     fn must_gather(&self, node: NodeId) -> bool {
-        self.uniformity.schedule.gathers(node) && !(self.graph[node].kind == NodeKind::Return && self.ends_program())
+        self.uniformity.schedule.gathers(node)
+            && !(self.graph[node].kind == NodeKind::Return && self.ends_program())
     }
 
     fn accumulates(&self, node: NodeId) -> bool {
@@ -66,7 +67,11 @@ impl Selector<'_, '_> {
         };
         self.b.start_block(label(node), graph.loops_left(node, NodeId(0)).take(8).count() as u32);
         if self.must_gather(node) {
-            let lanes = Arg::read(if self.accumulates(node) { self.waiting_mask(node) } else { self.masks.passed[&graph[node].parent] });
+            let lanes = Arg::read(if self.accumulates(node) {
+                self.waiting_mask(node)
+            } else {
+                self.masks.passed[&graph[node].parent]
+            });
             if schedule.is_entered_directly(node) {
                 let exec = self.b.exec();
                 self.b.emit(self.b.for_wave(op!(s_or_b32), op!(s_or_b64)), &[exec, exec, lanes]);
@@ -83,10 +88,13 @@ impl Selector<'_, '_> {
     pub(super) fn leave(&mut self, node: NodeId) -> Result<()> {
         let copies = match self.graph[node].kind {
             NodeKind::Block(block) => self.feed_phis(block)?,
-            NodeKind::Choose { cycle, entry } => Copies::from_slice(&[(self.entry_record(cycle), Word::Const(entry))]),
+            NodeKind::Choose { cycle, entry } => {
+                Copies::from_slice(&[(self.entry_record(cycle), Word::Const(entry))])
+            }
             _ => Copies::new(),
         };
-        let (waiting, passed) = (self.uniformity.schedule.waiting_during(node), self.masks.passed.get(&node).copied());
+        let (waiting, passed) =
+            (self.uniformity.schedule.waiting_during(node), self.masks.passed.get(&node).copied());
         match self.graph[node].exits {
             Exits::None => self.finish(),
             Exits::One(target) => {
@@ -104,7 +112,11 @@ impl Selector<'_, '_> {
                     let is_far_on_set = self.b.set_scc(condition) == (far == if_true);
                     self.hand_over(&copies, passed);
                     let (other, depth) = (self.b.new_label(), self.b.block().depth);
-                    self.b.branch(if is_far_on_set { op!(s_cbranch_scc1) } else { op!(s_cbranch_scc0) }, other, enumset::EnumSet::all());
+                    self.b.branch(
+                        if is_far_on_set { op!(s_cbranch_scc1) } else { op!(s_cbranch_scc0) },
+                        other,
+                        enumset::EnumSet::all(),
+                    );
                     self.go(waiting.clone(), near);
                     self.b.start_block(other, depth);
                     self.go(waiting, far);
@@ -147,12 +159,21 @@ impl Selector<'_, '_> {
     }
 
     /// The lanes in which `stays` is false wait for `far`.
-    fn split_lanes(&mut self, mut waiting: Waiting, stays: Bool, passed: Option<Units>, [near, far]: [NodeId; 2]) {
+    fn split_lanes(
+        &mut self,
+        mut waiting: Waiting,
+        stays: Bool,
+        passed: Option<Units>,
+        [near, far]: [NodeId; 2],
+    ) {
         if self.accumulates(far) {
             let (before, mask) = (passed.unwrap_or_else(|| self.new_exec_mask()), self.waiting_mask(far));
             let left = if waiting.contains(far) { self.new_exec_mask() } else { mask };
             self.b.narrow_exec(stays, Some(before));
-            self.b.emit(self.b.for_wave(op!(s_xor_b32), op!(s_xor_b64)), &[Arg::write(left), self.b.exec(), Arg::read(before)]);
+            self.b.emit(
+                self.b.for_wave(op!(s_xor_b32), op!(s_xor_b64)),
+                &[Arg::write(left), self.b.exec(), Arg::read(before)],
+            );
             if left != mask {
                 self.add_lanes(mask, Arg::read(left));
             }
@@ -165,7 +186,8 @@ impl Selector<'_, '_> {
     }
 
     fn add_lanes(&mut self, mask: Units, lanes: Arg) {
-        self.b.emit(self.b.for_wave(op!(s_or_b32), op!(s_or_b64)), &[Arg::write(mask), Arg::read(mask), lanes]);
+        self.b
+            .emit(self.b.for_wave(op!(s_or_b32), op!(s_or_b64)), &[Arg::write(mask), Arg::read(mask), lanes]);
     }
 
     /// The lanes in EXEC are bound for `target`. They wait if others are bound for an earlier node.
@@ -174,7 +196,11 @@ impl Selector<'_, '_> {
         if next != target {
             if self.accumulates(target) {
                 let mask = self.waiting_mask(target);
-                if waiting.contains(target) { self.add_lanes(mask, self.b.exec()) } else { self.b.save_exec(mask) }
+                if waiting.contains(target) {
+                    self.add_lanes(mask, self.b.exec())
+                } else {
+                    self.b.save_exec(mask)
+                }
             }
             waiting.insert(target);
             if self.uniformity.schedule.is_entered_directly(next) && self.accumulates(next) {

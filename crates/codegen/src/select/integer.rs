@@ -38,10 +38,19 @@ impl Selector<'_, '_> {
             Or => builder.each_word(a, b, Builder::or),
             Xor => builder.each_word(a, b, Builder::xor),
             Shl | LShr | AShr => {
-                let by = if bits < 8 || b[0].known().is_some() { builder.extend(b[0], bits.min(32), false) } else { b[0] };
+                let by = if bits < 8 || b[0].known().is_some() {
+                    builder.extend(b[0], bits.min(32), false)
+                } else {
+                    b[0]
+                };
                 let value = if op == Shl { a.into() } else { builder.resize(a, bits, op == AShr, a.len()) };
-                let shift = [Shift::Left, Shift::Logical, Shift::Arithmetic][usize::from(op != Shl) + usize::from(op == AShr)];
-                if by.known().is_some_and(|by| by >= bits) { Word::constant(0, a.len()) } else { builder.shift_wide(shift, &value, by) }
+                let shift = [Shift::Left, Shift::Logical, Shift::Arithmetic]
+                    [usize::from(op != Shl) + usize::from(op == AShr)];
+                if by.known().is_some_and(|by| by >= bits) {
+                    Word::constant(0, a.len())
+                } else {
+                    builder.shift_wide(shift, &value, by)
+                }
             }
             _ => {
                 let signed = matches!(op, SDiv | SRem);
@@ -52,7 +61,13 @@ impl Selector<'_, '_> {
         }
     }
 
-    pub(super) fn integer_compare(&mut self, predicate: IntPredicate, left: Value, right: Value, ty: TypeId) -> Words {
+    pub(super) fn integer_compare(
+        &mut self,
+        predicate: IntPredicate,
+        left: Value,
+        right: Value,
+        ty: TypeId,
+    ) -> Words {
         let bits = self.scalar_bits(left.ty);
         self.each(ty, [left, right], |this, operands| {
             let [a, b] = operands.map(|words| this.extended(&words, bits, is_signed(predicate), words.len()));
@@ -65,7 +80,8 @@ impl Selector<'_, '_> {
         if bits > 1 {
             return self.b.resize(words, bits, signed, len);
         }
-        let word = self.b.select(words[0].as_bool(), &[Word::Const(if signed { !0 } else { 1 })], &[Word::ZERO]);
+        let word =
+            self.b.select(words[0].as_bool(), &[Word::Const(if signed { !0 } else { 1 })], &[Word::ZERO]);
         self.b.resize(&word, 32, signed, len)
     }
 
@@ -92,10 +108,18 @@ impl Selector<'_, '_> {
             return self.choose_words(ty, condition[0], &a, &b);
         }
         let element = self.module.types.scalar(ty);
-        self.each(ty, [condition, if_true, if_false], |this, [condition, a, b]| this.choose_words(element, condition[0], &a, &b))
+        self.each(ty, [condition, if_true, if_false], |this, [condition, a, b]| {
+            this.choose_words(element, condition[0], &a, &b)
+        })
     }
 
-    pub(super) fn choose_words(&mut self, ty: TypeId, condition: Word, if_true: &[Word], if_false: &[Word]) -> Words {
+    pub(super) fn choose_words(
+        &mut self,
+        ty: TypeId,
+        condition: Word,
+        if_true: &[Word],
+        if_false: &[Word],
+    ) -> Words {
         let (condition, masks) = (condition.as_bool(), self.masks_in(ty));
         if !masks.contains(&true) {
             return self.b.select(condition, if_true, if_false);

@@ -39,10 +39,13 @@ impl Builder<'_> {
         let unaligned = |feature| self.has(feature) && self.has(Feature::UnalignedAccessMode);
         let (most, may_be_unaligned) = match place {
             Place::Lds(_) | Place::Gds(_) => {
-                let most = if self.since(Generation::Gfx7) && self.has(Feature::EnableDs128) { 16 } else { 8 };
+                let most =
+                    if self.since(Generation::Gfx7) && self.has(Feature::EnableDs128) { 16 } else { 8 };
                 (align.clamp(4, most), unaligned(Feature::UnalignedDsAccess))
             }
-            Place::Private(_) | Place::Stack(..) => (self.private_element_size(), unaligned(Feature::UnalignedScratchAccess)),
+            Place::Private(_) | Place::Stack(..) => {
+                (self.private_element_size(), unaligned(Feature::UnalignedScratchAccess))
+            }
             Place::Flat(_) => (16, unaligned(Feature::UnalignedScratchAccess)),
             Place::Global(_) | Place::Buffer(_) => (16, unaligned(Feature::UnalignedBufferAccess)),
         };
@@ -65,7 +68,8 @@ impl Builder<'_> {
         while done < bytes {
             let offset = start + u64::from(done);
             let width = self.widest(&from.place, bytes - done, alignment_at(from.align, offset));
-            let piece = self.load(&from.place, offset as i64, width, signed && width == bytes, &from.semantics);
+            let piece =
+                self.load(&from.place, offset as i64, width, signed && width == bytes, &from.semantics);
             self.append_bits(&mut words, 8 * done, &piece, 8 * width);
             done += width;
         }
@@ -103,13 +107,27 @@ impl Selector<'_, '_> {
             space::BUFFER => {
                 let at = |b: &mut Builder, resource: &[Word]| {
                     let resource = [resource[0], resource[1], resource[2], resource[3]];
-                    access(b, Place::Buffer(BufferPlace { resource, index: None, offset: words[0], scalar_offset: Word::ZERO }))
+                    access(
+                        b,
+                        Place::Buffer(BufferPlace {
+                            resource,
+                            index: None,
+                            offset: words[0],
+                            scalar_offset: Word::ZERO,
+                        }),
+                    )
                 };
                 let is_uniform = self.b.is_scalar(&words[1..]) || self.is_uniform(self.underlying(pointer));
-                return Ok(if is_uniform { at(self.b, &words[1..]) } else { self.b.for_each_distinct(&words[1..], len, at) });
+                return Ok(if is_uniform {
+                    at(self.b, &words[1..])
+                } else {
+                    self.b.for_each_distinct(&words[1..], len, at)
+                });
             }
             other @ (space::RESOURCE | space::STRIDED_BUFFER) => {
-                return Err(Refusal::unsupported(format!("an access through a pointer in address space {other}")));
+                return Err(Refusal::unsupported(format!(
+                    "an access through a pointer in address space {other}"
+                )));
             }
             _ => Place::Global([words[0], words[1]]),
         };
@@ -128,14 +146,17 @@ impl Selector<'_, '_> {
         let semantics = self.semantics(inst, self.address_space(pointer), access)?;
         let is_scalar = self.may_load_scalar(id, pointer, access);
         let user = self.uses.only_user(id).map(|user| self.function[user].kind);
-        let signed = matches!(user, Some(InstKind::Cast { op: CastOp::SExt, .. })) && matches!(inst.ty, TypeId::I8 | TypeId::I16);
+        let signed = matches!(user, Some(InstKind::Cast { op: CastOp::SExt, .. }))
+            && matches!(inst.ty, TypeId::I8 | TypeId::I16);
         let mut words = Words::new();
         for (ty, offset) in self.leaves(inst.ty) {
             let (bytes, align) = (self.module.types.store_size(ty) as u32, access.align);
             let bits = if is_scalar && bytes.is_multiple_of(4) && offset.is_multiple_of(4) {
                 self.load_scalar(pointer, offset, bytes as usize / 4)
             } else {
-                let load = |b: &mut Builder, place| b.load_bytes(&Location { place, align, semantics }, offset, bytes, signed);
+                let load = |b: &mut Builder, place| {
+                    b.load_bytes(&Location { place, align, semantics }, offset, bytes, signed)
+                };
                 self.at_pointer(pointer, bytes.div_ceil(4) as usize, load)?
             };
             words.extend(self.of_bits(ty, &bits));
@@ -160,7 +181,11 @@ impl Selector<'_, '_> {
     }
 
     /// The bytes of each scalar or vector in a value, with their offset and their number.
-    pub(super) fn image(&mut self, ty: TypeId, mut words: &[Word]) -> smallvec::SmallVec<[(Words, u64, u32); 1]> {
+    pub(super) fn image(
+        &mut self,
+        ty: TypeId,
+        mut words: &[Word],
+    ) -> smallvec::SmallVec<[(Words, u64, u32); 1]> {
         let leaves = self.leaves(ty);
         let of_leaf = |(ty, offset)| {
             let own = words.split_off(..self.len(ty)).unwrap_or_default();
@@ -189,7 +214,11 @@ impl Selector<'_, '_> {
     pub(super) fn protect_scalar_reads(&mut self) {
         if let Some(node) = self.reads.unprotected {
             let text = "a scalar load may still be reading the memory that this store writes";
-            self.b.request(Wait::on(self.b.target.scalar_counter(), 0), false, Reason::new(ReasonKind::Wait, text));
+            self.b.request(
+                Wait::on(self.b.target.scalar_counter(), 0),
+                false,
+                Reason::new(ReasonKind::Wait, text),
+            );
             self.reads.unprotected = Some(node).filter(|&node| node != self.node);
         }
     }
@@ -248,14 +277,23 @@ impl Selector<'_, '_> {
     /// An acquire counts, as it may make another thread's store visible.
     fn may_change_global(&self, inst: &Inst) -> bool {
         let acquires = |ordering| Sync::new(ordering, "").is_some_and(Sync::acquires);
-        let is_global = |pointer: Value| self.module.types.address_space(pointer.ty).is_some_and(|it| memories_of(it).contains(Memory::Global));
+        let is_global = |pointer: Value| {
+            self.module
+                .types
+                .address_space(pointer.ty)
+                .is_some_and(|it| memories_of(it).contains(Memory::Global))
+        };
         match inst.kind {
             InstKind::Load { access, .. } => access.ordering.is_some_and(acquires),
             InstKind::Fence { ordering, .. } => acquires(ordering),
             InstKind::Store { pointer, .. } => is_global(pointer),
-            InstKind::AtomicRmw { pointer, access, .. } => is_global(pointer) || access.ordering.is_some_and(acquires),
+            InstKind::AtomicRmw { pointer, access, .. } => {
+                is_global(pointer) || access.ordering.is_some_and(acquires)
+            }
             InstKind::CmpXchg { .. } => true,
-            InstKind::Call(ref call) => intrinsic::name(self.module, call).is_none_or(intrinsic::may_write_global),
+            InstKind::Call(ref call) => {
+                intrinsic::name(self.module, call).is_none_or(intrinsic::may_write_global)
+            }
             _ => false,
         }
     }

@@ -70,7 +70,13 @@ struct Selector<'a, 'b> {
 }
 
 /// Builds the function's code, with its prologue. `frame` learns what the function needs.
-pub fn select(b: &mut Builder, frame: &mut Frame, linking: &Linking, module: &Module, function: &Function) -> Result<()> {
+pub fn select(
+    b: &mut Builder,
+    frame: &mut Frame,
+    linking: &Linking,
+    module: &Module,
+    function: &Function,
+) -> Result<()> {
     let graph = &Graph::new(module, function);
     let uniformity = &Uniformity::new(module, function, graph, frame.is_kernel(), |inst| lanes(module, inst));
     let mut selector = Selector {
@@ -114,7 +120,9 @@ fn lanes(module: &Module, inst: &Inst) -> Lanes {
             _ => Lanes::AsOperands,
         },
         InstKind::AtomicRmw { .. } | InstKind::CmpXchg { .. } => Lanes::Differ,
-        InstKind::Cast { op: CastOp::AddrSpaceCast, value } if module.types.address_space(value.ty) == Some(space::PRIVATE) => {
+        InstKind::Cast { op: CastOp::AddrSpaceCast, value }
+            if module.types.address_space(value.ty) == Some(space::PRIVATE) =>
+        {
             // Where scratch has global addresses, they hold the lane's number.
             Lanes::Differ
         }
@@ -146,15 +154,22 @@ impl Selector<'_, '_> {
             InstKind::Phi { .. } => Ok(self.phi(id)),
             InstKind::Alloca { allocated, count, align } => self.alloca(inst.ty, allocated, count, align),
             InstKind::Load { pointer, access } => self.load(id, pointer, access),
-            InstKind::Store { pointer, value, access } => self.store(inst, pointer, value, access).map(nothing),
-            InstKind::AtomicRmw { op, pointer, value, access } => self.atomic_update(id, op, pointer, value, access),
+            InstKind::Store { pointer, value, access } => {
+                self.store(inst, pointer, value, access).map(nothing)
+            }
+            InstKind::AtomicRmw { op, pointer, value, access } => {
+                self.atomic_update(id, op, pointer, value, access)
+            }
             InstKind::CmpXchg { pointer, expected, new, access, failure, .. } => {
                 self.compare_and_swap(id, pointer, [expected, new], access, failure)
             }
             InstKind::Fence { ordering, scope } => self.fence(inst, ordering, scope).map(nothing),
             InstKind::Call(ref call) => self.call(id, call),
             InstKind::Ret { value } => self.set_result(value).map(nothing),
-            InstKind::Br { .. } | InstKind::CondBr { .. } | InstKind::Switch { .. } | InstKind::Unreachable => Ok(Words::new()),
+            InstKind::Br { .. }
+            | InstKind::CondBr { .. }
+            | InstKind::Switch { .. }
+            | InstKind::Unreachable => Ok(Words::new()),
             _ => self.compute(&inst.kind, inst.ty, inst.flags, Some(inst)),
         }
     }
@@ -162,21 +177,31 @@ impl Selector<'_, '_> {
     /// An operation that may also stand in a constant expression, and then has no `inst`.
     fn compute(&mut self, kind: &InstKind, ty: TypeId, flags: Flags, inst: Option<&Inst>) -> Result<Words> {
         match *kind {
-            InstKind::Binary { op, left, right } if op.is_float() => self.float_binary(op, left, right, flags, inst),
+            InstKind::Binary { op, left, right } if op.is_float() => {
+                self.float_binary(op, left, right, flags, inst)
+            }
             InstKind::Binary { op, left, right } => Ok(self.integer_binary(op, left, right)),
             InstKind::FNeg { value } => self.float_negate(value),
             InstKind::Freeze { value } => Ok(self.freeze(value)),
             InstKind::Cast { op, value } => self.cast(op, value, ty, flags),
             InstKind::ICmp { predicate, left, right } => Ok(self.integer_compare(predicate, left, right, ty)),
             InstKind::FCmp { predicate, left, right } => self.float_compare(predicate, left, right, ty),
-            InstKind::Select { condition, if_true, if_false } => Ok(self.choose(condition, if_true, if_false)),
+            InstKind::Select { condition, if_true, if_false } => {
+                Ok(self.choose(condition, if_true, if_false))
+            }
             InstKind::GetElementPtr { source, base, indices } => {
                 self.element_pointer(ty, source, base, &self.module[indices], flags)
             }
             InstKind::ExtractElement { vector, index } => Ok(self.extract_element(vector, index)),
-            InstKind::InsertElement { vector, element, index } => Ok(self.insert_element(vector, element, index)),
-            InstKind::ShuffleVector { left, right, mask } => Ok(self.shuffle(ty, left, right, &self.module[mask])),
-            InstKind::ExtractValue { aggregate, indices } => Ok(self.extract_value(aggregate, &self.module[indices])),
+            InstKind::InsertElement { vector, element, index } => {
+                Ok(self.insert_element(vector, element, index))
+            }
+            InstKind::ShuffleVector { left, right, mask } => {
+                Ok(self.shuffle(ty, left, right, &self.module[mask]))
+            }
+            InstKind::ExtractValue { aggregate, indices } => {
+                Ok(self.extract_value(aggregate, &self.module[indices]))
+            }
             InstKind::InsertValue { aggregate, element, indices } => {
                 Ok(self.insert_value(aggregate, element, &self.module[indices]))
             }

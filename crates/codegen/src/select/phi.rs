@@ -18,10 +18,13 @@ impl Selector<'_, '_> {
         if let Some(value) = self.only_incoming(id) {
             return self.words(value);
         }
-        let Some(registers) = self.phis.get(&id).cloned() else { return self.undefined(self.function[id].ty) };
+        let Some(registers) = self.phis.get(&id).cloned() else {
+            return self.undefined(self.function[id].ty);
+        };
         let masks = self.masks_in(self.function[id].ty);
         let read = |(units, is_mask): (Units, bool)| {
-            let result = if is_mask { self.b.new_mask() } else { self.b.new_reg(self.b.code[units.first].bank, 1) };
+            let result =
+                if is_mask { self.b.new_mask() } else { self.b.new_reg(self.b.code[units.first].bank, 1) };
             self.b.copy_all(result, &units.words());
             Word::Reg(result.first)
         };
@@ -32,7 +35,9 @@ impl Selector<'_, '_> {
     fn only_incoming(&self, id: InstId) -> Option<Value> {
         let InstKind::Phi { values, blocks } = self.function[id].kind else { return None };
         let edges = self.module[values].iter().zip(&self.module[blocks]);
-        let mut values = edges.filter(|&(&value, &from)| value != self.function.result(id) && self.graph.node_of(from).is_some());
+        let mut values = edges.filter(|&(&value, &from)| {
+            value != self.function.result(id) && self.graph.node_of(from).is_some()
+        });
         let (&first, _) = values.next()?;
         values.all(|(&other, _)| other == first).then_some(first)
     }
@@ -40,14 +45,19 @@ impl Selector<'_, '_> {
     /// Computes what the phis of a block's successors get from it. Returns the copies that are left to make.
     pub(super) fn feed_phis(&mut self, from: BlockId) -> Result<Copies> {
         let (module, function, mut copies) = (self.module, self.function, Copies::new());
-        let mut successors: SmallVec<[BlockId; 2]> = module.successors(&function.terminator(from).kind).collect();
+        let mut successors: SmallVec<[BlockId; 2]> =
+            module.successors(&function.terminator(from).kind).collect();
         successors.sort_unstable_by_key(|block| block.0);
         successors.dedup();
-        for (block, node) in successors.into_iter().filter_map(|block| Some((block, self.graph.node_of(block)?))) {
+        for (block, node) in
+            successors.into_iter().filter_map(|block| Some((block, self.graph.node_of(block)?)))
+        {
             for id in function[block].insts() {
                 let InstKind::Phi { values, blocks } = function[id].kind else { break };
                 let edge = module[blocks].iter().position(|&source| source == from);
-                if let Some(edge) = edge.filter(|_| self.uses.is_needed(id) && self.only_incoming(id).is_none()) {
+                if let Some(edge) =
+                    edge.filter(|_| self.uses.is_needed(id) && self.only_incoming(id).is_none())
+                {
                     self.check_type(function[id].ty)?;
                     self.feed(id, node, module[values][edge], &mut copies);
                 }
@@ -59,7 +69,11 @@ impl Selector<'_, '_> {
     fn feed(&mut self, id: InstId, node: NodeId, value: Value, copies: &mut Copies) {
         let (words, masks) = (self.words(value), self.masks_in(value.ty));
         if !self.phis.contains_key(&id) {
-            let registers = words.iter().zip(&masks).map(|(&word, &is_mask)| self.phi_register(id, node, word, is_mask)).collect();
+            let registers = words
+                .iter()
+                .zip(&masks)
+                .map(|(&word, &is_mask)| self.phi_register(id, node, word, is_mask))
+                .collect();
             self.phis.insert(id, registers);
         }
         let gathers = self.uniformity.gathers_at_phi(node, self.node);
@@ -76,9 +90,14 @@ impl Selector<'_, '_> {
     fn phi_register(&mut self, id: InstId, node: NodeId, first: Word, is_mask: bool) -> Units {
         let result = self.function.result(id);
         let is_float = matches!(self.module[self.module.types.scalar(result.ty)], Type::Float(_));
-        let is_scalar = self.uniformity.is_uniform(result, node) && (!is_float || self.b.has(Feature::SaluFloat));
+        let is_scalar =
+            self.uniformity.is_uniform(result, node) && (!is_float || self.b.has(Feature::SaluFloat));
         let least = if is_scalar { Bank::Scalar } else { Bank::Vector };
-        let units = if is_mask { self.b.new_mask() } else { self.b.new_reg(self.b.bank(first).map_or(least, |bank| bank.max(least)), 1) };
+        let units = if is_mask {
+            self.b.new_mask()
+        } else {
+            self.b.new_reg(self.b.bank(first).map_or(least, |bank| bank.max(least)), 1)
+        };
         // An SGPR keeps its value while the wave passes the other edges.
         let way = if self.graph[node].latch.is_some() { self.graph[node].parent } else { node };
         let since = if self.graph[node].dispatched { NodeId(0) } else { self.graph[way].parent };

@@ -1,7 +1,9 @@
 //! Address arithmetic, casts between address spaces, and stack objects.
 
 use smallvec::smallvec;
-use wavefence_ir::{BinaryOp, BlockId, CastOp, Flags, InstKind, IntPredicate, Module, Type, TypeId, Value, pointer_bits};
+use wavefence_ir::{
+    BinaryOp, BlockId, CastOp, Flags, InstKind, IntPredicate, Module, Type, TypeId, Value, pointer_bits,
+};
 use wavefence_isa::{Feature, Operand, SpecialSource};
 
 use super::value::Elements;
@@ -21,7 +23,12 @@ const SEGMENT_NULL: Word = Word::Const(!0);
 
 /// What one index of `getelementptr` selects: the offset, if it is that of a field, and the type. `within` is the
 /// type that the index before it selected.
-pub fn index_step(module: &Module, source: TypeId, within: Option<TypeId>, index: Value) -> (Option<i64>, TypeId) {
+pub fn index_step(
+    module: &Module,
+    source: TypeId,
+    within: Option<TypeId>,
+    index: Value,
+) -> (Option<i64>, TypeId) {
     match within.map(|ty| (ty, &module[ty])) {
         Some((ty, Type::Struct { fields, .. })) => {
             let field = module.splat_unsigned(index).unwrap_or(0) as usize;
@@ -33,12 +40,22 @@ pub fn index_step(module: &Module, source: TypeId, within: Option<TypeId>, index
 }
 
 impl Selector<'_, '_> {
-    pub(super) fn element_pointer(&mut self, ty: TypeId, source: TypeId, base: Value, indices: &[Value], flags: Flags) -> Result<Words> {
-        let (module, address_space) = (self.module, self.module.types.address_space(ty).unwrap_or(space::FLAT));
+    pub(super) fn element_pointer(
+        &mut self,
+        ty: TypeId,
+        source: TypeId,
+        base: Value,
+        indices: &[Value],
+        flags: Flags,
+    ) -> Result<Words> {
+        let (module, address_space) =
+            (self.module, self.module.types.address_space(ty).unwrap_or(space::FLAT));
         // The words that the arithmetic changes.
         let moved = match address_space {
             space::BUFFER | space::STRIDED_BUFFER => 0..1,
-            space::RESOURCE => return Err(Refusal::invalid("a buffer resource is no address, and takes no `getelementptr`")),
+            space::RESOURCE => {
+                return Err(Refusal::invalid("a buffer resource is no address, and takes no `getelementptr`"));
+            }
             _ => 0..pointer_bits(address_space) as usize / 32,
         };
         let bases = self.elements(base);
@@ -50,7 +67,9 @@ impl Selector<'_, '_> {
                 let (field_offset, element) = index_step(module, source, within, index);
                 match field_offset {
                     Some(offset) => step.offset = step.offset.wrapping_add(offset),
-                    None => self.add_index(&mut step, index, lane, module.types.alloc_size(element), moved.len()),
+                    None => {
+                        self.add_index(&mut step, index, lane, module.types.alloc_size(element), moved.len())
+                    }
                 }
                 within = Some(element);
             }
@@ -65,8 +84,14 @@ impl Selector<'_, '_> {
     fn add_index(&mut self, step: &mut Step, index: Value, lane: usize, scale: u64, len: usize) {
         let (variable, signed, constant) = self.peel(index, 32 * len as u32);
         let elements = self.elements(variable);
-        let words = self.extended(&elements[lane.min(elements.len() - 1)], self.scalar_bits(variable.ty), signed, len);
-        let known = Word::all_known(&words).map(|value| if len == 1 { (value as i32).into() } else { value as i64 });
+        let words = self.extended(
+            &elements[lane.min(elements.len() - 1)],
+            self.scalar_bits(variable.ty),
+            signed,
+            len,
+        );
+        let known =
+            Word::all_known(&words).map(|value| if len == 1 { (value as i32).into() } else { value as i64 });
         let count = constant.wrapping_add(known.unwrap_or(0));
         step.offset = step.offset.wrapping_add(count.wrapping_mul(scale as i64));
         if known.is_none() && scale != 0 {
@@ -79,15 +104,19 @@ impl Selector<'_, '_> {
     /// An index as a value, whether that is sign-extended, and a constant to add to it.
     fn peel(&self, index: Value, pointer_bits: u32) -> (Value, bool, i64) {
         let (inner, signed) = match self.producer(index).map(|inst| inst.kind) {
-            Some(InstKind::Cast { op: op @ (CastOp::ZExt | CastOp::SExt), value }) => (value, op == CastOp::SExt),
+            Some(InstKind::Cast { op: op @ (CastOp::ZExt | CastOp::SExt), value }) => {
+                (value, op == CastOp::SExt)
+            }
             _ => (index, true),
         };
         let sum = self.producer(inner).and_then(|inst| {
             let InstKind::Binary { op, left, right } = inst.kind else { return None };
-            let constant = if signed { self.module.signed(right)? } else { self.module.unsigned(right)? as i64 };
+            let constant =
+                if signed { self.module.signed(right)? } else { self.module.unsigned(right)? as i64 };
             let is_exact = match op {
                 BinaryOp::Add => {
-                    self.scalar_bits(inner.ty) >= pointer_bits || inst.flags.contains(if signed { Flags::NSW } else { Flags::NUW })
+                    self.scalar_bits(inner.ty) >= pointer_bits
+                        || inst.flags.contains(if signed { Flags::NSW } else { Flags::NUW })
                 }
                 BinaryOp::Or => inst.flags.contains(Flags::DISJOINT),
                 _ => false,
@@ -127,19 +156,41 @@ impl Selector<'_, '_> {
         pointer
     }
 
-    pub(super) fn cast_pointer(&mut self, pointer: &[Word], from: u32, to: u32, is_not_null: bool) -> Result<Words> {
-        let is_global = |space| matches!(space, space::FLAT | space::GLOBAL | space::CONSTANT) || space > space::STRIDED_BUFFER;
+    pub(super) fn cast_pointer(
+        &mut self,
+        pointer: &[Word],
+        from: u32,
+        to: u32,
+        is_not_null: bool,
+    ) -> Result<Words> {
+        let is_global = |space| {
+            matches!(space, space::FLAT | space::GLOBAL | space::CONSTANT) || space > space::STRIDED_BUFFER
+        };
         let (cast, null, new_null): (Words, Words, Words) = match (from, to) {
             (space::FLAT, space::LDS | space::PRIVATE) => {
-                let start = if self.has_global_scratch(to) { self.special(SpecialSource::FlatScratchBaseLo, 1)[0] } else { Word::ZERO };
+                let start = if self.has_global_scratch(to) {
+                    self.special(SpecialSource::FlatScratchBaseLo, 1)[0]
+                } else {
+                    Word::ZERO
+                };
                 (smallvec![self.b.sub(pointer[0], start)], Word::constant(0, 2), smallvec![SEGMENT_NULL])
             }
-            (space::LDS | space::PRIVATE, space::FLAT) => (self.flat_pointer(pointer[0], from)?, smallvec![SEGMENT_NULL], Word::constant(0, 2)),
-            (space::SHORT_CONSTANT, _) if is_global(to) => return Ok(smallvec![pointer[0], self.short_constant_base()]),
+            (space::LDS | space::PRIVATE, space::FLAT) => {
+                (self.flat_pointer(pointer[0], from)?, smallvec![SEGMENT_NULL], Word::constant(0, 2))
+            }
+            (space::SHORT_CONSTANT, _) if is_global(to) => {
+                return Ok(smallvec![pointer[0], self.short_constant_base()]);
+            }
             (_, space::SHORT_CONSTANT) if is_global(from) => return Ok(pointer[..1].into()),
-            (space::RESOURCE, space::BUFFER) => return Ok([Word::ZERO].iter().chain(pointer).copied().collect()),
+            (space::RESOURCE, space::BUFFER) => {
+                return Ok([Word::ZERO].iter().chain(pointer).copied().collect());
+            }
             _ if is_global(from) && is_global(to) => return Ok(pointer.into()),
-            _ => return Err(Refusal::invalid(format!("there is no cast from address space {from} to address space {to}"))),
+            _ => {
+                return Err(Refusal::invalid(format!(
+                    "there is no cast from address space {from} to address space {to}"
+                )));
+            }
         };
         if is_not_null {
             return Ok(cast);
@@ -168,7 +219,8 @@ impl Selector<'_, '_> {
     pub(super) fn aperture(&mut self, address_space: u32) -> Result<Word> {
         let is_lds = address_space == space::LDS;
         if self.b.has(Feature::ApertureRegs) {
-            return Ok(self.special(if is_lds { SpecialSource::SharedBase } else { SpecialSource::PrivateBase }, 2)[1]);
+            return Ok(self
+                .special(if is_lds { SpecialSource::SharedBase } else { SpecialSource::PrivateBase }, 2)[1]);
         }
         if !self.b.has(Feature::FlatAddressSpace) {
             return Err(Refusal::not_on_target("flat address space"));
@@ -181,7 +233,11 @@ impl Selector<'_, '_> {
     pub(super) fn special(&mut self, source: SpecialSource, len: usize) -> Words {
         let result = self.b.new_reg(Bank::Scalar, len);
         let opcode = if len == 1 { op!(s_mov_b32) } else { op!(s_mov_b64) };
-        self.b.push(Op::Machine(opcode), &[Arg::write(result), Arg::Plain(Operand::special(source))], enumset::EnumSet::empty());
+        self.b.push(
+            Op::Machine(opcode),
+            &[Arg::write(result), Arg::Plain(Operand::special(source))],
+            enumset::EnumSet::empty(),
+        );
         result.words()
     }
 
@@ -190,7 +246,13 @@ impl Selector<'_, '_> {
         Word::Const(text.and_then(wavefence_asm::integer).unwrap_or(0) as u32)
     }
 
-    pub(super) fn alloca(&mut self, ty: TypeId, allocated: TypeId, count: Option<Value>, align: u32) -> Result<Words> {
+    pub(super) fn alloca(
+        &mut self,
+        ty: TypeId,
+        allocated: TypeId,
+        count: Option<Value>,
+        align: u32,
+    ) -> Result<Words> {
         if self.module.types.address_space(ty) != Some(space::PRIVATE) {
             return Err(Refusal::invalid("on amdgcn an `alloca` must be in `addrspace(5)`"));
         }
@@ -208,7 +270,11 @@ impl Selector<'_, '_> {
             None => Word::Const(1),
             Some(count) => {
                 let words = self.whole_words(count, false, 1);
-                if self.is_uniform(count) { self.b.scalar_words(&words)[0] } else { self.b.greatest_in_wave(words[0]) }
+                if self.is_uniform(count) {
+                    self.b.scalar_words(&words)[0]
+                } else {
+                    self.b.greatest_in_wave(words[0])
+                }
             }
         };
         let top = self.stack_top();

@@ -30,8 +30,14 @@ impl Selector<'_, '_> {
                 "nontemporal" => semantics.nontemporal = true,
                 "amdgpu.last.use" => semantics.last_use = true,
                 // An access in a scope that has no bit may alias anything.
-                "alias.scope" => semantics.scopes = self.scope_bits(attachment.node).try_fold(0, |all, bit| Some(all | bit?)).unwrap_or(0),
-                "noalias" => semantics.no_alias = self.scope_bits(attachment.node).flatten().fold(0, |all, bit| all | bit),
+                "alias.scope" => {
+                    semantics.scopes =
+                        self.scope_bits(attachment.node).try_fold(0, |all, bit| Some(all | bit?)).unwrap_or(0)
+                }
+                "noalias" => {
+                    semantics.no_alias =
+                        self.scope_bits(attachment.node).flatten().fold(0, |all, bit| all | bit)
+                }
                 _ => {}
             }
         }
@@ -72,7 +78,9 @@ impl Selector<'_, '_> {
                 (Some("amdgpu-synchronize-as"), Some("global")) => Memory::Global,
                 (Some("amdgpu-synchronize-as"), Some("local")) => Memory::Lds,
                 (Some("amdgpu-synchronize-as"), Some(other)) => {
-                    self.b.warn(format!("`amdgpu-synchronize-as` takes `global` or `local`, so `{other}` has no effect"));
+                    self.b.warn(format!(
+                        "`amdgpu-synchronize-as` takes `global` or `local`, so `{other}` has no effect"
+                    ));
                     continue;
                 }
                 (Some("amdgpu-as"), _) => {

@@ -18,10 +18,22 @@ impl Uses {
     /// An access or a call is always needed. Anything else is needed if something needed reads it.
     pub fn new(module: &Module, function: &Function) -> Uses {
         use InstKind::*;
-        let mut uses = Uses { insts: vec![Use::default(); function.insts.len()], arguments: vec![false; function.parameters.len()] };
+        let mut uses = Uses {
+            insts: vec![Use::default(); function.insts.len()],
+            arguments: vec![false; function.parameters.len()],
+        };
         let mut work = Vec::with_capacity(function.insts.len());
         for (inst, index) in function.insts.iter().zip(0..) {
-            let acts = matches!(inst.kind, Load { .. } | Store { .. } | AtomicRmw { .. } | CmpXchg { .. } | Fence { .. } | Call(_) | Unsupported { .. });
+            let acts = matches!(
+                inst.kind,
+                Load { .. }
+                    | Store { .. }
+                    | AtomicRmw { .. }
+                    | CmpXchg { .. }
+                    | Fence { .. }
+                    | Call(_)
+                    | Unsupported { .. }
+            );
             if acts || inst.kind.is_terminator() {
                 uses.insts[index as usize].is_needed = true;
                 work.push(InstId(index));

@@ -31,7 +31,11 @@ pub struct Values {
 impl Values {
     pub fn new(function: &Function) -> Values {
         let count = function.insts.len() + function.parameters.len();
-        Values { words: Vec::with_capacity(2 * count), places: vec![0..0; count], escaped: FxHashMap::default() }
+        Values {
+            words: Vec::with_capacity(2 * count),
+            places: vec![0..0; count],
+            escaped: FxHashMap::default(),
+        }
     }
 
     fn set(&mut self, index: usize, words: &[Word]) {
@@ -95,7 +99,11 @@ impl<'a> Selector<'a, '_> {
             self.b.uniform_if(words[0].as_bool(), self.is_uniform(result));
         }
         if self.uniformity.escapes(id) {
-            let kept = words.iter().zip(self.masks_in(result.ty)).map(|(&word, is_mask)| self.keep_for_each_lane(word, is_mask)).collect();
+            let kept = words
+                .iter()
+                .zip(self.masks_in(result.ty))
+                .map(|(&word, is_mask)| self.keep_for_each_lane(word, is_mask))
+                .collect();
             self.values.escaped.insert(id, kept);
         }
     }
@@ -123,7 +131,9 @@ impl<'a> Selector<'a, '_> {
             Type::ScalableVector { .. } => Err(Refusal::invalid("no AMD GPU has scalable vectors")),
             _ if self.len(ty) > MOST_WORDS => {
                 let ty = self.module.types.display(ty);
-                Err(Refusal::invalid(format!("`{ty}` is past the limit of {MOST_WORDS} registers for one value")))
+                Err(Refusal::invalid(format!(
+                    "`{ty}` is past the limit of {MOST_WORDS} registers for one value"
+                )))
             }
             _ => Ok(()),
         }
@@ -131,12 +141,17 @@ impl<'a> Selector<'a, '_> {
 
     /// How many words a value of this type has.
     pub(super) fn len(&self, ty: TypeId) -> usize {
-        let times = |count: u64, each: usize| usize::try_from(count).unwrap_or(usize::MAX).saturating_mul(each);
+        let times =
+            |count: u64, each: usize| usize::try_from(count).unwrap_or(usize::MAX).saturating_mul(each);
         match self.module[ty] {
-            Type::Vector { len, element } if self.packed_bits(ty).is_none() => times(len.into(), self.len(element)),
+            Type::Vector { len, element } if self.packed_bits(ty).is_none() => {
+                times(len.into(), self.len(element))
+            }
             Type::Array { len, .. } if len > MOST_WORDS as u64 => usize::MAX,
             Type::Array { len, element } => times(len, self.len(element)),
-            Type::Struct { ref fields, .. } => fields.iter().fold(0, |sum, &field| self.len(field).saturating_add(sum)),
+            Type::Struct { ref fields, .. } => {
+                fields.iter().fold(0, |sum, &field| self.len(field).saturating_add(sum))
+            }
             _ => times(self.module.types.bits(ty).div_ceil(32), 1),
         }
     }
@@ -160,8 +175,12 @@ impl<'a> Selector<'a, '_> {
     pub(super) fn members(&self, ty: TypeId) -> Option<Vec<(TypeId, u64)>> {
         let types = &self.module.types;
         match types[ty] {
-            Type::Struct { ref fields, .. } => Some(fields.iter().copied().zip(types.field_offsets(ty).iter().copied()).collect()),
-            Type::Array { len, element } => Some((0..len).map(|index| (element, index * types.alloc_size(element))).collect()),
+            Type::Struct { ref fields, .. } => {
+                Some(fields.iter().copied().zip(types.field_offsets(ty).iter().copied()).collect())
+            }
+            Type::Array { len, element } => {
+                Some((0..len).map(|index| (element, index * types.alloc_size(element))).collect())
+            }
             _ => None,
         }
     }
@@ -169,13 +188,16 @@ impl<'a> Selector<'a, '_> {
     /// The scalars and vectors in a type, each with its offset in memory.
     pub(super) fn leaves(&self, ty: TypeId) -> SmallVec<[(TypeId, u64); 2]> {
         let Some(members) = self.members(ty) else { return smallvec![(ty, 0)] };
-        let within = |(member, start): (TypeId, u64)| self.leaves(member).into_iter().map(move |(leaf, at)| (leaf, start + at));
+        let within = |(member, start): (TypeId, u64)| {
+            self.leaves(member).into_iter().map(move |(leaf, at)| (leaf, start + at))
+        };
         members.into_iter().flat_map(within).collect()
     }
 
     /// For each word, whether it names a lane mask.
     pub(super) fn masks_in(&self, ty: TypeId) -> SmallVec<[bool; 16]> {
-        let of_leaf = |(leaf, _)| std::iter::repeat_n(self.module.types.scalar(leaf) == TypeId::I1, self.len(leaf));
+        let of_leaf =
+            |(leaf, _)| std::iter::repeat_n(self.module.types.scalar(leaf) == TypeId::I1, self.len(leaf));
         self.leaves(ty).into_iter().flat_map(of_leaf).collect()
     }
 
@@ -212,7 +234,9 @@ impl<'a> Selector<'a, '_> {
             return operation(self, operands);
         };
         let operands = operands.map(|value| self.elements(value));
-        let element = |index: usize| operation(self, operands.each_ref().map(|all| all[index.min(all.len() - 1)].clone()));
+        let element = |index: usize| {
+            operation(self, operands.each_ref().map(|all| all[index.min(all.len() - 1)].clone()))
+        };
         let results: Elements = (0..count as usize).map(element).collect();
         self.join(ty, results)
     }
@@ -247,10 +271,15 @@ impl<'a> Selector<'a, '_> {
 
     fn is_as_in_memory(&self, ty: TypeId) -> bool {
         let bits = self.scalar_bits(ty);
-        bits.is_multiple_of(32) || matches!(bits, 8 | 16) || (bits > 1 && self.module.types.vector_len(ty).is_none())
+        bits.is_multiple_of(32)
+            || matches!(bits, 8 | 16)
+            || (bits > 1 && self.module.types.vector_len(ty).is_none())
     }
 
     pub(super) fn freeze(&mut self, value: Value) -> Words {
-        self.words(value).into_iter().map(|word| if word == Word::Undef { Word::ZERO } else { word }).collect()
+        self.words(value)
+            .into_iter()
+            .map(|word| if word == Word::Undef { Word::ZERO } else { word })
+            .collect()
     }
 }

@@ -16,11 +16,15 @@ impl Selector<'_, '_> {
         let position = self.b.lshr(index, per_word.ilog2());
         let mut candidates = words.chunks(each);
         let found = match position.known() {
-            Some(position) => candidates.nth(position as usize).map_or_else(|| self.undefined(ty), Words::from_slice),
-            None => candidates.zip(0..).skip(1).fold(words[..each].into(), |found: Words, (candidate, number)| {
-                let is_chosen = self.is_at(position, number);
-                self.choose_words(ty, is_chosen, candidate, &found)
-            }),
+            Some(position) => {
+                candidates.nth(position as usize).map_or_else(|| self.undefined(ty), Words::from_slice)
+            }
+            None => {
+                candidates.zip(0..).skip(1).fold(words[..each].into(), |found: Words, (candidate, number)| {
+                    let is_chosen = self.is_at(position, number);
+                    self.choose_words(ty, is_chosen, candidate, &found)
+                })
+            }
         };
         let Some(bits) = packed_bits else { return found };
         let field = match index.known() {
@@ -66,7 +70,8 @@ impl Selector<'_, '_> {
         let mut both = self.elements(left);
         both.extend(self.elements(right));
         let poison = self.undefined(self.module.types.scalar(ty));
-        let chosen: Elements = mask.iter().map(|index| index.map_or(&poison, |index| &both[index as usize]).clone()).collect();
+        let chosen: Elements =
+            mask.iter().map(|index| index.map_or(&poison, |index| &both[index as usize]).clone()).collect();
         self.join(ty, chosen)
     }
 
@@ -85,7 +90,9 @@ impl Selector<'_, '_> {
         for &index in indices {
             let member = self.module.types.member(ty, index.into()).unwrap_or(TypeId::VOID);
             start += match &self.module[ty] {
-                Type::Struct { fields, .. } => fields[..index as usize].iter().map(|&field| self.len(field)).sum(),
+                Type::Struct { fields, .. } => {
+                    fields[..index as usize].iter().map(|&field| self.len(field)).sum()
+                }
                 _ => index as usize * self.len(member),
             };
             ty = member;

@@ -5,7 +5,9 @@
 
 use enumset::EnumSet;
 use smallvec::{SmallVec, smallvec};
-use wavefence_isa::{Class, Encoding, Feature, Form, Generation, Implicit, Modifiers, NumberType, Opcode, Operand};
+use wavefence_isa::{
+    Class, Encoding, Feature, Form, Generation, Implicit, Modifiers, NumberType, Opcode, Operand,
+};
 use wavefence_isa::{Role, Slot, SourceModifier, Target};
 
 use super::{Bool, Builder, Word, Words};
@@ -98,8 +100,10 @@ impl Builder<'_> {
     fn find_shape(&mut self, opcode: Opcode) -> Option<Shape> {
         *self.shapes.known[opcode.index()].get_or_insert_with(|| {
             let forms = opcode.on(&self.target)?.forms(&self.target);
-            let mut plain = forms.filter(|form| form.classes().is_disjoint(Class::Dpp | Class::Sdwa | Class::Dual));
-            let is_short = |form: Form| matches!(form.encoding(), Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
+            let mut plain =
+                forms.filter(|form| form.classes().is_disjoint(Class::Dpp | Class::Sdwa | Class::Dual));
+            let is_short =
+                |form: Form| matches!(form.encoding(), Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
             Some(Shape { general: plain.clone().last()?, has_short_form: plain.any(is_short) })
         })
     }
@@ -153,7 +157,11 @@ impl Builder<'_> {
         let reads_vcc = form.is(Class::Valu) && form.implicit_reads().contains(Implicit::Vcc);
         let scalar_only = inputs().filter(|(slot, _)| slot.takes_sgpr() && !slot.takes_vgpr()).count() as u8;
         let limit = 1 + u8::from(self.since(Generation::Gfx10) && !form.is(Class::WideShift));
-        let room = if form.is(Class::Salu) { u8::MAX } else { limit.saturating_sub(scalar_only + u8::from(reads_vcc)) };
+        let room = if form.is(Class::Salu) {
+            u8::MAX
+        } else {
+            limit.saturating_sub(scalar_only + u8::from(reads_vcc))
+        };
         let mut bus = Bus { room, registers: SmallVec::new(), literal: None, is_short: false };
         let mut may_be_short = shape.has_short_form
             && !self.has(Feature::Vop3Literal)
@@ -183,7 +191,8 @@ impl Builder<'_> {
                 _ => Bank::Scalar,
             };
             let units = self.new_reg(bank, slot.width.max(1).into());
-            let first_value = (slot.access != wavefence_isa::Access::Write).then(|| later_sources.next()).flatten();
+            let first_value =
+                (slot.access != wavefence_isa::Access::Write).then(|| later_sources.next()).flatten();
             if let Some(source) = first_value {
                 self.copy_all(units, &source.words);
             }
@@ -215,7 +224,11 @@ impl Builder<'_> {
 
         if let Some(value) = bits_in(slot, &words).filter(|_| !bus.is_short) {
             // Only small integers mean the same in a packed slot on every generation.
-            let is_inline = if slot.is_packed() { (0..=64).contains(&value) } else { slot.number.is_inline(value, &self.target) };
+            let is_inline = if slot.is_packed() {
+                (0..=64).contains(&value)
+            } else {
+                slot.number.is_inline(value, &self.target)
+            };
             if slot.takes_immediate() || (is_inline && slot.takes_inline() && slot.role != Role::LaneMask) {
                 return constant(value);
             }
@@ -227,8 +240,10 @@ impl Builder<'_> {
             }
         }
 
-        let is_on_bus = self.in_place(&words, Bank::Scalar).is_some_and(|units| bus.registers.contains(&units));
-        let fits_bus = slot.takes_sgpr() && !bus.is_short && (is_on_bus || bus.room > 0) && self.is_scalar(&words);
+        let is_on_bus =
+            self.in_place(&words, Bank::Scalar).is_some_and(|units| bus.registers.contains(&units));
+        let fits_bus =
+            slot.takes_sgpr() && !bus.is_short && (is_on_bus || bus.room > 0) && self.is_scalar(&words);
         let is_accumulated = words.iter().all(|&word| self.bank(word) == Some(Bank::Accumulator));
         let units = if fits_bus || !takes_vector {
             let units = self.tuple(&words, Bank::Scalar);
@@ -263,7 +278,9 @@ fn bits_in(slot: &Slot, words: &[Word]) -> Option<i64> {
     let low = words[0].known()?;
     match slot.number {
         _ if slot.takes_immediate() => Some(low.into()),
-        NumberType::I64 | NumberType::F64 if words.len() == 2 => Word::all_known(words).map(|bits| bits as i64),
+        NumberType::I64 | NumberType::F64 if words.len() == 2 => {
+            Word::all_known(words).map(|bits| bits as i64)
+        }
         NumberType::I16 | NumberType::F16 | NumberType::Bf16 if words.len() == 1 && !slot.is_packed() => {
             Some((low as i16).into())
         }
