@@ -117,7 +117,7 @@ impl Builder<'_> {
                 loads,
                 stores: !loads,
                 samples: false,
-                ..Drain::of_all(narrowed, memories, sync.releases())
+                ..Drain::of_all(narrowed, memories, sync.releases_on_success())
             };
             let effect = match is_update {
                 true => "the atomic must finish before later accesses start",

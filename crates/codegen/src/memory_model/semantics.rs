@@ -48,6 +48,8 @@ pub enum Motion {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sync {
     pub ordering: Ordering,
+    /// The ordering of a compare-and-swap that fails. For anything else it is monotonic.
+    pub failure: Ordering,
     pub scope: Scope,
     /// It orders only the memory that it touches.
     pub one_address_space: bool,
@@ -87,26 +89,23 @@ impl Sync {
             name.strip_suffix("-one-as").filter(|base| !base.is_empty())
         };
         let &(_, scope) = SCOPE_NAMES.iter().find(|row| row.0 == base.unwrap_or(name))?;
-        Some(Sync { ordering, scope, one_address_space: base.is_some() })
+        Some(Sync { ordering, failure: Ordering::Monotonic, scope, one_address_space: base.is_some() })
     }
 
     pub fn releases(self) -> bool {
+        self.releases_on_success() || self.failure == Ordering::SeqCst
+    }
+
+    pub fn releases_on_success(self) -> bool {
         matches!(self.ordering, Ordering::Release | Ordering::AcqRel | Ordering::SeqCst)
     }
 
     pub fn acquires(self) -> bool {
-        matches!(self.ordering, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst)
+        [self.ordering, self.failure].iter().any(|it| matches!(it, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst))
     }
 
-    /// The weakest ordering that also covers a failed compare-and-swap.
     pub fn with_failure(self, failure: Ordering) -> Sync {
-        let ordering = match (self.ordering, failure) {
-            (_, Ordering::SeqCst) => Ordering::SeqCst,
-            (Ordering::Monotonic, Ordering::Acquire) => Ordering::Acquire,
-            (Ordering::Release, Ordering::Acquire) => Ordering::AcqRel,
-            (success, _) => success,
-        };
-        Sync { ordering, ..self }
+        Sync { failure, ..self }
     }
 }
 
