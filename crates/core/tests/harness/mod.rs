@@ -128,9 +128,10 @@ pub fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
 /// What a module's `main` writes to standard output. The processor is one without bfloat
 /// instructions, which would flush denormals.
 pub fn on_host(ir: &str) -> Result<Vec<u8>, String> {
+    // The default JIT adds the features of the machine that it runs on.
     let mcpu = if cfg!(target_arch = "x86_64") { "-mcpu=x86-64-v2" } else { "-mcpu=generic" };
     let ir = [ir, include_str!("runtime.ll")].concat();
-    let output = pipe("lli-22", &["-O0", "-fast-isel=false", mcpu], &ir);
+    let output = pipe("lli-22", &["-O0", "-fast-isel=false", "-jit-kind=mcjit", mcpu], &ir);
     output.map_err(|why| format!("{why} ({})", keep("host.ll", &ir).display()))
 }
 
