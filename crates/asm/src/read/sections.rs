@@ -1,6 +1,7 @@
 //! Sections, and the directives that put bytes into them.
 
 use rustc_hash::FxHashMap;
+use wavefence_isa::{Form, Modifiers, Opcode, Operand, Target};
 use wavefence_text::Span;
 
 use super::cursor::Cursor;
@@ -245,7 +246,14 @@ impl Reader<'_> {
         match self.sections.current {
             Section::Code => {
                 self.check_size(span)?;
-                self.program.push_opaque(Opaque::Data { bytes: length }, self.origin(span));
+                let (origin, operands) = (self.origin(span), [Operand::integer(0)]);
+                let fillers = pattern.chunks(4).map(|word| filler(word, &self.program.target));
+                match fillers.collect::<Option<Vec<_>>>().filter(|_| length <= LONGEST_FILL) {
+                    Some(forms) => forms.iter().cycle().take(length as usize / 4).for_each(|&form| {
+                        self.program.push(form, &operands[..form.slots().len()], &Modifiers::NONE, origin);
+                    }),
+                    None => drop(self.program.push_opaque(Opaque::Data { bytes: length }, origin)),
+                }
             }
             Section::Data(section) => {
                 let section = &mut self.program.data[section as usize];
@@ -291,4 +299,14 @@ fn unescape(text: &str, bytes: &mut Vec<u8>) {
             },
         });
     }
+}
+
+/// The most bytes of one directive that are read as instructions.
+const LONGEST_FILL: u32 = 4096;
+
+/// The instruction that a word of data is, if it is one of the two that tools pad code with.
+fn filler(word: &[u8], target: &Target) -> Option<Form> {
+    const FILLERS: [(u32, Opcode); 2] =
+        [(0xbf80_0000, Opcode::known("s_nop")), (0xbf9f_0000, Opcode::known("s_code_end"))];
+    FILLERS.iter().find(|row| row.0.to_le_bytes() == word)?.1.forms(target).next()
 }

@@ -82,7 +82,7 @@ fn errors_name_the_cause_and_point_at_it() {
 
 #[test]
 fn what_is_not_understood_keeps_its_place() {
-    let parsed = read("s_nop 0\ns_bogus 1\n.long 0xBF800000, 1\ns_endpgm\n", &target("gfx900"));
+    let parsed = read("s_nop 0\ns_bogus 1\n.long 0xE0500000, 1\ns_endpgm\n", &target("gfx900"));
     let opaque: Vec<_> = parsed.program.ids().map(|id| parsed.program.opaque(id)).collect();
     assert_eq!(opaque, [None, Some(Opaque::Unreadable), Some(Opaque::Data { bytes: 8 }), None]);
     assert!(parsed.is_whole);

@@ -14,8 +14,10 @@ use super::summary::counted;
 use super::{Subject, edits_of};
 use crate::{Finding, FindingKind, Label};
 
-/// Later findings have no edits of their own, since each may have to mend every numeric branch.
+/// Later findings have no edits of their own.
 const MOST_WITH_EDITS: usize = 1000;
+/// Fewer have where there are many numeric jumps, since each finding may have to mend them all.
+const MOST_MENDED_JUMPS: usize = 500_000;
 /// The most branches of a path, and the most macro calls, that are pointed at.
 const MOST_STEPS: usize = 6;
 
@@ -66,11 +68,12 @@ impl Subject<'_> {
             let group = groups.entry(topic(shortfall.consumer, None)).or_default();
             group.remedies.push(Remedy::Pad(shortfall.clone()));
         }
+        let with_edits = MOST_WITH_EDITS.min(1 + MOST_MENDED_JUMPS / (1 + program.numeric_jumps.len()));
         let mut findings = Vec::new();
         for (topic, group) in groups {
             let mut finding = self.of_group(&group.remedies);
             finding.ignored = topic.ignored.map(str::to_owned);
-            if findings.len() < MOST_WITH_EDITS && topic.ignored.is_none() {
+            if findings.len() < with_edits && topic.ignored.is_none() {
                 self.add_edits(&mut finding, &[group.remedies, group.sequel].concat());
             }
             findings.push(finding);
@@ -92,7 +95,7 @@ impl Subject<'_> {
         }
         for hint in hints {
             let (mut finding, remedy) = self.of_hint(hint, hints);
-            if findings.len() < MOST_WITH_EDITS {
+            if findings.len() < with_edits {
                 self.add_edits(&mut finding, &[remedy]);
             }
             findings.push(finding);

@@ -267,6 +267,15 @@ fn a_path_that_contradicts_itself_is_no_path() {
 }
 
 #[test]
+fn padding_that_is_written_as_data_is_no_gap() {
+    expect(
+        &["gfx942"],
+        "v_readfirstlane_b32 s4, v0\n.fill 3, 4, 0xbf800000\nglobal_load_dword v1, v0, s[4:5] ;= pad 2",
+    );
+    expect(&["gfx1030"], "s_endpgm\n.long 0xbf9f0000, 0xbf800000");
+}
+
+#[test]
 fn what_cannot_be_followed_is_a_gap_and_leaves_doubt() {
     expect(
         &["gfx900"],

@@ -131,6 +131,13 @@ impl Queues {
         let access = &mut footprint.access;
         if let Some(destination) = access.destination {
             self.check_destination(stream, destination.registers, access.lanes, cx)?;
+            // A load that overwrites a source is held until that access is translated, as LLVM relies on.
+            let is_overwritten = |claim: &&Claim| {
+                claim.counter == Counter::X && claim.registers.overlaps(destination.registers)
+            };
+            if let Some(last) = cx.registers.claims.iter().rfind(is_overwritten).map(|claim| claim.ticket) {
+                cx.registers.claims.retain(|claim| claim.counter != Counter::X || claim.ticket > last);
+            }
         }
 
         let (by, lanes) = (access.inst, if stream == Stream::Scalar { ALL_LANES } else { access.lanes });

@@ -139,7 +139,10 @@ impl Editor<'_> {
         let (Cure::Nops(more), &[only]) = (cure, self.instances(&site)) else { return None };
         let nop = self.own_site(self.neighbour(only).filter(|&id| self.opcode(id) == Some(NOP))?)?;
         let count = self.program.instruction(nop.first)?.operands[0].as_integer()? + i64::from(more);
-        let fits = count < longest_nop(&self.program.target).into() && self.instances(&nop).len() == 1;
+        let is_written_out = !self.text.get(nop.span)?.starts_with('.');
+        let fits = is_written_out
+            && count < longest_nop(&self.program.target).into()
+            && self.instances(&nop).len() == 1;
         Some((nop.span, self.text.with_last_number(nop.span, count).filter(|_| fits)?))
     }
 
