@@ -1,5 +1,6 @@
 //! The project's own commands. Each installs the tools that it lacks: see docs/development.md.
 
+mod bench;
 mod isa;
 mod process;
 mod site;
@@ -31,6 +32,8 @@ enum Task {
         #[command(flatten)]
         profile: Profile,
     },
+    /// Time the command line beside LLVM 22
+    Bench(bench::Arguments),
     /// Generate the instruction table from LLVM 22
     Isa {
         /// Write nothing, and fail if the committed table is stale
@@ -58,6 +61,7 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Serve { profile, port, open } => site::serve(profile, port, open),
         Task::Build { profile } => site::build(profile),
+        Task::Bench(arguments) => bench::run(arguments),
         Task::Isa { check } => isa::run(check),
         Task::Test { parts } => test::run(&parts),
     }

@@ -388,6 +388,10 @@ impl Program {
         &mut self.operands[self.insts[id.index()].first_operand as usize + index]
     }
 
+    pub fn reference_mut(&mut self, index: u32) -> &mut Reference {
+        &mut self.references[index as usize]
+    }
+
     /// Makes a function of all instructions since the last one ended, and puts `name` before them.
     pub fn end_function(&mut self, name: Option<LabelId>, kind: FunctionKind) -> &mut Function {
         let start = self.functions.last().map_or(InstId(0), |function| function.end);

@@ -2,11 +2,14 @@
 
 use std::io::{IsTerminal, stderr};
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use wavefence_core::{Label, Location, Message, Request, Severity};
 
 /// More than this many messages help nobody, and a terminal keeps only the last ones.
 pub const MOST_SHOWN: usize = 100;
+
+/// A place in more bytes of text than this is given by its line and column alone.
+const LONGEST_SNIPPET: usize = 64 << 10;
 
 /// The texts that locations point into.
 pub struct Texts<'a> {
@@ -65,6 +68,11 @@ impl<'a> Texts<'a> {
             let last = near.iter().map(|place| place.0.end).max().unwrap_or(0) as usize;
             let start = text[..top.start as usize].rfind('\n').map_or(0, |at| at + 1);
             let end = text[last..].find('\n').map_or(text.len(), |at| last + at);
+            if end - start > LONGEST_SNIPPET {
+                group = group
+                    .element(Origin::path(name).line(first.line as usize).char_column(first.column as usize));
+                continue;
+            }
             let marks = near.iter().map(|&(at, kind, label)| {
                 kind.span(at.start as usize - start..at.end as usize - start).label(label)
             });

@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 use wavefence_asm::{InstId, LabelId, Layout, Program, Reference};
 use wavefence_ir::BlockId;
-use wavefence_isa::{Flow, Half, Modifiers, Opcode, Operand, RegFile, RegRange, Suffix, select};
+use wavefence_isa::{
+    Class, Feature, Flow, Half, Modifiers, Opcode, Operand, RegFile, RegRange, Suffix, select,
+};
 use wavefence_text::Span;
 use wavefence_waits::{Plan, Request};
 
@@ -11,7 +13,7 @@ use super::branches::routes;
 use crate::abi::{Frame, Wrapping};
 use crate::alloc::Allocator;
 use crate::build::op;
-use crate::code::{Arg, Code, Inst, Op, View};
+use crate::code::{Arg, Bank, Code, Inst, Op, View};
 use crate::refusal::{Refusal, Result};
 
 /// A branch reaches this many bytes each way.
@@ -37,6 +39,8 @@ pub struct Lowered {
     pub marks: Vec<(InstId, Mark)>,
     /// For each instruction, an index into the code's extras.
     pub extras: Vec<u32>,
+    /// Each `s_getpc_b64`, an instruction that adds to it, and the reference that it adds.
+    distances: Vec<(InstId, InstId, u32)>,
     /// How many registers of each bank are named, and whether VCC is.
     usage: ([u16; 3], bool),
 }
@@ -48,6 +52,7 @@ impl Lowered {
             requests: Vec::new(),
             marks: Vec::new(),
             extras: Vec::new(),
+            distances: Vec::new(),
             usage: ([0; 3], false),
         }
     }
@@ -65,6 +70,7 @@ impl Lowered {
         self.requests.clear();
         self.marks.clear();
         self.extras.clear();
+        self.distances.clear();
         self.usage = ([0; 3], false);
         let routes = routes(code, allocator);
         let mut count = 0;
@@ -107,6 +113,15 @@ impl Lowered {
         self.program.end_function(None, frame.kind);
         frame.needs.add_registers(self.usage.0, self.usage.1);
         Ok(())
+    }
+
+    /// A distance from the program counter grows by the lines that the plan adds after `s_getpc_b64`.
+    pub fn adjust_distances(&mut self, plan: &Plan) {
+        for &(counter, user, reference) in &self.distances {
+            if let Reference::Symbol { addend, .. } = self.program.reference_mut(reference) {
+                *addend += plan.bytes_between(counter, user) as i64;
+            }
+        }
     }
 
     /// Refuses a function in which a branch may not reach its label once the plan's lines are added.
@@ -218,12 +233,18 @@ impl Lowering<'_> {
         let [result, low, high] = [0, 1, 2].map(|index| self.operand(&self.code.args(inst)[index]));
         let range = register(result).expect("an address goes to registers");
         let half = |index| Operand::register(RegRange::new(range.file, range.first + index, 1));
+        let counter = self.out.program.end();
         self.push(op!(s_getpc_b64), &[result], inst.span, 0)?;
         if extends {
             self.push(op!(s_sext_i32_i16), &[half(1), half(1)], inst.span, 0)?;
         }
-        self.push(op!(s_add_u32), &[half(0), half(0), low], inst.span, 0)?;
-        self.push(op!(s_addc_u32), &[half(1), half(1), high], inst.span, 0)
+        for (opcode, half, distance) in [(op!(s_add_u32), half(0), low), (op!(s_addc_u32), half(1), high)] {
+            if let Operand::Text(reference) = distance {
+                self.out.distances.push((counter, self.out.program.end(), reference));
+            }
+            self.push(opcode, &[half, half, distance], inst.span, 0)?;
+        }
+        Ok(())
     }
 
     fn operand(&mut self, arg: &Arg) -> Operand {
@@ -253,7 +274,7 @@ impl Lowering<'_> {
         let (counts, uses_vcc) = &mut self.out.usage;
         match register(*operand) {
             Some(range @ RegRange { file: RegFile::Sgpr | RegFile::Vgpr | RegFile::Agpr, .. }) => {
-                let count = &mut counts[crate::code::Bank::of(range.file) as usize];
+                let count = &mut counts[Bank::of(range.file) as usize];
                 *count = range.end().max(*count);
             }
             range => *uses_vcc |= range.is_some_and(|range| range.file == RegFile::Vcc),
@@ -272,6 +293,17 @@ impl Lowering<'_> {
                 ))
                 .at(span)
             })?;
+        // gfx90a misreads the amount of a 64-bit shift from the last VGPR that the wave has.
+        if let Some(amount) = operands
+            .get(1)
+            .copied()
+            .and_then(register)
+            .filter(|it| it.file == RegFile::Vgpr && form.is(Class::WideShift))
+            && program.target.has(Feature::Gfx90aInsts)
+        {
+            let count = &mut self.out.usage.0[Bank::Vector as usize];
+            *count = (amount.end() + 1).clamp(*count, 256);
+        }
         let id = program.push(form, operands, modifiers, span.into());
         details.facts.into_iter().for_each(|facts| program.set_facts(id, facts));
         self.out.extras.push(extra);

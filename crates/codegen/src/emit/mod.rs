@@ -64,6 +64,7 @@ impl<'a> Emitter<'a> {
         let too_complex =
             |_| Refusal::invalid("this function is past the limit of what the wait analysis can follow");
         let plan = self.inserter.run(&self.lowered.program, &self.lowered.requests).map_err(too_complex)?;
+        self.lowered.adjust_distances(plan);
         self.lowered.check_branches(plan)?;
 
         let (out, name, number) =

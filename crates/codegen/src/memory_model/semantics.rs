@@ -101,7 +101,9 @@ impl Sync {
     }
 
     pub fn acquires(self) -> bool {
-        [self.ordering, self.failure].iter().any(|it| matches!(it, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst))
+        [self.ordering, self.failure]
+            .iter()
+            .any(|it| matches!(it, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst))
     }
 
     pub fn with_failure(self, failure: Ordering) -> Sync {

@@ -54,7 +54,9 @@ impl Selector<'_, '_> {
         let moved = match address_space {
             space::BUFFER | space::STRIDED_BUFFER => 0..1,
             space::RESOURCE => {
-                return Err(Refusal::invalid("a buffer resource is no address, and takes no `getelementptr`"));
+                return Err(Refusal::invalid(
+                    "a buffer resource is no address, and takes no `getelementptr`",
+                ));
             }
             _ => 0..pointer_bits(address_space) as usize / 32,
         };

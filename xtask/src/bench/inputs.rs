@@ -1,0 +1,113 @@
+//! The texts that the benchmark times. Each is the same on every run.
+
+use fastrand::Rng;
+
+/// A kernel for each kind of access, address space, scope and ordering, as LLVM's own tests have them.
+pub fn legalizer_test() -> String {
+    let mut bodies = Vec::new();
+    for pointer in ["ptr", "ptr addrspace(1)", "ptr addrspace(3)"] {
+        for scope in [
+            "singlethread",
+            "wavefront",
+            "workgroup",
+            "agent",
+            "",
+            "workgroup-one-as",
+            "agent-one-as",
+            "one-as",
+        ] {
+            let mut add = |body: String| {
+                bodies.push((pointer, body.replace("SCOPE", &format!("syncscope(\"{scope}\")"))))
+            };
+            for ordering in ["unordered", "monotonic", "acquire", "seq_cst"] {
+                add(format!(
+                    "%r = load atomic i32, {pointer} %at SCOPE {ordering}, align 4\n  store i32 %r, {pointer} %p"
+                ));
+            }
+            for ordering in ["unordered", "monotonic", "release", "seq_cst"] {
+                add(format!("store atomic i32 %v, {pointer} %at SCOPE {ordering}, align 4"));
+            }
+            for ordering in ["monotonic", "acquire", "release", "acq_rel", "seq_cst"] {
+                let update = format!("%r = atomicrmw volatile xchg {pointer} %at, i32 %v SCOPE {ordering}");
+                add(format!("{update}\n  store i32 %r, {pointer} %p"));
+                add(update);
+                for failure in ["monotonic", "acquire", "seq_cst"] {
+                    let swap = format!(
+                        "%pair = cmpxchg volatile {pointer} %at, i32 %w, i32 %v SCOPE {ordering} {failure}"
+                    );
+                    add(format!(
+                        "{swap}\n  %r = extractvalue {{ i32, i1 }} %pair, 0\n  store i32 %r, {pointer} %p"
+                    ));
+                    add(swap);
+                }
+            }
+        }
+    }
+    let kernel = |(number, (pointer, body)): (usize, (&str, String))| {
+        let head = format!("define amdgpu_kernel void @k{number}({pointer} %p, i32 %v, i32 %w) {{");
+        format!("{head}\n  %at = getelementptr i32, {pointer} %p, i32 4\n  {body}\n  ret void\n}}\n\n")
+    };
+    bodies.into_iter().enumerate().map(kernel).collect()
+}
+
+/// One OpenCL kernel, with arithmetic, accesses to three kinds of memory, branches and loops.
+pub fn kernel(statements: usize) -> String {
+    let mut rng = Rng::with_seed(1);
+    let body: String = (0..statements).map(|_| statement(&mut rng, 2)).collect();
+    format!(
+        "kernel void k(global unsigned *out, global const unsigned *restrict in, unsigned n) {{\n\
+         local unsigned tile[1024];\nunsigned id = __builtin_amdgcn_workitem_id_x(), own[300], x[8];\n\
+         for (int i = 0; i < 8; i++) x[i] = in[id + 64 * i];\n{body}\
+         for (int i = 0; i < 8; i++) out[id + 64 * i] = x[i];\n}}\n"
+    )
+}
+
+fn statement(rng: &mut Rng, depth: u32) -> String {
+    let [a, b] = [(); 2].map(|()| value(rng, 2));
+    match rng.u32(..if depth == 0 { 6 } else { 8 }) {
+        0 => format!("{}[{a} % 256] = {b};\n", ["out", "tile", "own"][rng.usize(..3)]),
+        6 => format!(
+            "if ({a} < {b}) {{\n{}}} else {{\n{}}}\n",
+            statement(rng, depth - 1),
+            statement(rng, depth - 1)
+        ),
+        7 => format!(
+            "for (unsigned i = {a} % n; i; i--) {{\n{}{}}}\n",
+            statement(rng, depth - 1),
+            statement(rng, depth - 1)
+        ),
+        _ => format!("x[{}] += {a} ^ {b};\n", rng.u32(..8)),
+    }
+}
+
+fn value(rng: &mut Rng, depth: u32) -> String {
+    match rng.u32(..if depth == 0 { 2 } else { 6 }) {
+        0 => format!("x[{}]", rng.u32(..8)),
+        1 => format!("(x[{}] + {}u)", rng.u32(..8), rng.u32(..1000)),
+        2 => format!("{}[{} % 256]", ["in", "tile", "own"][rng.usize(..3)], value(rng, depth - 1)),
+        _ => format!(
+            "({} {} {})",
+            value(rng, depth - 1),
+            ["+", "*", "&", ">>"][rng.usize(..4)],
+            value(rng, depth - 1)
+        ),
+    }
+}
+
+/// clang also gives each kernel a copy that can be called.
+pub fn without_callable_copy(ir: &str) -> String {
+    let start = ir.find("@__clang_ocl_kern_imp_").and_then(|name| ir[..name].rfind("\ndefine "));
+    let end = start.and_then(|start| Some(start + ir[start..].find("\n}\n")? + 2));
+    start.zip(end).map_or(ir.to_owned(), |(start, end)| [&ir[..start], &ir[end..]].concat())
+}
+
+/// Copies of the code of llc's kernel `k`, each a kernel of its own, up to so many lines.
+pub fn repeated(assembly: &str, lines: usize) -> String {
+    let code = assembly.lines().skip_while(|line| !line.starts_with("k:")).skip(1);
+    let code: String =
+        code.take_while(|line| !line.starts_with("\t.section")).flat_map(|line| [line, "\n"]).collect();
+    let copy = |number| {
+        format!("k{number}:\n{}.Lfunc_end{number}:\n", code.replace(".LBB", &format!(".L{number}BB")))
+    };
+    (0..lines.div_ceil(code.lines().count())).map(copy).collect()
+}
