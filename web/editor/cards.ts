@@ -45,9 +45,13 @@ export function cursorLine(onRest: (line: string) => void): Extension {
   });
 }
 
-function draw({ title, rows }: Card): HTMLElement {
+function draw({ title, rows, route }: Card): HTMLElement {
   const cells = rows.flatMap(({ label, text }) => [element("dt", "", label), element("dd", "", text)]);
   const card = element("div", "card", element("code", "", title), element("dl", "", ...cells));
+  if (route) {
+    const link = element("a", "", "Open in the reference");
+    card.append(Object.assign(link, { href: `reference.html${route}`, target: "reference" }));
+  }
   card.role = "tooltip";
   return card;
 }

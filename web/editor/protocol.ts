@@ -42,6 +42,7 @@ export interface Card {
   title: string;
   summary: string;
   rows: { label: string; text: string }[];
+  route?: string | null;
 }
 
 /** What the editor tells the app. `replaced` holds the text that was there before. */

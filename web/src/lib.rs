@@ -3,6 +3,8 @@
 //! The page sends the lines that changed. The worker holds the text, runs the engine, and answers with the
 //! lines of the output that changed, and with tables that the editor reads only where it is looking.
 
+#[cfg(feature = "browser")]
+pub mod controls;
 mod diff;
 pub mod examples;
 mod folds;

@@ -3,13 +3,15 @@
 mod card;
 mod choices;
 mod lookup;
+mod route;
 
 pub use card::{Card, CardRow, cache_bits, describe};
 pub use choices::{
     Architecture, ElementSize, Mode, System, architectures, canonical_name, element_sizes, modes, systems,
 };
 pub use lookup::Lookup;
+pub use route::{Route, View};
 pub use wavefence_reference::{
-    CacheLevel, CapabilityValue, Change, Difference, Filter, FormEntry, Hit, Hits, Instruction, Missing,
-    OperandEntry, TargetEntry, Unit, processor_with,
+    CacheLevel, CapabilityValue, Change, Completion, Difference, Filter, FormEntry, Hit, Hits, Instruction,
+    Missing, OperandEntry, TargetEntry, Unit, processor_with,
 };

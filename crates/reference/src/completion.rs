@@ -189,11 +189,14 @@ pub fn counter_meaning(counter: Counter, target: &Target) -> &'static str {
             "exports, GDS operations and stores whose data is still to be read"
         }
         (Counter::Exp, _) if target.has(Feature::Gfx90aInsts) => {
-            "GDS and GWS operations whose data is still to be read"
+            "global wave sync operations whose data is still to be read"
         }
         (Counter::Exp, Generation::Gfx11) => "exports, GDS operations and LDS parameter loads",
         (Counter::Exp, Generation::Gfx12) => "exports and LDS parameter loads",
         (Counter::Exp, _) => "exports and GDS operations whose data is still to be read",
+        (Counter::Lgkm, _) if !target.has(Feature::Gds) => {
+            "LDS operations, scalar memory operations and messages"
+        }
         (Counter::Lgkm, _) => "LDS and GDS operations, scalar memory operations and messages",
         (Counter::Sample, _) => "image samples and gathers",
         (Counter::Bvh, _) => "ray intersections",

@@ -108,6 +108,13 @@ fn facts(target: &Target) -> Vec<Fact> {
         (false, true) => "buffer_* instructions, or scratch_* with +enable-flat-scratch",
         (false, false) => "buffer_* instructions",
     };
+    let small_floats = match (target.has(Feature::Fp8ConversionInsts), target.has(Feature::Gfx940Insts)) {
+        (false, _) => "",
+        (true, true) if !target.has(Feature::Gfx950Insts) => {
+            "E4M3 and E5M2 in the FNUZ forms, with one NaN and no negative zero"
+        }
+        (true, _) => "E4M3 and E5M2 in the OCP forms",
+    };
     let rows = [
         ("Architecture", processor.architecture().to_owned()),
         ("Products", processor.products().join(", ")),
@@ -119,6 +126,7 @@ fn facts(target: &Target) -> Vec<Fact> {
         ("SGPRs", sgprs),
         ("LDS", format!("{} KiB for a workgroup", target.lds_bytes() >> 10)),
         ("Scratch", scratch.into()),
+        ("8-bit floats", small_floats.into()),
         ("Modes", processor.modes().iter().map(Feature::name).collect::<Vec<_>>().join(", ")),
     ];
     rows.into_iter()

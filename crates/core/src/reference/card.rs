@@ -10,7 +10,7 @@ use wavefence_reference::{
 };
 
 use super::choices::nearest_target;
-use super::processor_with;
+use super::{Route, View, processor_with};
 use crate::TargetOptions;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +19,8 @@ pub struct Card {
     /// The card in one line.
     pub summary: String,
     pub rows: Vec<CardRow>,
+    /// The [`Route`] of the instruction's entry in the reference.
+    pub route: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,7 +59,7 @@ fn counter_named(word: &str, target: &Target) -> Option<Counter> {
 
 impl Card {
     fn new(title: impl ToString, summary: impl ToString) -> Card {
-        Card { title: title.to_string(), summary: summary.to_string(), rows: Vec::new() }
+        Card { title: title.to_string(), summary: summary.to_string(), rows: Vec::new(), route: None }
     }
 
     fn add(&mut self, label: impl ToString, text: impl ToString) {
@@ -126,8 +128,10 @@ impl Card {
         };
         let raised: Vec<_> = completions.iter().map(Completion::summary).collect();
         let raised = if raised.is_empty() { "no counter".into() } else { raised.join("; ") };
-        let mut card =
-            Card::new(opcode, format_args!("raises {raised} on {}. {}", target.processor, entry.description));
+        let mut card = Card::new(
+            opcode,
+            format_args!("on {}, raises {raised}. {}", target.processor, entry.description),
+        );
         card.add("Does", &entry.description);
         match written.and_then(|written| written.form.wait(written.operands, target)) {
             Some(wait) => card.add_wait(explain_wait(&wait, target)),
@@ -136,10 +140,7 @@ impl Card {
             }
             None => {
                 for completion in &completions {
-                    card.add(
-                        "Counters",
-                        format_args!("{} on {}. {}", completion.summary(), target.processor, completion.note),
-                    );
+                    card.add("Counters", format_args!("{}. {}", completion.summary(), completion.note));
                 }
             }
         }
@@ -160,6 +161,7 @@ impl Card {
                 card.add(modifier.name(), explain_modifier(modifier, value, Some(written.form), target));
             }
         }
+        card.route = Some(Route::of(target, View::Instruction(entry.name.clone())).to_string());
         card.add_facts(opcode, entry);
         card
     }

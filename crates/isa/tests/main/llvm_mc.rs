@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use wavefence_isa::{Feature, Opcode, Os, Processor, Target};
 
@@ -50,17 +50,8 @@ fn run<'a>(
 ) -> Vec<Result<Assembled, String>> {
     // The labels show which line each encoding is of.
     let input: String = lines.enumerate().map(|(index, line)| format!("line{index}: {line}\n")).collect();
-    let mut child = Command::new("llvm-mc-22")
-        .args(["--triple=amdgcn-amd-amdhsa", "--show-encoding", "--no-warn"])
-        .arg(format!("--mcpu={}", target.processor))
-        .arg(format!("--mattr=+wavefrontsize{},{mode}", target.wave_size()))
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .expect("the tests need llvm-mc-22: `cargo xtask test` installs it");
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-    let output = child.wait_with_output().unwrap();
+    let modes = format!("--mattr=+wavefrontsize{},{mode}", target.wave_size());
+    let output = start("llvm-mc-22", &["--show-encoding", "--no-warn", &modes], target, &input);
     let (listing, messages) =
         (String::from_utf8(output.stdout).unwrap(), String::from_utf8_lossy(&output.stderr));
     let mut errors = HashMap::new();
@@ -100,4 +91,27 @@ impl Differences {
             .map(|(kind, (count, lines))| format!("{count} x {kind}\n    {}\n", lines.join("\n    ")));
         assert!(self.0.is_empty(), "\n{}", kinds.collect::<String>());
     }
+}
+
+/// What an LLVM tool prints for an input that it must take.
+pub fn output_of(tool: &str, flags: &[&str], target: &Target, input: &str) -> String {
+    let output = start(tool, flags, target, input);
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{tool} on {}: {errors:.2500}", target.processor);
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// LLVM's tools read all their input before they write.
+pub fn start(tool: &str, flags: &[&str], target: &Target, input: &str) -> Output {
+    let triple = if tool.starts_with("llc") { "--mtriple" } else { "--triple" };
+    let mut child = Command::new(tool)
+        .args([format!("{triple}=amdgcn-amd-amdhsa"), format!("--mcpu={}", target.processor)])
+        .args(flags)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .expect("the tests need LLVM 22: `cargo xtask test` installs it");
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    child.wait_with_output().unwrap()
 }

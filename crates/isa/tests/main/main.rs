@@ -1,3 +1,4 @@
 mod assembler;
+mod llc;
 mod llvm_mc;
 mod mutation;

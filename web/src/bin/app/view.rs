@@ -7,6 +7,7 @@ mod problems;
 mod target;
 
 use wavefence_core::Language;
+use wavefence_core::reference::canonical_name;
 use wavefence_web::protocol::OutputState;
 use yew::html::Scope;
 use yew::prelude::*;
@@ -37,12 +38,20 @@ pub fn page(state: &State, link: &Scope<App>) -> Html {
     }
 }
 
+const REFERENCE: &str = "reference.html";
+
 fn top_bar(state: &State, send: &Sender) -> Html {
+    let processor = state
+        .outcome
+        .as_ref()
+        .and_then(|outcome| canonical_name(outcome.target.as_ref()?))
+        .unwrap_or_default();
     html! {
         <header class="top">
             <h1>{ "wavefence" }</h1>
             <p class="tagline">{ "The waits and cache operations that AMD GPU code needs, and why" }</p>
             <span class="toast" role="status">{ state.toast.as_ref().map_or("", |(text, _)| text) }</span>
+            <a class="page-link" href={format!("{REFERENCE}#{processor}")} target="reference">{ "Reference" }</a>
             <menus::Help />
             <button onclick={|_| editor::switch_theme()} title="Switch between light and dark">{ "Theme" }</button>
             <button class="primary" onclick={send.on(|| Msg::CopyLink)}>{ "Copy link" }</button>
@@ -149,7 +158,14 @@ fn output_pane(state: &State, send: &Sender) -> Html {
 
 fn cursor_card(state: &State) -> Html {
     match &state.card {
-        Some(card) => html! { <><code>{ &card.title }</code><span>{ &card.summary }</span></> },
+        Some(card) => html! {
+            <>
+                <a href={card.route.as_ref().map(|route| format!("{REFERENCE}{route}"))} target="reference">
+                    <code>{ &card.title }</code>
+                </a>
+                <span>{ &card.summary }</span>
+            </>
+        },
         None => {
             html! { <span>{ "Click a reason to go to its line. Point at an instruction to see its counters." }</span> }
         }

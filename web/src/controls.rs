@@ -1,0 +1,56 @@
+//! The form controls of both pages.
+
+use web_sys::{HtmlInputElement, HtmlSelectElement};
+use yew::prelude::*;
+
+#[derive(PartialEq, Properties)]
+pub struct SelectProps {
+    pub label: AttrValue,
+    pub value: AttrValue,
+    pub on_change: Callback<String>,
+    pub children: Html,
+}
+
+#[component]
+pub fn Select(props: &SelectProps) -> Html {
+    let node = use_node_ref();
+    // An option's `selected` attribute is ignored once the user has chosen.
+    let (select, value) = (node.clone(), props.value.clone());
+    use_effect(move || {
+        if let Some(select) = select.cast::<HtmlSelectElement>() {
+            select.set_value(&value);
+        }
+    });
+    let onchange =
+        props.on_change.reform(|event: Event| event.target_unchecked_into::<HtmlSelectElement>().value());
+    html! { <select ref={node} aria-label={&props.label} {onchange}>{ props.children.clone() }</select> }
+}
+
+#[derive(PartialEq, Properties)]
+pub struct ToggleProps {
+    pub label: AttrValue,
+    #[prop_or_default]
+    pub meaning: Option<AttrValue>,
+    pub is_on: bool,
+    pub on_change: Callback<bool>,
+}
+
+#[component]
+pub fn Toggle(props: &ToggleProps) -> Html {
+    let onchange = props.on_change.reform(|event: Event| input_of(&event).checked());
+    html! {
+        <label class="toggle">
+            <input type="checkbox" checked={props.is_on} {onchange} />
+            <span>
+                { &props.label }
+                if let Some(meaning) = &props.meaning {
+                    <small>{ meaning }</small>
+                }
+            </span>
+        </label>
+    }
+}
+
+pub fn input_of(event: &Event) -> HtmlInputElement {
+    event.target_unchecked_into()
+}
