@@ -200,8 +200,12 @@ impl<'a> Builder<'a> {
     }
 
     pub fn last_extra(&mut self) -> &mut Extra {
+        self.extra_of(self.code.insts.len() - 1)
+    }
+
+    pub fn extra_of(&mut self, index: usize) -> &mut Extra {
         let Code { insts, extras, .. } = &mut self.code;
-        let inst = insts.last_mut().expect("an instruction was built");
+        let inst = &mut insts[index];
         if inst.extra == 0 {
             inst.extra = extras.len() as u32;
             extras.push(Extra::default());

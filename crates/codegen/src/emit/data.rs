@@ -9,7 +9,7 @@ use super::write_binding;
 use super::writer::{Writer, put, quoted};
 use crate::linking::symbol_name;
 use crate::refusal::{Refusal, Result};
-use crate::select::space;
+use crate::select::{constant_offset, space};
 
 /// The most directives for one variable.
 const MOST_PIECES: usize = 1 << 20;
@@ -211,16 +211,9 @@ fn address<'m>(module: &'m Module<'m>, value: Value) -> Result<(&'m Global<'m>, 
     match kind {
         InstKind::Cast { value: inner, .. } if module.types.bits(inner.ty) == 64 => address(module, inner),
         InstKind::GetElementPtr { source, base, indices } => {
-            let ((target, mut offset), mut within) = (address(module, base)?, None);
-            for &index in &module[indices] {
-                let (step, element) = crate::select::index_step(module, source, within, index);
-                let count = module.signed(index).ok_or_else(unsupported_expression)?;
-                offset = offset.wrapping_add(
-                    step.unwrap_or_else(|| count.wrapping_mul(module.types.alloc_size(element) as i64)),
-                );
-                within = Some(element);
-            }
-            Ok((target, offset))
+            let (target, offset) = address(module, base)?;
+            let more = constant_offset(module, source, &module[indices]).ok_or_else(unsupported_expression)?;
+            Ok((target, offset.wrapping_add(more)))
         }
         _ => Err(unsupported_expression()),
     }

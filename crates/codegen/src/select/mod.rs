@@ -7,6 +7,7 @@ mod arguments;
 mod atomic;
 mod call;
 mod constant;
+mod errata;
 mod float;
 mod flow;
 mod integer;
@@ -23,7 +24,7 @@ use rustc_hash::FxHashMap;
 use wavefence_ir::{BinaryOp, BlockId, CastOp, Flags, Function, Inst, InstId, InstKind, Module, TypeId};
 
 pub use self::memory::Location;
-pub use self::pointer::index_step;
+pub use self::pointer::constant_offset;
 use self::uses::Uses;
 use self::value::Values;
 use crate::abi::Frame;
@@ -67,6 +68,8 @@ struct Selector<'a, 'b> {
     result: arguments::Returned,
     reads: memory::ScalarReads,
     alias_scopes: semantics::AliasScopes,
+    /// The last atomic load that acquired.
+    last_acquire: Option<InstId>,
 }
 
 /// Builds the function's code, with its prologue. `frame` learns what the function needs.
@@ -95,6 +98,7 @@ pub fn select(
         result: arguments::Returned::default(),
         reads: memory::ScalarReads::default(),
         alias_scopes: semantics::AliasScopes::default(),
+        last_acquire: None,
     };
     selector.plan_flow();
     for node in graph.ids() {
@@ -138,9 +142,11 @@ impl Selector<'_, '_> {
             let inst = &self.function[id];
             if self.uses.is_needed(id) {
                 self.b.span = inst.span;
+                let start = self.b.code.insts.len();
                 let words = self.instruction(id, inst).map_err(|refusal| refusal.at(inst.span));
                 self.b.check()?;
                 self.define(id, &words?);
+                self.note_errata(id, start);
             }
         }
         Ok(())

@@ -23,7 +23,7 @@ const SEGMENT_NULL: Word = Word::Const(!0);
 
 /// What one index of `getelementptr` selects: the offset, if it is that of a field, and the type. `within` is the
 /// type that the index before it selected.
-pub fn index_step(
+fn index_step(
     module: &Module,
     source: TypeId,
     within: Option<TypeId>,
@@ -37,6 +37,16 @@ pub fn index_step(
         Some((_, &(Type::Array { element, .. } | Type::Vector { element, .. }))) => (None, element),
         _ => (None, source),
     }
+}
+
+/// The bytes that a `getelementptr` adds, where all its indices are constants.
+pub fn constant_offset(module: &Module, source: TypeId, indices: &[Value]) -> Option<i64> {
+    let mut within = None;
+    indices.iter().try_fold(0i64, |offset, &index| {
+        let (field_offset, element) = index_step(module, source, within, index);
+        let scaled = module.signed(index)?.wrapping_mul(module.types.alloc_size(*within.insert(element)) as i64);
+        Some(offset.wrapping_add(field_offset.unwrap_or(scaled)))
+    })
 }
 
 impl Selector<'_, '_> {

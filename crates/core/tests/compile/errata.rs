@@ -1,0 +1,68 @@
+//! The inputs of docs/errata.md: llc 22 still gets each wrong, we get it right, and our line says so.
+
+use wavefence_core::ReasonKind;
+
+use crate::harness::Gpu;
+use crate::{functions, listing};
+
+/// Each `llvm` block of the page, with the processor that its first line names.
+fn examples() -> Vec<(&'static str, &'static str)> {
+    let blocks = include_str!("../../../../docs/errata.md").split("```llvm\n").skip(1);
+    blocks
+        .map(|block| block.split("```").next().unwrap())
+        .map(|ir| (ir.lines().next().unwrap().trim_start_matches("; on "), ir))
+        .collect()
+}
+
+/// Checks that our code has a property and llc's lacks it, and returns our lines that carry an erratum.
+#[track_caller]
+fn flagged(example: usize, is_right: impl Fn(&[&str]) -> bool) -> Vec<String> {
+    let (mcpu, ir) = examples()[example];
+    let (ours, theirs) = (listing(mcpu, ir), Gpu::new(mcpu, "").llc(ir, "-O2").unwrap());
+    assert!(is_right(&functions(&ours.text)[0]), "{}", ours.text);
+    assert!(!is_right(&functions(&theirs)[0]), "llc has been mended:\n{theirs}");
+    let errata = ours.reasons.iter().filter(|reason| reason.kind == ReasonKind::Erratum);
+    errata.map(|reason| ours.text.lines().nth(reason.line as usize - 1).unwrap().trim().to_owned()).collect()
+}
+
+/// Whether a wait stands between the last instruction of one kind and the next of another, round the loop.
+fn waits_between(code: &[&str], first: &str, wait: &str, second: &str) -> bool {
+    let start = code.iter().rposition(|line| line.starts_with(first)).unwrap();
+    let loop_start = code.iter().position(|line| line.starts_with(second)).unwrap().saturating_sub(2);
+    code[start..]
+        .iter()
+        .chain(&code[loop_start..])
+        .take_while(|line| !line.starts_with(second))
+        .any(|line| line.contains(wait))
+}
+
+#[test]
+fn a_load_into_lds_does_not_age_an_lds_read() {
+    let lines = flagged(0, |code| waits_between(code, "ds_read", "lgkmcnt(0)", "global_store"));
+    assert_eq!(lines, ["s_waitcnt lgkmcnt(0)"]);
+}
+
+#[test]
+fn a_release_waits_for_its_write_back() {
+    let lines = flagged(1, |code| waits_between(code, "buffer_wbl2", "vmcnt(0)", "global_store"));
+    assert_eq!(lines, ["s_waitcnt vmcnt(0)"]);
+}
+
+#[test]
+fn a_fence_waits_for_the_previous_trip() {
+    let is_right = |code: &[&str]| {
+        let barrier = code.iter().position(|line| *line == "s_barrier").unwrap();
+        code[barrier - 1].contains("lgkmcnt(0)")
+    };
+    assert_eq!(flagged(2, is_right), ["s_waitcnt lgkmcnt(0)"]);
+}
+
+#[test]
+fn a_load_after_an_acquire_reads_again() {
+    let lines = flagged(3, |code| {
+        code.iter()
+            .skip_while(|line| !line.starts_with("buffer_inv"))
+            .any(|line| line.starts_with("global_load"))
+    });
+    assert!(matches!(&lines[..], [line] if line.starts_with("global_load_dword")), "{lines:?}");
+}

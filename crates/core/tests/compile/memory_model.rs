@@ -1,0 +1,137 @@
+//! Random accesses and fences, compiled by us and by llc 22: the same cache bits, cache operations and waits.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+
+use crate::functions;
+use crate::harness::Gpu;
+
+const CASES: usize = 60;
+
+/// A function in which a load, a store and an LDS write are in flight when the operation starts.
+fn function(number: usize, rng: &mut Rng, has_flat: bool) -> String {
+    let mut pick = |words: &[&'static str]| words[rng.usize(..words.len())];
+    let pointer = pick(&["ptr", "ptr addrspace(1)", "ptr addrspace(3)"][usize::from(!has_flat)..]);
+    let scope = [
+        pick(&["singlethread", "wavefront", "workgroup", "workgroup", "cluster", "agent", ""]),
+        pick(&["", "", "-one-as"]),
+    ]
+    .concat();
+    let scope = format!("syncscope(\"{}\")", scope.trim_start_matches('-'));
+    let (ordering, failure) = (
+        pick(&["monotonic", "acquire", "release", "acq_rel", "seq_cst"]),
+        pick(&["monotonic", "acquire", "seq_cst"]),
+    );
+    let (volatile, hint) =
+        (pick(&["", "volatile"]), pick(&["", ", !nontemporal !0", ", !amdgpu.last.use !{}"]));
+    let unread = "\n%r = add i32 %v, 0";
+    let operations = [
+        format!("%r = load atomic i32, {pointer} %p {scope} {failure}, align 4"),
+        format!(
+            "store atomic i32 %v, {pointer} %p {scope} {}, align 4{unread}",
+            pick(&["unordered", "monotonic", "release", "seq_cst"])
+        ),
+        format!("%r = atomicrmw xor {pointer} %p, i32 %v {scope} {ordering}"),
+        format!("atomicrmw umax {pointer} %p, i32 %v {scope} {ordering}{unread}"),
+        format!(
+            "%s = cmpxchg {pointer} %p, i32 %v, i32 %w {scope} {ordering} {failure}\n%r = extractvalue {{i32, i1}} %s, 0"
+        ),
+        format!(
+            "fence {scope} {}{}{unread}",
+            pick(&["acquire", "release", "acq_rel", "seq_cst"]),
+            pick(&["", ", !mmra !1", ", !mmra !2"])
+        ),
+        format!("%r = load {volatile} i32, {pointer} %p{hint}"),
+        format!("store {volatile} i32 %v, {pointer} %p{hint}{unread}"),
+    ];
+    let (operation, apart) = (rng.choice(operations).unwrap(), "call void @llvm.amdgcn.sched.barrier(i32 0)");
+    format!(
+        "define i32 @f{number}({pointer} %p, ptr addrspace(1) %in, ptr addrspace(1) %out, ptr addrspace(1) %last,
+                               ptr addrspace(3) %shared, i32 %v, i32 %w, i32 %z) {{
+           %mark = trunc i32 %z to i8
+           %short = load i16, ptr addrspace(1) %in\n{apart}
+           store i8 %mark, ptr addrspace(1) %out\n{apart}
+           store i8 %mark, ptr addrspace(3) %shared\n{apart}\n{operation}\n{apart}
+           store i8 %mark, ptr addrspace(1) %last\n{apart}
+           %long = zext i16 %short to i32
+           %both = xor i32 %long, %r
+           ret i32 %both
+         }}\n"
+    )
+}
+
+/// The accesses and cache operations between the last two byte stores, each with the waits before it.
+fn sequence(code: &[&str]) -> Vec<String> {
+    let is_mark = |line: &&str| {
+        line.split(' ').next().is_some_and(|name| name.ends_with("_b8") || name.ends_with("_byte"))
+    };
+    let marks: Vec<_> = (0..code.len()).filter(|&index| is_mark(&code[index])).collect();
+    let (mut steps, mut waits) = (Vec::new(), BTreeMap::new());
+    for line in &code[marks[1] + 1..=marks[2]] {
+        let mut words = line.split([' ', ',']).filter(|word| !word.is_empty());
+        match words.next().unwrap() {
+            "s_waitcnt" => waits.extend(words.filter_map(|word| word.trim_end_matches(')').split_once('('))),
+            "s_waitcnt_vscnt" => waits.extend([("vscnt", words.next_back().unwrap())]),
+            name if name.starts_with("s_wait_") && name.ends_with("cnt") => {
+                let count = words.next().unwrap();
+                waits.extend(name.split('_').skip(2).map(|counter| (counter, count)));
+            }
+            name if name.starts_with("s_") || name.starts_with("v_") => {}
+            name => {
+                // These two follow from the choice of registers.
+                waits.retain(|&counter, _| !matches!(counter, "expcnt" | "xcnt"));
+                let is_policy = |word: &&str| {
+                    ["glc", "slc", "dlc", "sc", "nt", "th:"].iter().any(|start| word.starts_with(start))
+                };
+                steps.push(format!("{waits:?} {name} {:?}", words.filter(is_policy).collect::<Vec<_>>()));
+                waits.clear();
+            }
+        }
+    }
+    steps
+}
+
+#[test]
+fn sequences_equal_llcs() {
+    let modes = [
+        ("gfx90a", "+tgsplit"),
+        ("gfx942", "+tgsplit"),
+        ("gfx1010", "+cumode"),
+        ("gfx1100", "+cumode"),
+        ("gfx1200", "+cumode"),
+    ];
+    for (gpu, seed) in Gpu::all().chain(modes.map(|(mcpu, mattr)| Gpu::new(mcpu, mattr))).zip(1..) {
+        let mut rng = Rng::with_seed(seed);
+        let cases: Vec<_> =
+            (0..CASES).map(|number| function(number, &mut rng, gpu.mcpu != "gfx600")).collect();
+        let metadata = "!0 = !{i32 1}\n!1 = !{!\"amdgpu-synchronize-as\", !\"local\"}\n!2 = !{!\"amdgpu-synchronize-as\", !\"global\"}\n";
+        let ir = cases.concat() + metadata;
+        let (ours, theirs) = (gpu.compile(&ir).unwrap(), gpu.llc(&ir, "-O2").unwrap());
+        gpu.assemble(&ours).unwrap();
+        let (ours, theirs) = (functions(&ours), functions(&theirs));
+        assert_eq!([ours.len(), theirs.len()], [CASES; 2]);
+        for ((case, ours), theirs) in cases.iter().zip(ours).zip(theirs) {
+            assert_eq!(sequence(&ours), sequence(&theirs), "{gpu}\n{case}");
+        }
+    }
+}
+
+#[test]
+fn the_runtime_decides_the_invalidate() {
+    let invalidates = |mtriple: &str, skips: bool| {
+        let mut request =
+            Gpu::new("gfx700", "").request("define amdgpu_kernel void @k() {\n fence acquire\n ret void\n}");
+        (request.options.target.mtriple, request.options.target.skip_cache_invalidations) =
+            (Some(mtriple.into()), skips);
+        let text = wavefence_core::analyze(&request).listing.unwrap().text;
+        functions(&text)[0]
+            .iter()
+            .filter(|line| line.starts_with("buffer_"))
+            .map(|line| line.to_string())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(invalidates("amdgcn-amd-amdhsa", false), ["buffer_wbinvl1_vol"]);
+    assert_eq!(invalidates("amdgcn-amd-amdpal", false), ["buffer_wbinvl1"]);
+    assert_eq!(invalidates("amdgcn-amd-amdpal", true), [""; 0]);
+}

@@ -1,0 +1,46 @@
+//! A function that cannot be compiled is named, with the place and the cause, and the others stay.
+
+use crate::{functions, report};
+
+/// The line and the message of the one error, where the body stands on line 3 between two good functions.
+#[track_caller]
+fn refusal(mcpu: &str, body: &str) -> (u32, String) {
+    let ir = format!(
+        "define void @before() {{ ret void }}\ndefine amdgpu_kernel void @k(ptr %p) {{\n{body}\nret void }}\ndefine void @after() {{ ret void }}"
+    );
+    let report = report(mcpu, &ir);
+    assert_eq!(functions(&report.listing.unwrap().text).len(), 2);
+    let [error] = &report.diagnostics[..] else { panic!("{:?}", report.diagnostics) };
+    assert_eq!(error.help.as_deref(), Some("`@k` is left out of the listing"));
+    (error.at.as_ref().unwrap().line, error.message.clone())
+}
+
+#[test]
+fn each_refusal_names_its_cause() {
+    for (mcpu, body, cause) in [
+        (
+            "gfx942",
+            "fence syncscope(\"device\") acquire",
+            "unsupported atomic synchronization scope `device`",
+        ),
+        ("gfx942", "store atomic i32 0, ptr %p syncscope(\"-one-as\") release, align 4", "scope `-one-as`"),
+        ("gfx600", "store i32 0, ptr %p", "gfx600 has no flat address space"),
+        ("gfx942", "%v = va_arg ptr %p, i32", "`va_arg` is not supported"),
+        ("gfx942", "store atomic i64 0, ptr %p release, align 4", "needs `align 8`"),
+        ("gfx942", "%a = alloca [100000 x i64], addrspace(5) store ptr addrspace(5) %a, ptr %p", "limit"),
+        ("gfx942", "store [100000000 x i32] zeroinitializer, ptr %p", "limit"),
+    ] {
+        let (line, message) = refusal(mcpu, body);
+        assert!(line == 3 && message.contains(cause), "{body}: line {line}: {message}");
+    }
+}
+
+#[test]
+fn too_much_lds_is_refused() {
+    let ir = "@t = addrspace(3) global [10000 x i32] poison\ndefine amdgpu_kernel void @k() { store i32 0, ptr addrspace(3) @t ret void }";
+    assert_eq!(
+        report("gfx600", ir).diagnostics[0].message,
+        "40000 bytes of LDS are past the limit of 32768 on gfx600"
+    );
+    assert_eq!(report("gfx700", ir).diagnostics, []);
+}
