@@ -32,8 +32,8 @@ fn function(number: usize, rng: &mut Rng, has_flat: bool) -> String {
             "store atomic i32 %v, {pointer} %p {scope} {}, align 4{unread}",
             pick(&["unordered", "monotonic", "release", "seq_cst"])
         ),
-        format!("%r = atomicrmw xor {pointer} %p, i32 %v {scope} {ordering}"),
-        format!("atomicrmw umax {pointer} %p, i32 %v {scope} {ordering}{unread}"),
+        format!("%r = atomicrmw add {pointer} %p, i32 %v {scope} {ordering}"),
+        format!("atomicrmw xchg {pointer} %p, i32 %v {scope} {ordering}{unread}"),
         format!(
             "%s = cmpxchg {pointer} %p, i32 %v, i32 %w {scope} {ordering} {failure}\n%r = extractvalue {{i32, i1}} %s, 0"
         ),
