@@ -10,7 +10,7 @@ use wavefence_ir::{InstKind, Linkage, Module, Value, ValueKind};
 
 use crate::abi::Needs;
 use crate::refusal::{Refusal, Result};
-use crate::select::space;
+use crate::select::{Intrinsic, space};
 
 /// The addresses of the variables in LDS and GDS that one function can name.
 #[derive(Clone, Default)]
@@ -30,14 +30,22 @@ pub struct Linking {
     /// Where dynamic LDS starts in those kernels, if a callable function names it.
     common_dynamic: Option<u64>,
     has_shared_variables: bool,
+    /// For each function.
+    intrinsics: Vec<Option<Intrinsic>>,
 }
 
 impl Linking {
     pub fn new(module: &Module) -> Linking {
         let has_shared_variables = module.globals.iter().any(is_shared);
         let needs = vec![None; module.functions.len()];
-        let mut linking =
-            Linking { needs, common: SharedLayout::default(), common_dynamic: None, has_shared_variables };
+        let intrinsics = module.functions.iter().map(|function| Intrinsic::named(&function.name)).collect();
+        let mut linking = Linking {
+            needs,
+            common: SharedLayout::default(),
+            common_dynamic: None,
+            has_shared_variables,
+            intrinsics,
+        };
         let (callables, entries): (Vec<_>, Vec<_>) =
             module.functions.iter().filter(|_| has_shared_variables).partition(|it| is_callable(it));
         let named = shared_variables(module, &callables);
@@ -71,6 +79,11 @@ impl Linking {
         }
         layout.addresses.sort_unstable_by_key(|row| row.0.0);
         layout
+    }
+
+    pub fn intrinsic(&self, module: &Module, call: &wavefence_ir::Call) -> Option<Intrinsic> {
+        let Callee::Value(callee) = call.callee else { return None };
+        self.intrinsics[function_named(module, callee)?.index()]
     }
 
     pub fn set_needs(&mut self, function: FunctionId, needs: Needs) {

@@ -37,3 +37,4 @@ pub use module::{Global, GlobalId, GlobalKind, Linkage, Module, Variable, Visibi
 pub use print::{print, print_with_origins};
 pub use read::{read, read_for};
 pub use types::{FloatKind, Type, TypeId, Types, pointer_bits};
+pub use verify::intrinsic_name;

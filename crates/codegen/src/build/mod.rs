@@ -30,6 +30,7 @@ pub use self::address::Step;
 pub use self::boolean::is_signed;
 pub use self::legal::{Shape, Shapes, Source};
 pub use self::place::{BufferPlace, MemoryUnit, Place, Scratch, sgprs, vgpr};
+pub use self::transfer::{loads, stores, united};
 pub use self::wide::Shift;
 pub use self::word::{Bool, Word, Words};
 use self::word::{Facts, Origin};

@@ -22,7 +22,7 @@ macro_rules! on_each_unit {
     };
 }
 
-fn loads(bytes: u32, signed: bool) -> [Opcode; 5] {
+pub fn loads(bytes: u32, signed: bool) -> [Opcode; 5] {
     match (bytes, signed) {
         (1, false) => on_each_unit!("load_ubyte", ds_read_u8),
         (1, true) => on_each_unit!("load_sbyte", ds_read_i8),
@@ -35,7 +35,7 @@ fn loads(bytes: u32, signed: bool) -> [Opcode; 5] {
     }
 }
 
-fn stores(bytes: u32) -> [Opcode; 5] {
+pub fn stores(bytes: u32) -> [Opcode; 5] {
     match bytes {
         1 => on_each_unit!("store_byte", ds_write_b8),
         2 => on_each_unit!("store_short", ds_write_b16),
@@ -190,7 +190,7 @@ impl Builder<'_> {
     }
 }
 
-fn united(mut modifiers: Modifiers, more: Modifiers) -> Modifiers {
+pub fn united(mut modifiers: Modifiers, more: Modifiers) -> Modifiers {
     for modifier in more.present() {
         modifiers.set(modifier, more.get(modifier).unwrap_or(0)).expect("the value was in range before");
     }

@@ -4,7 +4,7 @@ use wavefence_ir::{Access, CastOp, Inst, InstId, InstKind, TypeId, Value, ValueK
 use wavefence_isa::{Feature, Generation, Wait};
 
 use super::semantics::memories_of;
-use super::{Selector, intrinsic, space};
+use super::{Selector, space};
 use crate::build::{BufferPlace, Builder, Place, Word, Words};
 use crate::flow::{NodeId, NodeKind};
 use crate::memory_model::{Memory, Semantics, Sync};
@@ -291,9 +291,7 @@ impl Selector<'_, '_> {
                 is_global(pointer) || access.ordering.is_some_and(acquires)
             }
             InstKind::CmpXchg { .. } => true,
-            InstKind::Call(ref call) => {
-                intrinsic::name(self.module, call).is_none_or(intrinsic::may_write_global)
-            }
+            InstKind::Call(ref call) => self.call_may_write_global(call),
             _ => false,
         }
     }

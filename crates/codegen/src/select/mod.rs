@@ -23,6 +23,7 @@ mod vector;
 use rustc_hash::FxHashMap;
 use wavefence_ir::{BinaryOp, BlockId, CastOp, Flags, Function, Inst, InstId, InstKind, Module, TypeId};
 
+pub use self::intrinsic::Intrinsic;
 pub use self::memory::Location;
 pub use self::pointer::constant_offset;
 use self::uses::Uses;
@@ -81,7 +82,7 @@ pub fn select(
     function: &Function,
 ) -> Result<()> {
     let graph = &Graph::new(module, function);
-    let uniformity = &Uniformity::new(module, function, graph, frame.is_kernel(), |inst| lanes(module, inst));
+    let uniformity = &Uniformity::new(module, function, graph, frame.is_kernel(), |inst| lanes(module, linking, inst));
     let mut selector = Selector {
         b,
         frame,
@@ -117,7 +118,7 @@ pub fn select(
     b.check()
 }
 
-fn lanes(module: &Module, inst: &Inst) -> Lanes {
+fn lanes(module: &Module, linking: &Linking, inst: &Inst) -> Lanes {
     match &inst.kind {
         InstKind::Load { pointer, .. } => match module.types.address_space(pointer.ty) {
             Some(space::FLAT | space::PRIVATE) => Lanes::Differ,
@@ -130,7 +131,11 @@ fn lanes(module: &Module, inst: &Inst) -> Lanes {
             // Where scratch has global addresses, they hold the lane's number.
             Lanes::Differ
         }
-        InstKind::Call(call) => intrinsic::name(module, call).map_or(Lanes::Differ, intrinsic::lanes),
+        InstKind::Call(call) => match linking.intrinsic(module, call) {
+            Some(intrinsic) => intrinsic.lanes(),
+            None if intrinsic::name(module, call).is_some() => Lanes::AsOperands,
+            None => Lanes::Differ,
+        },
         _ => Lanes::AsOperands,
     }
 }

@@ -28,6 +28,14 @@ pub(crate) struct Intrinsic {
     types: &'static str,
 }
 
+/// The name of an intrinsic that LLVM 22 has, without `llvm.` and the suffixes of its types.
+pub fn intrinsic_name(full: &str) -> Option<&'static str> {
+    const UNLISTED: [&str; 2] = ["experimental.noalias.scope.decl", "experimental.convergence."];
+    let name = full.strip_prefix("llvm.")?;
+    let unlisted = || UNLISTED.into_iter().find(|start| name.starts_with(start));
+    Intrinsic::holding(name).map(|found| found.name).or_else(unlisted)
+}
+
 impl Intrinsic {
     /// From a name such as `llvm.fma.f32`. Only an overloaded intrinsic has types after its name.
     pub fn named(full: &str) -> Option<Intrinsic> {
@@ -35,6 +43,11 @@ impl Intrinsic {
         if CHANGED.iter().any(|changed| name.starts_with(changed)) {
             return None;
         }
+        Intrinsic::holding(name)
+    }
+
+    /// Takes a name without `llvm.`.
+    fn holding(name: &str) -> Option<Intrinsic> {
         let found = [name.len()].into_iter().chain(name.rmatch_indices('.').map(|(end, _)| end));
         let found = found.filter_map(|end| Intrinsic::find(&name[..end])).next()?;
         (found.name == name || found.types.contains('@')).then_some(found)

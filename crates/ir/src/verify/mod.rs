@@ -5,6 +5,7 @@ mod intrinsics;
 mod metadata;
 mod typing;
 
+pub use intrinsics::intrinsic_name;
 pub(crate) use function::{check_attributes, check_body, check_signature};
 pub(crate) use intrinsics::{Intrinsic, check_literals};
 pub(crate) use metadata::check_attachments;

@@ -1,0 +1,134 @@
+//! Sends each intrinsic to its code.
+//!
+//! Each file has a table of [`Row`]s. A row is found once for each declaration, so a call costs no search.
+
+mod buffer;
+mod copy;
+mod generic;
+mod ids;
+mod row;
+mod scalar;
+
+use wavefence_ir::{Call, InstId, Module, TypeId, Value};
+
+use self::row::Row;
+use super::Selector;
+use crate::build::{Builder, Word, Words};
+use crate::flow::Lanes;
+use crate::refusal::{Refusal, Result};
+
+const AMDGCN: [&[Row]; 4] = [ids::ROWS, scalar::ROWS, buffer::ROWS, copy::ROWS];
+
+/// An intrinsic that a table holds.
+#[derive(Clone, Copy)]
+pub struct Intrinsic {
+    /// Without `llvm.`, `amdgcn.` and the suffixes of its types.
+    name: &'static str,
+    row: &'static Row,
+}
+
+impl Intrinsic {
+    /// From the name of a declaration.
+    pub fn named(full: &str) -> Option<Intrinsic> {
+        let base = wavefence_ir::intrinsic_name(full)?;
+        let (name, tables) = match base.strip_prefix("amdgcn.") {
+            Some(name) => (name, &AMDGCN[..]),
+            None => (base, &[generic::ROWS][..]),
+        };
+        let row = tables.iter().copied().flatten().find(|row| row.covers(name))?;
+        Some(Intrinsic { name, row })
+    }
+
+    pub fn lanes(self) -> Lanes {
+        if self.name.contains("atomic.") && !self.name.contains("load") {
+            Lanes::Differ
+        } else {
+            self.row.lanes
+        }
+    }
+
+    fn may_write_global(self) -> bool {
+        self.row.may_write || writes_by_name(self.name)
+    }
+}
+
+fn writes_by_name(name: &str) -> bool {
+    ["store", "atomic", "memcpy", "memmove", "memset", "scatter"].into_iter().any(|part| name.contains(part))
+}
+
+/// The name of the intrinsic that a call calls, after `llvm.` and with the suffixes of its types.
+pub fn name<'m>(module: &'m Module, call: &Call) -> Option<&'m str> {
+    module.direct_callee(call)?.name.strip_prefix("llvm.")
+}
+
+/// One call. The reader has held it to the intrinsic's signature, in which some types are open.
+pub struct Site<'m> {
+    id: InstId,
+    name: &'static str,
+    arguments: &'m [Value],
+    ty: TypeId,
+}
+
+impl Site<'_> {
+    fn unsupported(&self, how: &str) -> Refusal {
+        Refusal::unsupported(format!("`{}` {how}", self.name))
+    }
+
+    fn not_on_target(&self) -> Refusal {
+        Refusal::not_on_target(format!("instruction for `{}`", self.name))
+    }
+}
+
+impl Selector<'_, '_> {
+    /// `name` is what [`name`] gives.
+    pub(super) fn intrinsic(&mut self, id: InstId, name: &str, call: &Call) -> Result<Words> {
+        let Some(intrinsic) = self.linking.intrinsic(self.module, call) else {
+            return self.computing_intrinsic(id, name, call);
+        };
+        let (arguments, ty) = (&self.module[call.arguments], self.function[id].ty);
+        let site = Site { id, name: intrinsic.name, arguments, ty };
+        if intrinsic.may_write_global() {
+            self.protect_scalar_reads();
+        }
+        let words = self.follow(intrinsic.row, &site)?;
+        self.b.check()?;
+        if words.len() == self.len(ty) { Ok(words) } else { Err(site.unsupported("on these types")) }
+    }
+
+    /// The intrinsics that no table here holds.
+    fn computing_intrinsic(&mut self, _id: InstId, name: &str, _call: &Call) -> Result<Words> {
+        Err(Refusal::unsupported(format!("`@llvm.{name}`")))
+    }
+
+    pub(super) fn call_may_write_global(&self, call: &Call) -> bool {
+        match self.linking.intrinsic(self.module, call) {
+            Some(intrinsic) => intrinsic.may_write_global(),
+            None => name(self.module, call).is_none_or(writes_by_name),
+        }
+    }
+
+    /// An argument that the signature wants as a literal.
+    fn literal(&self, value: Value) -> u32 {
+        self.module.unsigned(value).unwrap_or(0) as u32
+    }
+
+    fn all_words(&mut self, values: &[Value]) -> Words {
+        values.iter().flat_map(|&value| self.words(value)).collect()
+    }
+
+    /// Runs `body` with the words of some values, on which all active lanes then agree. Where they differ, it
+    /// runs once for each. It returns `len` words, of which none is a truth value.
+    fn with_uniform(
+        &mut self,
+        values: &[Value],
+        len: usize,
+        body: impl FnOnce(&mut Builder, &[Word]) -> Words,
+    ) -> Words {
+        let words = self.all_words(values);
+        if self.b.is_scalar(&words) || values.iter().all(|&value| self.is_uniform(value)) {
+            body(self.b, &words)
+        } else {
+            self.b.for_each_distinct(&words, len, body)
+        }
+    }
+}
