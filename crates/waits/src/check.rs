@@ -9,7 +9,7 @@ use wavefence_isa::{Class, Counter, Wait};
 use crate::machine::{Buffers, Job, Machine, Observation};
 use crate::queue::{Assume, Rules};
 use crate::ranges::Ranges;
-use crate::solve::Solver;
+use crate::solve::{Order, Solver};
 use crate::spacing::{Changes, Spacer};
 use crate::{Advice, Doubt, Gap, Hazard, Hint, Lapse, Shortfall, TooComplex, hints, lds, paths};
 
@@ -47,8 +47,8 @@ pub struct Checker<'p> {
     is_by_compiler: bool,
     /// Found only when some hazard may depend on them.
     ranges: Option<Ranges>,
-    /// Likewise: a graph without the paths that never run, and its solver.
-    feasible: Option<(Cfg, Solver)>,
+    /// Likewise: a graph without the paths that never run, and its order.
+    feasible: Option<(Cfg, Order)>,
     rules: Rules,
     buffers: Buffers,
     solver: Solver,
@@ -144,12 +144,17 @@ impl<'p> Checker<'p> {
 
     /// `added` is sorted.
     pub(crate) fn faults(&mut self, assume: Assume, added: &[Added]) -> Result<Faults, TooComplex> {
-        let unknown = Ranges::default();
+        let Some((graph, mut order)) = self.feasible.take() else { return self.solve(self.cfg, assume, added) };
+        std::mem::swap(&mut self.solver.order, &mut order);
+        let faults = self.solve(&graph, assume, added);
+        std::mem::swap(&mut self.solver.order, &mut order);
+        self.feasible = Some((graph, order));
+        faults
+    }
+
+    fn solve(&mut self, graph: &Cfg, assume: Assume, added: &[Added]) -> Result<Faults, TooComplex> {
+        let (unknown, solver) = (Ranges::default(), &mut self.solver);
         let ranges = self.ranges.as_ref().unwrap_or(&unknown);
-        let (graph, solver) = match &mut self.feasible {
-            Some((graph, solver)) => (&*graph, solver),
-            None => (self.cfg, &mut self.solver),
-        };
         let job =
             Job { graph, added, accepted: self.accepted, ..Job::new(self.program, self.cfg, assume, ranges) };
         solver.solve(&mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
@@ -180,9 +185,9 @@ impl<'p> Checker<'p> {
         let graph =
             (!self.is_by_compiler).then(|| paths::feasible(self.program, self.cfg, &self.solver.order));
         self.feasible = graph.flatten().map(|graph| {
-            let mut solver = Solver::default();
-            solver.order.compute(self.program, &graph);
-            (graph, solver)
+            let mut order = Order::default();
+            order.compute(self.program, &graph);
+            (graph, order)
         });
         self.feasible.is_some()
     }

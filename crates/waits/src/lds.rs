@@ -127,7 +127,7 @@ impl Machine<'_> {
         search.stack.push((cfg.block_of(barrier), barrier, false));
         'blocks: while let Some((block, start, mut has_passed)) = self.buffers.search.stack.pop() {
             for id in (start.0..cfg[block].end.0).map(InstId) {
-                self.effort += 1;
+                self.effort += 8;
                 let Some(inst) = program.instruction(id) else { continue };
                 if inst.form.is(Class::BarrierWait) && std::mem::replace(&mut has_passed, true) {
                     continue 'blocks;

@@ -278,7 +278,7 @@ impl Stored {
 
 impl fmt::Display for TooComplex {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("this code keeps so much in flight across so many branches that it is past the limit of the wait analysis")
+        f.write_str("this code keeps so much in flight, for so long or across so many branches, that it is past the limit of the wait analysis")
     }
 }
 

@@ -26,7 +26,7 @@ use kinds::{Kind, Kinds, Steps};
 use table::{Clock, Row, Support};
 
 /// The most instructions that are searched for one hazard that time alone does not end.
-const LONGEST_SEARCH: u64 = 4096;
+const LONGEST_SEARCH: u64 = 1024;
 /// About a second of work.
 const MOST_EFFORT: u64 = 300_000_000;
 

@@ -7,6 +7,8 @@
 //! Whether a reader does miss it depends on what else has been read since, so only compiled code is held
 //! to these waits for certain. The sets of registers only grow where paths join, so the iteration ends.
 
+use std::collections::VecDeque;
+
 use enumset::EnumSet;
 use wavefence_asm::{BlockId, Cfg, Exit, FunctionKind, InstId, Instruction, Program};
 use wavefence_isa::{Class, Feature, Flow, Generation, Implicit, Operand, RegFile, RegRange, Role, Target};
@@ -41,7 +43,8 @@ enum Variant {
 #[derive(Debug, Default)]
 pub(super) struct Solver {
     starts: Vec<State>,
-    is_stale: Vec<bool>,
+    queue: VecDeque<BlockId>,
+    is_queued: Vec<bool>,
 }
 
 /// What one instruction does with scalar registers.
@@ -93,23 +96,26 @@ impl Solver {
     }
 
     fn settle(&mut self, order: &Order, pass: &Pass, carried: impl Fn(State) -> State) {
-        self.is_stale.clear();
-        self.is_stale.resize(self.starts.len(), true);
-        while self.is_stale.contains(&true) {
-            for &block in &order.blocks {
-                let successors = pass.cfg[block].successors();
-                if !std::mem::take(&mut self.is_stale[block.index()]) || successors.clone().next().is_none() {
-                    continue;
-                }
-                let out = carried(pass.run(block, self.starts[block.index()], None));
-                for next in successors {
-                    let old = self.starts[next.index()];
-                    self.starts[next.index()] = State {
-                        exposed: old.exposed | out.exposed,
-                        from_scalar: old.from_scalar | out.from_scalar,
-                        from_vector: old.from_vector | out.from_vector,
-                    };
-                    self.is_stale[next.index()] |= self.starts[next.index()] != old;
+        self.is_queued.clear();
+        self.is_queued.resize(self.starts.len(), true);
+        self.queue.extend(&order.blocks);
+        while let Some(block) = self.queue.pop_front() {
+            self.is_queued[block.index()] = false;
+            let successors = pass.cfg[block].successors();
+            if successors.clone().next().is_none() {
+                continue;
+            }
+            let out = carried(pass.run(block, self.starts[block.index()], None));
+            for next in successors {
+                let old = self.starts[next.index()];
+                let new = State {
+                    exposed: old.exposed | out.exposed,
+                    from_scalar: old.from_scalar | out.from_scalar,
+                    from_vector: old.from_vector | out.from_vector,
+                };
+                self.starts[next.index()] = new;
+                if new != old && !std::mem::replace(&mut self.is_queued[next.index()], true) {
+                    self.queue.push_back(next);
                 }
             }
         }
