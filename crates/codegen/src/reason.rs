@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 pub use wavefence_text::ReasonKind;
+use wavefence_text::Suggestion;
 
 use crate::memory_model::Cause;
 
@@ -14,11 +15,12 @@ pub struct Reason {
     pub cause: Option<Cause>,
     /// What the line does about it.
     pub effect: Cow<'static, str>,
+    pub suggestions: Vec<Suggestion>,
 }
 
 impl Reason {
     pub fn new(kind: ReasonKind, effect: impl Into<Cow<'static, str>>) -> Reason {
-        Reason { kind, cause: None, effect: effect.into() }
+        Reason { kind, cause: None, effect: effect.into(), suggestions: Vec::new() }
     }
 
     pub fn note(text: impl Into<Cow<'static, str>>) -> Reason {

@@ -16,7 +16,7 @@ use assembly::Want;
 pub use report::*;
 pub use request::*;
 pub use run::*;
-pub use wavefence_text::{Listing, MAX_SOURCE_BYTES, Reason, ReasonKind, Severity};
+pub use wavefence_text::{Edit, Listing, MAX_SOURCE_BYTES, Reason, ReasonKind, Severity, Suggestion};
 
 /// Compiles IR, or checks and repairs assembly.
 pub fn analyze(request: &Request) -> Report {

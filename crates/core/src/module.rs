@@ -45,6 +45,7 @@ fn listing(module: &Module, rewrites: &[Rewrite], locator: &Locator) -> Listing 
             text: format!("{rewrite}; it was `{}`", rewrite.before),
             source_line: Some(line_of(rewrite.span.start)),
             producer_line: None,
+            suggestions: Vec::new(),
         }
     };
     let reasons = rewrites.iter().map(reason).collect();

@@ -1,7 +1,7 @@
 //! What the engine answers. Lines count from 1, and offsets are bytes.
 
 use serde::{Deserialize, Serialize};
-use wavefence_text::{Listing, Severity};
+use wavefence_text::{Edit, Listing, Severity};
 
 use crate::{Language, TargetOptions};
 
@@ -99,14 +99,6 @@ pub enum FindingKind {
     Gap,
     RedundantWait,
     StrictWait,
-}
-
-/// Replaces the bytes `start..end` of the source.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Edit {
-    pub start: u32,
-    pub end: u32,
-    pub text: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ mod span;
 
 pub use diagnostic::{Diagnostic, Related, Severity};
 pub use lines::LineIndex;
-pub use listing::{Listing, Reason, ReasonKind};
+pub use listing::{Edit, Listing, Reason, ReasonKind, Suggestion};
 pub use paste::paste_damage;
 pub use span::Span;
 

@@ -23,6 +23,25 @@ pub struct Reason {
     pub source_line: Option<u32>,
     /// The listing's line of the instruction that is waited for.
     pub producer_line: Option<u32>,
+    /// Other ways to write the source, of which any one gives better code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suggestions: Vec<Suggestion>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Suggestion {
+    /// A few words, for a button.
+    pub label: String,
+    /// In the order of the source.
+    pub edits: Vec<Edit>,
+}
+
+/// Replaces the bytes `start..end` of the source.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Edit {
+    pub start: u32,
+    pub end: u32,
+    pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

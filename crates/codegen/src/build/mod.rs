@@ -68,6 +68,8 @@ pub struct Builder<'a> {
     /// How the function reaches its private memory.
     pub scratch: Scratch,
     pub warnings: Vec<Diagnostic>,
+    /// The next memory instruction takes these.
+    pub next_access_reasons: Vec<Reason>,
     shapes: &'a mut Shapes,
     facts: Vec<Facts>,
     addresses: Vec<address::Address>,
@@ -107,6 +109,7 @@ impl<'a> Builder<'a> {
             span: Span::default(),
             scratch: Scratch::default(),
             warnings: Vec::new(),
+            next_access_reasons: Vec::new(),
             shapes,
             facts: Vec::with_capacity(2 * size),
             addresses: Vec::new(),

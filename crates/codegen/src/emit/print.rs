@@ -83,7 +83,8 @@ impl<'a> Printer<'a, '_> {
     fn own_reasons(&mut self, extra: u32, span: Span) {
         if self.out.explains() {
             for reason in &self.code.extras[extra as usize].reasons {
-                self.out.explain(reason.kind, reason.to_string(), Some(span));
+                let index = self.out.explain(reason.kind, reason.to_string(), Some(span));
+                self.out.suggest(index, &reason.suggestions);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use wavefence_text::{LineIndex, Listing, Reason, ReasonKind, Span};
+use wavefence_text::{LineIndex, Listing, Reason, ReasonKind, Span, Suggestion};
 
 /// Writes a formatted line.
 macro_rules! put {
@@ -85,8 +85,13 @@ impl<'a> Writer<'a> {
             text,
             source_line,
             producer_line: None,
+            suggestions: Vec::new(),
         });
         self.listing.reasons.len() - 1
+    }
+
+    pub fn suggest(&mut self, reason: usize, suggestions: &[Suggestion]) {
+        self.listing.reasons[reason].suggestions = suggestions.to_vec();
     }
 
     pub fn set_producer(&mut self, reason: usize, line: u32) {

@@ -42,7 +42,7 @@ impl Drain {
 }
 
 fn because(kind: ReasonKind, cause: Cause, effect: &'static str) -> Reason {
-    Reason { kind, cause: Some(cause), effect: effect.into() }
+    Reason { cause: Some(cause), ..Reason::new(kind, effect) }
 }
 
 impl Builder<'_> {
@@ -56,7 +56,8 @@ impl Builder<'_> {
         motion: Motion,
         semantics: &Semantics,
     ) -> usize {
-        let mut access = Access { opcode, args, modifiers, motion, semantics, reasons: Vec::new() };
+        let reasons = std::mem::take(&mut self.next_access_reasons);
+        let mut access = Access { opcode, args, modifiers, motion, semantics, reasons };
         match semantics.sync {
             Some(sync) => self.atomic_access(&mut access, sync),
             None => self.plain_access(&mut access),

@@ -169,7 +169,8 @@ impl Selector<'_, '_> {
         access: Access,
     ) -> Result<Words> {
         let (bytes, address_space) = (self.atomic_bytes(value.ty, access)?, self.writable_space(pointer)?);
-        let semantics = self.semantics(&self.function[id], address_space, Access { volatile: false, ..access })?;
+        let semantics =
+            self.semantics(&self.function[id], address_space, Access { volatile: false, ..access })?;
         let is_private = address_space == space::PRIVATE && !self.has_global_scratch(address_space);
         let native = natives(op).filter(|_| bytes >= 4 && (!is_private || op == AtomicOp::Xchg));
         let native = native.ok_or_else(|| {
@@ -178,11 +179,7 @@ impl Selector<'_, '_> {
         let (data, is_read) = (self.words(value), self.uses.is_read(id));
         self.atomically(pointer, data.len(), semantics, access.align, |b, at| {
             if is_private {
-                let old = if is_read {
-                    b.load_bytes(&at, 0, bytes, false)
-                } else {
-                    data.clone()
-                };
+                let old = if is_read { b.load_bytes(&at, 0, bytes, false) } else { data.clone() };
                 b.store_bytes(&at, 0, bytes, &data);
                 return old;
             }
@@ -212,7 +209,8 @@ impl Selector<'_, '_> {
         if bytes < 4 {
             return Err(Refusal::unsupported("`cmpxchg` of less than a word"));
         }
-        let mut semantics = self.semantics(&self.function[id], address_space, Access { volatile: false, ..access })?;
+        let mut semantics =
+            self.semantics(&self.function[id], address_space, Access { volatile: false, ..access })?;
         semantics.sync = semantics.sync.map(|sync| sync.with_failure(failure));
         let ([expected, new], returns) = (values.map(|value| self.words(value)), self.uses.is_read(id));
         let mut result = self.atomically(pointer, new.len(), semantics, access.align, |b, at| {

@@ -33,7 +33,14 @@ impl Subject<'_> {
         let listed = |line| listing.source_lines.partition_point(|&from| from <= line) as u32;
         for (change, line) in changes.iter().zip(lines) {
             let mut add = |kind, text: String, source_line: Option<u32>| {
-                let reason = Reason { line, kind, text, source_line, producer_line: source_line.map(listed) };
+                let reason = Reason {
+                    line,
+                    kind,
+                    text,
+                    source_line,
+                    producer_line: source_line.map(listed),
+                    suggestions: Vec::new(),
+                };
                 // A rule that drains several counters is given once.
                 if listing.reasons.last().is_none_or(|last| (last.line, &last.text) != (line, &reason.text)) {
                     listing.reasons.push(reason);
