@@ -3,9 +3,10 @@
 //! [`liveness`] finds where each unit holds a value. [`groups`] joins the registers that copies connect, so
 //! that the copies vanish. [`assign`] puts each group in the lowest registers that are free. If that fails,
 //! it starts again with the groups that are used most densely, [`spill`] moves the rest to memory, and all is
-//! done once more.
+//! done once more. [`check`] proves the result.
 
 mod assign;
+mod check;
 mod groups;
 mod liveness;
 mod spill;
@@ -13,6 +14,7 @@ mod spill;
 use wavefence_isa::{RegFile, RegRange};
 
 use self::assign::{Assigner, Order};
+use self::check::{Checker, Place};
 use self::groups::Groups;
 use self::liveness::Liveness;
 use self::spill::Lanes;
@@ -47,6 +49,7 @@ impl Allocator {
             let mut assign = |order| self.assigner.assign(b, frame, &self.groups, &self.liveness, order);
             let left = if assign(Order::Compact).is_empty() { Vec::new() } else { assign(Order::ByDensity) };
             if !left.is_empty() {
+                debug_assert_eq!(self.check_groups(&b.code), Ok(()));
                 spill::spill(b, frame, &self.groups, &left, &mut lanes)?;
                 continue;
             }
@@ -55,11 +58,36 @@ impl Allocator {
                 (0..b.code.owners.len() as u32)
                     .map(|unit| self.assigner.number(&b.code, &self.groups, crate::code::Unit(unit))),
             );
+            debug_assert_eq!(self.check(b, frame), Ok(()));
             match self.saves(b, frame, &lanes) {
                 Some(saves) => return Ok(saves),
                 None => lanes.add_holder(b),
             }
         }
+    }
+
+    /// The members of a group share its spill slots.
+    fn check_groups(&self, code: &Code) -> std::result::Result<(), String> {
+        Checker { code, number_of: &|unit| self.groups.leading(code, unit).0, survives_calls: &|_| true }
+            .values()
+    }
+
+    fn check(&self, b: &Builder, frame: &Frame) -> std::result::Result<(), String> {
+        let checker = Checker {
+            code: &b.code,
+            number_of: &|unit| self.numbers[unit.index()].into(),
+            survives_calls: &|(bank, number)| {
+                frame.across_calls.is_some_and(|kept| kept.has(bank, number as u16))
+            },
+        };
+        let (limits, reserved) = (&frame.limits, frame.reserved_sgprs(b));
+        let is_allowed = |(bank, number): Place| match bank {
+            Bank::Scalar => number < limits.sgprs.into() && reserved >> number & 1 == 0,
+            Bank::Vector => number < limits.vgprs(false).into(),
+            Bank::Accumulator => number < limits.agprs.into(),
+        };
+        checker.operands(&b.target, |units| self.range(&b.code, units), is_allowed)?;
+        checker.values()
     }
 
     /// The physical registers of an operand.

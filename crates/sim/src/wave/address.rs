@@ -319,26 +319,18 @@ impl Buffer {
         }
         let start = index * self.stride + offset;
         out.aligned(base + start, 4, Feature::UnalignedBufferAccess)?;
-        let len = out.bytes.min(4);
         // Each dword is checked on its own.
-        for at in (0..out.bytes).step_by(4) {
-            let end = u64::from(at + len);
-            let is_in_range = match self.check {
-                Some(0) if self.stride != 0 => index < self.records && offset + end <= self.stride,
-                Some(1) => index < self.records,
-                Some(2) => self.records != 0,
-                // gfx8 counts the records of an unswizzled buffer in bytes.
-                None if is_structured && out.target.generation != Generation::Gfx8 => index < self.records,
-                _ => scalar_offset + start + end <= self.records,
-            };
-            if is_in_range {
-                out.push(
-                    Space::Global,
-                    base + start + u64::from(at),
-                    lane * LANE_BYTES + usize::from(at),
-                    len,
-                );
-            }
+        let is_in_range = |end: u64| match self.check {
+            Some(0) if self.stride != 0 => index < self.records && offset + end <= self.stride,
+            Some(1) => index < self.records,
+            Some(2) => self.records != 0,
+            // gfx8 counts the records of an unswizzled buffer in bytes.
+            None if is_structured && out.target.generation != Generation::Gfx8 => index < self.records,
+            _ => scalar_offset + start + end <= self.records,
+        };
+        let ends = (out.bytes.min(4)..=out.bytes).step_by(4);
+        if let Some(len) = ends.take_while(|&end| is_in_range(end.into())).last() {
+            out.push(Space::Global, base + start, lane * LANE_BYTES, len);
         }
         Ok(())
     }
