@@ -144,7 +144,9 @@ impl<'p> Checker<'p> {
 
     /// `added` is sorted.
     pub(crate) fn faults(&mut self, assume: Assume, added: &[Added]) -> Result<Faults, TooComplex> {
-        let Some((graph, mut order)) = self.feasible.take() else { return self.solve(self.cfg, assume, added) };
+        let Some((graph, mut order)) = self.feasible.take() else {
+            return self.solve(self.cfg, assume, added);
+        };
         std::mem::swap(&mut self.solver.order, &mut order);
         let faults = self.solve(&graph, assume, added);
         std::mem::swap(&mut self.solver.order, &mut order);

@@ -34,7 +34,7 @@ pub(super) fn of(report: &Report, program: &Program) -> String {
     let mut verdict = list(&faults);
     if verdict.is_empty() {
         verdict += match (report.has_errors(), ignored) {
-            (true, _) => "Errors, but no missing wait,",
+            (true, _) => "Part of the text was not understood. Nothing else was found",
             (false, 0) => "Clean: no wait or wait state is missing",
             (false, _) => "No other wait is missing",
         };

@@ -25,7 +25,9 @@ fn every_processor_gives_code_that_assembles_and_checks_clean() {
         gpu.assemble(&text).unwrap_or_else(|why| panic!("{gpu}: {why}"));
         let mut report = wavefence_core::check(&gpu.request(&text));
         // The text does not show that these flat addresses are global.
-        report.findings.retain(|it| it.kind != FindingKind::PossibleMissingWait || !text.contains("flat_load"));
+        report
+            .findings
+            .retain(|it| it.kind != FindingKind::PossibleMissingWait || !text.contains("flat_load"));
         assert_eq!((report.findings, report.diagnostics), (vec![], vec![]), "{gpu}\n{text}");
     }
 }

@@ -8,6 +8,7 @@
 //! A call, and anything that could not be read, is taken to last long enough for everything.
 
 mod cure;
+mod errata;
 mod kinds;
 mod matrix;
 mod scalars;
