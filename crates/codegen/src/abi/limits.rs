@@ -26,6 +26,8 @@ pub struct Modes {
     /// As in the MODE register: bit 0 keeps denormal inputs, and bit 1 denormal results.
     pub denormals_32: u8,
     pub denormals_16_64: u8,
+    /// The function may run under any denormal mode for floats.
+    pub is_dynamic: bool,
     pub ieee: bool,
     pub dx10_clamp: bool,
 }
@@ -104,6 +106,8 @@ impl Modes {
         Modes {
             denormals_32: denormals("denormal-fp-math-f32").unwrap_or(denormals_16_64),
             denormals_16_64,
+            is_dynamic: (attribute("denormal-fp-math-f32").or(attribute("denormal-fp-math")))
+                .is_some_and(|text| text.contains("dynamic")),
             ieee: attribute("amdgpu-ieee").map_or(kind != FunctionKind::Shader, |text| text == "true"),
             dx10_clamp: attribute("amdgpu-dx10-clamp").is_none_or(|text| text == "true"),
         }

@@ -10,7 +10,10 @@ mod address;
 
 mod boolean;
 mod control;
+mod count;
 mod divide;
+mod float;
+mod halves;
 mod int;
 mod legal;
 mod pack;
@@ -28,6 +31,8 @@ use wavefence_text::{Diagnostic, Span};
 
 pub use self::address::Step;
 pub use self::boolean::is_signed;
+pub use self::float::{Direction, Float, FloatOp, Math};
+pub use self::halves::clamped;
 pub use self::legal::{Shape, Shapes, Source};
 pub use self::place::{BufferPlace, MemoryUnit, Place, Scratch, sgprs, vgpr};
 pub use self::transfer::{loads, stores, united};

@@ -57,6 +57,9 @@ impl Builder<'_> {
         if high == Word::Undef {
             return low;
         }
+        if bits == 16 && let Some(both) = self.narrow_both(low, high) {
+            return both;
+        }
         let are_registers = low.known().is_none() && high.known().is_none();
         let is_scalar = self.is_scalar(&[low, high]);
         if are_registers && is_scalar && bits == 16 && self.offers(op!(s_pack_ll_b32_b16)) {

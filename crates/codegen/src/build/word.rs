@@ -1,6 +1,9 @@
 //! The values that the builder works on, and what is known of them.
 
+use enumset::EnumSet;
 use smallvec::SmallVec;
+use wavefence_ir::FloatKind;
+use wavefence_isa::SourceModifier;
 
 use super::Builder;
 use crate::code::{Unit, Units};
@@ -127,6 +130,26 @@ pub(super) enum Origin {
     Test(u32),
     /// The inverse of a mask.
     Not(Unit),
+    /// A float, or two, with these sign bits changed.
+    Signed {
+        of: Unit,
+        bits: u32,
+        sign: EnumSet<SourceModifier>,
+    },
+    /// The result of floating-point arithmetic.
+    Rounded {
+        kind: FloatKind,
+        is_pair: bool,
+    },
+    /// A half as a float.
+    Widened {
+        from: Unit,
+    },
+    /// A float as a half or a bfloat.
+    Narrowed {
+        from: Unit,
+        to: FloatKind,
+    },
 }
 
 impl Builder<'_> {

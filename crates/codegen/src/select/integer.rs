@@ -13,6 +13,12 @@ impl Selector<'_, '_> {
             let (a, b) = (self.words(left), self.words(right));
             return self.integer_operation(op, &a, &b, bits);
         }
+        if self.packed_bits(left.ty) == Some(16) {
+            let (a, b) = (self.words(left), self.words(right));
+            if let Some(words) = self.packed_operation(op, left.ty, &a, &b) {
+                return words;
+            }
+        }
         self.each(left.ty, [left, right], |this, [a, b]| this.integer_operation(op, &a, &b, bits))
     }
 

@@ -1,0 +1,41 @@
+//! Floating-point instructions, and the intrinsics that compute a value on any target.
+
+mod float;
+mod float_intrinsic;
+mod integer;
+mod reduce;
+
+use wavefence_ir::{Call, InstId};
+
+use super::Selector;
+use crate::build::Words;
+use crate::refusal::Result;
+
+/// The name of an intrinsic without the suffixes of its types.
+fn stem(name: &str) -> &str {
+    let is_type = |part: &str| {
+        let digits = part.trim_start_matches(|letter: char| letter.is_ascii_lowercase());
+        let letters = &part[..part.len() - digits.len()];
+        !digits.is_empty() && matches!(letters, "i" | "f" | "bf" | "ppcf" | "p" | "v" | "nxv")
+    };
+    let suffix = name.match_indices('.').map(|(at, _)| at).find(|&at| is_type(&name[at + 1..]));
+    &name[..suffix.unwrap_or(name.len())]
+}
+
+impl Selector<'_, '_> {
+    /// `None` for an intrinsic of another family. The name is without `llvm.`.
+    pub(super) fn math_intrinsic(&mut self, id: InstId, name: &str, call: &Call) -> Option<Result<Words>> {
+        if name.starts_with("amdgcn.") {
+            return None;
+        }
+        let (inst, name, arguments) = (&self.function[id], stem(name), &self.module[call.arguments]);
+        if let Some(operation) = name.strip_prefix("vector.reduce.") {
+            return self.reduce(inst, operation, arguments);
+        }
+        if let Some(operation) = name.strip_prefix("experimental.constrained.") {
+            return self.constrained(inst, operation, arguments);
+        }
+        let integer = self.integer_intrinsic(inst.ty, name, arguments);
+        integer.map(Ok).or_else(|| self.float_intrinsic(inst, name, arguments).transpose())
+    }
+}
