@@ -11,27 +11,31 @@ impl Builder<'_> {
         let ones = bits - u32::from(signed);
         let word = |index: u32| !u32::MAX.checked_shl(ones.saturating_sub(32 * index)).unwrap_or(0);
         let most = (0..bits.div_ceil(32)).map(word);
-        [most.clone().map(|word| Word::Const(if signed { !word } else { 0 })).collect(), most.map(Word::Const).collect()]
+        [
+            most.clone().map(|word| Word::Const(if signed { !word } else { 0 })).collect(),
+            most.map(Word::Const).collect(),
+        ]
     }
 
     /// The zeros before the first one, from the top or from the bottom. Unless `has_one`, all may be zeros.
     pub fn count_zeros(&mut self, value: &[Word], from_top: bool, has_one: bool) -> Word {
         let bits = 32 * value.len() as u32;
-        let count = if value.len() == 2 && self.is_scalar(value) && value.iter().all(|word| word.unit().is_some()) {
-            alu!(self, if from_top { op!(s_flbit_i32_b64) } else { op!(s_ff1_i32_b64) }, value)[0]
-        } else {
-            let mut least = None;
-            for (index, &word) in value.iter().enumerate().filter(|(_, word)| !word.is_zero()) {
-                let (count, before) = match from_top {
-                    true => (self.leading_zeros(word), value.len() - 1 - index),
-                    false => (self.trailing_zeros(word), index),
-                };
-                // The count of a word of zeros is all ones, and stays so.
-                let count = self.or(count, 32 * before as u32);
-                least = Some(least.map_or(count, |least| self.min(least, count, false)));
-            }
-            least.unwrap_or(Word::Const(!0))
-        };
+        let count =
+            if value.len() == 2 && self.is_scalar(value) && value.iter().all(|word| word.unit().is_some()) {
+                alu!(self, if from_top { op!(s_flbit_i32_b64) } else { op!(s_ff1_i32_b64) }, value)[0]
+            } else {
+                let mut least = None;
+                for (index, &word) in value.iter().enumerate().filter(|(_, word)| !word.is_zero()) {
+                    let (count, before) = match from_top {
+                        true => (self.leading_zeros(word), value.len() - 1 - index),
+                        false => (self.trailing_zeros(word), index),
+                    };
+                    // The count of a word of zeros is all ones, and stays so.
+                    let count = self.or(count, 32 * before as u32);
+                    least = Some(least.map_or(count, |least| self.min(least, count, false)));
+                }
+                least.unwrap_or(Word::Const(!0))
+            };
         if has_one { count } else { self.min(count, bits, false) }
     }
 
@@ -61,13 +65,20 @@ impl Builder<'_> {
     }
 
     /// A sum or a difference of operands that fill their words, and whether it does not fit in them.
-    pub fn overflowing_sum(&mut self, a: &[Word], b: &[Word], signed: bool, subtracts: bool) -> (Words, Bool) {
+    pub fn overflowing_sum(
+        &mut self,
+        a: &[Word],
+        b: &[Word],
+        signed: bool,
+        subtracts: bool,
+    ) -> (Words, Bool) {
         if let (&[x], &[y], false) = (a, b, signed || (self.is_scalar(a) && self.is_scalar(b))) {
             let results = alu!(self, self.with_carry_out()[usize::from(subtracts)], x, y);
             return (smallvec![results[0]], results[1].as_bool());
         }
         let result = if subtracts { self.sub_wide(a, b) } else { self.add_wide(a, b) };
-        let is_backward = if subtracts { self.is_less(a, &result, signed) } else { self.is_less(&result, a, signed) };
+        let is_backward =
+            if subtracts { self.is_less(a, &result, signed) } else { self.is_less(&result, a, signed) };
         let should_be = if signed { self.is_negative(b) } else { Bool::Const(false) };
         (result, self.xor_bool(is_backward, should_be))
     }

@@ -6,7 +6,7 @@
 use enumset::EnumSet;
 use smallvec::{SmallVec, smallvec};
 use wavefence_isa::{
-    Class, Encoding, Feature, Form, Generation, Implicit, Modifiers, NumberType, Opcode, Operand,
+    Class, Encoding, Feature, Form, Generation, Implicit, Modifier, Modifiers, NumberType, Opcode, Operand,
 };
 use wavefence_isa::{Role, Slot, SourceModifier, Target};
 
@@ -170,8 +170,11 @@ impl Builder<'_> {
 
         let mut args: SmallVec<[Arg; 6]> = smallvec![Arg::OFF; slots.len()];
         let places = args.iter_mut().zip(slots).filter(|(_, slot)| !slot.access.writes());
-        for ((arg, slot), source) in places.zip(sources) {
-            *arg = self.input(slot, source, &mut bus, std::mem::take(&mut may_be_short));
+        let high_halves =
+            modifiers.get(Modifier::OpSelHi).filter(|_| form.opcode().name().starts_with("v_pk_"));
+        for (index, ((arg, slot), source)) in places.zip(sources).enumerate() {
+            let is_splat = high_halves.is_some_and(|halves| halves >> index & 1 == 0);
+            *arg = self.input(slot, source, &mut bus, std::mem::take(&mut may_be_short), is_splat);
         }
 
         let vcc = Implicit::Vcc.register(&self.target);
@@ -216,15 +219,31 @@ impl Builder<'_> {
         results
     }
 
-    fn input(&mut self, slot: &Slot, source: &Source, bus: &mut Bus, may_be_short: bool) -> Arg {
+    /// With `is_splat`, a packed instruction reads only the low half of the source.
+    fn input(
+        &mut self,
+        slot: &Slot,
+        source: &Source,
+        bus: &mut Bus,
+        may_be_short: bool,
+        is_splat: bool,
+    ) -> Arg {
         let width = if slot.role == Role::LaneMask { self.mask_len() } else { slot.width.max(1) };
-        let words = widened(&source.words, width);
+        let mut words = widened(&source.words, width);
+        let mut view = view_in(slot);
+        if let Some(whole) =
+            self.high_half_of(words[0]).filter(|&it| slot.takes_half() && !self.is_scalar(&[it]))
+        {
+            (words[0], view) = (whole, View::High);
+        }
         let takes_vector = slot.takes_vgpr() || slot.takes_half() || slot.takes_agpr();
         let constant = |value| Arg::Plain(Operand::Integer { value, modifiers: source.modifiers });
 
-        if let Some(value) = bits_in(slot, &words).filter(|_| !bus.is_short) {
+        if let Some(value) =
+            bits_in(slot, if is_splat { &words[..1] } else { &words }).filter(|_| !bus.is_short)
+        {
             // Only small integers mean the same in a packed slot on every generation.
-            let is_inline = if slot.is_packed() {
+            let is_inline = if slot.is_packed() && !is_splat {
                 (0..=64).contains(&value)
             } else {
                 slot.number.is_inline(value, &self.target)
@@ -232,8 +251,12 @@ impl Builder<'_> {
             if slot.takes_immediate() || (is_inline && slot.takes_inline() && slot.role != Role::LaneMask) {
                 return constant(value);
             }
+            // The literal of a double is its high word.
+            let is_double = slot.number == NumberType::F64 && words[0].is_zero();
+            let value = if is_double { value >> 32 } else { value };
+            let is_literal = (width == 1 || is_double) && !slot.number.is_inline(value, &self.target);
             let has_room = bus.literal == Some(value) || (bus.literal.is_none() && bus.room > 0);
-            if width == 1 && !slot.is_packed() && has_room && (slot.takes_literal() || may_be_short) {
+            if is_literal && has_room && (slot.takes_literal() || may_be_short) {
                 bus.room -= u8::from(bus.literal.replace(value).is_none());
                 bus.is_short = may_be_short;
                 return constant(value);
@@ -255,7 +278,7 @@ impl Builder<'_> {
         } else {
             self.tuple(&words, Bank::Vector)
         };
-        let view = if self.code[units.first].bank == Bank::Vector { view_in(slot) } else { View::Whole };
+        let view = if self.code[units.first].bank == Bank::Vector { view } else { View::Whole };
         Arg::Reg { units, access: Access::Read, view, modifiers: source.modifiers }
     }
 }

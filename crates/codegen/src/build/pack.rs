@@ -57,7 +57,9 @@ impl Builder<'_> {
         if high == Word::Undef {
             return low;
         }
-        if bits == 16 && let Some(both) = self.narrow_both(low, high) {
+        if bits == 16
+            && let Some(both) = self.narrow_both(low, high)
+        {
             return both;
         }
         let are_registers = low.known().is_none() && high.known().is_none();

@@ -212,7 +212,8 @@ fn address<'m>(module: &'m Module<'m>, value: Value) -> Result<(&'m Global<'m>, 
         InstKind::Cast { value: inner, .. } if module.types.bits(inner.ty) == 64 => address(module, inner),
         InstKind::GetElementPtr { source, base, indices } => {
             let (target, offset) = address(module, base)?;
-            let more = constant_offset(module, source, &module[indices]).ok_or_else(unsupported_expression)?;
+            let more =
+                constant_offset(module, source, &module[indices]).ok_or_else(unsupported_expression)?;
             Ok((target, offset.wrapping_add(more)))
         }
         _ => Err(unsupported_expression()),

@@ -82,7 +82,8 @@ pub fn select(
     function: &Function,
 ) -> Result<()> {
     let graph = &Graph::new(module, function);
-    let uniformity = &Uniformity::new(module, function, graph, frame.is_kernel(), |inst| lanes(module, linking, inst));
+    let uniformity =
+        &Uniformity::new(module, function, graph, frame.is_kernel(), |inst| lanes(module, linking, inst));
     let mut selector = Selector {
         b,
         frame,

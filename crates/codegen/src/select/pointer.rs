@@ -44,7 +44,8 @@ pub fn constant_offset(module: &Module, source: TypeId, indices: &[Value]) -> Op
     let mut within = None;
     indices.iter().try_fold(0i64, |offset, &index| {
         let (field_offset, element) = index_step(module, source, within, index);
-        let scaled = module.signed(index)?.wrapping_mul(module.types.alloc_size(*within.insert(element)) as i64);
+        let scaled =
+            module.signed(index)?.wrapping_mul(module.types.alloc_size(*within.insert(element)) as i64);
         Some(offset.wrapping_add(field_offset.unwrap_or(scaled)))
     })
 }

@@ -1,9 +1,9 @@
 //! Sums, products, extremes and whole numbers.
 
 use smallvec::SmallVec;
+use wavefence_ir::Flags;
 use wavefence_ir::FloatKind::{self, BFloat, Double, Half};
 use wavefence_ir::FloatPredicate::{Oge, Ogt, Olt, Ord};
-use wavefence_ir::Flags;
 use wavefence_isa::{Feature, Generation, Modifier, Modifiers};
 
 use super::{Float, Math, Row, SINGLE, row};
@@ -50,9 +50,11 @@ pub enum FloatOp {
 
 use FloatOp::*;
 
-const ADD: Row = row!(v_add_f16 v_add_f32 v_add_f64, s_add_f16 s_add_f32, v_pk_add_f16 v_pk_add_f32 v_pk_add_bf16);
+const ADD: Row =
+    row!(v_add_f16 v_add_f32 v_add_f64, s_add_f16 s_add_f32, v_pk_add_f16 v_pk_add_f32 v_pk_add_bf16);
 const SUB: Row = row!(v_sub_f16 v_sub_f32, s_sub_f16 s_sub_f32);
-const MUL: Row = row!(v_mul_f16 v_mul_f32 v_mul_f64, s_mul_f16 s_mul_f32, v_pk_mul_f16 v_pk_mul_f32 v_pk_mul_bf16);
+const MUL: Row =
+    row!(v_mul_f16 v_mul_f32 v_mul_f64, s_mul_f16 s_mul_f32, v_pk_mul_f16 v_pk_mul_f32 v_pk_mul_bf16);
 const FMA: Row =
     row!(v_fma_f16 v_fma_f32 v_fma_f64, s_fmac_f16 s_fmac_f32, v_pk_fma_f16 v_pk_fma_f32 v_pk_fma_bf16);
 const MAD: Row = row!(v_mad_f16 v_mad_f32);
@@ -147,7 +149,9 @@ impl Math<'_, '_> {
             Sub => self.add(x, -y),
             Mul => self.mul(x, y),
             Fma => self.fma(x, y, z),
-            MulAdd if self.has_exact_mad(x) && self.pick_scalar(FMA, operands).is_none() => self.apply(MAD, operands),
+            MulAdd if self.has_exact_mad(x) && self.pick_scalar(FMA, operands).is_none() => {
+                self.apply(MAD, operands)
+            }
             MulAdd if self.has_fast_fma(x.kind) => self.fma(x, y, z),
             MulAdd => {
                 let product = self.mul(x, y);
@@ -219,7 +223,10 @@ impl Math<'_, '_> {
             _ => None,
         };
         let halves = operands.map(half_of);
-        if halves == [None; 3] || !self.b.has(Feature::FmaMixInsts) || self.pick_scalar(FMA, &operands).is_some() {
+        if halves == [None; 3]
+            || !self.b.has(Feature::FmaMixInsts)
+            || self.pick_scalar(FMA, &operands).is_some()
+        {
             return None;
         }
         let (mut sources, mut are_high, mut are_halves) = (SmallVec::<[Source; 3]>::new(), 0, 0);
@@ -328,7 +335,8 @@ impl Math<'_, '_> {
         let is_small = self.compare(Olt, x.abs(), great);
         let mut whole = self.select(is_small, nearest, x);
         if op != RoundEven {
-            let (signed, x) = if op == Trunc { (whole.abs(), x.abs()) } else { (self.copy_sign(whole, x), x) };
+            let (signed, x) =
+                if op == Trunc { (whole.abs(), x.abs()) } else { (self.copy_sign(whole, x), x) };
             let is_past = self.compare(if op == Ceil { Olt } else { Ogt }, signed, x);
             let step = self.select(is_past, x.like(if op == Ceil { 1.0 } else { -1.0 }), x.like(0.0));
             whole = self.add(signed, step);

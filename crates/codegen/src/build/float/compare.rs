@@ -21,7 +21,11 @@ macro_rules! comparison {
     ($name:literal) => {
         const {
             Row {
-                vector: &[comparison!("v", $name, 16), comparison!("v", $name, 32), comparison!("v", $name, 64)],
+                vector: &[
+                    comparison!("v", $name, 16),
+                    comparison!("v", $name, 32),
+                    comparison!("v", $name, 64),
+                ],
                 scalar: &[comparison!("s", $name, 16), comparison!("s", $name, 32)],
                 packed: &[],
             }

@@ -66,9 +66,7 @@ impl Math<'_, '_> {
     /// A float as a half or a bfloat.
     fn narrow(&mut self, x: Float, to: FloatKind) -> Float {
         let word = match to {
-            Half => {
-                self.instruction(row!(v_cvt_f16_f32 v_cvt_f16_f32, s_cvt_f16_f32 s_cvt_f16_f32), &[x])[0]
-            }
+            Half => self.instruction(row!(v_cvt_f16_f32 v_cvt_f16_f32, s_cvt_f16_f32 s_cvt_f16_f32), &[x])[0],
             _ if self.b.offers(op!(v_cvt_pk_bf16_f32)) => {
                 let source = self.source(x);
                 alu!(self.b, op!(v_cvt_pk_bf16_f32), source, 0)[0]
@@ -168,8 +166,10 @@ impl Math<'_, '_> {
             let any = lost.iter().fold(Word::ZERO, |any, &word| self.b.or(any, word));
             let (sticky, mut top) = (self.b.min(any, 1, false), Words::from_slice(top));
             top[0] = self.b.or(top[0], sticky);
-            let (top, exponent) =
-                (self.of_short_integer(&top, false, through), self.b.sub(Word::Const(32 * lost.len() as u32), spare));
+            let (top, exponent) = (
+                self.of_short_integer(&top, false, through),
+                self.b.sub(Word::Const(32 * lost.len() as u32), spare),
+            );
             let size = self.scale(top, exponent);
             let sign = Float::new(through, false, &[sign, sign]);
             if signed { self.copy_sign(size, sign) } else { size }
@@ -183,7 +183,8 @@ impl Math<'_, '_> {
     /// One word, or for a double two.
     fn of_short_integer(&mut self, value: &[Word], signed: bool, to: FloatKind) -> Float {
         if let &[low, high] = value {
-            let (low, high) = (self.of_short_integer(&[low], false, to), self.of_short_integer(&[high], signed, to));
+            let (low, high) =
+                (self.of_short_integer(&[low], false, to), self.of_short_integer(&[high], signed, to));
             let high = self.scale(high, Word::Const(32));
             return self.add(high, low);
         }
@@ -243,7 +244,8 @@ impl Math<'_, '_> {
         } else if bits > 32 {
             let end = x.like(2f64.powi((bits - u32::from(signed)) as i32));
             let is_great = self.compare(Oge, x, end);
-            let is_small = self.compare(wavefence_ir::FloatPredicate::Ole, x, if signed { -end } else { x.like(0.0) });
+            let is_small =
+                self.compare(wavefence_ir::FloatPredicate::Ole, x, if signed { -end } else { x.like(0.0) });
             words = self.b.select(is_great, &most, &words);
             words = self.b.select(is_small, &least, &words);
         }
@@ -257,7 +259,8 @@ impl Math<'_, '_> {
             let scaled = self.scale(wide, exponent);
             return self.convert(scaled, x.kind);
         }
-        let (opcode, source) = (if x.kind == Double { op!(v_ldexp_f64) } else { op!(v_ldexp_f32) }, self.source(x));
+        let (opcode, source) =
+            (if x.kind == Double { op!(v_ldexp_f64) } else { op!(v_ldexp_f32) }, self.source(x));
         let words = alu!(self.b, opcode, source, exponent);
         self.rounded(Float::new(x.kind, false, &words))
     }
@@ -270,7 +273,8 @@ impl Math<'_, '_> {
             return (self.narrow_exactly(fraction, x.kind), exponent);
         }
         let fraction = self.apply(row!(v_frexp_mant_f16 v_frexp_mant_f32 v_frexp_mant_f64), &[x]);
-        let exponent = self.instruction(row!(v_frexp_exp_i16_f16 v_frexp_exp_i32_f32 v_frexp_exp_i32_f64), &[x]);
+        let exponent =
+            self.instruction(row!(v_frexp_exp_i16_f16 v_frexp_exp_i32_f32 v_frexp_exp_i32_f64), &[x]);
         // gfx6 gets infinities wrong.
         if self.b.since(Generation::Gfx7) || self.allows(Flags::NINF) {
             return (fraction, exponent[0]);

@@ -94,9 +94,13 @@ impl Math<'_, '_> {
     fn divide_exactly(&mut self, x: Float, y: Float) -> Float {
         let is_double = x.kind == Double;
         // `v_div_scale` has no `abs`, and its first source must be the very operand of one of the others.
-        let [x, mut y] = [x, y].map(|it| if it.sign.contains(SourceModifier::Abs) { self.settled(it) } else { it });
+        let [x, mut y] =
+            [x, y].map(|it| if it.sign.contains(SourceModifier::Abs) { self.settled(it) } else { it });
         if self.b.is_scalar(x.plain()) && self.b.is_scalar(y.plain()) {
-            y = Float { sign: y.sign, ..Float::new(y.kind, false, &self.b.tuple(y.plain(), Bank::Vector).words()) };
+            y = Float {
+                sign: y.sign,
+                ..Float::new(y.kind, false, &self.b.tuple(y.plain(), Bank::Vector).words())
+            };
         }
         let [(denominator, _), (numerator, mut is_scaled)] = [y, x].map(|operand| {
             let opcode = if is_double { op!(v_div_scale_f64) } else { op!(v_div_scale_f32) };
@@ -147,9 +151,9 @@ impl Math<'_, '_> {
     fn set_denormals(&mut self, mode: Word) {
         let (field, value) = (Arg::integer(DENORMAL_FIELD), self.b.scalar_or_constant(mode));
         match mode.known() {
-            Some(mode) if self.b.offers(op!(s_denorm_mode)) && !self.modes.is_dynamic => {
-                self.b.emit(op!(s_denorm_mode), &[Arg::integer(u32::from(self.modes.denormals_16_64) << 2 | mode)])
-            }
+            Some(mode) if self.b.offers(op!(s_denorm_mode)) && !self.modes.is_dynamic => self
+                .b
+                .emit(op!(s_denorm_mode), &[Arg::integer(u32::from(self.modes.denormals_16_64) << 2 | mode)]),
             Some(_) => self.b.emit(op!(s_setreg_imm32_b32), &[field, value]),
             None => self.b.emit(op!(s_setreg_b32), &[field, value]),
         };
@@ -186,12 +190,15 @@ impl Math<'_, '_> {
             SINGLE => self.allows(Flags::AFN) || (self.tolerance >= 1.0 && self.flushes(SINGLE)),
             _ => false,
         };
-        (is_allowed && self.allows(Flags::CONTRACT) && self.has(INVERSE_ROOT, x)).then(|| self.apply(INVERSE_ROOT, &[x]))
+        (is_allowed && self.allows(Flags::CONTRACT) && self.has(INVERSE_ROOT, x))
+            .then(|| self.apply(INVERSE_ROOT, &[x]))
     }
 
     pub(super) fn square_root(&mut self, x: Float) -> Float {
         let is_rough = self.tolerance >= 1.0;
-        if x.kind == Half || (x.kind == SINGLE && (self.allows(Flags::AFN) || (is_rough && self.flushes(SINGLE)))) {
+        if x.kind == Half
+            || (x.kind == SINGLE && (self.allows(Flags::AFN) || (is_rough && self.flushes(SINGLE))))
+        {
             return self.native(FloatOp::Sqrt, x);
         }
         // A small operand is scaled up, so that neither it nor the error of its root is denormal.

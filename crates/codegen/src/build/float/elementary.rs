@@ -10,8 +10,8 @@ use wavefence_isa::Feature;
 use super::FloatOp::{self, *};
 use super::compare::class;
 use super::{Float, Math, SINGLE, row};
-use crate::build::word::Origin;
 use crate::build::Word;
+use crate::build::word::Origin;
 
 /// A number as a float that is a little too small, and the float that makes up for that.
 fn in_two_parts(x: Float, value: f64) -> [Float; 2] {
@@ -50,7 +50,10 @@ impl Math<'_, '_> {
                     let whole = self.whole(RoundEven, turns);
                     turns = self.add(turns, -whole);
                 }
-                self.apply(if op == Sin { row!(v_sin_f16 v_sin_f32) } else { row!(v_cos_f16 v_cos_f32) }, &[turns])
+                self.apply(
+                    if op == Sin { row!(v_sin_f16 v_sin_f32) } else { row!(v_cos_f16 v_cos_f32) },
+                    &[turns],
+                )
             }
             _ => self.pow(x, y),
         }
@@ -69,7 +72,10 @@ impl Math<'_, '_> {
 
     /// `v_log_f32` takes no denormals.
     fn log2(&mut self, x: Float) -> Float {
-        if x.kind == Half || self.flushes(SINGLE) || matches!(self.b.origin(x.words[0]), Origin::Widened { .. }) {
+        if x.kind == Half
+            || self.flushes(SINGLE)
+            || matches!(self.b.origin(x.words[0]), Origin::Widened { .. })
+        {
             return self.native(Log2, x);
         }
         let is_small = self.compare(Olt, x, x.like(f32::MIN_POSITIVE.into()));

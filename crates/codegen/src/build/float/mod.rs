@@ -13,8 +13,8 @@ use std::ops::Neg;
 
 use enumset::EnumSet;
 use smallvec::SmallVec;
-use wavefence_ir::FloatKind::{self, BFloat, Double, Half};
 use wavefence_ir::Flags;
+use wavefence_ir::FloatKind::{self, BFloat, Double, Half};
 use wavefence_isa::{Modifiers, NumberType, Opcode, SourceModifier};
 
 pub use self::arithmetic::FloatOp;
@@ -213,7 +213,8 @@ impl Math<'_, '_> {
 
     /// Whether denormals may be taken as zero, in operands and in results.
     fn flushes(&self, kind: FloatKind) -> bool {
-        (if matches!(kind, Half | Double) { self.modes.denormals_16_64 } else { self.modes.denormals_32 }) == 0
+        (if matches!(kind, Half | Double) { self.modes.denormals_16_64 } else { self.modes.denormals_32 })
+            == 0
     }
 
     /// The opcode of a list for a type, if the target has it.
@@ -261,7 +262,11 @@ impl Math<'_, '_> {
         }
         let opcode = self.pick(row.vector, operands[0].kind).expect("the caller asked");
         let sources = self.sources(operands);
-        if operands[0].is_narrow() { self.b.alu_on_halves(opcode, &sources) } else { self.b.alu(opcode, &sources) }
+        if operands[0].is_narrow() {
+            self.b.alu_on_halves(opcode, &sources)
+        } else {
+            self.b.alu(opcode, &sources)
+        }
     }
 
     fn sources(&mut self, operands: &[Float]) -> SmallVec<[Source; 3]> {

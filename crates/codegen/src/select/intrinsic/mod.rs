@@ -96,8 +96,9 @@ impl Selector<'_, '_> {
     }
 
     /// The intrinsics that no table here holds.
-    fn computing_intrinsic(&mut self, _id: InstId, name: &str, _call: &Call) -> Result<Words> {
-        Err(Refusal::unsupported(format!("`@llvm.{name}`")))
+    fn computing_intrinsic(&mut self, id: InstId, name: &str, call: &Call) -> Result<Words> {
+        self.math_intrinsic(id, name, call)
+            .unwrap_or_else(|| Err(Refusal::unsupported(format!("`@llvm.{name}`"))))
     }
 
     pub(super) fn call_may_write_global(&self, call: &Call) -> bool {

@@ -2,8 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 use wavefence_ir::{
-    BinaryOp, CastOp, Constant, Flags, FloatKind, FloatPredicate, Inst, InstKind, Metadata, Type, TypeId, Value,
-    ValueKind,
+    BinaryOp, CastOp, Constant, Flags, FloatKind, FloatPredicate, Inst, InstKind, Metadata, Type, TypeId,
+    Value, ValueKind,
 };
 
 use crate::build::{Float, FloatOp, Math, Word, Words};
@@ -40,12 +40,19 @@ impl<'a, 'b> Selector<'a, 'b> {
         let scalar = self.module.types.scalar(ty);
         match self.module[scalar] {
             Type::Float(kind) if kind.bits() <= 64 => Ok(kind),
-            _ => Err(Refusal::not_on_target(format!("arithmetic on `{}`", self.module.types.display(scalar)))),
+            _ => {
+                Err(Refusal::not_on_target(format!("arithmetic on `{}`", self.module.types.display(scalar))))
+            }
         }
     }
 
     /// One operation on scalars or vectors of type `ty`, with no fast-math flags.
-    pub(in crate::select) fn float_operation(&mut self, op: FloatOp, ty: TypeId, operands: &[&[Word]]) -> Result<Words> {
+    pub(in crate::select) fn float_operation(
+        &mut self,
+        op: FloatOp,
+        ty: TypeId,
+        operands: &[&[Word]],
+    ) -> Result<Words> {
         self.licensed_operation(op, ty, operands, Licence::default())
     }
 
@@ -69,7 +76,8 @@ impl<'a, 'b> Selector<'a, 'b> {
             let parts: SmallVec<[&[Word]; 3]> =
                 operands.iter().map(|words| &words[at..words.len().min(at + pair_len)]).collect();
             if first + 1 < count && math.prefers_pairs(op, kind, &parts) {
-                let pairs: SmallVec<[Float; 3]> = parts.iter().map(|words| math.read_pair(kind, words)).collect();
+                let pairs: SmallVec<[Float; 3]> =
+                    parts.iter().map(|words| math.read_pair(kind, words)).collect();
                 let pair = math.compute(op, &pairs);
                 result.extend(math.words(pair));
                 continue;
@@ -136,7 +144,13 @@ impl<'a, 'b> Selector<'a, 'b> {
     }
 
     /// A sum or a difference with a product, as one instruction.
-    fn contract(&mut self, left: Value, right: Value, subtracts: bool, licence: Licence) -> Result<Option<Words>> {
+    fn contract(
+        &mut self,
+        left: Value,
+        right: Value,
+        subtracts: bool,
+        licence: Licence,
+    ) -> Result<Option<Words>> {
         let (ty, kind) = (left.ty, self.float_kind(left.ty)?);
         let math = &mut self.math(licence);
         let is_free = math.fuses_exactly(kind) && !math.prefers_pairs(FloatOp::MulAdd, kind, &[]);
@@ -148,7 +162,8 @@ impl<'a, 'b> Selector<'a, 'b> {
             if let InstKind::FNeg { value: inner } = self.sole_producer(value)?.kind {
                 (value, is_negated) = (inner, true);
             }
-            let inst = self.sole_producer(value).filter(|it| is_free || it.flags.contains(Flags::CONTRACT))?;
+            let inst =
+                self.sole_producer(value).filter(|it| is_free || it.flags.contains(Flags::CONTRACT))?;
             let InstKind::Binary { op: BinaryOp::FMul, left, right } = inst.kind else { return None };
             Some(([left, right], is_negated))
         };
@@ -161,12 +176,15 @@ impl<'a, 'b> Selector<'a, 'b> {
         for (words, _) in operands.iter_mut().zip(negations).filter(|(_, is_negated)| *is_negated) {
             *words = self.float_operation(FloatOp::Negate, ty, &[words])?;
         }
-        self.licensed_operation(FloatOp::MulAdd, ty, &operands.each_ref().map(|words| &words[..]), licence).map(Some)
+        self.licensed_operation(FloatOp::MulAdd, ty, &operands.each_ref().map(|words| &words[..]), licence)
+            .map(Some)
     }
 
     /// One over a square root.
     fn inverse_root(&mut self, left: Value, right: Value, licence: Licence) -> Result<Option<Words>> {
-        let Some(root @ Inst { kind: InstKind::Call(call), .. }) = self.sole_producer(right) else { return Ok(None) };
+        let Some(root @ Inst { kind: InstKind::Call(call), .. }) = self.sole_producer(right) else {
+            return Ok(None);
+        };
         if intrinsic::name(self.module, call).map(super::stem) != Some("sqrt") {
             return Ok(None);
         }
@@ -175,12 +193,17 @@ impl<'a, 'b> Selector<'a, 'b> {
         let shared = shared.filter(|&flag| licence.flags.contains(flag) && inner.flags.contains(flag));
         let flags = shared.fold(Flags::NONE, |all, flag| all | flag);
         let licence = Licence { flags, tolerance: licence.tolerance.min(inner.tolerance) };
-        let words = self.each_float(left.ty, [self.module[call.arguments][0], left], licence, |math, x, [words, one]| {
-            let one = math.read(x.kind, &one).value().filter(|value| value.abs() == 1.0);
-            let inverse = one.zip(math.inverse_root(x));
-            is_possible &= inverse.is_some();
-            inverse.map_or(words, |(one, inverse)| math.words(if one < 0.0 { -inverse } else { inverse }))
-        })?;
+        let words = self.each_float(
+            left.ty,
+            [self.module[call.arguments][0], left],
+            licence,
+            |math, x, [words, one]| {
+                let one = math.read(x.kind, &one).value().filter(|value| value.abs() == 1.0);
+                let inverse = one.zip(math.inverse_root(x));
+                is_possible &= inverse.is_some();
+                inverse.map_or(words, |(one, inverse)| math.words(if one < 0.0 { -inverse } else { inverse }))
+            },
+        )?;
         Ok(is_possible.then_some(words))
     }
 
@@ -201,8 +224,15 @@ impl<'a, 'b> Selector<'a, 'b> {
         })
     }
 
-    pub(in crate::select) fn float_cast(&mut self, op: CastOp, value: Value, to: TypeId, flags: Flags) -> Result<Words> {
-        let (licence, signed) = (Licence { flags, tolerance: 0.0 }, matches!(op, CastOp::FpToSi | CastOp::SiToFp));
+    pub(in crate::select) fn float_cast(
+        &mut self,
+        op: CastOp,
+        value: Value,
+        to: TypeId,
+        flags: Flags,
+    ) -> Result<Words> {
+        let (licence, signed) =
+            (Licence { flags, tolerance: 0.0 }, matches!(op, CastOp::FpToSi | CastOp::SiToFp));
         if matches!(op, CastOp::FpToSi | CastOp::FpToUi) {
             let bits = self.scalar_bits(to);
             return self.each_float(to, [value], licence, |math, x, _| {

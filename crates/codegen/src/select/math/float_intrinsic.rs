@@ -42,7 +42,12 @@ pub fn operation(name: &str) -> Option<(FloatOp, usize)> {
 }
 
 impl<'a> Selector<'a, '_> {
-    pub(super) fn float_intrinsic(&mut self, inst: &Inst, name: &str, arguments: &[Value]) -> Result<Option<Words>> {
+    pub(super) fn float_intrinsic(
+        &mut self,
+        inst: &Inst,
+        name: &str,
+        arguments: &[Value],
+    ) -> Result<Option<Words>> {
         let (ty, licence) = (inst.ty, self.licence(inst));
         if let Some((op, count)) = operation(name) {
             return self.operate(op, &arguments[..count], licence).map(Some);
@@ -105,7 +110,9 @@ impl<'a> Selector<'a, '_> {
             }
             ("fptrunc.round", &[x, rounding]) => {
                 let direction = match self.metadata_text(rounding) {
-                    "round.tonearest" => return self.float_cast(CastOp::FpTrunc, x, ty, inst.flags).map(Some),
+                    "round.tonearest" => {
+                        return self.float_cast(CastOp::FpTrunc, x, ty, inst.flags).map(Some);
+                    }
                     "round.upward" => Direction::Up,
                     "round.downward" => Direction::Down,
                     "round.towardzero" => Direction::TowardZero,
@@ -143,7 +150,12 @@ impl<'a> Selector<'a, '_> {
 
     /// Nothing is fused or reordered anyway. The rounding that such a call names is the one in force, which a
     /// single instruction obeys, and a sequence may not.
-    pub(super) fn constrained(&mut self, inst: &Inst, name: &str, arguments: &[Value]) -> Option<Result<Words>> {
+    pub(super) fn constrained(
+        &mut self,
+        inst: &Inst,
+        name: &str,
+        arguments: &[Value],
+    ) -> Option<Result<Words>> {
         let (ty, texts) = (inst.ty, arguments.iter().map(|&value| self.metadata_text(value)));
         let rounding = texts.clone().find(|text| text.starts_with("round.") && *text != "round.tonearest");
         let operands = &arguments[..texts.take_while(|text| text.is_empty()).count()];
@@ -168,7 +180,11 @@ impl<'a> Selector<'a, '_> {
                 let predicate = FloatPredicate::from_keyword(self.metadata_text(*arguments.get(2)?))?;
                 Some(self.float_compare(predicate, x, y, ty))
             }
-            _ if operation(name).is_some_and(|(_, count)| count != operands.len() || !are_alike || ty != first.ty) => None,
+            _ if operation(name)
+                .is_some_and(|(_, count)| count != operands.len() || !are_alike || ty != first.ty) =>
+            {
+                None
+            }
             _ => self.float_intrinsic(inst, name, operands).transpose(),
         }
     }

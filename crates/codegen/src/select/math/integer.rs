@@ -14,15 +14,17 @@ impl Selector<'_, '_> {
         let (bits, signed) = (self.scalar_bits(x.ty), name.starts_with('s'));
         let y = arguments.get(1).copied().unwrap_or(x);
         Some(match name {
-            "smin" | "smax" | "umin" | "umax" | "sadd.sat" | "ssub.sat" | "uadd.sat" | "usub.sat" | "sshl.sat"
-            | "ushl.sat" => {
+            "smin" | "smax" | "umin" | "umax" | "sadd.sat" | "ssub.sat" | "uadd.sat" | "usub.sat"
+            | "sshl.sat" | "ushl.sat" => {
                 let (a, b) = (self.words(x), self.words(y));
                 self.bounded_operation(name, ty, &a, &b)
             }
             "abs" => {
                 let (a, zero) = (self.words(x), Word::constant(0, self.len(ty)));
                 if bits == 32 && self.b.is_scalar(&a) {
-                    return Some(a.iter().map(|&word| self.b.alu(op!(s_abs_i32), &[word.into()])[0]).collect());
+                    return Some(
+                        a.iter().map(|&word| self.b.alu(op!(s_abs_i32), &[word.into()])[0]).collect(),
+                    );
                 }
                 match self.packed_instruction(op!(v_pk_sub_i16), ty, [&zero, &a], Modifiers::NONE) {
                     Some(negated) => self.bounded_operation("smax", ty, &a, &negated),
@@ -40,7 +42,9 @@ impl Selector<'_, '_> {
             }
             "ctpop" => self.on_integers(ty, [x], false, |b, [a]| {
                 let count = match a[..] {
-                    [Word::Reg(_), Word::Reg(_)] if b.is_scalar(&a) => b.alu(op!(s_bcnt1_i32_b64), &[a[..].into()])[0],
+                    [Word::Reg(_), Word::Reg(_)] if b.is_scalar(&a) => {
+                        b.alu(op!(s_bcnt1_i32_b64), &[a[..].into()])[0]
+                    }
                     _ => a.iter().fold(Word::ZERO, |sum, &word| b.count_ones(word, sum)),
                 };
                 b.resize(&[count], 32, false, a.len())
@@ -113,7 +117,8 @@ impl Selector<'_, '_> {
     ) -> Words {
         let (bits, result_bits) = (self.scalar_bits(operands[0].ty), self.scalar_bits(ty));
         self.each(ty, operands, |this, operands| {
-            let operands = operands.map(|words| if bits == 1 { this.extended(&words, 1, false, 1) } else { words });
+            let operands =
+                operands.map(|words| if bits == 1 { this.extended(&words, 1, false, 1) } else { words });
             let result = operation(this.b, operands);
             this.b.cut_to(result, result_bits)
         })
@@ -133,7 +138,8 @@ impl Selector<'_, '_> {
             _ => None,
         };
         let modifiers = if name.ends_with(".sat") { clamped() } else { Modifiers::NONE };
-        if let Some(words) = packed.and_then(|opcode| self.packed_instruction(opcode, ty, [a, b], modifiers)) {
+        if let Some(words) = packed.and_then(|opcode| self.packed_instruction(opcode, ty, [a, b], modifiers))
+        {
             return words;
         }
         let (bits, signed) = (self.scalar_bits(ty), name.starts_with('s'));
@@ -152,7 +158,13 @@ impl Selector<'_, '_> {
     }
 
     /// An operation on a vector of 16-bit integers, two at a time, if the target can.
-    pub(in crate::select) fn packed_operation(&mut self, op: BinaryOp, ty: TypeId, a: &[Word], b: &[Word]) -> Option<Words> {
+    pub(in crate::select) fn packed_operation(
+        &mut self,
+        op: BinaryOp,
+        ty: TypeId,
+        a: &[Word],
+        b: &[Word],
+    ) -> Option<Words> {
         let (opcode, operands) = match op {
             BinaryOp::Add => (op!(v_pk_add_u16), [a, b]),
             BinaryOp::Sub => (op!(v_pk_sub_i16), [a, b]),
@@ -167,7 +179,13 @@ impl Selector<'_, '_> {
     }
 
     /// It also serves one 16-bit integer in a VGPR, which then needs no extension.
-    fn packed_instruction(&mut self, opcode: Opcode, ty: TypeId, [a, b]: [&[Word]; 2], modifiers: Modifiers) -> Option<Words> {
+    fn packed_instruction(
+        &mut self,
+        opcode: Opcode,
+        ty: TypeId,
+        [a, b]: [&[Word]; 2],
+        modifiers: Modifiers,
+    ) -> Option<Words> {
         let is_worth = match self.packed_bits(ty) {
             Some(_) => a.iter().chain(b).any(|word| word.unit().is_some()),
             None => !(self.b.is_scalar(a) && self.b.is_scalar(b)),
@@ -175,7 +193,9 @@ impl Selector<'_, '_> {
         if self.scalar_bits(ty) != 16 || !is_worth || !self.b.offers(opcode) {
             return None;
         }
-        let word = |(&a, &b): (&Word, &Word)| self.b.packed(opcode, NumberType::I16, &[a.into(), b.into()], modifiers)[0];
+        let word = |(&a, &b): (&Word, &Word)| {
+            self.b.packed(opcode, NumberType::I16, &[a.into(), b.into()], modifiers)[0]
+        };
         Some(a.iter().zip(b).map(word).collect())
     }
 }
@@ -193,7 +213,11 @@ fn absolute(b: &mut Builder, value: &[Word]) -> Words {
 fn funnel(b: &mut Builder, is_left: bool, [high, low, by]: [&[Word]; 3], bits: u32) -> Words {
     let len = high.len();
     if bits == 32 {
-        return smallvec![if is_left { b.funnel_left(high[0], low[0], by[0]) } else { b.funnel_right(high[0], low[0], by[0]) }];
+        return smallvec![if is_left {
+            b.funnel_left(high[0], low[0], by[0])
+        } else {
+            b.funnel_right(high[0], low[0], by[0])
+        }];
     }
     let whole = b.resize(by, bits, false, len);
     let by = b.divide(&whole, &Word::constant(bits.into(), len), false).remainder[0];
@@ -205,18 +229,26 @@ fn funnel(b: &mut Builder, is_left: bool, [high, low, by]: [&[Word]; 3], bits: u
     }
     // The other half moves by `bits - by`, in two steps so that neither is by all its bits.
     let rest = b.sub(Word::Const(bits - 1), by);
-    let [high, low] = [(Shift::Left, high, is_left), (Shift::Logical, &low[..], !is_left)].map(|(shift, value, leads)| {
-        if leads {
-            return b.shift_wide(shift, value, by);
-        }
-        let once = b.shift_wide(shift, value, Word::Const(1));
-        b.shift_wide(shift, &once, rest)
-    });
+    let [high, low] =
+        [(Shift::Left, high, is_left), (Shift::Logical, &low[..], !is_left)].map(|(shift, value, leads)| {
+            if leads {
+                return b.shift_wide(shift, value, by);
+            }
+            let once = b.shift_wide(shift, value, Word::Const(1));
+            b.shift_wide(shift, &once, rest)
+        });
     b.each_word(&high, &low, Builder::or)
 }
 
 /// The result, and whether it does not fit in `bits`. The operands fill their words.
-fn overflowing(b: &mut Builder, op: BinaryOp, x: &[Word], y: &[Word], bits: u32, signed: bool) -> (Words, Bool) {
+fn overflowing(
+    b: &mut Builder,
+    op: BinaryOp,
+    x: &[Word],
+    y: &[Word],
+    bits: u32,
+    signed: bool,
+) -> (Words, Bool) {
     let len = x.len();
     let exact = match op {
         BinaryOp::Mul => {
@@ -239,7 +271,14 @@ fn end_toward(b: &mut Builder, value: &[Word], bits: u32) -> Words {
     most.iter().map(|&word| b.xor(sign, word)).collect()
 }
 
-fn saturating_sum(b: &mut Builder, x: &[Word], y: &[Word], bits: u32, signed: bool, subtracts: bool) -> Words {
+fn saturating_sum(
+    b: &mut Builder,
+    x: &[Word],
+    y: &[Word],
+    bits: u32,
+    signed: bool,
+    subtracts: bool,
+) -> Words {
     let [least, most] = Builder::integer_range(bits, signed);
     let is_scalar = b.is_scalar(x) && b.is_scalar(y);
     if bits == 32 && !is_scalar && b.has(Feature::AddNoCarryInsts) {
@@ -261,7 +300,8 @@ fn saturating_sum(b: &mut Builder, x: &[Word], y: &[Word], bits: u32, signed: bo
         let lowered = b.min(exact, most[0], signed);
         return smallvec![if signed { b.greater(lowered, least[0], true) } else { lowered }];
     }
-    let (result, overflows) = overflowing(b, if subtracts { BinaryOp::Sub } else { BinaryOp::Add }, x, y, bits, signed);
+    let (result, overflows) =
+        overflowing(b, if subtracts { BinaryOp::Sub } else { BinaryOp::Add }, x, y, bits, signed);
     let end = match (signed, subtracts) {
         (true, _) => end_toward(b, x, bits),
         (false, true) => least,
