@@ -275,8 +275,9 @@ pub struct Access {
 /// `syncscope("name")`. [`crate::Module::scope_name`] gives the name.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SyncScope {
-    /// The name between its quotes. It is empty for the system scope.
+    /// The name between its quotes. Where an atomic has none, the empty span before its ordering.
     pub span: Span,
+    pub is_written: bool,
     /// The scope of an upgraded intrinsic, which the text does not name. The span is then the call's.
     pub(crate) implied_agent: bool,
 }

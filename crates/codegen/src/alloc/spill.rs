@@ -6,12 +6,11 @@ use smallvec::SmallVec;
 
 use super::groups::Groups;
 use crate::abi::Frame;
-use crate::build::{Builder, Word, Words, op};
+use crate::build::{Builder, Location, Word, Words, op};
 use crate::code::{Arg, Bank, Life, Op, Trait, Unit, Units};
 use crate::memory_model::{Memory, Semantics};
 use crate::reason::Reason;
 use crate::refusal::{Refusal, Result};
-use crate::select::Location;
 
 /// The VGPRs whose lanes hold SGPRs.
 #[derive(Default)]

@@ -8,6 +8,7 @@
 
 mod address;
 
+mod block;
 mod boolean;
 mod control;
 mod count;
@@ -18,6 +19,7 @@ mod int;
 mod legal;
 mod pack;
 mod place;
+mod split;
 mod sweep;
 mod transfer;
 mod wide;
@@ -30,11 +32,13 @@ use wavefence_isa::{Feature, Generation, Implicit, Modifiers, Opcode, Operand, R
 use wavefence_text::{Diagnostic, Span};
 
 pub use self::address::Step;
+pub use self::block::Filling;
 pub use self::boolean::is_signed;
 pub use self::float::{Direction, Float, FloatOp, Math};
 pub use self::halves::clamped;
 pub use self::legal::{Shape, Shapes, Source};
 pub use self::place::{BufferPlace, MemoryUnit, Place, Scratch, sgprs, vgpr};
+pub use self::split::{Location, alignment_at};
 pub use self::transfer::{loads, stores, united};
 pub use self::wide::Shift;
 pub use self::word::{Bool, Word, Words};

@@ -213,9 +213,14 @@ impl Builder<'_> {
         }
     }
 
-    fn shared_addressing(&mut self, pointer: Word, past: i64) -> Addressing {
+    /// A register and an offset of 16 bits, for LDS or GDS.
+    pub(super) fn shared_parts(&mut self, pointer: Word, past: i64) -> (Word, i64) {
         let checks_base = !self.since(Generation::Gfx7) && !self.has(Feature::UnsafeDsOffsetFolding);
-        let (base, folded) = self.split_short(op!(ds_read_b32), pointer, past, checks_base);
+        self.split_short(op!(ds_read_b32), pointer, past, checks_base)
+    }
+
+    fn shared_addressing(&mut self, pointer: Word, past: i64) -> Addressing {
+        let (base, folded) = self.shared_parts(pointer, past);
         Addressing::new(&[self.vector(&[base])], folded)
     }
 

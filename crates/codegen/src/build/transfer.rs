@@ -59,11 +59,7 @@ impl Builder<'_> {
         let opcode = loads(bytes, signed)[self.unit_of(place) as usize];
         let words =
             self.load_with(opcode, place, offset, bytes.div_ceil(4) as usize, Modifiers::NONE, semantics);
-        match (bytes, signed) {
-            (1 | 2, true) => self.sign_extended(words[0], 8 * bytes),
-            (1 | 2, false) => self.bounded(words[0], (1 << (8 * bytes)) - 1),
-            _ => words[0],
-        };
+        self.as_extended(words[0], bytes, signed);
         words
     }
 
@@ -161,20 +157,96 @@ impl Builder<'_> {
         }
     }
 
-    /// Loads 1, 2, 4, 8 or 16 words through the scalar cache, from an address on which all active lanes agree.
+    /// Loads 8 or 16 bytes of LDS as two halves.
+    pub(super) fn load_pair(&mut self, pointer: Word, past: i64, bytes: u32, semantics: &Semantics) -> Words {
+        let (address, modifiers) = self.pair_addressing(pointer, past, bytes);
+        let result = self.new_reg(Bank::Vector, bytes as usize / 4);
+        let opcode = if bytes == 8 { op!(ds_read2_b32) } else { op!(ds_read2_b64) };
+        self.access(opcode, &[Arg::write(result), address], modifiers, Motion::Load, semantics);
+        result.words()
+    }
+
+    /// Stores two or four words in LDS as two halves.
+    pub(super) fn store_pair(&mut self, pointer: Word, past: i64, data: &[Word], semantics: &Semantics) {
+        let (low, high) = data.split_at(data.len() / 2);
+        let (low, high) = (self.vector(low), self.vector(high));
+        let (address, modifiers) = self.pair_addressing(pointer, past, 4 * data.len() as u32);
+        let opcode = if data.len() == 2 { op!(ds_write2_b32) } else { op!(ds_write2_b64) };
+        self.access(opcode, &[address, low, high], modifiers, Motion::Store, semantics);
+    }
+
+    /// gfx6 checks the register of an address before it adds the offset. So llc pairs accesses there only if
+    /// that cannot be negative, which it assumes of a kernel's arguments.
+    pub(super) fn may_pair(&self, pointer: Word) -> bool {
+        self.since(Generation::Gfx7)
+            || self.has(Feature::UnsafeDsOffsetFolding)
+            || self.is_scalar(&[pointer])
+            || self.max(self.short_address(pointer).base) >> 31 == 0
+    }
+
+    /// The two offsets count in halves, and have 8 bits each.
+    fn pair_addressing(&mut self, pointer: Word, past: i64, bytes: u32) -> (Arg, Modifiers) {
+        let (base, total) = self.shared_parts(pointer, past);
+        let half = i64::from(bytes / 2);
+        let first = if total / half < 255 { total / half } else { total / half % 128 };
+        let base = self.add(base, (total - first * half) as u32);
+        let mut modifiers = Modifiers::NONE;
+        for (modifier, value) in [(Modifier::Offset0, first), (Modifier::Offset1, first + 1)] {
+            if value != 0 {
+                modifiers.set(modifier, value).expect("the offset was split to fit");
+            }
+        }
+        let address = self.vector(&[base]);
+        self.unbound_lds();
+        (address, modifiers)
+    }
+
+    /// Loads 1, 2, 3, 4, 8 or 16 words through the scalar cache, from an address on which all active lanes agree.
     /// The load is dropped if nothing uses it.
     pub fn scalar_load(&mut self, pointer: &[Word], past: i64, len: usize) -> Words {
         let opcode = match len {
             1 => op!(s_load_dword),
             2 => op!(s_load_dwordx2),
+            3 => op!(s_load_b96),
             4 => op!(s_load_dwordx4),
             8 => op!(s_load_dwordx8),
             _ => op!(s_load_dwordx16),
         };
+        self.scalar_load_with(opcode, pointer, past, len, 4)
+    }
+
+    /// The same for one byte or two, which are extended.
+    pub fn short_scalar_load(&mut self, pointer: &[Word], past: i64, bytes: u32, signed: bool) -> Word {
+        let opcodes = [[op!(s_load_u8), op!(s_load_i8)], [op!(s_load_u16), op!(s_load_i16)]];
+        let word =
+            self.scalar_load_with(opcodes[bytes as usize - 1][usize::from(signed)], pointer, past, 1, bytes)
+                [0];
+        self.as_extended(word, bytes, signed)
+    }
+
+    fn as_extended(&mut self, word: Word, bytes: u32, signed: bool) -> Word {
+        match (bytes, signed) {
+            (1 | 2, true) => self.sign_extended(word, 8 * bytes),
+            (1 | 2, false) => self.bounded(word, (1 << (8 * bytes)) - 1),
+            _ => word,
+        }
+    }
+
+    /// The base and the offset must each be a multiple of `align`.
+    fn scalar_load_with(
+        &mut self,
+        opcode: Opcode,
+        pointer: &[Word],
+        past: i64,
+        len: usize,
+        align: u32,
+    ) -> Words {
         let address = self.address(pointer);
         let total = address.offset.wrapping_add(past);
         let scale = if self.since(Generation::Gfx8) { 1 } else { 4 };
-        let folds = total >= 0 && total % 4 == 0 && self.foldable(opcode, total / scale) == total / scale;
+        let folds = total >= 0
+            && total % i64::from(align) == 0
+            && self.foldable(opcode, total / scale) == total / scale;
         let (base, offset) = match folds {
             true => (address.sum[..].into(), total / scale),
             false => (self.add_wide(pointer, &Word::constant(past.into(), 2)), 0),

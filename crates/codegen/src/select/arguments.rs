@@ -6,10 +6,9 @@ use wavefence_ir::{FloatKind, ParameterAttributes, Type, TypeId, Value};
 use wavefence_isa::{Feature, RegRange};
 
 use super::Selector;
-use super::memory::Location;
 use super::value::Elements;
 use crate::abi::{Assigner, Home, Input, KernelArguments, RETURN_ADDRESS};
-use crate::build::{Place, Word, Words, alu, op, sgprs, vgpr};
+use crate::build::{Location, Place, Word, Words, alu, op, sgprs, vgpr};
 use crate::code::{Arg, Bank, Trait, Unit};
 use crate::memory_model::{Memory, Semantics};
 use crate::refusal::{Refusal, Result};

@@ -5,10 +5,9 @@ use wavefence_ir::{Call, Callee, CallingConvention, InstId, ParameterAttributes,
 use wavefence_isa::RegRange;
 
 use super::arguments::on_stack;
-use super::memory::Location;
 use super::{Selector, intrinsic};
 use crate::abi::{Assigner, Home, Input, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_POINTER};
-use crate::build::{Builder, Place, Word, Words, op, vgpr};
+use crate::build::{Builder, Location, Place, Word, Words, op, vgpr};
 use crate::code::{Arg, Trait};
 use crate::refusal::{Refusal, Result};
 

@@ -1,13 +1,15 @@
 //! Loads and stores of any type, in pieces that the hardware can move.
 
-use wavefence_ir::{Access, CastOp, Inst, InstId, InstKind, TypeId, Value, ValueKind};
-use wavefence_isa::{Feature, Generation, Wait};
+use enumset::EnumSet;
+use wavefence_ir::{Access, CastOp, GlobalKind, Inst, InstId, InstKind, TypeId, Value, ValueKind};
+use wavefence_isa::{Feature, Generation, Os, Wait};
 
 use super::semantics::memories_of;
 use super::{Selector, space};
-use crate::build::{BufferPlace, Builder, Place, Word, Words};
+use crate::build::{BufferPlace, Builder, Location, Place, Word, Words, alignment_at};
+use crate::code::Trait;
 use crate::flow::{NodeId, NodeKind};
-use crate::memory_model::{Memory, Semantics, Sync};
+use crate::memory_model::{Memory, Sync};
 use crate::reason::{Reason, ReasonKind};
 use crate::refusal::{Refusal, Result};
 
@@ -20,82 +22,42 @@ pub struct ScalarReads {
     unprotected: Option<NodeId>,
 }
 
-/// A pointer, with what is known of it.
-pub struct Location {
+/// The place that a pointer names in each lane.
+#[derive(Clone)]
+pub struct Pointer {
     pub place: Place,
-    /// In bytes.
-    pub align: u32,
-    pub semantics: Semantics,
+    /// It is a buffer's, and the lanes may not agree on the resource.
+    is_scattered: bool,
 }
 
-/// The alignment at so many bytes past an aligned address.
-pub fn alignment_at(align: u32, offset: u64) -> u32 {
-    1 << (u64::from(align) | offset).trailing_zeros()
+impl From<Place> for Pointer {
+    fn from(place: Place) -> Pointer {
+        Pointer { place, is_scattered: false }
+    }
 }
 
 impl Builder<'_> {
-    /// The bytes that one instruction can move, of so many with this alignment.
-    pub fn widest(&self, place: &Place, bytes: u32, align: u32) -> u32 {
-        let unaligned = |feature| self.has(feature) && self.has(Feature::UnalignedAccessMode);
-        let (most, may_be_unaligned) = match place {
-            Place::Lds(_) | Place::Gds(_) => {
-                let most =
-                    if self.since(Generation::Gfx7) && self.has(Feature::EnableDs128) { 16 } else { 8 };
-                (align.clamp(4, most), unaligned(Feature::UnalignedDsAccess))
+    /// Runs `access` on a pointer's place. It returns `len` words, of which none is a truth value.
+    pub fn through(
+        &mut self,
+        pointer: &Pointer,
+        len: usize,
+        access: impl FnOnce(&mut Builder, Place) -> Words,
+    ) -> Words {
+        match pointer.place {
+            Place::Buffer(ref buffer) if pointer.is_scattered => {
+                self.for_each_distinct(&buffer.resource, len, |b, words| {
+                    let resource = std::array::from_fn(|index| words[index]);
+                    access(b, Place::Buffer(BufferPlace { resource, ..*buffer }))
+                })
             }
-            Place::Private(_) | Place::Stack(..) => {
-                (self.private_element_size(), unaligned(Feature::UnalignedScratchAccess))
-            }
-            Place::Flat(_) => (16, unaligned(Feature::UnalignedScratchAccess)),
-            Place::Global(_) | Place::Buffer(_) => (16, unaligned(Feature::UnalignedBufferAccess)),
-        };
-        let most = if align < 4 && !may_be_unaligned { align } else { most };
-        let exists = |width| width != 12 || self.since(Generation::Gfx7);
-        [16, 12, 8, 4, 2].into_iter().find(|&width| width <= bytes.min(most) && exists(width)).unwrap_or(1)
-    }
-
-    pub fn private_element_size(&self) -> u32 {
-        match () {
-            _ if self.scratch.resource.is_none() || self.has(Feature::MaxPrivateElementSize16) => 16,
-            _ if self.has(Feature::MaxPrivateElementSize8) => 8,
-            _ => 4,
-        }
-    }
-
-    /// Loads so many bytes from `start` past a location. With `signed`, one byte or two are sign-extended.
-    pub fn load_bytes(&mut self, from: &Location, start: u64, bytes: u32, signed: bool) -> Words {
-        let (mut words, mut done) = (Words::new(), 0);
-        while done < bytes {
-            let offset = start + u64::from(done);
-            let width = self.widest(&from.place, bytes - done, alignment_at(from.align, offset));
-            let piece =
-                self.load(&from.place, offset as i64, width, signed && width == bytes, &from.semantics);
-            self.append_bits(&mut words, 8 * done, &piece, 8 * width);
-            done += width;
-        }
-        words
-    }
-
-    pub fn store_bytes(&mut self, to: &Location, start: u64, bytes: u32, words: &[Word]) {
-        let mut done = 0;
-        while done < bytes {
-            let offset = start + u64::from(done);
-            let width = self.widest(&to.place, bytes - done, alignment_at(to.align, offset));
-            let piece = self.bits_at(words, 8 * done, 8 * width);
-            self.store(&to.place, offset as i64, width, &piece, &to.semantics);
-            done += width;
+            ref place => access(self, place.clone()),
         }
     }
 }
 
 impl Selector<'_, '_> {
-    /// Runs `access` on the place that a pointer names. It returns `len` words, of which none is a truth value.
-    pub(super) fn at_pointer(
-        &mut self,
-        pointer: Value,
-        len: usize,
-        access: impl FnOnce(&mut Builder, Place) -> Words,
-    ) -> Result<Words> {
+    pub(super) fn pointer(&mut self, pointer: Value) -> Result<Pointer> {
         let words = self.words(pointer);
         let place = match self.address_space(pointer) {
             space::FLAT => Place::Flat([words[0], words[1]]),
@@ -105,24 +67,11 @@ impl Selector<'_, '_> {
             space::PRIVATE => Place::Private(words[0]),
             space::SHORT_CONSTANT => Place::Global([words[0], self.short_constant_base()]),
             space::BUFFER => {
-                let at = |b: &mut Builder, resource: &[Word]| {
-                    let resource = [resource[0], resource[1], resource[2], resource[3]];
-                    access(
-                        b,
-                        Place::Buffer(BufferPlace {
-                            resource,
-                            index: None,
-                            offset: words[0],
-                            scalar_offset: Word::ZERO,
-                        }),
-                    )
-                };
-                let is_uniform = self.b.is_scalar(&words[1..]) || self.is_uniform(self.underlying(pointer));
-                return Ok(if is_uniform {
-                    at(self.b, &words[1..])
-                } else {
-                    self.b.for_each_distinct(&words[1..], len, at)
-                });
+                let resource = std::array::from_fn(|index| words[1 + index]);
+                let buffer =
+                    BufferPlace { resource, index: None, offset: words[0], scalar_offset: Word::ZERO };
+                let is_uniform = self.b.is_scalar(&resource) || self.is_uniform(self.underlying(pointer));
+                return Ok(Pointer { place: Place::Buffer(buffer), is_scattered: !is_uniform });
             }
             other @ (space::RESOURCE | space::STRIDED_BUFFER) => {
                 return Err(Refusal::unsupported(format!(
@@ -131,7 +80,40 @@ impl Selector<'_, '_> {
             }
             _ => Place::Global([words[0], words[1]]),
         };
-        Ok(access(self.b, place))
+        Ok(place.into())
+    }
+
+    /// [`Builder::through`] on a pointer of the IR.
+    pub(super) fn at_pointer(
+        &mut self,
+        pointer: Value,
+        len: usize,
+        access: impl FnOnce(&mut Builder, Place) -> Words,
+    ) -> Result<Words> {
+        let pointer = self.pointer(pointer)?;
+        Ok(self.b.through(&pointer, len, access))
+    }
+
+    /// The memories that a pointer of this function can be to.
+    pub(super) fn reachable(&self, address_space: u32) -> EnumSet<Memory> {
+        let lacks_scratch = address_space == space::FLAT
+            && !self.b.since(Generation::Gfx9)
+            && self.frame.is_entry()
+            && (self.b.target.os != Os::Hsa
+                || self.module.attribute(self.function.attributes, "amdgpu-no-flat-scratch-init").is_some());
+        memories_of(address_space) - if lacks_scratch { Memory::Scratch.into() } else { EnumSet::empty() }
+    }
+
+    /// The alignment of the variable that a pointer is the start of, or else 1.
+    pub(super) fn known_alignment(&self, pointer: Value) -> u32 {
+        match (self.producer(pointer).map(|inst| inst.kind), pointer.kind) {
+            (Some(InstKind::Alloca { align, .. }), _) => align,
+            (_, ValueKind::Global(id)) => match self.module[id].kind {
+                GlobalKind::Variable(variable) => variable.align.unwrap_or(1),
+                _ => 1,
+            },
+            _ => 1,
+        }
     }
 
     pub(super) fn address_space(&self, pointer: Value) -> u32 {
@@ -144,15 +126,15 @@ impl Selector<'_, '_> {
             return self.atomic_load(inst, pointer, access);
         }
         let semantics = self.semantics(inst, self.address_space(pointer), access)?;
-        let is_scalar = self.may_load_scalar(id, pointer, access);
         let user = self.uses.only_user(id).map(|user| self.function[user].kind);
         let signed = matches!(user, Some(InstKind::Cast { op: CastOp::SExt, .. }))
             && matches!(inst.ty, TypeId::I8 | TypeId::I16);
         let mut words = Words::new();
         for (ty, offset) in self.leaves(inst.ty) {
             let (bytes, align) = (self.module.types.store_size(ty) as u32, access.align);
-            let bits = if is_scalar && bytes.is_multiple_of(4) && offset.is_multiple_of(4) {
-                self.load_scalar(pointer, offset, bytes as usize / 4)
+            let is_scalar = self.fits_scalar_unit(id, pointer, bytes, alignment_at(align, offset));
+            let bits = if is_scalar && self.may_load_scalar(id, pointer, access) {
+                self.load_scalar(pointer, offset, bytes, signed)
             } else {
                 let load = |b: &mut Builder, place| {
                     b.load_bytes(&Location { place, align, semantics }, offset, bytes, signed)
@@ -223,21 +205,41 @@ impl Selector<'_, '_> {
         }
     }
 
-    fn load_scalar(&mut self, pointer: Value, start: u64, len: usize) -> Words {
+    fn load_scalar(&mut self, pointer: Value, start: u64, bytes: u32, signed: bool) -> Words {
         let mut pointer = self.words(pointer);
         pointer.resize(2, self.short_constant_base());
-        let mut words = Words::new();
+        if bytes <= 2 && self.b.since(Generation::Gfx12) {
+            let word = self.b.short_scalar_load(&pointer, start as i64, bytes, signed);
+            self.b.mark_last(Trait::Kept);
+            return smallvec::smallvec![word];
+        }
+        let (len, mut words) = (bytes.div_ceil(4) as usize, Words::new());
         while words.len() < len {
-            let count = 1 << (len - words.len()).min(16).ilog2();
+            let count = match len - words.len() {
+                3 if self.b.has(Feature::ScalarDwordx3Loads) => 3,
+                rest => 1 << rest.min(16).ilog2(),
+            };
             words.extend(self.b.scalar_load(&pointer, (start + 4 * words.len() as u64) as i64, count));
-            self.b.mark_last(crate::code::Trait::Kept);
+            self.b.mark_last(Trait::Kept);
         }
         words
     }
 
+    /// Before gfx12 the scalar unit reads only whole words. It may read the rest of a word that never changes.
+    fn fits_scalar_unit(&self, id: InstId, pointer: Value, bytes: u32, align: u32) -> bool {
+        let is_constant = || {
+            matches!(self.address_space(pointer), space::CONSTANT | space::SHORT_CONSTANT)
+                || self.module.attachment(self.function[id].attachments, "invariant.load").is_some()
+        };
+        match bytes {
+            1 | 2 if self.b.since(Generation::Gfx12) => align >= bytes,
+            _ => align >= 4 && (bytes.is_multiple_of(4) || is_constant()),
+        }
+    }
+
     fn may_load_scalar(&mut self, id: InstId, pointer: Value, access: Access) -> bool {
         let address_space = self.address_space(pointer);
-        if access.align < 4 || !self.is_uniform(pointer) {
+        if !self.is_uniform(pointer) {
             return false;
         }
         if matches!(address_space, space::CONSTANT | space::SHORT_CONSTANT) {

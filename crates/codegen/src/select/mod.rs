@@ -5,6 +5,7 @@
 
 mod arguments;
 mod atomic;
+mod block;
 mod call;
 mod constant;
 mod errata;
@@ -24,7 +25,6 @@ use rustc_hash::FxHashMap;
 use wavefence_ir::{BinaryOp, BlockId, CastOp, Flags, Function, Inst, InstId, InstKind, Module, TypeId};
 
 pub use self::intrinsic::Intrinsic;
-pub use self::memory::Location;
 pub use self::pointer::constant_offset;
 use self::uses::Uses;
 use self::value::Values;

@@ -56,7 +56,7 @@ impl Selector<'_, '_> {
 
     pub(super) fn semantics(&mut self, inst: &Inst, address_space: u32, access: Access) -> Result<Semantics> {
         let sync = access.ordering.map(|ordering| self.sync(ordering, access.scope)).transpose()?;
-        Ok(Semantics { sync, volatile: access.volatile, ..self.hints(inst, memories_of(address_space)) })
+        Ok(Semantics { sync, volatile: access.volatile, ..self.hints(inst, self.reachable(address_space)) })
     }
 
     pub(super) fn sync(&self, ordering: Ordering, scope: SyncScope) -> Result<Sync> {

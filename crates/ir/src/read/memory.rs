@@ -1,5 +1,7 @@
 //! The instructions that touch memory. Each starts at its opcode.
 
+use wavefence_text::Span;
+
 use super::operations::Form;
 use super::{Reader, Result, fail};
 use crate::{Access, AtomicOp, InstKind, Ordering, SyncScope, Type, TypeId};
@@ -118,8 +120,9 @@ impl<'a> Reader<'a> {
     }
 
     fn scope_and_ordering(&mut self) -> Result<(SyncScope, Ordering)> {
-        let mut scope = SyncScope::default();
-        if self.eat_word("syncscope") {
+        let span = Span { end: self.token.span.start, ..self.token.span };
+        let mut scope = SyncScope { span, is_written: self.eat_word("syncscope"), implied_agent: false };
+        if scope.is_written {
             self.expect(b'(')?;
             scope.span = self.string_span()?;
             self.expect(b')')?;

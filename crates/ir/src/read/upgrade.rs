@@ -123,7 +123,7 @@ impl<'a> Reader<'a> {
             let floats = self.module.types.intern(Type::Vector { len, element: TypeId::BFLOAT });
             value = self.body.push(InstKind::Cast { op: CastOp::BitCast, value }, floats, Flags::NONE);
         }
-        let scope = SyncScope { span: self.since(start), implied_agent: true };
+        let scope = SyncScope { span: self.since(start), is_written: false, implied_agent: true };
         let access = Access { align: self.atomic_alignment(ty), volatile, ordering: Some(ordering), scope };
         let kind = InstKind::AtomicRmw { op, pointer, value, access };
         self.checked_type(&kind, TypeId::VOID, Flags::NONE, start)?;

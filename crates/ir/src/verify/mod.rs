@@ -5,8 +5,8 @@ mod intrinsics;
 mod metadata;
 mod typing;
 
-pub use intrinsics::intrinsic_name;
 pub(crate) use function::{check_attributes, check_body, check_signature};
+pub use intrinsics::intrinsic_name;
 pub(crate) use intrinsics::{Intrinsic, check_literals};
 pub(crate) use metadata::check_attachments;
 pub(crate) use typing::{check_flags, result_type};

@@ -101,14 +101,14 @@ impl Builder<'_> {
     }
 
     /// The offset and the size of each instruction that moves so many bytes.
-    fn pieces(&self, place: &Place, bytes: u32) -> smallvec::SmallVec<[(u32, u32); 2]> {
-        let piece = |start: u32| (start < bytes).then(|| (start, self.widest(place, bytes - start, 4)));
+    fn pieces(&self, bytes: u32) -> smallvec::SmallVec<[(u32, u32); 2]> {
+        let piece = |start: u32| (start < bytes).then(|| (start, self.widest_up_to(bytes - start)));
         std::iter::successors(piece(0), |&(start, size)| piece(start + size)).collect()
     }
 
     fn buffer_load_bytes(&mut self, place: &Place, bytes: u32, at: &BufferAccess) -> Words {
         let mut words = Words::new();
-        for (start, size) in self.pieces(place, bytes) {
+        for (start, size) in self.pieces(bytes) {
             let opcode = loads(size, false)[MemoryUnit::Buffer as usize];
             let piece = self.buffer_load(opcode, place, start, size.div_ceil(4) as usize, at);
             if size < 4 {
@@ -181,7 +181,7 @@ impl Selector<'_, '_> {
                 let place = at.place(scalars);
                 match formatted {
                     Some(opcode) => b.store_with(opcode, &place, 0, &words, at.modifiers, &at.semantics),
-                    None => b.pieces(&place, bytes).into_iter().for_each(|(start, size)| {
+                    None => b.pieces(bytes).into_iter().for_each(|(start, size)| {
                         let (opcode, piece) = (
                             stores(size)[MemoryUnit::Buffer as usize],
                             b.bits_at(&words, 8 * start, 8 * size),
@@ -192,8 +192,7 @@ impl Selector<'_, '_> {
                 Words::new()
             }));
         }
-        if has_status && formatted.is_none() && self.b.widest(&at.place(&[Word::ZERO; 5]), bytes, 4) != bytes
-        {
+        if has_status && formatted.is_none() && self.b.widest_up_to(bytes) != bytes {
             return Err(site.unsupported("of this type with a status"));
         }
         let len = if formatted.is_some() { self.channel_words(ty) } else { bytes.div_ceil(4) as usize };

@@ -1,8 +1,7 @@
 //! Where a work-item is, and the pointers that the launch gives it.
 
 use smallvec::smallvec;
-use wavefence_ir::IntPredicate;
-use wavefence_isa::{Feature, RegFile, RegRange, SpecialSource};
+use wavefence_isa::{Feature, RegFile, RegRange};
 
 use super::Site;
 use super::row::{Row, code};
@@ -100,16 +99,7 @@ impl Selector<'_, '_> {
     }
 
     fn is_in(&mut self, site: &Site, address_space: u32) -> Result<Words> {
-        let high = self.words(site.arguments[0])[1];
-        let is_in = if self.has_global_scratch(address_space) {
-            // The top six bits are those of the base.
-            let base = self.special(SpecialSource::FlatScratchBaseHi, 1)[0];
-            let difference = self.b.xor(high, base);
-            self.b.compare(IntPredicate::Ult, &[difference], &[Word::Const(1 << 26)])
-        } else {
-            let aperture = self.aperture(address_space)?;
-            self.b.compare(IntPredicate::Eq, &[high], &[aperture])
-        };
-        Ok(smallvec![is_in.into()])
+        let pointer = self.words(site.arguments[0]);
+        Ok(smallvec![self.points_into(&pointer, address_space)?.into()])
     }
 }

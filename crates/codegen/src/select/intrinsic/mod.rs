@@ -82,6 +82,9 @@ impl Site<'_> {
 impl Selector<'_, '_> {
     /// `name` is what [`name`] gives.
     pub(super) fn intrinsic(&mut self, id: InstId, name: &str, call: &Call) -> Result<Words> {
+        if super::block::is_block_operation(name) {
+            return self.block_operation(id, name, call);
+        }
         let Some(intrinsic) = self.linking.intrinsic(self.module, call) else {
             return self.computing_intrinsic(id, name, call);
         };
