@@ -2,7 +2,7 @@
 
 mod text;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Error, Result, bail};
 use serde::Serialize;
 use wavefence_core::TargetOptions;
 use wavefence_core::reference::{Filter, Instruction, Lookup, TargetEntry, architectures, processor_with};
@@ -102,13 +102,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
             Ok(entry) => {
                 show(format, listing(vec![entry]), |it| text::instruction(&it.instructions[0], &it.target))
             }
-            Err(missing) => {
-                let absent =
-                    subject.split_whitespace().next().and_then(|first| lookup.instruction(first).err());
-                let missing = absent.filter(|absent| !absent.targets.is_empty()).unwrap_or(missing);
-                let card = lookup.explain(subject).filter(|_| missing.targets.is_empty());
-                show(format, card.ok_or(missing)?, text::card)
-            }
+            Err(_) => show(format, lookup.explain(subject).map_err(Error::msg)?, text::card),
         },
     }
 }

@@ -44,6 +44,7 @@ pub enum TargetError {
 const OPTIONS: EnumSet<Feature> = enum_set!(
     AssemblerPermissiveWavesize
         | AutoWaitcntBeforeBarrier
+        | BlockVgprCsr
         | Dumpcode
         | EnableDs128
         | EnablePrtStrictNull

@@ -12,16 +12,18 @@ use crate::names::own_opcodes;
 use crate::words::distinct;
 use crate::{CapabilityValue, Unit};
 
-/// YAML, with a row for every mnemonic and alias.
-pub fn rocroller(target: &Target) -> String {
+/// YAML, with a row for every mnemonic and alias. `revision` is that of a name such as `gfx1250rev0`.
+pub fn rocroller(target: &Target, revision: Option<u8>) -> String {
     let mut yaml = String::new();
-    write(&mut yaml, target).expect("writing to a string cannot fail");
+    write(&mut yaml, target, revision).expect("writing to a string cannot fail");
     yaml
 }
 
-fn write(out: &mut String, target: &Target) -> fmt::Result {
+fn write(out: &mut String, target: &Target, revision: Option<u8>) -> fmt::Result {
     let is_on = |feature| target.choice(feature) == Some(true);
-    writeln!(out, "Architectures:\n  {:?}:\n    Capabilities:", target.id())?;
+    let (name, mark) = (target.processor.name(), revision.map(|number| format!("rev{number}")));
+    let id = target.id().replacen(name, &(name.to_owned() + &mark.unwrap_or_default()), 1);
+    writeln!(out, "Architectures:\n  {id}:\n    Capabilities:")?;
     for capability in capabilities(target) {
         match capability.value {
             CapabilityValue::Flag(false) => {}
@@ -30,7 +32,8 @@ fn write(out: &mut String, target: &Target) -> fmt::Result {
             CapabilityValue::Number(number) => writeln!(out, "      {}: {number}", capability.name)?,
         }
     }
-    writeln!(out, "    ISAVersion:\n      ArchString: {}", target.processor)?;
+    writeln!(out, "    ISAVersion:\n      ArchString: {name}")?;
+    writeln!(out, "      AsicRevisionId: {}", revision.map_or(-1, i32::from))?;
     writeln!(out, "      Sramecc: {}\n      Xnack: {}", is_on(Feature::Sramecc), is_on(Feature::Xnack))?;
     writeln!(out, "    InstructionInfos:")?;
     let rows = own_opcodes(target).into_iter();
@@ -83,7 +86,10 @@ fn queues(opcode: Opcode, target: &Target) -> (i32, Vec<&'static str>) {
     };
     let cases = distinct(events.iter().map(of_event));
     let queues = distinct(cases.concat());
-    let is_counted = cases.len() == 1 && events.iter().all(|&event| order(event, target).0);
+    // These two keep their order only with some of the others on their queue.
+    let is_in_order =
+        |&event: &Event| order(event, target).0 && !matches!(event, Event::AsyncStore | Event::Export);
+    let is_counted = cases.len() == 1 && events.iter().all(is_in_order);
     (if queues.is_empty() { -1 } else { is_counted.into() }, queues)
 }
 

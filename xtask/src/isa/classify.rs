@@ -86,7 +86,7 @@ const EVENTS: &[(&str, &str)] = &[
     ("AsyncStore", "*_store_async_from_lds_*"),
     ("AsyncBarrier", "ds_atomic_async_barrier_arrive_b64"),
     ("TensorLoad", "tensor_load_*"),
-    ("TensorStore", "tensor_*"),
+    ("TensorStore", "tensor_store_*"),
     ("Invalidate", "buffer_inv global_inv"),
     ("WriteBack", "buffer_wbl2 global_wb global_wbinv"),
     ("UncountedInvalidate", "buffer_*inv*"),

@@ -67,7 +67,10 @@ impl Findings {
             || (descriptor.is_image() && answer.text().is_some())
             || ABOUT_THE_WHOLE.iter().any(|words| answer.complains_of(words));
         match question {
-            Question::Takes(index, kind) if taken => _ = self.takes[index].insert(kind),
+            // On gfx1250 a packed 32-bit operation takes a scalar source only with the right `op_sel_hi`.
+            Question::Takes(index, kind) if taken || answer.complains_of("invalid op_sel operand") => {
+                _ = self.takes[index].insert(kind)
+            }
             Question::Radix(index) => {
                 self.prints_decimal[index] = answer.text().is_some_and(|text| !text.contains("0x64"));
             }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use wavefence_isa::{Counter, Form, Modifier, Opcode, Target};
+use wavefence_isa::{Counter, Form, Modifier, Opcode, Target, Wait};
 use wavefence_reference::{
     Completion, FormEntry, Instruction, counter_meaning, explain_modifier, explain_wait, instruction,
     opcode_named,
@@ -44,17 +44,16 @@ pub fn describe(line: &str, word: Option<&str>, target: Option<&TargetOptions>) 
         None => Some(Card::of_instruction(opcode, written, &target)),
         Some(word) => Card::of_modifier(line, word, opcode, written.map(|written| written.form), &target)
             .or_else(|| {
-                let is_operand =
-                    word.starts_with(|c: char| c.is_ascii_digit()) || counter_named(word, &target).is_some();
+                let is_operand = word.starts_with(|c: char| c.is_ascii_digit())
+                    || counter_named(word.trim_start_matches("depctr_")).is_some();
                 let is_wait = written?.form.wait(written?.operands, &target).is_some();
                 (is_operand && is_wait).then(|| Card::of_instruction(opcode, written, &target))
             }),
     }
 }
 
-fn counter_named(word: &str, target: &Target) -> Option<Counter> {
-    let mut counters = wavefence_isa::Wait::default().0.into_iter().map(|(counter, _)| counter);
-    counters.find(|&counter| word.ends_with(counter.name()) && target.counter_max(counter).is_some())
+fn counter_named(word: &str) -> Option<Counter> {
+    Wait::default().0.into_iter().map(|(counter, _)| counter).find(|counter| counter.name() == word)
 }
 
 impl Card {
@@ -69,24 +68,20 @@ impl Card {
         }
     }
 
-    /// The card of a modifier or a counter that stands alone: `glc`, `scope:SCOPE_DEV`, `vmcnt`.
-    pub(super) fn of_term(term: &str, target: &Target) -> Option<Card> {
-        let meaning = match counter_named(term, target).filter(|counter| counter.name() == term) {
-            Some(counter) => {
-                format!(
-                    "Counts {}, up to {}.",
-                    counter_meaning(counter, target),
-                    target.counter_max(counter)?
-                )
-            }
-            None => {
-                let (modifier, value) = modifier_in(term, target)?;
-                let mut forms = Opcode::all().flat_map(|opcode| opcode.forms(target));
-                forms.find(|form| form.modifiers().contains(modifier))?;
-                explain_modifier(modifier, value, None, target)
-            }
+    /// The card of a modifier or a counter that stands alone: `glc`, `scope:SCOPE_DEV`, `vmcnt`. The error
+    /// says that the target lacks it.
+    pub(super) fn of_term(term: &str, target: &Target) -> Option<Result<Card, String>> {
+        let (kind, meaning) = if let Some(counter) = counter_named(term) {
+            let what = counter_meaning(counter, target);
+            ("counter", target.counter_max(counter).map(|most| format!("Counts {what}, up to {most}.")))
+        } else {
+            let (modifier, value) = modifier_in(term, target)?;
+            let mut forms = Opcode::all().flat_map(|opcode| opcode.forms(target));
+            let is_known = forms.any(|form| form.modifiers().contains(modifier));
+            ("modifier", is_known.then(|| explain_modifier(modifier, value, None, target)))
         };
-        Some(Card::of_meaning(term, meaning, target))
+        let card = meaning.map(|meaning| Card::of_meaning(term, meaning, target));
+        Some(card.ok_or_else(|| format!("{} has no {kind} `{term}`", target.processor)))
     }
 
     /// `word` may be either side of the colon in `scope:SCOPE_DEV`.

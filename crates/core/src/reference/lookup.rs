@@ -42,9 +42,16 @@ impl Lookup {
         reference::instructions(&self.target)
     }
 
-    /// The card of a modifier, of a counter, or of a line of assembly.
-    pub fn explain(&self, text: &str) -> Option<Card> {
-        Card::of_term(text, &self.target).or_else(|| describe(text, None, Some(&self.options)))
+    /// The card of a modifier, of a counter or of a line of assembly, or why the target has none.
+    pub fn explain(&self, text: &str) -> Result<Card, String> {
+        Card::of_term(text, &self.target).unwrap_or_else(|| {
+            let mut words = text.split_whitespace();
+            let mnemonic =
+                words.clone().find(|word| reference::opcode_named(word).is_some()).or(words.next());
+            self.instruction(mnemonic.unwrap_or_default()).map_err(|missing| missing.to_string())?;
+            describe(text, None, Some(&self.options))
+                .ok_or_else(|| format!("`{text}` is no line of assembly"))
+        })
     }
 
     pub fn search(&self, filter: &Filter, limit: usize) -> Hits {
@@ -58,6 +65,7 @@ impl Lookup {
 
     /// The target in the YAML schema of rocRoller's architecture tables.
     pub fn rocroller(&self) -> String {
-        reference::rocroller(&self.target)
+        let name = self.options.mcpu.as_deref().and_then(|id| id.split(':').next());
+        reference::rocroller(&self.target, name.and_then(|name| name.split_once("rev")?.1.parse().ok()))
     }
 }

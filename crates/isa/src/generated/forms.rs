@@ -3006,59 +3006,58 @@ const S480: Slot = slot(Role::Source, Access::Read, 1, Some(BankSlot::Src1), Num
 const S481: Slot = slot(Role::Source, Access::Read, 1, Some(BankSlot::Src0), NumberType::F16, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | LITERAL | M0 | NULL | PACKED | SGPR | SPECIAL | VCC | VGPR);
 const S482: Slot = slot(Role::Source, Access::Read, 1, Some(BankSlot::Src1), NumberType::F16, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | LITERAL | M0 | NULL | PACKED | SGPR | SPECIAL | VCC | VGPR);
 const S483: Slot = slot(Role::Source, Access::Read, 2, None, NumberType::B32, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | SGPR | SPECIAL | VCC | VGPR);
-const S484: Slot = slot(Role::Source, Access::Read, 2, Some(BankSlot::Src0), NumberType::B32, Syntax::Constant, HIGH_VGPR | INLINE | LITERAL | NULL | VGPR);
-const S485: Slot = slot(Role::Source, Access::Read, 2, Some(BankSlot::Src1), NumberType::B32, Syntax::Constant, HIGH_VGPR | INLINE | LITERAL | NULL | VGPR);
+const S484: Slot = slot(Role::Source, Access::Read, 2, Some(BankSlot::Src0), NumberType::B32, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | LITERAL | NULL | SGPR | SPECIAL | VCC | VGPR);
+const S485: Slot = slot(Role::Source, Access::Read, 2, Some(BankSlot::Src1), NumberType::B32, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | LITERAL | NULL | SGPR | SPECIAL | VCC | VGPR);
 const S486: Slot = slot(Role::Source, Access::Read, 1, Some(BankSlot::Src0), NumberType::B32, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | LITERAL | M0 | NULL | PACKED | SGPR | SPECIAL | VCC | VGPR);
 const S487: Slot = slot(Role::Source, Access::Read, 1, Some(BankSlot::Src1), NumberType::B32, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | LITERAL | M0 | NULL | PACKED | SGPR | SPECIAL | VCC | VGPR);
 const S488: Slot = slot(Role::Source, Access::Read, 1, Some(BankSlot::Src2), NumberType::B32, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | LITERAL | M0 | NULL | PACKED | SGPR | SPECIAL | VCC | VGPR);
 const S489: Slot = slot(Role::Source, Access::Read, 1, Some(BankSlot::Src2), NumberType::Bf16, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | LITERAL | M0 | NULL | PACKED | SGPR | SPECIAL | VCC | VGPR);
 const S490: Slot = slot(Role::Source, Access::Read, 1, Some(BankSlot::Src2), NumberType::F16, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | LITERAL | M0 | NULL | PACKED | SGPR | SPECIAL | VCC | VGPR);
-const S491: Slot = slot(Role::Source, Access::Read, 2, Some(BankSlot::Src2), NumberType::B32, Syntax::Constant, HIGH_VGPR | INLINE | LITERAL | NULL | VGPR);
-const S492: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::F16, Syntax::Constant, ABS | EXEC | HIGH_VGPR | INLINE | LDS_DIRECT | M0 | NEG | PACKED | SEXT | SGPR | SPECIAL | VCC | VGPR);
-const S493: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::F16, Syntax::Constant, ABS | EXEC | HIGH_VGPR | INLINE | M0 | NEG | PACKED | SEXT | SGPR | SPECIAL | VCC | VGPR);
-const S494: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, ABS | HIGH_VGPR | NEG | SEXT | VGPR);
-const S495: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, ABS | EXEC | HIGH_VGPR | INLINE | M0 | NEG | SEXT | SGPR | SPECIAL | VCC | VGPR);
-const S496: Slot = slot(Role::Destination, Access::Write, 1, None, NumberType::B32, Syntax::Constant, EXEC | NULL | SGPR | SPECIAL | VCC);
-const S497: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | LDS_DIRECT | VGPR);
-const S498: Slot = slot(Role::Destination, Access::Write, 1, None, NumberType::B32, Syntax::Constant, EXEC | SGPR | SPECIAL | VCC);
-const S499: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, EXEC | INLINE | M0 | SGPR | SPECIAL | VCC);
-const S500: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, EXEC | INLINE | M0 | NULL | SGPR | SPECIAL | VCC);
-const S501: Slot = slot(Role::Destination, Access::Write, 1, None, NumberType::B32, Syntax::Constant, M0 | NULL | SGPR | SPECIAL | VCC);
-const S502: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::F16, Syntax::Constant, ABS | EXEC | INLINE | LITERAL | M0 | NEG | NULL | SGPR | SPECIAL | VCC);
-const S503: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, ABS | EXEC | INLINE | LITERAL | M0 | NEG | NULL | SGPR | SPECIAL | VCC);
-const S504: Slot = slot(Role::Destination, Access::ReadWrite, 4, None, NumberType::B32, Syntax::Constant, AGPR | HIGH_VGPR | VGPR);
-const S505: Slot = slot(Role::Destination, Access::ReadWrite, 16, None, NumberType::B32, Syntax::Constant, AGPR | HIGH_VGPR | VGPR);
-const S506: Slot = slot(Role::Source, Access::ReadWrite, 1, None, NumberType::B32, Syntax::Constant, HALF);
-const S507: Slot = slot(Role::Source, Access::ReadWrite, 1, Some(BankSlot::Src0), NumberType::B32, Syntax::Constant, HALF);
-const S508: Slot = slot(Role::Destination, Access::ReadWrite, 2, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | ODD_TUPLE | VGPR);
-const S509: Slot = slot(Role::Destination, Access::ReadWrite, 4, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | ODD_TUPLE | VGPR);
-const S510: Slot = slot(Role::Source, Access::Read, 8, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | ODD_TUPLE | VGPR);
-const S511: Slot = slot(Role::Destination, Access::ReadWrite, 4, Some(BankSlot::Destination), NumberType::B32, Syntax::Constant, HIGH_VGPR | VGPR);
-const S512: Slot = slot(Role::Source, Access::Read, 8, Some(BankSlot::Src1), NumberType::B32, Syntax::Constant, HIGH_VGPR | VGPR);
-const S513: Slot = slot(Role::Source, Access::Read, 16, Some(BankSlot::Src1), NumberType::B32, Syntax::Constant, HIGH_VGPR | VGPR);
-const S514: Slot = slot(Role::Destination, Access::ReadWrite, 8, Some(BankSlot::Destination), NumberType::B32, Syntax::Constant, HIGH_VGPR | VGPR);
-const S515: Slot = slot(Role::Destination, Access::ReadWrite, 8, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | ODD_TUPLE | VGPR);
-const S516: Slot = slot(Role::Source, Access::Read, 4, Some(BankSlot::Src1), NumberType::B32, Syntax::Constant, HIGH_VGPR | VGPR);
-const S517: Slot = slot(Role::Source, Access::Read, 2, None, NumberType::Bf16, Syntax::Constant, HIGH_VGPR | INLINE | ODD_TUPLE | SPECIAL | VGPR);
-const S518: Slot = slot(Role::Source, Access::Read, 4, None, NumberType::Bf16, Syntax::Constant, HIGH_VGPR | INLINE | ODD_TUPLE | SPECIAL | VGPR);
-const S519: Slot = slot(Role::Source, Access::Read, 4, Some(BankSlot::Src2), NumberType::Bf16, Syntax::Constant, HIGH_VGPR | INLINE | SPECIAL | VGPR);
-const S520: Slot = slot(Role::Source, Access::Read, 4, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | INLINE | ODD_TUPLE | SPECIAL | VGPR);
-const S521: Slot = slot(Role::Destination, Access::Write, 8, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | ODD_TUPLE | VGPR);
-const S522: Slot = slot(Role::Source, Access::Read, 8, None, NumberType::F64, Syntax::Constant, HIGH_VGPR | INLINE | ODD_TUPLE | SPECIAL | VGPR);
-const S523: Slot = slot(Role::Source, Access::Read, 8, Some(BankSlot::Src2), NumberType::B32, Syntax::Constant, HIGH_VGPR | INLINE | SPECIAL | VGPR);
-const S524: Slot = slot(Role::Source, Access::Read, 4, Some(BankSlot::Src2), NumberType::F16, Syntax::Constant, HIGH_VGPR | INLINE | SPECIAL | VGPR);
-const S525: Slot = slot(Role::Source, Access::Read, 2, None, NumberType::F16, Syntax::Constant, HIGH_VGPR | INLINE | ODD_TUPLE | SPECIAL | VGPR);
-const S526: Slot = slot(Role::Source, Access::Read, 4, None, NumberType::F16, Syntax::Constant, HIGH_VGPR | INLINE | ODD_TUPLE | SPECIAL | VGPR);
-const S527: Slot = slot(Role::Source, Access::Read, 12, Some(BankSlot::Src0), NumberType::B32, Syntax::Constant, HIGH_VGPR | VGPR);
-const S528: Slot = slot(Role::Source, Access::Read, 12, Some(BankSlot::Src1), NumberType::B32, Syntax::Constant, HIGH_VGPR | VGPR);
-const S529: Slot = slot(Role::Source, Access::Read, 8, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | INLINE | ODD_TUPLE | SPECIAL | VGPR);
-const S530: Slot = slot(Role::Source, Access::Read, 16, Some(BankSlot::Src2), NumberType::B32, Syntax::Constant, HIGH_VGPR | INLINE | SPECIAL | VGPR);
-const S531: Slot = slot(Role::Source, Access::Read, 2, Some(BankSlot::Src0), NumberType::I64, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | NULL | SGPR | SPECIAL | VCC | VGPR);
-const S532: Slot = slot(Role::Source, Access::Read, 1, Some(BankSlot::Src0), NumberType::B32, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | M0 | NULL | SGPR | SPECIAL | VCC | VGPR);
-const S533: Slot = slot(Role::Source, Access::Read, 2, None, NumberType::I64, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | NULL | SGPR | SPECIAL | VCC | VGPR);
-const S534: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | LDS_DIRECT | M0 | NULL | SGPR | SPECIAL | VCC | VGPR);
-const S535: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, EXEC | INLINE | LDS_DIRECT | LITERAL | M0 | SGPR | SPECIAL | VCC);
-const S536: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, EXEC | INLINE | LDS_DIRECT | LITERAL | M0 | NULL | SGPR | SPECIAL | VCC);
+const S491: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::F16, Syntax::Constant, ABS | EXEC | HIGH_VGPR | INLINE | LDS_DIRECT | M0 | NEG | PACKED | SEXT | SGPR | SPECIAL | VCC | VGPR);
+const S492: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::F16, Syntax::Constant, ABS | EXEC | HIGH_VGPR | INLINE | M0 | NEG | PACKED | SEXT | SGPR | SPECIAL | VCC | VGPR);
+const S493: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, ABS | HIGH_VGPR | NEG | SEXT | VGPR);
+const S494: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, ABS | EXEC | HIGH_VGPR | INLINE | M0 | NEG | SEXT | SGPR | SPECIAL | VCC | VGPR);
+const S495: Slot = slot(Role::Destination, Access::Write, 1, None, NumberType::B32, Syntax::Constant, EXEC | NULL | SGPR | SPECIAL | VCC);
+const S496: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | LDS_DIRECT | VGPR);
+const S497: Slot = slot(Role::Destination, Access::Write, 1, None, NumberType::B32, Syntax::Constant, EXEC | SGPR | SPECIAL | VCC);
+const S498: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, EXEC | INLINE | M0 | SGPR | SPECIAL | VCC);
+const S499: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, EXEC | INLINE | M0 | NULL | SGPR | SPECIAL | VCC);
+const S500: Slot = slot(Role::Destination, Access::Write, 1, None, NumberType::B32, Syntax::Constant, M0 | NULL | SGPR | SPECIAL | VCC);
+const S501: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::F16, Syntax::Constant, ABS | EXEC | INLINE | LITERAL | M0 | NEG | NULL | SGPR | SPECIAL | VCC);
+const S502: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, ABS | EXEC | INLINE | LITERAL | M0 | NEG | NULL | SGPR | SPECIAL | VCC);
+const S503: Slot = slot(Role::Destination, Access::ReadWrite, 4, None, NumberType::B32, Syntax::Constant, AGPR | HIGH_VGPR | VGPR);
+const S504: Slot = slot(Role::Destination, Access::ReadWrite, 16, None, NumberType::B32, Syntax::Constant, AGPR | HIGH_VGPR | VGPR);
+const S505: Slot = slot(Role::Source, Access::ReadWrite, 1, None, NumberType::B32, Syntax::Constant, HALF);
+const S506: Slot = slot(Role::Source, Access::ReadWrite, 1, Some(BankSlot::Src0), NumberType::B32, Syntax::Constant, HALF);
+const S507: Slot = slot(Role::Destination, Access::ReadWrite, 2, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | ODD_TUPLE | VGPR);
+const S508: Slot = slot(Role::Destination, Access::ReadWrite, 4, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | ODD_TUPLE | VGPR);
+const S509: Slot = slot(Role::Source, Access::Read, 8, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | ODD_TUPLE | VGPR);
+const S510: Slot = slot(Role::Destination, Access::ReadWrite, 4, Some(BankSlot::Destination), NumberType::B32, Syntax::Constant, HIGH_VGPR | VGPR);
+const S511: Slot = slot(Role::Source, Access::Read, 8, Some(BankSlot::Src1), NumberType::B32, Syntax::Constant, HIGH_VGPR | VGPR);
+const S512: Slot = slot(Role::Source, Access::Read, 16, Some(BankSlot::Src1), NumberType::B32, Syntax::Constant, HIGH_VGPR | VGPR);
+const S513: Slot = slot(Role::Destination, Access::ReadWrite, 8, Some(BankSlot::Destination), NumberType::B32, Syntax::Constant, HIGH_VGPR | VGPR);
+const S514: Slot = slot(Role::Destination, Access::ReadWrite, 8, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | ODD_TUPLE | VGPR);
+const S515: Slot = slot(Role::Source, Access::Read, 4, Some(BankSlot::Src1), NumberType::B32, Syntax::Constant, HIGH_VGPR | VGPR);
+const S516: Slot = slot(Role::Source, Access::Read, 2, None, NumberType::Bf16, Syntax::Constant, HIGH_VGPR | INLINE | ODD_TUPLE | SPECIAL | VGPR);
+const S517: Slot = slot(Role::Source, Access::Read, 4, None, NumberType::Bf16, Syntax::Constant, HIGH_VGPR | INLINE | ODD_TUPLE | SPECIAL | VGPR);
+const S518: Slot = slot(Role::Source, Access::Read, 4, Some(BankSlot::Src2), NumberType::Bf16, Syntax::Constant, HIGH_VGPR | INLINE | SPECIAL | VGPR);
+const S519: Slot = slot(Role::Source, Access::Read, 4, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | INLINE | ODD_TUPLE | SPECIAL | VGPR);
+const S520: Slot = slot(Role::Destination, Access::Write, 8, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | ODD_TUPLE | VGPR);
+const S521: Slot = slot(Role::Source, Access::Read, 8, None, NumberType::F64, Syntax::Constant, HIGH_VGPR | INLINE | ODD_TUPLE | SPECIAL | VGPR);
+const S522: Slot = slot(Role::Source, Access::Read, 8, Some(BankSlot::Src2), NumberType::B32, Syntax::Constant, HIGH_VGPR | INLINE | SPECIAL | VGPR);
+const S523: Slot = slot(Role::Source, Access::Read, 4, Some(BankSlot::Src2), NumberType::F16, Syntax::Constant, HIGH_VGPR | INLINE | SPECIAL | VGPR);
+const S524: Slot = slot(Role::Source, Access::Read, 2, None, NumberType::F16, Syntax::Constant, HIGH_VGPR | INLINE | ODD_TUPLE | SPECIAL | VGPR);
+const S525: Slot = slot(Role::Source, Access::Read, 4, None, NumberType::F16, Syntax::Constant, HIGH_VGPR | INLINE | ODD_TUPLE | SPECIAL | VGPR);
+const S526: Slot = slot(Role::Source, Access::Read, 12, Some(BankSlot::Src0), NumberType::B32, Syntax::Constant, HIGH_VGPR | VGPR);
+const S527: Slot = slot(Role::Source, Access::Read, 12, Some(BankSlot::Src1), NumberType::B32, Syntax::Constant, HIGH_VGPR | VGPR);
+const S528: Slot = slot(Role::Source, Access::Read, 8, None, NumberType::B32, Syntax::Constant, HIGH_VGPR | INLINE | ODD_TUPLE | SPECIAL | VGPR);
+const S529: Slot = slot(Role::Source, Access::Read, 16, Some(BankSlot::Src2), NumberType::B32, Syntax::Constant, HIGH_VGPR | INLINE | SPECIAL | VGPR);
+const S530: Slot = slot(Role::Source, Access::Read, 2, Some(BankSlot::Src0), NumberType::I64, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | NULL | SGPR | SPECIAL | VCC | VGPR);
+const S531: Slot = slot(Role::Source, Access::Read, 1, Some(BankSlot::Src0), NumberType::B32, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | M0 | NULL | SGPR | SPECIAL | VCC | VGPR);
+const S532: Slot = slot(Role::Source, Access::Read, 2, None, NumberType::I64, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | NULL | SGPR | SPECIAL | VCC | VGPR);
+const S533: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, EXEC | HIGH_VGPR | INLINE | LDS_DIRECT | M0 | NULL | SGPR | SPECIAL | VCC | VGPR);
+const S534: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, EXEC | INLINE | LDS_DIRECT | LITERAL | M0 | SGPR | SPECIAL | VCC);
+const S535: Slot = slot(Role::Source, Access::Read, 1, None, NumberType::B32, Syntax::Constant, EXEC | INLINE | LDS_DIRECT | LITERAL | M0 | NULL | SGPR | SPECIAL | VCC);
 
 pub(crate) static SIGNATURES: [&[Slot]; 2110] = [
     &[S0, S1, S2, S3],
@@ -5063,114 +5062,114 @@ pub(crate) static SIGNATURES: [&[Slot]; 2110] = [
     &[S32, S390, S390, S390],
     &[S35, S481, S482, S490],
     &[S60, S483, S483, S483],
-    &[S34, S484, S485, S491],
+    &[S34, S484, S485, S476],
     &[S362, S481, S181],
-    &[S347, S492, S493],
+    &[S347, S491, S492],
+    &[S347, S492, S492],
     &[S347, S493, S493],
     &[S347, S494, S494],
-    &[S347, S495, S495],
     &[S32, S397, S398, S398],
     &[S32, S399, S396, S396],
     &[S32, S398, S398, S398],
     &[S32, S396, S396, S396],
-    &[S496, S497],
-    &[S496, S172],
-    &[S496, S174],
-    &[S498, S497],
-    &[S498, S172],
-    &[S498, S497, S499],
-    &[S496, S497, S500],
-    &[S496, S172, S500],
-    &[S496, S174, S500],
-    &[S498, S172, S499],
-    &[S501, S502],
-    &[S501, S503],
+    &[S495, S496],
+    &[S495, S172],
+    &[S495, S174],
+    &[S497, S496],
+    &[S497, S172],
+    &[S497, S496, S498],
+    &[S495, S496, S499],
+    &[S495, S172, S499],
+    &[S495, S174, S499],
+    &[S497, S172, S498],
+    &[S500, S501],
+    &[S500, S502],
     &[S212, S167],
     &[S217, S288],
     &[S232, S172],
-    &[S504, S447, S451, S172],
+    &[S503, S447, S451, S172],
+    &[S503, S452, S447, S172],
     &[S504, S452, S447, S172],
-    &[S505, S452, S447, S172],
-    &[S505, S447, S451, S172],
+    &[S504, S447, S451, S172],
     &[S32, S435, S172],
-    &[S423, S506],
-    &[S425, S507],
+    &[S423, S505],
+    &[S425, S506],
+    &[S507, S251, S473, S172],
+    &[S508, S473, S509, S172],
+    &[S510, S358, S511, S417],
+    &[S510, S353, S512, S417],
+    &[S513, S353, S512, S417],
+    &[S510, S353, S512, S433],
+    &[S513, S353, S512, S433],
     &[S508, S251, S473, S172],
-    &[S509, S473, S510, S172],
-    &[S511, S358, S512, S417],
-    &[S511, S353, S513, S417],
-    &[S514, S353, S513, S417],
-    &[S511, S353, S513, S433],
-    &[S514, S353, S513, S433],
-    &[S509, S251, S473, S172],
-    &[S515, S473, S510, S172],
-    &[S514, S358, S512, S417],
-    &[S509, S172, S251, S172],
-    &[S515, S251, S473, S172],
-    &[S514, S282, S516, S417],
-    &[S509, S172, S172, S172],
-    &[S515, S172, S251, S172],
-    &[S514, S174, S253, S417],
-    &[S33, S251, S251, S517],
-    &[S28, S473, S473, S518],
-    &[S31, S358, S516, S519],
-    &[S28, S510, S510, S520],
-    &[S521, S510, S510, S522],
-    &[S31, S353, S512, S519],
-    &[S31, S353, S512, S523],
-    &[S31, S354, S513, S524],
-    &[S33, S251, S251, S525],
-    &[S28, S473, S473, S526],
-    &[S31, S358, S516, S524],
-    &[S31, S353, S512, S524],
-    &[S348, S354, S513, S523],
-    &[S348, S353, S513, S523],
-    &[S348, S527, S513, S523],
-    &[S348, S353, S512, S523],
-    &[S348, S353, S528, S523],
-    &[S348, S527, S512, S523],
-    &[S348, S527, S528, S523],
-    &[S348, S354, S512, S523],
-    &[S348, S354, S528, S523],
-    &[S28, S251, S251, S520],
-    &[S521, S473, S473, S529],
-    &[S348, S358, S516, S523],
-    &[S28, S172, S172, S520],
-    &[S521, S251, S251, S529],
-    &[S348, S282, S253, S523],
-    &[S350, S354, S512, S530],
-    &[S521, S251, S251, S522],
-    &[S521, S172, S172, S529],
-    &[S348, S174, S181, S523],
-    &[S28, S473, S473, S520],
-    &[S521, S473, S473, S522],
-    &[S531, S283],
-    &[S532, S175],
-    &[S348, S354, S513, S523, S533, S533],
-    &[S348, S353, S513, S523, S533, S533],
-    &[S348, S527, S513, S523, S533, S533],
-    &[S348, S353, S512, S523, S533, S533],
-    &[S348, S353, S528, S523, S533, S533],
-    &[S348, S527, S512, S523, S533, S533],
-    &[S348, S527, S528, S523, S533, S533],
-    &[S348, S354, S512, S523, S533, S533],
-    &[S348, S354, S528, S523, S533, S533],
-    &[S350, S354, S512, S530, S533, S533],
-    &[S348, S354, S513, S523, S534, S534],
-    &[S348, S353, S513, S523, S534, S534],
-    &[S348, S527, S513, S523, S534, S534],
-    &[S348, S353, S512, S523, S534, S534],
-    &[S348, S353, S528, S523, S534, S534],
-    &[S348, S527, S512, S523, S534, S534],
-    &[S348, S527, S528, S523, S534, S534],
-    &[S348, S354, S512, S523, S534, S534],
-    &[S348, S354, S528, S523, S534, S534],
-    &[S350, S354, S512, S530, S534, S534],
+    &[S514, S473, S509, S172],
+    &[S513, S358, S511, S417],
+    &[S508, S172, S251, S172],
+    &[S514, S251, S473, S172],
+    &[S513, S282, S515, S417],
+    &[S508, S172, S172, S172],
+    &[S514, S172, S251, S172],
+    &[S513, S174, S253, S417],
+    &[S33, S251, S251, S516],
+    &[S28, S473, S473, S517],
+    &[S31, S358, S515, S518],
+    &[S28, S509, S509, S519],
+    &[S520, S509, S509, S521],
+    &[S31, S353, S511, S518],
+    &[S31, S353, S511, S522],
+    &[S31, S354, S512, S523],
+    &[S33, S251, S251, S524],
+    &[S28, S473, S473, S525],
+    &[S31, S358, S515, S523],
+    &[S31, S353, S511, S523],
+    &[S348, S354, S512, S522],
+    &[S348, S353, S512, S522],
+    &[S348, S526, S512, S522],
+    &[S348, S353, S511, S522],
+    &[S348, S353, S527, S522],
+    &[S348, S526, S511, S522],
+    &[S348, S526, S527, S522],
+    &[S348, S354, S511, S522],
+    &[S348, S354, S527, S522],
+    &[S28, S251, S251, S519],
+    &[S520, S473, S473, S528],
+    &[S348, S358, S515, S522],
+    &[S28, S172, S172, S519],
+    &[S520, S251, S251, S528],
+    &[S348, S282, S253, S522],
+    &[S350, S354, S511, S529],
+    &[S520, S251, S251, S521],
+    &[S520, S172, S172, S528],
+    &[S348, S174, S181, S522],
+    &[S28, S473, S473, S519],
+    &[S520, S473, S473, S521],
+    &[S530, S283],
+    &[S531, S175],
+    &[S348, S354, S512, S522, S532, S532],
+    &[S348, S353, S512, S522, S532, S532],
+    &[S348, S526, S512, S522, S532, S532],
+    &[S348, S353, S511, S522, S532, S532],
+    &[S348, S353, S527, S522, S532, S532],
+    &[S348, S526, S511, S522, S532, S532],
+    &[S348, S526, S527, S522, S532, S532],
+    &[S348, S354, S511, S522, S532, S532],
+    &[S348, S354, S527, S522, S532, S532],
+    &[S350, S354, S511, S529, S532, S532],
+    &[S348, S354, S512, S522, S533, S533],
+    &[S348, S353, S512, S522, S533, S533],
+    &[S348, S526, S512, S522, S533, S533],
+    &[S348, S353, S511, S522, S533, S533],
+    &[S348, S353, S527, S522, S533, S533],
+    &[S348, S526, S511, S522, S533, S533],
+    &[S348, S526, S527, S522, S533, S533],
+    &[S348, S354, S511, S522, S533, S533],
+    &[S348, S354, S527, S522, S533, S533],
+    &[S350, S354, S511, S529, S533, S533],
+    &[S38, S534, S498],
     &[S38, S535, S499],
-    &[S38, S536, S500],
-    &[S38, S98, S500],
-    &[S38, S499, S499],
-    &[S41, S98, S500],
+    &[S38, S98, S499],
+    &[S38, S498, S498],
+    &[S41, S98, S499],
 ];
 
 pub(crate) static TRAITS: [Traits; 2259] = [
@@ -7170,8 +7169,8 @@ pub(crate) static TRAITS: [Traits; 2259] = [
     Traits { encoding: Encoding::Mtbuf, size: 8, classes: set!(Class::Buffer | Class::Store), event: Some(Event::VectorStore), reads: set!(Implicit::Exec), allowed: modifiers!(Dfmt Format Nfmt Nt Offset Sc0 Sc1), ..PLAIN },
     Traits { encoding: Encoding::Mtbuf, size: 8, classes: set!(Class::Buffer | Class::Store), event: Some(Event::VectorStore), reads: set!(Implicit::Exec), allowed: modifiers!(Addr64 Dfmt Format Glc Nfmt Offset Slc), required: modifiers!(Addr64), ..PLAIN },
     Traits { encoding: Encoding::Image, size: 12, classes: set!(Class::Load | Class::Tensor), event: Some(Event::TensorLoad), allowed: modifiers!(Nv Scope Th), ..PLAIN },
-    Traits { encoding: Encoding::Image, size: 12, classes: set!(Class::Tensor), event: Some(Event::TensorStore), reads: set!(Implicit::Exec), allowed: modifiers!(Nv Offset Scope Th), ..PLAIN },
-    Traits { encoding: Encoding::Image, size: 12, classes: set!(Class::Tensor), event: Some(Event::TensorStore), reads: set!(Implicit::Exec), allowed: modifiers!(Nv Scope Th), ..PLAIN },
+    Traits { encoding: Encoding::Image, size: 12, classes: set!(Class::Tensor), event: Some(Event::VectorStore), reads: set!(Implicit::Exec), allowed: modifiers!(Nv Offset Scope Th), ..PLAIN },
+    Traits { encoding: Encoding::Image, size: 12, classes: set!(Class::Tensor), event: Some(Event::VectorStore), reads: set!(Implicit::Exec), allowed: modifiers!(Nv Scope Th), ..PLAIN },
     Traits { encoding: Encoding::Image, size: 12, classes: set!(Class::Store | Class::Tensor), event: Some(Event::TensorStore), allowed: modifiers!(Nv Scope Th), ..PLAIN },
     Traits { encoding: Encoding::Vop1, classes: set!(Class::Valu), reads: set!(Implicit::Exec), ..PLAIN },
     Traits { encoding: Encoding::Vop3p, size: 8, classes: set!(Class::Valu), reads: set!(Implicit::Exec), ..PLAIN },

@@ -53,8 +53,6 @@ fn as_llc_counts(form: Form, event: Event, target: &Target) -> EnumSet<Counter> 
     let ours = target.counters_for(event);
     let writes_memory = form.is(Class::Store) || form.is(Class::Atomic) || event == Event::LdsDma;
     match event {
-        // It counts them as stores, for want of a rule. They belong to the tensor unit.
-        Event::TensorStore if !form.is(Class::Store) => Counter::Store.into(),
         // It leaves these two counters to the programmer.
         _ if ours == Counter::Async || ours == Counter::Tensor => EnumSet::empty(),
         // Two errata: it misses the cache control of gfx90a and gfx942, and takes a copy to LDS for a flat access.

@@ -10,7 +10,8 @@ fn row(yaml: &str, name: &str) -> String {
 
 #[test]
 fn a_row_has_rocrollers_fields_in_its_order() {
-    let yaml = rocroller(&on("gfx1250"));
+    let yaml = rocroller(&on("gfx1250"), Some(0));
+    assert!(yaml.starts_with("Architectures:\n  gfx1250rev0:\n") && yaml.contains("AsicRevisionId: 0\n"));
     assert_eq!(
         row(&yaml, "buffer_load_dword"),
         "ImplicitAccess: false Instruction: buffer_load_dword IsBranch: false Latency: 0 MaxLiteral: 8388607 \
@@ -34,13 +35,13 @@ fn a_row_has_rocrollers_fields_in_its_order() {
             && yaml.contains("      MaxLdsSize: 327680\n")
             && !yaml.contains("HasMFMA")
     );
-    assert!(row(&rocroller(&on("gfx1030")), "global_store_dword").ends_with("VSQueue"));
+    assert!(row(&rocroller(&on("gfx1030"), None), "global_store_dword").ends_with("VSQueue"));
 }
 
 #[test]
 fn every_instruction_with_a_counter_has_a_queue() {
     for target in families() {
-        let yaml = rocroller(&target);
+        let yaml = rocroller(&target, None);
         for entry in instructions(&target).iter().filter(|entry| !entry.counters.is_empty()) {
             assert!(row(&yaml, &entry.name).ends_with("Queue"), "{} on {}", entry.name, target.processor);
         }
