@@ -94,7 +94,9 @@ impl Assigner {
         let (code, segments) = (&b.code, &liveness.segments[..]);
         self.reset(code, groups);
         self.make_queue(code, groups, segments, order);
-        let has_agprs = frame.needs.registers[Bank::Accumulator as usize] > 0
+        // A callable function cannot know whether its kernel, or another callee of that, has AGPRs.
+        let has_agprs = !frame.is_entry()
+            || frame.needs.registers[Bank::Accumulator as usize] > 0
             || self.queue.iter().any(|&(_, index)| code.regs[index as usize].bank == Bank::Accumulator);
         let rules = Rules {
             b,

@@ -200,7 +200,7 @@ impl Builder<'_> {
                 self.copy_all(units, &source.words);
             }
             let access = if first_value.is_some() { Access::Update } else { Access::Write };
-            *arg = Arg::Reg { units, access, view: view_in(slot), modifiers: EnumSet::empty() };
+            *arg = Arg::Reg { units, access, view: self.view_in(slot), modifiers: EnumSet::empty() };
             results.extend(units.iter().map(Word::Reg));
         }
         if let Some(mask) = later_sources.next().filter(|_| reads_vcc) {
@@ -230,9 +230,9 @@ impl Builder<'_> {
     ) -> Arg {
         let width = if slot.role == Role::LaneMask { self.mask_len() } else { slot.width.max(1) };
         let mut words = widened(&source.words, width);
-        let mut view = view_in(slot);
+        let mut view = self.view_in(slot);
         if let Some(whole) =
-            self.high_half_of(words[0]).filter(|&it| slot.takes_half() && !self.is_scalar(&[it]))
+            self.high_half_of(words[0]).filter(|&it| view == View::Low && !self.is_scalar(&[it]))
         {
             (words[0], view) = (whole, View::High);
         }
@@ -281,10 +281,11 @@ impl Builder<'_> {
         let view = if self.code[units.first].bank == Bank::Vector { view } else { View::Whole };
         Arg::Reg { units, access: Access::Read, view, modifiers: source.modifiers }
     }
-}
 
-fn view_in(slot: &Slot) -> View {
-    if slot.takes_half() { View::Low } else { View::Whole }
+    /// LLVM's assembler takes the name of a half only in the mode `real-true16`.
+    fn view_in(&self, slot: &Slot) -> View {
+        if slot.takes_half() && self.has(Feature::RealTrue16) { View::Low } else { View::Whole }
+    }
 }
 
 fn widened(words: &[Word], width: u8) -> Words {

@@ -104,6 +104,15 @@ impl Queues {
         if access.sources.is_empty() && access.destination.is_none() && !access.is_one_way && !is_counted {
             return Ok(());
         }
+        if let (Some(destination), Stream::Vector) = (access.destination, stream) {
+            // A load that overwrites a source is held until that access is translated, as LLVM relies on.
+            let is_overwritten = |claim: &&Claim| {
+                claim.counter == Counter::X && claim.registers.overlaps(destination.registers)
+            };
+            if let Some(last) = cx.registers.claims.iter().rfind(is_overwritten).map(|claim| claim.ticket) {
+                cx.registers.claims.retain(|claim| claim.counter != Counter::X || claim.ticket > last);
+            }
+        }
         if access.unit != Unit::Flat {
             return self.push(stream, access, cx);
         }
@@ -131,13 +140,6 @@ impl Queues {
         let access = &mut footprint.access;
         if let Some(destination) = access.destination {
             self.check_destination(stream, destination.registers, access.lanes, cx)?;
-            // A load that overwrites a source is held until that access is translated, as LLVM relies on.
-            let is_overwritten = |claim: &&Claim| {
-                claim.counter == Counter::X && claim.registers.overlaps(destination.registers)
-            };
-            if let Some(last) = cx.registers.claims.iter().rfind(is_overwritten).map(|claim| claim.ticket) {
-                cx.registers.claims.retain(|claim| claim.counter != Counter::X || claim.ticket > last);
-            }
         }
 
         let (by, lanes) = (access.inst, if stream == Stream::Scalar { ALL_LANES } else { access.lanes });
@@ -200,8 +202,7 @@ impl Queues {
             || (stream == Stream::Vector && cx.target.has(Feature::VmemWriteVgprInOrder));
         let hinders = |claim: &Claim| match self.entries.iter().find(|entry| entry.ticket == claim.ticket) {
             Some(entry) if claim.is_result => entry.stream != stream || !writes_in_order,
-            Some(entry) => entry.stream != Stream::VectorTranslation || stream != Stream::Vector,
-            None => true,
+            _ => true,
         };
         cx.registers.check_write(registers, if stream == Stream::Scalar { ALL_LANES } else { lanes }, hinders)
     }
