@@ -2,6 +2,7 @@
 
 use wavefence_isa::{Feature, Generation, Opcode};
 
+use super::fuse::Outer;
 use super::word::Origin;
 use super::{Builder, Word, alu, op};
 
@@ -25,6 +26,11 @@ impl Builder<'_> {
         } else {
             self.commutative(vector, a, b)[0]
         }
+    }
+
+    /// The same, or one instruction that also does the operation before it.
+    fn fusing(&mut self, outer: Outer, scalar: Opcode, vector: Opcode, a: Word, b: Word) -> Word {
+        self.fused(outer, a, b).unwrap_or_else(|| self.either_unit(scalar, vector, a, b))
     }
 
     fn either_unit_of_one(&mut self, scalar: Opcode, vector: Opcode, a: Word) -> Word {
@@ -54,7 +60,7 @@ impl Builder<'_> {
             (Some(a), Some(b)) => Word::Const(a.wrapping_add(b)),
             (_, Some(0)) => a,
             _ => {
-                let sum = self.either_unit(op!(s_add_i32), self.without_carry()[0], a, b);
+                let sum = self.fusing(Outer::Add, op!(s_add_i32), self.without_carry()[0], a, b);
                 self.bounded(sum, u64::from(self.max(a)) + u64::from(self.max(b)))
             }
         }
@@ -111,6 +117,17 @@ impl Builder<'_> {
             (Some(a), Some(b)) => Word::Const(a & b),
             (_, Some(mask)) if mask & possible == 0 => Word::ZERO,
             (_, Some(mask)) if mask & possible == possible => a,
+            (_, Some(mask))
+                if let Origin::ShiftedRight { from, by } = self.origin(a)
+                    && (mask + 1).is_power_of_two() =>
+            {
+                let (from, by, width) = (Word::Reg(from), u32::from(by), mask.count_ones());
+                let field = match self.is_scalar(&[from]) {
+                    true => alu!(self, op!(s_bfe_u32), from, width << 16 | by),
+                    false => alu!(self, op!(v_bfe_u32), from, by, width),
+                };
+                self.bounded(field[0], mask.into())
+            }
             _ => {
                 let result = self.either_unit(op!(s_and_b32), op!(v_and_b32), a, b);
                 self.bounded(result, self.max(a).min(self.max(b)).into())
@@ -125,7 +142,7 @@ impl Builder<'_> {
             (_, Some(0)) => a,
             (_, Some(u32::MAX)) => b,
             _ => {
-                let result = self.either_unit(op!(s_or_b32), op!(v_or_b32), a, b);
+                let result = self.fusing(Outer::Or, op!(s_or_b32), op!(v_or_b32), a, b);
                 self.bounded(result, smeared(self.max(a) | self.max(b)))
             }
         }
@@ -138,7 +155,7 @@ impl Builder<'_> {
             (_, Some(0)) => a,
             (_, Some(u32::MAX)) => self.either_unit_of_one(op!(s_not_b32), op!(v_not_b32), a),
             _ => {
-                let result = self.either_unit(op!(s_xor_b32), op!(v_xor_b32), a, b);
+                let result = self.fusing(Outer::Xor, op!(s_xor_b32), op!(v_xor_b32), a, b);
                 self.bounded(result, smeared(self.max(a) | self.max(b)))
             }
         }
@@ -170,7 +187,9 @@ impl Builder<'_> {
             (Some(0), _) => Word::ZERO,
             (Some(value), Some(by)) => Word::Const(value.wrapping_shl(by)),
             _ => {
-                let result = self.shift(op!(s_lshl_b32), op!(v_lshlrev_b32), value, by);
+                let fused = (!by.is_zero()).then(|| self.fused(Outer::ShiftLeft, value, by)).flatten();
+                let result =
+                    fused.unwrap_or_else(|| self.shift(op!(s_lshl_b32), op!(v_lshlrev_b32), value, by));
                 self.bounded(result, u64::from(self.max(value)) << self.max(by).min(31))
             }
         }

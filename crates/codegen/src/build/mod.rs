@@ -13,6 +13,7 @@ mod boolean;
 mod control;
 mod count;
 mod divide;
+mod fuse;
 mod float;
 mod halves;
 mod int;
