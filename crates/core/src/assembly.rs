@@ -4,7 +4,7 @@ mod findings;
 mod listing;
 mod summary;
 
-use wavefence_asm::{self as asm, Cfg, InstId, Parsed};
+use wavefence_asm::{self as asm, Cfg, InstId, Parsed, Program};
 use wavefence_text::Diagnostic;
 use wavefence_waits::{Advice, Checker, Editor, Ignores, Remedy, Repair, Scope, TooComplex};
 
@@ -167,11 +167,16 @@ impl Subject<'_> {
 
     /// The line of the main text that an instruction is written on, or that leads to it.
     fn main_line(&self, id: InstId) -> Option<u32> {
-        let origin = self.parsed.program.origin(id);
-        let calls = self.parsed.program.call_chain(origin).map(|expansion| expansion.call.span);
-        let mut lines = std::iter::once(origin.span).chain(calls).map(|span| self.locator.line(span.start));
-        lines.find_map(|(file, line)| file.is_none().then_some(line))
+        main_lines(&self.parsed.program, self.locator, id).next()
     }
+}
+
+/// The lines of the main text among that of an instruction and those of its calls, from the innermost out.
+pub(crate) fn main_lines(program: &Program, locator: &Locator, id: InstId) -> impl Iterator<Item = u32> {
+    let origin = program.origin(id);
+    let calls = program.call_chain(origin).map(|expansion| expansion.call.span);
+    let lines = std::iter::once(origin.span).chain(calls).map(|span| locator.line(span.start));
+    lines.filter_map(|(file, line)| file.is_none().then_some(line))
 }
 
 fn edits_of(repair: Repair) -> Vec<Edit> {

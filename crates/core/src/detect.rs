@@ -27,7 +27,7 @@ pub fn resolve(options: &TargetOptions, offers: Offers, report: &mut Report) -> 
             Some(target)
         }
         Err(message) => {
-            report.summary = message.message.clone();
+            report.summary = format!("Nothing was done: {}.", message.message);
             report.diagnostics.push(*message);
             None
         }

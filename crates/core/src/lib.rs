@@ -1,11 +1,14 @@
 //! The engine: a [`Request`] in, a [`Report`] out. The command line and the page call nothing else.
 
 mod assembly;
+pub mod compare;
 mod compile;
 mod detect;
+pub mod flight;
 mod locate;
 mod module;
 pub mod permalink;
+mod reduce;
 pub mod reference;
 mod report;
 mod request;
@@ -13,6 +16,7 @@ mod run;
 
 pub use assembly::FixOptions;
 use assembly::Want;
+pub use reduce::reduce;
 pub use report::*;
 pub use request::*;
 pub use run::*;

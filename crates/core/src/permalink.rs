@@ -27,6 +27,24 @@ const MAX_INFLATED_BYTES: usize = 2 * MAX_SOURCE_BYTES;
 pub struct Permalink {
     pub request: Request,
     pub selection: Option<Lines>,
+    pub view: View,
+}
+
+/// What the page shows of the result for IR.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct View {
+    pub stage: Stage,
+    pub shows_directives: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Stage {
+    #[default]
+    Assembly,
+    /// The IR after its atomics were made canonical.
+    Canonical,
+    /// The selected operation on every target.
+    AllTargets,
 }
 
 /// Lines of the source, from 1, with both ends counted.
@@ -148,7 +166,13 @@ struct Stored<'a> {
     symbols: Vec<(Cow<'a, str>, Cow<'a, str>)>,
     #[serde(default, skip_serializing_if = "is_default")]
     lines: Option<(u32, u32)>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    stage: Option<Cow<'a, str>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    directives: bool,
 }
+
+const STAGE_NAMES: [(Stage, &str); 2] = [(Stage::Canonical, "canonical"), (Stage::AllTargets, "all-targets")];
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -181,11 +205,14 @@ impl<'a> Stored<'a> {
                 .map(|symbol| (Cow::from(&symbol.name), Cow::from(&symbol.value)))
                 .collect(),
             lines: link.selection.map(|lines| (lines.first, lines.last)),
+            stage: STAGE_NAMES.iter().find(|row| row.0 == link.view.stage).map(|row| row.1.into()),
+            directives: link.view.shows_directives,
         }
     }
 
     fn into_permalink(self) -> Permalink {
         let is_named = |language: &Language| self.language.as_deref() == Some(stored_name(*language));
+        let stage = STAGE_NAMES.iter().find(|row| Some(row.1) == self.stage.as_deref()).map(|row| row.0);
         let include = |(name, text): (Cow<str>, Cow<str>)| Include { name: name.into(), text: text.into() };
         let symbol = |(name, value): (Cow<str>, Cow<str>)| Symbol { name: name.into(), value: value.into() };
         let options = Options {
@@ -204,6 +231,7 @@ impl<'a> Stored<'a> {
         Permalink {
             request: Request { source: self.source.into(), options },
             selection: self.lines.map(|(first, last)| Lines { first, last }),
+            view: View { stage: stage.unwrap_or_default(), shows_directives: self.directives },
         }
     }
 }
@@ -213,7 +241,7 @@ mod tests {
     use super::*;
 
     fn of_source(source: String) -> Permalink {
-        Permalink { request: Request { source, ..Request::default() }, selection: None }
+        Request { source, ..Request::default() }.into()
     }
 
     fn of_json(json: &[u8]) -> String {
@@ -235,7 +263,7 @@ mod tests {
             symbols: vec![Symbol { name: "N".into(), value: "0x2".into() }],
         };
         let source = "; \u{1f30a}\r\n\t.include \"a/b.inc\"\n".into();
-        Permalink { request: Request { source, options }, selection: Some(Lines { first: 1, last: 2 }) }
+        Permalink { selection: Some(Lines { first: 1, last: 2 }), ..Request { source, options }.into() }
     }
 
     /// Never change this link. It was made with Python's json, zlib and base64, from the documented format.
@@ -256,9 +284,10 @@ mod tests {
     }
 
     #[test]
-    fn a_link_keeps_the_choice_of_canonical_atomics() {
+    fn a_link_keeps_the_choice_of_canonical_atomics_and_the_view() {
         let mut link = with_every_field();
         link.request.options.canonicalize = true;
+        link.view = View { stage: Stage::Canonical, shows_directives: true };
         assert_eq!(Permalink::from_fragment(&link.to_fragment().unwrap()), Ok(link));
     }
 

@@ -3,6 +3,8 @@
 //! The machine runs under the best assumption, which gives the certain hazards. It then runs under
 //! the worst with those cured, and what is left is possible.
 
+use std::ops::Range;
+
 use wavefence_asm::{Cfg, InstId, Program};
 use wavefence_isa::{Class, Counter, Wait};
 
@@ -11,7 +13,9 @@ use crate::queue::{Assume, Rules};
 use crate::ranges::Ranges;
 use crate::solve::{Order, Solver};
 use crate::spacing::{Changes, Spacer};
-use crate::{Advice, Doubt, Gap, Hazard, Hint, Lapse, Shortfall, TooComplex, hints, lds, paths};
+use crate::{
+    Advice, Doubt, Flight, Gap, Hazard, Hint, Lapse, Shortfall, TooComplex, flight, hints, lds, paths,
+};
 
 /// A wait that is taken to stand before an instruction.
 pub(crate) type Added = (InstId, Counter, u8);
@@ -119,6 +123,14 @@ impl<'p> Checker<'p> {
             hints.retain(|hint| !is_idle(hint) || self.spacer.missed.binary_search(&hint.wait).is_err());
         }
         Ok(hints)
+    }
+
+    /// What may be in flight when these instructions are reached, and what they do to it.
+    pub fn flight(&mut self, place: Range<InstId>) -> Result<Flight, TooComplex> {
+        let unknown = Ranges::default();
+        let job = Job::new(self.program, self.cfg, Assume::Worst, &unknown);
+        let job = Job { for_hints: true, for_picture: true, ..job };
+        flight::at(place, &mut self.solver, &mut Machine::new(job, &mut self.rules, &mut self.buffers))
     }
 
     /// The wait states that are missing once these waits are made, each with whether it is a new instruction.

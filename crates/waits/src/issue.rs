@@ -208,6 +208,9 @@ impl Machine<'_> {
     fn enter(&mut self, id: InstId, inst: &Instruction, queue: Queue, follower: EnumSet<Follower>) {
         let counter = self.rules.counter[queue];
         self.buffers.state.age(queue, follower, self.rules);
+        if self.job.for_picture {
+            self.buffers.state.hold(Entry::new(Key::of_member(id, queue), id, None));
+        }
         let summary = &mut self.buffers.state.summary;
         if inst.form.event(inst.modifiers) != Some(Event::Invalidate) {
             summary.accessed |= counter;

@@ -20,6 +20,7 @@
 mod check;
 mod control;
 mod explain;
+mod flight;
 mod hazard;
 mod hints;
 mod ignore;
@@ -38,6 +39,7 @@ mod spacing;
 mod state;
 
 pub use check::{Checker, Faults, Verdict};
+pub use flight::{Fate, Flight, Member};
 pub use hazard::{Disorder, Doubt, Gap, Hazard, Lapse, Path, Rule, Subject, Turn};
 pub use hints::{Advice, Hint};
 pub use ignore::Ignores;

@@ -34,6 +34,8 @@ pub(crate) struct Job<'a> {
     pub requests: &'a [Request],
     /// Cure nothing, and keep the depth of each counter.
     pub for_hints: bool,
+    /// Keep an entry for every member of a queue, whatever it holds.
+    pub for_picture: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -95,6 +97,7 @@ impl<'a> Job<'a> {
             accepted: &[],
             requests: &[],
             for_hints: false,
+            for_picture: false,
         }
     }
 }

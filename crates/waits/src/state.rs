@@ -18,6 +18,8 @@ pub(crate) enum Held {
     Result,
     /// Registers that have yet to be read.
     Source,
+    /// The instruction's place in its queue. Kept only for a picture.
+    Place,
     LdsWrite,
     LdsRead,
 }
@@ -229,7 +231,7 @@ impl State {
         match key.held {
             Held::Result => self.results.insert(key.units),
             Held::Source => self.sources.insert(key.units),
-            Held::LdsWrite | Held::LdsRead => {}
+            Held::Place | Held::LdsWrite | Held::LdsRead => {}
         }
     }
 

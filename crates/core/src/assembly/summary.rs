@@ -2,7 +2,7 @@
 
 use wavefence_asm::Program;
 
-use crate::{FindingKind, Report};
+use crate::{FindingKind, Report, Severity};
 
 pub(super) fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
@@ -22,7 +22,10 @@ pub(super) fn of(report: &Report, program: &Program) -> String {
         (count(PossibleMissingWaitState), "possibly missing wait state", "possibly missing wait states"),
         (count(Gap), "gap in the analysis", "gaps in the analysis"),
     ];
+    let errors = report.diagnostics.iter().filter(|it| it.severity == Severity::Error).count();
+    let is_told = faults.iter().all(|row| row.0 == 0);
     let others = [
+        (if is_told { 0 } else { errors }, "error", "errors"),
         (ignored, "ignored finding", "ignored findings"),
         (count(RedundantWait), "redundant wait", "redundant waits"),
         (count(StrictWait), "over-strict wait", "over-strict waits"),

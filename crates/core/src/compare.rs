@@ -1,0 +1,185 @@
+//! One memory operation of the IR on every processor, with equal sequences grouped.
+
+use serde::{Deserialize, Serialize};
+use wavefence_asm as asm;
+use wavefence_ir::{CallingConvention, Function, Inst, InstKind, Module};
+use wavefence_isa::{Feature, Processor, Target};
+use wavefence_text::LineIndex;
+
+use crate::detect::{self, Offers};
+use crate::locate::Locator;
+use crate::reference::cache_bits;
+use crate::{Language, Listing, ReasonKind, Report, Request, Severity, TargetOptions, module};
+
+/// The modes that change which caches the waves of a workgroup share.
+const MODES: [Feature; 2] = [Feature::Cumode, Feature::Tgsplit];
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Comparison {
+    pub line: u32,
+    /// The operation, as the source has it.
+    pub operation: String,
+    /// In the order of their oldest processors.
+    pub groups: Vec<Group>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Group {
+    /// A mode is listed only where it changes the sequence.
+    pub targets: Vec<Variant>,
+    /// Or why the function does not compile there.
+    pub steps: Result<Vec<Step>, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Variant {
+    /// Such as `gfx90a +tgsplit`.
+    pub name: String,
+    pub architecture: String,
+    pub target: TargetOptions,
+}
+
+/// An access, or a line that the memory model adds. Arithmetic and the waits for registers are left out.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    /// An access has its mnemonic and its cache bits, without operands.
+    pub text: String,
+    /// Absent for an access that has no reason.
+    pub kind: Option<ReasonKind>,
+    /// Those that every target of the group gives.
+    pub reasons: Vec<String>,
+}
+
+/// Compares the first memory operation that ends on or after a line, or else the last before it. With no
+/// line it is the first atomic or fence. Absent where the IR has no memory operation.
+pub fn compare(request: &Request, line: Option<u32>) -> Option<Comparison> {
+    let (locator, report) = (Locator::new(&request.source), &mut Report::new(Language::Ir));
+    let mut module = module::read(request, &locator, report);
+    detect::resolve(&request.options.target, Offers::of_ir(&module), report);
+    let base = report.target.as_ref().unwrap_or(&request.options.target);
+    let lines = locator.lines();
+    let (function, inst) = chosen(&module, line.map(|line| lines.span_of(line).start))?;
+    isolate(&mut module, function);
+
+    let line = lines.line_of(inst.span.start);
+    let mut groups: Vec<Group> = Vec::new();
+    for processor in Processor::all() {
+        let moved = base.on_processor(processor.name());
+        let modes = MODES.into_iter().filter(|&mode| processor.modes().contains(mode));
+        let plain = modes.clone().fold(moved, |options, mode| options.with_mode(mode.name(), false));
+        let usual = steps(&module, function, &plain, lines, line);
+        let variant =
+            |name, target| Variant { name, architecture: processor.architecture().to_owned(), target };
+        add(&mut groups, variant(processor.name().to_owned(), plain.clone()), usual.clone());
+        for mode in modes {
+            let options = plain.with_mode(mode.name(), true);
+            let steps = steps(&module, function, &options, lines, line);
+            if !is_same(&steps, &usual) {
+                add(&mut groups, variant(format!("{processor} +{}", mode.name()), options), steps);
+            }
+        }
+    }
+    let words: Vec<_> = request.source[inst.span.range()].split_whitespace().collect();
+    Some(Comparison { line, operation: words.join(" "), groups })
+}
+
+fn chosen(module: &Module, offset: Option<u32>) -> Option<(usize, Inst)> {
+    use InstKind::*;
+    let insts = module.functions.iter().enumerate().flat_map(|(index, function)| {
+        function.insts.iter().filter(|_| !function.broken).map(move |inst| (index, *inst))
+    });
+    let is_atomic = |inst: &Inst| match inst.kind {
+        Load { access, .. } | Store { access, .. } => access.ordering.is_some(),
+        AtomicRmw { .. } | CmpXchg { .. } | Fence { .. } => true,
+        _ => false,
+    };
+    // Most calls touch no memory, so one is compared only when it is asked for.
+    let mut operations = insts.filter(|(_, inst)| match inst.kind {
+        Load { .. } | Store { .. } => true,
+        Call(_) => offset.is_some_and(|offset| inst.span.end > offset),
+        _ => is_atomic(inst),
+    });
+    match offset {
+        Some(offset) => {
+            operations.clone().find(|(_, inst)| inst.span.end > offset).or_else(|| operations.next_back())
+        }
+        None => operations.clone().find(|(_, inst)| is_atomic(inst)).or_else(|| operations.next()),
+    }
+}
+
+/// Turns the functions that cannot bear on this one into declarations, since the module is compiled many times.
+fn isolate(module: &mut Module, kept: usize) {
+    let is_kernel = |function: &Function| function.calling_convention == CallingConvention::Kernel;
+    let own = &module.functions[kept];
+    let (kind, calls) = (is_kernel(own), own.insts.iter().any(|inst| matches!(inst.kind, InstKind::Call(_))));
+    for (index, other) in module.functions.iter_mut().enumerate() {
+        if index != kept && is_kernel(other) == kind && (kind || !calls) {
+            (other.blocks, other.insts) = Default::default();
+        }
+    }
+}
+
+type Steps = Result<Vec<Step>, String>;
+
+fn steps(module: &Module, function: usize, options: &TargetOptions, lines: &LineIndex, line: u32) -> Steps {
+    let (mcpu, triple) = (options.mcpu.as_deref().unwrap_or_default(), options.mtriple.as_deref());
+    let mut target =
+        Target::parse(mcpu, triple.unwrap_or_default(), &options.mattr).map_err(|it| it.to_string())?;
+    target.skip_cache_invalidations = options.skip_cache_invalidations;
+    let target_of = |function: &Function| detect::function_target(module, function, target);
+    let compiled = wavefence_codegen::compile(module, &target, target_of, Some(lines));
+    let own = module.functions[function].span.range();
+    let mut errors = compiled.diagnostics.iter().filter(|it| it.severity == Severity::Error);
+    match errors.find(|error| own.contains(&(error.span.start as usize))) {
+        Some(error) => Err(error.message.replace(mcpu, "this target")),
+        None => Ok(steps_in(&compiled.listing, line, &target)),
+    }
+}
+
+fn steps_in(listing: &Listing, source_line: u32, target: &Target) -> Vec<Step> {
+    let own = (1..).zip(listing.text.lines()).zip(&listing.source_lines).filter(|it| *it.1 == source_line);
+    let step = |(number, text): (u32, &str)| {
+        let of_line = listing.reasons.iter().filter(|it| it.line == number);
+        let reasons: Vec<_> =
+            of_line.filter(|it| !matches!(it.kind, ReasonKind::Wait | ReasonKind::WaitState)).collect();
+        let kind = reasons.iter().map(|reason| reason.kind).min_by_key(|kind| !is_added(*kind));
+        let text = text.trim();
+        let text = if kind.is_some_and(is_added) || !is_access(text, target) {
+            kind.map(|_| text.to_owned())?
+        } else {
+            let mnemonic = text.split_whitespace().next();
+            mnemonic.into_iter().chain(cache_bits(text).map(|bits| &text[bits])).collect::<Vec<_>>().join(" ")
+        };
+        Some(Step { text, kind, reasons: reasons.iter().map(|reason| reason.text.clone()).collect() })
+    };
+    own.filter_map(|(line, _)| step(line)).collect()
+}
+
+fn is_added(kind: ReasonKind) -> bool {
+    matches!(kind, ReasonKind::Ordering | ReasonKind::Cache)
+}
+
+fn is_access(text: &str, target: &Target) -> bool {
+    let program = asm::read(asm::Input { text, includes: &[], symbols: &[] }, target).program;
+    program
+        .ids()
+        .filter_map(|id| program.instruction(id))
+        .any(|inst| inst.form.event(inst.modifiers).is_some())
+}
+
+fn is_same(a: &Steps, b: &Steps) -> bool {
+    match (a, b) {
+        (Ok(a), Ok(b)) => a.iter().map(|step| &step.text).eq(b.iter().map(|step| &step.text)),
+        _ => a == b,
+    }
+}
+
+fn add(groups: &mut Vec<Group>, variant: Variant, steps: Steps) {
+    let Some(group) = groups.iter_mut().find(|group| is_same(&group.steps, &steps)) else {
+        return groups.push(Group { targets: vec![variant], steps });
+    };
+    group.targets.push(variant);
+    for (kept, other) in group.steps.iter_mut().flatten().zip(steps.iter().flatten()) {
+        kept.reasons.retain(|reason| other.reasons.contains(reason));
+    }
+}
