@@ -1,15 +1,13 @@
 // Cards for what is under the pointer or the cursor. The engine says whether a word means anything.
 
 import type { EditorState, Extension } from "@codemirror/state";
-import { activateHover, EditorView, hoverTooltip, keymap, type Tooltip } from "@codemirror/view";
+import { activateHover, type EditorView, hoverTooltip, keymap, type Tooltip } from "@codemirror/view";
 
 import { element } from "./dom";
 import type { Card, Subject } from "./protocol";
 
 /** No instruction is longer, and a line of data can be as long as the file. */
 const LONGEST_LINE = 400;
-/** A held arrow key and fast typing ask for no card until they pause. */
-const CURSOR_REST_MS = 80;
 
 function lineAt(state: EditorState, position: number): string {
   return state.doc.lineAt(position).text.slice(0, LONGEST_LINE);
@@ -33,16 +31,6 @@ export function cards(describe: (subject: Subject) => Promise<Card | undefined>)
     return true;
   };
   return [tooltip, keymap.of([{ key: "Mod-i", run: showAtCursor }])];
-}
-
-/** `onRest` is given the line on which the cursor has come to rest. */
-export function cursorLine(onRest: (line: string) => void): Extension {
-  let timer = 0;
-  return EditorView.updateListener.of(({ view, selectionSet, focusChanged }) => {
-    if (!view.hasFocus || !(selectionSet || focusChanged)) return;
-    clearTimeout(timer);
-    timer = window.setTimeout(() => onRest(lineAt(view.state, view.state.selection.main.head)), CURSOR_REST_MS);
-  });
 }
 
 function draw({ title, rows, route }: Card): HTMLElement {

@@ -27,10 +27,16 @@ export function closeMenusWhenLeft(): void {
     const menu = openMenu();
     if (menu && target instanceof Element && target.closest(".item")) close(menu);
   });
+  const focusSearch = (): void => openMenu()?.querySelector<HTMLElement>("[type=search]")?.focus();
+  document.addEventListener("toggle", focusSearch, { capture: true });
   document.addEventListener("keydown", (event) => {
     const menu = openMenu();
     const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (menu && event.key === "Escape") close(menu);
-    if (menu && by && step(menu, by)) event.preventDefault();
+    if (menu && event.key === "Enter" && menu.querySelector("[type=search]:focus")) {
+      event.preventDefault();
+      menu.querySelector<HTMLElement>(".item")?.click();
+    }
+    if (menu && by && !(event.target instanceof HTMLSelectElement) && step(menu, by)) event.preventDefault();
   });
 }

@@ -25,7 +25,7 @@ import {
 } from "@codemirror/view";
 
 import { element } from "./dom";
-import { type Note, type NoteStyle, type PackedNotes, unpackNotes } from "./protocol";
+import { type Note, type NoteStyle, type PackedNotes, type TextEdit, unpackNotes } from "./protocol";
 
 /** Notes on the text `doc`, which the user may have changed while the worker made them. */
 export interface Notes {
@@ -47,6 +47,9 @@ export const notesField = StateField.define<Notes | null>({
 
 /** What a click on a note does. `line` is the source line that was clicked in its words, if any. */
 export const followNote = Facet.define<(note: Note, line?: number) => void>();
+
+/** What a click on one of a note's buttons does. */
+export const applyEdits = Facet.define<(edits: TextEdit[]) => void>();
 
 /** The notes of one line, with their marks' places in today's text. */
 interface NotedLine {
@@ -78,23 +81,29 @@ const NOTES_SHOWN_AT_ONCE = 6;
 
 function noteList(notes: Note[], view: EditorView): HTMLElement {
   const [follow] = view.state.facet(followNote);
-  const row = (note: Note): HTMLElement => {
-    const pieces = note.text.split(/(\bline \d+)/);
-    const words = pieces.map((piece, index) => (index % 2 ? element("span", "line-link", piece) : piece));
+  const [apply] = view.state.facet(applyEdits);
+  const row = (note: Note): HTMLElement[] => {
+    const words = note.text.split(/(`[^`]+`|\bline \d+)/).map((piece, index) => {
+      if (index % 2 === 0) return piece;
+      return piece.startsWith("`") ? element("code", "", piece.slice(1, -1)) : element("span", "line-link", piece);
+    });
     const children = [element("span", "tag", note.style.label), " ", element("span", "words", ...words)];
     const made = element(follow ? "button" : "span", `note ${note.style.class}`, ...children);
     made.onclick = ({ target }) => {
       const isOnLine = target instanceof HTMLElement && target.className === "line-link";
       follow?.(note, isOnLine ? Number(target.textContent.slice("line ".length)) : undefined);
     };
-    return made;
+    const actions = note.actions.map(({ label, edits }) =>
+      Object.assign(element("button", "outlined", label), { onclick: () => apply?.(edits) }),
+    );
+    return actions.length > 0 ? [made, element("span", "actions", ...actions)] : [made];
   };
-  const list = element("span", "notes", ...notes.slice(0, NOTES_SHOWN_AT_ONCE).map(row));
+  const list = element("span", "notes", ...notes.slice(0, NOTES_SHOWN_AT_ONCE).flatMap(row));
   const others = notes.slice(NOTES_SHOWN_AT_ONCE);
   if (others.length > 0) {
     const more = element("button", "note line-link", `and ${others.length} more`);
     more.onclick = () => {
-      more.replaceWith(...others.map(row));
+      more.replaceWith(...others.flatMap(row));
       view.requestMeasure();
     };
     list.append(more);
@@ -107,11 +116,16 @@ class NotesWidget extends WidgetType {
 
   constructor(private readonly notes: Note[]) {
     super();
-    this.key = JSON.stringify(notes.map((n) => [n.style.label, n.text, n.line, n.sourceLine, n.outputLine]));
+    this.key = JSON.stringify(notes.map((n) => [n.style.label, n.text, n.line, n.sourceLine, n.producerLine, n.actions]));
   }
 
   override eq(other: NotesWidget): boolean {
     return this.key === other.key;
+  }
+
+  /** So that the editor expects the line to be of another height than the rest. */
+  override get estimatedHeight(): number {
+    return 20;
   }
 
   toDOM(view: EditorView): HTMLElement {
@@ -133,6 +147,8 @@ class Sign extends GutterMarker {
     return document.createTextNode(this.style.sign);
   }
 }
+
+const NOTED = Decoration.line({ class: "noted" });
 
 class DrawnNotes {
   decorations: DecorationSet = Decoration.none;
@@ -159,7 +175,8 @@ class DrawnNotes {
         decorations.push(Decoration.mark({ class: `marked ${note.style.class}` }).range(note.from, note.to));
       }
       const inline = notes.filter((note) => note.style.isInline);
-      if (inline.length > 0) decorations.push(Decoration.widget({ widget: new NotesWidget(inline), side: 1 }).range(to));
+      if (inline.length === 0) continue;
+      decorations.push(NOTED.range(from), Decoration.widget({ widget: new NotesWidget(inline), side: 1 }).range(to));
     }
     this.decorations = Decoration.set(decorations, true);
     this.signs = RangeSet.of(signs, true);

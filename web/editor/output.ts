@@ -1,6 +1,6 @@
 // The pane with the engine's listing. It keeps the reader's place when the listing changes.
 
-import { ChangeSet, EditorState, type Extension, type StateEffect, type Text } from "@codemirror/state";
+import { ChangeSet, Compartment, EditorState, type Extension, type StateEffect, type Text } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
 
 import { folds, setFolds } from "./folds";
@@ -12,6 +12,7 @@ import { type Lines, type OutputView, words } from "./protocol";
 
 export class OutputPane {
   readonly view: EditorView;
+  private readonly language = new Compartment();
 
   constructor(parent: HTMLElement, extensions: Extension) {
     this.view = new EditorView({
@@ -19,7 +20,7 @@ export class OutputPane {
       extensions: [
         extensions,
         paneBasics("Output"),
-        languages.assembly,
+        this.language.of(languages.assembly),
         folds,
         // It has a cursor, for the keyboard's sake, but calls up no keyboard on a phone.
         EditorState.readOnly.of(true),
@@ -45,6 +46,8 @@ export class OutputPane {
       setLinks.of({ sourceLines, producer: 0 }),
       setFolds.of(isNewSource ? { runs: words(output.folds), opened: [] } : { runs: words(output.folds) }),
     ];
+    const language = languages[output.language];
+    if (this.language.get(state) !== language) effects.push(this.language.reconfigure(language));
     const scroll = isNewSource ? EditorView.scrollIntoView(0) : this.keptPlace(output, doc, sourceLines);
     this.view.dispatch({ changes, effects: scroll ? [...effects, scroll] : effects });
   }
@@ -74,6 +77,14 @@ export class OutputPane {
   /** The listing no longer matches the source, so no line of it leads there. */
   unlink(): void {
     this.view.dispatch({ effects: setLinks.of({ sourceLines: new Uint32Array() }) });
+  }
+
+  /** The lines that come from these source lines; with none selected, those that come from any. */
+  textOf(selected: Lines | null): string {
+    const { doc } = this.view.state;
+    const sources = Array.from(this.view.state.field(linksField).sourceLines ?? []);
+    const isWanted = (source: number): boolean => (selected ? includes(selected, source) : source !== 0);
+    return sources.flatMap((source, index) => (isWanted(source) ? [doc.line(index + 1).text] : [])).join("\n");
   }
 
   /** Scrolls to the code of these source lines, unless some of it is in sight. */

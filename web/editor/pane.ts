@@ -5,6 +5,7 @@ import { highlightSelectionMatches, search, searchKeymap } from "@codemirror/sea
 import { EditorState, type Extension, type Text } from "@codemirror/state";
 import { EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
 
+import { arrows } from "./arrows";
 import { notes } from "./notes";
 import type { Lines } from "./protocol";
 
@@ -12,12 +13,11 @@ export function paneBasics(label: string): Extension {
   return [
     lineNumbers(),
     notes,
+    arrows,
     highlightSpecialChars(),
     highlightSelectionMatches({ minSelectionLength: 2 }),
     search({ top: true }),
     keymap.of([...searchKeymap, ...defaultKeymap]),
-    // Notes are laid out against the pane's right edge, which a long line would push out of view.
-    EditorView.lineWrapping,
     EditorState.tabSize.of(4),
     EditorView.contentAttributes.of({ "aria-label": label }),
     // The app takes dropped files.

@@ -2,17 +2,34 @@
 
 import { EditorView, keymap, type ViewUpdate } from "@codemirror/view";
 
-import { cards, cursorLine } from "./cards";
+import { type Arrow, setArrows } from "./arrows";
+import { cards } from "./cards";
 import { setFolds } from "./folds";
 import { links, type Links, linksField, setLinks, sourceLineOf } from "./links";
-import { followNote, notedLines } from "./notes";
+import { applyEdits, followNote, notedLines } from "./notes";
 import { OutputPane } from "./output";
-import { selectedLines } from "./pane";
-import type { Card, EditorEvent, LineChange, Lines, Note, PanesView, Subject, TextEdit } from "./protocol";
+import { selectedLines, startOfLine } from "./pane";
+import {
+  type Card,
+  type Cursor,
+  type EditorEvent,
+  type LineChange,
+  type Lines,
+  type Note,
+  type Pane,
+  type PanesView,
+  partitionPoint,
+  type Subject,
+  type TextEdit,
+} from "./protocol";
+import { scrollTogether } from "./scroll";
 import { SourcePane } from "./source";
 
 /** On a selection that the output caused, which must not scroll the output in turn. */
 const FROM_OUTPUT = "select.output";
+
+/** What is at the cursor is asked for once it has rested: soon after a step, and in typing only at a pause. */
+const [STEP_REST_MS, TYPING_REST_MS, LINES_PER_REST_MS] = [20, 300, 200];
 
 export class Panes {
   private readonly source: SourcePane;
@@ -20,8 +37,18 @@ export class Panes {
   private awaitedCard?: { subject: Subject; resolve: (card?: Card) => void };
   /** Whether the output is of another text altogether, and whether the worker has been sent the new one. */
   private newSource: "no" | "unsent" | "sent" = "no";
+  private isAssembly = false;
+  private isOutputStale = true;
+  /** The pane in which the user last put the cursor. */
+  private cursorPane?: Pane;
+  private cursorTimer = 0;
+  private readonly lead: (view: EditorView) => void;
 
-  constructor(sourceParent: HTMLElement, outputParent: HTMLElement, emit: (event: EditorEvent) => void) {
+  constructor(
+    sourceParent: HTMLElement,
+    outputParent: HTMLElement,
+    private readonly emit: (event: EditorEvent) => void,
+  ) {
     const describe = (subject: Subject): Promise<Card | undefined> =>
       new Promise((resolve) => {
         this.awaitedCard?.resolve();
@@ -30,9 +57,10 @@ export class Panes {
       });
     const common = [
       cards(describe),
-      cursorLine((line) => emit({ describe: { line } })),
+      EditorView.updateListener.of((update) => this.watchCursor(update)),
       links((pointed) => this.point(pointed)),
       keymap.of([{ key: "F6", run: (view) => this.focusOther(view), preventDefault: true }]),
+      keymap.of([{ key: "F8", run: () => this.goToProblem(false), shift: () => this.goToProblem(true) }]),
     ];
     const onSourceEvent = (event: EditorEvent): void => {
       if (event !== "edited") this.newSource = "unsent";
@@ -43,16 +71,22 @@ export class Panes {
     this.output = new OutputPane(outputParent, [
       common,
       followNote.of((note, line) => this.follow(note, line)),
+      applyEdits.of((edits) => {
+        if (!this.isOutputStale) this.fix(edits);
+      }),
       keymap.of([{ key: "Enter", run: () => this.followAtCursor() }]),
       EditorView.updateListener.of((update) => this.onOutputUpdate(update)),
     ]);
     this.output.unlink();
+    this.lead = scrollTogether([this.source.view, this.output.view], (leader, line) => this.beside(leader, line));
   }
 
   load(text: string, selection?: Lines): void {
     this.newSource = "unsent";
     this.output.unlink();
     this.source.load(text);
+    this.cursorPane = selection && "source";
+    this.lead(this.source.view);
     if (selection) this.source.select(selection, "select");
   }
 
@@ -68,6 +102,10 @@ export class Panes {
     return this.output.view.state.doc.toString();
   }
 
+  selectedOutput(): string {
+    return this.output.textOf(this.selection()) || this.output.textOf(null);
+  }
+
   selection(): Lines | null {
     return this.source.selection();
   }
@@ -78,17 +116,31 @@ export class Panes {
   }
 
   show({ language, problems, output }: PanesView): void {
-    if (output) {
-      const isNewSource = this.newSource === "sent";
-      this.output.show(output, isNewSource);
-      if (isNewSource) {
-        this.newSource = "no";
-        this.output.reveal(this.selection());
-      }
-    } else {
-      this.output.unlink();
-    }
+    const isNewSource = this.newSource === "sent";
+    [this.isAssembly, this.isOutputStale] = [language === "assembly", !output];
+    if (output) this.output.show(output, isNewSource);
+    else this.output.unlink();
     this.source.show(language, problems);
+    if (isNewSource && (output?.sourceLines.length ?? 0) > 0) {
+      this.newSource = "no";
+      const fault = this.selection() ? undefined : this.source.unseenFault();
+      if (fault) this.source.select({ first: fault, last: fault }, "select");
+      this.output.reveal(this.selection());
+    }
+    if (this.cursorTimer === 0) this.askAboutCursor(STEP_REST_MS);
+  }
+
+  showArrows({ pane }: Cursor, waits: [number, number][], uses: [number, number][]): void {
+    const ofClass = (pairs: [number, number][], name: string): Arrow[] =>
+      pairs.map(([from, to]) => ({ from, to, class: name }));
+    const arrows = [...ofClass(waits, "covers"), ...ofClass(uses, "uses")];
+    for (const other of ["source", "output"] as const) {
+      this[other].view.dispatch({ effects: setArrows.of(other === pane ? arrows : []) });
+    }
+  }
+
+  foldComments(folds: boolean): void {
+    this.source.foldComments(folds);
   }
 
   showCard({ line, word }: Subject, card?: Card): void {
@@ -104,9 +156,47 @@ export class Panes {
     this.source.fix(edits);
   }
 
-  goToLine(line: number): void {
-    this.source.select({ first: line, last: line }, "select");
-    this.source.view.focus();
+  goToLine(pane: Pane, line: number): void {
+    const { view } = this[pane];
+    this.lead(view);
+    view.focus();
+    if (pane === "source") {
+      this.source.select({ first: line, last: line }, "select");
+    } else {
+      const anchor = startOfLine(view.state.doc, line - 1);
+      view.dispatch({ selection: { anchor }, scrollIntoView: true, userEvent: "select" });
+    }
+  }
+
+  private goToProblem(backwards: boolean): boolean {
+    const line = this.source.nextProblem(backwards);
+    if (line) this.goToLine("source", line);
+    return true;
+  }
+
+  private beside(leader: EditorView, line: number): number | undefined {
+    const { sourceLines } = this.output.view.state.field(linksField);
+    if (!this.isAssembly || !sourceLines?.length) return undefined;
+    if (leader === this.output.view) return sourceLines[line - 1];
+    return partitionPoint(sourceLines.length, (index) => (sourceLines[index] ?? 0) <= line);
+  }
+
+  private watchCursor({ view, state, transactions, selectionSet, focusChanged, docChanged }: ViewUpdate): void {
+    const isFromOutput = transactions.some((transaction) => transaction.isUserEvent(FROM_OUTPUT));
+    if (!view.hasFocus || !(selectionSet || focusChanged) || (isFromOutput && !focusChanged)) return;
+    this.cursorPane = view === this.source.view ? "source" : "output";
+    this.askAboutCursor(docChanged ? TYPING_REST_MS + state.doc.lines / LINES_PER_REST_MS : STEP_REST_MS);
+  }
+
+  private askAboutCursor(restMs: number): void {
+    clearTimeout(this.cursorTimer);
+    this.cursorTimer = window.setTimeout(() => {
+      this.cursorTimer = 0;
+      const pane = this.cursorPane;
+      if (!pane) return;
+      const { doc, selection } = this[pane].view.state;
+      this.emit({ cursor: { pane, line: doc.lineAt(selection.main.head).number } });
+    }, restMs);
   }
 
   private focusOther(view: EditorView): boolean {
@@ -120,7 +210,7 @@ export class Panes {
     if (selected?.first === old?.first && selected?.last === old?.last) return;
     this.link({ selected, producer: 0 });
     const isFromOutput = transactions.some((transaction) => transaction.isUserEvent(FROM_OUTPUT));
-    if (!docChanged && !isFromOutput) this.output.reveal(selected);
+    if (!docChanged && !isFromOutput && !this.isAssembly) this.output.reveal(selected);
   }
 
   private onOutputUpdate({ state, transactions }: ViewUpdate): void {
@@ -135,16 +225,17 @@ export class Panes {
     const { state } = this.output.view;
     const { head } = state.selection.main;
     const note = notedLines(state, head, head)[0]?.notes[0];
-    this.follow(note ?? { line: state.doc.lineAt(head).number, sourceLine: 0, outputLine: 0 });
+    this.follow(note ?? { line: state.doc.lineAt(head).number, sourceLine: 0, producerLine: 0 });
     return true;
   }
 
-  private follow(note: Pick<Note, "line" | "sourceLine" | "outputLine">, clickedLine?: number): void {
+  private follow(note: Pick<Note, "line" | "sourceLine" | "producerLine">, clickedLine?: number): void {
     const line = clickedLine ?? (note.sourceLine || sourceLineOf(this.output.view.state, note.line));
     if (line === 0) return;
+    this.lead(this.source.view);
     this.source.select({ first: line, last: line }, FROM_OUTPUT);
     this.source.view.focus();
-    this.output.view.dispatch({ effects: setLinks.of({ producer: note.outputLine }) });
+    this.output.view.dispatch({ effects: setLinks.of({ producer: note.producerLine }) });
   }
 
   private point(pointed: number): void {

@@ -27,6 +27,7 @@ export interface PanesView {
 }
 
 export interface OutputView {
+  language: Language;
   changes: LineChange[];
   sourceLines: Uint8Array;
   reasons: PackedNotes;
@@ -35,7 +36,14 @@ export interface OutputView {
 
 export interface Subject {
   line: string;
-  word?: string;
+  word: string;
+}
+
+export type Pane = "source" | "output";
+
+export interface Cursor {
+  pane: Pane;
+  line: number;
 }
 
 export interface Card {
@@ -46,12 +54,19 @@ export interface Card {
 }
 
 /** What the editor tells the app. `replaced` holds the text that was there before. */
-export type EditorEvent = "edited" | { replaced: string } | { describe: Subject };
+export type EditorEvent = "edited" | { replaced: string } | { describe: Subject } | { cursor: Cursor };
 
 export interface PackedNotes {
   styles: NoteStyle[];
   rows: Uint8Array;
   text: Uint8Array;
+  actions: Action[];
+}
+
+export interface Action {
+  row: number;
+  label: string;
+  edits: TextEdit[];
 }
 
 export interface NoteStyle {
@@ -68,28 +83,40 @@ export interface Note {
   fromColumn: number;
   toColumn: number;
   sourceLine: number;
-  outputLine: number;
+  producerLine: number;
   text: string;
+  actions: Action[];
 }
 
 export function words(bytes: Uint8Array): Uint32Array {
   return new Uint32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4);
 }
 
+/** The first index below `count` that is not before, where all that are come first. */
+export function partitionPoint(count: number, isBefore: (index: number) => boolean): number {
+  let low = 0;
+  for (let high = count; low < high; ) {
+    const middle = (low + high) >> 1;
+    if (isBefore(middle)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 const ROW_LENGTH = 7;
 const decoder = new TextDecoder();
+
+/** The line of each note, in order. */
+export function linesOfNotes({ rows }: PackedNotes): Uint32Array {
+  return words(rows).filter((_, index) => index % ROW_LENGTH === 0);
+}
 
 /** Unpacks the notes of the lines `first` to `last`, and no others. */
 export function unpackNotes(packed: PackedNotes, first: number, last: number): Note[] {
   const rows = words(packed.rows);
   const count = rows.length / ROW_LENGTH;
   const field = (row: number, index: number): number => rows[row * ROW_LENGTH + index] ?? 0;
-  let low = 0;
-  for (let high = count; low < high; ) {
-    const middle = (low + high) >> 1;
-    if (field(middle, 0) < first) low = middle + 1;
-    else high = middle;
-  }
+  const low = partitionPoint(count, (row) => field(row, 0) < first);
   const notes: Note[] = [];
   for (let row = low; row < count && field(row, 0) <= last; row++) {
     const style = packed.styles[field(row, 1)];
@@ -100,8 +127,9 @@ export function unpackNotes(packed: PackedNotes, first: number, last: number): N
       fromColumn: field(row, 2),
       toColumn: field(row, 3),
       sourceLine: field(row, 4),
-      outputLine: field(row, 5),
+      producerLine: field(row, 5),
       text: decoder.decode(packed.text.subarray(field(row - 1, 6), field(row, 6))),
+      actions: packed.actions.filter((action) => action.row === row),
     });
   }
   return notes;

@@ -1,6 +1,7 @@
 // The pane that the user types in. It keeps count of what the worker has not been sent.
 
 import { history, historyKeymap, isolateHistory } from "@codemirror/commands";
+import { unfoldAll } from "@codemirror/language";
 import {
   Annotation,
   type ChangeDesc,
@@ -15,11 +16,20 @@ import {
 } from "@codemirror/state";
 import { EditorView, keymap, placeholder, type ViewUpdate } from "@codemirror/view";
 
+import { commentFolding, foldsOfComments } from "./comments";
 import { languages } from "./languages";
 import { includes } from "./links";
-import { notesField, setNotes } from "./notes";
+import { notedLines, notesField, setNotes } from "./notes";
 import { linesInSight, paneBasics, selectedLines, startOfLine } from "./pane";
-import type { EditorEvent, Language, LineChange, Lines, PackedNotes, TextEdit } from "./protocol";
+import {
+  type EditorEvent,
+  type Language,
+  type LineChange,
+  type Lines,
+  linesOfNotes,
+  type PackedNotes,
+  type TextEdit,
+} from "./protocol";
 
 /** On a change that the app made, and so need not hear of. */
 const loaded = Annotation.define<true>();
@@ -40,11 +50,16 @@ const pastedFileStartsAtTop = EditorState.transactionFilter.of((transaction) => 
 export class SourcePane {
   readonly view: EditorView;
   private readonly language = new Compartment();
+  private foldsComments = true;
+  /** Whether the cursor has been put somewhere since the text was replaced. */
+  private isPlaced = false;
   private sent: Text = Text.empty;
   private unsent: ChangeDesc = ChangeSet.empty(0).desc;
 
   constructor(parent: HTMLElement, extensions: Extension, emit: (event: EditorEvent) => void) {
     const listener = ({ docChanged, changes, transactions, startState }: ViewUpdate): void => {
+      if (transactions.some(replacesAll)) this.isPlaced = false;
+      else if (transactions.some((transaction) => transaction.isUserEvent("select"))) this.isPlaced = true;
       if (!docChanged) return;
       this.unsent = this.unsent.composeDesc(changes.desc);
       if (transactions.some((transaction) => transaction.annotation(loaded))) return;
@@ -60,6 +75,10 @@ export class SourcePane {
         keymap.of(historyKeymap),
         placeholder("Paste LLVM IR or AMDGPU assembly, or drop a file here."),
         pastedFileStartsAtTop,
+        commentFolding,
+        EditorState.transactionExtender.of((transaction) =>
+          this.foldsComments && replacesAll(transaction) ? { effects: foldsOfComments(transaction.newDoc) } : null,
+        ),
         this.language.of(languages.ir),
       ],
     });
@@ -71,6 +90,30 @@ export class SourcePane {
     const changes = { from: 0, to: state.doc.length, insert: text };
     const annotations = [loaded.of(true), isolateHistory.of("full"), Transaction.addToHistory.of(state.doc.length > 0)];
     this.view.dispatch({ changes, selection: { anchor: 0 }, annotations, scrollIntoView: true });
+  }
+
+  foldComments(folds: boolean): void {
+    this.foldsComments = folds;
+    if (folds) this.view.dispatch({ effects: foldsOfComments(this.view.state.doc) });
+    else unfoldAll(this.view);
+  }
+
+  /** The line of the next problem after the cursor, or before it. It goes round at the ends. */
+  nextProblem(backwards: boolean): number | undefined {
+    const { doc, selection } = this.view.state;
+    const notes = this.view.state.field(notesField);
+    const [lines, cursor] = [notes ? linesOfNotes(notes.packed) : new Uint32Array(), doc.lineAt(selection.main.head).number];
+    if (backwards) return lines.findLast((line) => line < cursor) ?? lines.at(-1);
+    return lines.find((line) => line > cursor) ?? lines[0];
+  }
+
+  /** The line of the first error or missing wait, if that is out of sight. */
+  unseenFault(): number | undefined {
+    const { state } = this.view;
+    const lines = notedLines(state, 0, state.doc.length);
+    const first = lines.find(({ notes }) => notes.some(({ style }) => /error|missing/.test(style.class)));
+    const line = first && state.doc.lineAt(first.from).number;
+    return line && !includes(linesInSight(this.view), line) ? line : undefined;
   }
 
   /** One change that covers all since the last call, or the whole text for a new worker. */
@@ -117,15 +160,17 @@ export class SourcePane {
   selection(): Lines | null {
     const { doc, selection } = this.view.state;
     const { empty, head } = selection.main;
-    const isAtRest = empty && (head === 0 || (head === doc.length && doc.lineAt(head).length === 0));
+    const isAtRest = !this.isPlaced && empty && (head === 0 || (head === doc.length && doc.lineAt(head).length === 0));
     return isAtRest ? null : selectedLines(this.view.state);
   }
 
   select({ first, last }: Lines, userEvent: string): void {
     const { doc } = this.view.state;
     const line = (number: number): ReturnType<Text["line"]> => doc.line(Math.min(Math.max(number, 1), doc.lines));
-    const { from, to, number } = line(first);
-    const range = last > first ? EditorSelection.range(line(last).to, from) : EditorSelection.cursor(to, -1);
+    const { from, number } = line(first);
+    // The end of a long line would scroll its start out of view.
+    const start = from + line(first).text.search(/\S|$/);
+    const range = last > first ? EditorSelection.range(line(last).to, from) : EditorSelection.cursor(start, 1);
     const spec: TransactionSpec = { selection: range, userEvent };
     if (!includes(linesInSight(this.view), number)) spec.effects = EditorView.scrollIntoView(from, { y: "center" });
     this.view.dispatch(spec);

@@ -1,32 +1,34 @@
 //! The page's examples. Their texts are in web/examples.
 
+use wavefence_core::permalink::{Permalink, Stage, View};
 use wavefence_core::{Options, Request, TargetOptions};
 
 #[derive(PartialEq, Eq)]
 pub struct Example {
     pub title: &'static str,
     pub point: &'static str,
+    /// Empty where the text names it.
     mcpu: &'static str,
-    mattr: &'static str,
     hints: bool,
+    stage: Stage,
     source: &'static str,
 }
 
 impl Example {
-    pub fn request(&self) -> Request {
+    pub fn permalink(&self) -> Permalink {
         let target = TargetOptions {
-            mcpu: Some(self.mcpu.into()),
-            mattr: self.mattr.into(),
+            mcpu: Some(self.mcpu.to_owned()).filter(|mcpu| !mcpu.is_empty()),
             ..TargetOptions::default()
         };
-        Request {
-            source: self.source.into(),
-            options: Options { target, hints: self.hints, ..Options::default() },
-        }
+        let canonicalize = self.stage == Stage::Canonical;
+        let options = Options { target, canonicalize, hints: self.hints, ..Options::default() };
+        let view = View { stage: self.stage, ..View::default() };
+        Permalink { view, ..Request { source: self.source.into(), options }.into() }
     }
 }
 
-const PLAIN: Example = Example { title: "", point: "", mcpu: "gfx942", mattr: "", hints: false, source: "" };
+const PLAIN: Example =
+    Example { title: "", point: "", mcpu: "gfx942", hints: false, stage: Stage::Assembly, source: "" };
 
 /// What a first visit shows.
 pub const FIRST: Example = Example {
@@ -49,10 +51,57 @@ pub static GROUPS: &[(&str, &[Example])] = &[
                 ..PLAIN
             },
             Example {
+                title: "One fence, every GPU",
+                point: "All processors in one table, with equal sequences grouped",
+                stage: Stage::AllTargets,
+                source: include_str!("../examples/fence.ll"),
+                ..PLAIN
+            },
+            Example {
                 title: "Volatile and nontemporal",
                 point: "The cache bits that each kind of access gets",
                 mcpu: "gfx1100",
                 source: include_str!("../examples/cache-bits.ll"),
+                ..PLAIN
+            },
+        ],
+    ),
+    (
+        "Lower memory operations",
+        &[
+            Example {
+                title: "Why is my atomic a loop?",
+                point: "The metadata that gives the native instruction, one click away",
+                mcpu: "gfx90a",
+                source: include_str!("../examples/atomic-loop.ll"),
+                ..PLAIN
+            },
+            Example {
+                title: "Why is my copy byte by byte?",
+                point: "What limits the width of a memcpy's accesses",
+                mcpu: "gfx803",
+                source: include_str!("../examples/copy.ll"),
+                ..PLAIN
+            },
+            Example {
+                title: "Scratch in pieces",
+                point: "A vector on the stack, split by the private element size",
+                mcpu: "gfx900",
+                source: include_str!("../examples/scratch.ll"),
+                ..PLAIN
+            },
+            Example {
+                title: "Canonical atomics",
+                point: "Updates that never change memory, or always store a constant",
+                stage: Stage::Canonical,
+                source: include_str!("../examples/canonical.ll"),
+                ..PLAIN
+            },
+            Example {
+                title: "A test with RUN lines",
+                point: "Each RUN line offers its target and its options",
+                mcpu: "",
+                source: include_str!("../examples/run-lines.ll"),
                 ..PLAIN
             },
         ],
@@ -89,3 +138,18 @@ pub static GROUPS: &[(&str, &[Example])] = &[
         ],
     ),
 ];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_example_is_understood_and_has_something_to_show() {
+        for example in GROUPS.iter().flat_map(|group| group.1) {
+            let report = wavefence_core::analyze(&example.permalink().request);
+            assert_eq!(report.diagnostics, [], "{}", example.title);
+            let listing = report.canonical.or(report.listing).unwrap();
+            assert!(listing.reasons.len() + report.findings.len() > 0, "{}", example.title);
+        }
+    }
+}

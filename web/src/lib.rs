@@ -3,6 +3,7 @@
 //! The page sends the lines that changed. The worker holds the text, runs the engine, and answers with the
 //! lines of the output that changed, and with tables that the editor reads only where it is looking.
 
+pub mod bug_report;
 #[cfg(feature = "browser")]
 pub mod controls;
 mod diff;
@@ -10,8 +11,10 @@ pub mod examples;
 mod folds;
 pub mod includes;
 mod notes;
+pub mod outline;
 pub mod protocol;
 mod session;
 mod utf16;
 
+pub use notes::style_of_reason;
 pub use session::Session;

@@ -1,24 +1,41 @@
 //! Reasons, errors and findings, as the tables that the panes draw them from.
 
 use wavefence_core::reference::cache_bits;
-use wavefence_core::{Listing, Location, ReasonKind};
+use wavefence_core::{Language, Listing, Location, ReasonKind};
 
-use crate::protocol::{NoteStyle, NoteTable, ProblemKind, Tone};
-use crate::utf16;
+use crate::protocol::{Action, NoteStyle, NoteTable, ProblemKind, Tone};
+use crate::utf16::{self, Utf16Cursor};
 
 struct Note<'a> {
     line: u32,
     style: NoteStyle,
     columns: (u32, u32),
     source_line: Option<u32>,
-    output_line: Option<u32>,
+    producer_line: Option<u32>,
     text: &'a str,
 }
 
-pub fn of_reasons(listing: &Listing) -> NoteTable {
-    let mut table = NoteTable::default();
+/// A problem, as the source pane marks it.
+#[derive(PartialEq)]
+pub struct Mark<'a> {
+    pub kind: ProblemKind,
+    pub at: &'a Location,
+    pub text: &'a str,
+    pub producer_line: Option<u32>,
+}
+
+/// A line of IR that was made canonical.
+const REWRITTEN: NoteStyle =
+    NoteStyle { label: "rule", class: "tone-ordering", sign: "~", tints_line: true, is_inline: true };
+
+pub fn of_reasons(listing: &Listing, language: Language, source: &str) -> NoteTable {
+    let (mut table, mut cursor) = (NoteTable::default(), Utf16Cursor::new(source));
     let mut lines = (1..).zip(listing.text.split('\n')).peekable();
-    for reason in &listing.reasons {
+    for (row, reason) in (0..).zip(&listing.reasons) {
+        for suggestion in &reason.suggestions {
+            let edits = suggestion.edits.iter().map(|edit| cursor.edit(edit.clone())).collect();
+            table.actions.push(Action { row, label: suggestion.label.clone(), edits });
+        }
         let mut columns = (0, 0);
         if reason.kind == ReasonKind::Policy {
             while lines.next_if(|(number, _)| *number < reason.line).is_some() {}
@@ -29,17 +46,17 @@ pub fn of_reasons(listing: &Listing) -> NoteTable {
         }
         table.push(Note {
             line: reason.line,
-            style: style_of_reason(reason.kind),
+            style: if language == Language::Ir { REWRITTEN } else { style_of_reason(reason.kind) },
             columns,
             source_line: reason.source_line,
-            output_line: reason.producer_line,
+            producer_line: reason.producer_line,
             text: &reason.text,
         });
     }
     table
 }
 
-fn style_of_reason(kind: ReasonKind) -> NoteStyle {
+pub fn style_of_reason(kind: ReasonKind) -> NoteStyle {
     let (label, tone, sign) = match kind {
         ReasonKind::Wait => ("wait", Tone::Wait, "+"),
         ReasonKind::PossibleWait => ("maybe", Tone::Warning, "+"),
@@ -53,13 +70,12 @@ fn style_of_reason(kind: ReasonKind) -> NoteStyle {
     NoteStyle { label, class: tone.class(), sign, tints_line: sign == "+", is_inline: true }
 }
 
-/// Takes each problem's kind, its place in `source`, and its message.
-pub fn of_problems(source: &str, mut problems: Vec<(ProblemKind, &Location, &str)>) -> NoteTable {
-    problems.sort_by_key(|(kind, at, _)| (at.line, kind.tone()));
+pub fn of_problems(source: &str, mut problems: Vec<Mark>) -> NoteTable {
+    problems.sort_by_key(|mark| (mark.at.line, mark.kind.tone()));
     // A line in a macro has the same problem in each expansion.
     problems.dedup();
     let mut table = NoteTable::default();
-    for (kind, at, text) in problems {
+    for Mark { kind, at, text, producer_line } in problems {
         let tone = kind.tone();
         let sign = match tone {
             Tone::Error => "\u{2715}",
@@ -80,7 +96,7 @@ pub fn of_problems(source: &str, mut problems: Vec<(ProblemKind, &Location, &str
             },
             columns: utf16::columns(source, at.start, at.end),
             source_line: None,
-            output_line: None,
+            producer_line,
             text,
         });
     }
@@ -100,7 +116,7 @@ impl NoteTable {
             note.columns.0,
             note.columns.1,
             note.source_line.unwrap_or(0),
-            note.output_line.unwrap_or(0),
+            note.producer_line.unwrap_or(0),
             self.text.len() as u32,
         ]);
     }

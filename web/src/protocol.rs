@@ -3,9 +3,13 @@
 //! Offsets here count UTF-16 units, as the editor does. The type parameters stand for the bulky parts:
 //! the app hands those between the editor and the worker as JavaScript values, and never reads them.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize, Serializer};
+use wavefence_core::compare::Comparison;
+use wavefence_core::flight::Flight;
 use wavefence_core::reference::Card;
-use wavefence_core::{FindingKind, Language, Need, Offer, Options, Severity, TargetOptions};
+use wavefence_core::{FindingKind, Language, Need, Offer, Options, Request, Severity, TargetOptions};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Query<Change = LineChange> {
@@ -13,17 +17,50 @@ pub enum Query<Change = LineChange> {
         change: Option<Change>,
         /// Absent where they are as before.
         options: Option<Options>,
+        /// Whether the output pane is to show the canonical IR.
+        wants_canonical: bool,
+        /// Whether the text is another one altogether, so that the last output says nothing of it.
+        is_new: bool,
     },
     /// Asks for the changes that add every missing wait.
     FixAll,
     Describe(Subject),
+    Inspect(Cursor),
+    /// Asks for the memory operation at this line of the source on every target.
+    Compare(Option<u32>),
+    /// Asks for a short text that has the finding with this index.
+    Reduce(u32),
 }
 
-/// A word under the pointer, or the line under the cursor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Pane {
+    Source,
+    Output,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cursor {
+    pub pane: Pane,
+    pub line: u32,
+}
+
+/// What stands at the cursor. Its lines are those of the cursor's pane.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Inspection {
+    pub cursor: Cursor,
+    pub card: Option<Card>,
+    /// Absent in IR.
+    pub flight: Option<Flight>,
+    /// The lines of the operations that the findings on this line are about.
+    pub racing: Vec<u32>,
+}
+
+/// A word under the pointer, and its line.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Subject {
     pub line: String,
-    pub word: Option<String>,
+    pub word: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -32,6 +69,9 @@ pub enum Reply<View = PanesView> {
     Analyzed { outcome: Box<Outcome>, view: View },
     Fixes(Vec<TextEdit>),
     Described(Subject, Option<Card>),
+    Inspected(Box<Inspection>),
+    Compared(Option<Comparison>),
+    Reduced(Option<Request>),
     Failed(String),
 }
 
@@ -83,6 +123,10 @@ pub struct Problem {
     pub at: Option<Place>,
     pub related: Vec<(Place, String)>,
     pub fix: Vec<TextEdit>,
+    /// What the fix does, in words.
+    pub fix_meaning: Option<String>,
+    /// Its index among the report's findings, if it is one.
+    pub finding: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,6 +141,15 @@ pub struct Place {
     /// An included file; absent for the source.
     pub file: Option<String>,
     pub line: u32,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.file {
+            Some(file) => write!(f, "{file}:{}", self.line),
+            None => write!(f, "line {}", self.line),
+        }
+    }
 }
 
 impl ProblemKind {
@@ -173,6 +226,7 @@ pub struct PanesView {
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OutputView {
+    pub language: Language,
     /// In order, and all in the lines of the earlier output.
     pub changes: Vec<LineChange>,
     /// Each line's source line, or 0.
@@ -187,11 +241,21 @@ pub struct OutputView {
 pub struct NoteTable {
     pub styles: Vec<NoteStyle>,
     /// For each note: its line, its index in `styles`, the columns at which its mark starts and ends,
-    /// the source line and the output line that it points at or 0, and where it ends in `text`.
+    /// the source line that it points at or 0, the line of its own pane that it waits for or 0, and where it ends in `text`.
     pub rows: Words,
     /// Every note's words, as UTF-8.
     #[serde(serialize_with = "as_bytes")]
     pub text: String,
+    pub actions: Vec<Action>,
+}
+
+/// A button on a note, which changes the source.
+#[derive(Debug, Serialize)]
+pub struct Action {
+    /// The note's index.
+    pub row: u32,
+    pub label: String,
+    pub edits: Vec<TextEdit>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

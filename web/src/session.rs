@@ -1,12 +1,17 @@
 //! The worker's state: the text, the options, and the output that the page shows.
 
+use std::fmt::Write;
+
+use wavefence_core::compare::compare;
+use wavefence_core::flight::flight;
 use wavefence_core::reference::describe;
 use wavefence_core::{
     Edit, Finding, Label, Language, Listing, Location, Message, Options, Report, Request, Severity,
-    TargetOptions,
+    TargetOptions, reduce,
 };
 use wavefence_text::LineIndex;
 
+use crate::notes::Mark;
 use crate::protocol::*;
 use crate::utf16::Utf16Cursor;
 use crate::{diff, folds, notes};
@@ -24,89 +29,131 @@ pub struct Session {
     /// The source with its missing waits added, where the output pane does not show that.
     unshown_listing: Option<String>,
     target: Option<TargetOptions>,
+    /// Whether each pane holds assembly.
+    source_is_assembly: bool,
+    shown_is_assembly: bool,
+    /// The line of each finding in the source that has a producer there, and that producer's.
+    races: Vec<(u32, u32)>,
 }
+
+/// No instruction is longer, and a line of data can be as long as the file.
+const LONGEST_LINE: usize = 400;
 
 impl Session {
     pub fn answer(&mut self, query: Query) -> Reply {
         match query {
-            Query::Analyze { change, options } => self.analyze(change, options),
+            Query::Analyze { change, options, wants_canonical, is_new } => {
+                let is_typing = options.is_none();
+                if let Some(options) = options {
+                    self.request.options = options;
+                }
+                if let Some(change) = &change {
+                    diff::apply(&mut self.request.source, change);
+                }
+                self.present(wavefence_core::analyze(&self.request), is_typing, wants_canonical, is_new)
+            }
             Query::FixAll => Reply::Fixes(self.all_fixes()),
             Query::Describe(subject) => {
-                let card = describe(&subject.line, subject.word.as_deref(), self.target.as_ref());
+                let card = describe(&subject.line, Some(&subject.word), self.target.as_ref());
                 Reply::Described(subject, card)
             }
+            Query::Inspect(cursor) => Reply::Inspected(self.inspect(cursor).into()),
+            Query::Compare(line) => Reply::Compared(compare(&self.request, line)),
+            Query::Reduce(finding) => Reply::Reduced(reduce(&self.request, finding as usize)),
         }
     }
 
-    fn analyze(&mut self, change: Option<LineChange>, options: Option<Options>) -> Reply {
-        let is_typing = options.is_none();
-        if let Some(options) = options {
-            self.request.options = options;
-        }
-        if let Some(change) = &change {
-            diff::apply(&mut self.request.source, change);
-        }
-        let report = wavefence_core::analyze(&self.request);
-        self.present(report, is_typing)
-    }
-
-    fn present(&mut self, mut report: Report, is_typing: bool) -> Reply {
-        let has_errors = report.diagnostics.iter().any(|message| message.severity == Severity::Error);
+    fn present(&mut self, mut report: Report, is_typing: bool, wants_canonical: bool, is_new: bool) -> Reply {
+        let has_errors = report.has_errors();
         let is_blank = self.request.source.trim().is_empty();
-        let listing = if is_blank { Some(Listing::default()) } else { report.listing.take() };
-        let can_fix_all = report.language == Language::Assembly
-            && listing.as_ref().is_some_and(|listing| !is_blank && listing.text != self.request.source);
+        if let Some(canonical) = &report.canonical {
+            _ = write!(report.summary, " Atomics made canonical: {}.", canonical.reasons.len());
+        }
+        let (listing, language) = match report.canonical.take().filter(|_| wants_canonical) {
+            Some(canonical) => (Some(canonical), Language::Ir),
+            None => (report.listing.take(), Language::Assembly),
+        };
+        let listing = listing.filter(|_| !is_blank);
+        self.source_is_assembly = report.language == Language::Assembly;
+        let can_fix_all =
+            self.source_is_assembly && listing.as_ref().is_some_and(|it| it.text != self.request.source);
         self.unshown_listing = None;
         self.target = report.target.clone();
-        let (state, output) = match listing {
+        let can_keep = !is_blank && !is_new && self.shown.as_ref().is_none_or(|shown| !shown.is_empty());
+        let (state, listing) = match listing {
             // Half-typed text is an error for a moment, and the function being typed in must not vanish.
-            Some(listing) if is_blank || !(has_errors && is_typing && self.shown_is_whole) => {
-                let state = match (is_blank, has_errors) {
-                    (true, _) => OutputState::Absent,
-                    (false, true) => OutputState::Partial,
-                    (false, false) => OutputState::Whole,
-                };
-                self.shown_is_whole = state == OutputState::Whole;
-                (state, Some(self.show(listing, report.language, is_typing)))
+            Some(listing) if has_errors && is_typing && self.shown_is_whole => {
+                self.unshown_listing = Some(listing.text);
+                (OutputState::Stale, None)
             }
-            unshown => {
-                self.unshown_listing = unshown.map(|listing| listing.text);
-                let has_output = self.shown.as_ref().is_some_and(|shown| !shown.is_empty());
-                (if has_output { OutputState::Stale } else { OutputState::Absent }, None)
-            }
+            Some(listing) if has_errors => (OutputState::Partial, Some(listing)),
+            Some(listing) => (OutputState::Whole, Some(listing)),
+            None if can_keep => (OutputState::Stale, None),
+            None => (OutputState::Absent, Some(Listing::default())),
         };
+        let output = listing.map(|listing| {
+            self.shown_is_whole = state == OutputState::Whole;
+            self.show(listing, language, is_typing || self.source_is_assembly && !is_new)
+        });
         if is_blank {
             report.diagnostics.clear();
+            report.summary.clear();
         }
-        let problems = notes::of_problems(&self.request.source, marks(&report));
+        let marks = marks(&report);
+        self.races = marks.iter().filter_map(|mark| Some((mark.at.line, mark.producer_line?))).collect();
+        let problems = notes::of_problems(&self.request.source, marks);
         let view = PanesView { language: report.language, problems, output };
         Reply::Analyzed { outcome: Box::new(self.outcome(report, state, can_fix_all)), view }
     }
 
-    fn show(&mut self, listing: Listing, language: Language, is_typing: bool) -> OutputView {
-        let changes = match &self.shown {
-            Some(shown) if is_typing || language == Language::Assembly => {
-                diff::line_changes(shown, &listing.text)
-            }
-            _ => diff::replacement(&listing.text),
+    fn show(&mut self, listing: Listing, language: Language, is_like_the_last: bool) -> OutputView {
+        let changes = match self.shown.as_ref().filter(|_| is_like_the_last) {
+            Some(shown) => diff::line_changes(shown, &listing.text),
+            None => diff::replacement(&listing.text),
         };
+        self.shown_is_assembly = language == Language::Assembly;
         // Pasted assembly is shown line for line: its directives are its author's.
-        let folds = if language == Language::Ir { folds::directive_runs(&listing) } else { Vec::new() };
-        let reasons = notes::of_reasons(&listing);
+        let is_compiled = self.shown_is_assembly && !self.source_is_assembly;
+        let folds = if is_compiled { folds::directive_runs(&listing) } else { Vec::new() };
+        let reasons = notes::of_reasons(&listing, language, &self.request.source);
         self.shown = Some(listing.text);
-        OutputView { changes, source_lines: Words(listing.source_lines), reasons, folds: Words(folds) }
+        OutputView {
+            language,
+            changes,
+            source_lines: Words(listing.source_lines),
+            reasons,
+            folds: Words(folds),
+        }
+    }
+
+    fn inspect(&self, cursor: Cursor) -> Inspection {
+        let (text, is_assembly, races) = match cursor.pane {
+            Pane::Source => (self.request.source.as_str(), self.source_is_assembly, &self.races[..]),
+            Pane::Output => (self.shown.as_deref().unwrap_or_default(), self.shown_is_assembly, &[][..]),
+        };
+        let line = text.lines().nth(cursor.line.saturating_sub(1) as usize).unwrap_or_default();
+        let card = describe(&line[..line.floor_char_boundary(LONGEST_LINE)], None, self.target.as_ref());
+        let flight = self.target.clone().filter(|_| is_assembly).and_then(|target| {
+            let options = Options { target, ..self.request.options.clone() };
+            flight(&Request { source: text.into(), options }, cursor.line)
+        });
+        let racing = races.iter().filter(|race| race.0 == cursor.line).map(|race| race.1).collect();
+        Inspection { cursor, card, flight, racing }
     }
 
     fn outcome(&self, report: Report, output: OutputState, can_fix_all: bool) -> Outcome {
         let mut cursor = Utf16Cursor::new(&self.request.source);
         let total = report.diagnostics.len() + report.findings.len();
-        let (mut diagnostics, mut findings) = (report.diagnostics, report.findings);
+        let (mut diagnostics, mut findings) =
+            (report.diagnostics, (0..).zip(report.findings).collect::<Vec<_>>());
         diagnostics.sort_by_key(|message| message.severity);
-        findings.sort_by_key(|finding| kind_of(finding).tone());
+        findings.sort_by_key(|(_, finding)| kind_of(finding).tone());
         let (errors, others): (Vec<_>, Vec<_>) =
             diagnostics.into_iter().partition(|message| message.severity == Severity::Error);
         let problems: Vec<Problem> = (errors.into_iter().map(problem_of_message))
-            .chain(findings.into_iter().map(|finding| problem_of_finding(finding, &mut cursor)))
+            .chain(
+                findings.into_iter().map(|(index, finding)| problem_of_finding(index, finding, &mut cursor)),
+            )
             .chain(others.into_iter().map(problem_of_message))
             .take(MOST_LISTED_PROBLEMS)
             .collect();
@@ -135,21 +182,35 @@ impl Session {
             text: change.text,
         };
         let edits = diff::line_changes(source, fixed).into_iter().map(edit);
-        edits.map(|edit| text_edit(edit, &mut cursor)).collect()
+        edits.map(|edit| cursor.edit(edit)).collect()
     }
 }
 
 /// Where each problem is marked. One in an included file goes to the nearest place in the source that leads to it.
-fn marks(report: &Report) -> Vec<(ProblemKind, &Location, &str)> {
+fn marks(report: &Report) -> Vec<Mark<'_>> {
     fn in_source<'a>(at: &'a Location, related: &'a [Label]) -> Option<&'a Location> {
         [at].into_iter().chain(related.iter().rev().map(|label| &label.at)).find(|at| at.file.is_none())
     }
     let errors = report.diagnostics.iter().filter_map(|message| {
         let at = in_source(message.at.as_ref()?, &message.related)?;
-        Some((ProblemKind::Diagnostic(message.severity), at, message.message.as_str()))
+        Some(Mark {
+            kind: ProblemKind::Diagnostic(message.severity),
+            at,
+            text: &message.message,
+            producer_line: None,
+        })
     });
     let findings = report.findings.iter().filter_map(|finding| {
-        Some((kind_of(finding), in_source(&finding.at, &finding.related)?, finding.message.as_str()))
+        let (kind, at) = (kind_of(finding), in_source(&finding.at, &finding.related)?);
+        let is_producer =
+            |label: &Label| label.at.file.is_none() && Some(label.at.line) == finding.producer_line;
+        let has_arrow = kind.tone() != Tone::Hint && finding.related.iter().any(is_producer);
+        Some(Mark {
+            kind,
+            at,
+            text: &finding.message,
+            producer_line: finding.producer_line.filter(|_| has_arrow),
+        })
     });
     errors.chain(findings).collect()
 }
@@ -166,22 +227,22 @@ fn problem_of_message(message: Message) -> Problem {
         at: message.at.map(place),
         related: places(message.related),
         fix: Vec::new(),
+        fix_meaning: None,
+        finding: None,
     }
 }
 
-fn problem_of_finding(finding: Finding, cursor: &mut Utf16Cursor) -> Problem {
+fn problem_of_finding(index: u32, finding: Finding, cursor: &mut Utf16Cursor) -> Problem {
     Problem {
         kind: kind_of(&finding),
         message: finding.message,
         help: finding.ignored,
         at: Some(place(finding.at)),
         related: places(finding.related),
-        fix: finding.edits.into_iter().map(|edit| text_edit(edit, cursor)).collect(),
+        fix: finding.edits.into_iter().map(|edit| cursor.edit(edit)).collect(),
+        fix_meaning: finding.help,
+        finding: Some(index),
     }
-}
-
-fn text_edit(edit: Edit, cursor: &mut Utf16Cursor) -> TextEdit {
-    TextEdit { from: cursor.offset(edit.start), to: cursor.offset(edit.end), insert: edit.text }
 }
 
 fn place(at: Location) -> Place {

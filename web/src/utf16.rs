@@ -1,5 +1,9 @@
 //! The engine counts bytes, and the editor counts UTF-16 units.
 
+use wavefence_core::Edit;
+
+use crate::protocol::TextEdit;
+
 /// Converts offsets in one text. It walks from the last one, so offsets in or near their order are cheap.
 pub struct Utf16Cursor<'a> {
     text: &'a str,
@@ -12,7 +16,11 @@ impl<'a> Utf16Cursor<'a> {
         Utf16Cursor { text, byte: 0, unit: 0 }
     }
 
-    pub fn offset(&mut self, byte: u32) -> u32 {
+    pub fn edit(&mut self, edit: Edit) -> TextEdit {
+        TextEdit { from: self.offset(edit.start), to: self.offset(edit.end), insert: edit.text }
+    }
+
+    fn offset(&mut self, byte: u32) -> u32 {
         let byte = self.text.floor_char_boundary(byte as usize);
         if byte >= self.byte {
             self.unit += length(&self.text[self.byte..byte]);

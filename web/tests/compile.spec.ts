@@ -16,7 +16,7 @@ test("a first visit shows added lines with their reasons", async ({ app }) => {
 
 test("pasted IR is compiled for each target that is picked", async ({ app }) => {
   await app.paste(ACQUIRE);
-  await expect(app.page.getByLabel("Language")).toContainText("LLVM IR (detected)");
+  await expect(app.page.getByTestId("language")).toHaveText("LLVM IR");
   await app.target.selectOption("gfx700");
   await expect(app.outputLine("buffer_wbinvl1_vol")).toBeVisible();
   await app.target.selectOption("gfx1250");
@@ -99,16 +99,19 @@ test("an edit far down a long text leaves the output where it was", async ({ app
 test("directives are folded on the page, and are all in the download", async ({ app }) => {
   await expect(app.output).not.toContainText(".amdhsa_kernel");
   const download = app.page.waitForEvent("download");
+  await app.menu("Output");
   await app.button("Download").click();
   expect(readFileSync(await (await download).path(), "utf8")).toContain(".amdhsa_kernel hand_over");
-  await app.page.getByRole("checkbox", { name: "Directives" }).check();
+  await app.menu("Output");
+  await app.page.getByRole("checkbox", { name: "Show directives" }).check();
   await expect(app.output).toContainText(".amdhsa_kernel hand_over");
 });
 
 test("a phone's window holds both panes, the reasons and the menus", async ({ app }) => {
   await app.page.setViewportSize({ width: 375, height: 740 });
-  await app.example("Counting loads");
   await expect(app.output.locator(".note").first()).toBeInViewport({ ratio: 1 });
+  await app.example("Counting loads");
+  await expect(app.findings.first()).toBeInViewport();
   await expect(app.button("Copy link")).toBeInViewport({ ratio: 1 });
   expect(await app.page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);
 });
@@ -118,4 +121,39 @@ test("the theme is remembered", async ({ app }) => {
   await app.button("Theme").click();
   await app.page.reload();
   await expect(app.source).toHaveCSS("background-color", "rgb(21, 24, 30)");
+});
+
+test("a new text that names no target asks for one, and shows nothing of the last text", async ({ app }) => {
+  await app.paste("k:\n  global_load_b32 v1, v[2:3], off\n  s_wait_loadcnt 0\n  v_mov_b32 v0, v1\n");
+  await app.expectOutput("absent");
+  await expect(app.page.getByText("Which GPU is this for?")).toBeVisible();
+  await expect(app.output).not.toContainText("hand_over");
+  await app.button("gfx1200").click();
+  await expect(app.page.getByTestId("summary")).toContainText("Clean");
+});
+
+test("a test's CHECK lines are folded, and stay in the text", async ({ app }) => {
+  const text = ACQUIRE.replace("{\n", `{\n${"; CHECK: s_nop 0\n".repeat(12)}`);
+  await app.paste(text);
+  await expect(app.button("⋯ 11 more lines of comments")).toBeVisible();
+  await expect(app.source.getByText("CHECK")).toHaveCount(1);
+  await app.languageMenu();
+  await app.page.getByRole("checkbox", { name: "Show long comments" }).check();
+  await app.expectSource(text);
+});
+
+test("Go to finds a function, in both panes", async ({ app }) => {
+  await app.paste(Array.from({ length: 100 }, (_, n) => ACQUIRE.replace("@f", `@f${n}`)).join(""));
+  await expect(app.outputLine("f0:")).toBeVisible();
+  await app.menu("Go to");
+  await app.page.getByLabel("Find a function or label").fill("f77");
+  await expect(app.page.locator(".definition")).toHaveCount(1);
+  await app.page.keyboard.press("Enter");
+  await expect(app.source.locator(".linked")).toContainText("@f77(");
+  await expect(app.outputLine("f77:")).toBeInViewport();
+});
+
+test("pointing at an instruction shows its counters and its targets", async ({ app }) => {
+  await app.outputLine("buffer_wbl2").getByText("buffer_wbl2").hover();
+  await expect(app.page.getByRole("tooltip")).toContainText(/vmcnt.*gfx9/s);
 });

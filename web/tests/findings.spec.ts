@@ -77,6 +77,7 @@ test("an include and a symbol are asked for by name, and travel in the link", as
 test("a kernel and its include can be dropped together", async ({ app }) => {
   await app.drop({ "load.inc": LIBRARY, "kernel.s": NEEDY });
   await app.expectSource(NEEDY);
+  await app.languageMenu();
   await app.page.getByLabel("Define a symbol").fill("DATA=7");
   await app.page.keyboard.press("Enter");
   await expect(app.findings).toHaveText([/missing wait/]);
@@ -88,4 +89,43 @@ test("a file in UTF-16 with CRLF is read, and a binary is refused by name", asyn
   await app.drop({ "k.hsaco": [0x7f, 0x45, 0x4c, 0x46, 2, 1, 1, 0, 0] });
   await expect(app.alert).toContainText("k.hsaco was not opened: it is not text");
   await app.expectSource(RACE);
+});
+
+const FILLER = "  v_add_u32 v9, 1, v9\n".repeat(400);
+const LONG_RACE = `k:\n${FILLER}${RACE.replace("k:\n", "").replace("  v_add_f32 v0, v0", `${FILLER}$&`)}`;
+
+test("a long kernel opens at its first race, F8 goes to the next, and the output keeps beside it", async ({ app }) => {
+  await app.paste(LONG_RACE);
+  await expect(app.source.locator(".linked")).toHaveText("v_add_f32 v0, v1, v1");
+  await expect(app.outputLine("s_waitcnt vmcnt(1)")).toBeInViewport();
+  await app.page.keyboard.press("F8");
+  await expect(app.source.locator(".linked")).toHaveText("v_add_f32 v0, v0, v4");
+  await expect(app.outputLine("s_waitcnt vmcnt(0)")).toBeInViewport();
+});
+
+test("Reduce leaves the lines of one finding, and Back returns to the whole text", async ({ app }) => {
+  await app.paste(LONG_RACE);
+  await app.findings.first().getByRole("button", { name: "Reduce" }).click();
+  await app.expectSource(`${RACE.split("\n").slice(1, 4).join("\n")}\n`);
+  await expect(app.alert).toContainText("Reduced from 806 lines to 3");
+  await expect(app.findings).toHaveText([/needs vmcnt\(1\)/]);
+  await app.page.goBack();
+  await expect(app.findings).toHaveCount(2);
+});
+
+test("the queues follow the cursor, and arrows lead from a load to its wait and its use", async ({ app }) => {
+  const operations = app.page.getByTestId("queues").getByRole("group", { name: "vmcnt" }).getByRole("button");
+  const titles = (): Promise<unknown> => operations.evaluateAll((all) => all.map((it) => it.getAttribute("title")));
+  await app.paste(FIRST_FIXED);
+  await app.goToLine(2);
+  await expect.poll(titles).toEqual(["Line 2: issued here"]);
+  await expect(app.source.locator(".arrow.covers")).toHaveCount(1);
+  await expect(app.source.locator(".arrow.uses")).toHaveCount(1);
+  await app.goToLine(4);
+  await expect.poll(titles).toEqual(["Line 2: finishes here", "Line 3: may be in flight"]);
+  await app.goToLine(6);
+  await expect.poll(titles).toEqual(["Line 3: needed here, and may be in flight"]);
+  await expect(app.source.locator(".arrow.tone-missing")).toHaveCount(1);
+  await operations.click();
+  await expect(app.source.locator(".linked")).toContainText("global_load_dword v4");
 });

@@ -71,3 +71,31 @@ test("a link that a browser could not load is refused", async ({ app }) => {
   await expect(app.alert).toContainText("over a browser's limit");
   await expect(app.page).toHaveURL(app.url);
 });
+
+test("a bug report has the finding, its lines, the command and a link that opens", async ({ app }) => {
+  const text = RACE.replace("v1, v1", "v1, v1 ; ``` @everyone");
+  await app.paste(text);
+  await expect(app.findings).toHaveCount(2);
+  const report = await app.copyBugReport();
+  expect(report).toContain("line 4: missing wait: needs vmcnt(1)");
+  expect(report).toMatch(/\n````asm\n[^]* {4}4 {3}v_add_f32 v0, v1, v1 ; ``` @everyone\n[^]*\n````\n/);
+  expect(report).toContain("wavefence check --mtriple=amdgcn-amd-amdhsa --mcpu=gfx942 input.s");
+  const tab = await app.inNewTab(/\(<(.*)>\)/.exec(report)?.[1]);
+  await tab.expectSource(text);
+});
+
+test("a bug report on IR has the code of the selected line, and llc's command", async ({ app }) => {
+  await app.paste(ACQUIRE);
+  await expect(app.outputLine("s_setpc_b64")).toBeVisible();
+  await app.goToLine(2);
+  const report = await app.copyBugReport();
+  expect(report).toMatch(/```asm\n[^`]*buffer_inv sc1\n```/);
+  expect(report).toContain("llc --mtriple=amdgcn-amd-amdhsa --mcpu=gfx942 -o - input.ll");
+});
+
+test("a link that GitHub would not take is left out of a report, and the page says so", async ({ app }) => {
+  await app.paste(RACE + randomBytes(40_000).toString("base64").replace(/.{1,76}/g, "; $&\n"));
+  await expect(app.findings).toHaveCount(2);
+  expect(await app.copyBugReport()).not.toContain("#v1.");
+  await expect(app.alert).toContainText("too long for GitHub. Reduce a finding");
+});

@@ -55,6 +55,11 @@ export class Playground {
     await this.page.locator("summary", { hasText: name }).click();
   }
 
+  /** Opens the menu of the source's language, which has its other options too. */
+  async languageMenu(): Promise<void> {
+    await this.page.getByTestId("language").click();
+  }
+
   async example(title: string): Promise<void> {
     await this.menu("Examples");
     await this.button(new RegExp(`^${title}`)).click();
@@ -108,6 +113,12 @@ export class Playground {
   async copyLink(): Promise<string> {
     await this.button("Copy link").click();
     await expect(this.page.getByText("Link copied")).toBeVisible();
+    return this.page.evaluate(() => navigator.clipboard.readText());
+  }
+
+  async copyBugReport(): Promise<string> {
+    await this.button("Copy bug report").click();
+    await expect(this.page.getByText("Report copied")).toBeVisible();
     return this.page.evaluate(() => navigator.clipboard.readText());
   }
 }

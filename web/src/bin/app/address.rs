@@ -91,7 +91,7 @@ impl Keeper {
 
     fn open_first_example(&mut self) -> Permalink {
         self.leave_draft();
-        examples::FIRST.request().into()
+        examples::FIRST.permalink()
     }
 
     pub fn leave_draft(&mut self) {

@@ -1,26 +1,22 @@
 //! The page's state, and what each event does to it. `view` draws it.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
-use gloo::events::{EventListener, EventListenerOptions};
 use gloo::timers::callback::Timeout;
-use gloo::utils::{document, window};
-use wasm_bindgen::JsCast;
-use wavefence_core::permalink::Permalink;
-use wavefence_core::reference::{Card, canonical_name};
-use wavefence_core::{Include, Options, Request, TargetOptions};
+use wavefence_core::compare::Comparison;
+use wavefence_core::permalink::{Permalink, Stage, View};
+use wavefence_core::reference::canonical_name;
+use wavefence_core::{Include, Language, Options, Request, TargetOptions};
 use wavefence_web::examples::Example;
-use wavefence_web::includes;
-use wavefence_web::protocol::{Outcome, Query, Reply, TextEdit};
-use web_sys::StorageEvent;
-use yew::html::Scope;
+use wavefence_web::protocol::{Inspection, Outcome, Pane, Query, Reply, TextEdit};
+use wavefence_web::{includes, outline};
 use yew::prelude::*;
 
 use crate::address::{Entry, Keeper, page_url, set_address};
 use crate::drafts;
 use crate::editor::{self, EditorEvent, Opaque, Panes, ReadFiles, to_js};
 use crate::engine::{Engine, EngineEvent, Unsent};
+use crate::root::Sender;
 
 /// A draft is saved when typing has paused for this long, and for longer where saving takes longer.
 const SAVE_AFTER_MS: u32 = 300;
@@ -45,11 +41,18 @@ pub enum Msg {
     /// Changes the options.
     Set(Box<dyn FnOnce(&mut Options)>),
     SetTarget(TargetOptions),
-    ShowDirectives(bool),
-    GoToLine(u32),
+    Canonicalize(bool),
+    Show(View),
+    ShowComments(bool),
+    /// The Go to menu was opened.
+    ListDefinitions,
+    GoToLine(Pane, u32),
     Fix(Vec<TextEdit>),
     FixAll,
+    /// Shrinks the text to the finding with this index.
+    Reduce(u32),
     CopyLink,
+    CopyBugReport,
     CopyOutput,
     DownloadOutput,
     Notice(Option<String>),
@@ -64,9 +67,13 @@ pub struct State {
     /// Why the worker stopped, until another has answered.
     pub failure: Option<String>,
     pub is_slow: bool,
-    pub shows_directives: bool,
-    /// The card of the line under the cursor.
-    pub card: Option<Card>,
+    pub view: View,
+    pub shows_comments: bool,
+    pub inspection: Option<Inspection>,
+    /// Absent until the worker has answered.
+    pub comparison: Option<Rc<Option<Comparison>>>,
+    /// The source's functions and labels, with their lines, when the Go to menu was last opened.
+    pub definitions: Rc<Vec<(u32, String)>>,
     /// Stays until it is dismissed.
     pub notice: Option<String>,
     pub toast: Option<(&'static str, Timeout)>,
@@ -75,97 +82,81 @@ pub struct State {
     pub splitter: NodeRef,
 }
 
+impl State {
+    pub fn language(&self) -> Option<Language> {
+        self.outcome.as_ref().map(|outcome| outcome.language)
+    }
+
+    /// The chosen stage, where this text has it.
+    pub fn stage(&self) -> Stage {
+        match self.view.stage {
+            Stage::Canonical if !self.options.canonicalize => Stage::Assembly,
+            _ if self.language() == Some(Language::Assembly) => Stage::Assembly,
+            stage => stage,
+        }
+    }
+}
+
 pub struct App {
-    state: State,
-    link: Scope<App>,
+    pub state: State,
+    pub send: Sender,
     /// Absent until the page has been drawn.
     panes: Option<Panes>,
     engine: Engine,
-    keeper: Keeper,
+    pub keeper: Keeper,
     /// Whether the user picked the target. One that came with the last text yields to the next text's own.
     is_target_picked: bool,
     /// The last text's target, for a new text that turns out to name none.
     spare_target: Option<TargetOptions>,
     save_timer: Option<Timeout>,
     /// Whether closing the tab would lose text.
-    is_unstored: Rc<Cell<bool>>,
-    _listeners: Vec<EventListener>,
+    pub is_unstored: bool,
 }
 
-impl Component for App {
-    type Message = Msg;
-    type Properties = ();
-
-    fn create(context: &Context<App>) -> App {
-        let (link, is_unstored) = (context.link().clone(), Rc::default());
-        editor::watch_drops(link.callback(Msg::Files));
+impl App {
+    pub fn new(send: Sender) -> App {
+        editor::watch_drops(send.with(Msg::Files));
         App {
             state: State::default(),
             panes: None,
-            engine: Engine::new(link.callback(Msg::Engine)),
+            engine: Engine::new(send.with(Msg::Engine)),
             keeper: Keeper::default(),
             is_target_picked: false,
             spare_target: None,
             save_timer: None,
-            _listeners: listen(&link, Rc::clone(&is_unstored)),
-            is_unstored,
-            link,
+            is_unstored: false,
+            send,
         }
     }
 
-    fn rendered(&mut self, _: &Context<App>, is_first: bool) {
+    /// The page must have been drawn.
+    pub fn make_panes(&mut self) {
         let State { source_host, output_host, splitter, .. } = &self.state;
-        if is_first
-            && let [Some(source), Some(output), Some(bar)] =
-                [source_host, output_host, splitter].map(NodeRef::get)
+        if let [Some(source), Some(output), Some(bar)] =
+            [source_host, output_host, splitter].map(NodeRef::get)
         {
-            self.panes =
-                Some(Panes::new(&source, &output, editor::function(self.link.callback(Msg::Editor))));
+            self.panes = Some(Panes::new(&source, &output, editor::function(self.send.with(Msg::Editor))));
             editor::make_splitter(&bar);
-            self.link.send_message(Msg::Start);
+            self.send.now(Msg::Start);
         }
     }
 
-    fn update(&mut self, _: &Context<App>, message: Msg) -> bool {
+    /// Returns whether the page must be drawn again.
+    pub fn update(&mut self, message: Msg) -> bool {
         // A keystroke changes nothing outside the panes until the worker answers.
-        let redraws = !matches!(message, Msg::Editor(EditorEvent::Edited | EditorEvent::Describe(_)));
+        let redraws = !matches!(
+            message,
+            Msg::Editor(EditorEvent::Edited | EditorEvent::Describe(_) | EditorEvent::Cursor(_))
+        );
         if self.panes.is_some() {
             self.handle(message);
         }
         if let Some(panes) = &self.panes {
-            self.engine.advance(panes, &self.state.options);
+            self.engine.advance(panes, &self.state.options, self.state.view.stage == Stage::Canonical);
         }
         redraws
     }
 
-    fn view(&self, _: &Context<App>) -> Html {
-        crate::view::page(&self.state, &self.link)
-    }
-}
-
-fn listen(link: &Scope<App>, is_unstored: Rc<Cell<bool>>) -> Vec<EventListener> {
-    let on = |target: &web_sys::EventTarget, name, message: fn(&Event) -> Option<Msg>| {
-        let callback = link.batch_callback(move |event: Event| message(&event));
-        EventListener::new(target, name, move |event| callback.emit(event.clone()))
-    };
-    let may_cancel = EventListenerOptions::enable_prevent_default();
-    vec![
-        on(&window(), "popstate", |_| Some(Msg::Navigated)),
-        on(&window(), "beforeunload", |_| Some(Msg::Save)),
-        on(&document(), "visibilitychange", |_| Some(Msg::Save)),
-        on(&window(), "storage", |event| {
-            let event: &StorageEvent = event.unchecked_ref();
-            event.new_value().and(event.key()).map(Msg::Stored)
-        }),
-        EventListener::new_with_options(&window(), "beforeunload", may_cancel, move |event| {
-            if is_unstored.get() {
-                event.prevent_default();
-            }
-        }),
-    ]
-}
-
-impl App {
     fn handle(&mut self, message: Msg) {
         match message {
             Msg::Start => {
@@ -180,6 +171,10 @@ impl App {
                 self.replaced();
             }
             Msg::Editor(EditorEvent::Describe(subject)) => self.engine.ask(Query::Describe(subject)),
+            Msg::Editor(EditorEvent::Cursor(cursor)) => {
+                self.compare();
+                self.engine.ask(Query::Inspect(cursor));
+            }
             Msg::Engine(EngineEvent::Replied(reply)) => self.take_reply(reply),
             Msg::Engine(EngineEvent::Slow) => self.state.is_slow = true,
             Msg::Retry => self.engine.analyze(Unsent::Options),
@@ -195,7 +190,7 @@ impl App {
             }
             Msg::OpenExample(example) => self.open(|keeper| {
                 keeper.leave_draft();
-                Some(example.request().into())
+                Some(example.permalink())
             }),
             Msg::OpenDraft(id) => self.open(|keeper| keeper.open_draft(&id)),
             Msg::Files(read) => self.take_files(read),
@@ -209,18 +204,39 @@ impl App {
                 (self.is_target_picked, self.spare_target) = (target.mcpu.is_some(), None);
                 self.set_options(|options| options.target = target);
             }
-            Msg::ShowDirectives(shown) => {
-                self.state.shows_directives = shown;
-                self.panes().show_directives(shown);
+            Msg::Canonicalize(is_on) => {
+                self.state.view.stage = if is_on { Stage::Canonical } else { Stage::Assembly };
+                self.set_options(|options| options.canonicalize = is_on);
             }
-            Msg::GoToLine(line) => self.panes().go_to_line(line),
+            Msg::Show(view) => {
+                self.state.view = view;
+                self.panes().show_directives(view.shows_directives);
+                self.set_options(|_| {});
+            }
+            Msg::ShowComments(shown) => {
+                self.state.shows_comments = shown;
+                self.panes().fold_comments(!shown);
+            }
+            Msg::ListDefinitions => {
+                let source = self.panes().source_text();
+                let definitions = outline::definitions(&source).map(|(line, name)| (line, name.to_owned()));
+                self.state.definitions = Rc::new(definitions.collect());
+            }
+            Msg::GoToLine(pane, line) => self.panes().go_to_line(to_js(&pane), line),
             Msg::Fix(edits) => self.panes().fix(to_js(&edits)),
             Msg::FixAll => self.engine.ask(Query::FixAll),
+            Msg::Reduce(finding) if !self.engine.is_behind() => self.engine.ask(Query::Reduce(finding)),
+            Msg::Reduce(_) => {}
             Msg::CopyLink => self.copy_link(),
+            Msg::CopyBugReport => self.copy_bug_report(),
             Msg::CopyOutput => {
                 self.copy(&self.panes().output_text(), "Output copied", "Use Download instead.");
             }
-            Msg::DownloadOutput => editor::download("wavefence.s", &self.panes().output_text()),
+            Msg::DownloadOutput => {
+                let name =
+                    if self.state.stage() == Stage::Canonical { "wavefence.ll" } else { "wavefence.s" };
+                editor::download(name, &self.panes().output_text());
+            }
             Msg::Notice(notice) => self.state.notice = notice,
             Msg::Toast(text) => {
                 self.state.toast = text.map(|text| (text, self.after(TOAST_MS, Msg::Toast(None))));
@@ -228,13 +244,13 @@ impl App {
         }
     }
 
-    fn panes(&self) -> &Panes {
+    pub fn panes(&self) -> &Panes {
         self.panes.as_ref().expect("no message is handled before the panes are made")
     }
 
     fn after(&self, milliseconds: u32, message: Msg) -> Timeout {
-        let link = self.link.clone();
-        Timeout::new(milliseconds, move || link.send_message(message))
+        let send = self.send.clone();
+        Timeout::new(milliseconds, move || send.now(message))
     }
 
     fn take_reply(&mut self, reply: Reply<Opaque>) {
@@ -247,13 +263,45 @@ impl App {
                 self.state.failure = None;
                 if !self.use_spare_target(&outcome) {
                     self.state.outcome = Some(outcome.into());
+                    self.compare();
                 }
             }
             Reply::Fixes(edits) => self.panes().fix(to_js(&edits)),
-            Reply::Described(subject, card) if subject.word.is_none() => self.state.card = card,
+            // These speak of lines that may have moved since.
+            Reply::Inspected(_) | Reply::Reduced(_) if self.engine.is_behind() => {}
+            Reply::Inspected(inspection) => {
+                let flight = inspection.flight.clone().unwrap_or_default();
+                self.panes().show_arrows(
+                    to_js(&inspection.cursor),
+                    to_js(&flight.waits),
+                    to_js(&flight.uses),
+                );
+                self.state.inspection = Some(*inspection);
+            }
+            Reply::Compared(comparison) => self.state.comparison = Some(comparison.into()),
+            Reply::Reduced(request) => request.into_iter().for_each(|request| self.open_reduced(request)),
             Reply::Described(subject, card) => self.panes().show_card(to_js(&subject), to_js(&card)),
             Reply::Failed(cause) => self.state.failure = Some(cause),
         }
+    }
+
+    fn compare(&mut self) {
+        if self.state.stage() == Stage::AllTargets {
+            self.engine.ask(Query::Compare(self.panes().selected_lines().map(|lines| lines.first)));
+        } else {
+            self.state.comparison = None;
+        }
+    }
+
+    fn open_reduced(&mut self, request: Request) {
+        let lines = [&self.panes().source_text(), &request.source].map(|text| text.lines().count());
+        self.save_draft();
+        self.keeper.leave_draft();
+        self.load(request.into());
+        self.edited(Unsent::Text);
+        let [before, after] = lines;
+        self.state.notice =
+            Some(format!("Reduced from {before} lines to {after}. Back returns to the whole text."));
     }
 
     /// Whether the new text named no target, and is being run again on the last text's.
@@ -302,8 +350,9 @@ impl App {
             let own = std::mem::take(&mut options.target);
             self.spare_target = used.or(Some(own)).filter(|target| target.mcpu.is_some());
         }
+        self.state.inspection = None;
         self.keeper.leave_draft();
-        self.edited(Unsent::Options);
+        self.edited(Unsent::Text);
     }
 
     /// Opens what the history entry stands for, or says why it cannot.
@@ -325,11 +374,13 @@ impl App {
     fn load(&mut self, link: Permalink) {
         self.panes().load(&link.request.source, to_js(&link.selection));
         self.state.options = Rc::new(link.request.options);
-        (self.is_target_picked, self.spare_target, self.state.card) = (false, None, None);
-        if self.is_unstored.replace(false) {
+        (self.is_target_picked, self.spare_target, self.state.inspection) = (false, None, None);
+        self.state.view = link.view;
+        self.panes().show_directives(link.view.shows_directives);
+        if std::mem::take(&mut self.is_unstored) {
             self.state.notice = Some("The text that was here has no draft. Undo brings it back.".into());
         }
-        self.engine.analyze(Unsent::Options);
+        self.engine.analyze(Unsent::Text);
     }
 
     fn take_files(&mut self, read: ReadFiles) {
@@ -355,23 +406,12 @@ impl App {
         self.state.notice = (!refusals.is_empty()).then(|| refusals.join(" "));
     }
 
-    fn permalink_of(&self, source: String) -> Permalink {
-        Request { source, options: Options::clone(&self.state.options) }.into()
-    }
-
-    fn permalink(&self) -> Permalink {
-        Permalink {
-            selection: self.panes().selected_lines(),
-            ..self.permalink_of(self.panes().source_text())
-        }
-    }
-
     fn save_soon(&mut self) {
         let pause = SAVE_AFTER_MS + self.panes().source_length() / SAVED_CHARS_PER_MS;
         self.save_timer = Some(self.after(pause, Msg::Save));
     }
 
-    fn save_draft(&mut self) {
+    pub fn save_draft(&mut self) {
         self.save_if_due(Panes::source_text);
     }
 
@@ -380,31 +420,10 @@ impl App {
             return;
         }
         let failed = self.keeper.save(&self.permalink_of(source(self.panes()))).is_err();
-        if !self.is_unstored.replace(failed) && failed {
+        if !std::mem::replace(&mut self.is_unstored, failed) && failed {
             let notice = "This text is not being kept as a draft: the browser's storage is blocked or at its \
                           limit. Delete some drafts, or keep a copy yourself.";
             self.state.notice = Some(notice.into());
         }
-    }
-
-    fn copy_link(&mut self) {
-        self.save_draft();
-        match self.permalink().to_url(&page_url()) {
-            Ok(url) => {
-                set_address(Entry::Same, self.keeper.draft_id(), &url);
-                self.copy(&url, "Link copied", "The link is in the address bar.");
-            }
-            Err(error) => {
-                self.state.notice = Some(format!("No link was made, as {error}. Share the file instead."));
-            }
-        }
-    }
-
-    fn copy(&self, text: &str, done: &'static str, otherwise: &'static str) {
-        let on_done = self.link.callback(move |is_copied| match is_copied {
-            true => Msg::Toast(Some(done)),
-            false => Msg::Notice(Some(format!("The browser did not allow copying. {otherwise}"))),
-        });
-        editor::copy(text, editor::function(on_done));
     }
 }

@@ -1,6 +1,7 @@
 //! What the user has typed, kept in the browser's local storage. docs/permalinks.md gives the format.
 
 use serde::{Deserialize, Serialize};
+use wavefence_web::outline;
 use web_sys::Storage;
 
 const KEY_PREFIX: &str = "wavefence.draft.";
@@ -66,10 +67,7 @@ fn storage() -> Option<Storage> {
 
 /// The first line that defines a function or a label, or else the first that has anything.
 fn title_of(source: &str) -> String {
-    let mut lines = source.lines().map(str::trim).filter(|line| !line.is_empty());
-    let defined = lines.clone().find_map(|line| match line.strip_prefix("define ") {
-        Some(rest) => rest[rest.find('@')?..].split('(').next(),
-        None => line.strip_suffix(':').filter(|label| !label.starts_with('.') && !label.contains([' ', ';'])),
-    });
-    defined.or_else(|| lines.next()).unwrap_or_default().chars().take(TITLE_CHARS).collect()
+    let defined = outline::definitions(source).next().map(|(_, name)| name);
+    let first = || source.lines().map(str::trim).find(|line| !line.is_empty());
+    defined.or_else(first).unwrap_or_default().chars().take(TITLE_CHARS).collect()
 }

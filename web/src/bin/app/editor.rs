@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 use wavefence_core::permalink::Lines;
 use wavefence_core::{Include, MAX_SOURCE_BYTES};
-use wavefence_web::protocol::Subject;
+use wavefence_web::protocol::{Cursor, Subject};
 use web_sys::Node;
 use yew::Callback;
 
@@ -16,6 +16,8 @@ pub enum EditorEvent {
     /// All of the text was replaced. This is the text that was there.
     Replaced(String),
     Describe(Subject),
+    /// The cursor has come to rest.
+    Cursor(Cursor),
 }
 
 #[derive(Deserialize)]
@@ -43,6 +45,12 @@ extern "C" {
     pub fn source_length(this: &Panes) -> u32;
     #[wasm_bindgen(method, js_name = outputText)]
     pub fn output_text(this: &Panes) -> String;
+    #[wasm_bindgen(method, js_name = selectedOutput)]
+    pub fn selected_output(this: &Panes) -> String;
+    #[wasm_bindgen(method, js_name = showArrows)]
+    pub fn show_arrows(this: &Panes, cursor: JsValue, waits: JsValue, uses: JsValue);
+    #[wasm_bindgen(method, js_name = foldComments)]
+    pub fn fold_comments(this: &Panes, folds: bool);
     #[wasm_bindgen(method)]
     fn selection(this: &Panes) -> JsValue;
     #[wasm_bindgen(method, js_name = takeChange)]
@@ -56,7 +64,7 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub fn fix(this: &Panes, edits: JsValue);
     #[wasm_bindgen(method, js_name = goToLine)]
-    pub fn go_to_line(this: &Panes, line: u32);
+    pub fn go_to_line(this: &Panes, pane: JsValue, line: u32);
 
     #[wasm_bindgen(js_name = makeSplitter)]
     pub fn make_splitter(bar: &Node);

@@ -3,6 +3,7 @@
 //! A worker that fails is dropped. The next query starts another, which is sent the whole text.
 
 use std::collections::VecDeque;
+use std::mem::discriminant;
 
 use gloo::events::EventListener;
 use gloo::timers::callback::Timeout;
@@ -37,6 +38,8 @@ pub struct Engine {
 pub enum Unsent {
     Typing,
     Options,
+    /// The text is another one altogether.
+    Text,
 }
 
 struct Running {
@@ -59,12 +62,19 @@ impl Engine {
     /// A query about the last analysis is dropped where that failed: it would only fail again.
     pub fn ask(&mut self, query: Query<Opaque>) {
         if self.running.is_some() || self.unsent.is_some() {
+            // Only the latest place of the cursor or the pointer is of interest.
+            self.queries.retain(|other| discriminant(other) != discriminant(&query));
             self.queries.push_back(query);
         }
     }
 
+    /// Whether the text has changed since the worker last heard of it.
+    pub fn is_behind(&self) -> bool {
+        self.unsent.is_some()
+    }
+
     pub fn has_unsent_options(&self) -> bool {
-        self.unsent == Some(Unsent::Options)
+        self.unsent >= Some(Unsent::Options)
     }
 
     pub fn note_reply(&mut self, reply: &Reply<Opaque>) {
@@ -77,7 +87,7 @@ impl Engine {
     }
 
     /// Sends the next query, if there is one and the worker is free.
-    pub fn advance(&mut self, panes: &Panes, options: &Options) {
+    pub fn advance(&mut self, panes: &Panes, options: &Options, wants_canonical: bool) {
         if self.running.is_none() && self.unsent.is_some() {
             self.running = Running::start(&self.on_event);
         }
@@ -86,7 +96,9 @@ impl Engine {
             let is_first = !std::mem::replace(&mut running.has_text, true);
             Query::Analyze {
                 change: panes.take_change(is_first).map(|change| Opaque(change.into())),
-                options: (is_first || changed == Unsent::Options).then(|| options.clone()),
+                options: (is_first || changed >= Unsent::Options).then(|| options.clone()),
+                wants_canonical,
+                is_new: changed == Unsent::Text,
             }
         } else if let Some(query) = self.queries.pop_front() {
             query

@@ -5,9 +5,11 @@ mod app;
 mod drafts;
 mod editor;
 mod engine;
+mod root;
+mod share;
 mod view;
 
 fn main() {
     let root = gloo::utils::document().get_element_by_id("app").expect("index.html has #app");
-    yew::Renderer::<app::App>::with_root(root).render();
+    yew::Renderer::<root::Root>::with_root(root).render();
 }

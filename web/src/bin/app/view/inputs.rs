@@ -16,13 +16,12 @@ const MOST_NEEDS_SHOWN: usize = 12;
 pub struct InputsProps {
     pub options: Rc<Options>,
     pub needs: Vec<Need>,
-    pub is_assembly: bool,
     pub send: Sender,
 }
 
 #[component]
-pub fn Inputs(InputsProps { options, needs, is_assembly, send }: &InputsProps) -> Html {
-    if !is_assembly && options.includes.is_empty() && options.symbols.is_empty() {
+pub fn Inputs(InputsProps { options, needs, send }: &InputsProps) -> Html {
+    if needs.is_empty() && options.includes.is_empty() && options.symbols.is_empty() {
         return Html::default();
     }
     let is_unmet = |need: &&Need| match need {
@@ -39,6 +38,15 @@ pub fn Inputs(InputsProps { options, needs, is_assembly, send }: &InputsProps) -
     });
     let files = options.includes.iter().map(|file| included(file, send));
     let symbols = options.symbols.iter().map(|Symbol { name, value }| symbol(name, Some(value), send));
+    html! {
+        <div class="bar inputs" role="group" aria-label="Includes and symbols">
+            { for files.chain(symbols).chain(asked) }
+        </div>
+    }
+}
+
+/// For a file or a symbol that the text has not asked for, as one that `.ifdef` tests.
+pub fn additions(send: &Sender) -> Html {
     let add = send.set(|options, text: String| {
         let (name, value) = text.split_once('=').unwrap_or((&text, "1"));
         define(options, name.trim(), value);
@@ -50,12 +58,13 @@ pub fn Inputs(InputsProps { options, needs, is_assembly, send }: &InputsProps) -
         text
     };
     html! {
-        <div class="bar inputs" role="group" aria-label="Includes and symbols">
-            <>{ for files.chain(symbols).chain(asked) }</>
-            <button onclick={pick(None, send)}>{ "Add include\u{2026}" }</button>
-            <input type="text" spellcheck="false" aria-label="Define a symbol" placeholder="SYMBOL=value"
-                onchange={add.reform(take_text)} />
-        </div>
+        <>
+            <label>
+                { "Define a symbol" }
+                <input type="text" spellcheck="false" placeholder="NAME=value" onchange={add.reform(take_text)} />
+            </label>
+            <button class="item" onclick={pick(None, send)}>{ "Add files to include\u{2026}" }</button>
+        </>
     }
 }
 

@@ -1,9 +1,12 @@
 //! The menus of examples, drafts and help. web/editor/menus.ts closes them.
 
+use std::rc::Rc;
+
 use wavefence_web::examples::{Example, GROUPS};
+use wavefence_web::protocol::Pane;
 use yew::prelude::*;
 
-use super::controls::Sender;
+use super::controls::{Sender, input_of};
 use crate::app::Msg;
 use crate::drafts::{self, Draft, MOST_DRAFTS};
 
@@ -66,7 +69,43 @@ pub fn Drafts(MenuProps { send }: &MenuProps) -> Html {
     }
 }
 
-const KEYS: [(&str, &str); 7] = [
+/// More are found by typing.
+const MOST_DEFINITIONS_SHOWN: usize = 200;
+
+#[derive(PartialEq, Properties)]
+pub struct GoToProps {
+    pub definitions: Rc<Vec<(u32, String)>>,
+    pub send: Sender,
+}
+
+#[component]
+pub fn GoTo(GoToProps { definitions, send }: &GoToProps) -> Html {
+    let filter = use_state(String::new);
+    let words = filter.to_lowercase();
+    let fits = |name: &str| words.split_whitespace().all(|word| name.contains(word));
+    let found: Vec<_> = definitions.iter().filter(|(_, name)| fits(&name.to_lowercase())).collect();
+    let item = |&&(line, ref name): &&(u32, String)| {
+        html! {
+            <button class="item definition" onclick={send.on(move || Msg::GoToLine(Pane::Source, line))}>
+                <code>{ name }</code><small>{ line }</small>
+            </button>
+        }
+    };
+    let oninput = move |event: InputEvent| filter.set(input_of(&event).value());
+    html! {
+        <details class="menu">
+            <summary onclick={send.on(|| Msg::ListDefinitions)}>{ "Go to" }</summary>
+            <div class="popup">
+                <input type="search" spellcheck="false" aria-label="Find a function or label" placeholder="Function or label" {oninput} />
+                <>{ for found.iter().take(MOST_DEFINITIONS_SHOWN).map(item) }</>
+                <p>{ format!("{} of {}", found.len().min(MOST_DEFINITIONS_SHOWN), definitions.len()) }</p>
+            </div>
+        </details>
+    }
+}
+
+const KEYS: [(&str, &str); 8] = [
+    ("F8", "Go to the next finding, or with Shift the one before"),
     ("F6", "Go to the other pane"),
     ("Enter", "In the output: follow the line's reason to the source"),
     ("Ctrl+I", "Show the card of the word at the cursor"),

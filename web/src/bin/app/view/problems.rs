@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use wavefence_core::Language;
-use wavefence_web::protocol::{Outcome, Place, Problem};
+use wavefence_web::protocol::{Outcome, Pane, Place, Problem};
 use yew::prelude::*;
 
 use super::controls::{Sender, Toggle, prose};
@@ -66,18 +66,26 @@ fn Row(RowProps { problem, send }: &RowProps) -> Html {
                     <small class="help">{ prose(help) }</small>
                 }
             </div>
-            if !edits.is_empty() {
-                <button class="outlined" onclick={send.on(move || Msg::Fix(edits.clone()))}>{ "Fix" }</button>
-            }
+            <span class="actions">
+                if let Some(finding) = problem.finding {
+                    <button title="Shrink the text to the few lines that have this finding"
+                        onclick={send.on(move || Msg::Reduce(finding))}>{ "Reduce" }</button>
+                }
+                if !edits.is_empty() {
+                    <button class="outlined" title={problem.fix_meaning.clone()}
+                        onclick={send.on(move || Msg::Fix(edits.clone()))}>{ "Fix" }</button>
+                }
+            </span>
         </li>
     }
 }
 
-fn place(&Place { ref file, line }: &Place, send: &Sender) -> Html {
-    match file {
-        Some(file) => html! { <code>{ format!("{file}:{line}") }</code> },
+fn place(at: &Place, send: &Sender) -> Html {
+    let line = at.line;
+    match at.file {
+        Some(_) => html! { <code>{ at.to_string() }</code> },
         None => html! {
-            <button class="line-link" onclick={send.on(move || Msg::GoToLine(line))}>{ format!("line {line}") }</button>
+            <button class="line-link" onclick={send.on(move || Msg::GoToLine(Pane::Source, line))}>{ at.to_string() }</button>
         },
     }
 }

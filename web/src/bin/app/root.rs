@@ -1,0 +1,126 @@
+//! Carries messages to the app, and has yew draw it.
+//!
+//! Yew puts its own messages off when the page is busy, and a tab that is closing has no later. So messages
+//! wait in a queue of ours, which is emptied at once when the tab is about to close.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use gloo::events::{EventListener, EventListenerOptions};
+use gloo::utils::{document, window};
+use wasm_bindgen::JsCast;
+use wavefence_core::Options;
+use web_sys::{EventTarget, StorageEvent};
+use yew::html::Scope;
+use yew::prelude::*;
+
+use crate::app::{App, Msg};
+
+pub struct Root {
+    app: Rc<RefCell<App>>,
+    send: Sender,
+    _listeners: Vec<EventListener>,
+}
+
+/// Sends messages to the app, and makes callbacks that do.
+#[derive(Clone)]
+pub struct Sender {
+    queue: Rc<RefCell<VecDeque<Msg>>>,
+    root: Scope<Root>,
+}
+
+impl Component for Root {
+    /// Whether to draw, even if no message asks for that.
+    type Message = bool;
+    type Properties = ();
+
+    fn create(context: &Context<Root>) -> Root {
+        let send = Sender { queue: Rc::default(), root: context.link().clone() };
+        let app = Rc::new(RefCell::new(App::new(send.clone())));
+        Root { _listeners: listen(&app, &send), app, send }
+    }
+
+    fn rendered(&mut self, _: &Context<Root>, is_first: bool) {
+        if is_first {
+            self.app.borrow_mut().make_panes();
+        }
+    }
+
+    fn update(&mut self, _: &Context<Root>, redraws: bool) -> bool {
+        self.send.deliver(&mut self.app.borrow_mut()) || redraws
+    }
+
+    fn view(&self, _: &Context<Root>) -> Html {
+        crate::view::page(&self.app.borrow().state, &self.send)
+    }
+}
+
+fn listen(app: &Rc<RefCell<App>>, send: &Sender) -> Vec<EventListener> {
+    let on = |target: &EventTarget, name, message: fn(&Event) -> Option<Msg>| {
+        let send = send.clone();
+        EventListener::new(target, name, move |event| message(event).into_iter().for_each(|it| send.now(it)))
+    };
+    let save_on = |target: &EventTarget, name| {
+        let (app, send) = (Rc::clone(app), send.clone());
+        EventListener::new_with_options(
+            target,
+            name,
+            EventListenerOptions::enable_prevent_default(),
+            move |event| {
+                send.now(Msg::Save);
+                send.deliver(&mut app.borrow_mut());
+                send.root.send_message(true);
+                if app.borrow().is_unstored {
+                    event.prevent_default();
+                }
+            },
+        )
+    };
+    vec![
+        save_on(&window(), "beforeunload"),
+        save_on(&document(), "visibilitychange"),
+        on(&window(), "popstate", |_| Some(Msg::Navigated)),
+        on(&window(), "storage", |event| {
+            let event: &StorageEvent = event.unchecked_ref();
+            event.new_value().and(event.key()).map(Msg::Stored)
+        }),
+    ]
+}
+
+/// There is one app, so a new sender is no reason to draw a component again.
+impl PartialEq for Sender {
+    fn eq(&self, _: &Sender) -> bool {
+        true
+    }
+}
+
+impl Sender {
+    pub fn now(&self, message: Msg) {
+        self.queue.borrow_mut().push_back(message);
+        self.root.send_message(false);
+    }
+
+    pub fn on(&self, message: impl Fn() -> Msg + 'static) -> Callback<MouseEvent> {
+        self.with(move |_| message())
+    }
+
+    pub fn with<T>(&self, message: impl Fn(T) -> Msg + 'static) -> Callback<T> {
+        let send = self.clone();
+        Callback::from(move |value| send.now(message(value)))
+    }
+
+    /// A callback that changes the options.
+    pub fn set<T: 'static>(&self, change: impl Fn(&mut Options, T) + Clone + 'static) -> Callback<T> {
+        self.with(move |value| {
+            let change = change.clone();
+            Msg::Set(Box::new(move |options| change(options, value)))
+        })
+    }
+
+    /// Returns whether the page must be drawn again.
+    fn deliver(&self, app: &mut App) -> bool {
+        let messages = std::iter::from_fn(|| self.queue.borrow_mut().pop_front());
+        messages.fold(false, |redraws, message| app.update(message) | redraws)
+    }
+}

@@ -1,0 +1,102 @@
+//! The right pane: the target, the choice of what to show, and what stands in for a missing output.
+
+use wavefence_core::Language;
+use wavefence_core::permalink::{Stage, View};
+use wavefence_web::protocol::{Outcome, OutputState};
+use yew::prelude::*;
+
+use super::controls::Toggle;
+use super::{comparison, target};
+use crate::app::{Msg, State};
+use crate::engine;
+use crate::root::Sender;
+
+pub fn pane(state: &State, send: &Sender) -> Html {
+    let outcome = state.outcome.as_deref();
+    let output = match outcome.map_or(OutputState::Absent, |outcome| outcome.output) {
+        OutputState::Whole | OutputState::Partial if state.failure.is_some() || state.is_slow => {
+            OutputState::Stale
+        }
+        output => output,
+    };
+    let (name, badge) = match output {
+        OutputState::Whole => ("whole", None),
+        OutputState::Partial => {
+            ("partial", Some(("Partial", "What has an error is left out, or not checked")))
+        }
+        OutputState::Stale => ("stale", Some(("Stale", "This is the output for an earlier text or target"))),
+        OutputState::Absent => ("absent", None),
+    };
+    let is_ir = state.language() == Some(Language::Ir);
+    let (chosen, used) = (state.options.target.clone(), outcome.and_then(|outcome| outcome.target.clone()));
+    let offers = outcome.map(|outcome| outcome.offers.clone()).unwrap_or_default();
+    let stop = send.on(|| Msg::Engine(engine::failure("you asked it to".into())));
+    let compares = state.stage() == Stage::AllTargets;
+    let (is_absent, view) = (output == OutputState::Absent, state.view);
+    let show_directives = send.with(move |shows_directives| Msg::Show(View { shows_directives, ..view }));
+    html! {
+        <section class="pane" aria-label="Output">
+            <div class="bar">
+                <target::Picker {chosen} used={used.clone()} {is_ir} send={send.clone()} />
+                if state.is_slow {
+                    <span class="badge working tone-hint">{ if outcome.is_some() { "Working" } else { "Loading" } }</span>
+                    <button onclick={stop}>{ "Stop" }</button>
+                } else if let Some((text, meaning)) = badge {
+                    <span class="badge tone-warning" title={meaning}>{ text }</span>
+                }
+                <span class="gap" />
+                if is_ir {
+                    { stages(state, send) }
+                }
+                <details class="menu at-end">
+                    <summary>{ "Output" }</summary>
+                    <div class="popup narrow">
+                        <button class="item" disabled={is_absent} onclick={send.on(|| Msg::CopyOutput)}>{ "Copy" }</button>
+                        <button class="item" disabled={is_absent} onclick={send.on(|| Msg::DownloadOutput)}>{ "Download" }</button>
+                        if is_ir {
+                            <Toggle label="Show directives" is_on={view.shows_directives} on_change={show_directives} />
+                        }
+                    </div>
+                </details>
+            </div>
+            <target::Offers {offers} used={used.clone()} send={send.clone()} />
+            <div class="stack">
+                <div class="editor" data-testid="output" data-state={name} inert={compares || is_absent}
+                    ref={&state.output_host} />
+                if compares && let Some(comparison) = &state.comparison {
+                    <comparison::Table {comparison} {used} send={send.clone()} />
+                } else if let Some(outcome) = outcome.filter(|_| is_absent) {
+                    <div class="empty"><p>{ next_step(outcome) }</p></div>
+                }
+            </div>
+        </section>
+    }
+}
+
+fn stages(state: &State, send: &Sender) -> Html {
+    let (current, view) = (state.stage(), state.view);
+    let all = [
+        (Stage::Canonical, "Canonical IR"),
+        (Stage::Assembly, "Assembly"),
+        (Stage::AllTargets, "All targets"),
+    ];
+    let offered =
+        all.into_iter().filter(|(stage, _)| *stage != Stage::Canonical || state.options.canonicalize);
+    html! {
+        <div class="stages" role="group" aria-label="What to show">
+            for (stage, name) in offered {
+                <button key={name} aria-pressed={(stage == current).to_string()}
+                    onclick={send.on(move || Msg::Show(View { stage, ..view }))}>{ name }</button>
+            }
+        </div>
+    }
+}
+
+fn next_step(outcome: &Outcome) -> &'static str {
+    match (&outcome.problems[..], &outcome.target, &outcome.offers[..]) {
+        ([], ..) => "Paste LLVM IR to compile it, or assembly to have its waits checked. Or open an example.",
+        (_, None, [_, _, ..]) => "Which GPU is this for? Pick a target above.",
+        ([first, ..], None, _) if first.at.is_none() => "Pick a target above, or see the message below.",
+        _ => "There is no output until the errors below are mended.",
+    }
+}

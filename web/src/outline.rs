@@ -1,0 +1,32 @@
+//! The functions and labels of a text, by the look of its lines. They name drafts, and fill the Go to menu.
+
+/// Each name, with its line. The labels of IR's blocks, and local labels, are left out.
+pub fn definitions(source: &str) -> impl Iterator<Item = (u32, &str)> {
+    let mut is_ir = false;
+    (1..).zip(source.lines()).filter_map(move |(number, line)| {
+        let line = line.trim_start();
+        if let Some(rest) = line.strip_prefix("define ") {
+            is_ir = true;
+            return Some((number, rest[rest.find('@')?..].split('(').next()?));
+        }
+        let line = line.split_once(" <").filter(|_| line.ends_with(">:")).map_or(line, |it| it.1);
+        let name = line.split_once(':')?.0.trim_end_matches('>');
+        let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+            && name.chars().all(|c| c.is_alphanumeric() || "_.$".contains(c));
+        (is_name && !is_ir && !name.starts_with("amdhsa.")).then_some((number, name))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn functions_and_labels_are_found() {
+        let of = |text| definitions(text).collect::<Vec<_>>();
+        assert_eq!(of("; RUN: llc\ndefine void @f(i32 %a) {\nentry:\n}"), [(2, "@f")]);
+        let assembly =
+            "k: ; @k\n.LBB0_1:\n  ds_read_b32 v0, v1 offset:4\n0000000000001600 <other>:\namdhsa.kernels:";
+        assert_eq!(of(assembly), [(1, "k"), (4, "other")]);
+    }
+}
