@@ -32,6 +32,9 @@ impl Selector<'_, '_> {
         if let Some(operation) = name.strip_prefix("vector.reduce.") {
             return self.reduce(inst, operation, arguments);
         }
+        if name == "experimental.cttz.elts" {
+            return Some(Ok(self.first_set_element(*arguments.first()?, inst.ty)));
+        }
         if let Some(operation) = name.strip_prefix("experimental.constrained.") {
             return self.constrained(inst, operation, arguments);
         }

@@ -8,6 +8,21 @@ use crate::refusal::Result;
 use crate::select::Selector;
 
 impl Selector<'_, '_> {
+    /// The index of the first element that is not zero, or else the number of elements.
+    pub(super) fn first_set_element(&mut self, vector: Value, ty: TypeId) -> Words {
+        let (elements, bits) = (self.elements(vector), self.scalar_bits(vector.ty));
+        let none = Word::constant(elements.len() as i128, self.len(ty));
+        elements.iter().enumerate().rfold(none, |later, (index, element)| {
+            let is_set = if bits == 1 {
+                element[0].as_bool()
+            } else {
+                let whole = self.extended(element, bits, false, element.len());
+                self.b.compare(wavefence_ir::IntPredicate::Ne, &whole, &Word::constant(0, whole.len()))
+            };
+            self.b.select(is_set, &Word::constant(index as i128, later.len()), &later)
+        })
+    }
+
     pub(super) fn reduce(&mut self, inst: &Inst, name: &str, arguments: &[Value]) -> Option<Result<Words>> {
         let (&vector, licence, bits) = (arguments.last()?, self.licence(inst), self.scalar_bits(inst.ty));
         let binary = BinaryOp::from_keyword(name);
