@@ -7,7 +7,7 @@ use wavefence_isa::Modifiers;
 
 use super::native::{Native, Promise};
 use super::{Field, Site};
-use crate::build::{Builder, MemoryUnit, Word, Words};
+use crate::build::{Builder, FloatOp, MemoryUnit, Word, Words};
 use crate::reason::Reason;
 use crate::refusal::Result;
 use crate::select::{Selector, space};
@@ -138,19 +138,19 @@ impl Selector<'_, '_> {
 
     /// What an update makes of the old value.
     fn updated(&mut self, update: &Update, old: &[Word]) -> Words {
-        if !update.op.is_float() {
-            return self.b.updated_integer(update.op, 8 * update.bytes, old, &update.data);
-        }
-        let pairs = self.split(update.ty, old).into_iter().zip(self.split(update.ty, &update.data));
-        let element = self.module.types.scalar(update.ty);
-        let results: Vec<_> =
-            pairs.map(|(old, data)| self.updated_float(update.op, element, &old, &data)).collect();
-        self.join(update.ty, results)
-    }
-
-    fn updated_float(&mut self, op: AtomicOp, _ty: TypeId, old: &[Word], _data: &[Word]) -> Words {
-        self.b.refuse(crate::refusal::Refusal::unsupported(format!("a loop for `atomicrmw {op}`")));
-        old.into()
+        let op = match update.op {
+            AtomicOp::FAdd => FloatOp::Add,
+            AtomicOp::FSub => FloatOp::Sub,
+            AtomicOp::FMax => FloatOp::MaxNum,
+            AtomicOp::FMin => FloatOp::MinNum,
+            AtomicOp::FMaximum => FloatOp::Maximum,
+            AtomicOp::FMinimum => FloatOp::Minimum,
+            op => return self.b.updated_integer(op, 8 * update.bytes, old, &update.data),
+        };
+        self.float_operation(op, update.ty, &[old, &update.data]).unwrap_or_else(|refusal| {
+            self.b.refuse(refusal);
+            old.into()
+        })
     }
 }
 
