@@ -1,4 +1,4 @@
-// Times a search in the reference in dist/: from the input event until its hits are laid out.
+// Times a search in the reference in dist/: the page's CPU time from a key to the frame that shows its hits.
 
 import { chromium } from "@playwright/test";
 
@@ -9,24 +9,25 @@ const SEARCHES = ["global_load_b128", "atomically 64-bit float", "v_wmma_f32 fp8
 const [site, browser] = await Promise.all([serve(), chromium.launch(launchOptions)]);
 const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
 await page.goto(`${site.url}reference.html#gfx1250`);
-await page.getByRole("searchbox").waitFor();
+const session = await page.context().newCDPSession(page);
+await session.send("Performance.enable", { timeDomain: "threadTicks" });
+
+async function spent(): Promise<number> {
+  await page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))");
+  const { metrics } = await session.send("Performance.getMetrics");
+  return 1000 * (metrics.find(({ name }) => name === "TaskDuration")?.value ?? NaN);
+}
+
 const times: number[] = [];
-for (const typed of SEARCHES.flatMap((words) => Array.from(words, (_, last) => words.slice(0, last + 1)))) {
-  await page.waitForTimeout(60);
-  const time = await page.evaluate<number>(`(async () => {
-    const box = document.querySelector("input[type=search]");
-    const start = performance.now();
-    box.value = ${JSON.stringify(typed)};
-    box.dispatchEvent(new InputEvent("input", { bubbles: true }));
-    // The page draws in a microtask, and reading a size lays it out.
-    for (let turn = 0; turn < 10; turn++) await null;
-    document.querySelector("nav ul").scrollHeight;
-    return performance.now() - start;
-  })()`);
-  times.push(time);
+for (const words of SEARCHES) {
+  await page.getByRole("searchbox").fill("");
+  for (const key of words) {
+    const before = await spent();
+    await page.keyboard.type(key);
+    times.push((await spent()) - before);
+  }
 }
 const [median, most] = [0.5, 0.95].map((share) => times.sort((a, b) => a - b)[Math.floor(share * times.length)]?.toFixed(1));
 console.log(`${times.length} keystrokes: median ${median} ms, 95th percentile ${most} ms`);
-console.log(`The last shows: ${await page.getByRole("status").innerText()}`);
 await browser.close();
 site.close();

@@ -1,9 +1,16 @@
-import { expect, type Page } from "@playwright/test";
+import { expect, type Locator, type Page } from "@playwright/test";
 
 import { test } from "./playground";
 
-function parts(page: Page) {
-  const choice = (name: string) => page.getByRole("combobox", { name, exact: true });
+interface Parts {
+  choice: (name: string) => Locator;
+  search: Locator;
+  hits: Locator;
+  detail: Locator;
+}
+
+function parts(page: Page): Parts {
+  const choice = (name: string): Locator => page.getByRole("combobox", { name, exact: true });
   return {
     choice,
     search: page.getByRole("searchbox"),
