@@ -69,7 +69,7 @@ impl Checker<'_> {
         for (index, block) in self.code.blocks.iter().enumerate().rev() {
             for unit in self.code.insts_of(block).iter().flat_map(|inst| self.units(inst, Arg::writes)) {
                 births[unit.index()] =
-                    self.code[unit].live_since.map_or(index, |it| indices[it.0 as usize] as usize);
+                    self.code[unit].live_since.map_or(index, |it| index.min(indices[it.0 as usize] as usize));
             }
         }
         births

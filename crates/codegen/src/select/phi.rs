@@ -101,6 +101,9 @@ impl Selector<'_, '_> {
         // An SGPR keeps its value while the wave passes the other edges.
         let way = if self.graph[node].latch.is_some() { self.graph[node].parent } else { node };
         let since = if self.graph[node].dispatched { NodeId(0) } else { self.graph[way].parent };
+        // A `switch` feeds its phis before it tests its cases, of which the later ones may lie outside its loop.
+        let left = self.graph.loops_left(self.node, since).last();
+        let since = since.min(left.map_or(self.node, |header| self.graph[header].parent));
         let register = self.b.code.reg_mut(units.first);
         register.live_since = (register.bank == Bank::Scalar).then_some(Label(since.0));
         units
