@@ -151,14 +151,15 @@ pub fn keep(name: &str, text: &str) -> PathBuf {
 
 /// Standard output, or the start of the complaint.
 fn pipe(tool: &str, arguments: &[&str], input: &str) -> Result<Vec<u8>, String> {
-    let mut command = Command::new(tool);
-    command.args(arguments).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+    // LLVM loops for ever on a few generated programs.
+    let mut command = Command::new("sh");
+    command.args(["-c", r#"ulimit -t 15; exec "$0" "$@""#, tool]).args(arguments).env("LLVM_DISABLE_SYMBOLIZATION", "1");
     let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-    let mut child = child.unwrap_or_else(|error| panic!("{tool} must be on PATH: {error}"));
+    let mut child = child.unwrap();
     // These tools read all their input before they write.
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let written = child.stdin.take().unwrap().write_all(input.as_bytes());
     let output = child.wait_with_output().unwrap();
-    if output.status.success() {
+    if output.status.success() && written.is_ok() {
         return Ok(output.stdout);
     }
     let complaint = String::from_utf8_lossy(&output.stderr);
