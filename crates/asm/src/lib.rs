@@ -21,5 +21,5 @@ pub use origin::{Expansion, ExpansionId, ExpansionKind, NumericJump, Origin};
 pub use print::write_name;
 pub use program::{AccessFacts, Function, FunctionKind, InstId, Instruction, Opaque, Program, Space};
 pub use read::{DeclaredTarget, Dialect, Input, Need, Parsed, declared_target, fitting_processors};
-pub use read::{integer, mir_refusal, read, read_inline};
+pub use read::{Inline, integer, mir_refusal, read, read_inline};
 pub use source::{SourceFile, SourceMap};

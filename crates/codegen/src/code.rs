@@ -164,6 +164,8 @@ pub enum Op {
     Given,
     /// An index into [`Code::requests`].
     Request(u32),
+    /// Inline assembly: an index into [`Code::snippets`].
+    Inline(u32),
     /// A line that holds only a comment: an index into [`Code::texts`].
     Comment(u32),
     /// The program counter plus the two halves of a distance, as instructions that nothing may come between.
@@ -209,6 +211,8 @@ impl Inst {
 #[derive(Clone, Debug, Default)]
 pub struct Extra {
     pub modifiers: Modifiers,
+    /// So many arguments after the first are the entries of one list of addresses.
+    pub addresses: u8,
     pub facts: Option<AccessFacts>,
     pub reasons: SmallVec<[Reason; 1]>,
 }
@@ -228,6 +232,16 @@ pub struct Symbol {
     pub name: String,
     pub relocation: Relocation,
     pub addend: i64,
+}
+
+/// A part of the text of inline assembly.
+#[derive(Clone, Debug)]
+pub enum Piece {
+    Text(String),
+    /// The register that the argument with this index gets.
+    Arg(usize),
+    /// A number that no other inline assembly has.
+    Unique,
 }
 
 /// The name of a block, which may not be placed yet.
@@ -273,6 +287,7 @@ pub struct Code {
     pub requests: Vec<Request>,
     pub symbols: Vec<Symbol>,
     pub texts: Vec<String>,
+    pub snippets: Vec<Vec<Piece>>,
 }
 
 impl Code {

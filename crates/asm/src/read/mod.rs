@@ -123,18 +123,30 @@ fn read_within<'t>(input: Input<'t>, target: &Target, most_errors: usize) -> Par
 
 /// Appends inline assembly, with its operands filled in, to a program under construction. Every
 /// instruction and every diagnostic gets `span`. Labels and macros are the snippet's own.
-pub fn read_inline(program: &mut Program, text: &str, span: Span) -> Vec<Diagnostic> {
+pub fn read_inline(program: &mut Program, text: &str, span: Span) -> Inline {
     let sources = SourceMap::new(text, &[]);
     let (first, jumps, expansions) = (program.len(), program.numeric_jumps.len(), program.expansions.len());
     let mut reader = Reader::new(&sources, std::mem::replace(program, Program::new(program.target)));
     reader.is_inline = true;
     reader.read_all();
     *program = reader.program;
+    let start = |id| {
+        let origin = program.origin(id);
+        origin.expansion.is_none().then_some(origin.span.start as usize)
+    };
+    let starts = program.ids().skip(first).map(start).collect();
     program.insts[first..].iter_mut().for_each(|inst| inst.origin = span.into());
     program.numeric_jumps.truncate(jumps);
     program.expansions.truncate(expansions);
     let moved = |diagnostic| Diagnostic { span, related: Vec::new(), ..diagnostic };
-    reader.problems.diagnostics.into_iter().map(moved).collect()
+    Inline { starts, diagnostics: reader.problems.diagnostics.into_iter().map(moved).collect() }
+}
+
+/// What [`read_inline`] found.
+pub struct Inline {
+    /// Where each instruction starts in the text. Absent if one comes from a macro or a repeat.
+    pub starts: Option<Vec<usize>>,
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 /// The value of a symbol as a user gives it: `12`, `-1`, `0x10`.

@@ -118,9 +118,12 @@ fn a_span_runs_from_the_mnemonic_to_the_last_modifier() {
 fn inline_assembly_joins_a_program_under_one_span() {
     let (mut program, span) = (Program::new(target("gfx900")), Span::new(5, 9));
     for _ in 0..2 {
-        assert_eq!(read_inline(&mut program, "again:\n.rept 2\ns_nop 0\n.endr\ns_branch again", span), []);
+        assert_eq!(
+            read_inline(&mut program, "again:\n.rept 2\ns_nop 0\n.endr\ns_branch again", span).diagnostics,
+            []
+        );
     }
     assert_eq!(jumps(&program), [(2, Some(0)), (5, Some(3))]);
     assert_eq!(program.origin(InstId(4)), span.into());
-    assert_eq!(read_inline(&mut program, "s_bogus", span)[0].span, span);
+    assert_eq!(read_inline(&mut program, "s_bogus", span).diagnostics[0].span, span);
 }

@@ -106,8 +106,14 @@ impl Frame {
             homes.iter().map(|&(input, home)| (input, self.given(b, home))).collect();
         let fixed: SmallVec<[_; 16]> = self.given.iter().map(|&(range, _)| b.fixed_reg(range)).collect();
         b.push(Op::Given, &fixed.iter().copied().map(Arg::write).collect::<SmallVec<[_; 16]>>(), Trait::Kept);
-        for (&(_, units), fixed) in self.given.iter().zip(fixed) {
-            b.copy_all(units, &fixed.words());
+        // EXEC may depend on an SGPR, and decides which lanes of a VGPR are copied.
+        for is_vector in [false, true] {
+            self.first_lanes.filter(|_| is_vector).into_iter().for_each(|lanes| lanes.build(b));
+            for (&(_, units), fixed) in
+                self.given.iter().zip(&fixed).filter(|row| row.0.0.file.is_vector() == is_vector)
+            {
+                b.copy_all(units, &fixed.words());
+            }
         }
         let find = |input| arrived.iter().find(|row| row.0 == input).map(|row| row.1.clone());
         for &(input, units) in &self.inputs {

@@ -6,6 +6,7 @@ mod inputs;
 mod kernarg;
 mod limits;
 mod saves;
+mod shader;
 
 use enumset::EnumSet;
 use smallvec::SmallVec;
@@ -19,6 +20,7 @@ pub use self::inputs::Input;
 pub use self::kernarg::{HIDDEN_BYTES, KernelArguments};
 pub use self::limits::{Limits, Modes};
 pub use self::saves::{Saves, Wrapping};
+pub use self::shader::{FirstLanes, PixelInputs};
 use crate::build::{Builder, Place, Scratch, Word, Words, sgprs};
 use crate::code::{Bank, Units};
 use crate::linking::{SharedLayout, changes_stack};
@@ -58,6 +60,7 @@ pub struct Frame {
     pub across_calls: Option<Preserved>,
     /// What an entry point asks the hardware to give it.
     pub descriptor: Descriptor,
+    pub first_lanes: Option<FirstLanes>,
     size: u32,
     /// Each register that holds something on entry, with the virtual one that takes it over.
     given: SmallVec<[(RegRange, Units); 8]>,
@@ -88,6 +91,7 @@ impl Frame {
             moves_stack: changes_stack(module, function),
             across_calls: None,
             descriptor: Descriptor::default(),
+            first_lanes: None,
             size: 0,
             given: SmallVec::new(),
             inputs: SmallVec::new(),

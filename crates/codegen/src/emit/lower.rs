@@ -4,12 +4,13 @@ use smallvec::SmallVec;
 use wavefence_asm::{InstId, LabelId, Layout, Program, Reference};
 use wavefence_ir::BlockId;
 use wavefence_isa::{
-    Class, Feature, Flow, Half, Modifiers, Opcode, Operand, RegFile, RegRange, Suffix, select,
+    Class, Feature, Flow, Half, Modifiers, Opcode, Operand, RegFile, RegList, RegRange, Suffix, select,
 };
 use wavefence_text::Span;
 use wavefence_waits::{Plan, Request};
 
 use super::branches::routes;
+use super::inline::filled_in;
 use crate::abi::{Frame, Wrapping};
 use crate::alloc::Allocator;
 use crate::build::op;
@@ -29,6 +30,8 @@ pub enum Mark {
     },
     /// The index of a comment or a request among the code's instructions.
     Note(usize),
+    /// An index into the lines of inline assembly that hold no instruction.
+    Inline(usize, Span),
 }
 
 pub struct Lowered {
@@ -39,6 +42,9 @@ pub struct Lowered {
     pub marks: Vec<(InstId, Mark)>,
     /// For each instruction, an index into the code's extras.
     pub extras: Vec<u32>,
+    pub inline_lines: Vec<String>,
+    /// In order, the instructions of inline assembly with their text.
+    pub own_texts: Vec<(InstId, String)>,
     /// Each `s_getpc_b64`, an instruction that adds to it, and the reference that it adds.
     distances: Vec<(InstId, InstId, u32)>,
     /// How many registers of each bank are named, and whether VCC is.
@@ -52,6 +58,8 @@ impl Lowered {
             requests: Vec::new(),
             marks: Vec::new(),
             extras: Vec::new(),
+            inline_lines: Vec::new(),
+            own_texts: Vec::new(),
             distances: Vec::new(),
             usage: ([0; 3], false),
         }
@@ -70,6 +78,8 @@ impl Lowered {
         self.requests.clear();
         self.marks.clear();
         self.extras.clear();
+        self.inline_lines.clear();
+        self.own_texts.clear();
         self.distances.clear();
         self.usage = ([0; 3], false);
         let routes = routes(code, allocator);
@@ -79,7 +89,7 @@ impl Lowered {
             self.program.add_label(format_args!(".LBB{number}_{count}"))
         };
         let labels: Vec<_> = routes.iter().map(|route| route.is_target.then(&mut new_label)).collect();
-        let mut lowering = Lowering { out: self, code, allocator };
+        let mut lowering = Lowering { out: self, code, allocator, number };
         lowering.all(wrapping.before_prologue.clone())?;
         for (index, (block, route)) in
             code.blocks.iter().zip(&routes).enumerate().filter(|(_, (_, route))| route.is_reached)
@@ -151,6 +161,7 @@ struct Lowering<'a> {
     out: &'a mut Lowered,
     code: &'a Code,
     allocator: &'a Allocator,
+    number: u32,
 }
 
 impl Lowering<'_> {
@@ -164,10 +175,17 @@ impl Lowering<'_> {
             let inst = &code.insts[index];
             match inst.op {
                 Op::Machine(opcode) => {
-                    let operands: SmallVec<[Operand; 6]> =
+                    let mut operands: SmallVec<[Operand; 6]> =
                         code.args(inst).iter().map(|arg| self.operand(arg)).collect();
                     operands[inst.shown.into()..].iter().for_each(|operand| self.count(operand));
-                    self.push(opcode, &operands[..inst.shown.into()], inst.span, inst.extra)?;
+                    operands.truncate(inst.shown.into());
+                    if let count @ 1.. = usize::from(code.extras[inst.extra as usize].addresses) {
+                        let entries: SmallVec<[_; 5]> =
+                            operands.drain(1..=count).filter_map(register).collect();
+                        entries.iter().for_each(|&range| self.count(&range.into()));
+                        operands.insert(1, RegList::new(&entries).map_or(Operand::Off, Operand::List));
+                    }
+                    self.push(opcode, &operands, inst.span, inst.extra)?;
                 }
                 Op::Given => code.args(inst).iter().for_each(|arg| {
                     let operand = self.operand(arg);
@@ -194,10 +212,26 @@ impl Lowering<'_> {
                     });
                     self.mark(Mark::Note(index));
                 }
+                Op::Inline(snippet) => self.inline(inst, snippet)?,
                 Op::Comment(_) => self.mark(Mark::Note(index)),
                 Op::Address { extends } => self.address(inst, extends)?,
             }
         }
+        Ok(())
+    }
+
+    fn inline(&mut self, inst: &Inst, snippet: u32) -> Result<()> {
+        let mut operands: Vec<_> = self.code.args(inst).iter().map(|arg| self.operand(arg)).collect();
+        let unique = u64::from(self.number) << 32 | u64::from(snippet);
+        let (text, first) =
+            (filled_in(&self.code.snippets[snippet as usize], &operands, unique), self.out.program.len());
+        self.out.add_inline(&text, inst.span)?;
+        // The text may name registers that its constraints do not.
+        let program = &self.out.program;
+        let named =
+            program.ids().skip(first).filter_map(|id| program.instruction(id)).flat_map(|it| it.operands);
+        operands.extend(named.flat_map(Operand::registers).map(Operand::register));
+        operands.iter().for_each(|operand| self.count(operand));
         Ok(())
     }
 

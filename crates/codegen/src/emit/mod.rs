@@ -2,6 +2,7 @@
 
 mod branches;
 mod data;
+mod inline;
 mod kernel;
 mod lower;
 mod print;
@@ -66,6 +67,7 @@ impl<'a> Emitter<'a> {
         let plan = self.inserter.run(&self.lowered.program, &self.lowered.requests).map_err(too_complex)?;
         self.lowered.adjust_distances(plan);
         self.lowered.check_branches(plan)?;
+        self.lowered.check_inline(plan)?;
 
         let (out, name, number) =
             (&mut self.out, writer::quoted(&symbol(&function.name, function.linkage)), self.count);

@@ -73,10 +73,14 @@ impl<'a> Printer<'a, '_> {
     fn instruction(&mut self, id: InstId) {
         let span = self.span_of(id);
         self.out.from(Some(span));
-        self.out.put_with(|text| {
-            text.push('\t');
-            self.lowered.program.write_instruction(text, id);
-        });
+        match self.lowered.own_text(id) {
+            Some("") => {}
+            Some(text) => self.out.put(text),
+            None => self.out.put_with(|text| {
+                text.push('\t');
+                self.lowered.program.write_instruction(text, id);
+            }),
+        }
         self.own_reasons(self.lowered.extras[id.index()], span);
     }
 
@@ -107,6 +111,10 @@ impl<'a> Printer<'a, '_> {
                         text.extend(block.name.chars().filter(|letter| !letter.is_control()));
                     }
                 });
+            }
+            Mark::Inline(index, span) => {
+                self.out.from(Some(span));
+                self.out.put(&self.lowered.inline_lines[index]);
             }
             Mark::Note(index) => {
                 let inst = &self.code.insts[index];

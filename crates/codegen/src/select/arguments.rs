@@ -7,7 +7,7 @@ use wavefence_isa::{Feature, RegRange};
 
 use super::Selector;
 use super::value::Elements;
-use crate::abi::{Assigner, Home, Input, KernelArguments, RETURN_ADDRESS};
+use crate::abi::{Assigner, Home, Input, KernelArguments, PixelInputs, RETURN_ADDRESS};
 use crate::build::{Location, Place, Word, Words, alu, op, sgprs, vgpr};
 use crate::code::{Arg, Bank, Trait, Unit};
 use crate::memory_model::{Memory, Semantics};
@@ -40,7 +40,14 @@ impl Selector<'_, '_> {
         if !self.frame.is_entry() && self.part_count(function.return_type) > assigner.result_registers() {
             self.result.address = Some(self.receive(assigner.next(false)?));
         }
+        let pixel_inputs = self.pixel_inputs(&mut assigner)?;
+        let mut inputs = 0..;
         for (index, parameter) in function.parameters.iter().enumerate() {
+            if !parameter.attributes.inreg
+                && pixel_inputs.zip(inputs.next()).is_some_and(|(all, it)| all.skips(it))
+            {
+                continue;
+            }
             self.check_type(parameter.ty).map_err(|refusal| refusal.at(parameter.span))?;
             let (ty, attributes) = (parameter.ty, parameter.attributes);
             if let Some(copied) = attributes.byval {
@@ -60,6 +67,25 @@ impl Selector<'_, '_> {
         }
         self.frame.set_arguments(&assigner);
         Ok(())
+    }
+
+    fn pixel_inputs(&mut self, assigner: &mut Assigner) -> Result<Option<PixelInputs>> {
+        if self.frame.convention != wavefence_ir::CallingConvention::Pixel {
+            return Ok(None);
+        }
+        let is_read = |index| self.uses.is_argument_read(index);
+        let inputs = PixelInputs::new(self.module, self.function, self.b.target.os, is_read);
+        for _ in 0..2 * u8::from(inputs.is_padded) {
+            assigner.next(false)?;
+        }
+        self.b.comment(format!(
+            "SPI_PS_INPUT_ADDR: {:#x}, SPI_PS_INPUT_ENA: {:#x}",
+            inputs.addressed, inputs.enabled
+        ));
+        self.b.explain(crate::reason::Reason::note(
+            "the driver must set these: an input that is not addressed has no VGPRs",
+        ));
+        Ok(Some(inputs))
     }
 
     fn receive(&mut self, home: Home) -> Word {
@@ -175,6 +201,7 @@ impl Selector<'_, '_> {
             self.b.emit(op!(s_endpgm), &[]);
             return;
         }
+        self.leave_quads();
         let mut args: SmallVec<[Arg; 4]> = smallvec![Arg::physical(RETURN_ADDRESS)];
         for &(home, unit) in &self.result.registers {
             let fixed = self.b.fixed_reg(home);

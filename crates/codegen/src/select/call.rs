@@ -20,7 +20,7 @@ impl Selector<'_, '_> {
     pub(super) fn call(&mut self, id: InstId, call: &Call) -> Result<Words> {
         match (call.callee, intrinsic::name(self.module, call)) {
             (_, Some(name)) => self.intrinsic(id, name, call),
-            (Callee::Asm(_), _) => Err(Refusal::unsupported("inline assembly")),
+            (Callee::Asm(asm), _) => self.inline_assembly(id, call, &self.module[asm]),
             (Callee::Value(callee), None) => self.call_function(id, call, callee),
         }
     }

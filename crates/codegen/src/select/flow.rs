@@ -49,7 +49,7 @@ impl Selector<'_, '_> {
         !self.graph[node].reconverges
     }
 
-    fn new_exec_mask(&mut self) -> Units {
+    pub(super) fn new_exec_mask(&mut self) -> Units {
         self.b.new_reg(Bank::Scalar, self.b.mask_len().into())
     }
 
@@ -78,6 +78,7 @@ impl Selector<'_, '_> {
             } else {
                 self.b.set_exec(lanes);
             }
+            self.keep_killed_lanes_off();
         }
         if let Some(next) = schedule.skip(graph, node) {
             self.clear_masks(&schedule.waiting_during(node), next);

@@ -10,11 +10,13 @@ mod call;
 mod constant;
 mod errata;
 mod flow;
+mod inline;
 mod integer;
 mod intrinsic;
 mod math;
 mod memory;
 mod phi;
+mod pixels;
 mod pointer;
 mod semantics;
 mod uses;
@@ -67,6 +69,7 @@ struct Selector<'a, 'b> {
     /// The registers in which the edges into a block leave the words of each of its phis.
     phis: FxHashMap<InstId, smallvec::SmallVec<[Units; 2]>>,
     result: arguments::Returned,
+    pixels: pixels::Pixels,
     reads: memory::ScalarReads,
     alias_scopes: semantics::AliasScopes,
     /// The last atomic load that acquired.
@@ -98,6 +101,7 @@ pub fn select(
         masks: flow::Masks::default(),
         phis: FxHashMap::default(),
         result: arguments::Returned::default(),
+        pixels: pixels::Pixels::default(),
         reads: memory::ScalarReads::default(),
         alias_scopes: semantics::AliasScopes::default(),
         last_acquire: None,
@@ -107,6 +111,7 @@ pub fn select(
         selector.enter(node);
         if node == NodeId(0) {
             selector.receive_arguments()?;
+            selector.plan_pixels();
         }
         if let NodeKind::Block(block) = graph[node].kind {
             selector.block(block)?;
@@ -132,6 +137,7 @@ fn lanes(module: &Module, linking: &Linking, inst: &Inst) -> Lanes {
             // Where scratch has global addresses, they hold the lane's number.
             Lanes::Differ
         }
+        &InstKind::Call(wavefence_ir::Call { callee: wavefence_ir::Callee::Asm(asm), .. }) => inline::lanes(module, &module[asm], inst.ty),
         InstKind::Call(call) => match linking.intrinsic(module, call) {
             Some(intrinsic) => intrinsic.lanes(),
             None if intrinsic::name(module, call).is_some() => Lanes::AsOperands,
@@ -149,7 +155,8 @@ impl Selector<'_, '_> {
             if self.uses.is_needed(id) {
                 self.b.span = inst.span;
                 let start = self.b.code.insts.len();
-                let words = self.instruction(id, inst).map_err(|refusal| refusal.at(inst.span));
+                let words = if self.pixels.is_in_quads() { self.instruction_in_quads(id) } else { self.instruction(id, inst) };
+let words = words.map_err(|refusal| refusal.at(inst.span));
                 self.b.check()?;
                 self.define(id, &words?);
                 self.note_errata(id, start);

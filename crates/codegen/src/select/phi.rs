@@ -92,7 +92,11 @@ impl Selector<'_, '_> {
         let is_float = matches!(self.module[self.module.types.scalar(result.ty)], Type::Float(_));
         let is_scalar =
             self.uniformity.is_uniform(result, node) && (!is_float || self.b.has(Feature::SaluFloat));
-        let least = if is_scalar { Bank::Scalar } else { Bank::Vector };
+        let least = match () {
+            _ if is_scalar => Bank::Scalar,
+            _ if self.carries_accumulator(id) => Bank::Accumulator,
+            _ => Bank::Vector,
+        };
         let units = if is_mask {
             self.b.new_mask()
         } else {

@@ -8,7 +8,7 @@ use wavefence_ir::{BinaryOp, Flags, InstKind, Type, TypeId, Value};
 use wavefence_isa::{Feature, Generation, Modifier, Modifiers, Opcode, Operand};
 
 use super::Site;
-use super::row::{Row, code};
+use super::row::{Row, code, spelt};
 use crate::build::{BufferPlace, Builder, MemoryUnit, Place, Word, Words, loads, op, stores, united};
 use crate::code::{Arg, Bank, Op, Trait};
 use crate::memory_model::{Memory, Motion, Semantics};
@@ -23,13 +23,6 @@ pub const ROWS: &[Row] = &[
 ];
 
 const VOLATILE: u32 = 1 << 31;
-
-/// The mnemonic that some pieces spell.
-pub fn spelt(pieces: &[&str]) -> Option<Opcode> {
-    let bytes =
-        pieces.iter().flat_map(|piece| piece.bytes()).map(|byte| if byte == b'.' { b'_' } else { byte });
-    Opcode::named(str::from_utf8(&bytes.collect::<smallvec::SmallVec<[u8; 64]>>()).ok()?)
-}
 
 /// The operands that say where an access goes, and how.
 pub struct BufferAccess {
@@ -76,12 +69,12 @@ impl Builder<'_> {
     /// The destination of a load of `len` words. With `tfe` a status word follows, and all start as zero: the
     /// hardware writes either the data or the status.
     pub(super) fn destination(&mut self, len: usize, has_status: bool) -> (Arg, Words) {
-        let units = self.new_reg(Bank::Vector, len + usize::from(has_status));
-        if !has_status {
-            return (Arg::write(units), units.words());
-        }
-        self.copy_all(units, &Word::constant(0, len + 1));
-        (Arg::update(units), units.words())
+        let units = if has_status {
+            self.to_update(&Word::constant(0, len + 1))
+        } else {
+            self.new_reg(Bank::Vector, len)
+        };
+        (if has_status { Arg::update(units) } else { Arg::write(units) }, units.words())
     }
 
     fn buffer_load(

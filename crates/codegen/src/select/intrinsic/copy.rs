@@ -7,8 +7,8 @@ use wavefence_ir::Value;
 use wavefence_isa::{Feature, Modifier, Modifiers, Opcode};
 
 use super::Site;
-use super::buffer::{BufferAccess, spelt};
-use super::row::{Row, code};
+use super::buffer::BufferAccess;
+use super::row::{Row, code, spelt};
 use crate::build::{BufferPlace, Builder, Place, Word, Words, op, united};
 use crate::code::{Arg, Bank};
 use crate::memory_model::{Memory, Motion, Semantics};
@@ -139,8 +139,7 @@ impl Selector<'_, '_> {
 
     /// A load for a cluster takes in M0 the workgroups that get the data.
     fn async_copy(&mut self, site: &Site) -> Result<Words> {
-        let opcode =
-            spelt(&[site.name]).filter(|&it| self.b.offers(it)).ok_or_else(|| site.not_on_target())?;
+        let opcode = self.offered(site, &[site.name])?;
         let copy = self.copy_of(site, opcode, [site.arguments[2], site.arguments[3]]);
         let (stores, pointer) = (site.name.contains("store"), self.words(site.arguments[0]));
         let (mut args, modifiers, lds) =

@@ -23,6 +23,7 @@ const INTERRUPT: u32 = 1;
 const SHADER_CYCLES: u32 = 29;
 
 pub const ROWS: &[Row] = &[
+    super::access::MASKED,
     nothing("assume"),
     nothing("lifetime."),
     nothing("dbg."),
@@ -130,11 +131,7 @@ impl Selector<'_, '_> {
     }
 
     fn named_register(&self, site: &Site, len: usize) -> Result<RegRange> {
-        let node = match self.module.constant(site.arguments[0]) {
-            Some(&wavefence_ir::Constant::Metadata(node)) => self.module.metadata_tuple(node).first(),
-            _ => None,
-        };
-        let name = node.and_then(|&name| self.module.metadata_string(name)).unwrap_or_default();
+        let name = self.metadata_name(site.arguments[0]).unwrap_or_default();
         let is_open = |range: &RegRange| {
             matches!(range.file, RegFile::Exec | RegFile::FlatScratch | RegFile::M0)
                 && usize::from(range.len) == len

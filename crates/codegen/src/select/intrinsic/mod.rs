@@ -2,14 +2,20 @@
 //!
 //! Each file has a table of [`Row`]s. A row is found once for each declaration, so a call costs no search.
 
+mod access;
 mod buffer;
+mod compute;
 mod copy;
 mod generic;
+mod graphics;
 mod ids;
+mod image;
+mod lanes;
+mod matrix;
 mod row;
 mod scalar;
 
-use wavefence_ir::{Call, InstId, Module, TypeId, Value};
+use wavefence_ir::{Call, InstId, Module, ParameterAttributes, TypeId, Value};
 
 use self::row::Row;
 use super::Selector;
@@ -17,7 +23,19 @@ use crate::build::{Builder, Word, Words};
 use crate::flow::Lanes;
 use crate::refusal::{Refusal, Result};
 
-const AMDGCN: [&[Row]; 4] = [ids::ROWS, scalar::ROWS, buffer::ROWS, copy::ROWS];
+/// The first row that covers a name is its own.
+const AMDGCN: [&[Row]; 10] = [
+    ids::ROWS,
+    scalar::ROWS,
+    buffer::ROWS,
+    copy::ROWS,
+    access::ROWS,
+    lanes::ROWS,
+    matrix::ROWS,
+    compute::ROWS,
+    image::ROWS,
+    graphics::ROWS,
+];
 
 /// An intrinsic that a table holds.
 #[derive(Clone, Copy)]
@@ -47,6 +65,23 @@ impl Intrinsic {
         }
     }
 
+    /// Only a pixel shader has derivatives that its code does not compute.
+    pub fn needs_whole_quads(self, is_pixel_shader: bool) -> bool {
+        graphics::needs_whole_quads(self.name)
+            || (is_pixel_shader && image::has_implicit_derivatives(self.name))
+    }
+
+    pub fn kills(self) -> bool {
+        matches!(self.name, "kill" | "wqm.demote")
+    }
+
+    /// Whether each lane that runs it leaves a trace, other than in global memory.
+    pub fn is_seen_outside(self) -> bool {
+        matches!(self.name, "exp" | "exp.compr" | "exp.row" | "ds.append" | "ds.consume")
+            || self.name.ends_with("lds")
+            || self.name.starts_with("ds.ordered.")
+    }
+
     fn may_write_global(self) -> bool {
         self.row.may_write || writes_by_name(self.name)
     }
@@ -66,6 +101,7 @@ pub struct Site<'m> {
     id: InstId,
     name: &'static str,
     arguments: &'m [Value],
+    attributes: &'m [ParameterAttributes],
     ty: TypeId,
 }
 
@@ -89,7 +125,13 @@ impl Selector<'_, '_> {
             return self.computing_intrinsic(id, name, call);
         };
         let (arguments, ty) = (&self.module[call.arguments], self.function[id].ty);
-        let site = Site { id, name: intrinsic.name, arguments, ty };
+        let site = Site {
+            id,
+            name: intrinsic.name,
+            arguments,
+            attributes: &self.module[call.argument_attributes],
+            ty,
+        };
         if intrinsic.may_write_global() {
             self.protect_scalar_reads();
         }

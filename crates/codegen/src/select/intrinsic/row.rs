@@ -2,11 +2,11 @@
 
 use smallvec::SmallVec;
 use wavefence_ir::Value;
-use wavefence_isa::{Modifier, Modifiers, Opcode, Role};
+use wavefence_isa::{Class, Modifier, Modifiers, Opcode, Role};
 
 use super::Site;
-use crate::build::{Builder, Source, Words};
-use crate::code::Trait;
+use crate::build::{Builder, Source, Word, Words};
+use crate::code::{Access, Arg, Bank, Inst, Trait, Units, View};
 use crate::flow::Lanes;
 use crate::refusal::{Refusal, Result};
 use crate::select::Selector;
@@ -25,6 +25,7 @@ pub struct Row {
 enum How {
     Code(Code),
     Alu(Opcode, &'static [Part]),
+    Typed(&'static str),
     Effect(Opcode),
 }
 
@@ -39,6 +40,10 @@ pub enum Part {
     Set(Modifier),
     /// A literal, as the bits of a modifier from this one up.
     At(Modifier, u8),
+    /// A literal, as this bit of two modifiers.
+    Both(Modifier, Modifier, u8),
+    /// A literal, whose first bit goes to this bit of one modifier and whose second to that of another.
+    Split(Modifier, Modifier, u8),
 }
 
 const fn row(name: &'static str, how: How) -> Row {
@@ -52,6 +57,11 @@ pub const fn code(name: &'static str, code: Code) -> Row {
 /// One instruction that only computes. The arguments past `parts` are sources.
 pub const fn alu(name: &'static str, opcode: Opcode, parts: &'static [Part]) -> Row {
     row(name, How::Alu(opcode, parts))
+}
+
+/// The same, where the type of the first argument ends the mnemonic.
+pub const fn typed(name: &'static str, stem: &'static str) -> Row {
+    row(name, How::Typed(stem))
 }
 
 /// One scalar instruction that stays where it is, with the arguments as its operands.
@@ -86,7 +96,72 @@ impl Row {
     }
 }
 
+/// The mnemonic that some pieces spell.
+pub fn spelt(pieces: &[&str]) -> Option<Opcode> {
+    let bytes =
+        pieces.iter().flat_map(|piece| piece.bytes()).map(|byte| if byte == b'.' { b'_' } else { byte });
+    Opcode::named(str::from_utf8(&bytes.collect::<smallvec::SmallVec<[u8; 64]>>()).ok()?)
+}
+
 impl Builder<'_> {
+    /// A copy in VGPRs, for an instruction to change.
+    pub(in crate::select) fn to_update(&mut self, words: &[Word]) -> Units {
+        self.to_update_in(words, Bank::Vector)
+    }
+
+    /// Nothing that is known of the words is known of this copy.
+    pub(in crate::select) fn to_update_in(&mut self, words: &[Word], bank: Bank) -> Units {
+        let units = self.new_reg(bank, words.len());
+        self.copy_all(units, words);
+        units
+    }
+
+    /// An instruction whose arguments are legal as they are, and that is dropped if nothing reads its results.
+    pub(super) fn computed(&mut self, opcode: Opcode, args: &[Arg], modifiers: Modifiers) {
+        self.emit_with(opcode, args, modifiers);
+        self.code.insts.last_mut().expect("an instruction was built").traits.remove(Trait::Kept);
+    }
+
+    /// An instruction that keeps some bits or lanes of its destination, with its sources made legal.
+    pub(super) fn updating(
+        &mut self,
+        opcode: Opcode,
+        old: &[Word],
+        sources: &[Source],
+        modifiers: Modifiers,
+    ) -> Words {
+        let result = self.to_update(old);
+        if let Some(shape) = self.shape(opcode) {
+            self.alu_as(shape, sources, modifiers);
+            if let Some(Arg::Reg { units, access, .. }) = self.last_args().first_mut() {
+                (*units, *access) = (result, Access::Update);
+            }
+        }
+        result.words()
+    }
+
+    fn last_args(&mut self) -> &mut [Arg] {
+        let args = self.code.insts.last().map_or(0..0, Inst::args);
+        &mut self.code.args[args]
+    }
+
+    /// Where the last instruction names halves of VGPRs, they take the place of its bits of `op_sel`.
+    pub(super) fn name_halves(&mut self) {
+        let mut bits = self.last_extra().modifiers.get(Modifier::OpSel).unwrap_or(0);
+        let args = self.last_args();
+        let count = args.len();
+        for (index, arg) in args.iter_mut().enumerate() {
+            // The destination's bit is the last.
+            let bit = 1 << ((index + count - 1) % count);
+            if let Arg::Reg { view: view @ View::Low, .. } = arg
+                && bits & bit != 0
+            {
+                (*view, bits) = (View::High, bits & !bit);
+            }
+        }
+        self.last_extra().modifiers.set(Modifier::OpSel, bits).expect("these are fewer bits");
+    }
+
     /// Adds bits to a modifier. Zero leaves it out.
     pub(super) fn add_modifier(&mut self, modifiers: &mut Modifiers, modifier: Modifier, bits: u32) {
         if bits != 0 {
@@ -113,6 +188,7 @@ impl Selector<'_, '_> {
         match row.how {
             How::Code(code) => code(self, site),
             How::Alu(opcode, parts) => self.instruction_of(site, opcode, parts, Modifiers::NONE),
+            How::Typed(stem) => self.typed(site, stem),
             How::Effect(opcode) => {
                 let source = |&value: &Value| match self.scalar_bits(value.ty) {
                     16 => self.literal(value).into(),
@@ -124,26 +200,37 @@ impl Selector<'_, '_> {
         }
     }
 
-    /// The sources of an instruction. The other arguments go to its modifiers.
+    /// The mnemonic that some pieces spell, if the target has it.
+    pub(super) fn offered(&mut self, site: &Site, pieces: &[&str]) -> Result<Opcode> {
+        spelt(pieces).filter(|&opcode| self.b.offers(opcode)).ok_or_else(|| site.not_on_target())
+    }
+
+    /// The sources of an instruction, and what its destination holds before. The other arguments go to its modifiers.
     pub(super) fn operands(
         &mut self,
         arguments: &[Value],
         parts: &[Part],
         modifiers: &mut Modifiers,
-    ) -> SmallVec<[Source; 4]> {
-        let (mut sources, mut old) = (SmallVec::new(), None);
+    ) -> (SmallVec<[Source; 4]>, Words) {
+        let (mut sources, mut old) = (SmallVec::new(), Words::new());
         for (index, &value) in arguments.iter().enumerate() {
+            let literal = self.literal(value);
+            let mut add = |modifier, bits| self.b.add_modifier(modifiers, modifier, bits);
             match parts.get(index).copied().unwrap_or(Part::In) {
                 Part::In => sources.push(self.words(value).into()),
-                Part::Old => old = Some(self.words(value).into()),
-                Part::Set(modifier) => self.b.add_modifier(modifiers, modifier, self.literal(value)),
-                Part::At(modifier, bit) => {
-                    self.b.add_modifier(modifiers, modifier, self.literal(value) << bit)
+                Part::Old => old = self.words(value),
+                Part::Set(modifier) => add(modifier, literal),
+                Part::At(modifier, bit) => add(modifier, literal << bit),
+                Part::Both(one, other, bit) => {
+                    [one, other].into_iter().for_each(|it| add(it, literal << bit))
+                }
+                Part::Split(low, high, bit) => {
+                    add(low, (literal & 1) << bit);
+                    add(high, (literal >> 1 & 1) << bit);
                 }
             }
         }
-        sources.extend(old);
-        sources
+        (sources, old)
     }
 
     pub(super) fn instruction_of(
@@ -153,7 +240,7 @@ impl Selector<'_, '_> {
         parts: &[Part],
         mut modifiers: Modifiers,
     ) -> Result<Words> {
-        let sources = self.operands(site.arguments, parts, &mut modifiers);
+        let (sources, old) = self.operands(site.arguments, parts, &mut modifiers);
         let shape = self.b.shape(opcode).ok_or_else(|| site.not_on_target())?;
         let inputs = shape.general.slots().iter().filter(|slot| !slot.access.writes());
         let fits = |(slot, source): (&wavefence_isa::Slot, &Source)| {
@@ -162,6 +249,17 @@ impl Selector<'_, '_> {
         if inputs.clone().count() > sources.len() || !inputs.zip(&sources).all(fits) {
             return Err(site.unsupported("on these types"));
         }
-        Ok(self.b.alu_as(shape, &sources, modifiers))
+        let results = match old.is_empty() {
+            true => self.b.alu_as(shape, &sources, modifiers),
+            false => self.b.updating(opcode, &old, &sources, modifiers),
+        };
+        // It takes several passes, and writes its first results before it has read all its sources.
+        if results.len() > 1 && old.is_empty() && !shape.general.is(Class::DoublePrecision) {
+            self.b.mark_last(Trait::EarlyClobber);
+        }
+        if modifiers.has(Modifier::OpSel) {
+            self.b.name_halves();
+        }
+        Ok(results)
     }
 }

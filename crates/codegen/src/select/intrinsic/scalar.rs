@@ -6,7 +6,7 @@ use wavefence_isa::{Feature, Generation, Opcode, RegRange, SpecialSource};
 
 use super::Site;
 use super::row::{Row, alu, code, effect, nothing};
-use crate::build::{Bool, Word, Words, op};
+use crate::build::{Bool, Builder, Word, Words, op};
 use crate::code::Arg;
 use crate::reason::Reason;
 use crate::refusal::Result;
@@ -85,7 +85,7 @@ pub const ROWS: &[Row] = &[
     effect("buffer.wbinvl1.vol", op!(buffer_wbinvl1_vol)).writing(),
     code("s.setreg", |this, site| {
         let (field, value) = (this.literal(site.arguments[0]), this.word(site.arguments[1]));
-        this.set_register(field, value);
+        this.b.set_register(field, value);
         Ok(Words::new())
     }),
     code("s.sendmsg", |this, site| this.with_m0(site, op!(s_sendmsg))),
@@ -113,6 +113,14 @@ pub const ROWS: &[Row] = &[
     code("s.wqm", |this, site| this.either_width(site, [op!(s_wqm_b32), op!(s_wqm_b64)])).uniform(),
 ];
 
+impl Builder<'_> {
+    pub(super) fn set_register(&mut self, field: u32, value: Word) {
+        let opcode = if value.known().is_some() { op!(s_setreg_imm32_b32) } else { op!(s_setreg_b32) };
+        let args = [Arg::integer(field & 0xffff), self.scalar_or_constant(value)];
+        self.emit(opcode, &args);
+    }
+}
+
 impl Selector<'_, '_> {
     /// The opcode for a result of 32 bits, or that for 64.
     pub(super) fn by_width(&self, site: &Site, opcodes: [Opcode; 2]) -> Opcode {
@@ -121,12 +129,6 @@ impl Selector<'_, '_> {
 
     fn either_width(&mut self, site: &Site, opcodes: [Opcode; 2]) -> Result<Words> {
         self.instruction_of(site, self.by_width(site, opcodes), &[], wavefence_isa::Modifiers::NONE)
-    }
-
-    pub(super) fn set_register(&mut self, field: u32, value: Word) {
-        let opcode = if value.known().is_some() { op!(s_setreg_imm32_b32) } else { op!(s_setreg_b32) };
-        let args = [Arg::integer(field & 0xffff), self.b.scalar_or_constant(value)];
-        self.b.emit(opcode, &args);
     }
 
     /// The last argument goes to M0.

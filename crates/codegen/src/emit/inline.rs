@@ -1,0 +1,81 @@
+//! Inline assembly in the listing. The wait analysis gets its instructions, and the listing its own text,
+//! cut at each instruction so that waits can stand between them.
+
+use std::fmt::Write;
+
+use wavefence_asm::{InstId, read_inline};
+use wavefence_isa::{Half, Operand};
+use wavefence_text::{Severity, Span};
+use wavefence_waits::Plan;
+
+use super::lower::{Lowered, Mark};
+use crate::code::Piece;
+use crate::refusal::{Refusal, Result};
+
+/// `unique` stands for [`Piece::Unique`].
+pub fn filled_in(pieces: &[Piece], operands: &[Operand], unique: u64) -> String {
+    let mut text = String::new();
+    for piece in pieces {
+        // Writing to a `String` cannot fail.
+        let _ = match *piece {
+            Piece::Text(ref own) => text.write_str(own),
+            Piece::Unique => write!(text, "{unique}"),
+            Piece::Arg(index) => match operands[index] {
+                Operand::Register { range, half: Some(Half::Low), .. } => write!(text, "{range}.l"),
+                operand => operand.registers().try_for_each(|range| write!(text, "{range}")),
+            },
+        };
+    }
+    text
+}
+
+impl Lowered {
+    pub(super) fn add_inline(&mut self, text: &str, span: Span) -> Result<()> {
+        let first = self.program.end();
+        let read = read_inline(&mut self.program, text, span);
+        if let Some(error) = read.diagnostics.iter().find(|it| it.severity == Severity::Error) {
+            return Err(Refusal::invalid(format!("in this inline assembly: {}", error.message)).at(span));
+        }
+        self.extras.resize(self.program.len(), 0);
+        self.add_lines(first, ";;#ASMSTART", span);
+        let mut done = 0;
+        for (number, id) in self.program.ids().skip(first.index()).enumerate() {
+            // With a macro or a repeat, the whole text stands for the first instruction.
+            let start = read.starts.as_ref().map_or(0, |starts| starts[number]).max(done);
+            let end = match &read.starts {
+                Some(starts) if starts[number] < done => done,
+                Some(_) => text[start..].find('\n').map_or(text.len(), |length| start + length),
+                None => text.len(),
+            };
+            self.add_lines(id, &text[done..start], span);
+            self.own_texts.push((id, indented(&text[start..end])));
+            done = end;
+        }
+        self.add_lines(self.program.end(), &format!("{}\n;;#ASMEND", &text[done..]), span);
+        Ok(())
+    }
+
+    fn add_lines(&mut self, before: InstId, text: &str, span: Span) {
+        if !text.trim().is_empty() {
+            self.marks.push((before, Mark::Inline(self.inline_lines.len(), span)));
+            self.inline_lines.push(indented(text));
+        }
+    }
+
+    /// What is printed for an instruction of inline assembly. It is empty where an earlier one's text covers it.
+    pub(super) fn own_text(&self, id: InstId) -> Option<&str> {
+        self.own_texts.binary_search_by_key(&id, |row| row.0).ok().map(|index| &*self.own_texts[index].1)
+    }
+
+    pub(super) fn check_inline(&self, plan: &Plan) -> Result<()> {
+        match plan.insertions.iter().find(|insertion| self.own_text(insertion.before) == Some("")) {
+            Some(insertion) => Err(Refusal::unsupported("inline assembly that has a macro or a repeat, and lacks a wait within,")
+                .at(self.program.origin(insertion.before).span)),
+            None => Ok(()),
+        }
+    }
+}
+
+fn indented(text: &str) -> String {
+    text.lines().map(str::trim).filter(|line| !line.is_empty()).map(|line| format!("\t{line}")).collect::<Vec<_>>().join("\n")
+}
