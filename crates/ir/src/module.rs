@@ -98,7 +98,11 @@ impl<'a> Module<'a> {
     /// Every value that an instruction or constant expression reads.
     pub fn operands(&self, kind: &InstKind) -> impl Iterator<Item = Value> + Clone + use<'_> {
         let (fields, list) = operand_fields!(kind);
-        fields.map(Option::<&Value>::copied).into_iter().flatten().chain(self[list].iter().copied())
+        let (fields, list) = (fields.map(Option::<&Value>::copied), &self[list]);
+        // The fields that are there come first.
+        let count = fields.iter().flatten().count();
+        (0..count + list.len())
+            .map(move |at| fields.get(at).copied().flatten().unwrap_or_else(|| list[at - count]))
     }
 
     /// The target of each edge that leaves a terminator. A block may come more than once.

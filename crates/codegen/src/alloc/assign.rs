@@ -24,6 +24,8 @@ pub enum Order {
 struct Rows {
     bits: Vec<u64>,
     width: usize,
+    /// For each 64 positions, a bit for each row that is taken at all of them.
+    full: Vec<[u64; 4]>,
 }
 
 #[derive(Default)]
@@ -62,6 +64,8 @@ impl Rows {
     fn reset(&mut self, positions: usize) {
         self.bits.clear();
         self.width = positions / 64 + 1;
+        self.full.clear();
+        self.full.resize(self.width, [0; 4]);
     }
 
     fn is_free(&self, row: u16, segments: &[Segment]) -> bool {
@@ -77,7 +81,21 @@ impl Rows {
         if self.bits.len() <= start {
             self.bits.resize(start + self.width, 0);
         }
-        segments.iter().flat_map(masks).for_each(|(word, mask)| self.bits[start + word] |= mask);
+        for segment in segments {
+            for (word, mask) in masks(segment) {
+                self.bits[start + word] |= mask;
+                self.full[word][usize::from(row / 64)] |=
+                    u64::from(self.bits[start + word] == !0) << (row % 64);
+            }
+        }
+    }
+
+    /// The rows that are not plainly taken at a position, lowest first.
+    fn candidates(&self, position: u32) -> impl Iterator<Item = u16> + Clone {
+        self.full[position as usize / 64].into_iter().zip(0..).flat_map(|(full, quarter): (u64, u16)| {
+            let sets = std::iter::successors(Some(!full), |&free| Some(free & free.wrapping_sub(1)));
+            sets.take_while(|&free| free != 0).map(move |free| 64 * quarter + free.trailing_zeros() as u16)
+        })
     }
 }
 
@@ -230,11 +248,17 @@ impl Assigner {
             return Some(VCC);
         }
         let len = u16::from(reg.units.len);
-        let all = (0..(rules.counts[reg.bank as usize] + 1).saturating_sub(len)).step_by(alignment(
-            &rules.b.target,
-            reg.bank,
-            len.into(),
-        ));
+        let align = alignment(&rules.b.target, reg.bank, len.into()) as u16;
+        let starts = reg
+            .units
+            .iter()
+            .zip(0..)
+            .filter_map(|(unit, at)| Some((at, rules.segments[unit.index()].first()?.start)));
+        let (at, start) = starts.min_by_key(|row| row.1)?;
+        let all = self.banks[reg.bank as usize].candidates(start).filter_map(|row| row.checked_sub(at));
+        let all = all
+            .take_while(|number| number + len <= rules.counts[reg.bank as usize])
+            .filter(|number| number & (align - 1) == 0);
         let is_costly = |number: u16| {
             rules.costly.is_some_and(|costly| (number..number + len).any(|it| costly.has(reg.bank, it)))
         };

@@ -4,8 +4,9 @@
 //! takes, and a VGPR along those that a lane takes: what other lanes write meanwhile does not touch it.
 
 use smallvec::SmallVec;
+use wavefence_ir::{BlockId, ControlFlow};
 
-use crate::code::{Arg, Bank, Code, Life, Op, Path, Trait, Unit, Units};
+use crate::code::{Arg, Bank, Code, Label, Life, Op, Path, Trait, Unit, Units};
 
 const NONE: u32 = u32::MAX;
 
@@ -23,7 +24,7 @@ pub type Segments = SmallVec<[Segment; 2]>;
 #[derive(Clone, Copy)]
 struct State {
     writes: u32,
-    /// The unit whose one value this one holds.
+    /// The unit whose one value this one holds. One that is written more than once has its own.
     value: u32,
     /// The last block in which it was written, and in which it was read before that.
     written_in: u32,
@@ -33,6 +34,8 @@ struct State {
     first_block: u32,
     /// Where the segment ends that the backward walk is in.
     end: u32,
+    /// The earliest segment so far, which may still grow.
+    first: Segment,
 }
 
 /// A block writes a unit, or reads what an earlier block left in it.
@@ -56,7 +59,7 @@ pub struct Liveness {
 impl Liveness {
     pub fn compute(&mut self, code: &Code) {
         self.segments.clear();
-        self.segments.resize(code.owners.len(), Segments::new());
+        self.segments.resize_with(code.owners.len(), Segments::new);
         self.find_events(code);
         self.find_live_out(code);
         self.find_segments(code);
@@ -72,6 +75,7 @@ impl Liveness {
             events: NONE,
             first_block: NONE,
             end: NONE,
+            first: Segment { start: NONE, end: 0, value: NONE },
         };
         states.clear();
         states.extend((0..code.owners.len() as u32).map(fresh));
@@ -125,20 +129,17 @@ impl Liveness {
         self.live_out.iter_mut().for_each(Vec::clear);
         self.live_out.resize_with(count.max(self.live_out.len()), Vec::new);
         let indices = code.block_indices();
-        let mut edges: Vec<_> = code
-            .edges
-            .iter()
-            .map(|edge| (indices[edge.to.0 as usize], indices[edge.from.0 as usize], edge.paths))
-            .collect();
-        edges.sort_unstable_by_key(|edge| edge.0);
-        let starts: Vec<_> =
-            (0..=count as u32).map(|block| edges.partition_point(|edge| edge.0 < block)).collect();
+        let [linear, logical] = [Path::Linear, Path::Logical].map(|path| {
+            let block = |label: Label| BlockId(indices[label.0 as usize]);
+            let edges = code.edges.iter().filter(|edge| edge.paths.contains(path));
+            ControlFlow::from_edges(count, edges.map(|edge| (block(edge.from), block(edge.to))))
+        });
 
         // For each block, the last unit that it was found to write or read first, and to hold at its end.
         let (mut stops, mut holds, mut work) = (vec![NONE; count], vec![NONE; count], Vec::new());
         for (state, unit) in self.states.iter().zip(0..).filter(|(state, _)| state.exposed_in != NONE) {
             let reg = &code[Unit(unit)];
-            let path = if reg.bank == Bank::Scalar { Path::Linear } else { Path::Logical };
+            let flow = if reg.bank == Bank::Scalar { &linear } else { &logical };
             let earliest = reg.live_since.map_or(state.first_block, |label| indices[label.0 as usize]);
             for event in std::iter::successors(self.events.get(state.events as usize), |event| {
                 self.events.get(event.previous as usize)
@@ -147,16 +148,12 @@ impl Liveness {
                 work.extend((!event.is_write).then_some(event.block));
             }
             while let Some(block) = work.pop() {
-                for &(_, from, paths) in edges[starts[block as usize]..starts[block as usize + 1]]
-                    .iter()
-                    .filter(|_| block > earliest)
-                {
-                    if paths.contains(path)
-                        && from >= earliest
-                        && std::mem::replace(&mut holds[from as usize], unit) != unit
-                    {
+                for &BlockId(from) in if block > earliest { flow.predecessors(BlockId(block)) } else { &[] } {
+                    if from >= earliest && std::mem::replace(&mut holds[from as usize], unit) != unit {
                         self.live_out[from as usize].push(Unit(unit));
-                        work.extend((stops[from as usize] != unit).then_some(from));
+                        if stops[from as usize] != unit {
+                            work.push(from);
+                        }
                     }
                 }
             }
@@ -176,7 +173,7 @@ impl Liveness {
                     let source = args.get(1).and_then(Arg::units).filter(|_| inst.op == Op::Copy);
                     let value = source.and_then(|source| self.copied_value(code, unit, source.first));
                     let end = std::mem::replace(&mut self.states[unit.index()].end, NONE);
-                    self.add(code, unit, start, if end == NONE { 2 * at + 2 } else { end }, value);
+                    self.add(unit, start, if end == NONE { 2 * at + 2 } else { end }, value);
                 }
                 for unit in args.iter().filter_map(Arg::reads).flat_map(Units::iter) {
                     let end = &mut self.states[unit.index()].end;
@@ -189,11 +186,16 @@ impl Liveness {
             for unit in open.drain(..) {
                 let end = std::mem::replace(&mut self.states[unit.index()].end, NONE);
                 if end != NONE && end > 2 * block.insts.start {
-                    self.add(code, unit, 2 * block.insts.start, end, None);
+                    self.add(unit, 2 * block.insts.start, end, None);
                 }
             }
         }
-        self.segments.iter_mut().for_each(|segments| segments.reverse());
+        for (segments, state) in
+            self.segments.iter_mut().zip(&self.states).filter(|(_, state)| state.first.end > 0)
+        {
+            segments.push(state.first);
+            segments.reverse();
+        }
         for unit in code.regs.iter().filter(|reg| reg.life == Life::Whole).flat_map(|reg| reg.units.iter()) {
             self.segments[unit.index()] =
                 smallvec::smallvec![Segment { start: 0, end: 2 * code.insts.len() as u32, value: unit.0 }];
@@ -201,15 +203,16 @@ impl Liveness {
     }
 
     /// Segments come last first.
-    fn add(&mut self, code: &Code, unit: Unit, start: u32, end: u32, copied: Option<u32>) {
-        // No other unit has the value of one that is written more than once.
-        let own = if self.has_one_value(code, unit) { self.states[unit.index()].value } else { unit.0 };
-        let (value, segments) = (copied.unwrap_or(own), &mut self.segments[unit.index()]);
-        match segments.last_mut() {
-            Some(next) if next.start <= end && next.value == value => next.start = start,
-            next => {
-                let end = next.map_or(end, |next| end.min(next.start));
-                segments.extend((start < end).then_some(Segment { start, end, value }));
+    #[inline]
+    fn add(&mut self, unit: Unit, start: u32, end: u32, copied: Option<u32>) {
+        let state = &mut self.states[unit.index()];
+        let (value, next) = (copied.unwrap_or(state.value), &mut state.first);
+        if next.start <= end && next.value == value {
+            next.start = start;
+        } else if start < next.start {
+            let next = std::mem::replace(next, Segment { start, end: end.min(next.start), value });
+            if next.end > 0 {
+                self.segments[unit.index()].push(next);
             }
         }
     }

@@ -4,7 +4,7 @@ use smallvec::{SmallVec, smallvec};
 use wavefence_isa::Feature;
 
 use super::word::Origin;
-use super::{Builder, Word, Words, alu, op};
+use super::{Builder, Word, Words, alu, op, words_of};
 use crate::code::Trait;
 
 /// What is added to a pointer.
@@ -91,7 +91,7 @@ impl Builder<'_> {
             self.with_origin(address.pointer[0], Origin::Address(self.addresses.len() as u32));
             self.addresses.push(address);
         }
-        address.pointer[..].into()
+        words_of(&address.pointer)
     }
 
     fn advance_short(&mut self, pointer: Word, step: &Step) -> Word {

@@ -10,7 +10,7 @@ use wavefence_isa::{
 };
 use wavefence_isa::{Role, Slot, SourceModifier, Target};
 
-use super::{Bool, Builder, Word, Words};
+use super::{Bool, Builder, Word, Words, words_of};
 use crate::code::{Access, Arg, Bank, Op, Trait, Units, View};
 use crate::refusal::Refusal;
 
@@ -29,7 +29,7 @@ impl From<Words> for Source {
 
 impl From<&[Word]> for Source {
     fn from(words: &[Word]) -> Source {
-        Words::from_slice(words).into()
+        words_of(words).into()
     }
 }
 
@@ -168,7 +168,11 @@ impl Builder<'_> {
             && modifiers == Modifiers::NONE
             && sources.iter().all(|source| source.modifiers.is_empty());
 
-        let mut args: SmallVec<[Arg; 6]> = smallvec![Arg::OFF; slots.len()];
+        let mut args: SmallVec<[Arg; 6]> = if slots.len() <= 6 {
+            SmallVec::from_buf_and_len([Arg::OFF; 6], slots.len())
+        } else {
+            smallvec![Arg::OFF; slots.len()]
+        };
         let places = args.iter_mut().zip(slots).filter(|(_, slot)| !slot.access.writes());
         let high_halves =
             modifiers.get(Modifier::OpSelHi).filter(|_| form.opcode().name().starts_with("v_pk_"));
@@ -201,7 +205,7 @@ impl Builder<'_> {
             }
             let access = if first_value.is_some() { Access::Update } else { Access::Write };
             *arg = Arg::Reg { units, access, view: self.view_in(slot), modifiers: EnumSet::empty() };
-            results.extend(units.iter().map(Word::Reg));
+            units.iter().for_each(|unit| results.push(Word::Reg(unit)));
         }
         if let Some(mask) = later_sources.next().filter(|_| reads_vcc) {
             let fixed = self.fixed_reg(vcc);
@@ -228,6 +232,17 @@ impl Builder<'_> {
         may_be_short: bool,
         is_splat: bool,
     ) -> Arg {
+        if let [Word::Reg(unit)] = source.words[..]
+            && (slot.width == 1 && slot.takes_vgpr() && !slot.takes_half())
+            && self.code[unit].bank == Bank::Vector
+        {
+            return Arg::Reg {
+                units: unit.run(1),
+                access: Access::Read,
+                view: View::Whole,
+                modifiers: source.modifiers,
+            };
+        }
         let width = if slot.role == Role::LaneMask { self.mask_len() } else { slot.width.max(1) };
         let mut words = widened(&source.words, width);
         let mut view = self.view_in(slot);
@@ -263,8 +278,8 @@ impl Builder<'_> {
             }
         }
 
-        let is_on_bus =
-            self.in_place(&words, Bank::Scalar).is_some_and(|units| bus.registers.contains(&units));
+        let is_on_bus = !bus.registers.is_empty()
+            && self.in_place(&words, Bank::Scalar).is_some_and(|units| bus.registers.contains(&units));
         let fits_bus =
             slot.takes_sgpr() && !bus.is_short && (is_on_bus || bus.room > 0) && self.is_scalar(&words);
         let is_accumulated = words.iter().all(|&word| self.bank(word) == Some(Bank::Accumulator));
@@ -292,7 +307,7 @@ fn widened(words: &[Word], width: u8) -> Words {
     match *words {
         [Word::Reg(mask)] if width == 2 => mask.run(2).words(),
         [word] if width == 2 => Word::constant((word.known().unwrap_or(0) as i32).into(), 2),
-        _ => Words::from_slice(words),
+        _ => words_of(words),
     }
 }
 

@@ -42,7 +42,7 @@ pub use self::place::{BufferPlace, MemoryUnit, Place, Scratch, sgprs, vgpr};
 pub use self::split::{Location, alignment_at};
 pub use self::transfer::{loads, stores, united};
 pub use self::wide::Shift;
-pub use self::word::{Bool, Word, Words};
+pub use self::word::{Bool, Word, Words, words_of};
 use self::word::{Facts, Origin};
 use crate::code::{Arg, Bank, Code, Extra, Inst, Label, Op, Request, Symbol, Trait, Unit, Units};
 use crate::reason::Reason;
@@ -109,7 +109,6 @@ impl<'a> Builder<'a> {
             args: Vec::with_capacity(3 * size),
             regs: Vec::with_capacity(size),
             owners: Vec::with_capacity(2 * size),
-            extras: Vec::with_capacity(size / 4),
             ..Code::default()
         };
         code.extras.push(Extra::default());

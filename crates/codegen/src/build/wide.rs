@@ -4,7 +4,7 @@ use smallvec::smallvec;
 use wavefence_ir::IntPredicate;
 use wavefence_isa::{Feature, Generation};
 
-use super::{Builder, Word, Words, alu, op};
+use super::{Builder, Word, Words, alu, op, words_of};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shift {
@@ -16,7 +16,7 @@ pub enum Shift {
 impl Builder<'_> {
     /// An integer of `bits`, extended or cut to `len` whole words.
     pub fn resize(&mut self, value: &[Word], bits: u32, signed: bool, len: usize) -> Words {
-        let mut words = Words::from_slice(&value[..value.len().min(len)]);
+        let mut words = words_of(&value[..value.len().min(len)]);
         if value.len() <= len {
             let top = value.len() - 1;
             words[top] = self.extend(words[top], bits - 32 * top as u32, signed);

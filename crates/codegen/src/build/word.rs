@@ -21,6 +21,16 @@ pub enum Word {
 /// A value, low word first.
 pub type Words = SmallVec<[Word; 4]>;
 
+/// A copy of some words. Most values have one or two, for which this is quicker than a copy of any length.
+#[inline]
+pub fn words_of(words: &[Word]) -> Words {
+    match *words {
+        [only] => Words::from_buf_and_len([only; 4], 1),
+        [low, high] => Words::from_buf_and_len([low, high, low, high], 2),
+        _ => Words::from_slice(words),
+    }
+}
+
 /// A truth value for each lane. The bits of a mask for lanes that are not active are arbitrary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bool {
@@ -57,7 +67,12 @@ impl Word {
 
     /// A constant of `len` words, sign-extended.
     pub fn constant(value: i128, len: usize) -> Words {
-        (0..len).map(|index| Word::Const((value >> (32 * index).min(127)) as u32)).collect()
+        let word = |index: usize| Word::Const((value >> (32 * index).min(127)) as u32);
+        if len <= 4 {
+            Words::from_buf_and_len(std::array::from_fn(word), len)
+        } else {
+            (0..len).map(word).collect()
+        }
     }
 
     /// The truth value that was stored as this word.
@@ -84,7 +99,12 @@ impl From<Bool> for Word {
 
 impl Units {
     pub fn words(self) -> Words {
-        self.iter().map(Word::Reg).collect()
+        match self.len {
+            len @ ..=4 => {
+                Words::from_buf_and_len(std::array::from_fn(|index| Word::Reg(self.at(index))), len.into())
+            }
+            _ => self.iter().map(Word::Reg).collect(),
+        }
     }
 }
 

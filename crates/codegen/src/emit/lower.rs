@@ -175,8 +175,8 @@ impl Lowering<'_> {
             let inst = &code.insts[index];
             match inst.op {
                 Op::Machine(opcode) => {
-                    let mut operands: SmallVec<[Operand; 6]> =
-                        code.args(inst).iter().map(|arg| self.operand(arg)).collect();
+                    let mut operands = SmallVec::<[Operand; 6]>::new();
+                    code.args(inst).iter().for_each(|arg| operands.push(self.operand(arg)));
                     operands[inst.shown.into()..].iter().for_each(|operand| self.count(operand));
                     operands.truncate(inst.shown.into());
                     if let count @ 1.. = usize::from(code.extras[inst.extra as usize].addresses) {

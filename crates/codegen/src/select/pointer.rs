@@ -71,9 +71,7 @@ impl Selector<'_, '_> {
             }
             _ => 0..pointer_bits(address_space) as usize / 32,
         };
-        let bases = self.elements(base);
-        let mut pointers = Elements::new();
-        for lane in 0..module.types.vector_len(ty).unwrap_or(1) as usize {
+        let at_lane = |this: &mut Self, lane: usize| {
             let mut step = Step { in_object: flags.contains(Flags::INBOUNDS), ..Step::default() };
             let mut within = None;
             for &index in indices {
@@ -81,28 +79,33 @@ impl Selector<'_, '_> {
                 match field_offset {
                     Some(offset) => step.offset = step.offset.wrapping_add(offset),
                     None => {
-                        self.add_index(&mut step, index, lane, module.types.alloc_size(element), moved.len())
+                        this.add_index(&mut step, index, lane, module.types.alloc_size(element), moved.len())
                     }
                 }
                 within = Some(element);
             }
-            let mut pointer = bases[lane.min(bases.len() - 1)].clone();
-            let advanced = self.b.advance(&pointer[moved.clone()], &step);
+            let mut pointer = this.element_at(base, lane);
+            let advanced = this.b.advance(&pointer[moved.clone()], &step);
             pointer[moved.clone()].copy_from_slice(&advanced);
-            pointers.push(pointer);
-        }
+            pointer
+        };
+        let Some(count) = module.types.vector_len(ty) else { return Ok(at_lane(self, 0)) };
+        let pointers: Elements = (0..count as usize).map(|lane| at_lane(self, lane)).collect();
         Ok(self.join(ty, pointers))
+    }
+
+    /// An element of a vector, or a scalar, which stands for all.
+    fn element_at(&mut self, value: Value, lane: usize) -> Words {
+        match self.module.types.vector_len(value.ty) {
+            Some(_) => self.elements(value).swap_remove(lane),
+            None => self.words(value),
+        }
     }
 
     fn add_index(&mut self, step: &mut Step, index: Value, lane: usize, scale: u64, len: usize) {
         let (variable, signed, constant) = self.peel(index, 32 * len as u32);
-        let elements = self.elements(variable);
-        let words = self.extended(
-            &elements[lane.min(elements.len() - 1)],
-            self.scalar_bits(variable.ty),
-            signed,
-            len,
-        );
+        let element = self.element_at(variable, lane);
+        let words = self.extended(&element, self.scalar_bits(variable.ty), signed, len);
         let known =
             Word::all_known(&words).map(|value| if len == 1 { (value as i32).into() } else { value as i64 });
         let count = constant.wrapping_add(known.unwrap_or(0));

@@ -11,7 +11,7 @@ use smallvec::{SmallVec, smallvec};
 use wavefence_ir::{Function, Inst, InstId, Type, TypeId, Value, ValueKind};
 
 use super::Selector;
-use crate::build::{Bool, Word, Words};
+use crate::build::{Bool, Word, Words, words_of};
 use crate::code::{Bank, Label};
 use crate::refusal::{Refusal, Result};
 
@@ -46,7 +46,7 @@ impl Values {
 
     fn get(&self, index: usize) -> Words {
         let place = &self.places[index];
-        Words::from_slice(&self.words[place.start as usize..place.end as usize])
+        words_of(&self.words[place.start as usize..place.end as usize])
     }
 }
 
@@ -196,6 +196,9 @@ impl<'a> Selector<'a, '_> {
 
     /// For each word, whether it names a lane mask.
     pub(super) fn masks_in(&self, ty: TypeId) -> SmallVec<[bool; 16]> {
+        if ty.0 < TypeId::LABEL.0 {
+            return SmallVec::from_buf_and_len([ty == TypeId::I1; 16], self.len(ty));
+        }
         let of_leaf =
             |(leaf, _)| std::iter::repeat_n(self.module.types.scalar(leaf) == TypeId::I1, self.len(leaf));
         self.leaves(ty).into_iter().flat_map(of_leaf).collect()
@@ -203,7 +206,7 @@ impl<'a> Selector<'a, '_> {
 
     /// The words of each element of a vector. A scalar is one element.
     pub(super) fn split(&mut self, ty: TypeId, words: &[Word]) -> Elements {
-        let count = self.module.types.vector_len(ty).unwrap_or(1);
+        let Some(count) = self.module.types.vector_len(ty) else { return smallvec![words_of(words)] };
         match self.packed_bits(ty) {
             Some(bits) => self.b.unpack(words, bits, count).into_iter().map(|word| smallvec![word]).collect(),
             None => words.chunks(words.len() / count as usize).map(Words::from_slice).collect(),
@@ -244,7 +247,7 @@ impl<'a> Selector<'a, '_> {
     /// A scalar or vector as its bits in memory.
     pub(super) fn to_bits(&mut self, ty: TypeId, words: &[Word]) -> Words {
         if self.is_as_in_memory(ty) {
-            return words.into();
+            return words_of(words);
         }
         let (bits, mut all) = (self.scalar_bits(ty), Words::new());
         for (mut element, index) in self.split(ty, words).into_iter().zip(0..) {
@@ -259,7 +262,7 @@ impl<'a> Selector<'a, '_> {
     /// The inverse of [`Self::to_bits`].
     pub(super) fn of_bits(&mut self, ty: TypeId, words: &[Word]) -> Words {
         if self.is_as_in_memory(ty) {
-            return words.into();
+            return words_of(words);
         }
         let (bits, mut all) = (self.scalar_bits(ty), Words::new());
         for index in 0..self.module.types.vector_len(ty).unwrap_or(1) {

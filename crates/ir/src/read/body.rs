@@ -18,9 +18,15 @@ use crate::{Block, BlockId, Flags, Function, Inst, InstId, InstKind, List, TypeI
 /// Set in an [`InstId`] that holds a slot.
 const AHEAD: u32 = 1 << 31;
 
+const LOW_NUMBERS: u32 = 1 << 16;
+
 #[derive(Default)]
 pub(super) struct Body<'a> {
     names: FxHashMap<Name<'a>, u32>,
+    /// The slots of the low numbers, which most of a compiler's values have for names. Each has the
+    /// number of the function that it is for, so that the table is never cleared.
+    numbered: Vec<(u32, Option<u32>)>,
+    function: u32,
     slots: Vec<Slot>,
     /// The number that the next unnamed value or block gets.
     next_number: u32,
@@ -52,6 +58,7 @@ impl Body<'_> {
             self.names = FxHashMap::default();
         }
         self.names.clear();
+        self.function += 1;
         self.slots.clear();
         self.insts.clear();
         self.blocks.clear();
@@ -172,11 +179,22 @@ impl<'a> Reader<'a> {
     }
 
     fn slot(&mut self, name: Name<'a>, span: Span, ty: TypeId) -> usize {
-        let slots = &mut self.body.slots;
-        *self.body.names.entry(name).or_insert_with(|| {
+        let Body { names, numbered, function, slots, .. } = &mut self.body;
+        let add = || {
             slots.push(Slot { ty, span, meaning: None });
             slots.len() as u32 - 1
-        }) as usize
+        };
+        *match name {
+            Name::Number(number @ ..LOW_NUMBERS) => {
+                numbered.resize(numbered.len().max(number as usize + 1), (0, None));
+                let entry = &mut numbered[number as usize];
+                if entry.0 != *function {
+                    *entry = (*function, None);
+                }
+                entry.1.get_or_insert_with(add)
+            }
+            _ => names.entry(name).or_insert_with(add),
+        } as usize
     }
 
     fn check_use(&self, span: Span, used_as: TypeId, slot: Slot) -> Result<()> {
