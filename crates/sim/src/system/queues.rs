@@ -152,7 +152,8 @@ impl Queues {
             Some(Stream::StoreData) => &access.sources[..1],
             _ => &access.sources[..],
         };
-        if let Some(holder) = holder.filter(|_| !held.is_empty()) {
+        // An access with no register to hold is translated all the same.
+        if let Some(holder) = holder.filter(|&it| !held.is_empty() || it == Stream::VectorTranslation) {
             self.make_room(holder, cx)?;
             let ticket = self.add(holder, None, false);
             cx.registers.claims.extend(held.iter().map(|&registers| claim(ticket, holder, registers, false)));
