@@ -201,7 +201,8 @@ impl Math<'_, '_> {
     /// As a source of a vector instruction.
     pub fn source(&mut self, x: Float) -> Source {
         let is_constant = Word::all_known(x.plain()).is_some();
-        if is_constant || (x.is_pair && x.sign.contains(SourceModifier::Abs)) {
+        // A packed instruction has no `abs`, and all that compute in bfloat are packed.
+        if is_constant || ((x.is_pair || x.kind == BFloat) && x.sign.contains(SourceModifier::Abs)) {
             return self.words(x).into();
         }
         Source { words: x.plain().into(), modifiers: x.sign }
