@@ -161,6 +161,12 @@ pub(super) enum Origin {
         kind: FloatKind,
         is_pair: bool,
     },
+    /// The greater or the lesser of two floats, which stand among the builder's packed words from `first` on.
+    Extreme {
+        first: u32,
+        kind: FloatKind,
+        is_greater: bool,
+    },
     /// A half as a float.
     Widened {
         from: Unit,

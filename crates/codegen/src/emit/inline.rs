@@ -69,13 +69,20 @@ impl Lowered {
 
     pub(super) fn check_inline(&self, plan: &Plan) -> Result<()> {
         match plan.insertions.iter().find(|insertion| self.own_text(insertion.before) == Some("")) {
-            Some(insertion) => Err(Refusal::unsupported("inline assembly that has a macro or a repeat, and lacks a wait within,")
-                .at(self.program.origin(insertion.before).span)),
+            Some(insertion) => Err(Refusal::unsupported(
+                "inline assembly that has a macro or a repeat, and lacks a wait within,",
+            )
+            .at(self.program.origin(insertion.before).span)),
             None => Ok(()),
         }
     }
 }
 
 fn indented(text: &str) -> String {
-    text.lines().map(str::trim).filter(|line| !line.is_empty()).map(|line| format!("\t{line}")).collect::<Vec<_>>().join("\n")
+    text.lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .map(|line| format!("\t{line}"))
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -108,6 +108,9 @@ impl Selector<'_, '_> {
     }
 
     pub(super) fn choose(&mut self, condition: Value, if_true: Value, if_false: Value) -> Words {
+        if let Some(words) = self.chosen_extreme(condition, [if_true, if_false]) {
+            return words;
+        }
         let ty = if_true.ty;
         if condition.ty == TypeId::I1 {
             let [condition, a, b] = [condition, if_true, if_false].map(|value| self.words(value));

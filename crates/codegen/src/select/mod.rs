@@ -137,7 +137,9 @@ fn lanes(module: &Module, linking: &Linking, inst: &Inst) -> Lanes {
             // Where scratch has global addresses, they hold the lane's number.
             Lanes::Differ
         }
-        &InstKind::Call(wavefence_ir::Call { callee: wavefence_ir::Callee::Asm(asm), .. }) => inline::lanes(module, &module[asm], inst.ty),
+        &InstKind::Call(wavefence_ir::Call { callee: wavefence_ir::Callee::Asm(asm), .. }) => {
+            inline::lanes(module, &module[asm], inst.ty)
+        }
         InstKind::Call(call) => match linking.intrinsic(module, call) {
             Some(intrinsic) => intrinsic.lanes(),
             None if intrinsic::name(module, call).is_some() => Lanes::AsOperands,
@@ -155,8 +157,12 @@ impl Selector<'_, '_> {
             if self.uses.is_needed(id) {
                 self.b.span = inst.span;
                 let start = self.b.code.insts.len();
-                let words = if self.pixels.is_in_quads() { self.instruction_in_quads(id) } else { self.instruction(id, inst) };
-let words = words.map_err(|refusal| refusal.at(inst.span));
+                let words = if self.pixels.is_in_quads() {
+                    self.instruction_in_quads(id)
+                } else {
+                    self.instruction(id, inst)
+                };
+                let words = words.map_err(|refusal| refusal.at(inst.span));
                 self.b.check()?;
                 self.define(id, &words?);
                 self.note_errata(id, start);

@@ -5,5 +5,6 @@ mod harness;
 
 mod floats;
 mod integers;
+mod modes;
 mod sheet;
 mod values;

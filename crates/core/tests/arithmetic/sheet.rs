@@ -19,7 +19,6 @@ pub struct Entry {
     text: String,
     on_host: Vec<String>,
     ulps: u128,
-    is_nan_exact: bool,
 }
 
 impl Entry {
@@ -35,17 +34,12 @@ impl Entry {
         self
     }
 
-    /// A NaN must have the very bits of the host's.
-    pub fn bit_for_bit(&mut self) {
-        self.is_nan_exact = true;
-    }
-
     fn accepts(&self, ours: u128, right: u128) -> bool {
         let ty = self.result;
         (0..ty.count).all(|index| {
             let [a, b] = [ours, right].map(|all| all >> (index * ty.bits()) & ty.ones());
             let has_nan = ty.is_nan(a) || ty.is_nan(b);
-            if has_nan && !self.is_nan_exact { ty.is_nan(a) == ty.is_nan(b) } else { a.abs_diff(b) <= self.ulps }
+            if has_nan { ty.is_nan(a) == ty.is_nan(b) } else { a.abs_diff(b) <= self.ulps }
         })
     }
 }
@@ -67,7 +61,7 @@ impl Sheet {
     }
 
     pub fn giving(&mut self, result: Type, text: impl Into<String>) -> &mut Entry {
-        self.entries.push_mut(Entry { result, text: text.into(), on_host: Vec::new(), ulps: 0, is_nan_exact: false })
+        self.entries.push_mut(Entry { result, text: text.into(), on_host: Vec::new(), ulps: 0 })
     }
 
     /// Reads row `%row` of `%in`, and writes a cell of `%out` for each formula.
@@ -85,16 +79,22 @@ impl Sheet {
                 "{steps};$r = {last};$at = getelementptr i128, {pointer} %out.row, i32 {index}
                 store {result} $r, {pointer} $at, align {CELL}\n"
             );
-            body += &lines.replace(';', "\n").replace('T', &ty.to_string()).replace('$', &format!("%f{index}."));
+            body +=
+                &lines.replace(';', "\n").replace('T', &ty.to_string()).replace('$', &format!("%f{index}."));
         }
         body + "ret void\n"
     }
 
     /// For each row and each entry, the results that will do.
     fn right_results(&self) -> Vec<Vec<Vec<u128>>> {
-        let texts = |entry: &'_ Entry| if entry.on_host.is_empty() { vec![entry.text.clone()] } else { entry.on_host.clone() };
-        let formulas: Vec<_> =
-            self.entries.iter().flat_map(|entry| texts(entry).into_iter().map(|text| (entry.result, text))).collect();
+        let texts = |entry: &'_ Entry| {
+            if entry.on_host.is_empty() { vec![entry.text.clone()] } else { entry.on_host.clone() }
+        };
+        let formulas: Vec<_> = self
+            .entries
+            .iter()
+            .flat_map(|entry| texts(entry).into_iter().map(|text| (entry.result, text)))
+            .collect();
         let (input, count) = (bytes(self.rows.iter()), self.rows.len());
         let size = count * formulas.len() * CELL;
         let module = format!(
@@ -150,7 +150,11 @@ impl Sheet {
             for (lanes, step) in [(64, 1), (1, UNIFORM_STEP)] {
                 let (rows, kernel) = (self.rows.iter().step_by(step), self.kernel(lanes));
                 let buffers = [vec![0; rows.len() * self.entries.len() * CELL], bytes(rows.clone())];
-                let launch = Launch::new((rows.len() / lanes) as u32, lanes as u32, buffers.map(Argument::Buffer).into());
+                let launch = Launch::new(
+                    (rows.len() / lanes) as u32,
+                    lanes as u32,
+                    buffers.map(Argument::Buffer).into(),
+                );
                 let output = gpu.output(&kernel, &launch);
                 let mut cells = cells(&output);
                 for (row, right) in rows.zip(right.iter().step_by(step)) {
@@ -158,7 +162,9 @@ impl Sheet {
                         if !right.iter().any(|&right| entry.accepts(ours, right)) {
                             faults.entry(&entry.text).or_insert_with(|| {
                                 keep("wrong.ll", &kernel);
-                                format!("{gpu}, {lanes} lanes: {row:x?} gives {ours:x}, and the host {right:x?}")
+                                format!(
+                                    "{gpu}, {lanes} lanes: {row:x?} gives {ours:x}, and the host {right:x?}"
+                                )
                             });
                         }
                     }

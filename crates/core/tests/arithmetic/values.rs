@@ -52,8 +52,28 @@ impl Type {
     fn edges(self) -> Vec<u128> {
         let sign = 1 << (self.bits() - 1);
         let Some((fraction, infinity)) = self.fraction_bits().zip(self.infinity()) else {
-            let sizes = [0u128, 1, 2, 7, 31, 32, 33, 63, 64, sign - 1, sign, 1 << 31, 1 << 32, 0x101_0001, (1 << 53) + 1];
-            return sizes.into_iter().flat_map(|it| [it, it.wrapping_neg()]).map(|it| it & self.ones()).collect();
+            let sizes = [
+                0u128,
+                1,
+                2,
+                7,
+                31,
+                32,
+                33,
+                63,
+                64,
+                sign - 1,
+                sign,
+                1 << 31,
+                1 << 32,
+                0x101_0001,
+                (1 << 53) + 1,
+            ];
+            return sizes
+                .into_iter()
+                .flat_map(|it| [it, it.wrapping_neg()])
+                .map(|it| it & self.ones())
+                .collect();
         };
         let (unit, half) = (1 << fraction, 1 << (fraction - 1));
         let one = infinity >> 1 & infinity;
@@ -82,7 +102,11 @@ impl Type {
 
 impl std::fmt::Display for Type {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        if self.count == 1 { f.write_str(self.element) } else { write!(f, "<{} x {}>", self.count, self.element) }
+        if self.count == 1 {
+            f.write_str(self.element)
+        } else {
+            write!(f, "<{} x {}>", self.count, self.element)
+        }
     }
 }
 

@@ -153,7 +153,10 @@ pub fn keep(name: &str, text: &str) -> PathBuf {
 fn pipe(tool: &str, arguments: &[&str], input: &str) -> Result<Vec<u8>, String> {
     // LLVM loops for ever on a few generated programs.
     let mut command = Command::new("sh");
-    command.args(["-c", r#"ulimit -t 15; exec "$0" "$@""#, tool]).args(arguments).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+    command
+        .args(["-c", r#"ulimit -t 15; exec "$0" "$@""#, tool])
+        .args(arguments)
+        .env("LLVM_DISABLE_SYMBOLIZATION", "1");
     let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = child.unwrap();
     // These tools read all their input before they write.

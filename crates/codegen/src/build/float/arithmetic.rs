@@ -3,10 +3,11 @@
 use smallvec::SmallVec;
 use wavefence_ir::Flags;
 use wavefence_ir::FloatKind::{self, BFloat, Double, Half};
-use wavefence_ir::FloatPredicate::{Oge, Ogt, Olt, Ord};
-use wavefence_isa::{Feature, Generation, Modifier, Modifiers};
+use wavefence_ir::FloatPredicate::{Oeq, Oge, Ogt, Olt, Ord};
+use wavefence_isa::{Feature, Generation, Modifier, Modifiers, Opcode};
 
 use super::{Float, Math, Row, SINGLE, row};
+use crate::abi::Modes;
 use crate::build::halves::set;
 use crate::build::word::Origin;
 use crate::build::{Source, Word, op};
@@ -108,7 +109,7 @@ impl FloatOp {
     }
 }
 
-impl Math<'_, '_> {
+impl<'b> Math<'_, 'b> {
     /// Whether [`Math::compute`] does better on these operands as pairs than on each half.
     pub fn prefers_pairs(&mut self, op: FloatOp, kind: FloatKind, operands: &[&[Word]]) -> bool {
         if matches!(op, Negate | Abs | CopySign) {
@@ -132,11 +133,11 @@ impl Math<'_, '_> {
             || matches!(op, Negate | Abs | CopySign)
             || (matches!(op, Minimum | Maximum | Div) && self.has(MIN, x));
         match op {
-            Fma if !is_native => self.narrow_fma(x, y, z),
+            Fma if !is_native && !self.allows(Flags::AFN) => self.narrow_fma(x, y, z),
             _ if !is_native => {
                 let wide: SmallVec<[Float; 3]> = operands.iter().map(|&x| self.convert(x, SINGLE)).collect();
                 let result = if op.is_transcendental() || op == Sqrt {
-                    self.roughly(|math| math.compute(op, &wide))
+                    self.roughly(x.kind).compute(op, &wide)
                 } else {
                     self.compute(op, &wide)
                 };
@@ -150,7 +151,7 @@ impl Math<'_, '_> {
             Mul => self.mul(x, y),
             Fma => self.fma(x, y, z),
             MulAdd if self.has_exact_mad(x) && self.pick_scalar(FMA, operands).is_none() => {
-                self.apply(MAD, operands)
+                self.mixed(op!(v_mad_mix_f32), [x, y, z]).unwrap_or_else(|| self.apply(MAD, operands))
             }
             MulAdd if self.has_fast_fma(x.kind) => self.fma(x, y, z),
             MulAdd => {
@@ -192,12 +193,10 @@ impl Math<'_, '_> {
         self.apply(op.row().expect("it has an instruction"), &[x])
     }
 
-    /// For a result that is rounded to a narrow type afterwards.
-    fn roughly(&mut self, build: impl FnOnce(&mut Self) -> Float) -> Float {
-        let tolerance = std::mem::replace(&mut self.tolerance, f32::INFINITY);
-        let result = build(self);
-        self.tolerance = tolerance;
-        result
+    /// For an estimate that is rounded to a narrow type afterwards. No half is a denormal float.
+    fn roughly(&mut self, kind: FloatKind) -> Math<'_, 'b> {
+        let modes = if kind == Half { Modes { denormals_32: 0, ..self.modes } } else { self.modes };
+        Math { b: self.b, modes, flags: self.flags, tolerance: f32::INFINITY }
     }
 
     pub(super) fn add(&mut self, x: Float, y: Float) -> Float {
@@ -213,20 +212,17 @@ impl Math<'_, '_> {
     }
 
     pub(super) fn fma(&mut self, x: Float, y: Float, z: Float) -> Float {
-        self.mixed_fma([x, y, z]).unwrap_or_else(|| self.apply(FMA, &[x, y, z]))
+        self.mixed(op!(v_fma_mix_f32), [x, y, z]).unwrap_or_else(|| self.apply(FMA, &[x, y, z]))
     }
 
-    /// `v_fma_mix_f32` reads halves as they are, and saves the instructions that widen them.
-    fn mixed_fma(&mut self, operands: [Float; 3]) -> Option<Float> {
+    /// `v_fma_mix_f32` and `v_mad_mix_f32` read halves as they are, which saves the instructions that widen them.
+    fn mixed(&mut self, opcode: Opcode, operands: [Float; 3]) -> Option<Float> {
         let half_of = |x: Float| match self.b.origin(x.words[0]) {
             Origin::Widened { from } if x.kind == SINGLE && !x.is_pair => Some(Word::Reg(from)),
             _ => None,
         };
         let halves = operands.map(half_of);
-        if halves == [None; 3]
-            || !self.b.has(Feature::FmaMixInsts)
-            || self.pick_scalar(FMA, &operands).is_some()
-        {
+        if halves == [None; 3] || !self.b.offers(opcode) || self.pick_scalar(FMA, &operands).is_some() {
             return None;
         }
         let (mut sources, mut are_high, mut are_halves) = (SmallVec::<[Source; 3]>::new(), 0, 0);
@@ -246,7 +242,7 @@ impl Math<'_, '_> {
         if are_high != 0 {
             set(&mut modifiers, Modifier::OpSel, are_high);
         }
-        let words = self.b.alu_with(op!(v_fma_mix_f32), &sources, modifiers);
+        let words = self.b.alu_with(opcode, &sources, modifiers);
         Some(self.rounded(Float::new(SINGLE, false, &words)))
     }
 
@@ -291,11 +287,34 @@ impl Math<'_, '_> {
 
     fn extreme(&mut self, op: FloatOp, x: Float, y: Float) -> Float {
         let is_canonical = self.max_canonicalizes() || (self.is_canonical(x) && self.is_canonical(y));
-        let result = self.commutative(if op == MinNum { MIN } else { MAX }, x, y);
+        let (row, is_greater) = (if op == MinNum { MIN } else { MAX }, op == MaxNum);
+        let is_simple = !x.is_pair && x.len() == 1 && self.pick_scalar(row, &[x, y]).is_none();
+        let mut orders = [(x, y), (y, x)].into_iter().filter(|_| is_simple);
+        let of_three = orders.find_map(|(inner, z)| self.extreme_of_three(is_greater, inner, z));
+        let result = of_three.unwrap_or_else(|| self.commutative(row, x, y));
         if !is_canonical {
             result.plain().iter().for_each(|&word| _ = self.b.with_origin(word, Origin::Unknown));
+        } else if is_simple && of_three.is_none() {
+            let (first, operands) = (self.b.packed.len() as u32, [x, y].map(|it| self.words(it)[0]));
+            self.b.packed.extend(operands);
+            self.b.with_origin(result.words[0], Origin::Extreme { first, kind: x.kind, is_greater });
         }
         result
+    }
+
+    /// Where `inner` is itself an extreme of two: one of three, or the middle one between two constants.
+    fn extreme_of_three(&mut self, is_greater: bool, inner: Float, z: Float) -> Option<Float> {
+        let Origin::Extreme { first, kind, is_greater: was_greater } = self.b.origin(inner.words[0]) else {
+            return None;
+        };
+        let [x, y] = [0, 1].map(|index| self.read(kind, &[self.b.packed[first as usize + index]]));
+        let row = match (was_greater, is_greater) {
+            (true, true) => row!(v_max3_f16 v_max3_f32),
+            (false, false) => row!(v_min3_f16 v_min3_f32),
+            (true, false) if y.value()? < z.value()? => row!(v_med3_f16 v_med3_f32),
+            _ => return None,
+        };
+        (kind == inner.kind && inner.sign.is_empty() && self.has(row, x)).then(|| self.apply(row, &[x, y, z]))
     }
 
     /// Before gfx9 `v_max` flushes no denormal, and outside IEEE mode it makes no NaN quiet.
@@ -321,6 +340,14 @@ impl Math<'_, '_> {
         let rest = if bits == 0x8000 { 0x7fff } else { !bits };
         result.words[top] = self.b.blend(Word::Const(rest), x.words[top], sign);
         result
+    }
+
+    /// What `trunc` drops, with the sign of `x`. An infinity has none.
+    pub fn fraction(&mut self, x: Float) -> Float {
+        let whole = self.compute(Trunc, &[x]);
+        let (rest, is_whole) = (self.compute(Sub, &[x, whole]), self.compare(Oeq, x, whole));
+        let rest = self.select(is_whole, x.like(0.0), rest);
+        self.copy_sign(rest, x)
     }
 
     /// Rounds to a whole number. gfx6 has no instruction that does it to a double.

@@ -180,6 +180,19 @@ impl Math<'_, '_> {
         result
     }
 
+    /// The low byte of a word, as an unsigned number.
+    pub fn of_byte(&mut self, word: Word, to: FloatKind) -> Float {
+        let opcodes =
+            [op!(v_cvt_f32_ubyte0), op!(v_cvt_f32_ubyte1), op!(v_cvt_f32_ubyte2), op!(v_cvt_f32_ubyte3)];
+        let (whole, index) = match self.b.origin(word) {
+            Origin::ShiftedRight { from, by } if by % 8 == 0 => (Word::Reg(from), by / 8),
+            _ => (word, 0),
+        };
+        let words = alu!(self.b, opcodes[usize::from(index)], whole);
+        let single = self.rounded(Float::new(SINGLE, false, &words));
+        if to.bits() == 16 { self.narrow_exactly(single, to) } else { self.convert(single, to) }
+    }
+
     /// One word, or for a double two.
     fn of_short_integer(&mut self, value: &[Word], signed: bool, to: FloatKind) -> Float {
         if let &[low, high] = value {
@@ -254,30 +267,32 @@ impl Math<'_, '_> {
 
     /// `x` times two to the power of a signed word.
     pub fn scale(&mut self, x: Float, exponent: Word) -> Float {
-        if x.is_narrow() {
+        let row = row!(v_ldexp_f16 v_ldexp_f32 v_ldexp_f64);
+        // The exponent of `v_ldexp_f16` has 16 bits.
+        if !self.has(row, x) || (x.is_narrow() && self.b.facts_of(exponent).signed_bits > 16) {
             let wide = self.convert(x, SINGLE);
             let scaled = self.scale(wide, exponent);
             return self.convert(scaled, x.kind);
         }
-        let (opcode, source) =
-            (if x.kind == Double { op!(v_ldexp_f64) } else { op!(v_ldexp_f32) }, self.source(x));
+        let (opcode, source) = (self.pick(row.vector, x.kind).expect("the target has it"), self.source(x));
         let words = alu!(self.b, opcode, source, exponent);
         self.rounded(Float::new(x.kind, false, &words))
     }
 
     /// A fraction from one half up to one, and an exponent. Zero, an infinity and a NaN stay, with exponent 0.
     pub fn split(&mut self, x: Float) -> (Float, Word) {
-        if x.is_narrow() {
+        let row = row!(v_frexp_mant_f16 v_frexp_mant_f32 v_frexp_mant_f64);
+        if !self.has(row, x) {
             let wide = self.convert(x, SINGLE);
             let (fraction, exponent) = self.split(wide);
             return (self.narrow_exactly(fraction, x.kind), exponent);
         }
-        let fraction = self.apply(row!(v_frexp_mant_f16 v_frexp_mant_f32 v_frexp_mant_f64), &[x]);
+        let fraction = self.apply(row, &[x]);
         let exponent =
             self.instruction(row!(v_frexp_exp_i16_f16 v_frexp_exp_i32_f32 v_frexp_exp_i32_f64), &[x]);
         // gfx6 gets infinities wrong.
         if self.b.since(Generation::Gfx7) || self.allows(Flags::NINF) {
-            return (fraction, exponent[0]);
+            return (fraction, self.b.extend(exponent[0], x.kind.bits().min(32), true));
         }
         let is_finite = self.is_in(x, super::compare::class::FINITE);
         (self.select(is_finite, fraction, x), self.b.select(is_finite, &exponent, &[Word::ZERO])[0])

@@ -8,14 +8,11 @@ use wavefence_isa::{Generation, SourceModifier};
 use super::compare::class;
 use super::{Float, FloatOp, Math, Row, SINGLE, row};
 use crate::build::{Bool, Word, op};
-use crate::code::{Arg, Bank};
+use crate::code::Bank;
 
 const RECIPROCAL: Row = row!(v_rcp_f16 v_rcp_f32 v_rcp_f64, v_s_rcp_f16 v_s_rcp_f32);
 const INVERSE_ROOT: Row = row!(v_rsq_f16 v_rsq_f32 v_rsq_f64, v_s_rsq_f16 v_s_rsq_f32);
 const FIX_UP: Row = row!(v_div_fixup_f16 v_div_fixup_f32 v_div_fixup_f64);
-
-/// `hwreg(HW_REG_MODE, 4, 2)`: the denormal mode of floats.
-const DENORMAL_FIELD: i32 = 1 | 4 << 6 | 1 << 11;
 
 impl Math<'_, '_> {
     pub(super) fn divide(&mut self, x: Float, y: Float) -> Float {
@@ -131,32 +128,6 @@ impl Math<'_, '_> {
         sources.push(is_scaled.into());
         let words = self.b.alu(if is_double { op!(v_div_fmas_f64) } else { op!(v_div_fmas_f32) }, &sources);
         self.apply(FIX_UP, &[Float::new(x.kind, false, &words), y, x])
-    }
-
-    /// Switches on denormal floats. Returns the mode to go back to, unless they were on.
-    fn keep_denormals(&mut self) -> Option<Word> {
-        let saved = match self.modes.denormals_32 {
-            _ if self.modes.is_dynamic => {
-                let saved = self.b.new_reg(Bank::Scalar, 1);
-                self.b.emit(op!(s_getreg_b32), &[Arg::write(saved), Arg::integer(DENORMAL_FIELD)]);
-                Word::Reg(saved.first)
-            }
-            3 => return None,
-            mode => Word::Const(mode.into()),
-        };
-        self.set_denormals(Word::Const(3));
-        Some(saved)
-    }
-
-    fn set_denormals(&mut self, mode: Word) {
-        let (field, value) = (Arg::integer(DENORMAL_FIELD), self.b.scalar_or_constant(mode));
-        match mode.known() {
-            Some(mode) if self.b.offers(op!(s_denorm_mode)) && !self.modes.is_dynamic => self
-                .b
-                .emit(op!(s_denorm_mode), &[Arg::integer(u32::from(self.modes.denormals_16_64) << 2 | mode)]),
-            Some(_) => self.b.emit(op!(s_setreg_imm32_b32), &[field, value]),
-            None => self.b.emit(op!(s_setreg_b32), &[field, value]),
-        };
     }
 
     /// Exact, as `fmod`. Each trip of a loop takes a multiple of `y` off the top bits of `x`.

@@ -8,6 +8,7 @@ mod compare;
 mod convert;
 mod divide;
 mod elementary;
+mod mode;
 
 use std::ops::Neg;
 
@@ -19,6 +20,7 @@ use wavefence_isa::{Modifiers, NumberType, Opcode, SourceModifier};
 
 pub use self::arithmetic::FloatOp;
 pub use self::convert::Direction;
+pub use self::mode::HardwareField;
 use super::word::Origin;
 use super::{Builder, Source, Word, Words};
 use crate::abi::Modes;
@@ -292,6 +294,7 @@ impl Math<'_, '_> {
     fn is_canonical(&self, x: Float) -> bool {
         let is_canonical = |&word: &Word| match self.b.origin(word) {
             Origin::Rounded { kind, is_pair } => kind == x.kind && (is_pair || !x.is_pair || !x.is_narrow()),
+            Origin::Extreme { kind, .. } => kind == x.kind && !x.is_pair,
             Origin::Widened { .. } => x.kind == SINGLE,
             Origin::Narrowed { to, .. } => to == x.kind && !x.is_pair,
             _ => false,

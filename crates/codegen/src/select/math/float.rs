@@ -255,7 +255,10 @@ impl<'a, 'b> Selector<'a, 'b> {
             }
             let whole = this.extended(&words, bits, signed, words.len());
             let math = &mut this.math(licence);
-            let float = math.of_integer(&whole, bits, signed, kind);
+            let float = match bits == 8 && !signed {
+                true => math.of_byte(words[0], kind),
+                false => math.of_integer(&whole, bits, signed, kind),
+            };
             math.words(float)
         }))
     }

@@ -1,7 +1,7 @@
 //! The generic intrinsics on floats.
 
 use smallvec::smallvec;
-use wavefence_ir::{BinaryOp, CastOp, Constant, Flags, FloatKind, FloatPredicate, Inst, TypeId, Value};
+use wavefence_ir::{BinaryOp, CastOp, Constant, Flags, FloatKind, FloatPredicate, Inst, Type, TypeId, Value};
 
 use super::float::{Licence, float_op};
 use crate::build::{Builder, Direction, FloatOp, Word, Words};
@@ -76,6 +76,15 @@ impl<'a> Selector<'a, '_> {
                 })?
             }
             ("frexp", &[x]) => self.fraction_and_exponent(ty, x, licence)?,
+            ("modf", &[x]) => {
+                let whole = self.operate(FloatOp::Trunc, arguments, licence)?;
+                let mut both = self.each_float(x.ty, [x], licence, |math, x, _| {
+                    let fraction = math.fraction(x);
+                    math.words(fraction)
+                })?;
+                both.extend(whole);
+                both
+            }
             ("sincos", &[_]) => {
                 let mut both = self.operate(FloatOp::Sin, arguments, licence)?;
                 both.extend(self.operate(FloatOp::Cos, arguments, licence)?);
@@ -168,6 +177,13 @@ impl<'a> Selector<'a, '_> {
         if let Some(rounding) = rounding.filter(|_| !obeys) {
             return Some(Err(Refusal::unsupported(format!("this `{name}` under `{rounding}`"))));
         }
+        let types = &self.module.types;
+        let is_number = |ty| matches!(self.module[types.scalar(ty)], Type::Int { .. } | Type::Float(_));
+        let has_shape =
+            |value: &Value| is_number(value.ty) && types.vector_len(value.ty) == types.vector_len(ty);
+        if !is_number(ty) || !has_shape(&first) || !(name == "powi" || operands.iter().all(has_shape)) {
+            return None;
+        }
         let are_alike = operands.iter().all(|value| value.ty == first.ty);
         match (BinaryOp::from_keyword(name), CastOp::from_keyword(name), operands) {
             (Some(op), _, [_, _]) if op.is_float() && are_alike && ty == first.ty => {
@@ -176,7 +192,9 @@ impl<'a> Selector<'a, '_> {
             (_, Some(op), [_]) if op != CastOp::Trunc && name.contains("fp") => {
                 Some(self.float_cast(op, first, ty, Flags::NONE))
             }
-            (_, _, &[x, y]) if matches!(name, "fcmp" | "fcmps") && are_alike => {
+            (_, _, &[x, y])
+                if matches!(name, "fcmp" | "fcmps") && are_alike && types.scalar(ty) == TypeId::I1 =>
+            {
                 let predicate = FloatPredicate::from_keyword(self.metadata_text(*arguments.get(2)?))?;
                 Some(self.float_compare(predicate, x, y, ty))
             }

@@ -1,7 +1,7 @@
 //! The generic intrinsics on integers, and packed 16-bit arithmetic.
 
 use smallvec::{SmallVec, smallvec};
-use wavefence_ir::{BinaryOp, IntPredicate, TypeId, Value};
+use wavefence_ir::{BinaryOp, InstKind, IntPredicate, TypeId, Value};
 use wavefence_isa::{Feature, Generation, Modifiers, NumberType, Opcode};
 
 use crate::build::{Bool, Builder, Shift, Source, Word, Words, clamped, op};
@@ -122,6 +122,28 @@ impl Selector<'_, '_> {
             let result = operation(this.b, operands);
             this.b.cut_to(result, result_bits)
         })
+    }
+
+    /// A choice of the lesser or the greater of two integers that fit in a word.
+    pub(in crate::select) fn chosen_extreme(
+        &mut self,
+        condition: Value,
+        chosen: [Value; 2],
+    ) -> Option<Words> {
+        use IntPredicate::*;
+        let InstKind::ICmp { predicate, left, right } = self.sole_producer(condition)?.kind else {
+            return None;
+        };
+        let is_swapped = [[left, right], [right, left]].iter().position(|&pair| pair == chosen)? == 1;
+        let name = match (predicate, is_swapped) {
+            (Eq | Ne, _) => return None,
+            (Slt | Sle, false) | (Sgt | Sge, true) => "smin",
+            (Slt | Sle, true) | (Sgt | Sge, false) => "smax",
+            (Ult | Ule, false) | (Ugt | Uge, true) => "umin",
+            (Ult | Ule, true) | (Ugt | Uge, false) => "umax",
+        };
+        let [a, b] = [left, right].map(|value| self.words(value));
+        (2..=32).contains(&self.scalar_bits(left.ty)).then(|| self.bounded_operation(name, left.ty, &a, &b))
     }
 
     /// A minimum, a maximum or a saturating operation, by its intrinsic's name.

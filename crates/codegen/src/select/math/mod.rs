@@ -1,11 +1,13 @@
 //! Floating-point instructions, and the intrinsics that compute a value on any target.
 
+mod environment;
 mod float;
 mod float_intrinsic;
 mod integer;
+mod rearrange;
 mod reduce;
 
-use wavefence_ir::{Call, InstId};
+use wavefence_ir::{Call, Inst, InstId, Value};
 
 use super::Selector;
 use crate::build::Words;
@@ -28,7 +30,13 @@ impl Selector<'_, '_> {
         if name.starts_with("amdgcn.") {
             return None;
         }
-        let (inst, name, arguments) = (&self.function[id], stem(name), &self.module[call.arguments]);
+        let inst = &self.function[id];
+        let result = self.computed(inst, stem(name), &self.module[call.arguments]);
+        // Not every intrinsic's types were verified.
+        result.filter(|result| result.as_ref().map_or(true, |words| words.len() == self.len(inst.ty)))
+    }
+
+    fn computed(&mut self, inst: &Inst, name: &str, arguments: &[Value]) -> Option<Result<Words>> {
         if let Some(operation) = name.strip_prefix("vector.reduce.") {
             return self.reduce(inst, operation, arguments);
         }
@@ -38,7 +46,9 @@ impl Selector<'_, '_> {
         if let Some(operation) = name.strip_prefix("experimental.constrained.") {
             return self.constrained(inst, operation, arguments);
         }
-        let integer = self.integer_intrinsic(inst.ty, name, arguments);
-        integer.map(Ok).or_else(|| self.float_intrinsic(inst, name, arguments).transpose())
+        let words = (self.integer_intrinsic(inst.ty, name, arguments))
+            .or_else(|| self.rearrange(inst.ty, name, arguments))
+            .or_else(|| self.environment(name, arguments));
+        words.map(Ok).or_else(|| self.float_intrinsic(inst, name, arguments).transpose())
     }
 }
