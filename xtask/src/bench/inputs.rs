@@ -50,6 +50,51 @@ pub fn legalizer_test() -> String {
     bodies.into_iter().enumerate().map(kernel).collect()
 }
 
+/// A function for each kind of block copy, of wide access to scratch, and of atomic update.
+pub fn lowering_test() -> String {
+    let pointer = |space: u32| format!("ptr addrspace({space})");
+    let mut functions = Vec::new();
+    for (to, from) in [1, 3, 5].into_iter().flat_map(|to| [1, 3, 5].map(|from| (to, from))) {
+        let (d, s) = (pointer(to), pointer(from));
+        for (align, size) in
+            [1, 4, 16].into_iter().flat_map(|align| ["13", "64", "2000", "%n"].map(|size| (align, size)))
+        {
+            let copy = |kind| format!("{kind}.p{to}.p{from}.i32({d} align {align} %d, {s} align {align} %s");
+            let fill = (to == from).then(|| format!("memset.p{to}.i32({d} align {align} %d, i8 %v"));
+            for start in [copy("memcpy"), copy("memmove")].into_iter().chain(fill) {
+                let call = format!("call void @llvm.{start}, i32 {size}, i1 false)");
+                functions.push((format!("{d} %d, {s} %s, i32 %n, i8 %v"), call));
+            }
+        }
+    }
+    for ty in ["i64", "double", "<4 x i32>", "<8 x float>"] {
+        let slot = pointer(5);
+        functions.push((
+            format!("{slot} %d, {slot} %s"),
+            format!("%x = load {ty}, {slot} %s\n  store {ty} %x, {slot} %d"),
+        ));
+    }
+    let updates = [
+        ("xchg add sub and nand or xor max umin uinc_wrap", ["i8", "i32", "i64"]),
+        ("fadd fsub fmax fmin", ["<2 x half>", "float", "double"]),
+    ];
+    for (ops, types) in updates {
+        for (op, ty) in ops.split(' ').flat_map(|op| types.map(|ty| (op, ty))) {
+            for (p, promise) in [0, 1, 3]
+                .into_iter()
+                .flat_map(|space| ["", ", !amdgpu.no.remote.memory !{}"].map(|it| (pointer(space), it)))
+            {
+                let update = format!("%r = atomicrmw {op} {p} %p, {ty} %v acq_rel{promise}");
+                functions.push((format!("{p} %p, {ty} %v"), format!("{update}\n  store {ty} %r, {p} %p")));
+            }
+        }
+    }
+    let function = |(number, (parameters, body))| {
+        format!("define void @f{number}({parameters}) {{\n  {body}\n  ret void\n}}\n\n")
+    };
+    functions.into_iter().enumerate().map(function).collect()
+}
+
 /// One OpenCL kernel, with arithmetic, accesses to three kinds of memory, branches and loops.
 pub fn kernel(statements: usize) -> String {
     let mut rng = Rng::with_seed(1);

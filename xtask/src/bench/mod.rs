@@ -71,6 +71,7 @@ impl Bench {
         let assembly = through("llc-22", "-mtriple=amdgcn-amd-amdhsa", &small)?;
         let cases = [
             ("Memory-legalizer test", save("legalizer.ll", inputs::legalizer_test())?),
+            ("Copies, scratch and atomics", save("lowering.ll", inputs::lowering_test())?),
             ("Small kernel", small),
             ("Large kernel", kernel(600)?),
             ("Small listing", save("small.s", inputs::repeated(&assembly, 2_000))?),

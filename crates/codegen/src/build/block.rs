@@ -115,6 +115,23 @@ impl Builder<'_> {
         }
     }
 
+    /// Runs `body` on each of `count` elements, which are `step` bytes apart.
+    pub fn for_each_element(
+        &mut self,
+        first: &Location,
+        count: &[Word],
+        step: u32,
+        body: impl FnOnce(&mut Self, &Location),
+    ) {
+        let len = first.place.address_len();
+        let count = self.resize(count, 32 * count.len() as u32, false, len);
+        let end = self.mul_wide(&count, &Word::constant(step.into(), len));
+        self.for_each_offset(&Stretch { start: Word::constant(0, len), end, step }, false, |b, offset| {
+            let element = b.moved(first, offset, alignment_at(first.align, step.into()));
+            body(b, &element);
+        });
+    }
+
     fn only_if(&mut self, condition: Bool, body: impl FnOnce(&mut Self)) {
         match condition {
             Bool::Const(false) => {}
@@ -198,6 +215,10 @@ impl Builder<'_> {
 }
 
 impl Place {
+    pub fn address_len(&self) -> usize {
+        if matches!(self, Place::Flat(_) | Place::Global(_)) { 2 } else { 1 }
+    }
+
     /// The words that pointer arithmetic changes.
     pub fn address_mut(&mut self) -> &mut [Word] {
         match self {

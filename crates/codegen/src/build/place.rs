@@ -77,7 +77,11 @@ impl Builder<'_> {
         match place {
             Place::Flat(_) => MemoryUnit::Flat,
             Place::Global(_) if self.has(Feature::FlatGlobalInsts) => MemoryUnit::Global,
-            Place::Global(_) if self.has(Feature::FlatForGlobal) || self.since(Generation::Gfx8) => {
+            Place::Global(_) if self.has(Feature::FlatForGlobal) => MemoryUnit::Flat,
+            // In gfx8 only the descriptor can hold a 64-bit address.
+            Place::Global(pointer)
+                if self.since(Generation::Gfx8) && !self.is_scalar(&self.address(pointer).sum) =>
+            {
                 MemoryUnit::Flat
             }
             Place::Private(_) | Place::Stack(..) if self.scratch.resource.is_none() => MemoryUnit::Scratch,
@@ -175,7 +179,9 @@ impl Builder<'_> {
     fn address_64_addressing(&mut self, address: Address) -> Addressing {
         const FORMAT: u32 = 0xf000;
         const TRANSLATED: u32 = 1 << 24;
-        let flags = Word::Const(FORMAT | if self.target.os == Os::Hsa { TRANSLATED } else { 0 });
+        const UNCACHED: u32 = 2 << 27;
+        let under_hsa = if self.since(Generation::Gfx8) { TRANSLATED | UNCACHED } else { TRANSLATED };
+        let flags = Word::Const(FORMAT | if self.target.os == Os::Hsa { under_hsa } else { 0 });
         let folded = self.foldable(op!(buffer_load_dword), address.offset);
         let rest = address.offset.wrapping_sub(folded);
         let (mut base, index): (Words, _) = match address.index {

@@ -147,7 +147,7 @@ impl Selector<'_, '_> {
     }
 
     pub(super) fn store(&mut self, inst: &Inst, pointer: Value, value: Value, access: Access) -> Result<()> {
-        let address_space = self.writable_space(pointer)?;
+        let address_space = self.writable_space(pointer);
         if access.ordering.is_some() {
             return self.atomic_store(inst, pointer, value, access);
         }
@@ -181,15 +181,17 @@ impl Selector<'_, '_> {
     }
 
     /// The address space of a pointer that is about to be written through.
-    pub(super) fn writable_space(&mut self, pointer: Value) -> Result<u32> {
+    pub(super) fn writable_space(&mut self, pointer: Value) -> u32 {
         let address_space = self.address_space(pointer);
         if matches!(address_space, space::CONSTANT | space::SHORT_CONSTANT) {
-            return Err(Refusal::invalid("memory in the constant address space cannot be written"));
+            self.b.warn(
+                "memory in the constant address space must not change, so a load may miss what this writes",
+            );
         }
         if memories_of(address_space).contains(Memory::Global) {
             self.protect_scalar_reads();
         }
-        Ok(address_space)
+        address_space
     }
 
     /// Call this before anything that writes global memory.
@@ -205,7 +207,7 @@ impl Selector<'_, '_> {
         }
     }
 
-    fn load_scalar(&mut self, pointer: Value, start: u64, bytes: u32, signed: bool) -> Words {
+    pub(super) fn load_scalar(&mut self, pointer: Value, start: u64, bytes: u32, signed: bool) -> Words {
         let mut pointer = self.words(pointer);
         pointer.resize(2, self.short_constant_base());
         if bytes <= 2 && self.b.since(Generation::Gfx12) {

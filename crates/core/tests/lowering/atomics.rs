@@ -55,8 +55,8 @@ impl Type {
     fn random(self, rng: &mut Rng) -> u64 {
         match self.2 {
             0 => {
-                rng.choice([rng.clone().u64(..), rng.clone().u64(..8), !rng.clone().u64(..8)]).unwrap()
-                    & ones(self.3)
+                let (any, small) = (rng.u64(..), rng.u64(..8));
+                rng.choice([any, small, !small]).unwrap() & ones(self.3)
             }
             _ => self.each(|at| self.float_of(rng.i64(-9..=9)) << at),
         }

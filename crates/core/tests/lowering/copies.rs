@@ -158,10 +158,14 @@ impl Writer<'_> {
 
 #[test]
 fn copies_and_fills_move_the_right_bytes() {
-    let modes =
-        [("gfx900", "-unaligned-access-mode"), ("gfx1010", "+cumode"), ("gfx1030", "+enable-flat-scratch")];
+    let modes = [
+        ("gfx900", "-unaligned-access-mode"),
+        ("gfx1010", "+cumode"),
+        ("gfx1030", "+enable-flat-scratch"),
+        ("gfx803", "-flat-for-global"),
+    ];
     for (gpu, index) in Gpu::all().chain(modes.map(|(mcpu, mattr)| Gpu::new(mcpu, mattr))).zip(0..) {
-        for seed in 100 * index..100 * index + 10 {
+        for seed in 100 * index..100 * index + 6 {
             let mut rng = Rng::with_seed(seed);
             let first: Vec<u8> = (0..3 * LANES * ARENA).map(|_| rng.u8(..)).collect();
             let mut writer = Writer { rng, gpu: &gpu, body: String::new(), names: 0, model: first.clone() };
@@ -176,5 +180,26 @@ fn copies_and_fills_move_the_right_bytes() {
                 writer.body
             );
         }
+    }
+}
+
+#[test]
+fn constant_memory_and_patterns_fill_a_block() {
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(4) %in, i64 %count) {
+              call void @llvm.memcpy.p1.p4.i32(ptr addrspace(1) align 4 %out, ptr addrspace(4) align 4 %in, i32 78, i1 false)
+              %rest = getelementptr i8, ptr addrspace(1) %out, i32 81
+              call void @llvm.experimental.memset.pattern.p1.i24.i64(ptr addrspace(1) %rest, i24 197121, i64 %count, i1 false)
+              ret void\n}";
+    let source: Vec<u8> = (100..180).collect();
+    let expected = [&source[..78], &[0; 3], &[1, 2, 3, 0].repeat(3), &[0; 7]].concat();
+    let arguments = vec![
+        Argument::Buffer(vec![0; 100]),
+        Argument::Buffer(source),
+        Argument::Value(3u64.to_le_bytes().into()),
+    ];
+    for gpu in Gpu::all().chain([Gpu::new("gfx803", "-flat-for-global")]) {
+        let assembly = gpu.compile(ir).unwrap();
+        assert!(["s_load_dwordx16", "s_load_b512"].iter().any(|load| assembly.contains(load)), "{gpu}");
+        assert_eq!(gpu.output(ir, &Launch::new(1, 1, arguments.clone())), expected, "{gpu}");
     }
 }

@@ -134,7 +134,7 @@ impl Selector<'_, '_> {
         failure: Ordering,
     ) -> Result<Words> {
         let inst = &self.function[id];
-        self.writable_space(pointer)?;
+        self.writable_space(pointer);
         let (bytes, mut site) = (self.atomic_bytes(values[0].ty, access)?, self.site(inst, pointer, access)?);
         site.semantics.sync = site.semantics.sync.map(|sync| sync.with_failure(failure));
         let ([expected, new], returns) = (values.map(|value| self.words(value)), self.uses.is_read(id));

@@ -85,7 +85,8 @@ impl Selector<'_, '_> {
         if !matches!(self.module.scope_name(scope), "" | "one-as") {
             promises |= Promise::OneAgent;
         }
-        if self.frame.modes.denormals_32 == 0 {
+        let unsafe_atomics = self.module.attribute(self.function.attributes, "amdgpu-unsafe-fp-atomics");
+        if self.frame.modes.denormals_32 == 0 || unsafe_atomics == Some("true") {
             promises |= Promise::MayFlush;
         }
         promises

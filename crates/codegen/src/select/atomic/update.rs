@@ -50,7 +50,7 @@ impl Selector<'_, '_> {
         access: Access,
     ) -> Result<Words> {
         let (inst, ty) = (&self.function[id], value.ty);
-        self.writable_space(pointer)?;
+        self.writable_space(pointer);
         let (bytes, site) = (self.atomic_bytes(ty, access)?, self.site(inst, pointer, access)?);
         let (data, is_read, promises) =
             (self.words(value), self.uses.is_read(id), self.promises(inst, access.scope));
