@@ -38,11 +38,13 @@ pub struct Compiled {
     pub refused: usize,
 }
 
+/// `triple` is the target's as the user spelt it, which an assembler will compare with the listing's.
 /// `target_of` gives the target in a function's own modes. Without the `lines` of the module's source, the
 /// listing is text alone, with no reasons and no source lines.
 pub fn compile(
     module: &Module,
     target: &Target,
+    triple: &str,
     mut target_of: impl FnMut(&Function) -> Target,
     lines: Option<&LineIndex>,
 ) -> Compiled {
@@ -51,7 +53,7 @@ pub fn compile(
         linking: Linking::new(module),
         shapes: Shapes::default(),
         allocator: Allocator::default(),
-        emitter: Emitter::new(module, target, lines),
+        emitter: Emitter::new(module, target, triple, lines),
         diagnostics: Vec::new(),
     };
     let (order, mut refused) = (linking::callees_first(module), 0);

@@ -127,7 +127,7 @@ fn steps(module: &Module, function: usize, options: &TargetOptions, lines: &Line
         Target::parse(mcpu, triple.unwrap_or_default(), &options.mattr).map_err(|it| it.to_string())?;
     target.skip_cache_invalidations = options.skip_cache_invalidations;
     let target_of = |function: &Function| detect::function_target(module, function, target);
-    let compiled = wavefence_codegen::compile(module, &target, target_of, Some(lines));
+    let compiled = wavefence_codegen::compile(module, &target, target.os.triple(), target_of, Some(lines));
     let own = module.functions[function].span.range();
     let mut errors = compiled.diagnostics.iter().filter(|it| it.severity == Severity::Error);
     match errors.find(|error| own.contains(&(error.span.start as usize))) {

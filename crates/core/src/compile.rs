@@ -23,8 +23,9 @@ pub(crate) fn run(request: &Request, explains: bool, report: &mut Report) {
         let known = last.filter(|&(other, _)| other == key);
         last.insert(known.unwrap_or_else(|| (key, detect::function_target(&module, function, target)))).1
     };
+    let triple = request.options.target.mtriple.as_deref().unwrap_or_default();
     let mut compiled =
-        wavefence_codegen::compile(&module, &target, target_of, explains.then(|| locator.lines()));
+        wavefence_codegen::compile(&module, &target, triple, target_of, explains.then(|| locator.lines()));
     report.diagnostics.extend(compiled.diagnostics.drain(..).map(|diagnostic| locator.message(diagnostic)));
     let left_out = compiled.refused + module.functions.iter().filter(|function| function.broken).count();
     report.summary = summary(&compiled, left_out, &target, explains);

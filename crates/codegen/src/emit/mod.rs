@@ -38,10 +38,10 @@ pub struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(module: &'a Module<'a>, target: &Target, lines: Option<&'a LineIndex>) -> Emitter<'a> {
+    pub fn new(module: &'a Module<'a>, target: &Target, triple: &str, lines: Option<&'a LineIndex>) -> Emitter<'a> {
         let mut out = Writer::new(lines, module.source.len());
         if target.os == Os::Hsa {
-            put!(out, "\t.amdgcn_target \"{}--{}\"", target.os.triple(), target.id());
+            put!(out, "\t.amdgcn_target \"{}-{}\"", hsa_triple(triple), target.id());
             put!(out, "\t.amdhsa_code_object_version {CODE_OBJECT_VERSION}");
         }
         out.put("\t.text");
@@ -105,6 +105,18 @@ impl<'a> Emitter<'a> {
         }
         self.out.finish()
     }
+}
+
+/// The four parts of a triple for HSA, as LLVM fills them in.
+fn hsa_triple(spelt: &str) -> String {
+    let is_plain = |part: &str| part.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let (vendor, environment) = match spelt.trim().split('-').filter(|part| is_plain(part)).collect::<Vec<_>>()[..] {
+        [_, "amdhsa"] => ("", ""),
+        [_, vendor, "amdhsa"] => (vendor, ""),
+        [_, vendor, "amdhsa", environment] => (vendor, environment),
+        _ => ("amd", ""),
+    };
+    format!("amdgcn-{}-amdhsa-{environment}", if vendor.is_empty() { "unknown" } else { vendor })
 }
 
 /// Says who else can see a symbol.

@@ -5,7 +5,7 @@ use wavefence_ir::{Call, InlineAsm, InstId, Module, Type, TypeId, Value};
 use wavefence_isa::{Feature, Operand, RegFile, RegRange};
 
 use super::Selector;
-use crate::build::{Word, Words};
+use crate::build::{Word, Words, alu, op};
 use crate::code::{Access, Arg, Bank, Op, Piece, Trait, Units, View};
 use crate::flow::Lanes;
 use crate::refusal::{Refusal, Result};
@@ -42,12 +42,15 @@ fn register_named(name: &str) -> Option<RegRange> {
         let len = last.checked_sub(first).filter(|&more| usize::from(more) < LONGEST)? + 1;
         (file != RegFile::Sgpr || last < 106).then(|| RegRange::new(file, first.into(), len))
     };
-    Operand::named(name).and_then(|operand| operand.as_register()).or_else(numbered)
+    Operand::named(name)
+        .and_then(|operand| operand.as_register())
+        .or((name == "scc").then_some(RegRange::SCC))
+        .or_else(numbered)
 }
 
 /// Of several letters, a register wins over an immediate that the operand is not.
 fn home(code: &str, is_constant: bool) -> Result<Home> {
-    let known = match code.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+    let known = match code.trim_start_matches('$').strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
         Some(name) => register_named(&name.to_ascii_lowercase()).map(Home::Fixed),
         None if code == "^VA" => Some(Home::Any(Bank::Vector)),
         None if code.starts_with("^D")
@@ -131,6 +134,7 @@ impl Selector<'_, '_> {
         let mut results = SmallVec::<[(TypeId, Arg); 2]>::new();
         // What must be apart from every input, and the inputs that go to a register of their own.
         let (mut early, mut copies) = (SmallVec::<[Arg; 4]>::new(), SmallVec::<[(Units, Words); 4]>::new());
+        let mut condition = None;
         for constraint in asm.constraints.split(',').filter(|constraint| !constraint.is_empty()) {
             if let Some(clobber) = constraint.strip_prefix('~') {
                 if let Some(range) =
@@ -172,6 +176,10 @@ impl Selector<'_, '_> {
                         fillings.push(fillings[output].clone());
                         continue;
                     }
+                    Home::Fixed(RegRange::SCC) => {
+                        condition = Some(self.whole_words(value, false, 1));
+                        Arg::physical(RegRange::SCC)
+                    }
                     Home::Fixed(RegRange::M0) => {
                         let word = self.word(value);
                         self.b.set_m0(word);
@@ -202,12 +210,20 @@ impl Selector<'_, '_> {
         for arg in early {
             self.b.push(Op::Given, &[arg], Trait::Kept);
         }
+        if let Some(condition) = condition {
+            let condition = self.b.scalar_words(&condition);
+            alu!(self.b, op!(s_cmp_lg_u32), condition, 0);
+            self.b.mark_last(Trait::Kept);
+        }
         self.b
             .push(Op::Inline(self.b.code.snippets.len() as u32), &args, Trait::Kept | Trait::WritesScc)
             .shown = 0;
         self.b.code.snippets.push(pieces(&asm.template, &fillings)?);
         self.b.forget_m0();
         self.b.forget_copies();
+        if results.len() > 1 && results.iter().any(|result| result.1 == Arg::physical(RegRange::SCC)) {
+            return Err(Refusal::unsupported("`={scc}` beside other outputs"));
+        }
         Ok(results.into_iter().flat_map(|(ty, arg)| self.inline_result(ty, arg)).collect())
     }
 
@@ -281,17 +297,15 @@ impl Selector<'_, '_> {
         if bank == Bank::Accumulator && !self.b.has(Feature::MaiInsts) {
             return Err(Refusal::not_on_target("AGPRs"));
         }
+        let count = if bank == Bank::Scalar { self.frame.limits.sgprs.into() } else { 256 };
         let units = match home {
+            Home::Fixed(range) if range.file != RegFile::Vcc && usize::from(range.first) + len > count => {
+                return Err(Refusal::invalid(format!("`{range}` is past the limit of {count} registers")));
+            }
             // A single register stands for the tuple that starts there.
             Home::Fixed(range)
-                if range.len == 1
-                    && range.file != RegFile::Vcc
-                    && range.first as usize + len <= if bank == Bank::Scalar { 106 } else { 256 } =>
-            {
-                self.named_operand(RegRange { len: len as u8, ..range })
-            }
-            Home::Fixed(range)
-                if usize::from(range.len) == len || (range.file == RegFile::Vcc && len == 1) =>
+                if usize::from(range.len) == len
+                    || if range.file == RegFile::Vcc { len == 1 } else { range.len == 1 } =>
             {
                 self.named_operand(RegRange { len: len as u8, ..range })
             }
@@ -327,20 +341,24 @@ impl Selector<'_, '_> {
     fn inline_result(&mut self, ty: TypeId, arg: Arg) -> Words {
         let (mut words, bank) = match arg {
             Arg::Reg { units, .. } => (units.words(), self.b.code[units.first].bank),
+            _ if arg == Arg::physical(RegRange::SCC) => {
+                (alu!(self.b, op!(s_cselect_b32), 1, 0), Bank::Scalar)
+            }
             Arg::Plain(operand) => (
                 operand.as_register().map(|range| self.b.read_physical(range)).unwrap_or_default(),
                 Bank::Scalar,
             ),
         };
-        if ty == TypeId::I1 && bank == Bank::Scalar {
+        if ty == TypeId::I1 && bank == Bank::Scalar && arg != Arg::physical(RegRange::SCC) {
             let mask = self.b.new_mask();
             self.b.copy_all(mask, &words);
             return mask.first.run(1).words();
         }
         words.resize((self.module.types.bits(ty) as usize).div_ceil(32), Word::ZERO);
         // A register that is named lives no longer than it must.
-        let words: Words =
-            words.chunks(LONGEST).flat_map(|words| self.b.copied(words, bank).words()).collect();
+        if arg.units().is_some() {
+            words = self.b.copied(&words, bank).words();
+        }
         if self.members(ty).is_some() { self.undefined(ty) } else { self.of_bits(ty, &words) }
     }
 }

@@ -22,6 +22,7 @@ mod semantics;
 mod uses;
 mod value;
 mod vector;
+mod whole_wave;
 
 use rustc_hash::FxHashMap;
 use wavefence_ir::{BinaryOp, BlockId, CastOp, Flags, Function, Inst, InstId, InstKind, Module, TypeId};

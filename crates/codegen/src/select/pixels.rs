@@ -27,6 +27,11 @@ pub struct Pixels {
 }
 
 impl Pixels {
+    /// Whether lanes that are off may hold values, though no branch has split the wave.
+    pub fn has_dormant_lanes(&self) -> bool {
+        self.live.is_some()
+    }
+
     pub fn is_in_quads(&self) -> bool {
         self.last_need.is_some()
     }

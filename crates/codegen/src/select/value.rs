@@ -91,6 +91,11 @@ impl<'a> Selector<'a, '_> {
         self.values.set(self.function.insts.len() + index, words);
     }
 
+    /// Gives a result other words, for the instructions that are selected next.
+    pub(super) fn redefine(&mut self, id: InstId, words: &[Word]) {
+        self.values.set(id.index(), words);
+    }
+
     pub(super) fn define(&mut self, id: InstId, words: &[Word]) {
         let result = self.function.result(id);
         debug_assert_eq!(words.len(), self.len(result.ty), "words of `{}`", self.function[id].kind.opcode());

@@ -284,7 +284,7 @@ impl Selector<'_, '_> {
         let mut opcodes = stems.iter().filter_map(|stem| spelt(&["buffer_atomic_", stem])).chain(plain);
         let opcode = opcodes.find(|&opcode| self.b.offers(opcode)).ok_or_else(|| site.not_on_target())?;
         let returns = self.uses.is_read(site.id)
-            || (operation == "sub.clamp.u32" && !self.b.has(Feature::AtomicCsubNoRtnInsts));
+            || (operation.ends_with(".u32") && !self.b.has(Feature::AtomicCsubNoRtnInsts));
         let (words, len) = (self.all_words(data), self.len(ty));
         let data: smallvec::SmallVec<[_; 2]> = words.chunks(len).collect();
         Ok(self.with_uniform(&at.scalars, len, |b, scalars| {

@@ -6,7 +6,7 @@ use wavefence_isa::{Feature, Operand, Os, RegFile, RegRange};
 
 use super::Site;
 use super::row::{Row, code, nothing, same};
-use crate::abi::Input;
+use crate::abi::{Input, RETURN_ADDRESS};
 use crate::build::{Bool, Word, Words, op, sgprs};
 use crate::code::Arg;
 use crate::reason::Reason;
@@ -58,6 +58,10 @@ pub const ROWS: &[Row] = &[
         let is_least = site.arguments.get(1).is_some_and(|&least| this.literal(least) != 0);
         Ok(Word::constant(i128::from(is_least) - 1, this.len(site.ty)))
     }),
+    code("returnaddress", |this, site| match this.frame.is_entry() || this.literal(site.arguments[0]) != 0 {
+        true => Ok(Word::constant(0, 2)),
+        false => Ok(this.frame.given(this.b, RETURN_ADDRESS)),
+    }),
     code("trap", |this, _| this.trap()),
     code("ubsantrap", |this, _| this.trap()),
     code("debugtrap", |this, _| {
@@ -90,7 +94,7 @@ pub const ROWS: &[Row] = &[
 
 impl Selector<'_, '_> {
     fn has_trap_handler(&self) -> bool {
-        self.b.target.os == Os::Hsa && self.b.has(Feature::TrapHandler)
+        self.b.target.os == Os::Hsa && self.b.target.choice(Feature::TrapHandler) != Some(false)
     }
 
     fn trap(&mut self) -> Result<Words> {

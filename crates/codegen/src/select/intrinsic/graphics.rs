@@ -217,6 +217,15 @@ impl Selector<'_, '_> {
         let (number, enabled) = (self.literal(head[0]), self.literal(head[1]));
         let target = export_target(number)
             .ok_or_else(|| Refusal::invalid(format!("{number} is no target of an export")))?;
+        let exists = match target {
+            ExportTarget::Null | ExportTarget::Parameter(_) => !self.b.since(Generation::Gfx11),
+            ExportTarget::Position(4) | ExportTarget::Primitive => self.b.since(Generation::Gfx10),
+            ExportTarget::DualSourceBlend(_) => self.b.since(Generation::Gfx11),
+            _ => true,
+        };
+        if !exists {
+            return Err(Refusal::not_on_target(format!("export to `{target}`")));
+        }
         let (words, mut modifiers) = (self.all_words(values), Modifiers::NONE);
         if words.len() != values.len() {
             return Err(site.unsupported("on these types"));

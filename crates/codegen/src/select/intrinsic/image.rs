@@ -4,7 +4,7 @@
 //! a sampler with `unorm`, the `tfe` and `lwe` bits, and the cache policy. Each operation has some of them.
 
 use smallvec::{SmallVec, smallvec};
-use wavefence_ir::Value;
+use wavefence_ir::{TypeId, Value};
 use wavefence_isa::{Feature, Generation, Modifier, Modifiers, Opcode};
 
 use super::Site;
@@ -74,7 +74,7 @@ struct How {
 
 impl Selector<'_, '_> {
     fn image_access(&mut self, site: &Site) -> Result<Words> {
-        let (name, dimension) = site.name.rsplit_once('.').unwrap_or_default();
+        let (name, dimension) = site.name.trim_end_matches(".nortn").rsplit_once('.').unwrap_or_default();
         let dim = DIMENSIONS.iter().position(|row| row.0 == dimension).ok_or_else(|| site.not_on_target())?;
         let (is_atomic, stores) = (has_part(name, &["atomic"]), has_part(name, &["store"]));
         let has_sampler = has_part(name, &["sample", "gather4", "getlod"]);
@@ -110,7 +110,10 @@ impl Selector<'_, '_> {
             modifiers.insert(Modifier::Unorm);
         }
 
-        let (ty, has_status) = self.without_status(site, data.first().map_or(site.ty, |data| data.ty))?;
+        // A sample with no result only warms the cache.
+        let is_prefetch = site.name.ends_with(".nortn");
+        let ty = data.first().map_or(if is_prefetch { TypeId::I32 } else { site.ty }, |data| data.ty);
+        let (ty, has_status) = self.without_status(site, ty)?;
         let reports = failure != 0 && data.is_empty();
         if failure > 3 || (reports && failure == 2) {
             return Err(site.unsupported("with `lwe` and no `tfe`, or with unknown bits beside them"));
@@ -151,10 +154,12 @@ impl Selector<'_, '_> {
         };
 
         let how = How { modifiers, motion, semantics };
-        let received = if data.is_empty() || returns { len + usize::from(reports) } else { 0 };
+        let received =
+            if (data.is_empty() && !is_prefetch) || returns { len + usize::from(reports) } else { 0 };
         let mut got = self.with_uniform(descriptors, received, |b, descriptors| {
             let addresses = b.image_addresses(words, has_sampler || opcode == op!(image_msaa_load));
             let (data, got) = match motion {
+                Motion::Load if is_prefetch => (Arg::OFF, Words::new()),
                 Motion::Load => b.destination(len, reports),
                 Motion::Update { returns: true } => {
                     let units = b.to_update(&sent);

@@ -7,7 +7,7 @@ use wavefence_isa::{Feature, Generation, Modifier, Modifiers, Opcode, RegRange};
 
 use super::Site;
 use super::row::Part::{self, At, In, Old, Set};
-use super::row::{Row, alu, code};
+use super::row::{Row, alu, code, same};
 use crate::build::{Bool, Builder, Source, Word, Words, alu, op};
 use crate::code::{Arg, Bank};
 use crate::refusal::{Refusal, Result};
@@ -89,6 +89,10 @@ pub const ROWS: &[Row] = &[
         let address = this.b.shl(lane, 2);
         this.word_by_word(site, [0], |b, [word]| b.through_lds(op!(ds_bpermute_b32), &[address, word], 0)[0])
     }),
+    code("wwm", |this, site| this.in_whole_wave(site.id, site.arguments[0])),
+    code("strict.wwm", |this, site| this.in_whole_wave(site.id, site.arguments[0])),
+    // Only `strict.wwm` sees the other lanes.
+    same("set.inactive").divergent(),
     code("wave.reduce.", |this, site| this.reduce_wave(site)).uniform(),
 ];
 

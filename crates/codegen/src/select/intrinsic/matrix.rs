@@ -127,6 +127,10 @@ impl Selector<'_, '_> {
             trim(&mut sources[0], modifiers.get(MatrixAFmt), 16);
             trim(&mut sources[1], modifiers.get(MatrixBFmt), 16);
         }
+        if site.name.starts_with("swmmac") && site.name.contains("x128") {
+            // Older IR gives this index 32 bits of its 64.
+            sources[2].words.resize(2, crate::build::Word::Undef);
+        }
         if modifiers.has(OpSel) && self.b.since(Generation::Gfx12) {
             return Err(site.not_on_target());
         }

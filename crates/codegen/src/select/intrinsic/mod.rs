@@ -71,6 +71,16 @@ impl Intrinsic {
             || (is_pixel_shader && image::has_implicit_derivatives(self.name))
     }
 
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// Whether it reads nothing but its operands and EXEC, and has no effect.
+    pub fn only_computes(self) -> bool {
+        let holds = |rows: &[Row]| rows.iter().any(|row| row.covers(self.name));
+        holds(compute::ROWS) || (holds(lanes::ROWS) && !self.name.ends_with("wwm"))
+    }
+
     pub fn kills(self) -> bool {
         matches!(self.name, "kill" | "wqm.demote")
     }

@@ -2,6 +2,7 @@
 
 use enumset::EnumSet;
 use smallvec::smallvec;
+use wavefence_asm::{Part, Relocation};
 use wavefence_isa::{Feature, Generation, Opcode, RegRange, SpecialSource};
 
 use super::Site;
@@ -61,7 +62,20 @@ pub const ROWS: &[Row] = &[
     effect("s.wait.tensorcnt", op!(s_wait_tensorcnt)),
     // gfx11 waits unless bit 0 is set, and gfx12 if bit 1 is.
     code("s.wait.event.export.ready", |this, _| Ok(this.b.kept(op!(s_wait_event), &[2.into()]))),
-    effect("endpgm", op!(s_endpgm)),
+    code("endpgm", |this, _| {
+        this.b.emit(op!(s_endpgm), &[]);
+        Ok(Words::new())
+    }),
+    code("reloc.constant", |this, site| {
+        let name = this
+            .metadata_name(site.arguments[0])
+            .ok_or_else(|| site.unsupported("without a name"))?
+            .to_owned();
+        let result = this.b.new_reg(crate::code::Bank::Scalar, 1);
+        let args = [Arg::write(result), this.b.symbol(&name, Relocation::Absolute(Part::Low), 0)];
+        this.b.computed(op!(s_mov_b32), &args, wavefence_isa::Modifiers::NONE);
+        Ok(result.words())
+    }),
     effect("s.nop", op!(s_nop)),
     effect("s.sleep", op!(s_sleep)),
     effect("s.sleep.var", op!(s_sleep_var)),
