@@ -11,7 +11,8 @@ use wavefence_core::{Edit, MAX_SOURCE_BYTES, too_long};
 pub struct Input {
     /// As messages call it.
     pub name: String,
-    bytes: Vec<u8>,
+    /// Absent where the text is these very bytes.
+    bytes: Option<Vec<u8>>,
     encoding: &'static Encoding,
 }
 
@@ -32,16 +33,28 @@ impl Input {
         };
         read.with_context(|| format!("cannot read {name}"))?;
         ensure!(bytes.len() <= MAX_SOURCE_BYTES, "{name}: {}", too_long());
+        Ok(Input::decode(name, bytes))
+    }
+
+    fn decode(name: String, bytes: Vec<u8>) -> (Input, String) {
+        let bytes = match String::from_utf8(bytes) {
+            Ok(text) if !text.starts_with('\u{feff}') => {
+                return (Input { name, bytes: None, encoding: UTF_8 }, text);
+            }
+            Ok(text) => text.into_bytes(),
+            Err(error) => error.into_bytes(),
+        };
         let (text, encoding, _) = UTF_8.decode(&bytes);
         let text = text.into_owned();
-        Ok((Input { name, bytes, encoding }, text))
+        (Input { name, bytes: Some(bytes), encoding }, text)
     }
 
     /// The file with edits of its `text` applied, and every other byte as it was. The edits are in
     /// order and do not overlap.
     pub fn edited(&self, text: &str, edits: &[Edit]) -> Vec<u8> {
-        let mark = Encoding::for_bom(&self.bytes).map_or(0, |(_, len)| len);
-        let (mut out, mut rest) = (self.bytes[..mark].to_vec(), &self.bytes[mark..]);
+        let bytes = self.bytes.as_deref().unwrap_or(text.as_bytes());
+        let mark = Encoding::for_bom(bytes).map_or(0, |(_, len)| len);
+        let (mut out, mut rest) = (bytes[..mark].to_vec(), &bytes[mark..]);
         let mut done = 0;
         for edit in edits {
             let (start, end) = (edit.start as usize, edit.end as usize);
@@ -86,9 +99,8 @@ mod tests {
 
     /// Inserts `new` before the word "second".
     fn insert(bytes: &[u8]) -> Vec<u8> {
-        let (text, encoding, _) = UTF_8.decode(bytes);
+        let (input, text) = Input::decode(String::new(), bytes.to_vec());
         let at = text.find("second").unwrap() as u32;
-        let input = Input { name: String::new(), bytes: bytes.to_vec(), encoding };
         input.edited(&text, &[Edit { start: at, end: at, text: "new ".into() }])
     }
 
