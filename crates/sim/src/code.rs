@@ -22,9 +22,7 @@ impl<'p> Code<'p> {
             .and_then(|it| it.get(wavefence_asm::DescriptorField::GroupSegmentFixedSize));
         let image = Image::new(program, u64::from(lds.unwrap_or(0) as u32));
         let decode = |id: InstId| match Decoder::new(&image, &entry.target, id) {
-            Some(decoder) => {
-                decoder.decode().map_err(|why| format!("cannot run `{}`: {why}", decoder.inst.form))
-            }
+            Some(decoder) => decoder.decode(),
             None if program.opaque(id) == Some(Opaque::Unreadable) => {
                 Err("cannot run a line that has an error".into())
             }

@@ -135,6 +135,11 @@ pub fn on_host(ir: &str) -> Result<Vec<u8>, String> {
     output.map_err(|why| format!("{why} ({})", keep("host.ll", &ir).display()))
 }
 
+/// What `opt -O2` makes of a module: the idioms, flags and shapes of control flow that front ends hand on.
+pub fn optimized(ir: &str) -> Result<String, String> {
+    Ok(String::from_utf8(pipe("opt-22", &["-O2", "-S"], ir)?).unwrap())
+}
+
 /// A constant of IR that holds the bytes.
 pub fn string(bytes: &[u8]) -> String {
     format!("c\"{}\"", bytes.iter().map(|byte| format!("\\{byte:02X}")).collect::<String>())

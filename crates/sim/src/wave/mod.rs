@@ -75,7 +75,12 @@ impl Wave {
             Ok(Op::Control(op)) => op.run(self, code),
             Err(why) => Err(FaultKind::Unsupported.because(why)),
         };
-        step.map_err(|fault| fault.at(id))
+        step.map_err(|mut fault| {
+            if let (FaultKind::Unsupported, Some(form)) = (fault.kind, code.program().form(id)) {
+                fault.message = format!("cannot run `{form}`: {}", fault.message);
+            }
+            fault.at(id)
+        })
     }
 
     /// VCC or EXEC, as wide as the wave.
