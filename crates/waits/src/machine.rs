@@ -195,7 +195,7 @@ impl<'a> Machine<'a> {
         // A wait for a result may release sources as well, so those are looked at afterwards.
         self.grant(requests.clone(), !EnumSet::only(Counter::X));
         self.cure();
-        self.need_sources(id, inst, work.as_ref());
+        self.need_sources(id, block, inst, work.as_ref());
         self.grant(requests, Counter::X.into());
         self.cure();
         self.report_needs();
@@ -353,7 +353,7 @@ impl<'a> Machine<'a> {
         });
     }
 
-    fn need_sources(&mut self, id: InstId, inst: &Instruction, work: Option<&Work>) {
+    fn need_sources(&mut self, id: InstId, block: &Block, inst: &Instruction, work: Option<&Work>) {
         let mut translated = None;
         self.conflicts(Held::Source, inst, |machine, entry, it| {
             let queue = entry.key.queue;
@@ -364,7 +364,10 @@ impl<'a> Machine<'a> {
                 work.is_some_and(|work| work.translation == Some(queue) && !machine.may_replay_alone(work));
             if queue == Queue::VectorTranslation && is_replayed_in_order {
                 // Its result arrives after its own translation, and so after the earlier one.
-                translated = Some(translated.map_or(entry.age, |age: u8| age.min(entry.age)));
+                // An access from another block may not lie on the path that is taken, which llc overlooks.
+                if !machine.rules.is_compiler() || (block.start..id).contains(&entry.producer) {
+                    translated = Some(translated.map_or(entry.age, |age: u8| age.min(entry.age)));
+                }
             } else {
                 machine.need(id, &entry, Subject::Source(entry.key.units.shared_with(it.units)));
             }
