@@ -1,0 +1,87 @@
+//! Programs that random ones seldom resemble.
+
+use wavefence_core::Launch;
+
+use crate::harness::{Gpu, buffer, words};
+
+fn kernel(functions: &str, body: &str) -> String {
+    format!(
+        "{functions}
+        define amdgpu_kernel void @k(ptr addrspace(1) %out) {{
+        entry:
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %mine = getelementptr i32, ptr addrspace(1) %out, i32 %id
+          {body}
+          store i32 %result, ptr addrspace(1) %mine
+          ret void
+        }}"
+    )
+}
+
+/// Word `i` of the buffer starts as `i`, and the first 64 must end as `expected` says.
+#[track_caller]
+fn assert_computes(ir: &str, expected: impl Fn(u32) -> u32) {
+    for gpu in Gpu::all() {
+        let output = gpu.output(ir, &Launch::new(1, 64, vec![buffer(0..256)]));
+        assert_eq!(
+            words(&output).take(64).collect::<Vec<_>>(),
+            (0..64).map(&expected).collect::<Vec<_>>(),
+            "{gpu}"
+        );
+    }
+}
+
+#[test]
+fn a_kernel_has_the_registers_of_a_callee_that_it_does_not_know() {
+    let loads: String =
+        (0..100).map(|at| format!("%v{at} = load volatile i32, ptr addrspace(1) %p\n")).collect();
+    let sums: String = (0..100).map(|at| format!("%s{} = add i32 %s{at}, %v{at}\n", at + 1)).collect();
+    let functions = format!(
+        "@pointer = addrspace(1) global ptr @sum
+        define i32 @sum(ptr addrspace(1) %p, i32 %s0) {{\n{loads}{sums}ret i32 %s100\n}}"
+    );
+    let body = "%callee = load ptr, ptr addrspace(1) @pointer
+        %result = call i32 %callee(ptr addrspace(1) %mine, i32 7)";
+    assert_computes(&kernel(&functions, body), |id| 100 * id + 7);
+}
+
+#[test]
+fn the_phis_after_a_switch_keep_what_it_gave_them() {
+    let body = "%low = icmp ult i32 %id, 20
+          %odd = trunc i32 %id to i1
+          %key = urem i32 %id, 3
+          switch i32 %key, label %join [ i32 1, label %one  i32 2, label %two ]
+        one:
+          store volatile i32 0, ptr addrspace(1) %mine
+          br label %join
+        two:
+          br label %join
+        join:
+          %a = phi i1 [ %low, %entry ], [ true, %one ], [ false, %two ]
+          %b = phi i1 [ %odd, %entry ], [ false, %one ], [ %low, %two ]
+          %high = select i1 %a, i32 2, i32 0
+          %bit = zext i1 %b to i32
+          %result = or i32 %high, %bit";
+    assert_computes(&kernel("", body), |id| {
+        [2 * u32::from(id < 20) + id % 2, 2, u32::from(id < 20)][id as usize % 3]
+    });
+}
+
+/// The load would wait for the other arm's store, had that arm run.
+#[test]
+fn a_load_proves_no_translation_on_a_path_where_it_overwrites_nothing() {
+    let body = r#"%group = call i32 @llvm.amdgcn.workgroup.id.x()
+          %is.first = icmp eq i32 %group, 0
+          br i1 %is.first, label %taken, label %other
+        taken:
+          call void asm sideeffect "global_store_b32 $0, v12, off", "v,~{v12}"(ptr addrspace(1) %mine)
+          br label %join
+        other:
+          call void asm sideeffect "global_store_b32 $0, v13, off", "v,~{v13}"(ptr addrspace(1) %mine)
+          br label %join
+        join:
+          call void asm sideeffect "global_load_b32 v13, $0, off", "v,~{v13}"(ptr addrspace(1) %mine)
+          %result = call i32 asm sideeffect "v_mov_b32 v12, 5", "={v12}"()"#;
+    let output = Gpu::new("gfx1250", "").output(&kernel("", body), &Launch::new(1, 1, vec![buffer([0])]));
+    assert_eq!(words(&output).next(), Some(5));
+}
