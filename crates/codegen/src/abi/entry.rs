@@ -8,7 +8,7 @@ use super::{Frame, STACK_POINTER};
 use crate::build::{Builder, op, sgprs};
 use crate::code::Arg;
 use crate::reason::Reason;
-use crate::refusal::{Refusal, Result};
+use crate::refusal::Refusal;
 
 /// `hwreg(HW_REG_FLAT_SCR_LO)`, with all its bits. The high half is the next.
 const FLAT_SCRATCH_REGISTER: i64 = 20 | 31 << 11;
@@ -29,7 +29,7 @@ fn sgpr(number: u16) -> Arg {
 
 impl Frame {
     /// This runs while the SGPRs still hold what the hardware put there.
-    pub(super) fn set_up_entry(&mut self, b: &mut Builder) -> Result<()> {
+    pub(super) fn set_up_entry(&mut self, b: &mut Builder) {
         if b.has(Feature::WaitXcnt) {
             b.emit(op!(s_setreg_imm32_b32), &[Arg::integer(REPLAY_MODE), Arg::integer(1)]);
             b.explain(Reason::note("lets several accesses await their address translation at once, which `s_wait_xcnt` then guards"));
@@ -46,7 +46,7 @@ impl Frame {
         self.needs
             .add_registers([self.setup.argument_sgprs + u16::from(is_used && !is_architected), 0, 0], false);
         if !is_used || is_architected {
-            return Ok(());
+            return;
         }
         // Shaders that the hardware merges have it among their own arguments.
         let is_merged = b.since(Generation::Gfx9)
@@ -65,10 +65,9 @@ impl Frame {
             }
             None if self.is_kernel() => {}
             None => {
-                return Err(Refusal::unsupported("private memory in a shader with `+enable-flat-scratch`"));
+                b.refuse(Refusal::unsupported("private memory in a shader with `+enable-flat-scratch`"));
             }
         }
-        Ok(())
     }
 
     /// This runs once the arguments have left their registers.

@@ -33,26 +33,26 @@ pub struct Wrapping {
     pub before_return: Range<usize>,
 }
 
-fn built(b: &mut Builder, build: impl FnOnce(&mut Builder) -> Result<()>) -> Result<Range<usize>> {
+fn built(b: &mut Builder, build: impl FnOnce(&mut Builder)) -> Range<usize> {
     let start = b.code.insts.len();
-    build(b)?;
-    Ok(start..b.code.insts.len())
+    build(b);
+    start..b.code.insts.len()
 }
 
 impl Frame {
     pub fn wrap(&mut self, b: &mut Builder, saves: &Saves) -> Result<Wrapping> {
         let mut wrapping = Wrapping::default();
         if self.is_entry() {
-            wrapping.before_prologue = built(b, |b| self.set_up_entry(b))?;
-            wrapping.after_prologue = built(b, |b| Ok(self.set_stack_pointer(b)))?;
+            wrapping.before_prologue = built(b, |b| self.set_up_entry(b));
+            wrapping.after_prologue = built(b, |b| self.set_stack_pointer(b));
         } else {
             // One more word keeps a VGPR, while AGPRs pass through it.
             let words = saves.holders.len() + saves.vectors.len() + usize::from(saves.has_agprs());
             let area = self.reserve(4 * words as u64, 4)?;
             let shift = if area + 4 * words as u32 > NEAR_OFFSET && words > 0 { area } else { 0 };
             let area = Area { start: area - shift, shift };
-            wrapping.before_prologue = built(b, |b| Ok(self.save(b, saves, area)))?;
-            wrapping.before_return = built(b, |b| Ok(self.restore(b, saves, area)))?;
+            wrapping.before_prologue = built(b, |b| self.save(b, saves, area));
+            wrapping.before_return = built(b, |b| self.restore(b, saves, area));
         }
         self.needs.stack += self.aligned_size();
         b.check().map(|()| wrapping)

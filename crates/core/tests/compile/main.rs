@@ -1,5 +1,6 @@
 //! What `compile` prints: the memory model beside llc 22, the reasons, the refusals and llc's errata.
 
+mod convention;
 mod errata;
 #[path = "../harness/mod.rs"]
 mod harness;
