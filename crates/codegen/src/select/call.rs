@@ -9,6 +9,7 @@ use super::{Selector, intrinsic};
 use crate::abi::{Assigner, Home, Input, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_POINTER};
 use crate::build::{Builder, Location, Place, Word, Words, op, vgpr};
 use crate::code::{Arg, Trait};
+use crate::reason::{Reason, ReasonKind};
 use crate::refusal::{Refusal, Result};
 
 /// The most bytes of a `byval` argument, which is copied word by word.
@@ -52,6 +53,8 @@ impl Selector<'_, '_> {
         for (&value, &attributes) in module[call.arguments].iter().zip(&module[call.argument_attributes]) {
             self.pass_argument(value, attributes, &mut assigner, &mut passed)?;
         }
+        let has_inreg = passed.iter().any(|(home, _)| !home.file.is_vector());
+        let is_erratum = has_inreg && convention != Gfx && self.b.scratch.resource.is_some();
         self.frame.reserve_for_call(assigner.stack_size());
         if convention != Gfx {
             self.pass_inputs(needs.inputs, &mut passed);
@@ -62,7 +65,7 @@ impl Selector<'_, '_> {
 
         let mut target = self.words(callee);
         target.resize(2, Word::ZERO);
-        let jump = |b: &mut Builder, target: &[Word]| b.call(target, &passed, count);
+        let jump = |b: &mut Builder, target: &[Word]| b.call(target, &passed, count, is_erratum);
         let parts = if self.is_uniform(callee) {
             jump(self.b, &target)
         } else {
@@ -143,7 +146,7 @@ impl Selector<'_, '_> {
 
 impl Builder<'_> {
     /// Returns the first `count` VGPRs, as the callee leaves them.
-    fn call(&mut self, target: &[Word], passed: &Passed, count: usize) -> Words {
+    fn call(&mut self, target: &[Word], passed: &Passed, count: usize, is_erratum: bool) -> Words {
         let mut args: SmallVec<[Arg; 16]> =
             smallvec::smallvec![Arg::physical(RETURN_ADDRESS), self.scalar(target)];
         for (home, words) in passed {
@@ -156,6 +159,10 @@ impl Builder<'_> {
         args.extend(results.iter().map(|&units| Arg::write(units)));
         let inst = self.emit(op!(s_swappc_b64), &args);
         (inst.shown, inst.traits) = (2, inst.traits | Trait::Call | Trait::WritesScc);
+        if is_erratum {
+            let text = "llc 22 passes `inreg` arguments from s0 on, over the scratch descriptor, though a callee reads them from s16 on";
+            self.explain(Reason::new(ReasonKind::Erratum, text));
+        }
         self.forget_m0();
         self.forget_copies();
         results

@@ -66,3 +66,10 @@ fn a_load_after_an_acquire_reads_again() {
     });
     assert!(matches!(&lines[..], [line] if line.starts_with("global_load_dword")), "{lines:?}");
 }
+
+#[test]
+fn a_call_puts_an_inreg_argument_where_the_callee_reads_it() {
+    assert!(flagged(4, |code| code.contains(&"s_mov_b32 s16, 7"))[0].starts_with("s_swappc_b64"));
+    let callee = Gpu::new("gfx900", "").llc("define i32 @f(i32 inreg %a) { ret i32 %a }", "-O2").unwrap();
+    assert!(functions(&callee)[0].contains(&"v_mov_b32_e32 v0, s16"));
+}
