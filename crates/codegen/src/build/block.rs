@@ -82,7 +82,7 @@ impl Builder<'_> {
                     (true, Some(0)) => continue,
                     (true, Some(rest)) => format!("the tail of {} that the loop leaves", in_bytes(rest)),
                     (true, None) => {
-                        format!("a second loop moves the tail of up to {} bytes, one by one", step - 1)
+                        format!("this loop moves the tail of up to {} bytes, one by one", step - 1)
                     }
                 };
                 let (stretch, align) =

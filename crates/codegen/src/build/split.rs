@@ -47,7 +47,7 @@ pub fn in_bytes(count: impl Into<u64>) -> String {
 impl std::fmt::Display for Piece {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.is_pair {
-            true => write!(f, "a pair of {} bytes each", self.bytes / 2),
+            true => write!(f, "two pieces of {} bytes", self.bytes / 2),
             false => f.write_str(&in_bytes(self.bytes)),
         }
     }

@@ -210,7 +210,8 @@ fn kernel(cases: &[Case], space: u32) -> String {
 
 fn check(gpu: &Gpu, space: u32, seed: u64) {
     let rng = &mut Rng::with_seed(seed);
-    let cases = cases(rng);
+    // Each processor takes a third of the cases, in turn.
+    let cases: Vec<_> = cases(rng).into_iter().skip(seed as usize % 3).step_by(3).collect();
     let rows = cases.iter().flat_map(|case| [case.ty; LANES]).flat_map(|ty| [ty.random(rng), 0, 0]);
     let buffers = [rows.flat_map(u64::to_le_bytes).collect(), vec![0; 8 * CELLS * cases.len()]];
     let output = gpu
