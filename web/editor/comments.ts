@@ -8,12 +8,11 @@ import { element } from "./dom";
 const SHORTEST_FOLD = 8;
 
 export const commentFolding = codeFolding({
-  preparePlaceholder: ({ doc }, { from, to }) => doc.lineAt(to).number - doc.lineAt(from).number,
+  preparePlaceholder: ({ doc }, { from, to }) => doc.lineAt(to).number + 1 - doc.lineAt(from).number,
   placeholderDOM: (_, onclick, lines: number) =>
-    Object.assign(element("button", "fold", `${lines} more lines of comments`), { onclick }),
+    Object.assign(element("button", "fold", `${lines} lines of comments`), { onclick }),
 });
 
-/** The first line of each run stays in view. */
 export function foldsOfComments(doc: Text): StateEffect<unknown>[] {
   const folds: StateEffect<unknown>[] = [];
   let [start, from, length] = [0, 0, 0];
@@ -23,7 +22,7 @@ export function foldsOfComments(doc: Text): StateEffect<unknown>[] {
   };
   for (const line of doc.iterLines()) {
     if (!/^\s*(?:;|\/\/)/.test(line)) endRun();
-    else if (length++ === 0) from = start + line.length;
+    else if (length++ === 0) from = start;
     start += line.length + 1;
   }
   endRun();

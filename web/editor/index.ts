@@ -7,6 +7,7 @@ export { copy, download, pickFiles, watchDrops } from "./files";
 export { Panes } from "./panes";
 export { makeSplitter } from "./splitter";
 export { switchTheme } from "./theme";
+export { startWorker } from "./worker";
 
 // This runs before the first paint, so a dark page never starts light.
 restoreTheme();

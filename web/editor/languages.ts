@@ -2,6 +2,7 @@
 
 import { HighlightStyle, StreamLanguage, type StringStream, syntaxHighlighting } from "@codemirror/language";
 import type { Extension } from "@codemirror/state";
+import { EditorView } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 
 import type { Language } from "./protocol";
@@ -102,4 +103,8 @@ const colours = syntaxHighlighting(
   ]),
 );
 
-export const languages: Record<Language, Extension> = { ir: [ir, colours], assembly: [assembly, colours] };
+/** A long line of IR ends in its scope and ordering, and one of assembly in a comment. */
+export const languages: Record<Language, Extension> = {
+  ir: [ir, colours, EditorView.lineWrapping],
+  assembly: [assembly, colours],
+};

@@ -62,6 +62,7 @@ export class SourcePane {
       else if (transactions.some((transaction) => transaction.isUserEvent("select"))) this.isPlaced = true;
       if (!docChanged) return;
       this.unsent = this.unsent.composeDesc(changes.desc);
+      if (this.foldsComments && transactions.some(replacesAll)) this.foldComments(true);
       if (transactions.some((transaction) => transaction.annotation(loaded))) return;
       emit(transactions.some(replacesAll) ? { replaced: startState.doc.toString() } : "edited");
     };
@@ -76,9 +77,6 @@ export class SourcePane {
         placeholder("Paste LLVM IR or AMDGPU assembly, or drop a file here."),
         pastedFileStartsAtTop,
         commentFolding,
-        EditorState.transactionExtender.of((transaction) =>
-          this.foldsComments && replacesAll(transaction) ? { effects: foldsOfComments(transaction.newDoc) } : null,
-        ),
         this.language.of(languages.ir),
       ],
     });

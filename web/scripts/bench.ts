@@ -1,10 +1,15 @@
-// Times the site in dist/: from a key going down to the end of the frame that shows its effect in the output.
+// Measures the site in dist/: its size, a first visit, and the time from a key going down to the end of the
+// frame that shows its effect in the output.
+
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { brotliCompressSync } from "node:zlib";
 
 import { chromium, type Page } from "@playwright/test";
 
-import { launchOptions, serve } from "./site";
+import { launchOptions, ROOT, serve } from "./site";
 
-const KEYSTROKES = 40;
+const [KEYSTROKES, VISITS] = [40, 7];
 
 /** The last digit of each text's first line is typed over, and shows in the first screen of the output. */
 function assembly(lines: number): string {
@@ -60,17 +65,41 @@ const CASES: [name: string, text: string][] = [
 ];
 
 const [site, browser] = await Promise.all([serve(), chromium.launch(launchOptions)]);
+
+console.log("| File | kB | kB with Brotli |\n|---|---|---|");
+for (const name of readdirSync(join(ROOT, "dist")).filter((file) => !/^(?:reference|icon)/.test(file))) {
+  const bytes = readFileSync(join(ROOT, "dist", name));
+  const sizes = [bytes, brotliCompressSync(bytes)].map(({ length }) => (length / 1000).toFixed());
+  console.log(`| ${name.replace(/-[\da-f]+(?:_bg)?\./, ".")} | ${sizes.join(" | ")} |`);
+}
+
+const visits: number[][] = [];
+for (let visit = 0; visit < VISITS; visit++) {
+  const page = await browser.newPage();
+  await page.addInitScript(`window.shown = Promise.all([".cm-line span", ".note"].map((selector) => new Promise((resolve) => {
+    requestAnimationFrame(function look() {
+      if (document.querySelector(selector)) setTimeout(() => resolve(performance.now()));
+      else requestAnimationFrame(look);
+    });
+  })))`);
+  await page.goto(site.url);
+  visits.push(await page.evaluate("window.shown"));
+  await page.close();
+}
+const [source, output] = [0, 1].map((step) => percentile(visits.map((times) => times[step] ?? NaN), 0.5));
+console.log(`\nA first visit shows the source after ${source} ms, and the output after ${output} ms (medians).\n`);
+
 console.log("| Text | Median (ms) | 95th percentile (ms) | Median frames |\n|---|---|---|---|");
 for (const [name, text] of CASES) {
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
   await page.goto(site.url);
-  await page.getByTestId("output").getByText("hand_over").first().waitFor();
+  await page.getByTestId("output").locator(".note").first().waitFor();
   const chooser = page.waitForEvent("filechooser");
   await page.getByRole("button", { name: "Open…" }).click();
   await (await chooser).setFiles({ name: "input", mimeType: "text/plain", buffer: Buffer.from(text) });
-  await page.getByTestId("output").getByText(/1000|0x3e8/).first().waitFor();
+  await page.getByTestId("summary").getByText(/missing|\d\d functions/).waitFor();
   await page.getByTestId("source").locator(".cm-content").focus();
-  await page.keyboard.press("End");
+  for (const key of ["ControlOrMeta+Home", "End", "End"]) await page.keyboard.press(key);
   const samples: [milliseconds: number, frames: number][] = [];
   for (let key = 1; key <= KEYSTROKES; key++) {
     await page.keyboard.press("Shift+ArrowLeft");

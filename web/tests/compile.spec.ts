@@ -135,8 +135,8 @@ test("a new text that names no target asks for one, and shows nothing of the las
 test("a test's CHECK lines are folded, and stay in the text", async ({ app }) => {
   const text = ACQUIRE.replace("{\n", `{\n${"; CHECK: s_nop 0\n".repeat(12)}`);
   await app.paste(text);
-  await expect(app.button("⋯ 11 more lines of comments")).toBeVisible();
-  await expect(app.source.getByText("CHECK")).toHaveCount(1);
+  await expect(app.button("⋯ 12 lines of comments")).toBeVisible();
+  await expect(app.source.getByText("CHECK")).toHaveCount(0);
   await app.languageMenu();
   await app.page.getByRole("checkbox", { name: "Show long comments" }).check();
   await app.expectSource(text);
@@ -154,6 +154,10 @@ test("Go to finds a function, in both panes", async ({ app }) => {
 });
 
 test("pointing at an instruction shows its counters and its targets", async ({ app }) => {
-  await app.outputLine("buffer_wbl2").getByText("buffer_wbl2").hover();
-  await expect(app.page.getByRole("tooltip")).toContainText(/vmcnt.*gfx9/s);
+  // The editor forgets a pointer over a line that it then draws again, as it may just after loading.
+  await expect(async () => {
+    await app.source.hover();
+    await app.outputLine("buffer_wbl2").getByText("buffer_wbl2").hover();
+    await expect(app.page.getByRole("tooltip")).toContainText(/Counters.*vmcnt.*Targets.*gfx90a/s, { timeout: 3000 });
+  }).toPass();
 });

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { expect } from "@playwright/test";
@@ -98,4 +99,19 @@ test("a link that GitHub would not take is left out of a report, and the page sa
   await expect(app.findings).toHaveCount(2);
   expect(await app.copyBugReport()).not.toContain("#v1.");
   await expect(app.alert).toContainText("too long for GitHub. Reduce a finding");
+});
+
+test("a saved file reopens the text with its target and its selected line", async ({ app }) => {
+  await app.paste(RACE);
+  await app.target.selectOption("gfx908");
+  await app.goToLine(4);
+  const download = app.page.waitForEvent("download");
+  await app.menu("Drafts");
+  await app.button(/^Save as a file/).click();
+  const [name, text] = [(await download).suggestedFilename(), readFileSync(await (await download).path(), "utf8")];
+  await app.example("Acquire and release");
+  await app.drop({ [name]: text });
+  await app.expectSource(RACE);
+  await expect(app.target).toHaveValue("gfx908");
+  await expect(app.source.locator(".linked")).toHaveText("v_add_f32 v0, v1, v1");
 });

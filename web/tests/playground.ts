@@ -20,6 +20,7 @@ export const ACQUIRE = `define i32 @f(ptr addrspace(1) %p) {
 
 export class Playground {
   readonly source: Locator;
+  readonly sourceText: Locator;
   readonly output: Locator;
   readonly target: Locator;
   readonly findings: Locator;
@@ -30,6 +31,7 @@ export class Playground {
     readonly url: string,
   ) {
     this.source = page.getByTestId("source");
+    this.sourceText = page.getByRole("textbox", { name: "Source", exact: true });
     this.output = page.getByTestId("output");
     this.target = page.getByRole("combobox", { name: "Target", exact: true });
     this.findings = page.getByRole("region", { name: "Findings" }).getByRole("listitem");
@@ -68,7 +70,7 @@ export class Playground {
   /** Pastes over the whole text, through the clipboard. */
   async paste(text: string): Promise<void> {
     await this.page.evaluate((pasted) => navigator.clipboard.writeText(pasted), text);
-    await this.source.getByRole("textbox").focus();
+    await this.sourceText.focus();
     await this.page.keyboard.press("ControlOrMeta+a");
     await this.page.keyboard.press("ControlOrMeta+v");
   }
@@ -81,15 +83,15 @@ export class Playground {
       }
       return transfer;
     }, files);
-    await this.source.getByRole("textbox").dispatchEvent("drop", { dataTransfer });
+    await this.sourceText.dispatchEvent("drop", { dataTransfer });
   }
 
   /** Puts the cursor at the end of a line of the source. */
   async goToLine(line: number): Promise<void> {
-    await this.source.getByRole("textbox").focus();
-    await this.page.keyboard.press("ControlOrMeta+Home");
-    for (let above = 1; above < line; above++) await this.page.keyboard.press("ArrowDown");
-    await this.page.keyboard.press("End");
+    await this.sourceText.focus();
+    await this.page.keyboard.press("ControlOrMeta+Alt+g");
+    await this.source.getByLabel("Go to line").fill(`${line}:999`);
+    await this.page.keyboard.press("Enter");
   }
 
   async typeAfterLine(line: number, text: string): Promise<void> {

@@ -1,6 +1,6 @@
 //! Shrinks assembly to the few lines that give one of its findings, by delta debugging.
 
-use crate::{Finding, Language, Options, Report, Request, check};
+use crate::{Finding, Language, Options, Report, Request, Severity, check};
 
 /// The bytes that may be checked in all, which is a few seconds of work.
 const MOST_WORK: usize = 100 << 20;
@@ -14,60 +14,97 @@ pub fn reduce(request: &Request, finding: usize) -> Option<Request> {
     let report = check(request);
     let wanted = report.findings.get(finding)?;
     let (language, target) = (Some(Language::Assembly), report.target.clone()?);
-    let mut trial =
-        Request { source: String::new(), options: Options { language, target, ..request.options.clone() } };
-    let all: Vec<(u32, &str)> = (1..).zip(request.source.split_inclusive('\n')).collect();
+    let options = Options { language, target, ..request.options.clone() };
     let shown: Vec<u32> = lines_of(wanted).collect();
     let between = *shown.iter().min()?..=*shown.iter().max()?;
-    let must_stay = |&(number, text): &(u32, &str)| {
-        shown.contains(&number) || between.contains(&number) && text.contains("s_wait")
+    let line = |(number, text): (u32, _)| {
+        let must_stay = shown.contains(&number) || between.contains(&number) && str::contains(text, "s_wait");
+        Line { number, text, must_stay }
     };
-
-    let (mut kept, mut work) = (all, 0);
-    let mut size = kept.len().div_ceil(2);
-    let included: usize = request.options.includes.iter().map(|file| file.text.len()).sum();
-    while work < MOST_WORK {
-        let (mut start, before) = (0, kept.len());
-        while start < kept.len() && work < MOST_WORK {
-            let end = (start + size).min(kept.len());
-            let spared = kept[start..end].iter().filter(|line| must_stay(line));
-            let rest: Vec<_> = kept[..start].iter().chain(spared).chain(&kept[end..]).copied().collect();
-            let removed = kept.len() - rest.len();
-            trial.source = rest.iter().map(|line| line.1).collect();
-            work += trial.source.len() + included + WORK_PER_CHECK;
-            start = end;
-            if removed > 0 && repeats(&check(&trial), &report, wanted, &rest) {
-                (kept, start) = (rest, end - removed);
-            }
-        }
-        // Lines that come in pairs, such as `.if` and `.endif`, can go only once all between them has gone.
-        size = match size {
-            1 if kept.len() == before => break,
-            1 => 3,
-            2 | 3 => size - 1,
-            _ => size.div_ceil(2),
-        };
+    let mut reducer = Reducer {
+        original: &report,
+        wanted,
+        trial: Request { source: String::new(), options },
+        kept: (1..).zip(request.source.split_inclusive('\n')).map(line).collect(),
+        work: 0,
+    };
+    let mut size = reducer.kept.len();
+    while size > 1 {
+        size = size.div_ceil(2);
+        reducer.remove_runs(size);
     }
-    trial.source = kept.iter().map(|line| line.1).collect();
-    trial.options.language = request.options.language;
-    Some(trial)
+    while (1..=3).rev().filter(|&size| reducer.remove_runs(size)).count() > 0 || reducer.remove_pair() {}
+    let options = Options { language: request.options.language, ..reducer.trial.options };
+    Some(Request { source: reducer.kept.iter().map(|line| line.text).collect(), options })
+}
+
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    /// In the original.
+    number: u32,
+    text: &'a str,
+    must_stay: bool,
+}
+
+struct Reducer<'a> {
+    original: &'a Report,
+    wanted: &'a Finding,
+    trial: Request,
+    kept: Vec<Line<'a>>,
+    work: usize,
+}
+
+impl Reducer<'_> {
+    /// Returns whether any run of this many lines went.
+    fn remove_runs(&mut self, size: usize) -> bool {
+        let (mut start, before) = (0, self.kept.len());
+        while start < self.kept.len() && self.work < MOST_WORK {
+            let run = start..(start + size).min(self.kept.len());
+            start = run.end - self.remove(|index| run.contains(&index));
+        }
+        self.kept.len() < before
+    }
+
+    /// Neither `.if` nor its `.endif` can go alone, and what stands between them may have to stay.
+    fn remove_pair(&mut self) -> bool {
+        let is_directive = |&index: &usize| self.kept[index].text.trim_start().starts_with('.');
+        let directives: Vec<_> = (0..self.kept.len()).filter(is_directive).collect();
+        directives
+            .windows(2)
+            .any(|pair| self.work < MOST_WORK && self.remove(|index| pair.contains(&index)) > 0)
+    }
+
+    /// Takes the chosen lines out, if the finding stays without them. Returns how many went.
+    fn remove(&mut self, is_chosen: impl Fn(usize) -> bool) -> usize {
+        let stays = |(index, line): &(usize, Line)| line.must_stay || !is_chosen(*index);
+        let rest: Vec<_> = self.kept.iter().copied().enumerate().filter(stays).map(|it| it.1).collect();
+        self.trial.source = rest.iter().map(|line| line.text).collect();
+        let included: usize = self.trial.options.includes.iter().map(|file| file.text.len()).sum();
+        self.work += self.trial.source.len() + included + WORK_PER_CHECK;
+        let removed = self.kept.len() - rest.len();
+        if removed == 0 || !self.repeats(&check(&self.trial), &rest) {
+            return 0;
+        }
+        self.kept = rest;
+        removed
+    }
+
+    fn repeats(&self, report: &Report, lines: &[Line]) -> bool {
+        let Reducer { original, wanted, .. } = *self;
+        let old_number = |line: u32| lines.get(line as usize - 1).map(|line| line.number);
+        let is_same = |it: &Finding| {
+            (it.kind, &it.counter, it.count, &it.register)
+                == (wanted.kind, &wanted.counter, wanted.count, &wanted.register)
+                && lines_of(it).map(old_number).eq(lines_of(wanted).map(Some))
+        };
+        let mut errors = report.diagnostics.iter().filter(|message| message.severity == Severity::Error);
+        errors.all(|error| original.diagnostics.iter().any(|old| old.message == error.message))
+            && report.findings.iter().any(is_same)
+    }
 }
 
 /// The lines of the main text that a finding points at.
 fn lines_of(finding: &Finding) -> impl Iterator<Item = u32> {
     let places = [&finding.at].into_iter().chain(finding.related.iter().map(|label| &label.at));
     places.filter(|at| at.file.is_none()).map(|at| at.line)
-}
-
-fn repeats(report: &Report, original: &Report, wanted: &Finding, lines: &[(u32, &str)]) -> bool {
-    let old_number = |line: u32| lines.get(line as usize - 1).map(|line| line.0);
-    let is_same = |it: &Finding| {
-        (it.kind, &it.counter, it.count, &it.register)
-            == (wanted.kind, &wanted.counter, wanted.count, &wanted.register)
-            && lines_of(it).map(old_number).eq(lines_of(wanted).map(Some))
-    };
-    let was_there =
-        |message: &crate::Message| original.diagnostics.iter().any(|old| old.message == message.message);
-    let mut errors = report.diagnostics.iter().filter(|message| message.severity == crate::Severity::Error);
-    errors.all(was_there) && report.findings.iter().any(is_same)
 }

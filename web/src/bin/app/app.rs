@@ -17,6 +17,7 @@ use crate::drafts;
 use crate::editor::{self, EditorEvent, Opaque, Panes, ReadFiles, to_js};
 use crate::engine::{Engine, EngineEvent, Unsent};
 use crate::root::Sender;
+use crate::share::SAVED_EXTENSION;
 
 /// A draft is saved when typing has paused for this long, and for longer where saving takes longer.
 const SAVE_AFTER_MS: u32 = 300;
@@ -53,6 +54,7 @@ pub enum Msg {
     Reduce(u32),
     CopyLink,
     CopyBugReport,
+    SaveFile,
     CopyOutput,
     DownloadOutput,
     Notice(Option<String>),
@@ -229,6 +231,7 @@ impl App {
             Msg::Reduce(_) => {}
             Msg::CopyLink => self.copy_link(),
             Msg::CopyBugReport => self.copy_bug_report(),
+            Msg::SaveFile => self.save_file(),
             Msg::CopyOutput => {
                 self.copy(&self.panes().output_text(), "Output copied", "Use Download instead.");
             }
@@ -293,12 +296,16 @@ impl App {
         }
     }
 
-    fn open_reduced(&mut self, request: Request) {
-        let lines = [&self.panes().source_text(), &request.source].map(|text| text.lines().count());
+    fn open_as_draft(&mut self, link: Permalink) {
         self.save_draft();
         self.keeper.leave_draft();
-        self.load(request.into());
+        self.load(link);
         self.edited(Unsent::Text);
+    }
+
+    fn open_reduced(&mut self, request: Request) {
+        let lines = [&self.panes().source_text(), &request.source].map(|text| text.lines().count());
+        self.open_as_draft(request.into());
         let [before, after] = lines;
         self.state.notice =
             Some(format!("Reduced from {before} lines to {after}. Back returns to the whole text."));
@@ -385,6 +392,12 @@ impl App {
 
     fn take_files(&mut self, read: ReadFiles) {
         self.refuse(read.refusals);
+        if let Some(saved) = read.files.iter().find(|file| file.name.ends_with(SAVED_EXTENSION)) {
+            return match Permalink::from_fragment(&saved.text) {
+                Ok(link) => self.open_as_draft(link),
+                Err(error) => self.refuse(vec![format!("{} was not opened, as {error}.", saved.name)]),
+            };
+        }
         let sorted = includes::sort(read.files, &self.panes().source_text(), &self.state.options.includes);
         if let Some(source) = sorted.source {
             self.save_draft();

@@ -5,15 +5,14 @@
 use std::collections::VecDeque;
 use std::mem::discriminant;
 
-use gloo::events::EventListener;
 use gloo::timers::callback::Timeout;
-use wasm_bindgen::JsCast;
+use wasm_bindgen::prelude::{Closure, JsCast};
 use wavefence_core::Options;
 use wavefence_web::protocol::{Query, Reply};
-use web_sys::{ErrorEvent, MessageEvent, Worker};
+use web_sys::{ErrorEvent, Event, MessageEvent, Worker};
 use yew::Callback;
 
-use crate::editor::{Opaque, Panes, from_js, to_js};
+use crate::editor::{Opaque, Panes, from_js, start_worker, to_js};
 
 /// After this the page says that it is working.
 const SLOW_MS: u32 = 300;
@@ -46,8 +45,13 @@ struct Running {
     worker: Worker,
     has_text: bool,
     /// Present while a reply is awaited.
-    alarms: Option<[Timeout; 2]>,
-    _listeners: [EventListener; 2],
+    alarms: Option<Alarms>,
+    _listener: Closure<dyn Fn(Event)>,
+}
+
+struct Alarms {
+    slow: Option<Timeout>,
+    _limit: Timeout,
 }
 
 impl Engine {
@@ -89,7 +93,7 @@ impl Engine {
     /// Sends the next query, if there is one and the worker is free.
     pub fn advance(&mut self, panes: &Panes, options: &Options, wants_canonical: bool) {
         if self.running.is_none() && self.unsent.is_some() {
-            self.running = Running::start(&self.on_event);
+            self.running = Some(Running::start(&self.on_event));
         }
         let Some(running) = self.running.as_mut().filter(|running| running.alarms.is_none()) else { return };
         let query = if let Some(changed) = self.unsent.take() {
@@ -105,7 +109,10 @@ impl Engine {
         } else {
             return;
         };
-        running.alarms = Some(alarms(&self.on_event, ANSWER_LIMIT_S, "answer"));
+        let mut alarms = alarms(&self.on_event, ANSWER_LIMIT_S, "answer");
+        // Moving the cursor in a long text is no reason to grey the output.
+        alarms.slow.take_if(|_| matches!(query, Query::Inspect(_)));
+        running.alarms = Some(alarms);
         if running.worker.post_message(&to_js(&query)).is_err() {
             self.on_event.emit(failure("the text could not be passed to it".into()));
         }
@@ -113,36 +120,33 @@ impl Engine {
 }
 
 impl Running {
-    fn start(on_event: &Callback<EngineEvent>) -> Option<Running> {
-        // The build gives the worker's files names that change with their content, and writes the name here.
-        let tag = gloo::utils::document().query_selector("meta[name=worker]").ok()??;
-        let worker = Worker::new(&tag.get_attribute("content")?).ok()?;
-        let (on_message, on_error) = (on_event.clone(), on_event.clone());
-        let listeners = [
-            EventListener::new(&worker, "message", move |event| {
-                on_message.emit(EngineEvent::Replied(from_js(event.unchecked_ref::<MessageEvent>().data())));
-            }),
-            EventListener::new(&worker, "error", move |event| {
-                let message = event.dyn_ref().map(ErrorEvent::message);
-                on_error.emit(failure(message.unwrap_or_else(|| "it could not be loaded".into())));
-            }),
-        ];
+    fn start(on_event: &Callback<EngineEvent>) -> Running {
+        let emit = on_event.clone();
+        let listener = Closure::new(move |event: Event| {
+            emit.emit(match event.dyn_ref::<MessageEvent>() {
+                Some(message) => EngineEvent::Replied(from_js(message.data())),
+                None => failure(event.dyn_ref().map_or("it could not be loaded".into(), ErrorEvent::message)),
+            });
+        });
         let alarms = Some(alarms(on_event, START_LIMIT_S, "start"));
-        Some(Running { worker, has_text: false, alarms, _listeners: listeners })
+        Running { worker: start_worker(&listener), has_text: false, alarms, _listener: listener }
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
+        self.worker.set_onmessage(None);
+        self.worker.set_onerror(None);
         self.worker.terminate();
     }
 }
 
-fn alarms(on_event: &Callback<EngineEvent>, seconds: u32, verb: &'static str) -> [Timeout; 2] {
+fn alarms(on_event: &Callback<EngineEvent>, seconds: u32, verb: &'static str) -> Alarms {
     let (on_slow, on_limit) = (on_event.clone(), on_event.clone());
     let too_late =
         move || on_limit.emit(failure(format!("it did not {verb} within the limit of {seconds} s")));
-    [Timeout::new(SLOW_MS, move || on_slow.emit(EngineEvent::Slow)), Timeout::new(seconds * 1000, too_late)]
+    let slow = Some(Timeout::new(SLOW_MS, move || on_slow.emit(EngineEvent::Slow)));
+    Alarms { slow, _limit: Timeout::new(seconds * 1000, too_late) }
 }
 
 pub fn failure(cause: String) -> EngineEvent {

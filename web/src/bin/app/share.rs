@@ -8,6 +8,8 @@ use crate::address::{Entry, page_url, set_address};
 use crate::app::{App, Msg};
 use crate::editor;
 
+pub const SAVED_EXTENSION: &str = ".wavefence";
+
 impl App {
     pub fn permalink_of(&self, source: String) -> Permalink {
         let options = Options::clone(&self.state.options);
@@ -62,11 +64,19 @@ impl App {
         });
     }
 
+    /// The file holds what a link's fragment would.
+    pub fn save_file(&mut self) {
+        match self.permalink().to_fragment() {
+            Ok(fragment) => editor::download(&format!("saved{SAVED_EXTENSION}"), &fragment),
+            Err(error) => self.state.notice = Some(format!("No file was made, as {error}.")),
+        }
+    }
+
     fn how_to_shorten(&self) -> &'static str {
         let problems = self.state.outcome.iter().flat_map(|outcome| &outcome.problems);
         match problems.into_iter().any(|problem| problem.finding.is_some()) {
-            true => "Reduce a finding to get a short text, or share the file.",
-            false => "Cut the text down, or share the file.",
+            true => "Reduce a finding to get a short text, or use Drafts \u{203a} Save as a file.",
+            false => "Cut the text down, or use Drafts \u{203a} Save as a file.",
         }
     }
 

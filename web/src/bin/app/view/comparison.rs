@@ -11,6 +11,9 @@ use super::controls::prose;
 use crate::app::Msg;
 use crate::root::Sender;
 
+const SCOPE_OF_THE_TABLE: &str = "It waits only for what this function can have in flight there, so other code \
+    may need more. Arithmetic, and waits for registers, are not shown.";
+
 #[derive(PartialEq, Properties)]
 pub struct TableProps {
     pub comparison: Rc<Option<Comparison>>,
@@ -58,7 +61,7 @@ pub fn Table(TableProps { comparison, used, send }: &TableProps) -> Html {
             <table>
                 <caption>
                     <code>{ operation }</code>
-                    <small>{ format!("Line {line}, without its arithmetic and its waits for registers. Click another line of the source to compare that.") }</small>
+                    <small>{ format!("Line {line}; click another to compare that. {SCOPE_OF_THE_TABLE}") }</small>
                 </caption>
                 <tbody>{ for groups.iter().map(row) }</tbody>
             </table>

@@ -54,7 +54,7 @@ fn queue(queue: &Queue, pane: Pane, racing: &[u32], send: &Sender) -> Html {
         html! {
             <button class={classes!("operation", class)} title={format!("Line {line}: {meaning}")}
                 onclick={send.on(move || Msg::GoToLine(pane, line))}>
-                <b>{ sign }</b><code>{ &operation.name }</code><small>{ line }</small>
+                <b>{ sign }</b><code>{ &operation.name }</code><small>{ format!("line {line}") }</small>
             </button>
         }
     };

@@ -62,7 +62,10 @@ pub fn Drafts(MenuProps { send }: &MenuProps) -> Html {
         <details class="menu" ontoggle={move |_| setter.set(drafts::all())}>
             <summary onclick={send.on(|| Msg::Save)}>{ "Drafts" }</summary>
             <div class="popup">
-                { for listed.iter().map(item) }
+                <button class="item" onclick={send.on(|| Msg::SaveFile)}>
+                    { "Save as a file" }<small>{ "It holds all that a link does. Drop it on the page to open it" }</small>
+                </button>
+                <>{ for listed.iter().map(item) }</>
                 <p>{ format!("Each text that you type or paste is kept in this browser, up to the newest {MOST_DRAFTS}.") }</p>
             </div>
         </details>
@@ -118,7 +121,7 @@ const KEYS: [(&str, &str); 8] = [
 #[component]
 pub fn Help() -> Html {
     html! {
-        <details class="menu at-end">
+        <details class="menu at-end wide-only">
             <summary>{ "Help" }</summary>
             <div class="popup">
                 <p>{ "Paste LLVM IR to compile it, or assembly to have its waits checked. \
