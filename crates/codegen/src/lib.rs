@@ -13,6 +13,7 @@ mod build;
 mod code;
 mod emit;
 mod flow;
+mod limit;
 mod linking;
 mod memory_model;
 mod reason;
@@ -55,6 +56,7 @@ pub fn compile(
         allocator: Allocator::default(),
         emitter: Emitter::new(module, target, triple, lines),
         diagnostics: Vec::new(),
+        built: 0,
     };
     let (order, mut refused) = (linking::callees_first(module), 0);
     for &id in &order {
@@ -81,11 +83,14 @@ struct Compiler<'a> {
     allocator: Allocator,
     emitter: Emitter<'a>,
     diagnostics: Vec<Diagnostic>,
+    /// The instructions that have been built, for refused functions too.
+    built: usize,
 }
 
 impl Compiler<'_> {
     fn function(&mut self, id: FunctionId, target: Target) -> Result<()> {
         let (module, function) = (self.module, &self.module[id]);
+        limit::MODULE_SIZE.check(self.built)?;
         let shared = self.linking.layout(module, function);
         if shared.lds_size > target.lds_bytes().into() {
             let (size, limit) = (shared.lds_size, target.lds_bytes());
@@ -96,7 +101,9 @@ impl Compiler<'_> {
         }
         let b = &mut Builder::new(target, &mut self.shapes, 2 * function.insts.len() + 16);
         let frame = &mut Frame::new(b, module, function, shared)?;
-        select::select(b, frame, &self.linking, module, function)?;
+        let selected = select::select(b, frame, &self.linking, module, function);
+        self.built += b.code.owners.len().max(b.code.insts.len());
+        selected?;
         let saves = self.allocator.allocate(b, frame)?;
         let wrapping = frame.wrap(b, &saves)?;
         self.emitter.function(function, b, frame, &self.allocator, &wrapping)?;

@@ -7,6 +7,8 @@ use smallvec::SmallVec;
 use wavefence_ir::{BlockId, ControlFlow};
 
 use crate::code::{Arg, Bank, Code, Label, Life, Op, Path, Trait, Unit, Units};
+use crate::limit;
+use crate::refusal::Result;
 
 const NONE: u32 = u32::MAX;
 
@@ -57,12 +59,13 @@ pub struct Liveness {
 }
 
 impl Liveness {
-    pub fn compute(&mut self, code: &Code) {
+    pub fn compute(&mut self, code: &Code) -> Result<()> {
         self.segments.clear();
         self.segments.resize_with(code.owners.len(), Segments::new);
         self.find_events(code);
-        self.find_live_out(code);
+        self.find_live_out(code)?;
         self.find_segments(code);
+        Ok(())
     }
 
     fn find_events(&mut self, code: &Code) {
@@ -124,7 +127,8 @@ impl Liveness {
             .then(|| self.states[from.index()].value)
     }
 
-    fn find_live_out(&mut self, code: &Code) {
+    fn find_live_out(&mut self, code: &Code) -> Result<()> {
+        let mut total = 0;
         let count = code.blocks.len();
         self.live_out.iter_mut().for_each(Vec::clear);
         self.live_out.resize_with(count.max(self.live_out.len()), Vec::new);
@@ -151,13 +155,16 @@ impl Liveness {
                 for &BlockId(from) in if block > earliest { flow.predecessors(BlockId(block)) } else { &[] } {
                     if from >= earliest && std::mem::replace(&mut holds[from as usize], unit) != unit {
                         self.live_out[from as usize].push(Unit(unit));
+                        total += 1;
                         if stops[from as usize] != unit {
                             work.push(from);
                         }
                     }
                 }
             }
+            limit::LIVE_VALUES.check(total)?;
         }
+        Ok(())
     }
 
     fn find_segments(&mut self, code: &Code) {

@@ -44,7 +44,7 @@ impl Allocator {
             lanes.add_holder(b);
         }
         loop {
-            self.liveness.compute(&b.code);
+            self.liveness.compute(&b.code)?;
             self.groups.join(&b.code, &b.target, &mut self.liveness);
             let mut assign = |order| self.assigner.assign(b, frame, &self.groups, &self.liveness, order);
             let left = if assign(Order::Compact).is_empty() { Vec::new() } else { assign(Order::ByDensity) };

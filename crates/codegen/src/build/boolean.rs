@@ -88,10 +88,16 @@ impl Builder<'_> {
             return self.compare(unsigned(predicate), &a[..len - 1], &b[..len - 1]);
         }
         if len > 2 {
-            let low = self.compare(unsigned(predicate), &a[..2], &b[..2]);
-            let (high, is_tie) =
-                (self.compare(predicate, &a[2..], &b[2..]), self.compare(Eq, &a[2..], &b[2..]));
-            return self.select_bool(is_tie, low, high);
+            // From the low words up: each pair decides, unless it is a tie.
+            let mut result = self.compare(unsigned(predicate), &a[..2], &b[..2]);
+            for start in (2..len).step_by(2) {
+                let end = len.min(start + 2);
+                let (a, b) = (&a[start..end], &b[start..end]);
+                let own = self.compare(if end == len { predicate } else { unsigned(predicate) }, a, b);
+                let is_tie = self.compare(Eq, a, b);
+                result = self.select_bool(is_tie, result, own);
+            }
+            return result;
         }
         let are_scalar = self.is_scalar(a) && self.is_scalar(b);
         let is_scalar =

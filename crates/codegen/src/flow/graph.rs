@@ -9,6 +9,7 @@ use std::ops::Index;
 use wavefence_ir::{BlockId, ControlFlow, Dominators, Function, InstKind, Module};
 
 use super::loops;
+use crate::refusal::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub u32);
@@ -108,10 +109,10 @@ impl Node {
 }
 
 impl Graph {
-    pub fn new(module: &Module, function: &Function) -> Graph {
+    pub fn new(module: &Module, function: &Function) -> Result<Graph> {
         let mut nodes = nodes_of(module, function);
         if function.blocks.len() > 1 {
-            loops::give_loops_one_shape(&mut nodes);
+            loops::give_loops_one_shape(&mut nodes)?;
             nodes = in_layout_order(nodes);
             mark_reconvergence(&mut nodes);
         }
@@ -121,7 +122,7 @@ impl Graph {
                 of_block[block.index()] = Some(NodeId(index as u32));
             }
         }
-        Graph { nodes, of_block }
+        Ok(Graph { nodes, of_block })
     }
 
     pub fn len(&self) -> usize {

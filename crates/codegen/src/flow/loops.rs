@@ -5,12 +5,15 @@
 //! the entry that it was bound for.
 
 use super::graph::{Exits, Node, NodeId, NodeKind, control_flow};
+use crate::limit;
+use crate::refusal::Result;
 
-pub fn give_loops_one_shape(nodes: &mut Vec<Node>) {
+pub fn give_loops_one_shape(nodes: &mut Vec<Node>) -> Result<()> {
     let reachable = control_flow(nodes).reverse_post_order().iter().map(|block| NodeId(block.0)).collect();
     let mut finder = Components::default();
-    let mut regions: Vec<Vec<NodeId>> = vec![reachable];
-    while let Some(mut region) = regions.pop() {
+    let mut regions: Vec<(Vec<NodeId>, usize)> = vec![(reachable, 0)];
+    while let Some((region, depth)) = regions.pop() {
+        limit::LOOP_DEPTH.check(depth)?;
         let cycles = finder.cycles(nodes, &region);
         if cycles.is_empty() {
             continue;
@@ -25,7 +28,6 @@ pub fn give_loops_one_shape(nodes: &mut Vec<Node>) {
                 }
             }
         }
-        region.clear();
         for (index, (members, mut sources)) in cycles.into_iter().zip(sources).enumerate() {
             sources.dedup();
             let mut entries: Vec<_> =
@@ -33,9 +35,10 @@ pub fn give_loops_one_shape(nodes: &mut Vec<Node>) {
             entries.retain(|&to| finder.cycle_of(to) == Some(index));
             entries.sort_unstable();
             entries.dedup();
-            regions.push(shape(nodes, members, &sources, &entries));
+            regions.push((shape(nodes, members, &sources, &entries), depth + 1));
         }
     }
+    Ok(())
 }
 
 /// Returns the nodes of the loop, less its latch: the region in which to look for inner cycles.

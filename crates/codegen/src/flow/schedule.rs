@@ -23,7 +23,7 @@ impl Waiting {
         self.0.binary_search(&node).map_err(|at| self.0.insert(at, node)).is_err()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = NodeId> + '_ {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = NodeId> + '_ {
         self.0.iter().copied()
     }
 

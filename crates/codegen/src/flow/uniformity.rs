@@ -8,6 +8,8 @@
 use wavefence_ir::{BlockId, Function, Inst, InstId, InstKind, Module, Value, ValueKind};
 
 use super::{Graph, NodeId, NodeKind, Schedule};
+use crate::limit;
+use crate::refusal::Result;
 
 /// How an instruction's result may differ from lane to lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +37,7 @@ impl<'a> Uniformity<'a> {
         graph: &'a Graph,
         uniform_arguments: bool,
         lanes: impl Fn(&Inst) -> Lanes,
-    ) -> Uniformity<'a> {
+    ) -> Result<Uniformity<'a>> {
         let flags = vec![false; function.insts.len()];
         let schedule = Schedule::new(graph);
         let mut this = Uniformity {
@@ -53,12 +55,13 @@ impl<'a> Uniformity<'a> {
                 this.visit_phis(node);
                 this.visit_body(block, node, &lanes);
             }
+            limit::WAITING_BLOCKS.check(this.schedule.waiting_before(node).iter().len())?;
             let mut again = this.schedule.visit(graph, node, this.branch_diverges(node));
             let header = graph[node].header.filter(|_| graph[node].kind == NodeKind::Latch);
             again |= header.is_some_and(|header| this.visit_phis(header));
             node = header.filter(|_| again).unwrap_or(NodeId(node.0 + 1));
         }
-        this
+        Ok(this)
     }
 
     /// Whether all the lanes that are active in `node` see one value.

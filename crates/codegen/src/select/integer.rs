@@ -5,6 +5,7 @@ use wavefence_ir::{BinaryOp, IntPredicate, TypeId, Value};
 
 use super::{Selector, is_bitwise};
 use crate::build::{Builder, Shift, Word, Words, is_signed};
+use crate::limit;
 
 impl Selector<'_, '_> {
     pub(super) fn integer_binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Words {
@@ -25,6 +26,12 @@ impl Selector<'_, '_> {
     pub(super) fn integer_operation(&mut self, op: BinaryOp, a: &[Word], b: &[Word], bits: u32) -> Words {
         use BinaryOp::*;
         let builder = &mut *self.b;
+        if let (Mul | UDiv | SDiv | URem | SRem, Err(refusal)) =
+            (op, limit::PRODUCT_BITS.check(bits as usize))
+        {
+            builder.refuse(refusal);
+            return a.into();
+        }
         if bits == 1 {
             let (a, b) = (a[0].as_bool(), b[0].as_bool());
             let result = match op {

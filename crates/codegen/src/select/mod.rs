@@ -35,6 +35,7 @@ use crate::abi::Frame;
 use crate::build::{Builder, Words};
 use crate::code::Units;
 use crate::flow::{Graph, Lanes, NodeId, NodeKind, Uniformity};
+use crate::limit;
 use crate::linking::Linking;
 use crate::refusal::{Refusal, Result};
 
@@ -85,9 +86,9 @@ pub fn select(
     module: &Module,
     function: &Function,
 ) -> Result<()> {
-    let graph = &Graph::new(module, function);
+    let graph = &Graph::new(module, function)?;
     let uniformity =
-        &Uniformity::new(module, function, graph, frame.is_kernel(), |inst| lanes(module, linking, inst));
+        &Uniformity::new(module, function, graph, frame.is_kernel(), |inst| lanes(module, linking, inst))?;
     let mut selector = Selector {
         b,
         frame,
@@ -167,6 +168,7 @@ impl Selector<'_, '_> {
                 self.b.check()?;
                 self.define(id, &words?);
                 self.note_errata(id, start);
+                limit::FUNCTION_SIZE.check(self.b.code.insts.len().max(self.values.len() / 8))?;
             }
         }
         Ok(())

@@ -38,6 +38,11 @@ impl Values {
         }
     }
 
+    /// The words of all values so far.
+    pub fn len(&self) -> usize {
+        self.words.len()
+    }
+
     fn set(&mut self, index: usize, words: &[Word]) {
         let start = self.words.len() as u32;
         self.words.extend_from_slice(words);

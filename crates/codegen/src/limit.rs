@@ -1,0 +1,25 @@
+//! The limits that keep any function quick to compile or to refuse. All lie far above real code.
+
+use crate::refusal::{Refusal, Result};
+
+pub struct Limit {
+    most: usize,
+    what: &'static str,
+}
+
+pub const LOOP_DEPTH: Limit = Limit { most: 64, what: "nested loops" };
+pub const WAITING_BLOCKS: Limit = Limit { most: 256, what: "blocks that lanes wait for at once" };
+pub const PRODUCT_BITS: Limit = Limit { most: 1024, what: "bits in a product or a quotient" };
+/// Counted before those that nothing uses are dropped.
+pub const FUNCTION_SIZE: Limit = Limit { most: 1_000_000, what: "machine instructions in a function" };
+pub const MODULE_SIZE: Limit = Limit { most: 8_000_000, what: "machine instructions in a module" };
+pub const LIVE_VALUES: Limit = Limit { most: 16_000_000, what: "live registers, summed over the blocks" };
+
+impl Limit {
+    pub fn check(&self, count: usize) -> Result<()> {
+        if count <= self.most {
+            return Ok(());
+        }
+        Err(Refusal::invalid(format!("this is past the limit of {} {}", self.most, self.what)))
+    }
+}
