@@ -73,8 +73,12 @@ impl Selector<'_, '_> {
             "fshl" | "fshr" => self.on_bits(ty, [x, y, arguments[2]], |b, [high, low, by]| {
                 funnel(b, name == "fshl", [&high, &low, &by], bits)
             }),
-            "ptrmask" => self.each(ty, [x, y], |this, [mut pointer, mask]| {
-                // The mask of a buffer pointer is for its offset, which is its low word.
+            "ptrmask" => self.each(ty, [x, y], |this, [mut pointer, mut mask]| {
+                // The mask of a buffer pointer is for its low bits alone.
+                let (top, used) = (mask.len() - 1, this.scalar_bits(y.ty) % 32);
+                if used > 0 {
+                    mask[top] = this.b.or(mask[top], u32::MAX << used);
+                }
                 let masked = this.b.each_word(&pointer, &mask, Builder::and);
                 pointer[..masked.len()].copy_from_slice(&masked);
                 pointer
