@@ -7,6 +7,7 @@ mod fix;
 mod input;
 mod isa;
 mod link;
+mod litmus;
 mod render;
 mod run;
 mod target;
@@ -42,6 +43,8 @@ enum Command {
     Fix(fix::Arguments),
     /// Run a kernel in the emulator, from assembly or from IR
     Run(run::Arguments),
+    /// List every outcome of a litmus test, from assembly or from IR
+    Litmus(litmus::Arguments),
     /// Look up an instruction or a target: what it does, and how it is waited for
     Isa(isa::Arguments),
     /// Print a link that opens the file in the page
@@ -75,6 +78,7 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::run(arguments),
         Command::Fix(arguments) => fix::run(arguments),
         Command::Run(arguments) => run::run(arguments),
+        Command::Litmus(arguments) => litmus::run(arguments),
         Command::Isa(arguments) => isa::run(arguments),
         Command::Link(arguments) => link::run(arguments),
     };

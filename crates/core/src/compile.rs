@@ -1,7 +1,7 @@
 //! IR to assembly.
 
 use wavefence_codegen::Compiled;
-use wavefence_ir::Function;
+use wavefence_ir::{Function, Module};
 use wavefence_isa::Target;
 
 use crate::detect::{self, Offers};
@@ -15,20 +15,30 @@ pub(crate) fn run(request: &Request, explains: bool, report: &mut Report) {
     let Some(target) = detect::resolve(&request.options.target, Offers::of_ir(&module), report) else {
         return;
     };
+    generate(request, &module, &target, &locator, explains, report);
+}
 
+pub(crate) fn generate(
+    request: &Request,
+    module: &Module,
+    target: &Target,
+    locator: &Locator,
+    explains: bool,
+    report: &mut Report,
+) {
     // Most functions have the attributes of the one before.
     let mut last = None;
     let target_of = |function: &Function| {
         let key = ["target-cpu", "target-features"].map(|name| module.attribute(function.attributes, name));
         let known = last.filter(|&(other, _)| other == key);
-        last.insert(known.unwrap_or_else(|| (key, detect::function_target(&module, function, target)))).1
+        last.insert(known.unwrap_or_else(|| (key, detect::function_target(module, function, *target)))).1
     };
     let triple = request.options.target.mtriple.as_deref().unwrap_or_default();
     let mut compiled =
-        wavefence_codegen::compile(&module, &target, triple, target_of, explains.then(|| locator.lines()));
+        wavefence_codegen::compile(module, target, triple, target_of, explains.then(|| locator.lines()));
     report.diagnostics.extend(compiled.diagnostics.drain(..).map(|diagnostic| locator.message(diagnostic)));
     let left_out = compiled.refused + module.functions.iter().filter(|function| function.broken).count();
-    report.summary = summary(&compiled, left_out, &target, explains);
+    report.summary = summary(&compiled, left_out, target, explains);
     if compiled.functions > 0 || !report.has_errors() {
         report.listing = Some(compiled.listing);
     }

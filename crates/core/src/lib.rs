@@ -5,6 +5,7 @@ pub mod compare;
 mod compile;
 mod detect;
 pub mod flight;
+pub mod litmus;
 mod locate;
 mod module;
 pub mod permalink;

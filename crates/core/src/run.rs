@@ -63,13 +63,13 @@ fn run_assembly(request: &Request, launch: &mut Launch) -> (Report, Outcome) {
 }
 
 /// Moves a message about compiled code to the lines of IR that the code comes from.
-fn in_source(mut message: Message, listing: &Listing, source: &Locator) -> Message {
+pub(crate) fn in_source(mut message: Message, listing: &Listing, source: &Locator) -> Message {
     let moved = |at: &Location| {
         let line = *listing.source_lines.get(at.line as usize - 1).filter(|&&line| line != 0)?;
         Some(source.location(source.lines().span_of(line)))
     };
     let quoted = |at: &Location| {
-        let text = &listing.text[at.start as usize..at.end as usize];
+        let text = listing.text.get(at.start as usize..at.end as usize).unwrap_or_default();
         format!("`{text}`, line {} of the compiled code", at.line)
     };
     let mut places: Vec<_> =

@@ -26,4 +26,5 @@ pub use code::Code;
 pub use fault::{Fault, FaultKind};
 pub use launch::{Argument, Launch, Statistics, run};
 pub use registers::Registers;
+pub use system::Stream;
 pub use wave::{Step, Wave};

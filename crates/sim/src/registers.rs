@@ -105,6 +105,19 @@ impl Registers {
         }
     }
 
+    /// Makes it a race to touch these registers, each of which its instruction has yet to write.
+    pub fn await_only(&mut self, results: impl Iterator<Item = (InstId, RegRange, Counter)>) {
+        let claim = |(by, registers, counter)| Claim {
+            ticket: 0,
+            by,
+            registers,
+            lanes: ALL_LANES,
+            counter,
+            is_result: true,
+        };
+        self.claims = results.map(claim).collect();
+    }
+
     fn row_mut(&mut self, register: RegRange) -> &mut [u32; 64] {
         let rows = &mut self.vectors[usize::from(register.file == RegFile::Agpr)];
         let index = usize::from(register.first);

@@ -9,6 +9,7 @@ mod queues;
 mod workgroup;
 
 pub use memory::{Memory, Region};
+pub use queues::Stream;
 pub use workgroup::Workgroup;
 
 pub const CODE_BASE: u64 = (0x6000 << 32) - 4096;

@@ -34,8 +34,9 @@ struct Entry {
     is_ordered_for_all: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Stream {
+/// Operations of one kind, which raise one counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stream {
     /// Vector loads and, before gfx10, stores too.
     Vector,
     VectorStore,
@@ -51,7 +52,24 @@ enum Stream {
 }
 
 impl Stream {
-    fn counter(self, target: &Target) -> Counter {
+    /// `None` for an operation that no counter counts. The LDS side of a flat access is in [`Stream::Lds`].
+    pub fn of(access: &Access, target: &Target) -> Option<Stream> {
+        // Nothing says that the older invalidations are counted, and one that is not ages no other.
+        let is_counted = target.generation >= Generation::Gfx12 || target.has(Feature::Gfx940Insts);
+        if access.sources.is_empty() && access.destination.is_none() && !access.is_one_way && !is_counted {
+            return None;
+        }
+        Some(match access.unit {
+            Unit::Scalar => Stream::Scalar,
+            Unit::Lds => Stream::Lds,
+            Unit::Async if access.is_one_way => Stream::AsyncStore,
+            Unit::Async => Stream::AsyncLoad,
+            _ if access.is_one_way && target.generation >= Generation::Gfx10 => Stream::VectorStore,
+            Unit::Vector | Unit::Flat => Stream::Vector,
+        })
+    }
+
+    pub fn counter(self, target: &Target) -> Counter {
         let by_generation = |old, new| if target.generation < Generation::Gfx12 { old } else { new };
         match self {
             Stream::Vector => by_generation(Counter::Vm, Counter::Load),
@@ -64,7 +82,7 @@ impl Stream {
         }
     }
 
-    fn is_ordered(self) -> bool {
+    pub fn is_ordered(self) -> bool {
         !matches!(self, Stream::Scalar | Stream::ScalarTranslation)
     }
 
@@ -91,19 +109,7 @@ pub struct Context<'a> {
 impl Queues {
     pub fn issue(&mut self, mut access: Access, cx: &mut Context) -> Result<(), Fault> {
         let generation = cx.target.generation;
-        let stream = match access.unit {
-            Unit::Scalar => Stream::Scalar,
-            Unit::Lds => Stream::Lds,
-            Unit::Async if access.is_one_way => Stream::AsyncStore,
-            Unit::Async => Stream::AsyncLoad,
-            _ if access.is_one_way && generation >= Generation::Gfx10 => Stream::VectorStore,
-            Unit::Vector | Unit::Flat => Stream::Vector,
-        };
-        // Nothing says that the older invalidations are counted, and one that is not ages no other.
-        let is_counted = generation >= Generation::Gfx12 || cx.target.has(Feature::Gfx940Insts);
-        if access.sources.is_empty() && access.destination.is_none() && !access.is_one_way && !is_counted {
-            return Ok(());
-        }
+        let Some(stream) = Stream::of(&access, cx.target) else { return Ok(()) };
         if let (Some(destination), Stream::Vector) = (access.destination, stream) {
             // A load that overwrites a source is held until that access is translated, as LLVM relies on.
             let is_overwritten = |claim: &&Claim| {

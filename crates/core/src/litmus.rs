@@ -1,0 +1,137 @@
+//! Explores a litmus test, from assembly or from IR.
+
+use serde::{Deserialize, Serialize};
+use wavefence_asm::InstId;
+use wavefence_isa::Target;
+use wavefence_litmus::{Allowed, allowed, explore};
+pub use wavefence_litmus::{
+    Diagram, Exploration, Held, InFlight, LanguageVerdict, Outcome, PlacedWave, Race, Step, StepKind, Store,
+    Switch, Test, Verdict, switches,
+};
+use wavefence_text::Diagnostic;
+
+use crate::detect::{self, Offers};
+use crate::locate::Locator;
+use crate::run::in_source;
+use crate::{Language, Listing, Options, Report, Request, answer, assembly, compile, module};
+
+/// What every result is to be read with.
+pub const CAVEAT: &str =
+    "This is a model drawn from LLVM's documentation. It has not been compared with a GPU.";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Litmus {
+    /// For IR its listing is the same test in assembly, which the lines of the traces count in.
+    pub report: Report,
+    /// Absent where the report has errors.
+    pub exploration: Option<Exploration>,
+}
+
+/// `code` is another compiler's assembly for a test in IR, to explore in place of our own.
+pub fn litmus(request: &Request, code: Option<&str>) -> Litmus {
+    let language = request.options.language.unwrap_or_else(|| detect::language(&request.source));
+    let mut exploration = None;
+    let report = answer(request, language, |report| {
+        exploration = match language {
+            Language::Ir => of_ir(request, code, report),
+            Language::Assembly => or_report(Test::read(&request.source, None), request, report)
+                .and_then(|test| of_assembly(request, &test, None, report)),
+        };
+        report.summary = exploration.as_ref().map_or("Nothing was explored.".into(), Exploration::summary);
+    });
+    Litmus { report, exploration }
+}
+
+fn or_report<T>(result: Result<T, Box<Diagnostic>>, request: &Request, report: &mut Report) -> Option<T> {
+    result.map_err(|it| report.diagnostics.push(Locator::new(&request.source).message(*it))).ok()
+}
+
+fn of_assembly(
+    request: &Request,
+    test: &Test,
+    language: Option<&Allowed>,
+    report: &mut Report,
+) -> Option<Exploration> {
+    assembly::read(request, report, |parsed, locator, report| {
+        if report.has_errors() || !parsed.is_whole {
+            return None;
+        }
+        let program = &parsed.program;
+        let line_of = |id: InstId| {
+            let origin = program.origin(id);
+            locator.line(program.call_chain(origin).last().map_or(origin, |it| it.call).span.start).1
+        };
+        explore(test, program, language, &line_of)
+            .map_err(|it| report.diagnostics.push(locator.message(*it)))
+            .ok()
+    })?
+}
+
+fn of_ir(request: &Request, code: Option<&str>, report: &mut Report) -> Option<Exploration> {
+    let locator = Locator::new(&request.source);
+    let module = module::read(request, &locator, report);
+    let target = detect::resolve(&request.options.target, Offers::of_ir(&module), report)?;
+    if report.has_errors() {
+        return None;
+    }
+    let test = or_report(Test::read(&request.source, Some(&module)), request, report)?;
+    let modes = or_report(target_of_threads(&test, &module, target), request, report)?;
+    report.target = Some(detect::options_of(&modes));
+    let compiled = match code {
+        Some(text) => Listing { text: text.into(), ..Listing::default() },
+        None => {
+            compile::generate(request, &module, &target, &locator, true, report);
+            report.listing.take().filter(|_| !report.has_errors())?
+        }
+    };
+    let listing = as_assembly_test(&test, &compiled);
+    let language = or_report(allowed(&test, &module, &modes, locator.lines()), request, report);
+    let options = Options { target: detect::options_of(&modes), ..Options::default() };
+    let mut ran = Report::new(Language::Assembly);
+    let exploration =
+        of_assembly(&Request { source: listing.text.clone(), options }, &test, language.as_ref(), &mut ran);
+    report.diagnostics.extend(ran.diagnostics.into_iter().map(|it| in_source(it, &listing, &locator)));
+    report.listing = Some(listing);
+    exploration
+}
+
+/// A function's attributes may change the modes, and with them where the waves of a workgroup run.
+fn target_of_threads(
+    test: &Test,
+    module: &wavefence_ir::Module,
+    target: Target,
+) -> Result<Target, Box<Diagnostic>> {
+    let mut common = None;
+    for function in module.functions.iter().filter(|it| test.has_thread(&it.name)) {
+        let own = detect::function_target(module, function, target);
+        if *common.get_or_insert(own) != own {
+            return Err(
+                Diagnostic::error(function.name_span, "all threads need the same target features").into()
+            );
+        }
+    }
+    Ok(common.unwrap_or(target))
+}
+
+/// The test's headers, and then only the labels and instructions of its code.
+fn as_assembly_test(test: &Test, compiled: &Listing) -> Listing {
+    let mut text = test.assembly_headers();
+    let mut source_lines = vec![0; text.lines().count()];
+    let lines = compiled.text.lines().enumerate().take_while(|it| it.1.trim() != ".amdgpu_metadata");
+    for (index, line) in lines {
+        let line =
+            if line.contains('"') { line } else { line.split(';').next().unwrap_or_default() }.trim_end();
+        let is_label = line.ends_with(':') && !line.starts_with(".Lfunc_end");
+        let is_directive = line.trim_start().starts_with('.') && !line.contains(".amdgcn_target");
+        if line.is_empty() || (is_directive && !is_label) {
+            continue;
+        }
+        if is_label && !line.starts_with('.') {
+            text.push('\n');
+            source_lines.push(0);
+        }
+        text.extend([line, "\n"]);
+        source_lines.push(compiled.source_lines.get(index).copied().unwrap_or(0));
+    }
+    Listing { text, source_lines, reasons: Vec::new() }
+}

@@ -1,0 +1,359 @@
+//! A breadth-first search of the states of the machine.
+//!
+//! A wave's states are numbered, and what an input does to each is computed once. A state of the whole
+//! machine is then a few small numbers, which are quick to copy and to hash.
+
+mod caches;
+mod operation;
+mod runner;
+mod topology;
+mod trace;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+
+use caches::{Caches, ValueId};
+use operation::{Action, Operation, Route};
+use runner::{Driver, Input, Runner, Stop};
+use rustc_hash::{FxHashMap, FxHashSet};
+use topology::Threads;
+use wavefence_asm::{InstId, Program};
+
+use crate::test::{Read, Source, Test};
+use crate::{Diagram, Step, truncate};
+
+const MOST_STATES: usize = 400_000;
+const MOST_WAVE_STATES: usize = 20_000;
+const MOST_OUTCOMES: usize = 256;
+
+pub struct Found {
+    pub outcomes: Vec<(Vec<u64>, Vec<Step>)>,
+    pub limit: Option<String>,
+    pub states: usize,
+    /// The width of each location.
+    pub bits: Vec<u32>,
+    pub diagram: Diagram,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct State {
+    runners: [u16; 8],
+    /// Those that have signalled the barrier that is now filling.
+    signalled: Threads,
+    /// Those that have yet to pass a barrier that is complete.
+    released: Threads,
+    caches: Caches,
+}
+
+#[derive(Clone, Copy)]
+enum Move {
+    /// An operation takes effect. A read is served by the cache at this depth of its path.
+    Effect {
+        thread: usize,
+        index: usize,
+        depth: usize,
+    },
+    Wave {
+        thread: usize,
+        input: Input,
+    },
+    WriteBack {
+        cache: usize,
+        location: usize,
+    },
+}
+
+/// What a move did, beside the state that it left.
+#[derive(Clone, Copy, Default)]
+struct Change {
+    input: Option<(usize, Input)>,
+    /// The cache that was read or written.
+    cache: usize,
+    read: u64,
+    written: u64,
+}
+
+struct Machine<'a> {
+    driver: Driver<'a>,
+    runners: Vec<Rc<Runner>>,
+    numbers: FxHashMap<Rc<Runner>, u16>,
+    transitions: FxHashMap<(usize, u16, Input), u16>,
+    values: Vec<u64>,
+    limit: Option<String>,
+}
+
+pub fn search(test: &Test, program: &Program, line_of: &dyn Fn(InstId) -> u32) -> Read<Found> {
+    let mut machine = Machine {
+        driver: Driver::new(test, program)?,
+        runners: Vec::new(),
+        numbers: FxHashMap::default(),
+        transitions: FxHashMap::default(),
+        values: Vec::new(),
+        limit: None,
+    };
+    let unstarted = machine.unstarted();
+    let mut start = unstarted.clone();
+    for thread in machine.threads() {
+        machine.feed(&mut start, thread, Input::Start)?;
+    }
+    let start = Rc::new(start);
+    let mut seen = FxHashSet::from_iter([start.clone()]);
+    let mut queue = VecDeque::from([(start, 0)]);
+    // For each state but the first: the number of the one before it, and the move from there.
+    let mut history: Vec<(usize, Move)> = Vec::new();
+    let (mut ends, mut moves) = (BTreeMap::new(), Vec::new());
+    while let Some((state, number)) = queue.pop_front() {
+        if let Some(values) = machine.outcome(&state) {
+            ends.entry(values).or_insert(number);
+        }
+        let sizes = [
+            (seen.len(), MOST_STATES, "states"),
+            (machine.runners.len(), MOST_WAVE_STATES, "states of single waves"),
+            (ends.len(), MOST_OUTCOMES, "outcomes"),
+        ];
+        if let Some((_, most, what)) = sizes.into_iter().find(|row| row.0 > row.1) {
+            machine.limit = Some(format!("the limit of {most} {what}"));
+            break;
+        }
+        machine.list_moves(&state, &mut moves);
+        for step in moves.drain(..) {
+            let mut next = State::clone(&state);
+            let Some(change) = machine.apply(&mut next, step) else { continue };
+            if let Some((thread, input)) = change.input {
+                machine.feed(&mut next, thread, input)?;
+            }
+            if !seen.contains(&next) {
+                let next = Rc::new(next);
+                seen.insert(next.clone());
+                history.push((number, step));
+                queue.push_back((next, history.len()));
+            }
+        }
+    }
+    let mut outcomes = Vec::new();
+    for (values, mut number) in ends {
+        while let Some(&(before, step)) = number.checked_sub(1).map(|index| &history[index]) {
+            moves.push(step);
+            number = before;
+        }
+        outcomes.push((values, machine.trace(unstarted.clone(), moves.drain(..).rev(), line_of)?));
+    }
+    let bits = (0..test.locations.len()).map(|location| machine.bits(location)).collect();
+    Ok(Found { outcomes, states: seen.len(), bits, diagram: machine.diagram(), limit: machine.limit })
+}
+
+impl Machine<'_> {
+    fn threads(&self) -> std::ops::Range<usize> {
+        0..self.driver.test.threads.len()
+    }
+
+    fn runner(&self, state: &State, thread: usize) -> &Runner {
+        &self.runners[usize::from(state.runners[thread])]
+    }
+
+    fn bits(&self, location: usize) -> u32 {
+        8 * u32::from(self.driver.sizes[location].unwrap_or(8))
+    }
+
+    fn value(&self, id: ValueId, location: usize) -> u64 {
+        truncate(self.values[usize::from(id)], self.bits(location))
+    }
+
+    fn value_id(&mut self, value: u64) -> Option<ValueId> {
+        let index = self.values.iter().position(|&it| it == value).unwrap_or(self.values.len());
+        let Ok(id) = ValueId::try_from(index) else {
+            self.limit = Some(format!("the limit of {index} different values in memory"));
+            return None;
+        };
+        self.values.extend((index == self.values.len()).then_some(value));
+        Some(id)
+    }
+
+    fn number(&mut self, runner: Runner) -> u16 {
+        match runner.stop {
+            Stop::Full => self.limit = Some("the limit on one wave's operations in flight".into()),
+            Stop::Lost => self.limit = Some("the limit on instructions between two accesses".into()),
+            _ => {}
+        }
+        *self.numbers.entry(Rc::new(runner)).or_insert_with_key(|runner| {
+            self.runners.push(runner.clone());
+            self.runners.len() as u16 - 1
+        })
+    }
+
+    fn unstarted(&mut self) -> State {
+        let locations = &self.driver.test.locations;
+        let initial: Vec<_> = locations.iter().filter_map(|it| self.value_id(it.initial)).collect();
+        let mut runners = [0; 8];
+        self.threads().for_each(|thread| runners[thread] = self.number(self.driver.fresh(thread)));
+        State { runners, signalled: 0, released: 0, caches: Caches::new(&self.driver.topology, &initial) }
+    }
+
+    fn feed(&mut self, state: &mut State, thread: usize, input: Input) -> Read<()> {
+        let key = (thread, state.runners[thread], input);
+        state.runners[thread] = match self.transitions.get(&key) {
+            Some(&known) => known,
+            None => {
+                let mut runner = self.runner(state, thread).clone();
+                self.driver.feed(thread, &mut runner, input, &mut |_, _| {})?;
+                let number = self.number(runner);
+                *self.transitions.entry(key).or_insert(number)
+            }
+        };
+        self.complete_barrier(state, thread);
+        Ok(())
+    }
+
+    /// A wave that has ended no longer counts.
+    fn complete_barrier(&self, state: &mut State, thread: usize) {
+        if state.signalled == 0 {
+            return;
+        }
+        let threads = &self.driver.test.threads;
+        let group = || self.threads().filter(|&it| threads[it].shares_workgroup(&threads[thread]));
+        if group().all(|it| state.signalled & 1 << it != 0 || self.runner(state, it).stop == Stop::Ended) {
+            let signalled = state.signalled & group().map(|it| 1 << it).sum::<Threads>();
+            (state.signalled, state.released) = (state.signalled & !signalled, state.released | signalled);
+        }
+    }
+
+    /// The values of the columns, once everything has drained.
+    fn outcome(&self, state: &State) -> Option<Vec<u64>> {
+        let is_over = |runner: &Runner| runner.stop == Stop::Ended && runner.queue.is_empty();
+        if !self.threads().all(|it| is_over(self.runner(state, it))) || state.caches.dirty().next().is_some()
+        {
+            return None;
+        }
+        let value = |source| match source {
+            Source::Register { thread, registers, bits, .. } => {
+                Some(truncate(self.runner(state, thread).register(registers), bits))
+            }
+            Source::Memory(location) => Some(
+                self.value(state.caches.line(self.driver.topology.memory(), location).value()?, location),
+            ),
+        };
+        self.driver.test.columns.iter().map(|column| value(column.source)).collect()
+    }
+
+    fn path(&self, thread: usize, operation: &Operation, is_lds: bool) -> &[usize] {
+        let path = &self.driver.topology.paths[thread][usize::from(operation.route == Route::Scalar)];
+        if is_lds { &path[path.len() - 1..] } else { path }
+    }
+
+    /// An invalidate of caches that only its wave uses, with nothing before it, commutes with every move
+    /// of the others, and all of its wave's own moves wait for it. So no other order need be tried.
+    fn is_independent(&self, thread: usize, runner: &Runner, index: usize) -> bool {
+        let (operation, topology) = (&runner.queue[index], &self.driver.topology);
+        let Action::Maintain { writes_back: None, invalidates: Some(levels) } = operation.action else {
+            return false;
+        };
+        let mut caches = self.path(thread, operation, false).iter().map(|&cache| &topology.caches[cache]);
+        runner.queue[..index].iter().all(|it| it.has_taken_effect)
+            && topology.in_order_with[thread] == 0
+            && caches.all(|cache| cache.level & levels == 0 || cache.threads == 1 << thread)
+    }
+
+    fn list_moves(&self, state: &State, moves: &mut Vec<Move>) {
+        for thread in self.threads() {
+            let runner = self.runner(state, thread);
+            let mut mates =
+                self.threads().filter(|it| self.driver.topology.in_order_with[thread] & 1 << it != 0);
+            // While another wave's accesses are in the CU's pipeline, none of this one's can pass them.
+            let is_held = mates.any(|mate| self.runner(state, mate).queue.iter().any(|it| it.has_entered));
+            let needs_pipeline = |before: &[Operation]| before.iter().any(Operation::is_pending_vector);
+            for (index, operation) in runner.queue.iter().enumerate() {
+                if matches!(runner.stop, Stop::Racing(_)) && runner.can_arrive(index) {
+                    moves.push(Move::Wave { thread, input: Input::Arrive(index) });
+                }
+                let is_piped = matches!(operation.route, Route::Vector | Route::Lds);
+                if operation.has_taken_effect
+                    || runner.queue[..index].iter().any(|earlier| operation.waits_for(earlier))
+                    || (is_held && is_piped && needs_pipeline(&runner.queue[..=index]))
+                {
+                    continue;
+                }
+                if self.is_independent(thread, runner, index) {
+                    moves.clear();
+                    return moves.push(Move::Effect { thread, index, depth: 0 });
+                }
+                let depths = match operation.action {
+                    Action::Load(place) | Action::Atomic(place) | Action::Copy(place, _) => {
+                        self.path(thread, operation, place.is_lds).len()
+                    }
+                    _ => 1,
+                };
+                moves.extend((0..depths).map(|depth| Move::Effect { thread, index, depth }));
+            }
+            let input = match runner.stop {
+                Stop::Racing(_) => Some(Input::Overtake),
+                Stop::Barrier { signals: true, .. } => {
+                    let waits = runner.queue.iter().any(Operation::is_pending_invalidate);
+                    (!(waits || is_held && needs_pipeline(&runner.queue))).then_some(Input::Barrier)
+                }
+                Stop::Barrier { .. } => (state.released & 1 << thread != 0).then_some(Input::Barrier),
+                _ => None,
+            };
+            moves.extend(input.map(|input| Move::Wave { thread, input }));
+        }
+        moves.extend(state.caches.dirty().map(|(cache, location)| Move::WriteBack { cache, location }));
+    }
+
+    /// Changes all but the wave itself. `None` where the move cannot be made.
+    fn apply(&mut self, state: &mut State, step: Move) -> Option<Change> {
+        match step {
+            Move::WriteBack { cache, location } => {
+                state.caches.write_back(&self.driver.topology, cache, location);
+                Some(Change::default())
+            }
+            Move::Wave { thread, input } => {
+                if let Stop::Barrier { signals, .. } = self.runner(state, thread).stop {
+                    state.signalled |= u8::from(signals) << thread;
+                    state.released &= !(1 << thread);
+                }
+                Some(Change { input: Some((thread, input)), ..Change::default() })
+            }
+            Move::Effect { thread, index, depth } => {
+                let operation = self.runner(state, thread).queue[index];
+                let change = self.take_effect(&mut state.caches, thread, &operation, depth)?;
+                let is_kept = operation.destination.is_some() || matches!(operation.action, Action::Copy(..));
+                let input = Input::Effect(index, if is_kept { change.read } else { 0 });
+                Some(Change { input: Some((thread, input)), ..change })
+            }
+        }
+    }
+
+    fn take_effect(
+        &mut self,
+        caches: &mut Caches,
+        thread: usize,
+        operation: &Operation,
+        depth: usize,
+    ) -> Option<Change> {
+        let mut change = Change::default();
+        if let Action::Load(place) | Action::Atomic(place) | Action::Copy(place, _) = operation.action {
+            let path = self.path(thread, operation, place.is_lds);
+            let id = caches.read(&self.driver.topology, path, place, depth)?;
+            (change.cache, change.read) = (path[depth], self.value(id, place.location));
+        }
+        match operation.action {
+            Action::Store(place) | Action::Atomic(place) => {
+                let (is_store, bits) = (operation.action == Action::Store(place), self.bits(place.location));
+                let (mut bytes, mut operands) = (change.read.to_le_bytes(), operation.data.to_le_bytes());
+                match self.driver.atomics.get(&operation.inst) {
+                    Some(atomic) => atomic.apply(&mut bytes[..bits as usize / 8], &mut operands),
+                    None => bytes.copy_from_slice(&operands[..8]),
+                }
+                change.written = truncate(u64::from_le_bytes(bytes), bits);
+                let id = self.value_id(change.written)?;
+                let path = self.path(thread, operation, place.is_lds);
+                change.cache = caches.write(&self.driver.topology, path, place, id, is_store);
+            }
+            Action::Maintain { writes_back, invalidates } => {
+                let (topology, path) = (&self.driver.topology, self.path(thread, operation, false));
+                caches.maintain(topology, path, writes_back.unwrap_or(0), invalidates.unwrap_or(0));
+            }
+            Action::Load(_) | Action::Copy(..) | Action::Nothing => {}
+        }
+        Some(change)
+    }
+}

@@ -1,0 +1,88 @@
+//! An operation in flight, and which of a wave's operations must take effect before which.
+
+use wavefence_asm::InstId;
+use wavefence_sim::{Destination, Stream};
+
+use super::topology::Levels;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Operation {
+    pub inst: InstId,
+    pub action: Action,
+    pub route: Route,
+    /// `None` where no counter counts it.
+    pub stream: Option<Stream>,
+    pub destination: Option<Destination>,
+    /// The operands of a write. Once it has taken effect, what it has read.
+    pub data: u128,
+    pub has_taken_effect: bool,
+    /// A later access of its wave has shown that it has entered the CU's pipeline.
+    pub has_entered: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Action {
+    Load(Place),
+    Store(Place),
+    Atomic(Place),
+    /// Reads one place, and then becomes a store to the other.
+    Copy(Place, Place),
+    Maintain {
+        writes_back: Option<Levels>,
+        invalidates: Option<Levels>,
+    },
+    /// Only takes a place in a queue.
+    Nothing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub location: usize,
+    pub is_lds: bool,
+    /// The caches that cannot serve it.
+    pub passes: Levels,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Route {
+    Vector,
+    Scalar,
+    Lds,
+    /// Between memory and LDS.
+    Copy,
+}
+
+impl Operation {
+    fn places(&self) -> impl Iterator<Item = Place> {
+        let places = match self.action {
+            Action::Load(place) | Action::Store(place) | Action::Atomic(place) => [Some(place), None],
+            Action::Copy(from, to) => [Some(from), Some(to)],
+            Action::Maintain { .. } | Action::Nothing => [None, None],
+        };
+        places.into_iter().flatten()
+    }
+
+    pub fn is_pending_invalidate(&self) -> bool {
+        !self.has_taken_effect && matches!(self.action, Action::Maintain { invalidates: Some(_), .. })
+    }
+
+    pub fn is_pending_vector(&self) -> bool {
+        !self.has_taken_effect && self.route == Route::Vector
+    }
+
+    /// Whether this must wait for an earlier operation of its wave.
+    pub fn waits_for(&self, earlier: &Operation) -> bool {
+        let both = |route| self.route == route && earlier.route == route;
+        // The scalar cache is outside the order of one address, and so is the LDS end of a copy.
+        let is_ordered_at = |place: &Place| match earlier.route {
+            Route::Copy if place.is_lds => self.stream == earlier.stream,
+            _ => (earlier.route == Route::Scalar) == (self.route == Route::Scalar),
+        };
+        let is_shared = |place: Place| self.places().any(|it| it.location == place.location);
+        !earlier.has_taken_effect
+            && (earlier.is_pending_invalidate()
+                || matches!(self.action, Action::Maintain { writes_back: Some(_), .. })
+                || both(Route::Lds)
+                || earlier.places().filter(is_ordered_at).any(is_shared))
+    }
+}

@@ -1,0 +1,413 @@
+//! One wave with its operations in flight.
+//!
+//! No other wave can see an instruction issue, compute or pass a wait. So a wave always runs as far as it
+//! can, and the search interleaves only what is left: operations taking effect, barriers and races.
+
+use rustc_hash::FxHashMap;
+use wavefence_asm::{InstId, Program};
+use wavefence_isa::{Generation, RegFile, RegRange, Wait};
+use wavefence_sim::{Access, Atomic, Code, FaultKind, Piece, Space, Step, Stream, Unit, Wave};
+use wavefence_text::Diagnostic;
+
+use super::operation::{Action, Operation, Place, Route};
+use super::topology::Topology;
+use crate::test::{Read, Test};
+
+const MOST_IN_FLIGHT: usize = 24;
+const MOST_INSTRUCTIONS: usize = 5_000;
+const RETURN_ADDRESS: RegRange = RegRange::new(RegFile::Sgpr, 30, 2);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Runner {
+    pub wave: Wave,
+    /// Oldest first.
+    pub queue: Vec<Operation>,
+    pub stop: Stop,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stop {
+    Running,
+    Waiting(InstId, Wait),
+    /// The next instruction touches a register that this load has yet to write.
+    Racing(InstId),
+    Barrier {
+        inst: InstId,
+        signals: bool,
+        waits: bool,
+    },
+    /// It has more in flight than the search follows.
+    Full,
+    /// It ran too long without touching memory.
+    Lost,
+    Ended,
+}
+
+/// What the rest of the machine does to a wave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Input {
+    Start,
+    /// The operation at this place in the queue takes effect, and reads a value.
+    Effect(usize, u64),
+    /// Its result reaches its register, with no wait for it.
+    Arrive(usize),
+    /// The racing instruction runs before the result arrives.
+    Overtake,
+    Barrier,
+}
+
+#[derive(Clone, Copy)]
+pub enum Event {
+    /// The input has been taken, and the wave has yet to run on.
+    Took,
+    Issued(Operation),
+    Passed(InstId),
+    Ended,
+}
+
+/// Runs the waves of one test.
+pub struct Driver<'a> {
+    pub test: &'a Test,
+    pub program: &'a Program,
+    pub topology: Topology,
+    code: Code<'a>,
+    starts: Vec<InstId>,
+    /// For each thread, where its code ends.
+    ends: Vec<InstId>,
+    /// The bytes of each location, once an access has shown them.
+    pub sizes: Vec<Option<u8>>,
+    pub atomics: FxHashMap<InstId, Atomic>,
+}
+
+/// Each location has a cache line of its own.
+fn address(location: usize, is_lds: bool) -> u64 {
+    256 * (location as u64 + 1) + if is_lds { 0 } else { 0x7000 << 32 }
+}
+
+impl Runner {
+    /// Whether the result of this operation can reach its register now.
+    pub fn can_arrive(&self, index: usize) -> bool {
+        let own = &self.queue[index];
+        let is_first = !self.queue[..index].iter().any(|it| it.stream == own.stream);
+        own.has_taken_effect && (is_first || !own.stream.is_some_and(Stream::is_ordered))
+    }
+
+    pub fn register(&self, range: RegRange) -> u64 {
+        let word = |index| u64::from(self.wave.registers.get(RegRange::new(range.file, index, 1), 0));
+        (range.first..range.end()).rev().fold(0, |value, index| value << 32 | word(index))
+    }
+
+    fn retire(&mut self, index: usize) {
+        let Operation { inst, destination, data, .. } = self.queue.remove(index);
+        let access = Access {
+            inst,
+            unit: Unit::Vector,
+            lanes: 1,
+            reads: Vec::new(),
+            writes: Vec::new(),
+            atomic: None,
+            data: data.to_le_bytes().into(),
+            destination,
+            sources: Default::default(),
+            is_one_way: false,
+        };
+        access.deliver(&mut self.wave.registers);
+    }
+
+    /// A result stays away as long as it may. What has none leaves as soon as it can, which nothing can tell.
+    fn retire_unseen(&mut self) {
+        let is_unseen = |it: &Operation, stop| it.destination.is_none() || stop == Stop::Ended;
+        while let Some(index) =
+            (0..self.queue.len()).find(|&at| is_unseen(&self.queue[at], self.stop) && self.can_arrive(at))
+        {
+            self.retire(index);
+        }
+    }
+
+    fn mark_entered(&mut self, before: usize) {
+        self.queue[..before].iter_mut().for_each(|it| it.has_entered = it.is_pending_vector());
+    }
+}
+
+impl<'a> Driver<'a> {
+    pub fn new(test: &'a Test, program: &'a Program) -> Read<Driver<'a>> {
+        let (mut starts, mut functions) = (Vec::new(), Vec::new());
+        for thread in &test.threads {
+            let start = program.label_named(&thread.name).and_then(|label| program.position(label));
+            let found = start.and_then(|start| Some((start, program.function_at(start)?)));
+            let missing =
+                || Diagnostic::error(thread.span, format!("no code follows a label `{}:`", thread.name));
+            let (start, function) = found.ok_or_else(missing)?;
+            starts.push(start);
+            functions.push(function);
+        }
+        let end = |(&start, function): (&InstId, &&wavefence_asm::Function)| {
+            starts.iter().copied().filter(|&other| other > start).fold(function.end, InstId::min)
+        };
+        let ends = starts.iter().zip(&functions).map(end).collect();
+        let code = Code::new(program, functions[0]);
+        let names = || program.ids().filter_map(|id| program.form(id)).map(|form| form.opcode().name());
+        let has_scalar_loads = names().any(|it| it.starts_with("s_load") || it.starts_with("s_buffer_load"));
+        let topology = Topology::new(&code.target, &test.threads, has_scalar_loads);
+        let sizes = vec![None; test.locations.len()];
+        Ok(Driver { test, program, topology, code, starts, ends, sizes, atomics: FxHashMap::default() })
+    }
+
+    pub fn counter_of(&self, operation: &Operation) -> Option<wavefence_isa::Counter> {
+        operation.stream.map(|stream| stream.counter(&self.code.target))
+    }
+
+    /// One lane, with 0 in each register that the test names.
+    pub fn fresh(&self, thread: usize) -> Runner {
+        let mut wave = Wave::new(&self.code.target, self.starts[thread]);
+        let operands =
+            self.program.ids().filter_map(|id| self.program.instruction(id)).flat_map(|it| it.operands);
+        let observed = self.test.columns.iter().filter_map(|column| match column.source {
+            crate::test::Source::Register { registers, .. } => Some(registers),
+            crate::test::Source::Memory(_) => None,
+        });
+        for range in operands.filter_map(|it| it.as_register()).chain(observed) {
+            (range.first..range.end())
+                .for_each(|it| wave.registers.set(RegRange::new(range.file, it, 1), 0, 0));
+        }
+        wave.registers.set(RegRange::new(RegFile::Exec, 0, 2), 0, 1);
+        // Before gfx9, M0 bounds the addresses of LDS.
+        wave.registers.set(
+            RegRange::M0,
+            0,
+            if self.code.target.generation < Generation::Gfx9 { !0 } else { 0 },
+        );
+        for &(registers, location) in &self.test.threads[thread].bindings {
+            wave.registers.set(registers, 0, address(location, self.test.locations[location].is_lds));
+        }
+        Runner { wave, queue: Vec::new(), stop: Stop::Running }
+    }
+
+    /// Takes an input, and runs the wave as far as it can go.
+    pub fn feed(
+        &mut self,
+        thread: usize,
+        runner: &mut Runner,
+        input: Input,
+        tell: &mut dyn FnMut(Event, &Runner),
+    ) -> Read<()> {
+        let has_mates = self.topology.in_order_with[thread] != 0;
+        match input {
+            Input::Start | Input::Overtake => {}
+            Input::Effect(index, value) => {
+                let operation = &mut runner.queue[index];
+                match operation.action {
+                    Action::Copy(_, to) => operation.action = Action::Store(to),
+                    _ => (operation.has_taken_effect, operation.has_entered) = (true, false),
+                }
+                operation.data = value.into();
+                if has_mates && matches!(operation.route, Route::Vector | Route::Lds) {
+                    runner.mark_entered(index);
+                }
+            }
+            Input::Arrive(index) => runner.retire(index),
+            Input::Barrier => {
+                if has_mates && matches!(runner.stop, Stop::Barrier { signals: true, .. }) {
+                    runner.mark_entered(runner.queue.len());
+                }
+                runner.stop = match runner.stop {
+                    Stop::Barrier { inst, signals: true, waits: true } => {
+                        Stop::Barrier { inst, signals: false, waits: true }
+                    }
+                    _ => Stop::Running,
+                };
+            }
+        }
+        runner.retire_unseen();
+        tell(Event::Took, runner);
+        if let Stop::Racing(_) | Stop::Full = runner.stop {
+            runner.stop = Stop::Running;
+        }
+        for count in 0..MOST_INSTRUCTIONS {
+            match runner.stop {
+                Stop::Waiting(inst, wait) => {
+                    if !self.pass(runner, wait) {
+                        return Ok(());
+                    }
+                    runner.stop = Stop::Running;
+                    runner.retire_unseen();
+                    tell(Event::Passed(inst), runner);
+                }
+                Stop::Running => self.step(thread, runner, count == 0 && input == Input::Overtake, tell)?,
+                _ => return Ok(()),
+            }
+        }
+        runner.stop = Stop::Lost;
+        Ok(())
+    }
+
+    /// A count of N proves that an ordered stream has at most its N youngest left, and of another
+    /// nothing unless N is 0. Retires what the wait covers, if all of that has taken effect.
+    fn pass(&self, runner: &mut Runner, wait: Wait) -> bool {
+        let is_covered = |&index: &usize| {
+            let Some(stream) = runner.queue[index].stream else { return false };
+            let younger = runner.queue[index + 1..].iter().filter(|it| it.stream == Some(stream)).count();
+            wait.0[stream.counter(&self.code.target)]
+                .is_some_and(|count| count == 0 || (stream.is_ordered() && younger >= count.into()))
+        };
+        let covered: Vec<_> = (0..runner.queue.len()).filter(is_covered).collect();
+        let is_passed = covered.iter().all(|&index| runner.queue[index].has_taken_effect);
+        if is_passed {
+            covered.iter().enumerate().for_each(|(gone, index)| runner.retire(index - gone));
+        }
+        is_passed
+    }
+
+    fn has_ended(&self, thread: usize, runner: &Runner) -> bool {
+        let pc = runner.wave.pc;
+        let returns = || {
+            self.program.instruction(pc).is_some_and(|inst| {
+                matches!(inst.form.opcode().name(), "s_setpc_b64" | "s_set_pc_i64")
+                    && inst.operands[0].as_register() == Some(RETURN_ADDRESS)
+                    && runner.register(RETURN_ADDRESS) == 0
+            })
+        };
+        pc == self.ends[thread] || pc == self.program.end() || returns()
+    }
+
+    fn step(
+        &mut self,
+        thread: usize,
+        runner: &mut Runner,
+        overtakes: bool,
+        tell: &mut dyn FnMut(Event, &Runner),
+    ) -> Read<()> {
+        if runner.queue.len() >= MOST_IN_FLIGHT {
+            runner.stop = Stop::Full;
+            return Ok(());
+        }
+        let (inst, mut wave) = (runner.wave.pc, runner.wave.clone());
+        let result = |it: &Operation| Some((it.inst, it.destination?.registers, self.counter_of(it)?));
+        wave.registers.await_only(runner.queue.iter().filter_map(result).filter(|_| !overtakes));
+        let step = match if self.has_ended(thread, runner) { Ok(Step::End) } else { wave.step(&self.code) } {
+            Ok(step) => step,
+            Err(fault) => {
+                let (FaultKind::Race, Some((load, _))) = (fault.kind, fault.other) else {
+                    return Err(self.error(fault.at.unwrap_or(inst), fault.message));
+                };
+                runner.stop = Stop::Racing(load);
+                return Ok(());
+            }
+        };
+        wave.registers.await_only(std::iter::empty());
+        runner.wave = wave;
+        match step {
+            Step::Done => {}
+            Step::Wait(wait) => runner.stop = Stop::Waiting(inst, wait),
+            Step::Barrier { reports_first: true, .. } => {
+                return Err(self.error(inst, "the model does not say which wave signals first"));
+            }
+            Step::Barrier { signals, waits, .. } => runner.stop = Stop::Barrier { inst, signals, waits },
+            Step::Issue(access) => {
+                let operation = self.issue(runner, &access).map_err(|why| self.error(inst, why))?;
+                runner.retire_unseen();
+                tell(Event::Issued(operation), runner);
+            }
+            Step::End => {
+                runner.stop = Stop::Ended;
+                runner.retire_unseen();
+                tell(Event::Ended, runner);
+            }
+        }
+        Ok(())
+    }
+
+    fn error(&self, inst: InstId, message: impl Into<String>) -> Box<Diagnostic> {
+        Diagnostic::error(self.program.origin(inst).span, message).into()
+    }
+
+    fn issue(&mut self, runner: &mut Runner, access: &Access) -> Result<Operation, String> {
+        let inst = self.program.instruction(access.inst).ok_or("this is no instruction")?;
+        if access.lanes > 1 {
+            return Err("a thread is one lane, and this access has others".into());
+        }
+        let topology = &self.topology;
+        let (maintained, by_load) = (topology.maintained(inst), topology.passed_by_load(inst));
+        let by_write = if access.atomic.is_some() {
+            topology.passed_by_atomic(inst)
+        } else {
+            topology.passed_by_store(inst)
+        };
+        let action = match (self.place(&access.reads, by_load)?, self.place(&access.writes, by_write)?) {
+            (_, Some(_)) if access.unit == Unit::Scalar => {
+                return Err("the model has no scalar writes".into());
+            }
+            (Some(from), Some(to)) => Action::Copy(from, to),
+            (Some(place), None) => Action::Load(place),
+            (None, Some(place)) if access.atomic.is_some() => Action::Atomic(place),
+            (None, Some(place)) => Action::Store(place),
+            (None, None) => match maintained {
+                Some((writes_back, invalidates)) => Action::Maintain { writes_back, invalidates },
+                None => Action::Nothing,
+            },
+        };
+        self.atomics.extend(access.atomic.map(|atomic| (access.inst, atomic)));
+        let route = match action {
+            Action::Copy(..) => Route::Copy,
+            Action::Load(place) | Action::Store(place) | Action::Atomic(place) if place.is_lds => Route::Lds,
+            _ if access.unit == Unit::Scalar => Route::Scalar,
+            _ => Route::Vector,
+        };
+        let (mut stream, mut idle) = (Stream::of(access, &self.code.target), Some(Stream::Lds));
+        if route == Route::Lds {
+            std::mem::swap(&mut stream, &mut idle);
+        }
+        let operation = Operation {
+            inst: access.inst,
+            action,
+            route,
+            stream,
+            destination: access.destination.filter(|_| access.lanes != 0),
+            data: access.data.iter().take(16).rev().fold(0, |data, &byte| data << 8 | u128::from(byte)),
+            has_taken_effect: action == Action::Nothing,
+            has_entered: false,
+        };
+        let is_in_order = |it: &Operation| it.stream == stream && stream.is_some_and(Stream::is_ordered);
+        let mut unordered = runner.queue.iter().filter(|it| !is_in_order(it)).filter_map(|it| it.destination);
+        if let Some(own) = operation.destination
+            && unordered.any(|it| it.registers.overlaps(own.registers))
+        {
+            return Err(format!("race: a load of another kind has yet to write {}", own.registers));
+        }
+        runner.queue.push(operation);
+        // From gfx10 on, the side of a flat access that has nothing to do keeps its place in its queue.
+        if access.unit == Unit::Flat && self.code.target.generation >= Generation::Gfx10 {
+            let (action, destination) = (Action::Nothing, None);
+            runner.queue.push(Operation {
+                action,
+                stream: idle,
+                destination,
+                has_taken_effect: true,
+                ..operation
+            });
+        }
+        Ok(operation)
+    }
+
+    fn place(&mut self, pieces: &[Piece], passes: u8) -> Result<Option<Place>, String> {
+        let Some(first) = pieces.first() else { return Ok(None) };
+        let (is_lds, locations) = (first.space == Space::Lds, &self.test.locations);
+        let is_it =
+            |&index: &usize| locations[index].is_lds == is_lds && address(index, is_lds) == first.address;
+        let Some(location) = (0..locations.len()).find(is_it) else {
+            let space = if is_lds { "LDS address" } else { "address" };
+            return Err(format!("{space} {:#x} is not one of the test's locations", first.address));
+        };
+        let bytes: usize = pieces.iter().map(|piece| usize::from(piece.len)).sum();
+        if bytes > 8 || pieces.windows(2).any(|pair| pair[0].end() != pair[1].address) {
+            return Err("an access is past the limit of one location, of up to 8 bytes".into());
+        }
+        match *self.sizes[location].get_or_insert(bytes as u8) {
+            size if usize::from(size) == bytes => Ok(Some(Place { location, is_lds, passes })),
+            size => Err(format!(
+                "`{}` is accessed as {bytes} bytes here and as {size} elsewhere; the model has no mixed sizes",
+                locations[location].name
+            )),
+        }
+    }
+}
