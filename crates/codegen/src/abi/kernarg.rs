@@ -1,15 +1,48 @@
 //! Where a kernel's arguments lie in its kernarg segment.
 
-use wavefence_ir::{Function, Module};
-use wavefence_isa::Os;
+use wavefence_ir::{Function, MetadataId, Module};
+use wavefence_isa::{Feature, Os, Target};
 
 use crate::refusal::{Refusal, Result};
 
-/// The bytes of the hidden arguments, which follow the kernel's own.
-pub const HIDDEN_BYTES: u32 = 256;
 /// With no operating system, the sizes of the grid come before the arguments.
 const GRID_BYTES: u64 = 36;
 const MOST_BYTES: u64 = 1 << 20;
+
+/// The version of the code object, which decides where the hidden arguments lie. They follow the kernel's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObjectVersion {
+    V4 = 4,
+    V5,
+    V6,
+}
+
+impl ObjectVersion {
+    /// The one that the module's flags ask for, as its code reads the hidden arguments by that.
+    pub fn of(module: &Module, target: &Target) -> ObjectVersion {
+        let asked = named_nodes(module, "llvm.module.flags").iter().find_map(|&flag| {
+            let &[_, name, value] = module.metadata_tuple(flag) else { return None };
+            let is_version = matches!(
+                module.metadata_string(name)?,
+                "amdhsa_code_object_version" | "amdgpu_code_object_version"
+            );
+            module.metadata_unsigned(value).filter(|_| is_version)
+        });
+        match asked {
+            Some(..500) => ObjectVersion::V4,
+            Some(500) if !target.has(Feature::RequiresCov6) => ObjectVersion::V5,
+            _ => ObjectVersion::V6,
+        }
+    }
+
+    pub fn hidden_bytes(self) -> u32 {
+        if self == ObjectVersion::V4 { 56 } else { 256 }
+    }
+}
+
+pub fn named_nodes<'m>(module: &'m Module, name: &str) -> &'m [MetadataId] {
+    module.named_metadata.iter().find(|row| row.0 == name).map_or(&[], |row| &module[row.1])
+}
 
 pub struct Slot {
     pub offset: u32,

@@ -17,7 +17,7 @@ use wavefence_isa::{Feature, Os, RegRange, Target};
 use self::convention::FRAME_POINTER;
 pub use self::convention::{Assigner, Home, Preserved, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_POINTER};
 pub use self::inputs::Input;
-pub use self::kernarg::{HIDDEN_BYTES, KernelArguments};
+pub use self::kernarg::{KernelArguments, ObjectVersion, named_nodes};
 pub use self::limits::{Limits, Modes};
 pub use self::saves::{Saves, Wrapping};
 pub use self::shader::{FirstLanes, PixelInputs};
@@ -45,6 +45,7 @@ pub struct Needs {
 pub struct Frame {
     pub kind: FunctionKind,
     pub convention: CallingConvention,
+    pub version: ObjectVersion,
     pub limits: Limits,
     pub modes: Modes,
     pub shared: SharedLayout,
@@ -82,6 +83,7 @@ impl Frame {
         let frame = Frame {
             kind,
             convention,
+            version: ObjectVersion::of(module, &b.target),
             limits: Limits::new(&b.target, module, function),
             modes: Modes::new(module, function, kind),
             shared,

@@ -36,15 +36,23 @@ pub fn write_globals(out: &mut Writer, module: &Module, diagnostics: &mut Vec<Di
     for global in module.globals.iter().filter(is_written) {
         out.from(Some(global.span));
         let written = match global.kind {
-            GlobalKind::Variable(variable) => variable
-                .initializer
-                .map_or(Ok(()), |value| write_variable(out, module, global, variable, value)),
+            GlobalKind::Variable(variable @ Variable { initializer: Some(value), .. }) => {
+                write_variable(out, module, global, variable, value)
+            }
+            GlobalKind::Function(function) if !module[function].is_declaration() => Ok(()),
+            // The linker must know how a symbol from elsewhere was reached.
+            GlobalKind::Variable(_) | GlobalKind::Function(_) => {
+                let linkage =
+                    if global.linkage == Linkage::ExternWeak { global.linkage } else { Linkage::Internal };
+                write_binding(out, &quoted(&symbol_name(global)), linkage, global.visibility);
+                Ok(())
+            }
             GlobalKind::Alias(target) => address(module, target).map(|(target, offset)| {
                 let name = quoted(&symbol_name(global));
                 write_binding(out, &name, global.linkage, global.visibility);
                 put!(out, "\t.set {name}, {}", sum(target, offset));
             }),
-            GlobalKind::Function(_) | GlobalKind::Broken => Ok(()),
+            GlobalKind::Broken => Ok(()),
         };
         diagnostics.extend(
             written.err().map(|refusal| refusal.into_diagnostic("amdgcn", &global.name, global.span)),

@@ -7,12 +7,12 @@ use wavefence_ir::{Function, Module, Parameter};
 use wavefence_isa::{Feature, Generation, Target};
 
 use super::writer::{Writer, put};
-use crate::abi::{Frame, HIDDEN_BYTES, Input, KernelArguments};
+use crate::abi::{Frame, Input, KernelArguments, ObjectVersion, named_nodes};
 use crate::linking::symbol;
 use crate::select::space;
 
 /// The hidden arguments, each with its offset among them, its size, and the attribute that does without it.
-const HIDDEN: [(&str, u32, u32, &str); 22] = [
+const HIDDEN: [(&str, u32, u32, &str); 23] = [
     ("block_count_x", 0, 4, ""),
     ("block_count_y", 4, 4, ""),
     ("block_count_z", 8, 4, ""),
@@ -26,6 +26,7 @@ const HIDDEN: [(&str, u32, u32, &str); 22] = [
     ("global_offset_y", 48, 8, ""),
     ("global_offset_z", 56, 8, ""),
     ("grid_dims", 64, 2, ""),
+    ("printf_buffer", 72, 8, ""),
     ("hostcall_buffer", 80, 8, "amdgpu-no-hostcall-ptr"),
     ("multigrid_sync_arg", 88, 8, "amdgpu-no-multigrid-sync-arg"),
     ("heap_v1", 96, 8, "amdgpu-no-heap-ptr"),
@@ -37,6 +38,31 @@ const HIDDEN: [(&str, u32, u32, &str); 22] = [
     ("queue_ptr", 200, 8, "amdgpu-no-queue-ptr"),
 ];
 
+/// The same in version 4 of the code object.
+const OLD_HIDDEN: [(&str, u32, u32, &str); 8] = [
+    ("global_offset_x", 0, 8, ""),
+    ("global_offset_y", 8, 8, ""),
+    ("global_offset_z", 16, 8, ""),
+    ("printf_buffer", 24, 8, ""),
+    ("hostcall_buffer", 24, 8, "amdgpu-no-hostcall-ptr"),
+    ("default_queue", 32, 8, "amdgpu-no-default-queue"),
+    ("completion_action", 40, 8, "amdgpu-no-completion-action"),
+    ("multigrid_sync_arg", 48, 8, "amdgpu-no-multigrid-sync-arg"),
+];
+
+const PRINTF_FORMATS: &str = "llvm.printf.fmts";
+
+/// Version 4 cannot ask for a stack that grows, so it is given this many bytes more, as llc gives it.
+const ASSUMED_STACK: u32 = 16 << 10;
+
+/// The bytes of stack, and whether the runtime must allow for more.
+fn stack(frame: &Frame) -> (u32, bool) {
+    match frame.needs.has_dynamic_stack {
+        true if frame.version == ObjectVersion::V4 => (frame.needs.stack + ASSUMED_STACK, false),
+        grows => (frame.needs.stack, grows),
+    }
+}
+
 fn has_hidden_arguments(frame: &Frame) -> bool {
     frame.needs.inputs.contains(Input::HiddenArguments)
 }
@@ -47,7 +73,7 @@ fn arguments_of(module: &Module, function: &Function, target: &Target) -> Kernel
 
 fn segment_size(arguments: &KernelArguments, frame: &Frame) -> u32 {
     if has_hidden_arguments(frame) {
-        arguments.hidden_offset + HIDDEN_BYTES
+        arguments.hidden_offset + frame.version.hidden_bytes()
     } else {
         arguments.end.next_multiple_of(4)
     }
@@ -99,10 +125,10 @@ pub fn write_descriptor(
     let has_wgp = generation >= Generation::Gfx10 && !target.has(Feature::Gfx1250Insts);
     let own = [
         (true, GroupSegmentFixedSize, frame.shared.lds_size as i64),
-        (true, PrivateSegmentFixedSize, needs.stack.into()),
+        (true, PrivateSegmentFixedSize, stack(frame).0.into()),
         (true, KernargSize, segment_size(&arguments_of(module, function, target), frame).into()),
         (generation >= Generation::Gfx10, WavefrontSize32, (target.wave_size() == 32).into()),
-        (needs.has_dynamic_stack, UsesDynamicStack, 1),
+        (stack(frame).1, UsesDynamicStack, 1),
         (true, NextFreeVgpr, vector_count(target, frame).into()),
         (true, NextFreeSgpr, needs.registers[0].max(1).into()),
         (target.has(Feature::Gfx90aInsts), AccumOffset, accumulator_offset(frame).into()),
@@ -199,8 +225,10 @@ pub fn write_metadata(
     kernel.string("name", &name);
     kernel.string("symbol", format_args!("{name}.kd"));
     kernel.number("group_segment_fixed_size", frame.shared.lds_size);
-    kernel.number("private_segment_fixed_size", frame.needs.stack);
-    kernel.word("uses_dynamic_stack", if frame.needs.has_dynamic_stack { "true" } else { "false" });
+    kernel.number("private_segment_fixed_size", stack(frame).0);
+    if stack(frame).1 {
+        kernel.word("uses_dynamic_stack", "true");
+    }
     kernel.number(
         "kernarg_segment_align",
         arguments.align.max(if has_hidden_arguments(frame) { 8 } else { 4 }),
@@ -223,8 +251,13 @@ pub fn write_metadata(
     for (slot, parameter) in arguments.slots.iter().zip(&function.parameters) {
         describe(&mut new_argument(text, slot.offset, slot.size), module, parameter);
     }
-    for (kind, offset, size, refusal) in HIDDEN.into_iter().filter(|_| has_hidden_arguments(frame)) {
+    let (is_old, prints) =
+        (frame.version == ObjectVersion::V4, !named_nodes(module, PRINTF_FORMATS).is_empty());
+    let hidden = if is_old { &OLD_HIDDEN[..] } else { &HIDDEN };
+    for &(kind, offset, size, refusal) in hidden.iter().filter(|_| has_hidden_arguments(frame)) {
         let is_wanted = match kind {
+            "printf_buffer" => prints,
+            "hostcall_buffer" if is_old && prints => false,
             "dynamic_lds_size" => frame.shared.has_dynamic_lds,
             "private_base" | "shared_base" => !target.has(Feature::ApertureRegs),
             _ => module.attribute(function.attributes, refusal).is_none(),
@@ -233,6 +266,24 @@ pub fn write_metadata(
             new_argument(text, arguments.hidden_offset + offset, size)
                 .word("value_kind", &format!("hidden_{kind}"));
         }
+    }
+}
+
+/// The format strings that OpenCL's `printf` names by number.
+pub fn write_formats(out: &mut Writer, module: &Module) {
+    let formats = named_nodes(module, PRINTF_FORMATS).iter();
+    for (index, format) in
+        formats.filter_map(|&node| module.metadata_string(*module.metadata_tuple(node).first()?)).enumerate()
+    {
+        // The IR's `\5C` is YAML's `\x5C`.
+        let escaped =
+            format.replace("\\\\", "\\5C").replace('\\', "\\x").replace(';', "\\x3b").replace('/', "\\x2f");
+        put!(
+            out,
+            "{}  - \"{}\"",
+            if index == 0 { "amdhsa.printf:\n" } else { "" },
+            escaped.replace(char::is_control, " ")
+        );
     }
 }
 

@@ -16,13 +16,11 @@ use wavefence_waits::Inserter;
 
 use self::lower::Lowered;
 use self::writer::{Writer, put};
-use crate::abi::{Frame, Wrapping};
+use crate::abi::{Frame, ObjectVersion, Wrapping};
 use crate::alloc::Allocator;
 use crate::build::Builder;
 use crate::linking::symbol;
 use crate::refusal::{Refusal, Result};
-
-const CODE_OBJECT_VERSION: u32 = 6;
 
 pub struct Emitter<'a> {
     module: &'a Module<'a>,
@@ -42,7 +40,7 @@ impl<'a> Emitter<'a> {
         let mut out = Writer::new(lines, module.source.len());
         if target.os == Os::Hsa {
             put!(out, "\t.amdgcn_target \"{}-{}\"", hsa_triple(triple), target.id());
-            put!(out, "\t.amdhsa_code_object_version {CODE_OBJECT_VERSION}");
+            put!(out, "\t.amdhsa_code_object_version {}", ObjectVersion::of(module, target) as u8);
         }
         out.put("\t.text");
         let (lowered, inserter) = (Lowered::new(Program::new(*target)), Inserter::new(target));
@@ -101,7 +99,9 @@ impl<'a> Emitter<'a> {
             self.out.put("\t.amdgpu_metadata\n---\namdhsa.kernels:");
             self.out.put(self.metadata.trim_end());
             put!(self.out, "amdhsa.target:   {}--{}", self.target.os.triple(), self.target.id());
-            self.out.put("amdhsa.version:\n  - 1\n  - 2\n...\n\t.end_amdgpu_metadata");
+            kernel::write_formats(&mut self.out, self.module);
+            let minor = if ObjectVersion::of(self.module, &self.target) == ObjectVersion::V4 { 1 } else { 2 };
+            put!(self.out, "amdhsa.version:\n  - 1\n  - {minor}\n...\n\t.end_amdgpu_metadata");
         }
         self.out.finish()
     }

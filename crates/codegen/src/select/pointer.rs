@@ -8,7 +8,7 @@ use wavefence_isa::{Feature, Operand, SpecialSource};
 
 use super::value::Elements;
 use super::{Selector, space};
-use crate::abi::{Input, STACK_POINTER};
+use crate::abi::{Input, ObjectVersion, STACK_POINTER};
 use crate::build::{Step, Word, Words, alu, op};
 use crate::code::{Arg, Bank, Op};
 use crate::flow::NodeKind;
@@ -17,6 +17,8 @@ use crate::refusal::{Refusal, Result};
 /// Where the hidden arguments give the apertures, on processors that have no register for them.
 const PRIVATE_BASE_OFFSET: i64 = 192;
 const SHARED_BASE_OFFSET: i64 = 196;
+/// Before version 5 of the code object they are in the queue, that of LDS first.
+const APERTURES_IN_QUEUE: i64 = 64;
 
 /// The null pointer of LDS and of private memory, where 0 is an address like any other.
 const SEGMENT_NULL: Word = Word::Const(!0);
@@ -240,6 +242,10 @@ impl Selector<'_, '_> {
         }
         if !self.b.has(Feature::FlatAddressSpace) {
             return Err(Refusal::not_on_target("flat address space"));
+        }
+        if self.frame.version == ObjectVersion::V4 {
+            let queue = self.frame.input(self.b, Input::Queue)?;
+            return Ok(self.b.scalar_load(&queue, APERTURES_IN_QUEUE + 4 * i64::from(!is_lds), 1)[0]);
         }
         let hidden = self.frame.input(self.b, Input::HiddenArguments)?;
         Ok(self.b.scalar_load(&hidden, if is_lds { SHARED_BASE_OFFSET } else { PRIVATE_BASE_OFFSET }, 1)[0])

@@ -118,3 +118,27 @@ fn variables_get_their_bytes() {
     assert!(text.contains(data) && text.contains("z:\n\t.zero\t16\n"), "{text}");
     Gpu::new("gfx900", "").assemble(&text).unwrap();
 }
+
+#[test]
+fn hidden_arguments_lie_where_llc_puts_them() {
+    let hidden = |text: &str| -> Vec<String> {
+        let lines: Vec<_> = text.lines().map(|line| line.split_whitespace().last().unwrap_or("")).collect();
+        let rows =
+            lines.windows(3).filter(|row| row[2].starts_with("hidden_") && !row[2].contains("dynamic_lds"));
+        rows.map(|row| row.join(" ")).collect()
+    };
+    for (version, prints) in [(400, false), (400, true), (500, true), (600, false)] {
+        let ir = format!(
+            "declare hidden void @elsewhere()
+             define amdgpu_kernel void @k(i16 %short) {{ call void @elsewhere() ret void }}
+             !llvm.module.flags = !{{!0}}
+             !0 = !{{i32 1, !\"amdhsa_code_object_version\", i32 {version}}}
+             !1 = !{{!\"1:1:4:%d;\\5Cn\"}}\n"
+        ) + if prints { "!llvm.printf.fmts = !{!1}" } else { "" };
+        let gpu = Gpu::new("gfx803", "");
+        let (ours, theirs) = (gpu.compile(&ir).unwrap(), gpu.llc(&ir, "-O2").unwrap());
+        gpu.assemble(&ours).unwrap();
+        assert!(hidden(&ours).len() >= 7 && ours.contains("\t.hidden\telsewhere"));
+        assert_eq!(hidden(&ours), hidden(&theirs), "version {version}");
+    }
+}

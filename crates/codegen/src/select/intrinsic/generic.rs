@@ -106,8 +106,12 @@ impl Selector<'_, '_> {
         let mut args: smallvec::SmallVec<[Arg; 2]> = smallvec![Arg::integer(2)];
         if !self.b.since(wavefence_isa::Generation::Gfx9) {
             // The handler cannot ask for its queue, and finds it in s[0:1].
-            let hidden = self.frame.input(self.b, Input::HiddenArguments)?;
-            let queue = self.b.scalar_load(&hidden, QUEUE_OFFSET, 2);
+            let queue = if self.frame.version == crate::abi::ObjectVersion::V4 {
+                self.frame.input(self.b, Input::Queue)?
+            } else {
+                let hidden = self.frame.input(self.b, Input::HiddenArguments)?;
+                self.b.scalar_load(&hidden, QUEUE_OFFSET, 2)
+            };
             let queue = self.b.scalar(&queue);
             self.b.emit(op!(s_mov_b64), &[Arg::physical(sgprs(0, 2)), queue]);
             args.push(Arg::physical(sgprs(0, 2)));
