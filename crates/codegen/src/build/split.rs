@@ -209,7 +209,9 @@ impl Builder<'_> {
 
     fn explain_split(&mut self, at: &Location, start: u64, bytes: u32, verb: &str) {
         let align = alignment_at(at.align, start);
-        if let Some(text) = self.limit_on(at, bytes, align, Cargo::Value, verb) {
+        if bytes > align.min(4)
+            && let Some(text) = self.limit_on(at, bytes, align, Cargo::Value, verb)
+        {
             self.next_access_reasons.push(Reason::note(text));
         }
     }

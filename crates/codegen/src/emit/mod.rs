@@ -36,7 +36,12 @@ pub struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(module: &'a Module<'a>, target: &Target, triple: &str, lines: Option<&'a LineIndex>) -> Emitter<'a> {
+    pub fn new(
+        module: &'a Module<'a>,
+        target: &Target,
+        triple: &str,
+        lines: Option<&'a LineIndex>,
+    ) -> Emitter<'a> {
         let mut out = Writer::new(lines, module.source.len());
         if target.os == Os::Hsa {
             put!(out, "\t.amdgcn_target \"{}-{}\"", hsa_triple(triple), target.id());
@@ -110,12 +115,13 @@ impl<'a> Emitter<'a> {
 /// The four parts of a triple for HSA, as LLVM fills them in.
 fn hsa_triple(spelt: &str) -> String {
     let is_plain = |part: &str| part.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    let (vendor, environment) = match spelt.trim().split('-').filter(|part| is_plain(part)).collect::<Vec<_>>()[..] {
-        [_, "amdhsa"] => ("", ""),
-        [_, vendor, "amdhsa"] => (vendor, ""),
-        [_, vendor, "amdhsa", environment] => (vendor, environment),
-        _ => ("amd", ""),
-    };
+    let (vendor, environment) =
+        match spelt.trim().split('-').filter(|part| is_plain(part)).collect::<Vec<_>>()[..] {
+            [_, "amdhsa"] => ("", ""),
+            [_, vendor, "amdhsa"] => (vendor, ""),
+            [_, vendor, "amdhsa", environment] => (vendor, environment),
+            _ => ("amd", ""),
+        };
     format!("amdgcn-{}-amdhsa-{environment}", if vendor.is_empty() { "unknown" } else { vendor })
 }
 

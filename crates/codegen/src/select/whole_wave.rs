@@ -66,7 +66,9 @@ impl Selector<'_, '_> {
             let (words, has_masks) = (self.words(value), self.masks_in(value.ty).contains(&true));
             let id = match value.kind {
                 // The lanes that were off at the start hold nothing, in whatever register.
-                ValueKind::Argument(_) if !self.b.is_scalar(&words) && self.is_in_first_block(user) => continue,
+                ValueKind::Argument(_) if !self.b.is_scalar(&words) && self.is_in_first_block(user) => {
+                    continue;
+                }
                 ValueKind::Inst(id) if self.may_repeat(id, user) => id,
                 _ if self.b.is_scalar(&words) && !has_masks => continue,
                 _ => {
@@ -78,7 +80,11 @@ impl Selector<'_, '_> {
             if steps.insert(id.0) {
                 match self.set_inactive(id) {
                     Some([_, inactive]) => work.push(inactive),
-                    None => work.extend(self.module.operands(&self.function[id].kind).filter(|it| !matches!(it.kind, ValueKind::Global(_)))),
+                    None => work.extend(
+                        self.module
+                            .operands(&self.function[id].kind)
+                            .filter(|it| !matches!(it.kind, ValueKind::Global(_))),
+                    ),
                 }
             }
         }
