@@ -258,7 +258,7 @@ impl<'b> Math<'_, 'b> {
         let wide = self.convert(sum, Double);
         let rest = self.fma(a, b, -wide);
         // The sum is too great by `-rest - c`, which has the right sign wherever a tie is near.
-        let odd = self.to_odd(sum, c, -rest);
+        let odd = self.round_to_odd(sum, c, -rest);
         self.convert(odd, BFloat)
     }
 

@@ -47,7 +47,7 @@ impl Math<'_, '_> {
             (Double, _) if !self.allows(Flags::AFN) => {
                 let nearest = self.convert(x, SINGLE);
                 let back = self.convert(nearest, Double);
-                let odd = self.to_odd(nearest, x, back);
+                let odd = self.round_to_odd(nearest, x, back);
                 self.narrow(odd, to)
             }
             _ => {
@@ -110,7 +110,7 @@ impl Math<'_, '_> {
 
     /// Turns a float that was rounded to nearest into the odd one of the two around the true value. The true
     /// value lies as `exact` does to `rounded`.
-    pub(super) fn to_odd(&mut self, nearest: Float, exact: Float, rounded: Float) -> Float {
+    pub(super) fn round_to_odd(&mut self, nearest: Float, exact: Float, rounded: Float) -> Float {
         let word = self.words(nearest)[0];
         let (is_inexact, is_below) = (self.compare(One, exact, rounded), self.compare(Olt, exact, rounded));
         let is_negative = self.b.compare(IntPredicate::Slt, &[word], &[Word::ZERO]);
@@ -212,7 +212,7 @@ impl Math<'_, '_> {
     }
 
     /// Drops the fraction. One word saturates, and is 0 for a NaN. More are arbitrary out of their range.
-    pub fn to_integer(&mut self, x: Float, signed: bool, len: usize) -> Words {
+    pub fn integer_part(&mut self, x: Float, signed: bool, len: usize) -> Words {
         let needed = match x.kind {
             Half => 1,
             Double => len.min(32),
@@ -232,11 +232,11 @@ impl Math<'_, '_> {
         for index in (1..needed).rev() {
             let weight = 2f64.powi(32 * index as i32);
             let scaled = self.mul(rest, x.like(1.0 / weight));
-            words[index] = self.to_integer(scaled, false, 1)[0];
+            words[index] = self.integer_part(scaled, false, 1)[0];
             let taken = self.of_short_integer(&words[index..=index], false, x.kind);
             rest = self.fma(taken, x.like(-weight), rest);
         }
-        words[0] = self.to_integer(rest, false, 1)[0];
+        words[0] = self.integer_part(rest, false, 1)[0];
         if !signed {
             return words;
         }
@@ -246,11 +246,11 @@ impl Math<'_, '_> {
     }
 
     /// The nearest integer of `bits` toward zero, and 0 for a NaN.
-    pub fn to_saturated_integer(&mut self, x: Float, signed: bool, bits: u32) -> Words {
+    pub fn saturated_integer(&mut self, x: Float, signed: bool, bits: u32) -> Words {
         let len = bits.div_ceil(32) as usize;
         let [least, most] = Builder::integer_range(bits, signed);
         let x = if x.is_narrow() { self.convert(x, SINGLE) } else { x };
-        let mut words = self.to_integer(x, signed, len);
+        let mut words = self.integer_part(x, signed, len);
         if bits < 32 {
             let word = self.b.min(words[0], most[0], signed);
             words = smallvec![if signed { self.b.greater(word, least[0], true) } else { word }];

@@ -93,7 +93,7 @@ impl Math<'_, '_> {
         let (lost, whole) = (self.fma(x, low, lost), self.whole(RoundEven, product));
         let fraction = self.add(product, -whole);
         let fraction = self.add(fraction, lost);
-        let (power, exponent) = (self.native(Exp2, fraction), self.to_integer(whole, true, 1)[0]);
+        let (power, exponent) = (self.native(Exp2, fraction), self.integer_part(whole, true, 1)[0]);
         let mut power = self.scale(power, exponent);
         for (predicate, end, limit) in [(Olt, -160.0, 0.0), (Ogt, 160.0, f64::INFINITY)] {
             let is_past = self.compare(predicate, product, x.like(end));

@@ -154,7 +154,8 @@ impl<'a, 'b> Selector<'a, 'b> {
         let (ty, kind) = (left.ty, self.float_kind(left.ty)?);
         let math = &mut self.math(licence);
         let is_free = math.fuses_exactly(kind) && !math.prefers_pairs(FloatOp::MulAdd, kind, &[]);
-        if !is_free && !(licence.flags.contains(Flags::CONTRACT) && math.has_fast_fma(kind)) {
+        let is_allowed = licence.flags.contains(Flags::CONTRACT) && math.has_fast_fma(kind);
+        if !is_free && !is_allowed {
             return Ok(None);
         }
         let factors = |mut value: Value| {
@@ -236,7 +237,7 @@ impl<'a, 'b> Selector<'a, 'b> {
         if matches!(op, CastOp::FpToSi | CastOp::FpToUi) {
             let bits = self.scalar_bits(to);
             return self.each_float(to, [value], licence, |math, x, _| {
-                let words = math.to_integer(x, signed, bits.div_ceil(32) as usize);
+                let words = math.integer_part(x, signed, bits.div_ceil(32) as usize);
                 math.b.cut_to(words, bits)
             });
         }

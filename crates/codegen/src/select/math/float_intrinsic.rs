@@ -93,7 +93,7 @@ impl<'a> Selector<'a, '_> {
             ("fptosi.sat" | "fptoui.sat", &[x]) => {
                 let bits = self.scalar_bits(ty);
                 self.each_float(ty, [x], licence, |math, x, _| {
-                    let words = math.to_saturated_integer(x, name == "fptosi.sat", bits);
+                    let words = math.saturated_integer(x, name == "fptosi.sat", bits);
                     math.b.cut_to(words, bits)
                 })?
             }
@@ -102,7 +102,7 @@ impl<'a> Selector<'a, '_> {
                 let bits = self.scalar_bits(ty);
                 self.each_float(ty, [x], licence, |math, x, _| {
                     let whole = math.compute(op, &[x]);
-                    let words = math.to_integer(whole, true, bits.div_ceil(32) as usize);
+                    let words = math.integer_part(whole, true, bits.div_ceil(32) as usize);
                     math.b.cut_to(words, bits)
                 })?
             }
