@@ -32,6 +32,8 @@ fn gpus(seed: u64, kernel: &Kernel, count: usize) -> Vec<Gpu> {
         let mut random = Random(mcpu.bytes().fold(!seed, |sum, byte| sum.rotate_left(8) ^ u64::from(byte)));
         let modes = ["+cumode", "+tgsplit", "+enable-flat-scratch", "+real-true16", "-real-true16", "+xnack"];
         let modes = [random.pick(&modes), "+wavefrontsize64"].into_iter().filter(|_| random.one_in(3));
+        // A workgroup that may be split has no LDS.
+        let modes = modes.filter(|&mode| mode != "+tgsplit" || !kernel.gpu.contains("addrspace(3)"));
         let modes: Vec<_> = modes.filter(|mode| Target::parse(mcpu, "", mode).is_ok()).collect();
         Gpu::new(mcpu, &modes.join(","))
     };
