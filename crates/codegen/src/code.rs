@@ -287,6 +287,8 @@ pub struct Code {
     pub requests: Vec<Request>,
     pub symbols: Vec<Symbol>,
     pub texts: Vec<String>,
+    /// gfx908 moves an AGPR to another through this VGPR, if the allocator leaves such a copy.
+    pub passage: Option<Units>,
     pub snippets: Vec<Vec<Piece>>,
 }
 

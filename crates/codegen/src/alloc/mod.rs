@@ -123,6 +123,9 @@ impl Allocator {
                 written[code[unit].bank as usize][usize::from(self.numbers[unit.index()])] = true;
             }
         }
+        if let Some(passage) = code.passage {
+            written[Bank::Vector as usize][usize::from(self.numbers[passage.first.index()])] = true;
+        }
         let holders: Vec<u16> = lanes.holders().map(|unit| self.numbers[unit.index()]).collect();
         let preserved = Preserved::by(frame.convention);
         let mut lost = frame.across_calls.map_or(0, |kept| !kept.sgprs | 3 << RETURN_ADDRESS.first);

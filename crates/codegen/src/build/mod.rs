@@ -274,7 +274,14 @@ impl<'a> Builder<'a> {
     pub fn copy(&mut self, to: Unit, from: Word) {
         let is_direct = match (self.code[to].bank, self.bank(from), from) {
             (Bank::Accumulator, _, Word::Const(value)) => (-16..=64).contains(&(value as i32)),
-            (Bank::Accumulator, Some(Bank::Accumulator), _) => self.has(Feature::Gfx90aInsts),
+            (Bank::Accumulator, Some(Bank::Accumulator), _) => {
+                if !self.has(Feature::Gfx90aInsts) && self.code.passage.is_none() {
+                    let passage = self.new_reg(Bank::Vector, 1);
+                    self.code.reg_mut(passage.first).life = crate::code::Life::Whole;
+                    self.code.passage = Some(passage);
+                }
+                true
+            }
             (Bank::Accumulator, Some(Bank::Scalar), _) | (Bank::Scalar, Some(Bank::Accumulator), _) => false,
             _ => true,
         };

@@ -241,6 +241,15 @@ impl Lowering<'_> {
             |this: &mut Self, inst: &Inst| [0, 1].map(|index| this.operand(&this.code.args(inst)[index]));
         let [to, from] = ends(self, inst);
         let file = |operand| register(operand).map(|range| range.file);
+        if let (Some(passage), Some(RegFile::Agpr), Some(RegFile::Agpr)) =
+            (self.code.passage, file(to), file(from))
+        {
+            let passage = self.operand(&Arg::read(passage));
+            self.push(op!(v_accvgpr_read_b32), &[passage, from], inst.span, 0)?;
+            return self
+                .push(op!(v_accvgpr_write_b32), &[to, passage], inst.span, inst.extra)
+                .map(|()| false);
+        }
         let opcode = match (file(to), file(from)) {
             (Some(RegFile::Vgpr), Some(RegFile::Agpr)) => op!(v_accvgpr_read_b32),
             (Some(RegFile::Vgpr), _) => op!(v_mov_b32),

@@ -272,11 +272,8 @@ impl Selector<'_, '_> {
 
     fn named_operand(&mut self, range: RegRange) -> Units {
         let reserved = self.frame.reserved_sgprs(self.b) & !(3 << crate::abi::RETURN_ADDRESS.first);
-        if range.file == RegFile::Sgpr
-            && !self.frame.is_entry()
-            && reserved >> range.first & ((1 << range.len) - 1) != 0
-        {
-            self.b.warn("this inline assembly names an SGPR that the function needs for its stack");
+        if range.file == RegFile::Sgpr && reserved >> range.first & ((1 << range.len) - 1) != 0 {
+            self.b.warn("this inline assembly names an SGPR that is kept for the stack");
         }
         self.b.fixed_reg(range)
     }

@@ -69,6 +69,7 @@ impl Selector<'_, '_> {
                 ValueKind::Argument(_) if !self.b.is_scalar(&words) && self.is_in_first_block(user) => {
                     continue;
                 }
+                ValueKind::Constant(_) => continue,
                 ValueKind::Inst(id) if self.may_repeat(id, user) => id,
                 _ if self.b.is_scalar(&words) && !has_masks => continue,
                 _ => {
@@ -80,11 +81,7 @@ impl Selector<'_, '_> {
             if steps.insert(id.0) {
                 match self.set_inactive(id) {
                     Some([_, inactive]) => work.push(inactive),
-                    None => work.extend(
-                        self.module
-                            .operands(&self.function[id].kind)
-                            .filter(|it| !matches!(it.kind, ValueKind::Global(_))),
-                    ),
+                    None => work.extend(self.module.operands(&self.function[id].kind)),
                 }
             }
         }

@@ -131,7 +131,12 @@ impl Selector<'_, '_> {
             // Older IR gives this index 32 bits of its 64.
             sources[2].words.resize(2, crate::build::Word::Undef);
         }
-        if modifiers.has(OpSel) && self.b.since(Generation::Gfx12) {
+        // The assembler takes gfx1200's shapes for gfx1250, which has only larger ones.
+        let is_small = ["16x16x16", ".iu4"].iter().any(|part| site.name.contains(part))
+            || (site.name.starts_with("swmmac") && site.name.contains("x32."));
+        if (is_small && self.b.has(Feature::Gfx1250Insts))
+            || (modifiers.has(OpSel) && self.b.since(Generation::Gfx12))
+        {
             return Err(site.not_on_target());
         }
         self.multiply(site, opcode, &sources, &sum, Bank::Vector, modifiers)
@@ -167,6 +172,8 @@ impl Selector<'_, '_> {
         if !is_in_place {
             b.mark_last(Trait::EarlyClobber);
         }
-        Ok(result.words())
+        // A copy is written once, so the allocator knows that a phi of it holds the same while both are live.
+        Ok(if self.uses.only_user(site.id).is_some() { result } else { b.copied(&result.words(), bank) }
+            .words())
     }
 }
