@@ -78,6 +78,13 @@ impl<'a> Writer<'a> {
 
     /// Gives the last line a reason that points at a place in the source. Returns the reason's index.
     pub fn explain(&mut self, kind: ReasonKind, text: String, about: Option<Span>) -> usize {
+        // One access may need a wait on two counters, for the same reason.
+        let reasons = self.listing.reasons.iter().enumerate().rev();
+        if let Some((index, _)) =
+            reasons.take_while(|(_, it)| it.line == self.last_line()).find(|(_, it)| it.text == text)
+        {
+            return index;
+        }
         let source_line = about.map(|span| self.line_of(span));
         self.listing.reasons.push(Reason {
             line: self.last_line(),

@@ -142,3 +142,17 @@ fn hidden_arguments_lie_where_llc_puts_them() {
         assert_eq!(hidden(&ours), hidden(&theirs), "version {version}");
     }
 }
+
+#[test]
+fn a_wait_on_two_counters_gives_its_reason_once() {
+    let listing = listing(
+        "gfx90a",
+        "define void @f(ptr %p) {\n%v = load i32, ptr %p\nstore i32 %v, ptr %p\nret void }",
+    );
+    assert_eq!(
+        listing.reasons.iter().filter(|reason| reason.source_line == Some(2)).count(),
+        1,
+        "{:?}",
+        listing.reasons
+    );
+}
