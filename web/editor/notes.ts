@@ -78,6 +78,8 @@ export function notedLines(state: EditorState, from: number, to: number): NotedL
 
 /** A line in a macro can have a note from each expansion. The others are one click away. */
 const NOTES_SHOWN_AT_ONCE = 6;
+/** More words than this go below their line, across the pane. */
+const MOST_CHARS_BESIDE = 190;
 
 function noteList(notes: Note[], view: EditorView): HTMLElement {
   const [follow] = view.state.facet(followNote);
@@ -98,7 +100,9 @@ function noteList(notes: Note[], view: EditorView): HTMLElement {
     );
     return actions.length > 0 ? [made, element("span", "actions", ...actions)] : [made];
   };
-  const list = element("span", "notes", ...notes.slice(0, NOTES_SHOWN_AT_ONCE).flatMap(row));
+  const length = notes.reduce((sum, note) => sum + note.text.length, 0);
+  const classes = length > MOST_CHARS_BESIDE ? "notes long" : "notes";
+  const list = element("span", classes, ...notes.slice(0, NOTES_SHOWN_AT_ONCE).flatMap(row));
   const others = notes.slice(NOTES_SHOWN_AT_ONCE);
   if (others.length > 0) {
     const more = element("button", "note line-link", `and ${others.length} more`);

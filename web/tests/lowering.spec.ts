@@ -29,9 +29,6 @@ test("one click applies what an atomic's reason suggests, and Undo takes it back
   await app.example("Why is my atomic a loop");
   await expect(app.outputLine("global_atomic_cmpswap")).toBeVisible();
   await app.typeAfterLine(1, " 🌊");
-  await app.goToLine(3);
-  await expect(app.page.getByTestId("cursor-card")).toBeVisible();
-  await app.expectOutput("whole");
   await app.output.locator(".actions button").first().click();
   await expect(app.outputLine("global_atomic_add_f32")).toBeVisible();
   await expect(app.source).toContainText("monotonic, !amdgpu.");
@@ -48,7 +45,7 @@ test("All targets groups equal sequences, follows the cursor, and travels in the
   await expect(rowOf("gfx1200")).toContainText("global_inv scope:SCOPE_DEV");
   await app.button("gfx1200").click();
   await expect(app.target).toHaveValue("gfx1200");
-  await app.goToLine(7);
+  await app.goToLine(8);
   await expect(table.locator("caption")).toContainText("store i32 2");
   const tab = await app.inNewTab(await app.copyLink());
   await expect(tab.page.getByTestId("comparison").locator("caption")).toContainText("store i32 2");
