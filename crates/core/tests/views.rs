@@ -1,0 +1,124 @@
+//! What the page asks beside a listing: the queues at a line, one operation on every target, and a reduced text.
+
+use wavefence_core::compare::{Comparison, compare};
+use wavefence_core::flight::{Fate, flight};
+use wavefence_core::{Options, Request, TargetOptions, analyze, check, reduce};
+
+fn request(mcpu: &str, text: &str) -> Request {
+    let target = TargetOptions { mcpu: Some(mcpu.into()), ..TargetOptions::default() };
+    Request { source: text.into(), options: Options { target, ..Options::default() } }
+}
+
+/// Each queue as its counter and its operations, with `-` before those that finish and `+` before new ones.
+fn picture(mcpu: &str, text: &str, line: u32) -> Vec<String> {
+    let queues = flight(&request(mcpu, text), line).unwrap().queues.into_iter();
+    let drawn = queues.map(|queue| {
+        queue.operations.iter().fold(queue.counter, |text, operation| {
+            let sign = match operation.fate {
+                Fate::Retired => "-",
+                Fate::Stays => "",
+                Fate::Issued => "+",
+            };
+            format!("{text} {sign}{}@{}", operation.name, operation.line)
+        })
+    });
+    drawn.collect()
+}
+
+#[test]
+fn a_store_has_its_place_in_the_queue_of_its_target() {
+    let text = "global_load_dword v1, v[2:3], off
+        global_store_dword v[2:3], v9, off
+        global_load_dwordx2 v[4:5], v[2:3], off
+        s_waitcnt vmcnt(1)";
+    assert_eq!(picture("gfx900", text, 3), ["vmcnt v1@1 global_store_dword@2 +v[4:5]@3"]);
+    assert_eq!(picture("gfx900", text, 4), ["vmcnt -v1@1 -global_store_dword@2 v[4:5]@3"]);
+    assert_eq!(picture("gfx1030", text, 4), ["vmcnt -v1@1 v[4:5]@3", "vscnt global_store_dword@2"]);
+}
+
+#[test]
+fn a_count_above_zero_retires_no_scalar_load() {
+    let text = "s_load_dword s4, s[0:1], 0\ns_load_dword s5, s[0:1], 4\ns_waitcnt lgkmcnt(1)\n\ns_waitcnt 0";
+    assert_eq!(picture("gfx900", text, 3), ["lgkmcnt s4@1 s5@2"]);
+    assert_eq!(picture("gfx900", text, 4), ["lgkmcnt s4@1 s5@2"]);
+    assert_eq!(picture("gfx900", text, 5), ["lgkmcnt -s4@1 -s5@2"]);
+}
+
+#[test]
+fn a_load_is_followed_round_a_loop_and_out_of_it() {
+    let text = ".Lloop:
+        s_waitcnt vmcnt(0)
+        s_nop 0
+        v_add_f32 v0, v0, v1
+        global_load_dword v1, v[2:3], off
+        s_cbranch_scc1 .Lloop
+        s_waitcnt vmcnt(0)
+        v_mov_b32 v7, v1";
+    let of_load = flight(&request("gfx900", text), 5).unwrap();
+    assert_eq!((of_load.waits, of_load.uses), (vec![(5, 2), (5, 7)], vec![(2, 4), (7, 8)]));
+    let of_wait = flight(&request("gfx900", text), 2).unwrap();
+    assert_eq!((of_wait.waits, of_wait.uses), (vec![(5, 2)], vec![(2, 4)]));
+}
+
+#[test]
+fn a_macros_call_stands_for_all_that_it_issues() {
+    let text = ".macro two\nds_read_b32 v1, v0\nds_read_b32 v2, v0\n.endm\ntwo\ns_endpgm";
+    assert_eq!(picture("gfx900", text, 5), ["lgkmcnt +v1@2 +v2@3"]);
+}
+
+const FENCES: &str = r#"define amdgpu_kernel void @other() { ret void }
+define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+  %v = load i32, ptr addrspace(1) %p
+  fence syncscope("workgroup") acquire
+  store atomic i32 %v, ptr addrspace(1) %p
+    syncscope("agent") release, align 4
+  ret void
+}"#;
+
+fn steps_on<'a>(comparison: &'a Comparison, name: &str) -> Vec<&'a str> {
+    let group = comparison.groups.iter().find(|group| group.targets.iter().any(|it| it.name == name));
+    group.unwrap().steps.as_ref().unwrap().iter().map(|step| step.text.as_str()).collect()
+}
+
+#[test]
+fn a_mode_is_listed_where_it_changes_the_sequence() {
+    let comparison = compare(&request("gfx900", FENCES), None).unwrap();
+    assert_eq!(comparison.line, 4);
+    assert!(steps_on(&comparison, "gfx1030").contains(&"buffer_gl0_inv"));
+    assert!(!steps_on(&comparison, "gfx1030 +cumode").contains(&"buffer_gl0_inv"));
+    assert!(steps_on(&comparison, "gfx942 +tgsplit").contains(&"buffer_inv sc0"));
+}
+
+#[test]
+fn every_targets_steps_are_in_its_own_listing_in_that_order() {
+    let comparison = compare(&request("gfx900", FENCES), Some(6)).unwrap();
+    assert_eq!(
+        steps_on(&comparison, "gfx942"),
+        ["buffer_wbl2 sc1", "s_waitcnt vmcnt(0)", "global_store_dword sc1"]
+    );
+    let variants = comparison.groups.iter().flat_map(|group| &group.targets);
+    assert_eq!(variants.clone().filter(|variant| !variant.name.contains(' ')).count(), 53);
+    for variant in variants {
+        let options = Options { target: variant.target.clone(), ..Options::default() };
+        let listing = analyze(&Request { source: FENCES.into(), options }).listing.unwrap();
+        let mut lines = listing.text.lines();
+        for step in steps_on(&comparison, &variant.name) {
+            let has_step = |line: &str| step.split(' ').all(|word| line.contains(word));
+            assert!(lines.any(has_step), "{}: {step}", variant.name);
+        }
+    }
+}
+
+#[test]
+fn a_reduced_text_keeps_the_wait_that_is_too_loose_and_the_macro() {
+    let filler = ".if 1\nv_add_u32 v9, 1, v9\n.endif\n".repeat(300);
+    let race = [
+        ".set DATA, 1\n.macro fetch\nglobal_load_dword v[DATA], v[2:3], off\n.endm\n",
+        "fetch\n",
+        "s_waitcnt vmcnt(1)\n",
+        "v_mov_b32 v0, v1\n",
+    ];
+    let reduced = reduce(&request("gfx900", &race.join(&filler)), 0).unwrap();
+    assert_eq!(reduced.source, race.concat());
+    assert_eq!(check(&reduced).findings[0].producer_line, Some(3));
+}
