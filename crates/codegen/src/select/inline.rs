@@ -135,7 +135,9 @@ impl Selector<'_, '_> {
         // What must be apart from every input, and the inputs that go to a register of their own.
         let (mut early, mut copies) = (SmallVec::<[Arg; 4]>::new(), SmallVec::<[(Units, Words); 4]>::new());
         let mut condition = None;
-        for constraint in asm.constraints.split(',').filter(|constraint| !constraint.is_empty()) {
+        for constraint in
+            asm.constraints.split(',').map(str::trim).filter(|constraint| !constraint.is_empty())
+        {
             if let Some(clobber) = constraint.strip_prefix('~') {
                 if let Some(range) =
                     register_named(clobber.trim_matches(['{', '}'])).filter(|&it| is_allocated(it))

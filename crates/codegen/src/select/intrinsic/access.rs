@@ -194,7 +194,7 @@ impl Selector<'_, '_> {
         let len = self.len(site.ty) - 1;
         let opcode = self.offered(site, &[site.name, if len == 2 { "_b64" } else { "_b32" }])?;
         let [address, last, children] = [0, 1, 2].map(|index| self.words(site.arguments[index]));
-        let address = self.b.to_update(&address);
+        let address = self.b.fresh_copy(&address);
         let args = [Arg::update(address), self.b.vector(&last), self.b.vector(&children)];
         let mut popped = self.b.shared(opcode, len, &args, self.literal(site.arguments[3]), false);
         popped.push(Word::Reg(address.first));

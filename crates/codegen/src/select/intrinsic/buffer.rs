@@ -12,7 +12,7 @@ use super::row::{Row, code, spelt};
 use crate::build::{BufferPlace, Builder, MemoryUnit, Place, Word, Words, loads, op, stores, united};
 use crate::code::{Arg, Bank, Op, Trait};
 use crate::memory_model::{Memory, Motion, Semantics};
-use crate::refusal::Result;
+use crate::refusal::{Refusal, Result};
 use crate::select::{Selector, space};
 
 pub const ROWS: &[Row] = &[
@@ -70,7 +70,7 @@ impl Builder<'_> {
     /// hardware writes either the data or the status.
     pub(super) fn destination(&mut self, len: usize, has_status: bool) -> (Arg, Words) {
         let units = if has_status {
-            self.to_update(&Word::constant(0, len + 1))
+            self.fresh_copy(&Word::constant(0, len + 1))
         } else {
             self.new_reg(Bank::Vector, len)
         };
@@ -116,6 +116,12 @@ impl Builder<'_> {
 impl Selector<'_, '_> {
     /// The modifiers and the semantics that a call's cache policy and metadata ask for.
     pub(super) fn policy(&mut self, site: &Site, bits: u32) -> (Modifiers, Semantics) {
+        let cascades = site.name.contains("atomic.") && !site.name.contains("load") && bits & 4 != 0;
+        let is_reserved =
+            (bits & 7 == 7 && !site.name.contains("store")) || (cascades && self.uses.is_read(site.id));
+        if is_reserved && self.b.since(Generation::Gfx12) {
+            self.b.refuse(Refusal::not_on_target(format!("temporal hint {} for this access", bits & 7)));
+        }
         let hints = self.hints(&self.function[site.id], Memory::Global.into());
         (self.b.cache_policy(bits), Semantics { volatile: bits & VOLATILE != 0, ..hints })
     }
@@ -169,7 +175,7 @@ impl Selector<'_, '_> {
         if let Some(&data) = data.first() {
             let words = self.words(data);
             let words =
-                if formatted.is_some() { self.to_channels(ty, &words) } else { self.to_bits(ty, &words) };
+                if formatted.is_some() { self.spread_channels(ty, &words) } else { self.to_bits(ty, &words) };
             return Ok(self.with_uniform(&at.scalars, 0, |b, scalars| {
                 let place = at.place(scalars);
                 match formatted {
@@ -196,7 +202,7 @@ impl Selector<'_, '_> {
             });
         let (data, status) = words.split_at(len);
         let mut result =
-            if formatted.is_some() { self.of_channels(ty, data) } else { self.of_bits(ty, data) };
+            if formatted.is_some() { self.packed_channels(ty, data) } else { self.of_bits(ty, data) };
         result.extend_from_slice(status);
         Ok(result)
     }
@@ -237,7 +243,7 @@ impl Selector<'_, '_> {
         }
     }
 
-    pub(super) fn to_channels(&mut self, ty: TypeId, words: &[Word]) -> Words {
+    pub(super) fn spread_channels(&mut self, ty: TypeId, words: &[Word]) -> Words {
         if self.has_unpacked_channels(ty) {
             self.split(ty, words).into_iter().flatten().collect()
         } else {
@@ -245,7 +251,7 @@ impl Selector<'_, '_> {
         }
     }
 
-    pub(super) fn of_channels(&mut self, ty: TypeId, words: &[Word]) -> Words {
+    pub(super) fn packed_channels(&mut self, ty: TypeId, words: &[Word]) -> Words {
         if self.has_unpacked_channels(ty) { self.b.pack(words, 16) } else { words.into() }
     }
 
@@ -268,6 +274,7 @@ impl Selector<'_, '_> {
         let is_bfloat =
             self.module[self.module.types.scalar(ty)] == Type::Float(wavefence_ir::FloatKind::BFloat);
         let stems: &[&str] = match (operation, self.scalar_bits(ty), self.module.types.bits(ty)) {
+            _ if self.members(ty).is_some() => return Err(site.unsupported("on these types")),
             ("fadd", 16, 32) if is_bfloat => &["pk_add_bf16"],
             ("fadd", 16, 32) => &["pk_add_f16"],
             ("fadd", 32, 32) => &["add_f32"],

@@ -204,8 +204,8 @@ impl Selector<'_, '_> {
         let parts: &[Part] = match &name["cvt.".len()..] {
             "f32.fp8" | "f32.bf8" | "f16.fp8" | "f16.bf8" if has_byte_sel => &[In, Set(ByteSel)],
             "pk.f32.fp8" | "pk.f32.bf8" if has_byte_sel => &[In, At(OpSel, 0)],
-            "f32.fp8" | "f32.bf8" => return self.from_part(site, 0),
-            "pk.f32.fp8" | "pk.f32.bf8" => return self.from_part(site, 4),
+            "f32.fp8" | "f32.bf8" => return self.convert_part(site, 0),
+            "pk.f32.fp8" | "pk.f32.bf8" => return self.convert_part(site, 4),
             "sr.f16.f32" | "sr.bf16.f32" => &[Old, In, In, At(OpSel, 2)],
             "sr.fp8.f32" | "sr.bf8.f32" | "sr.fp8.f16" | "sr.bf8.f16" if has_byte_sel => {
                 &[In, In, Old, Set(ByteSel)]
@@ -218,7 +218,7 @@ impl Selector<'_, '_> {
     }
 
     /// Before gfx12, SDWA picks the byte or the half. `first` is the selector of the lowest.
-    fn from_part(&mut self, site: &Site, first: u32) -> Result<Words> {
+    fn convert_part(&mut self, site: &Site, first: u32) -> Result<Words> {
         let (opcode, mut modifiers) = (self.offered(site, &["v_", site.name])?, Modifiers::NONE);
         self.b.set_modifier(&mut modifiers, Src0Sel, (first + (self.literal(site.arguments[1]) & 3)).into());
         let packed = self.words(site.arguments[0]);

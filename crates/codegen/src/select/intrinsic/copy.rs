@@ -168,7 +168,7 @@ impl Selector<'_, '_> {
             self.b.scalar(&words)
         };
         let args: SmallVec<[Arg; 4]> = groups.iter().map(group).collect();
-        let modifiers = self.b.cache_policy(self.literal(policy));
+        let (modifiers, _) = self.policy(site, self.literal(policy));
         self.b.emit_with(opcode, &args, modifiers);
         Ok(Words::new())
     }

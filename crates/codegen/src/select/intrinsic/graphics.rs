@@ -35,7 +35,7 @@ pub const ROWS: &[Row] = &[
     .divergent(),
     code("interp.p2", |this, site| {
         let first = this.words(site.arguments[0]);
-        let (args, sum) = ([this.in_vgpr(site, 1), this.attribute(site, 2)?], this.b.to_update(&first));
+        let (args, sum) = ([this.in_vgpr(site, 1), this.attribute(site, 2)?], this.b.fresh_copy(&first));
         this.b.computed(op!(v_interp_p2_f32), &[Arg::update(sum), args[0], args[1]], Modifiers::NONE);
         Ok(sum.words())
     })
@@ -156,6 +156,10 @@ impl Selector<'_, '_> {
 
     /// The channel and the number stand from `first` on. It also sets M0 from the last argument.
     fn attribute(&mut self, site: &Site, first: usize) -> Result<Arg> {
+        // From gfx11 on, only the load of a parameter names an attribute.
+        if self.b.since(Generation::Gfx11) && site.name.starts_with("interp") {
+            return Err(site.not_on_target());
+        }
         let [channel, index] = [first, first + 1].map(|index| self.literal(site.arguments[index]));
         if channel > 3 || index > 32 {
             return Err(Refusal::invalid("an attribute has a number up to 32, and a channel up to 3"));
@@ -223,6 +227,9 @@ impl Selector<'_, '_> {
             ExportTarget::DualSourceBlend(_) => self.b.since(Generation::Gfx11),
             _ => true,
         };
+        if site.name == "exp.compr" && self.b.since(Generation::Gfx11) {
+            return Err(site.not_on_target());
+        }
         if !exists {
             return Err(Refusal::not_on_target(format!("export to `{target}`")));
         }

@@ -12,7 +12,7 @@ use super::row::{Row, code};
 use crate::build::{Builder, Word, Words, op};
 use crate::code::{Arg, Bank};
 use crate::memory_model::{Memory, Motion, Semantics};
-use crate::refusal::Result;
+use crate::refusal::{Refusal, Result};
 use crate::select::Selector;
 
 pub const ROWS: &[Row] = &[
@@ -114,7 +114,10 @@ impl Selector<'_, '_> {
         let is_prefetch = site.name.ends_with(".nortn");
         let ty = data.first().map_or(if is_prefetch { TypeId::I32 } else { site.ty }, |data| data.ty);
         let (ty, has_status) = self.without_status(site, ty)?;
-        let reports = failure != 0 && data.is_empty();
+        let reports = failure != 0 && data.is_empty() && !is_prefetch;
+        if is_atomic && (has_status || self.len(ty) > 2 || self.scalar_bits(ty) < 16) {
+            return Err(site.unsupported("on these types"));
+        }
         if failure > 3 || (reports && failure == 2) {
             return Err(site.unsupported("with `lwe` and no `tfe`, or with unknown bits beside them"));
         }
@@ -132,7 +135,12 @@ impl Selector<'_, '_> {
             if is_short && has_bug && (gathers || stores) {
                 return Err(site.unsupported("with 16-bit data on this processor"));
             }
-            if dmask == 0 && !stores && !gathers {
+            if gathers && !dmask.is_power_of_two() {
+                return Err(Refusal::invalid("a gather reads one channel, so its `dmask` has one bit"));
+            }
+            // The assembler takes only an atomic's masks for a sample with no result.
+            let dmask = if is_prefetch && !matches!(dmask, 1 | 3) { 15 } else { dmask };
+            if dmask == 0 && !stores {
                 return Ok(self.undefined(site.ty));
             }
             self.b.add_modifier(&mut modifiers, Modifier::D16, is_short.into());
@@ -144,7 +152,7 @@ impl Selector<'_, '_> {
         if returns {
             self.b.ask_for_old_value(&mut modifiers);
         } else if stores {
-            sent = self.to_channels(ty, &sent);
+            sent = self.spread_channels(ty, &sent);
             sent.resize(len, Word::Undef);
         }
         let motion = match () {
@@ -162,7 +170,7 @@ impl Selector<'_, '_> {
                 Motion::Load if is_prefetch => (Arg::OFF, Words::new()),
                 Motion::Load => b.destination(len, reports),
                 Motion::Update { returns: true } => {
-                    let units = b.to_update(&sent);
+                    let units = b.fresh_copy(&sent);
                     (Arg::update(units), units.words())
                 }
                 _ => (b.vector(&sent), Words::new()),
@@ -178,7 +186,7 @@ impl Selector<'_, '_> {
         });
         let status = if reports { got.pop() } else { None };
         if motion == Motion::Load {
-            got = self.of_channels(ty, &got);
+            got = self.packed_channels(ty, &got);
         }
         got.resize(self.len(site.ty) - usize::from(has_status), Word::Undef);
         got.extend(has_status.then(|| status.unwrap_or(Word::Undef)));
@@ -262,7 +270,7 @@ impl Selector<'_, '_> {
             semantics: Semantics::plain(Memory::Global),
         };
         Ok(self.with_uniform(&site.arguments[6..], 16, |b, resource| {
-            let ray = [origin, direction].map(|words| b.to_update(&words));
+            let ray = [origin, direction].map(|words| b.fresh_copy(&words));
             let [node, extent, offsets] =
                 [&node[..], &[extent[0], mask[0]], &offsets].map(|words| b.vector(words));
             let result = b.new_reg(Bank::Vector, 10);

@@ -110,14 +110,14 @@ impl Builder<'_> {
             self.set_m0(lane);
             Arg::physical(RegRange::M0)
         };
-        let result = self.to_update(&[old]);
+        let result = self.fresh_copy(&[old]);
         self.computed(op!(v_writelane_b32), &[Arg::update(result), word, lane], Modifiers::NONE);
         Word::Reg(result.first)
     }
 
     /// A lane that gets nothing keeps `old`.
     fn move_across(&mut self, old: Word, word: Word, modifiers: Modifiers) -> Word {
-        let (source, result) = (self.vector(&[word]), self.to_update(&[old]));
+        let (source, result) = (self.vector(&[word]), self.fresh_copy(&[old]));
         self.computed(op!(v_mov_b32), &[Arg::update(result), source], modifiers);
         Word::Reg(result.first)
     }
@@ -240,7 +240,7 @@ impl Selector<'_, '_> {
         let mut modifiers = Modifiers::NONE;
         let parts = [In, In, Set(Modifier::Fi), Set(Modifier::BoundCtrl)];
         let (sources, _) = self.operands(site.arguments, &parts, &mut modifiers);
-        let both = [0, 1].map(|index| self.b.to_update(&sources[index].words));
+        let both = [0, 1].map(|index| self.b.fresh_copy(&sources[index].words));
         self.b.computed(opcode, &both.map(Arg::update), modifiers);
         Ok(both.iter().map(|units| Word::Reg(units.first)).collect())
     }
@@ -268,7 +268,7 @@ impl Selector<'_, '_> {
             "fmin" | "fmax" => f32::NAN.to_bits().into(),
             _ => 0,
         };
-        let total = self.b.to_update_in(&Word::constant(start, value.len()), Bank::Scalar);
+        let total = self.b.fresh_copy_in(&Word::constant(start, value.len()), Bank::Scalar);
         let left = self.b.new_reg(Bank::Scalar, self.b.mask_len().into());
         self.b.save_exec(left);
         let (again, depth) = (self.b.new_label(), self.b.block().depth);

@@ -92,11 +92,15 @@ impl Selector<'_, '_> {
     /// A literal may stand before each matrix. After the last come the sparse index or the scales, and flags.
     fn wmma(&mut self, site: &Site) -> Result<Words> {
         let opcode = self.offered(site, &["v_", site.name.trim_end_matches(".tied")])?;
+        let has_signs = site.arguments[0].ty == TypeId::I1;
+        if self.len(site.ty) < 2 || (has_signs && site.arguments.len() < 6) {
+            return Err(site.unsupported("on these types"));
+        }
         let (is_integer, has_formats) = (site.name.contains(".iu"), site.name.ends_with("f8f6f4"));
         let mut parts: SmallVec<[Part; 16]> = match () {
             _ if is_integer => smallvec![At(NegLo, 0), In, At(NegLo, 1), In],
             _ if has_formats => smallvec![Set(MatrixAFmt), In, Set(MatrixBFmt), In],
-            _ if site.arguments[0].ty == TypeId::I1 => {
+            _ if has_signs => {
                 smallvec![Both(NegLo, NegHi, 0), In, Both(NegLo, NegHi, 1), In]
             }
             _ => smallvec![In, In],
@@ -127,9 +131,12 @@ impl Selector<'_, '_> {
             trim(&mut sources[0], modifiers.get(MatrixAFmt), 16);
             trim(&mut sources[1], modifiers.get(MatrixBFmt), 16);
         }
-        if site.name.starts_with("swmmac") && site.name.contains("x128") {
+        if let [_, _, index] = &mut sources[..]
+            && site.name.starts_with("swmmac")
+            && site.name.contains("x128")
+        {
             // Older IR gives this index 32 bits of its 64.
-            sources[2].words.resize(2, crate::build::Word::Undef);
+            index.words.resize(2, crate::build::Word::Undef);
         }
         // The assembler takes gfx1200's shapes for gfx1250, which has only larger ones.
         let is_small = ["16x16x16", ".iu4"].iter().any(|part| site.name.contains(part))
@@ -161,7 +168,7 @@ impl Selector<'_, '_> {
             !is_sparse && !b.has(Feature::MfmaInlineLiteralBug) && sum.iter().all(|word| word.is_zero());
         let is_in_place = !starts_at_zero && sum.len() == len;
         let mut args: SmallVec<[Arg; 6]> = sources.iter().map(|source| b.vector(&source.words)).collect();
-        let result = if is_in_place { b.to_update_in(sum, bank) } else { b.new_reg(bank, len) };
+        let result = if is_in_place { b.fresh_copy_in(sum, bank) } else { b.new_reg(bank, len) };
         match () {
             _ if is_sparse => {}
             _ if is_in_place => args.insert(2, Arg::read(result)),

@@ -105,12 +105,12 @@ pub fn spelt(pieces: &[&str]) -> Option<Opcode> {
 
 impl Builder<'_> {
     /// A copy in VGPRs, for an instruction to change.
-    pub(in crate::select) fn to_update(&mut self, words: &[Word]) -> Units {
-        self.to_update_in(words, Bank::Vector)
+    pub(in crate::select) fn fresh_copy(&mut self, words: &[Word]) -> Units {
+        self.fresh_copy_in(words, Bank::Vector)
     }
 
     /// Nothing that is known of the words is known of this copy.
-    pub(in crate::select) fn to_update_in(&mut self, words: &[Word], bank: Bank) -> Units {
+    pub(in crate::select) fn fresh_copy_in(&mut self, words: &[Word], bank: Bank) -> Units {
         let units = self.new_reg(bank, words.len());
         self.copy_all(units, words);
         units
@@ -130,7 +130,7 @@ impl Builder<'_> {
         sources: &[Source],
         modifiers: Modifiers,
     ) -> Words {
-        let result = self.to_update(old);
+        let result = self.fresh_copy(old);
         if let Some(shape) = self.shape(opcode) {
             self.alu_as(shape, sources, modifiers);
             if let Some(Arg::Reg { units, access, .. }) = self.last_args().first_mut() {
