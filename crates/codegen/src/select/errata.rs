@@ -1,8 +1,8 @@
-//! Finds the loads that llc 22 gets wrong before it has any instructions. See docs/errata.md.
+//! Finds the accesses that llc 22 gets wrong before it has any instructions. See docs/errata.md.
 
 use wavefence_ir::{Access, Inst, InstId, InstKind, Ordering, Value};
 
-use super::{Selector, constant_offset};
+use super::{Selector, constant_offset, space};
 use crate::code::Trait;
 use crate::reason::{Reason, ReasonKind};
 
@@ -13,6 +13,7 @@ impl Selector<'_, '_> {
     /// Call this when an instruction is built. `start` is the index of its first machine instruction.
     pub(super) fn note_errata(&mut self, id: InstId, start: usize) {
         let inst = &self.function[id];
+        self.note_lost_scope(inst, start);
         if let InstKind::Load {
             access: Access { ordering: Some(Ordering::Acquire | Ordering::SeqCst), .. },
             ..
@@ -27,6 +28,28 @@ impl Selector<'_, '_> {
         {
             let text = "llc 22 can merge this load with one before the acquire, and then misses what the acquire made visible";
             self.b.extra_of(start + load).reasons.push(Reason::new(ReasonKind::Erratum, text));
+        }
+    }
+
+    /// llc turns an atomic on a buffer pointer into a call that has no scope.
+    fn note_lost_scope(&mut self, inst: &Inst, start: usize) {
+        use InstKind::{AtomicRmw, CmpXchg, Load, Store};
+        let (Load { pointer, access }
+        | Store { pointer, access, .. }
+        | AtomicRmw { pointer, access, .. }
+        | CmpXchg { pointer, access, .. }) = inst.kind
+        else {
+            return;
+        };
+        if access.ordering.is_some() && self.address_space(pointer) == space::BUFFER {
+            let code = &mut self.b.code;
+            for built in &code.insts[start..] {
+                let reasons = &mut code.extras[built.extra as usize].reasons;
+                if reasons.iter().any(|reason| reason.kind == ReasonKind::Policy) {
+                    let text = "llc 22 loses the scope of an atomic on a buffer pointer, and leaves these bits out";
+                    reasons.push(Reason::new(ReasonKind::Erratum, text));
+                }
+            }
         }
     }
 

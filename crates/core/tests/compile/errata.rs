@@ -73,3 +73,9 @@ fn a_call_puts_an_inreg_argument_where_the_callee_reads_it() {
     let callee = Gpu::new("gfx900", "").llc("define i32 @f(i32 inreg %a) { ret i32 %a }", "-O2").unwrap();
     assert!(functions(&callee)[0].contains(&"v_mov_b32_e32 v0, s16"));
 }
+
+#[test]
+fn an_atomic_on_a_buffer_pointer_keeps_its_scope() {
+    let lines = flagged(5, |code| code.iter().any(|line| line.ends_with("scope:SCOPE_DEV")));
+    assert!(matches!(&lines[..], [line] if line.starts_with("buffer_load_b32")), "{lines:?}");
+}
