@@ -85,3 +85,77 @@ fn a_load_proves_no_translation_on_a_path_where_it_overwrites_nothing() {
     let output = Gpu::new("gfx1250", "").output(&kernel("", body), &Launch::new(1, 1, vec![buffer([0])]));
     assert_eq!(words(&output).next(), Some(5));
 }
+
+/// The callee mixes its arguments with its work-item's id, and the kernel mixes what comes back.
+#[test]
+fn our_functions_and_llcs_call_each_other() {
+    let types = [
+        ("i1", 1),
+        ("i8", 8),
+        ("<4 x i8>", 32),
+        ("<3 x i16>", 48),
+        ("<2 x half>", 32),
+        ("double", 64),
+        ("i128", 128),
+    ];
+    let types = types.repeat(4);
+    let (mut spread, mut mix, mut list) = (String::new(), String::new(), String::new());
+    for (at, (ty, bits)) in types.iter().enumerate() {
+        spread += &format!(
+            "%x{at} = mul i256 %seed, {}
+            %n{at} = trunc i256 %x{at} to i{bits}
+            %p{at} = bitcast i{bits} %n{at} to {ty}\n",
+            0x0123_4567_89ab_cdef_0123_4567_89ab_cdefu128 + 2 * at as u128
+        );
+        mix += &format!(
+            "%n{at} = bitcast {ty} %p{at} to i{bits}
+            %w{at} = zext i{bits} %n{at} to i256
+            %t{at} = trunc i256 %w{at} to i64
+            %m{at} = mul i64 %s{at}, 31
+            %s{} = add i64 %m{at}, %t{at}\n",
+            at + 1
+        );
+        list += &format!(", {ty} %p{at}");
+    }
+    let (result, sum) = ("{ i8, i64, i32 }", format!("%s{}", types.len()));
+    let parameters = format!("i32 %group, ptr addrspace(5) byval(i64) %copy{list}");
+    let callee = format!(
+        "define hidden {result} @f({parameters}) {{
+          %s0 = load i64, ptr addrspace(5) %copy
+          {mix}
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %ids = add i32 %id, %group
+          %r0 = insertvalue {result} poison, i8 %p1, 0
+          %r1 = insertvalue {result} %r0, i64 {sum}, 1
+          %r2 = insertvalue {result} %r1, i32 %ids, 2
+          ret {result} %r2
+        }}"
+    );
+    let body = format!(
+        "%copy = alloca i64, addrspace(5)
+        store i64 77, ptr addrspace(5) %copy
+        %seed = zext i32 %id to i256
+        %group = add i32 4, 5
+        {spread}
+        %r = call {result} @f({parameters})
+        %byte = extractvalue {result} %r, 0
+        %sum = extractvalue {result} %r, 1
+        %ids = extractvalue {result} %r, 2
+        %halves = bitcast i64 %sum to <2 x i32>
+        %folded = call i32 @llvm.vector.reduce.xor(<2 x i32> %halves)
+        %wide = zext i8 %byte to i32
+        %both = add i32 %folded, %wide
+        %result = add i32 %both, %ids"
+    );
+    let caller = kernel(&format!("declare hidden {result} @f({parameters})"), &body);
+    for gpu in ["gfx803", "gfx942", "gfx1030", "gfx1200"].map(|mcpu| Gpu::new(mcpu, "")) {
+        let [callers, callees] =
+            [&caller, &callee].map(|ir| [gpu.llc(ir, "-O2").unwrap(), gpu.compile(ir).unwrap()]);
+        let run = |caller: usize, callee: usize| {
+            let code = callees[callee].split(".Lfunc_end").next().unwrap().replace(".LBB", ".Lcallee");
+            gpu.run(&(code + &callers[caller]), &Launch::new(1, 64, vec![buffer(0..64)])).unwrap()
+        };
+        let expected = run(0, 0);
+        assert_eq!([run(0, 1), run(1, 0)], [&*expected; 2], "{gpu}");
+    }
+}
