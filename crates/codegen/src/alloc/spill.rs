@@ -84,14 +84,17 @@ pub fn spill(
             }),
             _ => false,
         };
-        let mut stores = SmallVec::<[_; 2]>::new();
+        let (mut stores, mut reloaded) = (SmallVec::<[_; 2]>::new(), SmallVec::<[(Units, Units); 3]>::new());
         for index in inst.args().filter(|_| !is_idle) {
             let arg = b.code.args[index];
             let Some((units, first)) = slot(&arg) else { continue };
-            let brief = b.new_reg(b.code[units.first].bank, units.len.into());
+            // A value that is read twice stays one register, as it takes one place on the constant bus.
+            let known = reloaded.iter().find(|it| it.0 == units && arg.writes().is_none()).map(|it| it.1);
+            let brief = known.unwrap_or_else(|| b.new_reg(b.code[units.first].bank, units.len.into()));
             b.code.reg_mut(brief.first).is_mask = b.code[units.first].is_mask && b.mask_len() == units.len;
-            if arg.reads().is_some() {
+            if arg.reads().is_some() && known.is_none() {
                 mover.reload(b, brief, first);
+                reloaded.extend(arg.writes().is_none().then_some((units, brief)));
             }
             stores.extend(arg.writes().map(|_| (brief, first)));
             if let Arg::Reg { units, .. } = &mut b.code.args[index] {

@@ -67,6 +67,22 @@ fn the_phis_after_a_switch_keep_what_it_gave_them() {
     });
 }
 
+#[test]
+fn a_spilled_sgpr_may_be_two_operands() {
+    let mut body =
+        "%group = call i32 @llvm.amdgcn.workgroup.id.x()\n%s0 = uitofp i32 %id to float\n".to_owned();
+    body.extend((0..130u8).map(|at| format!("%n{at} = xor i32 %group, {}\n", f32::from(at).to_bits())));
+    body.extend((0..130).map(|at| {
+        format!(
+            "%f{at} = bitcast i32 %n{at} to float
+            %s{} = call float @llvm.fma(float %f{at}, float %f{at}, float %s{at})\n",
+            at + 1
+        )
+    }));
+    body += "%result = fptoui float %s130 to i32";
+    assert_computes(&kernel("", &body), |id| id + (0..130).map(|at| at * at).sum::<u32>());
+}
+
 /// The load would wait for the other arm's store, had that arm run.
 #[test]
 fn a_load_proves_no_translation_on_a_path_where_it_overwrites_nothing() {
