@@ -1,5 +1,7 @@
 //! The address of each instruction and of each label, as an assembler and a linker would give them.
 
+use std::ops::RangeInclusive;
+
 use crate::{InstId, LabelId, Opaque, Place, Program, Reference, Relocation};
 
 /// Code starts at 0, and the data sections follow it. Add a base of your own: every value but an
@@ -28,6 +30,12 @@ impl Program {
             },
         }
     }
+
+    /// Whether the assembler may put padding before one of these instructions.
+    pub fn aligns_any(&self, ids: RangeInclusive<InstId>) -> bool {
+        let later = &self.alignments[self.alignments.partition_point(|row| row.0 < *ids.start())..];
+        later.iter().take_while(|row| row.0 <= *ids.end()).any(|row| row.1 > 4)
+    }
 }
 
 impl Layout {
@@ -35,7 +43,7 @@ impl Layout {
         Layout::with_sizes(program, |id| program.size(id).unwrap_or(4))
     }
 
-    pub(crate) fn with_sizes(program: &Program, size_of: impl Fn(InstId) -> u32) -> Layout {
+    pub fn with_sizes(program: &Program, size_of: impl Fn(InstId) -> u32) -> Layout {
         let mut code = Vec::with_capacity(program.len() + 1);
         let mut alignments = program.alignments.iter().peekable();
         let mut address = 0u64;

@@ -17,7 +17,7 @@ pub use descriptor::{Descriptor, DescriptorField, KernelArgument};
 pub use flow::{Block, BlockId, Cfg, Exit};
 pub use label::{DataSection, LabelId, Part, Place, Reference, Relocation};
 pub use layout::Layout;
-pub use origin::{Expansion, ExpansionId, ExpansionKind, NumericJump, Origin};
+pub use origin::{Aim, Expansion, ExpansionId, ExpansionKind, NumericJump, Origin};
 pub use print::write_name;
 pub use program::{AccessFacts, Function, FunctionKind, InstId, Instruction, Opaque, Program, Space};
 pub use read::{DeclaredTarget, Dialect, Input, Need, Parsed, declared_target, fitting_processors};

@@ -71,4 +71,16 @@ pub struct NumericJump {
     /// The distance is counted from the end of this instruction: the branch, or `s_getpc_b64`.
     pub from: InstId,
     pub to: InstId,
+    pub aim: Aim,
+}
+
+/// How a [`NumericJump`] finds its target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aim {
+    /// The number leads to `to`.
+    Exact,
+    /// It leads out of the text, past the end that `to` is.
+    Outside,
+    /// The text has an address such as `label+8`, for which only a label can stand in.
+    Address,
 }

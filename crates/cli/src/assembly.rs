@@ -1,4 +1,4 @@
-//! What `check`, `fix` and `run` share: the text, the files that it includes, and its findings in print.
+//! What `check`, `fix`, `run` and `link` share: the text, the files that it includes, and its findings in print.
 
 use std::path::{Path, PathBuf};
 

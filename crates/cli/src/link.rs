@@ -1,19 +1,14 @@
 //! `wavefence link`
 
-use std::path::PathBuf;
-
 use anyhow::Result;
+use wavefence_core::check;
 use wavefence_core::permalink::{Lines, Permalink};
-use wavefence_core::{Options, Request};
 
-use crate::input::Input;
-use crate::target::TargetFlags;
+use crate::assembly::{Assembly, AssemblyFlags};
 use crate::{Status, print};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// LLVM IR or assembly, or - for standard input
-    file: PathBuf,
     /// Where the page is served
     #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:8080/")]
     base: String,
@@ -27,18 +22,16 @@ pub struct Arguments {
     #[arg(long)]
     canonicalize: bool,
     #[command(flatten)]
-    target: TargetFlags,
+    assembly: AssemblyFlags,
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let (_, source) = Input::read(&arguments.file)?;
-    let options = Options {
-        target: arguments.target.into(),
-        canonicalize: arguments.canonicalize,
-        hints: arguments.hints,
-        ..Options::default()
-    };
-    let link = Permalink { selection: arguments.lines, ..Request { source, options }.into() };
+    let mut assembly = Assembly::read(arguments.assembly)?;
+    // Reading the text finds the files that it includes, which travel in the link.
+    assembly.ask(|request| (check(request), ()))?;
+    let mut request = assembly.request;
+    (request.options.canonicalize, request.options.hints) = (arguments.canonicalize, arguments.hints);
+    let link = Permalink { selection: arguments.lines, ..request.into() };
     print(link.to_url(&arguments.base)? + "\n")?;
     Ok(Status::Fine)
 }

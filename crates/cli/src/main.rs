@@ -47,7 +47,7 @@ enum Command {
     Litmus(litmus::Arguments),
     /// Look up an instruction or a target: what it does, and how it is waited for
     Isa(isa::Arguments),
-    /// Print a link that opens the file in the page
+    /// Print a link that opens the file, with those that it includes, in the page
     Link(link::Arguments),
 }
 
@@ -73,7 +73,7 @@ impl Status {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
+    let outcome = match Arguments::parse_from(std::env::args_os().map(target::with_two_dashes)).command {
         Command::Compile(arguments) => compile::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Fix(arguments) => fix::run(arguments),

@@ -1,5 +1,7 @@
 //! The flags that choose a target, spelled as `llc` spells them.
 
+use std::ffi::OsString;
+
 use wavefence_core::TargetOptions;
 
 #[derive(clap::Args)]
@@ -27,5 +29,14 @@ impl From<TargetFlags> for TargetOptions {
             mattr: flags.mattr.join(","),
             skip_cache_invalidations: flags.amdgcn_skip_cache_invalidations,
         }
+    }
+}
+
+/// `llc` takes these flags with one dash too, and RUN lines have them so.
+pub fn with_two_dashes(argument: OsString) -> OsString {
+    let flags = ["-mcpu", "-mtriple", "-mattr", "-amdgcn-skip-cache-invalidations"];
+    match argument.to_str().filter(|text| text.split('=').next().is_some_and(|flag| flags.contains(&flag))) {
+        Some(flag) => format!("-{flag}").into(),
+        None => argument,
     }
 }

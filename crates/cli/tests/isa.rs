@@ -20,6 +20,7 @@ fn each_kind_of_question_has_its_answer() {
         ("v_cmp_eq_u32 --mcpu gfx1100 --mattr +wavefrontsize64", 0, "v_cmp_eq_u32_e32 vcc, "),
         ("s_waitcnt 0xc07f --mcpu gfx900", 0, "lgkmcnt(0)"),
         ("sc1 --mcpu gfx942", 0, "sc1 the agent"),
+        ("glc -mcpu=gfx942", 0, "Only scalar accesses have it"),
         ("kmcnt --mcpu gfx1200", 0, "up to 31"),
         ("--mcpu gfx950 --search transposes", 0, "4 instructions"),
         ("--mcpu gfx942 --diff gfx1250", 0, "Counted on kmcnt, not lgkmcnt"),

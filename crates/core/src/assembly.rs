@@ -59,6 +59,10 @@ pub(crate) fn read<T>(
     then: impl FnOnce(&Parsed, &Locator, &mut Report) -> T,
 ) -> Option<T> {
     let Request { source, options } = request;
+    if let Some(cause) = binary_cause(source) {
+        refuse(cause.to_owned(), report);
+        return None;
+    }
     let includes: Vec<_> = options.includes.iter().map(|file| (&*file.name, &*file.text)).collect();
     let mut symbols = Vec::new();
     for symbol in &options.symbols {
@@ -88,6 +92,19 @@ pub(crate) fn read<T>(
     Some(then(&parsed, &locator, report))
 }
 
+/// Why a source is no text at all, going by its first bytes.
+fn binary_cause(source: &str) -> Option<&'static str> {
+    let head = &source.as_bytes()[..source.len().min(16)];
+    let is_nul_from = |first| head.len() > 1 && head.iter().skip(first).step_by(2).all(|&byte| byte == 0);
+    if head.starts_with(b"\x7fELF") {
+        Some("this is a code object, and not text; give what `llvm-objdump -d` prints for it")
+    } else if is_nul_from(0) != is_nul_from(1) {
+        Some("this is UTF-16 with no byte order mark; save it as UTF-8")
+    } else {
+        head.contains(&0).then_some("this is a binary file, and not text")
+    }
+}
+
 fn refuse(message: String, report: &mut Report) -> Vec<Edit> {
     report.summary = format!("Nothing was checked: {message}.");
     report.diagnostics.push(Message::error(message));
@@ -114,14 +131,24 @@ impl Subject<'_> {
         report
             .diagnostics
             .extend(self.warnings(&verdict.all.legacy_waits).map(|it| self.locator.message(it)));
-        report.summary = summary::of(report, program);
+        if let Some(span) = self.parsed.varies_at.filter(|_| !hints.is_empty()) {
+            let outcome = if fix.remove_redundant {
+                "no wait is removed"
+            } else {
+                "the hints hold for this build alone"
+            };
+            let warning =
+                Diagnostic::warning(span, format!("another build may have other code here, so {outcome}"));
+            report.diagnostics.push(self.locator.message(warning));
+        }
+        report.summary = summary::of(report, self.parsed);
         if matches!(want, Want::Findings) {
             return Ok(Vec::new());
         }
         let scope = if fix.certain_only { Scope::Certain } else { Scope::All };
         let mut remedies = self.editor.remedies(&mut checker, &verdict, scope)?;
-        let idle =
-            hints.iter().filter(|hint| fix.remove_redundant && matches!(hint.advice, Advice::Idle { .. }));
+        let removes = fix.remove_redundant && self.parsed.varies_at.is_none();
+        let idle = hints.iter().filter(|hint| removes && matches!(hint.advice, Advice::Idle { .. }));
         remedies.extend(idle.map(|hint| Remedy::Remove(hint.wait)));
         let repair = self.editor.repair(&remedies);
         report.diagnostics.extend(self.left_undone(&repair, &remedies).map(|it| self.locator.message(it)));

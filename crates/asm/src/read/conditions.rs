@@ -29,6 +29,8 @@ pub(super) struct Conditions {
     open: Vec<Condition>,
     /// The first conditional that switched an instruction off.
     pub first_over_code: Option<Span>,
+    /// The first line for the C preprocessor.
+    pub first_preprocessed: Option<Span>,
 }
 
 struct Condition {

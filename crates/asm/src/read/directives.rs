@@ -38,7 +38,6 @@ fn is_passed_over(name: &str) -> bool {
             | ".version"
             | ".print"
             | ".reloc"
-            | ".subsection"
             | ".no_dead_strip"
             | ".pseudoprobe"
             | ".lto_discard"
@@ -59,6 +58,7 @@ impl Reader<'_> {
     /// What is left of the statement afterwards is passed over.
     pub(super) fn directive(&mut self, cursor: &mut Cursor, start: usize, word: &str) -> Parse<()> {
         let name = &*lower_case(word);
+        self.end_stretch();
         match name {
             _ if self.dialect == Dialect::Clrx && self.clrx_directive(cursor, name)? => {}
             ".hsa_code_object_version" => self.define_old_version_symbols(),
@@ -103,6 +103,7 @@ impl Reader<'_> {
                 self.sections.push();
                 self.section(cursor)?;
             }
+            ".subsection" => self.subsection(cursor)?,
             ".popsection" => self.sections.pop(),
             ".previous" => self.sections.go_back(),
             ".byte" => self.integers(cursor, start, 1)?,

@@ -62,7 +62,14 @@ impl Reader<'_> {
         self.bounds.ends.last() == Some(&self.program.end())
     }
 
+    pub(super) fn ends_function(&self, id: InstId) -> bool {
+        self.bounds.ends.binary_search(&id).is_ok()
+    }
+
     pub(super) fn find_functions(&mut self) {
+        if self.dialect == Dialect::Source {
+            self.refuse_interleaved_code();
+        }
         let starts = self.function_starts();
         let ends = starts.keys().skip(1).copied().chain([self.program.end()]);
         for ((&start, &name), end) in starts.iter().zip(ends) {
@@ -126,7 +133,17 @@ impl Reader<'_> {
                     && program.form(start).is_some()
                     && (declared == Declared::Global || !is_in_declared())
             };
-            if declared >= Declared::Function || starts.contains_key(&start) || stands_alone() {
+            // Hand-written code gives `.type` to an entry that the code before it runs into.
+            let is_run_into = || {
+                declared == Declared::Function
+                    && self.dialect == Dialect::Source
+                    && !program.follows_padding(start)
+                    && program.form(InstId(start.0 - 1)).is_some()
+            };
+            if (declared >= Declared::Function && !is_run_into())
+                || starts.contains_key(&start)
+                || stands_alone()
+            {
                 starts.insert(start, Some(id));
             }
         }

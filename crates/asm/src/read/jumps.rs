@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use wavefence_isa::{Flow, Form, Opcode, Operand, RegRange, Role};
+use wavefence_isa::{Class, Flow, Form, Opcode, Operand, RegRange, Role};
 use wavefence_text::Span;
 
 use super::addresses::Addresses;
@@ -12,7 +12,7 @@ use super::instruction::Line;
 use super::problem::Problem;
 use super::symbols::{SymbolId, Value};
 use super::{Dialect, Reader};
-use crate::{InstId, LabelId, Layout, NumericJump, Reference};
+use crate::{Aim, InstId, LabelId, Layout, NumericJump, Reference};
 
 const GET_PC: [Opcode; 2] = [Opcode::known("s_getpc_b64"), Opcode::known("s_get_pc_i64")];
 const ADD_PC: Opcode = Opcode::known("s_add_pc_i64");
@@ -25,7 +25,7 @@ pub(super) struct Jumps {
     /// Every instruction that may not go on to the next.
     pub all: Vec<InstId>,
     /// Branches to an expression such as `label+8`.
-    pub computed: Vec<(InstId, Value)>,
+    pub computed: Vec<(InstId, Value, Span)>,
     get_pcs: Vec<InstId>,
     watched_until: InstId,
     /// Where the numbers were written that may be distances, by instruction and operand.
@@ -101,13 +101,13 @@ impl Reader<'_> {
                 .instruction(id)
                 .is_some_and(|jump| jump.operands.last().is_some_and(|last| last.as_register().is_none()))
         };
-        if open.is_empty() || (self.jumps.get_pcs.is_empty() && !open.iter().any(has_distance)) {
+        if self.jumps.get_pcs.is_empty() && !open.iter().any(has_distance) {
             return;
         }
         let addresses = self.addresses();
         let layout = &addresses.layout;
-        for (id, value) in std::mem::take(&mut self.jumps.computed) {
-            self.resolve_computed(layout, id, value);
+        for (id, value, span) in std::mem::take(&mut self.jumps.computed) {
+            self.resolve_computed(layout, id, value, span);
         }
         for id in open {
             self.resolve_direct(&addresses, id);
@@ -135,7 +135,7 @@ impl Reader<'_> {
     }
 
     /// A branch to `label+8` or to `.+8`.
-    fn resolve_computed(&mut self, layout: &Layout, id: InstId, value: Value) {
+    fn resolve_computed(&mut self, layout: &Layout, id: InstId, value: Value, span: Span) {
         let address = |symbol: SymbolId| {
             Some(layout.address(self.program.position(self.symbols[symbol].label?)?) as i64)
         };
@@ -148,6 +148,16 @@ impl Reader<'_> {
         if let Some(to) = to.filter(|_| is_address) {
             let label = self.label_at(to);
             self.program.set_destination(id, label);
+            let aim = Aim::Address;
+            self.program.numeric_jumps.push(NumericJump {
+                inst: id,
+                span,
+                value: 0,
+                unit: 4,
+                from: id,
+                to,
+                aim,
+            });
         }
     }
 
@@ -189,10 +199,19 @@ impl Reader<'_> {
             };
             self.report_in(self.program.origin(id), Problem::new(span, message).help(help).warning());
         }
-        if let Some(to) = if is_source { assembled } else { listed.or(assembled) } {
-            *self.program.operand_mut(id, index) = self.label_at(to).operand();
-            self.program.numeric_jumps.push(NumericJump { inst: id, span, value, unit: 4, from: id, to });
-        }
+        let end = self.program.end();
+        let (to, aim) = match if is_source { assembled } else { listed.or(assembled) } {
+            Some(to) => {
+                *self.program.operand_mut(id, index) = self.label_at(to).operand();
+                (to, Aim::Exact)
+            }
+            None => match layout.address(id).checked_add_signed(4 + value * 4) {
+                None => (InstId(0), Aim::Outside),
+                Some(address) if address > layout.address(end) => (end, Aim::Outside),
+                Some(_) => return,
+            },
+        };
+        self.program.numeric_jumps.push(NumericJump { inst: id, span, value, unit: 4, from: id, to, aim });
     }
 
     /// The instruction that lies so many bytes from the end of `from`.
@@ -226,6 +245,7 @@ impl Reader<'_> {
                 }
                 continue;
             }
+            self.note_data_address(layout, &registers, from, id);
             let taken = self.program.destination(id).and_then(|label| self.program.position(label));
             if let Some(to) = taken.filter(|&to| entries.get(&to) == Some(&1) && !self.program.falls_into(to))
             {
@@ -238,6 +258,23 @@ impl Reader<'_> {
             {
                 paths.push((id.next(), registers));
             }
+        }
+    }
+
+    /// An address that leaves the scalar ALU points at data, which moves with the code around it.
+    fn note_data_address(&mut self, layout: &Layout, registers: &Registers, from: InstId, id: InstId) {
+        let Some(inst) = self.program.instruction(id).filter(|inst| !inst.form.is(Class::Salu)) else {
+            return;
+        };
+        let sources = inst.form.slots().iter().zip(inst.operands).filter(|(slot, _)| slot.access.reads());
+        let address = sources
+            .filter_map(|(_, operand)| operand.as_register())
+            .find_map(|range| registers.iter().find(|held| held.0 == low_half(range) && held.1.has_pc));
+        if let Some(&(_, distance)) = address
+            && let Some(to) = distance.bytes.and_then(|bytes| self.reached(layout, from, bytes))
+            && !(from < to && to <= id)
+        {
+            self.note_distance(from, to, distance);
         }
     }
 
@@ -321,12 +358,25 @@ impl Reader<'_> {
             (_, None) => return,
         };
         self.program.set_destination(jump, label);
-        if let (None, Some(to), Some((value, inst, index, is_subtracted))) =
-            (distance.label, to, distance.number)
+        if let Some(to) = to {
+            self.note_distance(from, to, distance);
+        }
+    }
+
+    fn note_distance(&mut self, from: InstId, to: InstId, distance: Distance) {
+        if let (None, Some((value, inst, index, is_subtracted))) = (distance.label, distance.number)
             && let Some(&span) = self.jumps.numbers.get(&(inst, index))
         {
             let unit = if is_subtracted { -1 } else { 1 };
-            self.program.numeric_jumps.push(NumericJump { inst, span, value, unit, from, to });
+            self.program.numeric_jumps.push(NumericJump {
+                inst,
+                span,
+                value,
+                unit,
+                from,
+                to,
+                aim: Aim::Exact,
+            });
         }
     }
 }

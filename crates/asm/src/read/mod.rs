@@ -70,6 +70,10 @@ pub struct Parsed<'t> {
     /// False where reading stopped early, or an error may have changed which code there is. Findings
     /// on such a program mean nothing.
     pub is_whole: bool,
+    /// The first condition that gives another build other code.
+    pub varies_at: Option<Span>,
+    /// Whether the text has lines for the C preprocessor, which were passed over.
+    pub needs_preprocessor: bool,
 }
 
 /// What the text needs and the input lacks.
@@ -117,8 +121,20 @@ fn read_within<'t>(input: Input<'t>, target: &Target, most_errors: usize) -> Par
     }
     reader.read_all();
     reader.find_functions();
+    let preprocessed = reader.conditions.first_preprocessed;
+    let (varies_at, needs_preprocessor) =
+        (reader.conditions.first_over_code.or(preprocessed), preprocessed.is_some());
     let Reader { program, dialect, problems: Problems { diagnostics, needs, is_partial, .. }, .. } = reader;
-    Parsed { program, sources, dialect, diagnostics, needs, is_whole: !is_partial }
+    Parsed {
+        program,
+        sources,
+        dialect,
+        diagnostics,
+        needs,
+        is_whole: !is_partial,
+        varies_at,
+        needs_preprocessor,
+    }
 }
 
 /// Appends inline assembly, with its operands filled in, to a program under construction. Every

@@ -87,7 +87,7 @@ impl Reader<'_> {
                                 Reference::Symbol { label, addend: 0, .. } if is_target => label.operand(),
                                 reference => {
                                     if is_target {
-                                        self.jumps.computed.push((id, pending.value));
+                                        self.jumps.computed.push((id, pending.value, pending.span));
                                     }
                                     self.program.add_reference(reference)
                                 }

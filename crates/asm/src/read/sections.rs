@@ -9,16 +9,22 @@ use super::number::Number;
 use super::problem::{Parse, Problem};
 use super::symbols::{SymbolId, Value};
 use super::{Reader, limits};
-use crate::{DataSection, LabelId, Opaque, Place};
+use crate::{DataSection, InstId, LabelId, Opaque, Place};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Section {
-    /// All sections of code make one run of instructions, in the order of the text.
-    #[default]
-    Code,
+    /// All sections of code make one run of instructions, in the order of the text. Each has a number,
+    /// which is 0 for `.text`, and a subsection.
+    Code(u32, i64),
     Data(u32),
     /// Debug information and notes.
     Unread,
+}
+
+impl Default for Section {
+    fn default() -> Section {
+        Section::Code(0, 0)
+    }
 }
 
 #[derive(Default)]
@@ -27,6 +33,9 @@ pub(super) struct Sections {
     previous: Section,
     stack: Vec<(Section, Section)>,
     data: FxHashMap<Box<str>, u32>,
+    code: FxHashMap<Box<str>, u32>,
+    /// The section of code that each stretch of instructions is in, with where the stretch ends.
+    stretches: Vec<(Section, InstId)>,
     /// The labels outside the code that nothing has followed yet.
     fresh_labels: Vec<LabelId>,
     stored_bytes: usize,
@@ -35,7 +44,7 @@ pub(super) struct Sections {
 impl Sections {
     #[inline]
     pub fn in_code(&self) -> bool {
-        self.current == Section::Code
+        matches!(self.current, Section::Code(..))
     }
 
     pub fn push(&mut self) {
@@ -48,6 +57,12 @@ impl Sections {
 
     pub fn go_back(&mut self) {
         self.enter(self.previous);
+    }
+
+    fn enter_code(&mut self, name: &str) {
+        let next = self.code.len() as u32 + 1;
+        let number = if name == ".text" { 0 } else { *self.code.entry(name.into()).or_insert(next) };
+        self.enter(Section::Code(number, 0));
     }
 
     fn enter(&mut self, section: Section) {
@@ -70,14 +85,56 @@ impl Reader<'_> {
         let flags = cursor.rest_of_statement();
         let is_code =
             flags.contains("#execinstr") || flags.split('"').nth(1).is_some_and(|flags| flags.contains('x'));
-        self.enter_section(if is_code { ".text" } else { name });
+        if is_code {
+            self.sections.enter_code(name);
+        } else {
+            self.enter_section(name);
+        }
         Ok(())
+    }
+
+    pub(super) fn subsection(&mut self, cursor: &mut Cursor) -> Parse<()> {
+        let number = if cursor.at_statement_end() { Value::Known(0) } else { self.expression(cursor)? };
+        if let (Section::Code(section, _), Value::Known(number)) = (self.sections.current, number) {
+            self.sections.enter(Section::Code(section, number));
+        }
+        Ok(())
+    }
+
+    /// Notes the section of the instructions since the last call, before that may change.
+    pub(super) fn end_stretch(&mut self) {
+        let (Sections { current, stretches, .. }, end) = (&mut self.sections, self.program.end());
+        match stretches.last_mut() {
+            Some(last) if last.0 == *current || last.1 == end => last.1 = end,
+            _ if end.0 > 0 => stretches.push((*current, end)),
+            _ => {}
+        }
+    }
+
+    /// Control is followed in the order of the text, which is wrong where a section is left and resumed
+    /// in mid-function.
+    pub(super) fn refuse_interleaved_code(&mut self) {
+        self.end_stretch();
+        let stretches = std::mem::take(&mut self.sections.stretches);
+        let last_ends: FxHashMap<Section, InstId> = stretches.iter().copied().collect();
+        let is_cut = |&&(section, end): &&(Section, InstId)| {
+            end < last_ends[&section] && !self.program.follows_padding(end) && !self.ends_function(end)
+        };
+        if let Some(&(_, end)) = stretches.iter().find(is_cut) {
+            let origin = self.program.origin(InstId(end.0 - 1));
+            let problem = Problem::new(
+                origin.span,
+                "this code goes on past that of another section, which is not followed",
+            );
+            self.report_in(origin, problem.help("move the other section's code out of this function"));
+            self.problems.is_partial = true;
+        }
     }
 
     pub(super) fn enter_section(&mut self, name: &str) {
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
         let section = if starts(&[".text", ".hsatext"]) {
-            Section::Code
+            return self.sections.enter_code(name);
         } else if starts(&[".debug", ".note", ".comment", ".AMDGPU.", ".llvm", ".eh_frame", ".stack_sizes"]) {
             Section::Unread
         } else {
@@ -95,14 +152,14 @@ impl Reader<'_> {
         for label in std::mem::take(&mut self.sections.fresh_labels) {
             self.program.bind(label);
         }
-        self.sections.current = Section::Code;
+        self.sections.current = Section::default();
     }
 
     pub(super) fn place_label(&mut self, id: SymbolId) {
         self.symbols[id].is_label = true;
         let label = self.label_of(id);
         match self.sections.current {
-            Section::Code => return self.program.bind(label),
+            Section::Code(..) => return self.program.bind(label),
             Section::Data(section) => {
                 let offset = self.program.data[section as usize].size;
                 self.program.set_place(label, Place::Data { section, offset });
@@ -200,7 +257,7 @@ impl Reader<'_> {
         let bytes =
             bytes.ok_or_else(|| cursor.problem(start, "the alignment must be a power of two below 4 GiB"))?;
         match self.sections.current {
-            Section::Code => self.program.align(bytes),
+            Section::Code(..) => self.program.align(bytes),
             Section::Data(section) => {
                 let size = u64::from(self.program.data[section as usize].size);
                 self.emit(&[0], size.next_multiple_of(bytes.into()) - size, cursor.span_since(start))?;
@@ -244,7 +301,7 @@ impl Reader<'_> {
         }
         self.sections.fresh_labels.clear();
         match self.sections.current {
-            Section::Code => {
+            Section::Code(..) => {
                 self.check_size(span)?;
                 let (origin, operands) = (self.origin(span), [Operand::integer(0)]);
                 let fillers = pattern.chunks(4).map(|word| filler(word, &self.program.target));

@@ -39,7 +39,9 @@ impl Reader<'_> {
             }
             if !starts_word(first) {
                 if first == b'#' {
-                    return preprocessor_line(cursor);
+                    return preprocessor_line(cursor).inspect_err(|problem| {
+                        self.conditions.first_preprocessed.get_or_insert(problem.diagnostic.span);
+                    });
                 }
                 if cursor.at_statement_end() || self.unusual_start(cursor)? {
                     return Ok(());

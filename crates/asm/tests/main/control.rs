@@ -1,3 +1,4 @@
+use wavefence_asm::Aim::{Address, Exact, Outside};
 use wavefence_asm::{DescriptorField, FunctionKind, Place, read};
 use wavefence_isa::Target;
 
@@ -9,7 +10,8 @@ fn branches_reach_labels_numbers_and_expressions() {
     let program = clean("gfx900", text).program;
     let expected = [Some(0), Some(0), Some(4), Some(6), Some(8), Some(1), None, None];
     assert_eq!(jumps(&program).iter().map(|jump| jump.1).collect::<Vec<_>>(), expected);
-    assert_eq!(program.numeric_jumps.iter().map(|jump| jump.value).collect::<Vec<_>>(), [-3, -6]);
+    let numbers: Vec<_> = program.numeric_jumps.iter().map(|jump| (jump.value, jump.aim)).collect();
+    assert_eq!(numbers, [(-3, Exact), (0, Address), (-6, Exact), (99, Outside)]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The result of a check in two sentences.
 
-use wavefence_asm::Program;
+use wavefence_asm::Parsed;
 
 use crate::{FindingKind, Report, Severity};
 
@@ -8,8 +8,9 @@ pub(super) fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
 
-pub(super) fn of(report: &Report, program: &Program) -> String {
+pub(super) fn of(report: &Report, parsed: &Parsed) -> String {
     use FindingKind::*;
+    let program = &parsed.program;
     if program.is_empty() {
         return "The text gives no instructions, so nothing was checked.".to_owned();
     }
@@ -38,6 +39,7 @@ pub(super) fn of(report: &Report, program: &Program) -> String {
     if verdict.is_empty() {
         verdict += match (report.has_errors(), ignored) {
             (true, _) => "Part of the text was not understood. Nothing else was found",
+            (false, _) if parsed.needs_preprocessor => "The C preprocessor was not run. Nothing was found",
             (false, 0) => "Clean: no wait or wait state is missing",
             (false, _) => "No other wait is missing",
         };

@@ -76,9 +76,20 @@ impl Card {
             ("counter", target.counter_max(counter).map(|most| format!("Counts {what}, up to {most}.")))
         } else {
             let (modifier, value) = modifier_in(term, target)?;
-            let mut forms = Opcode::all().flat_map(|opcode| opcode.forms(target));
-            let is_known = forms.any(|form| form.modifiers().contains(modifier));
-            ("modifier", is_known.then(|| explain_modifier(modifier, value, None, target)))
+            let forms = Opcode::all().flat_map(|opcode| opcode.forms(target));
+            let forms: Vec<_> = forms.filter(|form| form.modifiers().contains(modifier)).collect();
+            let is_scalar = forms.iter().all(|form| form.is(wavefence_isa::Class::Smem));
+            let load = forms.iter().find(|form| form.is(wavefence_isa::Class::Load));
+            let meaning = match load.filter(|_| is_scalar) {
+                Some(&load) => {
+                    format!(
+                        "Only scalar accesses have it. {}",
+                        explain_modifier(modifier, value, Some(load), target)
+                    )
+                }
+                None => explain_modifier(modifier, value, None, target),
+            };
+            ("modifier", (!forms.is_empty()).then_some(meaning))
         };
         let card = meaning.map(|meaning| Card::of_meaning(term, meaning, target));
         Some(card.ok_or_else(|| format!("{} has no {kind} `{term}`", target.processor)))

@@ -108,3 +108,37 @@ fn the_listing_marks_what_was_added_and_maps_its_lines() {
         [(2, ReasonKind::Wait, Some(1), Some(1)), (5, ReasonKind::PossibleWait, Some(3), Some(4))]
     );
 }
+
+#[test]
+fn code_that_runs_into_a_typed_label_is_followed() {
+    let text = "ds_read_b32 v1, v0\n.type tail,@function\ntail:\nv_mov_b32 v2, v1 ;= lgkmcnt(0)\ns_endpgm\n";
+    crate::expect(&["gfx900"], text);
+}
+
+#[test]
+fn a_text_for_the_c_preprocessor_is_not_called_clean() {
+    let text = "ds_read_b32 v1, v0\n#ifdef SAFE\ns_waitcnt 0\n#endif\nv_mov_b32 v2, v1\n";
+    assert!(crate::checked("gfx900", text).summary.starts_with("The C preprocessor was not run"));
+}
+
+#[test]
+fn a_file_that_is_no_text_is_named_for_what_it_is() {
+    for (text, cause) in
+        [("\x7fELF\x02\x01", "llvm-objdump"), ("s\0_\0n\0o\0p\0", "UTF-16"), ("\x1fab\0\0", "binary")]
+    {
+        let report = wavefence_core::check(&crate::request("gfx900", text));
+        assert!(report.has_errors() && report.summary.contains(cause), "{}", report.summary);
+    }
+}
+
+#[test]
+fn code_that_is_interleaved_with_another_section_is_refused() {
+    for (away, back) in [(".pushsection .text.cold,\"ax\"", ".popsection"), (".subsection 1", ".text")] {
+        let text = |last| {
+            format!("ds_read_b32 v1, v0\n{last}\n{away}\ns_waitcnt 0\ns_endpgm\n{back}\nv_mov_b32 v2, v1\n")
+        };
+        let report = wavefence_core::check(&crate::request("gfx900", &text("")));
+        assert!(report.has_errors() && report.diagnostics[0].message.contains("another section"));
+        assert!(crate::checked("gfx900", &text("s_endpgm")).findings.is_empty());
+    }
+}

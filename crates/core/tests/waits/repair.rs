@@ -241,3 +241,57 @@ fn possible_waits_can_be_left_out() {
     assert_eq!(fixed_with("gfx803", &text(""), certain), text("s_waitcnt vmcnt(0)\n"));
     assert_eq!(fixed("gfx803", &text("")), text("s_waitcnt vmcnt(0) lgkmcnt(0)\n"));
 }
+
+#[test]
+fn a_statement_that_an_argument_gives_is_never_removed() {
+    let options = FixOptions { remove_redundant: true, ..FixOptions::default() };
+    for text in [
+        "s_waitcnt 0\n.macro m i\n\\i\n.endm\nm \"s_waitcnt 0\"\nm \"v_mov_b32 v0, v1\"\n",
+        "s_waitcnt 0\n.irp op, s_waitcnt, s_sleep\n\\op 0\n.endr\n",
+    ] {
+        assert_eq!(fixed_with("gfx900", text, options), text);
+    }
+}
+
+#[test]
+fn a_wait_that_another_build_may_need_is_not_removed() {
+    let text = "s_waitcnt 0\n.if 0\nds_read_b32 v1, v0\n.endif\ns_waitcnt lgkmcnt(0)\nv_mov_b32 v2, v1\n";
+    let options = FixOptions { remove_redundant: true, ..FixOptions::default() };
+    let (report, edits) = fix(&request("gfx900", text), options);
+    assert!(edits.is_empty() && report.diagnostics[0].message.contains("no wait is removed"));
+}
+
+#[test]
+fn a_wait_follows_a_label_that_an_argument_gives() {
+    let text = ".macro m l\n\\l v_mov_b32 v2, v1\n.endm\nds_read_b32 v1, v0\ns_branch x\nm x:\n";
+    assert!(fixed("gfx900", text).contains("\\l s_waitcnt lgkmcnt(0)\n"));
+}
+
+#[test]
+fn a_wait_on_one_counter_is_tightened() {
+    let text =
+        "ds_read_b32 v1, v0\n-s_waitcnt_lgkmcnt null, 1\n+s_waitcnt_lgkmcnt null, 0\nv_mov_b32 v2, v1\n";
+    becomes("gfx1030", text);
+}
+
+#[test]
+fn every_distance_keeps_its_target() {
+    let (load, wait) = ("ds_read_b32 v1, v0\n", "+s_waitcnt lgkmcnt(0)\nv_mov_b32 v2, v1\n");
+    let cases = [
+        // Out of the text, forwards and backwards.
+        format!("{load}-s_cbranch_scc0 100\n+s_cbranch_scc0 101\n{wait}s_endpgm\n"),
+        format!("{load}{wait}-s_cbranch_scc0 -100\n+s_cbranch_scc0 -101\ns_endpgm\n"),
+        // To an address.
+        format!("{load}-s_cbranch_scc0 .+8\n+s_cbranch_scc0 .Ltarget_3\n{wait}+.Ltarget_3:\ns_endpgm\n"),
+        // Across padding, which takes up the added bytes.
+        format!(".macro e\ns_endpgm\n.endm\n{load}s_cbranch_scc0 5\n{wait}.p2align 5\ne\n"),
+        format!(".macro e\ns_endpgm\n.endm\n{load}{wait}-s_branch 4\n+s_branch 3\n.p2align 5\ne\n"),
+        format!("{load}{wait}-s_branch 4\n+s_branch .Ltarget_3\n.p2align 5\n+.Ltarget_3:\ns_endpgm\n"),
+        // To a table after the code.
+        format!(
+            "{load}s_getpc_b64 s[4:5]\n-s_add_u32 s4, s4, 24\n+s_add_u32 s4, s4, 28\ns_addc_u32 s5, s5, 0\n\
+            s_load_dword s6, s[4:5], 0\n{wait}s_endpgm\n.long 5\n"
+        ),
+    ];
+    cases.iter().for_each(|case| becomes("gfx900", case));
+}

@@ -37,7 +37,7 @@ impl Editor<'_> {
         }
         let mut lengths = BTreeMap::<Site, u32>::new();
         for (&clause, cuts) in &cuts {
-            let (site, bits) = (self.own_site(clause)?, self.clause_at(clause)?);
+            let (site, bits) = (self.literal_site(clause)?, self.clause_at(clause)?);
             let length = lengths.entry(site).or_insert(u32::MAX);
             *length = (*length).min(cuts[0].0 - clause.0 - 1);
             let end = self.program.end().0.min(clause.0 + 2 + (bits & LENGTH) as u32);

@@ -3,9 +3,10 @@
 //! A branch gets a label, which stays right whatever the addresses in a listing's comments say, and
 //! through later edits by hand. In a macro, and after `s_getpc_b64`, the number is changed.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
-use wavefence_asm::{InstId, NumericJump, Reference, Relocation};
+use wavefence_asm::{Aim, InstId, Layout, NumericJump, Reference, Relocation};
 use wavefence_isa::{Flow, Operand};
 use wavefence_text::Span;
 
@@ -62,7 +63,8 @@ impl Editor<'_> {
     }
 
     fn mend_jumps(&self, draft: &mut Draft) -> Option<()> {
-        if self.program.numeric_jumps.is_empty() {
+        let program = self.program;
+        if program.numeric_jumps.is_empty() || (draft.added.is_empty() && draft.removed.is_empty()) {
             return Some(());
         }
         let added = draft.added.iter().map(|(&id, &count)| (id, i64::from(count)));
@@ -76,20 +78,31 @@ impl Editor<'_> {
             let before = totals.partition_point(|row| row.0 < id).checked_sub(1);
             before.map_or(0, |index| totals[index].1 * INSTRUCTION_BYTES)
         };
+        // Padding gives way to added code, so across it the addresses are worked out anew.
+        let size = |id| program.size(id).unwrap_or(4);
+        let new_size = |id: InstId| (i64::from(size(id)) + shift(id.next()) - shift(id)) as u32;
+        let layouts = LazyCell::new(|| (Layout::new(program), Layout::with_sizes(program, new_size)));
+        let moved = |id| layouts.1.address(id) as i64 - layouts.0.address(id) as i64;
         let mut labels = BTreeMap::<Site, String>::new();
         let mut numbers = BTreeMap::<Span, (i64, &NumericJump)>::new();
         for jump in &self.program.numeric_jumps {
-            let growth = shift(jump.to) - shift(jump.from.next());
+            let (first, last) = (jump.to.min(jump.from.next()), jump.to.max(jump.from));
+            let is_padded = program.aligns_any(first..=last);
             let Some(target) = self.labelled_target(jump) else {
+                let own = shift(jump.from.next()) - shift(jump.from);
+                let growth = match jump.aim {
+                    Aim::Address => return None,
+                    _ if is_padded => moved(jump.to) - moved(jump.from) - own,
+                    _ => shift(jump.to) - shift(jump.from.next()),
+                };
                 let steps = growth / i64::from(jump.unit);
                 if numbers.entry(jump.span).or_insert((steps, jump)).0 != steps {
                     return None;
                 }
                 continue;
             };
-            let (first, last) = (jump.to.min(jump.from.next()), jump.to.max(jump.from));
-            let next_change = totals.get(totals.partition_point(|row| row.0 < first));
-            if next_change.is_some_and(|row| row.0 <= last) {
+            let next_change = totals.get(totals.partition_point(|row| row.0 < first && !is_padded));
+            if jump.aim == Aim::Address || next_change.is_some_and(|row| row.0 <= last) {
                 let text = labels.entry(target).or_insert_with(|| self.text.new_label(jump.to.0)).clone();
                 draft.changes.push(Change { span: jump.span, text, purpose: Purpose::Jump });
             }
@@ -120,7 +133,7 @@ impl Editor<'_> {
     /// Where a label for a branch can stand.
     fn labelled_target(&self, jump: &NumericJump) -> Option<Site> {
         let is_plain = |id| id < self.program.end() && self.program.origin(id).expansion.is_none();
-        (jump.inst == jump.from && is_plain(jump.inst) && is_plain(jump.to))
+        (jump.aim != Aim::Outside && jump.inst == jump.from && is_plain(jump.inst) && is_plain(jump.to))
             .then(|| self.own_site(jump.to))?
     }
 }

@@ -138,10 +138,10 @@ impl<'p> Editor<'p> {
                 Remedy::Pad(ref shortfall) => self.place_pad(shortfall).map(|site| {
                     insertions.entry(site).or_default().pad(shortfall.cure, index);
                 }),
-                Remedy::Remove(wait) => self.own_site(wait).map(|site| {
+                Remedy::Remove(wait) => self.literal_site(wait).map(|site| {
                     removals.insert(site, index);
                 }),
-                Remedy::Loosen { wait, counter, count } => (self.own_site(wait))
+                Remedy::Loosen { wait, counter, count } => (self.literal_site(wait))
                     .filter(|&site| self.rewritten(site, &Wait::on(counter, count)).is_some())
                     .map(|site| rewrites.entry(site).or_default().tighten(counter, count, index)),
             };
@@ -193,7 +193,11 @@ impl<'p> Editor<'p> {
     fn insert(&self, site: Site, statement: &str, purpose: Purpose, draft: &mut Draft) {
         let instances = self.instances(&site);
         let follows_label = instances.iter().any(|&id| self.starts_block(id));
-        let (span, text) = self.text.insertion(site.span, statement, follows_label);
+        // The case of a macro's name says nothing of the text's mnemonics.
+        let is_instruction = self.program.origin(site.first).span == site.span;
+        let statement =
+            if is_instruction { self.text.in_case_of(site.span, statement) } else { statement.into() };
+        let (span, text) = self.text.insertion(site.span, &statement, follows_label);
         if purpose != Purpose::Label {
             instances.iter().for_each(|&id| *draft.added.entry(id).or_default() += 1);
         }

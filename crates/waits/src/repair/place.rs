@@ -32,6 +32,17 @@ impl Editor<'_> {
         self.text.holds(span).then_some(Site { span, first: id })
     }
 
+    /// The site of an instruction whose mnemonic is written out. Where a macro's argument gives that,
+    /// the statement is something else in another expansion.
+    pub(super) fn literal_site(&self, id: InstId) -> Option<Site> {
+        let site = self.own_site(id)?;
+        let text = self.text.get(site.span)?;
+        let word = text.split(|c: char| !(c.is_ascii_alphanumeric() || c == '_' || c == '\\')).next()?;
+        let is_literal =
+            self.program.origin(id).expansion.is_none() || word.eq_ignore_ascii_case(self.opcode(id)?.name());
+        is_literal.then_some(site)
+    }
+
     /// The innermost statement of the main text that leads to an instruction.
     fn statement(&self, id: InstId) -> Option<Origin> {
         let origin = self.program.origin(id);
@@ -110,7 +121,7 @@ impl Editor<'_> {
         let standing = waits
             .take_while(|&id| self.program.form(id).is_some_and(|form| form.is(Class::Wait)))
             .take(8)
-            .filter_map(|id| self.own_site(id))
+            .filter_map(|id| self.literal_site(id))
             .filter(|&site| self.rewritten(site, &Wait::on(hazard.counter, hazard.count)).is_some());
         // One that names the counter already is changed least.
         let count_of = |site: &Site| {
@@ -137,7 +148,7 @@ impl Editor<'_> {
     /// The `s_nop` that stands before a site, made longer by a cure.
     pub(super) fn lengthened_nop(&self, site: Site, cure: Cure) -> Option<(Span, String)> {
         let (Cure::Nops(more), &[only]) = (cure, self.instances(&site)) else { return None };
-        let nop = self.own_site(self.neighbour(only).filter(|&id| self.opcode(id) == Some(NOP))?)?;
+        let nop = self.literal_site(self.neighbour(only).filter(|&id| self.opcode(id) == Some(NOP))?)?;
         let count = self.program.instruction(nop.first)?.operands[0].as_integer()? + i64::from(more);
         let is_written_out = !self.text.get(nop.span)?.starts_with('.');
         let fits = is_written_out

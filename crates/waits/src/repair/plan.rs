@@ -120,6 +120,7 @@ impl Editor<'_> {
                 *expansions.entry(program.origin(id).span).or_insert(0) += 1;
             }
         }
+        hints.retain(|hint| self.own_site(hint.wait).is_none() || self.literal_site(hint.wait).is_some());
         let topic = |hint: &Hint| match hint.advice {
             Advice::Idle { .. } => (program.origin(hint.wait).span, None, 0),
             Advice::Strict { counter, count, .. } => (program.origin(hint.wait).span, Some(counter), count),

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use wavefence_asm::Instruction;
-use wavefence_isa::{Counter, Syntax, Target, Wait};
+use wavefence_isa::{Counter, Operand, Syntax, Target, Wait};
 use wavefence_text::{Span, is_blank};
 
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
@@ -76,6 +76,20 @@ impl<'t> Text<'t> {
         }
     }
 
+    /// A statement with its mnemonic in capitals, if that of the model is.
+    pub fn in_case_of(&self, model: Span, statement: &str) -> String {
+        let mut statement = statement.to_owned();
+        let mnemonic = self.text[model.range()].split(is_blank).next().unwrap_or_default();
+        if !statement.ends_with(':')
+            && mnemonic.starts_with(|c: char| c.is_ascii_uppercase())
+            && mnemonic == mnemonic.to_uppercase()
+        {
+            let len = statement.find(' ').unwrap_or(statement.len());
+            statement[..len].make_ascii_uppercase();
+        }
+        statement
+    }
+
     /// Puts a statement or a label on a line of its own before another statement. With
     /// `follows_label`, it must come after any label on that line.
     pub fn insertion(&self, before: Span, statement: &str, follows_label: bool) -> (Span, String) {
@@ -85,15 +99,6 @@ impl<'t> Text<'t> {
         let prefix = &self.text[start..before.start as usize];
         let indent: String = prefix.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
         let (is_label, end) = (statement.ends_with(':'), self.line_end(before.start));
-        let mut statement = statement.to_owned();
-        let mnemonic = self.text[before.range()].split(is_blank).next().unwrap_or_default();
-        if !is_label
-            && mnemonic.starts_with(|c: char| c.is_ascii_uppercase())
-            && mnemonic == mnemonic.to_uppercase()
-        {
-            let len = statement.find(' ').unwrap_or(statement.len());
-            statement[..len].make_ascii_uppercase();
-        }
         let ends_comment = prefix.find("*/").is_some_and(|close| !prefix[..close].contains("/*"));
         if ends_comment || (follows_label && has_label(prefix)) {
             let at = before.start as usize;
@@ -144,6 +149,11 @@ impl<'t> Text<'t> {
         if syntax == Syntax::Waitcnt && text.contains('(') && target.counter_max(Counter::Vm).is_some() {
             return counts.iter().try_fold(text.to_owned(), |text, it| self.with_field(text, it));
         }
+        // `s_waitcnt_vmcnt null, 1` and its kin hold one count, and are not how a wait is printed.
+        if let ([Operand::NULL, _], [(counter, count)]) = (inst.operands, &new.iter().collect::<Vec<_>>()[..])
+        {
+            return self.with_last_number(span, (*count).into()).filter(|_| old.0[*counter].is_some());
+        }
         match new.lines(target)[..] {
             [line] if line.form.opcode() == inst.form.opcode() => {
                 self.with_last_number(span, line.operands().last()?.as_integer()?)
@@ -187,10 +197,11 @@ fn fields(text: &str) -> Option<Vec<(usize, usize, Range<usize>)>> {
     Some(fields).filter(|_| text.ends_with(')'))
 }
 
-/// Whether what stands before a statement defines a label. An address in a listing does not.
+/// Whether what stands before a statement defines a label, or is a macro's argument that may. An
+/// address in a listing does not.
 fn has_label(prefix: &str) -> bool {
     let code = prefix.trim_matches(|c| is_blank(c) || c == '=' || c == '>');
-    code.contains(':') && !code.starts_with("0x")
+    code.contains([':', '\\']) && !code.starts_with("0x")
 }
 
 /// A number in the radix of another, or `None` if that is no plain number.
