@@ -105,7 +105,7 @@ impl Writer {
                 let name = self.random.pick(&[
                     "ctpop",
                     "bitreverse",
-                    if ty.bits() % 16 == 0 { "bswap" } else { "ctpop" },
+                    if ty.bits().is_multiple_of(16) { "bswap" } else { "ctpop" },
                 ]);
                 self.intrinsic(name, ty, &[&a])
             }
