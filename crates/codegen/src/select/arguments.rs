@@ -164,7 +164,7 @@ impl Selector<'_, '_> {
             }
             return Ok(());
         }
-        let parts = self.to_parts(value.ty, &words, self.function.return_attributes);
+        let parts = self.parts_of(value.ty, &words, self.function.return_attributes);
         if self.result.registers.is_empty() {
             let mut next = [0, 0];
             for (ty, _) in self.leaves(value.ty) {
@@ -239,7 +239,7 @@ impl Selector<'_, '_> {
         self.leaves(ty).into_iter().map(of_leaf).sum()
     }
 
-    pub(super) fn to_parts(
+    pub(super) fn parts_of(
         &mut self,
         ty: TypeId,
         mut words: &[Word],

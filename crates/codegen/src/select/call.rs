@@ -96,7 +96,7 @@ impl Selector<'_, '_> {
     ) -> Result<()> {
         let words = self.words(value);
         let Some(copied) = attributes.byval else {
-            for part in self.to_parts(value.ty, &words, attributes) {
+            for part in self.parts_of(value.ty, &words, attributes) {
                 self.pass(assigner.next(attributes.inreg)?, part, passed);
             }
             return Ok(());

@@ -328,7 +328,7 @@ impl Selector<'_, '_> {
         let (words, bank) = (self.words(value), self.b.code[units.first].bank);
         let mut words = match value.ty == TypeId::I1 && bank == Bank::Scalar {
             true => self.b.active_lanes(words[0].as_bool()).words(),
-            false => self.to_bits(value.ty, &words),
+            false => self.bits_of(value.ty, &words),
         };
         if bank == Bank::Scalar && !self.b.is_scalar(&words) && !self.is_uniform(value) {
             self.b.warn("this operand differs from lane to lane, and its SGPR gets the value of the first");

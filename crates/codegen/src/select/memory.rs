@@ -171,7 +171,7 @@ impl Selector<'_, '_> {
         let leaves = self.leaves(ty);
         let of_leaf = |(ty, offset)| {
             let own = words.split_off(..self.len(ty)).unwrap_or_default();
-            let (mut bits, count) = (self.to_bits(ty, own), self.module.types.bits(ty) as u32);
+            let (mut bits, count) = (self.bits_of(ty, own), self.module.types.bits(ty) as u32);
             if !count.is_multiple_of(8) {
                 bits = self.b.resize(&bits, count, false, bits.len());
             }

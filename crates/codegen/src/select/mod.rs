@@ -241,7 +241,7 @@ impl Selector<'_, '_> {
         match op {
             CastOp::BitCast => {
                 let words = self.words(value);
-                let bits = self.to_bits(value.ty, &words);
+                let bits = self.bits_of(value.ty, &words);
                 Ok(self.of_bits(to, &bits))
             }
             CastOp::AddrSpaceCast => self.cast_address_space(value, to),

@@ -255,7 +255,7 @@ impl<'a> Selector<'a, '_> {
     }
 
     /// A scalar or vector as its bits in memory.
-    pub(super) fn to_bits(&mut self, ty: TypeId, words: &[Word]) -> Words {
+    pub(super) fn bits_of(&mut self, ty: TypeId, words: &[Word]) -> Words {
         if self.is_as_in_memory(ty) {
             return words_of(words);
         }
@@ -269,7 +269,7 @@ impl<'a> Selector<'a, '_> {
         all
     }
 
-    /// The inverse of [`Self::to_bits`].
+    /// The inverse of [`Self::bits_of`].
     pub(super) fn of_bits(&mut self, ty: TypeId, words: &[Word]) -> Words {
         if self.is_as_in_memory(ty) {
             return words_of(words);

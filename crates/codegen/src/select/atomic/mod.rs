@@ -120,7 +120,7 @@ impl Selector<'_, '_> {
     ) -> Result<()> {
         let (bytes, site) = (self.atomic_bytes(value.ty, access)?, self.site(inst, pointer, access)?);
         let words = self.words(value);
-        let bits = self.to_bits(value.ty, &words);
+        let bits = self.bits_of(value.ty, &words);
         site.store(self.b, bytes, &bits);
         Ok(())
     }

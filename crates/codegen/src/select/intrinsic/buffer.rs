@@ -175,7 +175,7 @@ impl Selector<'_, '_> {
         if let Some(&data) = data.first() {
             let words = self.words(data);
             let words =
-                if formatted.is_some() { self.spread_channels(ty, &words) } else { self.to_bits(ty, &words) };
+                if formatted.is_some() { self.spread_channels(ty, &words) } else { self.bits_of(ty, &words) };
             return Ok(self.with_uniform(&at.scalars, 0, |b, scalars| {
                 let place = at.place(scalars);
                 match formatted {

@@ -164,7 +164,7 @@ impl Selector<'_, '_> {
         }
         let operands = numbers.map(|number| {
             let words = self.words(site.arguments[number]);
-            if has_masks { self.to_bits(site.ty, &words) } else { words }
+            if has_masks { self.bits_of(site.ty, &words) } else { words }
         });
         let word = |index: usize| operation(self.b, operands.each_ref().map(|words| words[index]));
         let words: Words = (0..operands[0].len()).map(word).collect();
