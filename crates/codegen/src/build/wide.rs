@@ -57,10 +57,6 @@ impl Builder<'_> {
         }
     }
 
-    pub fn negate_wide(&mut self, value: &[Word]) -> Words {
-        self.sub_wide(&Word::constant(0, value.len()), value)
-    }
-
     fn carry_chain(&mut self, a: &[Word], b: &[Word], subtracts: bool) -> Words {
         let pairs = a.iter().copied().zip(b.iter().copied());
         let which = usize::from(subtracts);

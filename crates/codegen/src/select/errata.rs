@@ -46,7 +46,8 @@ impl Selector<'_, '_> {
             for built in &code.insts[start..] {
                 let reasons = &mut code.extras[built.extra as usize].reasons;
                 if reasons.iter().any(|reason| reason.kind == ReasonKind::Policy) {
-                    let text = "llc 22 loses the scope of an atomic on a buffer pointer, and leaves these bits out";
+                    let text =
+                        "llc 22 loses the scope of an atomic on a buffer pointer, and leaves these bits out";
                     reasons.push(Reason::new(ReasonKind::Erratum, text));
                 }
             }
