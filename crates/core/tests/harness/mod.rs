@@ -63,8 +63,12 @@ impl Gpu {
     }
 
     pub fn llc(&self, ir: &str, optimization: &str) -> Result<String, String> {
+        self.llc_with(ir, &[optimization])
+    }
+
+    pub fn llc_with(&self, ir: &str, flags: &[&str]) -> Result<String, String> {
         let (mcpu, mattr) = (format!("-mcpu={}", self.mcpu), format!("-mattr={}", self.mattr));
-        let output = pipe("llc-22", &["-mtriple=amdgcn-amd-amdhsa", &mcpu, &mattr, optimization], ir)?;
+        let output = pipe("llc-22", &[&["-mtriple=amdgcn-amd-amdhsa", &mcpu, &mattr], flags].concat(), ir)?;
         Ok(String::from_utf8(output).unwrap())
     }
 

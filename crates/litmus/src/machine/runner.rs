@@ -124,8 +124,11 @@ impl Runner {
         }
     }
 
-    fn mark_entered(&mut self, before: usize) {
-        self.queue[..before].iter_mut().for_each(|it| it.has_entered = it.is_pending_vector());
+    fn mark_entered(&mut self, before: usize, stores_too: bool) {
+        for operation in &mut self.queue[..before] {
+            let reads = matches!(operation.action, Action::Load(_) | Action::Atomic(_));
+            operation.has_entered = operation.is_pending_vector() && (reads || stores_too);
+        }
     }
 }
 
@@ -202,13 +205,13 @@ impl<'a> Driver<'a> {
                 }
                 operation.data = value.into();
                 if has_mates && matches!(operation.route, Route::Vector | Route::Lds) {
-                    runner.mark_entered(index);
+                    runner.mark_entered(index, self.topology.orders_stores);
                 }
             }
             Input::Arrive(index) => runner.retire(index),
             Input::Barrier => {
                 if has_mates && matches!(runner.stop, Stop::Barrier { signals: true, .. }) {
-                    runner.mark_entered(runner.queue.len());
+                    runner.mark_entered(runner.queue.len(), self.topology.orders_stores);
                 }
                 runner.stop = match runner.stop {
                     Stop::Barrier { inst, signals: true, waits: true } => {

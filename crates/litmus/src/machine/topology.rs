@@ -53,6 +53,8 @@ pub struct Topology {
     pub paths: Vec<[Vec<usize>; 2]>,
     /// For each thread, the others whose vector accesses stay in order with its own.
     pub in_order_with: Vec<Threads>,
+    /// That order holds for stores too, and not only for what reads.
+    pub orders_stores: bool,
     /// A write, and a load that passes L2, make every other L2 write that line back.
     pub probes: bool,
 }
@@ -129,11 +131,12 @@ impl Topology {
             path.push(memory);
             path.windows(2).for_each(|pair| caches[pair[0]].outer = pair[1]);
         }
-        let is_ordered = target.generation < Generation::Gfx10;
+        let orders_stores = target.generation < Generation::Gfx10;
+        let is_ordered = !target.in_wgp_mode() && !target.has(Feature::Gfx1250Insts);
         let mates = |thread| if is_ordered { sharers(Owner::Unit, thread) & !(1 << thread) } else { 0 };
         let in_order_with = (0..threads.len()).map(mates).collect();
         let probes = target.has(Feature::Gfx90aInsts) && !target.has(Feature::Gfx940Insts);
-        Topology { target: *target, levels, caches, paths, in_order_with, probes }
+        Topology { target: *target, levels, caches, paths, in_order_with, orders_stores, probes }
     }
 
     pub fn memory(&self) -> usize {

@@ -203,9 +203,12 @@ impl Machine<'_> {
     fn tell_effect(&self, before: &State, thread: usize, operation: &Operation, change: Change) -> String {
         let (Change { read, written, cache, .. }, caches) = (change, &self.driver.topology.caches);
         let store = |place: Place| if place.is_lds { "LDS" } else { caches[cache].name };
-        let named = |levels: Levels| {
+        let named = |levels: Levels, may_be_clean: bool| {
             let path = self.path(thread, operation, false).iter().map(|&it| &caches[it]);
-            let names: Vec<_> = path.filter(|it| it.level & levels != 0).map(|it| it.name).collect();
+            let names: Vec<_> = path
+                .filter(|it| it.level & levels != 0 && (may_be_clean || it.writes_back))
+                .map(|it| it.name)
+                .collect();
             if names.is_empty() { "no cache that matters here".into() } else { names.join(" and ") }
         };
         match operation.action {
@@ -224,9 +227,11 @@ impl Machine<'_> {
             Action::Atomic(place) => {
                 format!("updates {} from {read} to {written} in {}", self.location(place), store(place))
             }
-            Action::Maintain { invalidates: Some(levels), .. } => format!("invalidates {}", named(levels)),
+            Action::Maintain { invalidates: Some(levels), .. } => {
+                format!("invalidates {}", named(levels, true))
+            }
             Action::Maintain { writes_back, .. } => {
-                format!("writes back {}", named(writes_back.unwrap_or(0)))
+                format!("writes back {}", named(writes_back.unwrap_or(0), false))
             }
             Action::Nothing => "does nothing".into(),
         }

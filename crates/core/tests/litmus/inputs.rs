@@ -1,0 +1,136 @@
+//! Loops, barriers, limits, and tests that are refused.
+
+use wavefence_core::litmus::Verdict::{Allowed, Forbidden, Incomplete};
+use wavefence_core::litmus::litmus;
+
+use crate::harness::{FAMILIES, Gpu};
+use crate::{explore, holds};
+
+const SPIN: &str = r#"; thread: writer
+; thread: reader workgroup=1
+; exists: reader != 42
+define void @writer(ptr %data, ptr %flag) {
+  store i32 42, ptr %data
+  store atomic i32 1, ptr %flag syncscope("agent") release, align 4
+  ret void
+}
+define i32 @reader(ptr %data, ptr %flag) {
+  br label %spin
+spin:
+  %seen = load atomic i32, ptr %flag syncscope("agent") acquire, align 4
+  %again = icmp eq i32 %seen, 0
+  br i1 %again, label %spin, label %done
+done:
+  %value = load i32, ptr %data
+  ret i32 %value
+}
+"#;
+
+/// Two threads with the same body, and a question.
+fn pair(placement: &str, condition: &str, parameters: &str, body: &str) -> String {
+    let function = |name| format!("define void @{name}({parameters}) {{\n{body}\nret void\n}}\n");
+    format!("; thread: a\n; thread: b {placement}\n; exists: {condition}\n{}{}", function("a"), function("b"))
+}
+
+#[test]
+fn a_spin_loop_ends_and_sees_the_data() {
+    for mcpu in FAMILIES {
+        let text = if mcpu == "gfx600" { SPIN.replace("ptr %", "ptr addrspace(1) %") } else { SPIN.into() };
+        let found = explore(mcpu, &text);
+        assert_eq!((found.verdict, &found.outcomes[0].values[..]), (Forbidden, &[Some(42)][..]), "{mcpu}");
+        assert!(
+            holds(&found) && found.language.is_some_and(|it| it.verdict == Forbidden && it.races.is_empty())
+        );
+        let relaxed = explore(mcpu, &text.replace("release", "monotonic"));
+        assert_eq!(relaxed.verdict, Allowed, "{mcpu}");
+        assert_eq!(
+            relaxed.language.unwrap().races.iter().map(|it| (it.line, it.other_line)).collect::<Vec<_>>(),
+            [(16, 5)]
+        );
+    }
+    let narrow = explore("gfx900", &SPIN.replace("agent", "workgroup"));
+    assert!(narrow.language.unwrap().is_undefined && !narrow.is_compiler_bug);
+}
+
+#[test]
+fn a_lock_loses_no_update() {
+    let body = r#"br label %spin
+        spin:
+        %held = atomicrmw xchg ptr addrspace(1) %lock, i32 1 syncscope("agent") acquire
+        %again = icmp ne i32 %held, 0
+        br i1 %again, label %spin, label %inside
+        inside:
+        %old = load i64, ptr addrspace(1) %count
+        %new = sub i64 %old, 1
+        store i64 %new, ptr addrspace(1) %count
+        store atomic i32 0, ptr addrspace(1) %lock syncscope("agent") release, align 4"#;
+    let text = pair("workgroup=1", "%count != -2", "ptr addrspace(1) %lock, ptr addrspace(1) %count", body);
+    for mcpu in FAMILIES {
+        let found = explore(mcpu, &text);
+        assert!(holds(&found) && found.outcomes.len() == 1 && found.verdict == Forbidden, "{mcpu}");
+        assert_eq!(explore(mcpu, &text.replace("release", "monotonic")).verdict, Allowed, "{mcpu}");
+    }
+}
+
+#[test]
+fn a_barrier_between_fences_publishes_lds() {
+    let barrier = r#"fence syncscope("workgroup") release
+        call void @llvm.amdgcn.s.barrier()
+        fence syncscope("workgroup") acquire"#;
+    let text = format!(
+        "; thread: a\n; thread: b\n; exists: b == 0\n\
+        define void @a(ptr addrspace(3) %x) {{\nstore i32 1, ptr addrspace(3) %x\n{barrier}\nret void\n}}\n\
+        define i32 @b(ptr addrspace(3) %x) {{\n{barrier}\n%r = load i32, ptr addrspace(3) %x\nret i32 %r\n}}\n"
+    );
+    for mcpu in FAMILIES {
+        let found = explore(mcpu, &text);
+        assert_eq!((found.verdict, found.outcomes.len()), (Forbidden, 1), "{mcpu}");
+        assert_eq!(found.language.unwrap().verdict, Forbidden);
+    }
+    assert_eq!(explore("gfx1100", &text.replace("fence", "; fence")).verdict, Allowed);
+}
+
+#[test]
+fn past_a_limit_the_verdict_is_incomplete() {
+    for body in [
+        "v_add_u32 v2, 1, v2",
+        "global_store_dword v[0:1], v2, off",
+        "global_atomic_add v[0:1], v3, off\ns_waitcnt vmcnt(0)",
+        "global_load_dword v4, v[0:1], off\ns_waitcnt vmcnt(0)\nv_add_u32 v2, 1, v2",
+    ] {
+        let text = format!(
+            "; thread: a v[0:1]=%x\n; exists: %x == 9\na:\nv_mov_b32 v3, 1\nl:\n{body}\ns_branch l\n"
+        );
+        let found = explore("gfx900", &text);
+        assert_eq!(found.verdict, Incomplete, "{body}");
+        assert!(found.summary().contains("limit"));
+    }
+}
+
+#[test]
+fn text_as_it_is_pasted_gives_the_same_result() {
+    let pasted = format!("\u{feff}{}", SPIN.replace('\n', "\r\n").replace("; thread:", "  ;; thread :"));
+    assert_eq!(explore("gfx942", &pasted), explore("gfx942", SPIN));
+}
+
+#[test]
+fn a_faulty_test_is_refused_at_its_line() {
+    let code = "a:\nglobal_load_dword v2, v[0:1], off\nglobal_store_short v[0:1], v3, off\n";
+    for (headers, line, words) in [
+        ("; exists: 1 == 1", 1, "needs a thread"),
+        ("; thread: a", 1, "needs a question"),
+        ("; thread: b\n; exists: 1 == 1", 1, "no code follows"),
+        ("; thread: a v[0:2]=%x\n; exists: 1 == 1", 1, "expected `agent=N`"),
+        ("; thread: a agent=one\n; exists: 1 == 1", 1, "not an integer"),
+        ("; thread: a\n; exists: %y == 1", 2, "no thread has a location"),
+        ("; thread: a\n; exists: a.v0 = 1", 2, "expected `==`"),
+        ("; thread: a\n; exists: (a.v0 == 1", 2, "expected `)`"),
+        ("; thread: a\n; exists: a.v0 == 1", 4, "not one of the test's locations"),
+        ("; thread: a v[0:1]=%x\n; exists: %x == 1", 5, "no mixed sizes"),
+    ] {
+        let found = litmus(&Gpu::new("gfx900", "").request(&format!("{headers}\n{code}")), None);
+        let message = &found.report.diagnostics[0];
+        assert!(found.exploration.is_none() && message.message.contains(words), "{headers}: {message:?}");
+        assert_eq!(message.at.as_ref().unwrap().line, line, "{headers}");
+    }
+}
