@@ -1,5 +1,5 @@
-// Run by Trunk after each build. It names the worker and the reference by their content, and writes the
-// reference's page, since Trunk builds only one.
+// Run by Trunk after each build. It names the worker and the other pages' programs by their content, and
+// writes those pages, since Trunk builds only one.
 
 import { createHash } from "node:crypto";
 import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
@@ -33,10 +33,12 @@ writeFileSync("index.html", index);
 
 const stdin = { contents: 'import { restoreTheme } from "./editor/theme"; restoreTheme();', resolveDir: WEB };
 const theme = buildSync({ stdin, bundle: true, minify: true, write: false }).outputFiles.map((file) => file.text);
-const head = [
-  /<link rel="icon"[^>]*>/.exec(index)?.[0],
-  `<style>${read(join(WEB, "styles/page.css"))}${read(join(WEB, "styles/reference.css"))}</style>`,
-  `<script>${theme.join("")}</script>`,
-  `<script defer src="${version("reference")}"></script>`,
-];
-writeFileSync("reference.html", read(join(WEB, "reference.html")).replace(/<!--.*-->/, () => head.join("\n")));
+for (const page of ["reference", "litmus"]) {
+  const head = [
+    /<link rel="icon"[^>]*>/.exec(index)?.[0],
+    `<style>${read(join(WEB, "styles/page.css"))}${read(join(WEB, `styles/${page}.css`))}</style>`,
+    `<script>${theme.join("")}</script>`,
+    `<script defer src="${version(page)}"></script>`,
+  ];
+  writeFileSync(`${page}.html`, read(join(WEB, `${page}.html`)).replace(/<!--.*-->/, () => head.join("\n")));
+}

@@ -15,6 +15,7 @@ pub mod outline;
 pub mod protocol;
 mod session;
 mod utf16;
+pub mod workshop;
 
 pub use notes::style_of_reason;
 pub use session::Session;

@@ -34,7 +34,8 @@ struct Bench {
 pub fn run(Arguments { files, mcpu, runs }: Arguments) -> Result<()> {
     let bench = Bench { path: tools::with_llvm()?, mcpu, runs, folder: root().join("target/bench") };
     process::run(&mut bench.path.command("cargo", ["build", "--release", "--locked", "-p", "wavefence"]))?;
-    let cases = match files.is_empty() {
+    let is_standard = files.is_empty();
+    let cases = match is_standard {
         true => bench.generated()?,
         false => files
             .iter()
@@ -43,7 +44,8 @@ pub fn run(Arguments { files, mcpu, runs }: Arguments) -> Result<()> {
     };
     println!("| Input | Lines | wavefence (ms) | Peak memory (MB) | LLVM 22 | LLVM 22 (ms) | Ratio |");
     println!("|---|---|---|---|---|---|---|");
-    cases.iter().try_for_each(|(name, file)| bench.compare(name, file))
+    cases.iter().try_for_each(|(name, file)| bench.compare(name, file))?;
+    if is_standard { bench.litmus() } else { Ok(()) }
 }
 
 impl Bench {
@@ -97,6 +99,21 @@ impl Bench {
             flags[0],
             theirs / ours
         );
+        Ok(())
+    }
+
+    fn litmus(&self) -> Result<()> {
+        println!("\n| Litmus test | wavefence (ms) | Goal (ms) | Peak memory (MB) |");
+        println!("|---|---|---|---|");
+        for (name, file, goal) in [
+            ("Message passing, two waves", "web/src/bin/litmus/message-passing.ll", 100),
+            ("IRIW, four waves", "xtask/src/bench/iriw.ll", 2000),
+        ] {
+            let mut command = Command::new(root().join("target/release/wavefence"));
+            let (time, memory) =
+                self.measure(command.args(["litmus", "--format=json"]), &root().join(file))?;
+            println!("| {name} | {:.1} | {goal} | {} |", 1e3 * time.as_secs_f64(), memory / 1_000_000);
+        }
         Ok(())
     }
 

@@ -52,6 +52,7 @@ fn top_bar(state: &State, send: &Sender) -> Html {
             <p class="tagline">{ "The waits and cache operations that AMD GPU code needs, and why" }</p>
             <span class="toast" role="status">{ state.toast.as_ref().map_or("", |(text, _)| text) }</span>
             <a class="page-link" href={format!("{REFERENCE}#{processor}")} target="reference">{ "Reference" }</a>
+            <a class="page-link wide-only" href="litmus.html" target="litmus">{ "Litmus tests" }</a>
             <menus::Help />
             <button onclick={|_| editor::switch_theme()} title="Switch between light and dark">{ "Theme" }</button>
             <button class="wide-only" onclick={send.on(|| Msg::CopyBugReport)}>{ "Copy bug report" }</button>

@@ -1,0 +1,79 @@
+//! The verdicts, and the table of outcomes.
+
+use wavefence_core::litmus::{Exploration, Outcome, Verdict};
+use yew::html::Scope;
+use yew::prelude::*;
+
+use crate::page::{Msg, Page};
+
+fn badge(side: &'static str, verdict: Verdict) -> Html {
+    let tone = match verdict {
+        Verdict::Allowed => "tone-wait",
+        Verdict::Forbidden => "tone-cache",
+        Verdict::Incomplete => "tone-hint",
+    };
+    html! { <span class={classes!("badge", tone)} data-testid={side}>{ format!("{side}: {}", verdict.name()) }</span> }
+}
+
+pub fn view(found: &Exploration, chosen: usize, link: &Scope<Page>) -> Html {
+    let row = |(index, outcome): (usize, &Outcome)| {
+        let is_bug = outcome.language == Some(Verdict::Forbidden);
+        let is_chosen = index == chosen && !outcome.trace.is_empty();
+        html! {
+            <tr class={classes!(is_chosen.then_some("chosen"), outcome.trace.is_empty().then_some("unreached"))}>
+                for value in &outcome.values {
+                    <td><code>{ value.map_or("undef".into(), |it| it.to_string()) }</code></td>
+                }
+                for verdict in [outcome.machine].into_iter().chain(outcome.language) {
+                    <td>{ verdict.name() }</td>
+                }
+                <td>
+                    if !outcome.trace.is_empty() {
+                        <button class="line-link" aria-pressed={is_chosen.to_string()} onclick={link.callback(move |_| Msg::Outcome(index))}>
+                            { format!("{} steps", outcome.trace.len() - 1) }
+                        </button>
+                    }
+                    if outcome.meets_condition {
+                        <span class="tag tone-wait">{ "asked about" }</span>
+                    }
+                    if is_bug {
+                        <span class="tag tone-error">{ "compiler bug" }</span>
+                    }
+                </td>
+            </tr>
+        }
+    };
+    html! {
+        <section class="outcomes" aria-label="Outcomes">
+            <div class="verdicts">
+                <h2><code>{ &found.condition }</code></h2>
+                { badge("machine", found.verdict) }
+                { found.language.as_ref().map(|it| badge("language", it.verdict)) }
+            </div>
+            <p role="status" data-testid="summary" class={found.is_compiler_bug.then_some("notice tone-error")}>{ found.summary() }</p>
+            if let Some(language) = &found.language {
+                for race in &language.races {
+                    <small>{ format!("A race: {}.", race.message) }</small>
+                }
+                if language.is_undefined {
+                    <small>{ "An execution has undefined behaviour, so the language allows anything." }</small>
+                }
+            }
+            <table>
+                <thead>
+                    <tr>
+                        for name in &found.columns {
+                            <th><code>{ name }</code></th>
+                        }
+                        <th>{ "Machine" }</th>
+                        if found.language.is_some() {
+                            <th>{ "Language" }</th>
+                        }
+                        <th>{ "Trace" }</th>
+                    </tr>
+                </thead>
+                <tbody>{ for found.outcomes.iter().enumerate().map(row) }</tbody>
+            </table>
+        </section>
+    }
+}
