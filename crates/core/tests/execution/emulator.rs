@@ -104,6 +104,19 @@ fn a_buffer_drops_what_is_out_of_range_and_keeps_a_wide_atomic_whole() {
 }
 
 #[test]
+fn a_float_constant_fills_both_integer_halves() {
+    let body = "v_pk_add_u16 v2, -2.0, v0; global_store_b32 v1, v2, s[0:1]";
+    assert_eq!(run("gfx1200", body), Ok((0..128).map(|id| 0xc000_0000 + id).collect()));
+}
+
+#[test]
+fn a_negative_base_wraps_in_a_64_bit_buffer_address() {
+    let body = "s_mov_b64 s[4:5], -4; s_mov_b64 s[6:7], 0; v_add_i32 v2, vcc, 4, v1; v_add_i32 v2, vcc, s0, v2; \
+                v_mov_b32 v3, s1; v_addc_u32 v3, vcc, 0, v3, vcc; buffer_store_dword v0, v[2:3], s[4:7], 0 addr64";
+    assert_eq!(run("gfx600", body), Ok((0..128).collect()));
+}
+
+#[test]
 fn each_way_to_stop_names_its_instruction() {
     use FaultKind::*;
     for (body, kind, words) in [

@@ -95,7 +95,8 @@ impl Addressing {
                     let [low, high] = [vector[lane] & low_bits(32), vector[lane] >> 32];
                     if absolute {
                         let start = buffer.base.wrapping_add(vector[lane]).wrapping_add(scalar_offset);
-                        out.global(lane, start.wrapping_add_signed(self.offset))?;
+                        // llc puts negative numbers in the base, which has 48 bits.
+                        out.global(lane, start.wrapping_add_signed(self.offset) & low_bits(48))?;
                         continue;
                     }
                     let index = indexed.then_some(low);

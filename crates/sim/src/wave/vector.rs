@@ -212,6 +212,12 @@ impl Part {
             if let (Place::Constant(bits), Some(_)) = (&mut source.place, written.operand.as_integer()) {
                 *bits &= low_bits(32);
             }
+            // To integer halves, a float constant is its single-precision bits.
+            if let (wavefence_isa::Operand::Float { value, .. }, false) =
+                (*written.operand, operation.result.is_float())
+            {
+                source.place = Place::Constant((value as f32).to_bits().into());
+            }
             if d.item(negate, index) == Some(true) && operation.sources[index].is_float() {
                 source.flipped ^= operation.sources[index].sign_bit();
             }
