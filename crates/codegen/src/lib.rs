@@ -19,6 +19,7 @@ mod memory_model;
 mod reason;
 mod refusal;
 mod select;
+mod shared;
 
 use wavefence_ir::{Function, FunctionId, Module};
 use wavefence_isa::Target;
@@ -52,6 +53,7 @@ pub fn compile(
     let mut compiler = Compiler {
         module,
         linking: Linking::new(module),
+        layouts: shared::layouts(module),
         shapes: Shapes::default(),
         allocator: Allocator::default(),
         emitter: Emitter::new(module, target, triple, lines),
@@ -79,6 +81,7 @@ pub fn compile(
 struct Compiler<'a> {
     module: &'a Module<'a>,
     linking: Linking,
+    layouts: Vec<shared::SharedLayout>,
     shapes: Shapes,
     allocator: Allocator,
     emitter: Emitter<'a>,
@@ -91,7 +94,12 @@ impl Compiler<'_> {
     fn function(&mut self, id: FunctionId, target: Target) -> Result<()> {
         let (module, function) = (self.module, &self.module[id]);
         limit::MODULE_SIZE.check(self.built)?;
-        let shared = self.linking.layout(module, function);
+        let mut shared = self.layouts.get_mut(id.index()).map(std::mem::take).unwrap_or_default();
+        // LLVM's own lowering of LDS leaves the size here.
+        let least = module
+            .attribute(function.attributes, "amdgpu-lds-size")
+            .and_then(|range| range.split(',').next()?.parse().ok());
+        shared.lds_size = shared.lds_size.max(least.unwrap_or(0));
         if shared.lds_size > target.lds_bytes().into() {
             let (size, limit) = (shared.lds_size, target.lds_bytes());
             return Err(Refusal::invalid(format!(

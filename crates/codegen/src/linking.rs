@@ -1,84 +1,34 @@
-//! What functions need to know of each other: who calls whom, what a callee needs, and where variables lie in LDS.
+//! What functions need to know of each other: who calls whom, and what a callee needs.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
-use rustc_hash::FxHashSet;
-use wavefence_ir::{
-    BlockId, Callee, CallingConvention, Constant, Function, FunctionId, Global, GlobalId, GlobalKind,
-};
+use wavefence_ir::{BlockId, Callee, CallingConvention, Function, FunctionId, Global, GlobalKind};
 use wavefence_ir::{InstKind, Linkage, Module, Value, ValueKind};
+use wavefence_isa::Target;
 
-use crate::abi::Needs;
-use crate::refusal::{Refusal, Result};
-use crate::select::{Intrinsic, space};
-
-/// The addresses of the variables in LDS and GDS that one function can name.
-#[derive(Clone, Default)]
-pub struct SharedLayout {
-    addresses: Vec<(GlobalId, u64)>,
-    /// The bytes of LDS before the dynamic part.
-    pub lds_size: u64,
-    gds_size: u64,
-    pub has_dynamic_lds: bool,
-}
+use crate::abi::{Limits, Needs};
+use crate::select::Intrinsic;
 
 pub struct Linking {
     /// For each function that has been compiled.
     needs: Vec<Option<Needs>>,
-    /// The variables that callable functions name. They have the same address in every kernel that calls.
-    common: SharedLayout,
-    /// Where dynamic LDS starts in those kernels, if a callable function names it.
-    common_dynamic: Option<u64>,
-    has_shared_variables: bool,
     /// For each function.
     intrinsics: Vec<Option<Intrinsic>>,
+    /// The most VGPRs that any callable function may take.
+    most_vgprs: OnceCell<u16>,
 }
 
 impl Linking {
     pub fn new(module: &Module) -> Linking {
-        let has_shared_variables = module.globals.iter().any(is_shared);
-        let needs = vec![None; module.functions.len()];
         let intrinsics = module.functions.iter().map(|function| Intrinsic::named(&function.name)).collect();
-        let mut linking = Linking {
-            needs,
-            common: SharedLayout::default(),
-            common_dynamic: None,
-            has_shared_variables,
-            intrinsics,
-        };
-        let (callables, entries): (Vec<_>, Vec<_>) =
-            module.functions.iter().filter(|_| has_shared_variables).partition(|it| is_callable(it));
-        let named = shared_variables(module, &callables);
-        linking.common.add_static(module, &named);
-        if named.iter().any(|&id| is_dynamic(module, id)) {
-            let callers = entries.into_iter().filter(|entry| changes_stack(module, entry));
-            let end = callers
-                .map(|entry| linking.layout(module, entry).lds_size)
-                .fold(linking.common.lds_size, u64::max);
-            linking.common_dynamic = Some(end);
-        }
-        linking
+        Linking { needs: vec![None; module.functions.len()], intrinsics, most_vgprs: OnceCell::new() }
     }
 
-    pub fn layout(&self, module: &Module, function: &Function) -> SharedLayout {
-        if !self.has_shared_variables {
-            return SharedLayout::default();
-        }
-        let is_linked = is_callable(function) || changes_stack(module, function);
-        let mut layout = if is_linked { self.common.clone() } else { SharedLayout::default() };
-        let named = shared_variables(module, &[function]);
-        layout.add_static(module, &named);
-        let common_dynamic = self.common_dynamic.filter(|_| is_linked);
-        if common_dynamic.is_some() || named.iter().any(|&id| is_dynamic(module, id)) {
-            let all: Vec<_> =
-                (0..module.globals.len()).map(GlobalId::new).filter(|&id| is_dynamic(module, id)).collect();
-            let align = all.iter().map(|&id| size_and_alignment(module, id).1).max().unwrap_or(1);
-            layout.lds_size = common_dynamic.unwrap_or(layout.lds_size).next_multiple_of(align);
-            layout.addresses.extend(all.into_iter().map(|id| (id, layout.lds_size)));
-            layout.has_dynamic_lds = true;
-        }
-        layout.addresses.sort_unstable_by_key(|row| row.0.0);
-        layout
+    pub fn most_vgprs(&self, module: &Module, target: &Target) -> u16 {
+        let callables = module.functions.iter().filter(|it| is_callable(it) && !it.blocks.is_empty());
+        let limits = callables.map(|function| Limits::new(target, module, function).vgprs(true));
+        *self.most_vgprs.get_or_init(|| limits.max().unwrap_or(0))
     }
 
     pub fn intrinsic(&self, module: &Module, call: &wavefence_ir::Call) -> Option<Intrinsic> {
@@ -90,97 +40,19 @@ impl Linking {
         self.needs[function.index()] = Some(needs);
     }
 
+    /// Nothing is known of a function that the linker may replace with a different one.
     pub fn needs_of(&self, module: &Module, callee: Value) -> Option<Needs> {
-        self.needs[function_named(module, callee)?.index()]
+        let id = function_named(module, callee)?;
+        self.needs[id.index()].filter(|_| !matches!(module[id].linkage, Linkage::Weak | Linkage::LinkOnce))
     }
 }
 
-impl SharedLayout {
-    pub fn address(&self, id: GlobalId, global: &Global) -> Result<u32> {
-        let found = self.addresses.binary_search_by_key(&id.0, |row| row.0.0);
-        let address = found.ok().and_then(|index| u32::try_from(self.addresses[index].1).ok());
-        address.ok_or_else(|| {
-            Refusal::invalid(format!("`@{}` has no place within the limit of LDS", global.name))
-        })
-    }
-
-    /// The most aligned come first, which leaves the least padding.
-    fn add_static(&mut self, module: &Module, variables: &[GlobalId]) {
-        let placed: FxHashSet<_> = self.addresses.iter().map(|row| row.0).collect();
-        let mut new: Vec<_> = variables
-            .iter()
-            .copied()
-            .filter(|&id| !placed.contains(&id) && !is_dynamic(module, id))
-            .collect();
-        new.sort_by_key(|&id| {
-            (fixed_address(module, id).is_none(), std::cmp::Reverse(size_and_alignment(module, id).1))
-        });
-        for id in new {
-            let end =
-                if module[id].address_space == space::LDS { &mut self.lds_size } else { &mut self.gds_size };
-            let (size, align) = size_and_alignment(module, id);
-            let address = fixed_address(module, id).unwrap_or(end.next_multiple_of(align));
-            *end = address.saturating_add(size).clamp(*end, 1 << 48);
-            self.addresses.push((id, address));
-        }
-    }
-}
-
-fn is_shared(global: &Global) -> bool {
-    matches!(global.address_space, space::LDS | space::GDS) && matches!(global.kind, GlobalKind::Variable(_))
-}
-
-/// Its size is given at the launch.
-fn is_dynamic(module: &Module, id: GlobalId) -> bool {
-    module[id].address_space == space::LDS && is_shared(&module[id]) && size_and_alignment(module, id).0 == 0
-}
-
-fn size_and_alignment(module: &Module, id: GlobalId) -> (u64, u64) {
-    let GlobalKind::Variable(variable) = module[id].kind else { return (0, 1) };
-    (module.types.alloc_size(variable.ty), variable.align.map_or(module.types.align(variable.ty), u64::from))
-}
-
-/// Where LLVM's own lowering of LDS has put a variable.
-fn fixed_address(module: &Module, id: GlobalId) -> Option<u64> {
-    let GlobalKind::Variable(variable) = module[id].kind else { return None };
-    module.metadata_unsigned(
-        *module.metadata_tuple(module.attachment(variable.attachments, "absolute_symbol")?).first()?,
-    )
-}
-
-/// In the order of the module.
-fn shared_variables(module: &Module, functions: &[&Function]) -> Vec<GlobalId> {
-    let (mut found, mut seen, mut work) = (Vec::new(), FxHashSet::default(), Vec::new());
-    for inst in functions.iter().flat_map(|function| &function.insts) {
-        work.extend(module.operands(&inst.kind));
-        while let Some(value) = work.pop() {
-            match (value.kind, module.constant(value)) {
-                (ValueKind::Global(id), _) => match module[id].kind {
-                    GlobalKind::Alias(target) => work.push(target),
-                    _ => found.extend(is_shared(&module[id]).then_some(id)),
-                },
-                (kind, Some(Constant::Expression(inner))) if seen.insert(kind) => {
-                    work.extend(module.operands(inner))
-                }
-                (kind, Some(&Constant::Aggregate(members))) if seen.insert(kind) => {
-                    work.extend(&module[members])
-                }
-                (_, Some(&Constant::Splat(element))) => work.push(element),
-                _ => {}
-            }
-        }
-    }
-    found.sort_unstable_by_key(|id| id.0);
-    found.dedup();
-    found
-}
-
-fn is_callable(function: &Function) -> bool {
+pub fn is_callable(function: &Function) -> bool {
     use CallingConvention::{C, Cold, Fast, Gfx};
     matches!(function.calling_convention, C | Fast | Cold | Gfx)
 }
 
-fn function_named(module: &Module, value: Value) -> Option<FunctionId> {
+pub fn function_named(module: &Module, value: Value) -> Option<FunctionId> {
     let ValueKind::Global(id) = value.kind else { return None };
     if let GlobalKind::Function(function) = module[id].kind { Some(function) } else { None }
 }

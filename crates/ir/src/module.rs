@@ -24,6 +24,8 @@ pub struct Module<'a> {
     /// The part of the text that was read: all of it, unless it is an offload bundle.
     pub span: Span,
     pub triple: Option<&'a str>,
+    /// The first `module asm`. Its text is not kept.
+    pub module_asm: Option<Span>,
     pub types: Types,
     /// Variables, functions and aliases, in order of first mention.
     pub globals: Vec<Global<'a>>,

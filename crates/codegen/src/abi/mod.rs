@@ -23,8 +23,9 @@ pub use self::saves::{Saves, Wrapping};
 pub use self::shader::{FirstLanes, PixelInputs};
 use crate::build::{Builder, Place, Scratch, Word, Words, sgprs};
 use crate::code::{Bank, Units};
-use crate::linking::{SharedLayout, changes_stack};
+use crate::linking::changes_stack;
 use crate::refusal::{Refusal, Result};
+use crate::shared::SharedLayout;
 
 /// A stack pointer is a multiple of this, in bytes for each lane.
 const STACK_ALIGNMENT: u32 = 16;
@@ -156,16 +157,16 @@ impl Frame {
     /// Takes room in the frame, and returns its offset.
     pub fn reserve(&mut self, bytes: u64, align: u32) -> Result<u32> {
         let start = u64::from(self.size).next_multiple_of(align.max(4).into());
-        match start.saturating_add(bytes) {
-            end if end > self.limits.stack.into() => Err(Refusal::invalid(format!(
-                "the stack frame is past the limit of {} bytes for each lane",
-                self.limits.stack
-            ))),
-            end => {
-                self.size = end as u32;
-                Ok(start as u32)
-            }
-        }
+        self.size = self.check_stack(start.saturating_add(bytes))?;
+        Ok(start as u32)
+    }
+
+    fn check_stack(&self, bytes: u64) -> Result<u32> {
+        let limit = self.limits.stack;
+        let fitting = u32::try_from(bytes).ok().filter(|&bytes| bytes <= limit);
+        fitting.ok_or_else(|| {
+            Refusal::invalid(format!("the stack is past the limit of {limit} bytes for each lane"))
+        })
     }
 
     /// Makes a stack object, and returns its private address.

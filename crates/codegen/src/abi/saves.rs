@@ -55,6 +55,7 @@ impl Frame {
             wrapping.before_return = built(b, |b| self.restore(b, saves, area));
         }
         self.needs.stack += self.aligned_size();
+        self.check_stack(self.needs.stack.into())?;
         b.check().map(|()| wrapping)
     }
 

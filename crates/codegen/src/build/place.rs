@@ -142,8 +142,8 @@ impl Builder<'_> {
             self.foldable(op!(flat_load_dword), wanted)
         };
         let folded = if folded == wanted || wanted > 0 { folded } else { 0 };
-        let pointer = match address.offset - folded {
-            rest if rest == address.offset - past => address.pointer[..].into(),
+        let pointer = match address.offset.wrapping_sub(folded) {
+            rest if rest == address.offset.wrapping_sub(past) => address.pointer[..].into(),
             rest => self.sum_with(&address, rest),
         };
         Addressing::new(&[self.vector(&pointer)], folded)

@@ -33,6 +33,12 @@ pub fn write_globals(out: &mut Writer, module: &Module, diagnostics: &mut Vec<Di
             && !global.name.starts_with("llvm.")
             && global.linkage != Linkage::AvailableExternally
     };
+    let lists =
+        module.globals.iter().filter(|it| matches!(&*it.name, "llvm.global_ctors" | "llvm.global_dtors"));
+    let left_out = lists.map(|list| (list.span, "no kernel is made to run these functions"));
+    let left_out =
+        left_out.chain(module.module_asm.map(|span| (span, "`module asm` is left out of the listing")));
+    diagnostics.extend(left_out.map(|(span, message)| Diagnostic::warning(span, message)));
     for global in module.globals.iter().filter(is_written) {
         out.from(Some(global.span));
         let written = match global.kind {

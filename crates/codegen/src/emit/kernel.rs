@@ -244,12 +244,31 @@ pub fn write_metadata(
         kernel.number("agpr_count", frame.needs.registers[2]);
     }
     kernel.number("wavefront_size", target.wave_size());
+    let attribute = |name| module.attribute(function.attributes, name);
+    if frame.version != ObjectVersion::V4 && attribute("uniform-work-group-size") == Some("true") {
+        kernel.number("uniform_work_group_size", 1);
+    }
+    if frame.version != ObjectVersion::V4 && target.in_wgp_mode() {
+        kernel.number("workgroup_processor_mode", 1);
+    }
+    let sizes = attribute("amdgpu-cluster-dims").into_iter().flat_map(|list| list.split(','));
+    let sizes: Vec<u32> =
+        sizes.filter_map(|size| size.parse().ok().filter(|size| (1..1024).contains(size))).collect();
+    if sizes.len() == 3 && target.has(Feature::Clusters) {
+        kernel.word("cluster_dims", &format!("{sizes:?}"));
+    }
+    for (name, kind) in [("device-init", "init"), ("device-fini", "fini")] {
+        attribute(name).into_iter().for_each(|_| kernel.word("kind", kind));
+    }
     if arguments.slots.is_empty() && !has_hidden_arguments(frame) {
         return;
     }
     kernel.key("args").push('\n');
+    let types = module.attachment(function.attachments, "kernel_arg_base_type");
+    let mut types = types.into_iter().flat_map(|node| module.metadata_tuple(node));
     for (slot, parameter) in arguments.slots.iter().zip(&function.parameters) {
-        describe(&mut new_argument(text, slot.offset, slot.size), module, parameter);
+        let source_type = types.next().and_then(|&node| module.metadata_string(node)).unwrap_or_default();
+        describe(&mut new_argument(text, slot.offset, slot.size), module, parameter, source_type);
     }
     let (is_old, prints) =
         (frame.version == ObjectVersion::V4, !named_nodes(module, PRINTF_FORMATS).is_empty());
@@ -294,7 +313,8 @@ fn new_argument(text: &mut String, offset: u32, size: u32) -> Item<'_> {
     item
 }
 
-fn describe(item: &mut Item, module: &Module, parameter: &Parameter) {
+/// `source_type` is OpenCL's name for its type.
+fn describe(item: &mut Item, module: &Module, parameter: &Parameter, source_type: &str) {
     let is_pointer = parameter.attributes.byref.is_none() && module.types.vector_len(parameter.ty).is_none();
     let (kind, address_space) = match module.types.address_space(parameter.ty).filter(|_| is_pointer) {
         None => ("by_value", None),
@@ -305,6 +325,12 @@ fn describe(item: &mut Item, module: &Module, parameter: &Parameter) {
         Some(space::PRIVATE) => ("global_buffer", Some("private")),
         Some(space::GDS) => ("global_buffer", Some("region")),
         Some(_) => ("global_buffer", None),
+    };
+    let kind = match source_type {
+        "sampler_t" => "sampler",
+        "queue_t" => "queue",
+        _ if source_type.starts_with("image") && source_type.ends_with("_t") => "image",
+        _ => kind,
     };
     item.word("value_kind", kind);
     address_space.into_iter().for_each(|name| item.word("address_space", name));

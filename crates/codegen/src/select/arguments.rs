@@ -5,8 +5,8 @@ use wavefence_asm::FunctionKind;
 use wavefence_ir::{FloatKind, ParameterAttributes, Type, TypeId, Value};
 use wavefence_isa::{Feature, RegRange};
 
-use super::Selector;
 use super::value::Elements;
+use super::{Selector, space};
 use crate::abi::{Assigner, Home, Input, KernelArguments, PixelInputs, RETURN_ADDRESS};
 use crate::build::{Location, Place, Word, Words, alu, op, sgprs, vgpr};
 use crate::code::{Arg, Bank, Trait, Unit};
@@ -51,6 +51,7 @@ impl Selector<'_, '_> {
             self.check_type(parameter.ty).map_err(|refusal| refusal.at(parameter.span))?;
             let (ty, attributes) = (parameter.ty, parameter.attributes);
             if let Some(copied) = attributes.byval {
+                self.check_by_value(ty).map_err(|refusal| refusal.at(parameter.span))?;
                 let offset = assigner.by_value(self.module, copied, attributes.align)?;
                 let address = self.frame.address(self.b, offset);
                 self.define_argument(index, &[address]);
@@ -86,6 +87,23 @@ impl Selector<'_, '_> {
             "the driver must set these: an input that is not addressed has no VGPRs",
         ));
         Ok(Some(inputs))
+    }
+
+    pub(super) fn check_by_value(&self, pointer: TypeId) -> Result<()> {
+        match self.module.types.address_space(pointer) {
+            Some(space::PRIVATE) => Ok(()),
+            _ => Err(Refusal::unsupported("a `byval` argument outside `addrspace(5)`")),
+        }
+    }
+
+    /// A buffer pointer has its offset first in memory, and last among arguments. This gives the one order
+    /// from the other.
+    fn reordered(&self, ty: TypeId, words: &[Word], rotate: fn(&mut [Word], usize)) -> Words {
+        let mut words = Words::from_slice(words);
+        if self.module.types.address_space(ty) == Some(space::BUFFER) {
+            words.chunks_mut(5).for_each(|pointer| rotate(pointer, 1));
+        }
+        words
     }
 
     fn receive(&mut self, home: Home) -> Word {
@@ -138,8 +156,8 @@ impl Selector<'_, '_> {
             let mut value = Words::new();
             if parameter.attributes.byref.is_some() {
                 let pointer = self.b.offset_pointer(&segment, slot.offset.into());
-                let to = module.types.address_space(parameter.ty).unwrap_or(super::space::CONSTANT);
-                value = self.cast_pointer(&pointer, super::space::CONSTANT, to, true)?;
+                let to = module.types.address_space(parameter.ty).unwrap_or(space::CONSTANT);
+                value = self.cast_pointer(&pointer, space::CONSTANT, to, true)?;
             } else {
                 for (ty, offset) in self.leaves(parameter.ty) {
                     let bits = self.b.bits_at(
@@ -168,9 +186,11 @@ impl Selector<'_, '_> {
         if self.result.registers.is_empty() {
             let mut next = [0, 0];
             for (ty, _) in self.leaves(value.ty) {
-                // A shader hands integers on in SGPRs.
-                let is_scalar = self.frame.is_entry()
-                    && !matches!(self.module[self.module.types.scalar(ty)], Type::Float(_));
+                // A shader hands on in SGPRs all that is not passed as `float` or `half`.
+                let is_float = matches!(self.module.types.scalar(ty), TypeId::FLOAT | TypeId::HALF)
+                    || ty == TypeId::BFLOAT
+                    || self.widened_float(ty).is_some();
+                let is_scalar = self.frame.is_entry() && !is_float;
                 for _ in 0..self.part_count(ty) {
                     let number = &mut next[usize::from(is_scalar)];
                     let home = if is_scalar { sgprs(*number, 1) } else { vgpr(*number) };
@@ -249,7 +269,7 @@ impl Selector<'_, '_> {
         for (ty, _) in self.leaves(ty) {
             let (own, bits) = (words.split_off(..self.len(ty)).unwrap_or_default(), self.scalar_bits(ty));
             if bits >= 32 || (self.packed_bits(ty).is_some() && !self.is_spread(ty)) {
-                parts.extend_from_slice(own);
+                parts.extend(self.reordered(ty, own, <[Word]>::rotate_left));
                 continue;
             }
             for element in self.split(ty, own) {
@@ -277,7 +297,7 @@ impl Selector<'_, '_> {
             let (own, bits) =
                 (parts.split_off(..self.part_count(ty)).unwrap_or_default(), self.scalar_bits(ty));
             if bits >= 32 || (self.packed_bits(ty).is_some() && !self.is_spread(ty)) {
-                words.extend_from_slice(own);
+                words.extend(self.reordered(ty, own, <[Word]>::rotate_right));
                 continue;
             }
             let element = |&part: &Word| {

@@ -38,7 +38,11 @@ impl Selector<'_, '_> {
             return Err(Refusal::unsupported("a call with variable arguments"));
         }
         self.protect_scalar_reads();
-        let needs = self.linking.needs_of(module, callee).unwrap_or_else(|| self.frame.needs_of_unknown());
+        let needs = self.linking.needs_of(module, callee).unwrap_or_else(|| {
+            let mut needs = self.frame.needs_of_unknown();
+            needs.add_registers([0, self.linking.most_vgprs(module, &self.b.target), 0], false);
+            needs
+        });
         self.frame.add_call(convention, &needs);
 
         let (mut assigner, mut passed) =
@@ -50,7 +54,17 @@ impl Selector<'_, '_> {
             self.pass(assigner.next(false)?, address, &mut passed);
             (result_address, count) = (Some(address), 0);
         }
-        for (&value, &attributes) in module[call.arguments].iter().zip(&module[call.argument_attributes]) {
+        let mut parameters = module.direct_callee(call).into_iter().flat_map(|function| &function.parameters);
+        for (&value, &own) in module[call.arguments].iter().zip(&module[call.argument_attributes]) {
+            let declared = parameters.next().filter(|it| it.ty == value.ty).map_or(own, |it| it.attributes);
+            let attributes = ParameterAttributes {
+                inreg: own.inreg || declared.inreg,
+                zeroext: own.zeroext || declared.zeroext,
+                signext: own.signext || declared.signext,
+                byval: own.byval.or(declared.byval),
+                align: own.align.or(declared.align),
+                ..own
+            };
             self.pass_argument(value, attributes, &mut assigner, &mut passed)?;
         }
         let has_inreg = passed.iter().any(|(home, _)| !home.file.is_vector());
@@ -101,6 +115,7 @@ impl Selector<'_, '_> {
             }
             return Ok(());
         };
+        self.check_by_value(value.ty)?;
         let bytes = self.module.types.alloc_size(copied);
         if bytes > MOST_BY_VALUE {
             return Err(Refusal::invalid(format!(

@@ -57,7 +57,9 @@ impl Selector<'_, '_> {
         }
         let name = symbol_name(global);
         match global.address_space {
-            space::LDS | space::GDS => Ok(smallvec![Word::Const(self.frame.shared.address(id, global)?)]),
+            space::LDS | space::GDS => {
+                Ok(smallvec![Word::Const(self.frame.shared.address(self.module, id)?)])
+            }
             space::FLAT | space::GLOBAL | space::CONSTANT | space::SHORT_CONSTANT => {
                 let mut pointer = match self.b.target.os {
                     Os::Pal | Os::Mesa => self.absolute_address(&name),

@@ -76,11 +76,16 @@ impl Selector<'_, '_> {
                 .collect();
             self.phis.insert(id, registers);
         }
+        let is_uniform = self.uniformity.is_uniform(self.function.result(id), node);
         let gathers = self.uniformity.gathers_at_phi(node, self.node);
         for ((units, word), is_mask) in self.phis[&id].iter().zip(words).zip(masks) {
             match word {
                 _ if is_mask && gathers => self.b.merge_mask(units.first, word.as_bool()),
                 Word::Reg(first) if is_mask => copies.extend(units.iter().zip(first.run(units.len).words())),
+                // Whatever a VGPR held before would differ from lane to lane.
+                Word::Undef if is_uniform && self.b.code[units.first].bank != Bank::Scalar => {
+                    copies.push((units.first, Word::ZERO))
+                }
                 _ => copies.extend(units.iter().map(|unit| (unit, word))),
             }
         }

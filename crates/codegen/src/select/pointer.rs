@@ -41,13 +41,21 @@ fn index_step(
     }
 }
 
+/// The elements of a vector have no padding between them.
+fn stride(module: &Module, within: Option<TypeId>, element: TypeId) -> u64 {
+    match within.and_then(|ty| module.types.vector_len(ty)) {
+        Some(_) => module.types.store_size(element),
+        None => module.types.alloc_size(element),
+    }
+}
+
 /// The bytes that a `getelementptr` adds, where all its indices are constants.
 pub fn constant_offset(module: &Module, source: TypeId, indices: &[Value]) -> Option<i64> {
     let mut within = None;
     indices.iter().try_fold(0i64, |offset, &index| {
         let (field_offset, element) = index_step(module, source, within, index);
         let scaled =
-            module.signed(index)?.wrapping_mul(module.types.alloc_size(*within.insert(element)) as i64);
+            module.signed(index)?.wrapping_mul(stride(module, within.replace(element), element) as i64);
         Some(offset.wrapping_add(field_offset.unwrap_or(scaled)))
     })
 }
@@ -81,7 +89,7 @@ impl Selector<'_, '_> {
                 match field_offset {
                     Some(offset) => step.offset = step.offset.wrapping_add(offset),
                     None => {
-                        this.add_index(&mut step, index, lane, module.types.alloc_size(element), moved.len())
+                        this.add_index(&mut step, index, lane, stride(module, within, element), moved.len())
                     }
                 }
                 within = Some(element);

@@ -101,3 +101,61 @@ fn calls_work_between_our_code_and_llcs() {
         }
     }
 }
+
+fn field(assembly: &str, name: &str) -> Vec<u32> {
+    assembly
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix(".amdhsa_")?.strip_prefix(name)?.trim().parse().ok())
+        .collect()
+}
+
+#[test]
+fn a_call_takes_the_attributes_of_its_callee() {
+    let ir = "define i32 @f(i8 zeroext %a, i32 inreg %b) noinline { %w = zext i8 %a to i32 %r = add i32 %w, %b ret i32 %r }
+              define amdgpu_kernel void @k(ptr addrspace(1) %p) { %r = call i32 @f(i8 -1, i32 5) store i32 %r, ptr addrspace(1) %p ret void }";
+    let output = Gpu::new("gfx942", "").output(ir, &Launch::new(1, 1, vec![buffer([0])]));
+    assert!(words(&output).eq([260]));
+}
+
+#[test]
+fn a_kernel_gets_only_the_lds_that_it_can_reach() {
+    let half = |n| {
+        format!(
+            "@v{n} = addrspace(3) global [10000 x i32] poison
+             define void @f{n}() {{ store i32 0, ptr addrspace(3) @v{n} store i32 0, ptr addrspace(3) @both ret void }}
+             define amdgpu_kernel void @k{n}() {{ call void @f{n}() ret void }}\n"
+        )
+    };
+    let ir = half(0) + &half(1) + "@both = addrspace(3) global i32 poison";
+    assert_eq!(field(&Gpu::new("gfx900", "").compile(&ir).unwrap(), "group_segment_fixed_size"), [40_004; 2]);
+}
+
+#[test]
+fn a_callee_that_is_not_known_may_take_what_any_function_does() {
+    let ir = "define void @wide() \"amdgpu-flat-work-group-size\"=\"1,64\" { ret void }
+              define weak void @replaced() { ret void }
+              define amdgpu_kernel void @k() { call void @replaced() ret void }";
+    let assembly = Gpu::new("gfx900", "").compile(ir).unwrap();
+    assert_eq!([field(&assembly, "next_free_vgpr"), field(&assembly, "uses_dynamic_stack")], [[256], [1]]);
+}
+
+#[test]
+fn registers_hold_what_llcs_do() {
+    for (ir, line) in [
+        (
+            "define i32 @f(ptr addrspace(7) %p) { %r = ptrtoint ptr addrspace(7) %p to i32 ret i32 %r }",
+            "v_mov_b32_e32 v0, v4",
+        ),
+        (
+            "define amdgpu_cs double @f(double inreg %a, double inreg %b) { ret double %b }",
+            "s_mov_b64 s[0:1], s[2:3]",
+        ),
+        (
+            "define ptr addrspace(3) @f(ptr addrspace(3) %p) { %r = getelementptr <4 x i24>, ptr addrspace(3) %p, i32 0, i32 2 ret ptr addrspace(3) %r }",
+            "v0, 6, v0",
+        ),
+    ] {
+        let assembly = Gpu::new("gfx900", "").compile(ir).unwrap();
+        assert!(assembly.contains(line), "{assembly}");
+    }
+}

@@ -39,6 +39,7 @@ impl<'a> Reader<'a> {
 
     fn setting(&mut self) -> Result<()> {
         if self.eat_word("module") {
+            self.module.module_asm.get_or_insert(self.token.span);
             self.expect_word("asm")?;
             return self.string().map(drop);
         }
