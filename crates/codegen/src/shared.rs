@@ -39,7 +39,10 @@ pub fn layouts(module: &Module) -> Vec<SharedLayout> {
             variables.into_iter().for_each(|&id| users.entry(id).or_default().push(root));
         }
     }
-    for id in in_order(module, users.keys().copied()) {
+    // What many can reach comes first, so that the rest can overlap.
+    let mut common = in_order(module, users.keys().copied());
+    common.sort_by_key(|id| (fixed_address(module, *id).is_none(), std::cmp::Reverse(users[id].len())));
+    for id in common {
         let end = users[&id].iter().map(|&user| *layouts[user].end(module, id)).max().unwrap_or(0);
         users[&id].iter().for_each(|&user| layouts[user].place(module, id, end));
     }

@@ -371,6 +371,26 @@ keywords!(IntPredicate {
     Sle = "sle",
 });
 
+impl IntPredicate {
+    pub fn is_signed(self) -> bool {
+        use IntPredicate::*;
+        matches!(self, Sgt | Sge | Slt | Sle)
+    }
+
+    /// Takes the order of the operands, as signed numbers where the predicate is signed.
+    pub fn holds(self, order: std::cmp::Ordering) -> bool {
+        use IntPredicate::*;
+        match self {
+            Eq => order.is_eq(),
+            Ne => order.is_ne(),
+            Ugt | Sgt => order.is_gt(),
+            Uge | Sge => order.is_ge(),
+            Ult | Slt => order.is_lt(),
+            Ule | Sle => order.is_le(),
+        }
+    }
+}
+
 keywords!(FloatPredicate {
     False = "false",
     Oeq = "oeq",

@@ -39,10 +39,6 @@ fn partner(predicate: IntPredicate, pairs: &[(IntPredicate, IntPredicate)]) -> I
     pairs.iter().find_map(other).unwrap_or(predicate)
 }
 
-pub fn is_signed(predicate: IntPredicate) -> bool {
-    unsigned(predicate) != predicate
-}
-
 /// The scalar comparison of one word, and the vector ones of one and of two.
 fn opcodes(predicate: IntPredicate) -> [Opcode; 3] {
     match predicate {
@@ -60,16 +56,8 @@ fn opcodes(predicate: IntPredicate) -> [Opcode; 3] {
 }
 
 fn holds(predicate: IntPredicate, a: u128, b: u128, len: usize) -> bool {
-    let bias = u128::from(is_signed(predicate)) << (32 * len - 1);
-    let order = (a ^ bias).cmp(&(b ^ bias));
-    match predicate {
-        Eq => order.is_eq(),
-        Ne => order.is_ne(),
-        Ugt | Sgt => order.is_gt(),
-        Uge | Sge => order.is_ge(),
-        Ult | Slt => order.is_lt(),
-        Ule | Sle => order.is_le(),
-    }
+    let bias = u128::from(predicate.is_signed()) << (32 * len - 1);
+    predicate.holds((a ^ bias).cmp(&(b ^ bias)))
 }
 
 impl Builder<'_> {

@@ -34,7 +34,6 @@ use wavefence_text::{Diagnostic, Span};
 
 pub use self::address::Step;
 pub use self::block::Filling;
-pub use self::boolean::is_signed;
 pub use self::float::{Direction, Float, FloatOp, HardwareField, Math};
 pub use self::halves::clamped;
 pub use self::legal::{Shape, Shapes, Source};

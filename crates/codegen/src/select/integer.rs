@@ -4,7 +4,7 @@ use smallvec::smallvec;
 use wavefence_ir::{BinaryOp, IntPredicate, TypeId, Value};
 
 use super::{Selector, is_bitwise};
-use crate::build::{Builder, Shift, Word, Words, is_signed};
+use crate::build::{Builder, Shift, Word, Words};
 use crate::limit;
 
 impl Selector<'_, '_> {
@@ -83,7 +83,8 @@ impl Selector<'_, '_> {
     ) -> Words {
         let bits = self.scalar_bits(left.ty);
         self.each(ty, [left, right], |this, operands| {
-            let [a, b] = operands.map(|words| this.extended(&words, bits, is_signed(predicate), words.len()));
+            let [a, b] =
+                operands.map(|words| this.extended(&words, bits, predicate.is_signed(), words.len()));
             smallvec![this.b.compare(predicate, &a, &b).into()]
         })
     }

@@ -24,7 +24,7 @@ fn each_refusal_names_its_cause() {
             "unsupported atomic synchronization scope `device`",
         ),
         ("gfx942", "store atomic i32 0, ptr %p syncscope(\"-one-as\") release, align 4", "scope `-one-as`"),
-        ("gfx942", "call void @before(ptr byval(i32) %p)", "a `byval` argument outside"),
+        ("gfx942", "call void %p(ptr byval(i32) %p)", "a `byval` argument outside"),
         ("gfx600", "store i32 0, ptr %p", "gfx600 has no flat address space"),
         ("gfx942", "%v = va_arg ptr %p, i32", "`va_arg` is not supported"),
         ("gfx942", "store atomic i64 0, ptr %p release, align 4", "needs `align 8`"),

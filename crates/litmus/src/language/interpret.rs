@@ -382,17 +382,7 @@ fn binary(op: BinaryOp, a: u64, b: u64, bits: u32) -> Option<u64> {
 }
 
 fn compare(predicate: IntPredicate, a: u64, b: u64, bits: u32) -> bool {
-    use IntPredicate::*;
-    let is_signed = matches!(predicate, Sgt | Sge | Slt | Sle);
-    let order = if is_signed { signed(a, bits).cmp(&signed(b, bits)) } else { a.cmp(&b) };
-    match predicate {
-        Eq => order.is_eq(),
-        Ne => order.is_ne(),
-        Ugt | Sgt => order.is_gt(),
-        Uge | Sge => order.is_ge(),
-        Ult | Slt => order.is_lt(),
-        Ule | Sle => order.is_le(),
-    }
+    predicate.holds(if predicate.is_signed() { signed(a, bits).cmp(&signed(b, bits)) } else { a.cmp(&b) })
 }
 
 /// What an `atomicrmw` writes.
