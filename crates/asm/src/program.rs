@@ -375,8 +375,12 @@ impl Program {
 
     /// Makes room for the instructions that so many bytes of dense assembly hold.
     pub(crate) fn reserve_for(&mut self, bytes: usize) {
-        self.insts.reserve(bytes / 24);
-        self.operands.reserve(bytes / 10);
+        self.reserve(bytes / 24, bytes / 10);
+    }
+
+    pub fn reserve(&mut self, instructions: usize, operands: usize) {
+        self.insts.reserve(instructions);
+        self.operands.reserve(operands);
     }
 
     pub(crate) fn add_expansion(&mut self, expansion: Expansion) -> ExpansionId {

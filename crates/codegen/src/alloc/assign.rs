@@ -215,7 +215,8 @@ impl Assigner {
             };
             self.queue.push((key, index));
         }
-        self.queue.sort_unstable();
+        // They come nearly in order, which this sort gains from.
+        self.queue.sort_by_key(|entry| entry.0);
     }
 
     fn place(&mut self, rules: &Rules, index: u32, number: u16) {

@@ -26,6 +26,9 @@ use crate::refusal::Result;
 /// VCC is allocated as the SGPRs of this number and the next.
 const VCC: u16 = 106;
 
+/// After a function of more instructions, the allocator gives its memory to the passes that follow.
+const LONG_FUNCTION: usize = 4096;
+
 /// Keeps its memory from one function to the next.
 #[derive(Default)]
 pub struct Allocator {
@@ -60,7 +63,12 @@ impl Allocator {
             );
             debug_assert_eq!(self.check(b, frame), Ok(()));
             match self.saves(b, frame, &lanes) {
-                Some(saves) => return Ok(saves),
+                Some(saves) => {
+                    if b.code.insts.len() > LONG_FUNCTION {
+                        (self.liveness, self.assigner) = Default::default();
+                    }
+                    return Ok(saves);
+                }
                 None => lanes.add_holder(b),
             }
         }

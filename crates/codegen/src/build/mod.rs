@@ -107,7 +107,7 @@ impl<'a> Builder<'a> {
             insts: Vec::with_capacity(size),
             args: Vec::with_capacity(3 * size),
             regs: Vec::with_capacity(size),
-            owners: Vec::with_capacity(2 * size),
+            owners: Vec::with_capacity(3 * size / 2),
             ..Code::default()
         };
         code.extras.push(Extra::default());
@@ -119,7 +119,7 @@ impl<'a> Builder<'a> {
             warnings: Vec::new(),
             next_access_reasons: Vec::new(),
             shapes,
-            facts: Vec::with_capacity(2 * size),
+            facts: Vec::with_capacity(3 * size / 2),
             addresses: Vec::new(),
             tests: Vec::new(),
             packed: Vec::new(),

@@ -46,6 +46,7 @@ impl Builder<'_> {
                 }
             }
         }
+        drop((newest, writers));
         self.rewrite(|builder, inst, index| {
             if is_live[index] {
                 builder.code.insts.push(inst);

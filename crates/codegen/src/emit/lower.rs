@@ -75,6 +75,7 @@ impl Lowered {
         number: u32,
     ) -> Result<()> {
         self.program.clear();
+        self.program.reserve(code.insts.len(), 3 * code.insts.len());
         self.requests.clear();
         self.marks.clear();
         self.extras.clear();

@@ -19,6 +19,7 @@ use crate::{Block, BlockId, Flags, Function, Inst, InstId, InstKind, List, TypeI
 const AHEAD: u32 = 1 << 31;
 
 const LOW_NUMBERS: u32 = 1 << 16;
+const LONG_FUNCTION: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Body<'a> {
@@ -89,7 +90,10 @@ impl<'a> Reader<'a> {
             }
         }
         self.replace_slots()?;
-        (function.insts, function.blocks) = (self.body.insts.clone(), self.body.blocks.clone());
+        // A short function gets a copy that fits, and leaves the buffer for the next.
+        let insts = &mut self.body.insts;
+        function.insts = if insts.len() > LONG_FUNCTION { mem::take(insts) } else { insts.clone() };
+        function.blocks = self.body.blocks.clone();
         check_body(&self.module, function).inspect_err(|_| function.mark_broken())
     }
 
