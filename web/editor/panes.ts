@@ -98,8 +98,9 @@ export class Panes {
     return this.source.view.state.doc.length;
   }
 
+  /** Repaired assembly keeps the line ends of the file that it came from. */
   outputText(): string {
-    return this.output.view.state.doc.toString();
+    return this.output.view.state.doc.sliceString(0, undefined, this.isAssembly ? this.source.lineEnd : "\n");
   }
 
   selectedOutput(): string {

@@ -50,6 +50,8 @@ const pastedFileStartsAtTop = EditorState.transactionFilter.of((transaction) => 
 export class SourcePane {
   readonly view: EditorView;
   private readonly language = new Compartment();
+  /** The editor ends every line with LF. This is what the text had when it was loaded. */
+  lineEnd = "\n";
   private foldsComments = true;
   /** Whether the cursor has been put somewhere since the text was replaced. */
   private isPlaced = false;
@@ -64,6 +66,7 @@ export class SourcePane {
       this.unsent = this.unsent.composeDesc(changes.desc);
       if (this.foldsComments && transactions.some(replacesAll)) this.foldComments(true);
       if (transactions.some((transaction) => transaction.annotation(loaded))) return;
+      if (transactions.some(replacesAll)) this.lineEnd = "\n";
       emit(transactions.some(replacesAll) ? { replaced: startState.doc.toString() } : "edited");
     };
     this.view = new EditorView({
@@ -84,6 +87,7 @@ export class SourcePane {
 
   /** Replaces the text. Undo brings the old one back, if there was one. */
   load(text: string): void {
+    this.lineEnd = /\r?\n/.exec(text)?.[0] ?? "\n";
     const { state } = this.view;
     const changes = { from: 0, to: state.doc.length, insert: text };
     const annotations = [loaded.of(true), isolateHistory.of("full"), Transaction.addToHistory.of(state.doc.length > 0)];
