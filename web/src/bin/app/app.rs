@@ -204,6 +204,10 @@ impl App {
             Msg::Set(change) => self.set_options(change),
             Msg::SetTarget(target) => {
                 (self.is_target_picked, self.spare_target) = (target.mcpu.is_some(), None);
+                // The controls show the choice at once, so that a second one builds on it.
+                if let Some(outcome) = self.state.outcome.as_mut().filter(|_| self.is_target_picked) {
+                    Rc::make_mut(outcome).target = Some(target.clone());
+                }
                 self.set_options(|options| options.target = target);
             }
             Msg::Canonicalize(is_on) => {
@@ -261,7 +265,10 @@ impl App {
         self.state.is_slow = false;
         match reply {
             Reply::Ready => {}
-            Reply::Analyzed { outcome, view } => {
+            Reply::Analyzed { mut outcome, view } => {
+                if self.is_target_picked && self.engine.has_unsent_options() {
+                    outcome.target = Some(self.state.options.target.clone());
+                }
                 self.panes().show(view.0);
                 self.state.failure = None;
                 if !self.use_spare_target(&outcome) {
