@@ -163,7 +163,7 @@ impl Program {
     }
 
     /// `None` where the place is [`Opaque`].
-    #[inline]
+    #[inline(always)]
     pub fn instruction(&self, id: InstId) -> Option<Instruction<'_>> {
         let inst = &self.insts[id.index()];
         let form = inst.form()?;

@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavefence_ir::{
-    Callee, Constant, Function, FunctionId, Global, GlobalId, GlobalKind, InstKind, Module, ValueKind,
+    Callee, Constant, Function, FunctionId, Global, GlobalId, GlobalKind, InstKind, Module, Value, ValueKind,
 };
 
 use crate::linking::{function_named, is_callable};
@@ -160,7 +160,8 @@ fn fixed_address(module: &Module, id: GlobalId) -> Option<u64> {
 fn shared_variables(module: &Module, function: &Function) -> Vec<GlobalId> {
     let (mut found, mut seen, mut work) = (Vec::new(), FxHashSet::default(), Vec::new());
     for inst in &function.insts {
-        work.extend(module.operands(&inst.kind));
+        let is_constant = |value: &Value| matches!(value.kind, ValueKind::Constant(_) | ValueKind::Global(_));
+        module.operands(&inst.kind).filter(is_constant).for_each(|value| work.push(value));
         while let Some(value) = work.pop() {
             match (value.kind, module.constant(value)) {
                 (ValueKind::Global(id), _) => match module[id].kind {

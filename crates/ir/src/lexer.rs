@@ -78,6 +78,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Passes blanks and comments, and gives the first byte of the next token.
+    #[inline(always)]
     pub fn next_byte(&mut self) -> Option<u8> {
         let bytes = self.text.as_bytes();
         loop {

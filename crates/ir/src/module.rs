@@ -98,6 +98,7 @@ keywords!(Visibility {
 
 impl<'a> Module<'a> {
     /// Every value that an instruction or constant expression reads.
+    #[inline(always)]
     pub fn operands(&self, kind: &InstKind) -> impl Iterator<Item = Value> + Clone + use<'_> {
         let (fields, list) = operand_fields!(kind);
         let (fields, list) = (fields.map(Option::<&Value>::copied), &self[list]);

@@ -36,6 +36,7 @@ pub struct Assigner {
     /// For each register that leads a group, the number of its first physical one.
     places: Vec<u16>,
     is_mask: Vec<bool>,
+    has_hints: Vec<bool>,
     /// Both directions of each copy that is left, between units of leaders, in order.
     hints: Vec<[Unit; 2]>,
     queue: Vec<(u64, u32)>,
@@ -90,12 +91,27 @@ impl Rows {
         }
     }
 
-    /// The rows that are not plainly taken at a position, lowest first.
-    fn candidates(&self, position: u32) -> impl Iterator<Item = u16> + Clone {
-        self.full[position as usize / 64].into_iter().zip(0..).flat_map(|(full, quarter): (u64, u16)| {
-            let sets = std::iter::successors(Some(!full), |&free| Some(free & free.wrapping_sub(1)));
-            sets.take_while(|&free| free != 0).map(move |free| 64 * quarter + free.trailing_zeros() as u16)
-        })
+    /// The lowest row that is not plainly taken at a position, and that `accepts` gives a result for.
+    fn find<T>(&self, position: u32, end: u16, mut accepts: impl FnMut(u16) -> Option<T>) -> Option<T> {
+        for (&full, first) in self.full[position as usize / 64].iter().zip((0..end).step_by(64)) {
+            let mut free = !full;
+            while free != 0 {
+                let row = first + free.trailing_zeros() as u16;
+                if row >= end {
+                    return None;
+                }
+                if let Some(found) = accepts(row) {
+                    return Some(found);
+                }
+                free &= free - 1;
+            }
+        }
+        None
+    }
+
+    fn is_taken(&self, row: u16, position: u32) -> bool {
+        let word = self.bits.get(usize::from(row) * self.width + position as usize / 64);
+        word.is_some_and(|word| word >> (position % 64) & 1 == 1)
     }
 }
 
@@ -182,9 +198,12 @@ impl Assigner {
             self.is_mask[code.owners[leader.index()] as usize] = code[leader].units.len == reg.units.len;
         }
         self.hints.clear();
+        self.has_hints.clear();
+        self.has_hints.resize(code.regs.len(), false);
         for ends in &groups.copies {
             let [to, from] = ends.map(|unit| groups.leading(code, unit));
             self.hints.extend([[to, from], [from, to]]);
+            [to, from].into_iter().for_each(|unit| self.has_hints[code.owners[unit.index()] as usize] = true);
         }
         self.hints.sort_unstable();
     }
@@ -230,6 +249,9 @@ impl Assigner {
     /// A place at which one of its copies vanishes.
     fn hinted(&self, rules: &Rules, reg: &Reg) -> Option<u16> {
         let Units { first, len } = reg.units;
+        if !self.has_hints[rules.b.code.owners[first.index()] as usize] {
+            return None;
+        }
         let hints = self.hints[self.hints.partition_point(|hint| hint[0] < first)..].iter();
         let align = alignment(&rules.b.target, reg.bank, len.into());
         hints
@@ -256,15 +278,18 @@ impl Assigner {
             .zip(0..)
             .filter_map(|(unit, at)| Some((at, rules.segments[unit.index()].first()?.start)));
         let (at, start) = starts.min_by_key(|row| row.1)?;
-        let all = self.banks[reg.bank as usize].candidates(start).filter_map(|row| row.checked_sub(at));
-        let all = all
-            .take_while(|number| number + len <= rules.counts[reg.bank as usize])
-            .filter(|number| number & (align - 1) == 0);
+        let (rows, end) =
+            (&self.banks[reg.bank as usize], (rules.counts[reg.bank as usize] + 1 + at).saturating_sub(len));
         let is_costly = |number: u16| {
             rules.costly.is_some_and(|costly| (number..number + len).any(|it| costly.has(reg.bank, it)))
         };
         let find = |costly: bool| {
-            all.clone().find(|&number| is_costly(number) == costly && self.fits(rules, reg, number))
+            rows.find(start, end, |row| {
+                let number = row
+                    .checked_sub(at)
+                    .filter(|number| number & (align - 1) == 0 && !rows.is_taken(row, start))?;
+                (is_costly(number) == costly && self.fits(rules, reg, number)).then_some(number)
+            })
         };
         find(false).or_else(|| rules.costly.and_then(|_| find(true)))
     }

@@ -38,6 +38,7 @@ impl Groups {
     }
 
     /// The leader's unit that stands for a unit.
+    #[inline]
     pub fn leading(&self, code: &Code, mut unit: Unit) -> Unit {
         loop {
             let owner = code.owners[unit.index()] as usize;

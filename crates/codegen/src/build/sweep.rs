@@ -41,7 +41,9 @@ impl Builder<'_> {
             for unit in code.args(inst).iter().filter_map(|arg| arg.reads()).flat_map(|units| units.iter()) {
                 let mut link = std::mem::replace(&mut newest[unit.index()], NONE);
                 while let Some(&(writer, next)) = writers.get(link as usize) {
-                    work.push(writer);
+                    if !is_live[writer as usize] {
+                        work.push(writer);
+                    }
                     link = next;
                 }
             }

@@ -138,18 +138,24 @@ impl Lowered {
     /// Refuses a function in which a branch may not reach its label once the plan's lines are added.
     pub fn check_branches(&self, plan: &Plan) -> Result<()> {
         let program = &self.program;
-        if (program.len() + plan.insertions.len()) as u64 * LONGEST_INSTRUCTION < BRANCH_REACH {
+        let added = |id: InstId| plan.insertions.partition_point(|it| it.before < id) as u64;
+        let may_be_far = |from: InstId, to: InstId| {
+            (u64::from(from.0.abs_diff(to.0)) + added(from).abs_diff(added(to)) + 1) * LONGEST_INSTRUCTION
+                >= BRANCH_REACH
+        };
+        if !may_be_far(InstId(0), program.end()) {
             return Ok(());
         }
-        let layout = Layout::new(program);
-        let address =
-            |id: InstId| layout.address(id) + 4 * plan.insertions.partition_point(|it| it.before < id) as u64;
+        let layout = std::cell::LazyCell::new(|| Layout::new(program));
+        let address = |id: InstId| layout.address(id) + 4 * added(id);
         let is_branch = |&id: &InstId| {
             program.form(id).is_some_and(|form| matches!(form.flow(), Flow::Branch | Flow::ConditionalBranch))
         };
         let is_too_far = |&id: &InstId| {
             let to = program.destination(id).and_then(|label| program.position(label));
-            to.is_some_and(|to| address(to).abs_diff(address(id.next())) >= BRANCH_REACH)
+            to.is_some_and(|to| {
+                may_be_far(id, to) && address(to).abs_diff(address(id.next())) >= BRANCH_REACH
+            })
         };
         program.ids().filter(is_branch).find(is_too_far).map_or(Ok(()), |id| {
             Err(Refusal::invalid("this branch jumps past the limit of 128 KiB of code")
