@@ -67,7 +67,7 @@ const CASES: [name: string, text: string][] = [
 const [site, browser] = await Promise.all([serve(), chromium.launch(launchOptions)]);
 
 console.log("| File | kB | kB with Brotli |\n|---|---|---|");
-for (const name of readdirSync(join(ROOT, "dist")).filter((file) => !/^(?:reference|icon)/.test(file))) {
+for (const name of readdirSync(join(ROOT, "dist")).filter((file) => !/^(?:reference|litmus|icon)/.test(file))) {
   const bytes = readFileSync(join(ROOT, "dist", name));
   const sizes = [bytes, brotliCompressSync(bytes)].map(({ length }) => (length / 1000).toFixed());
   console.log(`| ${name.replace(/-[\da-f]+(?:_bg)?\./, ".")} | ${sizes.join(" | ")} |`);
