@@ -20,7 +20,7 @@ impl Example {
             mcpu: Some(self.mcpu.to_owned()).filter(|mcpu| !mcpu.is_empty()),
             ..TargetOptions::default()
         };
-        let canonicalize = self.stage == Stage::Canonical;
+        let canonicalize = self.stage == Stage::CANONICAL;
         let options = Options { target, canonicalize, hints: self.hints, ..Options::default() };
         let view = View { stage: self.stage, ..View::default() };
         Permalink { view, ..Request { source: self.source.into(), options }.into() }
@@ -93,7 +93,7 @@ pub static GROUPS: &[(&str, &[Example])] = &[
             Example {
                 title: "Canonical atomics",
                 point: "Updates that never change memory, or always store a constant",
-                stage: Stage::Canonical,
+                stage: Stage::CANONICAL,
                 source: include_str!("../examples/canonical.ll"),
                 ..PLAIN
             },

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use wavefence_core::compare::Comparison;
 use wavefence_core::flight::Flight;
 use wavefence_core::reference::Card;
+use wavefence_core::stages::Stage;
 use wavefence_core::{FindingKind, Language, Need, Offer, Options, Request, Severity, TargetOptions};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -17,8 +18,8 @@ pub enum Query<Change = LineChange> {
         change: Option<Change>,
         /// Absent where they are as before.
         options: Option<Options>,
-        /// Whether the output pane is to show the canonical IR.
-        wants_canonical: bool,
+        /// The stage of the IR path that the output pane is to show, in place of the assembly.
+        stage: Option<Stage>,
         /// Whether the text is another one altogether, so that the last output says nothing of it.
         is_new: bool,
     },

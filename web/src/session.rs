@@ -42,7 +42,7 @@ const LONGEST_LINE: usize = 400;
 impl Session {
     pub fn answer(&mut self, query: Query) -> Reply {
         match query {
-            Query::Analyze { change, options, wants_canonical, is_new } => {
+            Query::Analyze { change, options, stage, is_new } => {
                 let is_typing = options.is_none();
                 if let Some(options) = options {
                     self.request.options = options;
@@ -50,7 +50,7 @@ impl Session {
                 if let Some(change) = &change {
                     diff::apply(&mut self.request.source, change);
                 }
-                self.present(wavefence_core::analyze(&self.request), is_typing, wants_canonical, is_new)
+                self.present(wavefence_core::analyze(&self.request), is_typing, stage.is_some(), is_new)
             }
             Query::FixAll => Reply::Fixes(self.all_fixes()),
             Query::Describe(subject) => {

@@ -14,6 +14,7 @@ pub mod reference;
 mod report;
 mod request;
 mod run;
+pub mod stages;
 
 pub use assembly::FixOptions;
 use assembly::Want;

@@ -13,7 +13,7 @@ use miniz_oxide::deflate::compress_to_vec_zlib;
 use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
 use serde::{Deserialize, Serialize};
 
-use crate::{Include, Language, MAX_SOURCE_BYTES, Options, Request, Symbol, TargetOptions};
+use crate::{Include, Language, MAX_SOURCE_BYTES, Options, Request, Symbol, TargetOptions, stages};
 
 const VERSION: u32 = 1;
 const COMPRESSION_LEVEL: u8 = 6;
@@ -35,16 +35,27 @@ pub struct Permalink {
 pub struct View {
     pub stage: Stage,
     pub shows_directives: bool,
+    /// Whether both panes leave out the lines that hold only a comment, and only a directive.
+    pub hides_comments: bool,
+    pub hides_directives: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Stage {
     #[default]
     Assembly,
-    /// The IR after its atomics were made canonical.
-    Canonical,
+    /// A stage on the way there, with what it changed.
+    Pipeline(stages::Stage),
     /// The selected operation on every target.
     AllTargets,
+}
+
+impl Stage {
+    pub const CANONICAL: Stage = Stage::Pipeline(stages::Stage::Canonical);
+
+    pub fn in_pipeline(self) -> Option<stages::Stage> {
+        if let Stage::Pipeline(stage) = self { Some(stage) } else { None }
+    }
 }
 
 /// Lines of the source, from 1, with both ends counted.
@@ -170,9 +181,21 @@ struct Stored<'a> {
     stage: Option<Cow<'a, str>>,
     #[serde(default, skip_serializing_if = "is_default")]
     directives: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    hide_comments: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    hide_directives: bool,
 }
 
-const STAGE_NAMES: [(Stage, &str); 2] = [(Stage::Canonical, "canonical"), (Stage::AllTargets, "all-targets")];
+const STAGE_NAMES: &[(Stage, &str)] = &[
+    (Stage::Pipeline(stages::Stage::Read), "read"),
+    (Stage::CANONICAL, "canonical"),
+    (Stage::Pipeline(stages::Stage::Expanded), "expanded"),
+    (Stage::Pipeline(stages::Stage::Selected), "selected"),
+    (Stage::Pipeline(stages::Stage::Requests), "requests"),
+    (Stage::Pipeline(stages::Stage::Final), "final"),
+    (Stage::AllTargets, "all-targets"),
+];
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -207,6 +230,8 @@ impl<'a> Stored<'a> {
             lines: link.selection.map(|lines| (lines.first, lines.last)),
             stage: STAGE_NAMES.iter().find(|row| row.0 == link.view.stage).map(|row| row.1.into()),
             directives: link.view.shows_directives,
+            hide_comments: link.view.hides_comments,
+            hide_directives: link.view.hides_directives,
         }
     }
 
@@ -231,7 +256,12 @@ impl<'a> Stored<'a> {
         Permalink {
             request: Request { source: self.source.into(), options },
             selection: self.lines.map(|(first, last)| Lines { first, last }),
-            view: View { stage: stage.unwrap_or_default(), shows_directives: self.directives },
+            view: View {
+                stage: stage.unwrap_or_default(),
+                shows_directives: self.directives,
+                hides_comments: self.hide_comments,
+                hides_directives: self.hide_directives,
+            },
         }
     }
 }
@@ -287,8 +317,12 @@ mod tests {
     fn a_link_keeps_the_choice_of_canonical_atomics_and_the_view() {
         let mut link = with_every_field();
         link.request.options.canonicalize = true;
-        link.view = View { stage: Stage::Canonical, shows_directives: true };
-        assert_eq!(Permalink::from_fragment(&link.to_fragment().unwrap()), Ok(link));
+        (link.view.shows_directives, link.view.hides_comments, link.view.hides_directives) =
+            (true, true, true);
+        for stage in stages::Stage::ALL {
+            link.view.stage = Stage::Pipeline(stage);
+            assert_eq!(Permalink::from_fragment(&link.to_fragment().unwrap()).as_ref(), Ok(&link));
+        }
     }
 
     #[test]

@@ -92,7 +92,7 @@ impl State {
     /// The chosen stage, where this text has it.
     pub fn stage(&self) -> Stage {
         match self.view.stage {
-            Stage::Canonical if !self.options.canonicalize => Stage::Assembly,
+            Stage::CANONICAL if !self.options.canonicalize => Stage::Assembly,
             _ if self.language() == Some(Language::Assembly) => Stage::Assembly,
             stage => stage,
         }
@@ -154,7 +154,7 @@ impl App {
             self.handle(message);
         }
         if let Some(panes) = &self.panes {
-            self.engine.advance(panes, &self.state.options, self.state.view.stage == Stage::Canonical);
+            self.engine.advance(panes, &self.state.options, self.state.view.stage.in_pipeline());
         }
         redraws
     }
@@ -211,7 +211,7 @@ impl App {
                 self.set_options(|options| options.target = target);
             }
             Msg::Canonicalize(is_on) => {
-                self.state.view.stage = if is_on { Stage::Canonical } else { Stage::Assembly };
+                self.state.view.stage = if is_on { Stage::CANONICAL } else { Stage::Assembly };
                 self.set_options(|options| options.canonicalize = is_on);
             }
             Msg::Show(view) => {
@@ -241,7 +241,7 @@ impl App {
             }
             Msg::DownloadOutput => {
                 let name =
-                    if self.state.stage() == Stage::Canonical { "wavefence.ll" } else { "wavefence.s" };
+                    if self.state.stage() == Stage::CANONICAL { "wavefence.ll" } else { "wavefence.s" };
                 editor::download(name, &self.panes().output_text());
             }
             Msg::Notice(notice) => self.state.notice = notice,

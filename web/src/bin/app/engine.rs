@@ -8,6 +8,7 @@ use std::mem::discriminant;
 use gloo::timers::callback::Timeout;
 use wasm_bindgen::prelude::{Closure, JsCast};
 use wavefence_core::Options;
+use wavefence_core::stages::Stage;
 use wavefence_web::protocol::{Query, Reply};
 use web_sys::{ErrorEvent, Event, MessageEvent, Worker};
 use yew::Callback;
@@ -91,7 +92,7 @@ impl Engine {
     }
 
     /// Sends the next query, if there is one and the worker is free.
-    pub fn advance(&mut self, panes: &Panes, options: &Options, wants_canonical: bool) {
+    pub fn advance(&mut self, panes: &Panes, options: &Options, stage: Option<Stage>) {
         if self.running.is_none() && self.unsent.is_some() {
             self.running = Some(Running::start(&self.on_event));
         }
@@ -101,7 +102,7 @@ impl Engine {
             Query::Analyze {
                 change: panes.take_change(is_first).map(|change| Opaque(change.into())),
                 options: (is_first || changed >= Unsent::Options).then(|| options.clone()),
-                wants_canonical,
+                stage,
                 is_new: changed == Unsent::Text,
             }
         } else if let Some(query) = self.queries.pop_front() {

@@ -76,12 +76,12 @@ pub fn pane(state: &State, send: &Sender) -> Html {
 fn stages(state: &State, send: &Sender) -> Html {
     let (current, view) = (state.stage(), state.view);
     let all = [
-        (Stage::Canonical, "Canonical IR"),
+        (Stage::CANONICAL, "Canonical IR"),
         (Stage::Assembly, "Assembly"),
         (Stage::AllTargets, "All targets"),
     ];
     let offered =
-        all.into_iter().filter(|(stage, _)| *stage != Stage::Canonical || state.options.canonicalize);
+        all.into_iter().filter(|(stage, _)| *stage != Stage::CANONICAL || state.options.canonicalize);
     html! {
         <div class="stages" role="group" aria-label="What to show">
             for (stage, name) in offered {
