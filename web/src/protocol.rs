@@ -67,13 +67,24 @@ pub struct Subject {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Reply<View = PanesView> {
     Ready,
-    Analyzed { outcome: Box<Outcome>, view: View },
+    /// The query is still being worked on.
+    Progress(Progress),
+    Analyzed {
+        outcome: Box<Outcome>,
+        view: View,
+    },
     Fixes(Vec<TextEdit>),
     Described(Subject, Option<Card>),
     Inspected(Box<Inspection>),
     Compared(Option<Comparison>),
     Reduced(Option<Request>),
     Failed(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Progress {
+    pub done: u32,
+    pub total: u32,
 }
 
 /// Replaces the lines `first..end`, counted from 0, each with its line end. `end` may be past the last.

@@ -21,6 +21,8 @@ const MOST_LISTED_PROBLEMS: usize = 100;
 
 #[derive(Default)]
 pub struct Session {
+    /// Is called during a long query.
+    pub on_progress: Option<fn(Progress)>,
     request: Request,
     /// The output pane's text. Absent in a new worker, which cannot know it.
     shown: Option<String>,
@@ -41,6 +43,10 @@ const LONGEST_LINE: usize = 400;
 
 impl Session {
     pub fn answer(&mut self, query: Query) -> Reply {
+        let listener = self.on_progress;
+        let on_progress = &move |done, total| {
+            listener.inspect(|tell| tell(Progress { done: done as u32, total: total as u32 }));
+        };
         match query {
             Query::Analyze { change, options, stage, is_new } => {
                 let is_typing = options.is_none();
@@ -58,8 +64,8 @@ impl Session {
                 Reply::Described(subject, card)
             }
             Query::Inspect(cursor) => Reply::Inspected(self.inspect(cursor).into()),
-            Query::Compare(line) => Reply::Compared(compare(&self.request, line)),
-            Query::Reduce(finding) => Reply::Reduced(reduce(&self.request, finding as usize)),
+            Query::Compare(line) => Reply::Compared(compare(&self.request, line, on_progress)),
+            Query::Reduce(finding) => Reply::Reduced(reduce(&self.request, finding as usize, on_progress)),
         }
     }
 

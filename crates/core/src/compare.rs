@@ -9,7 +9,7 @@ use wavefence_text::LineIndex;
 use crate::detect::{self, Offers};
 use crate::locate::Locator;
 use crate::reference::cache_bits;
-use crate::{Language, Listing, ReasonKind, Report, Request, Severity, TargetOptions, module};
+use crate::{Language, Listing, OnProgress, ReasonKind, Report, Request, Severity, TargetOptions, module};
 
 /// The modes that change which caches the waves of a workgroup share.
 const MODES: [Feature; 2] = [Feature::Cumode, Feature::Tgsplit];
@@ -52,7 +52,7 @@ pub struct Step {
 
 /// Compares the first memory operation that ends on or after a line, or else the last before it. With no
 /// line it is the first atomic or fence. Absent where the IR has no memory operation.
-pub fn compare(request: &Request, line: Option<u32>) -> Option<Comparison> {
+pub fn compare(request: &Request, line: Option<u32>, on_progress: OnProgress) -> Option<Comparison> {
     let (locator, report) = (Locator::new(&request.source), &mut Report::new(Language::Ir));
     let mut module = module::read(request, &locator, report);
     detect::resolve(&request.options.target, Offers::of_ir(&module), report);
@@ -63,7 +63,8 @@ pub fn compare(request: &Request, line: Option<u32>) -> Option<Comparison> {
 
     let line = lines.line_of(inst.span.start);
     let mut groups: Vec<Group> = Vec::new();
-    for processor in Processor::all() {
+    for (done, processor) in Processor::all().enumerate() {
+        on_progress(done, Processor::all().count());
         let moved = base.on_processor(processor.name());
         let modes = MODES.into_iter().filter(|&mode| processor.modes().contains(mode));
         let plain = modes.clone().fold(moved, |options, mode| options.with_mode(mode.name(), false));

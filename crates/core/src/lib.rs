@@ -24,6 +24,9 @@ pub use request::*;
 pub use run::*;
 pub use wavefence_text::{Edit, Listing, MAX_SOURCE_BYTES, Reason, ReasonKind, Severity, Suggestion};
 
+/// Is told, now and then, how many steps of a long job are done, and of how many.
+pub type OnProgress<'a> = &'a dyn Fn(usize, usize);
+
 /// Compiles IR, or checks and repairs assembly.
 pub fn analyze(request: &Request) -> Report {
     let language = request.options.language.unwrap_or_else(|| detect::language(&request.source));

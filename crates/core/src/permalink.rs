@@ -28,6 +28,16 @@ pub struct Permalink {
     pub request: Request,
     pub selection: Option<Lines>,
     pub view: View,
+    pub compared: Compared,
+}
+
+/// What the source is compared with.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Compared {
+    /// Those that stand beside the request's own in [`Stage::SideBySide`].
+    pub targets: Vec<TargetOptions>,
+    /// The second text of [`Stage::Diff`], where the source is the first.
+    pub after: String,
 }
 
 /// What the page shows of the result for IR.
@@ -38,6 +48,10 @@ pub struct View {
     /// Whether both panes leave out the lines that hold only a comment, and only a directive.
     pub hides_comments: bool,
     pub hides_directives: bool,
+    pub shows_comments: bool,
+    /// Side by side: leave out the source lines whose code differs in nothing that matters.
+    pub only_differences: bool,
+    pub hides_reasons: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,6 +62,10 @@ pub enum Stage {
     Pipeline(stages::Stage),
     /// The selected operation on every target.
     AllTargets,
+    /// The whole text on a few targets.
+    SideBySide,
+    /// The source against a second assembly.
+    Diff,
 }
 
 impl Stage {
@@ -185,6 +203,17 @@ struct Stored<'a> {
     hide_comments: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     hide_directives: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    comments: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    only_differences: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    no_reasons: bool,
+    /// Each with its `mcpu`, `mtriple`, `mattr` and `skip_cache_invalidations`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    targets: Vec<(Option<String>, Option<String>, String, bool)>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    after: Cow<'a, str>,
 }
 
 const STAGE_NAMES: &[(Stage, &str)] = &[
@@ -195,7 +224,21 @@ const STAGE_NAMES: &[(Stage, &str)] = &[
     (Stage::Pipeline(stages::Stage::Requests), "requests"),
     (Stage::Pipeline(stages::Stage::Final), "final"),
     (Stage::AllTargets, "all-targets"),
+    (Stage::SideBySide, "side-by-side"),
+    (Stage::Diff, "diff"),
 ];
+
+impl Stage {
+    /// As a link has it. The default has none.
+    pub fn name(self) -> Option<&'static str> {
+        STAGE_NAMES.iter().find(|row| row.0 == self).map(|row| row.1)
+    }
+
+    /// The default for a name that is not known.
+    pub fn named(name: &str) -> Stage {
+        STAGE_NAMES.iter().find(|row| row.1 == name).map(|row| row.0).unwrap_or_default()
+    }
+}
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -228,16 +271,28 @@ impl<'a> Stored<'a> {
                 .map(|symbol| (Cow::from(&symbol.name), Cow::from(&symbol.value)))
                 .collect(),
             lines: link.selection.map(|lines| (lines.first, lines.last)),
-            stage: STAGE_NAMES.iter().find(|row| row.0 == link.view.stage).map(|row| row.1.into()),
+            stage: link.view.stage.name().map(Cow::from),
             directives: link.view.shows_directives,
             hide_comments: link.view.hides_comments,
             hide_directives: link.view.hides_directives,
+            comments: link.view.shows_comments,
+            only_differences: link.view.only_differences,
+            no_reasons: link.view.hides_reasons,
+            targets: (link.compared.targets.iter().cloned())
+                .map(|it| (it.mcpu, it.mtriple, it.mattr, it.skip_cache_invalidations))
+                .collect(),
+            after: Cow::from(&link.compared.after),
         }
     }
 
     fn into_permalink(self) -> Permalink {
         let is_named = |language: &Language| self.language.as_deref() == Some(stored_name(*language));
-        let stage = STAGE_NAMES.iter().find(|row| Some(row.1) == self.stage.as_deref()).map(|row| row.0);
+        let target = |(mcpu, mtriple, mattr, skip_cache_invalidations)| TargetOptions {
+            mcpu,
+            mtriple,
+            mattr,
+            skip_cache_invalidations,
+        };
         let include = |(name, text): (Cow<str>, Cow<str>)| Include { name: name.into(), text: text.into() };
         let symbol = |(name, value): (Cow<str>, Cow<str>)| Symbol { name: name.into(), value: value.into() };
         let options = Options {
@@ -257,10 +312,17 @@ impl<'a> Stored<'a> {
             request: Request { source: self.source.into(), options },
             selection: self.lines.map(|(first, last)| Lines { first, last }),
             view: View {
-                stage: stage.unwrap_or_default(),
-                shows_directives: self.directives,
                 hides_comments: self.hide_comments,
                 hides_directives: self.hide_directives,
+                stage: Stage::named(self.stage.as_deref().unwrap_or_default()),
+                shows_directives: self.directives,
+                shows_comments: self.comments,
+                only_differences: self.only_differences,
+                hides_reasons: self.no_reasons,
+            },
+            compared: Compared {
+                targets: self.targets.into_iter().map(target).collect(),
+                after: self.after.into(),
             },
         }
     }

@@ -1,6 +1,6 @@
 //! Shrinks assembly to the few lines that give one of its findings, by delta debugging.
 
-use crate::{Finding, Language, Options, Report, Request, Severity, check};
+use crate::{Finding, Language, OnProgress, Options, Report, Request, Severity, check};
 
 /// The bytes that may be checked in all, which is a few seconds of work.
 const MOST_WORK: usize = 100 << 20;
@@ -10,7 +10,7 @@ const WORK_PER_CHECK: usize = 4 << 10;
 /// A shorter text that has the same finding, with the options that it needs. `finding` is an index into those
 /// that [`check`] gives. The lines that the finding points at stay, and so do the waits among them, for
 /// taking one of those away would make any text race. No error is added.
-pub fn reduce(request: &Request, finding: usize) -> Option<Request> {
+pub fn reduce(request: &Request, finding: usize, on_progress: OnProgress) -> Option<Request> {
     let report = check(request);
     let wanted = report.findings.get(finding)?;
     let (language, target) = (Some(Language::Assembly), report.target.clone()?);
@@ -29,10 +29,13 @@ pub fn reduce(request: &Request, finding: usize) -> Option<Request> {
         work: 0,
     };
     let mut size = reducer.kept.len();
-    while size > 1 {
+    let halvings = size.next_power_of_two().ilog2() as usize;
+    for done in 0..halvings {
+        on_progress(done, halvings + 1);
         size = size.div_ceil(2);
         reducer.remove_runs(size);
     }
+    on_progress(halvings, halvings + 1);
     while (1..=3).rev().filter(|&size| reducer.remove_runs(size)).count() > 0 || reducer.remove_pair() {}
     let options = Options { language: request.options.language, ..reducer.trial.options };
     Some(Request { source: reducer.kept.iter().map(|line| line.text).collect(), options })

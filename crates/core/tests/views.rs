@@ -82,7 +82,7 @@ fn steps_on<'a>(comparison: &'a Comparison, name: &str) -> Vec<&'a str> {
 
 #[test]
 fn a_mode_is_listed_where_it_changes_the_sequence() {
-    let comparison = compare(&request("gfx900", FENCES), None).unwrap();
+    let comparison = compare(&request("gfx900", FENCES), None, &|_, _| ()).unwrap();
     assert_eq!(comparison.line, 4);
     assert!(steps_on(&comparison, "gfx1030").contains(&"buffer_gl0_inv"));
     assert!(!steps_on(&comparison, "gfx1030 +cumode").contains(&"buffer_gl0_inv"));
@@ -91,7 +91,7 @@ fn a_mode_is_listed_where_it_changes_the_sequence() {
 
 #[test]
 fn every_targets_steps_are_in_its_own_listing_in_that_order() {
-    let comparison = compare(&request("gfx900", FENCES), Some(6)).unwrap();
+    let comparison = compare(&request("gfx900", FENCES), Some(6), &|_, _| ()).unwrap();
     assert_eq!(
         steps_on(&comparison, "gfx942"),
         ["buffer_wbl2 sc1", "s_waitcnt vmcnt(0)", "global_store_dword sc1"]
@@ -118,7 +118,7 @@ fn a_reduced_text_keeps_the_wait_that_is_too_loose_and_the_macro() {
         "s_waitcnt vmcnt(1)\n",
         "v_mov_b32 v0, v1\n",
     ];
-    let reduced = reduce(&request("gfx900", &race.join(&filler)), 0).unwrap();
+    let reduced = reduce(&request("gfx900", &race.join(&filler)), 0, &|_, _| ()).unwrap();
     assert_eq!(reduced.source, race.concat());
     assert_eq!(check(&reduced).findings[0].producer_line, Some(3));
 }

@@ -9,6 +9,7 @@ fn main() {
     // The page sees only "unreachable" of a panic, unless the hook sends the message first.
     std::panic::set_hook(Box::new(|panic| post(&Reply::Failed(panic.to_string()))));
     let mut session = Session::default();
+    session.on_progress = Some(|progress| post(&Reply::Progress(progress)));
     let on_message = Closure::<dyn FnMut(MessageEvent)>::new(move |event: MessageEvent| {
         let query = serde_wasm_bindgen::from_value(event.data()).expect("the page sends only queries");
         post(&session.answer(query));

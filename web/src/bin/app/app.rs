@@ -1,27 +1,27 @@
 //! The page's state, and what each event does to it. `view` draws it.
 
+mod comparing;
+mod opening;
+mod saving;
+
 use std::rc::Rc;
 
 use gloo::timers::callback::Timeout;
 use wavefence_core::compare::Comparison;
-use wavefence_core::permalink::{Permalink, Stage, View};
+use wavefence_core::permalink::{Stage, View};
 use wavefence_core::reference::canonical_name;
-use wavefence_core::{Include, Language, Options, Request, TargetOptions};
+use wavefence_core::{Include, Language, Options, TargetOptions};
 use wavefence_web::examples::Example;
-use wavefence_web::protocol::{Inspection, Outcome, Pane, Query, Reply, TextEdit};
-use wavefence_web::{includes, outline};
+use wavefence_web::outline;
+use wavefence_web::protocol::{Inspection, Outcome, Pane, Progress, Query, Reply, TextEdit};
 use yew::prelude::*;
 
 use crate::address::{Entry, Keeper, page_url, set_address};
 use crate::drafts;
 use crate::editor::{self, EditorEvent, Opaque, Panes, ReadFiles, to_js};
-use crate::engine::{Engine, EngineEvent, Unsent};
+use crate::engine::{Engine, EngineEvent, Task, Unsent};
 use crate::root::Sender;
-use crate::share::SAVED_EXTENSION;
 
-/// A draft is saved when typing has paused for this long, and for longer where saving takes longer.
-const SAVE_AFTER_MS: u32 = 300;
-const SAVED_CHARS_PER_MS: u32 = 1000;
 const TOAST_MS: u32 = 2500;
 
 pub enum Msg {
@@ -29,6 +29,8 @@ pub enum Msg {
     Editor(EditorEvent),
     Engine(EngineEvent),
     Retry,
+    /// Stops what the engine is taking long over.
+    Cancel,
     Navigated,
     Save,
     /// Another tab wrote this key of the storage.
@@ -44,7 +46,6 @@ pub enum Msg {
     SetTarget(TargetOptions),
     Canonicalize(bool),
     Show(View),
-    ShowComments(bool),
     /// The Go to menu was opened.
     ListDefinitions,
     GoToLine(Pane, u32),
@@ -69,8 +70,12 @@ pub struct State {
     /// Why the worker stopped, until another has answered.
     pub failure: Option<String>,
     pub is_slow: bool,
+    /// What is slow, and how far it is, where the worker tells.
+    pub task: Task,
+    pub progress: Option<Progress>,
+    /// Whether the user stopped a comparison. It is not begun again until something changes.
+    pub is_cancelled: bool,
     pub view: View,
-    pub shows_comments: bool,
     pub inspection: Option<Inspection>,
     /// Absent until the worker has answered.
     pub comparison: Option<Rc<Option<Comparison>>>,
@@ -178,8 +183,14 @@ impl App {
                 self.engine.ask(Query::Inspect(cursor));
             }
             Msg::Engine(EngineEvent::Replied(reply)) => self.take_reply(reply),
-            Msg::Engine(EngineEvent::Slow) => self.state.is_slow = true,
-            Msg::Retry => self.engine.analyze(Unsent::Options),
+            Msg::Engine(EngineEvent::Slow) => {
+                (self.state.is_slow, self.state.task) = (true, self.engine.task)
+            }
+            Msg::Retry => {
+                self.state.is_cancelled = false;
+                self.engine.analyze(Unsent::Options);
+            }
+            Msg::Cancel => self.cancel(),
             Msg::Navigated => {
                 self.save_draft();
                 self.open_entry();
@@ -215,13 +226,8 @@ impl App {
                 self.set_options(|options| options.canonicalize = is_on);
             }
             Msg::Show(view) => {
-                self.state.view = view;
-                self.panes().show_directives(view.shows_directives);
+                self.set_view(view);
                 self.set_options(|_| {});
-            }
-            Msg::ShowComments(shown) => {
-                self.state.shows_comments = shown;
-                self.panes().fold_comments(!shown);
             }
             Msg::ListDefinitions => {
                 let source = self.panes().source_text();
@@ -260,11 +266,34 @@ impl App {
         Timeout::new(milliseconds, move || send.now(message))
     }
 
+    fn set_view(&mut self, view: View) {
+        let old = std::mem::replace(&mut self.state.view, view);
+        self.panes().show_directives(view.shows_directives);
+        if old.shows_comments != view.shows_comments {
+            self.panes().fold_comments(!view.shows_comments);
+        }
+    }
+
+    /// An analysis would only be as slow again. After other work a new worker takes over at once.
+    fn cancel(&mut self) {
+        (self.state.is_slow, self.state.progress) = (false, None);
+        match self.engine.stop() {
+            Task::Analyzing => self.state.failure = Some("you asked it to".into()),
+            task => {
+                self.state.is_cancelled = task == Task::Comparing;
+                self.engine.analyze(Unsent::Options);
+            }
+        }
+    }
+
     fn take_reply(&mut self, reply: Reply<Opaque>) {
         self.engine.note_reply(&reply);
-        self.state.is_slow = false;
+        if !matches!(reply, Reply::Progress(_)) {
+            (self.state.is_slow, self.state.progress) = (false, None);
+        }
         match reply {
             Reply::Ready => {}
+            Reply::Progress(progress) => self.state.progress = Some(progress),
             Reply::Analyzed { mut outcome, view } => {
                 if self.is_target_picked && self.engine.has_unsent_options() {
                     outcome.target = Some(self.state.options.target.clone());
@@ -295,29 +324,6 @@ impl App {
         }
     }
 
-    fn compare(&mut self) {
-        if self.state.stage() == Stage::AllTargets {
-            self.engine.ask(Query::Compare(self.panes().selected_lines().map(|lines| lines.first)));
-        } else {
-            self.state.comparison = None;
-        }
-    }
-
-    fn open_as_draft(&mut self, link: Permalink) {
-        self.save_draft();
-        self.keeper.leave_draft();
-        self.load(link);
-        self.edited(Unsent::Text);
-    }
-
-    fn open_reduced(&mut self, request: Request) {
-        let lines = [&self.panes().source_text(), &request.source].map(|text| text.lines().count());
-        self.open_as_draft(request.into());
-        let [before, after] = lines;
-        self.state.notice =
-            Some(format!("Reduced from {before} lines to {after}. Back returns to the whole text."));
-    }
-
     /// Whether the new text named no target, and is being run again on the last text's.
     fn use_spare_target(&mut self, outcome: &Outcome) -> bool {
         // This may still be the answer for the text before.
@@ -335,6 +341,7 @@ impl App {
 
     fn set_options(&mut self, change: impl FnOnce(&mut Options)) {
         change(Rc::make_mut(&mut self.state.options));
+        self.state.is_cancelled = false;
         if self.keeper.draft_id().is_some() {
             self.edited(Unsent::Options);
         } else {
@@ -345,105 +352,9 @@ impl App {
     }
 
     fn edited(&mut self, changed: Unsent) {
+        self.state.is_cancelled = false;
         self.engine.analyze(changed);
         self.keeper.enter_draft();
         self.save_soon();
-    }
-
-    /// The source is another text now, which gets a draft of its own.
-    fn replaced(&mut self) {
-        let source = self.panes().source_text();
-        let used = self.state.outcome.as_ref().and_then(|outcome| outcome.target.clone());
-        let options = Rc::make_mut(&mut self.state.options);
-        options.language = None;
-        // A cleared pane is about to be pasted into, and that paste decides what is kept.
-        if !source.trim().is_empty() {
-            includes::keep_mentioned(options, &source);
-        }
-        if !self.is_target_picked {
-            let own = std::mem::take(&mut options.target);
-            self.spare_target = used.or(Some(own)).filter(|target| target.mcpu.is_some());
-        }
-        self.state.inspection = None;
-        self.keeper.leave_draft();
-        self.edited(Unsent::Text);
-    }
-
-    /// Opens what the history entry stands for, or says why it cannot.
-    fn open_entry(&mut self) -> bool {
-        let opened = self.keeper.open_entry();
-        self.state.notice = opened.as_ref().err().map(|error| format!("Nothing was opened, as {error}."));
-        opened.map(|link| self.load(link)).is_ok()
-    }
-
-    fn open(&mut self, find: impl FnOnce(&mut Keeper) -> Option<Permalink>) {
-        self.save_draft();
-        if let Some(link) = find(&mut self.keeper) {
-            self.keeper.add_entry(&link);
-            self.state.notice = None;
-            self.load(link);
-        }
-    }
-
-    fn load(&mut self, link: Permalink) {
-        self.panes().load(&link.request.source, to_js(&link.selection));
-        self.state.options = Rc::new(link.request.options);
-        (self.is_target_picked, self.spare_target, self.state.inspection) = (false, None, None);
-        self.state.view = link.view;
-        self.panes().show_directives(link.view.shows_directives);
-        if std::mem::take(&mut self.is_unstored) {
-            self.state.notice = Some("The text that was here has no draft. Undo brings it back.".into());
-        }
-        self.engine.analyze(Unsent::Text);
-    }
-
-    fn take_files(&mut self, read: ReadFiles) {
-        self.refuse(read.refusals);
-        if let Some(saved) = read.files.iter().find(|file| file.name.ends_with(SAVED_EXTENSION)) {
-            return match Permalink::from_fragment(&saved.text) {
-                Ok(link) => self.open_as_draft(link),
-                Err(error) => self.refuse(vec![format!("{} was not opened, as {error}.", saved.name)]),
-            };
-        }
-        let sorted = includes::sort(read.files, &self.panes().source_text(), &self.state.options.includes);
-        if let Some(source) = sorted.source {
-            self.save_draft();
-            self.panes().load(&source, to_js(&()));
-            self.replaced();
-        }
-        self.include(sorted.includes);
-    }
-
-    fn include(&mut self, files: Vec<Include>) {
-        if !files.is_empty() {
-            // A user's own file goes in a draft, and into the address only when a link is asked for.
-            self.keeper.enter_draft();
-            self.set_options(|options| files.into_iter().for_each(|file| includes::add(options, file)));
-        }
-    }
-
-    fn refuse(&mut self, refusals: Vec<String>) {
-        self.state.notice = (!refusals.is_empty()).then(|| refusals.join(" "));
-    }
-
-    fn save_soon(&mut self) {
-        let pause = SAVE_AFTER_MS + self.panes().source_length() / SAVED_CHARS_PER_MS;
-        self.save_timer = Some(self.after(pause, Msg::Save));
-    }
-
-    pub fn save_draft(&mut self) {
-        self.save_if_due(Panes::source_text);
-    }
-
-    fn save_if_due(&mut self, source: impl FnOnce(&Panes) -> String) {
-        if self.save_timer.take().is_none() {
-            return;
-        }
-        let failed = self.keeper.save(&self.permalink_of(source(self.panes()))).is_err();
-        if !std::mem::replace(&mut self.is_unstored, failed) && failed {
-            let notice = "This text is not being kept as a draft: the browser's storage is blocked or at its \
-                          limit. Delete some drafts, or keep a copy yourself.";
-            self.state.notice = Some(notice.into());
-        }
     }
 }

@@ -26,11 +26,21 @@ pub enum EngineEvent {
     Slow,
 }
 
+/// What the worker is busy with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Task {
+    #[default]
+    Analyzing,
+    Comparing,
+    Reducing,
+}
+
 pub struct Engine {
     on_event: Callback<EngineEvent>,
     running: Option<Running>,
     unsent: Option<Unsent>,
     queries: VecDeque<Query<Opaque>>,
+    pub task: Task,
 }
 
 /// What has changed since the last analysis.
@@ -57,7 +67,7 @@ struct Alarms {
 
 impl Engine {
     pub fn new(on_event: Callback<EngineEvent>) -> Engine {
-        Engine { on_event, running: None, unsent: None, queries: VecDeque::new() }
+        Engine { on_event, running: None, unsent: None, queries: VecDeque::new(), task: Task::default() }
     }
 
     pub fn analyze(&mut self, changed: Unsent) {
@@ -84,11 +94,20 @@ impl Engine {
 
     pub fn note_reply(&mut self, reply: &Reply<Opaque>) {
         if let Reply::Failed(_) = reply {
-            self.running = None;
-            self.queries.clear();
+            self.stop();
         } else if let Some(running) = &mut self.running {
-            running.alarms = None;
+            // The limit is on silence. Work that reports its progress goes on until it is cancelled.
+            let goes_on = running.alarms.take().filter(|_| matches!(reply, Reply::Progress(_)));
+            running.alarms = goes_on
+                .map(|old| Alarms { slow: old.slow, ..alarms(&self.on_event, ANSWER_LIMIT_S, "answer") });
         }
+    }
+
+    /// Ends the worker, and with it whatever it is doing. Returns what that was.
+    pub fn stop(&mut self) -> Task {
+        self.running = None;
+        self.queries.clear();
+        std::mem::take(&mut self.task)
     }
 
     /// Sends the next query, if there is one and the worker is free.
@@ -109,6 +128,11 @@ impl Engine {
             query
         } else {
             return;
+        };
+        self.task = match query {
+            Query::Compare(_) => Task::Comparing,
+            Query::Reduce(_) => Task::Reducing,
+            _ => Task::Analyzing,
         };
         let mut alarms = alarms(&self.on_event, ANSWER_LIMIT_S, "answer");
         // Moving the cursor in a long text is no reason to grey the output.
@@ -150,6 +174,6 @@ fn alarms(on_event: &Callback<EngineEvent>, seconds: u32, verb: &'static str) ->
     Alarms { slow, _limit: Timeout::new(seconds * 1000, too_late) }
 }
 
-pub fn failure(cause: String) -> EngineEvent {
+fn failure(cause: String) -> EngineEvent {
     EngineEvent::Replied(Reply::Failed(cause))
 }

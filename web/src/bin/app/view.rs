@@ -7,9 +7,11 @@ mod inputs;
 mod menus;
 mod output;
 mod problems;
+mod progress;
 mod target;
 
 use wavefence_core::Language;
+use wavefence_core::permalink::View;
 use wavefence_core::reference::canonical_name;
 use yew::prelude::*;
 
@@ -90,7 +92,7 @@ fn source_pane(state: &State, send: &Sender) -> Html {
         options.language = LANGUAGES.iter().find(|(_, known)| *known == name).map(|(language, _)| *language);
     });
     let on_files = send.with(Msg::Files);
-    let is_ir = state.language() == Some(Language::Ir);
+    let (is_ir, view) = (state.language() == Some(Language::Ir), state.view);
     let needs = state.outcome.as_ref().map(|outcome| outcome.needs.clone()).unwrap_or_default();
     html! {
         <section class="pane" aria-label="Source">
@@ -116,7 +118,7 @@ fn source_pane(state: &State, send: &Sender) -> Html {
                             </Select>
                         </label>
                         <Toggle label="Show long comments" meaning="Such as a test's CHECK lines"
-                            is_on={state.shows_comments} on_change={send.with(Msg::ShowComments)} />
+                            is_on={view.shows_comments} on_change={send.with(move |shows_comments| Msg::Show(View { shows_comments, ..view }))} />
                         if !is_ir {
                             { inputs::additions(send) }
                         }

@@ -6,9 +6,8 @@ use wavefence_web::protocol::{Outcome, OutputState};
 use yew::prelude::*;
 
 use super::controls::Toggle;
-use super::{comparison, target};
+use super::{comparison, progress, target};
 use crate::app::{Msg, State};
-use crate::engine;
 use crate::root::Sender;
 
 pub fn pane(state: &State, send: &Sender) -> Html {
@@ -30,7 +29,6 @@ pub fn pane(state: &State, send: &Sender) -> Html {
     let is_ir = state.language() == Some(Language::Ir);
     let (chosen, used) = (state.options.target.clone(), outcome.and_then(|outcome| outcome.target.clone()));
     let offers = outcome.map(|outcome| outcome.offers.clone()).unwrap_or_default();
-    let stop = send.on(|| Msg::Engine(engine::failure("you asked it to".into())));
     let compares = state.stage() == Stage::AllTargets;
     let (is_absent, view) = (output == OutputState::Absent, state.view);
     let show_directives = send.with(move |shows_directives| Msg::Show(View { shows_directives, ..view }));
@@ -39,8 +37,7 @@ pub fn pane(state: &State, send: &Sender) -> Html {
             <div class="bar">
                 <target::Picker {chosen} used={used.clone()} {is_ir} send={send.clone()} />
                 if state.is_slow {
-                    <span class="badge working tone-hint">{ if outcome.is_some() { "Working" } else { "Loading" } }</span>
-                    <button onclick={stop}>{ "Stop" }</button>
+                    { progress::bar(state, send) }
                 } else if let Some((text, meaning)) = badge {
                     <span class="badge tone-warning" title={meaning}>{ text }</span>
                 }

@@ -1,0 +1,106 @@
+//! Another text comes in: from a link, a draft, an example, a paste, a file or a reduction.
+
+use std::rc::Rc;
+
+use wavefence_core::permalink::Permalink;
+use wavefence_core::{Include, Request};
+use wavefence_web::includes;
+
+use super::App;
+use crate::address::Keeper;
+use crate::editor::{ReadFiles, to_js};
+use crate::engine::Unsent;
+use crate::share::SAVED_EXTENSION;
+
+impl App {
+    pub(super) fn open_as_draft(&mut self, link: Permalink) {
+        self.save_draft();
+        self.keeper.leave_draft();
+        self.load(link);
+        self.edited(Unsent::Text);
+    }
+
+    pub(super) fn open_reduced(&mut self, request: Request) {
+        let lines = [&self.panes().source_text(), &request.source].map(|text| text.lines().count());
+        self.open_as_draft(request.into());
+        let [before, after] = lines;
+        self.state.notice =
+            Some(format!("Reduced from {before} lines to {after}. Back returns to the whole text."));
+    }
+
+    /// The source is another text now, which gets a draft of its own.
+    pub(super) fn replaced(&mut self) {
+        let source = self.panes().source_text();
+        let used = self.state.outcome.as_ref().and_then(|outcome| outcome.target.clone());
+        let options = Rc::make_mut(&mut self.state.options);
+        options.language = None;
+        // A cleared pane is about to be pasted into, and that paste decides what is kept.
+        if !source.trim().is_empty() {
+            includes::keep_mentioned(options, &source);
+        }
+        if !self.is_target_picked {
+            let own = std::mem::take(&mut options.target);
+            self.spare_target = used.or(Some(own)).filter(|target| target.mcpu.is_some());
+        }
+        self.state.inspection = None;
+        self.keeper.leave_draft();
+        self.edited(Unsent::Text);
+    }
+
+    /// Opens what the history entry stands for, or says why it cannot.
+    pub(super) fn open_entry(&mut self) -> bool {
+        let opened = self.keeper.open_entry();
+        self.state.notice = opened.as_ref().err().map(|error| format!("Nothing was opened, as {error}."));
+        opened.map(|link| self.load(link)).is_ok()
+    }
+
+    pub(super) fn open(&mut self, find: impl FnOnce(&mut Keeper) -> Option<Permalink>) {
+        self.save_draft();
+        if let Some(link) = find(&mut self.keeper) {
+            self.keeper.add_entry(&link);
+            self.state.notice = None;
+            self.load(link);
+        }
+    }
+
+    pub(super) fn load(&mut self, link: Permalink) {
+        self.panes().load(&link.request.source, to_js(&link.selection));
+        self.state.options = Rc::new(link.request.options);
+        (self.is_target_picked, self.spare_target, self.state.inspection) = (false, None, None);
+        self.state.is_cancelled = false;
+        self.set_view(link.view);
+        if std::mem::take(&mut self.is_unstored) {
+            self.state.notice = Some("The text that was here has no draft. Undo brings it back.".into());
+        }
+        self.engine.analyze(Unsent::Text);
+    }
+
+    pub(super) fn take_files(&mut self, read: ReadFiles) {
+        self.refuse(read.refusals);
+        if let Some(saved) = read.files.iter().find(|file| file.name.ends_with(SAVED_EXTENSION)) {
+            return match Permalink::from_fragment(&saved.text) {
+                Ok(link) => self.open_as_draft(link),
+                Err(error) => self.refuse(vec![format!("{} was not opened, as {error}.", saved.name)]),
+            };
+        }
+        let sorted = includes::sort(read.files, &self.panes().source_text(), &self.state.options.includes);
+        if let Some(source) = sorted.source {
+            self.save_draft();
+            self.panes().load(&source, to_js(&()));
+            self.replaced();
+        }
+        self.include(sorted.includes);
+    }
+
+    pub(super) fn include(&mut self, files: Vec<Include>) {
+        if !files.is_empty() {
+            // A user's own file goes in a draft, and into the address only when a link is asked for.
+            self.keeper.enter_draft();
+            self.set_options(|options| files.into_iter().for_each(|file| includes::add(options, file)));
+        }
+    }
+
+    pub(super) fn refuse(&mut self, refusals: Vec<String>) {
+        self.state.notice = (!refusals.is_empty()).then(|| refusals.join(" "));
+    }
+}
