@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use annotate_snippets::Level;
-use anyhow::Result;
-use wavefence_core::{Finding, FindingKind, Include, Need, Options, Report, Request, Symbol};
+use anyhow::{Result, ensure};
+use wavefence_core::{
+    Finding, FindingKind, Include, MAX_SOURCE_BYTES, Need, Options, Report, Request, Symbol, too_long,
+};
 
 use crate::input::Input;
 use crate::render::{Entry, MOST_SHOWN, Texts};
 use crate::target::TargetFlags;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct AssemblyFlags {
-    /// The file to read, or - for standard input
-    file: PathBuf,
     /// Look here for included files, after the file's own folder
     #[arg(short = 'I', value_name = "DIR")]
     folders: Vec<PathBuf>,
@@ -37,9 +37,9 @@ fn symbol(text: &str) -> Result<Symbol, &'static str> {
 }
 
 impl Assembly {
-    pub fn read(flags: AssemblyFlags) -> Result<Assembly> {
-        let (input, source) = Input::read(&flags.file)?;
-        let own = flags.file.parent().unwrap_or(Path::new("")).to_owned();
+    pub fn read(file: &Path, flags: AssemblyFlags) -> Result<Assembly> {
+        let (input, source) = Input::read(file)?;
+        let own = file.parent().unwrap_or(Path::new("")).to_owned();
         let folders = [own].into_iter().chain(flags.folders).chain([PathBuf::new()]).collect();
         let options = Options { target: flags.target.into(), symbols: flags.defsym, ..Options::default() };
         Ok(Assembly { input, request: Request { source, options }, folders })
@@ -51,12 +51,16 @@ impl Assembly {
             let answer = engine(&self.request);
             let includes = &mut self.request.options.includes;
             let known = includes.len();
+            let mut bytes: usize = includes.iter().map(|file| file.text.len()).sum();
             for need in &answer.0.needs {
                 if let Need::Include(name) = need
                     && includes.iter().all(|file| file.name != *name)
                     && let Some(path) = self.folders.iter().map(|it| it.join(name)).find(|it| it.is_file())
                 {
-                    includes.push(Include { name: name.clone(), text: Input::read(&path)?.1 });
+                    let text = Input::read(&path)?.1;
+                    bytes += text.len();
+                    ensure!(bytes <= MAX_SOURCE_BYTES, "{}: {}", self.input.name, too_long());
+                    includes.push(Include { name: name.clone(), text });
                 }
             }
             if includes.len() == known {

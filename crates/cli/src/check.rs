@@ -1,16 +1,18 @@
 //! `wavefence check`
 
 use std::io::{IsTerminal, stdout};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use wavefence_core::{Finding, FindingKind, Message, Need, TargetOptions, check};
 
 use crate::assembly::{Assembly, AssemblyFlags};
-use crate::{Status, print};
+use crate::{Status, complain, print};
 
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// How to print the findings
+    /// How to print the findings. JSON is one line for each file
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
     /// Also report waits that can never block, and waits that are stricter than they need be
@@ -19,9 +21,19 @@ pub struct Arguments {
     /// Give exit status 1 for these findings as well
     #[arg(long, value_enum, value_delimiter = ',', value_name = "KINDS")]
     deny: Vec<Denied>,
+    /// The assembly, or - for standard input. Each file is checked by itself
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     #[command(flatten)]
     assembly: AssemblyFlags,
 }
+
+const EXAMPLES: &str = "Examples:
+  wavefence check gemm.s --mcpu gfx942
+  wavefence check gemm.s --hints                       needless waits too
+  wavefence check kernels/*.s --deny possible,gap      many files, strictly
+  wavefence check conv.s -I include --defsym batch=4   one build of a macro library
+  llvm-objdump -d gemm.co | wavefence check - --mcpu gfx942";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
@@ -39,6 +51,7 @@ enum Denied {
 
 #[derive(serde::Serialize)]
 struct Json<'a> {
+    file: &'a str,
     findings: Vec<&'a Finding>,
     ignored: Vec<&'a Finding>,
     diagnostics: &'a [Message],
@@ -47,8 +60,14 @@ struct Json<'a> {
     summary: &'a str,
 }
 
-pub fn run(arguments: Arguments) -> Result<Status> {
-    let mut assembly = Assembly::read(arguments.assembly)?;
+/// A file that cannot be read does not keep the others from being checked. The worst status counts.
+pub fn run(arguments: Arguments) -> Status {
+    let statuses = arguments.files.iter().map(|file| check_file(file, &arguments).unwrap_or_else(complain));
+    statuses.fold(Status::Fine, Status::max)
+}
+
+fn check_file(file: &Path, arguments: &Arguments) -> Result<Status> {
+    let mut assembly = Assembly::read(file, arguments.assembly.clone())?;
     assembly.request.options.hints = arguments.hints;
     let (report, ()) = assembly.ask(|request| (check(request), ()))?;
     assembly.texts().print_diagnostics(&report.diagnostics);
@@ -61,12 +80,17 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     };
     match arguments.format {
         Format::Text => {
-            print(assembly.render(&report.findings, fails, stdout().is_terminal()) + &report.summary + "\n")?;
+            let mut text = assembly.render(&report.findings, fails, stdout().is_terminal());
+            if arguments.files.len() > 1 {
+                text.extend([&assembly.input.name, ": "]);
+            }
+            print(text + &report.summary + "\n")?;
         }
         Format::Json => {
             let (findings, ignored) = report.findings.iter().partition(|finding| finding.ignored.is_none());
             let (diagnostics, needs) = (&report.diagnostics, &report.needs);
             let json = Json {
+                file: &assembly.input.name,
                 findings,
                 ignored,
                 diagnostics,

@@ -11,6 +11,7 @@ use crate::target::TargetFlags;
 use crate::{Status, print};
 
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// LLVM IR as text, or - for standard input
     file: PathBuf,
@@ -26,6 +27,12 @@ pub struct Arguments {
     #[command(flatten)]
     target: TargetFlags,
 }
+
+const EXAMPLES: &str = "Examples:
+  wavefence compile kernel.ll --mcpu gfx942 --explain    with a reason for each wait
+  wavefence compile test.ll                              for the target that the text names
+  wavefence compile kernel.ll --canonicalize --emit ir   the IR, with canonical atomics
+  wavefence compile kernel.ll --mcpu gfx1100 --mattr +cumode,+wavefrontsize64";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Emit {

@@ -1,14 +1,16 @@
 //! `wavefence fix`
 
 use std::io::{IsTerminal, stderr};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use wavefence_core::{FindingKind, FixOptions, apply, check, fix};
 
 use crate::assembly::{Assembly, AssemblyFlags};
-use crate::{Status, print};
+use crate::{Status, print, say};
 
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// Leave out the waits that are only possibly missing
     #[arg(long)]
@@ -16,14 +18,21 @@ pub struct Arguments {
     /// Also take out the waits that can never block
     #[arg(long)]
     remove_redundant: bool,
+    /// The assembly, or - for standard input
+    file: PathBuf,
     #[command(flatten)]
     assembly: AssemblyFlags,
 }
 
+const EXAMPLES: &str = "Examples:
+  wavefence fix gemm.s --mcpu gfx942 > fixed.s       to another file: the shell empties it first
+  wavefence fix gemm.s | diff gemm.s -               see what would change
+  wavefence fix gemm.s --remove-redundant > lean.s   also drop the waits that never block";
+
 /// The text is printed whatever else happens, so that a redirection loses nothing.
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let Arguments { certain_only, remove_redundant, assembly } = arguments;
-    let mut assembly = Assembly::read(assembly)?;
+    let Arguments { certain_only, remove_redundant, file, assembly } = arguments;
+    let mut assembly = Assembly::read(&file, assembly)?;
     let (mut report, edits) =
         assembly.ask(|request| fix(request, FixOptions { certain_only, remove_redundant }))?;
     print(assembly.input.edited(&assembly.request.source, &edits))?;
@@ -44,6 +53,6 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         1 => "1 change was made.".to_owned(),
         count => format!("{count} changes were made."),
     };
-    eprintln!("{left}{done} {}", report.summary);
+    say(format_args!("{left}{done} {}", report.summary));
     Ok(Status::of(&report, FindingKind::is_certain_fault))
 }

@@ -7,23 +7,18 @@ use serde::Serialize;
 use wavefence_core::TargetOptions;
 use wavefence_core::reference::{Filter, Instruction, Lookup, TargetEntry, architectures, processor_with};
 
+use crate::target::TargetFlags;
 use crate::{Status, print};
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[command(mut_arg("mcpu", |it| it.help("The processor, such as gfx942 or tonga [default: the newest that has the mnemonic]")))]
+#[command(mut_arg("mtriple", |it| it.help("The triple [default: amdgcn-amd-amdhsa]")))]
+#[command(mut_arg("amdgcn_skip_cache_invalidations", |it| it.hide(true)))]
 pub struct Arguments {
     /// A mnemonic, a modifier, a counter or a line of assembly [default: the whole target]
     #[arg(value_name = "MNEMONIC", conflicts_with_all = ["search", "diff"])]
     subject: Vec<String>,
-    /// The processor, such as gfx942 or tonga [default: the newest that has the mnemonic]
-    #[arg(long, value_name = "PROCESSOR")]
-    mcpu: Option<String>,
-    /// The triple [default: amdgcn-amd-amdhsa]
-    #[arg(long, value_name = "TRIPLE")]
-    mtriple: Option<String>,
-    /// Modes to switch on or off, such as +wavefrontsize64
-    #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
-    mattr: Vec<String>,
     /// List the instructions with all these words in their names, descriptions or counters
     #[arg(long, value_name = "WORDS", requires = "mcpu", conflicts_with = "diff")]
     search: Option<String>,
@@ -33,6 +28,8 @@ pub struct Arguments {
     /// How to print it
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
+    #[command(flatten)]
+    target: TargetFlags,
 }
 
 const EXAMPLES: &str = "Examples:
@@ -64,14 +61,14 @@ struct Targets {
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let Arguments { subject, mcpu, mtriple, mattr, search, diff, format } = arguments;
+    let Arguments { subject, search, diff, format, target } = arguments;
+    let mut options = TargetOptions::from(target);
     let subject = subject.join(" ");
     let subject = subject.trim();
-    let is_whole_target = mcpu.is_some() && subject.is_empty() && search.is_none() && diff.is_none();
+    let is_whole_target = options.mcpu.is_some() && subject.is_empty() && search.is_none() && diff.is_none();
     if format == Format::Rocroller && !is_whole_target {
         bail!("rocRoller's schema holds one whole target: give --mcpu, and no mnemonic, --search or --diff");
     }
-    let mut options = TargetOptions { mcpu, mtriple, mattr: mattr.join(","), ..TargetOptions::default() };
     if options.mcpu.is_none() {
         let Some(first) = subject.split_whitespace().next() else { return list_targets(format) };
         let unknown =

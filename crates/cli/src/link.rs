@@ -1,5 +1,7 @@
 //! `wavefence link`
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use wavefence_core::check;
 use wavefence_core::permalink::{Lines, Permalink};
@@ -8,6 +10,7 @@ use crate::assembly::{Assembly, AssemblyFlags};
 use crate::{Status, print};
 
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// Where the page is served
     #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:8080/")]
@@ -21,12 +24,20 @@ pub struct Arguments {
     /// Open the page with canonical atomics switched on
     #[arg(long)]
     canonicalize: bool,
+    /// Assembly or LLVM IR, or - for standard input
+    file: PathBuf,
     #[command(flatten)]
     assembly: AssemblyFlags,
 }
 
+const EXAMPLES: &str = "Examples:
+  wavefence link kernel.ll --mcpu gfx942   for the page of `cargo xtask serve`
+  link gemm.s --lines 120-124 --base https://example.org/wavefence/";
+
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let mut assembly = Assembly::read(arguments.assembly)?;
+    let mut assembly = Assembly::read(&arguments.file, arguments.assembly)?;
+    // A link may well show a text with errors, but a slip in the flags would only puzzle whoever opens it.
+    assembly.request.options.target.validate()?;
     // Reading the text finds the files that it includes, which travel in the link.
     assembly.ask(|request| (check(request), ()))?;
     let mut request = assembly.request;

@@ -13,9 +13,11 @@ use crate::target::TargetFlags;
 use crate::{Status, print};
 
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// IR or assembly with `; thread:` and `; exists:` comments, or - for standard input
     file: PathBuf,
+    /// What to print
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
     /// Print a trace for every outcome, and not only for the first that is asked about
@@ -27,6 +29,11 @@ pub struct Arguments {
     #[command(flatten)]
     target: TargetFlags,
 }
+
+const EXAMPLES: &str = "Examples:
+  wavefence litmus message.ll --mcpu gfx1100               every outcome, and a trace
+  wavefence litmus message.ll --mcpu gfx942 --format asm   the test as assembly, to edit
+  wavefence litmus message.ll --mcpu gfx942 --code llc.s   judge another compiler's code";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {

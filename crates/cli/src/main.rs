@@ -1,5 +1,8 @@
 //! The `wavefence` command. Each subcommand has a file, and is a thin layer over `wavefence_core`.
 
+// Their macros panic on a closed pipe.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod assembly;
 mod check;
 mod compile;
@@ -12,6 +15,7 @@ mod render;
 mod run;
 mod target;
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -24,14 +28,22 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Compile LLVM IR for AMD GPUs, and check and repair the waits in AMDGPU assembly.
 #[derive(Parser)]
-#[command(name = "wavefence", version, after_help = EXIT_STATUS)]
+#[command(name = "wavefence", version, after_help = EXAMPLES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
 }
 
-const EXIT_STATUS: &str = "Exit status: 0 fine, 1 a wait or wait state is missing, \
-    2 the input or the call was not understood, in whole or in part.";
+const EXAMPLES: &str = "Examples:
+  wavefence compile kernel.ll --mcpu gfx942 --explain
+  wavefence check kernels/*.s
+  wavefence fix gemm.s > fixed.s
+  wavefence help check                  the options of one command, with more examples
+
+Exit status:
+  0  fine
+  1  a wait or a wait state is missing
+  2  the input or the call was not understood, in whole or in part";
 
 #[derive(Subcommand)]
 enum Command {
@@ -51,7 +63,8 @@ enum Command {
     Link(link::Arguments),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// From the best to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
     Fine = 0,
     /// A wait or a wait state is missing.
@@ -75,18 +88,24 @@ impl Status {
 fn main() -> ExitCode {
     let outcome = match Arguments::parse_from(std::env::args_os().map(target::with_two_dashes)).command {
         Command::Compile(arguments) => compile::run(arguments),
-        Command::Check(arguments) => check::run(arguments),
+        Command::Check(arguments) => Ok(check::run(arguments)),
         Command::Fix(arguments) => fix::run(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Litmus(arguments) => litmus::run(arguments),
         Command::Isa(arguments) => isa::run(arguments),
         Command::Link(arguments) => link::run(arguments),
     };
-    let status = outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        Status::NotUnderstood
-    });
-    ExitCode::from(status as u8)
+    ExitCode::from(outcome.unwrap_or_else(complain) as u8)
+}
+
+fn complain(error: anyhow::Error) -> Status {
+    say(format_args!("error: {error:#}"));
+    Status::NotUnderstood
+}
+
+/// Writes a line to standard error. If that fails there is nowhere to say so, and the exit status still tells.
+fn say(message: impl Display) {
+    let _ = writeln!(io::stderr(), "{message}");
 }
 
 /// Writes a result. A reader that has seen enough, such as `head`, is no error.

@@ -5,6 +5,8 @@ use std::io::{IsTerminal, stderr};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use wavefence_core::{Label, Location, Message, Request, Severity};
 
+use crate::say;
+
 /// More than this many messages help nobody, and a terminal keeps only the last ones.
 pub const MOST_SHOWN: usize = 100;
 
@@ -39,13 +41,11 @@ impl<'a> Texts<'a> {
             };
             let (at, related, help) = (message.at.as_ref(), &message.related, message.help.as_deref());
             let entry = Entry { level, id: None, title: &message.message, at, related, help };
-            eprintln!("{}\n", self.render(entry, stderr().is_terminal()));
+            say(self.render(entry, stderr().is_terminal()) + "\n");
         }
         if messages.len() > MOST_SHOWN {
-            eprintln!(
-                "{} more messages are not shown; the JSON output has them all",
-                messages.len() - MOST_SHOWN
-            );
+            let more = messages.len() - MOST_SHOWN;
+            say(format_args!("{more} more messages are not shown; the JSON output has them all"));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use wavefence_core::{Argument, FaultKind, Launch, Outcome};
@@ -13,6 +13,7 @@ use crate::assembly::{Assembly, AssemblyFlags};
 const MOST_BUFFER_BYTES: u64 = 1 << 30;
 
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// The kernel to run [default: the only one]
     #[arg(long, value_name = "NAME")]
@@ -34,14 +35,21 @@ pub struct Arguments {
     /// The instructions that a workgroup may run before it is taken to be in an endless loop
     #[arg(long, value_name = "N", default_value_t = Launch::DEFAULT_STEP_LIMIT)]
     step_limit: u64,
+    /// Assembly or LLVM IR, or - for standard input
+    file: PathBuf,
     #[command(flatten)]
     text: AssemblyFlags,
 }
 
+const EXAMPLES: &str = "Examples:
+  wavefence run empty.s --mcpu gfx942   one work-item
+  wavefence run scale.ll --mcpu gfx942 --group-size 64 --arg inout:data.bin --arg f32:2.5
+  wavefence run sum.s --kernel sum --groups 8 --group-size 256 --arg in:a.bin --arg inout:out.bin";
+
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let Arguments { kernel, groups, group_size, arguments: written, dynamic_lds, step_limit, text } =
+    let Arguments { kernel, groups, group_size, arguments: written, dynamic_lds, step_limit, file, text } =
         arguments;
-    let mut text = Assembly::read(text)?;
+    let mut text = Assembly::read(&file, text)?;
     let parsed = written.iter().map(|text| argument(text).with_context(|| format!("--arg {text}")));
     let arguments = parsed.collect::<Result<_>>()?;
     let mut launch = Launch { kernel, groups, group_size, arguments, dynamic_lds, step_limit };

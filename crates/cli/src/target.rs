@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use wavefence_core::TargetOptions;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Target")]
 pub struct TargetFlags {
     /// The processor, such as gfx942 or tonga [default: read from the text]

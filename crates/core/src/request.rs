@@ -1,6 +1,7 @@
 //! What a user asks for.
 
 use serde::{Deserialize, Serialize};
+use wavefence_isa::{Feature, Os, Target, TargetError};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -42,6 +43,20 @@ pub struct TargetOptions {
     /// Such as `+cumode,-xnack`.
     pub mattr: String,
     pub skip_cache_invalidations: bool,
+}
+
+impl TargetOptions {
+    /// Finds what is wrong with the options whatever a text may add to them.
+    pub fn validate(&self) -> Result<(), TargetError> {
+        let triple = self.mtriple.as_deref().unwrap_or_default();
+        match &self.mcpu {
+            Some(mcpu) => Target::parse(mcpu, triple, &self.mattr).map(drop),
+            None => {
+                Os::of_triple(triple)?;
+                Target::flags(&self.mattr).try_for_each(|flag| Feature::of_flag(flag).map(drop))
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

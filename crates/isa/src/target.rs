@@ -63,6 +63,14 @@ const OPTIONS: EnumSet<Feature> = enum_set!(
         | UnsafeDsOffsetFolding
 );
 
+impl Feature {
+    /// The feature that a flag such as `+cumode` switches.
+    pub fn of_flag(flag: &str) -> Result<Feature, TargetError> {
+        let name = flag.trim_matches(['+', '-']).to_ascii_lowercase();
+        Feature::named(&name).ok_or_else(|| TargetError::UnknownFeature(flag.into()))
+    }
+}
+
 impl Target {
     /// The processor in its default modes.
     pub fn new(processor: Processor, os: Os) -> Target {
@@ -94,17 +102,21 @@ impl Target {
         let name = id.next().unwrap_or_default();
         let processor = Processor::named(name).ok_or_else(|| TargetError::UnknownProcessor(name.into()))?;
         let mut target = Target::new(processor, Os::of_triple(mtriple)?);
-        for flag in id.chain(mattr.split(',')).map(str::trim).filter(|flag| !flag.is_empty()) {
+        for flag in id.chain([mattr]).flat_map(Target::flags) {
             target.apply(flag)?;
         }
         Ok(target)
     }
 
+    /// The flags of a list such as `+cumode,-xnack`.
+    pub fn flags(mattr: &str) -> impl Iterator<Item = &str> {
+        mattr.split(',').map(str::trim).filter(|flag| !flag.is_empty())
+    }
+
     /// Applies one of `+feature`, `-feature`, `feature+` and `feature-`.
     pub fn apply(&mut self, flag: &str) -> Result<(), TargetError> {
         let on = !flag.starts_with('-') && !flag.ends_with('-');
-        let name = flag.trim_matches(['+', '-']).to_ascii_lowercase();
-        let feature = Feature::named(&name).ok_or_else(|| TargetError::UnknownFeature(flag.into()))?;
+        let feature = Feature::of_flag(flag)?;
         let changes = self.has(feature) != on;
         if changes && !self.can_switch(feature) {
             return Err(TargetError::NotOnProcessor { flag: flag.into(), processor: self.processor });
