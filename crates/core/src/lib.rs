@@ -1,9 +1,12 @@
 //! The engine: a [`Request`] in, a [`Report`] out. The command line and the page call nothing else.
 
+mod align;
 mod assembly;
+mod bits;
 pub mod compare;
 mod compile;
 mod detect;
+pub mod diff;
 pub mod flight;
 pub mod litmus;
 mod locate;
@@ -14,6 +17,7 @@ pub mod reference;
 mod report;
 mod request;
 mod run;
+pub mod side_by_side;
 pub mod stages;
 
 pub use assembly::FixOptions;
@@ -53,9 +57,15 @@ pub fn fix(request: &Request, options: FixOptions) -> (Report, Vec<Edit>) {
 
 fn examine(request: &Request, want: Want) -> (Report, Vec<Edit>) {
     let mut edits = Vec::new();
-    let report = answer(request, Language::Assembly, |report| {
+    let report = as_assembly(request, |report| edits = assembly::run(request, want, report));
+    (report, edits)
+}
+
+/// Does the work, unless the text is no assembly.
+fn as_assembly(request: &Request, work: impl FnOnce(&mut Report)) -> Report {
+    answer(request, Language::Assembly, |report| {
         match request.options.language.unwrap_or_else(|| detect::language(&request.source)) {
-            Language::Assembly => edits = assembly::run(request, want, report),
+            Language::Assembly => work(report),
             Language::Ir => {
                 let help = Some("`wavefence compile` turns it into assembly, with its waits".to_owned());
                 report
@@ -64,8 +74,7 @@ fn examine(request: &Request, want: Want) -> (Report, Vec<Edit>) {
                 report.summary = "Nothing was checked.".to_owned();
             }
         }
-    });
-    (report, edits)
+    })
 }
 
 /// A text with edits made, which are in order and do not overlap.

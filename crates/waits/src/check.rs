@@ -14,7 +14,8 @@ use crate::ranges::Ranges;
 use crate::solve::{Order, Solver};
 use crate::spacing::{Changes, Spacer};
 use crate::{
-    Advice, Doubt, Flight, Gap, Hazard, Hint, Lapse, Shortfall, TooComplex, flight, hints, lds, paths,
+    Advice, Doubt, Flight, Gap, Hazard, Hint, Lapse, Shortfall, TooComplex, Visit, flight, hints, lds,
+    overlap, paths,
 };
 
 /// A wait that is taken to stand before an instruction.
@@ -131,6 +132,19 @@ impl<'p> Checker<'p> {
         let job = Job::new(self.program, self.cfg, Assume::Worst, &unknown);
         let job = Job { for_hints: true, for_picture: true, ..job };
         flight::at(place, &mut self.solver, &mut Machine::new(job, &mut self.rules, &mut self.buffers))
+    }
+
+    /// What may be in flight at each of the `wanted` instructions, which are sorted.
+    pub fn overlaps(&mut self, wanted: &[InstId], visit: Visit) -> Result<(), TooComplex> {
+        let unknown = Ranges::default();
+        let job = Job::new(self.program, self.cfg, Assume::Worst, &unknown);
+        let job = Job { for_hints: true, for_picture: true, keeps_unseen: true, ..job };
+        overlap::walk(
+            wanted,
+            visit,
+            &mut self.solver,
+            &mut Machine::new(job, &mut self.rules, &mut self.buffers),
+        )
     }
 
     /// The wait states that are missing once these waits are made, each with whether it is a new instruction.

@@ -67,6 +67,9 @@ impl Machine<'_> {
             }
             Some(FunctionKind::Shader | FunctionKind::Fragment) | None => self.lose_depth(EnumSet::all()),
         }
+        if function.is_none_or(|function| function.kind != FunctionKind::Kernel) {
+            self.leave_unseen(id, true);
+        }
     }
 
     /// Stores that have their own counter are not drained at a call or a return.
@@ -291,6 +294,7 @@ impl Machine<'_> {
         }
         self.rules.drained_by_calls.iter().for_each(|counter| self.wait(counter, 0));
         self.leave_stores_pending(id);
+        self.leave_unseen(id, false);
         self.lose_depth(EnumSet::all());
     }
 

@@ -29,6 +29,7 @@ mod issue;
 mod lds;
 mod machine;
 mod modes;
+mod overlap;
 mod paths;
 mod queue;
 mod ranges;
@@ -44,6 +45,7 @@ pub use hazard::{Disorder, Doubt, Gap, Hazard, Lapse, Path, Rule, Subject, Turn}
 pub use hints::{Advice, Hint};
 pub use ignore::Ignores;
 pub use insert::{Addition, Cause, Dropped, Erratum, Inserter, Insertion, Plan, Request};
+pub use overlap::{Unfinished, Visit};
 pub use queue::Queue;
 pub use repair::{Change, Editor, Purpose, Remedy, Repair, Scope};
 pub use solve::TooComplex;

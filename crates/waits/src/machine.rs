@@ -36,6 +36,8 @@ pub(crate) struct Job<'a> {
     pub for_hints: bool,
     /// Keep an entry for every member of a queue, whatever it holds.
     pub for_picture: bool,
+    /// Keep one too for what callers and callees may have left in flight.
+    pub keeps_unseen: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -98,6 +100,7 @@ impl<'a> Job<'a> {
             requests: &[],
             for_hints: false,
             for_picture: false,
+            keeps_unseen: false,
         }
     }
 }

@@ -1,0 +1,434 @@
+//! Gives each difference between two functions its verdict, and the words for it.
+
+use rustc_hash::FxHashMap;
+use wavefence_isa::{Counter, Event};
+
+use super::order::{Loss, synchronizes};
+use super::outline::{Fault, Function, Kind, Pending, Point};
+use super::pairing::{self, Pairing};
+use super::waits::Slot;
+use super::{Change, Counts, Diff, Difference, Spot, Subject, Verdict};
+use crate::align::key;
+use crate::bits::BitChange;
+
+const NOT_SHOWN: &str = "no register races, but an atomic load or store, or a fence, can look just so";
+const ONE_WAVE: &str = "one wave alone cannot show the harm";
+
+pub struct Pair<'a> {
+    pub old: &'a Function,
+    pub new: &'a Function,
+    pub pairing: Pairing,
+}
+
+type Ruling = (Verdict, String);
+
+struct Rows<'a> {
+    function: &'a str,
+    list: Vec<Difference>,
+}
+
+impl Rows<'_> {
+    fn add(
+        &mut self,
+        subject: Subject,
+        change: Change,
+        [before, after]: [Spot; 2],
+        (verdict, message): Ruling,
+    ) {
+        self.list.push(Difference {
+            verdict,
+            subject,
+            change,
+            function: self.function.into(),
+            before,
+            after,
+            message,
+        });
+    }
+}
+
+pub fn functions(pair: (Option<&Function>, Option<&Function>), diff: &mut Diff, counts: &mut Counts) {
+    let mut rows = Rows { function: pair.1.or(pair.0).map_or("", |it| &it.name), list: Vec::new() };
+    let head =
+        |function: &Function, text: &str| Spot { line: function.points[0].spot.line, text: text.into() };
+    let alone = |which| (Verdict::Unproven, format!("only the {which} text has it, so it was not compared"));
+    match pair {
+        (Some(old), Some(new)) => {
+            let pair = Pair { old, new, pairing: pairing::points(&old.points, &new.points) };
+            counts.functions += 1;
+            let lines = |&(first, second): &(usize, usize)| {
+                (old.points[first].spot.line, new.points[second].spot.line)
+            };
+            diff.counterparts.extend(pair.pairing.steady.iter().map(lines));
+            let heads = [head(old, &old.modes), head(new, &new.modes)];
+            if old.modes != new.modes {
+                let why = "it runs in other modes, in which the same waits and cache operations may not do";
+                rows.add(Subject::Function, Change::Changed, heads.clone(), (Verdict::Unproven, why.into()));
+            }
+            pair.judge_waits(&mut rows, counts);
+            pair.judge_points(&mut rows, counts);
+            if pair.judge_moves(&mut rows).is_none() {
+                let why = "so much has moved that following it is past the limit of work";
+                rows.add(Subject::Function, Change::Changed, heads, (Verdict::Unproven, why.into()));
+            }
+            for row in rows.list.iter_mut().filter(|row| row.verdict == Verdict::Harmless) {
+                if let Some(place) = new.gap.map(|line| format!("line {line}")).or(old.gap.map(in_first)) {
+                    (row.verdict, row.message) =
+                        (Verdict::Unproven, format!("the analysis cannot follow {place}"));
+                }
+            }
+        }
+        (Some(old), None) => {
+            rows.add(
+                Subject::Function,
+                Change::Removed,
+                [head(old, &old.name), Spot::default()],
+                alone("first"),
+            );
+        }
+        (None, Some(new)) => {
+            rows.add(
+                Subject::Function,
+                Change::Added,
+                [Spot::default(), head(new, &new.name)],
+                alone("second"),
+            );
+            for fault in &new.faults {
+                rows.add(
+                    Subject::Instruction,
+                    Change::Added,
+                    [Spot::default(), fault.spot.clone()],
+                    race(fault),
+                );
+            }
+        }
+        (None, None) => {}
+    }
+    rows.list.sort_by_key(|row| (row.after.line, row.before.line));
+    diff.differences.append(&mut rows.list);
+}
+
+fn in_first(line: u32) -> String {
+    format!("line {line} of the first text")
+}
+
+fn race(fault: &Fault) -> Ruling {
+    let verdict = if fault.is_certain { Verdict::Race } else { Verdict::MayRace };
+    let colon = if fault.counter.is_some() { "" } else { ":" };
+    (verdict, format!("line {}{colon} {}", fault.spot.line, fault.message))
+}
+
+fn mended(fault: &Fault) -> Ruling {
+    (Verdict::Mended, format!("in the first text, {}", race(fault).1))
+}
+
+/// Such as "`buffer_wbl2` on line 3".
+fn named(point: &Point) -> String {
+    match point.spot.text.split_whitespace().next() {
+        Some(mnemonic) => format!("`{mnemonic}` on line {}", point.spot.line),
+        None if point.kind == Kind::Entry => "an access from before this code".into(),
+        None => "the code that follows".into(),
+    }
+}
+
+fn subject_of(point: &Point) -> Subject {
+    match point.kind {
+        Kind::Cache => Subject::CacheOperation,
+        Kind::Barrier => Subject::Barrier,
+        Kind::Access => Subject::Access,
+        _ => Subject::Instruction,
+    }
+}
+
+fn caveat(verdict: Verdict) -> &'static str {
+    if verdict == Verdict::MayRace { "another wave may rely on that order" } else { NOT_SHOWN }
+}
+
+fn worsen(ruling: &mut Option<Ruling>, other: Ruling) {
+    if ruling.as_ref().is_none_or(|it| other.0 < it.0) {
+        *ruling = Some(other);
+    }
+}
+
+impl Pair<'_> {
+    fn overlap(&self, loss: Loss) -> Ruling {
+        let [earlier, later] = [loss.earlier, loss.later].map(|index| &self.new.points[index]);
+        let of_call = if earlier.kind == Kind::Call { "a store from " } else { "" };
+        let (earlier, later, caveat) = (named(earlier), named(later), caveat(loss.verdict));
+        (loss.verdict, format!("{of_call}{earlier} may now be in flight at {later}; {caveat}"))
+    }
+
+    /// An empty spot in the first text, beside a point of the second; or the other way about.
+    fn beside(&self, point: usize, is_new: bool) -> Spot {
+        let steady = &self.pairing.steady;
+        let next =
+            steady.partition_point(|it| if is_new { it.1 } else { it.0 } < point).min(steady.len() - 1);
+        let other = if is_new { &self.old.points[steady[next].0] } else { &self.new.points[steady[next].1] };
+        Spot { line: other.spot.line, text: String::new() }
+    }
+
+    /// The faults of the first text alone, and those of the second alone.
+    fn changed_faults(&self) -> [Vec<&Fault>; 2] {
+        let identity = |fault: &Fault, partners: &[Option<usize>], is_new: bool| {
+            let producer =
+                fault.producer.and_then(|own| partners[own].map(|other| if is_new { other } else { own }));
+            producer.map_or(fault.key, |producer| key((producer, fault.counter, fault.is_certain)))
+        };
+        let sides = [(self.old, &self.pairing.of_old, false), (self.new, &self.pairing.of_new, true)];
+        let mut surplus = FxHashMap::<u64, i32>::default();
+        for (function, partners, is_new) in sides {
+            for fault in &function.faults {
+                *surplus.entry(identity(fault, partners, is_new)).or_default() += if is_new { 1 } else { -1 };
+            }
+        }
+        sides.map(|(function, partners, is_new)| {
+            let is_extra = |fault: &&Fault| {
+                let (step, left) = (
+                    if is_new { 1 } else { -1 },
+                    surplus.entry(identity(fault, partners, is_new)).or_default(),
+                );
+                (*left * step > 0).then(|| *left -= step).is_some()
+            };
+            function.faults.iter().filter(is_extra).collect()
+        })
+    }
+
+    fn judge_waits(&self, rows: &mut Rows, counts: &mut Counts) {
+        let slots = self.slots();
+        let mut rulings: Vec<Option<Ruling>> = vec![None; slots.len()];
+        // In each text, the waits that complete an access: one for each path.
+        let mut retiring: [FxHashMap<Pending, Vec<usize>>; 2] = Default::default();
+        for (index, slot) in slots.iter().enumerate() {
+            for (side, pause) in [slot.old, slot.new].into_iter().enumerate() {
+                for &pending in pause.iter().flat_map(|it| &it.retires) {
+                    retiring[side].entry(pending).or_default().push(index);
+                }
+            }
+        }
+        let differing = |side: usize, pending: Option<Pending>| -> Vec<usize> {
+            let all = pending.and_then(|it| retiring[side].get(&it)).into_iter().flatten();
+            all.copied().filter(|&index| slots[index].differs()).collect()
+        };
+
+        let [gone, new] = self.changed_faults();
+        let certain = |faults: &mut dyn Iterator<Item = &Fault>| faults.filter(|it| it.is_certain).count();
+        counts.old_races += certain(&mut self.new.faults.iter()) - certain(&mut new.iter().copied());
+        let mut lines = FxHashMap::default();
+        for fault in new {
+            let producer = fault.producer.and_then(|it| self.pairing.of_new[it]);
+            let next = self.new.points.partition_point(|it| it.id < fault.consumer).max(1);
+            let is_weaker = |index: &usize| fault.counter.is_some_and(|it| slots[*index].is_weaker_on(it));
+            let mut causes = differing(0, producer.zip(fault.counter));
+            causes.retain(is_weaker);
+            if causes.is_empty() {
+                let from = slots.partition_point(|slot| slot.gap.end < next);
+                causes.extend(
+                    (from..slots.len()).take_while(|&it| slots[it].gap.start < next).filter(is_weaker),
+                );
+            }
+            for &index in &causes {
+                lines.entry(index).or_insert(fault.spot.line);
+                worsen(&mut rulings[index], race(fault));
+            }
+            if causes.is_empty() {
+                rows.add(
+                    Subject::Instruction,
+                    Change::Affected,
+                    [self.beside(next, true), fault.spot.clone()],
+                    race(fault),
+                );
+            }
+        }
+        for fault in gone.into_iter().filter(|fault| fault.is_certain) {
+            let producer = fault.producer.and_then(|it| self.pairing.of_old[it]);
+            if let Some(&index) = differing(1, producer.zip(fault.counter)).first() {
+                worsen(&mut rulings[index], mended(fault));
+            } else if self.new.faults.is_empty() && self.new.gap.is_none() {
+                let next = self.old.points.partition_point(|it| it.id < fault.consumer);
+                rows.add(
+                    Subject::Instruction,
+                    Change::Affected,
+                    [fault.spot.clone(), self.beside(next, false)],
+                    mended(fault),
+                );
+            }
+        }
+
+        let mut losses: Vec<_> = self.overlaps().into_iter().map(|(pending, loss)| (loss, pending)).collect();
+        losses.sort_unstable();
+        for (loss, pending) in losses {
+            // Where no wait for it differs, the code around one does.
+            let mut causes = differing(0, Some(pending));
+            if causes.is_empty() {
+                causes.extend(retiring[0].get(&pending).and_then(|all| all.first()));
+            }
+            causes.into_iter().for_each(|index| worsen(&mut rulings[index], self.overlap(loss)));
+        }
+
+        for (index, (slot, mut ruling)) in slots.iter().zip(rulings).enumerate() {
+            self.doubts(slot).into_iter().for_each(|doubt| worsen(&mut ruling, doubt));
+            let change = match (slot.old, slot.new) {
+                (_, None) => Change::Removed,
+                (None, _) => Change::Added,
+                _ if slot.has_moved => Change::Moved,
+                _ if slot.differs() => Change::Changed,
+                _ => Change::Affected,
+            };
+            let Some(ruling) = ruling.or_else(|| slot.differs().then(|| acquittal(slot))) else { continue };
+            let mut spots = slot.spots();
+            if let Some(&line) = lines.get(&index).filter(|_| change == Change::Removed) {
+                spots[1].line = line;
+            }
+            rows.add(Subject::Wait, change, spots, ruling);
+        }
+    }
+
+    /// What keeps a wait from being called harmless, though no paired access shows a loss.
+    fn doubts(&self, slot: &Slot) -> Option<Ruling> {
+        let old = slot.old?;
+        let ahead = slot.gap.start + 1..(slot.gap.end + 1).min(self.new.points.len());
+        let lost_access = old.retires.iter().any(|it| self.pairing.of_old[it.0].is_none());
+        let mut gravest = None::<Loss>;
+        for later in ahead {
+            let (point, partner) = (&self.new.points[later], self.pairing.of_new[later]);
+            for &(earlier, counter) in &point.in_flight {
+                let is_lost = match self.pairing.of_new[earlier] {
+                    Some(own) => {
+                        partner.is_none()
+                            && slot.is_weaker_on(counter)
+                            && old.retires.contains(&(own, counter))
+                    }
+                    // A new access stands in for one that was waited for, or comes between a release and its wait.
+                    None => {
+                        let was_drained = partner == Some(old.next) && old.wait.0[counter] == Some(0);
+                        lost_access && slot.is_weaker_on(counter) || was_drained && synchronizes(point)
+                    }
+                };
+                gravest = gravest.into_iter().chain(self.loss(earlier, later).filter(|_| is_lost)).min();
+            }
+        }
+        if let Some(loss) = gravest {
+            return Some(self.overlap(loss));
+        }
+        let (previous, next) = (&self.old.points[old.next - 1], self.old.points.get(old.next));
+        let why = slot.weaker_counters().find_map(|counter| {
+            if previous.event == Some(Event::UncountedInvalidate) && matches!(counter, Counter::Vm | Counter::Vs) {
+                Some("it followed an invalidate, and the references disagree on whether this counter counts that".into())
+            } else if counter == Counter::X && next.is_some_and(|it| it.kind == Kind::Access && synchronizes(it)) {
+                Some("it kept an earlier access from being replayed after an atomic or volatile one".into())
+            } else if old.retires.iter().any(|it| it.1 == counter) || counter == Counter::X {
+                let fault = self.new.faults.iter().find(|fault| fault.counter == Some(counter))?;
+                Some(format!("line {} races on {}, and one race can hide another", fault.spot.line, counter.name()))
+            } else {
+                None
+            }
+        });
+        why.map(|why| (Verdict::Unproven, why))
+    }
+
+    fn judge_points(&self, rows: &mut Rows, counts: &mut Counts) {
+        for (index, old) in self.old.points.iter().enumerate() {
+            if let Some(new) = self.pairing.of_old[index].map(|it| &self.new.points[it]) {
+                let Some(change) = old.bits.change_to(new.bits) else { continue };
+                let ruling = match change {
+                    BitChange::Narrower => (
+                        Verdict::MayRace,
+                        format!("it reaches past fewer caches, so stale data may be read; {ONE_WAVE}"),
+                    ),
+                    BitChange::Policy => (
+                        Verdict::Unproven,
+                        "the scope is no narrower, but some policies bear on what other waves see".into(),
+                    ),
+                    BitChange::Wider => (Verdict::Stricter, "it reaches past more caches".into()),
+                    BitChange::Hint => {
+                        (Verdict::Harmless, "only the hint on how long caches keep the data differs".into())
+                    }
+                };
+                rows.add(Subject::CacheBits, Change::Changed, [old.spot.clone(), new.spot.clone()], ruling);
+                continue;
+            }
+            counts.unpaired += usize::from(old.kind == Kind::Access);
+            let ruling = match old.kind {
+                Kind::Cache if old.event == Some(Event::WriteBack) => (
+                    Verdict::MayRace,
+                    format!("earlier stores may stay in a cache that other waves do not see; {ONE_WAVE}"),
+                ),
+                Kind::Cache => (
+                    Verdict::MayRace,
+                    format!("a cache may keep lines that are stale, or not written back; {ONE_WAVE}"),
+                ),
+                Kind::Barrier => (Verdict::MayRace, "the waves of a workgroup no longer meet here".into()),
+                Kind::Access if synchronizes(old) => (
+                    Verdict::Unproven,
+                    "it was an atomic or had cache bits, and nothing like it is left".into(),
+                ),
+                _ => continue,
+            };
+            rows.add(subject_of(old), Change::Removed, [old.spot.clone(), self.beside(index, false)], ruling);
+        }
+        for (index, new) in
+            self.new.points.iter().enumerate().filter(|it| self.pairing.of_new[it.0].is_none())
+        {
+            counts.unpaired += usize::from(new.kind == Kind::Access);
+            let ruling = match new.kind {
+                Kind::Cache => (Verdict::Stricter, "it takes no order away, and costs time"),
+                Kind::Barrier => (Verdict::Unproven, "it takes no order away, but every wave must reach it"),
+                Kind::Access if synchronizes(new) => (
+                    Verdict::Unproven,
+                    "it is an atomic or has cache bits, and the first text cannot say what it needs",
+                ),
+                _ => continue,
+            };
+            rows.add(
+                subject_of(new),
+                Change::Added,
+                [self.beside(index, true), new.spot.clone()],
+                (ruling.0, ruling.1.into()),
+            );
+        }
+    }
+
+    /// `None` past the limit of work.
+    fn judge_moves(&self, rows: &mut Rows) -> Option<()> {
+        let mut rulings = FxHashMap::<usize, Option<Ruling>>::default();
+        for (moved, loss) in self.reversals()? {
+            let [earlier, later] = [loss.earlier, loss.later].map(|index| named(&self.new.points[index]));
+            let message = format!("{later} now comes before {earlier}; {}", caveat(loss.verdict));
+            worsen(rulings.entry(moved).or_default(), (loss.verdict, message));
+        }
+        for (_, new) in self.bypassed()? {
+            worsen(rulings.entry(new).or_default(), (Verdict::MayRace, "a branch now leads round it".into()));
+        }
+        for &(_, new) in &self.pairing.moved {
+            if matches!(self.new.points[new].kind, Kind::Cache | Kind::Barrier) {
+                let why = "it stands elsewhere among the accesses and branches";
+                worsen(rulings.entry(new).or_default(), (Verdict::Unproven, why.into()));
+            }
+        }
+        for (index, new) in self.new.points.iter().enumerate() {
+            let (Some(Some(ruling)), Some(old)) = (rulings.remove(&index), self.pairing.of_new[index]) else {
+                continue;
+            };
+            let is_steady = self.pairing.steady.binary_search(&(old, index)).is_ok();
+            let change = if is_steady { Change::Affected } else { Change::Moved };
+            rows.add(subject_of(new), change, [self.old.points[old].spot.clone(), new.spot.clone()], ruling);
+        }
+        Some(())
+    }
+}
+
+/// The verdict on a wait that differs, where nothing speaks against it.
+fn acquittal(slot: &Slot) -> Ruling {
+    let retired = |counter| slot.old.is_some_and(|old| old.retires.iter().any(|it| it.1 == counter));
+    let (verdict, why) = if slot.weaker_counters().next().is_none() {
+        (Verdict::Stricter, "it takes no order away, and may cost time")
+    } else if slot.has_moved || slot.weaker_counters().any(|it| it == Counter::X || retired(it)) {
+        (
+            Verdict::Harmless,
+            "no register races, and no accesses now overlap whose order another wave could see",
+        )
+    } else {
+        (Verdict::Harmless, "it had nothing to wait for")
+    };
+    (verdict, why.into())
+}

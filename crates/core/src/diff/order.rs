@@ -1,0 +1,171 @@
+//! The order of memory that the second text has lost: by overlap, by a move, or by a way round.
+
+use rustc_hash::FxHashMap;
+use wavefence_isa::Event;
+
+use super::Verdict;
+use super::judge::Pair;
+use super::outline::{Function, Kind, Pending, Point};
+
+/// The steps that may be spent on one function's moves and paths.
+const MOST_WORK: usize = 40_000_000;
+
+/// Two points of the second text, of which `later` may no longer wait for `earlier`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Loss {
+    pub verdict: Verdict,
+    pub later: usize,
+    pub earlier: usize,
+}
+
+/// Whether a fence or an atomic shows in the instruction, or may stand behind it.
+pub fn synchronizes(point: &Point) -> bool {
+    point.kind != Kind::Access || point.is_atomic || point.bits.is_coherent()
+}
+
+/// What it means that `earlier` may not be over when `later` starts. `None` where no other wave can tell.
+pub fn weight(earlier: &Point, later: &Point) -> Option<Verdict> {
+    if matches!(later.kind, Kind::Entry | Kind::Join | Kind::Branch | Kind::End)
+        || matches!(earlier.kind, Kind::Join | Kind::Branch | Kind::End | Kind::Return)
+        || earlier.is_private
+        || later.is_private
+    {
+        return None;
+    }
+    // No fence keeps the scalar cache coherent, so what is read through it is taken not to change.
+    let is_constant = |it: &Point| it.event == Some(Event::ScalarLoad) && !synchronizes(it);
+    let only_reads = |it: &Point| {
+        matches!(it.event, Some(Event::Invalidate | Event::UncountedInvalidate))
+            || it.kind == Kind::Access && !it.writes && it.event != Some(Event::Message)
+    };
+    if is_constant(earlier) || is_constant(later) {
+        return (!only_reads(earlier) || !only_reads(later)).then_some(Verdict::Unproven);
+    }
+    let may_order = synchronizes(earlier) || synchronizes(later) || earlier.writes;
+    Some(if may_order { Verdict::MayRace } else { Verdict::Unproven })
+}
+
+impl Pair<'_> {
+    pub fn loss(&self, earlier: usize, later: usize) -> Option<Loss> {
+        weight(&self.new.points[earlier], &self.new.points[later]).map(|verdict| Loss {
+            verdict,
+            later,
+            earlier,
+        })
+    }
+
+    /// For each access of the first text that had finished at some point and now may not have, the gravest case.
+    pub fn overlaps(&self) -> FxHashMap<Pending, Loss> {
+        let mut losses = FxHashMap::<Pending, Loss>::default();
+        for (later, point) in self.new.points.iter().enumerate() {
+            let Some(old_later) = self.pairing.of_new[later] else { continue };
+            for &(earlier, counter) in &point.in_flight {
+                let Some(old_earlier) = self.pairing.of_new[earlier] else { continue };
+                let has_overtaken = earlier < later && old_earlier > old_later;
+                if !has_overtaken
+                    && self.old.points[old_later].in_flight.binary_search(&(old_earlier, counter)).is_err()
+                    && let Some(loss) = self.loss(earlier, later)
+                {
+                    losses.entry((old_earlier, counter)).and_modify(|it| *it = loss.min(*it)).or_insert(loss);
+                }
+            }
+        }
+        losses
+    }
+
+    /// For each moved point of the second text, the gravest pair that has changed places. `None` past the limit.
+    pub fn reversals(&self) -> Option<Vec<(usize, Loss)>> {
+        let (mut old_paths, mut new_paths) = (Paths::new(self.old), Paths::new(self.new));
+        let (mut found, mut work) = (Vec::<(usize, Loss)>::new(), 0);
+        for &(old, new) in &self.pairing.moved {
+            let mut gravest = None::<Loss>;
+            for (old_other, new_other) in self.pairing.of_old.iter().enumerate() {
+                let Some(new_other) = new_other.filter(|&it| (it < new) != (old_other < old)) else {
+                    continue;
+                };
+                let (first, second) = (old.min(old_other), old.max(old_other));
+                let (earlier, later) = (new.max(new_other), new.min(new_other));
+                let [was_first, was_second] = [first, second].map(|index| &self.old.points[index]);
+                let was_ordered = synchronizes(was_first)
+                    || synchronizes(was_second)
+                    || was_second.in_flight.iter().all(|it| it.0 != first);
+                if was_ordered
+                    && let Some(loss) =
+                        self.loss(earlier, later).filter(|it| gravest.is_none_or(|old| *it < old))
+                    && old_paths.precedes(first, second)
+                    && new_paths.precedes(later, earlier)
+                {
+                    gravest = Some(loss);
+                }
+            }
+            found.extend(gravest.filter(|&it| found.iter().all(|other| other.1 != it)).map(|it| (new, it)));
+            work += self.old.points.len() + found.len();
+            (work + old_paths.work + new_paths.work < MOST_WORK).then_some(())?;
+        }
+        Some(found)
+    }
+
+    /// The cache operations and barriers that lay on every way from one access to the next, and no longer do.
+    pub fn bypassed(&self) -> Option<Vec<(usize, usize)>> {
+        let (mut old_paths, mut new_paths) = (Paths::new(self.old), Paths::new(self.new));
+        let kind = |pair: &(usize, usize)| self.old.points[pair.0].kind;
+        let ends: Vec<_> = (self.pairing.steady.iter())
+            .filter(|it| !matches!(kind(it), Kind::Join | Kind::Branch | Kind::Cache | Kind::Barrier))
+            .collect();
+        let mut found = Vec::new();
+        let paired = self.pairing.steady.iter().chain(&self.pairing.moved);
+        for pair in paired.filter(|it| matches!(kind(it), Kind::Cache | Kind::Barrier)) {
+            let next = ends.partition_point(|end| end.0 < pair.0);
+            let Some(&[from, to]) = ends.get(next - 1..=next) else { continue };
+            if new_paths.avoids(from.1, pair.1, to.1) && !old_paths.avoids(from.0, pair.0, to.0) {
+                found.push(*pair);
+            }
+            (old_paths.work + new_paths.work < MOST_WORK).then_some(())?;
+        }
+        Some(found)
+    }
+}
+
+/// Questions about the ways between a function's points.
+struct Paths<'a> {
+    function: &'a Function,
+    reached: FxHashMap<usize, Vec<bool>>,
+    work: usize,
+}
+
+impl<'a> Paths<'a> {
+    fn new(function: &'a Function) -> Paths<'a> {
+        Paths { function, reached: FxHashMap::default(), work: 0 }
+    }
+
+    fn search(&mut self, from: usize, avoided: Option<usize>) -> Vec<bool> {
+        let successors = &self.function.successors;
+        let (mut is_reached, mut open) = (vec![false; successors.len()], vec![from]);
+        self.work += successors.len();
+        while let Some(block) = open.pop() {
+            if Some(block) != avoided && !std::mem::replace(&mut is_reached[block], true) {
+                open.extend(&successors[block]);
+            }
+        }
+        is_reached
+    }
+
+    fn reaches(&mut self, from: usize, to: usize) -> bool {
+        if !self.reached.contains_key(&from) {
+            let is_reached = self.search(from, None);
+            self.reached.insert(from, is_reached);
+        }
+        self.reached[&from][to]
+    }
+
+    /// `first` stands above `second`. Blocks that were only laid out anew lead to each other as they did.
+    fn precedes(&mut self, first: usize, second: usize) -> bool {
+        let [from, to] = [first, second].map(|point| self.function.points[point].block);
+        from == to || self.reaches(from, to)
+    }
+
+    fn avoids(&mut self, from: usize, avoided: usize, to: usize) -> bool {
+        let [from, avoided, to] = [from, avoided, to].map(|point| self.function.points[point].block);
+        avoided != from && avoided != to && self.search(from, Some(avoided))[to]
+    }
+}

@@ -1,0 +1,284 @@
+//! One text on several targets, with the code of each source line lined up, and marked against the first target's.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use wavefence_asm::Instruction;
+use wavefence_isa::{Class, Counter, Event, Target, Wait};
+
+use crate::align::{Keys, align, key};
+use crate::bits::Bits;
+use crate::{Language, Listing, OnProgress, Options, ReasonKind, Report, Request, Severity, TargetOptions};
+use crate::{analyze, assembly};
+
+/// More do not fit a screen, and each is a compilation on every keystroke.
+pub const MOST_TARGETS: usize = 8;
+/// A line of data can be as long as the file.
+const LONGEST_LINE: usize = 300;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SideBySide {
+    pub columns: Vec<Column>,
+    /// In the order of the source.
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Column {
+    pub summary: String,
+    pub has_errors: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Row {
+    /// Of the source.
+    pub line: u32,
+    /// One for each column.
+    pub cells: Vec<Cell>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cell {
+    /// An instruction, or waits that stand in a row, one to a line. Empty where this target has none.
+    pub text: String,
+    pub mark: Mark,
+    pub kind: Option<ReasonKind>,
+    pub reasons: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mark {
+    #[default]
+    Same,
+    /// Another mnemonic, counter name or register, or other arithmetic.
+    Respelled,
+    /// Another wait, cache operation, cache bit or kind of access. The first column has it where any other differs.
+    Differs,
+    Added,
+    Missing,
+    Error,
+}
+
+impl Mark {
+    pub fn matters(self) -> bool {
+        !matches!(self, Mark::Same | Mark::Respelled)
+    }
+}
+
+/// What a line does for the order of memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Meaning {
+    Nothing,
+    Wait(Wait),
+    Access(Bits),
+    Barrier,
+    /// A cache operation or a cure for a hazard, which means just what it says.
+    Literal(u64),
+    Error,
+}
+
+struct Item {
+    cell: Cell,
+    keys: Keys,
+    meaning: Meaning,
+}
+
+/// The request's own target is the first column. For assembly, each column is the text with the waits that it needs there.
+pub fn side_by_side(request: &Request, others: &[TargetOptions], on_progress: OnProgress) -> SideBySide {
+    let targets: Vec<_> = [&request.options.target].into_iter().chain(others).take(MOST_TARGETS).collect();
+    let mut lines = BTreeMap::<u32, Vec<Vec<Item>>>::new();
+    let (mut columns, mut request) = (Vec::new(), request.clone());
+    request.options.hints = false;
+    for (column, &target) in targets.iter().enumerate() {
+        on_progress(column, targets.len());
+        request.options.target = target.clone();
+        let report = analyze(&request);
+        for (line, item) in items(&report, &request) {
+            let of_line = &mut lines
+                .entry(line)
+                .or_insert_with(|| targets.iter().map(|_| Vec::new()).collect())[column];
+            push(of_line, item);
+        }
+        columns.push(Column { has_errors: report.has_errors(), summary: report.summary });
+    }
+    let mut rows = Vec::new();
+    for (line, items) in lines {
+        // A function that fails has no code, and its absence says nothing about waits.
+        let is_void: Vec<_> = (items.iter().zip(&columns))
+            .map(|(items, column)| column.has_errors && items.iter().all(|it| it.meaning == Meaning::Error))
+            .collect();
+        rows.extend(line_up(items).into_iter().map(|row| Row { line, cells: marked(row, &is_void) }));
+    }
+    SideBySide { columns, rows }
+}
+
+fn push(items: &mut Vec<Item>, item: Item) {
+    match (items.last_mut(), item.meaning) {
+        (Some(Item { cell, meaning: Meaning::Wait(wait), .. }), Meaning::Wait(more)) => {
+            wait.merge(&more);
+            cell.text.extend(["\n", &item.cell.text]);
+            cell.kind = cell.kind.or(item.cell.kind);
+            add_reason(cell, &item.cell.reasons);
+        }
+        _ => items.push(item),
+    }
+}
+
+fn add_reason(cell: &mut Cell, reason: &str) {
+    if !cell.reasons.contains(reason) {
+        cell.reasons.extend([if cell.reasons.is_empty() { "" } else { "; " }, reason]);
+    }
+}
+
+/// Each with its line of the source.
+fn items(report: &Report, request: &Request) -> Vec<(u32, Item)> {
+    let mut errors = BTreeMap::<u32, Cell>::new();
+    for error in report.diagnostics.iter().filter(|it| it.severity == Severity::Error) {
+        let Some(at) = error.at.as_ref().filter(|at| at.file.is_none()) else { continue };
+        let cell = errors.entry(at.line).or_default();
+        [&error.message].into_iter().chain(&error.help).for_each(|words| add_reason(cell, words));
+    }
+    let mut items = Vec::new();
+    if let (Some(listing), Some(target)) = (&report.listing, &report.target) {
+        let options = Options { target: target.clone(), ..request.options.clone() };
+        let meanings = meanings(listing, options);
+        let mut reasons = listing.reasons.iter().peekable();
+        for ((number, text), &line) in (1..).zip(listing.text.lines()).zip(&listing.source_lines) {
+            let text = text[..text.floor_char_boundary(LONGEST_LINE)].trim();
+            let mut cell = Cell { text: text.replace('\t', " "), ..Cell::default() };
+            while let Some(reason) = reasons.next_if(|it| it.line <= number) {
+                let is_remark = |kind| matches!(kind, ReasonKind::Note | ReasonKind::Erratum);
+                cell.kind = cell.kind.filter(|&kind| !is_remark(kind)).or(Some(reason.kind));
+                add_reason(&mut cell, &reason.text);
+            }
+            let known = meanings.get(&number).copied();
+            let is_noise = known.is_none()
+                && cell.kind.is_none()
+                && (text.is_empty() || text.starts_with([';', '.', '/']) && !text.ends_with(':'));
+            if line == 0 || is_noise {
+                continue;
+            }
+            let (mut keys, mut meaning) =
+                known.unwrap_or(([None, None, Some(key(text)), None], Meaning::Nothing));
+            if matches!(cell.kind, Some(ReasonKind::WaitState | ReasonKind::PossibleWait))
+                && meaning == Meaning::Nothing
+            {
+                (keys[3], meaning) = (Some(1), Meaning::Literal(key(text)));
+            }
+            // A line of assembly that this target lacks stands beside the same line on the others.
+            if let Some(error) =
+                errors.get_mut(&line).filter(|_| report.language == Language::Assembly && cell.kind.is_none())
+            {
+                error.text = cell.text;
+            } else {
+                items.push((line, Item { cell, keys, meaning }));
+            }
+        }
+    }
+    if report.language == Language::Assembly {
+        for (_, item) in items.iter_mut().filter(|it| it.1.cell.kind.is_none()) {
+            item.keys[0] = Some(key(&item.cell.text));
+        }
+    }
+    let error = |(line, cell): (u32, Cell)| {
+        (line, Item { keys: [Some(key(&cell.text)), None, None, None], cell, meaning: Meaning::Error })
+    };
+    items.extend(errors.into_iter().map(error));
+    items
+}
+
+/// For each line of the listing that is an instruction.
+fn meanings(listing: &Listing, options: Options) -> FxHashMap<u32, (Keys, Meaning)> {
+    let request = Request { source: listing.text.clone(), options };
+    let read = assembly::read(&request, &mut Report::new(Language::Assembly), |parsed, locator, _| {
+        let program = &parsed.program;
+        let of_line = |id| {
+            let line = assembly::main_lines(program, locator, id).next()?;
+            Some((line, meaning(&program.instruction(id)?, program.target_at(id))))
+        };
+        program.ids().filter_map(of_line).collect()
+    });
+    read.unwrap_or_default()
+}
+
+/// Accesses and cache operations are lined up first, then waits, then equal mnemonics, then the rest.
+fn meaning(inst: &Instruction, target: &Target) -> (Keys, Meaning) {
+    let (form, event, bits) = (inst.form, inst.form.event(inst.modifiers), Bits::of(inst));
+    let mnemonic = Some(key(form.opcode()));
+    let anchor = |key| [Some(key), None, None, None];
+    let wait = form.wait(inst.operands, target).map(by_kind_of_work).filter(|wait| !wait.is_empty());
+    if let Some(wait) = wait {
+        ([None, Some(0), None, None], Meaning::Wait(wait))
+    } else if form.is(Class::CacheControl) {
+        (anchor(key(event == Some(Event::WriteBack))), Meaning::Literal(key((mnemonic, bits))))
+    } else if form.is(Class::BarrierWait) {
+        (anchor(key(Class::BarrierWait)), Meaning::Barrier)
+    } else if event.is_some() && (!form.is(Class::Smem) || bits != Bits::default()) {
+        let kind = form.classes() & (Class::Ds | Class::Smem | Class::Load | Class::Store | Class::Atomic);
+        (anchor(key((kind, 0))), Meaning::Access(bits))
+    } else {
+        ([None, None, mnemonic, Some(0)], Meaning::Nothing)
+    }
+}
+
+/// Under the oldest name of each counter, so that `vmcnt(0)` and `s_wait_loadcnt 0` are one wait.
+fn by_kind_of_work(wait: Wait) -> Wait {
+    let mut renamed = Wait::default();
+    for (counter, count) in wait.iter() {
+        let oldest = match counter {
+            Counter::Vm | Counter::Load | Counter::Sample | Counter::Bvh => Counter::Vm,
+            Counter::Vs | Counter::Store => Counter::Vs,
+            Counter::Lgkm | Counter::Ds | Counter::Km => Counter::Lgkm,
+            Counter::Exp | Counter::X | Counter::Async | Counter::Tensor => counter,
+            Counter::VaVdst | Counter::VmVsrc => continue,
+        };
+        renamed.tighten(oldest, count);
+    }
+    renamed
+}
+
+/// Each column in turn is lined up with the rows so far.
+fn line_up(columns: Vec<Vec<Item>>) -> Vec<Vec<Option<Item>>> {
+    let mut rows: Vec<Vec<Option<Item>>> = Vec::new();
+    for (column, items) in columns.into_iter().enumerate() {
+        let left: Vec<_> =
+            rows.iter().filter_map(|row| row.iter().flatten().next()).map(|it| it.keys).collect();
+        let right: Vec<_> = items.iter().map(|it| it.keys).collect();
+        let (mut old, mut items, mut from) =
+            (std::mem::take(&mut rows).into_iter(), items.into_iter(), (0, 0));
+        for to in align(&left, &right).into_iter().chain([(left.len(), right.len())]) {
+            let extended = |mut row: Vec<_>, item| {
+                row.resize_with(column, || None);
+                row.push(item);
+                row
+            };
+            rows.extend(old.by_ref().take(to.0 - from.0).map(|row| extended(row, None)));
+            rows.extend(items.by_ref().take(to.1 - from.1).map(|item| extended(Vec::new(), Some(item))));
+            rows.extend(old.next().map(|row| extended(row, items.next())));
+            from = (to.0 + 1, to.1 + 1);
+        }
+    }
+    rows
+}
+
+fn marked(row: Vec<Option<Item>>, is_void: &[bool]) -> Vec<Cell> {
+    let meaning = |item: &Option<Item>| item.as_ref().map_or(Meaning::Nothing, |it| it.meaning);
+    let mark = |(column, item): (usize, &Option<Item>)| match (&row[0], item) {
+        _ if meaning(item) == Meaning::Error => Mark::Error,
+        (Some(first), Some(own)) if first.cell.text == own.cell.text => Mark::Same,
+        (None, None) => Mark::Same,
+        _ if meaning(&row[0]) == meaning(item) || is_void[0] || is_void[column] => Mark::Respelled,
+        (None, Some(_)) => Mark::Added,
+        (Some(_), None) => Mark::Missing,
+        (Some(_), Some(_)) => Mark::Differs,
+    };
+    let mut marks: Vec<_> = row.iter().enumerate().map(mark).collect();
+    if marks[0] == Mark::Same && marks.iter().any(|it| matches!(it, Mark::Differs | Mark::Missing)) {
+        marks[0] = Mark::Differs;
+    }
+    row.into_iter()
+        .zip(marks)
+        .map(|(item, mark)| Cell { mark, ..item.map(|it| it.cell).unwrap_or_default() })
+        .collect()
+}
