@@ -1,11 +1,13 @@
 //! `check` and `fix`, as text in and text out.
 
+mod diff;
 mod findings;
 mod generated;
 mod hints;
 mod llc;
 mod repair;
 mod rules;
+mod side_by_side;
 mod wait_states;
 
 use std::io::Write;
