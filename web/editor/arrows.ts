@@ -1,8 +1,10 @@
 // Arrows in the margin, from a memory operation to its wait and on to its first use.
 
-import { type Extension, StateEffect, StateField } from "@codemirror/state";
+import { type EditorState, type Extension, StateEffect, StateField } from "@codemirror/state";
 import { type EditorView, layer, RectangleMarker } from "@codemirror/view";
 
+import { folds } from "./folds";
+import { includes, linksField, sourceLineOf } from "./links";
 import { notedLines, notesField } from "./notes";
 
 export interface Arrow {
@@ -21,7 +23,18 @@ const cursorArrows = StateField.define<Arrow[]>({
 });
 
 /** In pixels. `--margin` in the style sheet leaves the room. */
-const [MARGIN, LANE_WIDTH, LANES] = [22, 5, 3];
+const [MARGIN, LANE_WIDTH, LANES] = [22, 4, 4];
+
+const MOST_LINES_WITH_ALL_ARROWS = 1000;
+
+/** A long compiled listing, which alone has folds, shows only the selection's arrows. A finding always has its own. */
+function isCrowded(state: EditorState): boolean {
+  return state.doc.lines > MOST_LINES_WITH_ALL_ARROWS && (state.field(folds, false)?.folds.runs.length ?? 0) > 0;
+}
+
+function isSelected(state: EditorState, { from, to }: Arrow): boolean {
+  return [from, to].some((line) => includes(state.field(linksField).selected, sourceLineOf(state, line)));
+}
 
 function arrowsOfNotes({ state, viewport }: EditorView): Arrow[] {
   return notedLines(state, viewport.from, viewport.to).flatMap(({ from, notes }) => {
@@ -32,7 +45,8 @@ function arrowsOfNotes({ state, viewport }: EditorView): Arrow[] {
       to,
       class: style.class,
     });
-    return notes.filter((note) => note.producerLine !== 0).map(arrow);
+    const all = notes.filter((note) => note.producerLine !== 0).map(arrow);
+    return isCrowded(state) ? all.filter((one) => isSelected(state, one)) : all;
   });
 }
 
@@ -59,7 +73,7 @@ function markers(view: EditorView): RectangleMarker[] {
   return inLanes([...own, ...ofNotes.filter(isNew)].filter(isDrawable)).map(([arrow, lane]) => {
     // An arrow that leaves a line starts just below one that arrives there.
     const [from, to] = [middleOf(arrow.from) + 2, middleOf(arrow.to) - 1];
-    const width = 9 + lane * LANE_WIDTH;
+    const width = 8 + lane * LANE_WIDTH;
     const classes = `arrow ${arrow.class} ${from < to ? "down" : "up"}`;
     const left = view.contentDOM.offsetLeft + MARGIN - 2 - width;
     return new RectangleMarker(classes, left, Math.min(from, to), width, Math.abs(to - from));
@@ -76,6 +90,7 @@ export const arrows: Extension = [
       viewportChanged ||
       heightChanged ||
       state.field(cursorArrows) !== startState.field(cursorArrows) ||
-      state.field(notesField) !== startState.field(notesField),
+      state.field(notesField) !== startState.field(notesField) ||
+      (isCrowded(state) && state.field(linksField).selected !== startState.field(linksField).selected),
   }),
 ];

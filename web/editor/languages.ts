@@ -18,7 +18,10 @@ function firstMatch(stream: StringStream, rules: Rule[]): string | null {
 const STRING: Rule = [/^"(?:[^"\\]|\\.)*"?/, "string"];
 const NUMBER: Rule = [/^-?(?:0x[\da-z]+|\d+(?:\.\d*)?(?:e[+-]?\d+)?)\b/i, "number"];
 
+const VIRTUAL_REGISTER: Rule = [/^[vsa]#\d+/, "variableName"];
+
 const IR_RULES: Rule[] = [
+  VIRTUAL_REGISTER,
   [/^;.*/, "comment"],
   [/^(?:unordered|monotonic|acquire|release|acq_rel|seq_cst|volatile|atomic|syncscope|fence)\b(?![\w.:])/, "modifier"],
   [/^!nontemporal\b/, "modifier"],
@@ -48,6 +51,7 @@ const ir = StreamLanguage.define<{ expectsOpcode: boolean }>({
 });
 
 const OPERAND_RULES: Rule[] = [
+  VIRTUAL_REGISTER,
   [/^(?:[vsa]|acc|ttmp)(?:\d+\b(?:\.[lh]\b)?|(?=\[))/, "variableName"],
   [/^(?:vcc|exec)(?:_lo|_hi)?\b|^(?:m0|scc|null|off)\b/, "variableName"],
   [/^\\[\w@()]+/, "typeName"],

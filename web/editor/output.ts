@@ -6,7 +6,7 @@ import { EditorView } from "@codemirror/view";
 import { folds, setFolds } from "./folds";
 import { languages } from "./languages";
 import { includes, linksField, setLinks, sourceLineOf } from "./links";
-import { setNotes } from "./notes";
+import { notedLines, setNotes } from "./notes";
 import { linesInSight, paneBasics, startOfLine } from "./pane";
 import { type Lines, type OutputView, words } from "./protocol";
 
@@ -85,6 +85,16 @@ export class OutputPane {
     const sources = Array.from(this.view.state.field(linksField).sourceLines ?? []);
     const isWanted = (source: number): boolean => (selected ? includes(selected, source) : source !== 0);
     return sources.flatMap((source, index) => (isWanted(source) ? [doc.line(index + 1).text] : [])).join("\n");
+  }
+
+  /** The first line of the next run of marked lines, or of the one before. It goes round at the ends. */
+  nextChange(backwards: boolean): number | undefined {
+    const { state } = this.view;
+    const marked = notedLines(state, 0, state.doc.length).filter(({ notes }) => notes.some(({ style }) => style.tintsLine));
+    const starts = marked.filter(({ from }, index) => marked[index - 1]?.to !== from - 1).map(({ from }) => from);
+    const cursor = state.doc.lineAt(state.selection.main.head).from;
+    const start = backwards ? (starts.findLast((from) => from < cursor) ?? starts.at(-1)) : (starts.find((from) => from > cursor) ?? starts[0]);
+    return start === undefined ? undefined : state.doc.lineAt(start).number;
   }
 
   /** Scrolls to the code of these source lines, unless some of it is in sight. */

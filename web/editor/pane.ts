@@ -6,6 +6,7 @@ import { EditorState, type Extension, type Text } from "@codemirror/state";
 import { EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
 
 import { arrows } from "./arrows";
+import { hidden } from "./hidden";
 import { notes } from "./notes";
 import type { Lines } from "./protocol";
 
@@ -14,6 +15,7 @@ export function paneBasics(label: string): Extension {
     lineNumbers(),
     notes,
     arrows,
+    hidden,
     highlightSpecialChars(),
     highlightSelectionMatches({ minSelectionLength: 2 }),
     search({ top: true }),

@@ -5,10 +5,11 @@ import { EditorView, keymap, type ViewUpdate } from "@codemirror/view";
 import { type Arrow, setArrows } from "./arrows";
 import { cards } from "./cards";
 import { setFolds } from "./folds";
-import { links, type Links, linksField, setLinks, sourceLineOf } from "./links";
+import { type Hiding, setHiding } from "./hidden";
+import { includes, links, type Links, linksField, setLinks, sourceLineOf } from "./links";
 import { applyEdits, followNote, notedLines } from "./notes";
 import { OutputPane } from "./output";
-import { selectedLines, startOfLine } from "./pane";
+import { linesInSight, selectedLines, startOfLine } from "./pane";
 import {
   type Card,
   type Cursor,
@@ -22,6 +23,7 @@ import {
   type Subject,
   type TextEdit,
 } from "./protocol";
+import { animateQueues } from "./queues";
 import { scrollTogether } from "./scroll";
 import { SourcePane } from "./source";
 
@@ -42,6 +44,7 @@ export class Panes {
   /** The pane in which the user last put the cursor. */
   private cursorPane?: Pane;
   private cursorTimer = 0;
+  private hiding: Hiding = { comments: false, directives: false };
   private readonly lead: (view: EditorView) => void;
 
   constructor(
@@ -117,11 +120,12 @@ export class Panes {
   }
 
   show({ language, problems, output }: PanesView): void {
-    const isNewSource = this.newSource === "sent";
+    const [isNewSource, wasAssembly] = [this.newSource === "sent", this.isAssembly];
     [this.isAssembly, this.isOutputStale] = [language === "assembly", !output];
     if (output) this.output.show(output, isNewSource);
     else this.output.unlink();
     this.source.show(language, problems);
+    if (wasAssembly !== this.isAssembly) this.hide(this.hiding.comments, this.hiding.directives);
     if (isNewSource && (output?.sourceLines.length ?? 0) > 0) {
       this.newSource = "no";
       const fault = this.selection() ? undefined : this.source.unseenFault();
@@ -131,10 +135,10 @@ export class Panes {
     if (this.cursorTimer === 0) this.askAboutCursor(STEP_REST_MS);
   }
 
-  showArrows({ pane }: Cursor, waits: [number, number][], uses: [number, number][]): void {
+  showArrows({ pane }: Cursor, waits: [number, number][], uses: [number, number][], races: [number, number][]): void {
     const ofClass = (pairs: [number, number][], name: string): Arrow[] =>
       pairs.map(([from, to]) => ({ from, to, class: name }));
-    const arrows = [...ofClass(waits, "covers"), ...ofClass(uses, "uses")];
+    const arrows = [...ofClass(races, "tone-missing"), ...ofClass(waits, "covers"), ...ofClass(uses, "uses")];
     for (const other of ["source", "output"] as const) {
       this[other].view.dispatch({ effects: setArrows.of(other === pane ? arrows : []) });
     }
@@ -142,6 +146,28 @@ export class Panes {
 
   foldComments(folds: boolean): void {
     this.source.foldComments(folds);
+  }
+
+  /** Compiled output has folds of its own, and in IR no line is a directive. */
+  hide(comments: boolean, directives: boolean): void {
+    this.hiding = { comments, directives };
+    const { isAssembly } = this;
+    this.source.view.dispatch({ effects: setHiding.of({ comments, directives: directives && isAssembly }) });
+    this.output.view.dispatch({ effects: setHiding.of(isAssembly ? this.hiding : { comments: false, directives: false }) });
+  }
+
+  watchInspector(inspector: HTMLElement): void {
+    animateQueues(inspector);
+    // Where the strip grows, it must not cover the line that it speaks of.
+    new ResizeObserver(() => {
+      const view = this.cursorPane && this[this.cursorPane].view;
+      if (view?.hasFocus) view.dispatch({ effects: EditorView.scrollIntoView(view.state.selection.main.head) });
+    }).observe(inspector);
+  }
+
+  goToChange(backwards: boolean): void {
+    const line = this.output.nextChange(backwards);
+    if (line) this.goToLine("output", line);
   }
 
   showCard({ line, word }: Subject, card?: Card): void {
@@ -165,7 +191,8 @@ export class Panes {
       this.source.select({ first: line, last: line }, "select");
     } else {
       const anchor = startOfLine(view.state.doc, line - 1);
-      view.dispatch({ selection: { anchor }, scrollIntoView: true, userEvent: "select" });
+      const effects = includes(linesInSight(view), line) ? [] : EditorView.scrollIntoView(anchor, { y: "center" });
+      view.dispatch({ selection: { anchor }, effects, userEvent: "select" });
     }
   }
 
@@ -195,8 +222,9 @@ export class Panes {
       this.cursorTimer = 0;
       const pane = this.cursorPane;
       if (!pane) return;
-      const { doc, selection } = this[pane].view.state;
-      this.emit({ cursor: { pane, line: doc.lineAt(selection.main.head).number } });
+      const { state } = this[pane].view;
+      const line = state.doc.lineAt(state.selection.main.head).number;
+      this.emit({ cursor: { pane, line, source: sourceLineOf(state, line) } });
     }, restMs);
   }
 

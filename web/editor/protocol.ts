@@ -44,6 +44,7 @@ export type Pane = "source" | "output";
 export interface Cursor {
   pane: Pane;
   line: number;
+  source: number;
 }
 
 export interface Card {

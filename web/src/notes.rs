@@ -1,7 +1,8 @@
 //! Reasons, errors and findings, as the tables that the panes draw them from.
 
 use wavefence_core::reference::cache_bits;
-use wavefence_core::{Language, Listing, Location, ReasonKind};
+use wavefence_core::stages::Change;
+use wavefence_core::{Listing, Location, ReasonKind};
 
 use crate::protocol::{Action, NoteStyle, NoteTable, ProblemKind, Tone};
 use crate::utf16::{self, Utf16Cursor};
@@ -24,15 +25,47 @@ pub struct Mark<'a> {
     pub producer_line: Option<u32>,
 }
 
-/// A line of IR that was made canonical.
-const REWRITTEN: NoteStyle =
-    NoteStyle { label: "rule", class: "tone-ordering", sign: "~", tints_line: true, is_inline: true };
+const DROPPED: NoteStyle = NoteStyle {
+    label: "dropped",
+    class: "tone-hint dropped",
+    sign: "\u{2212}",
+    tints_line: false,
+    is_inline: true,
+};
 
-pub fn of_reasons(listing: &Listing, language: Language, source: &str) -> NoteTable {
+/// The mark of a line that a stage changed, and what it says.
+fn marker(change: Change) -> Option<(NoteStyle, &'static str)> {
+    let (label, class, sign, text) = match change {
+        Change::Same => return None,
+        Change::Added => ("added", "tone-cache plain", "+", "The stage before does not have this line"),
+        Change::Changed => {
+            ("changed", "tone-ordering plain", "~", "The stage before has this in another form")
+        }
+        Change::Removed => {
+            ("removed", "tone-hint removed", "\u{2212}", "Only the stage before has this line")
+        }
+    };
+    Some((NoteStyle { label, class, sign, tints_line: true, is_inline: false }, text))
+}
+
+/// `changes` are those of a stage, and otherwise empty.
+pub fn of_reasons(listing: &Listing, changes: &[Change], source: &str) -> NoteTable {
     let (mut table, mut cursor) = (NoteTable::default(), Utf16Cursor::new(source));
     let mut lines = (1..).zip(listing.text.split('\n')).peekable();
-    for (row, reason) in (0..).zip(&listing.reasons) {
+    let mut markers =
+        (1..).zip(changes).filter_map(|(line, &change)| Some((line, marker(change)?))).peekable();
+    for reason in &listing.reasons {
+        let mut style = style_of_reason(reason.kind);
+        while let Some((line, marker)) = markers.next_if(|it| it.0 <= reason.line) {
+            // A reason with a tint of its own stands in for the marker.
+            if line == reason.line && style.tints_line {
+                style.sign = marker.0.sign;
+            } else {
+                table.mark(line, marker);
+            }
+        }
         for suggestion in &reason.suggestions {
+            let row = (table.rows.0.len() / ROW_LENGTH) as u32;
             let edits = suggestion.edits.iter().map(|edit| cursor.edit(edit.clone())).collect();
             table.actions.push(Action { row, label: suggestion.label.clone(), edits });
         }
@@ -46,13 +79,14 @@ pub fn of_reasons(listing: &Listing, language: Language, source: &str) -> NoteTa
         }
         table.push(Note {
             line: reason.line,
-            style: if language == Language::Ir { REWRITTEN } else { style_of_reason(reason.kind) },
+            style,
             columns,
             source_line: reason.source_line,
             producer_line: reason.producer_line,
             text: &reason.text,
         });
     }
+    markers.for_each(|(line, marker)| table.mark(line, marker));
     table
 }
 
@@ -64,6 +98,7 @@ pub fn style_of_reason(kind: ReasonKind) -> NoteStyle {
         ReasonKind::Cache => ("cache", Tone::Cache, "+"),
         ReasonKind::WaitState => ("hazard", Tone::Wait, "+"),
         ReasonKind::Policy => ("bits", Tone::Policy, "\u{2022}"),
+        ReasonKind::Dropped => return DROPPED,
         ReasonKind::Erratum => ("erratum", Tone::Warning, "!"),
         ReasonKind::Note => ("note", Tone::Hint, "i"),
     };
@@ -103,14 +138,20 @@ pub fn of_problems(source: &str, mut problems: Vec<Mark>) -> NoteTable {
     table
 }
 
+const ROW_LENGTH: usize = 7;
+
 impl NoteTable {
+    fn mark(&mut self, line: u32, (style, text): (NoteStyle, &str)) {
+        self.push(Note { line, style, columns: (0, 0), source_line: None, producer_line: None, text });
+    }
+
     fn push(&mut self, note: Note) {
         let style = self.styles.iter().position(|style| *style == note.style).unwrap_or_else(|| {
             self.styles.push(note.style);
             self.styles.len() - 1
         });
         self.text.push_str(note.text);
-        self.rows.0.extend([
+        self.rows.0.extend::<[u32; ROW_LENGTH]>([
             note.line,
             style as u32,
             note.columns.0,

@@ -6,6 +6,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
+use wavefence_core::caches::Diagram;
 use wavefence_core::compare::Comparison;
 use wavefence_core::flight::Flight;
 use wavefence_core::reference::Card;
@@ -44,6 +45,8 @@ pub enum Pane {
 pub struct Cursor {
     pub pane: Pane,
     pub line: u32,
+    /// The line of the source that it comes from, or 0.
+    pub source: u32,
 }
 
 /// What stands at the cursor. Its lines are those of the cursor's pane.
@@ -55,6 +58,11 @@ pub struct Inspection {
     pub flight: Option<Flight>,
     /// The lines of the operations that the findings on this line are about.
     pub racing: Vec<u32>,
+    /// Pairs of lines, of which the cursor's is one: such an operation, and its finding.
+    pub races: Vec<(u32, u32)>,
+    pub diagram: Option<Diagram>,
+    /// The index of the diagram's step that the cursor stands on.
+    pub step: Option<u32>,
 }
 
 /// A word under the pointer, and its line.
@@ -115,6 +123,17 @@ pub struct Outcome {
     pub unlisted_problems: u32,
     pub can_fix_all: bool,
     pub needs: Vec<Need>,
+    /// Present where the output is a stage.
+    pub tally: Option<Tally>,
+}
+
+/// How many lines a stage changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    pub stage: Stage,
+    pub added: u32,
+    pub changed: u32,
+    pub removed: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

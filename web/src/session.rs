@@ -5,9 +5,10 @@ use std::fmt::Write;
 use wavefence_core::compare::compare;
 use wavefence_core::flight::flight;
 use wavefence_core::reference::describe;
+use wavefence_core::stages::{self, Change, Stage, Staged};
 use wavefence_core::{
     Edit, Finding, Label, Language, Listing, Location, Message, Options, Report, Request, Severity,
-    TargetOptions, reduce,
+    TargetOptions, caches, reduce,
 };
 use wavefence_text::LineIndex;
 
@@ -34,9 +35,12 @@ pub struct Session {
     /// Whether each pane holds assembly.
     source_is_assembly: bool,
     shown_is_assembly: bool,
+    tally: Option<Tally>,
     /// The line of each finding in the source that has a producer there, and that producer's.
     races: Vec<(u32, u32)>,
 }
+
+const MOST_RACES_DRAWN: usize = 16;
 
 /// No instruction is longer, and a line of data can be as long as the file.
 const LONGEST_LINE: usize = 400;
@@ -56,7 +60,11 @@ impl Session {
                 if let Some(change) = &change {
                     diff::apply(&mut self.request.source, change);
                 }
-                self.present(wavefence_core::analyze(&self.request), is_typing, stage.is_some(), is_new)
+                let staged = match stage {
+                    Some(stage) => stages::analyze(&self.request, stage),
+                    None => Staged { report: wavefence_core::analyze(&self.request), changes: Vec::new() },
+                };
+                self.present(staged, stage, is_typing, is_new)
             }
             Query::FixAll => Reply::Fixes(self.all_fixes()),
             Query::Describe(subject) => {
@@ -69,17 +77,15 @@ impl Session {
         }
     }
 
-    fn present(&mut self, mut report: Report, is_typing: bool, wants_canonical: bool, is_new: bool) -> Reply {
+    fn present(&mut self, staged: Staged, stage: Option<Stage>, is_typing: bool, is_new: bool) -> Reply {
+        let Staged { mut report, changes } = staged;
+        let stage = stage.filter(|_| report.language == Language::Ir);
         let has_errors = report.has_errors();
         let is_blank = self.request.source.trim().is_empty();
         if let Some(canonical) = &report.canonical {
             _ = write!(report.summary, " Atomics made canonical: {}.", canonical.reasons.len());
         }
-        let (listing, language) = match report.canonical.take().filter(|_| wants_canonical) {
-            Some(canonical) => (Some(canonical), Language::Ir),
-            None => (report.listing.take(), Language::Assembly),
-        };
-        let listing = listing.filter(|_| !is_blank);
+        let listing = report.listing.take().filter(|_| !is_blank);
         self.source_is_assembly = report.language == Language::Assembly;
         let can_fix_all =
             self.source_is_assembly && listing.as_ref().is_some_and(|it| it.text != self.request.source);
@@ -99,7 +105,8 @@ impl Session {
         };
         let output = listing.map(|listing| {
             self.shown_is_whole = state == OutputState::Whole;
-            self.show(listing, language, is_typing || self.source_is_assembly && !is_new)
+            let changes = if state == OutputState::Absent { &[][..] } else { &changes };
+            self.show(listing, stage, changes, is_typing || self.source_is_assembly && !is_new)
         });
         if is_blank {
             report.diagnostics.clear();
@@ -112,19 +119,32 @@ impl Session {
         Reply::Analyzed { outcome: Box::new(self.outcome(report, state, can_fix_all)), view }
     }
 
-    fn show(&mut self, listing: Listing, language: Language, is_like_the_last: bool) -> OutputView {
+    fn show(
+        &mut self,
+        listing: Listing,
+        stage: Option<Stage>,
+        marks: &[Change],
+        is_like_the_last: bool,
+    ) -> OutputView {
+        let count = |change| marks.iter().filter(|&&other| other == change).count() as u32;
+        self.tally = stage.map(|stage| Tally {
+            stage,
+            added: count(Change::Added),
+            changed: count(Change::Changed),
+            removed: count(Change::Removed),
+        });
         let changes = match self.shown.as_ref().filter(|_| is_like_the_last) {
             Some(shown) => diff::line_changes(shown, &listing.text),
             None => diff::replacement(&listing.text),
         };
-        self.shown_is_assembly = language == Language::Assembly;
+        self.shown_is_assembly = stage.is_none_or(|stage| stage == Stage::Final);
         // Pasted assembly is shown line for line: its directives are its author's.
         let is_compiled = self.shown_is_assembly && !self.source_is_assembly;
         let folds = if is_compiled { folds::directive_runs(&listing) } else { Vec::new() };
-        let reasons = notes::of_reasons(&listing, language, &self.request.source);
+        let reasons = notes::of_reasons(&listing, marks, &self.request.source);
         self.shown = Some(listing.text);
         OutputView {
-            language,
+            language: stage.map_or(Language::Assembly, Stage::language),
             changes,
             source_lines: Words(listing.source_lines),
             reasons,
@@ -139,12 +159,27 @@ impl Session {
         };
         let line = text.lines().nth(cursor.line.saturating_sub(1) as usize).unwrap_or_default();
         let card = describe(&line[..line.floor_char_boundary(LONGEST_LINE)], None, self.target.as_ref());
-        let flight = self.target.clone().filter(|_| is_assembly).and_then(|target| {
-            let options = Options { target, ..self.request.options.clone() };
-            flight(&Request { source: text.into(), options }, cursor.line)
+        let assembly = self.target.clone().filter(|_| is_assembly).map(|target| Request {
+            source: text.into(),
+            options: Options { target, ..self.request.options.clone() },
         });
+        let flight = assembly.as_ref().and_then(|request| flight(request, cursor.line));
+        let diagram = (!self.source_is_assembly)
+            .then(|| caches::of_operation(&self.request, cursor.source))
+            .flatten()
+            .or_else(|| caches::of_instruction(assembly.as_ref()?, cursor.line));
+        let mnemonic = line.split_whitespace().next().filter(|_| cursor.pane == Pane::Output);
+        let is_here =
+            |step: &caches::Step| mnemonic.is_some() && step.instruction.split(' ').next() == mnemonic;
+        let step =
+            diagram.as_ref().and_then(|it| it.steps.iter().position(is_here)).map(|index| index as u32);
         let racing = races.iter().filter(|race| race.0 == cursor.line).map(|race| race.1).collect();
-        Inspection { cursor, card, flight, racing }
+        let races = races.iter().map(|race| (race.1, race.0));
+        let races = races
+            .filter(|race| race.0 == cursor.line || race.1 == cursor.line)
+            .take(MOST_RACES_DRAWN)
+            .collect();
+        Inspection { cursor, card, flight, racing, races, diagram, step }
     }
 
     fn outcome(&self, report: Report, output: OutputState, can_fix_all: bool) -> Outcome {
@@ -173,6 +208,7 @@ impl Session {
             problems,
             can_fix_all,
             needs: report.needs,
+            tally: self.tally,
         }
     }
 

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use wavefence_core::stages::{self, Change, Stage, Staged};
 use wavefence_core::{Language, Listing, Options, Request, analyze, compile, reprint};
 
 use crate::input::Input;
@@ -21,6 +23,9 @@ pub struct Arguments {
     /// What to print
     #[arg(long, value_enum, default_value_t = Emit::Asm)]
     emit: Emit,
+    /// Print a stage on the way to the assembly. Lines that it removed stand as comments, after `;-`
+    #[arg(long, value_name = "NAME", value_parser = stage_names())]
+    stage: Option<Stage>,
     /// Put the reason for each wait, cache operation and cache bit in a comment
     #[arg(long)]
     explain: bool,
@@ -44,7 +49,16 @@ enum Emit {
     Json,
 }
 
+fn stage_names() -> impl TypedValueParser<Value = Stage> {
+    PossibleValuesParser::new(Stage::ALL.map(|stage| PossibleValue::new(stage.name()).help(stage.meaning())))
+        .try_map(|name| Stage::ALL.into_iter().find(|stage| stage.name() == name).ok_or("no such stage"))
+}
+
 pub fn run(arguments: Arguments) -> Result<Status> {
+    ensure!(
+        arguments.stage.is_none() || arguments.emit != Emit::Ir,
+        "--stage and --emit ir both choose what is printed; give one of them"
+    );
     let (input, source) = Input::read(&arguments.file)?;
     let options = Options {
         language: Some(Language::Ir),
@@ -53,29 +67,35 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         ..Options::default()
     };
     let request = Request { source, options };
-    let report = match arguments.emit {
-        Emit::Ir => reprint(&request),
-        Emit::Asm if !arguments.explain => compile(&request),
-        Emit::Asm | Emit::Json => analyze(&request),
+    let unstaged = |report| Staged { report, changes: Vec::new() };
+    let staged = match (arguments.stage, arguments.emit) {
+        (Some(stage), _) => stages::analyze(&request, stage),
+        (None, Emit::Ir) => unstaged(reprint(&request)),
+        (None, Emit::Asm) if !arguments.explain => unstaged(compile(&request)),
+        (None, Emit::Asm | Emit::Json) => unstaged(analyze(&request)),
     };
+    let report = &staged.report;
     Texts { name: &input.name, request: &request }.print_diagnostics(&report.diagnostics);
     match (arguments.emit, &report.listing) {
-        (Emit::Json, _) => print(serde_json::to_string(&report)? + "\n")?,
-        (_, Some(listing)) if arguments.explain => print(explained(listing))?,
+        (Emit::Json, _) => print(serde_json::to_string(&staged)? + "\n")?,
+        (_, Some(listing)) if arguments.explain => print(explained(listing, &staged.changes))?,
         (_, Some(listing)) => print(&listing.text)?,
         (_, None) => {}
     }
     Ok(if report.has_errors() { Status::NotUnderstood } else { Status::Fine })
 }
 
-/// The listing with each reason in a comment beside its line.
-fn explained(listing: &Listing) -> String {
+/// The listing with each reason in a comment beside its line. A stage's lines start with the signs of their changes.
+fn explained(listing: &Listing, changes: &[Change]) -> String {
     const COLUMN: usize = 48;
     let mut out = String::new();
     let mut reasons = listing.reasons.iter().peekable();
     for (line, number) in listing.text.lines().zip(1..) {
+        let sign = changes.get(number as usize - 1).map(|change| change.sign());
+        out.extend(sign);
         out.push_str(line);
         let mut width = line.len() + 7 * line.matches('\t').count();
+        width += usize::from(sign.is_some() && !line.starts_with('\t'));
         let mut separator = "";
         while let Some(reason) = reasons.next_if(|reason| reason.line == number) {
             let padding = " ".repeat(COLUMN.saturating_sub(width).max(1));

@@ -20,6 +20,7 @@ mod reason;
 mod refusal;
 mod select;
 mod shared;
+pub mod trace;
 
 use wavefence_ir::{Function, FunctionId, Module};
 use wavefence_isa::Target;
@@ -30,7 +31,9 @@ use crate::alloc::Allocator;
 use crate::build::{Builder, Shapes};
 use crate::emit::Emitter;
 use crate::linking::Linking;
+pub use crate::memory_model::{Footprint, Meeting, Scope, Touch};
 use crate::refusal::{Refusal, Result};
+use crate::trace::Trace;
 
 pub struct Compiled {
     pub listing: Listing,
@@ -38,6 +41,8 @@ pub struct Compiled {
     /// How many functions are in the listing, and how many were refused.
     pub functions: usize,
     pub refused: usize,
+    /// One for each function in the listing, from [`compile_traced`].
+    pub traces: Vec<Trace>,
 }
 
 /// `triple` is the target's as the user spelt it, which an assembler will compare with the listing's.
@@ -50,6 +55,28 @@ pub fn compile(
     mut target_of: impl FnMut(&Function) -> Target,
     lines: Option<&LineIndex>,
 ) -> Compiled {
+    run(module, target, triple, &mut target_of, lines, None)
+}
+
+/// Also keeps what each function was before its registers were allocated, and what became of that.
+pub fn compile_traced(
+    module: &Module,
+    target: &Target,
+    triple: &str,
+    mut target_of: impl FnMut(&Function) -> Target,
+    lines: &LineIndex,
+) -> Compiled {
+    run(module, target, triple, &mut target_of, Some(lines), Some(Vec::new()))
+}
+
+fn run(
+    module: &Module,
+    target: &Target,
+    triple: &str,
+    target_of: &mut dyn FnMut(&Function) -> Target,
+    lines: Option<&LineIndex>,
+    traces: Option<Vec<Trace>>,
+) -> Compiled {
     let mut compiler = Compiler {
         module,
         linking: Linking::new(module),
@@ -59,6 +86,7 @@ pub fn compile(
         emitter: Emitter::new(module, target, triple, lines),
         diagnostics: Vec::new(),
         built: 0,
+        traces,
     };
     let (order, mut refused) = (linking::callees_first(module), 0);
     for &id in &order {
@@ -72,10 +100,16 @@ pub fn compile(
             refused += 1;
         }
     }
-    let Compiler { emitter, mut diagnostics, .. } = compiler;
+    let Compiler { emitter, mut diagnostics, traces, .. } = compiler;
     let listing = emitter.finish(&mut diagnostics);
     diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
-    Compiled { listing, diagnostics, functions: order.len() - refused, refused }
+    Compiled {
+        listing,
+        diagnostics,
+        functions: order.len() - refused,
+        refused,
+        traces: traces.unwrap_or_default(),
+    }
 }
 
 struct Compiler<'a> {
@@ -88,6 +122,7 @@ struct Compiler<'a> {
     diagnostics: Vec<Diagnostic>,
     /// The instructions that have been built, for refused functions too.
     built: usize,
+    traces: Option<Vec<Trace>>,
 }
 
 impl Compiler<'_> {
@@ -108,13 +143,18 @@ impl Compiler<'_> {
             )));
         }
         let b = &mut Builder::new(target, &mut self.shapes, 2 * function.insts.len() + 16);
+        b.decisions = self.traces.is_some().then(Vec::new);
         let frame = &mut Frame::new(b, module, function, shared)?;
         let selected = select::select(b, frame, &self.linking, module, function);
         self.built += b.code.owners.len().max(b.code.insts.len());
         selected?;
+        let mut trace = b.decisions.take().map(|decisions| Trace::new(id, function, b, &decisions));
         let saves = self.allocator.allocate(b, frame)?;
         let wrapping = frame.wrap(b, &saves)?;
-        self.emitter.function(function, b, frame, &self.allocator, &wrapping)?;
+        self.emitter.function(function, b, frame, &self.allocator, &wrapping, trace.as_mut())?;
+        if let Some((traces, trace)) = self.traces.as_mut().zip(trace) {
+            traces.push(trace);
+        }
         self.linking.set_needs(id, frame.needs);
         self.diagnostics.append(&mut b.warnings);
         Ok(())

@@ -109,7 +109,7 @@ fn chosen(module: &Module, offset: Option<u32>) -> Option<(usize, Inst)> {
 }
 
 /// Turns the functions that cannot bear on this one into declarations, since the module is compiled many times.
-fn isolate(module: &mut Module, kept: usize) {
+pub(crate) fn isolate(module: &mut Module, kept: usize) {
     let is_kernel = |function: &Function| function.calling_convention == CallingConvention::Kernel;
     let own = &module.functions[kept];
     let (kind, calls) = (is_kernel(own), own.insts.iter().any(|inst| matches!(inst.kind, InstKind::Call(_))));

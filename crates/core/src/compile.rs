@@ -1,6 +1,7 @@
 //! IR to assembly.
 
 use wavefence_codegen::Compiled;
+use wavefence_codegen::trace::Trace;
 use wavefence_ir::{Function, Module};
 use wavefence_isa::Target;
 
@@ -8,14 +9,22 @@ use crate::detect::{self, Offers};
 use crate::locate::Locator;
 use crate::{ReasonKind, Report, Request, module};
 
-/// With `explains`, the listing has its reasons and its source lines.
-pub(crate) fn run(request: &Request, explains: bool, report: &mut Report) {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detail {
+    Text,
+    /// The listing has its reasons and its source lines.
+    Reasons,
+    /// Each function has a trace as well.
+    Traces,
+}
+
+pub(crate) fn run(request: &Request, detail: Detail, report: &mut Report) {
     let locator = Locator::new(&request.source);
     let module = module::read(request, &locator, report);
     let Some(target) = detect::resolve(&request.options.target, Offers::of_ir(&module), report) else {
         return;
     };
-    generate(request, &module, &target, &locator, explains, report);
+    generate(request, &module, &target, &locator, detail, report);
 }
 
 pub(crate) fn generate(
@@ -23,9 +32,9 @@ pub(crate) fn generate(
     module: &Module,
     target: &Target,
     locator: &Locator,
-    explains: bool,
+    detail: Detail,
     report: &mut Report,
-) {
+) -> Vec<Trace> {
     // Most functions have the attributes of the one before.
     let mut last = None;
     let target_of = |function: &Function| {
@@ -34,14 +43,20 @@ pub(crate) fn generate(
         last.insert(known.unwrap_or_else(|| (key, detect::function_target(module, function, *target)))).1
     };
     let triple = request.options.target.mtriple.as_deref().unwrap_or_default();
-    let mut compiled =
-        wavefence_codegen::compile(module, target, triple, target_of, explains.then(|| locator.lines()));
+    let explains = detail != Detail::Text;
+    let mut compiled = match detail {
+        Detail::Traces => {
+            wavefence_codegen::compile_traced(module, target, triple, target_of, locator.lines())
+        }
+        _ => wavefence_codegen::compile(module, target, triple, target_of, explains.then(|| locator.lines())),
+    };
     report.diagnostics.extend(compiled.diagnostics.drain(..).map(|diagnostic| locator.message(diagnostic)));
     let left_out = compiled.refused + module.functions.iter().filter(|function| function.broken).count();
     report.summary = summary(&compiled, left_out, target, explains);
     if compiled.functions > 0 || !report.has_errors() {
         report.listing = Some(compiled.listing);
     }
+    compiled.traces
 }
 
 fn summary(compiled: &Compiled, left_out: usize, target: &Target, explains: bool) -> String {

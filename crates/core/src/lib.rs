@@ -3,6 +3,7 @@
 mod align;
 mod assembly;
 mod bits;
+pub mod caches;
 pub mod compare;
 mod compile;
 mod detect;
@@ -22,6 +23,7 @@ pub mod stages;
 
 pub use assembly::FixOptions;
 use assembly::Want;
+use compile::Detail;
 pub use reduce::reduce;
 pub use report::*;
 pub use request::*;
@@ -35,14 +37,14 @@ pub type OnProgress<'a> = &'a dyn Fn(usize, usize);
 pub fn analyze(request: &Request) -> Report {
     let language = request.options.language.unwrap_or_else(|| detect::language(&request.source));
     answer(request, language, |report| match language {
-        Language::Ir => compile::run(request, true, report),
+        Language::Ir => compile::run(request, Detail::Reasons, report),
         Language::Assembly => drop(assembly::run(request, Want::Listing, report)),
     })
 }
 
 /// Compiles IR. The listing is text alone, which is quicker than [`analyze`].
 pub fn compile(request: &Request) -> Report {
-    answer(request, Language::Ir, |report| compile::run(request, false, report))
+    answer(request, Language::Ir, |report| compile::run(request, Detail::Text, report))
 }
 
 /// Checks assembly. The report has no listing.

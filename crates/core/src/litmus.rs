@@ -80,7 +80,7 @@ fn of_ir(request: &Request, code: Option<&str>, report: &mut Report) -> Option<E
     let compiled = match code {
         Some(text) => Listing { text: text.into(), ..Listing::default() },
         None => {
-            compile::generate(request, &module, &target, &locator, true, report);
+            compile::generate(request, &module, &target, &locator, compile::Detail::Reasons, report);
             report.listing.take().filter(|_| !report.has_errors())?
         }
     };

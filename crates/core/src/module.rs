@@ -1,16 +1,20 @@
 //! IR as a request wants it: read, canonicalized if asked, and printed again.
 
 use wavefence_ir::{Module, Rewrite, canonicalize, print_with_origins, read_for};
+use wavefence_text::Diagnostic;
 
 use crate::detect::processor_of;
 use crate::locate::Locator;
 use crate::{Listing, Reason, ReasonKind, Report, Request};
 
+pub(crate) fn parse(request: &Request) -> (Module<'_>, Vec<Diagnostic>) {
+    let processor = request.options.target.mcpu.as_deref().and_then(processor_of);
+    read_for(&request.source, processor.map_or("", |processor| processor.name()))
+}
+
 /// The report gets the reader's messages, and the canonical text where the options ask for it.
 pub(crate) fn read<'a>(request: &'a Request, locator: &Locator, report: &mut Report) -> Module<'a> {
-    let processor = request.options.target.mcpu.as_deref().and_then(processor_of);
-    let (mut module, diagnostics) =
-        read_for(&request.source, processor.map_or("", |processor| processor.name()));
+    let (mut module, diagnostics) = parse(request);
     report.diagnostics.extend(diagnostics.into_iter().map(|diagnostic| locator.message(diagnostic)));
     if request.options.canonicalize {
         let rewrites = canonicalize(&mut module);

@@ -34,7 +34,7 @@ pub use function::{Block, BlockId, CallingConvention, Function, FunctionId, Para
 pub use inst::*;
 pub use metadata::{Attachment, Metadata, MetadataId};
 pub use module::{Global, GlobalId, GlobalKind, Linkage, Module, Variable, Visibility};
-pub use print::{print, print_with_origins};
+pub use print::{print, print_with_origins, without_comments};
 pub use read::{read, read_for};
 pub use types::{FloatKind, Type, TypeId, Types, pointer_bits};
 pub use verify::intrinsic_name;

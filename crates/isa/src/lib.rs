@@ -27,6 +27,7 @@ mod select;
 mod slot;
 mod table;
 mod target;
+mod tier;
 mod wait;
 
 pub use counter::{Counter, Wait};
@@ -43,4 +44,5 @@ pub use register::{RegFile, RegRange};
 pub use select::select;
 pub use slot::{Access, BankSlot, NumberType, Role, Slot, Syntax};
 pub use target::{Os, Target, TargetError};
+pub use tier::Tier;
 pub use wait::WaitLine;

@@ -18,7 +18,7 @@ mod search;
 mod target;
 mod words;
 
-pub use cache::{Cache, CacheLevel};
+pub use cache::{Cache, CacheLevel, tiers};
 pub use capability::{Capability, CapabilityValue};
 pub use completion::{Completion, counter_meaning, explain_wait};
 pub use describe::describe;

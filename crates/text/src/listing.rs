@@ -59,6 +59,8 @@ pub enum ReasonKind {
     Policy,
     /// An added no-op or other cure for a hazard that no counter covers.
     WaitState,
+    /// A wait that was requested and is not there, as nothing can be pending. The text has it in backticks.
+    Dropped,
     /// LLVM 22 emits something else here, and is wrong.
     Erratum,
     /// Anything else worth saying, such as why a fence needs no code.

@@ -44,6 +44,7 @@ pub use self::wide::Shift;
 pub use self::word::{Bool, Word, Words, words_of};
 use self::word::{Facts, Origin};
 use crate::code::{Arg, Bank, Code, Extra, Inst, Label, Op, Request, Symbol, Trait, Unit, Units};
+use crate::memory_model::Decision;
 use crate::reason::Reason;
 use crate::refusal::{Refusal, Result};
 
@@ -79,6 +80,8 @@ pub struct Builder<'a> {
     pub warnings: Vec<Diagnostic>,
     /// The next memory instruction takes these.
     pub next_access_reasons: Vec<Reason>,
+    /// Kept only for a [`crate::trace::Trace`].
+    pub decisions: Option<Vec<Decision>>,
     shapes: &'a mut Shapes,
     facts: Vec<Facts>,
     addresses: Vec<address::Address>,
@@ -118,6 +121,7 @@ impl<'a> Builder<'a> {
             scratch: Scratch::default(),
             warnings: Vec::new(),
             next_access_reasons: Vec::new(),
+            decisions: None,
             shapes,
             facts: Vec::with_capacity(3 * size / 2),
             addresses: Vec::new(),

@@ -1,5 +1,6 @@
 //! Writes the listing, in llc's layout.
 
+mod amendments;
 mod branches;
 mod data;
 mod inline;
@@ -21,6 +22,7 @@ use crate::alloc::Allocator;
 use crate::build::Builder;
 use crate::linking::symbol;
 use crate::refusal::{Refusal, Result};
+use crate::trace::Trace;
 
 pub struct Emitter<'a> {
     module: &'a Module<'a>,
@@ -60,6 +62,7 @@ impl<'a> Emitter<'a> {
         frame: &mut Frame,
         allocator: &Allocator,
         wrapping: &Wrapping,
+        trace: Option<&mut Trace>,
     ) -> Result<()> {
         if self.lowered.program.target != b.target {
             (self.lowered.program.target, self.inserter) = (b.target, Inserter::new(&b.target));
@@ -79,7 +82,11 @@ impl<'a> Emitter<'a> {
         out.put(if frame.is_entry() { "\t.p2align\t8" } else { "\t.p2align\t2" });
         out.put_all(&["\t.type\t", &name, ",@function"]);
         out.put_all(&[&name, ":"]);
-        print::body(out, function, &b.code, &self.lowered, plan);
+        let printed = print::body(out, function, &b.code, &self.lowered, plan, trace.is_some());
+        if let Some(trace) = trace {
+            trace.amendments =
+                amendments::find(&trace.rows, &b.code, allocator, &self.lowered, plan, &printed);
+        }
         out.from(None);
         if frame.is_kernel() && self.target.os == Os::Hsa {
             kernel::write_descriptor(out, &name, self.module, function, &b.target, frame);

@@ -30,29 +30,58 @@ impl fmt::Display for Line {
     }
 }
 
-pub fn body(out: &mut Writer, function: &Function, code: &Code, lowered: &Lowered, plan: &Plan) {
+/// What some lines of the listing are.
+#[derive(Clone, Copy)]
+pub enum Printed {
+    Head,
+    Mark(Mark),
+    /// An index into the plan's insertions.
+    Insertion(usize),
+    Instruction,
+}
+
+/// With `traces`, returns all that was printed, each with the number of its last line.
+pub fn body(
+    out: &mut Writer,
+    function: &Function,
+    code: &Code,
+    lowered: &Lowered,
+    plan: &Plan,
+    traces: bool,
+) -> Vec<(Printed, u32)> {
+    let mut printed = Vec::new();
+    let mut trace = |what, out: &Writer| {
+        if traces {
+            printed.push((what, out.last_line()));
+        }
+    };
+    trace(Printed::Head, out);
     let mut printer = Printer { out, function, code, lowered, plan, producers: Vec::new() };
     let (program, mut lines) = (&lowered.program, Vec::new());
     let mut marks = lowered.marks.iter().peekable();
-    let mut insertions = plan.insertions.iter().peekable();
+    let mut insertions = plan.insertions.iter().enumerate().peekable();
     let mut dropped = plan.dropped.iter().filter(|dropped| dropped.is_whole).peekable();
     for id in program.ids().chain([program.end()]) {
         while let Some(&(_, mark)) = marks.next_if(|mark| mark.0 == id) {
             let is_dropped =
                 matches!(mark, Mark::Note(index) if dropped.next_if(|it| it.tag as usize == index).is_some());
             printer.mark(mark, is_dropped);
+            trace(Printed::Mark(mark), printer.out);
         }
-        while let Some(insertion) = insertions.next_if(|insertion| insertion.before == id) {
+        while let Some((index, insertion)) = insertions.next_if(|(_, insertion)| insertion.before == id) {
             printer.insertion(insertion);
+            trace(Printed::Insertion(index), printer.out);
         }
         if id != program.end() {
             printer.instruction(id);
+            trace(Printed::Instruction, printer.out);
             lines.extend(printer.out.explains().then(|| printer.out.last_line()));
         }
     }
     for (reason, producer) in printer.producers {
         out.set_producer(reason, lines[producer.index()]);
     }
+    printed
 }
 
 impl<'a> Printer<'a, '_> {
@@ -129,10 +158,10 @@ impl<'a> Printer<'a, '_> {
                 {
                     self.out.put("\t; nothing to wait for");
                     if self.out.explains() {
-                        let text = format!(
-                            "{cause}: no access that it orders can be in flight here, so it needs no wait"
-                        );
-                        self.out.explain(ReasonKind::Note, text, Some(inst.span));
+                        let waits = request.texts(&self.lowered.program.target).join("`, `");
+                        let text =
+                            format!("`{waits}`, for {cause}: no access that it orders can be in flight here");
+                        self.out.explain(ReasonKind::Dropped, text, Some(inst.span));
                     }
                 }
             }

@@ -1,7 +1,8 @@
 //! The caches of each family: the bits that go past them, and the instructions that clean them.
 
+use enumset::{EnumSet, enum_set};
 use wavefence_isa::Modifier::{self, Dlc, Glc, Nt, Sc0, Sc1, Slc, Th};
-use wavefence_isa::{Feature, Generation, Modifiers, Opcode, Os, Target};
+use wavefence_isa::{Feature, Generation, Modifiers, Opcode, Os, Target, Tier};
 
 use super::Motion;
 use crate::build::op;
@@ -22,7 +23,9 @@ pub enum Reach {
 /// Modifiers, with what they do in plain words.
 #[derive(Clone, Copy)]
 pub struct Policy {
-    bits: &'static [(Modifier, i64)],
+    pub bits: &'static [(Modifier, i64)],
+    /// The caches that an access goes past, or that an operation cleans.
+    pub tiers: Tiers,
     pub effect: &'static str,
 }
 
@@ -59,22 +62,41 @@ const ENGINE: (Modifier, i64) = (Modifier::Scope, 1);
 const DEVICE: (Modifier, i64) = (Modifier::Scope, 2);
 const SYSTEM: (Modifier, i64) = (Modifier::Scope, 3);
 
+type Tiers = EnumSet<Tier>;
+
+const FIRST: Tiers = enum_set!(Tier::First);
+const MIDDLE: Tiers = enum_set!(Tier::Middle);
+const SECOND: Tiers = enum_set!(Tier::L2);
+const UP_TO_MIDDLE: Tiers = enum_set!(Tier::First | Tier::Middle);
+/// For the families that have no cache between the two.
+const UP_TO_L2: Tiers = enum_set!(Tier::First | Tier::L2);
+
+/// Bits whose effect on each cache is not drawn.
 const fn policy(bits: &'static [(Modifier, i64)], effect: &'static str) -> Policy {
-    Policy { bits, effect }
+    passing(bits, EnumSet::empty(), effect)
 }
 
-const fn operation(opcode: Opcode, bits: &'static [(Modifier, i64)], effect: &'static str) -> Operation {
-    Operation { opcode, policy: policy(bits, effect) }
+const fn passing(bits: &'static [(Modifier, i64)], tiers: Tiers, effect: &'static str) -> Policy {
+    Policy { bits, tiers, effect }
+}
+
+const fn operation(
+    opcode: Opcode,
+    bits: &'static [(Modifier, i64)],
+    tiers: Tiers,
+    effect: &'static str,
+) -> Operation {
+    Operation { opcode, policy: passing(bits, tiers, effect) }
 }
 
 const DROP_L1: &str = "drop stale lines from this CU's L1";
-const L1: Operation = operation(op!(buffer_wbinvl1), &[], DROP_L1);
-const L1_VOLATILE: Operation = operation(op!(buffer_wbinvl1_vol), &[], DROP_L1);
+const L1: Operation = operation(op!(buffer_wbinvl1), &[], FIRST, DROP_L1);
+const L1_VOLATILE: Operation = operation(op!(buffer_wbinvl1_vol), &[], FIRST, DROP_L1);
 const L2: Operation =
-    operation(op!(buffer_invl2), &[], "drop from L2 the lines that other agents may have changed");
+    operation(op!(buffer_invl2), &[], SECOND, "drop from L2 the lines that other agents may have changed");
 const ARRAY_L1: Operation =
-    operation(op!(buffer_gl1_inv), &[], "drop stale lines from this shader array's L1");
-const L0: Operation = operation(op!(buffer_gl0_inv), &[], "drop stale lines from this CU's L0");
+    operation(op!(buffer_gl1_inv), &[], MIDDLE, "drop stale lines from this shader array's L1");
+const L0: Operation = operation(op!(buffer_gl0_inv), &[], FIRST, "drop stale lines from this CU's L0");
 
 impl Policy {
     pub fn set(self, modifiers: &mut Modifiers) {
@@ -106,48 +128,112 @@ impl Caches {
         use {Caches::*, Reach::*};
         Some(match (self, motion, reach) {
             (_, _, Wave) => return None,
-            (Rdna4 | Cdna5, _, Units) => policy(
+            (Rdna4 | Cdna5, _, Units) => passing(
                 &[ENGINE],
+                FIRST,
                 "SCOPE_SE goes past this CU's L0, as the workgroup may span both CUs of a WGP",
             ),
             (Rdna4 | Cdna5, _, Cluster) => {
-                policy(&[ENGINE], "SCOPE_SE goes to a cache that the whole shader engine shares")
+                passing(&[ENGINE], FIRST, "SCOPE_SE goes to a cache that the whole shader engine shares")
             }
-            (Rdna4 | Cdna5, _, Agent) => {
-                policy(&[DEVICE], "SCOPE_DEV goes past every cache that the whole device does not share")
-            }
+            (Rdna4 | Cdna5, _, Agent) => passing(
+                &[DEVICE],
+                if self == Cdna5 { UP_TO_L2 } else { FIRST },
+                "SCOPE_DEV goes past every cache that the whole device does not share",
+            ),
             (Rdna4 | Cdna5, _, System) => {
-                policy(&[SYSTEM], "SCOPE_SYS goes past every cache that other agents cannot see")
+                passing(&[SYSTEM], UP_TO_L2, "SCOPE_SYS goes past every cache that other agents cannot see")
             }
             (Cdna3, Motion::Update { .. }, System) => {
-                policy(&[SC1], "sc1 does the atomic where other agents see it")
+                passing(&[SC1], UP_TO_L2, "sc1 does the atomic where other agents see it")
             }
             (Cdna3, Motion::Update { .. }, _) => return None,
             (Cdna3, _, Unit) => policy(&[SC0], "sc0 asks for workgroup scope, which this CU's L1 can serve"),
             (Cdna3, _, Units) => {
-                policy(&[SC0], "sc0 goes past this CU's L1, as with tgsplit a workgroup may span CUs")
+                passing(&[SC0], FIRST, "sc0 goes past this CU's L1, as with tgsplit a workgroup may span CUs")
             }
-            (Cdna3, _, Cluster | Agent) => policy(
+            (Cdna3, _, Cluster | Agent) => passing(
                 &[SC1],
+                UP_TO_L2,
                 "sc1 goes past this CU's L1, and past an L2 that the whole agent does not share",
             ),
             (Cdna3, _, System) => {
-                policy(&[SC0, SC1], "sc0 sc1 goes past every cache that other agents cannot see")
+                passing(&[SC0, SC1], UP_TO_L2, "sc0 sc1 goes past every cache that other agents cannot see")
             }
             // Stores write through, and atomics are done in L2.
             (_, Motion::Store | Motion::Update { .. }, _) | (_, _, Unit) => return None,
-            (Gcn | Cdna2, _, Units) => {
-                policy(&[GLC], "glc reads past this CU's L1, as with tgsplit a workgroup may span CUs")
+            (Gcn | Cdna2, _, Units) => passing(
+                &[GLC],
+                FIRST,
+                "glc reads past this CU's L1, as with tgsplit a workgroup may span CUs",
+            ),
+            (Gcn | Cdna2, ..) => passing(&[GLC], FIRST, "glc reads past this CU's L1, which may be stale"),
+            (Rdna3, _, Units) => passing(
+                &[GLC],
+                UP_TO_MIDDLE,
+                "glc reads past this CU's L0, as the workgroup may span both CUs of a WGP, and with it past L1",
+            ),
+            (Rdna1, _, Units) => passing(
+                &[GLC],
+                FIRST,
+                "glc reads past this CU's L0, as the workgroup may span both CUs of a WGP",
+            ),
+            (Rdna1, ..) => passing(
+                &[GLC, DLC],
+                UP_TO_MIDDLE,
+                "glc reads past this CU's L0, and dlc past the shader array's L1",
+            ),
+            (Rdna3, ..) => {
+                passing(&[GLC], UP_TO_MIDDLE, "glc reads past this CU's L0 and the shader array's L1")
             }
-            (Gcn | Cdna2, ..) => policy(&[GLC], "glc reads past this CU's L1, which may be stale"),
-            (Rdna1 | Rdna3, _, Units) => {
-                policy(&[GLC], "glc reads past this CU's L0, as the workgroup may span both CUs of a WGP")
-            }
-            (Rdna1, ..) => {
-                policy(&[GLC, DLC], "glc reads past this CU's L0, and dlc past the shader array's L1")
-            }
-            (Rdna3, ..) => policy(&[GLC], "glc reads past this CU's L0 and the shader array's L1"),
         })
+    }
+
+    /// The caches that an access goes past with no bit to say so.
+    pub fn without_bits(self, motion: Motion) -> Policy {
+        let inner = self.holders() & UP_TO_MIDDLE;
+        match motion {
+            Motion::Load => policy(&[], "the load may be served by the nearest cache"),
+            Motion::Store => passing(&[], inner, "a store goes through to L2 with no bit to say so"),
+            Motion::Update { .. } if self == Caches::Cdna3 => {
+                passing(&[], UP_TO_L2, "an atomic without sc1 is done where the whole agent sees it")
+            }
+            Motion::Update { .. } => passing(&[], inner, "an atomic is done in L2 with no bit to say so"),
+        }
+    }
+
+    /// The caches that can serve a vector access, and that a program can bypass or clean.
+    pub fn holders(self) -> Tiers {
+        if matches!(self, Caches::Rdna1 | Caches::Rdna3) { UP_TO_L2 | MIDDLE } else { UP_TO_L2 }
+    }
+
+    /// Whether the bits of an instruction name a scope, and not caches.
+    pub fn names_scopes(self) -> bool {
+        matches!(self, Caches::Cdna3 | Caches::Rdna4 | Caches::Cdna5)
+    }
+
+    /// The nearest place that holds data for all threads of a scope, and what a picture of that leaves out.
+    pub fn meeting(self, reach: Reach) -> (Tier, Option<&'static str>) {
+        use {Caches::*, Reach::*};
+        match (self, reach) {
+            (_, Wave | Unit) => (Tier::First, None),
+            (Rdna1 | Rdna3, Units) => (Tier::Middle, None),
+            (Cdna3 | Cdna5, Agent) => {
+                (Tier::Memory, Some("An agent with only one L2 meets there, and leaves its lines alone."))
+            }
+            (_, Units | Cluster | Agent) => (Tier::L2, None),
+            (Gcn | Rdna1 | Rdna3, System) => (
+                Tier::Memory,
+                Some(
+                    "No instruction acts on L2: memory that other agents share is kept coherent there, or bypasses it.",
+                ),
+            ),
+            (Cdna2, System) => (
+                Tier::Memory,
+                Some("No bit goes past L2: the type of the memory decides whether L2 may hold it."),
+            ),
+            (Cdna3 | Rdna4 | Cdna5, System) => (Tier::Memory, None),
+        }
     }
 
     pub fn volatile(self, motion: Motion) -> Option<Policy> {
@@ -203,11 +289,11 @@ impl Caches {
         const TO_AGENT: &str = "write dirty L2 lines back, as the agent may have other L2s";
         const TO_SYSTEM: &str = "write dirty L2 lines back to memory, where other agents see them";
         Some(match (self, reach) {
-            (Cdna2, System) => operation(op!(buffer_wbl2), &[], TO_SYSTEM),
-            (Cdna3, Agent) => operation(op!(buffer_wbl2), &[SC1], TO_AGENT),
-            (Cdna3, System) => operation(op!(buffer_wbl2), &[SC0, SC1], TO_SYSTEM),
-            (Cdna5, Agent) => operation(op!(global_wb), &[DEVICE], TO_AGENT),
-            (Rdna4 | Cdna5, System) => operation(op!(global_wb), &[SYSTEM], TO_SYSTEM),
+            (Cdna2, System) => operation(op!(buffer_wbl2), &[], SECOND, TO_SYSTEM),
+            (Cdna3, Agent) => operation(op!(buffer_wbl2), &[SC1], SECOND, TO_AGENT),
+            (Cdna3, System) => operation(op!(buffer_wbl2), &[SC0, SC1], SECOND, TO_SYSTEM),
+            (Cdna5, Agent) => operation(op!(global_wb), &[DEVICE], SECOND, TO_AGENT),
+            (Rdna4 | Cdna5, System) => operation(op!(global_wb), &[SYSTEM], SECOND, TO_SYSTEM),
             _ => return None,
         })
     }
@@ -216,10 +302,11 @@ impl Caches {
     pub fn invalidates(self, reach: Reach, target: &Target) -> &'static [Operation] {
         use {Caches::*, Reach::*};
         macro_rules! one {
-            ($name:ident, $bits:expr, $effect:expr) => {
-                const { &[operation(Opcode::known(stringify!($name)), $bits, $effect)] }
+            ($name:ident, $bits:expr, $tiers:expr, $effect:expr) => {
+                const { &[operation(Opcode::known(stringify!($name)), $bits, $tiers, $effect)] }
             };
         }
+        const FOR_DEVICE: &str = "drop stale lines from every cache that the whole device does not share";
         // Only HSA marks the lines of coherent memory, so that the others can stay.
         let drops_all = target.generation == Generation::Gfx6 || matches!(target.os, Os::Pal | Os::Mesa);
         match (self, reach) {
@@ -231,41 +318,49 @@ impl Caches {
             (Cdna3, Units) => one!(
                 buffer_inv,
                 &[SC0],
+                FIRST,
                 "drop stale lines from this CU's L1, as with tgsplit a workgroup may span CUs"
             ),
             (Cdna3, Cluster | Agent) => one!(
                 buffer_inv,
                 &[SC1],
+                UP_TO_L2,
                 "drop stale lines from this CU's L1, and from an L2 that the whole agent does not share"
             ),
             (Cdna3, System) => one!(
                 buffer_inv,
                 &[SC0, SC1],
+                UP_TO_L2,
                 "drop stale lines from this CU's L1, and from L2 those that other agents may have changed"
             ),
             (Rdna1 | Rdna3, Units) => one!(
                 buffer_gl0_inv,
                 &[],
+                FIRST,
                 "drop stale lines from this CU's L0, as the workgroup may span both CUs of a WGP"
             ),
             (Rdna1 | Rdna3, _) => &[ARRAY_L1, L0],
             (Rdna4 | Cdna5, Units) => one!(
                 global_inv,
                 &[ENGINE],
+                FIRST,
                 "drop stale lines from this CU's L0, as the workgroup may span both CUs of a WGP"
             ),
             (Rdna4 | Cdna5, Cluster) => one!(
                 global_inv,
                 &[ENGINE],
+                FIRST,
                 "drop stale lines from every cache that the whole shader engine does not share"
             ),
-            (Rdna4 | Cdna5, Agent) => one!(
-                global_inv,
-                &[DEVICE],
-                "drop stale lines from every cache that the whole device does not share"
-            ),
+            (Rdna4, Agent) => one!(global_inv, &[DEVICE], FIRST, FOR_DEVICE),
+            (Cdna5, Agent) => one!(global_inv, &[DEVICE], UP_TO_L2, FOR_DEVICE),
             (Rdna4 | Cdna5, System) => {
-                one!(global_inv, &[SYSTEM], "drop stale lines from every cache that other agents cannot see")
+                one!(
+                    global_inv,
+                    &[SYSTEM],
+                    UP_TO_L2,
+                    "drop stale lines from every cache that other agents cannot see"
+                )
             }
         }
     }

@@ -6,14 +6,16 @@
 //! drops the counters on which nothing is pending.
 
 mod caches;
+mod footprint;
 mod semantics;
 
 use enumset::EnumSet;
 use wavefence_asm::AccessFacts;
 use wavefence_ir::Ordering;
-use wavefence_isa::{Counter, Feature, Generation, Modifiers, Opcode, Wait};
+use wavefence_isa::{Counter, Feature, Generation, Modifiers, Opcode, Target, Wait};
 
 use self::caches::{Caches, Operation, Policy, Reach};
+pub use self::footprint::{Decided, Decision, Footprint, Meeting, Touch};
 pub use self::semantics::{Cause, Memory, Motion, Scope, Semantics, Sync};
 use crate::build::Builder;
 use crate::code::{Arg, Trait};
@@ -45,6 +47,32 @@ fn because(kind: ReasonKind, cause: Cause, effect: &'static str) -> Reason {
     Reason { cause: Some(cause), ..Reason::new(kind, effect) }
 }
 
+/// No scope is wider than the sharing of the memory itself.
+fn narrowed(target: &Target, sync: Sync, memories: EnumSet<Memory>) -> Sync {
+    let widest = match () {
+        _ if memories.contains(Memory::Global) => Scope::System,
+        _ if memories.contains(Memory::Gds) => Scope::Agent,
+        _ if memories.contains(Memory::Lds) => Scope::Workgroup,
+        _ => Scope::SingleThread,
+    };
+    let scope = match sync.scope.min(widest) {
+        Scope::Cluster if !target.has(Feature::Clusters) => Scope::Agent,
+        scope => scope,
+    };
+    Sync { scope, ..sync }
+}
+
+fn reach(target: &Target, scope: Scope) -> Reach {
+    match scope {
+        Scope::SingleThread | Scope::Wavefront => Reach::Wave,
+        Scope::Workgroup if target.in_wgp_mode() || target.has(Feature::Tgsplit) => Reach::Units,
+        Scope::Workgroup => Reach::Unit,
+        Scope::Cluster => Reach::Cluster,
+        Scope::Agent => Reach::Agent,
+        Scope::System => Reach::System,
+    }
+}
+
 impl Builder<'_> {
     /// Builds one memory instruction, with the cache bits, waits and cache operations that its semantics
     /// ask for. Returns its index.
@@ -57,16 +85,39 @@ impl Builder<'_> {
         semantics: &Semantics,
     ) -> usize {
         let reasons = std::mem::take(&mut self.next_access_reasons);
-        let mut access = Access { opcode, args, modifiers, motion, semantics, reasons };
-        match semantics.sync {
+        let mut access = Access { opcode, args, modifiers, motion, semantics, reasons, bypass: None };
+        let index = match semantics.sync {
             Some(sync) => self.atomic_access(&mut access, sync),
             None => self.plain_access(&mut access),
+        };
+        if self.decisions.is_some() {
+            let Semantics { memories, sync, .. } = *semantics;
+            self.record(
+                Some(index),
+                Decided::Access { motion, memories, sync, plain: modifiers, bypass: access.bypass },
+            );
         }
+        index
+    }
+
+    /// `index` is that of the instruction that came of it.
+    fn record(&mut self, index: Option<usize>, kind: Decided) {
+        if self.decisions.is_some() {
+            let extra = index.map_or(0, |index| self.identify(index));
+            self.decisions.iter_mut().for_each(|all| all.push(Decision { span: self.span, extra, kind }));
+        }
+    }
+
+    /// A number that stays with an instruction to the end, and that no other has: the index of its extra.
+    pub fn identify(&mut self, index: usize) -> u32 {
+        self.extra_of(index);
+        self.code.insts[index].extra
     }
 
     /// `memories` are those that the fence orders.
     pub fn fence(&mut self, sync: Sync, memories: EnumSet<Memory>) {
-        let (start, narrowed) = (self.code.insts.len(), self.narrowed(sync, EnumSet::all()));
+        let (start, narrowed) = (self.code.insts.len(), narrowed(&self.target, sync, EnumSet::all()));
+        self.record(None, Decided::Fence(sync, memories));
         if sync.releases() {
             self.release(sync, narrowed, memories);
         } else {
@@ -83,7 +134,7 @@ impl Builder<'_> {
                 Scope::SingleThread | Scope::Wavefront => {
                     "one wave sees its own accesses in order, so no code is needed"
                 }
-                _ if memories == Memory::Lds || self.reach(narrowed.scope) == Reach::Unit => {
+                _ if memories == Memory::Lds || reach(&self.target, narrowed.scope) == Reach::Unit => {
                     "all waves in this scope see these accesses in one order, so no code is needed"
                 }
                 _ => "no code is needed",
@@ -94,11 +145,12 @@ impl Builder<'_> {
 
     fn atomic_access(&mut self, access: &mut Access, sync: Sync) -> usize {
         let (motion, memories) = (access.motion, access.semantics.memories);
-        let narrowed = self.narrowed(sync, memories);
+        let narrowed = narrowed(&self.target, sync, memories);
         let ordered = if sync.one_address_space { memories } else { EnumSet::all() };
         let is_update = matches!(motion, Motion::Update { .. });
         if sync.ordering != Ordering::Unordered && memories.contains(Memory::Global) {
-            let policy = Caches::of(&self.target).bypass(self.reach(narrowed.scope), motion);
+            let policy = Caches::of(&self.target).bypass(reach(&self.target, narrowed.scope), motion);
+            access.bypass = policy;
             self.apply(access, policy, Cause::Atomic(sync));
         }
         if motion == Motion::Load && sync.ordering == Ordering::SeqCst {
@@ -176,34 +228,8 @@ impl Builder<'_> {
         index
     }
 
-    /// No scope is wider than the sharing of the memory itself.
-    fn narrowed(&self, sync: Sync, memories: EnumSet<Memory>) -> Sync {
-        let widest = match () {
-            _ if memories.contains(Memory::Global) => Scope::System,
-            _ if memories.contains(Memory::Gds) => Scope::Agent,
-            _ if memories.contains(Memory::Lds) => Scope::Workgroup,
-            _ => Scope::SingleThread,
-        };
-        let scope = match sync.scope.min(widest) {
-            Scope::Cluster if !self.has(Feature::Clusters) => Scope::Agent,
-            scope => scope,
-        };
-        Sync { scope, ..sync }
-    }
-
-    fn reach(&self, scope: Scope) -> Reach {
-        match scope {
-            Scope::SingleThread | Scope::Wavefront => Reach::Wave,
-            Scope::Workgroup if self.target.in_wgp_mode() || self.has(Feature::Tgsplit) => Reach::Units,
-            Scope::Workgroup => Reach::Unit,
-            Scope::Cluster => Reach::Cluster,
-            Scope::Agent => Reach::Agent,
-            Scope::System => Reach::System,
-        }
-    }
-
     fn release(&mut self, sync: Sync, narrowed: Sync, memories: EnumSet<Memory>) {
-        let write_back = Caches::of(&self.target).write_back(self.reach(narrowed.scope));
+        let write_back = Caches::of(&self.target).write_back(reach(&self.target, narrowed.scope));
         let write_back = write_back.filter(|_| memories.contains(Memory::Global));
         let effect = match write_back {
             Some(_) => "earlier accesses and the write-back must finish before anything is published",
@@ -218,7 +244,8 @@ impl Builder<'_> {
 
     fn invalidate(&mut self, sync: Sync, narrowed: Sync, memories: EnumSet<Memory>) {
         if memories.contains(Memory::Global) && !self.target.skip_cache_invalidations {
-            let operations = Caches::of(&self.target).invalidates(self.reach(narrowed.scope), &self.target);
+            let operations =
+                Caches::of(&self.target).invalidates(reach(&self.target, narrowed.scope), &self.target);
             self.operate(operations, Cause::Acquire(sync));
         }
     }
@@ -229,12 +256,13 @@ impl Builder<'_> {
             operation.policy.set(&mut modifiers);
             self.emit_with(operation.opcode, &[], modifiers);
             self.explain(because(ReasonKind::Cache, cause, operation.policy.effect));
+            self.record(Some(self.code.insts.len() - 1), Decided::Operation(*operation, cause));
         }
     }
 
     fn drain(&mut self, drain: Drain, reason: Reason) {
         let Drain { mut memories, scope, loads, stores, samples, across_memories, releases } = drain;
-        let (target, reach, mut wait) = (self.target, self.reach(scope), Wait::default());
+        let (target, reach, mut wait) = (self.target, reach(&self.target, scope), Wait::default());
         if self.has(Feature::Tgsplit) {
             memories -= Memory::Lds;
         }
@@ -309,4 +337,6 @@ struct Access<'a> {
     motion: Motion,
     semantics: &'a Semantics,
     reasons: Vec<Reason>,
+    /// The bits that make it atomic in its scope.
+    bypass: Option<Policy>,
 }

@@ -92,6 +92,10 @@ impl Sync {
         Some(Sync { ordering, failure: Ordering::Monotonic, scope, one_address_space: base.is_some() })
     }
 
+    pub(super) fn relaxed(scope: Scope) -> Sync {
+        Sync { ordering: Ordering::Monotonic, failure: Ordering::Monotonic, scope, one_address_space: false }
+    }
+
     pub fn releases(self) -> bool {
         self.releases_on_success() || self.failure == Ordering::SeqCst
     }

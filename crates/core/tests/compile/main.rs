@@ -1,5 +1,6 @@
 //! What `compile` prints: the memory model beside llc 22, the reasons, the refusals and llc's errata.
 
+mod caches;
 mod convention;
 mod errata;
 #[path = "../harness/mod.rs"]
@@ -7,6 +8,7 @@ mod harness;
 mod listing;
 mod memory_model;
 mod refusals;
+mod stages;
 
 use wavefence_core::{Listing, Report};
 

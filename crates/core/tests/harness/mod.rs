@@ -159,7 +159,7 @@ pub fn keep(name: &str, text: &str) -> PathBuf {
 }
 
 /// Standard output, or the start of the complaint.
-fn pipe(tool: &str, arguments: &[&str], input: &str) -> Result<Vec<u8>, String> {
+pub fn pipe(tool: &str, arguments: &[&str], input: &str) -> Result<Vec<u8>, String> {
     // LLVM loops for ever on a few generated programs.
     let mut command = Command::new("sh");
     command

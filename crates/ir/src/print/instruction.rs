@@ -226,7 +226,7 @@ impl<'m, 'a> Speller<'m, 'a> {
                     format!("[{members}]")
                 }
             }
-            _ => super::copy(module.source, *module.written_constants.get(&id)?),
+            _ => super::without_comments(module.source, *module.written_constants.get(&id)?),
         })
     }
 }

@@ -48,7 +48,7 @@ impl Printer<'_> {
             let Some(mut text) = speller.instruction(InstId::new(index)) else { continue };
             self.copy_until(inst.span.start);
             for attachment in attachments(self.source, inst.span) {
-                text.extend([", ", &copy(self.source, attachment)]);
+                text.extend([", ", &without_comments(self.source, attachment)]);
             }
             self.write(&text, inst.span);
         }
@@ -85,7 +85,7 @@ impl Printer<'_> {
 }
 
 /// A part of the source on one line, without its comments.
-fn copy(source: &str, span: Span) -> String {
+pub fn without_comments(source: &str, span: Span) -> String {
     let (mut text, mut end) = (String::new(), span.start);
     for token in Lexer::new(source, span).tokens() {
         text.extend([if token.span.start > end { " " } else { "" }, &source[token.span.range()]]);

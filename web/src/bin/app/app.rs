@@ -49,6 +49,8 @@ pub enum Msg {
     /// The Go to menu was opened.
     ListDefinitions,
     GoToLine(Pane, u32),
+    /// Moves to the next change of a stage, or with `true` to the one before.
+    GoToChange(bool),
     Fix(Vec<TextEdit>),
     FixAll,
     /// Shrinks the text to the finding with this index.
@@ -77,6 +79,8 @@ pub struct State {
     pub is_cancelled: bool,
     pub view: View,
     pub inspection: Option<Inspection>,
+    /// Whether the strip has grown to hold a cache diagram, since this text was opened.
+    pub has_shown_diagram: bool,
     /// Absent until the worker has answered.
     pub comparison: Option<Rc<Option<Comparison>>>,
     /// The source's functions and labels, with their lines, when the Go to menu was last opened.
@@ -87,6 +91,7 @@ pub struct State {
     pub source_host: NodeRef,
     pub output_host: NodeRef,
     pub splitter: NodeRef,
+    pub inspector: NodeRef,
 }
 
 impl State {
@@ -97,7 +102,6 @@ impl State {
     /// The chosen stage, where this text has it.
     pub fn stage(&self) -> Stage {
         match self.view.stage {
-            Stage::CANONICAL if !self.options.canonicalize => Stage::Assembly,
             _ if self.language() == Some(Language::Assembly) => Stage::Assembly,
             stage => stage,
         }
@@ -144,6 +148,7 @@ impl App {
         {
             self.panes = Some(Panes::new(&source, &output, editor::function(self.send.with(Msg::Editor))));
             editor::make_splitter(&bar);
+            self.state.inspector.get().inspect(|inspector| self.panes().watch_inspector(inspector));
             self.send.now(Msg::Start);
         }
     }
@@ -222,7 +227,9 @@ impl App {
                 self.set_options(|options| options.target = target);
             }
             Msg::Canonicalize(is_on) => {
-                self.state.view.stage = if is_on { Stage::CANONICAL } else { Stage::Assembly };
+                if is_on && self.state.view.stage == Stage::Assembly {
+                    self.state.view.stage = Stage::CANONICAL;
+                }
                 self.set_options(|options| options.canonicalize = is_on);
             }
             Msg::Show(view) => {
@@ -235,6 +242,7 @@ impl App {
                 self.state.definitions = Rc::new(definitions.collect());
             }
             Msg::GoToLine(pane, line) => self.panes().go_to_line(to_js(&pane), line),
+            Msg::GoToChange(backwards) => self.panes().go_to_change(backwards),
             Msg::Fix(edits) => self.panes().fix(to_js(&edits)),
             Msg::FixAll => self.engine.ask(Query::FixAll),
             Msg::Reduce(finding) if !self.engine.is_behind() => self.engine.ask(Query::Reduce(finding)),
@@ -246,8 +254,7 @@ impl App {
                 self.copy(&self.panes().output_text(), "Output copied", "Use Download instead.");
             }
             Msg::DownloadOutput => {
-                let name =
-                    if self.state.stage() == Stage::CANONICAL { "wavefence.ll" } else { "wavefence.s" };
+                let name = self.state.stage().in_pipeline().map_or("wavefence.s", |stage| stage.file_name());
                 editor::download(name, &self.panes().output_text());
             }
             Msg::Notice(notice) => self.state.notice = notice,
@@ -269,6 +276,9 @@ impl App {
     fn set_view(&mut self, view: View) {
         let old = std::mem::replace(&mut self.state.view, view);
         self.panes().show_directives(view.shows_directives);
+        if (old.hides_comments, old.hides_directives) != (view.hides_comments, view.hides_directives) {
+            self.panes().hide(view.hides_comments, view.hides_directives);
+        }
         if old.shows_comments != view.shows_comments {
             self.panes().fold_comments(!view.shows_comments);
         }
@@ -314,7 +324,9 @@ impl App {
                     to_js(&inspection.cursor),
                     to_js(&flight.waits),
                     to_js(&flight.uses),
+                    to_js(&inspection.races),
                 );
+                self.state.has_shown_diagram |= inspection.diagram.is_some();
                 self.state.inspection = Some(*inspection);
             }
             Reply::Compared(comparison) => self.state.comparison = Some(comparison.into()),

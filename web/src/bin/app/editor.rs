@@ -48,7 +48,13 @@ extern "C" {
     #[wasm_bindgen(method, js_name = selectedOutput)]
     pub fn selected_output(this: &Panes) -> String;
     #[wasm_bindgen(method, js_name = showArrows)]
-    pub fn show_arrows(this: &Panes, cursor: JsValue, waits: JsValue, uses: JsValue);
+    pub fn show_arrows(this: &Panes, cursor: JsValue, waits: JsValue, uses: JsValue, races: JsValue);
+    #[wasm_bindgen(method)]
+    pub fn hide(this: &Panes, comments: bool, directives: bool);
+    #[wasm_bindgen(method, js_name = goToChange)]
+    pub fn go_to_change(this: &Panes, backwards: bool);
+    #[wasm_bindgen(method, js_name = watchInspector)]
+    pub fn watch_inspector(this: &Panes, inspector: &Node);
     #[wasm_bindgen(method, js_name = foldComments)]
     pub fn fold_comments(this: &Panes, folds: bool);
     #[wasm_bindgen(method)]

@@ -1,17 +1,19 @@
 //! Draws the page around the two panes.
 
+mod caches;
 mod comparison;
 mod controls;
 mod cursor;
+mod hiding;
 mod inputs;
 mod menus;
 mod output;
+mod pipeline;
 mod problems;
 mod progress;
 mod target;
 
 use wavefence_core::Language;
-use wavefence_core::permalink::View;
 use wavefence_core::reference::canonical_name;
 use yew::prelude::*;
 
@@ -92,7 +94,7 @@ fn source_pane(state: &State, send: &Sender) -> Html {
         options.language = LANGUAGES.iter().find(|(_, known)| *known == name).map(|(language, _)| *language);
     });
     let on_files = send.with(Msg::Files);
-    let (is_ir, view) = (state.language() == Some(Language::Ir), state.view);
+    let is_ir = state.language() == Some(Language::Ir);
     let needs = state.outcome.as_ref().map(|outcome| outcome.needs.clone()).unwrap_or_default();
     html! {
         <section class="pane" aria-label="Source">
@@ -101,6 +103,7 @@ fn source_pane(state: &State, send: &Sender) -> Html {
                 <menus::Drafts send={send.clone()} />
                 <button class="wide-only" onclick={move |_| editor::pick_files(true, on_files.clone())}>{ "Open\u{2026}" }</button>
                 <menus::GoTo definitions={&state.definitions} send={send.clone()} />
+                { hiding::menu(state, send) }
                 <span class="gap" />
                 if is_ir {
                     <Toggle label="Canonicalize" is_on={state.options.canonicalize} on_change={send.with(Msg::Canonicalize)} />
@@ -117,8 +120,6 @@ fn source_pane(state: &State, send: &Sender) -> Html {
                                 }
                             </Select>
                         </label>
-                        <Toggle label="Show long comments" meaning="Such as a test's CHECK lines"
-                            is_on={view.shows_comments} on_change={send.with(move |shows_comments| Msg::Show(View { shows_comments, ..view }))} />
                         if !is_ir {
                             { inputs::additions(send) }
                         }

@@ -42,7 +42,7 @@ impl App {
             let own = std::mem::take(&mut options.target);
             self.spare_target = used.or(Some(own)).filter(|target| target.mcpu.is_some());
         }
-        self.state.inspection = None;
+        (self.state.inspection, self.state.has_shown_diagram) = (None, false);
         self.keeper.leave_draft();
         self.edited(Unsent::Text);
     }
@@ -68,6 +68,7 @@ impl App {
         self.state.options = Rc::new(link.request.options);
         (self.is_target_picked, self.spare_target, self.state.inspection) = (false, None, None);
         self.state.is_cancelled = false;
+        self.state.has_shown_diagram = false;
         self.set_view(link.view);
         if std::mem::take(&mut self.is_unstored) {
             self.state.notice = Some("The text that was here has no draft. Undo brings it back.".into());

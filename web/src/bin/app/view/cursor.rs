@@ -4,7 +4,7 @@ use wavefence_core::flight::{Fate, Operation, Queue};
 use wavefence_web::protocol::Pane;
 use yew::prelude::*;
 
-use super::REFERENCE;
+use super::{REFERENCE, caches};
 use crate::app::{Msg, State};
 use crate::root::Sender;
 
@@ -16,27 +16,32 @@ pub fn inspector(state: &State, send: &Sender) -> Html {
     let card = inspection.and_then(|it| it.card.as_ref());
     let flight = inspection.and_then(|it| Some((it.flight.as_ref()?, it.cursor.pane, &it.racing)));
     html! {
-        <section class="inspector" aria-label="At the cursor" tabindex="0">
-            <p class="cursor-card" data-testid="cursor-card">
-                if let Some(card) = card {
-                    <a href={card.route.as_ref().map(|route| format!("{REFERENCE}{route}"))} target="reference">
-                        <code>{ &card.title }</code>
-                    </a>
-                    <span>{ &card.summary }</span>
-                } else if flight.is_none() {
-                    <span>{ "Click a reason to go to its line. Point at an instruction to see its counters." }</span>
-                }
-            </p>
-            <div class="queues" data-testid="queues">
-                if let Some((flight, pane, racing)) = flight {
-                    { for flight.queues.iter().map(|it| queue(it, pane, racing, send)) }
-                    if flight.queues.is_empty() {
-                        <p>{ "Nothing that this text issues is in flight here." }</p>
+        <section class={classes!("inspector", state.has_shown_diagram.then_some("tall"))} aria-label="At the cursor"
+            tabindex="0" ref={&state.inspector}>
+            <div class="at-line">
+                <p class="cursor-card" data-testid="cursor-card">
+                    if let Some(card) = card {
+                        <a href={card.route.as_ref().map(|route| format!("{REFERENCE}{route}"))} target="reference">
+                            <code>{ &card.title }</code>
+                        </a>
+                        <span>{ &card.summary }</span>
+                    } else if flight.is_none() {
+                        <span>{ "Click a reason to go to its line. Point at an instruction to see its counters." }</span>
                     }
-                } else {
-                    <p>{ "Click a line of assembly, and step with the arrow keys, to watch what is in flight." }</p>
-                }
+                </p>
+                <div class="queues" data-testid="queues">
+                    if let Some((flight, pane, racing)) = flight {
+                        { for flight.queues.iter().map(|it| queue(it, pane, racing, send)) }
+                        if flight.queues.is_empty() {
+                            <p>{ "Nothing that this text issues is in flight here." }</p>
+                        }
+                    } else {
+                        <p>{ "Click a line of assembly, and step with the arrow keys, to watch what is in flight." }</p>
+                    }
+                </div>
             </div>
+            { inspection.and_then(|it| Some(caches::diagram(it.diagram.as_ref()?, it.step))) }
+            <div class="ghosts" aria-hidden="true" />
         </section>
     }
 }
@@ -53,6 +58,7 @@ fn queue(queue: &Queue, pane: Pane, racing: &[u32], send: &Sender) -> Html {
         let line = operation.line;
         html! {
             <button class={classes!("operation", class)} title={format!("Line {line}: {meaning}")}
+                data-key={format!("{} {line} {}", queue.counter, operation.name)}
                 onclick={send.on(move || Msg::GoToLine(pane, line))}>
                 <b>{ sign }</b><code>{ &operation.name }</code><small>{ format!("line {line}") }</small>
             </button>

@@ -1,12 +1,11 @@
 //! The right pane: the target, the choice of what to show, and what stands in for a missing output.
 
-use wavefence_core::Language;
 use wavefence_core::permalink::{Stage, View};
+use wavefence_core::{Language, stages};
 use wavefence_web::protocol::{Outcome, OutputState};
 use yew::prelude::*;
 
-use super::controls::Toggle;
-use super::{comparison, progress, target};
+use super::{comparison, pipeline, progress, target};
 use crate::app::{Msg, State};
 use crate::root::Sender;
 
@@ -30,8 +29,7 @@ pub fn pane(state: &State, send: &Sender) -> Html {
     let (chosen, used) = (state.options.target.clone(), outcome.and_then(|outcome| outcome.target.clone()));
     let offers = outcome.map(|outcome| outcome.offers.clone()).unwrap_or_default();
     let compares = state.stage() == Stage::AllTargets;
-    let (is_absent, view) = (output == OutputState::Absent, state.view);
-    let show_directives = send.with(move |shows_directives| Msg::Show(View { shows_directives, ..view }));
+    let is_absent = output == OutputState::Absent;
     html! {
         <section class="pane" aria-label="Output">
             <div class="bar">
@@ -50,13 +48,11 @@ pub fn pane(state: &State, send: &Sender) -> Html {
                     <div class="popup narrow">
                         <button class="item" disabled={is_absent} onclick={send.on(|| Msg::CopyOutput)}>{ "Copy" }</button>
                         <button class="item" disabled={is_absent} onclick={send.on(|| Msg::DownloadOutput)}>{ "Download" }</button>
-                        if is_ir {
-                            <Toggle label="Show directives" is_on={view.shows_directives} on_change={show_directives} />
-                        }
                     </div>
                 </details>
             </div>
             <target::Offers {offers} used={used.clone()} send={send.clone()} />
+            { state.stage().in_pipeline().map(|stage| pipeline::bar(stage, state, send)) }
             <div class="stack">
                 <div class="editor" data-testid="output" data-state={name} inert={compares || is_absent}
                     ref={&state.output_host} />
@@ -73,15 +69,13 @@ pub fn pane(state: &State, send: &Sender) -> Html {
 fn stages(state: &State, send: &Sender) -> Html {
     let (current, view) = (state.stage(), state.view);
     let all = [
-        (Stage::CANONICAL, "Canonical IR"),
         (Stage::Assembly, "Assembly"),
+        (Stage::Pipeline(current.in_pipeline().unwrap_or(stages::Stage::Requests)), "Stages"),
         (Stage::AllTargets, "All targets"),
     ];
-    let offered =
-        all.into_iter().filter(|(stage, _)| *stage != Stage::CANONICAL || state.options.canonicalize);
     html! {
         <div class="stages" role="group" aria-label="What to show">
-            for (stage, name) in offered {
+            for (stage, name) in all {
                 <button key={name} aria-pressed={(stage == current).to_string()}
                     onclick={send.on(move || Msg::Show(View { stage, ..view }))}>{ name }</button>
             }

@@ -1,0 +1,240 @@
+//! Follows each row of a trace into the listing: what allocation, layout and the wait analysis made of it.
+
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use wavefence_asm::InstId;
+use wavefence_isa::{Flow, Wait};
+use wavefence_text::ReasonKind;
+use wavefence_waits::{Cause, Dropped, Plan};
+
+use super::lower::{Lowered, Mark};
+use super::print::Printed;
+use crate::alloc::Allocator;
+use crate::build::op;
+use crate::code::{Code, Inst, Op};
+use crate::trace::{Amended, Amendment, Role, Row, wait_texts};
+
+const UNREACHED: &str = "no branch leads here any more";
+
+struct Follower<'a> {
+    code: &'a Code,
+    allocator: &'a Allocator,
+    lowered: &'a Lowered,
+    /// The index of each instruction in the allocated code, by its extra.
+    indices: FxHashMap<u32, usize>,
+    /// The machine instruction that has each extra.
+    ids: FxHashMap<u32, InstId>,
+    /// The lines of each machine instruction, and of each comment or request by its index.
+    lines: Vec<Range<u32>>,
+    notes: FxHashMap<usize, Range<u32>>,
+    plan: &'a Plan,
+    /// What was dropped of each request, by its index, and the requests that some wait stands for.
+    dropped: FxHashMap<u32, Dropped>,
+    granted: FxHashSet<u32>,
+    /// Whether a row stands for each machine instruction.
+    is_claimed: Vec<bool>,
+    /// The first machine instruction after the last row's.
+    next: InstId,
+    amendments: Vec<Amendment>,
+}
+
+pub fn find(
+    rows: &[Row],
+    code: &Code,
+    allocator: &Allocator,
+    lowered: &Lowered,
+    plan: &Plan,
+    printed: &[(Printed, u32)],
+) -> Vec<Amendment> {
+    let program = &lowered.program;
+    let mut follower = Follower {
+        code,
+        allocator,
+        lowered,
+        indices: code.insts.iter().enumerate().map(|(index, inst)| (inst.extra, index)).collect(),
+        ids: program.ids().map(|id| (lowered.extras[id.index()], id)).collect(),
+        lines: Vec::new(),
+        notes: FxHashMap::default(),
+        plan,
+        dropped: plan.dropped.iter().map(|dropped| (dropped.tag, *dropped)).collect(),
+        granted: FxHashSet::default(),
+        is_claimed: vec![false; program.len()],
+        next: InstId(0),
+        amendments: Vec::new(),
+    };
+    for pair in printed.windows(2) {
+        follower.note_printed(pair[1].0, pair[0].1 + 1..pair[1].1 + 1);
+    }
+    for id in rows.iter().filter_map(|row| follower.ids.get(&row.inst?.extra)) {
+        follower.is_claimed[id.index()] = true;
+    }
+    let mut end = printed.first().map_or(0, |head| head.1) + 1;
+    for block in rows.chunk_by(|a, b| a.block == b.block) {
+        end = follower.block(block, end);
+    }
+    for id in program.ids().filter(|id| !follower.is_claimed[id.index()]).collect::<Vec<_>>() {
+        let reason = match follower.flow(id) {
+            Flow::Branch | Flow::ConditionalBranch => Some("the order of the blocks needs this branch"),
+            _ if program.form(id).is_some_and(|form| form.opcode() == op!(s_endpgm)) => {
+                Some("this ends the wave, in place of a branch to a block that does only that")
+            }
+            _ if !code.extras[lowered.extras[id.index()] as usize].reasons.is_empty() => None,
+            _ => Some("added with the registers: for the frame, a spill or a copy"),
+        };
+        follower.amend(follower.lines[id.index()].start, Amended::Added, reason);
+    }
+    follower.amendments.sort_by_key(|it| (it.line, !matches!(it.kind, Amended::Removed(..))));
+    follower.amendments
+}
+
+impl Follower<'_> {
+    fn amend(&mut self, line: u32, kind: Amended, reason: Option<&str>) {
+        self.amendments.push(Amendment {
+            line,
+            kind,
+            reason: reason.map(|text| (ReasonKind::Note, text.into())),
+        });
+    }
+
+    fn flow(&self, id: InstId) -> Flow {
+        self.lowered.program.form(id).map_or(Flow::Next, |form| form.flow())
+    }
+
+    fn note_printed(&mut self, what: Printed, lines: Range<u32>) {
+        match what {
+            Printed::Instruction => self.lines.push(lines),
+            Printed::Mark(Mark::Note(index)) => _ = self.notes.insert(index, lines),
+            Printed::Insertion(index) => {
+                let causes = self.plan.causes(&self.plan.insertions[index]);
+                let mut kind = Amended::Added;
+                for cause in causes {
+                    if let Cause::Request { tag, .. } = cause {
+                        self.granted.insert(*tag);
+                        kind = Amended::Changed;
+                    }
+                }
+                self.amend(lines.start, kind, None);
+            }
+            Printed::Head | Printed::Mark(_) => {}
+        }
+    }
+
+    /// Follows the rows of one block. `end` is the line after the block before, and that after this one is returned.
+    fn block(&mut self, rows: &[Row], mut end: u32) -> u32 {
+        // What is removed stands after the last row that stays, or else before the first.
+        let (mut unplaced, mut has_lines, mut follows_move) = (Vec::<usize>::new(), false, false);
+        for group in rows.chunk_by(|a, b| a.inst.map(|it| it.extra) == b.inst.map(|it| it.extra)) {
+            let (row, Some(inst)) = (&group[0], group[0].inst) else { continue };
+            let lines = self.follow(row, &inst, follows_move);
+            follows_move = inst.op == Op::Copy && lines.is_ok();
+            match lines {
+                Ok(lines) => {
+                    unplaced.drain(..).for_each(|index| self.amendments[index].line = lines.start);
+                    (end, has_lines) = (lines.end, true);
+                }
+                Err(reason) => {
+                    for row in group {
+                        unplaced.extend((!has_lines).then_some(self.amendments.len()));
+                        self.amend(end, Amended::Removed(row.text.trim().into(), row.span), Some(reason));
+                    }
+                }
+            }
+        }
+        end
+    }
+
+    /// The row's lines in the listing, or why it has none.
+    fn follow(&mut self, row: &Row, inst: &Inst, follows_move: bool) -> Result<Range<u32>, &'static str> {
+        let index = self.indices.get(&inst.extra).copied();
+        if let Some(&id) = self.ids.get(&inst.extra) {
+            if inst.op == Op::Copy {
+                self.amend(self.lines[id.index()].start, Amended::Changed, None);
+            }
+            self.next = id.next();
+            return Ok(self.lines[id.index()].clone());
+        }
+        match inst.op {
+            Op::Given => Err("it only names what is there, and needs no code"),
+            Op::Copy if index.is_none_or(|it| self.allocator.is_idle(self.code, &self.code.insts[it])) => {
+                Err("both sides got the same place")
+            }
+            Op::Copy if follows_move => Err("the move before it does both"),
+            Op::Request(_) | Op::Comment(_) => {
+                let (index, lines) =
+                    index.and_then(|it| Some((it, self.notes.get(&it)?.clone()))).ok_or(UNREACHED)?;
+                self.strike_dropped(inst, index, lines.start);
+                Ok(lines)
+            }
+            Op::Address { .. } | Op::Inline(_) => self.claim_run(inst),
+            Op::Machine(_) if row.role == Role::Branch => self.claim_branch(inst),
+            Op::Machine(_) | Op::Copy => Err(UNREACHED),
+        }
+    }
+
+    fn strike_dropped(&mut self, inst: &Inst, index: usize, line: u32) {
+        let Op::Request(request) = inst.op else { return };
+        let (request, target) = (&self.code.requests[request as usize], &self.lowered.program.target);
+        let (counters, mut dropped) =
+            (self.dropped.get(&(index as u32)).map(|it| it.counters), Wait::default());
+        for (counter, count) in request.wait.iter().filter(|it| counters.unwrap_or_default().contains(it.0)) {
+            dropped.tighten(counter, count);
+        }
+        // One that is only for loads into LDS names no counter.
+        let is_idle = request.wait.is_empty() && !self.granted.contains(&(index as u32));
+        let texts = if is_idle { request.texts(target) } else { wait_texts(&dropped, target) };
+        let counters: Vec<_> = dropped.iter().map(|(counter, _)| counter.name()).collect();
+        let cause = request.reason.cause.map(|cause| format!("{cause}: ")).unwrap_or_default();
+        let mut reason = Some(match &counters[..] {
+            [] => format!("{cause}it needs no wait of its own"),
+            [only] => format!("{cause}nothing can be in flight on {only} here"),
+            [others @ .., last] => {
+                format!("{cause}nothing can be in flight on {} or {last} here", others.join(", "))
+            }
+        });
+        for text in texts {
+            let reason = reason.take().map(|text| (ReasonKind::Dropped, text));
+            self.amendments.push(Amendment { line, kind: Amended::Removed(text, inst.span), reason });
+        }
+    }
+
+    /// The unclaimed instructions from the next on, as long as they have the row's source.
+    fn unclaimed(&self, inst: &Inst) -> impl Iterator<Item = InstId> {
+        let (program, span) = (&self.lowered.program, inst.span);
+        (self.next.0..program.end().0)
+            .map(InstId)
+            .take_while(move |&id| !self.is_claimed[id.index()] && program.origin(id).span == span)
+    }
+
+    /// For a row that became several instructions, which have no extra.
+    fn claim_run(&mut self, inst: &Inst) -> Result<Range<u32>, &'static str> {
+        let run: Vec<_> = self.unclaimed(inst).filter(|id| self.lowered.extras[id.index()] == 0).collect();
+        let (&first, &last) = run.first().zip(run.last()).ok_or("it holds no instruction")?;
+        for id in run {
+            self.is_claimed[id.index()] = true;
+            if !matches!(inst.op, Op::Inline(_)) {
+                self.amend(self.lines[id.index()].start, Amended::Changed, None);
+            }
+        }
+        self.next = last.next();
+        Ok(self.lines[first.index()].start..self.lines[last.index()].end)
+    }
+
+    fn claim_branch(&mut self, inst: &Inst) -> Result<Range<u32>, &'static str> {
+        let is_jump = inst.op == Op::Machine(op!(s_branch));
+        let flow = if is_jump { Flow::Branch } else { Flow::ConditionalBranch };
+        let program = &self.lowered.program;
+        let mut later =
+            (self.next.0..program.end().0).map(InstId).take_while(|id| !self.is_claimed[id.index()]);
+        let found = later.find(|&id| matches!(self.flow(id), Flow::Branch | Flow::ConditionalBranch));
+        let id = found.filter(|&id| self.flow(id) == flow && program.origin(id).span == inst.span).ok_or(
+            if is_jump { "the wave gets there without it" } else { "both ways lead to the same place" },
+        )?;
+        if program.form(id).is_some_and(|form| Op::Machine(form.opcode()) != inst.op) {
+            let reason = "turned round, so that the other way needs no branch";
+            self.amend(self.lines[id.index()].start, Amended::Changed, Some(reason));
+        }
+        (self.is_claimed[id.index()], self.next) = (true, id.next());
+        Ok(self.lines[id.index()].clone())
+    }
+}

@@ -1,0 +1,189 @@
+//! What an atomic, a fence or a cache instruction does to each cache of the target.
+//!
+//! The caches are the reference's, and the marks are those of the memory model's own tables.
+
+use serde::{Deserialize, Serialize};
+use wavefence_codegen::trace::Role;
+use wavefence_codegen::{Footprint, Meeting, Touch};
+use wavefence_ir::Function;
+use wavefence_isa::{Target, Tier};
+
+use crate::detect::{self, Offers};
+use crate::locate::Locator;
+use crate::reference::cache_bits;
+use crate::{Language, Report, Request, assembly, compare, module};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diagram {
+    /// The processor, with the mode that decides which caches a workgroup shares.
+    pub target: String,
+    /// From the wave outward.
+    pub levels: Vec<Level>,
+    /// In the order of the code.
+    pub steps: Vec<Step>,
+    pub remarks: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Level {
+    pub name: String,
+    /// What has one of its own: "each CU".
+    pub owner: String,
+    pub note: String,
+    /// The scope for which this is the nearest level that all threads share.
+    pub meets: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    /// `release`, `access` or `acquire`. Empty for an instruction that someone wrote.
+    pub role: String,
+    /// Its mnemonic and its cache bits. Empty where the step needs no cache instruction.
+    pub instruction: String,
+    pub effect: String,
+    /// Each with the index of its level.
+    pub marks: Vec<(u32, Mark)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mark {
+    WrittenBack,
+    Invalidated,
+    Bypassed,
+    WrittenThrough,
+    /// The nearest level that may serve the access.
+    Read,
+    Written,
+    Updated,
+}
+
+impl Mark {
+    pub fn words(self) -> &'static str {
+        match self {
+            Mark::WrittenBack => "written back",
+            Mark::Invalidated => "invalidated",
+            Mark::Bypassed => "bypassed",
+            Mark::WrittenThrough => "written through",
+            Mark::Read => "read here",
+            Mark::Written => "written here",
+            Mark::Updated => "done here",
+        }
+    }
+
+    fn of(touch: Touch) -> Mark {
+        match touch {
+            Touch::WrittenBack => Mark::WrittenBack,
+            Touch::Invalidated => Mark::Invalidated,
+            Touch::Bypassed => Mark::Bypassed,
+            Touch::WrittenThrough => Mark::WrittenThrough,
+            Touch::Read => Mark::Read,
+            Touch::Written => Mark::Written,
+            Touch::Updated => Mark::Updated,
+        }
+    }
+}
+
+/// A step's role, its instruction and what that does.
+type Drawn<'a> = (&'a str, String, &'a Footprint);
+
+/// For the atomic or the fence on a line of IR. Absent where there is none, or its function does not compile.
+pub fn of_operation(request: &Request, line: u32) -> Option<Diagram> {
+    line_with(request, line, |text| has_any(text, &["atomic", "cmpxchg", "fence", "syncscope"]))?;
+    let (locator, report) = (Locator::new(&request.source), &mut Report::new(Language::Ir));
+    let mut module = module::read(request, &locator, report);
+    let target = detect::resolve(&request.options.target, Offers::of_ir(&module), report)?;
+    let (lines, here) = (locator.lines(), locator.lines().span_of(line));
+    let is_here = |span: wavefence_text::Span| span.start < here.end && here.start < span.end;
+    let function = module.functions.iter().position(|it| is_here(it.span) && !it.insts.is_empty())?;
+    compare::isolate(&mut module, function);
+    let target_of = |function: &Function| detect::function_target(&module, function, target);
+    let compiled = wavefence_codegen::compile_traced(&module, &target, target.os.triple(), target_of, lines);
+    let trace = compiled.traces.iter().find(|trace| trace.function.index() == function)?;
+
+    let span = trace.meetings.iter().map(|it| it.0).find(|&span| is_here(span))?;
+    // A flat atomic may be parted by memory, and the widest part is the one to draw.
+    let meeting = trace.meetings.iter().filter(|it| it.0 == span).map(|it| &it.1).max_by_key(|it| it.tier)?;
+    let rows = || trace.rows.iter().filter(|row| row.span == span && row.role != Role::Label);
+    let nothing = |effect| Footprint { touches: Vec::new(), effect };
+    let (no_write_back, no_invalidate) =
+        (nothing("nothing is written back"), nothing("nothing is invalidated"));
+    let mut steps: Vec<Drawn> = Vec::new();
+    for (role, absent) in [
+        ("release", meeting.releases.then_some(&no_write_back)),
+        ("access", None),
+        ("acquire", meeting.acquires.then_some(&no_invalidate)),
+    ] {
+        for (row, (_, footprint)) in
+            rows().filter_map(|row| Some((row, row.footprint.as_ref()?))).filter(|it| it.1.0 == role)
+        {
+            let instruction = in_short(&row.text);
+            if steps.iter().all(|step| step.1 != instruction) {
+                steps.push((role, instruction, footprint));
+            }
+        }
+        let is_absent = steps.last().is_none_or(|step| step.0 != role);
+        steps.extend(absent.filter(|_| is_absent).map(|footprint| (role, String::new(), footprint)));
+    }
+    Some(draw(&trace.target, &steps, Some(meeting)))
+}
+
+/// For a line of assembly that is a cache instruction, an atomic, or an access with bits that go past a cache.
+/// A line in a macro is taken in its first expansion.
+pub fn of_instruction(request: &Request, line: u32) -> Option<Diagram> {
+    line_with(request, line, |text| {
+        cache_bits(text).is_some() || has_any(text, &["atomic", "inv", "_wb", "\\"])
+    })?;
+    assembly::read(request, &mut Report::new(Language::Assembly), |parsed, locator, _| {
+        let program = &parsed.program;
+        let id = program.ids().find(|&id| assembly::main_lines(program, locator, id).next() == Some(line))?;
+        let (inst, target) = (program.instruction(id)?, program.target_at(id));
+        let (footprint, meeting) = Footprint::of_written(inst.form, inst.modifiers, target)?;
+        Some(draw(target, &[("", in_short(&program.instruction_text(id)), &footprint)], meeting.as_ref()))
+    })?
+}
+
+/// A diagram is asked for wherever the cursor rests, and most lines are not worth reading the whole text for.
+fn line_with(request: &Request, line: u32, may_matter: fn(&str) -> bool) -> Option<()> {
+    may_matter(request.source.lines().nth(line.checked_sub(1)? as usize)?).then_some(())
+}
+
+fn has_any(text: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| text.contains(word))
+}
+
+/// The mnemonic and the cache bits.
+fn in_short(text: &str) -> String {
+    let mnemonic = text.split_whitespace().next();
+    mnemonic.into_iter().chain(cache_bits(text).map(|bits| &text[bits])).collect::<Vec<_>>().join(" ")
+}
+
+fn draw(target: &Target, steps: &[Drawn], meeting: Option<&Meeting>) -> Diagram {
+    let meets_at = |tier| meeting.filter(|meeting| meeting.tier == tier);
+    let is_touched = |tier| steps.iter().flat_map(|step| &step.2.touches).any(|touch| touch.0 == tier);
+    let mut tiers = wavefence_reference::tiers(target);
+    tiers.retain(|&(tier, _)| tier >= Tier::First || is_touched(tier) || meets_at(tier).is_some());
+    let step = |(role, instruction, footprint): &Drawn| {
+        let mark = |&(tier, touch)| Some((tiers.iter().position(|it| it.0 == tier)? as u32, Mark::of(touch)));
+        Step {
+            role: (*role).into(),
+            instruction: instruction.clone(),
+            effect: footprint.effect.into(),
+            marks: footprint.touches.iter().filter_map(mark).collect(),
+        }
+    };
+    let steps = steps.iter().map(step).collect();
+    let levels = tiers.into_iter().map(|(tier, cache)| Level {
+        name: cache.name,
+        owner: cache.owner,
+        note: cache.note,
+        meets: meets_at(tier).map(|meeting| meeting.scope.to_string()),
+    });
+    let mode = match () {
+        _ if target.has(wavefence_isa::Feature::Tgsplit) => " with tgsplit",
+        _ if target.in_wgp_mode() => " in WGP mode",
+        _ if target.processor.modes().contains(wavefence_isa::Feature::Cumode) => " in CU mode",
+        _ => "",
+    };
+    let remarks = meeting.map(|meeting| meeting.remarks.clone()).unwrap_or_default();
+    Diagram { target: format!("{}{mode}", target.processor), levels: levels.collect(), steps, remarks }
+}
