@@ -6,6 +6,7 @@ import { element } from "./dom";
 interface ReadFiles {
   files: { name: string; text: string }[];
   refusals: string[];
+  isForSecond?: boolean;
 }
 
 /** UTF-16 by its mark, else UTF-8, else Windows-1252. */
@@ -57,7 +58,8 @@ export function watchDrops(mostBytes: number, onRead: (read: ReadFiles) => void)
     mark(false);
     if (!hasFiles(event)) return;
     event.preventDefault();
-    void read([...(event.dataTransfer?.files ?? [])], mostBytes).then(onRead);
+    const isForSecond = event.target instanceof Element && event.target.closest(".second") !== null;
+    void read([...(event.dataTransfer?.files ?? [])], mostBytes).then((result) => onRead({ ...result, isForSecond }));
   });
 }
 

@@ -5,6 +5,8 @@ import { restoreTheme } from "./theme";
 
 export { copy, download, pickFiles, watchDrops } from "./files";
 export { Panes } from "./panes";
+export { reportedOutput } from "./report";
+export { revealCurrent, SecondPane } from "./second";
 export { makeSplitter } from "./splitter";
 export { switchTheme } from "./theme";
 export { startWorker } from "./worker";

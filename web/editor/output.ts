@@ -79,14 +79,6 @@ export class OutputPane {
     this.view.dispatch({ effects: setLinks.of({ sourceLines: new Uint32Array() }) });
   }
 
-  /** The lines that come from these source lines; with none selected, those that come from any. */
-  textOf(selected: Lines | null): string {
-    const { doc } = this.view.state;
-    const sources = Array.from(this.view.state.field(linksField).sourceLines ?? []);
-    const isWanted = (source: number): boolean => (selected ? includes(selected, source) : source !== 0);
-    return sources.flatMap((source, index) => (isWanted(source) ? [doc.line(index + 1).text] : [])).join("\n");
-  }
-
   /** The first line of the next run of marked lines, or of the one before. It goes round at the ends. */
   nextChange(backwards: boolean): number | undefined {
     const { state } = this.view;

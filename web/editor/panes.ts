@@ -106,10 +106,6 @@ export class Panes {
     return this.output.view.state.doc.sliceString(0, undefined, this.isAssembly ? this.source.lineEnd : "\n");
   }
 
-  selectedOutput(): string {
-    return this.output.textOf(this.selection()) || this.output.textOf(null);
-  }
-
   selection(): Lines | null {
     return this.source.selection();
   }

@@ -32,9 +32,9 @@ import {
 } from "./protocol";
 
 /** On a change that the app made, and so need not hear of. */
-const loaded = Annotation.define<true>();
+export const loaded = Annotation.define<true>();
 
-function replacesAll({ changes, startState, newDoc }: Transaction): boolean {
+export function replacesAll({ changes, startState, newDoc }: Transaction): boolean {
   const kept: number[] = [];
   changes.iterGaps((from) => kept.push(from));
   // The first key typed into an empty pane covers it too.
@@ -42,7 +42,7 @@ function replacesAll({ changes, startState, newDoc }: Transaction): boolean {
 }
 
 /** A file that does not fit the pane is read from its top, not from where the paste ended. */
-const pastedFileStartsAtTop = EditorState.transactionFilter.of((transaction) => {
+export const pastedFileStartsAtTop = EditorState.transactionFilter.of((transaction) => {
   const isFile = transaction.isUserEvent("input.paste") && replacesAll(transaction) && transaction.newDoc.lines > 30;
   return isFile ? [transaction, { selection: { anchor: 0 }, sequential: true }] : transaction;
 });

@@ -1,4 +1,4 @@
-// The bar between the panes, moved by dragging or by the arrow keys.
+// The bar between the panes, moved by dragging or by the arrow keys, Home, End and Enter.
 
 const [LEAST, USUAL, MOST, STEP] = [15, 42, 85, 3];
 
@@ -20,8 +20,12 @@ export function makeSplitter(bar: HTMLElement): void {
     const { left, width } = panes.getBoundingClientRect();
     if (bar.hasPointerCapture(pointerId)) moveTo((100 * (clientX - left)) / width);
   };
-  bar.onkeydown = ({ key }) => {
-    const by = { ArrowLeft: -STEP, ArrowRight: STEP }[key];
-    if (by) moveTo(Number(bar.ariaValueNow) + by);
+  [bar.ariaValueMin, bar.ariaValueMax] = [`${LEAST}`, `${MOST}`];
+  bar.onkeydown = (event) => {
+    const now = Number(bar.ariaValueNow);
+    const to = { ArrowLeft: now - STEP, ArrowRight: now + STEP, Home: LEAST, End: MOST, Enter: USUAL }[event.key];
+    if (!to || event.altKey) return;
+    event.preventDefault();
+    moveTo(to);
   };
 }

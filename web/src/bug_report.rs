@@ -1,76 +1,141 @@
 //! A bug report in GitHub's Markdown. Every piece of the user's text stands in a code block, where it stays text.
+//!
+//! Each part is cut to a size, so that the whole fits an issue beside the longest link.
 
 use std::fmt::Write;
 
-use wavefence_core::permalink::Lines;
+use serde::Deserialize;
+use wavefence_core::diff::Diff;
+use wavefence_core::permalink::{Lines, Permalink, Stage};
 use wavefence_core::{Language, Options, TargetOptions};
 
 use crate::protocol::{Outcome, Problem};
 
-/// GitHub takes 65,536 characters in an issue. The rest is for the excerpts and the reporter's own words.
-pub const MOST_LINK_CHARS: usize = 40_000;
-const MOST_LINES: usize = 40;
-const MOST_LINE_CHARS: usize = 160;
+pub const MOST_LINES: usize = 40;
+const MOST_LINE_CHARS: usize = 400;
+const MOST_BLOCK_CHARS: usize = 4000;
+/// A text up to this size is given whole, so that the commands can be run without the link.
+const MOST_INPUT_CHARS: usize = 3000;
 
 pub struct Facts<'a> {
-    pub source: &'a str,
-    pub options: &'a Options,
+    pub link: &'a Permalink,
+    /// Absent where it would be too long for GitHub.
+    pub url: Option<&'a str>,
     pub outcome: &'a Outcome,
-    pub selection: Option<Lines>,
-    /// The compiled code of the selected lines, or all of it.
-    pub output: &'a str,
-    /// Absent where it would be longer than [`MOST_LINK_CHARS`].
-    pub link: Option<&'a str>,
+    /// Why the outcome is not of this text.
+    pub failure: Option<&'a str>,
+    pub output: &'a [OutputLine],
+    pub diff: Option<&'a Diff>,
 }
 
-/// It is about the problem on the selected lines, or else the first.
+#[derive(Deserialize)]
+pub struct OutputLine {
+    pub text: String,
+    /// Its line of the source.
+    pub source: u32,
+    /// Each reason's label and words.
+    pub notes: Vec<(String, String)>,
+}
+
+/// The problem on the selected lines, or else the first that has a place.
+pub fn chosen(problems: &[Problem], selection: Option<Lines>) -> Option<&Problem> {
+    let selected =
+        problems.iter().find(|problem| lines_of(problem).take(1).any(|line| includes(selection, line)));
+    selected.or(problems.iter().find(|problem| problem.at.is_some()))
+}
+
 pub fn markdown(facts: &Facts) -> String {
-    let Facts { source, options, outcome, selection, .. } = *facts;
-    let is_selected = |line| selection.is_some_and(|lines| (lines.first..=lines.last).contains(&line));
-    let chosen = outcome.problems.iter().find(|problem| lines_of(problem).take(1).any(is_selected));
-    let problem = chosen.or(outcome.problems.iter().find(|problem| problem.at.is_some()));
+    let Facts { link, outcome, .. } = *facts;
+    let (source, options) = (&link.request.source, &link.request.options);
+    let is_ir = outcome.language == Language::Ir;
+    let (language, name) = if is_ir { ("llvm", "input.ll") } else { ("asm", "input.s") };
     let mut text = format!("From wavefence {}:\n\n", env!("CARGO_PKG_VERSION"));
-    let mut said = outcome.summary.clone();
+    let (mut inputs, mut commands) = (vec![(name, source)], String::new());
+    if let Some(diff) = facts.diff {
+        inputs = vec![("before.s", source), ("after.s", &link.compared.after)];
+        let gravest =
+            Diff { differences: diff.differences.iter().take(5).cloned().collect(), ..diff.clone() };
+        text += &block("text", &gravest.text(["before.s", "after.s"]));
+        commands =
+            format!("wavefence diff{} before.s after.s", assembly_flags(diff.target.as_ref(), options));
+    } else {
+        text += &match facts.failure {
+            Some(cause) => block("text", &format!("The engine gave no result: {cause}.")),
+            None => result(facts, language),
+        };
+        let beside = link.compared.targets.iter().filter(|_| link.view.stage == Stage::SideBySide);
+        for target in outcome.target.iter().chain(beside) {
+            commands +=
+                &if is_ir { compile_commands(target, options) } else { check_command(target, options) };
+        }
+    }
+    if !commands.is_empty() {
+        _ = write!(text, "\nTo reproduce:\n\n{}", block("sh", &commands));
+    }
+    for (name, input) in inputs {
+        if input.len() <= MOST_INPUT_CHARS {
+            let whole = fenced(language, input);
+            _ = write!(text, "\n<details><summary>{name}</summary>\n\n{whole}\n</details>\n");
+        } else if facts.url.is_some() {
+            _ = writeln!(text, "\n`{name}` is in the link.");
+        }
+    }
+    match facts.url {
+        Some(url) => _ = writeln!(text, "\n[Open it in wavefence](<{url}>)"),
+        None => text += "\nThe input is too long for a link here, and is to be attached as a file.\n",
+    }
+    text
+}
+
+/// The summary, the finding or the erratum, their lines, and for IR the code.
+fn result(&Facts { link, outcome, output, .. }: &Facts, language: &str) -> String {
+    let problem = chosen(&outcome.problems, link.selection);
+    let (mut said, mut marked) = (outcome.summary.clone(), Vec::new());
     if let Some(problem) = problem {
         let places = [(problem.at.as_ref(), format!("{}: {}", problem.kind.label(), problem.message))];
         let related = problem.related.iter().map(|(at, words)| (Some(at), words.clone()));
         for (at, words) in places.into_iter().chain(related) {
             _ = write!(said, "\n{}: {words}", at.map(ToString::to_string).unwrap_or_default());
         }
+        marked.extend(lines_of(problem));
     }
-    text += &block("text", &said);
+    let output = if outcome.language == Language::Ir { output } else { &[] };
+    let mut code = String::new();
+    for line in output.iter().take(MOST_LINES) {
+        _ = writeln!(code, "{}", line.text);
+        for (label, words) in &line.notes {
+            if label == "erratum" {
+                _ = write!(said, "\nline {}: erratum: {words}", line.source);
+                marked.push(line.source);
+            } else {
+                _ = writeln!(code, "\t  ; {words}");
+            }
+        }
+    }
+    code += if output.len() > MOST_LINES { "\t; ..." } else { "" };
 
-    let marked: Vec<u32> = problem.into_iter().flat_map(lines_of).collect();
-    let is_short = source.lines().nth(MOST_LINES).is_none();
-    let is_shown = |&(number, _): &(u32, &str)| {
-        let is_near = marked.iter().any(|line| line.abs_diff(number) <= 1);
-        is_short || is_near || is_selected(number) && problem.is_none()
+    let is_shown = |&(number, _): &(u32, &str)| match &marked[..] {
+        [] => includes(link.selection, number),
+        marked => marked.iter().any(|line| line.abs_diff(number) <= 1),
     };
     let (mut excerpt, mut last) = (String::new(), 0);
-    for (number, line) in (1..).zip(source.lines()).filter(is_shown).take(MOST_LINES) {
+    for (number, line) in (1..).zip(link.request.source.lines()).filter(is_shown).take(MOST_LINES) {
         let gap = if last != 0 && number != last + 1 { "      ...\n" } else { "" };
-        _ = writeln!(excerpt, "{gap}{number:>5} {}", cut(line));
+        _ = writeln!(excerpt, "{gap}{number:>5} {line}");
         last = number;
     }
-    let is_ir = outcome.language == Language::Ir;
+    let mut text = block("text", &said);
     if !excerpt.is_empty() {
-        _ = write!(text, "\nSource:\n\n{}", block(if is_ir { "llvm" } else { "asm" }, &excerpt));
+        _ = write!(text, "\nSource:\n\n{}", block(language, &excerpt));
     }
-    if is_ir && !facts.output.trim().is_empty() {
-        let mut lines: Vec<_> = facts.output.lines().take(MOST_LINES + 1).map(cut).collect();
-        if let Some(last) = lines.get_mut(MOST_LINES) {
-            *last = "\t; ...";
-        }
-        _ = write!(text, "\nOutput:\n\n{}", block("asm", &lines.join("\n")));
-    }
-    if let Some(target) = &outcome.target {
-        _ = write!(text, "\nTo reproduce:\n\n{}", block("sh", &commands(is_ir, target, options)));
-    }
-    match facts.link {
-        Some(link) => _ = writeln!(text, "\n[Open it in wavefence](<{link}>)"),
-        None => text += "\nThe input is too long for a link here, and is to be attached as a file.\n",
+    if !code.trim().is_empty() {
+        _ = write!(text, "\nOutput of wavefence:\n\n{}", block("asm", &code));
     }
     text
+}
+
+fn includes(selection: Option<Lines>, line: u32) -> bool {
+    selection.is_some_and(|lines| (lines.first..=lines.last).contains(&line))
 }
 
 fn lines_of(problem: &Problem) -> impl Iterator<Item = u32> {
@@ -78,11 +143,7 @@ fn lines_of(problem: &Problem) -> impl Iterator<Item = u32> {
     places.filter(|at| at.file.is_none()).map(|at| at.line)
 }
 
-fn cut(line: &str) -> &str {
-    line[..line.floor_char_boundary(MOST_LINE_CHARS)].trim_end()
-}
-
-fn commands(is_ir: bool, target: &TargetOptions, options: &Options) -> String {
+fn target_flags(target: &TargetOptions) -> String {
     let values = [
         ("mtriple", target.mtriple.as_deref()),
         ("mcpu", target.mcpu.as_deref()),
@@ -94,22 +155,31 @@ fn commands(is_ir: bool, target: &TargetOptions, options: &Options) -> String {
             _ = write!(flags, " --{name}={}", quoted(value));
         }
     }
-    let flag = |is_on: bool, flag| if is_on { flag } else { "" };
-    if is_ir {
-        flags += flag(target.skip_cache_invalidations, " --amdgcn-skip-cache-invalidations");
-        let llc = match options.canonicalize {
-            true => format!("opt -passes=instcombine input.ll | llc{flags}"),
-            false => format!("llc{flags} -o - input.ll"),
-        };
-        return format!(
-            "wavefence compile{flags}{} input.ll\n{llc}",
-            flag(options.canonicalize, " --canonicalize")
-        );
-    }
+    flags
+}
+
+fn assembly_flags(target: Option<&TargetOptions>, options: &Options) -> String {
+    let mut flags = target.map(target_flags).unwrap_or_default();
     for symbol in &options.symbols {
         _ = write!(flags, " --defsym {}", quoted(&format!("{}={}", symbol.name, symbol.value)));
     }
-    format!("wavefence check{flags}{} input.s", flag(options.hints, " --hints"))
+    flags
+}
+
+fn check_command(target: &TargetOptions, options: &Options) -> String {
+    let hints = if options.hints { " --hints" } else { "" };
+    format!("wavefence check{}{hints} input.s\n", assembly_flags(Some(target), options))
+}
+
+fn compile_commands(target: &TargetOptions, options: &Options) -> String {
+    let skip = if target.skip_cache_invalidations { " --amdgcn-skip-cache-invalidations" } else { "" };
+    let flags = target_flags(target) + skip;
+    match options.canonicalize {
+        true => format!(
+            "opt -passes=instcombine input.ll | llc{flags}\nwavefence compile{flags} --canonicalize input.ll\n"
+        ),
+        false => format!("llc{flags} -o - input.ll\nwavefence compile{flags} input.ll\n"),
+    }
 }
 
 /// As one word of a shell's command.
@@ -120,8 +190,20 @@ fn quoted(word: &str) -> String {
     }
 }
 
-/// Its fence is longer than any run of backticks in the text, so nothing there can end it.
+/// A code block of a text that is cut where it is long.
 fn block(language: &str, text: &str) -> String {
+    fn cut(text: &str, most: usize) -> [&str; 2] {
+        [&text[..text.floor_char_boundary(most)], if text.len() > most { " ..." } else { "" }]
+    }
+    let lines: String = text
+        .lines()
+        .flat_map(|line| cut(line.trim_end(), MOST_LINE_CHARS).into_iter().chain(["\n"]))
+        .collect();
+    fenced(language, &cut(&lines, MOST_BLOCK_CHARS).concat())
+}
+
+/// Its fence is longer than any run of backticks in the text, so nothing there can end it.
+fn fenced(language: &str, text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())

@@ -1,6 +1,6 @@
 //! The page's examples. Their texts are in web/examples.
 
-use wavefence_core::permalink::{Permalink, Stage, View};
+use wavefence_core::permalink::{Compared, Permalink, Stage, View};
 use wavefence_core::{Options, Request, TargetOptions};
 
 #[derive(PartialEq, Eq)]
@@ -12,6 +12,10 @@ pub struct Example {
     hints: bool,
     stage: Stage,
     source: &'static str,
+    /// A processor to stand beside the first, where the stage is side by side.
+    beside: &'static str,
+    /// The second text of a diff.
+    after: &'static str,
 }
 
 impl Example {
@@ -23,12 +27,22 @@ impl Example {
         let canonicalize = self.stage == Stage::CANONICAL;
         let options = Options { target, canonicalize, hints: self.hints, ..Options::default() };
         let view = View { stage: self.stage, ..View::default() };
-        Permalink { view, ..Request { source: self.source.into(), options }.into() }
+        let beside = (!self.beside.is_empty()).then(|| options.target.on_processor(self.beside));
+        let compared = Compared { targets: beside.into_iter().collect(), after: self.after.into() };
+        Permalink { view, compared, ..Request { source: self.source.into(), options }.into() }
     }
 }
 
-const PLAIN: Example =
-    Example { title: "", point: "", mcpu: "gfx942", hints: false, stage: Stage::Assembly, source: "" };
+const PLAIN: Example = Example {
+    title: "",
+    point: "",
+    mcpu: "gfx942",
+    hints: false,
+    stage: Stage::Assembly,
+    source: "",
+    beside: "",
+    after: "",
+};
 
 /// What a first visit shows.
 pub const FIRST: Example = Example {
@@ -56,6 +70,14 @@ pub static GROUPS: &[(&str, &[Example])] = &[
                 stage: Stage::AllTargets,
                 source: include_str!("../examples/fence.ll"),
                 ..PLAIN
+            },
+            Example {
+                title: "Porting from CDNA to RDNA",
+                point: "Two targets side by side, with the differences that matter marked",
+                mcpu: "gfx90a",
+                beside: "gfx1200",
+                stage: Stage::SideBySide,
+                ..FIRST
             },
             Example {
                 title: "Volatile and nontemporal",
@@ -130,6 +152,14 @@ pub static GROUPS: &[(&str, &[Example])] = &[
                 ..PLAIN
             },
             Example {
+                title: "A regression",
+                point: "Two outputs of a compiler: which waits differ, and which of them race",
+                stage: Stage::Diff,
+                source: include_str!("../examples/regression-before.s"),
+                after: include_str!("../examples/regression-after.s"),
+                ..PLAIN
+            },
+            Example {
                 title: "A race inside a macro",
                 point: "One edit that is right for every expansion",
                 source: include_str!("../examples/macro.s"),
@@ -149,7 +179,11 @@ mod tests {
             let report = wavefence_core::analyze(&example.permalink().request);
             assert_eq!(report.diagnostics, [], "{}", example.title);
             let listing = report.canonical.or(report.listing).unwrap();
-            assert!(listing.reasons.len() + report.findings.len() > 0, "{}", example.title);
+            assert!(
+                listing.reasons.len() + report.findings.len() + example.after.len() > 0,
+                "{}",
+                example.title
+            );
         }
     }
 }

@@ -27,6 +27,19 @@ pub fn sort(mut dropped: Vec<Include>, source: &str, held: &[Include]) -> Sorted
     Sorted { includes: dropped.iter().map(named).collect(), source: main }
 }
 
+/// Of two files that do not include each other, the index of the later one: by its name, or else by the order.
+pub fn second_of_pair(files: &[Include]) -> Option<usize> {
+    let [first, second] = files else { return None };
+    let says =
+        |file: &Include, words: [&str; 4]| words.iter().any(|word| file.name.to_lowercase().contains(word));
+    let lateness = |file| {
+        i32::from(says(file, ["after", "new", "bad", "broken"]))
+            - i32::from(says(file, ["before", "old", "good", "base"]))
+    };
+    let is_related = path_of(&first.name, &second.text).or(path_of(&second.name, &first.text)).is_some();
+    (!is_related).then(|| usize::from(lateness(first) <= lateness(second)))
+}
+
 /// Adds a file, in place of any that has its name.
 pub fn add(options: &mut Options, file: Include) {
     options.includes.retain(|held| held.name != file.name);

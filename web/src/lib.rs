@@ -4,6 +4,7 @@
 //! lines of the output that changed, and with tables that the editor reads only where it is looking.
 
 pub mod bug_report;
+pub mod comparing;
 #[cfg(feature = "browser")]
 pub mod controls;
 mod diff;

@@ -13,6 +13,8 @@ use wavefence_core::reference::Card;
 use wavefence_core::stages::Stage;
 use wavefence_core::{FindingKind, Language, Need, Offer, Options, Request, Severity, TargetOptions};
 
+use crate::comparing::{DiffView, Page, PageQuery};
+
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Query<Change = LineChange> {
     Analyze {
@@ -30,6 +32,9 @@ pub enum Query<Change = LineChange> {
     Inspect(Cursor),
     /// Asks for the memory operation at this line of the source on every target.
     Compare(Option<u32>),
+    SideBySide(PageQuery),
+    /// Asks how this whole text differs from the source.
+    Diff(Change),
     /// Asks for a short text that has the finding with this index.
     Reduce(u32),
 }
@@ -85,6 +90,8 @@ pub enum Reply<View = PanesView> {
     Described(Subject, Option<Card>),
     Inspected(Box<Inspection>),
     Compared(Option<Comparison>),
+    Paged(Page),
+    Diffed(Box<DiffView>),
     Reduced(Option<Request>),
     Failed(String),
 }

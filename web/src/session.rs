@@ -12,6 +12,7 @@ use wavefence_core::{
 };
 use wavefence_text::LineIndex;
 
+use crate::comparing::{Pager, diff_view};
 use crate::notes::Mark;
 use crate::protocol::*;
 use crate::utf16::Utf16Cursor;
@@ -38,6 +39,7 @@ pub struct Session {
     tally: Option<Tally>,
     /// The line of each finding in the source that has a producer there, and that producer's.
     races: Vec<(u32, u32)>,
+    pager: Pager,
 }
 
 const MOST_RACES_DRAWN: usize = 16;
@@ -73,6 +75,8 @@ impl Session {
             }
             Query::Inspect(cursor) => Reply::Inspected(self.inspect(cursor).into()),
             Query::Compare(line) => Reply::Compared(compare(&self.request, line, on_progress)),
+            Query::SideBySide(query) => Reply::Paged(self.pager.page(&self.request, query, on_progress)),
+            Query::Diff(after) => Reply::Diffed(diff_view(&self.request, after.text).into()),
             Query::Reduce(finding) => Reply::Reduced(reduce(&self.request, finding as usize, on_progress)),
         }
     }

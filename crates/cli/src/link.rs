@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use wavefence_core::check;
-use wavefence_core::permalink::{Lines, Permalink};
+use wavefence_core::permalink::{Lines, MAX_ISSUE_URL_CHARS, Permalink, Stage};
 
 use crate::assembly::{Assembly, AssemblyFlags};
-use crate::{Status, print};
+use crate::input::Input;
+use crate::{Status, print, say};
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -24,6 +25,9 @@ pub struct Arguments {
     /// Open the page with canonical atomics switched on
     #[arg(long)]
     canonicalize: bool,
+    /// Open the page on a diff, with this file as the second text
+    #[arg(long, value_name = "FILE")]
+    after: Option<PathBuf>,
     /// Assembly or LLVM IR, or - for standard input
     file: PathBuf,
     #[command(flatten)]
@@ -42,8 +46,18 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     assembly.ask(|request| (check(request), ()))?;
     let mut request = assembly.request;
     (request.options.canonicalize, request.options.hints) = (arguments.canonicalize, arguments.hints);
-    let link = Permalink { selection: arguments.lines, ..request.into() };
-    print(link.to_url(&arguments.base)? + "\n")?;
+    let mut link = Permalink { selection: arguments.lines, ..request.into() };
+    if let Some(after) = &arguments.after {
+        (link.view.stage, link.compared.after) = (Stage::Diff, Input::read(after)?.1);
+    }
+    let url = link.to_url(&arguments.base)?;
+    if url.len() > MAX_ISSUE_URL_CHARS {
+        say(format_args!(
+            "warning: the link has {} characters, which is too long for an issue on GitHub",
+            url.len()
+        ));
+    }
+    print(url + "\n")?;
     Ok(Status::Fine)
 }
 

@@ -6,6 +6,7 @@
 mod assembly;
 mod check;
 mod compile;
+mod diff;
 mod fix;
 mod input;
 mod isa;
@@ -53,6 +54,8 @@ enum Command {
     Check(check::Arguments),
     /// Print assembly with its missing waits and wait states added
     Fix(fix::Arguments),
+    /// Compare the waits and cache operations of two assemblies, and say which differences race
+    Diff(diff::Arguments),
     /// Run a kernel in the emulator, from assembly or from IR
     Run(run::Arguments),
     /// List every outcome of a litmus test, from assembly or from IR
@@ -90,6 +93,7 @@ fn main() -> ExitCode {
         Command::Compile(arguments) => compile::run(arguments),
         Command::Check(arguments) => Ok(check::run(arguments)),
         Command::Fix(arguments) => fix::run(arguments),
+        Command::Diff(arguments) => diff::run(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Litmus(arguments) => litmus::run(arguments),
         Command::Isa(arguments) => isa::run(arguments),

@@ -148,6 +148,24 @@ impl Difference {
 }
 
 impl Diff {
+    /// Each difference and the summary, as plain text. `names` are those of the two texts.
+    pub fn text(&self, names: [&str; 2]) -> String {
+        let mut text = String::new();
+        for it in &self.differences {
+            let place = if it.function.is_empty() { String::new() } else { format!(" in {}", it.function) };
+            text += &format!("{}: {}{place}\n", it.verdict.label(), it.title());
+            let places = [(names[0], &it.before), (names[1], &it.after)]
+                .map(|(name, spot)| (format!("{name}:{}", spot.line), spot));
+            let width = places[0].0.len().max(places[1].0.len());
+            for (place, spot) in places.iter().filter(|it| it.1.line > 0) {
+                let code = if spot.text.is_empty() { "(none)".into() } else { spot.text.replace('\n', "; ") };
+                text += &format!("  {place:width$}  {code}\n");
+            }
+            text += &format!("  = {}\n\n", it.message);
+        }
+        text + &self.summary + "\n"
+    }
+
     /// Whether part of either text was not understood, or the two could not be compared.
     pub fn has_errors(&self) -> bool {
         self.before.diagnostics.iter().chain(&self.after.diagnostics).any(|it| it.severity == Severity::Error)

@@ -19,6 +19,8 @@ const VERSION: u32 = 1;
 const COMPRESSION_LEVEL: u8 = 6;
 /// Chromium's limit. It stores a longer address without complaint, and then cannot load it.
 pub const MAX_URL_CHARS: usize = 2 << 20;
+/// GitHub takes 65,536 characters in an issue. The rest is for the excerpts and the reporter's own words.
+pub const MAX_ISSUE_URL_CHARS: usize = 40_000;
 /// Twice the text's own limit, since JSON spells tabs, quotes and line ends with two bytes.
 const MAX_INFLATED_BYTES: usize = 2 * MAX_SOURCE_BYTES;
 

@@ -293,10 +293,7 @@ fn each_change_planted_in_llcs_output_is_found_under_other_names() {
             seen.insert(*verdict);
         }
     }
-    assert!(
-        [Verdict::Race, Verdict::MayRace].iter().all(|it| seen.contains(it)),
-        "{seen:?}"
-    );
+    assert!([Verdict::Race, Verdict::MayRace].iter().all(|it| seen.contains(it)), "{seen:?}");
 }
 
 #[test]

@@ -7,7 +7,7 @@
 
 use gloo::utils::{history, window};
 use wasm_bindgen::JsValue;
-use wavefence_core::permalink::{LinkError, Permalink};
+use wavefence_core::permalink::{LinkError, Permalink, Stage};
 use wavefence_web::examples;
 
 use crate::drafts::{self, Draft, MOST_DRAFTS, NotStored};
@@ -51,8 +51,21 @@ pub fn set_address(entry: Entry, state: Option<&str>, url: &str) {
     };
 }
 
+/// The entry's draft; and its stage, once the user has turned from one to another there.
+fn entry() -> Option<(String, Option<Stage>)> {
+    let state = history().state().ok()?.as_string()?;
+    Some(match state.split_once(' ') {
+        Some((id, stage)) => (id.to_owned(), Some(Stage::named(stage))),
+        None => (state, None),
+    })
+}
+
 fn entry_state() -> Option<String> {
-    history().state().ok()?.as_string()
+    entry().map(|entry| entry.0)
+}
+
+fn state_of(id: &str, stage: Option<Stage>) -> String {
+    stage.map_or(id.to_owned(), |stage| format!("{id} {}", stage.name().unwrap_or_default()))
 }
 
 impl Keeper {
@@ -68,11 +81,13 @@ impl Keeper {
             self.draft = None;
             return Ok(link);
         }
-        let link = match entry_state().as_deref() {
+        let mut link = match entry_state().as_deref() {
             Some(FIRST_VISIT) => self.open_first_example(),
             id => id.and_then(|id| self.open_draft(id)).unwrap_or_else(|| self.open_latest()),
         };
-        set_address(Entry::Same, Some(self.draft_id().unwrap_or(FIRST_VISIT)), &page_url());
+        let stage = entry().filter(|entry| Some(&*entry.0) == self.draft_id()).and_then(|entry| entry.1);
+        link.view.stage = stage.unwrap_or(link.view.stage);
+        set_address(Entry::Same, Some(&state_of(self.draft_id().unwrap_or(FIRST_VISIT), stage)), &page_url());
         Ok(link)
     }
 
@@ -106,6 +121,17 @@ impl Keeper {
         }
     }
 
+    /// Gives another stage a history entry of its own. A text that is in the address gets its link afterwards.
+    pub fn change_stage(&self, from: Stage, to: Stage) {
+        let state = |stage| self.draft_id().map(|id| state_of(id, Some(stage)));
+        if from != to {
+            if self.draft.is_some() && fragment().is_empty() {
+                set_address(Entry::Same, state(from).as_deref(), &page_url());
+            }
+            set_address(Entry::New, state(to).as_deref(), &page_url());
+        }
+    }
+
     /// Makes a history entry for the open text.
     pub fn add_entry(&self, link: &Permalink) {
         let url = if self.draft.is_some() { None } else { link.to_url(&page_url()).ok() };
@@ -114,9 +140,9 @@ impl Keeper {
 
     /// Stores the open text, if it is a draft. Blank text is not worth one.
     pub fn save(&mut self, link: &Permalink) -> Result<(), NotStored> {
-        let source = &link.request.source;
-        let Some(open) = self.draft.as_mut().filter(|_| !source.trim().is_empty()) else { return Ok(()) };
-        let mut draft = Draft::new(open.id.clone(), source, link.to_fragment().map_err(|_| NotStored)?);
+        let texts = [&link.request.source, &link.compared.after].map(|text| text.trim());
+        let Some(open) = self.draft.as_mut().filter(|_| texts != [""; 2]) else { return Ok(()) };
+        let mut draft = Draft::new(open.id.clone(), texts, link.to_fragment().map_err(|_| NotStored)?);
         let found = Draft::load(&open.id).map(|draft| draft.link);
         if found.is_none() || found != open.stored {
             let others = drafts::all();
@@ -129,7 +155,7 @@ impl Keeper {
         }
         draft.store()?;
         if draft.id != open.id && entry_state().as_ref() == Some(&open.id) {
-            _ = history().replace_state(&draft.id.as_str().into(), "");
+            _ = history().replace_state(&state_of(&draft.id, entry().and_then(|entry| entry.1)).into(), "");
         }
         *open = OpenDraft { id: draft.id, stored: Some(draft.link) };
         Ok(())

@@ -16,9 +16,10 @@ use wavefence_web::outline;
 use wavefence_web::protocol::{Inspection, Outcome, Pane, Progress, Query, Reply, TextEdit};
 use yew::prelude::*;
 
+pub use self::comparing::{Action, tone_of};
 use crate::address::{Entry, Keeper, page_url, set_address};
 use crate::drafts;
-use crate::editor::{self, EditorEvent, Opaque, Panes, ReadFiles, to_js};
+use crate::editor::{self, EditorEvent, Opaque, Panes, ReadFiles, SecondPane, to_js};
 use crate::engine::{Engine, EngineEvent, Task, Unsent};
 use crate::root::Sender;
 
@@ -46,6 +47,7 @@ pub enum Msg {
     SetTarget(TargetOptions),
     Canonicalize(bool),
     Show(View),
+    Compare(Action),
     /// The Go to menu was opened.
     ListDefinitions,
     GoToLine(Pane, u32),
@@ -61,6 +63,9 @@ pub enum Msg {
     CopyOutput,
     DownloadOutput,
     Notice(Option<String>),
+    DismissLongLink,
+    /// Reduces the finding that a bug report would be about.
+    ReduceChosen,
     Toast(Option<&'static str>),
 }
 
@@ -83,10 +88,13 @@ pub struct State {
     pub has_shown_diagram: bool,
     /// Absent until the worker has answered.
     pub comparison: Option<Rc<Option<Comparison>>>,
+    pub compared: comparing::Compared,
     /// The source's functions and labels, with their lines, when the Go to menu was last opened.
     pub definitions: Rc<Vec<(u32, String)>>,
     /// Stays until it is dismissed.
     pub notice: Option<String>,
+    /// The same, for a link that is too long. It comes with the ways to shorten one.
+    pub long_link: Option<String>,
     pub toast: Option<(&'static str, Timeout)>,
     pub source_host: NodeRef,
     pub output_host: NodeRef,
@@ -102,9 +110,15 @@ impl State {
     /// The chosen stage, where this text has it.
     pub fn stage(&self) -> Stage {
         match self.view.stage {
+            stage @ (Stage::SideBySide | Stage::Diff) => stage,
             _ if self.language() == Some(Language::Assembly) => Stage::Assembly,
             stage => stage,
         }
+    }
+
+    /// Whether a comparison stands in the place of the output.
+    pub fn compares(&self) -> bool {
+        matches!(self.stage(), Stage::AllTargets | Stage::SideBySide | Stage::Diff)
     }
 }
 
@@ -113,7 +127,8 @@ pub struct App {
     pub send: Sender,
     /// Absent until the page has been drawn.
     panes: Option<Panes>,
-    engine: Engine,
+    second: Option<SecondPane>,
+    pub engine: Engine,
     pub keeper: Keeper,
     /// Whether the user picked the target. One that came with the last text yields to the next text's own.
     is_target_picked: bool,
@@ -130,6 +145,7 @@ impl App {
         App {
             state: State::default(),
             panes: None,
+            second: None,
             engine: Engine::new(send.with(Msg::Engine)),
             keeper: Keeper::default(),
             is_target_picked: false,
@@ -149,6 +165,7 @@ impl App {
             self.panes = Some(Panes::new(&source, &output, editor::function(self.send.with(Msg::Editor))));
             editor::make_splitter(&bar);
             self.state.inspector.get().inspect(|inspector| self.panes().watch_inspector(inspector));
+            self.make_second();
             self.send.now(Msg::Start);
         }
     }
@@ -179,12 +196,12 @@ impl App {
             }
             Msg::Editor(EditorEvent::Edited) => self.edited(Unsent::Typing),
             Msg::Editor(EditorEvent::Replaced(old_text)) => {
-                self.save_if_due(|_| old_text);
+                self.save_if_due(|link| link.request.source = old_text);
                 self.replaced();
             }
             Msg::Editor(EditorEvent::Describe(subject)) => self.engine.ask(Query::Describe(subject)),
             Msg::Editor(EditorEvent::Cursor(cursor)) => {
-                self.compare();
+                self.compare(true);
                 self.engine.ask(Query::Inspect(cursor));
             }
             Msg::Engine(EngineEvent::Replied(reply)) => self.take_reply(reply),
@@ -211,6 +228,7 @@ impl App {
                 Some(example.permalink())
             }),
             Msg::OpenDraft(id) => self.open(|keeper| keeper.open_draft(&id)),
+            Msg::Files(read) if read.is_for_second => self.act(Action::Files(read)),
             Msg::Files(read) => self.take_files(read),
             Msg::Includes(mut name, read) => {
                 self.refuse(read.refusals);
@@ -233,9 +251,11 @@ impl App {
                 self.set_options(|options| options.canonicalize = is_on);
             }
             Msg::Show(view) => {
+                self.keeper.change_stage(self.state.view.stage, view.stage);
                 self.set_view(view);
                 self.set_options(|_| {});
             }
+            Msg::Compare(action) => self.act(action),
             Msg::ListDefinitions => {
                 let source = self.panes().source_text();
                 let definitions = outline::definitions(&source).map(|(line, name)| (line, name.to_owned()));
@@ -251,13 +271,20 @@ impl App {
             Msg::CopyBugReport => self.copy_bug_report(),
             Msg::SaveFile => self.save_file(),
             Msg::CopyOutput => {
-                self.copy(&self.panes().output_text(), "Output copied", "Use Download instead.");
+                self.copy(&self.shown_text(), "Output copied", "Use Download instead.");
             }
             Msg::DownloadOutput => {
                 let name = self.state.stage().in_pipeline().map_or("wavefence.s", |stage| stage.file_name());
-                editor::download(name, &self.panes().output_text());
+                editor::download(
+                    if self.state.compares() { "comparison.txt" } else { name },
+                    &self.shown_text(),
+                );
             }
             Msg::Notice(notice) => self.state.notice = notice,
+            Msg::DismissLongLink => self.state.long_link = None,
+            Msg::ReduceChosen => {
+                self.chosen_finding().into_iter().for_each(|it| self.handle(Msg::Reduce(it)))
+            }
             Msg::Toast(text) => {
                 self.state.toast = text.map(|text| (text, self.after(TOAST_MS, Msg::Toast(None))));
             }
@@ -275,6 +302,7 @@ impl App {
 
     fn set_view(&mut self, view: View) {
         let old = std::mem::replace(&mut self.state.view, view);
+        self.second().set_shown(view.stage == Stage::Diff);
         self.panes().show_directives(view.shows_directives);
         if (old.hides_comments, old.hides_directives) != (view.hides_comments, view.hides_directives) {
             self.panes().hide(view.hides_comments, view.hides_directives);
@@ -312,7 +340,7 @@ impl App {
                 self.state.failure = None;
                 if !self.use_spare_target(&outcome) {
                     self.state.outcome = Some(outcome.into());
-                    self.compare();
+                    self.compare(false);
                 }
             }
             Reply::Fixes(edits) => self.panes().fix(to_js(&edits)),
@@ -330,6 +358,8 @@ impl App {
                 self.state.inspection = Some(*inspection);
             }
             Reply::Compared(comparison) => self.state.comparison = Some(comparison.into()),
+            Reply::Paged(page) => self.state.compared.page = Some(page.into()),
+            Reply::Diffed(view) => self.show_diff(*view),
             Reply::Reduced(request) => request.into_iter().for_each(|request| self.open_reduced(request)),
             Reply::Described(subject, card) => self.panes().show_card(to_js(&subject), to_js(&card)),
             Reply::Failed(cause) => self.state.failure = Some(cause),

@@ -23,8 +23,10 @@ pub struct Draft {
 pub struct NotStored;
 
 impl Draft {
-    pub fn new(id: String, source: &str, link: String) -> Draft {
-        Draft { id, saved: js_sys::Date::now() as u64, title: title_of(source), link }
+    pub fn new(id: String, [source, second]: [&str; 2], link: String) -> Draft {
+        let mut title = title_of(if source.is_empty() { second } else { source });
+        title += if second.is_empty() { "" } else { " (diff)" };
+        Draft { id, saved: js_sys::Date::now() as u64, title, link }
     }
 
     pub fn load(id: &str) -> Option<Draft> {

@@ -25,6 +25,9 @@ pub struct ReadFiles {
     pub files: Vec<Include>,
     /// A sentence for each file that could not be read.
     pub refusals: Vec<String>,
+    /// Whether they were dropped on the second text of a diff.
+    #[serde(default, rename = "isForSecond")]
+    pub is_for_second: bool,
 }
 
 /// A value that passes between the editor and the worker, and is never copied into this program.
@@ -45,8 +48,6 @@ extern "C" {
     pub fn source_length(this: &Panes) -> u32;
     #[wasm_bindgen(method, js_name = outputText)]
     pub fn output_text(this: &Panes) -> String;
-    #[wasm_bindgen(method, js_name = selectedOutput)]
-    pub fn selected_output(this: &Panes) -> String;
     #[wasm_bindgen(method, js_name = showArrows)]
     pub fn show_arrows(this: &Panes, cursor: JsValue, waits: JsValue, uses: JsValue, races: JsValue);
     #[wasm_bindgen(method)]
@@ -72,6 +73,29 @@ extern "C" {
     #[wasm_bindgen(method, js_name = goToLine)]
     pub fn go_to_line(this: &Panes, pane: JsValue, line: u32);
 
+    pub type SecondPane;
+
+    #[wasm_bindgen(constructor)]
+    pub fn new(source: &Node, own: &Node, emit: JsValue) -> SecondPane;
+    #[wasm_bindgen(method, js_name = setShown)]
+    pub fn set_shown(this: &SecondPane, is_shown: bool);
+    #[wasm_bindgen(method)]
+    pub fn load(this: &SecondPane, text: &str);
+    #[wasm_bindgen(method)]
+    pub fn text(this: &SecondPane) -> String;
+    #[wasm_bindgen(method)]
+    pub fn length(this: &SecondPane) -> u32;
+    #[wasm_bindgen(method)]
+    pub fn whole(this: &SecondPane) -> JsValue;
+    #[wasm_bindgen(method)]
+    pub fn show(this: &SecondPane, before: JsValue, after: JsValue, counterparts: JsValue);
+    #[wasm_bindgen(method, js_name = goTo)]
+    pub fn go_to(this: &SecondPane, before: u32, after: u32);
+
+    #[wasm_bindgen(js_name = revealCurrent)]
+    pub fn reveal_current(scroller: &Node);
+    #[wasm_bindgen(js_name = reportedOutput)]
+    pub fn reported_output(output: &Node, selection: JsValue, most: usize) -> JsValue;
     #[wasm_bindgen(js_name = makeSplitter)]
     pub fn make_splitter(bar: &Node);
     #[wasm_bindgen(js_name = switchTheme)]

@@ -130,7 +130,7 @@ impl Engine {
             return;
         };
         self.task = match query {
-            Query::Compare(_) => Task::Comparing,
+            Query::Compare(_) | Query::SideBySide(_) | Query::Diff(_) => Task::Comparing,
             Query::Reduce(_) => Task::Reducing,
             _ => Task::Analyzing,
         };

@@ -1,83 +1,127 @@
 //! Links, bug reports and copies of what is open.
 
-use wavefence_core::permalink::Permalink;
-use wavefence_core::{Options, Request};
-use wavefence_web::bug_report::{self, Facts, MOST_LINK_CHARS};
+use wavefence_core::permalink::{MAX_ISSUE_URL_CHARS, Permalink, Stage};
+use wavefence_core::{Include, Options, Request};
+use wavefence_web::bug_report::{self, Facts, MOST_LINES};
 
 use crate::address::{Entry, page_url, set_address};
-use crate::app::{App, Msg};
-use crate::editor;
+use crate::app::{App, Msg, State};
+use crate::editor::{self, from_js, to_js};
+use crate::view::{column_names, sign};
 
-pub const SAVED_EXTENSION: &str = ".wavefence";
+/// GitHub attaches only the kinds of file that it knows.
+const SAVED_NAME: &str = "saved.wavefence.txt";
+
+/// A browser may have put a number in the name.
+pub fn is_saved(file: &Include) -> bool {
+    file.name.contains(".wavefence")
+}
+
+impl State {
+    pub fn can_reduce(&self) -> bool {
+        let mut problems = self.outcome.iter().flat_map(|outcome| &outcome.problems);
+        self.stage() != Stage::Diff && problems.any(|problem| problem.finding.is_some())
+    }
+}
 
 impl App {
-    pub fn permalink_of(&self, source: String) -> Permalink {
-        let options = Options::clone(&self.state.options);
-        Permalink { view: self.state.view, ..Request { source, options }.into() }
-    }
-
     pub fn permalink(&self) -> Permalink {
         Permalink {
+            request: Request {
+                source: self.panes().source_text(),
+                options: Options::clone(&self.state.options),
+            },
             selection: self.panes().selected_lines(),
-            ..self.permalink_of(self.panes().source_text())
+            view: self.state.view,
+            compared: self.compared(),
         }
     }
 
     pub fn copy_link(&mut self) {
         self.save_draft();
-        match self.permalink().to_url(&page_url()) {
+        self.state.long_link = match self.permalink().to_url(&page_url()) {
             Ok(url) => {
                 set_address(Entry::Same, self.keeper.draft_id(), &url);
-                self.copy(&url, "Link copied", "The link is in the address bar.");
-                self.state.notice = (url.len() > MOST_LINK_CHARS).then(|| {
-                    format!(
-                        "The link has {} characters, which is long for an issue or a chat. {}",
-                        url.len(),
-                        self.how_to_shorten()
-                    )
-                });
+                let done = if self.state.compared.has_second_text {
+                    "Link copied, with both texts"
+                } else {
+                    "Link copied"
+                };
+                self.copy(&url, done, "The link is in the address bar.");
+                (url.len() > MAX_ISSUE_URL_CHARS).then(|| {
+                    format!("The link has {} characters, which is too long for GitHub or a chat.", url.len())
+                })
             }
-            Err(error) => {
-                self.state.notice = Some(format!("No link was made, as {error}. {}", self.how_to_shorten()))
-            }
-        }
+            Err(error) => Some(format!("No link was made, as {error}.")),
+        };
+    }
+
+    /// The index of the finding on the selected lines, or else of the first.
+    pub fn chosen_finding(&self) -> Option<u32> {
+        let problems = &self.state.outcome.as_ref()?.problems;
+        let chosen = bug_report::chosen(problems, self.panes().selected_lines());
+        chosen.into_iter().chain(problems).find_map(|problem| problem.finding)
     }
 
     pub fn copy_bug_report(&mut self) {
-        let Some(outcome) = self.state.outcome.clone() else { return };
+        let is_current = self.state.failure.is_none() && !self.engine.is_behind();
+        let (Some(outcome), Some(host)) = (self.state.outcome.clone(), self.state.output_host.get()) else {
+            self.state.notice =
+                Some("There is no result to report yet. Try again when the engine has loaded.".into());
+            return;
+        };
         let link = self.permalink();
-        let url = link.to_url(&page_url()).ok().filter(|url| url.len() <= MOST_LINK_CHARS);
+        let url = link.to_url(&page_url()).ok().filter(|url| url.len() <= MAX_ISSUE_URL_CHARS);
+        let output: Vec<_> = from_js(editor::reported_output(&host, to_js(&link.selection), MOST_LINES + 1));
         let report = bug_report::markdown(&Facts {
-            source: &link.request.source,
-            options: &link.request.options,
+            link: &link,
+            url: url.as_deref(),
             outcome: &outcome,
-            selection: link.selection,
-            output: &self.panes().selected_output(),
-            link: url.as_deref(),
+            failure: (!is_current)
+                .then(|| self.state.failure.as_deref().unwrap_or("it had not answered yet")),
+            output: &output,
+            diff: self.state.compared.diff.as_ref().map(|view| &view.diff),
         });
         self.copy(&report, "Report copied, as Markdown", "Copy a link instead.");
-        self.state.notice = url.is_none().then(|| {
-            format!(
-                "The report has no link, since this text's is too long for GitHub. {}",
-                self.how_to_shorten()
-            )
-        });
+        self.state.long_link =
+            url.is_none().then(|| "The report has no link, since this text's is too long for GitHub.".into());
     }
 
     /// The file holds what a link's fragment would.
     pub fn save_file(&mut self) {
         match self.permalink().to_fragment() {
-            Ok(fragment) => editor::download(&format!("saved{SAVED_EXTENSION}"), &fragment),
+            Ok(fragment) => editor::download(SAVED_NAME, &fragment),
             Err(error) => self.state.notice = Some(format!("No file was made, as {error}.")),
         }
     }
 
-    fn how_to_shorten(&self) -> &'static str {
-        let problems = self.state.outcome.iter().flat_map(|outcome| &outcome.problems);
-        match problems.into_iter().any(|problem| problem.finding.is_some()) {
-            true => "Reduce a finding to get a short text, or use Drafts \u{203a} Save as a file.",
-            false => "Cut the text down, or use Drafts \u{203a} Save as a file.",
+    /// What the right pane shows, as plain text.
+    pub fn shown_text(&self) -> String {
+        let State { compared, comparison, .. } = &self.state;
+        let mut text = String::new();
+        if let Some(view) = &compared.diff {
+            text = view.diff.text(["before", "after"]);
+        } else if let Some(page) = &compared.page {
+            for (column, name) in column_names(&self.state).iter().enumerate() {
+                text += &format!("; {name}, page {} of {}\n", page.index + 1, page.count);
+                for cell in page.sections.iter().flat_map(|it| &it.rows).filter_map(|row| row.get(column)) {
+                    cell.text.lines().for_each(|line| text += &format!("{:2}{line}\n", sign(cell.mark).0));
+                }
+            }
+        } else if let Some(Some(comparison)) = comparison.as_deref() {
+            text = format!("; {}\n", comparison.operation);
+            for group in &comparison.groups {
+                let names: Vec<_> = group.targets.iter().map(|target| &*target.name).collect();
+                text += &format!("\n; {}\n", names.join(", "));
+                match &group.steps {
+                    Ok(steps) => steps.iter().for_each(|step| text += &format!("  {}\n", step.text)),
+                    Err(why) => text += &format!("; error: {why}\n"),
+                }
+            }
+        } else if !self.state.compares() {
+            text = self.panes().output_text();
         }
+        text
     }
 
     pub fn copy(&self, text: &str, done: &'static str, otherwise: &'static str) {

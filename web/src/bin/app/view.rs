@@ -1,9 +1,11 @@
 //! Draws the page around the two panes.
 
 mod caches;
+mod columns;
 mod comparison;
 mod controls;
 mod cursor;
+mod differences;
 mod hiding;
 mod inputs;
 mod menus;
@@ -14,9 +16,11 @@ mod progress;
 mod target;
 
 use wavefence_core::Language;
+use wavefence_core::permalink::Stage;
 use wavefence_core::reference::canonical_name;
 use yew::prelude::*;
 
+pub use self::columns::{column_names, sign};
 use self::controls::{Select, Sender, Toggle};
 use crate::app::{Msg, State};
 use crate::editor;
@@ -26,14 +30,16 @@ pub fn page(state: &State, send: &Sender) -> Html {
         <>
             { top_bar(state, send) }
             <div class="notices">{ notices(state, send) }</div>
-            <main class="playground">
+            <main class={classes!("playground", (state.stage() == Stage::Diff).then_some("diffing"))}>
                 <div class="panes">
                     { source_pane(state, send) }
                     <div class="splitter" ref={&state.splitter} role="separator" tabindex="0"
                         aria-orientation="vertical" aria-valuenow="42" aria-label="Width of the source pane" />
                     { output::pane(state, send) }
                 </div>
-                if let Some(outcome) = &state.outcome && state.failure.is_none() {
+                if state.stage() == Stage::Diff {
+                    { differences::list(state, send) }
+                } else if let Some(outcome) = &state.outcome && state.failure.is_none() {
                     <problems::Problems {outcome} hints={state.options.hints} send={send.clone()} />
                 }
                 { cursor::inspector(state, send) }
@@ -74,6 +80,22 @@ fn notices(state: &State, send: &Sender) -> Html {
                     <button onclick={send.on(|| Msg::Notice(None))}>{ "Dismiss" }</button>
                 </div>
             }
+            if let Some(notice) = &state.long_link {
+                <div class="notice tone-warning" role="alert">
+                    <p>{ notice }</p>
+                    if state.can_reduce() {
+                        <button class="outlined" onclick={send.on(|| Msg::ReduceChosen)}>{ "Reduce the text" }</button>
+                    }
+                    <button class="outlined" onclick={send.on(|| Msg::SaveFile)}>{ "Save as a file" }</button>
+                    <button onclick={send.on(|| Msg::DismissLongLink)}>{ "Dismiss" }</button>
+                </div>
+            }
+            if state.is_cancelled {
+                <div class="notice tone-hint" role="alert">
+                    <p>{ "The comparison was stopped. The next change starts it again." }</p>
+                    <button onclick={send.on(|| Msg::Retry)}>{ "Try again" }</button>
+                </div>
+            }
             if let Some(cause) = &state.failure {
                 <div class="notice tone-error" role="alert">
                     <p>{ format!("The engine stopped: {cause}. Your text is safe, and the next edit starts it again.") }</p>
@@ -95,7 +117,10 @@ fn source_pane(state: &State, send: &Sender) -> Html {
     });
     let on_files = send.with(Msg::Files);
     let is_ir = state.language() == Some(Language::Ir);
-    let needs = state.outcome.as_ref().map(|outcome| outcome.needs.clone()).unwrap_or_default();
+    let mut needs = state.outcome.as_ref().map(|outcome| outcome.needs.clone()).unwrap_or_default();
+    for need in state.compared.diff.iter().flat_map(|view| &view.diff.after.needs) {
+        needs.extend((!needs.contains(need)).then(|| need.clone()));
+    }
     html! {
         <section class="pane" aria-label="Source">
             <div class="bar">
@@ -126,6 +151,7 @@ fn source_pane(state: &State, send: &Sender) -> Html {
                     </div>
                 </details>
             </div>
+            { (state.stage() == Stage::Diff).then(differences::first_bar) }
             <div class="editor" data-testid="source" ref={&state.source_host} />
             <inputs::Inputs options={&state.options} {needs} send={send.clone()} />
         </section>

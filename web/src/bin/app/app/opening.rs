@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use wavefence_core::permalink::Permalink;
+use wavefence_core::permalink::{Permalink, Stage};
 use wavefence_core::{Include, Request};
 use wavefence_web::includes;
 
@@ -10,7 +10,7 @@ use super::App;
 use crate::address::Keeper;
 use crate::editor::{ReadFiles, to_js};
 use crate::engine::Unsent;
-use crate::share::SAVED_EXTENSION;
+use crate::share::is_saved;
 
 impl App {
     pub(super) fn open_as_draft(&mut self, link: Permalink) {
@@ -30,13 +30,20 @@ impl App {
 
     /// The source is another text now, which gets a draft of its own.
     pub(super) fn replaced(&mut self) {
+        // A second text that is out of sight must not ride along in the link of an unrelated one.
+        if self.state.compared.has_second_text && self.state.view.stage != Stage::Diff {
+            self.load_second("");
+            self.state.notice =
+                Some("The second text of the diff stays with the last text: see Drafts, or go Back.".into());
+        }
         let source = self.panes().source_text();
+        let mentions = source.clone() + &self.second().text();
         let used = self.state.outcome.as_ref().and_then(|outcome| outcome.target.clone());
         let options = Rc::make_mut(&mut self.state.options);
         options.language = None;
         // A cleared pane is about to be pasted into, and that paste decides what is kept.
         if !source.trim().is_empty() {
-            includes::keep_mentioned(options, &source);
+            includes::keep_mentioned(options, &mentions);
         }
         if !self.is_target_picked {
             let own = std::mem::take(&mut options.target);
@@ -49,9 +56,19 @@ impl App {
 
     /// Opens what the history entry stands for, or says why it cannot.
     pub(super) fn open_entry(&mut self) -> bool {
+        let draft = self.keeper.draft_id().map(String::from);
         let opened = self.keeper.open_entry();
         self.state.notice = opened.as_ref().err().map(|error| format!("Nothing was opened, as {error}."));
-        opened.map(|link| self.load(link)).is_ok()
+        let Ok(link) = opened else { return false };
+        // Between the stages of one draft, the cursor and the chosen target stay.
+        let is_same = draft.is_some() && draft.as_deref() == self.keeper.draft_id();
+        if is_same && (Permalink { view: link.view, selection: None, ..self.permalink() }) == link {
+            self.set_view(link.view);
+            self.set_options(|_| {});
+        } else {
+            self.load(link);
+        }
+        true
     }
 
     pub(super) fn open(&mut self, find: impl FnOnce(&mut Keeper) -> Option<Permalink>) {
@@ -67,8 +84,9 @@ impl App {
         self.panes().load(&link.request.source, to_js(&link.selection));
         self.state.options = Rc::new(link.request.options);
         (self.is_target_picked, self.spare_target, self.state.inspection) = (false, None, None);
-        self.state.is_cancelled = false;
         self.state.has_shown_diagram = false;
+        (self.state.is_cancelled, self.state.long_link) = (false, None);
+        self.load_compared(link.compared);
         self.set_view(link.view);
         if std::mem::take(&mut self.is_unstored) {
             self.state.notice = Some("The text that was here has no draft. Undo brings it back.".into());
@@ -78,17 +96,22 @@ impl App {
 
     pub(super) fn take_files(&mut self, read: ReadFiles) {
         self.refuse(read.refusals);
-        if let Some(saved) = read.files.iter().find(|file| file.name.ends_with(SAVED_EXTENSION)) {
+        if let Some(saved) = read.files.iter().find(|file| is_saved(file)) {
             return match Permalink::from_fragment(&saved.text) {
                 Ok(link) => self.open_as_draft(link),
                 Err(error) => self.refuse(vec![format!("{} was not opened, as {error}.", saved.name)]),
             };
         }
-        let sorted = includes::sort(read.files, &self.panes().source_text(), &self.state.options.includes);
+        let mut files = read.files;
+        let second = self.take_pair(&mut files);
+        let sorted = includes::sort(files, &self.panes().source_text(), &self.state.options.includes);
         if let Some(source) = sorted.source {
             self.save_draft();
             self.panes().load(&source, to_js(&()));
+            second.inspect(|text| self.load_second(text));
             self.replaced();
+        } else if let Some(text) = second {
+            self.replace_second(&text);
         }
         self.include(sorted.includes);
     }

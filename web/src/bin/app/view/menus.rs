@@ -107,8 +107,8 @@ pub fn GoTo(GoToProps { definitions, send }: &GoToProps) -> Html {
     }
 }
 
-const KEYS: [(&str, &str); 8] = [
-    ("F8", "Go to the next finding, or with Shift the one before"),
+const KEYS: &[(&str, &str)] = &[
+    ("F8", "Go to the next finding or difference, or with Shift the one before"),
     ("F6", "Go to the other pane"),
     ("Enter", "In the output: follow the line's reason to the source"),
     ("Ctrl+I", "Show the card of the word at the cursor"),
@@ -127,7 +127,7 @@ pub fn Help() -> Html {
                 <p>{ "Paste LLVM IR to compile it, or assembly to have its waits checked. \
                       All of it runs in this tab, and nothing is uploaded." }</p>
                 <dl>
-                    for (key, action) in KEYS {
+                    for &(key, action) in KEYS {
                         <dt><kbd>{ key }</kbd></dt>
                         <dd>{ action }</dd>
                     }

@@ -5,7 +5,7 @@ use wavefence_core::{Language, stages};
 use wavefence_web::protocol::{Outcome, OutputState};
 use yew::prelude::*;
 
-use super::{comparison, pipeline, progress, target};
+use super::{columns, comparison, differences, pipeline, progress, target};
 use crate::app::{Msg, State};
 use crate::root::Sender;
 
@@ -28,7 +28,7 @@ pub fn pane(state: &State, send: &Sender) -> Html {
     let is_ir = state.language() == Some(Language::Ir);
     let (chosen, used) = (state.options.target.clone(), outcome.and_then(|outcome| outcome.target.clone()));
     let offers = outcome.map(|outcome| outcome.offers.clone()).unwrap_or_default();
-    let compares = state.stage() == Stage::AllTargets;
+    let (compares, is_diff) = (state.compares(), state.stage() == Stage::Diff);
     let is_absent = output == OutputState::Absent;
     html! {
         <section class="pane" aria-label="Output">
@@ -40,9 +40,7 @@ pub fn pane(state: &State, send: &Sender) -> Html {
                     <span class="badge tone-warning" title={meaning}>{ text }</span>
                 }
                 <span class="gap" />
-                if is_ir {
-                    { stages(state, send) }
-                }
+                { stages(state, send) }
                 <details class="menu at-end">
                     <summary>{ "Output" }</summary>
                     <div class="popup narrow">
@@ -53,12 +51,16 @@ pub fn pane(state: &State, send: &Sender) -> Html {
             </div>
             <target::Offers {offers} used={used.clone()} send={send.clone()} />
             { state.stage().in_pipeline().map(|stage| pipeline::bar(stage, state, send)) }
+            { is_diff.then(|| differences::second_bar(state, send)) }
             <div class="stack">
                 <div class="editor" data-testid="output" data-state={name} inert={compares || is_absent}
                     ref={&state.output_host} />
-                if compares && let Some(comparison) = &state.comparison {
+                <div class="editor second" data-testid="second" inert={!is_diff} ref={&state.compared.second_host} />
+                if state.stage() == Stage::SideBySide {
+                    { columns::stage(state, send) }
+                } else if state.stage() == Stage::AllTargets && let Some(comparison) = &state.comparison {
                     <comparison::Table {comparison} {used} send={send.clone()} />
-                } else if let Some(outcome) = outcome.filter(|_| is_absent) {
+                } else if let Some(outcome) = outcome.filter(|_| is_absent && !is_diff) {
                     <div class="empty"><p>{ next_step(outcome) }</p></div>
                 }
             </div>
@@ -71,8 +73,14 @@ fn stages(state: &State, send: &Sender) -> Html {
     let all = [
         (Stage::Assembly, "Assembly"),
         (Stage::Pipeline(current.in_pipeline().unwrap_or(stages::Stage::Requests)), "Stages"),
+        (Stage::SideBySide, "Side by side"),
         (Stage::AllTargets, "All targets"),
+        (Stage::Diff, "Diff"),
     ];
+    let is_ir = state.language() == Some(Language::Ir);
+    let all = all
+        .into_iter()
+        .filter(|it| is_ir || matches!(it.0, Stage::Assembly | Stage::SideBySide | Stage::Diff));
     html! {
         <div class="stages" role="group" aria-label="What to show">
             for (stage, name) in all {

@@ -5,7 +5,7 @@ use wavefence_core::{Offer, TargetOptions};
 use yew::prelude::*;
 
 use super::controls::{Select, Sender, Toggle, input_of};
-use crate::app::Msg;
+use crate::app::{Action, Msg};
 
 #[derive(PartialEq, Properties)]
 pub struct PickerProps {
@@ -14,20 +14,41 @@ pub struct PickerProps {
     /// What the engine made of that and of the text.
     pub used: Option<TargetOptions>,
     pub is_ir: bool,
+    /// Its index among the targets that stand beside the page's own.
+    #[prop_or_default]
+    pub column: Option<usize>,
     pub send: Sender,
 }
 
 #[component]
 pub fn Picker(props: &PickerProps) -> Html {
     let PickerProps { chosen, used, send, .. } = props;
+    let column = props.column;
     let from_text = match used.as_ref().and_then(canonical_name) {
         Some(name) if chosen.mcpu.is_none() => format!("{name}, from the text"),
         _ => "From the text".into(),
     };
     let old = chosen.clone();
     let pick = send.with(move |name: String| {
-        Msg::SetTarget(if name.is_empty() { TargetOptions::default() } else { old.on_processor(&name) })
+        set(column, if name.is_empty() { TargetOptions::default() } else { old.on_processor(&name) })
     });
+    html! {
+        <>
+            <label class="target">
+                { "Target" }
+                <Select label={column.map_or("Target".into(), |index| format!("Target {}", index + 2))} value={canonical_name(chosen).unwrap_or_default()} on_change={pick}>
+                    if column.is_none() {
+                        <option value="">{ from_text }</option>
+                    }
+                    { processors() }
+                </Select>
+            </label>
+            { options_menu(props) }
+        </>
+    }
+}
+
+pub fn processors() -> Html {
     let option = |(name, old_names): &(&'static str, Vec<&str>)| {
         let text = if old_names.is_empty() {
             name.to_string()
@@ -37,22 +58,21 @@ pub fn Picker(props: &PickerProps) -> Html {
         html! { <option value={*name}>{ text }</option> }
     };
     html! {
-        <>
-            <label class="target">
-                { "Target" }
-                <Select label="Target" value={canonical_name(chosen).unwrap_or_default()} on_change={pick}>
-                    <option value="">{ from_text }</option>
-                    for group in architectures() {
-                        <optgroup label={group.name}>{ for group.processors.iter().map(option) }</optgroup>
-                    }
-                </Select>
-            </label>
-            { options_menu(props) }
-        </>
+        for group in architectures() {
+            <optgroup label={group.name}>{ for group.processors.iter().map(option) }</optgroup>
+        }
     }
 }
 
-fn options_menu(PickerProps { chosen, used, is_ir, send }: &PickerProps) -> Html {
+fn set(column: Option<usize>, target: TargetOptions) -> Msg {
+    match column {
+        Some(index) => Msg::Compare(Action::SetTarget(index, target)),
+        None => Msg::SetTarget(target),
+    }
+}
+
+fn options_menu(PickerProps { chosen, used, is_ir, column, send }: &PickerProps) -> Html {
+    let send = (send, *column);
     let is_current =
         |used: &&TargetOptions| chosen.mcpu.is_none() || canonical_name(used) == canonical_name(chosen);
     let target = used.as_ref().filter(is_current).unwrap_or(chosen);
@@ -106,12 +126,17 @@ fn options_menu(PickerProps { chosen, used, is_ir, send }: &PickerProps) -> Html
 }
 
 fn change<T>(
-    send: &Sender,
+    (send, column): (&Sender, Option<usize>),
     target: &TargetOptions,
     changed: impl Fn(TargetOptions, T) -> TargetOptions + 'static,
 ) -> Callback<T> {
     let target = target.clone();
-    send.with(move |value| Msg::SetTarget(changed(target.clone(), value)))
+    send.with(move |value| set(column, changed(target.clone(), value)))
+}
+
+pub fn label(target: &TargetOptions) -> String {
+    let name = canonical_name(target).or(target.mcpu.as_deref()).unwrap_or_default();
+    format!("{name} {}", unusual(target)).trim_end().to_owned()
 }
 
 /// What is not as by default, so that no option changes a result unseen.
@@ -133,10 +158,6 @@ pub struct OffersProps {
 
 #[component]
 pub fn Offers(OffersProps { offers, used, send }: &OffersProps) -> Html {
-    let label = |target: &TargetOptions| {
-        let name = canonical_name(target).or(target.mcpu.as_deref()).unwrap_or_default();
-        format!("{name} {}", unusual(target)).trim_end().to_owned()
-    };
     let used = used.as_ref().map(label);
     let is_used = |offer: &Offer| Some(label(&offer.target)) == used;
     let chip = |offer: &Offer| {

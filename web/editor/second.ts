@@ -1,0 +1,202 @@
+// The second text of a diff, and the marks on both. Nothing here runs until a diff is first shown.
+
+import { history, historyKeymap, isolateHistory } from "@codemirror/commands";
+import { Prec, type Range, StateEffect, StateField, type Text, Transaction } from "@codemirror/state";
+import { Decoration, type DecorationSet, EditorView, keymap, placeholder, WidgetType } from "@codemirror/view";
+
+import { element } from "./dom";
+import { languages } from "./languages";
+import { linksField } from "./links";
+import { paneBasics } from "./pane";
+import type { EditorEvent, LineChange } from "./protocol";
+import { scrollTogether } from "./scroll";
+import { loaded, pastedFileStartsAtTop, replacesAll } from "./source";
+
+/** `Mark` in web/src/bin/app/app/comparing.rs. */
+interface Mark {
+  line: number;
+  lines: number;
+  absent: string;
+  label: string;
+  class: string;
+}
+
+/** A verdict at the end of a line, or a line of its own with what only the other text has. */
+class MarkWidget extends WidgetType {
+  constructor(private readonly mark: Mark) {
+    super();
+  }
+
+  override eq({ mark }: MarkWidget): boolean {
+    return mark.label === this.mark.label && mark.absent === this.mark.absent;
+  }
+
+  toDOM(): HTMLElement {
+    const { absent, label, class: tone } = this.mark;
+    const verdict = element("span", `verdict tag ${tone}`, label);
+    if (!absent) return verdict;
+    return element("div", `absent ${tone}`, "not here: ", element("code", "", absent.replaceAll("\n", "; ")), verdict);
+  }
+}
+
+function decorate(marks: Mark[], doc: Text): DecorationSet {
+  const ranges: Range<Decoration>[] = [];
+  for (const mark of marks.filter(({ line }) => line >= 1 && line <= doc.lines)) {
+    const [{ from, to }, widget] = [doc.line(mark.line), new MarkWidget(mark)];
+    if (mark.absent) ranges.push(Decoration.widget({ widget, block: true, side: -1 }).range(from));
+    else ranges.push(Decoration.widget({ widget, side: 1 }).range(to));
+    for (let line = mark.line; line < mark.line + mark.lines && line <= doc.lines; line++) {
+      ranges.push(Decoration.line({ class: `differing ${mark.class}` }).range(doc.line(line).from));
+    }
+  }
+  return Decoration.set(ranges, true);
+}
+
+const setMarks = StateEffect.define<Mark[]>();
+
+const marksField = StateField.define<DecorationSet>({
+  create: () => Decoration.none,
+  update(marks, transaction) {
+    for (const effect of transaction.effects) if (effect.is(setMarks)) return decorate(effect.value, transaction.newDoc);
+    return replacesAll(transaction) ? Decoration.none : marks.map(transaction.changes);
+  },
+  provide: (field) => EditorView.decorations.from(field),
+});
+
+export class SecondPane {
+  private views?: [EditorView, EditorView];
+  /** The text, until there is an editor to hold it. */
+  private waiting = "";
+  private isShown = false;
+  private counterparts: [number, number][] = [];
+  /** The lines of each difference in the two texts. */
+  private stops: [number, number][] = [];
+  private lead?: (view: EditorView) => void;
+
+  constructor(
+    private readonly sourceParent: HTMLElement,
+    private readonly parent: HTMLElement,
+    private readonly emit: (event: EditorEvent) => void,
+  ) {}
+
+  setShown(isShown: boolean): void {
+    if (this.isShown && !isShown) this.show([], [], []);
+    this.isShown = isShown;
+    if (isShown) this.views ??= this.make();
+  }
+
+  /** Undo brings the old text back, if there was one. */
+  load(text: string): void {
+    if (!this.views) {
+      this.waiting = text;
+      return;
+    }
+    const [, view] = this.views;
+    const { length } = view.state.doc;
+    const annotations = [loaded.of(true), isolateHistory.of("full"), Transaction.addToHistory.of(length > 0)];
+    view.dispatch({ changes: { from: 0, to: length, insert: text }, selection: { anchor: 0 }, annotations });
+    this.show([], [], []);
+  }
+
+  text(): string {
+    return this.views?.[1].state.doc.toString() ?? this.waiting;
+  }
+
+  length(): number {
+    return this.views?.[1].state.doc.length ?? this.waiting.length;
+  }
+
+  whole(): LineChange {
+    return { first: 0, end: 2 ** 32 - 1, text: this.text() };
+  }
+
+  show(before: Mark[], after: Mark[], counterparts: [number, number][]): void {
+    if (!this.isShown) return;
+    this.counterparts = counterparts;
+    this.stops = after.map(({ line }, index) => [before[index]?.line ?? 0, line]);
+    this.views?.forEach((view, side) => view.dispatch({ effects: setMarks.of(side === 0 ? before : after) }));
+  }
+
+  /** A line of 0 leaves its text where it is. */
+  goTo(before: number, after: number, focused = after > 0 ? 1 : 0): void {
+    this.views?.forEach((view, side) => {
+      const line = side === 0 ? before : after;
+      if (line === 0) return;
+      const anchor = view.state.doc.line(Math.min(line, view.state.doc.lines)).from;
+      view.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "center" }), userEvent: "select" });
+      if (side !== focused) return;
+      this.lead?.(view);
+      view.focus();
+    });
+  }
+
+  private make(): [EditorView, EditorView] | undefined {
+    const source = EditorView.findFromDOM(this.sourceParent);
+    if (!source) return undefined;
+    const keys = (side: 0 | 1): ReturnType<typeof Prec.high> =>
+      Prec.high(
+        keymap.of([
+          { key: "F6", run: () => this.focus(side === 0 ? 1 : 0) },
+          { key: "F8", run: () => this.step(side, false), shift: () => this.step(side, true) },
+        ]),
+      );
+    source.dispatch({ effects: StateEffect.appendConfig.of([marksField, keys(0)]) });
+    const second = new EditorView({
+      parent: this.parent,
+      doc: this.waiting,
+      extensions: [
+        EditorView.updateListener.of(({ docChanged, transactions, startState }) => {
+          if (!docChanged || transactions.some((transaction) => transaction.annotation(loaded))) return;
+          this.emit(transactions.some(replacesAll) ? { replaced: startState.doc.toString() } : "edited");
+        }),
+        linksField,
+        paneBasics("After"),
+        history(),
+        keymap.of(historyKeymap),
+        placeholder("Paste the second assembly, or drop a file here."),
+        pastedFileStartsAtTop,
+        languages.assembly,
+        marksField,
+        keys(1),
+      ],
+    });
+    this.lead = scrollTogether([source, second], (leader, line) => this.beside(leader === source ? 0 : 1, line));
+    return [source, second];
+  }
+
+  private focus(side: 0 | 1): boolean {
+    if (this.isShown) this.views?.[side].focus();
+    return this.isShown;
+  }
+
+  /** Goes to the next difference, or the one before. It goes round at the ends. */
+  private step(side: 0 | 1, backwards: boolean): boolean {
+    if (!this.isShown || !this.views) return false;
+    const { doc, selection } = this.views[side].state;
+    const cursor = doc.lineAt(selection.main.head).number;
+    const stops = this.stops.filter((stop) => stop[side] > 0).sort((a, b) => a[side] - b[side]);
+    const stop = backwards
+      ? (stops.findLast((lines) => lines[side] < cursor) ?? stops.at(-1))
+      : (stops.find((lines) => lines[side] > cursor) ?? stops[0]);
+    if (stop) this.goTo(stop[0], stop[1], side);
+    return true;
+  }
+
+  /** The other text's line that is as far below the last pair of counterparts. */
+  private beside(side: 0 | 1, line: number): number | undefined {
+    if (!this.isShown) return undefined;
+    const above = (best: [number, number], pair: [number, number]): [number, number] =>
+      pair[side] <= line && pair[side] > best[side] ? pair : best;
+    const pair = this.counterparts.reduce(above, [0, 0]);
+    return pair[side === 0 ? 1 : 0] + line - pair[side];
+  }
+}
+
+/** Scrolls a table to the rows of the cursor's line, or else to its top. */
+export function revealCurrent(scroller: HTMLElement): void {
+  const current = scroller.querySelector<HTMLElement>(".current");
+  const head = scroller.querySelector("thead")?.offsetHeight ?? 0;
+  const [top, height] = [current ? current.offsetTop - head : 0, current?.offsetHeight ?? 0];
+  const { scrollTop, clientHeight } = scroller;
+  if (top < scrollTop || top + height + head > scrollTop + clientHeight) scroller.scrollTop = top;
+}

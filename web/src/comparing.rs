@@ -1,0 +1,137 @@
+//! The worker's side of the stages that compare: it cuts their results down to what the page draws.
+
+use serde::{Deserialize, Serialize};
+use wavefence_core::diff::{Diff, diff};
+use wavefence_core::side_by_side::{Cell, Column, Row, SideBySide, side_by_side};
+use wavefence_core::{OnProgress, Request, TargetOptions};
+use wavefence_text::LineIndex;
+
+const ROWS_PER_PAGE: usize = 150;
+const LONGEST_SOURCE: usize = 200;
+const MOST_DIFFERENCES: usize = 300;
+const MOST_MESSAGES: usize = 20;
+const MOST_COUNTERPARTS: usize = 2000;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PageQuery {
+    pub targets: Vec<TargetOptions>,
+    pub only_differences: bool,
+    /// The line of the source that the cursor is on.
+    pub line: Option<u32>,
+    /// From 0. Where it is absent, the page is that of `line`.
+    pub page: Option<u32>,
+}
+
+/// A part of the table of targets side by side.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Page {
+    pub columns: Vec<Column>,
+    pub sections: Vec<Section>,
+    pub index: u32,
+    pub count: u32,
+    /// How many lines of the source, on all pages, have a difference that matters.
+    pub differing: u32,
+    /// The line of the section that the cursor is at.
+    pub current: Option<u32>,
+}
+
+/// The code of one line of the source.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Section {
+    pub line: u32,
+    pub source: String,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DiffView {
+    /// With the gravest differences alone, where there are many.
+    pub diff: Diff,
+    pub unlisted: u32,
+    /// A sample of [`Diff::counterparts`], for scrolling.
+    pub counterparts: Vec<(u32, u32)>,
+}
+
+/// Keeps the last table, so that turning a page or moving the cursor compiles nothing.
+#[derive(Default)]
+pub struct Pager {
+    last: Option<(Request, Vec<TargetOptions>, SideBySide)>,
+}
+
+impl Pager {
+    pub fn page(&mut self, request: &Request, query: PageQuery, on_progress: OnProgress) -> Page {
+        let PageQuery { targets, only_differences, line, page } = query;
+        self.last.take_if(|last| last.0 != *request || last.1 != targets);
+        let (.., table) = self.last.get_or_insert_with(|| {
+            let table = side_by_side(request, &targets, on_progress);
+            (request.clone(), targets, table)
+        });
+        let differs = |rows: &&[Row]| rows.iter().flat_map(|row| &row.cells).any(|cell| cell.mark.matters());
+        let by_line = || table.rows.chunk_by(|a, b| a.line == b.line);
+        let rows: Vec<&Row> = by_line().filter(|rows| !only_differences || differs(rows)).flatten().collect();
+        // An instruction of several lines has its code at the first.
+        let current = line
+            .and_then(|line| rows[..rows.partition_point(|row| row.line <= line)].last())
+            .map(|row| row.line);
+        let count = rows.len().div_ceil(ROWS_PER_PAGE).max(1);
+        let of_cursor = rows.partition_point(|row| Some(row.line) < current) / ROWS_PER_PAGE;
+        let index = page.map_or(of_cursor, |page| page as usize).min(count - 1);
+        let lines = LineIndex::new(&request.source);
+        let section = |rows: &[&Row]| {
+            let source = request.source[lines.span_of(rows[0].line).range()].trim();
+            Section {
+                line: rows[0].line,
+                source: source[..source.floor_char_boundary(LONGEST_SOURCE)].into(),
+                rows: rows.iter().map(|row| row.cells.clone()).collect(),
+            }
+        };
+        let shown = rows.chunks(ROWS_PER_PAGE).nth(index).unwrap_or_default();
+        Page {
+            columns: table.columns.clone(),
+            sections: shown.chunk_by(|a, b| a.line == b.line).map(section).collect(),
+            index: index as u32,
+            count: count as u32,
+            differing: by_line().filter(differs).count() as u32,
+            current,
+        }
+    }
+}
+
+pub fn diff_view(before: &Request, after: String) -> DiffView {
+    let mut diff = diff(before, &Request { source: after, options: before.options.clone() });
+    let unlisted = diff.differences.len().saturating_sub(MOST_DIFFERENCES) as u32;
+    diff.differences.sort_by_key(|it| it.verdict);
+    diff.differences.truncate(MOST_DIFFERENCES);
+    for side in [&mut diff.before, &mut diff.after] {
+        side.diagnostics.sort_by_key(|message| message.severity);
+        side.diagnostics.truncate(MOST_MESSAGES);
+    }
+    let all = std::mem::take(&mut diff.counterparts);
+    let counterparts = all.iter().step_by(1 + all.len() / MOST_COUNTERPARTS).copied().collect();
+    DiffView { diff, unlisted, counterparts }
+}
+
+#[cfg(test)]
+mod tests {
+    use wavefence_core::Options;
+
+    use super::*;
+
+    #[test]
+    fn the_pages_hold_every_row_once_and_the_cursor_picks_its_own() {
+        let target = |name: &str| TargetOptions { mcpu: Some(name.into()), ..TargetOptions::default() };
+        let source = "v_mov_b32 v0, v1\n".repeat(400) + "buffer_wbl2\n";
+        let request = Request { source, options: Options { target: target("gfx90a"), ..Options::default() } };
+        let mut pager = Pager::default();
+        let mut ask = |only_differences, line, page| {
+            let query = PageQuery { targets: vec![target("gfx900")], only_differences, line, page };
+            pager.page(&request, query, &|_, _| ())
+        };
+        let lines = |page: Page| page.sections.into_iter().map(|it| it.line).collect::<Vec<_>>();
+        let all: Vec<_> = (0..3).flat_map(|page| lines(ask(false, None, Some(page)))).collect();
+        assert_eq!(all, (1..=401).collect::<Vec<_>>());
+        let page = ask(false, Some(151), None);
+        assert_eq!((page.index, page.count, page.current, page.differing), (1, 3, Some(151), 1));
+        assert_eq!(lines(ask(true, Some(151), Some(7))), [401]);
+    }
+}
