@@ -18,7 +18,7 @@ function firstMatch(stream: StringStream, rules: Rule[]): string | null {
 const STRING: Rule = [/^"(?:[^"\\]|\\.)*"?/, "string"];
 const NUMBER: Rule = [/^-?(?:0x[\da-z]+|\d+(?:\.\d*)?(?:e[+-]?\d+)?)\b/i, "number"];
 
-const VIRTUAL_REGISTER: Rule = [/^[vsa]#\d+/, "variableName"];
+const VIRTUAL_REGISTER: Rule = [/^[vsa]#\d+(?:\[[\d:]+\])?/, "variableName"];
 
 const IR_RULES: Rule[] = [
   VIRTUAL_REGISTER,

@@ -144,7 +144,7 @@ class Sign extends GutterMarker {
   }
 
   override eq(other: Sign): boolean {
-    return this.style.label === other.style.label;
+    return this.style.label === other.style.label && this.style.sign === other.style.sign;
   }
 
   override toDOM(): Node {

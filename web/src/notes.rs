@@ -56,6 +56,10 @@ pub fn of_reasons(listing: &Listing, changes: &[Change], source: &str) -> NoteTa
         (1..).zip(changes).filter_map(|(line, &change)| Some((line, marker(change)?))).peekable();
     for reason in &listing.reasons {
         let mut style = style_of_reason(reason.kind);
+        // In a stage, only what it changed is marked.
+        if changes.get(reason.line as usize - 1) == Some(&Change::Same) && style.tints_line {
+            (style.sign, style.tints_line) = ("", false);
+        }
         while let Some((line, marker)) = markers.next_if(|it| it.0 <= reason.line) {
             // A reason with a tint of its own stands in for the marker.
             if line == reason.line && style.tints_line {

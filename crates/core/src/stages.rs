@@ -65,19 +65,11 @@ impl Stage {
     pub fn meaning(self) -> &'static str {
         match self {
             Stage::Read => "The IR as it was understood, without its comments.",
-            Stage::Canonical => {
-                "The IR after InstCombine's rewrites of `atomicrmw`, where those are asked for."
-            }
-            Stage::Expanded => "Each memory operation that is not one plain access, as selection builds it.",
-            Stage::Selected => {
-                "All code on virtual registers, such as `v#1`, less what the memory model adds."
-            }
-            Stage::Requests => {
-                "With what the memory model adds during selection. Its waits are only requested."
-            }
-            Stage::Final => {
-                "With registers, labels and encodings, and the waits that the analysis keeps or adds."
-            }
+            Stage::Canonical => "With InstCombine's rewrites of `atomicrmw`, if asked for.",
+            Stage::Expanded => "Operations that are not one access, as selection builds them.",
+            Stage::Selected => "All code, on virtual registers, without the memory model.",
+            Stage::Requests => "What the memory model adds. Its waits are only requested.",
+            Stage::Final => "With registers, and the waits that are kept or added.",
         }
     }
 

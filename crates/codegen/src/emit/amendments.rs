@@ -155,9 +155,9 @@ impl Follower<'_> {
             return Ok(self.lines[id.index()].clone());
         }
         match inst.op {
-            Op::Given => Err("it only names what is there, and needs no code"),
+            Op::Given => Err("it only names what is there"),
             Op::Copy if index.is_none_or(|it| self.allocator.is_idle(self.code, &self.code.insts[it])) => {
-                Err("both sides got the same place")
+                Err("both got the same register")
             }
             Op::Copy if follows_move => Err("the move before it does both"),
             Op::Request(_) | Op::Comment(_) => {

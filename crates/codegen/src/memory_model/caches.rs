@@ -218,9 +218,12 @@ impl Caches {
         match (self, reach) {
             (_, Wave | Unit) => (Tier::First, None),
             (Rdna1 | Rdna3, Units) => (Tier::Middle, None),
-            (Cdna3 | Cdna5, Agent) => {
-                (Tier::Memory, Some("An agent with only one L2 meets there, and leaves its lines alone."))
-            }
+            (Cdna3 | Cdna5, Agent) => (
+                Tier::Memory,
+                Some(
+                    "Where the agent has only one L2, the scope meets in it, and it is neither cleaned nor bypassed.",
+                ),
+            ),
             (_, Units | Cluster | Agent) => (Tier::L2, None),
             (Gcn | Rdna1 | Rdna3, System) => (
                 Tier::Memory,

@@ -126,10 +126,11 @@ pub(super) fn selected(module: &Module, traces: &[Trace], lines: &LineIndex) -> 
             let statement = &pairing.statements[index];
             if !std::mem::replace(&mut is_gone[index], true) && statement.span.end > 0 {
                 statement.write(Change::Removed, sheet);
-                let is_inst =
-                    function.insts.binary_search_by_key(&statement.span.start, |it| it.span.start).is_ok();
-                if is_inst && pairing.rows[index].is_empty() {
-                    sheet.note("no code of its own");
+                let inst = function.insts.binary_search_by_key(&statement.span.start, |it| it.span.start);
+                match inst.ok().filter(|_| pairing.rows[index].is_empty()).map(|at| function.insts[at].kind) {
+                    Some(InstKind::Fence { .. }) => sheet.note("left to the memory model"),
+                    Some(_) => sheet.note("no code of its own"),
+                    None => {}
                 }
             }
         };

@@ -63,6 +63,7 @@ fn top_bar(state: &State, send: &Sender) -> Html {
             <span class="toast" role="status">{ state.toast.as_ref().map_or("", |(text, _)| text) }</span>
             <a class="page-link" href={format!("{REFERENCE}#{processor}")} target="reference">{ "Reference" }</a>
             <a class="page-link wide-only" href="litmus.html" target="litmus">{ "Litmus tests" }</a>
+            { hiding::menu(state, send) }
             <menus::Help />
             <button onclick={|_| editor::switch_theme()} title="Switch between light and dark">{ "Theme" }</button>
             <button class="wide-only" onclick={send.on(|| Msg::CopyBugReport)}>{ "Copy bug report" }</button>
@@ -128,7 +129,6 @@ fn source_pane(state: &State, send: &Sender) -> Html {
                 <menus::Drafts send={send.clone()} />
                 <button class="wide-only" onclick={move |_| editor::pick_files(true, on_files.clone())}>{ "Open\u{2026}" }</button>
                 <menus::GoTo definitions={&state.definitions} send={send.clone()} />
-                { hiding::menu(state, send) }
                 <span class="gap" />
                 if is_ir {
                     <Toggle label="Canonicalize" is_on={state.options.canonicalize} on_change={send.with(Msg::Canonicalize)} />

@@ -21,8 +21,8 @@ pub fn menu(state: &State, send: &Sender) -> Html {
     let is_ir = state.language() == Some(Language::Ir);
     let hides = view.hides_comments || view.hides_directives && !is_ir;
     html! {
-        <details class="menu">
-            <summary>{ "View" }<span class="chosen">{ if hides { "lines hidden" } else { "" } }</span></summary>
+        <details class="menu at-end">
+            <summary>{ "View" }<span class="chosen wide-only">{ if hides { "lines hidden" } else { "" } }</span></summary>
             <div class="popup form">
                 { toggle("Hide comments", "Each line that holds nothing else", |view| &mut view.hides_comments) }
                 if is_ir {

@@ -29,6 +29,7 @@ pub fn bar(current: stages::Stage, state: &State, send: &Sender) -> Html {
                     </button>
                 }
             </div>
+            <p>{ prose(current.meaning()) }</p>
             <div class="tally">
                 <span data-testid="tally">{ counts }</span>
                 <button aria-label="Previous change" title="Previous change" disabled={!can_step}
@@ -36,7 +37,6 @@ pub fn bar(current: stages::Stage, state: &State, send: &Sender) -> Html {
                 <button aria-label="Next change" title="Next change" disabled={!can_step}
                     onclick={send.on(|| Msg::GoToChange(false))}>{ "\u{2193}" }</button>
             </div>
-            <p>{ prose(current.meaning()) }</p>
         </div>
     }
 }
