@@ -44,6 +44,7 @@ export class Panes {
   /** The pane in which the user last put the cursor. */
   private cursorPane?: Pane;
   private cursorTimer = 0;
+  private inspector?: HTMLElement;
   private hiding: Hiding = { comments: false, directives: false };
   private readonly lead: (view: EditorView) => void;
 
@@ -63,7 +64,6 @@ export class Panes {
       EditorView.updateListener.of((update) => this.watchCursor(update)),
       links((pointed) => this.point(pointed)),
       keymap.of([{ key: "F6", run: (view) => this.focusOther(view), preventDefault: true }]),
-      keymap.of([{ key: "F8", run: () => this.goToProblem(false), shift: () => this.goToProblem(true) }]),
     ];
     const onSourceEvent = (event: EditorEvent): void => {
       if (event !== "edited") this.newSource = "unsent";
@@ -80,6 +80,12 @@ export class Panes {
       keymap.of([{ key: "Enter", run: () => this.followAtCursor() }]),
       EditorView.updateListener.of((update) => this.onOutputUpdate(update)),
     ]);
+    // After a button or a menu, the focus is in neither pane.
+    document.addEventListener("keydown", (event) => {
+      if (event.key !== "F8" || event.defaultPrevented) return;
+      event.preventDefault();
+      this.goToProblem(event.shiftKey);
+    });
     this.output.unlink();
     this.lead = scrollTogether([this.source.view, this.output.view], (leader, line) => this.beside(leader, line));
   }
@@ -124,6 +130,7 @@ export class Panes {
     if (wasAssembly !== this.isAssembly) this.hide(this.hiding.comments, this.hiding.directives);
     if (isNewSource && (output?.sourceLines.length ?? 0) > 0) {
       this.newSource = "no";
+      this.inspector?.style.removeProperty("min-height");
       const fault = this.selection() ? undefined : this.source.unseenFault();
       if (fault) this.source.select({ first: fault, last: fault }, "select");
       this.output.reveal(this.selection());
@@ -138,6 +145,8 @@ export class Panes {
     for (const other of ["source", "output"] as const) {
       this[other].view.dispatch({ effects: setArrows.of(other === pane ? arrows : []) });
     }
+    // By then the app has marked the finding at the cursor in its list.
+    requestAnimationFrame(() => document.querySelector(".problems [aria-current]")?.scrollIntoView({ block: "nearest" }));
   }
 
   foldComments(folds: boolean): void {
@@ -154,8 +163,10 @@ export class Panes {
 
   watchInspector(inspector: HTMLElement): void {
     animateQueues(inspector);
+    this.inspector = inspector;
     // Where the strip grows, it must not cover the line that it speaks of.
     new ResizeObserver(() => {
+      inspector.style.minHeight = `min(${inspector.getBoundingClientRect().height}px, 30dvh)`;
       const view = this.cursorPane && this[this.cursorPane].view;
       if (view?.hasFocus) view.dispatch({ effects: EditorView.scrollIntoView(view.state.selection.main.head) });
     }).observe(inspector);
@@ -192,10 +203,9 @@ export class Panes {
     }
   }
 
-  private goToProblem(backwards: boolean): boolean {
+  private goToProblem(backwards: boolean): void {
     const line = this.source.nextProblem(backwards);
     if (line) this.goToLine("source", line);
-    return true;
   }
 
   private beside(leader: EditorView, line: number): number | undefined {

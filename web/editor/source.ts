@@ -109,11 +109,13 @@ export class SourcePane {
     return lines.find((line) => line > cursor) ?? lines[0];
   }
 
-  /** The line of the first error or missing wait, if that is out of sight. */
+  /** The line of the first error or missing wait, or else of the first that may be missing, if that is out of sight. */
   unseenFault(): number | undefined {
     const { state } = this.view;
     const lines = notedLines(state, 0, state.doc.length);
-    const first = lines.find(({ notes }) => notes.some(({ style }) => /error|missing/.test(style.class)));
+    const labelled = (label: RegExp): (typeof lines)[number] | undefined =>
+      lines.find(({ notes }) => notes.some(({ style }) => label.test(style.label)));
+    const first = labelled(/^(?:error|missing)/) ?? labelled(/missing/);
     const line = first && state.doc.lineAt(first.from).number;
     return line && !includes(linesInSight(this.view), line) ? line : undefined;
   }
@@ -154,7 +156,9 @@ export class SourcePane {
     const changes = ChangeSet.of(edits, notes.doc.length).map(notes.changedSince);
     const selection = { anchor: notes.changedSince.mapPos(first.from) };
     const annotations = isolateHistory.of("full");
-    this.view.dispatch({ changes, selection, annotations, scrollIntoView: true, userEvent: "input.fix" });
+    const isInSight = includes(linesInSight(this.view), this.view.state.doc.lineAt(selection.anchor).number);
+    const effects = EditorView.scrollIntoView(selection.anchor, { y: isInSight ? "nearest" : "center" });
+    this.view.dispatch({ changes, selection, annotations, effects, userEvent: "input.fix" });
     this.view.focus();
   }
 

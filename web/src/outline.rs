@@ -2,6 +2,15 @@
 
 /// Each name, with its line. The labels of IR's blocks, and local labels, are left out.
 pub fn definitions(source: &str) -> impl Iterator<Item = (u32, &str)> {
+    labels(source).filter(|(_, name)| !is_local(name))
+}
+
+pub fn is_local(name: &str) -> bool {
+    name.starts_with(".L")
+}
+
+/// The same, with the local labels of assembly.
+pub fn labels(source: &str) -> impl Iterator<Item = (u32, &str)> {
     let mut is_ir = false;
     (1..).zip(source.lines()).filter_map(move |(number, line)| {
         let line = line.trim_start();
@@ -11,7 +20,7 @@ pub fn definitions(source: &str) -> impl Iterator<Item = (u32, &str)> {
         }
         let line = line.split_once(" <").filter(|_| line.ends_with(">:")).map_or(line, |it| it.1);
         let name = line.split_once(':')?.0.trim_end_matches('>');
-        let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        let is_name = (is_local(name) || name.starts_with(|c: char| c.is_alphabetic() || c == '_'))
             && name.chars().all(|c| c.is_alphanumeric() || "_.$".contains(c));
         (is_name && !is_ir && !name.starts_with("amdhsa.")).then_some((number, name))
     })
@@ -28,5 +37,6 @@ mod tests {
         let assembly =
             "k: ; @k\n.LBB0_1:\n  ds_read_b32 v0, v1 offset:4\n0000000000001600 <other>:\namdhsa.kernels:";
         assert_eq!(of(assembly), [(1, "k"), (4, "other")]);
+        assert_eq!(labels(assembly).nth(1), Some((2, ".LBB0_1")));
     }
 }

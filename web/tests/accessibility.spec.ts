@@ -1,12 +1,6 @@
-import { AxeBuilder } from "@axe-core/playwright";
-import { expect, type Page } from "@playwright/test";
+import { expect } from "@playwright/test";
 
-import { test } from "./playground";
-
-async function violations(page: Page): Promise<string[]> {
-  const found = (await new AxeBuilder({ page }).analyze()).violations;
-  return found.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary ?? ""}`));
-}
+import { test, violations } from "./playground";
 
 for (const colorScheme of ["light", "dark"] as const) {
   test(`axe-core finds no violation in the ${colorScheme} theme`, async ({ app }) => {

@@ -102,7 +102,7 @@ test("directives are folded on the page, and are all in the download", async ({ 
   await app.menu("Output");
   await app.button("Download").click();
   expect(readFileSync(await (await download).path(), "utf8")).toContain(".amdhsa_kernel hand_over");
-  await app.menu("Output");
+  await app.menu("View");
   await app.page.getByRole("checkbox", { name: "Show directives" }).check();
   await expect(app.output).toContainText(".amdhsa_kernel hand_over");
 });
@@ -137,7 +137,7 @@ test("a test's CHECK lines are folded, and stay in the text", async ({ app }) =>
   await app.paste(text);
   await expect(app.button("⋯ 12 lines of comments")).toBeVisible();
   await expect(app.source.getByText("CHECK")).toHaveCount(0);
-  await app.languageMenu();
+  await app.menu("View");
   await app.page.getByRole("checkbox", { name: "Show long comments" }).check();
   await app.expectSource(text);
 });

@@ -16,7 +16,8 @@ test("Canonicalize shows the IR after with its rule, and compiles that", async (
   await app.paste(ACQUIRE.replace(/load atomic i32, (.*%p)/, "atomicrmw umin $1, i32 0"));
   await expect(app.outputLine("global_atomic_umin")).toBeVisible();
   await app.page.getByRole("checkbox", { name: "Canonicalize" }).check();
-  await expect(app.outputLine("atomicrmw xchg").locator(".note")).toContainText(/saturating.*it was.*umin/);
+  await expect(app.outputLine("atomicrmw xchg").locator(".note")).toContainText(/saturating.*umin/);
+  await expect(app.output.locator(".cm-line.removed")).toContainText("atomicrmw umin");
   await expect(app.source).toContainText("atomicrmw umin");
 
   const tab = await app.inNewTab(await app.copyLink());

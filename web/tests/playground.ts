@@ -1,5 +1,6 @@
 // The page as a user handles it. Every test is served from a sub-path, and fails on an uncaught error.
 
+import { AxeBuilder } from "@axe-core/playwright";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 
 import { serve, type Site } from "../scripts/site";
@@ -132,6 +133,12 @@ export function textOf(pane: Locator): Promise<string> {
     for (const copy of copies) for (const note of copy.querySelectorAll(".notes, .cm-placeholder")) note.remove();
     return copies.map((copy) => copy.textContent).join("\n");
   });
+}
+
+/** What axe-core finds. */
+export async function violations(page: Page): Promise<string[]> {
+  const found = (await new AxeBuilder({ page }).analyze()).violations;
+  return found.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary ?? ""}`));
 }
 
 export const test = base.extend<{ app: Playground }, { site: Site }>({

@@ -126,7 +126,7 @@ impl Follower<'_> {
         let (mut unplaced, mut has_lines, mut follows_move) = (Vec::<usize>::new(), false, false);
         for group in rows.chunk_by(|a, b| a.inst.map(|it| it.extra) == b.inst.map(|it| it.extra)) {
             let (row, Some(inst)) = (&group[0], group[0].inst) else { continue };
-            let lines = self.follow(row, &inst, follows_move);
+            let lines = self.follow(row, &inst, follows_move, end);
             follows_move = inst.op == Op::Copy && lines.is_ok();
             match lines {
                 Ok(lines) => {
@@ -144,8 +144,14 @@ impl Follower<'_> {
         end
     }
 
-    /// The row's lines in the listing, or why it has none.
-    fn follow(&mut self, row: &Row, inst: &Inst, follows_move: bool) -> Result<Range<u32>, &'static str> {
+    /// The row's lines in the listing, or why it has none. `end` is the line after the last row's.
+    fn follow(
+        &mut self,
+        row: &Row,
+        inst: &Inst,
+        follows_move: bool,
+        end: u32,
+    ) -> Result<Range<u32>, &'static str> {
         let index = self.indices.get(&inst.extra).copied();
         if let Some(&id) = self.ids.get(&inst.extra) {
             if inst.op == Op::Copy {
@@ -156,7 +162,8 @@ impl Follower<'_> {
         }
         match inst.op {
             Op::Given => Err("it only names what is there"),
-            Op::Copy if index.is_none_or(|it| self.allocator.is_idle(self.code, &self.code.insts[it])) => {
+            Op::Copy if index.is_none() => Err("both were spilled to the same slot"),
+            Op::Copy if index.is_some_and(|it| self.allocator.is_idle(self.code, &self.code.insts[it])) => {
                 Err("both got the same register")
             }
             Op::Copy if follows_move => Err("the move before it does both"),
@@ -166,7 +173,9 @@ impl Follower<'_> {
                 self.strike_dropped(inst, index, lines.start);
                 Ok(lines)
             }
-            Op::Address { .. } | Op::Inline(_) => self.claim_run(inst),
+            Op::Address { .. } => self.claim_run(inst).ok_or(UNREACHED),
+            // It may hold only comments.
+            Op::Inline(_) => Ok(self.claim_run(inst).unwrap_or(end..end)),
             Op::Machine(_) if row.role == Role::Branch => self.claim_branch(inst),
             Op::Machine(_) | Op::Copy => Err(UNREACHED),
         }
@@ -207,9 +216,9 @@ impl Follower<'_> {
     }
 
     /// For a row that became several instructions, which have no extra.
-    fn claim_run(&mut self, inst: &Inst) -> Result<Range<u32>, &'static str> {
+    fn claim_run(&mut self, inst: &Inst) -> Option<Range<u32>> {
         let run: Vec<_> = self.unclaimed(inst).filter(|id| self.lowered.extras[id.index()] == 0).collect();
-        let (&first, &last) = run.first().zip(run.last()).ok_or("it holds no instruction")?;
+        let (&first, &last) = run.first().zip(run.last())?;
         for id in run {
             self.is_claimed[id.index()] = true;
             if !matches!(inst.op, Op::Inline(_)) {
@@ -217,7 +226,7 @@ impl Follower<'_> {
             }
         }
         self.next = last.next();
-        Ok(self.lines[first.index()].start..self.lines[last.index()].end)
+        Some(self.lines[first.index()].start..self.lines[last.index()].end)
     }
 
     fn claim_branch(&mut self, inst: &Inst) -> Result<Range<u32>, &'static str> {

@@ -67,7 +67,7 @@ pub(super) fn as_read(module: &Module, lines: &LineIndex) -> Sheet {
         statement.write(Change::Added, &mut sheet);
         sheet.note(match after.matches(",align").count() > before.matches(",align").count() {
             true => "the text gives no alignment, so that of the type is taken",
-            false => "the same, as LLVM 22 spells it",
+            false => "the same, in another spelling",
         });
     }
     sheet

@@ -84,8 +84,6 @@ pub struct State {
     pub is_cancelled: bool,
     pub view: View,
     pub inspection: Option<Inspection>,
-    /// Whether the strip has grown to hold a cache diagram, since this text was opened.
-    pub has_shown_diagram: bool,
     /// Absent until the worker has answered.
     pub comparison: Option<Rc<Option<Comparison>>>,
     pub compared: comparing::Compared,
@@ -258,7 +256,7 @@ impl App {
             Msg::Compare(action) => self.act(action),
             Msg::ListDefinitions => {
                 let source = self.panes().source_text();
-                let definitions = outline::definitions(&source).map(|(line, name)| (line, name.to_owned()));
+                let definitions = outline::labels(&source).map(|(line, name)| (line, name.to_owned()));
                 self.state.definitions = Rc::new(definitions.collect());
             }
             Msg::GoToLine(pane, line) => self.panes().go_to_line(to_js(&pane), line),
@@ -354,7 +352,6 @@ impl App {
                     to_js(&flight.uses),
                     to_js(&inspection.races),
                 );
-                self.state.has_shown_diagram |= inspection.diagram.is_some();
                 self.state.inspection = Some(*inspection);
             }
             Reply::Compared(comparison) => self.state.comparison = Some(comparison.into()),

@@ -40,7 +40,8 @@ pub fn page(state: &State, send: &Sender) -> Html {
                 if state.stage() == Stage::Diff {
                     { differences::list(state, send) }
                 } else if let Some(outcome) = &state.outcome && state.failure.is_none() {
-                    <problems::Problems {outcome} hints={state.options.hints} send={send.clone()} />
+                    <problems::Problems {outcome} hints={state.options.hints}
+                        line={state.inspection.as_ref().map_or(0, |it| it.cursor.source)} send={send.clone()} />
                 }
                 { cursor::inspector(state, send) }
             </main>

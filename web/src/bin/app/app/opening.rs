@@ -49,7 +49,7 @@ impl App {
             let own = std::mem::take(&mut options.target);
             self.spare_target = used.or(Some(own)).filter(|target| target.mcpu.is_some());
         }
-        (self.state.inspection, self.state.has_shown_diagram) = (None, false);
+        self.state.inspection = None;
         self.keeper.leave_draft();
         self.edited(Unsent::Text);
     }
@@ -84,7 +84,6 @@ impl App {
         self.panes().load(&link.request.source, to_js(&link.selection));
         self.state.options = Rc::new(link.request.options);
         (self.is_target_picked, self.spare_target, self.state.inspection) = (false, None, None);
-        self.state.has_shown_diagram = false;
         (self.state.is_cancelled, self.state.long_link) = (false, None);
         self.load_compared(link.compared);
         self.set_view(link.view);

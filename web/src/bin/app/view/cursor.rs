@@ -1,7 +1,7 @@
 //! What stands at the cursor: its instruction's card, and each counter's queue.
 
-use wavefence_core::flight::{Fate, Operation, Queue};
-use wavefence_web::protocol::Pane;
+use wavefence_core::flight::{Fate, Flight, Operation, Queue};
+use wavefence_web::protocol::{Cursor, Pane};
 use yew::prelude::*;
 
 use super::{REFERENCE, caches};
@@ -10,14 +10,14 @@ use crate::root::Sender;
 
 /// Of a longer run of operations with one fate, only the ends are drawn.
 const LONGEST_RUN: usize = 6;
+const MOST_ENDS: usize = 4;
 
 pub fn inspector(state: &State, send: &Sender) -> Html {
     let inspection = state.inspection.as_ref();
     let card = inspection.and_then(|it| it.card.as_ref());
     let flight = inspection.and_then(|it| Some((it.flight.as_ref()?, it.cursor.pane, &it.racing)));
     html! {
-        <section class={classes!("inspector", state.has_shown_diagram.then_some("tall"))} aria-label="At the cursor"
-            tabindex="0" ref={&state.inspector}>
+        <section class="inspector" aria-label="At the cursor" tabindex="0" ref={&state.inspector}>
             <div class="at-line">
                 <p class="cursor-card" data-testid="cursor-card">
                     if let Some(card) = card {
@@ -28,6 +28,7 @@ pub fn inspector(state: &State, send: &Sender) -> Html {
                     } else if flight.is_none() {
                         <span>{ "Click a reason to go to its line. Point at an instruction to see its counters." }</span>
                     }
+                    { inspection.and_then(|it| Some(far_ends(it.flight.as_ref()?, it.cursor, send))) }
                 </p>
                 <div class="queues" data-testid="queues">
                     if let Some((flight, pane, racing)) = flight {
@@ -44,6 +45,28 @@ pub fn inspector(state: &State, send: &Sender) -> Html {
             <div class="ghosts" aria-hidden="true" />
         </section>
     }
+}
+
+/// Where the arrows that leave this line end, which may be far out of sight.
+fn far_ends(flight: &Flight, cursor: Cursor, send: &Sender) -> Html {
+    let ends = |words: &'static str, pairs: &[(u32, u32)]| {
+        let mut lines: Vec<_> = pairs.iter().map(|pair| pair.1).filter(|&line| line != cursor.line).collect();
+        lines.sort_unstable();
+        lines.dedup();
+        html! {
+            if !lines.is_empty() {
+                { words }
+                for &line in lines.iter().take(MOST_ENDS) {
+                    <button class="line-link" aria-label={format!("{words} line {line}")}
+                        onclick={send.on(move || Msg::GoToLine(cursor.pane, line))}>{ line }</button>
+                }
+                if lines.len() > MOST_ENDS {
+                    { "\u{2026} " }
+                }
+            }
+        }
+    };
+    html! { <span class="ends">{ ends("waited for at", &flight.waits) }{ ends("first used at", &flight.uses) }</span> }
 }
 
 fn queue(queue: &Queue, pane: Pane, racing: &[u32], send: &Sender) -> Html {
@@ -79,7 +102,7 @@ fn queue(queue: &Queue, pane: Pane, racing: &[u32], send: &Sender) -> Html {
         <div class="queue" role="group" aria-label={queue.counter.clone()}>
             <code class="counter">{ &queue.counter }</code>
             <small>{ if queue.is_ordered { "oldest first" } else { "in any order" } }</small>
-            { for runs.map(run) }
+            <div class="members">{ for runs.map(run) }</div>
         </div>
     }
 }

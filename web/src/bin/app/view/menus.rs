@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use wavefence_web::examples::{Example, GROUPS};
+use wavefence_web::outline::is_local;
 use wavefence_web::protocol::Pane;
 use yew::prelude::*;
 
@@ -86,7 +87,11 @@ pub fn GoTo(GoToProps { definitions, send }: &GoToProps) -> Html {
     let filter = use_state(String::new);
     let words = filter.to_lowercase();
     let fits = |name: &str| words.split_whitespace().all(|word| name.contains(word));
-    let found: Vec<_> = definitions.iter().filter(|(_, name)| fits(&name.to_lowercase())).collect();
+    // A compiler's own labels are listed only once something is typed, and a number is also a line.
+    let is_listed = |name: &str| fits(&name.to_lowercase()) && !(words.is_empty() && is_local(name));
+    let numbered = words.trim().parse().ok().map(|line: u32| (line, format!("Line {line}")));
+    let found: Vec<_> =
+        numbered.iter().chain(definitions.iter().filter(|(_, name)| is_listed(name))).collect();
     let item = |&&(line, ref name): &&(u32, String)| {
         html! {
             <button class="item definition" onclick={send.on(move || Msg::GoToLine(Pane::Source, line))}>
@@ -99,9 +104,9 @@ pub fn GoTo(GoToProps { definitions, send }: &GoToProps) -> Html {
         <details class="menu">
             <summary onclick={send.on(|| Msg::ListDefinitions)}>{ "Go to" }</summary>
             <div class="popup">
-                <input type="search" spellcheck="false" aria-label="Find a function or label" placeholder="Function or label" {oninput} />
+                <input type="search" spellcheck="false" aria-label="Find a function or label" placeholder="Function, label or line number" {oninput} />
                 <>{ for found.iter().take(MOST_DEFINITIONS_SHOWN).map(item) }</>
-                <p>{ format!("{} of {}", found.len().min(MOST_DEFINITIONS_SHOWN), definitions.len()) }</p>
+                <p>{ format!("{} of {}", found.len().min(MOST_DEFINITIONS_SHOWN), definitions.len() + usize::from(numbered.is_some())) }</p>
             </div>
         </details>
     }

@@ -13,11 +13,13 @@ use crate::app::Msg;
 pub struct ProblemsProps {
     pub outcome: Rc<Outcome>,
     pub hints: bool,
+    /// The line of the source at the cursor, or 0.
+    pub line: u32,
     pub send: Sender,
 }
 
 #[component]
-pub fn Problems(ProblemsProps { outcome, hints, send }: &ProblemsProps) -> Html {
+pub fn Problems(ProblemsProps { outcome, hints, line, send }: &ProblemsProps) -> Html {
     html! {
         <section class="problems" aria-label="Findings">
             <div class="bar">
@@ -33,7 +35,7 @@ pub fn Problems(ProblemsProps { outcome, hints, send }: &ProblemsProps) -> Html 
             if !outcome.problems.is_empty() {
                 <ul>
                     for problem in &outcome.problems {
-                        <Row problem={problem.clone()} send={send.clone()} />
+                        <Row problem={problem.clone()} is_current={problem.at == Some(Place { file: None, line: *line })} send={send.clone()} />
                     }
                     if outcome.unlisted_problems > 0 {
                         <li class="more">{ format!("{} more are marked in the source.", outcome.unlisted_problems) }</li>
@@ -47,14 +49,15 @@ pub fn Problems(ProblemsProps { outcome, hints, send }: &ProblemsProps) -> Html 
 #[derive(PartialEq, Properties)]
 struct RowProps {
     problem: Problem,
+    is_current: bool,
     send: Sender,
 }
 
 #[component]
-fn Row(RowProps { problem, send }: &RowProps) -> Html {
+fn Row(RowProps { problem, is_current, send }: &RowProps) -> Html {
     let edits = problem.fix.clone();
     html! {
-        <li class={problem.kind.tone().class()}>
+        <li class={problem.kind.tone().class()} aria-current={is_current.then_some("true")}>
             <span class="tag">{ problem.kind.label() }</span>
             <span class="at">{ problem.at.as_ref().map(|at| place(at, send)) }</span>
             <div class="words">

@@ -1,0 +1,31 @@
+//! `wavefence compile --stage`, as a user runs it.
+
+use std::process::Command;
+
+const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../web/examples/hand-over.ll");
+
+/// The exit status, and stdout or, on failure, stderr.
+fn compile(arguments: &str) -> (i32, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_wavefence"));
+    let output =
+        command.args(["compile", EXAMPLE, "--mcpu", "gfx942"]).args(arguments.split(' ')).output().unwrap();
+    let text = if output.status.success() { output.stdout } else { output.stderr };
+    (output.status.code().unwrap(), String::from_utf8(text).unwrap())
+}
+
+#[test]
+fn a_stage_is_printed_plainly_with_its_signs_or_as_json() {
+    for (arguments, status, part) in [
+        ("--stage read", 0, "define amdgpu_kernel"),
+        ("--stage selected", 0, "\n\tgiven s["),
+        ("--stage requests --explain", 0, "\n+\trequest s_waitcnt vmcnt(0)"),
+        ("--stage final", 0, "\n\t;- copy "),
+        ("--stage final --emit json", 0, "\"changes\":[\"same\","),
+        ("--stage legalized", 2, "read, canonical, expanded, selected, requests, final"),
+        ("--stage read --emit ir", 2, "give one of them"),
+    ] {
+        let (code, text) = compile(arguments);
+        assert!(code == status && text.contains(part), "{arguments}: {code}\n{text}");
+    }
+    assert!(!compile("--emit json").1.contains("\"changes\""));
+}
