@@ -32,7 +32,8 @@ pub struct Program {
     /// In the order of their instructions.
     pub numeric_jumps: Vec<NumericJump>,
     pub(crate) insts: Vec<Inst>,
-    pub(crate) operands: Vec<Operand>,
+    arguments: Vec<Arguments>,
+    operands: Vec<Operand>,
     /// The first entry is empty, and is shared by all instructions that have no modifier.
     modifiers: Vec<Modifiers>,
     labels: Vec<Label>,
@@ -49,9 +50,16 @@ pub struct Program {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Inst {
     kind: InstKind,
-    pub first_operand: u32,
-    modifiers: u32,
+    arguments: u32,
     pub origin: Origin,
+}
+
+/// The operands and modifiers of one instruction, and of those that repeat it.
+#[derive(Clone, Copy, Debug)]
+struct Arguments {
+    original: InstId,
+    first_operand: u32,
+    modifiers: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -159,7 +167,14 @@ impl Program {
     }
 
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = InstId> + ExactSizeIterator + Clone + use<> {
-        (0..self.insts.len() as u32).map(InstId)
+        self.ids_from(InstId(0))
+    }
+
+    pub fn ids_from(
+        &self,
+        first: InstId,
+    ) -> impl DoubleEndedIterator<Item = InstId> + ExactSizeIterator + Clone + use<> {
+        (first.0..self.insts.len() as u32).map(InstId)
     }
 
     /// `None` where the place is [`Opaque`].
@@ -167,8 +182,17 @@ impl Program {
     pub fn instruction(&self, id: InstId) -> Option<Instruction<'_>> {
         let inst = &self.insts[id.index()];
         let form = inst.form()?;
-        let operands = &self.operands[inst.first_operand as usize..][..form.slots().len()];
-        Some(Instruction { form, operands, modifiers: &self.modifiers[inst.modifiers as usize] })
+        let Arguments { first_operand, modifiers, .. } = self.arguments[inst.arguments as usize];
+        let operands = &self.operands[first_operand as usize..][..form.slots().len()];
+        Some(Instruction { form, operands, modifiers: &self.modifiers[modifiers as usize] })
+    }
+
+    /// An earlier instruction that is known to be the same in all but its place. The halves of a dual
+    /// instruction repeat those of one pair.
+    #[inline]
+    pub fn original(&self, id: InstId) -> Option<InstId> {
+        let arguments = self.arguments.get(self.insts[id.index()].arguments as usize)?;
+        Some(arguments.original).filter(|&original| original != id)
     }
 
     #[inline]
@@ -259,6 +283,7 @@ impl Program {
             data: Vec::new(),
             numeric_jumps: Vec::new(),
             insts: Vec::new(),
+            arguments: Vec::new(),
             operands: Vec::new(),
             modifiers: vec![Modifiers::NONE],
             labels: Vec::new(),
@@ -278,6 +303,7 @@ impl Program {
         self.data.clear();
         self.numeric_jumps.clear();
         self.insts.clear();
+        self.arguments.clear();
         self.operands.clear();
         self.modifiers.truncate(1);
         self.labels.clear();
@@ -315,13 +341,24 @@ impl Program {
             self.modifiers.len() as u32 - 1
         };
         let id = self.end();
-        self.insts.push(Inst { kind: InstKind::Plain(form), first_operand, modifiers, origin });
+        self.insts.push(Inst { kind: InstKind::Plain(form), arguments: self.arguments.len() as u32, origin });
+        self.arguments.push(Arguments { original: id, first_operand, modifiers });
         id
+    }
+
+    /// Appends an instruction once more, with its second half. The two share their operands.
+    #[inline]
+    pub(crate) fn push_again(&mut self, id: InstId, origin: Origin) {
+        let is_dual = self.is_second_half(id.next());
+        self.insts.push(Inst { origin, ..self.insts[id.index()] });
+        if is_dual {
+            self.insts.push(Inst { origin, ..self.insts[id.index() + 1] });
+        }
     }
 
     pub fn push_opaque(&mut self, opaque: Opaque, origin: Origin) -> InstId {
         let id = self.end();
-        self.insts.push(Inst { kind: InstKind::Opaque, first_operand: 0, modifiers: 0, origin });
+        self.insts.push(Inst { kind: InstKind::Opaque, arguments: u32::MAX, origin });
         self.opaque.push((id, opaque));
         id
     }
@@ -348,12 +385,10 @@ impl Program {
         insert(&mut self.alignments, next, bytes.max(before.unwrap_or(1)));
     }
 
-    /// A new label with no place yet. Names are not compared.
-    pub fn add_label(&mut self, name: impl std::fmt::Display) -> LabelId {
-        use std::fmt::Write;
+    /// A new label with no place yet, whose name is these parts in a row. Names are not compared.
+    pub fn add_label(&mut self, name: &[&str]) -> LabelId {
         let start = self.label_names.len() as u32;
-        // Writing to a `String` cannot fail.
-        let _ = write!(self.label_names, "{name}");
+        name.iter().for_each(|part| self.label_names.push_str(part));
         self.labels.push(Label { name: start..self.label_names.len() as u32, place: Place::Undefined });
         LabelId(self.labels.len() as u32 - 1)
     }
@@ -375,11 +410,12 @@ impl Program {
 
     /// Makes room for the instructions that so many bytes of dense assembly hold.
     pub(crate) fn reserve_for(&mut self, bytes: usize) {
-        self.reserve(bytes / 24, bytes / 10);
+        self.insts.reserve(bytes / 28);
     }
 
     pub fn reserve(&mut self, instructions: usize, operands: usize) {
         self.insts.reserve(instructions);
+        self.arguments.reserve(instructions);
         self.operands.reserve(operands);
     }
 
@@ -388,8 +424,10 @@ impl Program {
         ExpansionId::new(self.expansions.len() - 1)
     }
 
+    /// Only for an instruction that is never repeated.
     pub(crate) fn operand_mut(&mut self, id: InstId, index: usize) -> &mut Operand {
-        &mut self.operands[self.insts[id.index()].first_operand as usize + index]
+        let arguments = self.arguments[self.insts[id.index()].arguments as usize];
+        &mut self.operands[arguments.first_operand as usize + index]
     }
 
     pub fn reference_mut(&mut self, index: u32) -> &mut Reference {

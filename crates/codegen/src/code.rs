@@ -7,7 +7,6 @@
 use std::ops::{Index, Range};
 
 use enumset::{EnumSet, EnumSetType};
-use smallvec::SmallVec;
 use wavefence_asm::{AccessFacts, Relocation};
 use wavefence_isa::{Modifiers, Opcode, Operand, RegFile, RegRange, SourceModifier, Wait};
 use wavefence_text::Span;
@@ -147,12 +146,31 @@ impl Arg {
     }
 
     pub fn reads(&self) -> Option<Units> {
-        self.units().filter(|_| !matches!(self, Arg::Reg { access: Access::Write, .. }))
+        if let Arg::Reg { units, access: Access::Read | Access::Update, .. } = *self {
+            Some(units)
+        } else {
+            None
+        }
     }
 
     pub fn writes(&self) -> Option<Units> {
-        self.units().filter(|_| !matches!(self, Arg::Reg { access: Access::Read, .. }))
+        if let Arg::Reg { units, access: Access::Write | Access::Update, .. } = *self {
+            Some(units)
+        } else {
+            None
+        }
     }
+}
+
+/// Calls `visit` for each unit that some arguments read.
+#[inline(always)]
+pub fn each_read(args: &[Arg], visit: impl FnMut(Unit)) {
+    args.iter().filter_map(Arg::reads).flat_map(Units::iter).for_each(visit);
+}
+
+#[inline(always)]
+pub fn each_written(args: &[Arg], visit: impl FnMut(Unit)) {
+    args.iter().filter_map(Arg::writes).flat_map(Units::iter).for_each(visit);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -214,7 +232,7 @@ pub struct Extra {
     /// So many arguments after the first are the entries of one list of addresses.
     pub addresses: u8,
     pub facts: Option<AccessFacts>,
-    pub reasons: SmallVec<[Reason; 1]>,
+    pub reasons: Vec<Reason>,
 }
 
 /// A wait that no register explains. Counters on which nothing is pending are dropped from it.

@@ -50,7 +50,7 @@ pub fn flight(request: &Request, line: u32) -> Option<Flight> {
         let is_here = |id: &InstId| lines(*id).any(|other| other == line);
         let is_later = |id: &InstId| lines(*id).last() > Some(line);
         let start = program.ids().find(is_here).or_else(|| program.ids().find(is_later))?;
-        let end = program.ids().skip(start.index()).find(|id| !is_here(id)).unwrap_or(program.end());
+        let end = program.ids_from(start).find(|id| !is_here(id)).unwrap_or(program.end());
         let cfg = parsed.is_whole.then(|| Cfg::new(program))?;
         let flight = Checker::new(program, &cfg, &[]).flight(start..end).ok()?;
 

@@ -57,12 +57,40 @@ const NAME_BYTES: [bool; 256] = {
     table
 };
 
+#[inline(always)]
+fn name_end(bytes: &[u8], mut at: usize) -> usize {
+    while bytes.get(at).is_some_and(|&byte| NAME_BYTES[usize::from(byte)]) {
+        at += 1;
+    }
+    at
+}
+
 impl<'a> Lexer<'a> {
     pub fn new(source: &'a str, part: Span) -> Lexer<'a> {
         Lexer { text: &source[..part.end as usize], at: part.start as usize }
     }
 
     pub fn next_token(&mut self) -> Token {
+        // Most tokens follow one space or none, and are a name, a word or a comma.
+        let bytes = self.text.as_bytes();
+        let start = self.at + usize::from(bytes.get(self.at) == Some(&b' '));
+        let (kind, end) = match bytes.get(start..) {
+            Some(&[mark @ (b',' | b'=' | b'(' | b')'), ..]) => (Kind::Mark(mark), start + 1),
+            Some(&[b'%', next, ..]) if NAME_BYTES[usize::from(next)] => {
+                (Kind::Local, name_end(bytes, start + 2))
+            }
+            Some([b'a'..=b'z', ..]) => match name_end(bytes, start + 1) {
+                end if bytes.get(end) == Some(&b':') => (Kind::Label, end + 1),
+                end => (Kind::Word, end),
+            },
+            _ => return self.any_token(),
+        };
+        self.at = end;
+        Token { kind, span: Span::new(start, end) }
+    }
+
+    #[inline(never)]
+    fn any_token(&mut self) -> Token {
         let first = self.next_byte();
         let start = self.at;
         let kind = match first {
@@ -82,8 +110,9 @@ impl<'a> Lexer<'a> {
     pub fn next_byte(&mut self) -> Option<u8> {
         let bytes = self.text.as_bytes();
         loop {
+            self.at += bytes.get(self.at..)?.iter().take_while(|&&byte| matches!(byte, b' ' | b'\n')).count();
             match *bytes.get(self.at)? {
-                b' ' | b'\n' | b'\t' | b'\r' | 0 | 0x0b | 0x0c => self.at += 1,
+                b'\t' | b'\r' | 0 | 0x0b | 0x0c => self.at += 1,
                 b';' => self.skip_line(),
                 b'/' | b'`' | b'~' | b'*' | 0x80.. if self.skip_rare_blank() => {}
                 byte => return Some(byte),
@@ -116,8 +145,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn skip_name(&mut self) {
-        let rest = &self.text.as_bytes()[self.at..];
-        self.at += rest.iter().position(|&byte| !NAME_BYTES[byte as usize]).unwrap_or(rest.len());
+        self.at = name_end(self.text.as_bytes(), self.at);
     }
 
     /// From just after an opening quote.
@@ -218,10 +246,11 @@ pub enum Name<'a> {
 
 impl<'a> Name<'a> {
     /// From the text after a sigil, or before a label's colon.
+    #[inline]
     pub fn new(written: &'a str) -> Name<'a> {
         match written.as_bytes().first() {
             Some(b'"') => Name::Text(unescape(unquote(written))),
-            Some(b'0'..=b'9') => written.parse().map_or(Name::Text(written.into()), Name::Number),
+            Some(b'0'..=b'9') => decimal(written).map_or(Name::Text(written.into()), Name::Number),
             _ => Name::Text(written.into()),
         }
     }
@@ -230,6 +259,19 @@ impl<'a> Name<'a> {
     pub fn is_empty(&self) -> bool {
         matches!(self, Name::Text(text) if text.is_empty())
     }
+}
+
+/// Takes a text that starts with a digit.
+#[inline]
+fn decimal(text: &str) -> Option<u32> {
+    if text.len() > 9 {
+        return text.parse().ok();
+    }
+    let mut value = 0;
+    for digit in text.bytes().map(|byte| byte.wrapping_sub(b'0')) {
+        value = value * 10 + u32::from((digit < 10).then_some(digit)?);
+    }
+    Some(value)
 }
 
 pub fn unquote(written: &str) -> &str {

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use enumset::{EnumSet, EnumSetType};
 
-use crate::table::{self, FORMS, SIGNATURES, TRAITS, Traits};
+use crate::table::{FORMS, SIGNATURES, TRAITS, Traits};
 use crate::{
     Feature, Generation, Modifier, Opcode, Operand, RegFile, RegRange, Slot, Suffix, Target, number,
 };
@@ -266,11 +266,6 @@ impl Form {
             _ if self.is(Class::Flat) => unsigned(12),
             _ => signed(13),
         })
-    }
-
-    #[inline]
-    pub(crate) fn is_on(self, target: &Target) -> bool {
-        table::is_available(FORMS[self.index()][3], target)
     }
 
     #[inline]

@@ -41,6 +41,10 @@ impl NumberType {
         if self == NumberType::I16 && i64::from(value as i16) == value {
             return None;
         }
+        // Most literals are small integers, and no inline float of 32 bits or more has such bits.
+        if !self.is_16_bit_float() && value.unsigned_abs() < 1 << 29 {
+            return None;
+        }
         let floats = &INLINE_FLOATS[..8 + usize::from(target.has(Feature::Inv2piInlineImm))];
         let &(float, text) = floats.iter().find(|(float, _)| self.bits_of(*float) == value)?;
         let is_long = float == INVERSE_TWO_PI && self.is_64_bit();

@@ -5,7 +5,7 @@ use std::fmt;
 use enumset::EnumSet;
 
 use crate::corrections::RENAMED_WITHOUT_ALIAS;
-use crate::table::{self, FORMS, OPCODES, RENAMINGS, Renaming};
+use crate::table::{self, Column, FORMS, OPCODES, RENAMINGS, Renaming};
 use crate::{Counter, Form, Processor, Target};
 
 /// A mnemonic that some processor's assembler takes, without its encoding suffix.
@@ -119,8 +119,10 @@ impl Opcode {
 
     /// Its forms on the target, shortest first. An alias has none: see [`Opcode::on`].
     #[inline]
-    pub fn forms(self, target: &Target) -> impl Iterator<Item = Form> + Clone {
-        self.all_forms().filter(|form| form.is_on(target))
+    pub fn forms(self, target: &Target) -> impl Iterator<Item = Form> + Clone + use<> {
+        let (column, first, end) = (Column::of(target), OPCODES[self.index()].1, OPCODES[self.index() + 1].1);
+        let rows = FORMS[first.into()..end.into()].iter().zip(first..end);
+        rows.filter(move |(row, _)| column.has(row[3])).map(|(_, form)| Form(form))
     }
 
     /// Every counter that some form of this mnemonic raises on the target.
@@ -136,7 +138,7 @@ impl Opcode {
 
     #[inline]
     pub(crate) fn alias_on(self, target: &Target) -> Option<Opcode> {
-        let renaming = self.renamings().iter().find(|renaming| table::is_available(renaming[1], target))?;
+        let renaming = self.renamings().iter().find(|renaming| Column::of(target).has(renaming[1]))?;
         Some(Opcode(renaming[0]))
     }
 

@@ -7,7 +7,7 @@ use crate::number::{self, Inline};
 use crate::slot::takes;
 use crate::{
     Class, Encoding, Form, Generation, Half, Modifier, ModifierSyntax, Modifiers, NumberType, Operand,
-    RegFile, RegRange, Role, Slot, SourceModifier, Syntax, Target, packed,
+    RegFile, RegRange, Role, Slot, SourceModifier, Suffix, Syntax, Target, packed,
 };
 
 impl Form {
@@ -41,12 +41,20 @@ impl Printer<'_> {
         write_symbol: &mut dyn FnMut(&mut String, Operand),
     ) -> fmt::Result {
         self.out.push_str(self.form.opcode().name());
-        self.out.push_str(self.form.suffix().text());
+        if self.form.suffix() != Suffix::None {
+            self.out.push_str(self.form.suffix().text());
+        }
+        // No comma follows the target of an export.
+        let first_comma = 1 + usize::from(self.form.is(Class::Export));
         for (index, (slot, operand)) in self.form.slots().iter().zip(operands).enumerate() {
-            // No comma follows the target of an export.
-            let is_first = index <= usize::from(self.form.is(Class::Export));
-            self.out.push_str(if is_first { " " } else { ", " });
+            if index >= first_comma {
+                self.out.push(',');
+            }
+            self.out.push(' ');
             match operand {
+                Operand::Register { range, half: None, modifiers } if modifiers.is_empty() => {
+                    self.register(*range)?
+                }
                 Operand::Label(_) | Operand::Text(_) => write_symbol(self.out, *operand),
                 _ if operand.modifiers().is_empty() => self.operand(slot, operand)?,
                 _ => self.modified_operand(slot, operand)?,
@@ -117,11 +125,14 @@ impl Printer<'_> {
     }
 
     /// Numbered registers are most of a listing, so they go round `fmt`.
+    #[inline]
     fn register(&mut self, range: RegRange) -> fmt::Result {
-        if !matches!(range.file, RegFile::Vgpr | RegFile::Agpr | RegFile::Sgpr) {
-            return write!(self.out, "{range}");
+        match range.file {
+            RegFile::Vgpr => self.out.push('v'),
+            RegFile::Sgpr => self.out.push('s'),
+            RegFile::Agpr => self.out.push('a'),
+            _ => return write!(self.out, "{range}"),
         }
-        self.out.push_str(range.file.name());
         if range.len == 1 {
             self.decimal(range.first.into());
         } else {
@@ -151,11 +162,11 @@ impl Printer<'_> {
             {
                 Some(Inline::Integer(value)) => self.decimal(value),
                 Some(Inline::Float(text)) => self.out.push_str(text),
-                None => write!(self.out, "{unsigned:#x}")?,
+                None => self.hex(unsigned),
             },
             Syntax::Decimal => self.decimal(value),
-            Syntax::Hex if slot.role == Role::Offset => self.signed_hex(value)?,
-            Syntax::Hex => write!(self.out, "{unsigned:#x}")?,
+            Syntax::Hex if slot.role == Role::Offset => self.signed_hex(value),
+            Syntax::Hex => self.hex(unsigned),
             syntax => packed::write(self.out, syntax, value as u16, self.target)?,
         }
         Ok(())
@@ -177,20 +188,20 @@ impl Printer<'_> {
         let (prefix, names) = modifier.value_names();
         match (modifier, names.get(value as usize)) {
             (_, Some(name)) => self.out.extend([prefix, name]),
-            (Th, _) => self.temporal_hint(value)?,
+            (Th, _) => self.temporal_hint(value),
             (Format, _) => match self.target.constant_name("BUF_FMT_", value as u16) {
                 Some(name) if self.target.generation >= Generation::Gfx10 => write!(self.out, "[{name}]")?,
                 _ => self.decimal(value),
             },
-            (Dmask | RowMask | BankMask | Bitop3, _) => self.signed_hex(value)?,
-            _ if is_scalar_offset => self.signed_hex(value)?,
+            (Dmask | RowMask | BankMask | Bitop3, _) => self.signed_hex(value),
+            _ if is_scalar_offset => self.signed_hex(value),
             _ if modifier.syntax() == ModifierSyntax::List => self.list(modifier, value),
             _ => self.decimal(value),
         }
         Ok(())
     }
 
-    fn temporal_hint(&mut self, value: i64) -> fmt::Result {
+    fn temporal_hint(&mut self, value: i64) {
         let (kind, names) = match self.form.classes() {
             classes if classes.contains(Class::Atomic) => ("ATOMIC", ATOMIC_HINTS),
             classes if classes.contains(Class::Store) => ("STORE", STORE_HINTS),
@@ -199,7 +210,7 @@ impl Printer<'_> {
         let bypasses = value == 3 && kind != "ATOMIC" && self.modifiers.get(Modifier::Scope) == Some(3);
         match if bypasses { "BYPASS" } else { names[value as usize] } {
             "" => self.signed_hex(value),
-            name => write!(self.out, "TH_{kind}_{name}"),
+            name => self.out.extend(["TH_", kind, "_", name]),
         }
     }
 
@@ -217,11 +228,31 @@ impl Printer<'_> {
         self.out.push(']');
     }
 
+    #[inline]
     fn decimal(&mut self, value: i64) {
+        // The mask shows the compiler that the character has one byte.
+        let mut digit = |digit: i64| self.out.push(char::from(b'0' | (digit as u8 & 0xf)));
+        match value {
+            0..10 => digit(value),
+            10..100 => [value / 10, value % 10].into_iter().for_each(digit),
+            _ => self.long_decimal(value),
+        }
+    }
+
+    #[inline(never)]
+    fn long_decimal(&mut self, value: i64) {
         self.out.push_str(itoa::Buffer::new().format(value));
     }
 
-    fn signed_hex(&mut self, value: i64) -> fmt::Result {
-        write!(self.out, "{}{:#x}", if value < 0 { "-" } else { "" }, value.unsigned_abs())
+    fn hex(&mut self, value: u64) {
+        self.out.push_str("0x");
+        for place in (0..=(value | 1).ilog2() / 4).rev() {
+            self.out.push(char::from(b"0123456789abcdef"[(value >> (4 * place) & 0xf) as usize] & 0x7f));
+        }
+    }
+
+    fn signed_hex(&mut self, value: i64) {
+        self.out.extend((value < 0).then_some('-'));
+        self.hex(value.unsigned_abs());
     }
 }

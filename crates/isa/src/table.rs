@@ -80,10 +80,23 @@ include!("generated/opcodes.rs");
 include!("generated/forms.rs");
 include!("generated/constants.rs");
 
-#[inline]
-pub(crate) fn is_available(availability: u16, target: &Target) -> bool {
-    AVAILABILITY[usize::from(availability)][usize::from(target.wave_size() == 64)] & bit_of(target.processor)
-        != 0
+/// A target, as `AVAILABILITY` tells them apart.
+#[derive(Clone, Copy)]
+pub(crate) struct Column {
+    is_wave64: bool,
+    processor: u64,
+}
+
+impl Column {
+    #[inline]
+    pub fn of(target: &Target) -> Column {
+        Column { is_wave64: target.wave_size() == 64, processor: bit_of(target.processor) }
+    }
+
+    #[inline]
+    pub fn has(self, availability: u16) -> bool {
+        AVAILABILITY[usize::from(availability)][usize::from(self.is_wave64)] & self.processor != 0
+    }
 }
 
 /// The processors on which something exists in either wave size.

@@ -161,7 +161,9 @@ impl<'a> Machine<'a> {
             return self.gap(id, if is_data { Gap::Data } else { Gap::Unreadable });
         };
         if inst.form.is(Class::Wait) {
-            self.grant(requests, EnumSet::all());
+            if !requests.is_empty() {
+                self.grant(requests, EnumSet::all());
+            }
             return self.written_wait(id, &inst);
         }
         if program.is_second_half(id) {
@@ -244,10 +246,9 @@ impl<'a> Machine<'a> {
         let minds_vccz = self.rules.scalar_loads_corrupt_vccz || summary.modes.contains(Mode::VcczStale);
         let is_clear = |operand: &Operand| match *operand {
             Operand::Register { range, .. } => {
-                let units = Units::of(range);
                 let is_half_of_vcc =
                     range.file == RegFile::Vcc && range.len == 1 && self.rules.half_writes_leave_vccz;
-                !results.may_overlap(units) && !sources.may_overlap(units) && !is_half_of_vcc
+                !results.either_overlaps(sources, Units::of(range)) && !is_half_of_vcc
             }
             _ => true,
         };
@@ -307,6 +308,9 @@ impl<'a> Machine<'a> {
 
     /// Calls `found` for each entry of a kind and each use that shares a register with it.
     fn conflicts(&mut self, held: Held, inst: &Instruction, mut found: impl FnMut(&mut Machine, Entry, Use)) {
+        if !self.buffers.state.holds.contains(held) {
+            return;
+        }
         let reaches_further = self.rules.assume != Assume::Best && self.is_indexed(inst);
         for index in 0..self.buffers.uses.len() {
             let named = self.buffers.uses[index];

@@ -85,36 +85,52 @@ impl Units {
         RegRange::new(file, first - base(file), (end - first) as u8)
     }
 
-    /// Their bits in the two words of a [`UnitSet`] that they start in.
+    /// The bits of up to 56 of them, counted from the start of the byte of a [`UnitSet`] that they start in.
     #[inline]
-    fn mask(self) -> (usize, u128) {
-        (usize::from(self.first / 64), ((1 << self.len) - 1) << (self.first % 64))
+    fn mask(self) -> (usize, u64) {
+        (usize::from(self.first / 8), ((1 << self.len) - 1) << (self.first % 8))
     }
 }
 
 /// Answers at once for most instructions that they touch nothing that is held.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct UnitSet([u64; UNIT_COUNT / 64 + 1]);
+#[derive(Clone, Debug)]
+pub(crate) struct UnitSet([u8; UNIT_COUNT / 8 + 8]);
+
+impl Default for UnitSet {
+    fn default() -> UnitSet {
+        UnitSet([0; _])
+    }
+}
 
 impl UnitSet {
     #[inline]
+    fn bits_from(&self, byte: usize) -> u64 {
+        self.0[byte..].first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes))
+    }
+
+    #[inline]
     pub fn insert(&mut self, units: Units) {
-        let (word, mask) = units.mask();
-        self.0[word] |= mask as u64;
-        self.0[word + 1] |= (mask >> 64) as u64;
+        let (byte, mask) = units.mask();
+        let bits = self.bits_from(byte) | mask;
+        self.0[byte..byte + 8].copy_from_slice(&bits.to_le_bytes());
     }
 
     /// Whether it may hold a register that an instruction can use without naming it.
     #[inline]
     pub fn has_special(&self) -> bool {
-        self.0[usize::from(base(RegFile::Vcc) / 64)] != 0
+        self.bits_from(usize::from(base(RegFile::Ttmp) / 8)) != 0
     }
 
     #[inline]
     pub fn may_overlap(&self, units: Units) -> bool {
-        units.len > 64 || {
-            let (word, mask) = units.mask();
-            self.0[word] & mask as u64 != 0 || self.0[word + 1] & (mask >> 64) as u64 != 0
+        self.either_overlaps(self, units)
+    }
+
+    #[inline]
+    pub fn either_overlaps(&self, other: &UnitSet, units: Units) -> bool {
+        units.len > 56 || {
+            let (byte, mask) = units.mask();
+            (self.bits_from(byte) | other.bits_from(byte)) & mask != 0
         }
     }
 }

@@ -3,7 +3,11 @@
 //! Blocks are visited in reverse postorder, and a loop is settled before what follows it. A block
 //! starts from the latest states of the blocks before it, and from all that was ever carried back to
 //! it. Only what it observed on its last visit counts.
+//!
+//! Settling each loop of a nest in turn takes time with the square of its depth. So once blocks are visited
+//! too often, a loop's next trip waits for the next sweep over the whole graph.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fmt;
@@ -21,6 +25,8 @@ const MOST_EFFORT: u64 = 400_000_000;
 const MOST_ENTRIES: usize = 8 << 20;
 /// A path through more blocks than this is not traced.
 const LONGEST_PATH: usize = 200;
+/// How often each block may be visited, on average, before the sweeps begin.
+const MOST_VISITS: usize = 12;
 
 /// The program keeps too much in flight across too many branches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +54,10 @@ pub(crate) struct Solver {
     entries: Vec<Entry>,
     scratch: Vec<Entry>,
     other: State,
-    again: BinaryHeap<Reverse<u32>>,
+    /// The sweep and the rank of each block that must be visited again.
+    again: BinaryHeap<Reverse<(u32, u32)>>,
+    /// How many paths have been traced.
+    traces: Cell<u32>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -58,6 +67,8 @@ struct Solved {
     carried: Option<u32>,
     observations: Range<u32>,
     is_queued: bool,
+    /// The last path that went through it.
+    passed_by: Cell<u32>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -139,12 +150,24 @@ impl Solver {
         self.entries.clear();
         self.again.clear();
         machine.buffers.observations.clear();
-        let mut fresh = 0..count as u32;
-        while let Some(rank) = self.again.pop().map(|Reverse(rank)| rank).or_else(|| fresh.next()) {
-            self.visit(self.order.blocks[rank as usize], machine);
+        let (mut fresh, mut visits) = (0, 0);
+        loop {
+            let (sweep, rank) = match self.again.peek() {
+                Some(&Reverse(next)) if next.0 == 0 || fresh == count => {
+                    self.again.pop();
+                    next
+                }
+                None if fresh == count => return Ok(()),
+                _ => {
+                    fresh += 1;
+                    (0, fresh as u32 - 1)
+                }
+            };
+            visits += 1;
+            let next_trip = sweep + u32::from(sweep > 0 || visits > MOST_VISITS * (fresh + 16));
+            self.visit(self.order.blocks[rank as usize], machine, [sweep, next_trip]);
             self.check_effort(machine)?;
         }
-        Ok(())
     }
 
     pub fn check_effort(&self, machine: &Machine) -> Result<(), TooComplex> {
@@ -175,7 +198,8 @@ impl Solver {
         state.index();
     }
 
-    fn visit(&mut self, block: BlockId, machine: &mut Machine) {
+    /// `sweeps` are those in which its successors are visited: the later ones, and the heads of loops.
+    fn visit(&mut self, block: BlockId, machine: &mut Machine, sweeps: [u32; 2]) {
         let cfg = machine.job.graph;
         self.enter(block, machine);
         let first = machine.buffers.observations.len() as u32;
@@ -185,9 +209,10 @@ impl Solver {
         solved.is_queued = false;
         let changed = solved.out.update(state, &mut self.entries);
         for next in cfg[block].successors() {
-            let changed = if self.order.goes_back(block, next) { self.carry(next, state) } else { changed };
+            let goes_back = self.order.goes_back(block, next);
+            let changed = if goes_back { self.carry(next, state) } else { changed };
             if changed && !std::mem::replace(&mut self.blocks[next.index()].is_queued, true) {
-                self.again.push(Reverse(self.order.rank[next.index()]));
+                self.again.push(Reverse((sweeps[usize::from(goes_back)], self.order.rank[next.index()])));
             }
         }
     }
@@ -230,15 +255,20 @@ impl Solver {
         if cfg[block].start <= producer && producer < need.hazard.consumer {
             return path;
         }
-        let mut passed = Vec::new();
-        while passed.len() < LONGEST_PATH {
+        let (number, rank) = (self.traces.get() + 1, key.rank());
+        self.traces.set(number);
+        let passed_by = |block: BlockId| &self.blocks[block.index()].passed_by;
+        for _ in 0..LONGEST_PATH {
             let age_after = |from: BlockId| {
                 let entries = &self.entries[self.blocks[from.index()].out.entries.clone()];
-                let entry = entries[entries.binary_search_by_key(&key.rank(), |it| it.key.rank()).ok()?];
+                let entry = entries[entries.binary_search_by_key(&rank, |it| it.key.rank()).ok()?];
                 (entry.producer == producer).then_some((entry.age, self.order.goes_back(from, block), from))
             };
-            let unpassed =
-                self.order.predecessors(block).take(LONGEST_PATH).filter(|from| !passed.contains(from));
+            let unpassed = self
+                .order
+                .predecessors(block)
+                .take(LONGEST_PATH)
+                .filter(|&from| passed_by(from).get() != number);
             let Some((_, goes_back, from)) = unpassed.filter_map(age_after).min() else { break };
             let source = &cfg[from];
             if goes_back {
@@ -251,7 +281,7 @@ impl Solver {
                 path.turns.reverse();
                 return path;
             }
-            passed.push(from);
+            passed_by(from).set(number);
             block = from;
         }
         Path::default()

@@ -12,7 +12,7 @@ use crate::queue::{Assume, Rules};
 use crate::registers::{UnitSet, Units};
 use crate::{Disorder, Doubt, Queue, Rule};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, PartialOrd, Ord, EnumSetType)]
 pub(crate) enum Held {
     /// Registers that a result will be written to.
     Result,
@@ -88,6 +88,8 @@ pub(crate) struct State {
     /// Supersets of the registers in `entries`.
     pub results: UnitSet,
     pub sources: UnitSet,
+    /// Likewise, of what they hold.
+    pub holds: EnumSet<Held>,
 }
 
 /// What a count above 0 proves about the ordered queues of its counter.
@@ -220,7 +222,7 @@ impl State {
 
     /// Rebuilds the sets of registers from the entries.
     pub fn index(&mut self) {
-        (self.results, self.sources) = Default::default();
+        (self.results, self.sources, self.holds) = Default::default();
         for index in 0..self.entries.len() {
             self.mark(self.entries[index].key);
         }
@@ -228,6 +230,7 @@ impl State {
 
     #[inline]
     fn mark(&mut self, key: Key) {
+        self.holds |= key.held;
         match key.held {
             Held::Result => self.results.insert(key.units),
             Held::Source => self.sources.insert(key.units),

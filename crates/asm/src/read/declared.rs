@@ -1,12 +1,12 @@
-//! The target that a text names, and the targets that it fits.
+//! The target that a text names.
 
 use std::cell::LazyCell;
 
-use wavefence_isa::{Os, Processor, Target};
+use wavefence_isa::Processor;
 use wavefence_text::Span;
 
+use super::DeclaredTarget;
 use super::cursor::Cursor;
-use super::{DeclaredTarget, Input, limits, read_within};
 
 /// Where a text may name its target, most telling first: the words, what to call them, and whether
 /// they may stand anywhere. The others head a listing.
@@ -102,28 +102,4 @@ fn by_product(name: &str) -> Option<Processor> {
         Some(version[0]) == major && minor.is_none_or(|minor| minor == version[1])
     };
     Processor::named(&name).or_else(|| Processor::all().find(is_member))
-}
-
-/// The processors on which the text reads best, for a text that names none. Oldest first.
-pub fn fitting_processors<'t>(input: impl Into<Input<'t>>) -> Vec<Processor> {
-    let input = input.into();
-    let processors = || Processor::all().filter(|processor| !processor.is_generic());
-    // Most processors that do not fit show it in the first lines, so few errors are allowed at first.
-    for most_errors in [1, limits::DIAGNOSTICS] {
-        let mut scores = Vec::new();
-        for processor in processors() {
-            let parsed = read_within(input, &Target::new(processor, Os::Hsa), most_errors);
-            if parsed.diagnostics.iter().any(|found| found.message.contains("the limit of")) {
-                return processors().collect();
-            }
-            let errors = parsed.diagnostics.iter().filter(|found| found.is_error());
-            let first = errors.clone().next().map(|error| error.span.start);
-            scores.push(((errors.count(), std::cmp::Reverse(first.filter(|_| !parsed.is_whole))), processor));
-        }
-        let best = scores.iter().map(|score| score.0).min().unwrap_or_default();
-        if best.0 == 0 || most_errors > 1 {
-            return scores.into_iter().filter(|score| score.0 == best).map(|score| score.1).collect();
-        }
-    }
-    Vec::new()
 }

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 use wavefence_isa::{
-    Class, Culprit, DualHalf, Feature, Flow, Form, Mismatch, Modifier, Modifiers, Opcode, Operand, Role,
-    Suffix, Syntax, Target, select, select_pair,
+    Class, Culprit, DualHalf, Feature, Form, Mismatch, Modifier, Modifiers, Opcode, Operand, Role, Suffix,
+    Syntax, Target, select, select_pair,
 };
 use wavefence_text::Span;
 
@@ -32,7 +32,9 @@ pub(super) struct Line {
     /// The operand that is written as a call, such as `vmcnt(0)`, and what it spells.
     pub call: Option<(usize, Option<Syntax>)>,
     /// Where the last operand or modifier ends.
-    end: usize,
+    pub end: usize,
+    /// Whether the same text gives the same instruction anywhere, with nothing else to note.
+    pub is_repeatable: bool,
 }
 
 impl Default for Line {
@@ -46,6 +48,7 @@ impl Default for Line {
             deferred: SmallVec::new(),
             call: None,
             end: 0,
+            is_repeatable: true,
         }
     }
 }
@@ -118,7 +121,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn dual(&mut self, cursor: &mut Cursor, start: usize, form: Form, first: &Line) -> Parse<()> {
+    fn dual(&mut self, cursor: &mut Cursor, start: usize, form: Form, first: &mut Line) -> Parse<()> {
         if !form.is(Class::Dual) {
             return Err(
                 cursor.problem_in(start..first.end, "only a `v_dual_` instruction can stand before `::`")
@@ -136,7 +139,8 @@ impl Reader<'_> {
         let forms = select_pair([first.half(form), second.half(second_form)], &self.target)
             .map_err(|mismatch| Problem::new(span, mismatch.message))?;
         self.push(cursor, forms[0], first, span)?;
-        let id = self.push(cursor, forms[1], &second, span)?;
+        let id = self.push(cursor, forms[1], &mut second, span)?;
+        (first.end, first.is_repeatable) = (second.end, first.is_repeatable && second.is_repeatable);
         self.program.set_second_half(id);
         Ok(())
     }
@@ -254,12 +258,13 @@ impl Reader<'_> {
         let other = in_other_wave_size(&self.target).filter(|_| !self.is_inline)?;
         let form = select(opcode, suffix, line.operands(), &line.modifiers, &other).ok()?;
         self.target = other;
+        self.repeats.forget();
         self.bounds.wave_size_changes.push(self.program.end());
         Some(form)
     }
 
     #[inline]
-    fn push(&mut self, cursor: &Cursor, form: Form, line: &Line, span: Span) -> Parse<InstId> {
+    fn push(&mut self, cursor: &Cursor, form: Form, line: &mut Line, span: Span) -> Parse<InstId> {
         self.check_size(span)?;
         if !self.sections.in_code() {
             self.turn_section_into_code();
@@ -270,7 +275,9 @@ impl Reader<'_> {
             let is_target = form.slots()[index].role == Role::BranchTarget;
             self.defer_operand(id, index, value, is_target, cursor, range);
         }
-        if form.flow() != Flow::Next || self.jumps.is_watching(form, id) {
+        let is_noted = self.jumps.is_of_note(form, id);
+        line.is_repeatable &= line.deferred.is_empty() && !is_noted;
+        if is_noted {
             self.note_jump(cursor, id, form, line);
         }
         Ok(id)

@@ -64,8 +64,14 @@ type Registers = SmallVec<[(RegRange, Distance); 4]>;
 
 impl Jumps {
     #[inline]
-    pub fn is_watching(&self, form: Form, id: InstId) -> bool {
-        id < self.watched_until || GET_PC.contains(&form.opcode())
+    pub fn is_of_note(&self, form: Form, id: InstId) -> bool {
+        form.flow() != Flow::Next || self.is_watching(id) || GET_PC.contains(&form.opcode())
+    }
+
+    /// Whether an `s_getpc_b64` stands shortly before.
+    #[inline]
+    pub fn is_watching(&self, id: InstId) -> bool {
+        id < self.watched_until
     }
 
     pub fn note_number(&mut self, id: InstId, index: usize, span: Span) {
@@ -129,7 +135,7 @@ impl Reader<'_> {
     }
 
     fn label_at(&mut self, to: InstId) -> LabelId {
-        let label = self.program.add_label("");
+        let label = self.program.add_label(&[]);
         self.program.set_place(label, crate::Place::Code(to));
         label
     }

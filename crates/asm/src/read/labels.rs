@@ -8,18 +8,19 @@ use super::cursor::{Cursor, quoted};
 use super::problem::{Parse, Problem};
 use super::symbols::{SymbolId, Unknown, Value};
 use super::{Dialect, Reader, limits};
-use crate::{LabelId, Program};
+use crate::{InstId, LabelId, Program};
 
 pub(super) struct Labels {
     /// For each `1:`, the last such label and the next one.
     local: FxHashMap<u32, [Option<SymbolId>; 2]>,
-    /// How many operands the counts of registers in use have seen, for VGPRs and for SGPRs.
-    counted: [usize; 2],
+    /// How many instructions the counts of registers in use have seen, for VGPRs and for SGPRs.
+    counted: [InstId; 2],
+    pub asks_for_processor: bool,
 }
 
 impl Labels {
     pub fn new(program: &Program) -> Labels {
-        Labels { local: FxHashMap::default(), counted: [program.operands.len(); 2] }
+        Labels { local: FxHashMap::default(), counted: [program.end(); 2], asks_for_processor: false }
     }
 }
 
@@ -66,7 +67,7 @@ impl Reader<'_> {
     /// The program's label for a symbol, made when it is first needed.
     pub(super) fn label_of(&mut self, id: SymbolId) -> LabelId {
         let symbol = &mut self.symbols[id];
-        *symbol.label.get_or_insert_with(|| self.program.add_label(&symbol.name))
+        *symbol.label.get_or_insert_with(|| self.program.add_label(&[&symbol.name]))
     }
 
     /// Reads the value of `name = value`.
@@ -93,7 +94,10 @@ impl Reader<'_> {
             ".amdgcn.next_free_vgpr" | ".kernel.vgpr_count" => self.count_registers(name, RegFile::Vgpr),
             ".amdgcn.next_free_sgpr" | ".kernel.sgpr_count" => self.count_registers(name, RegFile::Sgpr),
             _ => self.symbols.find(name).unwrap_or_else(|| match self.predefined(name) {
-                Some(value) => self.symbols.set(name, value),
+                Some(value) => {
+                    self.labels.asks_for_processor = true;
+                    self.symbols.set(name, value)
+                }
                 None => self.symbols.intern(name),
             }),
         }
@@ -128,8 +132,9 @@ impl Reader<'_> {
     fn count_registers(&mut self, name: &str, file: RegFile) -> SymbolId {
         let id = self.symbols.intern(name);
         let counted = &mut self.labels.counted[usize::from(file == RegFile::Sgpr)];
-        let operands = &self.program.operands[std::mem::replace(counted, self.program.operands.len())..];
-        let ends = operands.iter().flat_map(Operand::registers).filter(|range| range.file == file);
+        let ids = self.program.ids_from(std::mem::replace(counted, self.program.end()));
+        let operands = ids.filter_map(|id| self.program.instruction(id)).flat_map(|it| it.operands);
+        let ends = operands.flat_map(Operand::registers).filter(|range| range.file == file);
         let before = self.symbols[id].value.and_then(|value| self.symbols.evaluate(value).ok()).unwrap_or(0);
         self.symbols[id].value =
             Some(Value::Known(ends.map(|range| range.end().into()).fold(before, i64::max)));

@@ -10,6 +10,7 @@ mod cursor;
 mod declared;
 mod directives;
 mod expression;
+mod fitting;
 mod functions;
 mod instruction;
 mod jumps;
@@ -25,6 +26,7 @@ mod number;
 mod operand;
 mod problem;
 mod references;
+mod repeats;
 mod sections;
 mod statement;
 mod symbols;
@@ -36,7 +38,8 @@ use wavefence_isa::Target;
 use wavefence_text::{Diagnostic, MAX_SOURCE_BYTES, Span};
 
 use self::cursor::Cursor;
-pub use self::declared::{declared_target, fitting_processors};
+pub use self::declared::declared_target;
+pub use self::fitting::fitting_processors;
 use self::mapped::{Piece, View};
 pub use self::mir::mir_refusal;
 use self::problem::{Problem, Problems};
@@ -74,6 +77,8 @@ pub struct Parsed<'t> {
     pub varies_at: Option<Span>,
     /// Whether the text has lines for the C preprocessor, which were passed over.
     pub needs_preprocessor: bool,
+    /// Whether it uses a symbol that tells the processor.
+    asks_for_processor: bool,
 }
 
 /// What the text needs and the input lacks.
@@ -124,6 +129,7 @@ fn read_within<'t>(input: Input<'t>, target: &Target, most_errors: usize) -> Par
     let preprocessed = reader.conditions.first_preprocessed;
     let (varies_at, needs_preprocessor) =
         (reader.conditions.first_over_code.or(preprocessed), preprocessed.is_some());
+    let asks_for_processor = reader.labels.asks_for_processor;
     let Reader { program, dialect, problems: Problems { diagnostics, needs, is_partial, .. }, .. } = reader;
     Parsed {
         program,
@@ -134,6 +140,7 @@ fn read_within<'t>(input: Input<'t>, target: &Target, most_errors: usize) -> Par
         is_whole: !is_partial,
         varies_at,
         needs_preprocessor,
+        asks_for_processor,
     }
 }
 
@@ -141,7 +148,7 @@ fn read_within<'t>(input: Input<'t>, target: &Target, most_errors: usize) -> Par
 /// instruction and every diagnostic gets `span`. Labels and macros are the snippet's own.
 pub fn read_inline(program: &mut Program, text: &str, span: Span) -> Inline {
     let sources = SourceMap::new(text, &[]);
-    let (first, jumps, expansions) = (program.len(), program.numeric_jumps.len(), program.expansions.len());
+    let (first, jumps, expansions) = (program.end(), program.numeric_jumps.len(), program.expansions.len());
     let mut reader = Reader::new(&sources, std::mem::replace(program, Program::new(program.target)));
     reader.is_inline = true;
     reader.read_all();
@@ -150,8 +157,8 @@ pub fn read_inline(program: &mut Program, text: &str, span: Span) -> Inline {
         let origin = program.origin(id);
         origin.expansion.is_none().then_some(origin.span.start as usize)
     };
-    let starts = program.ids().skip(first).map(start).collect();
-    program.insts[first..].iter_mut().for_each(|inst| inst.origin = span.into());
+    let starts = program.ids_from(first).map(start).collect();
+    program.insts[first.index()..].iter_mut().for_each(|inst| inst.origin = span.into());
     program.numeric_jumps.truncate(jumps);
     program.expansions.truncate(expansions);
     let moved = |diagnostic| Diagnostic { span, related: Vec::new(), ..diagnostic };
@@ -196,6 +203,7 @@ struct Reader<'s> {
     kernels: kernels::Kernels,
     bounds: functions::Bounds,
     jumps: jumps::Jumps,
+    repeats: repeats::Repeats,
     /// Operands and data whose values have to wait for the end of the text.
     pending: Vec<references::Pending>,
 
@@ -237,6 +245,7 @@ impl<'s> Reader<'s> {
             kernels: Default::default(),
             bounds: Default::default(),
             jumps: Default::default(),
+            repeats: Default::default(),
             pending: Vec::new(),
             conditions: Default::default(),
             macros: FxHashMap::default(),

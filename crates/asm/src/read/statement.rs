@@ -48,6 +48,10 @@ impl Reader<'_> {
                 }
                 continue;
             }
+            let statement = if first == b'.' { None } else { self.statement_at(cursor) };
+            if statement.as_ref().is_some_and(|statement| self.read_again(cursor, statement)) {
+                return Ok(());
+            }
             let word = cursor.word();
             let mut ahead = *cursor;
             match ahead.skip_blanks() {
@@ -70,9 +74,14 @@ impl Reader<'_> {
             } else if first == b'.' && word != "..." {
                 self.directive(cursor, start, word)
             } else {
-                return self
-                    .instruction(cursor, start, word, line)
-                    .or_else(|problem| self.unreadable(cursor, start, problem));
+                line.is_repeatable = true;
+                if let Err(problem) = self.instruction(cursor, start, word, line) {
+                    return self.unreadable(cursor, start, problem);
+                }
+                if let Some(statement) = statement.filter(|_| line.is_repeatable) {
+                    self.remember(cursor, &statement, line.end);
+                }
+                return Ok(());
             };
             return result.inspect_err(|problem| self.problems.is_partial |= problem.diagnostic.is_error());
         }

@@ -97,6 +97,9 @@ pub(super) struct Symbols {
     symbols: Vec<Symbol>,
     terms: Vec<Term>,
     steps: Cell<u32>,
+    /// Counts the changes, and the searches for a name.
+    version: u32,
+    questions: Cell<u32>,
 }
 
 impl Operator {
@@ -139,7 +142,13 @@ impl Symbol {
 }
 
 impl Symbols {
+    /// How many changes and how many searches there have been.
+    pub fn counts(&self) -> (u32, u32) {
+        (self.version, self.questions.get())
+    }
+
     pub fn find(&self, name: &str) -> Option<SymbolId> {
+        self.questions.set(self.questions.get().wrapping_add(1));
         self.ids.get(name).copied()
     }
 
@@ -160,12 +169,14 @@ impl Symbols {
 
     /// Frees the symbol's name for another.
     pub fn forget(&mut self, id: SymbolId) {
+        self.version += 1;
         self.ids.remove(&self.symbols[id.0 as usize].name);
     }
 
     /// A symbol that no name leads to. `shown` is what messages call it.
     pub fn add_unnamed(&mut self, shown: &str) -> SymbolId {
         let name = shown.into();
+        self.version += 1;
         self.symbols.push(Symbol {
             name,
             value: None,
@@ -252,6 +263,7 @@ impl std::ops::Index<SymbolId> for Symbols {
 
 impl std::ops::IndexMut<SymbolId> for Symbols {
     fn index_mut(&mut self, id: SymbolId) -> &mut Symbol {
+        self.version += 1;
         &mut self.symbols[id.0 as usize]
     }
 }

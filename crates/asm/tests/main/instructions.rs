@@ -127,3 +127,19 @@ fn inline_assembly_joins_a_program_under_one_span() {
     assert_eq!(program.origin(InstId(4)), span.into());
     assert_eq!(read_inline(&mut program, "s_bogus", span).diagnostics[0].span, span);
 }
+
+#[test]
+fn a_repeated_line_means_what_it_means_in_its_place() {
+    let line = "v_mov_b32 v[n], n + 1 ; again\n";
+    let pair = "v_dual_mov_b32 v0, v1 :: v_dual_mov_b32 v3, n // again\n";
+    let divided = "s_mov_b32 s0, 8 / 2\ns_mov_b32 s0, 8 / 4\ns_mov_b32 s0, 8 /* ; */ + 1\ns_mov_b32 s0, 8 /* ; */ + 2\n";
+    let shadowed = "s_nop 1\ns_nop 1\n.macro s_nop n\ns_sleep \\n\n.endm\ns_nop 1\n.purgem s_nop\ns_nop 1\n";
+    let counted = "v_mov_b32 v9, 0\n.set .amdgcn.next_free_vgpr, 0\nv_mov_b32 v9, 0\ns_mov_b32 s0, .amdgcn.next_free_vgpr\n";
+    let twice = [line, pair].concat().repeat(2);
+    crate::agrees_with_llvm("gfx1100", &format!("n = 1\n{twice}n = 2\n{twice}{divided}{shadowed}{counted}"));
+
+    let text = "s_nop 1\n  s_nop 1\n";
+    let program = crate::clean("gfx900", text).program;
+    let [first, second] = [0, 1].map(wavefence_asm::InstId);
+    assert_eq!((program.original(second), program.origin(second).span.range()), (Some(first), 10..17));
+}

@@ -30,3 +30,20 @@ fn otherwise_its_instructions_narrow_the_choice() {
     assert_eq!(names("global_load_dword v0, v[2:3], off sc1"), ["gfx942", "gfx950"]);
     assert_eq!(names("s_wait_xcnt 0\ns_misspelt 1"), ["gfx1250", "gfx1251"]);
 }
+
+#[test]
+fn one_instruction_among_thousands_still_counts() {
+    let line =
+        |n: usize| format!("global_load_dwordx2 v[{}:{}], v[2:3], off\n", n % 100 * 2, n % 100 * 2 + 1);
+    let common: String = (0..3000).map(line).collect();
+    let odd_pair = "global_load_dwordx2 v[1:2], v[2:3], off";
+    let if_gfx9 = format!(".if .amdgcn.gfx_generation_number == 9\n{}.endif\n", line(0));
+    for last in
+        ["s_nop 0", odd_pair, "s_mov_b32 s104, 0", "global_load_dword v0, v[2:3], off sc1", "s_misspelt 1"]
+    {
+        for head in ["", &if_gfx9] {
+            let [short, long] = [line(0), common.clone()].map(|body| format!("{head}{body}{last}\n"));
+            assert_eq!(fitting_processors(&*long), fitting_processors(&*short), "{last}");
+        }
+    }
+}

@@ -53,12 +53,16 @@ struct Rules<'a> {
     costly: Option<Preserved>,
 }
 
-fn masks(segment: &Segment) -> impl Iterator<Item = (usize, u64)> {
+/// The first and the last word that a segment lies in, each with the segment's bits there.
+#[inline]
+fn ends(segment: &Segment) -> [(usize, u64); 2] {
     let (start, last) = (segment.start as usize, segment.end as usize - 1);
-    (start / 64..last / 64 + 1).map(move |word| {
-        let low = if word == start / 64 { !0 << (start % 64) } else { !0 };
-        (word, if word == last / 64 { low & !0 >> (63 - last % 64) } else { low })
-    })
+    let (low, high) = (!0 << (start % 64), !0 >> (63 - last % 64));
+    if start / 64 == last / 64 {
+        [(start / 64, low & high); 2]
+    } else {
+        [(start / 64, low), (last / 64, high)]
+    }
 }
 
 impl Rows {
@@ -69,12 +73,15 @@ impl Rows {
         self.full.resize(self.width, [0; 4]);
     }
 
+    #[inline]
     fn is_free(&self, row: u16, segments: &[Segment]) -> bool {
         let Some(bits) = self.bits.get(usize::from(row) * self.width..).filter(|bits| !bits.is_empty())
         else {
             return true;
         };
-        segments.iter().all(|segment| masks(segment).all(|(word, mask)| bits[word] & mask == 0))
+        segments.iter().map(ends).all(|[(first, low), (last, high)]| {
+            bits[first] & low | bits[last] & high == 0 && (first + 1..last).all(|word| bits[word] == 0)
+        })
     }
 
     fn take(&mut self, row: u16, segments: &[Segment]) {
@@ -82,19 +89,24 @@ impl Rows {
         if self.bits.len() <= start {
             self.bits.resize(start + self.width, 0);
         }
-        for segment in segments {
-            for (word, mask) in masks(segment) {
-                self.bits[start + word] |= mask;
-                self.full[word][usize::from(row / 64)] |=
-                    u64::from(self.bits[start + word] == !0) << (row % 64);
+        let mut mark = |word: usize, mask| {
+            self.bits[start + word] |= mask;
+            if self.bits[start + word] == !0 {
+                self.full[word][usize::from(row / 64)] |= 1 << (row % 64);
             }
+        };
+        for [(first, low), (last, high)] in segments.iter().map(ends) {
+            mark(first, low);
+            (first + 1..=last).for_each(|word| mark(word, if word == last { high } else { !0 }));
         }
     }
 
-    /// The lowest row that is not plainly taken at a position, and that `accepts` gives a result for.
-    fn find<T>(&self, position: u32, end: u16, mut accepts: impl FnMut(u16) -> Option<T>) -> Option<T> {
-        for (&full, first) in self.full[position as usize / 64].iter().zip((0..end).step_by(64)) {
-            let mut free = !full;
+    /// The lowest row that is not plainly taken within a segment, and that `accepts` gives a result for.
+    fn find<T>(&self, segment: &Segment, end: u16, mut accepts: impl FnMut(u16) -> Option<T>) -> Option<T> {
+        let [(low, _), (high, _)] = ends(segment);
+        for (part, first) in (0..4).zip([0, 64, 128, 192]) {
+            let mut free =
+                !(self.full[low][part] | self.full[(low + high) / 2][part] | self.full[high][part]);
             while free != 0 {
                 let row = first + free.trailing_zeros() as u16;
                 if row >= end {
@@ -234,7 +246,7 @@ impl Assigner {
             };
             self.queue.push((key, index));
         }
-        // They come nearly in order, which this sort gains from.
+        // Those of one width come nearly in order, which this sort gains from.
         self.queue.sort_by_key(|entry| entry.0);
     }
 
@@ -276,18 +288,18 @@ impl Assigner {
             .units
             .iter()
             .zip(0..)
-            .filter_map(|(unit, at)| Some((at, rules.segments[unit.index()].first()?.start)));
-        let (at, start) = starts.min_by_key(|row| row.1)?;
+            .filter_map(|(unit, at)| Some((at, rules.segments[unit.index()].first()?)));
+        let (at, segment) = starts.min_by_key(|row| row.1.start)?;
         let (rows, end) =
             (&self.banks[reg.bank as usize], (rules.counts[reg.bank as usize] + 1 + at).saturating_sub(len));
         let is_costly = |number: u16| {
             rules.costly.is_some_and(|costly| (number..number + len).any(|it| costly.has(reg.bank, it)))
         };
         let find = |costly: bool| {
-            rows.find(start, end, |row| {
+            rows.find(segment, end, |row| {
                 let number = row
                     .checked_sub(at)
-                    .filter(|number| number & (align - 1) == 0 && !rows.is_taken(row, start))?;
+                    .filter(|number| number & (align - 1) == 0 && !rows.is_taken(row, segment.start))?;
                 (is_costly(number) == costly && self.fits(rules, reg, number)).then_some(number)
             })
         };

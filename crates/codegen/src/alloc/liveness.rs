@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 use wavefence_ir::{BlockId, ControlFlow};
 
-use crate::code::{Arg, Bank, Code, Label, Life, Op, Path, Trait, Unit, Units};
+use crate::code::{Arg, Bank, Code, Label, Life, Op, Path, Trait, Unit, each_read, each_written};
 use crate::limit;
 use crate::refusal::Result;
 
@@ -93,19 +93,19 @@ impl Liveness {
         for (block, index) in code.blocks.iter().zip(0..) {
             for inst in code.insts_of(block) {
                 let args = code.args(inst);
-                for unit in args.iter().filter_map(Arg::reads).flat_map(Units::iter) {
+                each_read(args, |unit| {
                     let state = &mut states[unit.index()];
                     if state.written_in != index && std::mem::replace(&mut state.exposed_in, index) != index {
                         note(state, index, false);
                     }
-                }
-                for unit in args.iter().filter_map(Arg::writes).flat_map(Units::iter) {
+                });
+                each_written(args, |unit| {
                     let state = &mut states[unit.index()];
                     (state.writes, state.first_block) = (state.writes + 1, state.first_block.min(index));
                     if std::mem::replace(&mut state.written_in, index) != index {
                         note(state, index, true);
                     }
-                }
+                });
             }
         }
         for inst in code.insts.iter().filter(|inst| inst.op == Op::Copy) {
@@ -176,19 +176,19 @@ impl Liveness {
                 let inst = &code.insts[at as usize];
                 let args = code.args(inst);
                 let start = 2 * at + u32::from(!inst.traits.contains(Trait::EarlyClobber));
-                for unit in args.iter().filter_map(Arg::writes).flat_map(Units::iter) {
+                each_written(args, |unit| {
                     let source = args.get(1).and_then(Arg::units).filter(|_| inst.op == Op::Copy);
                     let value = source.and_then(|source| self.copied_value(code, unit, source.first));
                     let end = std::mem::replace(&mut self.states[unit.index()].end, NONE);
                     self.add(unit, start, if end == NONE { 2 * at + 2 } else { end }, value);
-                }
-                for unit in args.iter().filter_map(Arg::reads).flat_map(Units::iter) {
+                });
+                each_read(args, |unit| {
                     let end = &mut self.states[unit.index()].end;
                     if *end == NONE {
                         *end = 2 * at + 1;
                         open.push(unit);
                     }
-                }
+                });
             }
             for unit in open.drain(..) {
                 let end = std::mem::replace(&mut self.states[unit.index()].end, NONE);

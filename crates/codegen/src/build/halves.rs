@@ -48,7 +48,7 @@ impl Builder<'_> {
             source.words[0] = whole.unwrap_or(source.words[0]);
             set(&mut modifiers, select, if whole.is_some() { WORD_1 } else { DWORD });
         }
-        self.alu_as(Shape { general, has_short_form: false }, &sources, modifiers)
+        self.alu_as(Shape::new(general, false, &self.target), &sources, modifiers)
     }
 
     /// A packed instruction. Each source is two numbers: 16-bit ones in one word, or floats in two. `op_sel`

@@ -57,9 +57,24 @@ pub struct Shape {
     /// The form that takes the most.
     pub general: Form,
     pub has_short_form: bool,
+    /// How many of its slots are only read, and how many scalar values those leave room for.
+    inputs: u8,
+    room: u8,
 }
 
 impl Shape {
+    pub fn new(general: Form, has_short_form: bool, target: &Target) -> Shape {
+        let inputs = general.slots().iter().filter(|slot| !slot.access.writes());
+        let scalar_only = inputs.clone().filter(|slot| slot.takes_sgpr() && !slot.takes_vgpr()).count() as u8;
+        let limit = 1 + u8::from(target.generation >= Generation::Gfx10 && !general.is(Class::WideShift));
+        let room = if general.is(Class::Salu) {
+            u8::MAX
+        } else {
+            limit.saturating_sub(scalar_only + u8::from(reads_vcc(general)))
+        };
+        Shape { general, has_short_form, inputs: inputs.count() as u8, room }
+    }
+
     pub(super) fn traits(self) -> EnumSet<Trait> {
         let mut traits = EnumSet::empty();
         if self.general.implicit_reads().contains(Implicit::Scc) {
@@ -70,6 +85,10 @@ impl Shape {
         }
         traits
     }
+}
+
+fn reads_vcc(form: Form) -> bool {
+    form.is(Class::Valu) && form.implicit_reads().contains(Implicit::Vcc)
 }
 
 /// The shapes of one target, found as they are asked for.
@@ -104,7 +123,7 @@ impl Builder<'_> {
                 forms.filter(|form| form.classes().is_disjoint(Class::Dpp | Class::Sdwa | Class::Dual));
             let is_short =
                 |form: Form| matches!(form.encoding(), Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
-            Some(Shape { general: plain.clone().last()?, has_short_form: plain.any(is_short) })
+            Some(Shape::new(plain.clone().last()?, plain.any(is_short), &self.target))
         })
     }
 
@@ -152,17 +171,8 @@ impl Builder<'_> {
     pub fn alu_as(&mut self, shape: Shape, sources: &[Source], modifiers: Modifiers) -> Words {
         let form = shape.general;
         let slots = form.slots();
-        let inputs = || slots.iter().filter(|slot| !slot.access.writes()).zip(sources);
-        let mut later_sources = sources.iter().skip(inputs().count());
-        let reads_vcc = form.is(Class::Valu) && form.implicit_reads().contains(Implicit::Vcc);
-        let scalar_only = inputs().filter(|(slot, _)| slot.takes_sgpr() && !slot.takes_vgpr()).count() as u8;
-        let limit = 1 + u8::from(self.since(Generation::Gfx10) && !form.is(Class::WideShift));
-        let room = if form.is(Class::Salu) {
-            u8::MAX
-        } else {
-            limit.saturating_sub(scalar_only + u8::from(reads_vcc))
-        };
-        let mut bus = Bus { room, registers: SmallVec::new(), literal: None, is_short: false };
+        let mut later_sources = sources.get(shape.inputs.into()..).unwrap_or_default().iter();
+        let mut bus = Bus { room: shape.room, registers: SmallVec::new(), literal: None, is_short: false };
         let mut may_be_short = shape.has_short_form
             && !self.has(Feature::Vop3Literal)
             && modifiers == Modifiers::NONE
@@ -181,14 +191,14 @@ impl Builder<'_> {
             *arg = self.input(slot, source, &mut bus, std::mem::take(&mut may_be_short), is_splat);
         }
 
-        let vcc = Implicit::Vcc.register(&self.target);
         let mut results = Words::new();
         let mut through_vcc = None;
         for (arg, slot) in args.iter_mut().zip(slots).filter(|(_, slot)| slot.access.writes()) {
             if slot.role == Role::LaneMask {
                 let mask = self.new_mask();
                 results.push(Word::Reg(mask.first));
-                through_vcc = bus.is_short.then(|| (mask, self.fixed_reg(vcc)));
+                through_vcc =
+                    bus.is_short.then(|| (mask, self.fixed_reg(Implicit::Vcc.register(&self.target))));
                 *arg = Arg::write(through_vcc.map_or(mask, |(_, fixed)| fixed));
                 continue;
             }
@@ -205,9 +215,14 @@ impl Builder<'_> {
             }
             let access = if first_value.is_some() { Access::Update } else { Access::Write };
             *arg = Arg::Reg { units, access, view: self.view_in(slot), modifiers: EnumSet::empty() };
-            units.iter().for_each(|unit| results.push(Word::Reg(unit)));
+            if results.is_empty() {
+                results = units.words();
+            } else {
+                results.extend_from_slice(&units.words());
+            }
         }
-        if let Some(mask) = later_sources.next().filter(|_| reads_vcc) {
+        if let Some(mask) = later_sources.next().filter(|_| reads_vcc(form)) {
+            let vcc = Implicit::Vcc.register(&self.target);
             let fixed = self.fixed_reg(vcc);
             self.copy_all(fixed, &widened(&mask.words, vcc.len));
             args.push(Arg::read(fixed));

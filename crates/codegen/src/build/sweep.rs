@@ -1,7 +1,7 @@
 //! Drops the instructions whose results nothing uses, and rebuilds the code in other ways.
 
 use super::Builder;
-use crate::code::{Inst, Trait};
+use crate::code::{Inst, Trait, each_read, each_written};
 
 const NONE: u32 = u32::MAX;
 
@@ -18,9 +18,9 @@ impl Builder<'_> {
         let mut writers: Vec<(u32, u32)> = Vec::with_capacity(code.owners.len());
         let mut work = Vec::new();
         for (inst, index) in code.insts.iter().zip(0..) {
-            for unit in code.args(inst).iter().filter_map(|arg| arg.writes()).flat_map(|units| units.iter()) {
+            each_written(code.args(inst), |unit| {
                 writers.push((index, std::mem::replace(&mut newest[unit.index()], writers.len() as u32)));
-            }
+            });
             if inst.traits.contains(Trait::Kept) {
                 work.push(index);
             }
@@ -38,7 +38,7 @@ impl Builder<'_> {
                     earlier.iter().rposition(|it| it.traits.contains(Trait::WritesScc)).map(|at| at as u32),
                 );
             }
-            for unit in code.args(inst).iter().filter_map(|arg| arg.reads()).flat_map(|units| units.iter()) {
+            each_read(code.args(inst), |unit| {
                 let mut link = std::mem::replace(&mut newest[unit.index()], NONE);
                 while let Some(&(writer, next)) = writers.get(link as usize) {
                     if !is_live[writer as usize] {
@@ -46,7 +46,7 @@ impl Builder<'_> {
                     }
                     link = next;
                 }
-            }
+            });
         }
         drop((newest, writers));
         self.rewrite(|builder, inst, index| {

@@ -39,7 +39,7 @@ impl Lowered {
         self.extras.resize(self.program.len(), 0);
         self.add_lines(first, ";;#ASMSTART", span);
         let mut done = 0;
-        for (number, id) in self.program.ids().skip(first.index()).enumerate() {
+        for (number, id) in self.program.ids_from(first).enumerate() {
             // With a macro or a repeat, the whole text stands for the first instruction.
             let start = read.starts.as_ref().map_or(0, |starts| starts[number]).max(done);
             let end = match &read.starts {

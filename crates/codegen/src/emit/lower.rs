@@ -84,10 +84,11 @@ impl Lowered {
         self.distances.clear();
         self.usage = ([0; 3], false);
         let routes = routes(code, allocator);
-        let mut count = 0;
+        let (mut count, mut digits) = (0u32, itoa::Buffer::new());
+        let digits = digits.format(number);
         let mut new_label = || {
             count += 1;
-            self.program.add_label(format_args!(".LBB{number}_{count}"))
+            self.program.add_label(&[".LBB", digits, "_", itoa::Buffer::new().format(count)])
         };
         let labels: Vec<_> = routes.iter().map(|route| route.is_target.then(&mut new_label)).collect();
         let mut lowering = Lowering { out: self, code, allocator, number };
@@ -231,12 +232,12 @@ impl Lowering<'_> {
         let mut operands: Vec<_> = self.code.args(inst).iter().map(|arg| self.operand(arg)).collect();
         let unique = u64::from(self.number) << 32 | u64::from(snippet);
         let (text, first) =
-            (filled_in(&self.code.snippets[snippet as usize], &operands, unique), self.out.program.len());
+            (filled_in(&self.code.snippets[snippet as usize], &operands, unique), self.out.program.end());
         self.out.add_inline(&text, inst.span)?;
         // The text may name registers that its constraints do not.
         let program = &self.out.program;
         let named =
-            program.ids().skip(first).filter_map(|id| program.instruction(id)).flat_map(|it| it.operands);
+            program.ids_from(first).filter_map(|id| program.instruction(id)).flat_map(|it| it.operands);
         operands.extend(named.flat_map(Operand::registers).map(Operand::register));
         operands.iter().for_each(|operand| self.count(operand));
         Ok(())
@@ -309,7 +310,7 @@ impl Lowering<'_> {
             }
             Arg::Plain(Operand::Text(index)) => {
                 let symbol = &self.code.symbols[index as usize];
-                let label = self.out.program.add_label(&symbol.name);
+                let label = self.out.program.add_label(&[&symbol.name]);
                 self.out.program.add_reference(Reference::Symbol {
                     label,
                     relocation: symbol.relocation,

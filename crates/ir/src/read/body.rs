@@ -18,7 +18,8 @@ use crate::{Block, BlockId, Flags, Function, Inst, InstId, InstKind, List, TypeI
 /// Set in an [`InstId`] that holds a slot.
 const AHEAD: u32 = 1 << 31;
 
-const LOW_NUMBERS: u32 = 1 << 16;
+const LOW_NUMBERS: u32 = 1 << 20;
+const NO_SLOT: u32 = u32::MAX;
 const LONG_FUNCTION: usize = 1024;
 
 #[derive(Default)]
@@ -26,7 +27,7 @@ pub(super) struct Body<'a> {
     names: FxHashMap<Name<'a>, u32>,
     /// The slots of the low numbers, which most of a compiler's values have for names. Each has the
     /// number of the function that it is for, so that the table is never cleared.
-    numbered: Vec<(u32, Option<u32>)>,
+    numbered: Vec<(u32, u32)>,
     function: u32,
     slots: Vec<Slot>,
     /// The number that the next unnamed value or block gets.
@@ -182,29 +183,36 @@ impl<'a> Reader<'a> {
         self.check_use(before.span, before.ty, self.body.slots[index])
     }
 
+    #[inline]
     fn slot(&mut self, name: Name<'a>, span: Span, ty: TypeId) -> usize {
         let Body { names, numbered, function, slots, .. } = &mut self.body;
-        let add = || {
-            slots.push(Slot { ty, span, meaning: None });
-            slots.len() as u32 - 1
-        };
-        *match name {
+        let known = match name {
             Name::Number(number @ ..LOW_NUMBERS) => {
-                numbered.resize(numbered.len().max(number as usize + 1), (0, None));
+                if numbered.len() <= number as usize {
+                    numbered.resize(number as usize + 64, (0, NO_SLOT));
+                }
                 let entry = &mut numbered[number as usize];
                 if entry.0 != *function {
-                    *entry = (*function, None);
+                    *entry = (*function, NO_SLOT);
                 }
-                entry.1.get_or_insert_with(add)
+                &mut entry.1
             }
-            _ => names.entry(name).or_insert_with(add),
-        } as usize
+            _ => names.entry(name).or_insert(NO_SLOT),
+        };
+        if *known == NO_SLOT {
+            *known = slots.len() as u32;
+            slots.push(Slot { ty, span, meaning: None });
+        }
+        *known as usize
     }
 
+    #[inline]
     fn check_use(&self, span: Span, used_as: TypeId, slot: Slot) -> Result<()> {
-        if used_as == slot.ty {
-            return Ok(());
-        }
+        if used_as == slot.ty { Ok(()) } else { self.wrong_use(span, used_as, slot) }
+    }
+
+    #[cold]
+    fn wrong_use(&self, span: Span, used_as: TypeId, slot: Slot) -> Result<()> {
         let (name, types) = (shorten(self.text(span)), &self.module.types);
         let message =
             format!("`{name}` has the type `{}`, not `{}`", types.display(slot.ty), types.display(used_as));

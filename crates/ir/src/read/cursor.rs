@@ -23,8 +23,9 @@ impl<'a> Reader<'a> {
     }
 
     /// The name in a token that starts with a sigil.
+    #[inline]
     pub(super) fn name(&self, span: Span) -> Name<'a> {
-        Name::new(&self.text(span)[1..])
+        Name::new(self.text(Span { start: span.start + 1, ..span }))
     }
 
     /// From `start` to the last token taken.

@@ -68,6 +68,7 @@ pub(super) enum Kind {
     GetRegister,
     ReturnFromException,
     DenormMode,
+    SetsBanks,
     /// A store of more than 8 bytes.
     WideStore,
     FloatAtomic,
@@ -138,6 +139,13 @@ impl Steps {
         self.by_opcode.resize(Opcode::all().len(), Kinds::new());
         let (target, mut banks, mut present) = (&program.target, 0, Kinds::new());
         for id in program.ids() {
+            let known = program.original(id).map(|original| self.steps[original.index()]);
+            if let Some(step) =
+                known.filter(|step| step.banks == banks && !step.kinds.contains(Kind::SetsBanks))
+            {
+                self.steps.push(step);
+                continue;
+            }
             let mut step = Step { kinds: Kind::Unknown.into(), results: Units::NONE, states: 1, banks };
             if let Some(inst) = program.instruction(id) {
                 let opcode = inst.form.opcode();
@@ -151,7 +159,7 @@ impl Steps {
                 match opcode {
                     NOP => step.states += number() % longest_nop(target),
                     // Compilers go back to bank 0 before they branch, so the order of the text will do.
-                    SET_BANKS => banks = number(),
+                    SET_BANKS => (banks, step.kinds) = (number(), step.kinds | Kind::SetsBanks),
                     _ => {}
                 }
             }

@@ -45,6 +45,8 @@ pub(super) struct Solver {
     starts: Vec<State>,
     queue: VecDeque<BlockId>,
     is_queued: Vec<bool>,
+    /// For each block, what its last visit showed.
+    may_fall_short: Vec<bool>,
 }
 
 /// What one instruction does with scalar registers.
@@ -84,18 +86,20 @@ impl Solver {
                 self.starts[cfg.block_of(function.start).index()].exposed = Registers::MAX;
             }
         }
-        let pass = Pass { program, cfg, steps, changes };
+        let pass = Pass { program, cfg, steps, changes, finds_exposed: false };
         // What is exposed decides what a read settles, so it is found first.
-        self.settle(order, &pass, |state| State { exposed: state.exposed, ..State::default() });
-        self.settle(order, &pass, |state| state);
+        self.settle(order, &Pass { finds_exposed: true, ..pass });
+        self.settle(order, &pass);
         let known = shortfalls.len();
-        for block in cfg.ids() {
+        for block in cfg.ids().filter(|block| self.may_fall_short[block.index()]) {
             pass.run(block, self.starts[block.index()], Some(shortfalls));
         }
         shortfalls.len() > known
     }
 
-    fn settle(&mut self, order: &Order, pass: &Pass, carried: impl Fn(State) -> State) {
+    fn settle(&mut self, order: &Order, pass: &Pass) {
+        self.may_fall_short.clear();
+        self.may_fall_short.resize(self.starts.len(), true);
         self.is_queued.clear();
         self.is_queued.resize(self.starts.len(), true);
         self.queue.extend(&order.blocks);
@@ -105,7 +109,10 @@ impl Solver {
             if successors.clone().next().is_none() {
                 continue;
             }
-            let out = carried(pass.run(block, self.starts[block.index()], None));
+            let (out, falls_short) = pass.run(block, self.starts[block.index()], None);
+            let out =
+                if pass.finds_exposed { State { exposed: out.exposed, ..State::default() } } else { out };
+            self.may_fall_short[block.index()] = falls_short || pass.cfg[block].exit.is_some();
             for next in successors {
                 let old = self.starts[next.index()];
                 let new = State {
@@ -122,20 +129,40 @@ impl Solver {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Pass<'a> {
     program: &'a Program,
     cfg: &'a Cfg,
     steps: &'a Steps,
     changes: Changes<'a>,
+    /// Only the registers that are exposed are wanted of it.
+    finds_exposed: bool,
 }
 
 impl Pass<'_> {
-    fn run(&self, block: BlockId, mut state: State, mut shortfalls: Option<&mut Vec<Shortfall>>) -> State {
+    /// Returns the state at the block's end, and whether anything in it falls short.
+    fn run(
+        &self,
+        block: BlockId,
+        mut state: State,
+        mut shortfalls: Option<&mut Vec<Shortfall>>,
+    ) -> (State, bool) {
         let (program, block) = (self.program, &self.cfg[block]);
         let target = program.target_at(block.start);
-        let Some(variant) = variant(target) else { return State::default() };
+        let Some(variant) = variant(target) else { return (State::default(), false) };
+        let exposing = Kind::ValuReadsScalar | Kind::LdsCopy | Kind::Unknown;
+        let mut falls_short = false;
         for id in block.ids() {
             let kinds = self.steps[id].kinds;
+            // While no write is under way, there is nothing to miss and nothing to drain.
+            let of_note = match variant {
+                Variant::Pairs if self.finds_exposed => exposing,
+                _ if state.from_scalar | state.from_vector == 0 => exposing | Kind::WritesScalar,
+                _ => exposing | Kind::WritesScalar | Kind::Salu | Kind::Smem | Kind::Vmem | Kind::Absent,
+            };
+            if kinds.is_disjoint(of_note) {
+                continue;
+            }
             let Some(inst) = program.instruction(id) else {
                 state.drain(EnumSet::all());
                 continue;
@@ -153,6 +180,7 @@ impl Pass<'_> {
             let effect = self.effect(id, target);
             let (fields, stale) = state.read(effect, &inst, variant);
             if !fields.is_empty() {
+                falls_short = true;
                 if let Some(shortfalls) = &mut shortfalls {
                     shortfalls.push(self.shortfall(id, block.start, stale, fields, target));
                 }
@@ -170,7 +198,7 @@ impl Pass<'_> {
             shortfalls
                 .extend((stale != 0).then(|| self.shortfall(block.end, block.start, stale, fields, target)));
         }
-        state
+        (state, falls_short)
     }
 
     fn effect(&self, id: InstId, target: &Target) -> Effect {

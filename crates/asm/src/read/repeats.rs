@@ -1,0 +1,112 @@
+//! Statements that have been read before.
+//!
+//! Most lines of a long kernel stand in it more than once: waits, no-ops, the bodies of unrolled loops. Such a
+//! line is not parsed again, and its instruction shares the operands of the first.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::cursor::Cursor;
+use super::{Reader, limits};
+use crate::InstId;
+
+/// With this many statements all are forgotten, so that the table stays in the processor's cache.
+const MOST_STATEMENTS: usize = 7000;
+const LONGEST_STATEMENT: usize = u8::MAX as usize;
+
+#[derive(Default)]
+pub(super) struct Repeats {
+    /// By the hash of their text.
+    known: FxHashMap<u32, Known>,
+    texts: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+struct Known {
+    first: InstId,
+    /// Where it starts in `texts`.
+    text: u32,
+    /// The version of the symbols that it was read with, if it names any.
+    symbols: Option<u32>,
+    text_len: u8,
+    /// How much of the text its span covers, and how much was taken.
+    span_len: u8,
+    taken: u8,
+}
+
+/// A statement that may be an instruction, before it is read.
+pub(super) struct Statement<'t> {
+    /// With the mark that ends it.
+    text: &'t [u8],
+    hash: u32,
+    start: usize,
+    first: InstId,
+    /// The symbols' version, and how often they had been asked.
+    symbols: (u32, u32),
+}
+
+impl Repeats {
+    /// For when the same text may come to mean something else.
+    pub fn forget(&mut self) {
+        self.known.clear();
+        self.texts.clear();
+    }
+}
+
+impl Reader<'_> {
+    /// Absent for one that is not worth keeping, or whose end is not plain.
+    #[inline]
+    pub(super) fn statement_at<'t>(&self, cursor: &Cursor<'t>) -> Option<Statement<'t>> {
+        let rest = &cursor.view.text.as_bytes()[cursor.at..];
+        let rest = &rest[..rest.len().min(LONGEST_STATEMENT)];
+        let end = memchr::memchr3(b'\n', b';', b'/', rest).filter(|_| !self.is_inline)?;
+        let text = match rest[end..] {
+            [b'/', b'/', ..] => &rest[..end + 2],
+            [b'/', ..] => return None,
+            _ => &rest[..=end],
+        };
+        let (hash, first) = (FxBuildHasher.hash_one(text) as u32, self.program.end());
+        Some(Statement { text, hash, start: cursor.at, first, symbols: self.symbols.counts() })
+    }
+
+    /// Appends the statement's instruction if it is known, and says whether it was.
+    #[inline]
+    pub(super) fn read_again(&mut self, cursor: &mut Cursor, statement: &Statement) -> bool {
+        let Repeats { known, texts } = &self.repeats;
+        let Some(&known) = known.get(&statement.hash) else { return false };
+        let is_same = texts[known.text as usize..][..known.text_len.into()] == *statement.text
+            && known.symbols.is_none_or(|version| version == statement.symbols.0)
+            && self.sections.in_code()
+            && !self.jumps.is_watching(statement.first)
+            && self.program.len() + 1 < limits::INSTRUCTIONS;
+        if is_same {
+            let span = cursor.view.span(cursor.at..cursor.at + usize::from(known.span_len));
+            self.program.push_again(known.first, self.origin(span));
+            cursor.at += usize::from(known.taken);
+        }
+        is_same
+    }
+
+    /// Keeps a statement that has just been read, up to the cursor. Its last operand ends at `end`.
+    #[inline]
+    pub(super) fn remember(&mut self, cursor: &Cursor, statement: &Statement, end: usize) {
+        let &Statement { text, hash, start, first, symbols: (version, questions) } = statement;
+        if cursor.at - start >= text.len() {
+            return;
+        }
+        if self.repeats.known.len() >= MOST_STATEMENTS || self.repeats.texts.len() > MOST_STATEMENTS * 64 {
+            self.repeats.forget();
+        }
+        let known = Known {
+            first,
+            text: self.repeats.texts.len() as u32,
+            symbols: (self.symbols.counts() != (version, questions)).then_some(version),
+            text_len: text.len() as u8,
+            span_len: (end - start) as u8,
+            taken: (cursor.at - start) as u8,
+        };
+        self.repeats.known.insert(hash, known);
+        self.repeats.texts.extend_from_slice(text);
+    }
+}
