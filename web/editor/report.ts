@@ -14,14 +14,14 @@ interface OutputLine {
 }
 
 /** The code of the selected lines; or else of the first line where LLVM is wrong; or else the first of all. */
-export function reportedOutput(parent: HTMLElement, selected: Lines | null, most: number): OutputLine[] {
+export function reportedOutput(parent: HTMLElement, selected: Lines | undefined, most: number): OutputLine[] {
   const state = EditorView.findFromDOM(parent)?.state;
   if (!state) return [];
   const { doc } = state;
   const sources = Array.from(state.field(linksField).sourceLines ?? []);
   const erratum = notedLines(state, 0, doc.length).find(({ notes }) => notes.some(({ style }) => style.label === "erratum"));
   const wrong = erratum && sources[doc.lineAt(erratum.from).number - 1];
-  const choices = [(source: number) => includes(selected, source), (source: number) => source === wrong, Boolean];
+  const choices = [(source: number) => includes(selected ?? null, source), (source: number) => source === wrong, Boolean];
   const isWanted = choices.find((choice) => sources.some(choice)) ?? Boolean;
   const indices = sources.flatMap((source, index) => (isWanted(source) ? [index] : []));
   return indices.slice(0, most).map((index) => {

@@ -7,7 +7,7 @@ import { Decoration, type DecorationSet, EditorView, keymap, placeholder, Widget
 import { element } from "./dom";
 import { languages } from "./languages";
 import { linksField } from "./links";
-import { paneBasics } from "./pane";
+import { paneBasics, selectedLines } from "./pane";
 import type { EditorEvent, LineChange } from "./protocol";
 import { scrollTogether } from "./scroll";
 import { loaded, pastedFileStartsAtTop, replacesAll } from "./source";
@@ -68,6 +68,8 @@ export class SecondPane {
   /** The text, until there is an editor to hold it. */
   private waiting = "";
   private isShown = false;
+  /** Whether the first difference has yet to be brought into sight. */
+  private isFresh = true;
   private counterparts: [number, number][] = [];
   /** The lines of each difference in the two texts. */
   private stops: [number, number][] = [];
@@ -81,12 +83,14 @@ export class SecondPane {
 
   setShown(isShown: boolean): void {
     if (this.isShown && !isShown) this.show([], [], []);
+    this.isFresh ||= isShown !== this.isShown;
     this.isShown = isShown;
     if (isShown) this.views ??= this.make();
   }
 
   /** Undo brings the old text back, if there was one. */
   load(text: string): void {
+    this.isFresh = true;
     if (!this.views) {
       this.waiting = text;
       return;
@@ -115,6 +119,18 @@ export class SecondPane {
     this.counterparts = counterparts;
     this.stops = after.map(({ line }, index) => [before[index]?.line ?? 0, line]);
     this.views?.forEach((view, side) => view.dispatch({ effects: setMarks.of(side === 0 ? before : after) }));
+    if (counterparts.length > 0 && this.isFresh) this.reveal();
+  }
+
+  /** Scrolls both texts to the lines that a link has selected, or else to the gravest difference. */
+  private reveal(): void {
+    this.isFresh = false;
+    const cursor = this.views ? selectedLines(this.views[0].state).first : 1;
+    const lines = cursor > 1 && this.views?.[0].hasFocus === false && !this.views[1].hasFocus ? [cursor, this.beside(0, cursor)] : this.stops[0];
+    this.views?.forEach((view, side) => {
+      const line = Math.min(lines?.[side] ?? 0, view.state.doc.lines);
+      if (line > 0) view.dispatch({ effects: EditorView.scrollIntoView(view.state.doc.line(line).from, { y: "center" }) });
+    });
   }
 
   /** A line of 0 leaves its text where it is. */
@@ -147,6 +163,7 @@ export class SecondPane {
       extensions: [
         EditorView.updateListener.of(({ docChanged, transactions, startState }) => {
           if (!docChanged || transactions.some((transaction) => transaction.annotation(loaded))) return;
+          this.isFresh = transactions.some(replacesAll);
           this.emit(transactions.some(replacesAll) ? { replaced: startState.doc.toString() } : "edited");
         }),
         linksField,

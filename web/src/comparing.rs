@@ -78,12 +78,8 @@ impl Pager {
         let index = page.map_or(of_cursor, |page| page as usize).min(count - 1);
         let lines = LineIndex::new(&request.source);
         let section = |rows: &[&Row]| {
-            let source = request.source[lines.span_of(rows[0].line).range()].trim();
-            Section {
-                line: rows[0].line,
-                source: source[..source.floor_char_boundary(LONGEST_SOURCE)].into(),
-                rows: rows.iter().map(|row| row.cells.clone()).collect(),
-            }
+            let source = statement(&request.source[lines.span_of(rows[0].line).start as usize..]);
+            Section { line: rows[0].line, source, rows: rows.iter().map(|row| row.cells.clone()).collect() }
         };
         let shown = rows.chunks(ROWS_PER_PAGE).nth(index).unwrap_or_default();
         Page {
@@ -95,6 +91,22 @@ impl Pager {
             current,
         }
     }
+}
+
+/// The first line of a text, with the lines that carry it on: an atomic's scope is often on the next.
+fn statement(text: &str) -> String {
+    let indentation = |line: &str| line.len() - line.trim_start().len();
+    let mut lines =
+        text.lines().take(4).map(|line| line[..line.floor_char_boundary(LONGEST_SOURCE)].trim_end());
+    let first = lines.next().unwrap_or_default();
+    let mut whole = first.trim_start().to_owned();
+    for line in lines.take_while(|line| indentation(line) > indentation(first)) {
+        if whole.ends_with(['{', ':']) || whole.contains(';') {
+            break;
+        }
+        whole.extend([" ", line.trim_start()]);
+    }
+    whole
 }
 
 pub fn diff_view(before: &Request, after: String) -> DiffView {

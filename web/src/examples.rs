@@ -52,6 +52,17 @@ pub const FIRST: Example = Example {
     ..PLAIN
 };
 
+/// Where one who has pasted a fence as assembly is sent.
+pub const PORTING: Example = Example {
+    title: "Porting a fence",
+    point: "Two targets side by side, with the differences that matter marked",
+    mcpu: "gfx90a",
+    beside: "gfx1200",
+    stage: Stage::SideBySide,
+    source: include_str!("../examples/port.ll"),
+    ..PLAIN
+};
+
 pub static GROUPS: &[(&str, &[Example])] = &[
     (
         "Compile LLVM IR",
@@ -71,14 +82,7 @@ pub static GROUPS: &[(&str, &[Example])] = &[
                 source: include_str!("../examples/fence.ll"),
                 ..PLAIN
             },
-            Example {
-                title: "Porting from CDNA to RDNA",
-                point: "Two targets side by side, with the differences that matter marked",
-                mcpu: "gfx90a",
-                beside: "gfx1200",
-                stage: Stage::SideBySide,
-                ..FIRST
-            },
+            PORTING,
             Example {
                 title: "Volatile and nontemporal",
                 point: "The cache bits that each kind of access gets",

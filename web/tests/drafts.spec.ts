@@ -76,3 +76,21 @@ test("a stored draft of format 1 opens, and a broken one is passed over", async 
   await tab.expectSource(STORED_TEXT);
   await expect(tab.target).toHaveValue("gfx1100");
 });
+
+// Never change these either. They have the keys that the first lack.
+const STORED_COMPARISON = "v1.eJxtj9FOwzAMRX8l6hMTRUrXvcCvtFMUEreLSByUuGWA-HfiFKQK9hDZOr72vflsclySgeZJNCPZrBJoq577o1hlK9ZuxJGyetOODJLw80so9U4emK8qxHXTHotWjti0ognmdeFr83R9lJqJdwi5oKFvRX8uIJOeq6N108QKPRGkGxFOvxH-WJ02K9JpBqqnB_brOinruWBngw-l8LvkmuLeLCFaKO2kfYaSY9gy8gou3hdN6SgtcOaQEf274oCQAE39AM_KBCNHzBF3zMQQAGlHrEtgyK37zYuzoP5LK76lNxojOqO9-4Af-vUNq2WMOA";
+const STORED_COMPARISON_DRAFT = `{"saved":1798761600000,"title":"two (diff)","link":"${STORED_COMPARISON}"}`;
+
+for (const kind of ["link", "draft"]) {
+  test(`a stored ${kind} of format 1 opens with its second text, its targets and its toggles`, async ({ app }) => {
+    if (kind === "draft") await app.page.evaluate((draft) => localStorage.setItem("wavefence.draft.3f", draft), STORED_COMPARISON_DRAFT);
+    const tab = await app.inNewTab(kind === "link" ? `${app.url}#${STORED_COMPARISON}` : app.url);
+    await expect(tab.page.getByTestId("second")).toContainText("ds_read_b32 v4, v1");
+    await expect(tab.source.locator(".linked")).toHaveText("v_mov_b32 v2, v0");
+    await expect(tab.page.getByTestId("summary")).toContainText("for gfx90a: 1 race");
+    await tab.button("Side by side").click();
+    await expect(tab.page.locator("thead th > code")).toHaveText(["gfx90a", "gfx1100 +cumode", "gfx900 no invalidations"]);
+    await expect(tab.page.getByLabel("Only differences")).toBeChecked();
+    await expect(tab.page.getByRole("checkbox", { name: "Reasons" })).not.toBeChecked();
+  });
+}

@@ -71,6 +71,10 @@ test("a link that a browser could not load is refused", async ({ app }) => {
   await app.button("Copy link").click();
   await expect(app.alert).toContainText("over a browser's limit");
   await expect(app.page).toHaveURL(app.url);
+  await expect(app.button("Reduce the text")).toHaveCount(0);
+  const download = app.page.waitForEvent("download");
+  await app.alert.getByRole("button", { name: "Save as a file" }).click();
+  expect(readFileSync(await (await download).path(), "utf8")).toMatch(/^v1\./);
 });
 
 test("a bug report has the finding, its lines, the command and a link that opens", async ({ app }) => {
@@ -90,15 +94,37 @@ test("a bug report on IR has the code of the selected line, and llc's command", 
   await expect(app.outputLine("s_setpc_b64")).toBeVisible();
   await app.goToLine(2);
   const report = await app.copyBugReport();
-  expect(report).toMatch(/```asm\n[^`]*buffer_inv sc1\n```/);
+  expect(report).toMatch(/```asm\n[^`]*buffer_inv sc1\n\t {2}; acquire at agent scope: drop stale[^`]*```/);
   expect(report).toContain("llc --mtriple=amdgcn-amd-amdhsa --mcpu=gfx942 -o - input.ll");
+});
+
+test("a bug report on an erratum names it, and its command shows the fault in llc", async ({ app }) => {
+  await app.paste(`define amdgpu_kernel void @raise(ptr addrspace(1) %p, ptr addrspace(1) %q) {
+  %v = load volatile i32, ptr addrspace(1) %p
+  store atomic i32 %v, ptr addrspace(1) %q release, align 4
+  ret void
+}
+`);
+  await expect(app.page.getByTestId("summary")).toContainText("LLVM 22 gets line 3 wrong");
+  const report = await app.copyBugReport();
+  expect(report).toContain("line 3: erratum: llc 22 does not count buffer_wbl2");
+  expect(report).toMatch(/buffer_wbl2 sc0 sc1\n.*\n\ts_waitcnt vmcnt\(0\)/);
+  const input = /<summary>input\.ll<\/summary>\n\n```llvm\n([^]*?)```/.exec(report)?.[1];
+  const flags = /^llc (.*) input\.ll$/m.exec(report)?.[1]?.split(" ") ?? [];
+  const fromLlc = execFileSync("llc-22", flags, { input, encoding: "utf8" });
+  expect(fromLlc.slice(fromLlc.indexOf("buffer_wbl2"), fromLlc.indexOf("global_store"))).toMatch(/^buffer_wbl2(?![^]*vmcnt)/);
 });
 
 test("a link that GitHub would not take is left out of a report, and the page says so", async ({ app }) => {
   await app.paste(RACE + randomBytes(40_000).toString("base64").replace(/.{1,76}/g, "; $&\n"));
   await expect(app.findings).toHaveCount(2);
   expect(await app.copyBugReport()).not.toContain("#v1.");
-  await expect(app.alert).toContainText("too long for GitHub. Reduce a finding");
+  await expect(app.alert).toContainText("too long for GitHub");
+  await app.copyLink();
+  await expect(app.alert).toContainText(/The link has \d+ characters/);
+  await app.button("Reduce the text").click();
+  await expect(app.alert).toContainText("Reduced from");
+  expect(await app.copyBugReport()).toContain("#v1.");
 });
 
 test("a saved file reopens the text with its target and its selected line", async ({ app }) => {
@@ -109,6 +135,8 @@ test("a saved file reopens the text with its target and its selected line", asyn
   await app.menu("Drafts");
   await app.button(/^Save as a file/).click();
   const [name, text] = [(await download).suggestedFilename(), readFileSync(await (await download).path(), "utf8")];
+  // GitHub attaches no file of a kind that it does not know.
+  expect(name).toMatch(/\.txt$/);
   await app.example("Acquire and release");
   await app.drop({ [name]: text });
   await app.expectSource(RACE);

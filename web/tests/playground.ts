@@ -69,14 +69,14 @@ export class Playground {
   }
 
   /** Pastes over the whole text, through the clipboard. */
-  async paste(text: string): Promise<void> {
+  async paste(text: string, pane = this.sourceText): Promise<void> {
     await this.page.evaluate((pasted) => navigator.clipboard.writeText(pasted), text);
-    await this.sourceText.focus();
+    await pane.focus();
     await this.page.keyboard.press("ControlOrMeta+a");
     await this.page.keyboard.press("ControlOrMeta+v");
   }
 
-  async drop(files: Record<string, string | number[]>): Promise<void> {
+  async drop(files: Record<string, string | number[]>, pane = this.sourceText): Promise<void> {
     const dataTransfer = await this.page.evaluateHandle((dropped) => {
       const transfer = new DataTransfer();
       for (const [name, content] of Object.entries(dropped)) {
@@ -84,7 +84,7 @@ export class Playground {
       }
       return transfer;
     }, files);
-    await this.sourceText.dispatchEvent("drop", { dataTransfer });
+    await pane.dispatchEvent("drop", { dataTransfer });
   }
 
   /** Puts the cursor at the end of a line of the source. */
@@ -130,7 +130,7 @@ export class Playground {
 export function textOf(pane: Locator): Promise<string> {
   return pane.locator(".cm-line").evaluateAll((lines) => {
     const copies = lines.map((line) => line.cloneNode(true) as HTMLElement);
-    for (const copy of copies) for (const note of copy.querySelectorAll(".notes, .cm-placeholder")) note.remove();
+    for (const copy of copies) for (const note of copy.querySelectorAll(".notes, .verdict, .cm-placeholder")) note.remove();
     return copies.map((copy) => copy.textContent).join("\n");
   });
 }

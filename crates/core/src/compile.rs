@@ -74,5 +74,12 @@ fn summary(compiled: &Compiled, left_out: usize, target: &Target, explains: bool
     if left_out > 0 {
         text += &format!("; {left_out} with errors left out");
     }
+    let mut errata = compiled.listing.reasons.iter().filter(|reason| reason.kind == ReasonKind::Erratum);
+    if let Some(line) =
+        errata.next().and_then(|first| compiled.listing.source_lines.get(first.line as usize - 1))
+    {
+        let more = Some(errata.count()).filter(|&count| count > 0).map(|count| format!(", and {count} more"));
+        text += &format!(". LLVM 22 gets line {line} wrong: see its erratum{}", more.unwrap_or_default());
+    }
     text + "."
 }

@@ -370,6 +370,63 @@ mod tests {
         assert_eq!(Permalink::from_fragment(stored), Ok(with_every_field()));
     }
 
+    /// Never change this one either. It has the keys that the first lacks.
+    #[test]
+    fn a_stored_link_of_format_1_opens_with_its_view_and_its_second_text() {
+        let stored = "#v1.eJxtj9FOwzAMRX8l6hMTRUrXvcCvtFMUEreLSByUuGWA-HfiFKQK9hDZOr72vflsclySgeZJNCPZrBJoq577o\
+            1hlK9ZuxJGyetOODJLw80so9U4emK8qxHXTHotWjti0ognmdeFr83R9lJqJdwi5oKFvRX8uIJOeq6N108QKPRGkG\
+            xFOvxH-WJ02K9JpBqqnB_brOinruWBngw-l8LvkmuLeLCFaKO2kfYaSY9gy8gou3hdN6SgtcOaQEf274oCQAE39A\
+            M_KBCNHzBF3zMQQAGlHrEtgyK37zYuzoP5LK76lNxojOqO9-4Af-vUNq2WMOA";
+        let link = Permalink::from_fragment(stored).unwrap();
+        let view = View {
+            stage: Stage::Diff,
+            shows_directives: true,
+            hides_comments: true,
+            hides_directives: true,
+            shows_comments: true,
+            only_differences: true,
+            hides_reasons: true,
+        };
+        let targets = vec![
+            TargetOptions {
+                mcpu: Some("gfx1100".into()),
+                mtriple: Some("amdgcn-amd-amdhsa".into()),
+                mattr: "+cumode".into(),
+                skip_cache_invalidations: false,
+            },
+            TargetOptions {
+                mcpu: Some("gfx900".into()),
+                skip_cache_invalidations: true,
+                ..TargetOptions::default()
+            },
+        ];
+        let after = "\tds_read_b32 v4, v1\n\tv_mov_b32 v2, v4\n".into();
+        assert_eq!((link.view, &link.compared), (view, &Compared { targets, after }));
+        assert!(link.request.options.canonicalize);
+        assert_eq!(Permalink::from_fragment(&link.to_fragment().unwrap()), Ok(link));
+    }
+
+    #[test]
+    fn each_stage_keeps_its_stored_name() {
+        let names = [
+            "read",
+            "canonical",
+            "expanded",
+            "selected",
+            "requests",
+            "final",
+            "all-targets",
+            "side-by-side",
+            "diff",
+        ];
+        let stages = stages::Stage::ALL.map(Stage::Pipeline).into_iter().chain([
+            Stage::AllTargets,
+            Stage::SideBySide,
+            Stage::Diff,
+        ]);
+        assert_eq!(names.map(Stage::named)[..], stages.collect::<Vec<_>>());
+    }
+
     #[test]
     fn a_link_restores_everything() {
         let url = with_every_field().to_url("http://localhost/a/?q#old").unwrap();

@@ -133,10 +133,12 @@ fn add_reason(cell: &mut Cell, reason: &str) {
 
 /// Each with its line of the source.
 fn items(report: &Report, request: &Request) -> Vec<(u32, Item)> {
-    let mut errors = BTreeMap::<u32, Cell>::new();
-    for error in report.diagnostics.iter().filter(|it| it.severity == Severity::Error) {
+    let (mut errors, mut warnings) = (BTreeMap::<u32, Cell>::new(), BTreeMap::<u32, Cell>::new());
+    for error in &report.diagnostics {
         let Some(at) = error.at.as_ref().filter(|at| at.file.is_none()) else { continue };
-        let cell = errors.entry(at.line).or_default();
+        let cell = if error.severity == Severity::Error { &mut errors } else { &mut warnings }
+            .entry(at.line)
+            .or_default();
         [&error.message].into_iter().chain(&error.help).for_each(|words| add_reason(cell, words));
     }
     let mut items = Vec::new();
@@ -177,8 +179,9 @@ fn items(report: &Report, request: &Request) -> Vec<(u32, Item)> {
         }
     }
     if report.language == Language::Assembly {
-        for (_, item) in items.iter_mut().filter(|it| it.1.cell.kind.is_none()) {
+        for (line, item) in items.iter_mut().filter(|it| it.1.cell.kind.is_none()) {
             item.keys[0] = Some(key(&item.cell.text));
+            warnings.get(line).inspect(|warning| add_reason(&mut item.cell, &warning.reasons));
         }
     }
     let error = |(line, cell): (u32, Cell)| {
@@ -266,7 +269,14 @@ fn marked(row: Vec<Option<Item>>, is_void: &[bool]) -> Vec<Cell> {
     let meaning = |item: &Option<Item>| item.as_ref().map_or(Meaning::Nothing, |it| it.meaning);
     let mark = |(column, item): (usize, &Option<Item>)| match (&row[0], item) {
         _ if meaning(item) == Meaning::Error => Mark::Error,
-        (Some(first), Some(own)) if first.cell.text == own.cell.text => Mark::Same,
+        (Some(first), Some(own)) if first.cell.text == own.cell.text => {
+            // A target may run the same wait as a stricter one.
+            if first.meaning == own.meaning || first.meaning == Meaning::Error {
+                Mark::Same
+            } else {
+                Mark::Differs
+            }
+        }
         (None, None) => Mark::Same,
         _ if meaning(&row[0]) == meaning(item) || is_void[0] || is_void[column] => Mark::Respelled,
         (None, Some(_)) => Mark::Added,

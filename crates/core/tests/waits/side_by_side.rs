@@ -68,9 +68,10 @@ fn each_column_is_that_targets_own_listing() {
 
 #[test]
 fn assembly_has_the_waits_of_each_target_and_an_error_where_it_lacks_an_instruction() {
-    let text = "s_load_dword s0, s[2:3], 0x0\nv_mov_b32 v0, s0\nbuffer_wbl2\ns_endpgm\n";
+    let text = "s_load_dword s0, s[2:3], 0x0\nv_mov_b32 v0, s0\nbuffer_wbl2\ns_waitcnt vmcnt(0)\ns_endpgm\n";
     let table = beside(&["gfx90a", "gfx1200"], text);
     assert_eq!(rows(&table, 2), ["s_waitcnt | ~s_wait_kmcnt", "v_mov_b32 | v_mov_b32"]);
     assert_eq!(rows(&table, 3), ["buffer_wbl2 | !buffer_wbl2"]);
+    assert_eq!(rows(&table, 4), ["*s_waitcnt | *s_waitcnt"], "gfx1200 runs it as s_wait_idle");
     assert_eq!(table.columns.iter().map(|it| it.has_errors).collect::<Vec<_>>(), [false, true]);
 }

@@ -30,7 +30,7 @@ pub fn page(state: &State, send: &Sender) -> Html {
         <>
             { top_bar(state, send) }
             <div class="notices">{ notices(state, send) }</div>
-            <main class={classes!("playground", (state.stage() == Stage::Diff).then_some("diffing"))}>
+            <main class={classes!("playground", (state.stage() == Stage::Diff).then_some("diffing"), state.compares().then_some("comparing"))}>
                 <div class="panes">
                     { source_pane(state, send) }
                     <div class="splitter" ref={&state.splitter} role="separator" tabindex="0"

@@ -6,6 +6,7 @@ use wavefence_core::permalink::View;
 use wavefence_core::side_by_side::{Cell, MOST_TARGETS, Mark};
 use wavefence_core::{Language, TargetOptions};
 use wavefence_web::comparing::{Page, Section};
+use wavefence_web::examples::PORTING;
 use wavefence_web::protocol::Pane;
 use wavefence_web::style_of_reason;
 use yew::prelude::*;
@@ -52,7 +53,7 @@ pub fn stage(state: &State, send: &Sender) -> Html {
             </div>
             if let Some(page) = &state.compared.page {
                 <Table {page} {names} {is_ir} hides_reasons={view.hides_reasons} send={send.clone()} />
-                { foot(page, send) }
+                { foot(page, is_ir, send) }
             }
         </div>
     }
@@ -71,7 +72,7 @@ pub fn sign(mark: Mark) -> (&'static str, &'static str, &'static str) {
         Mark::Respelled => ("~", "only spelled otherwise", "respelled"),
         Mark::Differs => ("\u{2260}", "differs", "matters"),
         Mark::Added => ("+", "not in the first column", "matters"),
-        Mark::Missing => ("\u{2212}", "not needed here", "matters missing"),
+        Mark::Missing => ("\u{2212}", "none here", "matters missing"),
         Mark::Error => ("\u{2715}", "error", "matters tone-error"),
     }
 }
@@ -105,7 +106,7 @@ fn Table(TableProps { page, names, is_ir, hides_reasons, send }: &TableProps) ->
                 if *is_ir {
                     <tr class="source">
                         <td class="number">{ number.clone() }</td>
-                        <th scope="rowgroup" colspan={width.clone()}><code>{ &section.source }</code></th>
+                        <th scope="rowgroup" colspan={width.clone()} title={section.source.clone()}><code>{ &section.source }</code></th>
                     </tr>
                 }
                 for (index, cells) in section.rows.iter().enumerate() {
@@ -119,7 +120,7 @@ fn Table(TableProps { page, names, is_ir, hides_reasons, send }: &TableProps) ->
     };
     html! {
         <div class="scroller" ref={scroller} tabindex="0" role="group" aria-label="The code on each target">
-            <table>
+            <table ~style={format!("--columns: {width}")}>
                 <thead>
                     <tr>
                         <td class="number" />
@@ -159,7 +160,7 @@ fn cell(cell: &Cell, hides_reasons: bool) -> Html {
     }
 }
 
-fn foot(page: &Page, send: &Sender) -> Html {
+fn foot(page: &Page, is_ir: bool, send: &Sender) -> Html {
     let turn = |name: &'static str, to: Option<u32>| {
         let onclick = send.on(move || Msg::Compare(Action::TurnTo(to.unwrap_or_default())));
         html! { <button disabled={to.is_none()} {onclick}>{ name }</button> }
@@ -167,8 +168,8 @@ fn foot(page: &Page, send: &Sender) -> Html {
     let tally = match page.differing {
         _ if page.columns.len() < 2 => String::new(),
         0 => "No line differs in a wait, a cache operation or a cache bit.".into(),
-        1 => "1 line differs.".into(),
-        count => format!("{count} lines differ."),
+        1 => "1 source line differs.".into(),
+        count => format!("{count} source lines differ."),
     };
     html! {
         <div class="bar foot">
@@ -184,6 +185,14 @@ fn foot(page: &Page, send: &Sender) -> Html {
                 <span role="status">{ format!("Page {} of {}", page.index + 1, page.count) }</span>
                 { turn("Next", Some(page.index + 1).filter(|&next| next < page.count)) }
             }
+            <p class="scope wide-only">
+                if is_ir {
+                    { "A fence waits only for what its function can have in flight, so other code may need more." }
+                } else {
+                    { "Assembly is checked on each target, and not translated. " }
+                    <button class="line-link" onclick={send.on(|| Msg::OpenExample(&PORTING))}>{ "To port a fence, write it as IR." }</button>
+                }
+            </p>
         </div>
     }
 }
