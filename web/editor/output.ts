@@ -6,6 +6,7 @@ import { EditorView } from "@codemirror/view";
 import { folds, setFolds } from "./folds";
 import { languages } from "./languages";
 import { includes, linksField, setLinks, sourceLineOf } from "./links";
+import { textOf } from "./long-texts";
 import { notedLines, setNotes } from "./notes";
 import { linesInSight, paneBasics, startOfLine } from "./pane";
 import { type Lines, type OutputView, words } from "./protocol";
@@ -36,7 +37,7 @@ export class OutputPane {
     const inOffsets = output.changes.map(({ first, end, text }) => ({
       from: startOfLine(state.doc, first),
       to: startOfLine(state.doc, end),
-      insert: text,
+      insert: textOf(text),
     }));
     const changes = state.changes(inOffsets);
     const doc = changes.apply(state.doc);

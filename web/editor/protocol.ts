@@ -1,11 +1,18 @@
 // The editor's side of web/src/protocol.rs, which says what each field means.
 
+import type { Text } from "@codemirror/state";
+
 export type Language = "ir" | "assembly";
 
 export interface LineChange {
   first: number;
   end: number;
   text: string;
+}
+
+/** Its text arrives as UTF-8. long-texts.ts builds a long one ahead. */
+export interface OutputChange extends Omit<LineChange, "text"> {
+  text: Uint8Array | Text;
 }
 
 export interface TextEdit {
@@ -28,7 +35,7 @@ export interface PanesView {
 
 export interface OutputView {
   language: Language;
-  changes: LineChange[];
+  changes: OutputChange[];
   sourceLines: Uint8Array;
   reasons: PackedNotes;
   folds: Uint8Array;

@@ -1,4 +1,15 @@
-// Starts the engine's worker. The first starts with the page, so that it loads while the app does.
+// Starts the engine's worker. One that is made from a Blob is under the page's content security policy.
+
+import type { Request, Start } from "./in-worker";
+import { type Engine, moduleOf } from "./programs";
+
+/** web/scripts/finish-site.ts puts this before a page's script. */
+declare const ENGINE: Engine;
+
+/** Makes a message ready for the app, where that takes several tasks. */
+type Preparation = (message: unknown) => Promise<unknown> | undefined;
+
+let prepare: Preparation | undefined;
 
 interface Started {
   worker: Worker;
@@ -7,24 +18,49 @@ interface Started {
   listener?: (event: Event) => void;
 }
 
+let scriptAddress: string | undefined;
+
 function start(): Started {
-  // The build gives the worker's files names that change with their content, and writes the name here.
-  const worker = new Worker(document.querySelector<HTMLMetaElement>("meta[name=worker]")?.content ?? "");
+  const { script, address, restAddress } = ENGINE;
+  scriptAddress ??= URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
+  const worker = new Worker(scriptAddress);
   const started: Started = { worker, unheard: [] };
-  worker.onmessage = worker.onerror = (event: Event): void => {
-    event.preventDefault();
+  const tell = (event: Event): void => {
+    // The app has ended this worker.
+    if (!worker.onmessage) return;
     if (started.listener) started.listener(event);
     else started.unheard.push(event);
   };
+  const send = (part: string, messageOf: (module: WebAssembly.Module) => unknown): void => {
+    moduleOf(part).then(
+      (module) => worker.postMessage(messageOf(module)),
+      () => tell(new Event("error")),
+    );
+  };
+  worker.onerror = (event): void => {
+    event.preventDefault();
+    tell(event);
+  };
+  worker.onmessage = (event): void => {
+    if (restAddress && event.data === ("rest" satisfies Request)) send(restAddress, (module) => module);
+    else if (!prepare?.(event.data)?.then(() => tell(event))) tell(event);
+  };
+  send(address, (module): Start => ({ module, isWhole: !restAddress }));
   return started;
 }
 
-let first: Started | undefined = start();
+let early: Started | undefined;
+
+/** So that it loads while the page's own program does. */
+export function startWorkerEarly(preparation: Preparation): void {
+  prepare = preparation;
+  early = start();
+}
 
 /** `listener` is given each of its messages and errors. */
 export function startWorker(listener: (event: Event) => void): Worker {
-  const started = first ?? start();
-  first = undefined;
+  const started = early ?? start();
+  early = undefined;
   started.listener = listener;
   started.unheard.forEach(listener);
   return started.worker;

@@ -1,44 +1,150 @@
-// Run by Trunk after each build. It names the worker and the other pages' programs by their content, and
-// writes those pages, since Trunk builds only one.
+// Run by Trunk, on the programs that it has built. It writes the site's pages, and one file that holds them all.
+//
+// Each file is named by its content, and a page's script names the wasm that it was built with. So no cache can
+// pair a new page with an old program.
 
 import { createHash } from "node:crypto";
-import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 
-import { buildSync } from "esbuild";
+import { buildSync, transformSync } from "esbuild";
+
+import type { Engine } from "../editor/programs";
+import { splitEngine } from "./split-engine";
 
 const WEB = join(import.meta.dirname, "..");
+const ONE_FILE = "wavefence.html";
 
-const read = (path: string): string => readFileSync(path, "utf8");
+interface Page {
+  name: string;
+  title: string;
+  description: string;
+  /** In web/editor. */
+  script: string;
+  program: string;
+  /** How many parts of the engine it loads at once. */
+  engineParts: 0 | 1 | 2;
+}
 
-/**
- * Trunk gives such a program's files fixed names, so a browser's cache could pair a new page with an old
- * program. Gives the new name of its script, which now starts its wasm.
- */
-function version(program: string): string {
-  const glue = read(`${program}.js`);
-  const hash = createHash("sha256").update(glue).update(readFileSync(`${program}_bg.wasm`)).digest("hex");
-  const name = `${program}-${hash.slice(0, 16)}`;
-  // A rejected promise in a worker is not reported to the page, and a thrown error is.
-  const start = `wasm_bindgen({ module_or_path: "${name}.wasm" }).catch(reportError);`;
-  writeFileSync(`${name}.js`, `${glue}\n${start}\n`);
-  rmSync(`${program}.js`);
-  renameSync(`${program}_bg.wasm`, `${name}.wasm`);
-  return `${name}.js`;
+const PLAYGROUND: Page = {
+  name: "index",
+  title: "wavefence",
+  description:
+    "Paste LLVM IR or AMDGPU assembly, and see the waits and cache operations that it needs, with the reason for each.",
+  script: "index.ts",
+  program: "app",
+  engineParts: 1,
+};
+
+const PAGES: Page[] = [
+  PLAYGROUND,
+  {
+    name: "reference",
+    title: "wavefence reference",
+    description: "What each AMDGPU instruction does, how it is waited for, and what it is called on each processor.",
+    script: "plain.ts",
+    program: "reference",
+    engineParts: 0,
+  },
+  {
+    name: "litmus",
+    title: "wavefence litmus tests",
+    description: "Explore every execution of a litmus test on a model of an AMD GPU, and learn its memory model.",
+    script: "plain.ts",
+    program: "litmus",
+    engineParts: 2,
+  },
+];
+
+function bundle(path: string, globalName = "editor"): string {
+  const entryPoints = [join(WEB, path)];
+  const options = { bundle: true, minify: true, write: false, globalName, legalComments: "eof" } as const;
+  return buildSync({ entryPoints, ...options }).outputFiles.map((file) => file.text).join("");
+}
+
+const wasmOf = (program: string): Buffer => readFileSync(`${program}_bg.wasm`);
+
+/** Gives the file's name. */
+function writeHashed(stem: string, extension: string, content: string | Buffer): string {
+  const name = `${stem}-${createHash("sha256").update(content).digest("hex").slice(0, 16)}.${extension}`;
+  writeFileSync(name, content);
+  return name;
+}
+
+function glueOf(program: string): string {
+  return `()=>{${transformSync(readFileSync(`${program}.js`, "utf8"), { minify: true }).code};return wasm_bindgen}`;
+}
+
+function scriptOf({ program, script }: Page, address: string): string {
+  return `const PAGE={address:"${address}",glue:${glueOf(program)}};\n${bundle(`editor/${script}`)}`;
+}
+
+function engineAt([address = "", restAddress]: string[]): string {
+  const script = `const GLUE=${glueOf("worker")};\n${bundle("editor/in-worker.ts", "host")}`;
+  return `const ENGINE=${JSON.stringify({ script, address, restAddress } satisfies Engine)};\n`;
+}
+
+const hashOf = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
+
+/** Nothing runs, is drawn or is fetched but what is named. */
+function policy(scripts: string, styles: string[], wasm: string): string {
+  return [
+    "default-src 'none'",
+    `script-src ${scripts} 'wasm-unsafe-eval'`,
+    `style-src ${styles.map(hashOf).join(" ")}`,
+    `connect-src ${wasm}`,
+    "worker-src blob:",
+    "img-src data:",
+    "base-uri 'none'",
+    "form-action 'none'",
+  ].join("; ");
+}
+
+function html({ title, description }: Page, parts: Record<"policy" | "head" | "advice" | "script", string>): string {
+  const icon = `data:image/svg+xml,${encodeURIComponent(readFileSync(join(WEB, "styles/icon.svg"), "utf8"))}`;
+  const all: Record<string, string> = { title, description, icon, ...parts };
+  return readFileSync(join(WEB, "page.html"), "utf8").replace(/\{(\w+)\}/g, (_, name: string) => all[name] ?? "");
+}
+
+const styleOf = ({ name }: Page): string => bundle(`styles/${name}.css`);
+
+function writePage(page: Page, engine: string[]): void {
+  const own = writeHashed(page.program, "wasm", wasmOf(page.program));
+  const script = writeHashed(page.name, "js", (page.engineParts > 0 ? engineAt(engine) : "") + scriptOf(page, own));
+  const style = styleOf(page);
+  const preloads = [own, ...engine.slice(0, page.engineParts)].map(
+    (address) => `<link rel="preload" as="fetch" crossorigin href="${address}" />`,
+  );
+  const parts = {
+    policy: policy("'self'", [style], "'self'"),
+    // The script blocks the first paint, so a dark page never starts light.
+    head: [`<style>${style}</style>`, ...preloads, `<script src="${script}"></script>`].join("\n    "),
+    advice: `It must be served over HTTP; ${ONE_FILE} works from a disk.`,
+    script: "",
+  };
+  writeFileSync(`${page.name}.html`, html(page, parts));
+}
+
+function writeOneFile(): void {
+  const packed = (program: string): string => `data:;base64,${gzipSync(wasmOf(program)).toString("base64")}`;
+  const starters = PAGES.map((page) => `${page.name}(){${scriptOf(page, packed(page.program))}}`);
+  const script = `${engineAt([packed("worker")])}const PAGES={${starters.join()}};\n${bundle("editor/one-file.ts")}`;
+  const styles = PAGES.map(styleOf);
+  const parts = {
+    policy: policy(hashOf(script), styles, "data:"),
+    head: PAGES.map(({ name }, at) => `<style data-page="${name}" media="not all">${styles[at] ?? ""}</style>`).join("\n"),
+    advice: "",
+    script: `<script>${script}</script>`,
+  };
+  writeFileSync(ONE_FILE, html(PLAYGROUND, parts));
 }
 
 process.chdir(process.env.TRUNK_STAGING_DIR ?? "dist");
-const index = read("index.html").replace('"worker.js"', `"${version("worker")}"`);
-writeFileSync("index.html", index);
-
-const stdin = { contents: 'import { restoreTheme } from "./editor/theme"; restoreTheme();', resolveDir: WEB };
-const theme = buildSync({ stdin, bundle: true, minify: true, write: false }).outputFiles.map((file) => file.text);
-for (const page of ["reference", "litmus"]) {
-  const head = [
-    /<link rel="icon"[^>]*>/.exec(index)?.[0],
-    `<style>${read(join(WEB, "styles/page.css"))}${read(join(WEB, `styles/${page}.css`))}</style>`,
-    `<script>${theme.join("")}</script>`,
-    `<script defer src="${version(page)}"></script>`,
-  ];
-  writeFileSync(`${page}.html`, read(join(WEB, `${page}.html`)).replace(/<!--.*-->/, () => head.join("\n")));
+const wasm = await splitEngine("worker_bg.wasm", glueOf("worker"));
+const engine = wasm.map((part, index) => writeHashed(index === 0 ? "engine" : "engine-rest", "wasm", part));
+for (const page of PAGES) writePage(page, engine);
+writeOneFile();
+for (const program of ["worker", ...PAGES.map((page) => page.program)]) {
+  for (const file of [`${program}.js`, `${program}_bg.wasm`]) rmSync(file);
 }

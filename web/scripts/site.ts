@@ -12,11 +12,10 @@ export const launchOptions = {
   executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
 };
 
+/** As on many hosts, wasm has no type of its own. */
 const TYPES: Record<string, string> = {
   ".html": "text/html",
   ".js": "text/javascript",
-  ".svg": "image/svg+xml",
-  ".wasm": "application/wasm",
 };
 
 export interface Site {

@@ -2,21 +2,25 @@
 
 use wavefence_core::Listing;
 
+use crate::utf16::Utf16Cursor;
+
 /// A fold of fewer lines would save no room.
 const SHORTEST_FOLD: u32 = 2;
 
-/// The first and last line of each run that has no instruction, no label of code and no reason.
+/// Each run that has no instruction, no label of code and no reason: its start, its end and its number of lines.
 pub fn directive_runs(listing: &Listing) -> Vec<u32> {
-    let mut runs = Vec::new();
-    let mut end_run = |first: u32, last: u32| {
-        if last + 1 - first >= SHORTEST_FOLD {
-            runs.extend([first, last]);
+    let (mut runs, mut cursor) = (Vec::new(), Utf16Cursor::new(&listing.text));
+    let mut end_run = |(first, start): (u32, u32), (next, after): (u32, u32)| {
+        if next - first >= SHORTEST_FOLD {
+            runs.extend([cursor.offset(start), cursor.offset(after - 1), next - first]);
         }
     };
     let mut reasons = listing.reasons.iter().peekable();
-    let (mut first, mut number, mut in_metadata) = (1, 0, false);
+    // A line's number, and its first byte.
+    let (mut first, mut next, mut in_metadata) = ((1, 0), (1, 0), false);
     for line in listing.text.split_terminator('\n') {
-        number += 1;
+        let this @ (number, start) = next;
+        next = (number + 1, start + line.len() as u32 + 1);
         let line = line.trim_ascii_start();
         if line.starts_with('.') {
             in_metadata = if in_metadata { !line.starts_with(".end_amdgpu") } else { opens_metadata(line) };
@@ -25,11 +29,11 @@ pub fn directive_runs(listing: &Listing) -> Vec<u32> {
         let has_reason = reasons.peek().is_some_and(|reason| reason.line == number);
         let is_code = line.starts_with(".LBB") || !(line.is_empty() || line.starts_with(['.', ';']));
         if has_reason || is_code && !in_metadata {
-            end_run(first, number - 1);
-            first = number + 1;
+            end_run(first, this);
+            first = next;
         }
     }
-    end_run(first, number);
+    end_run(first, next);
     runs
 }
 
@@ -46,6 +50,7 @@ mod tests {
         let text = "\t.text\n\t.globl k\nk:\n; %bb.0:\n\ts_nop 0\n.LBB0_1:\n\ts_endpgm\n.Lfunc_end0:\n\n\
                     \t.amdgpu_metadata\n---\namdhsa.kernels:\n  - .name: k\n\t.end_amdgpu_metadata\nafter:\n";
         let listing = Listing { text: text.into(), ..Listing::default() };
-        assert_eq!(directive_runs(&listing), [1, 2, 8, 14]);
+        let [start, end] = [".Lfunc_end0", "\nafter"].map(|word| text.find(word).unwrap() as u32);
+        assert_eq!(directive_runs(&listing), [0, 16, 2, start, end, 7]);
     }
 }

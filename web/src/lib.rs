@@ -16,6 +16,8 @@ pub mod outline;
 pub mod protocol;
 mod session;
 mod utf16;
+#[cfg(feature = "browser")]
+pub mod worker;
 pub mod workshop;
 
 pub use notes::style_of_reason;

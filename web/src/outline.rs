@@ -26,6 +26,15 @@ pub fn labels(source: &str) -> impl Iterator<Item = (u32, &str)> {
     })
 }
 
+const TITLE_CHARS: usize = 80;
+
+/// The first line that defines a function or a label, or else the first that has anything. Empty for blank text.
+pub fn title(source: &str) -> String {
+    let defined = definitions(source).next().map(|(_, name)| name);
+    let first = || source.lines().map(str::trim).find(|line| !line.is_empty());
+    defined.or_else(first).unwrap_or_default().chars().take(TITLE_CHARS).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,11 +9,13 @@ use serde::{Deserialize, Serialize, Serializer};
 use wavefence_core::caches::Diagram;
 use wavefence_core::compare::Comparison;
 use wavefence_core::flight::Flight;
+use wavefence_core::permalink::{LinkError, Permalink};
 use wavefence_core::reference::Card;
 use wavefence_core::stages::Stage;
 use wavefence_core::{FindingKind, Language, Need, Offer, Options, Request, Severity, TargetOptions};
 
 use crate::comparing::{DiffView, Page, PageQuery};
+use crate::outline;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Query<Change = LineChange> {
@@ -37,6 +39,13 @@ pub enum Query<Change = LineChange> {
     Diff(Change),
     /// Asks for a short text that has the finding with this index.
     Reduce(u32),
+    /// Asks for the source as a draft. The link is the draft's, but for its source.
+    Encode {
+        edit: u32,
+        link: String,
+    },
+    /// From the litmus page: a [`Question`](crate::workshop::Question) as JSON, which holds 64-bit values.
+    Explore(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,6 +102,12 @@ pub enum Reply<View = PanesView> {
     Paged(Page),
     Diffed(Box<DiffView>),
     Reduced(Option<Request>),
+    Encoded {
+        edit: u32,
+        draft: Option<Encoded>,
+    },
+    /// An [`Answer`](crate::workshop::Answer) as JSON.
+    Explored(String),
     Failed(String),
 }
 
@@ -107,7 +122,28 @@ pub struct Progress {
 pub struct LineChange {
     pub first: u32,
     pub end: u32,
+    /// A string on its way to the worker, and UTF-8 on its way back.
+    #[serde(serialize_with = "as_bytes")]
     pub text: String,
+}
+
+/// What a draft keeps.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Encoded {
+    pub title: String,
+    /// A permalink's fragment.
+    pub link: String,
+}
+
+impl Encoded {
+    pub fn of(link: &Permalink) -> Result<Encoded, LinkError> {
+        let [source, second] = [&link.request.source, &link.compared.after].map(|text| text.trim());
+        let title = outline::title(if source.is_empty() { second } else { source });
+        Ok(Encoded {
+            title: title + if second.is_empty() { "" } else { " (diff)" },
+            link: link.to_fragment()?,
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -270,7 +306,7 @@ pub struct OutputView {
     /// Each line's source line, or 0.
     pub source_lines: Words,
     pub reasons: NoteTable,
-    /// The first and last line of each run of directives.
+    /// For each run of directives: its start, its end and its number of lines.
     pub folds: Words,
 }
 

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use wavefence_core::compare::compare;
 use wavefence_core::flight::flight;
+use wavefence_core::permalink::Permalink;
 use wavefence_core::reference::describe;
 use wavefence_core::stages::{self, Change, Stage, Staged};
 use wavefence_core::{
@@ -16,7 +17,7 @@ use crate::comparing::{Pager, diff_view};
 use crate::notes::Mark;
 use crate::protocol::*;
 use crate::utf16::Utf16Cursor;
-use crate::{diff, folds, notes};
+use crate::{diff, folds, notes, workshop};
 
 /// Nobody reads further down a list, and the page draws it after each keystroke.
 const MOST_LISTED_PROBLEMS: usize = 100;
@@ -78,6 +79,14 @@ impl Session {
             Query::SideBySide(query) => Reply::Paged(self.pager.page(&self.request, query, on_progress)),
             Query::Diff(after) => Reply::Diffed(diff_view(&self.request, after.text).into()),
             Query::Reduce(finding) => Reply::Reduced(reduce(&self.request, finding as usize, on_progress)),
+            Query::Encode { edit, link } => {
+                let draft = Permalink::from_fragment(&link).and_then(|mut link| {
+                    link.request.source.clone_from(&self.request.source);
+                    Encoded::of(&link)
+                });
+                Reply::Encoded { edit, draft: draft.ok() }
+            }
+            Query::Explore(question) => Reply::Explored(workshop::answer(&question)),
         }
     }
 

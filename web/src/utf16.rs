@@ -20,7 +20,7 @@ impl<'a> Utf16Cursor<'a> {
         TextEdit { from: self.offset(edit.start), to: self.offset(edit.end), insert: edit.text }
     }
 
-    fn offset(&mut self, byte: u32) -> u32 {
+    pub fn offset(&mut self, byte: u32) -> u32 {
         let byte = self.text.floor_char_boundary(byte as usize);
         if byte >= self.byte {
             self.unit += length(&self.text[self.byte..byte]);

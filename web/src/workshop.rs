@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use pulldown_cmark::{Event, Options as Syntax, Parser, html};
-use wavefence_core::litmus::{Exploration, Test, Verdict, litmus};
+use serde::{Deserialize, Serialize};
+use wavefence_core::litmus::{Exploration, Litmus, Test, Verdict, litmus};
 use wavefence_core::{Options, Request, TargetOptions};
 
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/lessons.rs"));
@@ -30,6 +31,27 @@ pub struct Specimen {
     /// The verdict of `start` on each processor. The page opens with the first.
     pub claims: Vec<(String, Verdict)>,
     pub language: Option<Verdict>,
+}
+
+/// What the litmus page asks the worker.
+#[derive(Serialize, Deserialize)]
+pub struct Question {
+    pub request: Request,
+    /// The index of the lesson whose exercise this answers.
+    pub exercise: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Answer {
+    pub result: Litmus,
+    pub mark: Option<Result<(), String>>,
+}
+
+/// Both are JSON.
+pub(crate) fn answer(question: &str) -> String {
+    let Question { request, exercise } = serde_json::from_str(question).expect("the page sends a question");
+    let mark = exercise.map(|index| lessons()?[index].exercise.mark(&request.source));
+    serde_json::to_string(&Answer { result: litmus(&request, None), mark }).expect("it is plain data")
 }
 
 pub fn lessons() -> Result<Vec<Lesson>, String> {

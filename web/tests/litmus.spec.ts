@@ -1,7 +1,8 @@
 import { AxeBuilder } from "@axe-core/playwright";
 import { expect } from "@playwright/test";
 
-import { test } from "./playground";
+import { addFaults } from "./faults";
+import { Playground, test } from "./playground";
 
 test("switching an invalidate off shows the stale read, and the address keeps the test", async ({ app }) => {
   const { page } = app;
@@ -67,3 +68,17 @@ for (const colorScheme of ["light", "dark"] as const) {
     }
   });
 }
+
+test("a long search leaves the page working, and can be cancelled", async ({ page, site }) => {
+  await addFaults(page);
+  const app = new Playground(page, site.url);
+  await page.goto(`${site.url}litmus.html`);
+  const text = await app.source.inputValue();
+  await app.source.fill(`${text}; HANG`);
+  await app.button("Cancel").click();
+  await expect(app.alert).toContainText("The search was cancelled");
+  await expect(page.getByTestId("machine")).toBeHidden();
+  await app.source.fill(text);
+  await expect(page.getByTestId("machine")).toHaveText("machine: forbidden");
+  await expect(app.alert).toHaveCount(0);
+});

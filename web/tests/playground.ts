@@ -1,7 +1,7 @@
 // The page as a user handles it. Every test is served from a sub-path, and fails on an uncaught error.
 
 import { AxeBuilder } from "@axe-core/playwright";
-import { test as base, expect, type Locator, type Page } from "@playwright/test";
+import { test as base, type BrowserContext, expect, type Locator, type Page } from "@playwright/test";
 
 import { serve, type Site } from "../scripts/site";
 
@@ -141,6 +141,16 @@ export async function violations(page: Page): Promise<string[]> {
   return found.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary ?? ""}`));
 }
 
+/** Uncaught errors, and whatever the content security policy blocks. */
+export function watchErrors(context: BrowserContext): string[] {
+  const errors: string[] = [];
+  context.on("weberror", (error) => errors.push(error.error().message));
+  context.on("console", (message) => {
+    if (message.text().includes("Content Security Policy")) errors.push(message.text());
+  });
+  return errors;
+}
+
 export const test = base.extend<{ app: Playground }, { site: Site }>({
   site: [
     // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
@@ -152,8 +162,7 @@ export const test = base.extend<{ app: Playground }, { site: Site }>({
     { scope: "worker" },
   ],
   app: async ({ page, site }, use) => {
-    const errors: Error[] = [];
-    page.context().on("weberror", (error) => errors.push(error.error()));
+    const errors = watchErrors(page.context());
     const app = new Playground(page, site.url);
     await app.visit();
     await use(app);

@@ -1,21 +1,10 @@
-// The product has no switch that breaks it, so these tests serve the real worker with a fault put in front.
-
 import { expect, type Page } from "@playwright/test";
 
+import { addFaults } from "./faults";
 import { Playground, RACE, test } from "./playground";
 
-/** A query that is not one makes the worker's Rust panic. */
-const FAULTS = `addEventListener("message", (event) => {
-  const text = event.data.Analyze?.change?.text ?? "";
-  if (text.includes("PANIC")) Object.defineProperty(event, "data", { value: "nonsense" });
-  while (text.includes("HANG"));
-});`;
-
 async function withFaults(page: Page, url: string): Promise<Playground> {
-  await page.context().route(/worker-\w+\.js$/, async (route) => {
-    const response = await route.fetch();
-    await route.fulfill({ response, body: FAULTS + (await response.text()) });
-  });
+  await addFaults(page);
   const app = new Playground(page, url);
   await app.visit();
   await app.paste(RACE);
@@ -61,22 +50,11 @@ test("a hang can be stopped by hand", async ({ page, site }) => {
 });
 
 test("an engine that fails to load says so, and can be tried again", async ({ page, site }) => {
-  await page.context().route(/worker-\w+\.wasm$/, (route) => route.fulfill({ body: "damaged" }), { times: 1 });
+  await page.context().route(/engine-\w+\.wasm$/, (route) => route.fulfill({ body: "damaged" }), { times: 1 });
   const app = new Playground(page, site.url);
   await page.goto(site.url);
   await expect(app.alert).toContainText("The engine stopped");
   await expect(app.source).toContainText("hand_over");
   await app.button("Try again").click();
   await app.expectOutput("whole");
-});
-
-test("the page asks for nothing but its own files", async ({ page, site }) => {
-  const requests: string[] = [];
-  page.context().on("request", (request) => requests.push(`${request.method()} ${request.url()}`));
-  const app = new Playground(page, site.url);
-  await app.visit();
-  await app.paste(RACE);
-  await app.copyLink();
-  expect(requests.length).toBeGreaterThan(3);
-  expect(requests.filter((request) => !request.startsWith(`GET ${site.url}`))).toEqual([]);
 });

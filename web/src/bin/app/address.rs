@@ -9,6 +9,7 @@ use gloo::utils::{history, window};
 use wasm_bindgen::JsValue;
 use wavefence_core::permalink::{LinkError, Permalink, Stage};
 use wavefence_web::examples;
+use wavefence_web::protocol::Encoded;
 
 use crate::drafts::{self, Draft, MOST_DRAFTS, NotStored};
 
@@ -138,11 +139,11 @@ impl Keeper {
         set_address(Entry::New, self.draft_id(), &url.unwrap_or_else(page_url));
     }
 
-    /// Stores the open text, if it is a draft. Blank text is not worth one.
-    pub fn save(&mut self, link: &Permalink) -> Result<(), NotStored> {
-        let texts = [&link.request.source, &link.compared.after].map(|text| text.trim());
-        let Some(open) = self.draft.as_mut().filter(|_| texts != [""; 2]) else { return Ok(()) };
-        let mut draft = Draft::new(open.id.clone(), texts, link.to_fragment().map_err(|_| NotStored)?);
+    /// Stores the open text, if it is a draft. Blank text is not worth one. `None` is a text past the limit of a link.
+    pub fn save(&mut self, text: Option<Encoded>) -> Result<(), NotStored> {
+        let is_blank = text.as_ref().is_some_and(|text| text.title.is_empty());
+        let Some(open) = self.draft.as_mut().filter(|_| !is_blank) else { return Ok(()) };
+        let mut draft = Draft::new(open.id.clone(), text.ok_or(NotStored)?);
         let found = Draft::load(&open.id).map(|draft| draft.link);
         if found.is_none() || found != open.stored {
             let others = drafts::all();

@@ -34,6 +34,8 @@ pub enum Msg {
     Cancel,
     Navigated,
     Save,
+    /// Typing has paused.
+    Paused,
     /// Another tab wrote this key of the storage.
     Stored(String),
     OpenExample(&'static Example),
@@ -132,7 +134,9 @@ pub struct App {
     is_target_picked: bool,
     /// The last text's target, for a new text that turns out to name none.
     spare_target: Option<TargetOptions>,
+    /// Present while the draft lacks an edit.
     save_timer: Option<Timeout>,
+    edits: u32,
     /// Whether closing the tab would lose text.
     pub is_unstored: bool,
 }
@@ -149,6 +153,7 @@ impl App {
             is_target_picked: false,
             spare_target: None,
             save_timer: None,
+            edits: 0,
             is_unstored: false,
             send,
         }
@@ -216,6 +221,7 @@ impl App {
                 self.open_entry();
             }
             Msg::Save => self.save_draft(),
+            Msg::Paused => self.save_in_pause(),
             Msg::Stored(key) => {
                 if self.keeper.draft_id().map(drafts::key_of) == Some(key) {
                     self.save_soon();
@@ -328,7 +334,8 @@ impl App {
             (self.state.is_slow, self.state.progress) = (false, None);
         }
         match reply {
-            Reply::Ready => {}
+            Reply::Ready | Reply::Explored(_) => {}
+            Reply::Encoded { edit, draft } => self.save_encoded(edit, draft),
             Reply::Progress(progress) => self.state.progress = Some(progress),
             Reply::Analyzed { mut outcome, view } => {
                 if self.is_target_picked && self.engine.has_unsent_options() {

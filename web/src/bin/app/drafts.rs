@@ -1,12 +1,11 @@
 //! What the user has typed, kept in the browser's local storage. docs/permalinks.md gives the format.
 
 use serde::{Deserialize, Serialize};
-use wavefence_web::outline;
+use wavefence_web::protocol::Encoded;
 use web_sys::Storage;
 
 const KEY_PREFIX: &str = "wavefence.draft.";
 pub const MOST_DRAFTS: usize = 50;
-const TITLE_CHARS: usize = 80;
 
 /// Add only fields that have a default. The text's own format version is at the start of `link`.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -23,9 +22,7 @@ pub struct Draft {
 pub struct NotStored;
 
 impl Draft {
-    pub fn new(id: String, [source, second]: [&str; 2], link: String) -> Draft {
-        let mut title = title_of(if source.is_empty() { second } else { source });
-        title += if second.is_empty() { "" } else { " (diff)" };
+    pub fn new(id: String, Encoded { title, link }: Encoded) -> Draft {
         Draft { id, saved: js_sys::Date::now() as u64, title, link }
     }
 
@@ -65,11 +62,4 @@ pub fn delete(id: &str) {
 
 fn storage() -> Option<Storage> {
     gloo::utils::window().local_storage().ok()?
-}
-
-/// The first line that defines a function or a label, or else the first that has anything.
-fn title_of(source: &str) -> String {
-    let defined = outline::definitions(source).next().map(|(_, name)| name);
-    let first = || source.lines().map(str::trim).find(|line| !line.is_empty());
-    defined.or_else(first).unwrap_or_default().chars().take(TITLE_CHARS).collect()
 }

@@ -6,7 +6,7 @@ use wasm_bindgen::prelude::*;
 use wavefence_core::permalink::Lines;
 use wavefence_core::{Include, MAX_SOURCE_BYTES};
 use wavefence_web::protocol::{Cursor, Subject};
-use web_sys::{Event, Node, Worker};
+use web_sys::Node;
 use yew::Callback;
 
 #[derive(Deserialize)]
@@ -100,8 +100,6 @@ extern "C" {
     pub fn make_splitter(bar: &Node);
     #[wasm_bindgen(js_name = switchTheme)]
     pub fn switch_theme();
-    #[wasm_bindgen(js_name = startWorker)]
-    pub fn start_worker(listener: &Closure<dyn Fn(Event)>) -> Worker;
     pub fn download(name: &str, text: &str);
     pub fn copy(text: &str, on_done: JsValue);
     #[wasm_bindgen(js_name = pickFiles)]

@@ -6,14 +6,13 @@ use std::collections::VecDeque;
 use std::mem::discriminant;
 
 use gloo::timers::callback::Timeout;
-use wasm_bindgen::prelude::{Closure, JsCast};
 use wavefence_core::Options;
 use wavefence_core::stages::Stage;
 use wavefence_web::protocol::{Query, Reply};
-use web_sys::{ErrorEvent, Event, MessageEvent, Worker};
+use wavefence_web::worker::{Heard, Worker};
 use yew::Callback;
 
-use crate::editor::{Opaque, Panes, from_js, start_worker, to_js};
+use crate::editor::{Opaque, Panes, from_js, to_js};
 
 /// After this the page says that it is working.
 const SLOW_MS: u32 = 300;
@@ -57,7 +56,6 @@ struct Running {
     has_text: bool,
     /// Present while a reply is awaited.
     alarms: Option<Alarms>,
-    _listener: Closure<dyn Fn(Event)>,
 }
 
 struct Alarms {
@@ -86,6 +84,10 @@ impl Engine {
     /// Whether the text has changed since the worker last heard of it.
     pub fn is_behind(&self) -> bool {
         self.unsent.is_some()
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.running.as_ref().is_some_and(|running| running.alarms.is_none())
     }
 
     pub fn has_unsent_options(&self) -> bool {
@@ -136,9 +138,9 @@ impl Engine {
         };
         let mut alarms = alarms(&self.on_event, ANSWER_LIMIT_S, "answer");
         // Moving the cursor in a long text is no reason to grey the output.
-        alarms.slow.take_if(|_| matches!(query, Query::Inspect(_)));
+        alarms.slow.take_if(|_| matches!(query, Query::Inspect(_) | Query::Encode { .. }));
         running.alarms = Some(alarms);
-        if running.worker.post_message(&to_js(&query)).is_err() {
+        if running.worker.post(&to_js(&query)).is_err() {
             self.on_event.emit(failure("the text could not be passed to it".into()));
         }
     }
@@ -147,22 +149,13 @@ impl Engine {
 impl Running {
     fn start(on_event: &Callback<EngineEvent>) -> Running {
         let emit = on_event.clone();
-        let listener = Closure::new(move |event: Event| {
-            emit.emit(match event.dyn_ref::<MessageEvent>() {
-                Some(message) => EngineEvent::Replied(from_js(message.data())),
-                None => failure(event.dyn_ref().map_or("it could not be loaded".into(), ErrorEvent::message)),
+        let worker = Worker::start(move |heard| {
+            emit.emit(match heard {
+                Heard::Message(message) => EngineEvent::Replied(from_js(message)),
+                Heard::Failure(cause) => failure(cause),
             });
         });
-        let alarms = Some(alarms(on_event, START_LIMIT_S, "start"));
-        Running { worker: start_worker(&listener), has_text: false, alarms, _listener: listener }
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.worker.set_onmessage(None);
-        self.worker.set_onerror(None);
-        self.worker.terminate();
+        Running { worker, has_text: false, alarms: Some(alarms(on_event, START_LIMIT_S, "start")) }
     }
 }
 

@@ -26,12 +26,13 @@ impl State {
 
 impl App {
     pub fn permalink(&self) -> Permalink {
+        Permalink { selection: self.panes().selected_lines(), ..self.draft_of(self.panes().source_text()) }
+    }
+
+    pub fn draft_of(&self, source: String) -> Permalink {
         Permalink {
-            request: Request {
-                source: self.panes().source_text(),
-                options: Options::clone(&self.state.options),
-            },
-            selection: self.panes().selected_lines(),
+            request: Request { source, options: Options::clone(&self.state.options) },
+            selection: None,
             view: self.state.view,
             compared: self.compared(),
         }

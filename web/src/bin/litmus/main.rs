@@ -5,6 +5,7 @@ mod lesson;
 mod outcomes;
 mod page;
 mod player;
+mod search;
 mod view;
 
 fn main() {

@@ -4,13 +4,17 @@ use gloo::events::EventListener;
 use gloo::timers::callback::{Interval, Timeout};
 use gloo::utils::{document, window};
 use wasm_bindgen::JsValue;
-use wavefence_core::litmus::{Exploration, Litmus, Step, Verdict, litmus};
+use wavefence_core::litmus::{Exploration, Litmus, Step, Verdict};
 use wavefence_core::permalink::{LinkError, Permalink};
 use wavefence_core::{Edit, Request, TargetOptions, apply};
-use wavefence_web::workshop::{self, Lesson, STEPS, Specimen};
+use wavefence_web::workshop::{self, Answer, Lesson, Question, STEPS, Specimen};
 use yew::prelude::*;
 
+use crate::search::{Reply, Searcher};
+
 const TYPING_PAUSE_MS: u32 = 200;
+/// After this the page says that it is searching.
+const SLOW_MS: u32 = 300;
 const STEP_MS: u32 = 1100;
 const LARGE_KEY: &str = "wavefence-large-type";
 
@@ -42,7 +46,11 @@ pub struct Page {
     pub notice: Option<String>,
     pub is_large: bool,
     pub playing: Option<Interval>,
+    pub is_slow: bool,
+    /// Until typing has paused, and then until the search is slow.
     pending: Option<Timeout>,
+    searcher: Searcher,
+    on_slow: Callback<()>,
     _listener: EventListener,
 }
 
@@ -52,6 +60,9 @@ pub enum Msg {
     /// Replaces the text, and explores it at once.
     Replace(String),
     Run,
+    Replied(Reply),
+    Slow,
+    Cancel,
     Target(TargetOptions),
     /// Makes the test one in assembly, with a switch turned if one is given.
     EditAssembly(Option<Edit>),
@@ -110,6 +121,7 @@ impl Page {
             (0..self.lessons.len()).flat_map(|lesson| (0..STEPS.len()).map(move |step| (lesson, step)));
         let step = steps.find(|&(lesson, step)| self.link_to(lesson, step) == fragment);
         (self.ir, self.guess, self.notice) = (None, None, None);
+        self.stop();
         self.place = match (&*fragment, step) {
             ("#model", _) => Place::Document(include_str!("../../../../docs/litmus-model.md")),
             ("#guide", _) => Place::Document(include_str!("../../../../docs/workshop.md")),
@@ -139,15 +151,32 @@ impl Page {
     }
 
     fn run(&mut self) {
-        (self.pending, self.playing, self.step) = (None, None, 0);
-        self.result = Some(litmus(&self.request, None));
+        let on_slow = self.on_slow.clone();
+        (self.pending, self.playing) = (Some(Timeout::new(SLOW_MS, move || on_slow.emit(()))), None);
+        let exercise = match self.place {
+            // The assembly of an answer in IR is for looking at, and is no answer itself.
+            Place::Lesson { lesson, step: EXERCISE } if self.ir.is_none() => Some(lesson),
+            _ => None,
+        };
+        self.searcher.ask(Question { request: self.request.clone(), exercise });
+    }
+
+    /// The last result is of another text, and goes.
+    fn stop(&mut self) {
+        if self.searcher.is_busy {
+            self.searcher.stop();
+        }
+        (self.result, self.mark, self.pending, self.is_slow) = (None, None, None, false);
+    }
+
+    fn show(&mut self, Answer { result, mark }: Answer) {
+        (self.result, self.mark, self.step) = (Some(result), mark, 0);
+        (self.searcher.is_busy, self.pending, self.is_slow) = (false, None, false);
         let outcomes = self.exploration().map_or(&[][..], |it| &it.outcomes).iter().enumerate();
         let reached = outcomes.filter(|(_, it)| !it.trace.is_empty());
         let first =
             reached.min_by_key(|(_, it)| (it.language != Some(Verdict::Forbidden), !it.meets_condition));
         self.outcome = first.map_or(0, |it| it.0);
-        // The assembly of an answer in IR is for looking at, and is no answer itself.
-        self.mark = self.exercise().filter(|_| self.ir.is_none()).map(|it| it.1.mark(&self.request.source));
     }
 
     /// Keeps the text through a reload: an answer for this tab, and any other test in the address.
@@ -174,7 +203,7 @@ impl Page {
     }
 
     fn replace(&mut self, source: String) {
-        self.request.source = source;
+        (self.request.source, self.notice) = (source, None);
         self.save();
         self.run();
     }
@@ -199,7 +228,10 @@ impl Component for Page {
             notice: None,
             is_large: storage().and_then(|it| it.get_item(LARGE_KEY).ok()?).is_some_and(|it| it == "true"),
             playing: None,
+            is_slow: false,
             pending: None,
+            searcher: Searcher::new(link.callback(Msg::Replied)),
+            on_slow: link.callback(|()| Msg::Slow),
             _listener: EventListener::new(&window(), "hashchange", move |_| {
                 link.send_message(Msg::Navigated)
             }),
@@ -213,10 +245,29 @@ impl Component for Page {
         match message {
             Msg::Navigated => self.navigate(),
             Msg::Typed(source) => {
+                if self.searcher.is_busy {
+                    self.stop();
+                }
                 (self.request.source, self.playing) = (source, None);
                 self.pending = Some(Timeout::new(TYPING_PAUSE_MS, move || link.send_message(Msg::Run)));
             }
             Msg::Run => self.replace(self.request.source.clone()),
+            Msg::Replied(Reply::Ready) => self.searcher.send(),
+            Msg::Replied(Reply::Explored(json)) => {
+                self.show(serde_json::from_str(&json).expect("it is an answer"))
+            }
+            Msg::Replied(Reply::Failed(cause)) => {
+                self.searcher.stop();
+                self.stop();
+                self.notice = Some(format!("The search stopped: {cause}. The next edit starts it again."));
+            }
+            Msg::Slow => (self.result, self.mark, self.is_slow) = (None, None, true),
+            Msg::Cancel => {
+                self.stop();
+                self.notice = Some("The search was cancelled. The next edit starts it again.".into());
+            }
+            // The code that is shown is of an earlier text.
+            Msg::EditAssembly(_) if self.pending.is_some() => return false,
             Msg::Replace(source) => {
                 self.ir = None;
                 self.replace(source);

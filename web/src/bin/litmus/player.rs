@@ -69,7 +69,7 @@ fn machine(diagram: &Diagram, step: &Step, before: &Step) -> Html {
                 </div>
             }
             for (index, store) in diagram.stores.iter().enumerate() {
-                <div class={classes!("box", (step.contents[index] != before.contents[index]).then_some("active"))} style={area(&store.waves, &store.name)}>
+                <div class={classes!("box", (step.contents[index] != before.contents[index]).then_some("active"))} ~style={area(&store.waves, &store.name)}>
                     <h3>{ &store.name }</h3>
                     { for step.contents[index].iter().map(line) }
                 </div>

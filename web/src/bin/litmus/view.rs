@@ -34,14 +34,21 @@ pub fn view(page: &Page, link: &Scope<Page>) -> Html {
                         { code::view(page, link, is_secret) }
                     </div>
                     <div class="column" tabindex="0">
+                        <p class="caveat">{ CAVEAT }{ " " }<a href="#model" target="model">{ "Its assumptions" }</a></p>
                         { messages(page) }
+                        if page.is_slow {
+                            <div class="notice tone-hint" role="status">
+                                <p>{ "Searching\u{2026}" }</p>
+                                <progress aria-label="Searching" />
+                                <button onclick={link.callback(|_| Msg::Cancel)}>{ "Cancel" }</button>
+                            </div>
+                        }
                         if is_secret {
                             <p class="empty">{ "Make your prediction, and the outcomes appear here." }</p>
                         } else if let Some(found) = page.exploration() {
                             { outcomes::view(found, page.outcome, link) }
                             { player::view(page, &found.diagram, link) }
                         }
-                        <p class="caveat">{ CAVEAT }{ " " }<a href="#model" target="model">{ "Its assumptions" }</a></p>
                     </div>
                 </main>
             }

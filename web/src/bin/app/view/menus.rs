@@ -137,6 +137,7 @@ pub fn Help() -> Html {
                         <dd>{ action }</dd>
                     }
                 </dl>
+                <p><a href="wavefence.html" download="wavefence.html">{ "Download for offline use" }</a></p>
                 <p>{ concat!("wavefence ", env!("CARGO_PKG_VERSION"), ". On a Mac, Ctrl is Cmd.") }</p>
             </div>
         </details>

@@ -1,0 +1,85 @@
+// From a key going down to the end of the frame that shows its effect in the output; and the page's longest task.
+
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+import type { Browser, Page } from "@playwright/test";
+
+import { ROOT } from "../site";
+import { percentile, printHead, printRow } from "./figures";
+import { KINDS } from "./texts";
+
+const SIZES: [lines: number, keystrokes: number][] = [[300, 40], [10_000, 40], [200_000, 10]];
+/** A draft is written within this time of the last key. */
+const DRAFT_MS = (chars: number): number => 1500 + chars / 1000;
+
+/** Frames are counted from the edit: asking for one earlier would cause one. */
+const WATCH_KEY = `void (window.answered = new Promise((resolve) => {
+  const output = document.querySelector('[data-testid="output"] .cm-content');
+  const before = output.textContent;
+  let down, frames = 0;
+  addEventListener("keydown", ({ timeStamp }) => (down = timeStamp), { once: true, capture: true });
+  addEventListener("input", () => requestAnimationFrame(function look() {
+    frames++;
+    if (output.textContent === before) return requestAnimationFrame(look);
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => resolve([performance.now() - down, frames]);
+    port2.postMessage(0);
+  }), { once: true, capture: true });
+}))`;
+
+/** The browser reports only tasks of 50 ms or more. */
+const WATCH_TASKS = `window.longest = 0; new PerformanceObserver((list) => {
+  for (const { duration } of list.getEntries()) window.longest = Math.max(window.longest, duration);
+}).observe({ type: "longtask" })`;
+
+async function takeLongestTask(page: Page): Promise<string | number> {
+  return (await page.evaluate<number>("[window.longest, (window.longest = 0)][0]")) || "under 50";
+}
+
+async function open(page: Page, url: string, text: string): Promise<void> {
+  const path = join(ROOT, "target", "keystroke-input");
+  writeFileSync(path, text);
+  await page.goto(url);
+  await page.getByTestId("output").locator(".note").first().waitFor();
+  await page.evaluate(WATCH_TASKS);
+  const chooser = page.waitForEvent("filechooser");
+  await page.getByRole("button", { name: "Open…" }).click();
+  await (await chooser).setFiles(path);
+  await page.getByTestId("source").getByText("hand_over").waitFor({ state: "detached" });
+  await page.getByTestId("output").getByText("hand_over").first().waitFor({ state: "detached" });
+  await page.getByTestId("output").and(page.locator('[data-state="whole"]')).waitFor();
+  await page.getByTestId("source").locator(".cm-content").focus();
+  for (const key of ["ControlOrMeta+Home", "End", "End"]) await page.keyboard.press(key);
+}
+
+async function type(page: Page, keystrokes: number): Promise<[milliseconds: number, frames: number][]> {
+  const samples: [number, number][] = [];
+  for (let key = 1; key <= keystrokes; key++) {
+    await page.keyboard.press("Shift+ArrowLeft");
+    await page.evaluate(WATCH_KEY);
+    // An uneven pause, so that keys fall at every point of a frame.
+    await page.waitForTimeout(120 + (key % 17));
+    await page.keyboard.press(String(key % 10));
+    samples.push(await page.evaluate("window.answered"));
+  }
+  return samples;
+}
+
+export async function keystrokes(browser: Browser, url: string): Promise<void> {
+  const tasks = ["opening", "typing"].map((when) => `Longest task in ${when} (ms)`);
+  printHead("Text", "Lines", "Median (ms)", "95th percentile (ms)", "Median frames", ...tasks);
+  for (const [name, make] of KINDS) {
+    for (const [lines, count] of SIZES) {
+      const [page, text] = [await browser.newPage({ viewport: { width: 1440, height: 900 } }), make(lines)];
+      await open(page, url, text);
+      const opening = await takeLongestTask(page);
+      const samples = await type(page, count);
+      await page.waitForTimeout(DRAFT_MS(text.length));
+      const [times, frames] = [samples.map(([time]) => time), samples.map(([, drawn]) => drawn)];
+      const figures = [percentile(times, 0.5), percentile(times, 0.95), percentile(frames, 0.5)];
+      printRow(name, lines, ...figures, opening, await takeLongestTask(page));
+      await page.close();
+    }
+  }
+}

@@ -1,0 +1,31 @@
+// Runs the worker's wasm in Node.js, with a stand-in for web/editor/in-worker.ts.
+
+import { runInThisContext } from "node:vm";
+
+type Answer = (query: unknown) => unknown;
+type Bindings = ((wasm: { module_or_path: Buffer }) => Promise<WebAssembly.Exports>) & { firstRequest: () => Request };
+
+export interface Request {
+  source: string;
+  options: unknown;
+}
+
+export interface Running {
+  exports: WebAssembly.Exports;
+  firstRequest: () => Request;
+  answer: Answer;
+}
+
+/** `glue` is the text of a function that gives wasm-bindgen's. */
+export async function runEngine(wasm: Buffer, glue: string): Promise<Running> {
+  let answer: Answer = () => undefined;
+  const host = { serve: (_: unknown, answerer: Answer) => (answer = answerer), post: console.error };
+  const bindings = (runInThisContext(`(host) => (${glue})()`) as (_: typeof host) => Bindings)(host);
+  const exports = await bindings({ module_or_path: wasm });
+  return { exports, firstRequest: bindings.firstRequest, answer };
+}
+
+/** The query that the page sends for a new text. */
+export function analysisOf({ source, options }: Request): unknown {
+  return { Analyze: { change: { first: 0, end: 2 ** 32 - 1, text: source }, options, is_new: true } };
+}

@@ -1,0 +1,48 @@
+//! A page's end of the worker. web/editor/worker.ts starts it.
+
+use wasm_bindgen::prelude::*;
+use web_sys::{ErrorEvent, Event, MessageEvent};
+
+#[wasm_bindgen(js_namespace = editor)]
+extern "C" {
+    #[wasm_bindgen(js_name = startWorker)]
+    fn start_worker(listener: &Closure<dyn Fn(Event)>) -> web_sys::Worker;
+}
+
+/// Dropping it ends the worker.
+pub struct Worker {
+    worker: web_sys::Worker,
+    _listener: Closure<dyn Fn(Event)>,
+}
+
+pub enum Heard {
+    Message(JsValue),
+    Failure(String),
+}
+
+impl Worker {
+    /// Post nothing before the worker's first message.
+    pub fn start(hear: impl Fn(Heard) + 'static) -> Worker {
+        let listener = Closure::new(move |event: Event| {
+            hear(match event.dyn_ref::<MessageEvent>() {
+                Some(message) => Heard::Message(message.data()),
+                None => Heard::Failure(
+                    event.dyn_ref().map_or("it could not be loaded".into(), ErrorEvent::message),
+                ),
+            });
+        });
+        Worker { worker: start_worker(&listener), _listener: listener }
+    }
+
+    pub fn post(&self, message: &JsValue) -> Result<(), JsValue> {
+        self.worker.post_message(message)
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.worker.set_onmessage(None);
+        self.worker.set_onerror(None);
+        self.worker.terminate();
+    }
+}
