@@ -138,6 +138,7 @@ impl Shortfall {
             (Cure::AluWait(_), _) => "an ALU wait".to_owned(),
             (Cure::ScalarMove, _) => "a scalar instruction".to_owned(),
             (Cure::StoreWait, _) => "a wait for vscnt(0)".to_owned(),
+            (Cure::Yield, _) => "`s_setprio 0`".to_owned(),
         };
         let must = if self.is_doubtful { "may have to" } else { "must" };
         match self.register {

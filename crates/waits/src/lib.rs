@@ -49,4 +49,4 @@ pub use overlap::{Unfinished, Visit};
 pub use queue::Queue;
 pub use repair::{Change, Editor, Purpose, Remedy, Repair, Scope};
 pub use solve::TooComplex;
-pub use spacing::{AluField, Cure, Pad, Shortfall};
+pub use spacing::{AluField, Cure, EXPORTING_PRIORITY, Pad, Shortfall};

@@ -372,6 +372,7 @@ impl<'a> Machine<'a> {
             if queue == Queue::VectorTranslation && is_replayed_in_order {
                 // Its result arrives after its own translation, and so after the earlier one.
                 // An access from another block may not lie on the path that is taken, which llc overlooks.
+                // In pasted text it does: a branch drains xcnt, so all that is pending came by one path.
                 if !machine.rules.is_compiler() || (block.start..id).contains(&entry.producer) {
                     translated = Some(translated.map_or(entry.age, |age: u8| age.min(entry.age)));
                 }

@@ -18,6 +18,7 @@ mod memory;
 mod phi;
 mod pixels;
 mod pointer;
+mod priority;
 mod semantics;
 mod uses;
 mod value;
@@ -114,6 +115,7 @@ pub fn select(
         if node == NodeId(0) {
             selector.receive_arguments()?;
             selector.plan_pixels();
+            selector.plan_priority();
         }
         if let NodeKind::Block(block) = graph[node].kind {
             selector.block(block)?;

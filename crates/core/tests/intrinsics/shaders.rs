@@ -98,3 +98,16 @@ fn barriers_and_traps_follow_the_family() {
         assert_in_order(&code(mcpu, &kernel(call, size)), lines);
     }
 }
+
+#[test]
+fn a_shader_on_gfx115x_raises_its_priority_and_drops_it_after_its_exports() {
+    let body =
+        format!("%t = fadd float %u, 1.0\ncall void @llvm.amdgcn.s.setprio(i16 1)\n{EXPORT}\n{EXPORT}");
+    let priorities = |mcpu| {
+        let mut code = code(mcpu, &shader(&body));
+        code.retain(|line| line.starts_with("s_setprio") || line.starts_with("exp"));
+        code.iter().map(|line| line.strip_prefix("s_setprio ").unwrap_or("exp")).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(priorities("gfx1150"), "2 3 exp exp 0 2");
+    assert_eq!(priorities("gfx1100"), "1 exp exp");
+}

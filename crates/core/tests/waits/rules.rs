@@ -192,6 +192,24 @@ fn sources_stay_intact_until_translated() {
     );
 }
 
+/// A load that overwrites a source waits for that access, and so for older ones. At a join, that
+/// access may lie on the other path; but the branch has then drained all that came before it.
+#[test]
+fn a_load_at_a_join_proves_only_what_each_path_has_translated() {
+    expect(
+        &["gfx1250"],
+        "
+            global_store_b32 v[8:9], v1, off
+            s_cbranch_scc1 join
+            global_store_b32 v[10:11], v2, off
+            global_store_b32 v[12:13], v3, off
+            join: global_load_b32 v2, v[4:5], off
+            v_mov_b32 v8, 0
+            v_mov_b32 v10, 0
+            v_mov_b32 v12, 0 ;= xcnt(1)",
+    );
+}
+
 #[test]
 fn banks_choose_the_register() {
     expect(

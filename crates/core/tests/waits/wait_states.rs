@@ -111,3 +111,28 @@ fn the_reason_names_the_line_the_register_and_the_distance() {
         "2 wait states must come between line 1 and this use of v2: a store of more than 8 bytes reads its data late"
     );
 }
+
+#[test]
+fn releasing_the_vgprs_follows_a_nop() {
+    let text = |between| format!("v_mov_b32 v0, 0\n{between}\ns_sendmsg sendmsg(MSG_DEALLOC_VGPRS)");
+    for between in ["", "s_mov_b32 s0, 0", "s_waitcnt_depctr 0", "s_nop 0\nv_mov_b32 v1, 0"] {
+        expect(&["gfx1100", "gfx1151", "gfx1200"], &format!("{} ;= pad 1", text(between)));
+    }
+    expect(&["gfx1100", "gfx1200"], &text("s_nop 0"));
+    expect(&["gfx1250"], &text(""));
+    expect(&["gfx1100"], "v_mov_b32 v0, 0\ns_sendmsg sendmsg(MSG_INTERRUPT)");
+    fixed("gfx1100", &text("scratch_store_b32 off, v0, s0"));
+}
+
+#[test]
+fn a_wave_on_gfx115x_yields_after_its_last_export() {
+    let exports = "exp pos0 v0, v0, v0, v0\nexp pos1 v0, v0, v0, v0 done\n";
+    expect(&["gfx1150", "gfx11-generic"], &format!("{exports}s_endpgm ;= pad"));
+    expect(&["gfx1150"], &format!("{exports}s_setprio 0\ns_nop 0\ns_nop 0\ns_endpgm"));
+    expect(&["gfx1100", "gfx1200"], &format!("{exports}s_endpgm"));
+    let cure = "s_setprio 0\ns_waitcnt_expcnt null, 0x0\ns_nop 0\ns_nop 0\ns_setprio 2\n";
+    assert_eq!(fixed("gfx1150", &format!("{exports}s_endpgm")), format!("{exports}{cure}s_endpgm"));
+    for next in ["v_mov_b32 v0, 0", "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)"] {
+        fixed("gfx1150", &format!("{exports}{next}"));
+    }
+}

@@ -14,6 +14,11 @@ pub(super) const ALU_WAITS: [Opcode; 2] = [Opcode::known("s_waitcnt_depctr"), Op
 const SCALAR_MOVE: Opcode = Opcode::known("s_mov_b32");
 const VECTOR_MOVE: Opcode = Opcode::known("v_mov_b32");
 const STORE_WAIT: Opcode = Opcode::known("s_waitcnt_vscnt");
+const EXPORT_WAIT: Opcode = Opcode::known("s_waitcnt_expcnt");
+pub(super) const SET_PRIORITY: Opcode = Opcode::known("s_setprio");
+
+/// The priority of a wave whose processor has it yield after exports, at all other times.
+pub const EXPORTING_PRIORITY: u8 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cure {
@@ -31,6 +36,8 @@ pub enum Cure {
     ScalarMove,
     /// `s_waitcnt_vscnt null, 0`
     StoreWait,
+    /// `s_setprio 0`, a wait for the exports, two `s_nop`, and back to [`EXPORTING_PRIORITY`].
+    Yield,
 }
 
 #[derive(Debug, EnumSetType)]
@@ -101,7 +108,7 @@ impl Cure {
                     source.map_or(other, |it| RegRange { len: 1, ..it.units.shared_with(it.units) }),
                 )
             }
-            Cure::Break | Cure::AluWait(_) | Cure::ScalarMove | Cure::StoreWait => self,
+            Cure::Break | Cure::AluWait(_) | Cure::ScalarMove | Cure::StoreWait | Cure::Yield => self,
         }
     }
 
@@ -119,12 +126,16 @@ impl Cure {
     }
 
     pub(super) fn states(self) -> u8 {
-        if let Cure::Nops(count) | Cure::VectorNops(count) = self { count } else { 1 }
+        match self {
+            Cure::Nops(count) | Cure::VectorNops(count) => count,
+            Cure::Yield => 5,
+            _ => 1,
+        }
     }
 
     pub(super) fn kinds(self) -> Kinds {
         let own = match self {
-            Cure::Nops(_) | Cure::Break => Kinds::new(),
+            Cure::Nops(_) | Cure::Break | Cure::Yield => Kinds::new(),
             Cure::VectorNops(_) => Kind::Valu.into(),
             Cure::AluWait(fields) => super::kinds::of_alu_wait(fields),
             Cure::VectorMove(_) => Kind::Valu | Kind::WorkingValu,
@@ -155,6 +166,12 @@ impl Cure {
                 Cure::VectorMove(register) => (VECTOR_MOVE, 2, [Operand::register(register); 2]),
                 Cure::ScalarMove => (SCALAR_MOVE, 2, [Operand::NULL, zero]),
                 Cure::StoreWait => (STORE_WAIT, 2, [Operand::NULL, zero]),
+                Cure::Yield => match done {
+                    0 => (SET_PRIORITY, 1, [zero; 2]),
+                    1 => (EXPORT_WAIT, 2, [Operand::NULL, zero]),
+                    2 | 3 => (NOP, 1, [zero; 2]),
+                    _ => (SET_PRIORITY, 1, [Operand::integer(EXPORTING_PRIORITY.into()), zero]),
+                },
             };
             let form = select(opcode, Suffix::None, &operands[..len], &Modifiers::NONE, target).ok()?;
             Some(Pad { form, operands })

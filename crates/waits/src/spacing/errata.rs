@@ -1,4 +1,4 @@
-//! The rows of the table for faults of gfx10 and later, which `s_nop` does not cure.
+//! The rows of the table for faults of gfx10 and later, which distance alone does not cure.
 
 use enumset::{EnumSet, enum_set};
 use wavefence_isa::{Feature, Generation, Modifier, RegFile, RegRange};
@@ -13,7 +13,27 @@ use crate::registers::{Units, Use};
 /// A hazard that lasts until something ends it.
 const ERRATUM: Row = Row { clock: Clock::Stopped, ..ROW };
 
-pub(super) static ROWS: [Row; 15] = [
+pub(super) static ROWS: [Row; 17] = [
+    Row {
+        on: |target| target.has(Feature::RequiredExportPriority),
+        first: enum_set!(Export),
+        second: enum_set!(NotWait),
+        states: Some(|pair| pair.second.kinds.is_disjoint(Export | Yields).into()),
+        ends: enum_set!(NotWait),
+        cure: Cure::Yield,
+        why: "on this processor a wave must drop its priority until its exports have left",
+        ..ERRATUM
+    },
+    Row {
+        on: |target| !from_gfx1250(target),
+        first: enum_set!(NotWait),
+        second: enum_set!(ReleasesVgprs),
+        states: Some(|pair| (!pair.first.kinds.contains(Nop)).into()),
+        ends: enum_set!(NotWait),
+        cure: Cure::Nops(0),
+        why: "the message that releases the VGPRs must follow an s_nop",
+        ..ERRATUM
+    },
     Row {
         on: |target| target.generation == Generation::Gfx11 && target.wave_size() == 64,
         first: enum_set!(Valu),

@@ -9,7 +9,7 @@ use wavefence_isa::{
 };
 use wavefence_isa::{Operand, RegFile, Role, SpecialSource, Target, Wait};
 
-use super::cure::{ALU_WAITS, AluField, NOP, longest_nop};
+use super::cure::{ALU_WAITS, AluField, NOP, SET_PRIORITY, longest_nop};
 use crate::modes::Banks;
 use crate::registers::{self, Units, Use};
 
@@ -77,6 +77,14 @@ pub(super) enum Kind {
     Buffer,
     AsyncBarrier,
 
+    /// `s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)`
+    ReleasesVgprs,
+    Nop,
+    /// `s_setprio 0`
+    Yields,
+
+    /// Any instruction of the program that is no wait.
+    NotWait,
     /// A wait on a memory counter.
     Wait,
     DrainsStores,
@@ -118,6 +126,7 @@ pub(super) struct Steps {
 }
 
 const IDLE: Opcode = Opcode::known("s_wait_idle");
+const SEND: Opcode = Opcode::known("s_sendmsg");
 const SET_BANKS: Opcode = Opcode::known("s_set_vgpr_msb");
 /// The slot that [`Steps::gather`] gives an accumulator, wherever the text has it.
 pub(super) const ACCUMULATOR: u8 = u8::MAX - 1;
@@ -160,6 +169,10 @@ impl Steps {
                     NOP => step.states += number() % longest_nop(target),
                     // Compilers go back to bank 0 before they branch, so the order of the text will do.
                     SET_BANKS => (banks, step.kinds) = (number(), step.kinds | Kind::SetsBanks),
+                    SET_PRIORITY if number() == 0 => step.kinds |= Kind::Yields,
+                    SEND if target.constant("MSG_DEALLOC_VGPRS") == Some(number().into()) => {
+                        step.kinds |= Kind::ReleasesVgprs;
+                    }
                     _ => {}
                 }
             }
@@ -214,6 +227,8 @@ fn of_opcode(form: Form) -> Kinds {
         (Kind::Salu, form.is(Class::Salu)),
         (if form.is(Class::Smem) { Kind::Smem } else { Kind::NotSmem }, true),
         (if is_vmem { Kind::Vmem } else { Kind::NotVmem }, true),
+        (Kind::NotWait, !form.is(Class::Wait)),
+        (Kind::Nop, form.opcode() == NOP),
         (Kind::Ds, form.is(Class::Ds)),
         (Kind::Export, form.is(Class::Export)),
         (Kind::LdsParameter, form.is(Class::LdsParameter)),

@@ -21,7 +21,7 @@ use wavefence_isa::{Feature, RegRange, Target, Wait};
 use crate::TooComplex;
 use crate::registers::Use;
 use crate::solve::Order;
-pub use cure::{AluField, Cure, Pad};
+pub use cure::{AluField, Cure, EXPORTING_PRIORITY, Pad};
 pub(crate) use cure::{NOP, longest_nop};
 use kinds::{Kind, Kinds, Steps};
 use table::{Clock, Row, Support};

@@ -10,7 +10,6 @@ use super::row::{Row, code, same};
 use crate::abi::FirstLanes;
 use crate::build::{Builder, Word, Words, op};
 use crate::code::{Arg, Bank, Trait};
-use crate::reason::Reason;
 use crate::refusal::{Refusal, Result};
 use crate::select::Selector;
 
@@ -136,15 +135,6 @@ impl Builder<'_> {
     ) {
         let [x, y, z, w] = channels;
         self.emit_with(op!(exp), &[Arg::Plain(Operand::Export(target)), x, y, z, w], modifiers);
-        if self.has(Feature::RequiredExportPriority) {
-            // The wave must yield after an export, until that has left.
-            self.emit(op!(s_setprio), &[Arg::integer(0)]);
-            self.explain(Reason::note("on this processor a wave must drop its priority after an export"));
-            self.emit(op!(s_waitcnt_expcnt), &[Arg::Plain(Operand::NULL), Arg::integer(0)]);
-            for (opcode, operand) in [(op!(s_nop), 0), (op!(s_nop), 0), (op!(s_setprio), 2)] {
-                self.emit(opcode, &[Arg::integer(operand)]);
-            }
-        }
     }
 }
 

@@ -81,7 +81,10 @@ pub const ROWS: &[Row] = &[
     effect("s.sleep.var", op!(s_sleep_var)),
     effect("s.monitor.sleep", op!(s_monitor_sleep)),
     effect("s.sethalt", op!(s_sethalt)),
-    effect("s.setprio", op!(s_setprio)),
+    code("s.setprio", |this, site| {
+        this.set_priority(this.literal(site.arguments[0]));
+        Ok(Words::new())
+    }),
     effect("s.setprio.inc.wg", op!(s_setprio_inc_wg)),
     effect("s.incperflevel", op!(s_incperflevel)),
     effect("s.decperflevel", op!(s_decperflevel)),
