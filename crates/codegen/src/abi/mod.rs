@@ -144,6 +144,9 @@ impl Frame {
 
     /// What some registers hold on entry.
     pub fn given(&mut self, b: &mut Builder, range: RegRange) -> Words {
+        if let Some((_, units)) = self.given.iter().find(|known| known.0 == range) {
+            return units.words();
+        }
         let units = b.new_reg(Bank::of(range.file), range.len.into());
         self.given.push((range, units));
         units.words()

@@ -5,7 +5,7 @@ use wavefence_ir::{Call, InlineAsm, InstId, Module, Type, TypeId, Value};
 use wavefence_isa::{Feature, Operand, RegFile, RegRange};
 
 use super::Selector;
-use crate::build::{Word, Words, alu, op};
+use crate::build::{Word, Words, alignment, alu, op};
 use crate::code::{Access, Arg, Bank, Op, Piece, Trait, Units, View};
 use crate::flow::Lanes;
 use crate::refusal::{Refusal, Result};
@@ -297,9 +297,15 @@ impl Selector<'_, '_> {
             return Err(Refusal::not_on_target("AGPRs"));
         }
         let count = if bank == Bank::Scalar { self.frame.limits.sgprs.into() } else { 256 };
+        let step = alignment(&self.b.target, bank, len);
         let units = match home {
             Home::Fixed(range) if range.file != RegFile::Vcc && usize::from(range.first) + len > count => {
                 return Err(Refusal::invalid(format!("`{range}` is past the limit of {count} registers")));
+            }
+            Home::Fixed(range) if !usize::from(range.first).is_multiple_of(step) => {
+                return Err(Refusal::invalid(format!(
+                    "a tuple of {len} registers must start at a multiple of {step}, and `{range}` does not"
+                )));
             }
             // A single register stands for the tuple that starts there.
             Home::Fixed(range)

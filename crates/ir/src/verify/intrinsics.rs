@@ -92,8 +92,49 @@ impl Intrinsic {
             }
             literals |= u64::from(bare != pattern) << number >> 1;
         }
+        check_relations(types, name, *result, parameters)?;
         Ok(literals)
     }
+}
+
+/// What the table cannot say of the types, and the code generator relies on.
+fn check_relations(types: &Types, name: &str, result: TypeId, parameters: &[TypeId]) -> Result<(), String> {
+    const ELEMENTWISE: [&str; 10] = [
+        "scmp",
+        "ucmp",
+        "fptosi.sat",
+        "fptoui.sat",
+        "lrint",
+        "llrint",
+        "lround",
+        "llround",
+        "ldexp",
+        "fptrunc.round",
+    ];
+    if let Some((&vector, start)) = parameters.split_last().filter(|_| name.starts_with("vector.reduce.")) {
+        let element = types.scalar(vector);
+        require!(
+            start.iter().chain([&result]).all(|&ty| ty == element),
+            "`llvm.{name}` of `{}` works in `{}`",
+            types.display(vector),
+            types.display(element)
+        );
+        let is_float = matches!(types[element], Type::Float(_));
+        let (fits, kind) = match name.starts_with("vector.reduce.f") {
+            true => (is_float, "floats"),
+            false => (matches!(types[element], Type::Int { .. }), "integers"),
+        };
+        require!(fits, "`llvm.{name}` takes a vector of {kind}");
+    } else if ELEMENTWISE.contains(&name) {
+        let mut values = parameters.iter().filter(|&&ty| types[ty] != Type::Metadata);
+        require!(
+            values.all(|&ty| types.vector_len(ty) == types.vector_len(result)),
+            "the result and the arguments of `llvm.{name}` must have as many elements"
+        );
+        let orders = name.ends_with("cmp");
+        require!(!orders || types.scalar(result) != TypeId::I1, "the result of `llvm.{name}` needs two bits");
+    }
+    Ok(())
 }
 
 /// `literals` is what [`Intrinsic::check_signature`] gave.

@@ -1,0 +1,8 @@
+//! The targets' properties are those of the engine's own tests, which keep them compiling.
+
+#[path = "../../crates/core/tests/robust/properties.rs"]
+pub mod properties;
+
+mod mutate;
+
+pub use mutate::mutate;
