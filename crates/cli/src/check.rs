@@ -7,7 +7,7 @@ use anyhow::Result;
 use wavefence_core::{Finding, FindingKind, Message, Need, TargetOptions, check};
 
 use crate::assembly::{Assembly, AssemblyFlags};
-use crate::{Status, complain, print};
+use crate::{Status, complain, print, print_json};
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -98,7 +98,7 @@ fn check_file(file: &Path, arguments: &Arguments) -> Result<Status> {
                 target: &report.target,
                 summary: &report.summary,
             };
-            print(serde_json::to_string(&json)? + "\n")?;
+            print_json(&json)?;
         }
     }
     Ok(Status::of(&report, fails))

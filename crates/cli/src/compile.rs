@@ -1,5 +1,6 @@
 //! `wavefence compile`
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -10,7 +11,7 @@ use wavefence_core::{Language, Listing, Options, Request, analyze, compile, repr
 use crate::input::Input;
 use crate::render::Texts;
 use crate::target::TargetFlags;
-use crate::{Status, print};
+use crate::{Status, print, print_json, print_with};
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -77,8 +78,8 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let report = &staged.report;
     Texts { name: &input.name, request: &request }.print_diagnostics(&report.diagnostics);
     match (arguments.emit, &report.listing) {
-        (Emit::Json, _) => print(serde_json::to_string(&staged)? + "\n")?,
-        (_, Some(listing)) if arguments.explain => print(explained(listing, &staged.changes))?,
+        (Emit::Json, _) => print_json(&staged)?,
+        (_, Some(listing)) if arguments.explain => print_with(|out| explain(out, listing, &staged.changes))?,
         (_, Some(listing)) => print(&listing.text)?,
         (_, None) => {}
     }
@@ -86,23 +87,22 @@ pub fn run(arguments: Arguments) -> Result<Status> {
 }
 
 /// The listing with each reason in a comment beside its line. A stage's lines start with the signs of their changes.
-fn explained(listing: &Listing, changes: &[Change]) -> String {
+fn explain(out: &mut impl Write, listing: &Listing, changes: &[Change]) -> io::Result<()> {
     const COLUMN: usize = 48;
-    let mut out = String::new();
     let mut reasons = listing.reasons.iter().peekable();
     for (line, number) in listing.text.lines().zip(1..) {
         let sign = changes.get(number as usize - 1).map(|change| change.sign());
-        out.extend(sign);
-        out.push_str(line);
+        sign.iter().try_for_each(|sign| write!(out, "{sign}"))?;
+        out.write_all(line.as_bytes())?;
         let mut width = line.len() + 7 * line.matches('\t').count();
         width += usize::from(sign.is_some() && !line.starts_with('\t'));
         let mut separator = "";
         while let Some(reason) = reasons.next_if(|reason| reason.line == number) {
-            let padding = " ".repeat(COLUMN.saturating_sub(width).max(1));
-            out.extend([separator, &padding, "; ", &reason.text.replace(['\n', '\r'], " ")]);
+            let padding = COLUMN.saturating_sub(width).max(1);
+            write!(out, "{separator}{:padding$}; {}", "", reason.text.replace(['\n', '\r'], " "))?;
             (separator, width) = ("\n", 0);
         }
-        out.push('\n');
+        out.write_all(b"\n")?;
     }
-    out
+    Ok(())
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use wavefence_core::{Edit, MAX_SOURCE_BYTES, too_long};
 
 pub struct Input {
@@ -44,8 +44,11 @@ impl Input {
             Ok(text) => text.into_bytes(),
             Err(error) => error.into_bytes(),
         };
-        let (text, encoding, _) = UTF_8.decode(&bytes);
-        let text = text.into_owned();
+        // As in the page: what is neither UTF-16 nor UTF-8 is taken to be from a Western code page.
+        let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
+        let is_other = encoding == UTF_8 && str::from_utf8(&bytes).is_err();
+        let encoding = if is_other { WINDOWS_1252 } else { encoding };
+        let text = encoding.decode_without_bom_handling(&bytes[mark..]).0.into_owned();
         (Input { name, bytes: Some(bytes), encoding }, text)
     }
 
@@ -58,38 +61,22 @@ impl Input {
         let mut done = 0;
         for edit in edits {
             let (start, end) = (edit.start as usize, edit.end as usize);
-            out.extend(self.take(&mut rest, &text[done..start]));
-            self.take(&mut rest, &text[start..end]);
-            if self.encoding == UTF_8 {
-                out.extend(edit.text.bytes());
-            } else {
-                let bytes = if self.encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
-                out.extend(edit.text.encode_utf16().flat_map(bytes));
-            }
-            done = end;
+            // Damaged UTF-16 does not encode to the same bytes again, but to as many.
+            let [kept, replaced] = [done..start, start..end].map(|part| self.encode(&text[part]).len());
+            out.extend(&rest[..kept.min(rest.len())]);
+            out.extend(self.encode(&edit.text));
+            (rest, done) = (rest.get(kept + replaced..).unwrap_or_default(), end);
         }
         out.extend(rest);
         out
     }
 
-    /// Splits off the bytes that were decoded as `text`.
-    fn take<'a>(&self, bytes: &mut &'a [u8], text: &str) -> &'a [u8] {
-        let mut len = 2 * text.encode_utf16().count();
-        if self.encoding == UTF_8 {
-            // Each run of bytes that is not UTF-8 became one replacement character.
-            len = 0;
-            for piece in text.split_inclusive(char::REPLACEMENT_CHARACTER) {
-                let valid = piece.strip_suffix(char::REPLACEMENT_CHARACTER);
-                len += valid.unwrap_or(piece).len();
-                if valid.is_some() {
-                    let next = bytes[len..bytes.len().min(len + 4)].utf8_chunks().next();
-                    len += next.filter(|run| run.valid().is_empty()).map_or(3, |run| run.invalid().len());
-                }
-            }
+    fn encode(&self, text: &str) -> Vec<u8> {
+        match self.encoding {
+            it if it == UTF_16LE => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            it if it == UTF_16BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            it => it.encode(text).0.into_owned(),
         }
-        let (taken, rest) = bytes.split_at(len.min(bytes.len()));
-        *bytes = rest;
-        taken
     }
 }
 
@@ -109,6 +96,11 @@ mod tests {
         assert_eq!(
             insert(b"gr\xf6\xdfe \xef\xbf\xbd \xe2\x82 second \xff"),
             b"gr\xf6\xdfe \xef\xbf\xbd \xe2\x82 new second \xff"
+        );
+        let every_byte: Vec<u8> = (0..=255).collect();
+        assert_eq!(
+            insert(&[&every_byte, &b"second"[..]].concat()),
+            [&every_byte, &b"new second"[..]].concat()
         );
         assert_eq!(insert(b"\xef\xbb\xbfsecond"), b"\xef\xbb\xbfnew second");
     }

@@ -8,7 +8,7 @@ use wavefence_core::TargetOptions;
 use wavefence_core::reference::{Filter, Instruction, Lookup, TargetEntry, architectures, processor_with};
 
 use crate::target::TargetFlags;
-use crate::{Status, print};
+use crate::{Status, print, print_json};
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -119,7 +119,8 @@ fn show<T: Serialize>(format: Format, value: T, as_text: impl Fn(&T) -> String) 
 }
 
 fn json(value: &impl Serialize) -> Result<Status> {
-    done(serde_json::to_string(value)? + "\n")
+    print_json(value)?;
+    Ok(Status::Fine)
 }
 
 fn done(text: String) -> Result<Status> {

@@ -36,7 +36,7 @@ pub struct Arguments {
 
 const EXAMPLES: &str = "Examples:
   wavefence link kernel.ll --mcpu gfx942   for the page of `cargo xtask serve`
-  link gemm.s --lines 120-124 --base https://example.org/wavefence/";
+  wavefence link gemm.s --lines 120-124 --base https://example.org/wavefence/";
 
 pub fn run(arguments: Arguments) -> Result<Status> {
     let mut assembly = Assembly::read(&arguments.file, arguments.assembly)?;

@@ -10,7 +10,7 @@ use wavefence_core::{Language, Message, Options, Request, TargetOptions};
 use crate::input::Input;
 use crate::render::Texts;
 use crate::target::TargetFlags;
-use crate::{Status, print};
+use crate::{Status, print, print_json};
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -69,7 +69,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
             let (summary, target, diagnostics) =
                 (&report.summary, report.target.as_ref(), &report.diagnostics);
             let json = Json { exploration: exploration.as_ref(), summary, target, assembly, diagnostics };
-            print(serde_json::to_string(&json)? + "\n")?;
+            print_json(&json)?;
         }
         (Format::Asm, Some(_)) => print(assembly)?,
         (Format::Text, Some(exploration)) => print(text(exploration, assembly, arguments.traces)?)?,

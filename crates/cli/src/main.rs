@@ -17,7 +17,7 @@ mod run;
 mod target;
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, StdoutLock, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -112,10 +112,21 @@ fn say(message: impl Display) {
     let _ = writeln!(io::stderr(), "{message}");
 }
 
-/// Writes a result. A reader that has seen enough, such as `head`, is no error.
 fn print(bytes: impl AsRef<[u8]>) -> io::Result<()> {
-    let mut out = io::stdout().lock();
-    match out.write_all(bytes.as_ref()).and_then(|()| out.flush()) {
+    print_with(|out| out.write_all(bytes.as_ref()))
+}
+
+/// One line.
+fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
+    print_with(|out| {
+        serde_json::to_writer(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out))
+    })
+}
+
+/// Writes a result. A reader that has seen enough, such as `head`, is no error.
+fn print_with(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written,
     }

@@ -24,7 +24,7 @@ pub mod trace;
 
 use wavefence_ir::{Function, FunctionId, Module};
 use wavefence_isa::Target;
-use wavefence_text::{Diagnostic, LineIndex, Listing};
+use wavefence_text::{Diagnostic, LineIndex, Listing, Span};
 
 use crate::abi::Frame;
 use crate::alloc::Allocator;
@@ -43,6 +43,20 @@ pub struct Compiled {
     pub refused: usize,
     /// One for each function in the listing, from [`compile_traced`].
     pub traces: Vec<Trace>,
+}
+
+impl Compiled {
+    /// For a module that is too large as a whole.
+    fn nothing(refusal: Refusal, span: Span, refused: usize) -> Compiled {
+        let error = refusal.into_diagnostic("", "", span).with_help("compile a part of the module at a time");
+        Compiled {
+            listing: Listing::default(),
+            diagnostics: vec![error],
+            functions: 0,
+            refused,
+            traces: Vec::new(),
+        }
+    }
 }
 
 /// `triple` is the target's as the user spelt it, which an assembler will compare with the listing's.
@@ -91,6 +105,9 @@ fn run(
     let (order, mut refused) = (linking::callees_first(module), 0);
     for &id in &order {
         let function = &module[id];
+        if let Err(refusal) = limit::MODULE_SIZE.check(compiler.built).and(compiler.emitter.check_size()) {
+            return Compiled::nothing(refusal, function.name_span, order.len());
+        }
         if let Err(refusal) = compiler.function(id, target_of(function)) {
             compiler.diagnostics.push(refusal.into_diagnostic(
                 target.processor.name(),
@@ -101,7 +118,10 @@ fn run(
         }
     }
     let Compiler { emitter, mut diagnostics, traces, .. } = compiler;
-    let listing = emitter.finish(&mut diagnostics);
+    let listing = match emitter.finish(&mut diagnostics) {
+        Ok(listing) => listing,
+        Err(refusal) => return Compiled::nothing(refusal, Span::default(), order.len()),
+    };
     diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
     Compiled {
         listing,
@@ -128,7 +148,6 @@ struct Compiler<'a> {
 impl Compiler<'_> {
     fn function(&mut self, id: FunctionId, target: Target) -> Result<()> {
         let (module, function) = (self.module, &self.module[id]);
-        limit::MODULE_SIZE.check(self.built)?;
         let mut shared = self.layouts.get_mut(id.index()).map(std::mem::take).unwrap_or_default();
         // LLVM's own lowering of LDS leaves the size here.
         let least = module

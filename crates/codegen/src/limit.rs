@@ -12,12 +12,20 @@ pub const WAITING_BLOCKS: Limit = Limit { most: 256, what: "blocks that lanes wa
 pub const PRODUCT_BITS: Limit = Limit { most: 1024, what: "bits in a product or a quotient" };
 /// Counted before those that nothing uses are dropped.
 pub const FUNCTION_SIZE: Limit = Limit { most: 1_000_000, what: "machine instructions in a function" };
-pub const MODULE_SIZE: Limit = Limit { most: 8_000_000, what: "machine instructions in a module" };
+pub const MODULE_SIZE: Limit = Limit { most: 4_000_000, what: "machine instructions in a module" };
+/// With its reasons, where those are wanted.
+pub const LISTING: Limit = Limit { most: 128 << 20, what: "bytes in the listing" };
+pub const INLINE_EXPANSION: Limit = Limit { most: 16 << 20, what: "bytes that inline assembly expands to" };
 pub const LIVE_VALUES: Limit = Limit { most: 16_000_000, what: "live registers, summed over the blocks" };
 
 impl Limit {
+    #[inline]
+    pub fn allows(&self, count: usize) -> bool {
+        count <= self.most
+    }
+
     pub fn check(&self, count: usize) -> Result<()> {
-        if count <= self.most {
+        if self.allows(count) {
             return Ok(());
         }
         Err(Refusal::invalid(format!("this is past the limit of {} {}", self.most, self.what)))

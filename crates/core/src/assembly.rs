@@ -59,10 +59,6 @@ pub(crate) fn read<T>(
     then: impl FnOnce(&Parsed, &Locator, &mut Report) -> T,
 ) -> Option<T> {
     let Request { source, options } = request;
-    if let Some(cause) = binary_cause(source) {
-        refuse(cause.to_owned(), report);
-        return None;
-    }
     let includes: Vec<_> = options.includes.iter().map(|file| (&*file.name, &*file.text)).collect();
     let mut symbols = Vec::new();
     for symbol in &options.symbols {
@@ -92,19 +88,6 @@ pub(crate) fn read<T>(
     Some(then(&parsed, &locator, report))
 }
 
-/// Why a source is no text at all, going by its first bytes.
-fn binary_cause(source: &str) -> Option<&'static str> {
-    let head = &source.as_bytes()[..source.len().min(16)];
-    let is_nul_from = |first| head.len() > 1 && head.iter().skip(first).step_by(2).all(|&byte| byte == 0);
-    if head.starts_with(b"\x7fELF") {
-        Some("this is a code object, and not text; give what `llvm-objdump -d` prints for it")
-    } else if is_nul_from(0) != is_nul_from(1) {
-        Some("this is UTF-16 with no byte order mark; save it as UTF-8")
-    } else {
-        head.contains(&0).then_some("this is a binary file, and not text")
-    }
-}
-
 fn refuse(message: String, report: &mut Report) -> Vec<Edit> {
     report.summary = format!("Nothing was checked: {message}.");
     report.diagnostics.push(Message::error(message));
@@ -128,6 +111,11 @@ impl Subject<'_> {
         let mut hints = if wants_hints { self.editor.hints_for_text(checker.hints()?) } else { Vec::new() };
         hints.retain(|hint| !checker.is_accepted(hint.wait));
         report.findings = self.findings(&verdict, if request.options.hints { &hints } else { &[] });
+        if report.findings.len() > findings::MOST_FINDINGS {
+            report.findings.pop();
+            let message = format!("there are more findings than the limit of {}", findings::MOST_FINDINGS);
+            report.diagnostics.push(Message::error(message));
+        }
         report
             .diagnostics
             .extend(self.warnings(&verdict.all.legacy_waits).map(|it| self.locator.message(it)));

@@ -100,6 +100,9 @@ fn answer(request: &Request, language: Language, work: impl FnOnce(&mut Report))
     if source.len() + options.includes.iter().map(|file| file.text.len()).sum::<usize>() > MAX_SOURCE_BYTES {
         report.summary = too_long();
         report.diagnostics.push(Message::error(too_long()));
+    } else if let Some(cause) = wavefence_text::not_text(source) {
+        report.summary = format!("Nothing was done: {cause}.");
+        report.diagnostics.push(Message::error(cause));
     } else if let Some(refusal) = wavefence_asm::mir_refusal(source) {
         report.summary = format!("Nothing was done: {}.", refusal.message);
         report.diagnostics.push(locate::Locator::new(source).message(refusal));

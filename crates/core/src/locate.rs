@@ -6,6 +6,9 @@ use wavefence_text::{Diagnostic, LineIndex, Span};
 
 use crate::{Label, Location, Message};
 
+/// Further along a line each byte counts as a column, so that a text of one line takes no longer.
+const LONGEST_COUNTED: usize = 16 << 10;
+
 /// The texts of one request, each at its place in the space of offsets.
 pub(crate) struct Locator<'a> {
     files: Vec<File<'a>>,
@@ -56,7 +59,8 @@ impl<'a> Locator<'a> {
         let (start, end) = (clamp(span.start), clamp(span.end.max(span.start)));
         let line = file.lines().line_of(start);
         let before = &file.text[file.lines().span_of(line).start as usize..start as usize];
-        let column = before.chars().count() as u32 + 1;
+        let (counted, rest) = before.split_at(before.floor_char_boundary(LONGEST_COUNTED));
+        let column = (counted.chars().count() + rest.len()) as u32 + 1;
         Location { file: file.name.map(str::to_owned), line, column, start, end }
     }
 

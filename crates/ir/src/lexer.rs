@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use wavefence_text::{Span, is_blank, is_markdown_fence};
+use wavefence_text::{Span, is_blank, markdown_fence};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -114,7 +114,7 @@ impl<'a> Lexer<'a> {
             match *bytes.get(self.at)? {
                 b'\t' | b'\r' | 0 | 0x0b | 0x0c => self.at += 1,
                 b';' => self.skip_line(),
-                b'/' | b'`' | b'~' | b'*' | 0x80.. if self.skip_rare_blank() => {}
+                b'/' | b'`' | b'~' | b'*' | 0x1a | 0x80.. if self.skip_rare_blank() => {}
                 byte => return Some(byte),
             }
         }
@@ -132,7 +132,9 @@ impl<'a> Lexer<'a> {
             self.at += blank.len_utf8();
         } else if let Some(end) = rest.strip_prefix("/*").and_then(|comment| comment.find("*/")) {
             self.at += end + "/**/".len();
-        } else if is_markdown_fence(rest) || rest.starts_with("*** IR Dump ") {
+        } else if let Some(length) = markdown_fence(rest) {
+            self.at += length;
+        } else if rest.starts_with("*** IR Dump ") {
             self.skip_line();
         } else {
             return false;

@@ -2,6 +2,12 @@
 
 /// How deep types, constants and metadata may be written inside each other.
 pub const NESTING: u32 = 128;
+/// The functions, variables and aliases of a module.
+pub const GLOBALS: usize = 100_000;
+/// The instructions and parameters of a module.
+pub const VALUES: usize = 1_000_000;
+/// The blocks of one function.
+pub const BLOCKS: usize = 100_000;
 pub const VECTOR_ELEMENTS: u32 = 1 << 16;
 /// The widest integer type that may have a literal.
 pub const LITERAL_BITS: u32 = 4096;

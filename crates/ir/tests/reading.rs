@@ -121,7 +121,6 @@ fn damaged_text_gets_its_cause_named() {
         ("--- |\n  define void @f() { ret void }\n...".into(), "MIR"),
         ("  s_waitcnt vmcnt(0)\n".into(), "assembly"),
         ("%a = load i32, ptr %p\n".into(), "outside any function"),
-        ("BC\u{fffd}\u{fffd}5".into(), "bitcode"),
     ] {
         let (_, message) = first_error(&pasted);
         assert!(message.contains(cause), "{pasted:?}: {message}");

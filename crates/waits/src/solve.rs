@@ -23,6 +23,7 @@ use crate::{Path, Turn};
 const MOST_EFFORT: u64 = 400_000_000;
 /// 128 MiB of entries.
 const MOST_ENTRIES: usize = 8 << 20;
+const MOST_BLOCKS: usize = 250_000;
 /// A path through more blocks than this is not traced.
 const LONGEST_PATH: usize = 200;
 /// How often each block may be visited, on average, before the sweeps begin.
@@ -144,6 +145,9 @@ impl Solver {
     /// [`Order::compute`] must come first.
     pub fn solve(&mut self, machine: &mut Machine) -> Result<(), TooComplex> {
         let count = self.order.blocks.len();
+        if machine.job.cfg.blocks.len() > MOST_BLOCKS {
+            return Err(TooComplex);
+        }
         self.blocks.clear();
         self.blocks.resize(count, Solved { is_queued: true, ..Solved::default() });
         self.carried.clear();
@@ -308,7 +312,11 @@ impl Stored {
 
 impl fmt::Display for TooComplex {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("this code keeps so much in flight, for so long or across so many branches, that it is past the limit of the wait analysis")
+        write!(
+            f,
+            "this code is past the limit of the wait analysis: it has over {MOST_BLOCKS} blocks, or keeps \
+            very much in flight for very long"
+        )
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use wavefence_text::{Span, is_blank};
+use wavefence_text::{Span, is_blank, markdown_fence};
 
 use super::mapped::{Piece, View};
 use super::problem::{Parse, Problem};
@@ -87,13 +87,13 @@ impl<'t> Cursor<'t> {
         self.view.span(start..self.at)
     }
 
-    /// Passes over spaces and `/* */` comments, and gives the byte that follows them.
+    /// Passes over spaces, Markdown fences and `/* */` comments, and gives the byte that follows them.
     #[inline]
     pub fn skip_blanks(&mut self) -> u8 {
         loop {
             match self.peek() {
                 b' ' | b'\t' => self.at += 1,
-                byte @ (b'/' | 0x0b | 0x0c | 0x80..) => {
+                byte @ (b'/' | b'`' | 0 | 0x0b | 0x0c | 0x1a | 0x80..) => {
                     if !self.skip_rare_blank() {
                         return byte;
                     }
@@ -109,6 +109,7 @@ impl<'t> Cursor<'t> {
         let length = match rest.strip_prefix("/*") {
             // A comment that is never closed stays in place, and is reported as what it is.
             Some(comment) => memchr::memmem::find(comment.as_bytes(), b"*/").map(|end| end + 4),
+            None if rest.starts_with('`') => markdown_fence(rest),
             None => rest.chars().next().filter(|&c| is_blank(c)).map(char::len_utf8),
         };
         self.at += length.unwrap_or(0);

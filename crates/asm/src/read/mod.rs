@@ -162,13 +162,16 @@ pub fn read_inline(program: &mut Program, text: &str, span: Span) -> Inline {
     program.numeric_jumps.truncate(jumps);
     program.expansions.truncate(expansions);
     let moved = |diagnostic| Diagnostic { span, related: Vec::new(), ..diagnostic };
-    Inline { starts, diagnostics: reader.problems.diagnostics.into_iter().map(moved).collect() }
+    let diagnostics = reader.problems.diagnostics.into_iter().map(moved).collect();
+    Inline { starts, diagnostics, expanded_bytes: reader.expanded_bytes }
 }
 
 /// What [`read_inline`] found.
 pub struct Inline {
     /// Where each instruction starts in the text. Absent if one comes from a macro or a repeat.
     pub starts: Option<Vec<usize>>,
+    /// What its macros and repeats have counted towards their limit.
+    pub expanded_bytes: usize,
     pub diagnostics: Vec<Diagnostic>,
 }
 

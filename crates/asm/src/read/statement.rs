@@ -1,6 +1,6 @@
 //! Tells labels, assignments, macro calls, directives and instructions apart.
 
-use wavefence_text::{is_markdown_fence, paste_damage};
+use wavefence_text::{markdown_fence, paste_damage};
 
 use super::conditions::Conditional;
 use super::cursor::{Cursor, starts_word};
@@ -101,7 +101,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Reads what starts with no name, and tells whether that was the whole line and not a label.
+    /// Reads what starts with no name, and tells whether that was the whole line.
     fn unusual_start(&mut self, cursor: &mut Cursor) -> Parse<bool> {
         let mut ahead = *cursor;
         let start = cursor.at;
@@ -112,9 +112,9 @@ impl Reader<'_> {
             && ahead.eat(b':')
         {
             self.define_label(name, ahead.span_since(start))?;
-        } else if is_markdown_fence(cursor.rest()) {
-            cursor.rest_of_line();
-            return Ok(true);
+        } else if let Some(length) = markdown_fence(cursor.rest()) {
+            // One of tildes, which elsewhere on a line are operators.
+            ahead.at = start + length;
         } else {
             let problem = cursor.expected("an instruction, a directive or a label");
             return self.unreadable(cursor, start, problem).map(|()| true);

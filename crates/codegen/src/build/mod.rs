@@ -264,6 +264,10 @@ impl<'a> Builder<'a> {
     }
 
     pub fn symbol(&mut self, name: &str, relocation: Relocation, addend: i64) -> Arg {
+        // Through an alias, a short text can name a long symbol many times.
+        let bytes = name.len().saturating_mul(self.code.symbols.len());
+        let name =
+            crate::limit::LISTING.check(bytes).map_err(|refusal| self.refuse(refusal)).map_or("", |()| name);
         self.code.symbols.push(Symbol { name: name.to_owned(), relocation, addend });
         Arg::Plain(Operand::Text(self.code.symbols.len() as u32 - 1))
     }

@@ -40,6 +40,9 @@ pub fn write_globals(out: &mut Writer, module: &Module, diagnostics: &mut Vec<Di
         left_out.chain(module.module_asm.map(|span| (span, "`module asm` is left out of the listing")));
     diagnostics.extend(left_out.map(|(span, message)| Diagnostic::warning(span, message)));
     for global in module.globals.iter().filter(is_written) {
+        if out.is_full() {
+            return;
+        }
         out.from(Some(global.span));
         let written = match global.kind {
             GlobalKind::Variable(variable @ Variable { initializer: Some(value), .. }) => {
@@ -95,6 +98,9 @@ fn write_variable(
     );
     let mut end = 0;
     for (offset, piece) in image.pieces {
+        if out.is_full() {
+            break;
+        }
         if offset > end {
             put!(out, "\t.zero\t{}", offset - end);
         }

@@ -10,6 +10,7 @@ use wavefence_waits::Plan;
 
 use super::lower::{Lowered, Mark};
 use crate::code::Piece;
+use crate::limit;
 use crate::refusal::{Refusal, Result};
 
 /// `unique` stands for [`Piece::Unique`].
@@ -32,7 +33,11 @@ pub fn filled_in(pieces: &[Piece], operands: &[Operand], unique: u64) -> String 
 impl Lowered {
     pub(super) fn add_inline(&mut self, text: &str, span: Span) -> Result<()> {
         let first = self.program.end();
+        let within_limit = |bytes| limit::INLINE_EXPANSION.check(bytes).map_err(|refusal| refusal.at(span));
+        within_limit(self.expanded_bytes)?;
         let read = read_inline(&mut self.program, text, span);
+        self.expanded_bytes += read.expanded_bytes;
+        within_limit(self.expanded_bytes)?;
         if let Some(error) = read.diagnostics.iter().find(|it| it.severity == Severity::Error) {
             return Err(Refusal::invalid(format!("in this inline assembly: {}", error.message)).at(span));
         }

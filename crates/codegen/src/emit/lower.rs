@@ -43,6 +43,8 @@ pub struct Lowered {
     /// For each instruction, an index into the code's extras.
     pub extras: Vec<u32>,
     pub inline_lines: Vec<String>,
+    /// What the macros and repeats of inline assembly have expanded to, in the whole module.
+    pub expanded_bytes: usize,
     /// In order, the instructions of inline assembly with their text.
     pub own_texts: Vec<(InstId, String)>,
     /// Each `s_getpc_b64`, an instruction that adds to it, and the reference that it adds.
@@ -59,6 +61,7 @@ impl Lowered {
             marks: Vec::new(),
             extras: Vec::new(),
             inline_lines: Vec::new(),
+            expanded_bytes: 0,
             own_texts: Vec::new(),
             distances: Vec::new(),
             usage: ([0; 3], false),
@@ -338,10 +341,13 @@ impl Lowering<'_> {
         let modifiers: &Modifiers = &details.modifiers;
         let form =
             select(opcode, Suffix::None, operands, modifiers, &program.target).map_err(|mismatch| {
-                Refusal::invalid(format!(
-                    "this needs a form of `{opcode}` that {} lacks: {}",
-                    program.target.processor, mismatch.message
-                ))
+                let (message, lacks) = (mismatch.message, format!("{} has no ", program.target.processor));
+                match message.strip_prefix(&lacks) {
+                    Some(what) => Refusal::not_on_target(what),
+                    None => {
+                        Refusal::not_on_target(format!("`{opcode}` for these types or arguments: {message}"))
+                    }
+                }
                 .at(span)
             })?;
         // gfx90a misreads the amount of a 64-bit shift from the last VGPR that the wave has.

@@ -20,6 +20,7 @@ use self::writer::{Writer, put};
 use crate::abi::{Frame, ObjectVersion, Wrapping};
 use crate::alloc::Allocator;
 use crate::build::Builder;
+use crate::limit;
 use crate::linking::symbol;
 use crate::refusal::{Refusal, Result};
 use crate::trace::Trace;
@@ -83,6 +84,7 @@ impl<'a> Emitter<'a> {
         out.put_all(&["\t.type\t", &name, ",@function"]);
         out.put_all(&[&name, ":"]);
         let printed = print::body(out, function, &b.code, &self.lowered, plan, trace.is_some());
+        limit::LISTING.check(out.size())?;
         if let Some(trace) = trace {
             trace.amendments =
                 amendments::find(&trace.rows, &b.code, allocator, &self.lowered, plan, &printed);
@@ -104,7 +106,13 @@ impl<'a> Emitter<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self, diagnostics: &mut Vec<Diagnostic>) -> Listing {
+    /// Past this limit there is no listing at all.
+    pub fn check_size(&self) -> Result<()> {
+        limit::LISTING.check(self.out.size() + self.metadata.len())
+    }
+
+    pub fn finish(mut self, diagnostics: &mut Vec<Diagnostic>) -> Result<Listing> {
+        self.check_size()?;
         data::write_globals(&mut self.out, self.module, diagnostics);
         if !self.metadata.is_empty() {
             self.out.from(None);
@@ -115,7 +123,8 @@ impl<'a> Emitter<'a> {
             let minor = if ObjectVersion::of(self.module, &self.target) == ObjectVersion::V4 { 1 } else { 2 };
             put!(self.out, "amdhsa.version:\n  - 1\n  - {minor}\n...\n\t.end_amdgpu_metadata");
         }
-        self.out.finish()
+        limit::LISTING.check(self.out.size())?;
+        Ok(self.out.finish())
     }
 }
 

@@ -78,8 +78,9 @@ pub fn body(
             lines.extend(printer.out.explains().then(|| printer.out.last_line()));
         }
     }
-    for (reason, producer) in printer.producers {
-        out.set_producer(reason, lines[producer.index()]);
+    let producers = printer.producers;
+    if out.explains() {
+        producers.into_iter().for_each(|(reason, id)| out.set_producer(reason, lines[id.index()]));
     }
     printed
 }

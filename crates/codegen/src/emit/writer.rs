@@ -4,6 +4,8 @@ use std::fmt::{self, Write};
 
 use wavefence_text::{LineIndex, Listing, Reason, ReasonKind, Span, Suggestion};
 
+use crate::limit;
+
 /// Writes a formatted line.
 macro_rules! put {
     ($out:expr, $($format:tt)*) => {
@@ -13,8 +15,11 @@ macro_rules! put {
 
 pub(super) use put;
 
+/// Once it is past [`limit::LISTING`] it takes nothing more, and is of no use.
 pub struct Writer<'a> {
     listing: Listing,
+    /// The memory that the reasons take.
+    reason_bytes: usize,
     /// Absent where only the text is wanted.
     lines: Option<&'a LineIndex>,
     /// The source of the lines that are being written, and its line.
@@ -25,13 +30,22 @@ impl<'a> Writer<'a> {
     pub fn new(lines: Option<&'a LineIndex>, capacity: usize) -> Writer<'a> {
         Writer {
             listing: Listing { text: String::with_capacity(capacity), ..Listing::default() },
+            reason_bytes: 0,
             lines,
             source: (None, 0),
         }
     }
 
     pub fn explains(&self) -> bool {
-        self.lines.is_some()
+        self.lines.is_some() && !self.is_full()
+    }
+
+    pub fn size(&self) -> usize {
+        self.listing.text.len() + self.reason_bytes
+    }
+
+    pub fn is_full(&self) -> bool {
+        !limit::LISTING.allows(self.size())
     }
 
     pub fn line_of(&self, span: Span) -> u32 {
@@ -47,6 +61,9 @@ impl<'a> Writer<'a> {
 
     /// Writes one line or more, and ends the last.
     pub fn put_with(&mut self, write: impl FnOnce(&mut String)) {
+        if self.is_full() {
+            return;
+        }
         let Listing { text, source_lines, .. } = &mut self.listing;
         let start = text.len();
         write(text);
@@ -86,6 +103,8 @@ impl<'a> Writer<'a> {
             return index;
         }
         let source_line = about.map(|span| self.line_of(span));
+        // The same on every platform, so that the page and the command line agree.
+        self.reason_bytes += 128 + text.len();
         self.listing.reasons.push(Reason {
             line: self.last_line(),
             kind,

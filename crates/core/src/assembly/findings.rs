@@ -14,6 +14,8 @@ use super::summary::counted;
 use super::{Subject, edits_of};
 use crate::{Finding, FindingKind, Label};
 
+/// Past this many, the certain waits are kept before the rest.
+pub(super) const MOST_FINDINGS: usize = 100_000;
 /// Later findings have no edits of their own.
 const MOST_WITH_EDITS: usize = 1000;
 /// Fewer have where there are many numeric jumps, since each finding may have to mend them all.
@@ -38,7 +40,7 @@ struct Group {
 }
 
 impl Subject<'_> {
-    /// In the order of the text.
+    /// In the order of the text. There are at most one more than [`MOST_FINDINGS`].
     pub(super) fn findings(&self, verdict: &Verdict, hints: &[Hint]) -> Vec<Finding> {
         let program = &self.parsed.program;
         let topic = |id, counter| Topic {
@@ -48,10 +50,16 @@ impl Subject<'_> {
         };
         let mut groups = BTreeMap::<Topic, Group>::new();
         for hazard in verdict.certain.hazards.iter().chain(&verdict.possible) {
+            if groups.len() > MOST_FINDINGS {
+                break;
+            }
             let group = groups.entry(topic(hazard.consumer, Some(hazard.counter))).or_default();
             group.remedies.push(Remedy::Wait(hazard.clone()));
         }
         for &(id, lapse) in &verdict.certain.lapses {
+            if groups.len() > MOST_FINDINGS {
+                break;
+            }
             let drains_for_it = |remedy: &Remedy| matches!(remedy, Remedy::Wait(it) if it.subject == wavefence_waits::Subject::Rule(Rule::Vccz));
             let wait = groups.get_mut(&topic(id, Some(program.target.scalar_counter())));
             match wait.filter(|group| lapse == Lapse::VcczCorrupt && group.remedies.iter().any(drains_for_it))
@@ -65,6 +73,9 @@ impl Subject<'_> {
             }
         }
         for shortfall in &verdict.shortfalls {
+            if groups.len() > MOST_FINDINGS {
+                break;
+            }
             let group = groups.entry(topic(shortfall.consumer, None)).or_default();
             group.remedies.push(Remedy::Pad(shortfall.clone()));
         }
@@ -89,11 +100,11 @@ impl Subject<'_> {
         };
         let gaps = verdict.all.gaps.iter().filter(|gap| gap.1 != Gap::Unreadable && !goes_on(gap.0));
         let gaps: BTreeMap<Topic, (InstId, Gap)> = gaps.rev().map(|&gap| (topic(gap.0, None), gap)).collect();
-        for (topic, (id, gap)) in gaps {
+        for (topic, (id, gap)) in gaps.into_iter().take(MOST_FINDINGS + 1 - findings.len()) {
             let finding = self.finding(FindingKind::Gap, id, gap.explain().to_owned());
             findings.push(Finding { ignored: topic.ignored.map(str::to_owned), ..finding });
         }
-        for hint in hints {
+        for hint in hints.iter().take(MOST_FINDINGS + 1 - findings.len()) {
             let (mut finding, remedy) = self.of_hint(hint, hints);
             if findings.len() < with_edits {
                 self.add_edits(&mut finding, &[remedy]);

@@ -167,7 +167,14 @@ fn every_intrinsic_assembles_and_agrees_with_llc() {
     let (mut compiled, mut compared, mut differences) = (BTreeSet::new(), 0, Vec::new());
     for mcpu in ["gfx700", "gfx908", "gfx942", "gfx950", "gfx1010", "gfx1100", "gfx1200", "gfx1250"] {
         let gpu = Gpu::new(mcpu, "");
-        let ours = wavefence_core::analyze(&gpu.request(&module)).listing.unwrap().text;
+        let report = wavefence_core::analyze(&gpu.request(&module));
+        // A refusal that speaks of an instruction says that the target lacks it.
+        let is_plain = |it: &str| {
+            it.starts_with(&format!("{mcpu} has no ")) || !it.contains("`v_") && !it.contains("`s_")
+        };
+        let unclear = report.diagnostics.iter().find(|it| !is_plain(&it.message));
+        assert!(unclear.is_none(), "{unclear:?}");
+        let ours = report.listing.unwrap().text;
         gpu.assemble(&ours).unwrap_or_else(|why| panic!("{mcpu}: {why}"));
         let ours = bodies(&ours);
         compiled.extend(ours.keys().map(|name| name.to_string()));

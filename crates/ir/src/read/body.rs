@@ -67,6 +67,10 @@ impl Body<'_> {
         (self.next_number, self.refers_to_slots) = (0, false);
     }
 
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
     /// Adds an instruction to the open block. Its span and metadata are set when its line is read to the end.
     pub fn push(&mut self, kind: InstKind, ty: TypeId, flags: Flags) -> Value {
         let (id, block) = (InstId::new(self.insts.len()), BlockId::new(self.blocks.len()));
@@ -104,7 +108,12 @@ impl<'a> Reader<'a> {
         let meaning = Meaning::Block(BlockId::new(self.body.blocks.len()));
         self.define(label.map(|label| Name::new(self.text(label))), span, TypeId::LABEL, meaning)?;
         let first = InstId::new(self.body.insts.len());
-        while !self.statement()? {}
+        let mut is_over = false;
+        while !is_over {
+            is_over = self.statement()?;
+            self.values += 1;
+            self.check_size()?;
+        }
         let terminator = InstId::new(self.body.insts.len() - 1);
         self.body.blocks.push(Block { name: unquote(self.text(span)), span, first, terminator });
         Ok(())

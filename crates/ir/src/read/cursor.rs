@@ -107,11 +107,28 @@ impl<'a> Reader<'a> {
         }
         loop {
             item(self)?;
+            self.check_size()?;
             if self.eat(close) {
                 return Ok(());
             }
             if !self.eat(b',') {
                 return self.expected(&format!("`,` or `{}`", char::from(close)));
+            }
+        }
+    }
+
+    /// Past one of these limits, nothing of the module is kept.
+    #[inline]
+    pub(super) fn check_size(&self) -> Result<()> {
+        let counts = [
+            (self.module.globals.len(), limits::GLOBALS, "functions and variables in a module"),
+            (self.values, limits::VALUES, "instructions and parameters in a module"),
+            (self.body.block_count(), limits::BLOCKS, "blocks in a function"),
+        ];
+        match counts.into_iter().find(|(count, most, _)| count > most) {
+            None => Ok(()),
+            Some((_, most, what)) => {
+                fail(self.token.span, format!("this is past the limit of {most} {what}"))
             }
         }
     }

@@ -33,7 +33,8 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn outside_function(&self, span: Span) -> Result<()> {
-        let help = "put it between `define void @f(...) {` and `ret void }`";
+        let help = super::paste::likely_cause(self.module.source, span)
+            .unwrap_or("put it between `define void @f(...) {` and `ret void }`");
         Err(Diagnostic::error(span, "this code is outside any function").with_help(help).into())
     }
 
@@ -316,6 +317,7 @@ impl<'a> Reader<'a> {
             reader.define_parameter(named, written, function.parameters.len(), ty)?;
             let name = named.map_or("", |span| unquote(&reader.text(span)[1..]));
             function.parameters.push(Parameter { name, span: reader.since(start), ty, attributes });
+            reader.values += 1;
             Ok(())
         })
     }

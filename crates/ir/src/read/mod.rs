@@ -40,15 +40,15 @@ pub fn read_for<'a>(text: &'a str, processor: &str) -> (Module<'a>, Vec<Diagnost
     if text.len() > MAX_SOURCE_BYTES {
         return refusal(format!("the text is past the limit of {} MiB", MAX_SOURCE_BYTES >> 20));
     }
-    if text.strip_prefix("BC").is_some_and(|rest| rest.starts_with(['\u{c0}', '\u{fffd}'])) {
-        return refusal("this is LLVM bitcode; `llvm-dis` turns it into text".into());
-    }
     let parts = device_parts(text);
     let wanted =
         parts.iter().find(|part| part.target_id().and_then(|id| id.split(':').next()) == Some(processor));
     let span = wanted.or(parts.first()).map_or(Span::new(0, text.len()), |part| part.span);
     let mut reader = Reader::new(text, span);
     reader.entities();
+    if let Err(error) = reader.check_size() {
+        return (Module { source: text, ..Module::default() }, vec![*error]);
+    }
     reader.link();
     (reader.module, first_messages(reader.diagnostics))
 }
@@ -76,6 +76,8 @@ struct Reader<'a> {
     /// Where the token before the present one ends.
     previous_end: u32,
     depth: u32,
+    /// The instructions and parameters so far.
+    values: usize,
     named_types: types::NamedTypes<'a>,
     globals: FxHashMap<Name<'a>, GlobalId>,
     /// The number that `@""` stands for.
@@ -109,6 +111,7 @@ impl<'a> Reader<'a> {
             lexer,
             previous_end: span.start,
             depth: 0,
+            values: 0,
             named_types: Default::default(),
             globals: Default::default(),
             next_global: 0,
@@ -127,7 +130,7 @@ impl<'a> Reader<'a> {
     }
 
     fn entities(&mut self) {
-        while self.token.kind != Kind::End {
+        while self.token.kind != Kind::End && self.check_size().is_ok() {
             let first = self.token.span;
             if self.diagnostics.len() >= limits::ERRORS {
                 let message = format!("reading stops here, at the limit of {} errors", limits::ERRORS);
@@ -136,6 +139,9 @@ impl<'a> Reader<'a> {
             let functions = self.module.functions.len();
             self.owner = None;
             if let Err(mut error) = self.entity() {
+                if self.check_size().is_err() {
+                    return;
+                }
                 if error.help.is_none() {
                     error.help = paste::likely_cause(self.module.source, error.span).map(String::from);
                 }

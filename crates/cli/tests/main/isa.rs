@@ -1,13 +1,11 @@
 //! `wavefence isa`, as a user runs it.
 
-use std::process::Command;
+use crate::ask;
 
 /// The exit status, and stdout or, on failure, stderr.
 fn isa(arguments: &str) -> (i32, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_wavefence"));
-    let output = command.arg("isa").args(arguments.split_whitespace()).output().unwrap();
-    let text = if output.status.success() { output.stdout } else { output.stderr };
-    (output.status.code().unwrap(), String::from_utf8(text).unwrap())
+    let answer = ask(&format!("isa {arguments}"), "");
+    (answer.status, if answer.status == 0 { answer.text().into() } else { answer.errors })
 }
 
 #[test]

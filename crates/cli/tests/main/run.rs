@@ -1,8 +1,8 @@
 //! `run` as a script sees it.
 
 use std::fs;
-use std::path::PathBuf;
-use std::process::Command;
+
+use crate::Folder;
 
 const SCALE: &str = "
 define amdgpu_kernel void @scale(ptr addrspace(1) %data, float %factor) {
@@ -15,24 +15,17 @@ define amdgpu_kernel void @scale(ptr addrspace(1) %data, float %factor) {
 }
 ";
 
-/// Holds the kernel, and a buffer of the floats 1 and 2.
-struct Folder(PathBuf);
-
 impl Folder {
-    fn new(name: &str) -> Folder {
-        let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(name);
-        fs::create_dir_all(&path).unwrap();
-        fs::write(path.join("scale.ll"), SCALE).unwrap();
-        fs::write(path.join("data"), [1f32, 2.0].map(f32::to_le_bytes).concat()).unwrap();
-        Folder(path)
+    /// Holds the kernel, and a buffer of the floats 1 and 2.
+    fn with_kernel(name: &str) -> Folder {
+        let data = [1f32, 2.0].map(f32::to_le_bytes).concat();
+        Folder::new(name, &[("scale.ll", SCALE.as_bytes()), ("data", &data)])
     }
 
     /// The exit status, and the standard output and error.
-    fn ask(&self, arguments: &str) -> (i32, String) {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_wavefence"));
-        let output =
-            command.current_dir(&self.0).args(arguments.split(' ')).arg("--mcpu=gfx942").output().unwrap();
-        (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    fn on_gfx942(&self, arguments: &str) -> (i32, String) {
+        let answer = self.ask(&format!("{arguments} --mcpu=gfx942"));
+        (answer.status, [answer.text(), &answer.errors].concat())
     }
 
     fn data(&self) -> Vec<f32> {
@@ -48,19 +41,23 @@ impl Folder {
 
 #[test]
 fn only_an_inout_buffer_is_written_back() {
-    let folder = Folder::new("written-back");
+    let folder = Folder::with_kernel("written-back");
     for (kind, expected) in [("in", [1.0, 2.0]), ("inout", [1.5, 3.0])] {
-        let answer = folder.ask(&format!("run scale.ll --group-size 2 --arg {kind}:data --arg f32:1.5"));
+        let answer =
+            folder.on_gfx942(&format!("run scale.ll --group-size 2 --arg {kind}:data --arg f32:1.5"));
         assert_eq!((answer, folder.data()), ((0, String::new()), expected.into()));
     }
 }
 
 #[test]
 fn a_race_has_status_1_and_changes_no_file() {
-    let folder = Folder::new("race");
-    fs::write(folder.0.join("racy.s"), folder.ask("compile scale.ll").1.replace("vmcnt(0)", "vmcnt(1)"))
-        .unwrap();
-    let (status, text) = folder.ask("run racy.s --arg inout:data --arg f32:3");
+    let folder = Folder::with_kernel("race");
+    fs::write(
+        folder.0.join("racy.s"),
+        folder.on_gfx942("compile scale.ll").1.replace("vmcnt(0)", "vmcnt(1)"),
+    )
+    .unwrap();
+    let (status, text) = folder.on_gfx942("run racy.s --arg inout:data --arg f32:3");
     assert!(
         status == 1 && text.contains("a wait on vmcnt is missing") && text.contains("global_load_dword"),
         "{text}"
@@ -70,7 +67,7 @@ fn a_race_has_status_1_and_changes_no_file() {
 
 #[test]
 fn a_bad_launch_has_status_2_and_says_why() {
-    let folder = Folder::new("bad-launch");
+    let folder = Folder::with_kernel("bad-launch");
     for (flags, words) in [
         ("--group-size 3 --arg inout:data --arg f32:3", "scale.ll:5"),
         ("--group-size 2000 --arg inout:data --arg f32:3", "past the limit of 1024"),
@@ -80,7 +77,7 @@ fn a_bad_launch_has_status_2_and_says_why() {
         ("--arg in:absent", "cannot read absent"),
         ("--kernel other", "it has `scale`"),
     ] {
-        let (status, text) = folder.ask(&format!("run scale.ll {flags}"));
+        let (status, text) = folder.on_gfx942(&format!("run scale.ll {flags}"));
         assert!(status == 2 && text.contains(words), "{flags}: {text}");
     }
     assert_eq!(folder.data(), [1.0, 2.0]);

@@ -1,19 +1,13 @@
 //! `check` and `fix` as a script sees them.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
+use crate::{Answer, Folder, ask, command};
 
 const RACE: &str = "  ds_read_b32 v1, v0\n  v_mov_b32 v2, v1\n";
 
 /// The exit status, the standard output and the standard error.
 fn run(arguments: &[&str], input: &[u8]) -> (i32, Vec<u8>, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_wavefence"));
-    command.args(arguments).arg("--mcpu=gfx803");
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input).unwrap();
-    let output = child.wait_with_output().unwrap();
-    (output.status.code().unwrap(), output.stdout, String::from_utf8(output.stderr).unwrap())
+    let answer = Answer::of(command("").args(arguments).arg("--mcpu=gfx803"), input);
+    (answer.status, answer.out, answer.errors)
 }
 
 #[test]
@@ -64,20 +58,14 @@ fn json_keeps_ignored_findings_apart() {
 
 #[test]
 fn includes_are_found_beside_the_file_and_in_given_folders() {
-    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("includes");
-    std::fs::create_dir_all(folder.join("far")).unwrap();
-    std::fs::write(folder.join("near.inc"), ".include \"far.inc\"\n").unwrap();
-    std::fs::write(folder.join("far/far.inc"), ".if RACY\nds_read_b32 v1, v0\n.endif\n").unwrap();
-    std::fs::write(folder.join("k.s"), ".include \"near.inc\"\nv_mov_b32 v2, v1\n").unwrap();
-    let (file, far) =
-        (folder.join("k.s").display().to_string(), format!("-I{}", folder.join("far").display()));
-    let status = |more: &[&str]| run(&[&["check", &*file], more].concat(), b"").0;
-    let statuses = [
-        status(&[]),
-        status(&[&far]),
-        status(&[&far, "--defsym", "RACY=0"]),
-        status(&[&far, "--defsym=RACY=0x1"]),
+    let files: [(_, &[u8]); _] = [
+        ("own/k.s", b".include \"near.inc\"\nv_mov_b32 v2, v1\n"),
+        ("own/near.inc", b".include \"far.inc\"\n"),
+        ("far/far.inc", b".if RACY\nds_read_b32 v1, v0\n.endif\n"),
     ];
+    let folder = Folder::new("includes", &files);
+    let statuses = ["", "-Ifar", "-Ifar --defsym RACY=0", "-I far --defsym=RACY=0x1"]
+        .map(|more| folder.ask(&format!("check own/k.s --mcpu=gfx803 {more}")).status);
     assert_eq!(statuses, [2, 2, 0, 1]);
 }
 
@@ -103,4 +91,31 @@ fn a_link_holds_the_included_files_and_the_symbols() {
     let link = wavefence_core::permalink::Permalink::from_fragment(url.trim().split_once('#').unwrap().1);
     let options = link.unwrap().request.options;
     assert_eq!((&*options.includes[0].text, &*options.symbols[0].name), (RACE, "n"));
+}
+
+#[test]
+fn a_link_needs_a_target_that_the_page_can_open() {
+    for (flags, words) in [
+        ("--mcpu gfx9999", "`gfx9999` is not an amdgcn processor"),
+        ("--mcpu gfx900 --mattr +tgsplit", "tgsplit"),
+        ("--mattr +nonsense", "nonsense"),
+        ("--mtriple x86_64-linux", "x86_64"),
+    ] {
+        let answer = ask(&format!("link - {flags}"), RACE);
+        assert!(answer.status == 2 && answer.out.is_empty() && answer.errors.contains(words), "{answer:?}");
+    }
+    assert_eq!(ask("link - --mattr +cumode", "a text with errors").status, 0);
+}
+
+#[test]
+fn many_files_are_all_checked_and_the_worst_status_counts() {
+    let folder = Folder::new("many", &[("clean.s", b"s_endpgm\n"), ("racy.s", RACE.as_bytes())]);
+    let check = |arguments: &str| folder.ask(&format!("check --mcpu=gfx803 {arguments}"));
+    let statuses = ["clean.s clean.s", "racy.s clean.s", "absent.s racy.s"].map(|files| check(files).status);
+    assert_eq!(statuses, [0, 1, 2]);
+    let answer = check("absent.s racy.s clean.s");
+    assert!(answer.text().contains("\nracy.s: 1 missing wait") && answer.text().contains("\nclean.s: Clean"));
+    let file = |line| serde_json::from_str::<serde_json::Value>(line).unwrap()["file"].take();
+    let answer = check("racy.s clean.s --format json");
+    assert_eq!(answer.text().lines().map(file).collect::<Vec<_>>(), ["racy.s", "clean.s"]);
 }

@@ -1,0 +1,149 @@
+//! Each limit of docs/limits.md from both sides, in 1 GiB of address space and on the page's stack of 1 MiB.
+
+use std::process::Command;
+
+use crate::{Answer, PROGRAM};
+
+const CHECK: &str = "check --hints --format=json";
+const COMPILE: &str = "compile --explain";
+
+fn capped(arguments: &str, text: &str) -> Answer {
+    let script =
+        format!(r#"ulimit -v 1048576; ulimit -s 1024; exec "$0" {arguments} - --mcpu=gfx942 >/dev/null"#);
+    Answer::of(Command::new("sh").args(["-c", &script, PROGRAM]), text.as_bytes())
+}
+
+/// A text of size `inside` is understood, and one of size `past` is refused with the words.
+#[track_caller]
+fn holds(arguments: &str, words: &str, [inside, past]: [usize; 2], text: impl Fn(usize) -> String) {
+    let Answer { status, errors, .. } = capped(arguments, &text(inside));
+    assert!(status < 2, "{errors:.1000}");
+    is_refused(arguments, words, &text(past));
+}
+
+#[track_caller]
+fn is_refused(arguments: &str, words: &str, text: &str) {
+    let Answer { status, errors, .. } = capped(arguments, text);
+    assert!(status == 2 && errors.contains(&format!("limit of {words}")), "{errors:.1000}");
+}
+
+fn each(count: usize, text: impl Fn(usize) -> String) -> String {
+    (0..count).map(text).collect()
+}
+
+fn nested(depth: usize, open: &str, core: &str, close: &str) -> String {
+    open.repeat(depth) + core + &close.repeat(depth)
+}
+
+fn function(body: &str) -> String {
+    format!("define void @f(ptr %p, i1 %c) {{\n{body}\nret void\n}}\n")
+}
+
+#[test]
+fn text() {
+    let sizes = [32 << 20, (32 << 20) + 1];
+    let padded = |text: &str, size: usize| {
+        let mut text = text.to_owned() + &format!("\n;{:254}", "").repeat(size / 256 + 1);
+        text.truncate(size);
+        text
+    };
+    holds(CHECK, "32 MiB", sizes, |size| padded("ds_read_b32 v1, v0\nv_mov_b32 v2, v1", size));
+    holds(COMPILE, "32 MiB", sizes, |size| padded(&function("fence seq_cst"), size));
+}
+
+#[test]
+fn assembly_that_is_long() {
+    let race = "ds_read_b32 v1, v0\nv_mov_b32 v2, v1\n";
+    holds(CHECK, "1000000 instructions", [499_999, 500_001], |count| format!(".rept {count}\n{race}.endr"));
+    holds(CHECK, "100000", [100_000, 499_000], |count| race.repeat(count));
+    holds(CHECK, "1000000 symbols", [999_000, 1_000_001], |count| each(count, |n| format!("a{n}=0\n")));
+    holds(CHECK, "the wait analysis", [250_000, 990_000], |count| {
+        "s_cbranch_scc1 0\n".repeat(count - 1) + "s_endpgm"
+    });
+    holds(CHECK, "64 MiB", [64 << 20, (64 << 20) + 1], |size| format!(".data\n.fill {size}, 1, 1"));
+    // Nothing may wrap round in 32 bits.
+    is_refused(CHECK, "4096 MiB", ".data\n.fill 0x100000001, 1, 1");
+}
+
+#[test]
+fn assembly_that_expands() {
+    let comment = format!("; {}\n", "x".repeat((1 << 20) - 100));
+    holds(CHECK, "64 MiB", [64, 65], |count| format!(".rept {count}\n{comment}.endr"));
+    is_refused(CHECK, "64 MiB", ".rept 0x100000001\n.endr");
+    holds(CHECK, "256 parameters", [256, 257], |count| {
+        format!(".macro m {}\n.endm", each(count, |n| format!("a{n} ")))
+    });
+    // The deepest expression stands in the deepest macro.
+    let deep = |macros: usize, brackets: usize| {
+        let callers = each(macros - 1, |n| format!(".macro m{}\nm{n}\n.endm\n", n + 1));
+        format!(".macro m0\ns_nop {}\n.endm\n{callers}m{}", nested(brackets, "(", "0", ")"), macros - 1)
+    };
+    holds(CHECK, "64", [64, 65], |macros| deep(macros, 127));
+    holds(CHECK, "128", [127, 129], |brackets| deep(64, brackets));
+}
+
+#[test]
+fn ir_that_is_long() {
+    let kernel = |n| format!("define amdgpu_kernel void @k{n}() {{ ret void }}\n");
+    holds(COMPILE, "100000 functions", [100_000, 100_001], |count| {
+        each(count, |n| if n % 8 == 0 { kernel(n) } else { format!("@k{n} = global i8 1\n") })
+    });
+    holds(COMPILE, "1000000 instructions", [999_997, 999_998], |count| {
+        function(&"or i1 0, 0\n".repeat(count))
+    });
+    holds(COMPILE, "100000 blocks", [99_999, 100_002], |count| {
+        function(&each(count, |n| format!("br label %a{n}\na{n}:\n")))
+    });
+    is_refused(
+        COMPILE,
+        "1000000 instructions and parameters",
+        &format!("declare void @f({}i1)", "i1,".repeat(10_000_000)),
+    );
+}
+
+#[test]
+fn ir_that_is_deep_or_wide() {
+    let depths = [126, 129];
+    holds(COMPILE, "128 levels", depths, |depth| {
+        let ty = nested(depth, "[1 x ", "i8", "]");
+        function(&format!("%v = load {ty}, ptr %p\nstore {ty} %v, ptr %p"))
+            + &format!("@g = global {ty} zeroinitializer")
+    });
+    holds(COMPILE, "128 levels", depths, |depth| {
+        let address = nested(depth, "getelementptr (i8, ptr ", "@g", ", i64 1)");
+        function(&format!("store ptr {address}, ptr %p")) + &format!("@g = global ptr {address}")
+    });
+    holds("compile --emit=ir", "128 levels", depths, |depth| {
+        format!("!n = !{{!0}}\n!0 = {}", nested(depth, "!{", "", "}"))
+    });
+    holds(COMPILE, "65536 elements", [65_536, 65_537], |len| {
+        format!("@g = global <{len} x i64> splat (i64 1)")
+    });
+    holds(COMPILE, "4096 bits", [4096, 4097], |bits| format!("@g = global i{bits} 1"));
+    holds(COMPILE, "4096", [4096, 4097], |len| {
+        function(&format!("store [{len} x i32] zeroinitializer, ptr %p"))
+    });
+    is_refused(COMPILE, "4096", &function("store [4294967297 x i32] zeroinitializer, ptr %p"));
+    holds(COMPILE, "64 nested loops", [64, 65], |depth| {
+        let headers = each(depth, |n| format!("a{n}: br label %a{}\n", n + 1));
+        let latches =
+            each(depth, |n| format!("b{n}: br i1 %c, label %a{}, label %b{}\n", depth - 1 - n, n + 1));
+        function(&format!("br label %a0\n{headers}a{depth}: br label %b0\n{latches}b{depth}:"))
+    });
+}
+
+#[test]
+fn ir_that_expands() {
+    // The listing spells a name many times, and so does each use of an alias.
+    let name = "g".repeat(1 << 20);
+    let alias =
+        format!("@{name} = external addrspace(1) global i8\n@a = alias i8, ptr addrspace(1) @{name}\n");
+    holds(COMPILE, "134217728 bytes in the listing", [14, 30], |count| {
+        each(count, |n| format!("define amdgpu_kernel void @{name}{n}() {{ ret void }}\n"))
+    });
+    let stores = "store volatile i8 0, ptr addrspace(1) @a\n".repeat(2000);
+    is_refused(COMPILE, "134217728 bytes in the listing", &(alias + &function(&stores)));
+    holds(COMPILE, "16777216 bytes that inline assembly", [2, 100_000], |count| {
+        function(&"call void asm sideeffect \".rept 100000\\0A.endr\", \"\"()\n".repeat(count))
+    });
+}
