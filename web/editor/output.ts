@@ -31,8 +31,8 @@ export class OutputPane {
     });
   }
 
-  /** Where the source is a new one, the reader has no place to keep. */
-  show(output: OutputView, isNewSource: boolean): void {
+  /** Where the source is a new one, the reader has no place to keep. The code of the lines `kept` stays in sight. */
+  show(output: OutputView, isNewSource: boolean, kept: Lines | null): void {
     const { state } = this.view;
     const inOffsets = output.changes.map(({ first, end, text }) => ({
       from: startOfLine(state.doc, first),
@@ -51,6 +51,8 @@ export class OutputPane {
     if (this.language.get(state) !== language) effects.push(this.language.reconfigure(language));
     const scroll = isNewSource ? EditorView.scrollIntoView(0) : this.keptPlace(output, doc, sourceLines);
     this.view.dispatch({ changes, effects: scroll ? [...effects, scroll] : effects });
+    // By then the lines have been measured, and the place kept.
+    if (kept) requestAnimationFrame(() => this.reveal(kept));
   }
 
   /**
@@ -90,12 +92,18 @@ export class OutputPane {
     return start === undefined ? undefined : state.doc.lineAt(start).number;
   }
 
+  /** Whether some of the code of these source lines is on the screen. */
+  isInSight(selected: Lines | null): boolean {
+    const { first, last } = linesInSight(this.view);
+    const sources = this.view.state.field(linksField).sourceLines?.subarray(first - 1, last);
+    return sources?.some((source) => includes(selected, source)) ?? false;
+  }
+
   /** Scrolls to the code of these source lines, unless some of it is in sight. */
   reveal(selected: Lines | null): void {
     const { sourceLines } = this.view.state.field(linksField);
     const isSelected = (source: number): boolean => includes(selected, source);
-    const { first, last } = linesInSight(this.view);
-    if (!sourceLines || sourceLines.subarray(first - 1, last).some(isSelected)) return;
+    if (!sourceLines || this.isInSight(selected)) return;
     const index = sourceLines.findIndex(isSelected);
     if (index < 0) return;
     this.view.dispatch({ effects: EditorView.scrollIntoView(startOfLine(this.view.state.doc, index), { y: "center" }) });

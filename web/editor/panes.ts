@@ -124,7 +124,11 @@ export class Panes {
   show({ language, problems, output }: PanesView): void {
     const [isNewSource, wasAssembly] = [this.newSource === "sent", this.isAssembly];
     [this.isAssembly, this.isOutputStale] = [language === "assembly", !output];
-    if (output) this.output.show(output, isNewSource);
+    // Another stage or target replaces every line. The source's selection is then all that is left of the cursor.
+    const isReplaced = !isNewSource && output?.changes[0]?.end === 2 ** 32 - 1;
+    const keepsSelection = isReplaced && this.output.isInSight(this.selection());
+    if (isReplaced && this.cursorPane) this.cursorPane = "source";
+    if (output) this.output.show(output, isNewSource, keepsSelection ? this.selection() : null);
     else this.output.unlink();
     this.source.show(language, problems);
     if (wasAssembly !== this.isAssembly) this.hide(this.hiding.comments, this.hiding.directives);
@@ -138,10 +142,10 @@ export class Panes {
     if (this.cursorTimer === 0) this.askAboutCursor(STEP_REST_MS);
   }
 
-  showArrows({ pane }: Cursor, waits: [number, number][], uses: [number, number][], races: [number, number][]): void {
+  showArrows({ pane }: Cursor, waits: [number, number][], uses: [number, number][], races: [number, number, string][]): void {
     const ofClass = (pairs: [number, number][], name: string): Arrow[] =>
       pairs.map(([from, to]) => ({ from, to, class: name }));
-    const arrows = [...ofClass(races, "tone-missing"), ...ofClass(waits, "covers"), ...ofClass(uses, "uses")];
+    const arrows = [...races.map(([from, to, tone]) => ({ from, to, class: tone })), ...ofClass(waits, "covers"), ...ofClass(uses, "uses")];
     for (const other of ["source", "output"] as const) {
       this[other].view.dispatch({ effects: setArrows.of(other === pane ? arrows : []) });
     }
@@ -169,6 +173,7 @@ export class Panes {
       inspector.style.minHeight = `min(${inspector.getBoundingClientRect().height}px, 30dvh)`;
       const view = this.cursorPane && this[this.cursorPane].view;
       if (view?.hasFocus) view.dispatch({ effects: EditorView.scrollIntoView(view.state.selection.main.head) });
+      if (view === this.source.view && !this.isAssembly) this.output.reveal(this.selection());
     }).observe(inspector);
   }
 

@@ -72,8 +72,8 @@ pub struct Inspection {
     pub flight: Option<Flight>,
     /// The lines of the operations that the findings on this line are about.
     pub racing: Vec<u32>,
-    /// Pairs of lines, of which the cursor's is one: such an operation, and its finding.
-    pub races: Vec<(u32, u32)>,
+    /// Pairs of lines, of which the cursor's is one: such an operation, and its finding. Each has its tone's class.
+    pub races: Vec<(u32, u32, String)>,
     pub diagram: Option<Diagram>,
     /// The index of the diagram's step that the cursor stands on.
     pub step: Option<u32>,

@@ -39,7 +39,7 @@ pub struct Session {
     shown_is_assembly: bool,
     tally: Option<Tally>,
     /// The line of each finding in the source that has a producer there, and that producer's.
-    races: Vec<(u32, u32)>,
+    races: Vec<(u32, u32, Tone)>,
     pager: Pager,
 }
 
@@ -126,7 +126,10 @@ impl Session {
             report.summary.clear();
         }
         let marks = marks(&report);
-        self.races = marks.iter().filter_map(|mark| Some((mark.at.line, mark.producer_line?))).collect();
+        self.races = marks
+            .iter()
+            .filter_map(|mark| Some((mark.at.line, mark.producer_line?, mark.kind.tone())))
+            .collect();
         let problems = notes::of_problems(&self.request.source, marks);
         let view = PanesView { language: report.language, problems, output };
         Reply::Analyzed { outcome: Box::new(self.outcome(report, state, can_fix_all)), view }
@@ -187,7 +190,7 @@ impl Session {
         let step =
             diagram.as_ref().and_then(|it| it.steps.iter().position(is_here)).map(|index| index as u32);
         let racing = races.iter().filter(|race| race.0 == cursor.line).map(|race| race.1).collect();
-        let races = races.iter().map(|race| (race.1, race.0));
+        let races = races.iter().map(|race| (race.1, race.0, race.2.class().to_owned()));
         let races = races
             .filter(|race| race.0 == cursor.line || race.1 == cursor.line)
             .take(MOST_RACES_DRAWN)

@@ -28,6 +28,9 @@ test("the cache diagram of an atomic follows the cursor, the target and its mode
   await expect.poll(() => marks(app)).toEqual([...access, "L1: invalidated", "Vector L0: invalidated", "L2: agent meets"]);
   await app.outputLine("buffer_gl1_inv").getByText("buffer_gl1_inv").click();
   await expect(diagram.locator("[aria-current]")).toContainText("buffer_gl1_inv");
+  await app.button("Stages").click();
+  await expect(diagram.locator("[aria-current]")).toHaveCount(0);
+  await expect(diagram).toContainText("buffer_gl1_inv");
 
   await app.goToLine(4);
   await expect.poll(() => marks(app)).toEqual(["Vector L0: invalidated", "L1: workgroup meets"]);
@@ -60,7 +63,7 @@ k:
 
   const tab = await app.inNewTab(await app.copyLink());
   await tab.page.setViewportSize({ width: 375, height: 740 });
-  await expect(tab.page.getByText("system meets")).toBeInViewport({ ratio: 1 });
+  for (const mark of [".touch", ".meeting .meets"]) await expect(tab.page.locator(mark)).toBeInViewport({ ratio: 1 });
   expect(await tab.page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);
 });
 

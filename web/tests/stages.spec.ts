@@ -44,7 +44,7 @@ test("each stage marks what it changed, with the reason", async ({ app }) => {
   await show(app, "Requests");
   await expect(tally).toHaveText("3 added, 1 changed");
   await expect(app.output.locator(".sign")).toHaveText(["+", "~", "+", "+"]);
-  await expect(app.outputLine("request s_waitcnt vmcnt(0) lgkmcnt(0)")).toContainText("release at agent scope");
+  await expect(app.outputLine("request vmcnt(0) lgkmcnt(0)")).toContainText("release at agent scope");
   await show(app, "Final");
   await expect(removed(app, "copy").first()).toContainText("same register");
 });
@@ -77,7 +77,7 @@ test("a dropped wait is struck out with its reason, and is no instruction in a d
   };
   await app.paste(MODULE);
   const note = app.output.locator(".note.dropped");
-  await expect(note).toContainText(/dropped.*s_waitcnt vmcnt\(0\) lgkmcnt\(0\).*can be in flight/);
+  await expect(note).toContainText(/dropped.*vmcnt\(0\) lgkmcnt\(0\).*can be in flight/);
   await expect(note.locator("code")).toHaveCSS("text-decoration-line", "line-through");
   const plain = await download();
   expect(plain.join("\n")).not.toContain("lgkmcnt");
@@ -87,6 +87,8 @@ test("a dropped wait is struck out with its reason, and is no instruction in a d
   await expect(struck).toContainText("nothing can be in flight on vmcnt or lgkmcnt");
   await expect(struck.locator(".token-comment")).toHaveCSS("text-decoration-line", "line-through");
   expect((await download()).filter((line) => !line.startsWith("\t;- "))).toEqual(plain);
+  await app.target.selectOption("gfx1200");
+  await expect(removed(app, "s_wait_bvhcnt 0x0")).toContainText("nothing can be in flight on bvhcnt");
 });
 
 for (const colorScheme of ["light", "dark"] as const) {

@@ -18,7 +18,7 @@ fn a_stage_is_printed_plainly_with_its_signs_or_as_json() {
     for (arguments, status, part) in [
         ("--stage read", 0, "define amdgpu_kernel"),
         ("--stage selected", 0, "\n\tgiven s["),
-        ("--stage requests --explain", 0, "\n+\trequest s_waitcnt vmcnt(0)"),
+        ("--stage requests --explain", 0, "\n+\trequest vmcnt(0)"),
         ("--stage final", 0, "\n\t;- copy "),
         ("--stage final --emit json", 0, "\"changes\":[\"same\","),
         ("--stage legalized", 2, "read, canonical, expanded, selected, requests, final"),

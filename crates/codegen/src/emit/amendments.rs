@@ -13,7 +13,7 @@ use super::print::Printed;
 use crate::alloc::Allocator;
 use crate::build::op;
 use crate::code::{Code, Inst, Op};
-use crate::trace::{Amended, Amendment, Role, Row, wait_texts};
+use crate::trace::{Amended, Amendment, Role, Row};
 
 const UNREACHED: &str = "no branch leads here any more";
 
@@ -124,8 +124,8 @@ impl Follower<'_> {
     fn block(&mut self, rows: &[Row], mut end: u32) -> u32 {
         // What is removed stands after the last row that stays, or else before the first.
         let (mut unplaced, mut has_lines, mut follows_move) = (Vec::<usize>::new(), false, false);
-        for group in rows.chunk_by(|a, b| a.inst.map(|it| it.extra) == b.inst.map(|it| it.extra)) {
-            let (row, Some(inst)) = (&group[0], group[0].inst) else { continue };
+        for row in rows {
+            let Some(inst) = row.inst else { continue };
             let lines = self.follow(row, &inst, follows_move, end);
             follows_move = inst.op == Op::Copy && lines.is_ok();
             match lines {
@@ -134,10 +134,8 @@ impl Follower<'_> {
                     (end, has_lines) = (lines.end, true);
                 }
                 Err(reason) => {
-                    for row in group {
-                        unplaced.extend((!has_lines).then_some(self.amendments.len()));
-                        self.amend(end, Amended::Removed(row.text.trim().into(), row.span), Some(reason));
-                    }
+                    unplaced.extend((!has_lines).then_some(self.amendments.len()));
+                    self.amend(end, Amended::Removed(row.text.trim().into(), row.span), Some(reason));
                 }
             }
         }
@@ -153,9 +151,10 @@ impl Follower<'_> {
         end: u32,
     ) -> Result<Range<u32>, &'static str> {
         let index = self.indices.get(&inst.extra).copied();
+        let was = || format!("was `{}`", row.text.trim());
         if let Some(&id) = self.ids.get(&inst.extra) {
             if inst.op == Op::Copy {
-                self.amend(self.lines[id.index()].start, Amended::Changed, None);
+                self.amend(self.lines[id.index()].start, Amended::Changed, Some(&was()));
             }
             self.next = id.next();
             return Ok(self.lines[id.index()].clone());
@@ -173,9 +172,9 @@ impl Follower<'_> {
                 self.strike_dropped(inst, index, lines.start);
                 Ok(lines)
             }
-            Op::Address { .. } => self.claim_run(inst).ok_or(UNREACHED),
+            Op::Address { .. } => self.claim_run(inst, Some(&was())).ok_or(UNREACHED),
             // It may hold only comments.
-            Op::Inline(_) => Ok(self.claim_run(inst).unwrap_or(end..end)),
+            Op::Inline(_) => Ok(self.claim_run(inst, None).unwrap_or(end..end)),
             Op::Machine(_) if row.role == Role::Branch => self.claim_branch(inst),
             Op::Machine(_) | Op::Copy => Err(UNREACHED),
         }
@@ -189,21 +188,18 @@ impl Follower<'_> {
         for (counter, count) in request.wait.iter().filter(|it| counters.unwrap_or_default().contains(it.0)) {
             dropped.tighten(counter, count);
         }
-        // One that is only for loads into LDS names no counter.
-        let is_idle = request.wait.is_empty() && !self.granted.contains(&(index as u32));
-        let texts = if is_idle { request.texts(target) } else { wait_texts(&dropped, target) };
-        let counters: Vec<_> = dropped.iter().map(|(counter, _)| counter.name()).collect();
         let cause = request.reason.cause.map(|cause| format!("{cause}: ")).unwrap_or_default();
-        let mut reason = Some(match &counters[..] {
-            [] => format!("{cause}it needs no wait of its own"),
-            [only] => format!("{cause}nothing can be in flight on {only} here"),
-            [others @ .., last] => {
-                format!("{cause}nothing can be in flight on {} or {last} here", others.join(", "))
-            }
-        });
-        for text in texts {
-            let reason = reason.take().map(|text| (ReasonKind::Dropped, text));
+        let mut strike = |text, why: &str| {
+            let reason = Some((ReasonKind::Dropped, format!("{cause}{why}")));
             self.amendments.push(Amendment { line, kind: Amended::Removed(text, inst.span), reason });
+        };
+        for wait in dropped.lines(target) {
+            let counters: Vec<_> = wait.covers.iter().map(|(counter, _)| counter.name()).collect();
+            strike(wait.text(target), &format!("nothing can be in flight on {}", counters.join(" or ")));
+        }
+        // One that is only for loads into LDS names no counter.
+        if request.wait.is_empty() && !self.granted.contains(&(index as u32)) {
+            strike(format!("request {}", request.text()), "it needs no wait of its own");
         }
     }
 
@@ -215,14 +211,14 @@ impl Follower<'_> {
             .take_while(move |&id| !self.is_claimed[id.index()] && program.origin(id).span == span)
     }
 
-    /// For a row that became several instructions, which have no extra.
-    fn claim_run(&mut self, inst: &Inst) -> Option<Range<u32>> {
+    /// For a row that became several instructions, which have no extra. With a `change`, each is marked.
+    fn claim_run(&mut self, inst: &Inst, change: Option<&str>) -> Option<Range<u32>> {
         let run: Vec<_> = self.unclaimed(inst).filter(|id| self.lowered.extras[id.index()] == 0).collect();
         let (&first, &last) = run.first().zip(run.last())?;
         for id in run {
             self.is_claimed[id.index()] = true;
-            if !matches!(inst.op, Op::Inline(_)) {
-                self.amend(self.lines[id.index()].start, Amended::Changed, None);
+            if change.is_some() {
+                self.amend(self.lines[id.index()].start, Amended::Changed, change);
             }
         }
         self.next = last.next();

@@ -159,9 +159,8 @@ impl<'a> Printer<'a, '_> {
                 {
                     self.out.put("\t; nothing to wait for");
                     if self.out.explains() {
-                        let waits = request.texts(&self.lowered.program.target).join("`, `");
-                        let text =
-                            format!("`{waits}`, for {cause}: no access that it orders can be in flight here");
+                        let wait = request.text();
+                        let text = format!("`{wait}`, for {cause}: none of it can be in flight");
                         self.out.explain(ReasonKind::Dropped, text, Some(inst.span));
                     }
                 }

@@ -5,11 +5,10 @@ mod spell;
 
 use rustc_hash::FxHashMap;
 use wavefence_ir::{Function, FunctionId};
-use wavefence_isa::{Modifiers, Operand, Target};
+use wavefence_isa::{Operand, Target};
 use wavefence_text::{ReasonKind, Span};
 
 use self::spell::Speller;
-pub(crate) use self::spell::wait_texts;
 use crate::build::Builder;
 use crate::code::{Arg, Code, Inst, Label, Op, Trait};
 use crate::memory_model::{Decided, Decision, Footprint, Meeting};
@@ -108,9 +107,8 @@ impl Trace {
                 if let Op::Request(request) = inst.op {
                     reasons.push(code.requests[request as usize].reason.clone());
                 }
-                let mut text = |modifiers: &Modifiers| speller.lines(inst, modifiers);
                 let role = match (decision.map(|it| it.kind), inst.op) {
-                    (Some(Decided::Access { plain, .. }), _) => Role::Access(text(&plain).concat()),
+                    (Some(Decided::Access { plain, .. }), _) => Role::Access(speller.line(inst, &plain)),
                     (_, Op::Request(_)) if reasons.iter().any(|it| it.kind == ReasonKind::Ordering) => {
                         Role::Model
                     }
@@ -120,16 +118,8 @@ impl Trace {
                     _ => Role::Other,
                 };
                 let footprint = decision.and_then(|it| it.footprint(&target));
-                let mut own = Some((reasons, footprint));
-                for text in text(&extra.modifiers) {
-                    let (reasons, footprint) = own.take().unwrap_or_default();
-                    rows.push(Row {
-                        reasons,
-                        footprint,
-                        inst: Some(*inst),
-                        ..row(text, inst.span, role.clone())
-                    });
-                }
+                let text = speller.line(inst, &extra.modifiers);
+                rows.push(Row { reasons, footprint, inst: Some(*inst), ..row(text, inst.span, role) });
             }
         }
         let meetings = decisions.iter().filter_map(|it| Some((it.span, it.meeting(&target)?))).collect();

@@ -3,8 +3,7 @@
 //! What is no instruction yet has a word of its own: `copy`, `given`, `request`, `address` and `inline`.
 
 use wavefence_isa::{
-    Half, Modifiers, Opcode, Operand, RegFile, RegList, RegRange, SourceModifier, Suffix, Target, Wait,
-    select,
+    Half, Modifiers, Opcode, Operand, RegFile, RegList, RegRange, SourceModifier, Suffix, Target, select,
 };
 
 use crate::code::{Arg, Bank, Code, Inst, Op, Piece, Request, Units, View};
@@ -19,17 +18,12 @@ pub struct Speller<'a> {
 }
 
 impl Request {
-    /// The instructions that would do all of it.
-    pub fn texts(&self, target: &Target) -> Vec<String> {
-        if self.wait.is_empty() {
-            return vec!["a wait for loads into LDS".into()];
-        }
-        wait_texts(&self.wait, target)
+    /// Its counters, as in `vmcnt(0) lgkmcnt(0)`.
+    pub fn text(&self) -> String {
+        let counts = self.wait.iter().map(|(counter, count)| format!("{}({count})", counter.name()));
+        let copies = self.lds_dma.then(|| "loads-to-LDS".to_owned());
+        counts.chain(copies).collect::<Vec<_>>().join(" ")
     }
-}
-
-pub fn wait_texts(wait: &Wait, target: &Target) -> Vec<String> {
-    wait.lines(target).iter().map(|line| line.text(target)).collect()
 }
 
 impl<'a> Speller<'a> {
@@ -43,8 +37,7 @@ impl<'a> Speller<'a> {
         }
     }
 
-    /// Only a request has more than one.
-    pub fn lines(&mut self, inst: &Inst, modifiers: &Modifiers) -> Vec<String> {
+    pub fn line(&mut self, inst: &Inst, modifiers: &Modifiers) -> String {
         let (code, args) = (self.code, self.code.args(inst));
         let text = match inst.op {
             Op::Machine(opcode) => self.machine(opcode, inst, modifiers),
@@ -52,10 +45,7 @@ impl<'a> Speller<'a> {
             Op::Given => format!("given {}", self.list(args)),
             Op::Address { .. } => format!("address {}", self.list(args)),
             Op::Comment(text) => format!("; {}", code.texts[text as usize]),
-            Op::Request(request) => {
-                let texts = code.requests[request as usize].texts(self.target);
-                return texts.iter().map(|text| format!("\trequest {text}")).collect();
-            }
+            Op::Request(request) => format!("request {}", code.requests[request as usize].text()),
             Op::Inline(snippet) => {
                 let piece = |piece: &Piece| match piece {
                     Piece::Text(text) => text.clone(),
@@ -65,7 +55,7 @@ impl<'a> Speller<'a> {
                 format!("inline {:?}", code.snippets[snippet as usize].iter().map(piece).collect::<String>())
             }
         };
-        vec![format!("\t{}", text.trim_end())]
+        format!("\t{}", text.trim_end())
     }
 
     fn machine(&mut self, opcode: Opcode, inst: &Inst, modifiers: &Modifiers) -> String {

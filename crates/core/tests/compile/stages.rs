@@ -154,8 +154,8 @@ fn each_stage_is_the_one_before_with_its_marked_changes() {
         };
         let kept = last.iter().filter(|line| matches!(line.change, Change::Same | Change::Removed));
         assert_eq!(kinds(requested.iter().collect()), kinds(kept.collect()), "{gpu}");
-        let is_explained = |line: &Line| !line.reasons.is_empty() || line.text.starts_with("s_wait");
-        let changed = last.iter().filter(|line| matches!(line.change, Change::Added | Change::Removed));
+        let is_explained = |line: &Line| !line.reasons.is_empty();
+        let changed = last.iter().filter(|line| line.change != Change::Same);
         changed.for_each(|line| assert!(is_explained(line), "{gpu}: {}", line.text));
     }
 }
@@ -216,10 +216,7 @@ fn the_memory_model_adds_requests_operations_and_bits() {
   ret i32 %v
 }";
     let requested = lines(&Gpu::new("gfx1030", "").request(source), Stage::Requests);
-    assert_eq!(
-        marked(&requested, Change::Added),
-        ["request s_waitcnt vmcnt(0)", "buffer_gl1_inv", "buffer_gl0_inv"]
-    );
+    assert_eq!(marked(&requested, Change::Added), ["request vmcnt(0)", "buffer_gl1_inv", "buffer_gl0_inv"]);
     let [load] = marked(&requested, Change::Changed)[..] else { panic!() };
     assert!(load.starts_with("global_load_dword v#") && load.ends_with("[0:1], off glc dlc"), "{load}");
 }
@@ -238,12 +235,12 @@ fn a_dropped_wait_is_struck_out_with_its_reason() {
     assert_eq!(waits, expected);
     let dropped: Vec<_> =
         last.iter().flat_map(|line| &line.reasons).filter(|it| it.0 == ReasonKind::Dropped).collect();
-    assert_eq!(dropped[0].1, "release at agent scope: nothing can be in flight on vmcnt or lgkmcnt here");
-    assert_eq!(dropped[1].1, "release at agent scope: nothing can be in flight on lgkmcnt here");
+    assert_eq!(dropped[0].1, "release at agent scope: nothing can be in flight on vmcnt or lgkmcnt");
+    assert_eq!(dropped[1].1, "release at agent scope: nothing can be in flight on lgkmcnt");
 
     let plain = wavefence_core::analyze(&request).listing.unwrap();
     let reason = plain.reasons.iter().find(|reason| reason.kind == ReasonKind::Dropped).unwrap();
-    assert!(reason.text.starts_with("`s_waitcnt vmcnt(0) lgkmcnt(0)`, for release"), "{}", reason.text);
+    assert!(reason.text.starts_with("`vmcnt(0) lgkmcnt(0)`, for release"), "{}", reason.text);
     assert!(!plain.text.contains("lgkmcnt"));
 }
 
