@@ -23,6 +23,8 @@ pub const MAX_URL_CHARS: usize = 2 << 20;
 pub const MAX_ISSUE_URL_CHARS: usize = 40_000;
 /// Twice the text's own limit, since JSON spells tabs, quotes and line ends with two bytes.
 const MAX_INFLATED_BYTES: usize = 2 * MAX_SOURCE_BYTES;
+/// Two for each file or symbol. An empty string takes ten times the memory of its JSON.
+const MAX_STRINGS: usize = 10_000;
 
 /// All that a link restores.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -92,6 +94,7 @@ pub enum LinkError {
     Damaged,
     NewerVersion(u32),
     TooMuchText,
+    TooManyParts,
     TooLong {
         chars: usize,
     },
@@ -114,9 +117,7 @@ impl Permalink {
     /// The fragment without its `#`. It may be longer than a browser takes in an address.
     pub fn to_fragment(&self) -> Result<String, LinkError> {
         let json = serde_json::to_vec(&Stored::of(self)).map_err(|_| LinkError::Damaged)?;
-        if json.len() > MAX_INFLATED_BYTES {
-            return Err(LinkError::TooMuchText);
-        }
+        check_size(&json)?;
         let mut fragment = format!("v{VERSION}.");
         URL_SAFE_NO_PAD.encode_string(compress_to_vec_zlib(&json, COMPRESSION_LEVEL), &mut fragment);
         // Chats and Markdown leave a final `_` or `-` out of a link, so a byte of zeros goes after it.
@@ -147,7 +148,20 @@ impl Permalink {
                 LinkError::Damaged
             }
         })?;
+        check_size(&json)?;
         Ok(serde_json::from_slice::<Stored>(&json).map_err(|_| LinkError::Damaged)?.into_permalink())
+    }
+}
+
+fn check_size(json: &[u8]) -> Result<(), LinkError> {
+    // No opening quote follows a backslash, and few closing ones do.
+    let mut quotes = memchr::memchr_iter(b'"', json).filter(|&at| !json[..at].ends_with(b"\\"));
+    if json.len() > MAX_INFLATED_BYTES {
+        Err(LinkError::TooMuchText)
+    } else if quotes.nth(2 * MAX_STRINGS).is_some() {
+        Err(LinkError::TooManyParts)
+    } else {
+        Ok(())
     }
 }
 
@@ -163,6 +177,9 @@ impl fmt::Display for LinkError {
             }
             LinkError::TooMuchText => {
                 write!(f, "the link's content is over the limit of {} MiB", MAX_INFLATED_BYTES >> 20)
+            }
+            LinkError::TooManyParts => {
+                write!(f, "the link's files, symbols and targets are over the limit of {MAX_STRINGS} strings")
             }
             LinkError::TooLong { chars } => {
                 write!(f, "the link would have {chars} characters, over a browser's limit of {MAX_URL_CHARS}")
@@ -483,6 +500,15 @@ mod tests {
     fn limits_are_named() {
         let endless = Permalink::from_fragment(&of_json(&vec![b' '; MAX_INFLATED_BYTES + 1])).unwrap_err();
         assert_eq!(endless.to_string(), "the link's content is over the limit of 64 MiB");
+        let mut longest = br#"{"source":"x"}"#.to_vec();
+        longest.resize(MAX_INFLATED_BYTES, b' ');
+        assert_eq!(Permalink::from_fragment(&of_json(&longest)), Ok(of_source("x".into())));
+
+        let files =
+            |count| format!(r#"{{"source":"","includes":[{}]}}"#, vec![r#"["",""]"#; count].join(","));
+        let opened = |count| Permalink::from_fragment(&of_json(files(count).as_bytes()));
+        assert_eq!(opened(4998).map(|link| link.request.options.includes.len()), Ok(4998));
+        assert!(opened(4999).unwrap_err().to_string().ends_with("limit of 10000 strings"));
 
         let too_long = of_source("x".into()).to_url(&"/".repeat(MAX_URL_CHARS)).unwrap_err();
         assert!(too_long.to_string().ends_with("over a browser's limit of 2097152"), "{too_long}");
