@@ -34,6 +34,8 @@ pub fn run(parts: &[Part]) -> Result<()> {
 fn lint() -> Result<()> {
     let native = tools::with_linters()?;
     run_line(&native, "cargo fmt --all --check")?;
+    // What the fuzz targets check is part of the engine's tests, so clippy sees that without building libFuzzer.
+    run_line(&native, "cargo fmt --manifest-path fuzz/Cargo.toml --check")?;
     run_line(
         &native,
         "cargo clippy --locked --workspace --all-targets --features wavefence-bindgen/tool -- -D warnings",
