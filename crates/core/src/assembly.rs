@@ -165,7 +165,7 @@ impl Subject<'_> {
         let span = self.parsed.program.origin(remedies[*repair.left.first()?].place()).span;
         let others = match repair.left.len() - 1 {
             0 => String::new(),
-            more => format!(", and neither is {}", summary::counted(more, "other place", "other places")),
+            more => format!(", and neither is {}", crate::counted(more, "other place", "other places")),
         };
         let help = "included files are never edited, and code cannot be added inside a numeric jump that no \
             one number can then describe";

@@ -7,7 +7,7 @@ use wavefence_isa::Target;
 
 use crate::detect::{self, Offers};
 use crate::locate::Locator;
-use crate::{ReasonKind, Report, Request, module};
+use crate::{ReasonKind, Report, Request, counted, module};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Detail {
@@ -60,16 +60,18 @@ pub(crate) fn generate(
 }
 
 fn summary(compiled: &Compiled, left_out: usize, target: &Target, explains: bool) -> String {
-    let counted = |count: usize, what: &str| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
-    let mut text = format!("Compiled {} for {}", counted(compiled.functions, "function"), target.processor);
+    let mut text =
+        format!("Compiled {} for {}", counted(compiled.functions, "function", "functions"), target.processor);
     if explains && compiled.functions > 0 {
         let lines_with = |kinds: &[ReasonKind]| {
             let lines = compiled.listing.reasons.chunk_by(|a, b| a.line == b.line);
             lines.filter(|reasons| reasons.iter().any(|reason| kinds.contains(&reason.kind))).count()
         };
-        let waits = counted(lines_with(&[ReasonKind::Wait, ReasonKind::Ordering]), "wait");
-        text +=
-            &format!(", with {waits} and {}", counted(lines_with(&[ReasonKind::Cache]), "cache operation"));
+        let waits = counted(lines_with(&[ReasonKind::Wait, ReasonKind::Ordering]), "wait", "waits");
+        text += &format!(
+            ", with {waits} and {}",
+            counted(lines_with(&[ReasonKind::Cache]), "cache operation", "cache operations")
+        );
     }
     if left_out > 0 {
         text += &format!("; {left_out} with errors left out");

@@ -16,7 +16,7 @@ mod waits;
 use serde::{Deserialize, Serialize};
 
 use self::outline::Function;
-use crate::{Message, Need, Options, Report, Request, Severity, TargetOptions};
+use crate::{Message, Need, Options, Report, Request, Severity, TargetOptions, counted};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diff {
@@ -232,8 +232,6 @@ struct Counts {
 }
 
 fn summary(diff: &Diff, counts: &Counts) -> String {
-    let counted =
-        |count: usize, one: &str, many: &str| format!("{count} {}", if count == 1 { one } else { many });
     let tally = |verdict: Verdict| match diff.differences.iter().filter(|it| it.verdict == verdict).count() {
         0 => None,
         count if verdict == Verdict::Race => Some(counted(count, "race", "races")),

@@ -28,7 +28,9 @@ pub use reduce::reduce;
 pub use report::*;
 pub use request::*;
 pub use run::*;
-pub use wavefence_text::{Edit, Listing, MAX_SOURCE_BYTES, Reason, ReasonKind, Severity, Suggestion};
+pub use wavefence_text::{
+    Edit, Listing, MAX_SOURCE_BYTES, Reason, ReasonKind, Severity, Suggestion, counted,
+};
 
 /// Is told, now and then, how many steps of a long job are done, and of how many.
 pub type OnProgress<'a> = &'a dyn Fn(usize, usize);

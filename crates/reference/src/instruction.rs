@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use enumset::EnumSet;
+use enumset::{EnumSet, EnumSetType};
 use serde::{Deserialize, Serialize};
 use wavefence_isa::{Class, Encoding, Flow, Form, Implicit, Modifier, Opcode, Target};
 
@@ -53,7 +53,7 @@ pub struct FormEntry {
 }
 
 /// The groups in which instructions are listed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, EnumSetType, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Unit {
     Scalar,
@@ -208,23 +208,9 @@ fn encoding(form: Form) -> String {
 }
 
 impl Unit {
-    pub const ALL: [Unit; 12] = {
-        use Unit::*;
-        [
-            Scalar,
-            Control,
-            Wait,
-            ScalarMemory,
-            Vector,
-            Compare,
-            Matrix,
-            VectorMemory,
-            Lds,
-            Image,
-            Cache,
-            Export,
-        ]
-    };
+    pub fn all() -> impl Iterator<Item = Unit> {
+        EnumSet::all().iter()
+    }
 
     pub fn label(self) -> &'static str {
         match self {

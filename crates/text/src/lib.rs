@@ -23,3 +23,8 @@ pub fn is_blank(c: char) -> bool {
         || matches!(c, '\0' | '\x1a' | '\u{feff}')
         || matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}')
 }
+
+/// "1 wait", or "2 waits".
+pub fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}

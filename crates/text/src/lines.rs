@@ -14,10 +14,6 @@ impl LineIndex {
         LineIndex { starts, len: text.len() as u32 }
     }
 
-    pub fn line_count(&self) -> u32 {
-        self.starts.len() as u32
-    }
-
     /// The line that holds a byte offset.
     pub fn line_of(&self, offset: u32) -> u32 {
         self.starts.partition_point(|&start| start <= offset) as u32

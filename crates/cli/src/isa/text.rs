@@ -124,7 +124,7 @@ pub fn target(target: &TargetEntry) -> String {
 
 pub fn hits(hits: &Hits) -> String {
     let mut page = Page::default();
-    page.heading(format_args!("{} instruction{}", hits.total, if hits.total == 1 { "" } else { "s" }));
+    page.heading(wavefence_core::counted(hits.total, "instruction", "instructions"));
     for hit in &hits.first {
         let counters =
             if hit.counters.is_empty() { String::new() } else { format!("[{}] ", hit.counters.join(", ")) };

@@ -1,22 +1,16 @@
 //! `diff` as a script sees it.
 
-use std::path::Path;
-use std::process::Command;
+use crate::Folder;
 
 const BEFORE: &str = ".amdgcn_target \"amdgcn-amd-amdhsa--gfx942\"\nk:\n  ds_read_b32 v1, v0\n  \
     s_waitcnt lgkmcnt(0)\n  v_mov_b32 v2, v1\n  s_endpgm\n";
 
 /// The exit status and the standard output, for a second text that may include `wait.inc`.
 fn run(test: &str, after: &str, flags: &[&str]) -> (i32, String) {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(test);
-    std::fs::create_dir_all(&folder).unwrap();
-    for (name, text) in [("before.s", BEFORE), ("after.s", after), ("wait.inc", "s_waitcnt lgkmcnt(0)\n")] {
-        std::fs::write(folder.join(name), text).unwrap();
-    }
-    let mut command = Command::new(env!("CARGO_BIN_EXE_wavefence"));
-    let output =
-        command.current_dir(folder).args(["diff", "before.s", "after.s"]).args(flags).output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+    let files = [("before.s", BEFORE), ("after.s", after), ("wait.inc", "s_waitcnt lgkmcnt(0)\n")];
+    let folder = Folder::new(test, &files.map(|(name, text)| (name, text.as_bytes())));
+    let answer = folder.ask(&format!("diff before.s after.s {}", flags.join(" ")));
+    (answer.status, answer.text().into())
 }
 
 #[test]

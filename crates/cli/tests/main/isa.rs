@@ -2,10 +2,8 @@
 
 use crate::ask;
 
-/// The exit status, and stdout or, on failure, stderr.
 fn isa(arguments: &str) -> (i32, String) {
-    let answer = ask(&format!("isa {arguments}"), "");
-    (answer.status, if answer.status == 0 { answer.text().into() } else { answer.errors })
+    ask(&format!("isa {arguments}"), "").outcome()
 }
 
 #[test]

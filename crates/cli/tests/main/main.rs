@@ -1,11 +1,13 @@
 //! The program, as a shell or a script sees it.
 
 mod assembly;
+mod diff;
 mod forms;
 mod isa;
 mod limits;
 mod run;
 mod shell;
+mod stages;
 
 use std::fs;
 use std::io::Write;
@@ -36,6 +38,11 @@ impl Answer {
 
     fn text(&self) -> &str {
         str::from_utf8(&self.out).unwrap()
+    }
+
+    /// The status, and the result or, on failure, the errors.
+    fn outcome(self) -> (i32, String) {
+        (self.status, if self.status == 0 { self.text().into() } else { self.errors })
     }
 
     fn json(&self) -> serde_json::Value {

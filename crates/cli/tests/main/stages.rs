@@ -1,16 +1,9 @@
 //! `wavefence compile --stage`, as a user runs it.
 
-use std::process::Command;
+use crate::ask;
 
-const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../web/examples/hand-over.ll");
-
-/// The exit status, and stdout or, on failure, stderr.
 fn compile(arguments: &str) -> (i32, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_wavefence"));
-    let output =
-        command.args(["compile", EXAMPLE, "--mcpu", "gfx942"]).args(arguments.split(' ')).output().unwrap();
-    let text = if output.status.success() { output.stdout } else { output.stderr };
-    (output.status.code().unwrap(), String::from_utf8(text).unwrap())
+    ask(&format!("compile ../../web/examples/hand-over.ll --mcpu gfx942 {arguments}"), "").outcome()
 }
 
 #[test]

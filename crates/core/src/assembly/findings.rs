@@ -10,9 +10,8 @@ use wavefence_waits::{
     Advice, Cure, Gap, Hazard, Hint, Lapse, Purpose, Remedy, Repair, Rule, Shortfall, Verdict,
 };
 
-use super::summary::counted;
 use super::{Subject, edits_of};
-use crate::{Finding, FindingKind, Label};
+use crate::{Finding, FindingKind, Label, counted};
 
 /// Past this many, the certain waits are kept before the rest.
 pub(super) const MOST_FINDINGS: usize = 100_000;

@@ -2,11 +2,7 @@
 
 use wavefence_asm::Parsed;
 
-use crate::{FindingKind, Report, Severity};
-
-pub(super) fn counted(count: usize, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
-}
+use crate::{FindingKind, Report, Severity, counted};
 
 pub(super) fn of(report: &Report, parsed: &Parsed) -> String {
     use FindingKind::*;

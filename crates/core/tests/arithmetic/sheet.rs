@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use wavefence_core::{Argument, Launch};
 
-use crate::harness::{Gpu, keep, on_host, string};
+use crate::harness::{Gpu, keep, rows_on_host};
 use crate::values::{Type, rows};
 
 const CELL: usize = 16;
@@ -97,28 +97,8 @@ impl Sheet {
             .collect();
         let (input, count) = (bytes(self.rows.iter()), self.rows.len());
         let size = count * formulas.len() * CELL;
-        let module = format!(
-            "@in = constant [{} x i8] {}, align 16
-            @out = global [{size} x i8] zeroinitializer, align 16
-            define void @row(ptr %out, ptr %in, i32 %row) {{\n{}}}
-            define i32 @main() {{
-              br label %next
-            next:
-              %done = phi i32 [ 0, %0 ], [ %count, %next ]
-              call void @row(ptr @out, ptr @in, i32 %done)
-              %count = add i32 %done, 1
-              %is.all = icmp eq i32 %count, {count}
-              br i1 %is.all, label %print, label %next
-            print:
-              call i64 @write(i32 1, ptr @out, i64 {size})
-              ret i32 0
-            }}
-            !0 = !{{float 2.5}}\n",
-            input.len(),
-            string(&input),
-            self.body("ptr", formulas.iter().map(|(result, text)| (*result, text))),
-        );
-        let output = on_host(&module).unwrap();
+        let body = self.body("ptr", formulas.iter().map(|(result, text)| (*result, text)));
+        let output = rows_on_host(&body, &input, count, size);
         let mut cells = cells(&output);
         let mut of_entry = |entry: &Entry| cells.by_ref().take(entry.on_host.len().max(1)).collect();
         self.rows.iter().map(|_| self.entries.iter().map(&mut of_entry).collect()).collect()

@@ -2,7 +2,7 @@
 
 use wavefence_core::{Argument, Launch};
 
-use super::{Gpu, on_host, string};
+use super::{Gpu, rows_on_host};
 
 /// Its operands are `%a`, `%b` and `%c`, and it defines `%r`. Each is of a type of at most 128 bits,
 /// and is given as those bits. An intrinsic needs no declaration.
@@ -46,28 +46,7 @@ impl Formula<'_> {
     #[track_caller]
     pub fn on_host<const N: usize>(&self, rows: &[[u128; N]]) -> Vec<u128> {
         let (input, count, size) = (table(rows), rows.len(), rows.len() * CELL);
-        let module = format!(
-            "@in = constant [{} x i8] {}, align 16
-            @out = global [{size} x i8] zeroinitializer, align 16
-            define void @row(ptr %out, ptr %in, i32 %row) {{\n{}}}
-            define i32 @main() {{
-            entry:
-              br label %next
-            next:
-              %done = phi i32 [ 0, %entry ], [ %count, %next ]
-              call void @row(ptr @out, ptr @in, i32 %done)
-              %count = add i32 %done, 1
-              %is.all = icmp eq i32 %count, {count}
-              br i1 %is.all, label %print, label %next
-            print:
-              call i64 @write(i32 1, ptr @out, i64 {size})
-              ret i32 0
-            }}\n",
-            input.len(),
-            string(&input),
-            self.row("ptr"),
-        );
-        cells(&on_host(&module).unwrap(), count)
+        cells(&rows_on_host(&self.row("ptr"), &input, count, size), count)
     }
 
     pub fn kernel(&self, operands: Operands) -> String {

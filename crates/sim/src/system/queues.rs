@@ -9,6 +9,7 @@
 //! same wave to the same bytes makes it take effect first. And before gfx10 the vector accesses of a
 //! whole workgroup pass through one cache in the order of issue.
 
+use enumset::{EnumSet, EnumSetType};
 use wavefence_isa::{Counter, Feature, Generation, RegRange, Target, Wait};
 
 use super::Memory;
@@ -35,7 +36,7 @@ struct Entry {
 }
 
 /// Operations of one kind, which raise one counter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, Hash, EnumSetType)]
 pub enum Stream {
     /// Vector loads and, before gfx10, stores too.
     Vector,
@@ -247,19 +248,8 @@ impl Queues {
     }
 
     pub fn wait(&mut self, wait: Wait, cx: &mut Context) -> Result<(), Fault> {
-        use Stream::*;
         for (counter, count) in wait.iter() {
-            for stream in [
-                Vector,
-                VectorStore,
-                Lds,
-                Scalar,
-                AsyncLoad,
-                AsyncStore,
-                StoreData,
-                VectorTranslation,
-                ScalarTranslation,
-            ] {
+            for stream in EnumSet::<Stream>::all() {
                 if stream.counter(cx.target) == counter && (stream.is_ordered() || count == 0) {
                     self.finish_all_but(stream, count.into(), cx)?;
                 }

@@ -1,5 +1,6 @@
 //! The search box, its filters, and the instructions that pass them.
 
+use wavefence_core::counted;
 use wavefence_core::reference::{Filter, Hit, Route, Unit, View};
 use wavefence_web::controls::{Select, input_of};
 use yew::prelude::*;
@@ -35,8 +36,7 @@ pub fn List(Props { lookup, route, counters }: &Props) -> Html {
     };
     let oninput =
         change(|filter, words| filter.words = words).reform(|event: InputEvent| input_of(&event).value());
-    let set_unit =
-        change(|filter, label| filter.unit = Unit::ALL.into_iter().find(|unit| unit.label() == label));
+    let set_unit = change(|filter, label| filter.unit = Unit::all().find(|unit| unit.label() == label));
     let set_counter = change(|filter, name| filter.counter = Some(name).filter(|name| !name.is_empty()));
     let (setter, same) = (state.setter(), filter.clone());
     let show_more = move |_| setter.set((same.clone(), limit + MORE_HITS));
@@ -52,7 +52,7 @@ pub fn List(Props { lookup, route, counters }: &Props) -> Html {
                     autofocus=true spellcheck="false" {oninput} {onkeydown} />
                 <Select label="Unit" value={filter.unit.map_or("", Unit::label)} on_change={set_unit}>
                     <option value="">{ "Any unit" }</option>
-                    for unit in Unit::ALL {
+                    for unit in Unit::all() {
                         <option>{ unit.label() }</option>
                     }
                 </Select>
@@ -63,7 +63,7 @@ pub fn List(Props { lookup, route, counters }: &Props) -> Html {
                     }
                 </Select>
                 <span class="gap" />
-                <small role="status">{ format!("{} instruction{}", hits.total, if hits.total == 1 { "" } else { "s" }) }</small>
+                <small role="status">{ counted(hits.total, "instruction", "instructions") }</small>
             </div>
             <ul>
                 if let Some(missing) = elsewhere {
