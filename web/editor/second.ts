@@ -82,7 +82,7 @@ export class SecondPane {
   ) {}
 
   setShown(isShown: boolean): void {
-    if (this.isShown && !isShown) this.show([], [], []);
+    if (this.isShown && !isShown) this.clear();
     this.isFresh ||= isShown !== this.isShown;
     this.isShown = isShown;
     if (isShown) this.views ??= this.make();
@@ -99,7 +99,7 @@ export class SecondPane {
     const { length } = view.state.doc;
     const annotations = [loaded.of(true), isolateHistory.of("full"), Transaction.addToHistory.of(length > 0)];
     view.dispatch({ changes: { from: 0, to: length, insert: text }, selection: { anchor: 0 }, annotations });
-    this.show([], [], []);
+    this.clear();
   }
 
   text(): string {
@@ -120,6 +120,11 @@ export class SecondPane {
     this.stops = after.map(({ line }, index) => [before[index]?.line ?? 0, line]);
     this.views?.forEach((view, side) => view.dispatch({ effects: setMarks.of(side === 0 ? before : after) }));
     if (counterparts.length > 0 && this.isFresh) this.reveal();
+  }
+
+  /** Takes the marks away. */
+  clear(): void {
+    this.show([], [], []);
   }
 
   /** Scrolls both texts to the lines that a link has selected, or else to the gravest difference. */
@@ -209,9 +214,9 @@ export class SecondPane {
   }
 }
 
-/** Scrolls a table to the rows of the cursor's line, or else to its top. */
+/** Scrolls a table to the rows of the cursor's line, or else to its first difference. */
 export function revealCurrent(scroller: HTMLElement): void {
-  const current = scroller.querySelector<HTMLElement>(".current");
+  const current = scroller.querySelector<HTMLElement>(".current") ?? scroller.querySelector<HTMLElement>("tbody:has(.matters)");
   const head = scroller.querySelector("thead")?.offsetHeight ?? 0;
   const [top, height] = [current ? current.offsetTop - head : 0, current?.offsetHeight ?? 0];
   const { scrollTop, clientHeight } = scroller;

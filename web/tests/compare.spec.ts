@@ -101,6 +101,14 @@ test("a diff names the race, follows typing on both sides, and is walked by keyb
   await expect(app.outputLine("s_endpgm")).toBeVisible();
 });
 
+test("the assembly of IR can be made the first text of a diff", async ({ app }) => {
+  await app.button("Diff").click();
+  await app.button("Use this IR's assembly").click();
+  await expect(app.source).toContainText("buffer_wbl2 sc1");
+  await app.button("Start from the first").click();
+  await expect(summary(app)).toContainText("No wait, cache operation or cache bit differs in 1 function for gfx942");
+});
+
 test("each side of a diff takes dropped and opened files, and a long one opens at its difference", async ({ app }) => {
   const padding = "  v_mov_b32 v20, 0\n".repeat(3000);
   await app.button("Diff").click();

@@ -1,6 +1,6 @@
 import { expect } from "@playwright/test";
 
-import { ACQUIRE, RACE, test } from "./playground";
+import { ACQUIRE, type Playground, RACE, test } from "./playground";
 
 test("the panes are resized by keyboard, and the splitter shows its focus", async ({ app }) => {
   const splitter = app.page.getByRole("separator", { name: "Width of the source pane" });
@@ -36,16 +36,37 @@ for (const example of ["Porting a fence", "A regression"]) {
   });
 }
 
-test("a long comparison shows its progress, and stopping it leaves a working page", async ({ app }) => {
-  const fences = "  store i32 1, ptr addrspace(1) %p\n  fence seq_cst\n".repeat(6000);
-  await app.paste(ACQUIRE.replace("  ret", `${fences}  ret`));
-  await expect(app.page.getByTestId("summary")).toContainText("6002 waits");
+/** Makes the engine's next long job hang after its second step. */
+async function stall(app: Playground): Promise<void> {
+  await app.page.workers().at(-1)?.evaluate(`{
+    const post = self.postMessage.bind(self);
+    self.postMessage = (reply, ...rest) => {
+      post(reply, ...rest);
+      while (reply.Progress?.done === 2);
+    };
+  }`);
+}
+
+test("a long reduction and a long comparison show how far they are, and stopping leaves a working page", async ({ app }) => {
+  await app.paste(RACE);
+  await expect(app.findings).toHaveCount(2);
+  await stall(app);
+  await app.button("Reduce").first().click();
+  await expect(app.page.getByRole("progressbar", { name: "Reducing" })).toHaveAttribute("value", "2");
+  await app.button("Stop").click();
+  await app.expectOutput("whole");
+  await app.expectSource(RACE);
+  await expect(app.alert).toHaveCount(0);
+
+  await app.paste(ACQUIRE);
+  await expect(app.outputLine("buffer_inv")).toBeVisible();
+  await stall(app);
   await app.button("All targets").click();
-  await expect(app.page.getByRole("progressbar", { name: "Comparing" })).toHaveAttribute("value", /^[1-9]/);
+  await expect(app.page.getByRole("progressbar", { name: "Comparing" })).toHaveAttribute("value", "2");
   await app.button("Stop").click();
   await expect(app.alert).toContainText("The comparison was stopped");
-  await app.button("Assembly").click();
-  await app.expectOutput("whole");
+  await app.button("Try again").click();
+  await expect(app.page.getByTestId("comparison")).toBeVisible();
   await expect(app.alert).toHaveCount(0);
 });
 
@@ -69,8 +90,9 @@ test("markup in symbols, comments and file names stays text in every view", asyn
 
   await app.button("Diff").click();
   const named = RACE.replace("k:", `.type "${markup}", @function\n"${markup}":`);
-  await app.drop({ "1.s": named.replace("  v_add", "  s_waitcnt vmcnt(0)\n  v_add"), "2.s": `${named}.include "${markup}"\n` });
+  await app.drop({ "1.s": named.replace("  v_add", "  s_waitcnt vmcnt(0)\n  v_add"), "2.s": named });
   await shows(".differences .change");
+  await app.drop({ "3.s": `${named}.include "${markup}"\n` }, app.page.getByRole("textbox", { name: "After" }));
   await shows(".differences .tone-error");
   await shows(".inputs");
   await app.drop({ [markup]: [0, 1, 2] });

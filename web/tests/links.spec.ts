@@ -105,7 +105,7 @@ test("a bug report on an erratum names it, and its command shows the fault in ll
   ret void
 }
 `);
-  await expect(app.page.getByTestId("summary")).toContainText("LLVM 22 gets line 3 wrong");
+  await expect(app.page.getByTestId("summary")).toContainText("Line 3 meets an erratum of LLVM 22");
   const report = await app.copyBugReport();
   expect(report).toContain("line 3: erratum: llc 22 does not count buffer_wbl2");
   expect(report).toMatch(/buffer_wbl2 sc0 sc1\n.*\n\ts_waitcnt vmcnt\(0\)/);

@@ -80,8 +80,10 @@ fn summary(compiled: &Compiled, left_out: usize, target: &Target, explains: bool
     if let Some(line) =
         errata.next().and_then(|first| compiled.listing.source_lines.get(first.line as usize - 1))
     {
-        let more = Some(errata.count()).filter(|&count| count > 0).map(|count| format!(", and {count} more"));
-        text += &format!(". LLVM 22 gets line {line} wrong: see its erratum{}", more.unwrap_or_default());
+        let more = Some(errata.count())
+            .filter(|&count| count > 0)
+            .map(|count| format!(", and the output notes {count} more"));
+        text += &format!(". Line {line} meets an erratum of LLVM 22{}", more.unwrap_or_default());
     }
     text + "."
 }

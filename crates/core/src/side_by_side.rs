@@ -26,6 +26,8 @@ pub struct SideBySide {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {
+    /// The one that was used, or else the one that was asked for.
+    pub target: TargetOptions,
     pub summary: String,
     pub has_errors: bool,
 }
@@ -100,7 +102,12 @@ pub fn side_by_side(request: &Request, others: &[TargetOptions], on_progress: On
                 .or_insert_with(|| targets.iter().map(|_| Vec::new()).collect())[column];
             push(of_line, item);
         }
-        columns.push(Column { has_errors: report.has_errors(), summary: report.summary });
+        let has_errors = report.has_errors();
+        columns.push(Column {
+            target: report.target.unwrap_or_else(|| target.clone()),
+            has_errors,
+            summary: report.summary,
+        });
     }
     let mut rows = Vec::new();
     for (line, items) in lines {

@@ -319,6 +319,7 @@ impl App {
     /// An analysis would only be as slow again. After other work a new worker takes over at once.
     fn cancel(&mut self) {
         (self.state.is_slow, self.state.progress) = (false, None);
+        self.drop_comparisons();
         match self.engine.stop() {
             Task::Analyzing => self.state.failure = Some("you asked it to".into()),
             task => {
@@ -366,7 +367,10 @@ impl App {
             Reply::Diffed(view) => self.show_diff(*view),
             Reply::Reduced(request) => request.into_iter().for_each(|request| self.open_reduced(request)),
             Reply::Described(subject, card) => self.panes().show_card(to_js(&subject), to_js(&card)),
-            Reply::Failed(cause) => self.state.failure = Some(cause),
+            Reply::Failed(cause) => {
+                self.state.failure = Some(cause);
+                self.drop_comparisons();
+            }
         }
     }
 

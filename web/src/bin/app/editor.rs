@@ -89,6 +89,8 @@ extern "C" {
     pub fn whole(this: &SecondPane) -> JsValue;
     #[wasm_bindgen(method)]
     pub fn show(this: &SecondPane, before: JsValue, after: JsValue, counterparts: JsValue);
+    #[wasm_bindgen(method)]
+    pub fn clear(this: &SecondPane);
     #[wasm_bindgen(method, js_name = goTo)]
     pub fn go_to(this: &SecondPane, before: u32, after: u32);
 

@@ -7,7 +7,7 @@ use wavefence_web::bug_report::{self, Facts, MOST_LINES};
 use crate::address::{Entry, page_url, set_address};
 use crate::app::{App, Msg, State};
 use crate::editor::{self, from_js, to_js};
-use crate::view::{column_names, sign};
+use crate::view::{label, sign};
 
 /// GitHub attaches only the kinds of file that it knows.
 const SAVED_NAME: &str = "saved.wavefence.txt";
@@ -103,7 +103,7 @@ impl App {
         if let Some(view) = &compared.diff {
             text = view.diff.text(["before", "after"]);
         } else if let Some(page) = &compared.page {
-            for (column, name) in column_names(&self.state).iter().enumerate() {
+            for (column, name) in page.columns.iter().map(|column| label(&column.target)).enumerate() {
                 text += &format!("; {name}, page {} of {}\n", page.index + 1, page.count);
                 for cell in page.sections.iter().flat_map(|it| &it.rows).filter_map(|row| row.get(column)) {
                     cell.text.lines().for_each(|line| text += &format!("{:2}{line}\n", sign(cell.mark).0));

@@ -20,8 +20,9 @@ use wavefence_core::permalink::Stage;
 use wavefence_core::reference::canonical_name;
 use yew::prelude::*;
 
-pub use self::columns::{column_names, sign};
+pub use self::columns::sign;
 use self::controls::{Select, Sender, Toggle};
+pub use self::target::label;
 use crate::app::{Msg, State};
 use crate::editor;
 
@@ -30,7 +31,7 @@ pub fn page(state: &State, send: &Sender) -> Html {
         <>
             { top_bar(state, send) }
             <div class="notices">{ notices(state, send) }</div>
-            <main class={classes!("playground", (state.stage() == Stage::Diff).then_some("diffing"), state.compares().then_some("comparing"))}>
+            <main class={classes!("playground", state.compares().then(|| state.stage().name()).flatten())}>
                 <div class="panes">
                     { source_pane(state, send) }
                     <div class="splitter" ref={&state.splitter} role="separator" tabindex="0"
@@ -152,7 +153,7 @@ fn source_pane(state: &State, send: &Sender) -> Html {
                     </div>
                 </details>
             </div>
-            { (state.stage() == Stage::Diff).then(differences::first_bar) }
+            { (state.stage() == Stage::Diff).then(|| differences::first_bar(state, send)) }
             <div class="editor" data-testid="source" ref={&state.source_host} />
             <inputs::Inputs options={&state.options} {needs} send={send.clone()} />
         </section>

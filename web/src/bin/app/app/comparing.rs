@@ -14,6 +14,7 @@ use yew::NodeRef;
 
 use super::{App, Msg};
 use crate::editor::{self, EditorEvent, Opaque, ReadFiles, SecondPane, to_js};
+use crate::engine::Unsent;
 
 pub enum Action {
     /// Sets the target with this index, or adds one past the last.
@@ -25,6 +26,8 @@ pub enum Action {
     Files(ReadFiles),
     Swap,
     CopyAcross,
+    /// Makes the compiled IR the first text.
+    UseOutput,
     /// Shows these lines of the two texts.
     GoTo(u32, u32),
 }
@@ -97,6 +100,12 @@ impl App {
         }
     }
 
+    /// No answer is coming, and the last one may be of another text.
+    pub(super) fn drop_comparisons(&mut self) {
+        (self.state.comparison, self.state.compared.page, self.state.compared.diff) = (None, None, None);
+        self.second().clear();
+    }
+
     fn cursor_line(&self) -> Option<u32> {
         self.panes().selected_lines().map(|lines| lines.first)
     }
@@ -159,9 +168,14 @@ impl App {
                 let (first, second) = (self.panes().source_text(), self.second().text());
                 self.panes().load(&second, to_js(&()));
                 self.load_second(&first);
-                self.edited(crate::engine::Unsent::Text);
+                self.edited(Unsent::Text);
             }
             Action::CopyAcross => self.replace_second(&self.panes().source_text()),
+            Action::UseOutput => {
+                let mut link = permalink::Permalink { selection: None, ..self.permalink() };
+                (link.request.source, link.request.options.language) = (self.panes().output_text(), None);
+                self.open_as_draft(link);
+            }
             Action::GoTo(before, after) => self.second().go_to(before, after),
         }
     }

@@ -21,7 +21,7 @@ pub fn stage(state: &State, send: &Sender) -> Html {
     let (targets, view) = (&state.compared.targets, state.view);
     let is_ir = state.language() == Some(Language::Ir);
     let base = used.clone().unwrap_or_default();
-    let (count, names) = (targets.len(), column_names(state));
+    let count = targets.len();
     let add = send.with(move |name: String| Msg::Compare(Action::SetTarget(count, base.on_processor(&name))));
     let picker = |(index, target): (usize, &TargetOptions)| {
         html! {
@@ -45,24 +45,13 @@ pub fn stage(state: &State, send: &Sender) -> Html {
                 if count == 0 {
                     <span class="advice">{ "Pick one, and its code stands beside this." }</span>
                 }
-                <span class="gap" />
-                <Toggle label="Only differences" is_on={view.only_differences}
-                    on_change={send.with(move |only_differences| Msg::Show(View { only_differences, ..view }))} />
-                <Toggle label="Reasons" is_on={!view.hides_reasons}
-                    on_change={send.with(move |on: bool| Msg::Show(View { hides_reasons: !on, ..view }))} />
             </div>
             if let Some(page) = &state.compared.page {
-                <Table {page} {names} {is_ir} hides_reasons={view.hides_reasons} send={send.clone()} />
-                { foot(page, is_ir, send) }
+                <Table {page} {is_ir} hides_reasons={view.hides_reasons} send={send.clone()} />
+                { foot(page, is_ir, view, send) }
             }
         </div>
     }
-}
-
-pub fn column_names(state: &State) -> Vec<String> {
-    let used = state.outcome.as_ref().and_then(|outcome| outcome.target.as_ref());
-    let first = used.map_or("No target".into(), target::label);
-    [first].into_iter().chain(state.compared.targets.iter().map(target::label)).collect()
 }
 
 /// The sign, its meaning, and the style sheet's class.
@@ -80,14 +69,13 @@ pub fn sign(mark: Mark) -> (&'static str, &'static str, &'static str) {
 #[derive(PartialEq, Properties)]
 struct TableProps {
     page: Rc<Page>,
-    names: Vec<String>,
     is_ir: bool,
     hides_reasons: bool,
     send: Sender,
 }
 
 #[component]
-fn Table(TableProps { page, names, is_ir, hides_reasons, send }: &TableProps) -> Html {
+fn Table(TableProps { page, is_ir, hides_reasons, send }: &TableProps) -> Html {
     let scroller = use_node_ref();
     use_effect_with((scroller.clone(), page.index, page.current), |(scroller, ..)| {
         scroller.get().inspect(editor::reveal_current);
@@ -124,9 +112,9 @@ fn Table(TableProps { page, names, is_ir, hides_reasons, send }: &TableProps) ->
                 <thead>
                     <tr>
                         <td class="number" />
-                        for (name, column) in names.iter().zip(&page.columns) {
+                        for column in &page.columns {
                             <th scope="col" class={column.has_errors.then_some("tone-error")}>
-                                <code>{ name }</code>
+                                <code>{ target::label(&column.target) }</code>
                                 <small title={column.summary.clone()}>{ prose(&column.summary) }</small>
                             </th>
                         }
@@ -160,14 +148,14 @@ fn cell(cell: &Cell, hides_reasons: bool) -> Html {
     }
 }
 
-fn foot(page: &Page, is_ir: bool, send: &Sender) -> Html {
+fn foot(page: &Page, is_ir: bool, view: View, send: &Sender) -> Html {
     let turn = |name: &'static str, to: Option<u32>| {
         let onclick = send.on(move || Msg::Compare(Action::TurnTo(to.unwrap_or_default())));
         html! { <button disabled={to.is_none()} {onclick}>{ name }</button> }
     };
     let tally = match page.differing {
         _ if page.columns.len() < 2 => String::new(),
-        0 => "No line differs in a wait, a cache operation or a cache bit.".into(),
+        0 => "No difference that matters.".into(),
         1 => "1 source line differs.".into(),
         count => format!("{count} source lines differ."),
     };
@@ -180,19 +168,25 @@ fn foot(page: &Page, is_ir: bool, send: &Sender) -> Html {
                 }
             </p>
             <span class="gap" />
-            if page.count > 1 {
-                { turn("Previous", page.index.checked_sub(1)) }
-                <span role="status">{ format!("Page {} of {}", page.index + 1, page.count) }</span>
-                { turn("Next", Some(page.index + 1).filter(|&next| next < page.count)) }
-            }
+            <Toggle label="Only differences" is_on={view.only_differences}
+                on_change={send.with(move |only_differences| Msg::Show(View { only_differences, ..view }))} />
+            <Toggle label="Reasons" is_on={!view.hides_reasons}
+                on_change={send.with(move |on: bool| Msg::Show(View { hides_reasons: !on, ..view }))} />
             <p class="scope wide-only">
                 if is_ir {
-                    { "A fence waits only for what its function can have in flight, so other code may need more." }
+                    { "A fence waits only for what can be in flight here: other code may need more." }
                 } else {
                     { "Assembly is checked on each target, and not translated. " }
                     <button class="line-link" onclick={send.on(|| Msg::OpenExample(&PORTING))}>{ "To port a fence, write it as IR." }</button>
                 }
             </p>
+            if page.count > 1 {
+                <span class="pager">
+                    { turn("Previous", page.index.checked_sub(1)) }
+                    <span role="status">{ format!("Page {} of {}", page.index + 1, page.count) }</span>
+                    { turn("Next", Some(page.index + 1).filter(|&next| next < page.count)) }
+                </span>
+            }
         </div>
     }
 }

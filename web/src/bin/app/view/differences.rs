@@ -5,15 +5,27 @@ use std::rc::Rc;
 use wavefence_core::diff::{Difference, Spot};
 use wavefence_core::{Language, Message};
 use wavefence_web::comparing::DiffView;
-use wavefence_web::protocol::ProblemKind;
+use wavefence_web::protocol::{Outcome, OutputState, ProblemKind};
 use yew::prelude::*;
 
 use super::controls::{Sender, prose};
 use crate::app::{Action, Msg, State, tone_of};
 use crate::editor;
 
-pub fn first_bar() -> Html {
-    html! { <div class="bar side"><b>{ "Before" }</b><span class="advice">{ "taken to be right" }</span></div> }
+pub fn first_bar(state: &State, send: &Sender) -> Html {
+    let is_compiled =
+        |outcome: &Rc<Outcome>| outcome.language == Language::Ir && outcome.output == OutputState::Whole;
+    html! {
+        <div class="bar side">
+            <b>{ "Before" }</b>
+            <span class="advice">{ "taken to be right" }</span>
+            <span class="gap" />
+            if state.outcome.as_ref().is_some_and(is_compiled) {
+                <button class="outlined" title="To compare it with another compiler's"
+                    onclick={send.on(|| Msg::Compare(Action::UseOutput))}>{ "Use this IR's assembly" }</button>
+            }
+        </div>
+    }
 }
 
 pub fn second_bar(state: &State, send: &Sender) -> Html {
@@ -25,7 +37,7 @@ pub fn second_bar(state: &State, send: &Sender) -> Html {
             <button onclick={move |_| editor::pick_files(false, on_files.clone())}>{ "Open the second text\u{2026}" }</button>
             if state.compared.has_second_text {
                 <button onclick={send.on(|| Msg::Compare(Action::Swap))}>{ "Swap" }</button>
-            } else {
+            } else if state.language() == Some(Language::Assembly) {
                 <button onclick={send.on(|| Msg::Compare(Action::CopyAcross))}>{ "Start from the first" }</button>
             }
         </div>

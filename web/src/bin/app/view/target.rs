@@ -135,7 +135,7 @@ fn change<T>(
 }
 
 pub fn label(target: &TargetOptions) -> String {
-    let name = canonical_name(target).or(target.mcpu.as_deref()).unwrap_or_default();
+    let name = canonical_name(target).or(target.mcpu.as_deref()).unwrap_or("No target");
     format!("{name} {}", unusual(target)).trim_end().to_owned()
 }
 
