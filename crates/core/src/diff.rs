@@ -7,6 +7,7 @@
 //! `check` sees one wave, and assembly does not show which loads and stores were atomic. So a weaker wait is
 //! harmless only if no register races *and* every access that had finished at some later one still has.
 
+mod doubts;
 mod judge;
 mod order;
 mod outline;

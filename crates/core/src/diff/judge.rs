@@ -12,6 +12,7 @@ use crate::align::key;
 use crate::bits::BitChange;
 
 const NOT_SHOWN: &str = "no register races, but an atomic load or store, or a fence, can look just so";
+const NOT_KNOWN: &str = "the text does not say what it does";
 const ONE_WAVE: &str = "one wave alone cannot show the harm";
 
 pub struct Pair<'a> {
@@ -20,7 +21,7 @@ pub struct Pair<'a> {
     pub pairing: Pairing,
 }
 
-type Ruling = (Verdict, String);
+pub type Ruling = (Verdict, String);
 
 struct Rows<'a> {
     function: &'a str,
@@ -151,7 +152,7 @@ fn worsen(ruling: &mut Option<Ruling>, other: Ruling) {
 }
 
 impl Pair<'_> {
-    fn overlap(&self, loss: Loss) -> Ruling {
+    pub fn overlap(&self, loss: Loss) -> Ruling {
         let [earlier, later] = [loss.earlier, loss.later].map(|index| &self.new.points[index]);
         let of_call = if earlier.kind == Kind::Call { "a store from " } else { "" };
         let (earlier, later, caveat) = (named(earlier), named(later), caveat(loss.verdict));
@@ -265,8 +266,11 @@ impl Pair<'_> {
             causes.into_iter().for_each(|index| worsen(&mut rulings[index], self.overlap(loss)));
         }
 
+        let mut steps = 0;
         for (index, (slot, mut ruling)) in slots.iter().zip(rulings).enumerate() {
-            self.doubts(slot).into_iter().for_each(|doubt| worsen(&mut ruling, doubt));
+            if ruling.as_ref().is_none_or(|it| it.0.is_safe()) {
+                ruling = self.doubt(slot, &mut steps).or(ruling);
+            }
             let change = match (slot.old, slot.new) {
                 (_, None) => Change::Removed,
                 (None, _) => Change::Added,
@@ -281,49 +285,6 @@ impl Pair<'_> {
             }
             rows.add(Subject::Wait, change, spots, ruling);
         }
-    }
-
-    /// What keeps a wait from being called harmless, though no paired access shows a loss.
-    fn doubts(&self, slot: &Slot) -> Option<Ruling> {
-        let old = slot.old?;
-        let ahead = slot.gap.start + 1..(slot.gap.end + 1).min(self.new.points.len());
-        let lost_access = old.retires.iter().any(|it| self.pairing.of_old[it.0].is_none());
-        let mut gravest = None::<Loss>;
-        for later in ahead {
-            let (point, partner) = (&self.new.points[later], self.pairing.of_new[later]);
-            for &(earlier, counter) in &point.in_flight {
-                let is_lost = match self.pairing.of_new[earlier] {
-                    Some(own) => {
-                        partner.is_none()
-                            && slot.is_weaker_on(counter)
-                            && old.retires.contains(&(own, counter))
-                    }
-                    // A new access stands in for one that was waited for, or comes between a release and its wait.
-                    None => {
-                        let was_drained = partner == Some(old.next) && old.wait.0[counter] == Some(0);
-                        lost_access && slot.is_weaker_on(counter) || was_drained && synchronizes(point)
-                    }
-                };
-                gravest = gravest.into_iter().chain(self.loss(earlier, later).filter(|_| is_lost)).min();
-            }
-        }
-        if let Some(loss) = gravest {
-            return Some(self.overlap(loss));
-        }
-        let (previous, next) = (&self.old.points[old.next - 1], self.old.points.get(old.next));
-        let why = slot.weaker_counters().find_map(|counter| {
-            if previous.event == Some(Event::UncountedInvalidate) && matches!(counter, Counter::Vm | Counter::Vs) {
-                Some("it followed an invalidate, and the references disagree on whether this counter counts that".into())
-            } else if counter == Counter::X && next.is_some_and(|it| it.kind == Kind::Access && synchronizes(it)) {
-                Some("it kept an earlier access from being replayed after an atomic or volatile one".into())
-            } else if old.retires.iter().any(|it| it.1 == counter) || counter == Counter::X {
-                let fault = self.new.faults.iter().find(|fault| fault.counter == Some(counter))?;
-                Some(format!("line {} races on {}, and one race can hide another", fault.spot.line, counter.name()))
-            } else {
-                None
-            }
-        });
-        why.map(|why| (Verdict::Unproven, why))
     }
 
     fn judge_points(&self, rows: &mut Rows, counts: &mut Counts) {
@@ -357,6 +318,7 @@ impl Pair<'_> {
                     Verdict::MayRace,
                     format!("a cache may keep lines that are stale, or not written back; {ONE_WAVE}"),
                 ),
+                Kind::Unknown => (Verdict::Unproven, NOT_KNOWN.into()),
                 Kind::Barrier => (Verdict::MayRace, "the waves of a workgroup no longer meet here".into()),
                 Kind::Access if synchronizes(old) => (
                     Verdict::Unproven,
@@ -371,6 +333,7 @@ impl Pair<'_> {
         {
             counts.unpaired += usize::from(new.kind == Kind::Access);
             let ruling = match new.kind {
+                Kind::Unknown => (Verdict::Unproven, NOT_KNOWN),
                 Kind::Cache => (Verdict::Stricter, "it takes no order away, and costs time"),
                 Kind::Barrier => (Verdict::Unproven, "it takes no order away, but every wave must reach it"),
                 Kind::Access if synchronizes(new) => (
@@ -400,7 +363,7 @@ impl Pair<'_> {
             worsen(rulings.entry(new).or_default(), (Verdict::MayRace, "a branch now leads round it".into()));
         }
         for &(_, new) in &self.pairing.moved {
-            if matches!(self.new.points[new].kind, Kind::Cache | Kind::Barrier) {
+            if matches!(self.new.points[new].kind, Kind::Cache | Kind::Barrier | Kind::Unknown) {
                 let why = "it stands elsewhere among the accesses and branches";
                 worsen(rulings.entry(new).or_default(), (Verdict::Unproven, why.into()));
             }
@@ -419,10 +382,10 @@ impl Pair<'_> {
 
 /// The verdict on a wait that differs, where nothing speaks against it.
 fn acquittal(slot: &Slot) -> Ruling {
-    let retired = |counter| slot.old.is_some_and(|old| old.retires.iter().any(|it| it.1 == counter));
+    let was_busy = |counter| slot.old.is_some_and(|old| old.pending.iter().any(|it| it.1 == counter));
     let (verdict, why) = if slot.weaker_counters().next().is_none() {
         (Verdict::Stricter, "it takes no order away, and may cost time")
-    } else if slot.has_moved || slot.weaker_counters().any(|it| it == Counter::X || retired(it)) {
+    } else if slot.has_moved || slot.weaker_counters().any(|it| it == Counter::X || was_busy(it)) {
         (
             Verdict::Harmless,
             "no register races, and no accesses now overlap whose order another wave could see",

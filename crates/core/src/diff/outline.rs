@@ -1,7 +1,7 @@
 //! A text cut down to what is compared. Nothing here depends on the name of a register or a label.
 
 use rustc_hash::FxHashMap;
-use wavefence_asm::{self as asm, Cfg, Exit, InstId, Instruction, Parsed, Program};
+use wavefence_asm::{self as asm, Cfg, Exit, InstId, Instruction, Parsed, Program, SourceMap};
 use wavefence_isa::{Class, Counter, Event, Flow, Modifier, Opcode, Operand, RegFile, Role, Wait};
 use wavefence_waits::{Checker, Ignores, Remedy, TooComplex, Unfinished};
 
@@ -17,6 +17,9 @@ const COPIES: [Opcode; 4] = [
     Opcode::known("s_mov_b32"),
     Opcode::known("s_mov_b64"),
 ];
+
+/// A line of data can be as long as the file.
+const MOST_WORDS: usize = 8;
 
 /// A point, by its index in its function, and a counter that still counts it.
 pub type Pending = (usize, Counter);
@@ -50,6 +53,8 @@ pub enum Kind {
     Barrier,
     Cache,
     Access,
+    /// Data, a line with an error, or a wait whose count is not in the text. It may do anything.
+    Unknown,
 }
 
 pub struct Point {
@@ -75,6 +80,8 @@ pub struct Pause {
     pub spot: Spot,
     /// The index of the point that follows.
     pub next: usize,
+    /// What may be in flight when it is reached, and what of that it is sure to complete.
+    pub pending: Vec<Pending>,
     pub retires: Vec<Pending>,
 }
 
@@ -111,6 +118,7 @@ pub fn read(request: &Request, report: &mut Report) -> Option<Vec<Function>> {
 
 struct Reader<'a> {
     program: &'a Program,
+    sources: &'a SourceMap<'a>,
     locator: &'a Locator<'a>,
     cfg: &'a Cfg,
     is_joined: Vec<bool>,
@@ -132,8 +140,15 @@ fn outline(parsed: &Parsed, locator: &Locator) -> Result<Vec<Function>, TooCompl
     let cfg = &Cfg::new(program);
     let mut is_joined = vec![false; cfg.blocks.len()];
     cfg.blocks.iter().filter_map(|block| block.taken).for_each(|to| is_joined[to.index()] = true);
-    let mut reader =
-        Reader { program, locator, cfg, is_joined, indices: FxHashMap::default(), wanted: Vec::new() };
+    let mut reader = Reader {
+        program,
+        sources: &parsed.sources,
+        locator,
+        cfg,
+        is_joined,
+        indices: FxHashMap::default(),
+        wanted: Vec::new(),
+    };
     let own: Vec<_> = program.functions.iter().filter(|function| function.start < function.end).collect();
     let mut functions: Vec<_> =
         own.iter().enumerate().map(|(index, it)| reader.function(index, it)).collect();
@@ -200,6 +215,9 @@ fn outline(parsed: &Parsed, locator: &Locator) -> Result<Vec<Function>, TooCompl
                 Want::After(point) => points[point].in_flight = pending(after),
                 Want::Retired(pause) => {
                     let left = pending(after);
+                    if pauses[pause].pending.is_empty() {
+                        pauses[pause].pending = pending(before);
+                    }
                     pauses[pause]
                         .retires
                         .extend(pending(before).into_iter().filter(|it| left.binary_search(it).is_err()));
@@ -235,7 +253,19 @@ impl Reader<'_> {
             }
             let mut follows_wait = false;
             for id in block.ids() {
-                let Some(inst) = program.instruction(id) else { continue };
+                let Some(inst) = program.instruction(id).filter(|inst| !has_unknown_count(inst)) else {
+                    let written = self.sources.text(program.origin(id).span);
+                    let text = written.split_whitespace().take(MOST_WORDS).collect::<Vec<_>>().join(" ");
+                    let marker = Point::marker(Kind::Unknown, id, number, 0);
+                    self.wanted.push((id, index, Want::Before(points.len())));
+                    points.push(Point {
+                        keys: [key(written); 3],
+                        spot: Spot { line: self.line(id), text },
+                        ..marker
+                    });
+                    follows_wait = false;
+                    continue;
+                };
                 if let Some(wait) = counted_wait(&inst, own) {
                     match pauses.last_mut().filter(|_| follows_wait) {
                         Some(pause) => {
@@ -246,6 +276,7 @@ impl Reader<'_> {
                             wait,
                             spot: self.spot(id),
                             next: points.len(),
+                            pending: Vec::new(),
                             retires: Vec::new(),
                         }),
                     }
@@ -276,6 +307,11 @@ fn counted_wait(inst: &Instruction, function: &asm::Function) -> Option<Wait> {
     let mut wait = inst.form.wait(inst.operands, &function.target)?;
     (wait.0[Counter::VaVdst], wait.0[Counter::VmVsrc]) = (None, None);
     (!wait.is_empty()).then_some(wait)
+}
+
+fn has_unknown_count(inst: &Instruction) -> bool {
+    inst.form.is(Class::Wait)
+        && inst.operands.iter().any(|it| *it != Operand::NULL && it.as_integer().is_none())
 }
 
 fn kind_of(inst: &Instruction, has_destination: bool) -> Option<Kind> {

@@ -72,7 +72,7 @@ impl<'a> Pair<'a> {
     }
 }
 
-fn between(function: &Function, points: Range<usize>) -> &[Pause] {
+pub fn between(function: &Function, points: Range<usize>) -> &[Pause] {
     let [from, to] =
         [points.start, points.end].map(|point| function.pauses.partition_point(|it| it.next <= point));
     &function.pauses[from..to]

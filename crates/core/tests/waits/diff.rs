@@ -88,6 +88,20 @@ fn lost_ordering_is_never_harmless() {
     assert_eq!(found.differences[0].verdict, Verdict::Unproven);
 }
 
+#[test]
+fn a_loss_on_one_path_or_from_an_earlier_trip_is_not_hidden_by_the_others() {
+    let one_path = "global_store_dword v0, v1, s[0:1]\ns_cbranch_scc1 on\n-s_waitcnt vmcnt(0)\non:\n\
+        global_store_dword v0, v1, s[2:3]\ns_endpgm";
+    expect("gfx90a", one_path, &["may race: wait removed"]);
+    let last_trip = "s_waitcnt vmcnt(0)\nagain:\nglobal_store_dword v0, v1, s[0:1]\n-s_waitcnt vmcnt(1)\ns_barrier\n\
+        s_cbranch_scc1 again\ns_endpgm";
+    expect("gfx90a", last_trip, &["may race: wait removed"]);
+    let fewer =
+        last_trip.replace("-s_waitcnt vmcnt(1)", "-global_store_short v0, v1, s[2:3]\ns_waitcnt vmcnt(2)");
+    expect("gfx90a", &fewer, &["may race: wait in changed code"]);
+    expect("gfx90a", "-s_waitcnt vmcnt(1)\ns_barrier\ns_endpgm", &["may race: wait removed"]);
+}
+
 fn kernel(body: &str) -> String {
     format!(
         "k:\n{body}\n.rodata\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 64\n.amdhsa_next_free_sgpr 16\n.end_amdhsa_kernel\n"
@@ -151,6 +165,8 @@ fn spelling_and_rescheduling_are_no_differences() {
     let idle = "global_load_dword v1, v0, s[0:1]\ns_waitcnt vmcnt(0)\nv_mov_b32 v2, v1\n-s_waitcnt vmcnt(0)\ns_barrier\ns_endpgm";
     expect("gfx900", idle, &["harmless: wait removed"]);
     expect("gfx900", &idle.replace("v_mov_b32 v2, v1", ".long 0x7e040301"), &["unproven: wait removed"]);
+    expect("gfx900", ".long 0x7e040301\n-.long 0x7e040302\ns_endpgm", &["unproven: instruction removed"]);
+    expect("gfx1030", "-s_waitcnt_vscnt s0, 0\ns_barrier\ns_endpgm", &["unproven: instruction removed"]);
 }
 
 #[test]
@@ -358,4 +374,49 @@ fn a_changed_wait_is_safe_exactly_when_a_model_of_the_queues_loses_no_order() {
         tally[usize::from(loses_none)] += usize::from(!found.is_empty());
     }
     assert!(tally.iter().all(|&count| count > 100), "{tally:?}");
+}
+
+#[test]
+fn with_branches_and_loops_a_safe_verdict_loses_no_order_on_any_path_tried() {
+    let mut safe = 0;
+    for seed in 0..3000 {
+        let rng = &mut Rng::with_seed(seed);
+        let wait = |rng: &mut Rng| format!("s_waitcnt vmcnt({})", rng.u32(..3));
+        let line = |index: usize| match rng.u32(..10) {
+            0 => format!("global_load_dword v{}, v0, s[0:1] offset:{index}", 8 + index),
+            1 | 2 => format!("global_store_dword v0, v1, s[0:1] offset:{index}"),
+            3 => "s_barrier".into(),
+            4 | 5 => format!("s_cbranch_execz .L{}", rng.usize(..12)),
+            _ => wait(rng),
+        };
+        let before: Vec<_> = (0..12).map(line).collect();
+        let mut after = before.clone();
+        for _ in 0..rng.u32(1..3) {
+            let line = &mut after[rng.usize(..12)];
+            if line.starts_with("s_waitcnt") {
+                *line = if rng.bool() { wait(rng) } else { "v_mov_b32 v3, 1".into() };
+            }
+        }
+        let [old, new] = [&before, &after].map(|lines| {
+            let labelled: String =
+                lines.iter().enumerate().map(|(at, line)| format!(".L{at}:\n{line}\n")).collect();
+            kernel(&(labelled + "s_endpgm"))
+        });
+        let found = compared("gfx900", &old, &new).differences;
+        if before == after || !found.iter().all(|it| it.verdict.is_safe()) {
+            continue;
+        }
+        safe += 1;
+        for _ in 0..30 {
+            let target = |at: usize| before[at].split_once(".L").map(|it| it.1.parse().unwrap());
+            let next =
+                |&at: &usize| Some(target(at).filter(|_| rng.bool()).unwrap_or(at + 1)).filter(|&it| it < 12);
+            let path: Vec<_> =
+                std::iter::successors(Some(0), next).take(40).filter(|&at| target(at).is_none()).collect();
+            let [was, is] = [&before, &after]
+                .map(|lines| finished_pairs(&path.iter().map(|&at| lines[at].clone()).collect::<Vec<_>>()));
+            assert!(was.is_subset(&is), "seed {seed}, path {path:?}: {found:#?}\n{old}\n{new}");
+        }
+    }
+    assert!(safe > 300, "{safe}");
 }
