@@ -19,7 +19,17 @@ fn is_unchecked(line: &str, error: &str) -> bool {
     let has_aperture_offset = line.contains("buffer_") && line.contains("src_shared_base");
     // The mask is a literal in the form that llvm-mc tries first, and inline in the SDWA one.
     let is_float_mask = line.contains("_class_f16 ") && error.contains("literal operands");
+    let is_rare = [
+        // llvm-mc has no such tuple of trap registers.
+        line.contains("_b96 ttmp") && error.contains("register size"),
+        // Its parser takes a scalar first source for the result, and then misplaces the modifier.
+        line.starts_with("v_cmp") && line.contains("op_sel") && error.contains("not a valid operand"),
+        line.starts_with("exp null") && error.contains("exp target"),
+        // It reads these constants in another type.
+        (line.starts_with("v_ldexp_f16") || line.contains("_bf16")) && error.contains("invalid operand"),
+    ];
     values.iter().any(|words| error.contains(words))
+        || is_rare.contains(&true)
         || has_free_address
         || has_aperture_offset
         || is_float_mask
@@ -32,7 +42,22 @@ fn is_misencoded(line: &str, printed: &str, refusal: &str) -> bool {
         || (line.contains("wmma") && line.contains("null"));
     let drops_literal = printed.contains("_dpp") && refusal.contains("must be");
     let shifts_operands = printed.contains("_ci_u32_sdwa") && line.matches("vcc").count() < 2;
+    let is_rare = [
+        // The number is cut short, or becomes infinite.
+        refusal.contains("-bit constant")
+            && (line.contains("s_setreg_imm32") || line.contains("v_ldexp_f16")),
+        refusal.contains("-bit constant") && printed.contains("0x7f800000"),
+        // The field says that a literal follows, and none does.
+        printed.contains("_sdwa") && printed.contains("0xffff"),
+        // The flag is read as the missing operand.
+        line.ends_with(" scc") && printed.contains("src_scc"),
+        // The registers end past the last one, or the aperture is not a register pair of the lane.
+        line.contains("v[255:") || (line.contains("src_shared_base") && refusal.contains("2 VGPRs")),
+        // llc holds 64-bit shifts to one scalar source, and on gfx1250 llvm-mc does not.
+        line.contains("rev_") && line.contains("64") && refusal.contains("too many SGPRs"),
+    ];
     refusals.iter().any(|words| refusal.contains(words))
+        || is_rare.contains(&true)
         || printed.contains("/*Invalid")
         || is_cut
         || drops_literal
@@ -105,6 +130,9 @@ fn compare(targets: Vec<Target>, cases: impl Fn(&Target, &mut Rng, u64) -> Vec<C
         let mut taken = Vec::new();
         for ((line, ours), theirs) in lines.iter().zip(ours).zip(assemble(target, &lines)) {
             match (ours, theirs) {
+                // llvm-mc spends a literal on an inline constant here, and the table does not.
+                (Ok((8, _)), Ok(theirs))
+                    if theirs.size() == 12 && line.starts_with("v_cvt_pk_") && line.contains("8_f16") => {}
                 (Ok((size, _)), Ok(theirs)) if size != theirs.size() => {
                     differences.add("size", target, format!("{line}: {size}, not {}", theirs.size()));
                 }
