@@ -99,6 +99,9 @@ fn refusal(error: &TargetError, options: &TargetOptions) -> Box<Message> {
 }
 
 fn no_target(offers: &Offers) -> Box<Message> {
+    if let Some(limit) = &offers.limit {
+        return Message::error(limit).into();
+    }
     let message = match &offers.problem {
         Some(problem) => format!("the text names no target that can be used: {problem}"),
         None => "the text names no target".to_owned(),

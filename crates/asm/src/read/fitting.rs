@@ -15,8 +15,9 @@ use crate::{InstId, Instruction};
 /// Thinning pays only where it takes out more instructions than this.
 const LEAST_THINNED: usize = 2000;
 
-/// The processors on which the text reads best, for a text that names none. Oldest first.
-pub fn fitting_processors<'t>(input: impl Into<Input<'t>>) -> Vec<Processor> {
+/// The processors on which the text reads best, for a text that names none. Oldest first. The error is
+/// the message of a limit that the text is past.
+pub fn fitting_processors<'t>(input: impl Into<Input<'t>>) -> Result<Vec<Processor>, String> {
     let input = input.into();
     let processors = || Processor::all().filter(|processor| !processor.is_generic());
     let (mut text, mut worth_thinning) = (Cow::from(input.text), LEAST_THINNED);
@@ -26,8 +27,10 @@ pub fn fitting_processors<'t>(input: impl Into<Input<'t>>) -> Vec<Processor> {
         for processor in processors() {
             let target = Target::new(processor, Os::Hsa);
             let parsed = read_within(Input { text: &text, ..input }, &target, most_errors);
-            if parsed.diagnostics.iter().any(|found| found.message.contains("the limit of")) {
-                return processors().collect();
+            if let Some(limit) =
+                parsed.diagnostics.iter().find(|found| found.message.contains("the limit of"))
+            {
+                return Err(limit.message.clone());
             }
             let first = parsed.diagnostics.iter().find(|found| found.is_error()).filter(|_| !parsed.is_whole);
             scores.push(((errors(&parsed), Reverse(first.map(|error| error.span.start))), processor));
@@ -44,10 +47,10 @@ pub fn fitting_processors<'t>(input: impl Into<Input<'t>>) -> Vec<Processor> {
         }
         let best = scores.iter().map(|score| score.0).min().unwrap_or_default();
         if best.0 == 0 || most_errors > 1 {
-            return scores.into_iter().filter(|score| score.0 == best).map(|score| score.1).collect();
+            return Ok(scores.into_iter().filter(|score| score.0 == best).map(|score| score.1).collect());
         }
     }
-    Vec::new()
+    Ok(Vec::new())
 }
 
 fn errors(parsed: &Parsed) -> usize {

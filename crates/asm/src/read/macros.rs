@@ -85,7 +85,8 @@ impl Reader<'_> {
         let count = self.constant(cursor).and_then(|count| cursor.expect_statement_end().map(|()| count));
         let call = statement_span(cursor, start);
         let body = repeated_body(cursor, call)?;
-        let count = usize::try_from(count?).map_err(|_| Problem::new(call, "the count is negative"))?;
+        let count = u64::try_from(count?).map_err(|_| Problem::new(call, "the count is negative"))?;
+        let count = usize::try_from(count).unwrap_or(usize::MAX);
         let size = count.saturating_mul(body.len() + limits::BYTES_PER_EXPANSION);
         self.check_budget(size, call)?;
         self.expand_rounds(&body, call, None, count, &|_| "")

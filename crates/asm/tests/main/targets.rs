@@ -26,7 +26,8 @@ fn a_text_names_its_target() {
 
 #[test]
 fn otherwise_its_instructions_narrow_the_choice() {
-    let names = |text| fitting_processors(text).iter().map(|processor| processor.name()).collect::<Vec<_>>();
+    let names =
+        |text| fitting_processors(text).unwrap().iter().map(|processor| processor.name()).collect::<Vec<_>>();
     assert_eq!(names("global_load_dword v0, v[2:3], off sc1"), ["gfx942", "gfx950"]);
     assert_eq!(names("s_wait_xcnt 0\ns_misspelt 1"), ["gfx1250", "gfx1251"]);
 }

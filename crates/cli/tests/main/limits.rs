@@ -70,6 +70,8 @@ fn assembly_that_expands() {
     let comment = format!("; {}\n", "x".repeat((1 << 20) - 100));
     holds(CHECK, "64 MiB", [64, 65], |count| format!(".rept {count}\n{comment}.endr"));
     is_refused(CHECK, "64 MiB", ".rept 0x100000001\n.endr");
+    let for_no_target = crate::ask("check -", ".rept 100000\n.rept 100000\ns_nop 0\n.endr\n.endr");
+    assert!(for_no_target.errors.contains("limit of 64 MiB"), "{for_no_target:?}");
     holds(CHECK, "256 parameters", [256, 257], |count| {
         format!(".macro m {}\n.endm", each(count, |n| format!("a{n} ")))
     });

@@ -268,7 +268,7 @@ impl Selector<'_, '_> {
         let mut parts = Words::new();
         for (ty, _) in self.leaves(ty) {
             let (own, bits) = (words.split_off(..self.len(ty)).unwrap_or_default(), self.scalar_bits(ty));
-            if bits >= 32 || (self.packed_bits(ty).is_some() && !self.is_spread(ty)) {
+            if bits >= 32 || own.is_empty() || (self.packed_bits(ty).is_some() && !self.is_spread(ty)) {
                 parts.extend(self.reordered(ty, own, <[Word]>::rotate_left));
                 continue;
             }
@@ -296,7 +296,7 @@ impl Selector<'_, '_> {
         for (ty, _) in self.leaves(ty) {
             let (own, bits) =
                 (parts.split_off(..self.part_count(ty)).unwrap_or_default(), self.scalar_bits(ty));
-            if bits >= 32 || (self.packed_bits(ty).is_some() && !self.is_spread(ty)) {
+            if bits >= 32 || own.is_empty() || (self.packed_bits(ty).is_some() && !self.is_spread(ty)) {
                 words.extend(self.reordered(ty, own, <[Word]>::rotate_right));
                 continue;
             }

@@ -1,7 +1,7 @@
 //! Calls of other functions.
 
 use smallvec::SmallVec;
-use wavefence_ir::{Call, Callee, CallingConvention, InstId, ParameterAttributes, Value};
+use wavefence_ir::{Call, Callee, CallingConvention, InstId, ParameterAttributes, TypeId, Value};
 use wavefence_isa::RegRange;
 
 use super::arguments::on_stack;
@@ -36,6 +36,11 @@ impl Selector<'_, '_> {
         }
         if matches!(module[call.signature], wavefence_ir::Type::Function { variadic: true, .. }) {
             return Err(Refusal::unsupported("a call with variable arguments"));
+        }
+        let mut types = module[call.arguments].iter().map(|value| value.ty).chain([ty]);
+        if let Some(ty) = types.find(|ty| matches!(*ty, TypeId::METADATA | TypeId::TOKEN | TypeId::LABEL)) {
+            let ty = module.types.display(ty);
+            return Err(Refusal::invalid(format!("only an intrinsic may take or return a `{ty}`")));
         }
         self.protect_scalar_reads();
         let needs = self.linking.needs_of(module, callee).unwrap_or_else(|| {

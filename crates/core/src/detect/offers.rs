@@ -23,6 +23,8 @@ pub struct Offers {
     pub(super) modes: Vec<String>,
     /// Why the first target that could not be offered was not.
     pub(super) problem: Option<String>,
+    /// The message of a limit that kept the text from being read for any target.
+    pub(super) limit: Option<String>,
 }
 
 impl Offers {
@@ -71,7 +73,8 @@ impl Offers {
         offers.add_runs(input.text);
         if offers.list.is_empty() && offers.problem.is_none() && options.mcpu.is_none() {
             offers.is_guess = true;
-            for processor in asm::fitting_processors(input) {
+            let fitting = asm::fitting_processors(input).map_err(|limit| offers.limit = Some(limit));
+            for processor in fitting.unwrap_or_default() {
                 offers.add(Ok(Target::new(processor, Os::Hsa)), "its instructions", None);
             }
         }

@@ -68,6 +68,8 @@ fn ir_that_the_fuzzer_found() {
         ("gfx942", call("i64", r#"asm "", "={v1}"()"#), "a multiple of 2"),
         ("gfx900", call("i64", r#"asm "", "={v1}"()"#), ""),
         ("gfx900", twice.into(), ""),
+        ("gfx802", call("i32", "@f(metadata !{})"), "only an intrinsic"),
+        ("gfx802", call("i32", "@f(token none)"), "only an intrinsic"),
     ] {
         properties::ir(&input(mcpu, &text, 0));
         assert_error(mcpu, &text, words);
