@@ -2,6 +2,7 @@
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 use memchr::{memchr, memchr_iter, memrchr};
+use wavefence_text::Difference;
 
 use crate::protocol::LineChange;
 
@@ -46,18 +47,13 @@ fn start_of_line(text: &str, index: u32) -> usize {
 
 /// The number of lines that both start with, and the whole lines between those and the common end.
 fn without_common_ends<'a>(old: &'a str, new: &'a str) -> (u32, &'a str, &'a str) {
-    const CHUNK: usize = 64;
-    let (a, b) = (old.as_bytes(), new.as_bytes());
-    let same = equal_length(a.chunks(CHUNK), b.chunks(CHUNK));
-    let start = memrchr(b'\n', &a[..same]).map_or(0, |at| at + 1);
-    let same = equal_length(a[start..].rchunks(CHUNK), b[start..].rchunks(CHUNK));
-    let end = memchr(b'\n', &a[a.len() - same..]).map_or(0, |at| same - at - 1);
-    let lines = memchr_iter(b'\n', &a[..start]).count() as u32;
-    (lines, &old[start..a.len() - end], &new[start..b.len() - end])
-}
-
-fn equal_length<'a>(a: impl Iterator<Item = &'a [u8]>, b: impl Iterator<Item = &'a [u8]>) -> usize {
-    a.zip(b).take_while(|(a, b)| a == b).map(|(chunk, _)| chunk.len()).sum()
+    let Some(edit) = Difference::between(old, new) else { return (0, "", "") };
+    let bytes = old.as_bytes();
+    let start = memrchr(b'\n', &bytes[..edit.start as usize]).map_or(0, |at| at + 1);
+    let after = &bytes[edit.end as usize..];
+    let end = memchr(b'\n', after).map_or(0, |at| after.len() - at - 1);
+    let lines = memchr_iter(b'\n', &bytes[..start]).count() as u32;
+    (lines, &old[start..old.len() - end], &new[start..new.len() - end])
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Compiled output has more lines of descriptors and metadata than of instructions. These are folded away.
 
+use memchr::memchr_iter;
 use wavefence_core::Listing;
 
 use crate::utf16::Utf16Cursor;
@@ -18,16 +19,17 @@ pub fn directive_runs(listing: &Listing) -> Vec<u32> {
     let mut reasons = listing.reasons.iter().peekable();
     // A line's number, and its first byte.
     let (mut first, mut next, mut in_metadata) = ((1, 0), (1, 0), false);
-    for line in listing.text.split_terminator('\n') {
+    for end in memchr_iter(b'\n', listing.text.as_bytes()) {
         let this @ (number, start) = next;
-        next = (number + 1, start + line.len() as u32 + 1);
-        let line = line.trim_ascii_start();
+        next = (number + 1, end as u32 + 1);
+        let line = listing.text[start as usize..end].trim_ascii_start();
         if line.starts_with('.') {
             in_metadata = if in_metadata { !line.starts_with(".end_amdgpu") } else { opens_metadata(line) };
         }
         while reasons.next_if(|reason| reason.line < number).is_some() {}
         let has_reason = reasons.peek().is_some_and(|reason| reason.line == number);
-        let is_code = line.starts_with(".LBB") || !(line.is_empty() || line.starts_with(['.', ';']));
+        let is_code =
+            line.starts_with(".LBB") || !(line.is_empty() || matches!(line.as_bytes()[0], b'.' | b';'));
         if has_reason || is_code && !in_metadata {
             end_run(first, this);
             first = next;

@@ -1,8 +1,11 @@
 //! Reasons, errors and findings, as the tables that the panes draw them from.
 
+use std::cell::OnceCell;
+
 use wavefence_core::reference::cache_bits;
 use wavefence_core::stages::Change;
 use wavefence_core::{Listing, Location, ReasonKind};
+use wavefence_text::LineIndex;
 
 use crate::protocol::{Action, NoteStyle, NoteTable, ProblemKind, Tone};
 use crate::utf16::{self, Utf16Cursor};
@@ -51,7 +54,7 @@ fn marker(change: Change) -> Option<(NoteStyle, &'static str)> {
 /// `changes` are those of a stage, and otherwise empty.
 pub fn of_reasons(listing: &Listing, changes: &[Change], source: &str) -> NoteTable {
     let (mut table, mut cursor) = (NoteTable::default(), Utf16Cursor::new(source));
-    let mut lines = (1..).zip(listing.text.split('\n')).peekable();
+    let lines = OnceCell::new();
     let mut markers =
         (1..).zip(changes).filter_map(|(line, &change)| Some((line, marker(change)?))).peekable();
     for reason in &listing.reasons {
@@ -75,8 +78,8 @@ pub fn of_reasons(listing: &Listing, changes: &[Change], source: &str) -> NoteTa
         }
         let mut columns = (0, 0);
         if reason.kind == ReasonKind::Policy {
-            while lines.next_if(|(number, _)| *number < reason.line).is_some() {}
-            let line = lines.peek().map_or("", |(_, line)| line);
+            let span = lines.get_or_init(|| LineIndex::new(&listing.text)).span_of(reason.line);
+            let line = listing.text[span.range()].trim_end_matches('\n');
             if let Some(bits) = cache_bits(line) {
                 columns = utf16::columns(line, bits.start as u32, bits.end as u32);
             }

@@ -8,7 +8,7 @@ use wavefence_core::permalink::Permalink;
 use wavefence_core::reference::describe;
 use wavefence_core::stages::{self, Change, Stage, Staged};
 use wavefence_core::{
-    Edit, Finding, Label, Language, Listing, Location, Message, Options, Report, Request, Severity,
+    Edit, Editing, Finding, Label, Language, Listing, Location, Message, Options, Report, Request, Severity,
     TargetOptions, caches, reduce,
 };
 use wavefence_text::LineIndex;
@@ -27,6 +27,7 @@ pub struct Session {
     /// Is called during a long query.
     pub on_progress: Option<fn(Progress)>,
     request: Request,
+    editing: Editing,
     /// The output pane's text. Absent in a new worker, which cannot know it.
     shown: Option<String>,
     /// Whether `shown` came from a text that had no error.
@@ -65,7 +66,7 @@ impl Session {
                 }
                 let staged = match stage {
                     Some(stage) => stages::analyze(&self.request, stage),
-                    None => Staged { report: wavefence_core::analyze(&self.request), changes: Vec::new() },
+                    None => Staged { report: self.editing.analyze(&self.request), changes: Vec::new() },
                 };
                 self.present(staged, stage, is_typing, is_new)
             }

@@ -17,6 +17,7 @@ mod limit;
 mod linking;
 mod memory_model;
 mod reason;
+mod recall;
 mod refusal;
 mod select;
 mod shared;
@@ -26,12 +27,14 @@ use wavefence_ir::{Function, FunctionId, Module};
 use wavefence_isa::Target;
 use wavefence_text::{Diagnostic, LineIndex, Listing, Span};
 
-use crate::abi::Frame;
+use crate::abi::{Frame, Needs};
 use crate::alloc::Allocator;
 use crate::build::{Builder, Shapes};
 use crate::emit::Emitter;
 use crate::linking::Linking;
 pub use crate::memory_model::{Footprint, Meeting, Scope, Touch};
+use crate::recall::Kept;
+pub use crate::recall::Recall;
 use crate::refusal::{Refusal, Result};
 use crate::trace::Trace;
 
@@ -69,7 +72,7 @@ pub fn compile(
     mut target_of: impl FnMut(&Function) -> Target,
     lines: Option<&LineIndex>,
 ) -> Compiled {
-    run(module, target, triple, &mut target_of, lines, None)
+    run(module, target, triple, &mut target_of, lines, None, None)
 }
 
 /// Also keeps what each function was before its registers were allocated, and what became of that.
@@ -80,7 +83,21 @@ pub fn compile_traced(
     mut target_of: impl FnMut(&Function) -> Target,
     lines: &LineIndex,
 ) -> Compiled {
-    run(module, target, triple, &mut target_of, Some(lines), Some(Vec::new()))
+    run(module, target, triple, &mut target_of, Some(lines), Some(Vec::new()), None)
+}
+
+/// Gives what [`compile`] does, and is quicker where `recall` has seen a text much like this one. It must have
+/// been used only with this `triple`, and with modules that were prepared in the same way.
+pub fn compile_again(
+    module: &Module,
+    target: &Target,
+    triple: &str,
+    mut target_of: impl FnMut(&Function) -> Target,
+    lines: &LineIndex,
+    recall: &mut Recall,
+) -> Compiled {
+    recall.follow(module, target);
+    run(module, target, triple, &mut target_of, Some(lines), None, Some(recall))
 }
 
 fn run(
@@ -90,6 +107,7 @@ fn run(
     target_of: &mut dyn FnMut(&Function) -> Target,
     lines: Option<&LineIndex>,
     traces: Option<Vec<Trace>>,
+    mut recall: Option<&mut Recall>,
 ) -> Compiled {
     let mut compiler = Compiler {
         module,
@@ -108,7 +126,11 @@ fn run(
         if let Err(refusal) = limit::MODULE_SIZE.check(compiler.built).and(compiler.emitter.check_size()) {
             return Compiled::nothing(refusal, function.name_span, order.len());
         }
-        if let Err(refusal) = compiler.function(id, target_of(function)) {
+        let compiled = match recall.as_deref_mut() {
+            Some(recall) => compiler.recall_function(id, target_of(function), recall),
+            None => compiler.function(id, target_of(function)).map(drop),
+        };
+        if let Err(refusal) = compiled {
             compiler.diagnostics.push(refusal.into_diagnostic(
                 target.processor.name(),
                 &function.name,
@@ -146,7 +168,27 @@ struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    fn function(&mut self, id: FunctionId, target: Target) -> Result<()> {
+    fn recall_function(&mut self, id: FunctionId, target: Target, recall: &mut Recall) -> Result<()> {
+        let (module, function) = (self.module, &self.module[id]);
+        let places = self.layouts.get(id.index()).map(|layout| layout.places(module));
+        if let Some(kept) = recall.get(function)
+            && kept.places == places
+            && self.emitter.write_again(&kept.part)
+        {
+            self.built += kept.built;
+            self.linking.set_needs(id, kept.needs);
+            return Ok(());
+        }
+        let (start, built, warnings) = (self.emitter.start(), self.built, self.diagnostics.len());
+        let needs = self.function(id, target)?;
+        if self.diagnostics.len() == warnings {
+            let (part, calls) = (self.emitter.part_since(start), recall::calls(module, function));
+            recall.keep(function, Kept { part, needs, built: self.built - built, places, calls });
+        }
+        Ok(())
+    }
+
+    fn function(&mut self, id: FunctionId, target: Target) -> Result<Needs> {
         let (module, function) = (self.module, &self.module[id]);
         let mut shared = self.layouts.get_mut(id.index()).map(std::mem::take).unwrap_or_default();
         // LLVM's own lowering of LDS leaves the size here.
@@ -176,6 +218,6 @@ impl Compiler<'_> {
         }
         self.linking.set_needs(id, frame.needs);
         self.diagnostics.append(&mut b.warnings);
-        Ok(())
+        Ok(frame.needs)
     }
 }

@@ -57,14 +57,18 @@ pub fn function_named(module: &Module, value: Value) -> Option<FunctionId> {
     if let GlobalKind::Function(function) = module[id].kind { Some(function) } else { None }
 }
 
+/// Whether it is of a function, and not of an intrinsic or of inline assembly.
+pub fn is_true_call(module: &Module, call: &wavefence_ir::Call) -> bool {
+    let is_intrinsic = module.direct_callee(call).is_some_and(|callee| callee.name.starts_with("llvm."));
+    matches!(call.callee, Callee::Value(_)) && !is_intrinsic
+}
+
 /// Whether a function calls another, or has a stack object whose size or lifetime is not fixed.
 pub fn changes_stack(module: &Module, function: &Function) -> bool {
     function.insts.iter().any(|inst| match &inst.kind {
         InstKind::Call(call) => {
-            match module.direct_callee(call).and_then(|callee| callee.name.strip_prefix("llvm.")) {
-                Some(intrinsic) => intrinsic.starts_with("stack"),
-                None => matches!(call.callee, Callee::Value(_)),
-            }
+            is_true_call(module, call)
+                || module.direct_callee(call).is_some_and(|it| it.name.starts_with("llvm.stack"))
         }
         InstKind::Alloca { count, .. } => {
             inst.block != BlockId::ENTRY || count.is_some_and(|count| module.unsigned(count).is_none())

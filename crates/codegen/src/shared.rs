@@ -22,6 +22,19 @@ pub struct SharedLayout {
     pub has_dynamic_lds: bool,
 }
 
+/// A layout in terms that another reading of the module shares: its variables' ids may differ.
+#[derive(PartialEq, Eq)]
+pub struct Places(Vec<(String, u64)>, u64, u64, bool);
+
+impl SharedLayout {
+    pub fn places(&self, module: &Module) -> Places {
+        let mut named: Vec<_> =
+            self.addresses.iter().map(|(&id, &at)| (module[id].name.to_string(), at)).collect();
+        named.sort_unstable();
+        Places(named, self.lds_size, self.gds_size, self.has_dynamic_lds)
+    }
+}
+
 /// One for each function, or none at all where the module has no such variable.
 pub fn layouts(module: &Module) -> Vec<SharedLayout> {
     if !module.globals.iter().any(is_shared) {

@@ -1,7 +1,7 @@
 //! IR to assembly.
 
-use wavefence_codegen::Compiled;
 use wavefence_codegen::trace::Trace;
+use wavefence_codegen::{Compiled, Recall};
 use wavefence_ir::{Function, Module};
 use wavefence_isa::Target;
 
@@ -9,11 +9,12 @@ use crate::detect::{self, Offers};
 use crate::locate::Locator;
 use crate::{ReasonKind, Report, Request, counted, module};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Detail {
+pub(crate) enum Detail<'a> {
     Text,
     /// The listing has its reasons and its source lines.
     Reasons,
+    /// The same, with the help of what an earlier text left.
+    ReasonsAgain(&'a mut Recall),
     /// Each function has a trace as well.
     Traces,
 }
@@ -43,10 +44,13 @@ pub(crate) fn generate(
         last.insert(known.unwrap_or_else(|| (key, detect::function_target(module, function, *target)))).1
     };
     let triple = request.options.target.mtriple.as_deref().unwrap_or_default();
-    let explains = detail != Detail::Text;
+    let explains = !matches!(detail, Detail::Text);
     let mut compiled = match detail {
         Detail::Traces => {
             wavefence_codegen::compile_traced(module, target, triple, target_of, locator.lines())
+        }
+        Detail::ReasonsAgain(recall) => {
+            wavefence_codegen::compile_again(module, target, triple, target_of, locator.lines(), recall)
         }
         _ => wavefence_codegen::compile(module, target, triple, target_of, explains.then(|| locator.lines())),
     };

@@ -28,6 +28,7 @@ pub use reduce::reduce;
 pub use report::*;
 pub use request::*;
 pub use run::*;
+use wavefence_codegen::Recall;
 pub use wavefence_text::{
     Edit, Listing, MAX_SOURCE_BYTES, Reason, ReasonKind, Severity, Suggestion, counted,
 };
@@ -37,9 +38,29 @@ pub type OnProgress<'a> = &'a dyn Fn(usize, usize);
 
 /// Compiles IR, or checks and repairs assembly.
 pub fn analyze(request: &Request) -> Report {
+    analyze_with(request, Detail::Reasons)
+}
+
+/// For a text that is being edited. It answers as [`analyze`] does, but compiles only the functions that changed.
+#[derive(Default)]
+pub struct Editing {
+    options: Options,
+    recall: Recall,
+}
+
+impl Editing {
+    pub fn analyze(&mut self, request: &Request) -> Report {
+        if self.options != request.options {
+            *self = Editing { options: request.options.clone(), recall: Recall::default() };
+        }
+        analyze_with(request, Detail::ReasonsAgain(&mut self.recall))
+    }
+}
+
+fn analyze_with(request: &Request, detail: Detail) -> Report {
     let language = request.options.language.unwrap_or_else(|| detect::language(&request.source));
     answer(request, language, |report| match language {
-        Language::Ir => compile::run(request, Detail::Reasons, report),
+        Language::Ir => compile::run(request, detail, report),
         Language::Assembly => drop(assembly::run(request, Want::Listing, report)),
     })
 }

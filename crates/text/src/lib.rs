@@ -1,12 +1,14 @@
 //! Positions in the user's text, and the messages that point at them.
 
 mod diagnostic;
+mod difference;
 mod lines;
 mod listing;
 mod paste;
 mod span;
 
 pub use diagnostic::{Diagnostic, Related, Severity};
+pub use difference::Difference;
 pub use lines::LineIndex;
 pub use listing::{Edit, Listing, Reason, ReasonKind, Suggestion};
 pub use paste::{markdown_fence, not_text, paste_damage};

@@ -6,6 +6,7 @@ mod data;
 mod inline;
 mod kernel;
 mod lower;
+mod part;
 mod print;
 mod writer;
 
@@ -16,6 +17,7 @@ use wavefence_text::{Diagnostic, LineIndex, Listing};
 use wavefence_waits::Inserter;
 
 use self::lower::Lowered;
+pub use self::part::Part;
 use self::writer::{Writer, put};
 use crate::abi::{Frame, ObjectVersion, Wrapping};
 use crate::alloc::Allocator;

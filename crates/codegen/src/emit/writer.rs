@@ -124,9 +124,50 @@ impl<'a> Writer<'a> {
         self.listing.reasons[reason].producer_line = Some(line);
     }
 
+    pub fn mark(&self) -> Mark {
+        let Listing { text, reasons, .. } = &self.listing;
+        Mark { bytes: text.len(), lines: self.last_line(), reasons: reasons.len(), size: self.size() }
+    }
+
+    /// What has been written since, as a listing of its own, and its size.
+    pub fn since(&self, mark: Mark) -> (Listing, usize) {
+        let Listing { text, source_lines, reasons } = &self.listing;
+        let listing = Listing {
+            text: text[mark.bytes..].into(),
+            source_lines: source_lines[mark.lines as usize..].into(),
+            reasons: reasons[mark.reasons..].iter().map(|it| moved(it, mark.lines.wrapping_neg())).collect(),
+        };
+        (listing, self.size() - mark.size)
+    }
+
+    /// Returns whether there was room.
+    pub fn append(&mut self, other: &Listing, size: usize) -> bool {
+        let (has_room, lines) = (limit::LISTING.allows(self.size() + size), self.last_line());
+        if has_room {
+            self.listing.text += &other.text;
+            self.listing.source_lines.extend(&other.source_lines);
+            self.listing.reasons.extend(other.reasons.iter().map(|reason| moved(reason, lines)));
+            self.reason_bytes += size - other.text.len();
+        }
+        has_room
+    }
+
     pub fn finish(self) -> Listing {
         self.listing
     }
+}
+
+/// A place in a listing that is being written.
+pub struct Mark {
+    bytes: usize,
+    lines: u32,
+    reasons: usize,
+    size: usize,
+}
+
+fn moved(reason: &Reason, lines: u32) -> Reason {
+    let producer_line = reason.producer_line.map(|line| line.wrapping_add(lines));
+    Reason { line: reason.line.wrapping_add(lines), producer_line, ..reason.clone() }
 }
 
 /// A symbol's name, in quotes where it needs them.

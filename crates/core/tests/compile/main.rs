@@ -2,6 +2,7 @@
 
 mod caches;
 mod convention;
+mod editing;
 mod errata;
 #[path = "../harness/mod.rs"]
 mod harness;

@@ -215,7 +215,10 @@ impl App {
                 self.state.is_cancelled = false;
                 self.engine.analyze(Unsent::Options);
             }
-            Msg::Cancel => self.cancel(),
+            Msg::Cancel => {
+                self.cancel();
+                self.save_draft();
+            }
             Msg::Navigated => {
                 self.save_draft();
                 self.open_entry();
@@ -369,6 +372,8 @@ impl App {
             Reply::Described(subject, card) => self.panes().show_card(to_js(&subject), to_js(&card)),
             Reply::Failed(cause) => {
                 self.state.failure = Some(cause);
+                // It may have been asked for the draft.
+                self.save_draft();
                 self.drop_comparisons();
             }
         }

@@ -86,8 +86,8 @@ impl Engine {
         self.unsent.is_some()
     }
 
-    pub fn is_idle(&self) -> bool {
-        self.running.as_ref().is_some_and(|running| running.alarms.is_none())
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
     }
 
     pub fn has_unsent_options(&self) -> bool {

@@ -36,7 +36,9 @@ impl App {
             self.state.notice =
                 Some("The second text of the diff stays with the last text: see Drafts, or go Back.".into());
         }
-        let source = self.panes().source_text();
+        // Copying a long text takes time, and most texts have nothing added to them.
+        let is_plain = self.state.options.includes.is_empty() && self.state.options.symbols.is_empty();
+        let source = if is_plain { String::new() } else { self.panes().source_text() };
         let mentions = source.clone() + &self.second().text();
         let used = self.state.outcome.as_ref().and_then(|outcome| outcome.target.clone());
         let options = Rc::make_mut(&mut self.state.options);

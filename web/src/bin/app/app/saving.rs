@@ -21,7 +21,7 @@ impl App {
 
     pub(super) fn save_in_pause(&mut self) {
         if self.panes().source_length() > MOST_CHARS_ENCODED_HERE
-            && self.engine.is_idle()
+            && self.engine.is_running()
             && let Ok(link) = self.draft_of(String::new()).to_fragment()
         {
             self.engine.ask(Query::Encode { edit: self.edits, link });

@@ -1,0 +1,107 @@
+//! Keeps each function's part of the listing, so that an edit in one function's body compiles only that function.
+//!
+//! What a function compiles to depends on its own text, on the text outside all bodies, on where its LDS lies, and, if
+//! it calls, on the bodies of callable functions. Any edit that is not within one body forgets everything.
+
+use wavefence_ir::{Function, InstKind, Module};
+use wavefence_isa::Target;
+use wavefence_text::{Difference, Span};
+
+use crate::abi::Needs;
+use crate::emit::Part;
+use crate::linking::{is_callable, is_true_call};
+use crate::shared::Places;
+
+/// Past this, keeping a second copy of the listing would threaten the limit on memory.
+const MOST_BYTES: usize = 96 << 20;
+
+#[derive(Default)]
+pub struct Recall {
+    source: String,
+    target: Option<Target>,
+    /// In the order of the source.
+    functions: Vec<Entry>,
+    /// A function that is left out changes the number of each after it, for as long as it is half typed.
+    is_edit_broken: bool,
+    bytes: usize,
+}
+
+struct Entry {
+    span: Span,
+    /// Of its first instruction.
+    body: u32,
+    kept: Option<Kept>,
+}
+
+pub(crate) struct Kept {
+    pub part: Part,
+    pub needs: Needs,
+    /// How many instructions were built for it.
+    pub built: usize,
+    pub places: Option<Places>,
+    pub calls: bool,
+}
+
+impl Recall {
+    /// Forgets what the new text may have changed, and moves the rest to where it now is.
+    pub(crate) fn follow(&mut self, module: &Module, target: &Target) {
+        let is_same_target = self.target.replace(*target) == Some(*target);
+        if !(is_same_target && self.follow_edit(module)) {
+            let entry = |function: &Function| Entry {
+                span: function.span,
+                body: function.insts.first().map_or(function.span.end, |inst| inst.span.start),
+                kept: None,
+            };
+            self.functions = module.functions.iter().filter(|it| !it.blocks.is_empty()).map(entry).collect();
+            self.functions.sort_unstable_by_key(|entry| entry.span.start);
+            self.is_edit_broken = false;
+        }
+        self.bytes = self.functions.iter().flat_map(|entry| &entry.kept).map(|kept| kept.part.size()).sum();
+        module.source.clone_into(&mut self.source);
+    }
+
+    fn follow_edit(&mut self, module: &Module) -> bool {
+        let Some(edit) = Difference::between(&self.source, module.source) else { return true };
+        let Some(index) = self.functions.partition_point(|entry| entry.body <= edit.start).checked_sub(1)
+        else {
+            return false;
+        };
+        let old = self.functions[index].span;
+        let span = Span { start: old.start, end: edit.moved(old.end) };
+        let Some(edited) = module.functions.iter().find(|it| it.span == span && edit.end < old.end) else {
+            return false;
+        };
+        self.is_edit_broken = edited.broken;
+        self.functions[index].kept = None;
+        for (at, entry) in self.functions.iter_mut().enumerate() {
+            entry.span.end = edit.moved(entry.span.end);
+            if at > index {
+                (entry.span.start, entry.body) = (edit.moved(entry.span.start), edit.moved(entry.body));
+            }
+            entry.kept.take_if(|kept| kept.calls && (edited.broken || is_callable(edited)));
+            entry.kept.iter_mut().for_each(|kept| kept.part.follow(&edit, at > index));
+        }
+        true
+    }
+
+    fn index_of(&self, function: &Function) -> Option<usize> {
+        self.functions.binary_search_by_key(&function.span.start, |entry| entry.span.start).ok()
+    }
+
+    pub(crate) fn get(&self, function: &Function) -> Option<&Kept> {
+        self.functions[self.index_of(function)?].kept.as_ref()
+    }
+
+    pub(crate) fn keep(&mut self, function: &Function, kept: Kept) {
+        self.bytes += kept.part.size();
+        if let Some(index) =
+            self.index_of(function).filter(|_| !self.is_edit_broken && self.bytes <= MOST_BYTES)
+        {
+            self.functions[index].kept = Some(kept);
+        }
+    }
+}
+
+pub(crate) fn calls(module: &Module, function: &Function) -> bool {
+    function.insts.iter().any(|inst| matches!(&inst.kind, InstKind::Call(call) if is_true_call(module, call)))
+}
