@@ -45,6 +45,7 @@ pub use hazard::{Disorder, Doubt, Gap, Hazard, Lapse, Path, Rule, Subject, Turn}
 pub use hints::{Advice, Hint};
 pub use ignore::Ignores;
 pub use insert::{Addition, Cause, Dropped, Erratum, Inserter, Insertion, Plan, Request};
+pub use machine::has_known_count;
 pub use overlap::{Unfinished, Visit};
 pub use queue::Queue;
 pub use repair::{Change, Editor, Purpose, Remedy, Repair, Scope};

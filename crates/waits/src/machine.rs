@@ -106,7 +106,7 @@ impl<'a> Job<'a> {
 }
 
 /// Whether the text gives all that a wait instruction waits for.
-pub(crate) fn has_known_count(inst: &Instruction) -> bool {
+pub fn has_known_count(inst: &Instruction) -> bool {
     inst.operands.iter().all(|operand| *operand == Operand::NULL || operand.as_integer().is_some())
 }
 

@@ -76,7 +76,7 @@ pub(crate) fn walk(
                 machine.unfinished(&mut after);
                 visit(id, &before, &after);
                 // The caller keeps these lists.
-                machine.effort += 8 * before.len() as u64;
+                machine.effort += 32 * before.len() as u64;
                 solver.check_effort(machine)?;
             }
         }

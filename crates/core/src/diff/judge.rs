@@ -68,14 +68,16 @@ pub fn functions(pair: (Option<&Function>, Option<&Function>), diff: &mut Diff, 
             }
             pair.judge_waits(&mut rows, counts);
             pair.judge_points(&mut rows, counts);
+            let mut blind = new.gap.map(|line| format!("line {line}")).or(old.gap.map(in_first));
+            blind = blind.map(|place| format!("the analysis cannot follow {place}"));
             if pair.judge_moves(&mut rows).is_none() {
-                let why = "so much has moved that following it is past the limit of work";
-                rows.add(Subject::Function, Change::Changed, heads, (Verdict::Unproven, why.into()));
+                let why =
+                    blind.insert("so much has moved that following it is past the limit of work".into());
+                rows.add(Subject::Function, Change::Changed, heads, (Verdict::Unproven, why.clone()));
             }
-            for row in rows.list.iter_mut().filter(|row| row.verdict == Verdict::Harmless) {
-                if let Some(place) = new.gap.map(|line| format!("line {line}")).or(old.gap.map(in_first)) {
-                    (row.verdict, row.message) =
-                        (Verdict::Unproven, format!("the analysis cannot follow {place}"));
+            if let Some(why) = blind {
+                for row in rows.list.iter_mut().filter(|row| row.verdict == Verdict::Harmless) {
+                    (row.verdict, row.message) = (Verdict::Unproven, why.clone());
                 }
             }
         }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use wavefence_asm::{self as asm, Cfg, Exit, InstId, Instruction, Parsed, Program, SourceMap};
 use wavefence_isa::{Class, Counter, Event, Flow, Modifier, Opcode, Operand, RegFile, Role, Wait};
-use wavefence_waits::{Checker, Ignores, Remedy, TooComplex, Unfinished};
+use wavefence_waits::{Checker, Ignores, Remedy, TooComplex, Unfinished, has_known_count};
 
 use super::Spot;
 use crate::align::key;
@@ -253,7 +253,10 @@ impl Reader<'_> {
             }
             let mut follows_wait = false;
             for id in block.ids() {
-                let Some(inst) = program.instruction(id).filter(|inst| !has_unknown_count(inst)) else {
+                let Some(inst) = program
+                    .instruction(id)
+                    .filter(|inst| !inst.form.is(Class::Wait) || has_known_count(inst))
+                else {
                     let written = self.sources.text(program.origin(id).span);
                     let text = written.split_whitespace().take(MOST_WORDS).collect::<Vec<_>>().join(" ");
                     let marker = Point::marker(Kind::Unknown, id, number, 0);
@@ -307,11 +310,6 @@ fn counted_wait(inst: &Instruction, function: &asm::Function) -> Option<Wait> {
     let mut wait = inst.form.wait(inst.operands, &function.target)?;
     (wait.0[Counter::VaVdst], wait.0[Counter::VmVsrc]) = (None, None);
     (!wait.is_empty()).then_some(wait)
-}
-
-fn has_unknown_count(inst: &Instruction) -> bool {
-    inst.form.is(Class::Wait)
-        && inst.operands.iter().any(|it| *it != Operand::NULL && it.as_integer().is_none())
 }
 
 fn kind_of(inst: &Instruction, has_destination: bool) -> Option<Kind> {
