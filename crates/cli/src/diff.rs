@@ -7,7 +7,7 @@ use wavefence_core::check;
 use wavefence_core::diff::diff;
 
 use crate::assembly::{Assembly, AssemblyFlags};
-use crate::{Status, print};
+use crate::{Status, print, print_json};
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -50,10 +50,10 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     }
     before.texts().print_diagnostics(&found.before.diagnostics);
     after.texts().print_diagnostics(&found.after.diagnostics);
-    print(match arguments.json {
-        true => serde_json::to_string(&found)? + "\n",
-        false => found.text([&before.input.name, &after.input.name]),
-    })?;
+    match arguments.json {
+        true => print_json(&found)?,
+        false => print(found.text([&before.input.name, &after.input.name]))?,
+    }
     Ok(if found.has_errors() {
         Status::NotUnderstood
     } else if found.differences.iter().all(|it| it.verdict.is_safe()) {
