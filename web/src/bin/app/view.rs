@@ -31,7 +31,7 @@ pub fn page(state: &State, send: &Sender) -> Html {
         <>
             { top_bar(state, send) }
             <div class="notices">{ notices(state, send) }</div>
-            <main class={classes!("playground", state.compares().then(|| state.stage().name()).flatten())}>
+            <main class={classes!("playground", state.compares().then(|| state.stage().name()).flatten(), state.is_slow.then_some("busy"))}>
                 <div class="panes">
                     { source_pane(state, send) }
                     <div class="splitter" ref={&state.splitter} role="separator" tabindex="0"

@@ -34,11 +34,6 @@ pub fn pane(state: &State, send: &Sender) -> Html {
         <section class="pane" aria-label="Output">
             <div class="bar">
                 <target::Picker {chosen} used={used.clone()} {is_ir} send={send.clone()} />
-                if state.is_slow {
-                    { progress::bar(state, send) }
-                } else if let Some((text, meaning)) = badge {
-                    <span class="badge tone-warning" title={meaning}>{ text }</span>
-                }
                 <span class="gap" />
                 { stages(state, send) }
                 <details class="menu at-end">
@@ -62,6 +57,11 @@ pub fn pane(state: &State, send: &Sender) -> Html {
                     <comparison::Table {comparison} {used} send={send.clone()} />
                 } else if let Some(outcome) = outcome.filter(|_| is_absent && !is_diff) {
                     <div class="empty"><p>{ next_step(outcome) }</p></div>
+                }
+                if state.is_slow {
+                    <div class="status">{ progress::bar(state, send) }</div>
+                } else if let Some((text, meaning)) = badge.filter(|_| !compares) {
+                    <span class="status badge tone-warning" title={meaning}>{ text }</span>
                 }
             </div>
         </section>
