@@ -20,7 +20,7 @@ const OPERATIONS: [&str; 7] = [
 fn gpus() -> impl Iterator<Item = Gpu> {
     let split = ["gfx90a", "gfx942"].map(|mcpu| Gpu::new(mcpu, "+tgsplit"));
     let in_cu_mode = ["gfx1030", "gfx1100", "gfx1200"].map(|mcpu| Gpu::new(mcpu, "+cumode"));
-    FAMILIES[1..].iter().map(|mcpu| Gpu::new(mcpu, "")).chain(split).chain(in_cu_mode)
+    FAMILIES.iter().map(|mcpu| Gpu::new(mcpu, "")).chain(split).chain(in_cu_mode)
 }
 
 /// The operation is on line 2.

@@ -103,8 +103,7 @@ fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
 }
 
 fn requests() -> impl Iterator<Item = (Gpu, Request)> {
-    // gfx600 has no calls under HSA.
-    FAMILIES[1..].iter().map(|mcpu| Gpu::new(mcpu, "")).map(|gpu| {
+    FAMILIES.iter().map(|mcpu| Gpu::new(mcpu, "")).map(|gpu| {
         let mut request = gpu.request(MODULE);
         request.options.canonicalize = true;
         (gpu, request)
