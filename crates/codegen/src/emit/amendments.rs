@@ -23,8 +23,8 @@ struct Follower<'a> {
     lowered: &'a Lowered,
     /// The index of each instruction in the allocated code, by its extra.
     indices: FxHashMap<u32, usize>,
-    /// The machine instruction that has each extra.
-    ids: FxHashMap<u32, InstId>,
+    /// The indices of the machine instructions that have each extra.
+    runs: FxHashMap<u32, Range<usize>>,
     /// The lines of each machine instruction, and of each comment or request by its index.
     lines: Vec<Range<u32>>,
     notes: FxHashMap<usize, Range<u32>>,
@@ -53,7 +53,7 @@ pub fn find(
         allocator,
         lowered,
         indices: code.insts.iter().enumerate().map(|(index, inst)| (inst.extra, index)).collect(),
-        ids: program.ids().map(|id| (lowered.extras[id.index()], id)).collect(),
+        runs: FxHashMap::default(),
         lines: Vec::new(),
         notes: FxHashMap::default(),
         plan,
@@ -66,8 +66,11 @@ pub fn find(
     for pair in printed.windows(2) {
         follower.note_printed(pair[1].0, pair[0].1 + 1..pair[1].1 + 1);
     }
-    for id in rows.iter().filter_map(|row| follower.ids.get(&row.inst?.extra)) {
-        follower.is_claimed[id.index()] = true;
+    for (at, &extra) in lowered.extras.iter().enumerate() {
+        follower.runs.entry(extra).or_insert(at..at).end = at + 1;
+    }
+    for run in rows.iter().filter_map(|row| follower.runs.get(&row.inst?.extra)) {
+        follower.is_claimed[run.clone()].fill(true);
     }
     let mut end = printed.first().map_or(0, |head| head.1) + 1;
     for block in rows.chunk_by(|a, b| a.block == b.block) {
@@ -151,13 +154,13 @@ impl Follower<'_> {
         end: u32,
     ) -> Result<Range<u32>, &'static str> {
         let index = self.indices.get(&inst.extra).copied();
-        let was = || format!("was `{}`", row.text.trim());
-        if let Some(&id) = self.ids.get(&inst.extra) {
-            if inst.op == Op::Copy {
-                self.amend(self.lines[id.index()].start, Amended::Changed, Some(&was()));
+        if let Some(run) = self.runs.get(&inst.extra).cloned() {
+            if matches!(inst.op, Op::Copy | Op::Address { .. }) {
+                let was = format!("was `{}`", row.text.trim());
+                run.clone().for_each(|at| self.amend(self.lines[at].start, Amended::Changed, Some(&was)));
             }
-            self.next = id.next();
-            return Ok(self.lines[id.index()].clone());
+            self.next = InstId(run.end as u32);
+            return Ok(self.lines[run.start].start..self.lines[run.end - 1].end);
         }
         match inst.op {
             Op::Given => Err("it only names what is there"),
@@ -172,11 +175,10 @@ impl Follower<'_> {
                 self.strike_dropped(inst, index, lines.start);
                 Ok(lines)
             }
-            Op::Address { .. } => self.claim_run(inst, Some(&was())).ok_or(UNREACHED),
             // It may hold only comments.
-            Op::Inline(_) => Ok(self.claim_run(inst, None).unwrap_or(end..end)),
+            Op::Inline(_) => Ok(end..end),
             Op::Machine(_) if row.role == Role::Branch => self.claim_branch(inst),
-            Op::Machine(_) | Op::Copy => Err(UNREACHED),
+            Op::Machine(_) | Op::Copy | Op::Address { .. } => Err(UNREACHED),
         }
     }
 
@@ -201,28 +203,6 @@ impl Follower<'_> {
         if request.wait.is_empty() && !self.granted.contains(&(index as u32)) {
             strike(format!("request {}", request.text()), "it needs no wait of its own");
         }
-    }
-
-    /// The unclaimed instructions from the next on, as long as they have the row's source.
-    fn unclaimed(&self, inst: &Inst) -> impl Iterator<Item = InstId> {
-        let (program, span) = (&self.lowered.program, inst.span);
-        (self.next.0..program.end().0)
-            .map(InstId)
-            .take_while(move |&id| !self.is_claimed[id.index()] && program.origin(id).span == span)
-    }
-
-    /// For a row that became several instructions, which have no extra. With a `change`, each is marked.
-    fn claim_run(&mut self, inst: &Inst, change: Option<&str>) -> Option<Range<u32>> {
-        let run: Vec<_> = self.unclaimed(inst).filter(|id| self.lowered.extras[id.index()] == 0).collect();
-        let (&first, &last) = run.first().zip(run.last())?;
-        for id in run {
-            self.is_claimed[id.index()] = true;
-            if change.is_some() {
-                self.amend(self.lines[id.index()].start, Amended::Changed, change);
-            }
-        }
-        self.next = last.next();
-        Some(self.lines[first.index()].start..self.lines[last.index()].end)
     }
 
     fn claim_branch(&mut self, inst: &Inst) -> Result<Range<u32>, &'static str> {

@@ -31,7 +31,7 @@ pub fn filled_in(pieces: &[Piece], operands: &[Operand], unique: u64) -> String 
 }
 
 impl Lowered {
-    pub(super) fn add_inline(&mut self, text: &str, span: Span) -> Result<()> {
+    pub(super) fn add_inline(&mut self, text: &str, span: Span, extra: u32) -> Result<()> {
         let first = self.program.end();
         let within_limit = |bytes| limit::INLINE_EXPANSION.check(bytes).map_err(|refusal| refusal.at(span));
         within_limit(self.expanded_bytes)?;
@@ -41,7 +41,7 @@ impl Lowered {
         if let Some(error) = read.diagnostics.iter().find(|it| it.severity == Severity::Error) {
             return Err(Refusal::invalid(format!("in this inline assembly: {}", error.message)).at(span));
         }
-        self.extras.resize(self.program.len(), 0);
+        self.extras.resize(self.program.len(), extra);
         self.add_lines(first, ";;#ASMSTART", span);
         let mut done = 0;
         for (number, id) in self.program.ids_from(first).enumerate() {

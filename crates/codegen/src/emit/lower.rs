@@ -236,7 +236,7 @@ impl Lowering<'_> {
         let unique = u64::from(self.number) << 32 | u64::from(snippet);
         let (text, first) =
             (filled_in(&self.code.snippets[snippet as usize], &operands, unique), self.out.program.end());
-        self.out.add_inline(&text, inst.span)?;
+        self.out.add_inline(&text, inst.span, inst.extra)?;
         // The text may name registers that its constraints do not.
         let program = &self.out.program;
         let named =
@@ -256,7 +256,7 @@ impl Lowering<'_> {
             (self.code.passage, file(to), file(from))
         {
             let passage = self.operand(&Arg::read(passage));
-            self.push(op!(v_accvgpr_read_b32), &[passage, from], inst.span, 0)?;
+            self.push(op!(v_accvgpr_read_b32), &[passage, from], inst.span, inst.extra)?;
             return self
                 .push(op!(v_accvgpr_write_b32), &[to, passage], inst.span, inst.extra)
                 .map(|()| false);
@@ -288,15 +288,15 @@ impl Lowering<'_> {
         let range = register(result).expect("an address goes to registers");
         let half = |index| Operand::register(RegRange::new(range.file, range.first + index, 1));
         let counter = self.out.program.end();
-        self.push(op!(s_getpc_b64), &[result], inst.span, 0)?;
+        self.push(op!(s_getpc_b64), &[result], inst.span, inst.extra)?;
         if extends {
-            self.push(op!(s_sext_i32_i16), &[half(1), half(1)], inst.span, 0)?;
+            self.push(op!(s_sext_i32_i16), &[half(1), half(1)], inst.span, inst.extra)?;
         }
         for (opcode, half, distance) in [(op!(s_add_u32), half(0), low), (op!(s_addc_u32), half(1), high)] {
             if let Operand::Text(reference) = distance {
                 self.out.distances.push((counter, self.out.program.end(), reference));
             }
-            self.push(opcode, &[half, half, distance], inst.span, 0)?;
+            self.push(opcode, &[half, half, distance], inst.span, inst.extra)?;
         }
         Ok(())
     }

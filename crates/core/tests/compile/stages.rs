@@ -244,6 +244,16 @@ fn a_dropped_wait_is_struck_out_with_its_reason() {
 }
 
 #[test]
+fn an_address_is_followed_past_the_frames_saves() {
+    let source = "declare void @g()\ndefine void @f() {\n  call void @g()\n  call void asm sideeffect \"s_nop 3\", \"\"()\n  ret void\n}";
+    let last = lines(&Gpu::new("gfx942", "").request(source), Stage::Final);
+    let line = |start| last.iter().find(|line| line.text.starts_with(start)).unwrap();
+    let changes = ["v_writelane", "s_getpc", "s_nop 3"].map(|start| line(start).change);
+    assert_eq!(changes, [Change::Added, Change::Changed, Change::Same]);
+    assert!(line("s_getpc").reasons[0].1.starts_with("was `address "));
+}
+
+#[test]
 fn spills_are_added_in_the_final_stage() {
     let loads: String =
         (0..20).map(|n| format!("%v{n} = load volatile <4 x i32>, ptr addrspace(1) %p\n")).collect();
