@@ -209,6 +209,9 @@ impl Compiler<'_> {
         let selected = select::select(b, frame, &self.linking, module, function);
         self.built += b.code.owners.len().max(b.code.insts.len());
         selected?;
+        if self.traces.is_some() {
+            limit::TRACED_SIZE.check(self.built)?;
+        }
         let mut trace = b.decisions.take().map(|decisions| Trace::new(id, function, b, &decisions));
         let saves = self.allocator.allocate(b, frame)?;
         let wrapping = frame.wrap(b, &saves)?;

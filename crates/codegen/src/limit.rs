@@ -16,6 +16,7 @@ pub const MODULE_SIZE: Limit = Limit { most: 4_000_000, what: "machine instructi
 /// With its reasons, where those are wanted.
 pub const LISTING: Limit = Limit { most: 128 << 20, what: "bytes in the listing" };
 pub const INLINE_EXPANSION: Limit = Limit { most: 16 << 20, what: "bytes that inline assembly expands to" };
+pub const TRACED_SIZE: Limit = Limit { most: 400_000, what: "machine instructions for a module's stages" };
 pub const LIVE_VALUES: Limit = Limit { most: 16_000_000, what: "live registers, summed over the blocks" };
 
 impl Limit {

@@ -6,7 +6,7 @@ pub const NESTING: u32 = 128;
 pub const GLOBALS: usize = 100_000;
 /// The instructions and parameters of a module.
 pub const VALUES: usize = 1_000_000;
-/// The blocks of one function.
+/// The blocks and switch cases of one function.
 pub const BLOCKS: usize = 100_000;
 pub const VECTOR_ELEMENTS: u32 = 1 << 16;
 /// The widest integer type that may have a literal.

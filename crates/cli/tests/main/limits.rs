@@ -104,6 +104,15 @@ fn ir_that_is_long() {
 }
 
 #[test]
+fn ir_that_is_much_work() {
+    let cases = each(1_000_000, |n| format!("i32 {n}, label %a "));
+    is_refused(COMPILE, "100000 blocks", &function(&format!("switch i32 0, label %a [{cases}] a:")));
+    let fences = |count| function(&"fence seq_cst\n".repeat(count));
+    is_refused("compile --stage=final", "400000 machine instructions", &fences(200_000));
+    is_refused(COMPILE, "1000000 machine instructions", &fences(900_000));
+}
+
+#[test]
 fn ir_that_is_deep_or_wide() {
     let depths = [126, 129];
     holds(COMPILE, "128 levels", depths, |depth| {

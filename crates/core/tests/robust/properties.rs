@@ -38,8 +38,8 @@ fn request_of(input: &[u8], language: Language) -> (Request, [bool; 2]) {
     let (text, [processor, flags]) = input.split_last_chunk().map_or((input, [0; 2]), |(a, b)| (a, *b));
     let mut request = Request { source: String::from_utf8_lossy(text).into(), ..Request::default() };
     request.options.language = Some(language);
-    // Past the last processor, the text has to name its own.
-    if let Some(processor) = Processor::all().nth(usize::from(processor % 54)) {
+    // With 255 the text has to name its own. That is kept rare, as it may then be read once for each.
+    if let Some(processor) = Processor::all().cycle().take(255).nth(processor.into()) {
         let modes = processor.modes().iter().zip(4..8).filter(|(_, bit)| flags >> bit & 1 == 1);
         let flip = |mode| if processor.features().contains(mode) { "-" } else { "+" };
         let target = &mut request.options.target;
@@ -62,7 +62,11 @@ fn compiles(request: &Request) {
 /// The checker answers, and `fix` loses nothing: no comment, no line, and no instruction that is not a wait.
 fn repairs(request: &Request, options: FixOptions) {
     let Request { source, .. } = request;
-    points_into_the_text(request, &analyze(request));
+    let report = analyze(request);
+    points_into_the_text(request, &report);
+    if report.listing.is_none() {
+        return;
+    }
     flight::flight(request, source.lines().count() as u32 / 2);
     let (report, edits) = fix(request, options);
     are_in_order(source, &edits);

@@ -29,6 +29,8 @@ pub(super) struct Body<'a> {
     /// number of the function that it is for, so that the table is never cleared.
     numbered: Vec<(u32, u32)>,
     function: u32,
+    /// Of all its switches. Each is as much work as a block.
+    pub cases: usize,
     slots: Vec<Slot>,
     /// The number that the next unnamed value or block gets.
     next_number: u32,
@@ -64,11 +66,12 @@ impl Body<'_> {
         self.slots.clear();
         self.insts.clear();
         self.blocks.clear();
+        self.cases = 0;
         (self.next_number, self.refers_to_slots) = (0, false);
     }
 
     pub fn block_count(&self) -> usize {
-        self.blocks.len()
+        self.blocks.len() + self.cases
     }
 
     /// Adds an instruction to the open block. Its span and metadata are set when its line is read to the end.

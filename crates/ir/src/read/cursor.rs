@@ -123,7 +123,7 @@ impl<'a> Reader<'a> {
         let counts = [
             (self.module.globals.len(), limits::GLOBALS, "functions and variables in a module"),
             (self.values, limits::VALUES, "instructions and parameters in a module"),
-            (self.body.block_count(), limits::BLOCKS, "blocks in a function"),
+            (self.body.block_count(), limits::BLOCKS, "blocks and switch cases in a function"),
         ];
         match counts.into_iter().find(|(count, most, _)| count > most) {
             None => Ok(()),

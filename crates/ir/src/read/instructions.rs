@@ -81,6 +81,8 @@ impl<'a> Reader<'a> {
         self.expect(b'[')?;
         let (mut cases, mut targets) = (Vec::new(), Vec::new());
         while !self.eat(b']') {
+            self.body.cases += 1;
+            self.check_size()?;
             cases.push(self.typed_constant()?);
             targets.push(self.next_label()?);
         }
