@@ -13,19 +13,19 @@ const SIZES: [lines: number, keystrokes: number][] = [[300, 40], [10_000, 40], [
 /** A draft is written within this time of the last key. */
 const DRAFT_MS = (chars: number): number => 1500 + chars / 1000;
 
-/** Frames are counted from the edit: asking for one earlier would cause one. */
+/** It asks for a frame only once the output has changed. Looking in every frame would cause frames, and delay that one. */
 const WATCH_KEY = `void (window.answered = new Promise((resolve) => {
   const output = document.querySelector('[data-testid="output"] .cm-content');
   const before = output.textContent;
-  let down, frames = 0;
+  let down;
   addEventListener("keydown", ({ timeStamp }) => (down = timeStamp), { once: true, capture: true });
-  addEventListener("input", () => requestAnimationFrame(function look() {
-    frames++;
-    if (output.textContent === before) return requestAnimationFrame(look);
+  new MutationObserver((_, observer) => {
+    if (output.textContent === before) return;
+    observer.disconnect();
     const { port1, port2 } = new MessageChannel();
-    port1.onmessage = () => resolve([performance.now() - down, frames]);
-    port2.postMessage(0);
-  }), { once: true, capture: true });
+    port1.onmessage = () => resolve(performance.now() - down);
+    requestAnimationFrame(() => port2.postMessage(0));
+  }).observe(output, { subtree: true, childList: true, characterData: true });
 }))`;
 
 /** The browser reports only tasks of 50 ms or more. */
@@ -53,8 +53,8 @@ async function open(page: Page, url: string, text: string): Promise<void> {
   for (const key of ["ControlOrMeta+Home", "End", "End"]) await page.keyboard.press(key);
 }
 
-async function type(page: Page, keystrokes: number): Promise<[milliseconds: number, frames: number][]> {
-  const samples: [number, number][] = [];
+async function type(page: Page, keystrokes: number): Promise<number[]> {
+  const samples: number[] = [];
   for (let key = 1; key <= keystrokes; key++) {
     await page.keyboard.press("Shift+ArrowLeft");
     await page.evaluate(WATCH_KEY);
@@ -68,7 +68,7 @@ async function type(page: Page, keystrokes: number): Promise<[milliseconds: numb
 
 export async function keystrokes(browser: Browser, url: string): Promise<void> {
   const tasks = ["opening", "typing"].map((when) => `Longest task in ${when} (ms)`);
-  printHead("Text", "Lines", "Median (ms)", "95th percentile (ms)", "Median frames", ...tasks);
+  printHead("Text", "Lines", "Median (ms)", "95th percentile (ms)", ...tasks);
   for (const [name, make] of KINDS) {
     for (const [lines, count] of SIZES) {
       const [page, text] = [await browser.newPage({ viewport: { width: 1440, height: 900 } }), make(lines)];
@@ -76,8 +76,7 @@ export async function keystrokes(browser: Browser, url: string): Promise<void> {
       const opening = await takeLongestTask(page);
       const samples = await type(page, count);
       await page.waitForTimeout(DRAFT_MS(text.length));
-      const [times, frames] = [samples.map(([time]) => time), samples.map(([, drawn]) => drawn)];
-      const figures = [percentile(times, 0.5), percentile(times, 0.95), percentile(frames, 0.5)];
+      const figures = [percentile(samples, 0.5), percentile(samples, 0.95)];
       printRow(name, lines, ...figures, opening, await takeLongestTask(page));
       await page.close();
     }
