@@ -164,13 +164,25 @@ impl Arg {
 
 /// Calls `visit` for each unit that some arguments read.
 #[inline(always)]
-pub fn each_read(args: &[Arg], visit: impl FnMut(Unit)) {
-    args.iter().filter_map(Arg::reads).flat_map(Units::iter).for_each(visit);
+pub fn each_read(args: &[Arg], mut visit: impl FnMut(Unit)) {
+    for arg in args {
+        if let Some(units) = arg.reads() {
+            for unit in units.iter() {
+                visit(unit);
+            }
+        }
+    }
 }
 
 #[inline(always)]
-pub fn each_written(args: &[Arg], visit: impl FnMut(Unit)) {
-    args.iter().filter_map(Arg::writes).flat_map(Units::iter).for_each(visit);
+pub fn each_written(args: &[Arg], mut visit: impl FnMut(Unit)) {
+    for arg in args {
+        if let Some(units) = arg.writes() {
+            for unit in units.iter() {
+                visit(unit);
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -313,7 +325,7 @@ pub struct Code {
 impl Code {
     pub fn new_reg(&mut self, bank: Bank, len: usize) -> Units {
         let units = Unit(self.owners.len() as u32).run(len as u8);
-        self.owners.extend(std::iter::repeat_n(self.regs.len() as u32, len));
+        (0..len).for_each(|_| self.owners.push(self.regs.len() as u32));
         self.regs.push(Reg { units, bank, fixed: None, is_mask: false, live_since: None, life: Life::Usual });
         units
     }

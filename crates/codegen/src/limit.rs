@@ -7,7 +7,9 @@ pub struct Limit {
     what: &'static str,
 }
 
-pub const LOOP_DEPTH: Limit = Limit { most: 64, what: "nested loops" };
+pub const LOOP_DEPTH: Limit = Limit { most: 250, what: "nested loops" };
+pub const LOOP_BLOCKS: Limit =
+    Limit { most: 8_000_000, what: "blocks, summed over the loops that hold them" };
 pub const WAITING_BLOCKS: Limit = Limit { most: 256, what: "blocks that lanes wait for at once" };
 pub const PRODUCT_BITS: Limit = Limit { most: 1024, what: "bits in a product or a quotient" };
 /// Counted before those that nothing uses are dropped.

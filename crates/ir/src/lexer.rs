@@ -70,7 +70,14 @@ impl<'a> Lexer<'a> {
         Lexer { text: &source[..part.end as usize], at: part.start as usize }
     }
 
+    #[inline(never)]
     pub fn next_token(&mut self) -> Token {
+        self.next_token_inlined()
+    }
+
+    /// For the reader's own loop, where a token that came back through memory would stall it.
+    #[inline(always)]
+    pub fn next_token_inlined(&mut self) -> Token {
         // Most tokens follow one space or none, and are a name, a word or a comma.
         let bytes = self.text.as_bytes();
         let start = self.at + usize::from(bytes.get(self.at) == Some(&b' '));
@@ -83,21 +90,15 @@ impl<'a> Lexer<'a> {
                 end if bytes.get(end) == Some(&b':') => (Kind::Label, end + 1),
                 end => (Kind::Word, end),
             },
-            _ => return self.any_token(),
+            _ => {
+                let first = self.next_byte();
+                let start = self.at;
+                let kind = first.map_or(Kind::End, |byte| self.rest_of_token(byte));
+                return Token { kind, span: Span::new(start, self.at) };
+            }
         };
         self.at = end;
         Token { kind, span: Span::new(start, end) }
-    }
-
-    #[inline(never)]
-    fn any_token(&mut self) -> Token {
-        let first = self.next_byte();
-        let start = self.at;
-        let kind = match first {
-            None => Kind::End,
-            Some(byte) => self.rest_of_token(byte),
-        };
-        Token { kind, span: Span::new(start, self.at) }
     }
 
     /// The tokens that remain.
@@ -177,6 +178,7 @@ impl<'a> Lexer<'a> {
         if self.at == start { Kind::Invalid } else { kind }
     }
 
+    #[inline(never)]
     fn rest_of_token(&mut self, first: u8) -> Kind {
         let start = self.at;
         self.at += 1;

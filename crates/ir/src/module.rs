@@ -99,13 +99,15 @@ keywords!(Visibility {
 impl<'a> Module<'a> {
     /// Every value that an instruction or constant expression reads.
     #[inline(always)]
-    pub fn operands(&self, kind: &InstKind) -> impl Iterator<Item = Value> + Clone + use<'_> {
-        let (fields, list) = operand_fields!(kind);
-        let (fields, list) = (fields.map(Option::<&Value>::copied), &self[list]);
+    pub fn operands<'m>(&'m self, kind: &'m InstKind) -> impl Iterator<Item = Value> + Clone + use<'m> {
         // The fields that are there come first.
-        let count = fields.iter().flatten().count();
-        (0..count + list.len())
-            .map(move |at| fields.get(at).copied().flatten().unwrap_or_else(|| list[at - count]))
+        let (mut fields, list) = operand_fields!(kind);
+        let mut list = self[list].iter();
+        std::iter::from_fn(move || {
+            let first = fields[0];
+            fields = [fields[1], fields[2], None];
+            first.or_else(|| list.next()).copied()
+        })
     }
 
     /// The target of each edge that leaves a terminator. A block may come more than once.

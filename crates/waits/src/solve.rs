@@ -27,7 +27,7 @@ const MOST_BLOCKS: usize = 250_000;
 /// A path through more blocks than this is not traced.
 const LONGEST_PATH: usize = 200;
 /// How often each block may be visited, on average, before the sweeps begin.
-const MOST_VISITS: usize = 12;
+const MOST_VISITS: usize = 8;
 
 /// The program keeps too much in flight across too many branches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -262,10 +262,15 @@ impl Solver {
         let (number, rank) = (self.traces.get() + 1, key.rank());
         self.traces.set(number);
         let passed_by = |block: BlockId| &self.blocks[block.index()].passed_by;
+        // An entry mostly has the same index after one block as after the next.
+        let mut index = 0;
         for _ in 0..LONGEST_PATH {
             let age_after = |from: BlockId| {
                 let entries = &self.entries[self.blocks[from.index()].out.entries.clone()];
-                let entry = entries[entries.binary_search_by_key(&rank, |it| it.key.rank()).ok()?];
+                let mut near = index.max(1) - 1..index + 2;
+                index = (near.find(|&near| entries.get(near).is_some_and(|it| it.key == key)))
+                    .or_else(|| entries.binary_search_by_key(&rank, |it| it.key.rank()).ok())?;
+                let entry = entries[index];
                 (entry.producer == producer).then_some((entry.age, self.order.goes_back(from, block), from))
             };
             let unpassed = self

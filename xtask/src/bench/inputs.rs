@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
-/// A kernel for each kind of access, address space, scope and ordering, as LLVM's own tests have them.
-pub fn legalizer_test() -> String {
+/// Small kernels that go through each kind of access, address space, scope and ordering, as LLVM's own tests do.
+pub fn module(functions: usize) -> String {
     let mut bodies = Vec::new();
     for pointer in ["ptr", "ptr addrspace(1)", "ptr addrspace(3)"] {
         for scope in [
@@ -47,7 +47,7 @@ pub fn legalizer_test() -> String {
         let head = format!("define amdgpu_kernel void @k{number}({pointer} %p, i32 %v, i32 %w) {{");
         format!("{head}\n  %at = getelementptr i32, {pointer} %p, i32 4\n  {body}\n  ret void\n}}\n\n")
     };
-    bodies.into_iter().enumerate().map(kernel).collect()
+    bodies.into_iter().cycle().take(functions).enumerate().map(kernel).collect()
 }
 
 /// A function for each kind of block copy, of wide access to scratch, and of atomic update.
@@ -146,13 +146,31 @@ pub fn without_callable_copy(ir: &str) -> String {
     start.zip(end).map_or(ir.to_owned(), |(start, end)| [&ir[..start], &ir[end..]].concat())
 }
 
-/// Copies of the code of llc's kernel `k`, each a kernel of its own, up to so many lines.
+/// Copies of the code of llc's kernel `k`, each a kernel of its own, up to so many lines. Each has other
+/// VGPRs, since a line that has been read before takes less time.
 pub fn repeated(assembly: &str, lines: usize) -> String {
     let code = assembly.lines().skip_while(|line| !line.starts_with("k:")).skip(1);
     let code: String =
         code.take_while(|line| !line.starts_with("\t.section")).flat_map(|line| [line, "\n"]).collect();
     let copy = |number| {
-        format!("k{number}:\n{}.Lfunc_end{number}:\n", code.replace(".LBB", &format!(".L{number}BB")))
+        format!(
+            "k{number}:\n{}.Lfunc_end{number}:\n",
+            with_vgprs_moved(&code, 4 * number).replace(".LBB", &format!(".L{number}BB"))
+        )
     };
     (0..lines.div_ceil(code.lines().count())).map(copy).collect()
+}
+
+fn with_vgprs_moved(code: &str, by: usize) -> String {
+    let moved = |number: &str| Some((number.parse::<usize>().ok()? + by).to_string());
+    let word = |word: &str| {
+        let number = word.strip_prefix('v')?;
+        match number.strip_prefix('[').and_then(|range| range.strip_suffix(']')?.split_once(':')) {
+            Some((first, last)) => Some(format!("v[{}:{}]", moved(first)?, moved(last)?)),
+            None => Some(format!("v{}", moved(number)?)),
+        }
+    };
+    const MARKS: [char; 8] = [' ', ',', '\n', '-', '|', '(', ')', '.'];
+    let pieces = code.split_inclusive(MARKS).map(|piece| piece.split_at(piece.trim_end_matches(MARKS).len()));
+    pieces.map(|(name, mark)| word(name).unwrap_or_else(|| name.to_owned()) + mark).collect()
 }

@@ -1,15 +1,16 @@
-//! Times the command line beside LLVM 22, on the same inputs.
+//! Times the command line beside LLVM 22 on the same inputs, and on inputs of two sizes.
 
 mod inputs;
+mod shapes;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use wait4::Wait4;
 
+use self::shapes::{SHAPES, Shape};
 use crate::process::{self, SearchPath, root};
 use crate::tools;
 
@@ -31,9 +32,19 @@ struct Bench {
     folder: PathBuf,
 }
 
+/// One run of a whole process.
+#[derive(Clone, Copy)]
+struct Cost {
+    /// User and system time.
+    milliseconds: f64,
+    /// At the peak.
+    megabytes: f64,
+}
+
 pub fn run(Arguments { files, mcpu, runs }: Arguments) -> Result<()> {
     let bench = Bench { path: tools::with_llvm()?, mcpu, runs, folder: root().join("target/bench") };
     process::run(&mut bench.path.command("cargo", ["build", "--release", "--locked", "-p", "wavefence"]))?;
+    fs::create_dir_all(&bench.folder)?;
     let is_standard = files.is_empty();
     let cases = match is_standard {
         true => bench.generated()?,
@@ -45,39 +56,52 @@ pub fn run(Arguments { files, mcpu, runs }: Arguments) -> Result<()> {
     println!("| Input | Lines | wavefence (ms) | Peak memory (MB) | LLVM 22 | LLVM 22 (ms) | Ratio |");
     println!("|---|---|---|---|---|---|---|");
     cases.iter().try_for_each(|(name, file)| bench.compare(name, file))?;
-    if is_standard { bench.litmus() } else { Ok(()) }
+    if is_standard {
+        println!(
+            "\n| What grows | Command | Lines | Time (ms) | Peak memory (MB) | Time at 10x | Memory at 10x |"
+        );
+        println!("|---|---|---|---|---|---|---|");
+        SHAPES.iter().try_for_each(|shape| bench.growth(shape))?;
+        bench.litmus()?;
+    }
+    Ok(())
 }
 
 impl Bench {
+    fn save(&self, file: &str, text: String) -> Result<PathBuf> {
+        let path = self.folder.join(file);
+        fs::write(&path, text)?;
+        Ok(path)
+    }
+
     fn generated(&self) -> Result<Vec<(String, PathBuf)>> {
-        fs::create_dir_all(&self.folder)?;
-        let save = |file: &str, text: String| {
-            let path = self.folder.join(file);
-            fs::write(&path, text).map(|()| path)
-        };
         let through = |program: &str, flags: &str, file: &Path| {
             let mut command = self.path.command(program, flags.split(' '));
             process::ask(command.arg(format!("-mcpu={}", self.mcpu)).args(["-o", "-"]).arg(file))
                 .context(format!("{program} failed"))
         };
         let kernel = |statements: usize| -> Result<PathBuf> {
-            let source = save("kernel.cl", inputs::kernel(statements))?;
+            let source = self.save("kernel.cl", inputs::kernel(statements))?;
             let ir = through(
                 "clang-22",
                 "-O2 -w -S -emit-llvm -cl-no-stdinc -nogpulib --target=amdgcn-amd-amdhsa",
                 &source,
             )?;
-            Ok(save(&format!("kernel-{statements}.ll"), inputs::without_callable_copy(&ir))?)
+            self.save(&format!("kernel-{statements}.ll"), inputs::without_callable_copy(&ir))
         };
-        let small = kernel(30)?;
-        let assembly = through("llc-22", "-mtriple=amdgcn-amd-amdhsa", &small)?;
+        let listing = |kernel: &Path, lines: usize| {
+            let assembly = through("llc-22", "-mtriple=amdgcn-amd-amdhsa", kernel)?;
+            self.save(&format!("listing-{lines}.s"), inputs::repeated(&assembly, lines))
+        };
+        let (small, large) = (kernel(30)?, kernel(370)?);
+        let listings = (listing(&small, 2_000)?, listing(&large, 200_000)?);
         let cases = [
-            ("Memory-legalizer test", save("legalizer.ll", inputs::legalizer_test())?),
-            ("Copies, scratch and atomics", save("lowering.ll", inputs::lowering_test())?),
+            ("Module of 2,000 functions", self.save("module.ll", inputs::module(2000))?),
+            ("Copies, scratch and atomics", self.save("lowering.ll", inputs::lowering_test())?),
+            ("Large kernel", large),
             ("Small kernel", small),
-            ("Large kernel", kernel(600)?),
-            ("Small listing", save("small.s", inputs::repeated(&assembly, 2_000))?),
-            ("Large listing", save("large.s", inputs::repeated(&assembly, 200_000))?),
+            ("Large listing", listings.1),
+            ("Small listing", listings.0),
         ];
         Ok(cases.map(|(name, file)| (name.to_owned(), file)).into())
     }
@@ -88,17 +112,30 @@ impl Bench {
             true => ("compile", "llc", ["-O0", "-mtriple=amdgcn-amd-amdhsa", "-o=-"]),
             false => ("check", "llvm-mc", ["--filetype=null", "--triple=amdgcn-amd-amdhsa", "-o=-"]),
         };
-        let mut ours = Command::new(root().join("target/release/wavefence"));
-        let (time, memory) = self.measure(ours.arg(verb), file)?;
-        let (their_time, _) = self.measure(&mut self.path.command(&format!("{peer}-22"), flags), file)?;
-        let (lines, [ours, theirs]) =
-            (fs::read_to_string(file)?.lines().count(), [time, their_time].map(|it| 1e3 * it.as_secs_f64()));
+        let Cost { milliseconds: ours, megabytes } = self.ours(verb, file)?;
+        let theirs =
+            self.measure(&mut self.path.command(&format!("{peer}-22"), flags), file, &[0])?.milliseconds;
+        let (lines, ratio) = (fs::read_to_string(file)?.lines().count(), theirs / ours);
         println!(
-            "| {name} | {lines} | {ours:.1} | {} | `{peer} {}` | {theirs:.0} | {:.0}x |",
-            memory / 1_000_000,
-            flags[0],
-            theirs / ours
+            "| {name} | {lines} | {ours:.1} | {megabytes:.0} | `{peer} {}` | {theirs:.0} | {ratio:.0}x |",
+            flags[0]
         );
+        Ok(())
+    }
+
+    /// The lines, the time and the memory are those of the larger input.
+    fn growth(&self, shape: &Shape) -> Result<()> {
+        let (name, text) = (shape.name, (shape.text)(10 * shape.size));
+        let lines = text.lines().count();
+        let files = [self.save("smaller", (shape.text)(shape.size))?, self.save("larger", text)?];
+        for command in shape.commands {
+            let (small, large) = (self.ours(command, &files[0])?, self.ours(command, &files[1])?);
+            let Cost { milliseconds, megabytes } = large;
+            let (time, memory) = (milliseconds / small.milliseconds, megabytes / small.megabytes);
+            println!(
+                "| {name} | `{command}` | {lines} | {milliseconds:.0} | {megabytes:.0} | {time:.1}x | {memory:.1}x |"
+            );
+        }
         Ok(())
     }
 
@@ -109,24 +146,33 @@ impl Bench {
             ("Message passing, two waves", "web/src/bin/litmus/message-passing.ll", 100),
             ("IRIW, four waves", "xtask/src/bench/iriw.ll", 2000),
         ] {
-            let mut command = Command::new(root().join("target/release/wavefence"));
-            let (time, memory) =
-                self.measure(command.args(["litmus", "--format=json"]), &root().join(file))?;
-            println!("| {name} | {:.1} | {goal} | {} |", 1e3 * time.as_secs_f64(), memory / 1_000_000);
+            let Cost { milliseconds, megabytes } = self.ours("litmus --format=json", &root().join(file))?;
+            println!("| {name} | {milliseconds:.1} | {goal} | {megabytes:.0} |");
         }
         Ok(())
     }
 
-    /// The whole process's user and system time, and its peak memory in bytes.
-    fn measure(&self, command: &mut Command, file: &Path) -> Result<(Duration, u64)> {
+    /// A run that finds a missing wait has done its work.
+    fn ours(&self, words: &str, file: &Path) -> Result<Cost> {
+        self.measure(
+            Command::new(root().join("target/release/wavefence")).args(words.split(' ')),
+            file,
+            &[0, 1],
+        )
+    }
+
+    /// The run whose time is the median. Each must end with one of the `statuses`.
+    fn measure(&self, command: &mut Command, file: &Path, statuses: &[i32]) -> Result<Cost> {
         command.arg(format!("--mcpu={}", self.mcpu)).arg(file).stdout(Stdio::null()).stderr(Stdio::null());
         let once = |_| {
             let done = command.spawn()?.wait4()?;
-            ensure!(done.status.success(), "{command:?} failed, and is not timed");
-            Ok((done.rusage.utime + done.rusage.stime, done.rusage.maxrss))
+            let has_ended_well = done.status.code().is_some_and(|status| statuses.contains(&status));
+            ensure!(has_ended_well, "{command:?} failed, and is not timed");
+            let milliseconds = 1e3 * (done.rusage.utime + done.rusage.stime).as_secs_f64();
+            Ok(Cost { milliseconds, megabytes: done.rusage.maxrss as f64 / 1e6 })
         };
         let mut samples = (0..self.runs).map(once).collect::<Result<Vec<_>>>()?;
-        samples.sort();
+        samples.sort_by(|a, b| a.milliseconds.total_cmp(&b.milliseconds));
         Ok(samples[samples.len() / 2])
     }
 }

@@ -48,14 +48,25 @@ struct Event {
     previous: u32,
 }
 
+/// A unit that is live at the end of a block.
+#[derive(Clone, Copy)]
+struct LiveOut {
+    unit: Unit,
+    /// From this block on it is live throughout, and nothing names it. [`NONE`] if the block itself does.
+    since: u32,
+    /// The block's previous one.
+    previous: u32,
+}
+
 #[derive(Default)]
 pub struct Liveness {
     /// For each unit.
     pub segments: Vec<Segments>,
     states: Vec<State>,
     events: Vec<Event>,
-    /// For each block, the units that are live at its end.
-    live_out: Vec<Vec<Unit>>,
+    live_out: Vec<LiveOut>,
+    /// For each block, its last entry in `live_out`.
+    last_live_out: Vec<u32>,
 }
 
 impl Liveness {
@@ -130,8 +141,9 @@ impl Liveness {
     fn find_live_out(&mut self, code: &Code) -> Result<()> {
         let mut total = 0;
         let count = code.blocks.len();
-        self.live_out.iter_mut().for_each(Vec::clear);
-        self.live_out.resize_with(count.max(self.live_out.len()), Vec::new);
+        self.live_out.clear();
+        self.last_live_out.clear();
+        self.last_live_out.resize(count, NONE);
         let indices = code.block_indices();
         let [linear, logical] = [Path::Linear, Path::Logical].map(|path| {
             let block = |label: Label| BlockId(indices[label.0 as usize]);
@@ -141,6 +153,11 @@ impl Liveness {
 
         // For each block, the last unit that it was found to write or read first, and to hold at its end.
         let (mut stops, mut holds, mut work) = (vec![NONE; count], vec![NONE; count], Vec::new());
+        let mut note = |unit, block: u32, since| {
+            let previous =
+                std::mem::replace(&mut self.last_live_out[block as usize], self.live_out.len() as u32);
+            self.live_out.push(LiveOut { unit: Unit(unit), since, previous });
+        };
         for (state, unit) in self.states.iter().zip(0..).filter(|(state, _)| state.exposed_in != NONE) {
             let reg = &code[Unit(unit)];
             let flow = if reg.bank == Bank::Scalar { &linear } else { &logical };
@@ -151,17 +168,23 @@ impl Liveness {
                 stops[event.block as usize] = unit;
                 work.extend((!event.is_write).then_some(event.block));
             }
-            while let Some(block) = work.pop() {
+            let (readers, mut next) = (work.len(), 0);
+            while let Some(&block) = work.get(next) {
+                next += 1;
                 for &BlockId(from) in if block > earliest { flow.predecessors(BlockId(block)) } else { &[] } {
                     if from >= earliest && std::mem::replace(&mut holds[from as usize], unit) != unit {
-                        self.live_out[from as usize].push(Unit(unit));
                         total += 1;
-                        if stops[from as usize] != unit {
-                            work.push(from);
-                        }
+                        if stops[from as usize] == unit { note(unit, from, NONE) } else { work.push(from) }
                     }
                 }
             }
+            // The blocks that it only passes through make one entry for each run of them.
+            let passes =
+                |block: u32| holds.get(block as usize) == Some(&unit) && stops[block as usize] != unit;
+            for &last in work[readers..].iter().filter(|&&block| !passes(block + 1)) {
+                note(unit, last, (0..last).rfind(|&block| !passes(block)).map_or(0, |before| before + 1));
+            }
+            work.clear();
             limit::LIVE_VALUES.check(total)?;
         }
         Ok(())
@@ -170,8 +193,18 @@ impl Liveness {
     fn find_segments(&mut self, code: &Code) {
         let mut open = Vec::new();
         for (index, block) in code.blocks.iter().enumerate().rev() {
-            open.append(&mut self.live_out[index]);
-            open.iter().for_each(|unit| self.states[unit.index()].end = 2 * block.insts.end);
+            let mut next = self.last_live_out[index];
+            while let Some(&LiveOut { unit, since, previous }) = self.live_out.get(next as usize) {
+                match code.blocks.get(since as usize).map(|first| first.insts.start) {
+                    Some(start) if start == block.insts.end => {}
+                    Some(start) => self.add(unit, 2 * start, 2 * block.insts.end, None),
+                    None => {
+                        self.states[unit.index()].end = 2 * block.insts.end;
+                        open.push(unit);
+                    }
+                }
+                next = previous;
+            }
             for at in block.insts.clone().rev() {
                 let inst = &code.insts[at as usize];
                 let args = code.args(inst);

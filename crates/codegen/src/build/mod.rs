@@ -151,7 +151,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn new_reg(&mut self, bank: Bank, len: usize) -> Units {
-        self.facts.extend(std::iter::repeat_n(Facts::NONE, len));
+        (0..len).for_each(|_| self.facts.push(Facts::NONE));
         self.code.new_reg(bank, len)
     }
 
@@ -190,7 +190,7 @@ impl<'a> Builder<'a> {
     /// Appends an instruction whose arguments all stand in its text.
     pub fn push(&mut self, op: Op, args: &[Arg], traits: impl Into<EnumSet<Trait>>) -> &mut Inst {
         let (first_arg, arg_count) = (self.code.args.len() as u32, args.len() as u16);
-        self.code.args.extend_from_slice(args);
+        args.iter().for_each(|&arg| self.code.args.push(arg));
         let (span, traits, shown) = (self.span, traits.into(), args.len() as u8);
         self.code.insts.push_mut(Inst { op, span, traits, shown, first_arg, arg_count, extra: 0 })
     }

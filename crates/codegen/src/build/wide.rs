@@ -22,7 +22,7 @@ impl Builder<'_> {
             words[top] = self.extend(words[top], bits - 32 * top as u32, signed);
             if value.len() < len {
                 let fill = if signed { self.ashr(words[top], 31) } else { Word::ZERO };
-                words.resize(len, fill);
+                (value.len()..len).for_each(|_| words.push(fill));
             }
         }
         words
@@ -31,6 +31,9 @@ impl Builder<'_> {
     pub fn add_wide(&mut self, a: &[Word], b: &[Word]) -> Words {
         if let (Some(x), Some(y)) = (Word::all_known(a), Word::all_known(b)) {
             return Word::constant(x.wrapping_add(y) as i128, a.len());
+        }
+        if let ([x], [y]) = (a, b) {
+            return words_of(&[self.add(*x, *y)]);
         }
         // Low words that cannot carry are added alone.
         let mut sum = Words::new();
@@ -42,9 +45,9 @@ impl Builder<'_> {
         }
         let (a, b) = (&a[sum.len()..], &b[sum.len()..]);
         if a.len() == 2 && self.has(Feature::LshlAddU64Inst) && !(self.is_scalar(a) && self.is_scalar(b)) {
-            sum.extend(alu!(self, op!(v_lshl_add_u64), a, 0, b));
-        } else {
-            sum.extend(self.carry_chain(a, b, false));
+            sum.extend_from_slice(&alu!(self, op!(v_lshl_add_u64), a, 0, b));
+        } else if !a.is_empty() {
+            sum.extend_from_slice(&self.carry_chain(a, b, false));
         }
         sum
     }

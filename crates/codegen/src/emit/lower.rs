@@ -14,7 +14,7 @@ use super::inline::filled_in;
 use crate::abi::{Frame, Wrapping};
 use crate::alloc::Allocator;
 use crate::build::op;
-use crate::code::{Arg, Bank, Code, Inst, Op, View};
+use crate::code::{Arg, Bank, Code, Inst, Op, Symbol, View};
 use crate::refusal::{Refusal, Result};
 
 /// A branch reaches this many bytes each way.
@@ -301,6 +301,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn operand(&mut self, arg: &Arg) -> Operand {
         match *arg {
             Arg::Reg { units, view, modifiers, .. } => {
@@ -311,17 +312,15 @@ impl Lowering<'_> {
                 };
                 Operand::Register { range: self.allocator.range(self.code, units), half, modifiers }
             }
-            Arg::Plain(Operand::Text(index)) => {
-                let symbol = &self.code.symbols[index as usize];
-                let label = self.out.program.add_label(&[&symbol.name]);
-                self.out.program.add_reference(Reference::Symbol {
-                    label,
-                    relocation: symbol.relocation,
-                    addend: symbol.addend,
-                })
-            }
+            Arg::Plain(Operand::Text(index)) => self.symbol(index),
             Arg::Plain(operand) => operand,
         }
+    }
+
+    fn symbol(&mut self, index: u32) -> Operand {
+        let Symbol { ref name, relocation, addend } = self.code.symbols[index as usize];
+        let label = self.out.program.add_label(&[name]);
+        self.out.program.add_reference(Reference::Symbol { label, relocation, addend })
     }
 
     fn count(&mut self, operand: &Operand) {

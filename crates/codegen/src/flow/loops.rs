@@ -10,10 +10,12 @@ use crate::refusal::Result;
 
 pub fn give_loops_one_shape(nodes: &mut Vec<Node>) -> Result<()> {
     let reachable = control_flow(nodes).reverse_post_order().iter().map(|block| NodeId(block.0)).collect();
-    let mut finder = Components::default();
+    let (mut finder, mut searched) = (Components::default(), 0);
     let mut regions: Vec<(Vec<NodeId>, usize)> = vec![(reachable, 0)];
     while let Some((region, depth)) = regions.pop() {
+        searched += region.len();
         limit::LOOP_DEPTH.check(depth)?;
+        limit::LOOP_BLOCKS.check(searched)?;
         let cycles = finder.cycles(nodes, &region);
         if cycles.is_empty() {
             continue;

@@ -3,13 +3,17 @@
 //! Everything starts uniform, and a value becomes divergent when it comes from a source that is, from a
 //! divergent operand, from a phi at which lanes gather from different edges, or out of a loop that
 //! lanes leave on different trips. One walk in layout order finds these together with the
-//! [`Schedule`]. It goes through a loop again while something at the loop's header changes.
+//! [`Schedule`]. It goes through a loop again while something at the loop's header changes. For a deep nest that
+//! takes too long, so after a while it puts those trips off, and makes them all in one more walk.
 
 use wavefence_ir::{BlockId, Function, Inst, InstId, InstKind, Module, Value, ValueKind};
 
 use super::{Graph, NodeId, NodeKind, Schedule};
 use crate::limit;
 use crate::refusal::Result;
+
+/// How often each node may be visited, on average, before trips are put off.
+const MOST_VISITS: usize = 8;
 
 /// How an instruction's result may differ from lane to lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +53,7 @@ impl<'a> Uniformity<'a> {
             divergent: flags.clone(),
             escapes: flags,
         };
-        let mut node = NodeId(0);
+        let (mut node, mut visits, mut put_off) = (NodeId(0), 0, None::<NodeId>);
         while node.index() < graph.len() {
             if let NodeKind::Block(block) = graph[node].kind {
                 this.visit_phis(node);
@@ -59,7 +63,16 @@ impl<'a> Uniformity<'a> {
             let mut again = this.schedule.visit(graph, node, this.branch_diverges(node));
             let header = graph[node].header.filter(|_| graph[node].kind == NodeKind::Latch);
             again |= header.is_some_and(|header| this.visit_phis(header));
-            node = header.filter(|_| again).unwrap_or(NodeId(node.0 + 1));
+            visits += 1;
+            node = match header.filter(|_| again) {
+                Some(header) if visits < MOST_VISITS * (node.index() + 16) => header,
+                header => {
+                    put_off = put_off.into_iter().chain(header).min();
+                    let leaves_nest = graph[node].kind == NodeKind::Latch
+                        && graph.loops_left(node, NodeId(0)).nth(1).is_none();
+                    put_off.take_if(|_| leaves_nest).unwrap_or(NodeId(node.0 + 1))
+                }
+            };
         }
         Ok(this)
     }

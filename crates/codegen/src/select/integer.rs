@@ -4,7 +4,7 @@ use smallvec::smallvec;
 use wavefence_ir::{BinaryOp, IntPredicate, TypeId, Value};
 
 use super::{Selector, is_bitwise};
-use crate::build::{Builder, Shift, Word, Words};
+use crate::build::{Builder, Shift, Word, Words, words_of};
 use crate::limit;
 
 impl Selector<'_, '_> {
@@ -56,7 +56,8 @@ impl Selector<'_, '_> {
                 } else {
                     b[0]
                 };
-                let value = if op == Shl { a.into() } else { builder.resize(a, bits, op == AShr, a.len()) };
+                let value =
+                    if op == Shl { words_of(a) } else { builder.resize(a, bits, op == AShr, a.len()) };
                 let shift = [Shift::Left, Shift::Logical, Shift::Arithmetic]
                     [usize::from(op != Shl) + usize::from(op == AShr)];
                 if by.known().is_some_and(|by| by >= bits) {
@@ -110,7 +111,7 @@ impl Selector<'_, '_> {
         let len = to_bits.div_ceil(32) as usize;
         self.each(to, [value], |this, [words]| match to_bits {
             1 => smallvec![this.b.bit_to_bool(words[0]).into()],
-            _ if to_bits <= from_bits => words[..len].into(),
+            _ if to_bits <= from_bits => words_of(&words[..len]),
             _ => this.extended(&words, from_bits, signed, len),
         })
     }

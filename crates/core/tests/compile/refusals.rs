@@ -50,12 +50,12 @@ fn too_much_lds_is_refused() {
 fn shapes_that_would_take_long_meet_a_limit() {
     let each = |count: usize, text: &dyn Fn(usize) -> String| (0..count).map(text).collect::<String>();
     let start = "%id = call i32 @llvm.amdgcn.workitem.id.x() %c = icmp eq i32 %id, 0 br label %a0 ";
-    let headers = each(65, &|n| format!("a{n}: br label %a{} ", n + 1));
-    let latches = each(65, &|n| format!("b{n}: br i1 %c, label %a{}, label %b{} ", 64 - n, n + 1));
+    let headers = each(251, &|n| format!("a{n}: br label %a{} ", n + 1));
+    let latches = each(251, &|n| format!("b{n}: br i1 %c, label %a{}, label %b{} ", 250 - n, n + 1));
     let exits =
         each(300, &|n| format!("a{n}: br i1 %c, label %b{n}, label %a{} b{n}: br label %b{} ", n + 1, n + 1));
     for (body, what) in [
-        (format!("{start}{headers} a65: br label %b0 {latches} b65:"), "64 nested loops"),
+        (format!("{start}{headers} a251: br label %b0 {latches} b251:"), "250 nested loops"),
         (format!("{start}{exits} a300: br label %b0 b300:"), "256 blocks that lanes wait for at once"),
         (
             "%a = load i2048, ptr %p %b = mul i2048 %a, %a store i2048 %b, ptr %p".into(),

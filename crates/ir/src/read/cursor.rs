@@ -11,10 +11,11 @@ use crate::limits;
 
 impl<'a> Reader<'a> {
     /// Takes the present token, and gives its span.
+    #[inline(never)]
     pub(super) fn advance(&mut self) -> Span {
         let span = self.token.span;
         self.previous_end = span.end;
-        self.token = self.lexer.next_token();
+        self.token = self.lexer.next_token_inlined();
         span
     }
 
