@@ -1,7 +1,7 @@
 //! Why a line is in the listing. The pass that decides on a line gives its reason.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::fmt::{self, Write};
 
 pub use wavefence_text::ReasonKind;
 use wavefence_text::Suggestion;
@@ -25,6 +25,14 @@ impl Reason {
 
     pub fn note(text: impl Into<Cow<'static, str>>) -> Reason {
         Reason::new(ReasonKind::Note, text)
+    }
+
+    /// As `to_string`, with one allocation.
+    pub fn text(&self) -> String {
+        let mut text = String::with_capacity(self.effect.len() + if self.cause.is_some() { 56 } else { 0 });
+        // Writing to a `String` cannot fail.
+        let _ = write!(text, "{self}");
+        text
     }
 }
 

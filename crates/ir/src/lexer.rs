@@ -101,6 +101,19 @@ impl<'a> Lexer<'a> {
         Token { kind, span: Span::new(start, end) }
     }
 
+    /// Takes ` addrspace(1)`, with one digit, and adds it to the token before it.
+    #[inline]
+    pub fn plain_address_space(&mut self, before: &mut Token) -> Option<u32> {
+        const START: &[u8] = b" addrspace(";
+        let &[digit @ b'0'..=b'9', b')', ..] = self.text.as_bytes().get(self.at..)?.strip_prefix(START)?
+        else {
+            return None;
+        };
+        self.at += START.len() + 2;
+        before.span.end = self.at as u32;
+        Some((digit - b'0').into())
+    }
+
     /// The tokens that remain.
     pub fn tokens(mut self) -> impl Iterator<Item = Token> + use<'a> {
         std::iter::from_fn(move || Some(self.next_token()).filter(|token| token.kind != Kind::End))

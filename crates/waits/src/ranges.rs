@@ -139,7 +139,10 @@ impl Ranges {
         // With banks or an index the text does not name the VGPRs, so only scalars are followed.
         let hides_vgprs =
             |id| program.form(id).is_some_and(|form| [SET_BANKS, INDEX_ON].contains(&form.opcode()));
-        let mut walk = Walk { program, uses: Vec::new(), follows_vgprs: !program.ids().any(hides_vgprs) };
+        let mut operations = vec![None; Opcode::all().len()];
+        OPERATIONS.iter().for_each(|&(opcode, operation)| operations[opcode.index()] = Some(operation));
+        let mut walk =
+            Walk { program, operations, uses: Vec::new(), follows_vgprs: !program.ids().any(hides_vgprs) };
         let mut starts: Vec<Option<Values>> =
             cfg.ids().map(|id| order.is_root(id).then(Values::default)).collect();
         let mut is_stale = vec![true; cfg.blocks.len()];
@@ -168,9 +171,12 @@ impl Ranges {
                 }
             }
         }
+        let is_access =
+            |&id: &InstId| program.instruction(id).is_some_and(|inst| lds::access(&inst).is_some());
         for (block, start) in cfg.blocks.iter().zip(starts) {
+            let Some(last) = block.ids().rfind(is_access) else { continue };
             let mut values = start.unwrap_or_default();
-            for id in block.ids() {
+            for id in block.ids().take_while(|&id| id <= last) {
                 let footprint =
                     program.instruction(id).and_then(|inst| values.footprint(&inst, program.target_at(id)));
                 ranges.known.extend(footprint.map(|footprint| (id, footprint)));
@@ -209,6 +215,8 @@ struct Walk<'p> {
     program: &'p Program,
     uses: Vec<Use>,
     follows_vgprs: bool,
+    /// For each opcode.
+    operations: Vec<Option<Operation>>,
 }
 
 impl Walk<'_> {
@@ -223,17 +231,24 @@ impl Walk<'_> {
             *values = Values { known: Vec::new(), exec_changed: true };
             return;
         };
+        if first.form.is(Class::Wait) {
+            return;
+        }
         let second = program.is_second_half(id.next()).then(|| program.instruction(id.next())).flatten();
         let halves = [Some(first), second];
-        let results = halves.map(|half| values.result(&half?));
+        let result = |half: Instruction| values.result(&half, self.operations[half.form.opcode().index()]?);
+        let results = halves.map(|half| result(half?));
         self.uses.clear();
         for half in halves.iter().flatten() {
             registers::gather(half, Banks::ZERO, &program.target, &mut self.uses);
         }
         for written in self.uses.iter().filter(|it| it.access.writes()) {
             let first = values.known.partition_point(|known| known.unit < written.units.first);
-            let end = values.known.partition_point(|known| known.unit < written.units.end());
-            values.known.drain(first..end);
+            let count =
+                values.known[first..].iter().take_while(|known| known.unit < written.units.end()).count();
+            if count > 0 {
+                values.known.drain(first..first + count);
+            }
             if written.units.overlaps(Units::EXEC) {
                 values.exec_changed = true;
                 values.known.retain(|known| !known.is_masked);
@@ -256,8 +271,10 @@ impl Values {
     }
 
     fn join(&self, other: &Values, forgets_growth: bool) -> Values {
+        let mut rest = other.known.iter().peekable();
         let unite = |ours: &Known| {
-            let theirs = other.find(ours.unit)?;
+            while rest.next_if(|theirs| theirs.unit < ours.unit).is_some() {}
+            let theirs = rest.next_if(|theirs| theirs.unit == ours.unit)?;
             let value = Interval {
                 low: ours.value.low.min(theirs.value.low),
                 high: ours.value.high.max(theirs.value.high),
@@ -265,10 +282,9 @@ impl Values {
             let known = Known { value, is_masked: ours.is_masked || theirs.is_masked, ..*ours };
             (!forgets_growth || value == ours.value).then_some(known)
         };
-        Values {
-            known: self.known.iter().filter_map(unite).collect(),
-            exec_changed: self.exec_changed || other.exec_changed,
-        }
+        let mut known = Vec::with_capacity(self.known.len());
+        known.extend(self.known.iter().filter_map(unite));
+        Values { known, exec_changed: self.exec_changed || other.exec_changed }
     }
 
     fn of_unit(&self, unit: u16) -> Interval {
@@ -285,9 +301,8 @@ impl Values {
     }
 
     /// The register that an instruction sets to something known.
-    fn result(&self, inst: &Instruction) -> Option<(Units, Interval)> {
+    fn result(&self, inst: &Instruction, operation: Operation) -> Option<(Units, Interval)> {
         let opcode = inst.form.opcode();
-        let &(_, operation) = OPERATIONS.iter().find(|row| row.0 == opcode)?;
         let destination = inst.operands.first().filter(|_| inst.modifiers.present().is_empty())?;
         let units = Units::of(destination.as_register().filter(|_| !inst.form.is(Class::Sdwa))?);
         let operands = inst.form.slots().iter().zip(inst.operands).skip(1);

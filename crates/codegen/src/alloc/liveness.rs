@@ -4,9 +4,8 @@
 //! takes, and a VGPR along those that a lane takes: what other lanes write meanwhile does not touch it.
 
 use smallvec::SmallVec;
-use wavefence_ir::{BlockId, ControlFlow};
 
-use crate::code::{Arg, Bank, Code, Label, Life, Op, Path, Trait, Unit, each_read, each_written};
+use crate::code::{Arg, Bank, Code, Life, Op, Path, Trait, Unit, each_read, each_written};
 use crate::limit;
 use crate::refusal::Result;
 
@@ -67,6 +66,12 @@ pub struct Liveness {
     live_out: Vec<LiveOut>,
     /// For each block, its last entry in `live_out`.
     last_live_out: Vec<u32>,
+    /// The edges into blocks, as linked lists: where each comes from, and the previous one.
+    ways_in: Vec<(u32, u32)>,
+    /// For each block, its last entry there on each [`Path`].
+    last_ways_in: Vec<[u32; 2]>,
+    marks: Vec<u32>,
+    work: Vec<u32>,
 }
 
 impl Liveness {
@@ -145,14 +150,24 @@ impl Liveness {
         self.last_live_out.clear();
         self.last_live_out.resize(count, NONE);
         let indices = code.block_indices();
-        let [linear, logical] = [Path::Linear, Path::Logical].map(|path| {
-            let block = |label: Label| BlockId(indices[label.0 as usize]);
-            let edges = code.edges.iter().filter(|edge| edge.paths.contains(path));
-            ControlFlow::from_edges(count, edges.map(|edge| (block(edge.from), block(edge.to))))
-        });
+        let Liveness { ways_in, last_ways_in, marks, work, .. } = self;
+        ways_in.clear();
+        last_ways_in.clear();
+        last_ways_in.resize(count, [NONE; 2]);
+        for edge in &code.edges {
+            let [from, to] = [edge.from, edge.to].map(|label| indices[label.0 as usize]);
+            for path in edge.paths {
+                let previous =
+                    std::mem::replace(&mut last_ways_in[to as usize][path as usize], ways_in.len() as u32);
+                ways_in.push((from, previous));
+            }
+        }
 
         // For each block, the last unit that it was found to write or read first, and to hold at its end.
-        let (mut stops, mut holds, mut work) = (vec![NONE; count], vec![NONE; count], Vec::new());
+        marks.clear();
+        marks.resize(2 * count, NONE);
+        let (stops, holds) = marks.split_at_mut(count);
+        work.clear();
         let mut note = |unit, block: u32, since| {
             let previous =
                 std::mem::replace(&mut self.last_live_out[block as usize], self.live_out.len() as u32);
@@ -160,7 +175,7 @@ impl Liveness {
         };
         for (state, unit) in self.states.iter().zip(0..).filter(|(state, _)| state.exposed_in != NONE) {
             let reg = &code[Unit(unit)];
-            let flow = if reg.bank == Bank::Scalar { &linear } else { &logical };
+            let path = if reg.bank == Bank::Scalar { Path::Linear } else { Path::Logical };
             let earliest = reg.live_since.map_or(state.first_block, |label| indices[label.0 as usize]);
             for event in std::iter::successors(self.events.get(state.events as usize), |event| {
                 self.events.get(event.previous as usize)
@@ -171,7 +186,10 @@ impl Liveness {
             let (readers, mut next) = (work.len(), 0);
             while let Some(&block) = work.get(next) {
                 next += 1;
-                for &BlockId(from) in if block > earliest { flow.predecessors(BlockId(block)) } else { &[] } {
+                let mut way =
+                    if block > earliest { last_ways_in[block as usize][path as usize] } else { NONE };
+                while let Some(&(from, previous)) = ways_in.get(way as usize) {
+                    way = previous;
                     if from >= earliest && std::mem::replace(&mut holds[from as usize], unit) != unit {
                         total += 1;
                         if stops[from as usize] == unit { note(unit, from, NONE) } else { work.push(from) }
@@ -191,7 +209,7 @@ impl Liveness {
     }
 
     fn find_segments(&mut self, code: &Code) {
-        let mut open = Vec::new();
+        let mut open = Vec::with_capacity(32);
         for (index, block) in code.blocks.iter().enumerate().rev() {
             let mut next = self.last_live_out[index];
             while let Some(&LiveOut { unit, since, previous }) = self.live_out.get(next as usize) {

@@ -187,6 +187,9 @@ impl Builder<'_> {
         b: &[Word],
         operation: fn(&mut Self, Word, Word) -> Word,
     ) -> Words {
+        if let (&[x], &[y]) = (a, b) {
+            return words_of(&[operation(self, x, y)]);
+        }
         a.iter().zip(b).map(|(&x, &y)| operation(self, x, y)).collect()
     }
 

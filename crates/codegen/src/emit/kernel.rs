@@ -1,6 +1,6 @@
 //! What the runtime is told about a kernel: its descriptor and its metadata.
 
-use std::fmt::{Display, Write};
+use std::fmt::Write;
 
 use wavefence_asm::DescriptorField::*;
 use wavefence_ir::{Function, Module, Parameter};
@@ -145,11 +145,16 @@ pub fn write_descriptor(
         frame.descriptor.fields().filter(|field| field.1 != 0).collect();
     fields.extend(own.into_iter().filter(|row| row.0).map(|row| (row.1, row.2)));
     fields.sort_unstable();
-    out.put_all(&["\t.section\t.rodata,\"a\",@progbits\n\t.p2align\t6, 0x0\n\t.amdhsa_kernel ", name]);
-    for (field, value) in fields {
-        out.put_all(&["\t\t.amdhsa_", field.name(), " ", itoa::Buffer::new().format(value)]);
-    }
-    out.put("\t.end_amdhsa_kernel\n\t.text");
+    out.put_with(|text| {
+        text.extend(["\t.section\t.rodata,\"a\",@progbits\n\t.p2align\t6, 0x0\n\t.amdhsa_kernel ", name]);
+        for (field, value) in fields {
+            text.push_str("\n\t\t.amdhsa_");
+            text.push_str(field.name());
+            text.push(' ');
+            text.push_str(itoa::Buffer::new().format(value));
+        }
+        text.push_str("\n\t.end_amdhsa_kernel\n\t.text");
+    });
 }
 
 /// Outside HSA the driver has its own way to learn these.
@@ -173,7 +178,10 @@ struct Item<'a> {
 impl Item<'_> {
     fn key(&mut self, key: &str) -> &mut String {
         let lead = if std::mem::replace(&mut self.is_started, true) { "  ." } else { "- ." };
-        self.text.extend([self.indent, lead, key, ":"]);
+        self.text.push_str(self.indent);
+        self.text.push_str(lead);
+        self.text.push_str(key);
+        self.text.push(':');
         self.text
     }
 
@@ -182,12 +190,15 @@ impl Item<'_> {
     }
 
     fn word(&mut self, key: &str, value: &str) {
-        self.key(key).extend([" ", value, "\n"]);
+        let text = self.key(key);
+        text.push(' ');
+        text.push_str(value);
+        text.push('\n');
     }
 
     /// The tag keeps a name such as `n` or `1` a string.
-    fn string(&mut self, key: &str, value: impl Display) {
-        let (value, text) = (value.to_string(), self.key(key));
+    fn string(&mut self, key: &str, value: &str) {
+        let text = self.key(key);
         let is_plain = value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(&byte));
         let may_be_other = !value.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
             || ["y", "n", "on", "no", "yes", "off", "true", "false", "inf", "infinity", "nan", "null"]
@@ -195,7 +206,7 @@ impl Item<'_> {
                 .any(|word| value.eq_ignore_ascii_case(word));
         text.push_str(if may_be_other { " !str " } else { " " });
         if is_plain {
-            text.push_str(&value);
+            text.push_str(value);
         } else {
             text.push('"');
             for letter in value.chars() {
@@ -223,7 +234,7 @@ pub fn write_metadata(
         (arguments_of(module, function, target), symbol(&function.name, function.linkage));
     let mut kernel = Item { text, indent: "  ", is_started: false };
     kernel.string("name", &name);
-    kernel.string("symbol", format_args!("{name}.kd"));
+    kernel.string("symbol", &[&name, ".kd"].concat());
     kernel.number("group_segment_fixed_size", frame.shared.lds_size);
     kernel.number("private_segment_fixed_size", stack(frame).0);
     if stack(frame).1 {

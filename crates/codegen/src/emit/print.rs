@@ -106,7 +106,7 @@ impl<'a> Printer<'a, '_> {
         match self.lowered.own_text(id) {
             Some("") => {}
             Some(text) => self.out.put(text),
-            None => self.out.put_with(|text| {
+            None => self.out.put_line(|text| {
                 text.push('\t');
                 self.lowered.program.write_instruction(text, id);
             }),
@@ -117,7 +117,7 @@ impl<'a> Printer<'a, '_> {
     fn own_reasons(&mut self, extra: u32, span: Span) {
         if self.out.explains() {
             for reason in &self.code.extras[extra as usize].reasons {
-                let index = self.out.explain(reason.kind, reason.to_string(), Some(span));
+                let index = self.out.explain(reason.kind, reason.text(), Some(span));
                 self.out.suggest(index, &reason.suggestions);
             }
         }
@@ -131,7 +131,7 @@ impl<'a> Printer<'a, '_> {
                     return;
                 }
                 self.out.from(source.map(|block| block.span));
-                self.out.put_with(|text| {
+                self.out.put_line(|text| {
                     if let Some(label) = label {
                         self.lowered.program.write_label(text, label);
                         text.push_str(if source.is_some() { ": " } else { ":" });
@@ -175,7 +175,7 @@ impl<'a> Printer<'a, '_> {
             _ => None,
         });
         self.out.from(Some(requested.map_or(self.span_of(insertion.before), |(inst, _)| inst.span)));
-        self.out.put_with(|text| {
+        self.out.put_line(|text| {
             text.push('\t');
             insertion.addition.write(text, &self.lowered.program.target);
         });
@@ -205,7 +205,7 @@ impl<'a> Printer<'a, '_> {
             Cause::Erratum(erratum) => (ReasonKind::Erratum, erratum.explain().to_owned(), None),
             &Cause::Request { tag, .. } => {
                 if let Some((inst, request)) = self.request(tag as usize) {
-                    self.out.explain(request.reason.kind, request.reason.to_string(), Some(inst.span));
+                    self.out.explain(request.reason.kind, request.reason.text(), Some(inst.span));
                 }
                 return;
             }

@@ -59,19 +59,24 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// Writes a single line, and ends it.
+    pub fn put_line(&mut self, write: impl FnOnce(&mut String)) {
+        if !self.is_full() {
+            write(&mut self.listing.text);
+            self.listing.text.push('\n');
+            if self.lines.is_some() {
+                self.listing.source_lines.push(self.source.1);
+            }
+        }
+    }
+
     /// Writes one line or more, and ends the last.
     pub fn put_with(&mut self, write: impl FnOnce(&mut String)) {
-        if self.is_full() {
-            return;
-        }
-        let Listing { text, source_lines, .. } = &mut self.listing;
-        let start = text.len();
-        write(text);
-        text.push('\n');
+        let start = self.listing.text.len();
+        self.put_line(write);
         if self.lines.is_some() {
-            source_lines.extend(
-                text.as_bytes()[start..].iter().filter(|&&byte| byte == b'\n').map(|_| self.source.1),
-            );
+            let ends = memchr::memchr_iter(b'\n', &self.listing.text.as_bytes()[start..]).count();
+            self.listing.source_lines.extend(std::iter::repeat_n(self.source.1, ends.saturating_sub(1)));
         }
     }
 

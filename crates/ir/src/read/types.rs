@@ -211,6 +211,11 @@ impl<'a> Reader<'a> {
     fn word_type(&mut self) -> Result<TypeId> {
         let ty = match self.word() {
             "ptr" => {
+                // Most pointers are written in just this way, which spares four tokens.
+                if let Some(address_space) = self.lexer.plain_address_space(&mut self.token) {
+                    self.advance();
+                    return Ok(self.module.types.pointer(address_space));
+                }
                 self.advance();
                 let address_space = self.address_space()?.unwrap_or(0);
                 return Ok(self.module.types.pointer(address_space));

@@ -67,6 +67,10 @@ pub(crate) struct Changes<'a> {
 pub(crate) struct Spacer {
     steps: Steps,
     rows: Vec<&'static Row>,
+    /// What the rows were chosen for: a target, whether it replays, and whether LLVM's rules hold.
+    chosen_for: Option<(Target, bool, bool)>,
+    /// The kinds of instruction in all programs so far. No other kind needs a row.
+    present: Kinds,
     added: FxHashMap<InstId, Added>,
     walk: Walk,
     scalars: scalars::Solver,
@@ -131,14 +135,16 @@ impl Spacer {
         self.missed.clear();
         self.added.clear();
         (self.walk.effort, self.walk.gathered) = (0, None);
-        let present = self.steps.fill(program);
+        let present = self.present | self.steps.fill(program);
+        if std::mem::replace(&mut self.present, present) != present {
+            self.chosen_for = None;
+        }
         for &id in changes.removed {
             self.steps[id].kinds = Kind::Absent.into();
         }
         for (id, wait, is_new) in changes.waits.iter().filter(|wait| wait.0 < program.end()) {
             self.add(*id, kinds::of_wait(wait), (*is_new).into());
         }
-        let mut chosen_for = None;
         for function in program.functions.iter().filter(|function| function.start < function.end) {
             let target = &function.target;
             // A code object must run in every mode that it does not rule out. Graphics has no XNACK.
@@ -147,7 +153,8 @@ impl Spacer {
                 FunctionKind::Shader | FunctionKind::Fragment => changes.is_compiled,
             };
             let replays = target.may_replay() && (is_whole || target.has(Feature::Xnack));
-            if chosen_for.replace((target, replays)) != Some((target, replays)) {
+            let purpose = Some((*target, replays, changes.is_by_compiler));
+            if std::mem::replace(&mut self.chosen_for, purpose) != purpose {
                 let can_apply = |row: &&Row| {
                     !row.first.is_disjoint(present) && !row.second.is_disjoint(present) && (row.on)(target)
                 };
