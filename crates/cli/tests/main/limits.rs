@@ -135,7 +135,7 @@ fn ir_that_is_deep_or_wide() {
         function(&format!("store [{len} x i32] zeroinitializer, ptr %p"))
     });
     is_refused(COMPILE, "4096", &function("store [4294967297 x i32] zeroinitializer, ptr %p"));
-    holds(COMPILE, "64 nested loops", [64, 65], |depth| {
+    holds(COMPILE, "250 nested loops", [250, 251], |depth| {
         let headers = each(depth, |n| format!("a{n}: br label %a{}\n", n + 1));
         let latches =
             each(depth, |n| format!("b{n}: br i1 %c, label %a{}, label %b{}\n", depth - 1 - n, n + 1));

@@ -246,8 +246,7 @@ impl Assigner {
             };
             self.queue.push((key, index));
         }
-        // Those of one width come nearly in order, which this sort gains from.
-        self.queue.sort_by_key(|entry| entry.0);
+        self.queue.sort_unstable();
     }
 
     fn place(&mut self, rules: &Rules, index: u32, number: u16) {

@@ -175,3 +175,30 @@ fn our_functions_and_llcs_call_each_other() {
         assert_eq!([run(0, 1), run(1, 0)], [&*expected; 2], "{gpu}");
     }
 }
+
+#[test]
+fn lanes_part_at_every_level_of_a_deep_nest() {
+    // Each latch counts a step. The lane with that number goes round once, and so passes all latches again.
+    const DEPTH: u32 = 60;
+    let head = |n: u32| {
+        let (inner, latch) = (n + 1, DEPTH - 1 - n);
+        format!(
+            "%x{inner} = phi i32 [ %x{n}, %h{n} ], [ %y{}, %l{latch} ]\nbr label %h{}\n",
+            latch + 1,
+            inner + 1
+        )
+    };
+    let latch = |n: u32| {
+        let (next, head) = (n + 1, DEPTH - n);
+        format!(
+            "l{n}:\n%y{next} = add i32 %y{n}, 1\n%c{n} = icmp eq i32 %y{next}, %id
+            br i1 %c{n}, label %h{head}, label %l{next}\n"
+        )
+    };
+    let mut body = "br label %h0\nh0:\n%x0 = add i32 0, 0\nbr label %h1\n".to_owned();
+    body.extend((0..DEPTH).map(|n| format!("h{}:\n{}", n + 1, head(n))));
+    body += &format!("h{}:\n%y0 = add i32 %x{DEPTH}, 0\nbr label %l0\n", DEPTH + 1);
+    body.extend((0..DEPTH).map(latch));
+    body += &format!("l{DEPTH}:\n%result = add i32 %y{DEPTH}, 0");
+    assert_computes(&kernel("", &body), |id| DEPTH + if id <= DEPTH { id } else { 0 });
+}

@@ -306,3 +306,13 @@ fn what_cannot_be_followed_is_a_gap_and_leaves_doubt() {
     ",
     );
 }
+
+#[test]
+fn a_deep_nest_carries_each_load_to_its_innermost_loop() {
+    const DEPTH: usize = 1000;
+    let heads: String = (0..DEPTH).map(|n| format!(".L{n}: s_nop 0\n")).collect();
+    let latch =
+        |n: usize| format!("global_load_dword v{}, v[0:1], off\ns_cbranch_scc0 .L{n}\n", 4 + n.min(40));
+    let latches: String = (0..DEPTH).rev().map(latch).collect();
+    expect(&["gfx900"], &format!("{heads}v_mov_b32 v2, v4 ;= vmcnt(0)\n{latches}s_endpgm\n"));
+}

@@ -85,8 +85,12 @@ impl Body<'_> {
 impl<'a> Reader<'a> {
     pub(super) fn function_body(&mut self, function: &mut Function<'a>) -> Result<()> {
         self.expect(b'{')?;
+        let (start, mut has_room) = (self.token.span.start as usize, false);
         loop {
             self.block()?;
+            if self.body.insts.len() > LONG_FUNCTION && !mem::replace(&mut has_room, true) {
+                self.make_room(start);
+            }
             while self.word() == "uselistorder" {
                 self.use_list_order()?;
             }
@@ -103,6 +107,15 @@ impl<'a> Reader<'a> {
         function.insts = if insts.len() > LONG_FUNCTION { mem::take(insts) } else { insts.clone() };
         function.blocks = self.body.blocks.clone();
         check_body(&self.module, function).inspect_err(|_| function.mark_broken())
+    }
+
+    /// Guesses how many instructions the body from `start` on has, so that they are not moved again and again.
+    fn make_room(&mut self, start: usize) {
+        let (at, insts) = (self.token.span.start as usize, &mut self.body.insts);
+        let rest = &self.module.source.as_bytes()[at..];
+        // The brace may be a structure's, which only makes the guess too low.
+        let left = memchr::memchr(b'}', rest).unwrap_or(0);
+        insts.reserve(left / ((at - start) / insts.len()).max(16));
     }
 
     fn block(&mut self) -> Result<()> {
