@@ -69,7 +69,7 @@ impl Pair<'_> {
             // With fewer accesses in a loop, the same count lets more trips stay in flight.
             let has_fewer =
                 pending().any(|it| self.pairing.of_old[it.0].is_none() && self.old.is_manifold(it));
-            if !slot.is_weaker_on(counter) && !(has_fewer && count > 0) {
+            if !(slot.is_weaker_on(counter) || has_fewer && count > 0) {
                 continue;
             }
             // Among accesses that finish in any order a count completes some, though it does not say which.
