@@ -6,6 +6,7 @@ export default defineConfig({
   testDir: "tests",
   outputDir: "test-results",
   forbidOnly: true,
+  workers: 2,
   reporter: "list",
   // The limits are generous because they are no measure of speed: `npm run bench` is.
   timeout: 90_000,

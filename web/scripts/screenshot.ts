@@ -1,4 +1,4 @@
-// Writes docs/screenshot.png: a first visit to the site in dist/.
+// Writes docs/screenshot.png: the first example in dist/, with the cursor on its acquire.
 
 import { join } from "node:path";
 
@@ -7,10 +7,13 @@ import { chromium } from "@playwright/test";
 import { launchOptions, ROOT, serve } from "./site";
 
 const [site, browser] = await Promise.all([serve(), chromium.launch(launchOptions)]);
-const page = await browser.newPage({ viewport: { width: 1440, height: 740 }, deviceScaleFactor: 1.5 });
+const page = await browser.newPage({ viewport: { width: 1440, height: 860 }, deviceScaleFactor: 1.5 });
 await page.goto(site.url);
 await page.locator('[data-testid="output"][data-state="whole"]').waitFor();
 await page.locator(".arrow").first().waitFor();
+await page.getByTestId("source").locator(".cm-line", { hasText: "load atomic" }).click({ position: { x: 40, y: 8 } });
+await page.mouse.move(0, 0);
+await page.getByText("invalidated").first().waitFor();
 await page.screenshot({ path: join(ROOT, "docs/screenshot.png") });
 await browser.close();
 site.close();
