@@ -410,7 +410,7 @@ impl Program {
 
     /// Makes room for the instructions that so many bytes of dense assembly hold.
     pub(crate) fn reserve_for(&mut self, bytes: usize) {
-        self.insts.reserve(bytes / 28);
+        self.reserve(bytes / 28, bytes / 20);
     }
 
     pub fn reserve(&mut self, instructions: usize, operands: usize) {

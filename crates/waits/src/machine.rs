@@ -242,22 +242,25 @@ impl<'a> Machine<'a> {
     /// Tells from the operands alone, for most instructions, that they change and need nothing.
     #[inline]
     fn is_clear(&self, inst: &Instruction) -> bool {
-        let State { summary, results, sources, .. } = &self.buffers.state;
+        let State { summary, results, sources, holds, .. } = &self.buffers.state;
         let minds_vccz = self.rules.scalar_loads_corrupt_vccz || summary.modes.contains(Mode::VcczStale);
-        let is_clear = |operand: &Operand| match *operand {
-            Operand::Register { range, .. } => {
-                let is_half_of_vcc =
-                    range.file == RegFile::Vcc && range.len == 1 && self.rules.half_writes_leave_vccz;
-                !results.either_overlaps(sources, Units::of(range)) && !is_half_of_vcc
+        if minds_vccz
+            || summary.banks != Banks::ZERO
+            || inst.form.is(Class::Dual)
+            || results.has_special()
+            || sources.has_special()
+        {
+            return false;
+        }
+        let holds_registers = !holds.is_disjoint(Held::Result | Held::Source);
+        for range in inst.operands.iter().filter_map(Operand::as_register) {
+            if (range.file == RegFile::Vcc && range.len == 1 && self.rules.half_writes_leave_vccz)
+                || (holds_registers && results.either_overlaps(sources, Units::of(range)))
+            {
+                return false;
             }
-            _ => true,
-        };
-        !minds_vccz
-            && summary.banks == Banks::ZERO
-            && !inst.form.is(Class::Dual)
-            && !results.has_special()
-            && !sources.has_special()
-            && inst.operands.iter().all(is_clear)
+        }
+        true
     }
 
     fn touches_held(&self) -> bool {

@@ -21,7 +21,7 @@ pub const SHAPES: [Shape; 15] = [
     Shape { name: "Cases of a switch", commands: COMPILE, size: 300, text: switch },
     Shape { name: "Loops in a row", commands: COMPILE, size: 1000, text: loops },
     Shape { name: "Loops in a nest", commands: COMPILE, size: 25, text: nest },
-    Shape { name: "Phis of one loop", commands: COMPILE, size: 1000, text: phis },
+    Shape { name: "Phis of one loop", commands: COMPILE, size: 200, text: phis },
     Shape { name: "Live values, spilled", commands: COMPILE, size: 2000, text: live_values },
     Shape { name: "Inline assembly", commands: COMPILE, size: 3000, text: inline_assembly },
     Shape { name: "Branches", commands: ALL_CHECKS, size: 3000, text: branches },

@@ -258,7 +258,7 @@ impl Reader<'_> {
         let other = in_other_wave_size(&self.target).filter(|_| !self.is_inline)?;
         let form = select(opcode, suffix, line.operands(), &line.modifiers, &other).ok()?;
         self.target = other;
-        self.repeats.forget();
+        self.forget_statements();
         self.bounds.wave_size_changes.push(self.program.end());
         Some(form)
     }

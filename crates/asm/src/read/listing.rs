@@ -220,7 +220,7 @@ impl Reader<'_> {
                 self.enter_section(".note");
             }
             ".wavefront_size" | ".wave32" => {
-                self.repeats.forget();
+                self.forget_statements();
                 self.listing.in_wave32 = name == ".wave32" || self.constant(cursor)? == 32
             }
             ".globaldata" | ".rwdata" | ".bssdata" => self.enter_section(".data"),

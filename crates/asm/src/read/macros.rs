@@ -45,7 +45,7 @@ impl Reader<'_> {
                 .related(first.name, "first defined here"));
         }
         let body = MappedText::copy_of(cursor.view, body);
-        self.repeats.forget();
+        self.forget_statements();
         self.macros.insert(name.into(), Rc::new(Macro { name: span, parameters, body, calls: Cell::new(0) }));
         Ok(())
     }

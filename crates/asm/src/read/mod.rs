@@ -270,6 +270,7 @@ impl<'s> Reader<'s> {
         let text = files[0].text;
         if !self.is_inline {
             self.dialect = listing::dialect_of(text);
+            self.repeats = repeats::Repeats::new(text.len());
         }
         self.statements(View { text, pieces: &Piece::FIRST_FILE });
         self.report_open_blocks();

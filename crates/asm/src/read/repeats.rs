@@ -5,25 +5,29 @@
 
 use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 
 use super::cursor::Cursor;
 use super::{Reader, limits};
 use crate::InstId;
 
-/// With this many statements all are forgotten, so that the table stays in the processor's cache.
-const MOST_STATEMENTS: usize = 7000;
+/// Both keep all that is remembered within the processor's cache.
+const MOST_PLACES: usize = 1 << 13;
+const MOST_TEXT: usize = 256 << 10;
 const LONGEST_STATEMENT: usize = u8::MAX as usize;
 
 #[derive(Default)]
 pub(super) struct Repeats {
-    /// By the hash of their text.
-    known: FxHashMap<u32, Known>,
+    /// Each statement has one place here, by its hash, and takes it from any other.
+    known: Vec<Known>,
     texts: Vec<u8>,
+    /// The statements of earlier instructions are forgotten.
+    since: InstId,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Known {
+    hash: u32,
     first: InstId,
     /// Where it starts in `texts`.
     text: u32,
@@ -47,14 +51,24 @@ pub(super) struct Statement<'t> {
 }
 
 impl Repeats {
-    /// For when the same text may come to mean something else.
-    pub fn forget(&mut self) {
-        self.known.clear();
-        self.texts.clear();
+    /// For a text of so many bytes. Macros may make a long one of a short one.
+    pub fn new(bytes: usize) -> Repeats {
+        let places = (bytes / 8).next_power_of_two().clamp(64, MOST_PLACES);
+        Repeats { known: vec![Known::default(); places], ..Repeats::default() }
+    }
+
+    fn place(&self, hash: u32) -> usize {
+        hash as usize & (self.known.len() - 1)
     }
 }
 
 impl Reader<'_> {
+    /// For when the same text may come to mean something else.
+    pub(super) fn forget_statements(&mut self) {
+        self.repeats.since = self.program.end();
+        self.repeats.texts.clear();
+    }
+
     /// Absent for one that is not worth keeping, or whose end is not plain.
     #[inline]
     pub(super) fn statement_at<'t>(&self, cursor: &Cursor<'t>) -> Option<Statement<'t>> {
@@ -73,9 +87,10 @@ impl Reader<'_> {
     /// Appends the statement's instruction if it is known, and says whether it was.
     #[inline]
     pub(super) fn read_again(&mut self, cursor: &mut Cursor, statement: &Statement) -> bool {
-        let Repeats { known, texts } = &self.repeats;
-        let Some(&known) = known.get(&statement.hash) else { return false };
-        let is_same = texts[known.text as usize..][..known.text_len.into()] == *statement.text
+        let known = self.repeats.known[self.repeats.place(statement.hash)];
+        let is_same = known.hash == statement.hash
+            && known.first >= self.repeats.since
+            && self.repeats.texts[known.text as usize..][..known.text_len.into()] == *statement.text
             && known.symbols.is_none_or(|version| version == statement.symbols.0)
             && self.sections.in_code()
             && !self.jumps.is_watching(statement.first)
@@ -95,10 +110,12 @@ impl Reader<'_> {
         if cursor.at - start >= text.len() {
             return;
         }
-        if self.repeats.known.len() >= MOST_STATEMENTS || self.repeats.texts.len() > MOST_STATEMENTS * 64 {
-            self.repeats.forget();
+        if self.repeats.texts.len() > MOST_TEXT {
+            return self.forget_statements();
         }
-        let known = Known {
+        let place = self.repeats.place(hash);
+        self.repeats.known[place] = Known {
+            hash,
             first,
             text: self.repeats.texts.len() as u32,
             symbols: (self.symbols.counts() != (version, questions)).then_some(version),
@@ -106,7 +123,6 @@ impl Reader<'_> {
             span_len: (end - start) as u8,
             taken: (cursor.at - start) as u8,
         };
-        self.repeats.known.insert(hash, known);
         self.repeats.texts.extend_from_slice(text);
     }
 }

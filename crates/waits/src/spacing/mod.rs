@@ -31,6 +31,9 @@ const LONGEST_SEARCH: u64 = 1024;
 /// About a second of work.
 const MOST_EFFORT: u64 = 300_000_000;
 
+/// The kinds of the last instruction, of the last two, and so on as far as most rows reach.
+type Recent = [Kinds; 6];
+
 /// An instruction that follows another too closely.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shortfall {
@@ -167,17 +170,38 @@ impl Spacer {
             }
             let seconds = self.rows.iter().fold(Kinds::new(), |kinds, row| kinds | row.second);
             let mut block = cfg.block_of(function.start);
+            let mut recent = self.recent_before(block, cfg, order);
             for id in function.ids() {
-                block.0 += u32::from(cfg[block].end == id);
-                if !self.steps[id].kinds.is_disjoint(seconds) {
-                    self.examine(Scene { program, cfg, order, target, changes }, block, id)?;
+                if cfg[block].end == id {
+                    block.0 += 1;
+                    recent = self.recent_before(block, cfg, order);
                 }
+                let kinds = self.steps[id].kinds;
+                if !kinds.is_disjoint(seconds) {
+                    self.examine(&Scene { program, cfg, order, target, changes }, block, id, &recent)?;
+                }
+                recent = std::array::from_fn(|back| {
+                    kinds | back.checked_sub(1).map_or(Kinds::new(), |back| recent[back])
+                });
             }
         }
         if self.scalars.run(program, cfg, order, &self.steps, changes, &mut self.shortfalls) {
             cure::merge(&mut self.shortfalls);
         }
         Ok(())
+    }
+
+    /// On any path. What lies before the blocks that lead to this one may be anything.
+    fn recent_before(&self, block: BlockId, cfg: &Cfg, order: &Order) -> Recent {
+        let mut recent = Recent::default();
+        for from in order.predecessors(block).take_while(|_| !self.rows.is_empty()) {
+            let (mut ids, mut kinds) = (cfg[from].ids(), Kinds::new());
+            for seen in &mut recent {
+                kinds |= ids.next_back().map_or(Kinds::all(), |id| self.steps[id].kinds);
+                *seen |= kinds;
+            }
+        }
+        recent
     }
 
     fn add(&mut self, before: InstId, kinds: Kinds, count: u8) {
@@ -189,15 +213,20 @@ impl Spacer {
     }
 
     #[inline]
-    fn examine(&mut self, scene: Scene, block: BlockId, id: InstId) -> Result<(), TooComplex> {
+    fn examine(
+        &mut self,
+        scene: &Scene,
+        block: BlockId,
+        id: InstId,
+        recent: &Recent,
+    ) -> Result<(), TooComplex> {
+        let kinds = self.steps[id].kinds;
         for index in 0..self.rows.len() {
             let row = self.rows[index];
-            if self.steps[id].kinds.is_disjoint(row.second)
-                || self.is_out_of_reach(row, scene.cfg[block].start, id)
-            {
+            if kinds.is_disjoint(row.second) || self.is_out_of_reach(row, recent, scene.cfg, block, id) {
                 continue;
             }
-            let found = self.search(scene, row, block, id);
+            let found = self.search(*scene, row, block, id);
             if self.walk.effort > MOST_EFFORT {
                 return Err(TooComplex);
             }
@@ -223,12 +252,15 @@ impl Spacer {
         Ok(())
     }
 
-    /// The common case: the row's whole reach lies in this block, and holds nothing of its first kind.
+    /// The common case: the row's whole reach holds nothing of its first kind.
     #[inline]
-    fn is_out_of_reach(&self, row: &Row, block_start: InstId, id: InstId) -> bool {
+    fn is_out_of_reach(&self, row: &Row, recent: &Recent, cfg: &Cfg, block: BlockId, id: InstId) -> bool {
         let Clock::States = row.clock else { return false };
-        let start = id.0.checked_sub(row.most.into()).filter(|&start| start >= block_start.0);
         let stops = row.first | Kind::Absent;
+        if let Some(kinds) = recent.get(usize::from(row.most).wrapping_sub(1)) {
+            return kinds.is_disjoint(stops);
+        }
+        let start = id.0.checked_sub(row.most.into()).filter(|&start| start >= cfg[block].start.0);
         start.is_some_and(|start| (start..id.0).all(|id| self.steps[InstId(id)].kinds.is_disjoint(stops)))
     }
 
