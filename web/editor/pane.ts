@@ -3,18 +3,34 @@
 import { defaultKeymap } from "@codemirror/commands";
 import { highlightSelectionMatches, search, searchKeymap } from "@codemirror/search";
 import { EditorState, type Extension, type Text } from "@codemirror/state";
-import { EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
+import { EditorView, highlightSpecialChars, keymap, lineNumbers, ViewPlugin } from "@codemirror/view";
 
 import { arrows } from "./arrows";
 import { hidden } from "./hidden";
 import { notes } from "./notes";
 import type { Lines } from "./protocol";
 
+/** What is shown about the cursor's line takes room from the pane, and must not push that line out of it. */
+const cursorStaysInSight = ViewPlugin.define((view) => {
+  let lastHeight = 0;
+  const observer = new ResizeObserver(() => {
+    const [{ scrollTop, clientHeight }, { head }] = [view.scrollDOM, view.state.selection.main];
+    const { top, bottom } = view.lineBlockAt(head);
+    if (top < scrollTop + lastHeight && bottom + view.documentPadding.top > scrollTop + clientHeight && clientHeight > 0) {
+      view.dispatch({ effects: EditorView.scrollIntoView(head) });
+    }
+    lastHeight = clientHeight;
+  });
+  observer.observe(view.scrollDOM);
+  return { destroy: () => observer.disconnect() };
+});
+
 export function paneBasics(label: string): Extension {
   return [
     lineNumbers(),
     notes,
     arrows,
+    cursorStaysInSight,
     hidden,
     highlightSpecialChars(),
     highlightSelectionMatches({ minSelectionLength: 2 }),

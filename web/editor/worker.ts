@@ -18,6 +18,9 @@ interface Started {
   listener?: (event: Event) => void;
 }
 
+/** The app takes a silent worker to have hung, and a slow download is no hang. */
+const SIGN_OF_LIFE_MS = 2000;
+
 let scriptAddress: string | undefined;
 
 function start(): Started {
@@ -31,21 +34,24 @@ function start(): Started {
     if (started.listener) started.listener(event);
     else started.unheard.push(event);
   };
-  const send = (part: string, messageOf: (module: WebAssembly.Module) => unknown): void => {
+  const send = (part: string, messageOf: (module: WebAssembly.Module) => unknown): Promise<void> =>
     moduleOf(part).then(
       (module) => worker.postMessage(messageOf(module)),
       () => tell(new Event("error")),
     );
+  const sendRest = (part: string): void => {
+    const timer = setInterval(() => tell(new MessageEvent("message", { data: "Loading" })), SIGN_OF_LIFE_MS);
+    void send(part, (module) => module).then(() => clearInterval(timer));
   };
   worker.onerror = (event): void => {
     event.preventDefault();
     tell(event);
   };
   worker.onmessage = (event): void => {
-    if (restAddress && event.data === ("rest" satisfies Request)) send(restAddress, (module) => module);
+    if (restAddress && event.data === ("rest" satisfies Request)) sendRest(restAddress);
     else if (!prepare?.(event.data)?.then(() => tell(event))) tell(event);
   };
-  send(address, (module): Start => ({ module, isWhole: !restAddress }));
+  void send(address, (module): Start => ({ module, isWhole: !restAddress }));
   return started;
 }
 

@@ -89,6 +89,8 @@ pub struct Subject {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Reply<View = PanesView> {
     Ready,
+    /// The rest of the engine is still being downloaded. It comes from web/editor/worker.ts.
+    Loading,
     /// The query is still being worked on.
     Progress(Progress),
     Analyzed {

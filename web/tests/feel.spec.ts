@@ -111,3 +111,13 @@ test("each stage of an empty text says what to do next", async ({ app }) => {
   await app.button("Diff").click();
   await expect(app.page.getByTestId("summary")).toContainText("Paste");
 });
+
+test("on a phone, a link's line stays in sight when its cache diagram opens", async ({ app }) => {
+  await app.goToLine(7);
+  const link = await app.copyLink();
+  await app.page.setViewportSize({ width: 375, height: 667 });
+  await app.page.goto("about:blank");
+  await app.visit(link);
+  await expect(app.page.getByText("or its MALL")).toBeVisible();
+  await expect(app.source.getByText("%turn").first()).toBeInViewport();
+});

@@ -23,6 +23,7 @@ test("every file but a page is named by its content, so no cache can mix two bui
 });
 
 test("the first result needs only the first part of the engine, and any other text waits for the rest", async ({ page, site }) => {
+  await page.clock.install();
   let release = (): void => undefined;
   const released = new Promise<void>((resolve) => (release = resolve));
   await page.context().route(REST, (route) => released.then(() => route.continue()));
@@ -32,6 +33,8 @@ test("the first result needs only the first part of the engine, and any other te
   await expect(app.outputLine("buffer_wbl2")).toBeVisible();
   await asked;
   await app.paste(RACE);
+  await page.clock.runFor(40_000);
+  await expect(app.alert).toHaveCount(0);
   release();
   await expect(app.findings).toHaveCount(2);
 

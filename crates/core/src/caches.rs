@@ -162,6 +162,14 @@ fn draw(target: &Target, steps: &[Drawn], meeting: Option<&Meeting>) -> Diagram 
     let is_touched = |tier| steps.iter().flat_map(|step| &step.2.touches).any(|touch| touch.0 == tier);
     let mut tiers = wavefence_reference::tiers(target);
     tiers.retain(|&(tier, _)| tier >= Tier::First || is_touched(tier) || meets_at(tier).is_some());
+    // It is on memory's side of every cache that a program can act on, so whatever reaches memory may stop there.
+    if let Some(index) = tiers.iter().position(|&(tier, _)| tier == Tier::LastLevel) {
+        let (_, cache) = tiers.remove(index);
+        if let Some((_, memory)) = tiers.last_mut() {
+            (memory.owner, memory.note) =
+                (format!("or its {}", cache.name), format!("{}: {}", cache.name, cache.note));
+        }
+    }
     let step = |(role, instruction, footprint): &Drawn| {
         let mark = |&(tier, touch)| Some((tiers.iter().position(|it| it.0 == tier)? as u32, Mark::of(touch)));
         Step {

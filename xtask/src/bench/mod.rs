@@ -1,4 +1,4 @@
-//! Times the command line beside LLVM 22 on the same inputs, and on inputs of two sizes.
+//! Times the command line beside LLVM 22 on the same inputs, and on inputs of two sizes. web/scripts/bench times the page.
 
 mod inputs;
 mod shapes;
@@ -12,7 +12,7 @@ use wait4::Wait4;
 
 use self::shapes::{SHAPES, Shape};
 use crate::process::{self, SearchPath, root};
-use crate::tools;
+use crate::{site, tools};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,6 +23,9 @@ pub struct Arguments {
     /// How often each program runs. The median counts
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
     runs: u16,
+    /// Leave out the page, which takes minutes to build
+    #[arg(long)]
+    no_page: bool,
 }
 
 struct Bench {
@@ -41,7 +44,7 @@ struct Cost {
     megabytes: f64,
 }
 
-pub fn run(Arguments { files, mcpu, runs }: Arguments) -> Result<()> {
+pub fn run(Arguments { files, mcpu, runs, no_page }: Arguments) -> Result<()> {
     let bench = Bench { path: tools::with_llvm()?, mcpu, runs, folder: root().join("target/bench") };
     process::run(&mut bench.path.command("cargo", ["build", "--release", "--locked", "-p", "wavefence"]))?;
     fs::create_dir_all(&bench.folder)?;
@@ -63,6 +66,11 @@ pub fn run(Arguments { files, mcpu, runs }: Arguments) -> Result<()> {
         println!("|---|---|---|---|---|---|---|");
         SHAPES.iter().try_for_each(|shape| bench.growth(shape))?;
         bench.litmus()?;
+    }
+    if is_standard && !no_page {
+        let path = tools::with_npm_packages(tools::with_chromium()?)?;
+        site::build(site::Profile::default())?;
+        process::run(&mut path.command("npm", ["run", "--silent", "bench"]))?;
     }
     Ok(())
 }

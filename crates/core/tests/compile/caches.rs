@@ -83,7 +83,7 @@ fn no_stale_copy_is_left_before_the_meeting_point() {
             let meeting = diagram.levels.iter().position(|level| level.meets.is_some()).unwrap();
             for (level, index) in diagram.levels[..meeting].iter().zip(0..) {
                 let has = |mark| diagram.steps.iter().any(|step| step.marks.contains(&(index, mark)));
-                let holds_nothing_stale = ["L1 buffer", "MALL"].contains(&&*level.name);
+                let holds_nothing_stale = level.name == "L1 buffer";
                 let is_remarked =
                     level.name == "L2" && diagram.remarks.iter().any(|it| it.starts_with("No "));
                 let is_handled = has(Mark::Bypassed) && has(Mark::Invalidated);

@@ -334,11 +334,11 @@ impl App {
 
     fn take_reply(&mut self, reply: Reply<Opaque>) {
         self.engine.note_reply(&reply);
-        if !matches!(reply, Reply::Progress(_)) {
+        if !matches!(reply, Reply::Progress(_) | Reply::Loading) {
             (self.state.is_slow, self.state.progress) = (false, None);
         }
         match reply {
-            Reply::Ready | Reply::Explored(_) => {}
+            Reply::Ready | Reply::Loading | Reply::Explored(_) => {}
             Reply::Encoded { edit, draft } => self.save_encoded(edit, draft),
             Reply::Progress(progress) => self.state.progress = Some(progress),
             Reply::Analyzed { mut outcome, view } => {

@@ -99,7 +99,8 @@ impl Engine {
             self.stop();
         } else if let Some(running) = &mut self.running {
             // The limit is on silence. Work that reports its progress goes on until it is cancelled.
-            let goes_on = running.alarms.take().filter(|_| matches!(reply, Reply::Progress(_)));
+            let goes_on =
+                running.alarms.take().filter(|_| matches!(reply, Reply::Progress(_) | Reply::Loading));
             running.alarms = goes_on
                 .map(|old| Alarms { slow: old.slow, ..alarms(&self.on_event, ANSWER_LIMIT_S, "answer") });
         }

@@ -252,6 +252,7 @@ impl Component for Page {
                 self.pending = Some(Timeout::new(TYPING_PAUSE_MS, move || link.send_message(Msg::Run)));
             }
             Msg::Run => self.replace(self.request.source.clone()),
+            Msg::Replied(Reply::Loading) => return false,
             Msg::Replied(Reply::Ready) => self.searcher.send(),
             Msg::Replied(Reply::Explored(json)) => {
                 self.show(serde_json::from_str(&json).expect("it is an answer"))

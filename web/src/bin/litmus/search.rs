@@ -14,6 +14,7 @@ enum Query {
 #[derive(Deserialize)]
 pub enum Reply {
     Ready,
+    Loading,
     Explored(String),
     Failed(String),
 }
