@@ -158,10 +158,14 @@ impl Wait {
                     emit(&mut left, opcode, 0, &[(counter, HIGH_BYTE), (Counter::Ds, LOW_BYTE)]);
                 }
             }
-            for (opcode, counter) in SINGLE {
-                emit(&mut left, opcode, 0, &[(counter, LOW_BYTE)]);
+            for &(opcode, counter) in &SINGLE {
+                if left.0[counter].is_some() {
+                    emit(&mut left, opcode, 0, &[(counter, LOW_BYTE)]);
+                }
             }
-            emit(&mut left, ALU, depctr_default(target), &ALU_FIELDS);
+            if !left.is_empty() {
+                emit(&mut left, ALU, depctr_default(target), &ALU_FIELDS);
+            }
         }
         lines
     }

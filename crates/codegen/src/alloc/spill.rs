@@ -76,7 +76,7 @@ pub fn spill(
     let slots: Vec<_> = (0..groups.unit_count as u32).map(slot_of).collect();
     let slot = |arg: &Arg| arg.units().and_then(|units| Some((units, (*slots.get(units.first.index())?)?)));
     let (older, mover) = (b.code.regs.len(), Mover { frame, lanes });
-    b.rewrite(|b, inst, _| {
+    b.rewrite(|b, inst| {
         let is_idle = match (inst.op, b.code.args(&inst)) {
             (Op::Given, [to]) => slot(to).is_some(),
             (Op::Copy, [to, from]) => slot(to).zip(slot(from)).is_some_and(|(to, from)| {
