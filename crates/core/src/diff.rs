@@ -8,9 +8,11 @@
 //! harmless only if no register races *and* every access that had finished at some later one still has.
 
 mod doubts;
+mod fences;
 mod judge;
+mod merges;
 mod order;
-mod outline;
+pub(crate) mod outline;
 mod pairing;
 mod waits;
 

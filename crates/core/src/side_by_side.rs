@@ -9,6 +9,7 @@ use wavefence_isa::{Class, Counter, Event, Target, Wait};
 
 use crate::align::{Keys, align, key};
 use crate::bits::Bits;
+use crate::diff::outline::{Function, Kind, Pause, counted_wait, outline};
 use crate::{Language, Listing, OnProgress, Options, ReasonKind, Report, Request, Severity, TargetOptions};
 use crate::{analyze, assembly};
 
@@ -72,12 +73,78 @@ impl Mark {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Meaning {
     Nothing,
-    Wait(Wait),
+    Wait(Awaited),
     Access(Bits),
     Barrier,
     /// A cache operation or a cure for a hazard, which means just what it says.
     Literal(u64),
     Error,
+}
+
+/// The kinds of work that one target counts together and another apart, each under its plainest event.
+const WORK: [Event; 6] =
+    [Event::VectorLoad, Event::VectorStore, Event::Sample, Event::Bvh, Event::Lds, Event::ScalarLoad];
+
+/// A wait by what it waits for, whatever the counters are called. The arrays follow [`WORK`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Awaited {
+    wait: Wait,
+    counters: [Counter; WORK.len()],
+    /// Whether any may be in flight when the wait is reached.
+    is_busy: [bool; WORK.len()],
+}
+
+impl Awaited {
+    /// Without a `pause` that says otherwise, anything may be in flight.
+    fn new(wait: Wait, target: &Target, pause: Option<(&Function, &Pause)>) -> Awaited {
+        let counters = WORK.map(|work| target.counters_for(work).iter().next().unwrap_or(Counter::Vm));
+        let is_busy = std::array::from_fn(|index| {
+            let Some((function, pause)) = pause else { return true };
+            let mut counted = pause.pending.iter().filter(|it| it.1 == counters[index]);
+            counted.any(|it| match (function.points[it.0].kind, function.points[it.0].event) {
+                (_, Some(event)) => is_of_kind(event, WORK[index]),
+                // A caller's work is told once, at the wait that opens the function.
+                (Kind::Entry, _) => pause.next == 1,
+                _ => WORK[index] == Event::VectorStore,
+            })
+        });
+        Awaited { wait, counters, is_busy }
+    }
+
+    /// Where the targets group a kind of work otherwise, its count matters only if both have some in flight.
+    fn is_like(&self, other: &Awaited) -> bool {
+        let agrees = |index: usize| {
+            let [own, others] = [self, other].map(|it| {
+                (it.wait.0[it.counters[index]], it.counters.map(|counter| counter == it.counters[index]))
+            });
+            own.0 == others.0 || own.1 != others.1 && !(self.is_busy[index] && other.is_busy[index])
+        };
+        let [own, others] =
+            [self, other].map(|it| it.wait.iter().filter(|(counter, _)| !it.counters.contains(counter)));
+        (0..WORK.len()).all(agrees) && own.eq(others)
+    }
+}
+
+fn is_of_kind(event: Event, work: Event) -> bool {
+    use Event::*;
+    match event {
+        FlatLoad => matches!(work, VectorLoad | Lds),
+        FlatStore => matches!(work, VectorStore | Lds),
+        LdsDma | Invalidate => work == VectorLoad,
+        ScratchStore | LdsDmaStore | WriteBack => work == VectorStore,
+        Gds => work == Lds,
+        ScalarStore | Message | MessageReturn | BarrierIsFirst => work == ScalarLoad,
+        _ => work == event,
+    }
+}
+
+impl Meaning {
+    fn is_like(self, other: Meaning) -> bool {
+        match (self, other) {
+            (Meaning::Wait(own), Meaning::Wait(other)) => own.is_like(&other),
+            _ => self == other,
+        }
+    }
 }
 
 struct Item {
@@ -122,8 +189,8 @@ pub fn side_by_side(request: &Request, others: &[TargetOptions], on_progress: On
 
 fn push(items: &mut Vec<Item>, item: Item) {
     match (items.last_mut(), item.meaning) {
-        (Some(Item { cell, meaning: Meaning::Wait(wait), .. }), Meaning::Wait(more)) => {
-            wait.merge(&more);
+        (Some(Item { cell, meaning: Meaning::Wait(awaited), .. }), Meaning::Wait(more)) => {
+            awaited.wait.merge(&more.wait);
             cell.text.extend(["\n", &item.cell.text]);
             cell.kind = cell.kind.or(item.cell.kind);
             add_reason(cell, &item.cell.reasons);
@@ -203,9 +270,15 @@ fn meanings(listing: &Listing, options: Options) -> FxHashMap<u32, (Keys, Meanin
     let request = Request { source: listing.text.clone(), options };
     let read = assembly::read(&request, &mut Report::new(Language::Assembly), |parsed, locator, _| {
         let program = &parsed.program;
+        let functions = outline(parsed, locator).unwrap_or_default();
+        let pauses: BTreeMap<_, _> = functions
+            .iter()
+            .flat_map(|own| own.pauses.iter().map(move |it| (it.spot.line, (own, it))))
+            .collect();
         let of_line = |id| {
             let line = assembly::main_lines(program, locator, id).next()?;
-            Some((line, meaning(&program.instruction(id)?, program.target_at(id))))
+            let pause = pauses.range(..=line).next_back().map(|it| *it.1);
+            Some((line, meaning(&program.instruction(id)?, program.target_at(id), pause)))
         };
         program.ids().filter_map(of_line).collect()
     });
@@ -213,13 +286,12 @@ fn meanings(listing: &Listing, options: Options) -> FxHashMap<u32, (Keys, Meanin
 }
 
 /// Accesses and cache operations are lined up first, then waits, then equal mnemonics, then the rest.
-fn meaning(inst: &Instruction, target: &Target) -> (Keys, Meaning) {
+fn meaning(inst: &Instruction, target: &Target, pause: Option<(&Function, &Pause)>) -> (Keys, Meaning) {
     let (form, event, bits) = (inst.form, inst.form.event(inst.modifiers), Bits::of(inst));
     let mnemonic = Some(key(form.opcode()));
     let anchor = |key| [Some(key), None, None, None];
-    let wait = form.wait(inst.operands, target).map(by_kind_of_work).filter(|wait| !wait.is_empty());
-    if let Some(wait) = wait {
-        ([None, Some(0), None, None], Meaning::Wait(wait))
+    if let Some(wait) = counted_wait(inst, target) {
+        ([None, Some(0), None, None], Meaning::Wait(Awaited::new(wait, target, pause)))
     } else if form.is(Class::CacheControl) {
         (anchor(key(event == Some(Event::WriteBack))), Meaning::Literal(key((mnemonic, bits))))
     } else if form.is(Class::BarrierWait) {
@@ -230,22 +302,6 @@ fn meaning(inst: &Instruction, target: &Target) -> (Keys, Meaning) {
     } else {
         ([None, None, mnemonic, Some(0)], Meaning::Nothing)
     }
-}
-
-/// Under the oldest name of each counter, so that `vmcnt(0)` and `s_wait_loadcnt 0` are one wait.
-fn by_kind_of_work(wait: Wait) -> Wait {
-    let mut renamed = Wait::default();
-    for (counter, count) in wait.iter() {
-        let oldest = match counter {
-            Counter::Vm | Counter::Load | Counter::Sample | Counter::Bvh => Counter::Vm,
-            Counter::Vs | Counter::Store => Counter::Vs,
-            Counter::Lgkm | Counter::Ds | Counter::Km => Counter::Lgkm,
-            Counter::Exp | Counter::X | Counter::Async | Counter::Tensor => counter,
-            Counter::VaVdst | Counter::VmVsrc => continue,
-        };
-        renamed.tighten(oldest, count);
-    }
-    renamed
 }
 
 /// Each column in turn is lined up with the rows so far.
@@ -278,14 +334,14 @@ fn marked(row: Vec<Option<Item>>, is_void: &[bool]) -> Vec<Cell> {
         _ if meaning(item) == Meaning::Error => Mark::Error,
         (Some(first), Some(own)) if first.cell.text == own.cell.text => {
             // A target may run the same wait as a stricter one.
-            if first.meaning == own.meaning || first.meaning == Meaning::Error {
+            if first.meaning.is_like(own.meaning) || first.meaning == Meaning::Error {
                 Mark::Same
             } else {
                 Mark::Differs
             }
         }
         (None, None) => Mark::Same,
-        _ if meaning(&row[0]) == meaning(item) || is_void[0] || is_void[column] => Mark::Respelled,
+        _ if meaning(&row[0]).is_like(meaning(item)) || is_void[0] || is_void[column] => Mark::Respelled,
         (None, Some(_)) => Mark::Added,
         (Some(_), None) => Mark::Missing,
         (Some(_), Some(_)) => Mark::Differs,

@@ -1,9 +1,9 @@
 //! Gives each difference between two functions its verdict, and the words for it.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavefence_isa::{Counter, Event};
 
-use super::order::{Loss, synchronizes};
+use super::order::{Loss, is_constant, synchronizes};
 use super::outline::{Fault, Function, Kind, Pending, Point};
 use super::pairing::{self, Pairing};
 use super::waits::Slot;
@@ -68,6 +68,7 @@ pub fn functions(pair: (Option<&Function>, Option<&Function>), diff: &mut Diff, 
             }
             pair.judge_waits(&mut rows, counts);
             pair.judge_points(&mut rows, counts);
+            pair.judge_merges(&mut rows);
             let mut blind = new.gap.map(|line| format!("line {line}")).or(old.gap.map(in_first));
             blind = blind.map(|place| format!("the analysis cannot follow {place}"));
             if pair.judge_moves(&mut rows).is_none() {
@@ -353,16 +354,48 @@ impl Pair<'_> {
         }
     }
 
+    fn judge_merges(&self, rows: &mut Rows) {
+        for merge in self.merges() {
+            let (old, new) = (&self.old.points[merge.old], &self.new.points[merge.new]);
+            let why = if is_constant(new) {
+                "a scalar load may have taken its place, and an acquire does not invalidate the scalar cache"
+            } else {
+                "it is gone from its place, and a like access on the other side of what may be a fence may do its work"
+            };
+            rows.add(
+                Subject::Access,
+                Change::Changed,
+                [old.spot.clone(), new.spot.clone()],
+                (merge.verdict, why.into()),
+            );
+        }
+    }
+
     /// `None` past the limit of work.
     fn judge_moves(&self, rows: &mut Rows) -> Option<()> {
         let mut rulings = FxHashMap::<usize, Option<Ruling>>::default();
+        let mut crossed = FxHashSet::default();
         for (moved, loss) in self.reversals()? {
+            if loss.verdict == Verdict::MayRace {
+                crossed.extend([loss.earlier, loss.later]);
+            }
             let [earlier, later] = [loss.earlier, loss.later].map(|index| named(&self.new.points[index]));
             let message = format!("{later} now comes before {earlier}; {}", caveat(loss.verdict));
             worsen(rulings.entry(moved).or_default(), (loss.verdict, message));
         }
-        for (_, new) in self.bypassed()? {
-            worsen(rulings.entry(new).or_default(), (Verdict::MayRace, "a branch now leads round it".into()));
+        for bypass in self.bypasses()?.into_iter().filter(|it| !crossed.contains(&it.fence)) {
+            let [from, to] = [bypass.from, bypass.to].map(|index| &self.new.points[index]);
+            let from = if from.kind == Kind::Entry { "the entry".into() } else { named(from) };
+            let to = if bypass.from == bypass.to { "itself".into() } else { named(to) };
+            let message = format!("a way from {from} to {to} no longer passes it");
+            worsen(rulings.entry(bypass.fence).or_default(), (bypass.verdict, message));
+        }
+        // Where the fence is what has left the loop, that says it all.
+        if rulings.keys().all(|&it| !self.new.points[it].is_fence()) {
+            for new in self.leavers() {
+                let why = "it has left a loop in which a fence or an atomic came between its trips";
+                worsen(rulings.entry(new).or_default(), (Verdict::Unproven, why.into()));
+            }
         }
         for &(_, new) in &self.pairing.moved {
             if matches!(self.new.points[new].kind, Kind::Cache | Kind::Barrier | Kind::Unknown) {

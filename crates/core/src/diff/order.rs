@@ -1,4 +1,4 @@
-//! The order of memory that the second text has lost: by overlap, by a move, or by a way round.
+//! The order of memory that the second text has lost: by overlap, or by a move.
 
 use rustc_hash::FxHashMap;
 use wavefence_isa::Event;
@@ -8,7 +8,7 @@ use super::judge::Pair;
 use super::outline::{Function, Kind, Pending, Point};
 
 /// The steps that may be spent on one function's moves and paths.
-const MOST_WORK: usize = 40_000_000;
+pub const MOST_WORK: usize = 40_000_000;
 
 /// Two points of the second text, of which `later` may no longer wait for `earlier`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +23,11 @@ pub fn synchronizes(point: &Point) -> bool {
     point.kind != Kind::Access || point.is_atomic || point.bits.is_coherent()
 }
 
+/// No fence keeps the scalar cache coherent, so what is read through it is taken not to change.
+pub fn is_constant(point: &Point) -> bool {
+    point.event == Some(Event::ScalarLoad) && !synchronizes(point)
+}
+
 /// What it means that `earlier` may not be over when `later` starts. `None` where no other wave can tell.
 pub fn weight(earlier: &Point, later: &Point) -> Option<Verdict> {
     if matches!(later.kind, Kind::Entry | Kind::Join | Kind::Branch | Kind::End)
@@ -32,8 +37,6 @@ pub fn weight(earlier: &Point, later: &Point) -> Option<Verdict> {
     {
         return None;
     }
-    // No fence keeps the scalar cache coherent, so what is read through it is taken not to change.
-    let is_constant = |it: &Point| it.event == Some(Event::ScalarLoad) && !synchronizes(it);
     let only_reads = |it: &Point| {
         matches!(it.event, Some(Event::Invalidate | Event::UncountedInvalidate))
             || it.kind == Kind::Access && !it.writes && it.event != Some(Event::Message)
@@ -104,26 +107,6 @@ impl Pair<'_> {
         }
         Some(found)
     }
-
-    /// The cache operations and barriers that lay on every way from one access to the next, and no longer do.
-    pub fn bypassed(&self) -> Option<Vec<(usize, usize)>> {
-        let (mut old_paths, mut new_paths) = (Paths::new(self.old), Paths::new(self.new));
-        let kind = |pair: &(usize, usize)| self.old.points[pair.0].kind;
-        let ends: Vec<_> = (self.pairing.steady.iter())
-            .filter(|it| !matches!(kind(it), Kind::Join | Kind::Branch | Kind::Cache | Kind::Barrier))
-            .collect();
-        let mut found = Vec::new();
-        let paired = self.pairing.steady.iter().chain(&self.pairing.moved);
-        for pair in paired.filter(|it| matches!(kind(it), Kind::Cache | Kind::Barrier)) {
-            let next = ends.partition_point(|end| end.0 < pair.0);
-            let Some(&[from, to]) = ends.get(next - 1..=next) else { continue };
-            if new_paths.avoids(from.1, pair.1, to.1) && !old_paths.avoids(from.0, pair.0, to.0) {
-                found.push(*pair);
-            }
-            (old_paths.work + new_paths.work < MOST_WORK).then_some(())?;
-        }
-        Some(found)
-    }
 }
 
 /// Questions about the ways between a function's points.
@@ -138,12 +121,12 @@ impl<'a> Paths<'a> {
         Paths { function, reached: FxHashMap::default(), work: 0 }
     }
 
-    fn search(&mut self, from: usize, avoided: Option<usize>) -> Vec<bool> {
+    fn search(&mut self, from: usize) -> Vec<bool> {
         let successors = &self.function.successors;
         let (mut is_reached, mut open) = (vec![false; successors.len()], vec![from]);
         self.work += successors.len();
         while let Some(block) = open.pop() {
-            if Some(block) != avoided && !std::mem::replace(&mut is_reached[block], true) {
+            if !std::mem::replace(&mut is_reached[block], true) {
                 open.extend(&successors[block]);
             }
         }
@@ -152,7 +135,7 @@ impl<'a> Paths<'a> {
 
     fn reaches(&mut self, from: usize, to: usize) -> bool {
         if !self.reached.contains_key(&from) {
-            let is_reached = self.search(from, None);
+            let is_reached = self.search(from);
             self.reached.insert(from, is_reached);
         }
         self.reached[&from][to]
@@ -162,10 +145,5 @@ impl<'a> Paths<'a> {
     fn precedes(&mut self, first: usize, second: usize) -> bool {
         let [from, to] = [first, second].map(|point| self.function.points[point].block);
         from == to || self.reaches(from, to)
-    }
-
-    fn avoids(&mut self, from: usize, avoided: usize, to: usize) -> bool {
-        let [from, avoided, to] = [from, avoided, to].map(|point| self.function.points[point].block);
-        avoided != from && avoided != to && self.search(from, Some(avoided))[to]
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use wavefence_asm::{self as asm, Cfg, Exit, InstId, Instruction, Parsed, Program, SourceMap};
-use wavefence_isa::{Class, Counter, Event, Flow, Modifier, Opcode, Operand, RegFile, Role, Wait};
+use wavefence_isa::{Class, Counter, Event, Flow, Modifier, Opcode, Operand, RegFile, Role, Target, Wait};
 use wavefence_waits::{Checker, Ignores, Remedy, TooComplex, Unfinished, has_known_count};
 
 use super::Spot;
@@ -70,6 +70,8 @@ pub struct Point {
     pub writes: bool,
     /// No other wave can reach scratch.
     pub is_private: bool,
+    /// How many registers of data it moves.
+    pub registers: usize,
     /// Sorted.
     pub in_flight: Vec<Pending>,
 }
@@ -135,7 +137,7 @@ enum Want {
     Retired(usize),
 }
 
-fn outline(parsed: &Parsed, locator: &Locator) -> Result<Vec<Function>, TooComplex> {
+pub fn outline(parsed: &Parsed, locator: &Locator) -> Result<Vec<Function>, TooComplex> {
     let program = &parsed.program;
     let cfg = &Cfg::new(program);
     let mut is_joined = vec![false; cfg.blocks.len()];
@@ -269,7 +271,7 @@ impl Reader<'_> {
                     follows_wait = false;
                     continue;
                 };
-                if let Some(wait) = counted_wait(&inst, own) {
+                if let Some(wait) = counted_wait(&inst, &own.target) {
                     match pauses.last_mut().filter(|_| follows_wait) {
                         Some(pause) => {
                             pause.wait.merge(&wait);
@@ -306,8 +308,8 @@ impl Reader<'_> {
 }
 
 /// The waits for arithmetic follow the allocation of registers, and show only where one is missing.
-fn counted_wait(inst: &Instruction, function: &asm::Function) -> Option<Wait> {
-    let mut wait = inst.form.wait(inst.operands, &function.target)?;
+pub fn counted_wait(inst: &Instruction, target: &Target) -> Option<Wait> {
+    let mut wait = inst.form.wait(inst.operands, target)?;
     (wait.0[Counter::VaVdst], wait.0[Counter::VmVsrc]) = (None, None);
     (!wait.is_empty()).then_some(wait)
 }
@@ -338,6 +340,7 @@ impl Point {
             is_atomic: false,
             writes: false,
             is_private: false,
+            registers: 0,
             in_flight: Vec::new(),
         }
     }
@@ -356,7 +359,22 @@ impl Point {
             _ => [key((kind, form.flow())), key((kind, form.flow())), key(kind)],
         };
         let (bits, is_private) = (Bits::of(inst), form.is(Class::Scratch));
-        Point { keys, bits, event, is_atomic, writes, is_private, ..Point::marker(kind, id, block, 0) }
+        let data = form
+            .slots()
+            .iter()
+            .zip(inst.operands)
+            .filter(|it| it.0.role == Role::Data || it.0.access.writes());
+        let registers = data.flat_map(|it| it.1.registers()).map(|it| usize::from(it.len)).sum();
+        Point {
+            keys,
+            bits,
+            event,
+            is_atomic,
+            writes,
+            is_private,
+            registers,
+            ..Point::marker(kind, id, block, 0)
+        }
     }
 }
 

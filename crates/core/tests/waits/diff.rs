@@ -420,3 +420,117 @@ fn with_branches_and_loops_a_safe_verdict_loses_no_order_on_any_path_tried() {
     }
     assert!(safe > 300, "{safe}");
 }
+
+#[test]
+fn a_fence_that_leaves_a_loop_or_is_branched_round_may_race() {
+    let (write, read) =
+        ("ds_write_b32 v0, v1\ns_waitcnt lgkmcnt(0)", "ds_read_b32 v1, v2\ns_waitcnt lgkmcnt(0)");
+    for (fence, subject) in
+        [("s_barrier", "barrier"), ("buffer_inv sc1\ns_waitcnt vmcnt(0)", "cache operation")]
+    {
+        let wanted = format!("may race: {subject} in changed code");
+        for patch in [
+            format!("-top:\n{fence}\n+top:\n{write}\n{fence}\n{read}\ns_cbranch_scc1 top"),
+            format!("top:\n{write}\n{fence}\n{read}\n+s_cbranch_scc1 top\n{fence}\n-s_cbranch_scc1 top"),
+            format!("outer:\n-top:\n{fence}\n+top:\n{write}\ns_cbranch_scc1 top\ns_cbranch_vccz outer"),
+            format!("-s_cbranch_scc1 near\n+s_cbranch_scc1 far\n{write}\nnear:\n{fence}\nfar:\n{read}"),
+        ] {
+            expect("gfx942", &kernel_patch(&patch), &[&wanted]);
+        }
+    }
+    // A narrower invalidate does not stand in for the one that has left.
+    let patch =
+        "-top:\nbuffer_inv sc1\n+top:\nbuffer_inv sc0\nglobal_store_dword v0, v1, s[0:1]\ns_cbranch_scc1 top";
+    expect("gfx942", &kernel_patch(patch), &["may race: cache operation in changed code"]);
+    let second_way = format!(
+        "{write}\ns_cbranch_execz far\n-s_cbranch_scc1 near\n+s_cbranch_scc1 far\ns_nop 0\nnear:\ns_barrier\nfar:\n{read}"
+    );
+    expect("gfx942", &kernel_patch(&second_way), &["unproven: barrier in changed code"]);
+    let hoisted = format!("-top:\n{read}\n+top:\ns_barrier\ns_cbranch_scc1 top");
+    expect("gfx942", &kernel_patch(&hoisted), &["unproven: access in changed code"]);
+    let rescheduled = "top:\n-ds_read_b32 v1, v0\nds_read_b32 v2, v0 offset:4\n+ds_read_b32 v1, v0\n\
+        s_waitcnt lgkmcnt(0)\ns_barrier\ns_cbranch_scc1 top";
+    expect("gfx942", &kernel_patch(rescheduled), &[]);
+}
+
+fn kernel_patch(body: &str) -> String {
+    kernel(&format!("{body}\ns_endpgm")).replace(".end_amdhsa", ".amdhsa_accum_offset 64\n.end_amdhsa")
+}
+
+#[test]
+fn an_access_that_is_merged_or_replaced_across_a_fence_is_not_cleared() {
+    let (low, high, both) = ("ds_read_b32 v2, v0", "ds_read_b32 v3, v0 offset:4", "ds_read_b64 v[2:3], v0");
+    let changed = ["unproven: access changed"];
+    for (patch, wanted) in [
+        (format!("+{both}\ns_barrier\n-{low}\n-{high}"), &changed[..]),
+        (format!("-{low}\n-{high}\ns_barrier\n+{both}"), &changed),
+        (format!("-{low}\n+{both}\ns_barrier\n-{high}"), &changed),
+        (format!("+{low}\ns_barrier\n-{both}\n+{high}"), &changed),
+        (format!("{low}\ns_barrier\n-ds_read_b32 v3, v0"), &changed),
+        ("-ds_read_u8 v2, v0\n+ds_read_u16 v2, v0\ns_barrier\n-ds_read_u8 v3, v0 offset:1".into(), &changed),
+        (format!("-{low}\n-{high}\n+{both}\ns_barrier\n-{low}\n-{high}\n+{both}"), &[]),
+    ] {
+        expect("gfx942", &kernel_patch(&patch), wanted);
+    }
+    let scalar = "buffer_inv sc1\n-global_load_dword v2, v0, s[0:1]\n+s_load_dword s4, s[0:1], 0x0";
+    expect("gfx942", &kernel_patch(scalar), &["may race: access changed"]);
+    expect("gfx942", &kernel_patch(&scalar.replace("buffer_inv sc1", "")), &[]);
+}
+
+/// The pairs of stores of which the second can follow the first: at all, with no barrier between, and with no wait.
+fn unordered_pairs(lines: &[String]) -> [BTreeSet<(&String, &String)>; 3] {
+    ["none", "s_barrier", "s_waitcnt"].map(|fence| {
+        let next = |at: usize| {
+            let label = lines[at].strip_prefix("s_cbranch_execz ").map(|name| format!("{name}:"));
+            [Some(at + 1), label.and_then(|label| lines.iter().position(|it| *it == label))]
+                .into_iter()
+                .flatten()
+        };
+        let mut pairs = BTreeSet::new();
+        for from in (0..lines.len()).filter(|&at| lines[at].contains("store")) {
+            let (mut seen, mut open) = (BTreeSet::new(), vec![from + 1]);
+            while let Some(at) = open.pop() {
+                if at < lines.len() && !lines[at].starts_with(fence) && seen.insert(at) {
+                    pairs.extend(lines[at].contains("store").then_some((&lines[from], &lines[at])));
+                    open.extend(next(at));
+                }
+            }
+        }
+        pairs
+    })
+}
+
+#[test]
+fn no_move_of_a_fence_a_wait_or_a_label_that_loses_an_order_is_safe() {
+    let mut tally = [0, 0];
+    for seed in 0..4000 {
+        let rng = &mut Rng::with_seed(seed);
+        let line = |index: usize| match rng.u32(..9) {
+            0..3 => format!("global_store_dword v0, v1, s[0:1] offset:{index}"),
+            3 | 4 => "s_barrier".into(),
+            5 | 6 => format!("s_cbranch_execz .L{}", rng.usize(..3)),
+            _ => "s_waitcnt vmcnt(0)".into(),
+        };
+        let mut before: Vec<_> = (0..10).map(line).collect();
+        (0..3).for_each(|label| before.insert(rng.usize(..=10), format!(".L{label}:")));
+        let mut after = before.clone();
+        for _ in 0..rng.u32(1..3) {
+            let at = rng.usize(..13);
+            if after[at].starts_with("s_cbranch") && rng.bool() {
+                after[at] = format!("s_cbranch_execz .L{}", rng.usize(..3));
+            } else if !after[at].contains("store") {
+                let line = after.remove(at);
+                after.insert(rng.usize(..13), line);
+            }
+        }
+        let [old, new] = [&before, &after].map(|lines| kernel(&(lines.join("\n") + "\ns_endpgm")));
+        let found = compared("gfx900", &old, &new).differences;
+        let is_safe = found.iter().all(|it| it.verdict.is_safe());
+        let (was, is) = (unordered_pairs(&before), unordered_pairs(&after));
+        let loses = (1..3).any(|fence| is[fence].difference(&was[fence]).any(|it| was[0].contains(it)));
+        assert!(!(loses && is_safe), "seed {seed}: {found:#?}\n{old}\n{new}");
+        tally[0] += usize::from(loses);
+        tally[1] += usize::from(is_safe && before != after);
+    }
+    assert!(tally.iter().all(|&count| count > 300), "{tally:?}");
+}

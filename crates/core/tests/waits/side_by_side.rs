@@ -75,3 +75,23 @@ fn assembly_has_the_waits_of_each_target_and_an_error_where_it_lacks_an_instruct
     assert_eq!(rows(&table, 4), ["*s_waitcnt | *s_waitcnt"], "gfx1200 runs it as s_wait_idle");
     assert_eq!(table.columns.iter().map(|it| it.has_errors).collect::<Vec<_>>(), [false, true]);
 }
+
+#[test]
+fn waits_are_compared_by_what_they_wait_for() {
+    let text = "global_store_dword v[0:1], v2, off\ns_waitcnt vmcnt(0)\ns_barrier\ns_endpgm\n";
+    assert_eq!(
+        rows(&beside(&["gfx90a", "gfx1030", "gfx942"], text), 2),
+        ["*s_waitcnt | *s_waitcnt | s_waitcnt"]
+    );
+    assert_eq!(rows(&beside(&["gfx1030", "gfx90a"], text), 2), ["*s_waitcnt | *s_waitcnt"]);
+    let load = text.replace("store_dword v[0:1], v2", "load_dword v2, v[0:1]");
+    assert_eq!(rows(&beside(&["gfx90a", "gfx1030"], &load), 2), ["s_waitcnt | s_waitcnt"]);
+
+    let table = beside(&["gfx90a", "gfx1200"], include_str!("../../../../web/examples/port.ll"));
+    let waits = |line| {
+        let own = table.rows.iter().filter(|row| row.line == line && row.cells[1].text.starts_with("s_wait"));
+        own.map(|row| row.cells[1].mark).collect::<Vec<_>>()
+    };
+    assert_eq!(waits(6), [Mark::Differs], "only gfx90a drains a caller's stores: {:#?}", table.rows);
+    assert_eq!(waits(9), [Mark::Respelled], "{:#?}", table.rows);
+}
