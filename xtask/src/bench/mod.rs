@@ -133,9 +133,10 @@ impl Bench {
 
     /// The lines, the time and the memory are those of the larger input.
     fn growth(&self, shape: &Shape) -> Result<()> {
-        let (name, text) = (shape.name, (shape.text)(10 * shape.size));
+        let (name, text) = (shape.name, shape.text_for(&self.mcpu, 10 * shape.size));
         let lines = text.lines().count();
-        let files = [self.save("smaller", (shape.text)(shape.size))?, self.save("larger", text)?];
+        let files =
+            [self.save("smaller", shape.text_for(&self.mcpu, shape.size))?, self.save("larger", text)?];
         for command in shape.commands {
             let (small, large) = (self.ours(command, &files[0])?, self.ours(command, &files[1])?);
             let Cost { milliseconds, megabytes } = large;

@@ -6,7 +6,14 @@ pub struct Shape {
     pub commands: &'static [&'static str],
     /// The smaller of the two sizes that are timed.
     pub size: usize,
-    pub text: fn(usize) -> String,
+    text: fn(usize) -> String,
+}
+
+impl Shape {
+    pub fn text_for(&self, mcpu: &str, size: usize) -> String {
+        let text = (self.text)(size);
+        if mcpu.starts_with("gfx12") { text.replace(WAIT, "\ts_wait_loadcnt 0\n") } else { text }
+    }
 }
 
 const COMPILE: &[&str] = &["compile"];
@@ -117,7 +124,7 @@ fn inline_assembly(count: usize) -> String {
     kernel(each(count, |i| format!("  %x{i} = call i32 asm sideeffect \"v_mov_b32 $0, {i}\", \"=v\"()\n")))
 }
 
-// Assembly, in spellings that every processor from gfx9 on takes.
+// Assembly, in spellings that every processor from gfx9 on takes, but for the wait.
 
 const WAIT: &str = "\ts_waitcnt vmcnt(0)\n";
 
