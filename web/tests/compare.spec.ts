@@ -36,7 +36,8 @@ test("side by side marks what matters apart from renaming, and targets and modes
   await addTarget(app, "gfx1200");
   await expect(cell(app, "global_inv").getByRole("img")).toHaveText("+");
   await expect(cell(app, "global_load_b32").getByRole("img")).toHaveText("≠");
-  await expect(cell(app, "s_wait_kmcnt").getByRole("img")).toHaveAccessibleName("only spelled otherwise");
+  // At a function's entry only gfx90a waits for the caller's stores.
+  await expect(cell(app, "s_wait_kmcnt").getByRole("img")).toHaveText("≠");
 
   const column = app.page.getByRole("group", { name: "Column 2" });
   await column.locator("summary").click();
@@ -62,6 +63,7 @@ test("side by side gives assembly the waits of each target, and says where one l
   await expect(cell(app, "buffer_wbl2").last()).toContainText("gfx1200 has no buffer_wbl2");
   await app.button("To port a fence, write it as IR.").click();
   await expect(cell(app, "global_inv scope:SCOPE_DEV")).toBeVisible();
+  await expect(cell(app, "s_wait_storecnt").getByRole("img")).toHaveAccessibleName("only spelled otherwise");
 });
 
 test("side by side draws a long text a page at a time, and follows the cursor", async ({ app }) => {

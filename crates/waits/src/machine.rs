@@ -17,6 +17,9 @@ use crate::registers::{self, Units, Use};
 use crate::state::{Entry, Follower, Held, Key, State, Summary};
 use crate::{Doubt, Gap, Hazard, Lapse, Path, Queue, Rule, Subject};
 
+/// A state with more entries is charged for at each instruction.
+const CROWDED: usize = 1024;
+
 /// One question about a program.
 #[derive(Clone, Copy)]
 pub(crate) struct Job<'a> {
@@ -146,6 +149,13 @@ impl<'a> Machine<'a> {
             let first = request;
             request += requests[first..].iter().take_while(|request| request.before == id).count();
             self.step(id, block, first..request);
+            // Every access keeps its place then, so that one block alone can be past the limit.
+            if self.job.keeps_unseen && self.buffers.state.entries.len() > CROWDED {
+                self.effort += 16 * self.buffers.state.entries.len() as u64;
+                if self.effort > crate::solve::MOST_EFFORT {
+                    return;
+                }
+            }
         }
         self.leave(block);
         self.effort += (block.ids().len() * (8 + self.buffers.state.entries.len() / 8)) as u64;

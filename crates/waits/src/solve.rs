@@ -20,7 +20,7 @@ use crate::state::{Entry, State, Summary};
 use crate::{Path, Turn};
 
 /// About two seconds of work.
-const MOST_EFFORT: u64 = 400_000_000;
+pub(crate) const MOST_EFFORT: u64 = 400_000_000;
 /// 128 MiB of entries.
 const MOST_ENTRIES: usize = 8 << 20;
 const MOST_BLOCKS: usize = 250_000;

@@ -188,6 +188,18 @@ fn what_cannot_be_compared_is_refused() {
     }
 }
 
+#[test]
+fn thousands_in_flight_are_refused_and_thousands_of_barriers_are_not() {
+    let loads = request("gfx942", &"s_load_dword s4, s[0:1], 0x0\n".repeat(40_000));
+    assert!(diff(&loads, &loads).before.diagnostics.iter().any(|it| it.message.contains("limit")));
+    let trip = |it| {
+        format!(".L{it}:\ns_barrier\nds_write_b32 v0, v1 offset:{it}\ns_waitcnt 0\ns_cbranch_scc1 .L{it}\n")
+    };
+    let before: String = (0..5000).map(trip).collect();
+    let found = compared("gfx942", &before, &before.replace(".L77:\ns_barrier", "s_barrier\n.L77:"));
+    assert_eq!(found.summary, "1 difference in 1 function for gfx942: 1 may race.");
+}
+
 const MODULE: &str = r#"
 define amdgpu_kernel void @exchange(ptr addrspace(1) %data, ptr addrspace(1) %flag, ptr addrspace(3) %lds, i32 %n) {
 entry:
