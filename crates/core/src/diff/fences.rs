@@ -10,7 +10,11 @@ use super::Verdict;
 use super::judge::Pair;
 use super::order::{MOST_WORK, is_constant, synchronizes};
 use super::outline::{Function, Kind, Point};
+use super::waits::Slot;
 use crate::bits::BitChange;
+
+/// Of the waits that one branch now skips, so many are looked at.
+const MOST_SKIPPED: usize = 64;
 
 /// Points of the second text: `from` now reaches `to` without passing `fence`.
 pub struct Bypass {
@@ -40,6 +44,13 @@ impl Function {
     fn blocks(&self) -> Vec<Range<usize>> {
         let start = |block: usize| self.points.partition_point(|it| it.block < block);
         (0..self.successors.len()).map(|block| start(block)..start(block + 1)).collect()
+    }
+
+    /// The first point where a branch leads, if that is in this function.
+    fn destination(&self, branch: usize) -> Option<usize> {
+        let block = self.points[branch].block;
+        let to = self.successors[block].iter().copied().max_by_key(|&to| to != block + 1)?;
+        Some(self.points.partition_point(|it| it.block < to))
     }
 
     /// For each block, how many loops with a fence or an atomic in them lie round it in the text.
@@ -72,17 +83,48 @@ impl Pair<'_> {
             && self.pairing.steady.iter().all(is_in_place)
     }
 
+    /// Conditions are not compared, so a second way round a fence shows only from the branch that takes it.
+    /// That needs each branch to have its counterpart.
+    fn keeps_branches(&self) -> bool {
+        [(self.old, &self.pairing.of_old), (self.new, &self.pairing.of_new)].iter().all(|(side, partners)| {
+            side.points.iter().zip(*partners).all(|it| it.0.kind != Kind::Branch || it.1.is_some())
+        })
+    }
+
+    /// The slots that a branch led to with work for them, and now leads past, each with that branch of the second text.
+    pub fn skipped_waits(&self, slots: &[Slot]) -> Vec<(usize, usize)> {
+        let Pair { old, new, pairing } = self;
+        if !self.keeps_branches() {
+            return Vec::new();
+        }
+        let kept: Vec<_> = (slots.iter().enumerate().filter(|it| !it.1.has_moved))
+            .filter_map(|(index, slot)| Some((index, slot.old?, slot.new?)))
+            .collect();
+        let mut found = Vec::new();
+        for &(first, second) in pairing.steady.iter().filter(|it| old.points[it.0].kind == Kind::Branch) {
+            let (Some(was), Some(is)) = (old.destination(first), new.destination(second)) else { continue };
+            let Some(landing) = new.points[is..].iter().take(MOST_SKIPPED).find(|it| it.kind != Kind::Join)
+            else {
+                continue;
+            };
+            let is_carried = |pending| {
+                [&new.points[second], landing].iter().all(|it| it.in_flight.binary_search(pending).is_ok())
+            };
+            let below = kept[kept.partition_point(|it| it.1.next <= was)..].iter().take(MOST_SKIPPED);
+            let skipped =
+                below.take_while(|it| it.2.next <= is).find(|it| it.2.retires.iter().any(is_carried));
+            found.extend(skipped.map(|it| (it.0, second)));
+        }
+        found
+    }
+
     /// One for each fence that has lost a way. `None` past the limit of work.
     pub fn bypasses(&self) -> Option<Vec<Bypass>> {
         let Pair { old, new, pairing } = self;
         if self.has_same_flow() {
             return Some(Vec::new());
         }
-        // Conditions are not compared, so a second way round a fence shows only from the branch that takes it.
-        let keeps_branches =
-            [(old, &pairing.of_old), (new, &pairing.of_new)].iter().all(|(side, partners)| {
-                side.points.iter().zip(*partners).all(|it| it.0.kind != Kind::Branch || it.1.is_some())
-            });
+        let keeps_branches = self.keeps_branches();
         let blocks = [old.blocks(), new.blocks()];
         let mut left: Vec<_> = (0..old.points.len())
             .filter(|&it| old.points[it].is_fence() && pairing.of_old[it].is_some())

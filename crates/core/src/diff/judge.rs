@@ -269,6 +269,12 @@ impl Pair<'_> {
             causes.into_iter().for_each(|index| worsen(&mut rulings[index], self.overlap(loss)));
         }
 
+        for (index, branch) in self.skipped_waits(&slots) {
+            let why =
+                format!("{} now leads past it with an access in flight", named(&self.new.points[branch]));
+            worsen(&mut rulings[index], (Verdict::Unproven, why));
+        }
+
         let mut steps = 0;
         for (index, (slot, mut ruling)) in slots.iter().zip(rulings).enumerate() {
             if ruling.as_ref().is_none_or(|it| it.0.is_safe()) {

@@ -455,9 +455,12 @@ fn a_fence_that_leaves_a_loop_or_is_branched_round_may_race() {
         "-top:\nbuffer_inv sc1\n+top:\nbuffer_inv sc0\nglobal_store_dword v0, v1, s[0:1]\ns_cbranch_scc1 top";
     expect("gfx942", &kernel_patch(patch), &["may race: cache operation in changed code"]);
     let second_way = format!(
-        "{write}\ns_cbranch_execz far\n-s_cbranch_scc1 near\n+s_cbranch_scc1 far\ns_nop 0\nnear:\ns_barrier\nfar:\n{read}"
+        "{write}\ns_cbranch_execz far\n-s_cbranch_scc1 near\n+s_cbranch_scc1 far\ns_cbranch_vccz near\ns_nop 0\nnear:\ns_barrier\nfar:\n{read}"
     );
     expect("gfx942", &kernel_patch(&second_way), &["unproven: barrier in changed code"]);
+    let past_wait =
+        second_way.replace("s_waitcnt lgkmcnt(0)\ns_cb", "s_cb").replace("s_barrier", "s_waitcnt lgkmcnt(0)");
+    expect("gfx942", &kernel_patch(&past_wait), &["unproven: wait in changed code"]);
     let hoisted = format!("-top:\n{read}\n+top:\ns_barrier\ns_cbranch_scc1 top");
     expect("gfx942", &kernel_patch(&hoisted), &["unproven: access in changed code"]);
     let rescheduled = "top:\n-ds_read_b32 v1, v0\nds_read_b32 v2, v0 offset:4\n+ds_read_b32 v1, v0\n\
