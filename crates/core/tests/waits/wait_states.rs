@@ -116,8 +116,9 @@ fn the_reason_names_the_line_the_register_and_the_distance() {
 fn releasing_the_vgprs_follows_a_nop() {
     let text = |between| format!("v_mov_b32 v0, 0\n{between}\ns_sendmsg sendmsg(MSG_DEALLOC_VGPRS)");
     for between in ["", "s_mov_b32 s0, 0", "s_waitcnt_depctr 0", "s_nop 0\nv_mov_b32 v1, 0"] {
-        expect(&["gfx1100", "gfx1151", "gfx1200"], &format!("{} ;= pad 1", text(between)));
+        expect(&["gfx1100", "gfx1151", "gfx1200"], &format!("{} ;= maybe pad 1", text(between)));
     }
+    expect(&["gfx1100"], &format!("k:\n{} ;= maybe pad 1\ns_endpgm\n.Lfunc_end0:", text("")));
     expect(&["gfx1100", "gfx1200"], &text("s_nop 0"));
     expect(&["gfx1250"], &text(""));
     expect(&["gfx1100"], "v_mov_b32 v0, 0\ns_sendmsg sendmsg(MSG_INTERRUPT)");

@@ -5,7 +5,7 @@ use wavefence_isa::{Feature, Generation, Modifier, RegFile, RegRange};
 
 use super::cure::AluField;
 use super::kinds::Kind::*;
-use super::table::{Clock, ROW, Row, from_gfx1250, is_vector, link, result_to};
+use super::table::{Clock, ROW, Row, Support, from_gfx1250, is_vector, link, result_to};
 use super::table::{reads, reads_scalar, reads_vector, writes, writes_scalar, writes_vector};
 use super::{Cure, Pair, Side};
 use crate::registers::{Units, Use};
@@ -26,12 +26,13 @@ pub(super) static ROWS: [Row; 17] = [
     },
     Row {
         on: |target| !from_gfx1250(target),
+        support: Support::Recent,
         first: enum_set!(NotWait),
         second: enum_set!(ReleasesVgprs),
         states: Some(|pair| (!pair.first.kinds.contains(Nop)).into()),
         ends: enum_set!(NotWait),
         cure: Cure::Nops(0),
-        why: "the message that releases the VGPRs must follow an s_nop",
+        why: "LLVM 22 puts an s_nop before the message that releases the VGPRs, against a hazard",
         ..ERRATUM
     },
     Row {

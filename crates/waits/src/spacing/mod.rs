@@ -308,7 +308,11 @@ impl Spacer {
                             needed,
                             cure,
                             why: row.why,
-                            is_doubtful: row.support == Support::Disputed && !scene.changes.is_by_compiler,
+                            is_doubtful: match row.support {
+                                Support::Disputed => !scene.changes.is_by_compiler,
+                                Support::Recent => !scene.changes.is_compiled,
+                                Support::Agreed | Support::LlvmAlone => false,
+                            },
                         };
                         worst = Some((needed - clock, shortfall));
                     }

@@ -32,7 +32,7 @@ pub(super) struct Row {
     pub why: &'static str,
 }
 
-/// LLVM pads for every row, so compiled code and text that a compiler wrote are held to them all.
+/// LLVM pads for every row, so compiled code is held to them all, and text that a compiler wrote to all but the recent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Support {
     Agreed,
@@ -40,6 +40,8 @@ pub(super) enum Support {
     Disputed,
     /// AMD's manual or its examples say that none is needed. Other text is not held to it.
     LlvmAlone,
+    /// Older releases of LLVM leave the padding out. In any text it is only possibly missing.
+    Recent,
 }
 
 /// Which registers of the two must overlap.
