@@ -122,3 +122,10 @@ fn a_reduced_text_keeps_the_wait_that_is_too_loose_and_the_macro() {
     assert_eq!(reduced.source, race.concat());
     assert_eq!(check(&reduced).findings[0].producer_line, Some(3));
 }
+
+#[test]
+fn a_picture_of_too_much_in_flight_is_refused() {
+    let loads = |count| request("gfx942", &"s_load_dword s4, s[0:1], 0\n".repeat(count));
+    assert_eq!(flight(&loads(2000), 2000).unwrap().queues[0].operations.len(), 2000);
+    assert!(flight(&loads(40_000), 40_000).is_none());
+}

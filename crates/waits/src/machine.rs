@@ -150,7 +150,7 @@ impl<'a> Machine<'a> {
             request += requests[first..].iter().take_while(|request| request.before == id).count();
             self.step(id, block, first..request);
             // Every access keeps its place then, so that one block alone can be past the limit.
-            if self.job.keeps_unseen && self.buffers.state.entries.len() > CROWDED {
+            if self.job.for_picture && self.buffers.state.entries.len() > CROWDED {
                 self.effort += 16 * self.buffers.state.entries.len() as u64;
                 if self.effort > crate::solve::MOST_EFFORT {
                     return;
