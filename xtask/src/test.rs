@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use crate::process::{self, SearchPath, say};
@@ -60,6 +60,10 @@ fn rust() -> Result<()> {
 
 fn browser() -> Result<()> {
     let path = tools::with_npm_packages(tools::with_chromium()?)?;
+    ensure!(
+        tools::for_site()?.find("wasm-split").is_some(),
+        "the browser tests need Binaryen's wasm-split: put Binaryen 121 or later, or micromamba, on PATH"
+    );
     site::build(site::Profile::default())?;
     // One test opens the link that the command line prints.
     run_line(&path, "cargo build --locked -p wavefence")?;

@@ -51,18 +51,22 @@ fn has_wasm_target(path: &SearchPath) -> bool {
         .is_some_and(|folder| Path::new(&folder).is_dir())
 }
 
-/// Trunk itself downloads wasm-opt where none is on the path.
+/// Trunk itself downloads wasm-opt where none is on the path, but not the rest of Binaryen.
 fn with_trunk(mut path: SearchPath) -> Result<SearchPath> {
-    if path.find("trunk").is_some() {
+    let is_all_there = |path: &SearchPath| {
+        path.find("trunk").is_some()
+            && (path.find("wasm-split").is_some() || path.find("micromamba").is_none())
+    };
+    if is_all_there(&path) {
         return Ok(path);
     }
     let prefix = cache()?.join("trunk");
     path.prepend(prefix.join("bin"));
-    if path.find("trunk").is_some() {
+    if is_all_there(&path) {
         return Ok(path);
     }
     if path.find("micromamba").is_some() {
-        say("trunk is missing: taking it from conda-forge");
+        say("Trunk or Binaryen is missing: taking both from conda-forge");
         create_conda_environment(&prefix, &CONDA_TRUNK)?;
     } else {
         say("trunk is missing: building it, once, which takes some minutes");
