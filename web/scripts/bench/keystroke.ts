@@ -14,19 +14,17 @@ const SIZES: [lines: number, keystrokes: number][] = [[300, 40], [10_000, 40], [
 const DRAFT_MS = (chars: number): number => 1500 + chars / 1000;
 
 /** It asks for a frame only once the output has changed. Looking in every frame would cause frames, and delay that one. */
-const WATCH_KEY = `void (window.answered = new Promise((resolve) => {
+const WATCH_KEY = `void (window.answered = new Promise((resolve) => addEventListener("keydown", ({ timeStamp }) => {
   const output = document.querySelector('[data-testid="output"] .cm-content');
   const before = output.textContent;
-  let down;
-  addEventListener("keydown", ({ timeStamp }) => (down = timeStamp), { once: true, capture: true });
   new MutationObserver((_, observer) => {
     if (output.textContent === before) return;
     observer.disconnect();
     const { port1, port2 } = new MessageChannel();
-    port1.onmessage = () => resolve(performance.now() - down);
+    port1.onmessage = () => resolve(performance.now() - timeStamp);
     requestAnimationFrame(() => port2.postMessage(0));
   }).observe(output, { subtree: true, childList: true, characterData: true });
-}))`;
+}, { once: true, capture: true })))`;
 
 /** The browser reports only tasks of 50 ms or more. */
 const WATCH_TASKS = `window.longest = 0; new PerformanceObserver((list) => {
@@ -49,6 +47,8 @@ async function open(page: Page, url: string, text: string): Promise<void> {
   await page.getByTestId("source").getByText("hand_over").waitFor({ state: "detached" });
   await page.getByTestId("output").getByText("hand_over").first().waitFor({ state: "detached" });
   await page.getByTestId("output").and(page.locator('[data-state="whole"]')).waitFor();
+  // The last text's output may be all that has gone, so far.
+  await page.getByTestId("output").getByText(/\b(?:1000|0x3e8)\b/).first().waitFor();
   await page.getByTestId("source").locator(".cm-content").focus();
   for (const key of ["ControlOrMeta+Home", "End", "End"]) await page.keyboard.press(key);
 }
