@@ -3,8 +3,9 @@
 //! The caches are the reference's, and the marks are those of the memory model's own tables.
 
 use serde::{Deserialize, Serialize};
+pub use wavefence_codegen::Touch;
 use wavefence_codegen::trace::Role;
-use wavefence_codegen::{Footprint, Meeting, Touch};
+use wavefence_codegen::{Footprint, Meeting};
 use wavefence_ir::Function;
 use wavefence_isa::{Target, Tier};
 
@@ -42,45 +43,7 @@ pub struct Step {
     pub instruction: String,
     pub effect: String,
     /// Each with the index of its level.
-    pub marks: Vec<(u32, Mark)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Mark {
-    WrittenBack,
-    Invalidated,
-    Bypassed,
-    WrittenThrough,
-    /// The nearest level that may serve the access.
-    Read,
-    Written,
-    Updated,
-}
-
-impl Mark {
-    pub fn words(self) -> &'static str {
-        match self {
-            Mark::WrittenBack => "written back",
-            Mark::Invalidated => "invalidated",
-            Mark::Bypassed => "bypassed",
-            Mark::WrittenThrough => "written through",
-            Mark::Read => "read here",
-            Mark::Written => "written here",
-            Mark::Updated => "done here",
-        }
-    }
-
-    fn of(touch: Touch) -> Mark {
-        match touch {
-            Touch::WrittenBack => Mark::WrittenBack,
-            Touch::Invalidated => Mark::Invalidated,
-            Touch::Bypassed => Mark::Bypassed,
-            Touch::WrittenThrough => Mark::WrittenThrough,
-            Touch::Read => Mark::Read,
-            Touch::Written => Mark::Written,
-            Touch::Updated => Mark::Updated,
-        }
-    }
+    pub marks: Vec<(u32, Touch)>,
 }
 
 /// A step's role, its instruction and what that does.
@@ -171,7 +134,7 @@ fn draw(target: &Target, steps: &[Drawn], meeting: Option<&Meeting>) -> Diagram 
         }
     }
     let step = |(role, instruction, footprint): &Drawn| {
-        let mark = |&(tier, touch)| Some((tiers.iter().position(|it| it.0 == tier)? as u32, Mark::of(touch)));
+        let mark = |&(tier, touch)| Some((tiers.iter().position(|it| it.0 == tier)? as u32, touch));
         Step {
             role: (*role).into(),
             instruction: instruction.clone(),

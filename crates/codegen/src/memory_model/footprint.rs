@@ -2,13 +2,14 @@
 //! [`super::caches`]: forwards for compiled code, and backwards for an instruction that someone wrote.
 
 use enumset::EnumSet;
+use serde::{Deserialize, Serialize};
 use wavefence_isa::{Class, Form, Modifier, Modifiers, Target, Tier};
 use wavefence_text::Span;
 
 use super::caches::{Caches, Operation, Policy, Reach};
 use super::{Cause, Memory, Motion, Scope, Sync, narrowed, reach};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Touch {
     WrittenBack,
     Invalidated,
@@ -18,6 +19,20 @@ pub enum Touch {
     Read,
     Written,
     Updated,
+}
+
+impl Touch {
+    pub fn words(self) -> &'static str {
+        match self {
+            Touch::WrittenBack => "written back",
+            Touch::Invalidated => "invalidated",
+            Touch::Bypassed => "bypassed",
+            Touch::WrittenThrough => "written through",
+            Touch::Read => "read here",
+            Touch::Written => "written here",
+            Touch::Updated => "done here",
+        }
+    }
 }
 
 /// What one instruction does.

@@ -1,7 +1,7 @@
 //! The cache diagram, against the instructions that are emitted and against what LLVM's `AMDGPUUsage` says of them.
 
 use wavefence_core::ReasonKind;
-use wavefence_core::caches::{Diagram, Mark, Step, of_instruction, of_operation};
+use wavefence_core::caches::{Diagram, Step, Touch, of_instruction, of_operation};
 use wavefence_core::reference::cache_bits;
 
 use crate::harness::{FAMILIES, Gpu};
@@ -31,7 +31,7 @@ fn function(operation: &str, scope: &str) -> String {
 
 fn marks(diagram: &Diagram, step: &Step) -> String {
     let mark =
-        |&(level, mark): &(u32, Mark)| format!("{} {}", diagram.levels[level as usize].name, mark.words());
+        |&(level, mark): &(u32, Touch)| format!("{} {}", diagram.levels[level as usize].name, mark.words());
     step.marks.iter().map(mark).collect::<Vec<_>>().join(", ")
 }
 
@@ -86,11 +86,11 @@ fn no_stale_copy_is_left_before_the_meeting_point() {
                 let holds_nothing_stale = level.name == "L1 buffer";
                 let is_remarked =
                     level.name == "L2" && diagram.remarks.iter().any(|it| it.starts_with("No "));
-                let is_handled = has(Mark::Bypassed) && has(Mark::Invalidated);
+                let is_handled = has(Touch::Bypassed) && has(Touch::Invalidated);
                 assert!(is_handled || holds_nothing_stale || is_remarked, "{gpu} at {scope}: {}", level.name);
             }
             let cleaned =
-                diagram.steps.iter().flat_map(|step| &step.marks).filter(|it| it.1 == Mark::Invalidated);
+                diagram.steps.iter().flat_map(|step| &step.marks).filter(|it| it.1 == Touch::Invalidated);
             assert!(cleaned.into_iter().all(|mark| (mark.0 as usize) < meeting), "{gpu} at {scope}");
         }
     }

@@ -1,6 +1,6 @@
 //! The target's caches, with what the operation at the cursor does to each.
 
-use wavefence_core::caches::{Diagram, Level, Mark, Step};
+use wavefence_core::caches::{Diagram, Level, Step, Touch};
 use yew::prelude::*;
 
 /// `current` is the index of the step that the cursor stands on.
@@ -67,12 +67,12 @@ fn step(step: &Step, levels: &[Level], is_current: bool) -> Html {
     }
 }
 
-fn mark(mark: Mark) -> Html {
+fn mark(mark: Touch) -> Html {
     let (class, sign) = match mark {
-        Mark::WrittenBack => ("touch tone-wait", "\u{21e5} "),
-        Mark::Invalidated => ("touch tone-error", "\u{2715} "),
-        Mark::Bypassed | Mark::WrittenThrough => ("touch passed tone-hint", "\u{2192} "),
-        Mark::Read | Mark::Written | Mark::Updated => ("touch tone-cache", "\u{25cf} "),
+        Touch::WrittenBack => ("touch tone-wait", "\u{21e5} "),
+        Touch::Invalidated => ("touch tone-error", "\u{2715} "),
+        Touch::Bypassed | Touch::WrittenThrough => ("touch passed tone-hint", "\u{2192} "),
+        Touch::Read | Touch::Written | Touch::Updated => ("touch tone-cache", "\u{25cf} "),
     };
     html! { <span {class}><span aria-hidden="true">{ sign }</span>{ mark.words() }</span> }
 }
