@@ -67,20 +67,31 @@ impl Block {
 
 impl Cfg {
     pub fn new(program: &Program) -> Cfg {
-        let mut starts: Vec<InstId> = program.functions.iter().map(|function| function.start).collect();
-        starts.extend([InstId(0), program.end()]);
+        // A bit for each instruction that starts a block, and one for the end.
+        let mut starts = vec![0u64; program.len() / 64 + 1];
+        let mut mark = |id: InstId| starts[id.index() / 64] |= 1 << (id.0 % 64);
+        program.functions.iter().map(|function| function.start).chain([program.end()]).for_each(&mut mark);
         for id in program.ids() {
             let flow = flow_of(program, id);
             if flow != Flow::Next {
-                starts.extend(program.destination(id).and_then(|label| program.position(label)));
-                starts.extend((flow != Flow::Call).then(|| id.next()));
+                program
+                    .destination(id)
+                    .and_then(|label| program.position(label))
+                    .into_iter()
+                    .for_each(&mut mark);
+                (flow != Flow::Call).then(|| mark(id.next()));
             }
         }
-        starts.sort_unstable();
-        starts.dedup();
-        let block =
-            |pair: &[InstId]| Block { start: pair[0], end: pair[1], next: None, taken: None, exit: None };
-        let mut cfg = Cfg { blocks: starts.windows(2).map(block).collect() };
+        starts[0] &= !1;
+        let count = starts.iter().map(|bits| bits.count_ones() as usize).sum();
+        let (mut cfg, mut start) = (Cfg { blocks: Vec::with_capacity(count) }, InstId(0));
+        for (mut bits, first) in starts.into_iter().zip((0..).step_by(64)) {
+            while bits != 0 {
+                let end = InstId(first + bits.trailing_zeros());
+                cfg.blocks.push(Block { start, end, next: None, taken: None, exit: None });
+                (start, bits) = (end, bits & (bits - 1));
+            }
+        }
         for index in 0..cfg.blocks.len() {
             cfg.blocks[index] = cfg.linked(program, BlockId(index as u32));
         }

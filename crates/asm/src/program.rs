@@ -334,7 +334,7 @@ impl Program {
         debug_assert_eq!(form.slots().len(), operands.len(), "operands of {form}");
         let first_operand = self.operands.len() as u32;
         self.operands.extend_from_slice(operands);
-        let modifiers = if modifiers.present().is_empty() {
+        let modifiers = if modifiers.is_empty() {
             0
         } else {
             self.modifiers.push(*modifiers);
@@ -450,6 +450,9 @@ fn look_up<T: Copy>(table: &[(InstId, T)], id: InstId) -> Option<T> {
 }
 
 fn insert<T>(table: &mut Vec<(InstId, T)>, id: InstId, value: T) {
+    if table.last().is_none_or(|last| last.0 < id) {
+        return table.push((id, value));
+    }
     match table.binary_search_by_key(&id, |row| row.0) {
         Ok(index) => table[index].1 = value,
         Err(index) => table.insert(index, (id, value)),

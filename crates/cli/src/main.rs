@@ -23,10 +23,6 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use wavefence_core::{FindingKind, Report};
 
-/// It takes memory in large pages. With the system's allocator, page faults are a third of a long run.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Compile LLVM IR for AMD GPUs, and check and repair the waits in AMDGPU assembly.
 #[derive(Parser)]
 #[command(name = "wavefence", version, after_help = EXAMPLES)]
@@ -89,6 +85,9 @@ impl Status {
 }
 
 fn main() -> ExitCode {
+    // Fresh memory costs a page fault every 4 KiB. Once glibc has freed a block this large, it keeps those that are
+    // smaller for use again, and does not hand each back to the system.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(30 << 20)));
     let outcome = match Arguments::parse_from(std::env::args_os().map(target::with_two_dashes)).command {
         Command::Compile(arguments) => compile::run(arguments),
         Command::Check(arguments) => Ok(check::run(arguments)),

@@ -323,6 +323,7 @@ pub struct Code {
 }
 
 impl Code {
+    #[inline(always)]
     pub fn new_reg(&mut self, bank: Bank, len: usize) -> Units {
         let units = Unit(self.owners.len() as u32).run(len as u8);
         (0..len).for_each(|_| self.owners.push(self.regs.len() as u32));

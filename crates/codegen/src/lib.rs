@@ -215,6 +215,7 @@ impl Compiler<'_> {
         let mut trace = b.decisions.take().map(|decisions| Trace::new(id, function, b, &decisions));
         let saves = self.allocator.allocate(b, frame)?;
         let wrapping = frame.wrap(b, &saves)?;
+        b.shed();
         self.emitter.function(function, b, frame, &self.allocator, &wrapping, trace.as_mut())?;
         if let Some((traces, trace)) = self.traces.as_mut().zip(trace) {
             traces.push(trace);

@@ -115,7 +115,7 @@ impl Awaited {
     fn is_like(&self, other: &Awaited) -> bool {
         let agrees = |index: usize| {
             let [own, others] = [self, other].map(|it| {
-                (it.wait.0[it.counters[index]], it.counters.map(|counter| counter == it.counters[index]))
+                (it.wait.get(it.counters[index]), it.counters.map(|counter| counter == it.counters[index]))
             });
             own.0 == others.0 || own.1 != others.1 && !(self.is_busy[index] && other.is_busy[index])
         };

@@ -32,8 +32,11 @@ impl Flags {
         self.0 & other.0 == other.0
     }
 
+    #[inline]
     pub(crate) fn from_keyword(word: &str) -> Option<Flags> {
         Some(match word {
+            // Most often a type follows the opcode.
+            _ if matches!(word.as_bytes(), [b'i', b'0'..=b'9', ..]) => return None,
             "inbounds" => Flags::INBOUNDS | Flags::NSW,
             "nusw" => Flags::NSW,
             "fast" => Flags::FAST,

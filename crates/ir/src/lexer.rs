@@ -39,7 +39,12 @@ pub enum Kind {
 pub struct Token {
     pub kind: Kind,
     pub span: Span,
+    /// The value of `12`, `%12` or `!12`, where that was quick to find.
+    pub number: Option<u32>,
 }
+
+/// The text from the start of a short token on.
+type Window = [u8; 25];
 
 #[derive(Clone, Copy)]
 pub struct Lexer<'a> {
@@ -57,12 +62,27 @@ const NAME_BYTES: [bool; 256] = {
     table
 };
 
+/// The length of a name, unless it is a long one, a label's, or has an escape.
 #[inline(always)]
-fn name_end(bytes: &[u8], mut at: usize) -> usize {
-    while bytes.get(at).is_some_and(|&byte| NAME_BYTES[usize::from(byte)]) {
-        at += 1;
+fn short_name(window: &Window) -> Option<usize> {
+    let mut len = 1;
+    while NAME_BYTES[usize::from(*window.get(len)?)] {
+        len += 1;
     }
-    at
+    (!matches!(window[len], b':' | b'\\')).then_some(len)
+}
+
+/// The end and the value of up to eight digits, unless they start a longer token.
+#[inline(always)]
+fn short_number(window: &Window, start: usize) -> Option<(usize, u32)> {
+    let mut value = 0;
+    for (&byte, at) in window[start..start + 9].iter().zip(start..) {
+        if !byte.is_ascii_digit() {
+            return (!NAME_BYTES[usize::from(byte)] && byte != b':').then_some((at, value));
+        }
+        value = value * 10 + u32::from(byte - b'0');
+    }
+    None
 }
 
 impl<'a> Lexer<'a> {
@@ -70,48 +90,74 @@ impl<'a> Lexer<'a> {
         Lexer { text: &source[..part.end as usize], at: part.start as usize }
     }
 
+    /// Takes the next token, with its text if it is a word, if it is like most: short, unquoted, and after one
+    /// space, none, or an indented line's start. Within a window of a fixed size no bound need be checked.
+    #[inline(always)]
+    pub fn short_token(&mut self) -> Option<(Token, &'a str)> {
+        let text: &[u8; size_of::<Window>() + 3] = self.text.as_bytes().get(self.at..)?.first_chunk()?;
+        let blanks = match text {
+            [b' ', ..] => 1,
+            [b'\n', b' ', b' ', ..] => 3,
+            _ => 0,
+        };
+        let (start, window): (_, &Window) = (self.at + blanks, text[blanks..].first_chunk()?);
+        let token = |kind, len, number| Token { kind, span: Span::new(start, start + len), number };
+        let numbered = |kind, (len, value)| token(kind, len, Some(value));
+        let mut word = "";
+        let token = match *window {
+            [b'a'..=b'z', ..] => {
+                word = self.text.get(start..start + short_name(window)?)?;
+                token(Kind::Word, word.len(), None)
+            }
+            [mark @ (b',' | b'=' | b'(' | b')' | b'[' | b']'), ..] => token(Kind::Mark(mark), 1, None),
+            [b'%', b'0'..=b'9', ..] => numbered(Kind::Local, short_number(window, 1)?),
+            [b'!', b'0'..=b'9', ..] => numbered(Kind::MetadataNumber, short_number(window, 1)?),
+            [b'0'..=b'9', ..] => numbered(Kind::Number, short_number(window, 0)?),
+            [b'%', b'a'..=b'z' | b'.', ..] => token(Kind::Local, short_name(window)?, None),
+            [b'!', b'a'..=b'z', ..] => token(Kind::MetadataName, short_name(window)?, None),
+            _ => return None,
+        };
+        self.at = token.span.end as usize;
+        Some((token, word))
+    }
+
     #[inline(never)]
     pub fn next_token(&mut self) -> Token {
-        self.next_token_inlined()
+        let first = self.next_byte();
+        let start = self.at;
+        let kind = first.map_or(Kind::End, |byte| self.rest_of_token(byte));
+        Token { kind, span: Span::new(start, self.at), number: None }
     }
 
-    /// For the reader's own loop, where a token that came back through memory would stall it.
-    #[inline(always)]
-    pub fn next_token_inlined(&mut self) -> Token {
-        // Most tokens follow one space or none, and are a name, a word or a comma.
-        let bytes = self.text.as_bytes();
-        let start = self.at + usize::from(bytes.get(self.at) == Some(&b' '));
-        let (kind, end) = match bytes.get(start..) {
-            Some(&[mark @ (b',' | b'=' | b'(' | b')'), ..]) => (Kind::Mark(mark), start + 1),
-            Some(&[b'%', next, ..]) if NAME_BYTES[usize::from(next)] => {
-                (Kind::Local, name_end(bytes, start + 2))
-            }
-            Some([b'a'..=b'z', ..]) => match name_end(bytes, start + 1) {
-                end if bytes.get(end) == Some(&b':') => (Kind::Label, end + 1),
-                end => (Kind::Word, end),
-            },
-            _ => {
-                let first = self.next_byte();
-                let start = self.at;
-                let kind = first.map_or(Kind::End, |byte| self.rest_of_token(byte));
-                return Token { kind, span: Span::new(start, self.at) };
-            }
-        };
-        self.at = end;
-        Token { kind, span: Span::new(start, end) }
-    }
-
-    /// Takes ` addrspace(1)`, with one digit, and adds it to the token before it.
+    /// The first byte of the next token, which mostly follows one space.
     #[inline]
-    pub fn plain_address_space(&mut self, before: &mut Token) -> Option<u32> {
+    pub fn peek(&mut self) -> Option<u8> {
+        match self.text.as_bytes().get(self.at..) {
+            Some(&[b' ', byte @ (b'!' | b'a'..=b'z'), ..]) => Some(byte),
+            _ => self.next_byte(),
+        }
+    }
+
+    /// Takes ` addrspace(1)`, with one digit.
+    #[inline]
+    pub fn plain_address_space(&mut self) -> Option<u32> {
         const START: &[u8] = b" addrspace(";
         let &[digit @ b'0'..=b'9', b')', ..] = self.text.as_bytes().get(self.at..)?.strip_prefix(START)?
         else {
             return None;
         };
         self.at += START.len() + 2;
-        before.span.end = self.at as u32;
         Some((digit - b'0').into())
+    }
+
+    /// The present place, if what follows is plainly no part of a type that ends here.
+    #[inline]
+    pub fn end_of_type(&self) -> Option<u32> {
+        let is_end = matches!(
+            self.text.as_bytes().get(self.at..)?,
+            [b',', ..] | [b' ', b'%' | b'@' | b'[' | b'-' | b'0'..=b'9' | b'b'..=b'z', ..] | [b'\n', b' ', b' ', b'%', ..]
+        );
+        is_end.then_some(self.at as u32)
     }
 
     /// The tokens that remain.
@@ -120,8 +166,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Passes blanks and comments, and gives the first byte of the next token.
-    #[inline(always)]
-    pub fn next_byte(&mut self) -> Option<u8> {
+    fn next_byte(&mut self) -> Option<u8> {
         let bytes = self.text.as_bytes();
         loop {
             self.at += bytes.get(self.at..)?.iter().take_while(|&&byte| matches!(byte, b' ' | b'\n')).count();
@@ -161,7 +206,8 @@ impl<'a> Lexer<'a> {
     }
 
     fn skip_name(&mut self) {
-        self.at = name_end(self.text.as_bytes(), self.at);
+        self.at +=
+            self.text.as_bytes()[self.at..].iter().take_while(|&&byte| NAME_BYTES[usize::from(byte)]).count();
     }
 
     /// From just after an opening quote.
@@ -191,7 +237,6 @@ impl<'a> Lexer<'a> {
         if self.at == start { Kind::Invalid } else { kind }
     }
 
-    #[inline(never)]
     fn rest_of_token(&mut self, first: u8) -> Kind {
         let start = self.at;
         self.at += 1;
@@ -267,7 +312,7 @@ impl<'a> Name<'a> {
     pub fn new(written: &'a str) -> Name<'a> {
         match written.as_bytes().first() {
             Some(b'"') => Name::Text(unescape(unquote(written))),
-            Some(b'0'..=b'9') => decimal(written).map_or(Name::Text(written.into()), Name::Number),
+            Some(b'0'..=b'9') => written.parse().map_or(Name::Text(written.into()), Name::Number),
             _ => Name::Text(written.into()),
         }
     }
@@ -276,19 +321,6 @@ impl<'a> Name<'a> {
     pub fn is_empty(&self) -> bool {
         matches!(self, Name::Text(text) if text.is_empty())
     }
-}
-
-/// Takes a text that starts with a digit.
-#[inline]
-fn decimal(text: &str) -> Option<u32> {
-    if text.len() > 9 {
-        return text.parse().ok();
-    }
-    let mut value = 0;
-    for digit in text.bytes().map(|byte| byte.wrapping_sub(b'0')) {
-        value = value * 10 + u32::from((digit < 10).then_some(digit)?);
-    }
-    Some(value)
 }
 
 pub fn unquote(written: &str) -> &str {
@@ -318,4 +350,55 @@ pub fn unescaped_bytes(text: &str) -> impl Iterator<Item = u8> {
         rest = &rest[length..];
         Some(byte)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_token_is_what_the_general_rule_finds() {
+        let parts = [
+            " ",
+            " ",
+            "\n  ",
+            "\n",
+            "%",
+            "!",
+            ",",
+            "[",
+            ":",
+            "\\",
+            "\"",
+            "0",
+            "7",
+            "1234",
+            "e",
+            "+",
+            "-",
+            ".",
+            "a",
+            "getelementptr",
+            "X",
+            ";",
+            "é",
+        ];
+        let (mut random, mut short) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..20_000 {
+            let text: String = (0..30).map(|_| parts[random.usize(..parts.len())]).collect();
+            let (mut quick, mut general) = [Lexer::new(&text, Span::new(0, text.len())); 2].into();
+            let Some((token, word)) = quick.short_token() else { continue };
+            assert_eq!(word, if token.kind == Kind::Word { &text[token.span.range()] } else { "" });
+            let wanted = general.next_token();
+            assert_eq!(
+                (token.kind, token.span, quick.at),
+                (wanted.kind, wanted.span, general.at),
+                "{text:?}"
+            );
+            let digits = text[token.span.range()].trim_start_matches(['%', '!']);
+            assert_eq!(token.number, digits.parse().ok(), "{text:?}");
+            short += 1;
+        }
+        assert!(short > 2000, "{short}");
+    }
 }

@@ -1,7 +1,7 @@
 //! The counters that a wave can wait on, and how far each one counts.
 
-use enum_map::{Enum, EnumMap};
-use enumset::EnumSetType;
+use enum_map::Enum;
+use enumset::{EnumSet, EnumSetType};
 
 use crate::{Feature, Generation, Target};
 
@@ -96,9 +96,13 @@ impl Target {
     }
 }
 
-/// For each counter, the value that it must fall to. `None` is no wait on that counter.
+/// For some counters, the value that each must fall to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Wait(pub EnumMap<Counter, Option<u8>>);
+pub struct Wait {
+    counters: EnumSet<Counter>,
+    /// 0 for the others.
+    counts: [u8; Counter::LENGTH],
+}
 
 impl Wait {
     pub fn on(counter: Counter, count: u8) -> Wait {
@@ -107,9 +111,29 @@ impl Wait {
         wait
     }
 
+    #[inline]
+    pub fn counters(&self) -> EnumSet<Counter> {
+        self.counters
+    }
+
+    /// `None` is no wait on that counter.
+    #[inline]
+    pub fn get(&self, counter: Counter) -> Option<u8> {
+        self.counters.contains(counter).then_some(self.counts[counter as usize])
+    }
+
+    /// Waits no more on `counter`, and returns what it waited for.
+    #[inline]
+    pub fn take(&mut self, counter: Counter) -> Option<u8> {
+        let count = std::mem::take(&mut self.counts[counter as usize]);
+        self.counters.remove(counter).then_some(count)
+    }
+
     /// Waits for `count` on `counter`, unless it waits for less already.
+    #[inline]
     pub fn tighten(&mut self, counter: Counter, count: u8) {
-        self.0[counter] = Some(self.0[counter].map_or(count, |old| old.min(count)));
+        self.counts[counter as usize] = self.get(counter).map_or(count, |old| old.min(count));
+        self.counters |= counter;
     }
 
     pub fn merge(&mut self, other: &Wait) {
@@ -118,11 +142,13 @@ impl Wait {
         }
     }
 
+    #[inline]
     pub fn iter(&self) -> impl Iterator<Item = (Counter, u8)> + '_ {
-        self.0.iter().filter_map(|(counter, count)| Some((counter, (*count)?)))
+        self.counters.iter().map(|counter| (counter, self.counts[counter as usize]))
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
-        self.0.values().all(Option::is_none)
+        self.counters.is_empty()
     }
 }

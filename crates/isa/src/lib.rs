@@ -41,7 +41,7 @@ pub use operand::{ExportTarget, Half, Operand, RegList, SourceModifier, SpecialS
 pub use packed::Packer;
 pub use processor::{Feature, Generation, Processor};
 pub use register::{RegFile, RegRange};
-pub use select::select;
+pub use select::{Forms, select};
 pub use slot::{Access, BankSlot, NumberType, Role, Slot, Syntax};
 pub use target::{Os, Target, TargetError};
 pub use tier::Tier;

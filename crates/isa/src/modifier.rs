@@ -321,6 +321,11 @@ impl Modifiers {
         })
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.present == [0; 2]
+    }
+
     pub fn present(&self) -> EnumSet<Modifier> {
         EnumSet::from_repr_truncated(self.bits())
     }

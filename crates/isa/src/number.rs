@@ -45,6 +45,10 @@ impl NumberType {
         if !self.is_16_bit_float() && value.unsigned_abs() < 1 << 29 {
             return None;
         }
+        // All but one have no bit in the mantissa.
+        if self == NumberType::B32 && value & 0x7f_ffff != 0 && value != self.bits_of(INVERSE_TWO_PI) {
+            return None;
+        }
         let floats = &INLINE_FLOATS[..8 + usize::from(target.has(Feature::Inv2piInlineImm))];
         let &(float, text) = floats.iter().find(|(float, _)| self.bits_of(*float) == value)?;
         let is_long = float == INVERSE_TWO_PI && self.is_64_bit();

@@ -41,16 +41,20 @@ impl Printer<'_> {
         write_symbol: &mut dyn FnMut(&mut String, Operand),
     ) -> fmt::Result {
         self.out.push_str(self.form.opcode().name());
-        if self.form.suffix() != Suffix::None {
-            self.out.push_str(self.form.suffix().text());
+        match self.form.suffix() {
+            Suffix::None => {}
+            // With its length known, this needs no call.
+            Suffix::E32 => self.out.push_str(Suffix::E32.text()),
+            suffix => self.out.push_str(suffix.text()),
         }
         // No comma follows the target of an export.
         let first_comma = 1 + usize::from(self.form.is(Class::Export));
         for (index, (slot, operand)) in self.form.slots().iter().zip(operands).enumerate() {
             if index >= first_comma {
-                self.out.push(',');
+                self.out.push_str(", ");
+            } else {
+                self.out.push(' ');
             }
-            self.out.push(' ');
             match operand {
                 Operand::Register { range, half: None, modifiers } if modifiers.is_empty() => {
                     self.register(*range)?
@@ -59,6 +63,9 @@ impl Printer<'_> {
                 _ if operand.modifiers().is_empty() => self.operand(slot, operand)?,
                 _ => self.modified_operand(slot, operand)?,
             }
+        }
+        if self.modifiers.is_empty() && !self.form.is(Class::Dpp) {
+            return Ok(());
         }
         let mut shown = self.modifiers.present();
         if self.form.is(Class::Dpp) {
@@ -125,24 +132,28 @@ impl Printer<'_> {
     }
 
     /// Numbered registers are most of a listing, so they go round `fmt`.
-    #[inline]
+    #[inline(always)]
     fn register(&mut self, range: RegRange) -> fmt::Result {
         match range.file {
             RegFile::Vgpr => self.out.push('v'),
             RegFile::Sgpr => self.out.push('s'),
             RegFile::Agpr => self.out.push('a'),
-            _ => return write!(self.out, "{range}"),
+            _ => return range.write(self.out),
         }
         if range.len == 1 {
-            self.decimal(range.first.into());
+            self.decimal(range.first.into())
         } else {
-            self.out.push('[');
-            self.decimal(range.first.into());
-            self.out.push(':');
-            self.decimal(i64::from(range.end()) - 1);
-            self.out.push(']');
+            self.bounds(range)
         }
         Ok(())
+    }
+
+    fn bounds(&mut self, range: RegRange) {
+        self.out.push('[');
+        self.decimal(range.first.into());
+        self.out.push(':');
+        self.decimal(i64::from(range.end()) - 1);
+        self.out.push(']');
     }
 
     fn integer(&mut self, slot: &Slot, operand: &Operand, value: i64) -> fmt::Result {
@@ -191,12 +202,12 @@ impl Printer<'_> {
             (Th, _) => self.temporal_hint(value),
             (Format, _) => match self.target.constant_name("BUF_FMT_", value as u16) {
                 Some(name) if self.target.generation >= Generation::Gfx10 => write!(self.out, "[{name}]")?,
-                _ => self.decimal(value),
+                _ => self.long_decimal(value),
             },
             (Dmask | RowMask | BankMask | Bitop3, _) => self.signed_hex(value),
             _ if is_scalar_offset => self.signed_hex(value),
             _ if modifier.syntax() == ModifierSyntax::List => self.list(modifier, value),
-            _ => self.decimal(value),
+            _ => self.long_decimal(value),
         }
         Ok(())
     }
@@ -223,12 +234,12 @@ impl Printer<'_> {
         let needed = (i64::BITS - value.leading_zeros()).div_ceil(bits) as usize;
         for index in 0..usual.max(needed).clamp(*counts.start(), *counts.end()) as u32 {
             self.out.push(if index == 0 { '[' } else { ',' });
-            self.decimal(value >> (index * bits) & ((1 << bits) - 1));
+            self.long_decimal(value >> (index * bits) & ((1 << bits) - 1));
         }
         self.out.push(']');
     }
 
-    #[inline]
+    #[inline(always)]
     fn decimal(&mut self, value: i64) {
         // The mask shows the compiler that the character has one byte.
         let mut digit = |digit: i64| self.out.push(char::from(b'0' | (digit as u8 & 0xf)));

@@ -75,6 +75,13 @@ impl RegRange {
 
 impl fmt::Display for RegRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(f)
+    }
+}
+
+impl RegRange {
+    #[inline(never)]
+    pub(crate) fn write(self, f: &mut impl fmt::Write) -> fmt::Result {
         f.write_str(self.file.name())?;
         match (self.file, self.len) {
             (RegFile::Vgpr | RegFile::Agpr | RegFile::Sgpr | RegFile::Ttmp, 1) => write!(f, "{}", self.first),

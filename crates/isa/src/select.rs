@@ -24,13 +24,45 @@ pub fn select(
     modifiers: &Modifiers,
     target: &Target,
 ) -> Result<Form, Mismatch> {
-    let line = Line { opcode, suffix, operands, modifiers, target };
-    for form in opcode.alias_on(target).unwrap_or(opcode).forms(target) {
-        if line.fault(form).is_none() {
-            return Ok(form);
-        }
+    Line { opcode, suffix, operands, modifiers, target }.first_fit(opcode.forms_or_alias(target))
+}
+
+/// [`select`] for one target, which looks up each mnemonic's forms only once.
+pub struct Forms {
+    target: Target,
+    /// For each mnemonic, its run in `forms`. It is empty until that is asked for.
+    runs: Vec<[u16; 2]>,
+    forms: Vec<Form>,
+}
+
+impl Forms {
+    pub fn new(target: &Target) -> Forms {
+        Forms { target: *target, runs: vec![[0; 2]; Opcode::all().len()], forms: Vec::new() }
     }
-    Err(mismatch::explain(&line))
+
+    #[inline]
+    pub fn select(
+        &mut self,
+        opcode: Opcode,
+        operands: &[Operand],
+        modifiers: &Modifiers,
+    ) -> Result<Form, Mismatch> {
+        let (target, [start, end]) = (&self.target, &mut self.runs[opcode.index()]);
+        if start == end {
+            *start = self.forms.len() as u16;
+            self.forms.extend(opcode.forms_or_alias(target));
+            *end = self.forms.len() as u16;
+        }
+        let forms = self.forms[usize::from(*start)..usize::from(*end)].iter().copied();
+        Line { opcode, suffix: Suffix::None, operands, modifiers, target }.first_fit(forms)
+    }
+}
+
+impl Opcode {
+    #[inline]
+    fn forms_or_alias(self, target: &Target) -> impl Iterator<Item = Form> + use<> {
+        self.alias_on(target).unwrap_or(self).forms(target)
+    }
 }
 
 pub(crate) struct Line<'a> {
@@ -68,6 +100,11 @@ pub(crate) const DPP_CONTROLS: u128 = {
 };
 
 impl Line<'_> {
+    #[inline]
+    fn first_fit(&self, mut forms: impl Iterator<Item = Form>) -> Result<Form, Mismatch> {
+        forms.find(|&form| self.fault(form).is_none()).ok_or_else(|| mismatch::explain(self))
+    }
+
     #[inline]
     pub fn fault(&self, form: Form) -> Option<Fault> {
         let (traits, slots) = (form.traits(), form.slots());
@@ -213,6 +250,16 @@ fn takes_suffix(form: Form, suffix: Suffix) -> bool {
 /// The bits from [`takes`] that a slot needs to take this operand.
 #[inline]
 fn kind_of(slot: &Slot, operand: &Operand, target: &Target) -> u32 {
+    // Most operands are one low VGPR, which every target has.
+    if let Operand::Register {
+        range: RegRange { file: RegFile::Vgpr, first: ..128, len: 1 },
+        half: None,
+        modifiers,
+    } = *operand
+        && modifiers.is_empty()
+    {
+        return if slot.width <= 1 { takes::VGPR } else { UNFIT };
+    }
     let source_modifiers = u32::from(operand.modifiers().as_repr()) & (takes::NEG | takes::ABS | takes::SEXT);
     match *operand {
         Operand::Register { range, half, .. } => {

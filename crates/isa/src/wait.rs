@@ -49,19 +49,24 @@ pub struct WaitLine {
     pub form: Form,
     /// The part of the wait that this instruction does.
     pub covers: Wait,
-    /// `null`, which only some forms have, and the immediate.
-    operands: [Operand; 2],
+    pub immediate: u16,
+}
+
+/// Only some forms have the first.
+fn operands_of(immediate: u16) -> [Operand; 2] {
+    [Operand::NULL, Operand::integer(immediate.into())]
 }
 
 impl WaitLine {
-    pub fn operands(&self) -> &[Operand] {
-        &self.operands[self.operands.len() - self.form.slots().len()..]
+    /// Appends it as llc prints it, with no indentation.
+    pub fn write(&self, out: &mut String, target: &Target) {
+        let operands = operands_of(self.immediate);
+        self.form.write(out, &operands[2 - self.form.slots().len()..], &Modifiers::NONE, target, |_, _| {});
     }
 
-    /// As llc prints it, with no indentation.
     pub fn text(&self, target: &Target) -> String {
         let mut text = String::new();
-        self.form.write(&mut text, self.operands(), &Modifiers::NONE, target, |_, _| {});
+        self.write(&mut text, target);
         text
     }
 }
@@ -136,16 +141,16 @@ impl Wait {
         let mut emit = |left: &mut Wait, opcode: Opcode, mut bits: u16, fields: &[(Counter, Field)]| {
             let mut covers = Wait::default();
             for &(counter, field) in fields {
-                if let Some(count) = left.0[counter].take() {
+                if let Some(count) = left.take(counter) {
                     covers.tighten(counter, count);
                     bits = field.set(bits, count.into());
                 }
             }
             if !covers.is_empty() {
-                let operands = [Operand::NULL, Operand::integer(bits.into())];
+                let operands = operands_of(bits);
                 let written = &operands[usize::from(opcode != VSCNT)..];
                 let form = select(opcode, Suffix::None, written, &Modifiers::NONE, target);
-                lines.extend(form.ok().map(|form| WaitLine { form, covers, operands }));
+                lines.extend(form.ok().map(|form| WaitLine { form, covers, immediate: bits }));
             }
         };
         if target.counter_max(Counter::Vm).is_some() {
@@ -154,12 +159,12 @@ impl Wait {
             emit(&mut left, VSCNT, 0, &[(Counter::Vs, LOW_BYTE)]);
         } else {
             for (opcode, counter) in WITH_DSCNT {
-                if left.0[counter].is_some() && left.0[Counter::Ds].is_some() {
+                if left.get(counter).is_some() && left.get(Counter::Ds).is_some() {
                     emit(&mut left, opcode, 0, &[(counter, HIGH_BYTE), (Counter::Ds, LOW_BYTE)]);
                 }
             }
             for &(opcode, counter) in &SINGLE {
-                if left.0[counter].is_some() {
+                if left.get(counter).is_some() {
                     emit(&mut left, opcode, 0, &[(counter, LOW_BYTE)]);
                 }
             }

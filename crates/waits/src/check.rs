@@ -161,7 +161,8 @@ impl<'p> Checker<'p> {
             ..Changes::default()
         };
         self.spacer.run(self.program, self.cfg, &self.solver.order, changes)?;
-        Ok(std::mem::take(&mut self.spacer.shortfalls))
+        // The rest of the analysis can use its memory.
+        Ok(std::mem::take(&mut self.spacer).shortfalls)
     }
 
     pub fn is_accepted(&self, id: InstId) -> bool {

@@ -85,7 +85,7 @@ impl Machine<'_> {
         let wait = inst.form.wait(inst.operands, &self.rules.target)?;
         // On gfx10 this also keeps LDS and vector accesses apart across a branch.
         let cures_erratum =
-            self.rules.target.generation == Generation::Gfx10 && wait.0[Counter::Vs].is_some();
+            self.rules.target.generation == Generation::Gfx10 && wait.get(Counter::Vs).is_some();
         let is_plain = !WIDER_WAITS.contains(&inst.form.opcode())
             && !is_legacy_wait(inst, self.rules)
             && crate::machine::has_known_count(inst)

@@ -138,12 +138,11 @@ impl Plan {
 impl Addition {
     /// Appends it as llc prints it, with no indentation.
     pub fn write(&self, out: &mut String, target: &Target) {
-        let (form, operands) = match self {
-            Addition::Wait(line) => (line.form, line.operands()),
-            Addition::Pad(pad) => (pad.form, pad.operands()),
-            Addition::Cure(lapse) => return out.push_str(lapse.cure()),
-        };
-        form.write(out, operands, &Modifiers::NONE, target, |_, _| {});
+        match self {
+            Addition::Wait(line) => line.write(out, target),
+            Addition::Pad(pad) => pad.form.write(out, pad.operands(), &Modifiers::NONE, target, |_, _| {}),
+            Addition::Cure(lapse) => out.push_str(lapse.cure()),
+        }
     }
 
     pub fn text(&self, target: &Target) -> String {
@@ -176,6 +175,9 @@ impl Inserter {
         self.requests.sort_by_key(|request| request.before);
         let (ranges, requests) = (&Ranges::default(), &self.requests[..]);
         let job = Job { requests, ..Job::new(program, cfg, Assume::Compiler, ranges) };
+        // About every fourth instruction needs a wait.
+        self.buffers.observations.clear();
+        self.buffers.observations.reserve(program.len() / 3 + 2 * requests.len());
         self.solver.order.compute(program, cfg);
         self.solver.solve(&mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
         self.note_first_visits();
@@ -219,7 +221,7 @@ impl Inserter {
         self.outcomes.resize(self.requests.len(), Outcome::default());
         for observation in &self.buffers.observations {
             if let Observation::Request { index, kept, for_translation: false, .. } = observation {
-                self.outcomes[*index as usize].first.get_or_insert(counters_of(kept));
+                self.outcomes[*index as usize].first.get_or_insert(kept.counters());
             }
         }
     }
@@ -229,6 +231,8 @@ impl Inserter {
         plan.insertions.clear();
         plan.dropped.clear();
         plan.causes.clear();
+        plan.insertions.reserve(buffers.observations.len());
+        plan.causes.reserve(buffers.observations.len());
         let mut parts = Vec::new();
         let mut place = InstId(0);
         for (block, observation) in solver.observations(&buffers.observations) {
@@ -258,7 +262,7 @@ impl Inserter {
                 }
                 &Observation::Request { index, ref kept, for_write_back_alone, for_translation } => {
                     let (tag, outcome) = (requests[index as usize].tag, &mut outcomes[index as usize]);
-                    outcome.kept |= counters_of(kept);
+                    outcome.kept |= kept.counters();
                     for (counter, count) in kept.iter() {
                         let erratum = if for_write_back_alone && counter == Counter::Vm {
                             Some(Erratum::WriteBackNotCounted)
@@ -283,7 +287,7 @@ impl Inserter {
         }
         plan.add_waits(place, &mut parts, program.target_at(place));
         for (request, outcome) in requests.iter().zip(outcomes) {
-            let counters = counters_of(&request.wait) - outcome.kept;
+            let counters = request.wait.counters() - outcome.kept;
             if !counters.is_empty() {
                 plan.dropped.push(Dropped { tag: request.tag, counters, is_whole: outcome.kept.is_empty() });
             }
@@ -309,7 +313,7 @@ impl Plan {
             let mut lines = wait.lines(target);
             // llc keeps the legalizer's instructions where they are, and appends those that it makes.
             lines.sort_by_key(|line| {
-                let covered = counters_of(&line.covers);
+                let covered = line.covers.counters();
                 let is_made = covered.len() > 1 && covered.contains(Counter::Ds);
                 let is_requested = |&counter: &Counter| !is_made && (covered & requested).contains(counter);
                 REQUEST_ORDER.iter().position(is_requested).unwrap_or(REQUEST_ORDER.len())
@@ -324,7 +328,7 @@ impl Plan {
 
     fn add_causes(&mut self, covers: &Wait, parts: &[Part]) -> Range<usize> {
         let first = self.causes.len();
-        let deciding = parts.iter().filter(|part| covers.0[part.counter] == Some(part.count));
+        let deciding = parts.iter().filter(|part| covers.get(part.counter) == Some(part.count));
         for part in deciding.clone() {
             let is_merged = self.causes[first..].iter_mut().any(|cause| match (cause, &part.cause) {
                 (Cause::Request { tag, counters }, Cause::Request { tag: same, .. }) if tag == same => {
@@ -355,16 +359,18 @@ fn rule_of(cause: &Cause) -> Option<Rule> {
     if let Cause::Hazard(Hazard { subject: Subject::Rule(rule), .. }) = cause { Some(*rule) } else { None }
 }
 
-pub(crate) fn counters_of(wait: &Wait) -> EnumSet<Counter> {
-    wait.iter().map(|(counter, _)| counter).collect()
-}
-
 impl Machine<'_> {
     /// Does the part of some requests that is on `counters`, where something is pending there.
     #[inline]
     pub fn grant(&mut self, requests: Range<usize>, counters: EnumSet<Counter>) {
+        if !requests.is_empty() {
+            self.grant_some(requests, counters);
+        }
+    }
+
+    fn grant_some(&mut self, requests: Range<usize>, counters: EnumSet<Counter>) {
         let mut all = Wait::default();
-        for index in requests.clone() {
+        for index in requests {
             let (request, state) = (&self.job.requests[index], &self.buffers.state);
             let mut kept = Wait::default();
             for (counter, count) in request.wait.iter() {
@@ -390,8 +396,6 @@ impl Machine<'_> {
                 for_translation: counters == Counter::X,
             });
         }
-        if !requests.is_empty() {
-            all.iter().for_each(|(counter, count)| self.wait(counter, count));
-        }
+        all.iter().for_each(|(counter, count)| self.wait(counter, count));
     }
 }

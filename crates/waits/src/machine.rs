@@ -171,9 +171,7 @@ impl<'a> Machine<'a> {
             return self.gap(id, if is_data { Gap::Data } else { Gap::Unreadable });
         };
         if inst.form.is(Class::Wait) {
-            if !requests.is_empty() {
-                self.grant(requests, EnumSet::all());
-            }
+            self.grant(requests, EnumSet::all());
             return self.written_wait(id, &inst);
         }
         if program.is_second_half(id) {
@@ -461,10 +459,13 @@ impl<'a> Machine<'a> {
         }
     }
 
+    #[inline]
     pub fn report_needs(&mut self) {
         let Buffers { needs, observations, .. } = self.buffers;
-        needs.sort_by_key(|need| need.hazard.counter);
-        observations.extend(needs.drain(..).map(Observation::Hazard));
+        if !needs.is_empty() {
+            needs.sort_by_key(|need| need.hazard.counter);
+            observations.extend(needs.drain(..).map(Observation::Hazard));
+        }
     }
 
     /// Follows what the current instruction does to VCC. Any write of the whole computes vccz anew.

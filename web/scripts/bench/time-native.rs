@@ -6,10 +6,6 @@ use std::time::Instant;
 use wavefence_web::Session;
 use wavefence_web::protocol::Query;
 
-/// As in the command line.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let queries: Vec<Query> = serde_json::from_reader(std::io::stdin().lock())?;
     let (mut session, mut times) = (Session::default(), Vec::new());

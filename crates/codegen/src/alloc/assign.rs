@@ -1,6 +1,6 @@
 //! Puts each group in the lowest registers that are free wherever it is live.
 
-use wavefence_isa::RegFile;
+use wavefence_isa::{RegFile, RegRange};
 
 use super::VCC;
 use super::groups::Groups;
@@ -10,6 +10,8 @@ use crate::build::{Builder, alignment};
 use crate::code::{Arg, Bank, Code, Life, Reg, Trait, Unit, Units};
 
 const UNPLACED: u16 = u16::MAX;
+/// An entry of the queue has a register's index in so many bits, and above them its rank.
+const INDEX_BITS: u32 = 28;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
@@ -22,8 +24,8 @@ pub enum Order {
 /// For each register of a bank, a bit for each position at which it is taken.
 #[derive(Default)]
 struct Rows {
-    bits: Vec<u64>,
-    width: usize,
+    /// A row is empty until something is taken in it.
+    rows: Vec<Vec<u64>>,
     /// For each 64 positions, a bit for each row that is taken at all of them.
     full: Vec<[u64; 4]>,
 }
@@ -33,13 +35,14 @@ pub struct Assigner {
     banks: [Rows; 3],
     /// One row, with the positions at which calls destroy registers.
     calls: Rows,
-    /// For each register that leads a group, the number of its first physical one.
+    /// For each unit of a leader, the number of its physical register.
     places: Vec<u16>,
+    /// These two are for each register that leads a group.
     is_mask: Vec<bool>,
     has_hints: Vec<bool>,
     /// Both directions of each copy that is left, between units of leaders, in order.
     hints: Vec<[Unit; 2]>,
-    queue: Vec<(u64, u32)>,
+    queue: Vec<u64>,
 }
 
 /// What one function's registers must keep to.
@@ -54,7 +57,7 @@ struct Rules<'a> {
 }
 
 /// The first and the last word that a segment lies in, each with the segment's bits there.
-#[inline]
+#[inline(always)]
 fn ends(segment: &Segment) -> [(usize, u64); 2] {
     let (start, last) = (segment.start as usize, segment.end as usize - 1);
     let (low, high) = (!0 << (start % 64), !0 >> (63 - last % 64));
@@ -67,63 +70,67 @@ fn ends(segment: &Segment) -> [(usize, u64); 2] {
 
 impl Rows {
     fn reset(&mut self, positions: usize) {
-        self.bits.clear();
-        self.width = positions / 64 + 1;
+        self.rows.iter_mut().for_each(Vec::clear);
         self.full.clear();
-        self.full.resize(self.width, [0; 4]);
+        self.full.resize(positions / 64 + 1, [0; 4]);
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_free(&self, row: u16, segments: &[Segment]) -> bool {
-        let Some(bits) = self.bits.get(usize::from(row) * self.width..).filter(|bits| !bits.is_empty())
-        else {
-            return true;
-        };
-        segments.iter().map(ends).all(|[(first, low), (last, high)]| {
-            bits[first] & low | bits[last] & high == 0 && (first + 1..last).all(|word| bits[word] == 0)
-        })
+        let Some(bits) = self.rows.get(usize::from(row)).filter(|bits| !bits.is_empty()) else { return true };
+        for segment in segments {
+            let [(first, low), (last, high)] = ends(segment);
+            if bits[first] & low != 0
+                || last > first
+                    && (bits[last] & high != 0 || bits[first + 1..last].iter().any(|&word| word != 0))
+            {
+                return false;
+            }
+        }
+        true
     }
 
+    #[inline(always)]
     fn take(&mut self, row: u16, segments: &[Segment]) {
-        let start = usize::from(row) * self.width;
-        if self.bits.len() <= start {
-            self.bits.resize(start + self.width, 0);
+        if self.rows.get(usize::from(row)).is_none_or(Vec::is_empty) {
+            self.open(row.into());
         }
+        let bits = &mut self.rows[usize::from(row)][..];
         let mut mark = |word: usize, mask| {
-            self.bits[start + word] |= mask;
-            if self.bits[start + word] == !0 {
+            bits[word] |= mask;
+            if bits[word] == !0 {
                 self.full[word][usize::from(row / 64)] |= 1 << (row % 64);
             }
         };
         for [(first, low), (last, high)] in segments.iter().map(ends) {
             mark(first, low);
-            (first + 1..=last).for_each(|word| mark(word, if word == last { high } else { !0 }));
+            if last > first {
+                (first + 1..last).for_each(|word| mark(word, !0));
+                mark(last, high);
+            }
         }
     }
 
-    /// The lowest row that is not plainly taken within a segment, and that `accepts` gives a result for.
-    fn find<T>(&self, segment: &Segment, end: u16, mut accepts: impl FnMut(u16) -> Option<T>) -> Option<T> {
-        let [(low, _), (high, _)] = ends(segment);
-        for (part, first) in (0..4).zip([0, 64, 128, 192]) {
-            let mut free =
-                !(self.full[low][part] | self.full[(low + high) / 2][part] | self.full[high][part]);
-            while free != 0 {
-                let row = first + free.trailing_zeros() as u16;
-                if row >= end {
-                    return None;
-                }
-                if let Some(found) = accepts(row) {
-                    return Some(found);
-                }
-                free &= free - 1;
+    #[cold]
+    fn open(&mut self, row: usize) {
+        self.rows.resize_with(self.rows.len().max(row + 1), Vec::new);
+        self.rows[row].resize(self.full.len(), 0);
+    }
+
+    /// The lowest row from `least` on that is not plainly taken within a segment.
+    #[inline(always)]
+    fn candidate(&self, segment: &Segment, least: u16) -> Option<u16> {
+        let (low, high) = (segment.start as usize / 64, (segment.end as usize - 1) / 64);
+        let mut row = usize::from(least);
+        while row < 256 {
+            let part = row / 64;
+            let full = self.full[low][part] | self.full[(low + high) / 2][part] | self.full[high][part];
+            match !full >> (row % 64) {
+                0 => row = 64 * (part + 1),
+                free => return Some((row as u32 + free.trailing_zeros()) as u16),
             }
         }
         None
-    }
-
-    fn is_taken(&self, row: u16, position: u32) -> bool {
-        let word = self.bits.get(usize::from(row) * self.width + position as usize / 64);
-        word.is_some_and(|word| word >> (position % 64) & 1 == 1)
     }
 }
 
@@ -140,10 +147,13 @@ impl Assigner {
         let (code, segments) = (&b.code, &liveness.segments[..]);
         self.reset(code, groups);
         self.make_queue(code, groups, segments, order);
+        let queue = std::mem::take(&mut self.queue);
+        let indices = queue.iter().map(|entry| (entry % (1 << INDEX_BITS)) as usize);
+        let leaders = || indices.clone().map(|index| (index, &code.regs[index]));
         // A callable function cannot know whether its kernel, or another callee of that, has AGPRs.
         let has_agprs = !frame.is_entry()
             || frame.needs.registers[Bank::Accumulator as usize] > 0
-            || self.queue.iter().any(|&(_, index)| code.regs[index as usize].bank == Bank::Accumulator);
+            || leaders().any(|(_, reg)| reg.bank == Bank::Accumulator);
         let rules = Rules {
             b,
             segments,
@@ -152,48 +162,58 @@ impl Assigner {
             across_calls: frame.across_calls,
             costly: (!frame.is_entry()).then(|| Preserved::by(frame.convention)),
         };
-        let queue = std::mem::take(&mut self.queue);
-        let leaders = || queue.iter().map(|&(_, index)| (index, &code.regs[index as usize]));
-        for (index, reg) in leaders() {
+        for (_, reg) in leaders() {
             if let Some(range) = reg.fixed {
                 self.place(
                     &rules,
-                    index,
+                    reg,
                     if range.file == RegFile::Vcc { VCC + range.first } else { range.first },
                 );
             }
         }
         // Arguments and results stay where the convention has them, if they can.
-        for (index, reg) in leaders().filter(|(_, reg)| order == Order::Compact && reg.fixed.is_none()) {
-            if let Some(number) = self.hinted(&rules, reg) {
-                self.place(&rules, index, number);
+        for (index, reg) in leaders().filter(|_| order == Order::Compact) {
+            if self.has_hints[index]
+                && reg.fixed.is_none()
+                && let Some(number) = self.hinted(&rules, reg)
+            {
+                self.place(&rules, reg, number);
             }
         }
         let mut left = Vec::new();
         for (index, reg) in leaders() {
-            if self.places[index as usize] != UNPLACED {
+            if self.number(reg.units.first).is_some() {
                 continue;
             }
-            match self.hinted(&rules, reg).or_else(|| self.lowest(&rules, reg, self.is_mask[index as usize]))
-            {
-                Some(number) => self.place(&rules, index, number),
-                None => left.push(index),
-            }
-            if order == Order::Compact && !left.is_empty() {
-                break;
+            let preferred = self.preferred(&rules, index);
+            // Most have one unit, and the compiler drops the loops over them.
+            let is_placed = match reg.units.len {
+                1 => self.settle(&rules, &Reg { units: reg.units.first.run(1), ..*reg }, preferred),
+                _ => self.settle(&rules, reg, preferred),
+            };
+            if !is_placed {
+                left.push(index as u32);
+                if order == Order::Compact {
+                    break;
+                }
             }
         }
         self.queue = queue;
         left
     }
 
-    pub fn number(&self, code: &Code, groups: &Groups, unit: Unit) -> u16 {
-        self.number_of_leading(code, groups.leading(code, unit)).unwrap_or(0)
+    /// The physical register of a leader's unit. That of one that is never live is arbitrary.
+    pub fn home(&self, code: &Code, unit: Unit) -> RegRange {
+        match (code[unit].bank, self.number(unit).unwrap_or(0)) {
+            (Bank::Scalar, number @ VCC..) => RegRange::new(RegFile::Vcc, number - VCC, 1),
+            (Bank::Scalar, number) => RegRange::new(RegFile::Sgpr, number, 1),
+            (Bank::Vector, number) => RegRange::new(RegFile::Vgpr, number, 1),
+            (Bank::Accumulator, number) => RegRange::new(RegFile::Agpr, number, 1),
+        }
     }
 
-    fn number_of_leading(&self, code: &Code, unit: Unit) -> Option<u16> {
-        let place = self.places[code.owners[unit.index()] as usize];
-        (place != UNPLACED).then(|| place + (unit.0 - code[unit].units.first.0) as u16)
+    fn number(&self, unit: Unit) -> Option<u16> {
+        Some(self.places[unit.index()]).filter(|&place| place != UNPLACED)
     }
 
     fn reset(&mut self, code: &Code, groups: &Groups) {
@@ -202,18 +222,18 @@ impl Assigner {
             self.calls.take(0, &[Segment { start: 2 * at + 1, end: 2 * at + 2, value: 0 }]);
         }
         self.places.clear();
-        self.places.resize(code.regs.len(), UNPLACED);
+        self.places.resize(code.owners.len(), UNPLACED);
         self.is_mask.clear();
         self.is_mask.resize(code.regs.len(), false);
         for reg in code.regs.iter().filter(|reg| reg.is_mask) {
-            let leader = groups.leading(code, reg.units.first);
+            let leader = groups.leading(reg.units.first);
             self.is_mask[code.owners[leader.index()] as usize] = code[leader].units.len == reg.units.len;
         }
         self.hints.clear();
         self.has_hints.clear();
         self.has_hints.resize(code.regs.len(), false);
         for ends in &groups.copies {
-            let [to, from] = ends.map(|unit| groups.leading(code, unit));
+            let [to, from] = ends.map(|unit| groups.leading(unit));
             self.hints.extend([[to, from], [from, to]]);
             [to, from].into_iter().for_each(|unit| self.has_hints[code.owners[unit.index()] as usize] = true);
         }
@@ -224,52 +244,62 @@ impl Assigner {
         let mut uses = vec![0u64; if order == Order::ByDensity { code.regs.len() } else { 0 }];
         for block in code.blocks.iter().filter(|_| order == Order::ByDensity) {
             for units in code.insts_of(block).iter().flat_map(|inst| code.args(inst)).filter_map(Arg::units) {
-                uses[code.owners[groups.leading(code, units.first).index()] as usize] +=
+                uses[code.owners[groups.leading(units.first).index()] as usize] +=
                     u64::from(units.len) << (2 * block.depth.min(6));
             }
         }
         self.queue.clear();
+        self.queue.reserve(code.regs.len());
         for (reg, index) in code.regs.iter().zip(0..) {
             let all = || reg.units.iter().map(|unit| &segments[unit.index()]);
-            let Some(start) = all().filter_map(|segments| Some(segments.first()?.start)).min() else {
-                continue;
-            };
-            let compact = u64::from(!reg.units.len) << 32 | u64::from(start);
+            let Some((_, &Segment { start, .. })) = earliest(segments, reg.units) else { continue };
+            let compact = u64::from(!reg.units.len) << 27 | u64::from(start).min((1 << 27) - 1);
             let key = match (reg.life, order) {
                 (Life::Whole, _) => 0,
                 (Life::Brief, _) | (_, Order::Compact) => compact,
                 (Life::Usual, Order::ByDensity) => {
                     let length: u64 =
                         all().flatten().map(|segment| u64::from(segment.end - segment.start)).sum();
-                    (1 << 40) + (length << 16) / uses[index as usize].max(1)
+                    1 << 35 | ((length << 16) / uses[index as usize].max(1)).min((1 << 35) - 1)
                 }
             };
-            self.queue.push((key, index));
+            self.queue.push(key << INDEX_BITS | index);
         }
         self.queue.sort_unstable();
     }
 
-    fn place(&mut self, rules: &Rules, index: u32, number: u16) {
-        let reg = &rules.b.code.regs[index as usize];
-        self.places[index as usize] = number;
+    /// Returns whether there was room.
+    #[inline(always)]
+    fn settle(&mut self, rules: &Rules, reg: &Reg, preferred: Option<u16>) -> bool {
+        let Some(number) = (if preferred.is_some() { preferred } else { self.lowest(rules, reg) }) else {
+            return false;
+        };
+        self.place(rules, reg, number);
+        true
+    }
+
+    #[inline(always)]
+    fn place(&mut self, rules: &Rules, reg: &Reg, number: u16) {
         for (unit, row) in reg.units.iter().zip(number..) {
+            self.places[unit.index()] = row;
             self.banks[reg.bank as usize].take(row, &rules.segments[unit.index()]);
         }
+    }
+
+    fn preferred(&self, rules: &Rules, index: usize) -> Option<u16> {
+        let reg = &rules.b.code.regs[index];
+        let hinted = if self.has_hints[index] { self.hinted(rules, reg) } else { None };
+        hinted.or_else(|| (self.is_mask[index] && self.fits(rules, reg, VCC)).then_some(VCC))
     }
 
     /// A place at which one of its copies vanishes.
     fn hinted(&self, rules: &Rules, reg: &Reg) -> Option<u16> {
         let Units { first, len } = reg.units;
-        if !self.has_hints[rules.b.code.owners[first.index()] as usize] {
-            return None;
-        }
         let hints = self.hints[self.hints.partition_point(|hint| hint[0] < first)..].iter();
         let align = alignment(&rules.b.target, reg.bank, len.into());
         hints
             .take_while(|hint| hint[0].0 < first.0 + u32::from(len))
-            .filter_map(|&[own, other]| {
-                self.number_of_leading(&rules.b.code, other)?.checked_sub((own.0 - first.0) as u16)
-            })
+            .filter_map(|&[own, other]| self.number(other)?.checked_sub((own.0 - first.0) as u16))
             .find(|&number| {
                 usize::from(number).is_multiple_of(align)
                     && number + u16::from(len) <= rules.counts[reg.bank as usize]
@@ -277,42 +307,62 @@ impl Assigner {
             })
     }
 
-    fn lowest(&self, rules: &Rules, reg: &Reg, is_mask: bool) -> Option<u16> {
-        if is_mask && self.fits(rules, reg, VCC) {
-            return Some(VCC);
-        }
-        let len = u16::from(reg.units.len);
+    #[inline(always)]
+    fn lowest(&self, rules: &Rules, reg: &Reg) -> Option<u16> {
+        let (len, rows) = (u16::from(reg.units.len), &self.banks[reg.bank as usize]);
         let align = alignment(&rules.b.target, reg.bank, len.into()) as u16;
-        let starts = reg
-            .units
-            .iter()
-            .zip(0..)
-            .filter_map(|(unit, at)| Some((at, rules.segments[unit.index()].first()?)));
-        let (at, segment) = starts.min_by_key(|row| row.1.start)?;
-        let (rows, end) =
-            (&self.banks[reg.bank as usize], (rules.counts[reg.bank as usize] + 1 + at).saturating_sub(len));
-        let is_costly = |number: u16| {
-            rules.costly.is_some_and(|costly| (number..number + len).any(|it| costly.has(reg.bank, it)))
-        };
-        let find = |costly: bool| {
-            rows.find(segment, end, |row| {
-                let number = row
-                    .checked_sub(at)
-                    .filter(|number| number & (align - 1) == 0 && !rows.is_taken(row, segment.start))?;
-                (is_costly(number) == costly && self.fits(rules, reg, number)).then_some(number)
-            })
-        };
-        find(false).or_else(|| rules.costly.and_then(|_| find(true)))
+        let (at, segment) = earliest(rules.segments, reg.units)?;
+        let (mut least, mut costly) = (0, None);
+        while let Some(row) = rows.candidate(segment, least + at) {
+            let number = (row - at + align - 1) & !(align - 1);
+            if number + len > rules.counts[reg.bank as usize] {
+                break;
+            }
+            let is_costly =
+                rules.costly.is_some_and(|costly| (number..number + len).any(|it| costly.has(reg.bank, it)));
+            if !(is_costly && costly.is_some()) && self.fits(rules, reg, number) {
+                if !is_costly {
+                    return Some(number);
+                }
+                costly = Some(number);
+            }
+            least = number + align;
+        }
+        costly
     }
 
+    #[inline(always)]
     fn fits(&self, rules: &Rules, reg: &Reg, number: u16) -> bool {
-        reg.units.iter().zip(number..).all(|(unit, row)| {
+        for (unit, row) in reg.units.iter().zip(number..) {
             let segments = &rules.segments[unit.index()];
-            self.banks[reg.bank as usize].is_free(row, segments)
-                && !(reg.bank == Bank::Scalar && rules.reserved_sgprs >> row & 1 == 1)
-                && rules
+            if !self.banks[reg.bank as usize].is_free(row, segments)
+                || (reg.bank == Bank::Scalar && rules.reserved_sgprs >> row & 1 == 1)
+                || rules
                     .across_calls
-                    .is_none_or(|preserved| preserved.has(reg.bank, row) || self.calls.is_free(0, segments))
-        })
+                    .is_some_and(|kept| !kept.has(reg.bank, row) && self.meets_call(segments))
+            {
+                return false;
+            }
+        }
+        true
     }
+
+    #[inline(never)]
+    fn meets_call(&self, segments: &[Segment]) -> bool {
+        !self.calls.is_free(0, segments)
+    }
+}
+
+/// The first segment of some units, and the place among them of the one that has it.
+#[inline(always)]
+fn earliest(segments: &[Segments], units: Units) -> Option<(u16, &Segment)> {
+    let mut earliest = None::<(u16, &Segment)>;
+    for (unit, at) in units.iter().zip(0..) {
+        if let Some(first) = segments[unit.index()].first()
+            && earliest.is_none_or(|(_, known)| first.start < known.start)
+        {
+            earliest = Some((at, first));
+        }
+    }
+    earliest
 }

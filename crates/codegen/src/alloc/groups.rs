@@ -7,51 +7,49 @@ use wavefence_isa::Target;
 
 use super::liveness::{Liveness, Segment, Segments};
 use crate::build::alignment;
-use crate::code::{Arg, Code, Life, Op, Unit};
+use crate::code::{Code, Life, Unit};
 
 #[derive(Default)]
 pub struct Groups {
-    /// For each register, the unit that its first unit has been joined to, or that unit itself.
+    /// For each unit, the one that it has been joined to, or itself.
     joined: Vec<Unit>,
     /// The copies within one bank that are left.
     pub copies: Vec<[Unit; 2]>,
-    pub unit_count: usize,
 }
 
 impl Groups {
     pub fn join(&mut self, code: &Code, target: &Target, liveness: &mut Liveness) {
         self.joined.clear();
-        self.joined.extend(code.regs.iter().map(|reg| reg.units.first));
+        self.joined.extend((0..code.owners.len() as u32).map(Unit));
         self.copies.clear();
-        self.unit_count = code.owners.len();
-        for inst in code.insts.iter().filter(|inst| inst.op == Op::Copy) {
-            if let &[Arg::Reg { units: to, .. }, Arg::Reg { units: from, .. }] = code.args(inst)
-                && code[to.first].bank == code[from.first].bank
-                && !self.try_join(code, target, &mut liveness.segments, [to.first, from.first])
-            {
-                self.copies.push([to.first, from.first]);
+        for &ends in &liveness.copies {
+            if !self.try_join(code, target, &mut liveness.segments, ends) {
+                self.copies.push(ends);
             }
         }
-        for (index, reg) in code.regs.iter().enumerate() {
-            self.joined[index] = self.leading(code, reg.units.first);
+        for &unit in liveness.copies.as_flattened() {
+            for unit in code[unit].units.iter() {
+                self.joined[unit.index()] = self.leading(unit);
+            }
         }
     }
 
     /// The leader's unit that stands for a unit.
     #[inline]
-    pub fn leading(&self, code: &Code, mut unit: Unit) -> Unit {
-        loop {
-            let owner = code.owners[unit.index()] as usize;
-            let (first, joined) = (code.regs[owner].units.first, self.joined[owner]);
-            if joined == first {
-                return unit;
-            }
-            unit = Unit(joined.0 + (unit.0 - first.0));
+    pub fn leading(&self, mut unit: Unit) -> Unit {
+        while self.joined[unit.index()] != unit {
+            unit = self.joined[unit.index()];
         }
+        unit
+    }
+
+    /// That of each unit that there was when the groups were made.
+    pub fn all_leading(&self) -> impl ExactSizeIterator<Item = Unit> {
+        self.joined.iter().map(|&unit| self.leading(unit))
     }
 
     fn try_join(&mut self, code: &Code, target: &Target, segments: &mut [Segments], ends: [Unit; 2]) -> bool {
-        let [mut inner, mut outer] = ends.map(|unit| self.leading(code, unit));
+        let [mut inner, mut outer] = ends.map(|unit| self.leading(unit));
         if code.owners[inner.index()] == code.owners[outer.index()] {
             return inner == outer;
         }
@@ -73,8 +71,8 @@ impl Groups {
             && offset.is_multiple_of(alignment(target, member.bank, len))
             && pairs.clone().all(|(from, to)| agree(&segments[from.index()], &segments[to.index()]));
         if is_possible {
-            self.joined[code.owners[inner.index()] as usize] = leader.units.at(offset);
             for (from, to) in pairs {
+                self.joined[from.index()] = to;
                 std::mem::take(&mut segments[from.index()])
                     .into_iter()
                     .for_each(|segment| insert(&mut segments[to.index()], segment));
@@ -98,8 +96,13 @@ fn agree(a: &[Segment], b: &[Segment]) -> bool {
 
 fn insert(all: &mut Segments, mut segment: Segment) {
     let covered = overlapping(all, &segment);
-    for other in all.drain(covered.clone()) {
-        (segment.start, segment.end) = (segment.start.min(other.start), segment.end.max(other.end));
+    if covered.is_empty() {
+        return all.insert(covered.start, segment);
     }
-    all.insert(covered.start, segment);
+    segment.start = segment.start.min(all[covered.start].start);
+    segment.end = segment.end.max(all[covered.end - 1].end);
+    all[covered.start] = segment;
+    if covered.len() > 1 {
+        all.drain(covered.start + 1..covered.end);
+    }
 }

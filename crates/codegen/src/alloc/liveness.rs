@@ -5,11 +5,9 @@
 
 use smallvec::SmallVec;
 
+use super::crossing::{Crossing, Event, Exposed, NONE};
 use crate::code::{Arg, Bank, Code, Life, Op, Path, Trait, Unit, each_read, each_written};
-use crate::limit;
 use crate::refusal::Result;
-
-const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Segment {
@@ -24,254 +22,183 @@ pub type Segments = SmallVec<[Segment; 2]>;
 
 #[derive(Clone, Copy)]
 struct State {
-    writes: u32,
     /// The unit whose one value this one holds. One that is written more than once has its own.
     value: u32,
-    /// The last block in which it was written, and in which it was read before that.
-    written_in: u32,
-    exposed_in: u32,
+    /// Forwards, the last block that names it. Backwards, where the segment ends that the walk is in.
+    mark: u32,
     /// The last entry for it in the list of events.
     events: u32,
-    first_block: u32,
-    /// Where the segment ends that the backward walk is in.
-    end: u32,
-    /// The earliest segment so far, which may still grow.
-    first: Segment,
-}
-
-/// A block writes a unit, or reads what an earlier block left in it.
-#[derive(Clone, Copy)]
-struct Event {
-    block: u32,
-    is_write: bool,
-    previous: u32,
-}
-
-/// A unit that is live at the end of a block.
-#[derive(Clone, Copy)]
-struct LiveOut {
-    unit: Unit,
-    /// From this block on it is live throughout, and nothing names it. [`NONE`] if the block itself does.
-    since: u32,
-    /// The block's previous one.
-    previous: u32,
+    first_writer: u32,
+    is_rewritten: bool,
+    is_exposed: bool,
 }
 
 #[derive(Default)]
 pub struct Liveness {
     /// For each unit.
     pub segments: Vec<Segments>,
+    /// Both ends of each copy from a register to another of its bank, in order.
+    pub copies: Vec<[Unit; 2]>,
     states: Vec<State>,
     events: Vec<Event>,
-    live_out: Vec<LiveOut>,
-    /// For each block, its last entry in `live_out`.
-    last_live_out: Vec<u32>,
-    /// The edges into blocks, as linked lists: where each comes from, and the previous one.
-    ways_in: Vec<(u32, u32)>,
-    /// For each block, its last entry there on each [`Path`].
-    last_ways_in: Vec<[u32; 2]>,
-    marks: Vec<u32>,
-    work: Vec<u32>,
+    exposed: Vec<Exposed>,
+    crossing: Crossing,
 }
 
 impl Liveness {
     pub fn compute(&mut self, code: &Code) -> Result<()> {
-        self.segments.clear();
-        self.segments.resize_with(code.owners.len(), Segments::new);
         self.find_events(code);
-        self.find_live_out(code)?;
+        let indices = code.block_indices();
+        self.exposed.clear();
+        for (state, unit) in self.states.iter_mut().zip((0..).map(Unit)) {
+            state.mark = NONE;
+            if state.is_exposed {
+                let (reg, State { first_writer, events, .. }) = (&code[unit], *state);
+                let path = if reg.bank == Bank::Scalar { Path::Linear } else { Path::Logical };
+                let earliest = reg.live_since.map_or(first_writer, |label| indices[label.0 as usize]);
+                self.exposed.push(Exposed { unit, path, earliest, first_writer, events });
+            }
+        }
+        self.crossing.compute(code, &indices, &mut self.exposed, &self.events)?;
         self.find_segments(code);
         Ok(())
     }
 
+    /// Frees all but the results.
+    pub fn shed(&mut self) {
+        (self.states, self.events, self.exposed, self.crossing) = Default::default();
+    }
+
     fn find_events(&mut self, code: &Code) {
-        let Liveness { states, events, .. } = self;
+        let Liveness { states, events, copies, .. } = self;
         let fresh = |value| State {
-            writes: 0,
             value,
-            written_in: NONE,
-            exposed_in: NONE,
+            mark: NONE,
             events: NONE,
-            first_block: NONE,
-            end: NONE,
-            first: Segment { start: NONE, end: 0, value: NONE },
+            first_writer: NONE,
+            is_rewritten: false,
+            is_exposed: false,
         };
         states.clear();
         states.extend((0..code.owners.len() as u32).map(fresh));
         events.clear();
+        copies.clear();
         let mut note = |state: &mut State, block, is_write| {
-            events.push(Event {
-                block,
-                is_write,
-                previous: std::mem::replace(&mut state.events, events.len() as u32),
-            });
+            let previous = std::mem::replace(&mut state.events, events.len() as u32);
+            events.push(Event { block, is_write, previous });
         };
         for (block, index) in code.blocks.iter().zip(0..) {
             for inst in code.insts_of(block) {
                 let args = code.args(inst);
                 each_read(args, |unit| {
                     let state = &mut states[unit.index()];
-                    if state.written_in != index && std::mem::replace(&mut state.exposed_in, index) != index {
+                    if std::mem::replace(&mut state.mark, index) != index {
+                        state.is_exposed = true;
                         note(state, index, false);
                     }
                 });
                 each_written(args, |unit| {
                     let state = &mut states[unit.index()];
-                    (state.writes, state.first_block) = (state.writes + 1, state.first_block.min(index));
-                    if std::mem::replace(&mut state.written_in, index) != index {
+                    let is_named = std::mem::replace(&mut state.mark, index) == index;
+                    state.is_rewritten = state.first_writer != NONE;
+                    if !state.is_rewritten {
+                        state.first_writer = index;
+                    } else if !is_named {
                         note(state, index, true);
                     }
                 });
-            }
-        }
-        for inst in code.insts.iter().filter(|inst| inst.op == Op::Copy) {
-            if let &[Arg::Reg { units: to, .. }, Arg::Reg { units: from, .. }] = code.args(inst)
-                && let Some(value) = self.copied_value(code, to.first, from.first)
-                && self.has_one_value(code, to.first)
-            {
-                self.states[to.first.index()].value = value;
-            }
-        }
-    }
-
-    fn has_one_value(&self, code: &Code, unit: Unit) -> bool {
-        self.states[unit.index()].writes == 1 && code[unit].live_since.is_none()
-    }
-
-    fn copied_value(&self, code: &Code, to: Unit, from: Unit) -> Option<u32> {
-        (code[to].bank == code[from].bank && self.has_one_value(code, from))
-            .then(|| self.states[from.index()].value)
-    }
-
-    fn find_live_out(&mut self, code: &Code) -> Result<()> {
-        let mut total = 0;
-        let count = code.blocks.len();
-        self.live_out.clear();
-        self.last_live_out.clear();
-        self.last_live_out.resize(count, NONE);
-        let indices = code.block_indices();
-        let Liveness { ways_in, last_ways_in, marks, work, .. } = self;
-        ways_in.clear();
-        last_ways_in.clear();
-        last_ways_in.resize(count, [NONE; 2]);
-        for edge in &code.edges {
-            let [from, to] = [edge.from, edge.to].map(|label| indices[label.0 as usize]);
-            for path in edge.paths {
-                let previous =
-                    std::mem::replace(&mut last_ways_in[to as usize][path as usize], ways_in.len() as u32);
-                ways_in.push((from, previous));
-            }
-        }
-
-        // For each block, the last unit that it was found to write or read first, and to hold at its end.
-        marks.clear();
-        marks.resize(2 * count, NONE);
-        let (stops, holds) = marks.split_at_mut(count);
-        work.clear();
-        let mut note = |unit, block: u32, since| {
-            let previous =
-                std::mem::replace(&mut self.last_live_out[block as usize], self.live_out.len() as u32);
-            self.live_out.push(LiveOut { unit: Unit(unit), since, previous });
-        };
-        for (state, unit) in self.states.iter().zip(0..).filter(|(state, _)| state.exposed_in != NONE) {
-            let reg = &code[Unit(unit)];
-            let path = if reg.bank == Bank::Scalar { Path::Linear } else { Path::Logical };
-            let earliest = reg.live_since.map_or(state.first_block, |label| indices[label.0 as usize]);
-            for event in std::iter::successors(self.events.get(state.events as usize), |event| {
-                self.events.get(event.previous as usize)
-            }) {
-                stops[event.block as usize] = unit;
-                work.extend((!event.is_write).then_some(event.block));
-            }
-            let (readers, mut next) = (work.len(), 0);
-            while let Some(&block) = work.get(next) {
-                next += 1;
-                let mut way =
-                    if block > earliest { last_ways_in[block as usize][path as usize] } else { NONE };
-                while let Some(&(from, previous)) = ways_in.get(way as usize) {
-                    way = previous;
-                    if from >= earliest && std::mem::replace(&mut holds[from as usize], unit) != unit {
-                        total += 1;
-                        if stops[from as usize] == unit { note(unit, from, NONE) } else { work.push(from) }
-                    }
+                if let (Op::Copy, &[Arg::Reg { units: to, .. }, Arg::Reg { units: from, .. }]) =
+                    (inst.op, args)
+                    && code[to.first].bank == code[from.first].bank
+                {
+                    copies.push([to.first, from.first]);
                 }
             }
-            // The blocks that it only passes through make one entry for each run of them.
-            let passes =
-                |block: u32| holds.get(block as usize) == Some(&unit) && stops[block as usize] != unit;
-            for &last in work[readers..].iter().filter(|&&block| !passes(block + 1)) {
-                note(unit, last, (0..last).rfind(|&block| !passes(block)).map_or(0, |before| before + 1));
-            }
-            work.clear();
-            limit::LIVE_VALUES.check(total)?;
         }
-        Ok(())
+        for &[to, from] in copies.iter() {
+            if let Some(value) = one_value(states, code, to).and(one_value(states, code, from)) {
+                states[to.index()].value = value;
+            }
+        }
     }
 
     fn find_segments(&mut self, code: &Code) {
+        self.segments.clear();
+        self.segments.resize_with(code.owners.len(), Segments::new);
+        let (states, segments) = (&mut self.states[..], &mut self.segments[..]);
         let mut open = Vec::with_capacity(32);
         for (index, block) in code.blocks.iter().enumerate().rev() {
-            let mut next = self.last_live_out[index];
-            while let Some(&LiveOut { unit, since, previous }) = self.live_out.get(next as usize) {
-                match code.blocks.get(since as usize).map(|first| first.insts.start) {
-                    Some(start) if start == block.insts.end => {}
-                    Some(start) => self.add(unit, 2 * start, 2 * block.insts.end, None),
+            let (block_start, block_end) = (2 * block.insts.start, 2 * block.insts.end);
+            for live in self.crossing.live_out(index) {
+                let (state, own) = (&mut states[live.unit.index()], &mut segments[live.unit.index()]);
+                match code.blocks.get(live.since as usize).map(|first| 2 * first.insts.start) {
+                    Some(start) if start == block_end => {}
+                    Some(start) => add(own, Segment { start, end: block_end, value: state.value }),
                     None => {
-                        self.states[unit.index()].end = 2 * block.insts.end;
-                        open.push(unit);
+                        state.mark = block_end;
+                        open.push(live.unit);
                     }
                 }
-                next = previous;
             }
-            for at in block.insts.clone().rev() {
-                let inst = &code.insts[at as usize];
+            for (inst, at) in code.insts_of(block).iter().zip(block.insts.clone()).rev() {
                 let args = code.args(inst);
                 let start = 2 * at + u32::from(!inst.traits.contains(Trait::EarlyClobber));
+                let copied = match (inst.op, args) {
+                    (Op::Copy, &[Arg::Reg { units: to, .. }, Arg::Reg { units: from, .. }])
+                        if code[to.first].bank == code[from.first].bank =>
+                    {
+                        one_value(states, code, from.first)
+                    }
+                    _ => None,
+                };
                 each_written(args, |unit| {
-                    let source = args.get(1).and_then(Arg::units).filter(|_| inst.op == Op::Copy);
-                    let value = source.and_then(|source| self.copied_value(code, unit, source.first));
-                    let end = std::mem::replace(&mut self.states[unit.index()].end, NONE);
-                    self.add(unit, start, if end == NONE { 2 * at + 2 } else { end }, value);
+                    let state = &mut states[unit.index()];
+                    let end = Some(std::mem::replace(&mut state.mark, NONE)).filter(|&end| end != NONE);
+                    let (end, value) = (end.unwrap_or(2 * at + 2), copied.unwrap_or(state.value));
+                    add(&mut segments[unit.index()], Segment { start, end, value });
                 });
                 each_read(args, |unit| {
-                    let end = &mut self.states[unit.index()].end;
-                    if *end == NONE {
-                        *end = 2 * at + 1;
-                        open.push(unit);
+                    let state = &mut states[unit.index()];
+                    if state.mark == NONE {
+                        state.mark = 2 * at + 1;
+                        if state.is_exposed {
+                            open.push(unit);
+                        }
                     }
                 });
             }
             for unit in open.drain(..) {
-                let end = std::mem::replace(&mut self.states[unit.index()].end, NONE);
-                if end != NONE && end > 2 * block.insts.start {
-                    self.add(unit, 2 * block.insts.start, end, None);
+                let state = &mut states[unit.index()];
+                let end = std::mem::replace(&mut state.mark, NONE);
+                if end != NONE && end > block_start {
+                    add(&mut segments[unit.index()], Segment { start: block_start, end, value: state.value });
                 }
             }
         }
-        for (segments, state) in
-            self.segments.iter_mut().zip(&self.states).filter(|(_, state)| state.first.end > 0)
-        {
-            segments.push(state.first);
-            segments.reverse();
-        }
+        segments.iter_mut().filter(|own| own.len() > 1).for_each(|own| own.reverse());
         for unit in code.regs.iter().filter(|reg| reg.life == Life::Whole).flat_map(|reg| reg.units.iter()) {
-            self.segments[unit.index()] =
+            segments[unit.index()] =
                 smallvec::smallvec![Segment { start: 0, end: 2 * code.insts.len() as u32, value: unit.0 }];
         }
     }
+}
 
-    /// Segments come last first.
-    #[inline]
-    fn add(&mut self, unit: Unit, start: u32, end: u32, copied: Option<u32>) {
-        let state = &mut self.states[unit.index()];
-        let (value, next) = (copied.unwrap_or(state.value), &mut state.first);
-        if next.start <= end && next.value == value {
-            next.start = start;
-        } else if start < next.start {
-            let next = std::mem::replace(next, Segment { start, end: end.min(next.start), value });
-            if next.end > 0 {
-                self.segments[unit.index()].push(next);
-            }
+/// The value of a unit that never holds another.
+fn one_value(states: &[State], code: &Code, unit: Unit) -> Option<u32> {
+    let state = &states[unit.index()];
+    (state.first_writer != NONE && !state.is_rewritten && code[unit].live_since.is_none())
+        .then_some(state.value)
+}
+
+/// Segments come last first.
+#[inline(always)]
+fn add(own: &mut Segments, segment: Segment) {
+    match own.last_mut() {
+        None => *own = Segments::from_buf_and_len([segment; 2], 1),
+        Some(next) if next.start <= segment.end && next.value == segment.value => next.start = segment.start,
+        Some(&mut next) if segment.start < next.start => {
+            own.push(Segment { end: segment.end.min(next.start), ..segment })
         }
+        Some(_) => {}
     }
 }

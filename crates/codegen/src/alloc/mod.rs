@@ -1,12 +1,13 @@
 //! Gives each virtual register its physical ones.
 //!
-//! [`liveness`] finds where each unit holds a value. [`groups`] joins the registers that copies connect, so
+//! [`liveness`] finds where each unit holds a value, and [`crossing`] does that between blocks. [`groups`] joins the registers that copies connect, so
 //! that the copies vanish. [`assign`] puts each group in the lowest registers that are free. If that fails,
 //! it starts again with the groups that are used most densely, [`spill`] moves the rest to memory, and all is
 //! done once more. [`check`] proves the result.
 
 mod assign;
 mod check;
+mod crossing;
 mod groups;
 mod liveness;
 mod spill;
@@ -20,7 +21,7 @@ use self::liveness::Liveness;
 use self::spill::Lanes;
 use crate::abi::{Frame, Preserved, RETURN_ADDRESS, STACK_POINTER, Saves};
 use crate::build::Builder;
-use crate::code::{Arg, Bank, Code, Inst, Op, Units};
+use crate::code::{Arg, Bank, Code, Inst, Op, Unit, Units};
 use crate::refusal::Result;
 
 /// VCC is allocated as the SGPRs of this number and the next.
@@ -35,8 +36,8 @@ pub struct Allocator {
     liveness: Liveness,
     groups: Groups,
     assigner: Assigner,
-    /// For each unit, the number of its physical register.
-    numbers: Vec<u16>,
+    /// For each unit, its physical register.
+    homes: Vec<RegRange>,
 }
 
 impl Allocator {
@@ -46,8 +47,12 @@ impl Allocator {
         if frame.moves_stack && !frame.is_entry() {
             lanes.add_holder(b);
         }
+        let is_long = b.code.insts.len() > LONG_FUNCTION;
         loop {
             self.liveness.compute(&b.code)?;
+            if is_long {
+                self.liveness.shed();
+            }
             self.groups.join(&b.code, &b.target, &mut self.liveness);
             let mut assign = |order| self.assigner.assign(b, frame, &self.groups, &self.liveness, order);
             let left = if assign(Order::Compact).is_empty() { Vec::new() } else { assign(Order::ByDensity) };
@@ -56,16 +61,13 @@ impl Allocator {
                 spill::spill(b, frame, &self.groups, &left, &mut lanes)?;
                 continue;
             }
-            self.numbers.clear();
-            self.numbers.extend(
-                (0..b.code.owners.len() as u32)
-                    .map(|unit| self.assigner.number(&b.code, &self.groups, crate::code::Unit(unit))),
-            );
+            self.homes.clear();
+            self.homes.extend(self.groups.all_leading().map(|unit| self.assigner.home(&b.code, unit)));
             debug_assert_eq!(self.check(b, frame), Ok(()));
             match self.saves(b, frame, &lanes) {
                 Some(saves) => {
-                    if b.code.insts.len() > LONG_FUNCTION {
-                        (self.liveness, self.assigner) = Default::default();
+                    if is_long {
+                        (self.liveness, self.groups, self.assigner) = Default::default();
                     }
                     return Ok(saves);
                 }
@@ -76,14 +78,13 @@ impl Allocator {
 
     /// The members of a group share its spill slots.
     fn check_groups(&self, code: &Code) -> std::result::Result<(), String> {
-        Checker { code, number_of: &|unit| self.groups.leading(code, unit).0, survives_calls: &|_| true }
-            .values()
+        Checker { code, number_of: &|unit| self.groups.leading(unit).0, survives_calls: &|_| true }.values()
     }
 
     fn check(&self, b: &Builder, frame: &Frame) -> std::result::Result<(), String> {
         let checker = Checker {
             code: &b.code,
-            number_of: &|unit| self.numbers[unit.index()].into(),
+            number_of: &|unit| self.number(unit).into(),
             survives_calls: &|(bank, number)| {
                 frame.across_calls.is_some_and(|kept| kept.has(bank, number as u16))
             },
@@ -94,18 +95,19 @@ impl Allocator {
             Bank::Vector => number < limits.vgprs(false).into(),
             Bank::Accumulator => number < limits.agprs.into(),
         };
-        checker.operands(&b.target, |units| self.range(&b.code, units), is_allowed)?;
+        checker.operands(&b.target, |units| self.range(units), is_allowed)?;
         checker.values()
     }
 
     /// The physical registers of an operand.
-    pub fn range(&self, code: &Code, units: Units) -> RegRange {
-        match (code[units.first].bank, self.numbers[units.first.index()]) {
-            (Bank::Scalar, number @ VCC..) => RegRange::new(RegFile::Vcc, number - VCC, units.len),
-            (Bank::Scalar, number) => RegRange::new(RegFile::Sgpr, number, units.len),
-            (Bank::Vector, number) => RegRange::new(RegFile::Vgpr, number, units.len),
-            (Bank::Accumulator, number) => RegRange::new(RegFile::Agpr, number, units.len),
-        }
+    pub fn range(&self, units: Units) -> RegRange {
+        RegRange { len: units.len, ..self.homes[units.first.index()] }
+    }
+
+    /// Within its bank.
+    fn number(&self, unit: Unit) -> u16 {
+        let home = self.homes[unit.index()];
+        home.first + if home.file == RegFile::Vcc { VCC } else { 0 }
     }
 
     /// Whether an instruction needs no code.
@@ -113,7 +115,7 @@ impl Allocator {
         match (inst.op, code.args(inst)) {
             (Op::Given, _) => true,
             (Op::Copy, &[Arg::Reg { units: to, .. }, Arg::Reg { units: from, .. }]) => {
-                self.range(code, to) == self.range(code, from)
+                self.range(to) == self.range(from)
             }
             _ => false,
         }
@@ -128,13 +130,13 @@ impl Allocator {
         let mut written = [[false; 256]; 3];
         for inst in code.insts.iter().filter(|inst| !self.is_idle(code, inst)) {
             for unit in code.args(inst).iter().filter_map(Arg::writes).flat_map(Units::iter) {
-                written[code[unit].bank as usize][usize::from(self.numbers[unit.index()])] = true;
+                written[code[unit].bank as usize][usize::from(self.number(unit))] = true;
             }
         }
         if let Some(passage) = code.passage {
-            written[Bank::Vector as usize][usize::from(self.numbers[passage.first.index()])] = true;
+            written[Bank::Vector as usize][usize::from(self.number(passage.first))] = true;
         }
-        let holders: Vec<u16> = lanes.holders().map(|unit| self.numbers[unit.index()]).collect();
+        let holders: Vec<u16> = lanes.holders().map(|unit| self.number(unit)).collect();
         let preserved = Preserved::by(frame.convention);
         let mut lost = frame.across_calls.map_or(0, |kept| !kept.sgprs | 3 << RETURN_ADDRESS.first);
         lost |= u128::from(frame.moves_stack) << (STACK_POINTER.first + 1);

@@ -69,11 +69,10 @@ pub fn spill(
         };
         firsts.insert(index, first);
     }
-    let slot_of = |unit: u32| {
-        let leading = groups.leading(&b.code, Unit(unit));
+    let slot_of = |leading: Unit| {
         Some(firsts.get(&b.code.owners[leading.index()])? + (leading.0 - b.code[leading].units.first.0))
     };
-    let slots: Vec<_> = (0..groups.unit_count as u32).map(slot_of).collect();
+    let slots: Vec<_> = groups.all_leading().map(slot_of).collect();
     let slot = |arg: &Arg| arg.units().and_then(|units| Some((units, (*slots.get(units.first.index())?)?)));
     let (older, mover) = (b.code.regs.len(), Mover { frame, lanes });
     b.rewrite(|b, inst| {

@@ -86,7 +86,10 @@ impl Builder<'_> {
             self.add_term(&mut address, index, *scale);
         }
         address.offset = address.offset.wrapping_add(step.offset);
-        address.pointer = pair(&self.add_wide(&address.sum, &Word::constant(address.offset.into(), 2)));
+        address.pointer = match address.offset {
+            0 if !address.sum.contains(&Word::Undef) => address.sum,
+            offset => pair(&self.add_wide(&address.sum, &Word::constant(offset.into(), 2))),
+        };
         if address.pointer[0].unit().is_some_and(|unit| unit.index() >= older) {
             self.with_origin(address.pointer[0], Origin::Address(self.addresses.len() as u32));
             self.addresses.push(address);

@@ -3,7 +3,7 @@
 use wavefence_isa::{Feature, Generation, NumberType, Opcode, Operand};
 
 use super::{Builder, Word, alu, op};
-use crate::code::{Arg, Op, Unit};
+use crate::code::{Access, Arg, Bank, Op, Unit, View};
 
 /// The inner operation is looked for this far back. From further, its operands would live too long.
 const REACH: usize = 6;
@@ -36,7 +36,8 @@ impl Builder<'_> {
     pub(super) fn fused(&mut self, outer: Outer, a: Word, b: Word) -> Option<Word> {
         let orders = [(a, b), (b, a)].into_iter().take(if outer == Outer::ShiftLeft { 1 } else { 2 });
         for (inner, other) in orders {
-            let Some((made_by, [x, y])) = inner.unit().and_then(|unit| self.recent(unit)) else { continue };
+            let inner = inner.unit().filter(|&unit| self.code[unit].bank == Bank::Vector);
+            let Some((made_by, [x, y])) = inner.and_then(|unit| self.recent(unit)) else { continue };
             let Some(&(.., opcode)) = PAIRS.iter().find(|row| row.0 == outer && row.1 == made_by) else {
                 continue;
             };
@@ -52,7 +53,11 @@ impl Builder<'_> {
     fn recent(&self, unit: Unit) -> Option<(Opcode, [Word; 2])> {
         let start = self.code.blocks.last()?.insts.start as usize;
         let mut insts = self.code.insts.get(start..)?.iter().rev().take(REACH);
-        let inst = insts.find(|inst| self.code.args(inst).first() == Some(&Arg::write(unit.run(1))))?;
+        let writes = |arg: &Arg| {
+            matches!(*arg, Arg::Reg { units, access: Access::Write, view: View::Whole, modifiers }
+                if units == unit.run(1) && modifiers.is_empty())
+        };
+        let inst = insts.find(|inst| self.code.args(inst).first().is_some_and(writes))?;
         let word = |arg: &Arg| match *arg {
             Arg::Reg { units, .. } if *arg == Arg::read(units) => Some(Word::Reg(units.first)),
             Arg::Plain(Operand::Integer { value, modifiers }) if modifiers.is_empty() => {

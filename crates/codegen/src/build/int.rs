@@ -22,9 +22,9 @@ fn ordered(a: Word, b: impl Into<Word>) -> (Word, Word) {
 impl Builder<'_> {
     fn either_unit(&mut self, scalar: Opcode, vector: Opcode, a: Word, b: Word) -> Word {
         if self.is_scalar(&[a, b]) && self.offers(scalar) {
-            alu!(self, scalar, a, b)[0]
+            self.binary(scalar, a, b)
         } else {
-            self.commutative(vector, a, b)[0]
+            self.commutative(vector, a, b)
         }
     }
 
@@ -71,9 +71,9 @@ impl Builder<'_> {
         let [_, forward, reversed] = self.without_carry();
         match b.known() {
             Some(b) => self.add(a, b.wrapping_neg()),
-            None if self.is_scalar(&[a, b]) => alu!(self, op!(s_sub_i32), a, b)[0],
-            None if self.is_scalar(&[b]) => alu!(self, reversed, b, a)[0],
-            None => alu!(self, forward, a, b)[0],
+            None if self.is_scalar(&[a, b]) => self.binary(op!(s_sub_i32), a, b),
+            None if self.is_scalar(&[b]) => self.binary(reversed, b, a),
+            None => self.binary(forward, a, b),
         }
     }
 
@@ -176,8 +176,8 @@ impl Builder<'_> {
         let by = by.known().map_or(by, |by| Word::Const(by % 32));
         match by {
             Word::ZERO => value,
-            _ if self.is_scalar(&[value, by]) => alu!(self, scalar, value, by)[0],
-            _ => alu!(self, reversed, by, value)[0],
+            _ if self.is_scalar(&[value, by]) => self.binary(scalar, value, by),
+            _ => self.binary(reversed, by, value),
         }
     }
 

@@ -60,9 +60,22 @@ pub struct Shape {
     /// How many of its slots are only read, and how many scalar values those leave room for.
     inputs: u8,
     room: u8,
+    pub(super) traits: EnumSet<Trait>,
+    /// Where it has one result, of one whole register and in its first slot, and sources like that: the result's bank.
+    plain: Option<Bank>,
 }
 
 impl Shape {
+    #[cold]
+    fn of(opcode: Opcode, target: &Target) -> Option<Shape> {
+        let forms = opcode.on(target)?.forms(target);
+        let mut plain =
+            forms.filter(|form| form.classes().is_disjoint(Class::Dpp | Class::Sdwa | Class::Dual));
+        let is_short =
+            |form: Form| matches!(form.encoding(), Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
+        Some(Shape::new(plain.clone().last()?, plain.any(is_short), target))
+    }
+
     pub fn new(general: Form, has_short_form: bool, target: &Target) -> Shape {
         let inputs = general.slots().iter().filter(|slot| !slot.access.writes());
         let scalar_only = inputs.clone().filter(|slot| slot.takes_sgpr() && !slot.takes_vgpr()).count() as u8;
@@ -72,18 +85,26 @@ impl Shape {
         } else {
             limit.saturating_sub(scalar_only + u8::from(reads_vcc(general)))
         };
-        Shape { general, has_short_form, inputs: inputs.count() as u8, room }
+        let uses =
+            [(general.implicit_reads(), Trait::ReadsScc), (general.implicit_writes(), Trait::WritesScc)];
+        let traits = uses.into_iter().filter(|row| row.0.contains(Implicit::Scc)).map(|row| row.1).collect();
+        let inputs = inputs.count();
+        let is_word = |slot: &Slot| slot.width == 1 && slot.role != Role::LaneMask && !slot.takes_half();
+        let plain = general.slots().first().filter(|result| {
+            result.access == wavefence_isa::Access::Write
+                && general.slots().len() == inputs + 1
+                && general.slots().iter().all(|slot| is_word(slot) && !slot.is_packed())
+        });
+        Shape { general, has_short_form, inputs: inputs as u8, room, traits, plain: plain.map(bank_of) }
     }
+}
 
-    pub(super) fn traits(self) -> EnumSet<Trait> {
-        let mut traits = EnumSet::empty();
-        if self.general.implicit_reads().contains(Implicit::Scc) {
-            traits |= Trait::ReadsScc;
-        }
-        if self.general.implicit_writes().contains(Implicit::Scc) {
-            traits |= Trait::WritesScc;
-        }
-        traits
+/// Where a result goes.
+fn bank_of(slot: &Slot) -> Bank {
+    match slot {
+        _ if slot.takes_vgpr() || slot.takes_half() => Bank::Vector,
+        _ if slot.takes_agpr() => Bank::Accumulator,
+        _ => Bank::Scalar,
     }
 }
 
@@ -109,22 +130,19 @@ impl Shapes {
 /// The scalar values that an instruction has room for.
 struct Bus {
     room: u8,
-    registers: SmallVec<[Units; 2]>,
+    /// The last two. Only a scalar instruction reads more, and it has room for all.
+    registers: [Option<Units>; 2],
     literal: Option<i64>,
+    /// The next source may be a literal in the short encoding.
+    may_be_short: bool,
     /// The literal needs the short encoding, whose other sources are VGPRs.
     is_short: bool,
 }
 
 impl Builder<'_> {
+    #[inline]
     fn find_shape(&mut self, opcode: Opcode) -> Option<Shape> {
-        *self.shapes.known[opcode.index()].get_or_insert_with(|| {
-            let forms = opcode.on(&self.target)?.forms(&self.target);
-            let mut plain =
-                forms.filter(|form| form.classes().is_disjoint(Class::Dpp | Class::Sdwa | Class::Dual));
-            let is_short =
-                |form: Form| matches!(form.encoding(), Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
-            Some(Shape::new(plain.clone().last()?, plain.any(is_short), &self.target))
-        })
+        *self.shapes.known[opcode.index()].get_or_insert_with(|| Shape::of(opcode, &self.target))
     }
 
     /// Whether the target has an instruction, under this name or an alias.
@@ -154,6 +172,28 @@ impl Builder<'_> {
         self.alu_with(opcode, sources, Modifiers::NONE)
     }
 
+    /// [`Builder::alu`] on two words, for one. That is most of all code, and needs no lists.
+    pub fn binary(&mut self, opcode: Opcode, a: Word, b: Word) -> Word {
+        let shape = self.find_shape(opcode);
+        let Some((shape @ Shape { plain: Some(bank), .. }, [_, first, second])) =
+            shape.map(|shape| (shape, shape.general.slots()))
+        else {
+            return self.alu(opcode, &[a.into(), b.into()])[0];
+        };
+        let mut bus = self.bus(shape, true);
+        let a = self.word_input(first, a, EnumSet::empty(), &mut bus);
+        bus.may_be_short = false;
+        let b = self.word_input(second, b, EnumSet::empty(), &mut bus);
+        let result = self.new_reg(bank, 1);
+        self.push(Op::Machine(shape.general.opcode()), &[Arg::write(result), a, b], shape.traits);
+        Word::Reg(result.first)
+    }
+
+    fn bus(&self, shape: Shape, is_unmodified: bool) -> Bus {
+        let may_be_short = shape.has_short_form && !self.has(Feature::Vop3Literal) && is_unmodified;
+        Bus { room: shape.room, registers: [None; 2], literal: None, may_be_short, is_short: false }
+    }
+
     pub fn alu_with(&mut self, opcode: Opcode, sources: &[Source], modifiers: Modifiers) -> Words {
         match self.shape(opcode) {
             Some(shape) => self.alu_as(shape, sources, modifiers),
@@ -162,21 +202,18 @@ impl Builder<'_> {
     }
 
     /// For an operation whose two sources may change places. Only the first can be scalar in the short encoding.
-    pub fn commutative(&mut self, opcode: Opcode, a: impl Into<Source>, b: impl Into<Source>) -> Words {
-        let (a, b) = (a.into(), b.into());
-        let swaps = self.is_scalar(&b.words) && !self.is_scalar(&a.words);
-        self.alu(opcode, &if swaps { [b, a] } else { [a, b] })
+    pub fn commutative(&mut self, opcode: Opcode, a: Word, b: Word) -> Word {
+        let (a, b) = if self.is_scalar(&[b]) && !self.is_scalar(&[a]) { (b, a) } else { (a, b) };
+        self.binary(opcode, a, b)
     }
 
     pub fn alu_as(&mut self, shape: Shape, sources: &[Source], modifiers: Modifiers) -> Words {
         let form = shape.general;
         let slots = form.slots();
         let mut later_sources = sources.get(shape.inputs.into()..).unwrap_or_default().iter();
-        let mut bus = Bus { room: shape.room, registers: SmallVec::new(), literal: None, is_short: false };
-        let mut may_be_short = shape.has_short_form
-            && !self.has(Feature::Vop3Literal)
-            && modifiers == Modifiers::NONE
-            && sources.iter().all(|source| source.modifiers.is_empty());
+        let has_modifiers = !modifiers.is_empty();
+        let mut bus =
+            self.bus(shape, !has_modifiers && sources.iter().all(|source| source.modifiers.is_empty()));
 
         let mut args: SmallVec<[Arg; 6]> = if slots.len() <= 6 {
             SmallVec::from_buf_and_len([Arg::OFF; 6], slots.len())
@@ -188,7 +225,8 @@ impl Builder<'_> {
             modifiers.get(Modifier::OpSelHi).filter(|_| form.opcode().name().starts_with("v_pk_"));
         for (index, ((arg, slot), source)) in places.zip(sources).enumerate() {
             let is_splat = high_halves.is_some_and(|halves| halves >> index & 1 == 0);
-            *arg = self.input(slot, source, &mut bus, std::mem::take(&mut may_be_short), is_splat);
+            *arg = self.input(slot, source, &mut bus, is_splat);
+            bus.may_be_short = false;
         }
 
         let mut results = Words::new();
@@ -202,12 +240,7 @@ impl Builder<'_> {
                 *arg = Arg::write(through_vcc.map_or(mask, |(_, fixed)| fixed));
                 continue;
             }
-            let bank = match slot {
-                _ if slot.takes_vgpr() || slot.takes_half() => Bank::Vector,
-                _ if slot.takes_agpr() => Bank::Accumulator,
-                _ => Bank::Scalar,
-            };
-            let units = self.new_reg(bank, slot.width.max(1).into());
+            let units = self.new_reg(bank_of(slot), slot.width.max(1).into());
             let first_value =
                 (slot.access != wavefence_isa::Access::Write).then(|| later_sources.next()).flatten();
             if let Some(source) = first_value {
@@ -228,8 +261,8 @@ impl Builder<'_> {
             args.push(Arg::read(fixed));
         }
 
-        self.push(Op::Machine(form.opcode()), &args, shape.traits()).shown = slots.len() as u8;
-        if modifiers != Modifiers::NONE {
+        self.push(Op::Machine(form.opcode()), &args, shape.traits).shown = slots.len() as u8;
+        if has_modifiers {
             self.last_extra().modifiers = modifiers;
         }
         if let Some((mask, fixed)) = through_vcc {
@@ -239,38 +272,70 @@ impl Builder<'_> {
     }
 
     /// With `is_splat`, a packed instruction reads only the low half of the source.
-    fn input(
-        &mut self,
-        slot: &Slot,
-        source: &Source,
-        bus: &mut Bus,
-        may_be_short: bool,
-        is_splat: bool,
-    ) -> Arg {
-        if let [Word::Reg(unit)] = source.words[..]
-            && (slot.width == 1 && slot.takes_vgpr() && !slot.takes_half())
-            && self.code[unit].bank == Bank::Vector
-        {
-            return Arg::Reg {
-                units: unit.run(1),
-                access: Access::Read,
-                view: View::Whole,
-                modifiers: source.modifiers,
-            };
-        }
+    fn input(&mut self, slot: &Slot, source: &Source, bus: &mut Bus, is_splat: bool) -> Arg {
         let width = if slot.role == Role::LaneMask { self.mask_len() } else { slot.width.max(1) };
-        let mut words = widened(&source.words, width);
         let mut view = self.view_in(slot);
+        if let ([word], 1, View::Whole, false) = (&source.words[..], width, view, is_splat) {
+            return self.word_input(slot, *word, source.modifiers, bus);
+        }
+        let mut words = widened(&source.words, width);
         if let Some(whole) =
             self.high_half_of(words[0]).filter(|&it| view == View::Low && !self.is_scalar(&[it]))
         {
             (words[0], view) = (whole, View::High);
         }
+        match self.fitted(slot, &words, width == 1, is_splat, source.modifiers, bus) {
+            Arg::Reg { units, access, modifiers, .. } if self.code[units.first].bank == Bank::Vector => {
+                Arg::Reg { units, access, view, modifiers }
+            }
+            other => other,
+        }
+    }
+
+    #[inline(always)]
+    fn word_input(
+        &mut self,
+        slot: &Slot,
+        word: Word,
+        modifiers: EnumSet<SourceModifier>,
+        bus: &mut Bus,
+    ) -> Arg {
+        match word {
+            Word::Reg(unit) if slot.takes_vgpr() && self.code[unit].bank == Bank::Vector => {
+                Arg::Reg { units: unit.run(1), access: Access::Read, view: View::Whole, modifiers }
+            }
+            _ => self.fitted_word(slot, word, modifiers, bus),
+        }
+    }
+
+    /// Here the compiler knows the number of words, and drops the loops over them.
+    #[inline(never)]
+    fn fitted_word(
+        &mut self,
+        slot: &Slot,
+        word: Word,
+        modifiers: EnumSet<SourceModifier>,
+        bus: &mut Bus,
+    ) -> Arg {
+        self.fitted(slot, &[word], true, false, modifiers, bus)
+    }
+
+    /// The words as a constant, or in registers that the slot takes. One that `is_narrow` has 32 bits.
+    #[inline(always)]
+    fn fitted(
+        &mut self,
+        slot: &Slot,
+        words: &[Word],
+        is_narrow: bool,
+        is_splat: bool,
+        modifiers: EnumSet<SourceModifier>,
+        bus: &mut Bus,
+    ) -> Arg {
         let takes_vector = slot.takes_vgpr() || slot.takes_half() || slot.takes_agpr();
-        let constant = |value| Arg::Plain(Operand::Integer { value, modifiers: source.modifiers });
+        let constant = |value| Arg::Plain(Operand::Integer { value, modifiers });
 
         if let Some(value) =
-            bits_in(slot, if is_splat { &words[..1] } else { &words }).filter(|_| !bus.is_short)
+            bits_in(slot, if is_splat { &words[..1] } else { words }).filter(|_| !bus.is_short)
         {
             // Only small integers mean the same in a packed slot on every generation.
             let is_inline = if slot.is_packed() && !is_splat {
@@ -284,32 +349,33 @@ impl Builder<'_> {
             // The literal of a double is its high word.
             let is_double = slot.number == NumberType::F64 && words[0].is_zero();
             let value = if is_double { value >> 32 } else { value };
-            let is_literal = (width == 1 || is_double) && !slot.number.is_inline(value, &self.target);
+            let is_literal = (is_narrow || is_double) && !slot.number.is_inline(value, &self.target);
             let has_room = bus.literal == Some(value) || (bus.literal.is_none() && bus.room > 0);
-            if is_literal && has_room && (slot.takes_literal() || may_be_short) {
+            if is_literal && has_room && (slot.takes_literal() || bus.may_be_short) {
                 bus.room -= u8::from(bus.literal.replace(value).is_none());
-                bus.is_short = may_be_short;
+                bus.is_short = bus.may_be_short;
                 return constant(value);
             }
         }
 
-        let is_on_bus = !bus.registers.is_empty()
-            && self.in_place(&words, Bank::Scalar).is_some_and(|units| bus.registers.contains(&units));
+        let is_on_bus = bus.registers[0].is_some()
+            && self.in_place(words, Bank::Scalar).is_some_and(|units| bus.registers.contains(&Some(units)));
         let fits_bus =
-            slot.takes_sgpr() && !bus.is_short && (is_on_bus || bus.room > 0) && self.is_scalar(&words);
-        let is_accumulated = words.iter().all(|&word| self.bank(word) == Some(Bank::Accumulator));
+            slot.takes_sgpr() && !bus.is_short && (is_on_bus || bus.room > 0) && self.is_scalar(words);
+        let is_accumulated = || words.iter().all(|&word| self.bank(word) == Some(Bank::Accumulator));
         let units = if fits_bus || !takes_vector {
-            let units = self.tuple(&words, Bank::Scalar);
+            let units = self.tuple(words, Bank::Scalar);
             bus.room -= u8::from(takes_vector && !is_on_bus);
-            bus.registers.push(units);
+            if !is_on_bus {
+                bus.registers = [Some(units), bus.registers[0]];
+            }
             units
-        } else if slot.takes_agpr() && (is_accumulated || !slot.takes_vgpr()) {
-            self.tuple(&words, Bank::Accumulator)
+        } else if slot.takes_agpr() && (is_accumulated() || !slot.takes_vgpr()) {
+            self.tuple(words, Bank::Accumulator)
         } else {
-            self.tuple(&words, Bank::Vector)
+            self.tuple(words, Bank::Vector)
         };
-        let view = if self.code[units.first].bank == Bank::Vector { view } else { View::Whole };
-        Arg::Reg { units, access: Access::Read, view, modifiers: source.modifiers }
+        Arg::Reg { units, access: Access::Read, view: View::Whole, modifiers }
     }
 
     /// LLVM's assembler takes the name of a half only in the mode `real-true16`.
@@ -328,6 +394,7 @@ fn widened(words: &[Word], width: u8) -> Words {
 
 /// Constant words as the number that stands for them in a slot. In a slot of several 32-bit values, one
 /// number stands for them all.
+#[inline(always)]
 fn bits_in(slot: &Slot, words: &[Word]) -> Option<i64> {
     let low = words[0].known()?;
     match slot.number {

@@ -111,6 +111,7 @@ impl<'a> Builder<'a> {
             args: Vec::with_capacity(3 * size),
             regs: Vec::with_capacity(size),
             owners: Vec::with_capacity(3 * size / 2),
+            extras: Vec::with_capacity(size / 4),
             ..Code::default()
         };
         code.extras.push(Extra::default());
@@ -124,13 +125,18 @@ impl<'a> Builder<'a> {
             decisions: None,
             shapes,
             facts: Vec::with_capacity(3 * size / 2),
-            addresses: Vec::new(),
+            addresses: Vec::with_capacity(size / 8),
             tests: Vec::new(),
             packed: Vec::new(),
             copies: FxHashMap::default(),
             m0: M0::default(),
             refusal: None,
         }
+    }
+
+    /// Frees what only building and allocation need, so that the passes that follow can use the memory.
+    pub fn shed(&mut self) {
+        (self.facts, self.addresses, self.code.regs, self.code.owners, self.code.edges) = Default::default();
     }
 
     pub fn has(&self, feature: Feature) -> bool {
@@ -150,6 +156,7 @@ impl<'a> Builder<'a> {
         self.refusal.take().map_or(Ok(()), Err)
     }
 
+    #[inline(always)]
     pub fn new_reg(&mut self, bank: Bank, len: usize) -> Units {
         (0..len).for_each(|_| self.facts.push(Facts::NONE));
         self.code.new_reg(bank, len)
@@ -178,26 +185,29 @@ impl<'a> Builder<'a> {
     }
 
     /// `None` for a constant.
+    #[inline]
     pub fn bank(&self, word: Word) -> Option<Bank> {
         word.unit().map(|unit| self.code[unit].bank)
     }
 
     /// Whether the scalar unit can read all of them.
+    #[inline(always)]
     pub fn is_scalar(&self, words: &[Word]) -> bool {
         words.iter().all(|&word| self.bank(word).is_none_or(|bank| bank == Bank::Scalar))
     }
 
     /// Appends an instruction whose arguments all stand in its text.
+    #[inline]
     pub fn push(&mut self, op: Op, args: &[Arg], traits: impl Into<EnumSet<Trait>>) -> &mut Inst {
         let (first_arg, arg_count) = (self.code.args.len() as u32, args.len() as u16);
-        args.iter().for_each(|&arg| self.code.args.push(arg));
+        self.code.args.extend_from_slice(args);
         let (span, traits, shown) = (self.span, traits.into(), args.len() as u8);
         self.code.insts.push_mut(Inst { op, span, traits, shown, first_arg, arg_count, extra: 0 })
     }
 
     /// Appends an instruction with an effect of its own. Its arguments must be legal as they are.
     pub fn emit(&mut self, opcode: Opcode, args: &[Arg]) -> &mut Inst {
-        let traits = self.shape(opcode).map_or(EnumSet::empty(), Shape::traits);
+        let traits = self.shape(opcode).map_or(EnumSet::empty(), |shape| shape.traits);
         self.push(Op::Machine(opcode), args, traits | Trait::Kept)
     }
 
@@ -316,10 +326,12 @@ impl<'a> Builder<'a> {
     }
 
     /// The words as one operand in a bank, for reading. See [`Builder::copy`] on the scalar bank.
+    #[inline]
     pub fn tuple(&mut self, words: &[Word], bank: Bank) -> Units {
-        if let Some(units) = self.in_place(words, bank) {
-            return units;
-        }
+        self.in_place(words, bank).unwrap_or_else(|| self.recent_copy(words, bank))
+    }
+
+    fn recent_copy(&mut self, words: &[Word], bank: Bank) -> Units {
         let mut key = (bank, [Word::Undef; 4], words.len() as u8);
         let Some(start) = key.1.get_mut(..words.len()) else { return self.copied(words, bank) };
         start.copy_from_slice(words);
@@ -349,12 +361,13 @@ impl<'a> Builder<'a> {
         words.iter().map(scalar).collect()
     }
 
+    #[inline]
     fn in_place(&self, words: &[Word], bank: Bank) -> Option<Units> {
         let units = words.first()?.unit()?.run(words.len() as u8);
         let reg = &self.code[units.first];
         let offset = (units.first.0 - reg.units.first.0) as usize;
         let fits = offset + words.len() <= reg.units.len.into()
-            && offset.is_multiple_of(alignment(&self.target, bank, words.len()));
+            && offset & (alignment(&self.target, bank, words.len()) - 1) == 0;
         (reg.bank == bank && fits && units.iter().map(Word::Reg).eq(words.iter().copied())).then_some(units)
     }
 

@@ -1,9 +1,10 @@
 //! Drops the instructions whose results nothing uses, and rebuilds the code in other ways.
 
 use super::Builder;
-use crate::code::{Code, Inst, Trait, each_read, each_written};
+use crate::code::{Arg, Code, Inst, Trait, Units, each_read, each_written};
 
-const NONE: u32 = u32::MAX;
+const NO_WRITER: u32 = u32::MAX;
+const READ: u32 = u32::MAX - 1;
 
 impl Builder<'_> {
     /// Ends the last block and makes it the first, since what a function needs on entry is known only
@@ -13,41 +14,43 @@ impl Builder<'_> {
         self.code.blocks.rotate_right(1);
         let code = &self.code;
 
-        // The writers of each unit, as linked lists.
-        let mut newest = vec![NONE; code.owners.len()];
-        let mut writers: Vec<(u32, u32)> = Vec::with_capacity(code.owners.len());
-        let mut is_live = Vec::with_capacity(code.insts.len());
-        for (inst, index) in code.insts.iter().zip(0..) {
-            each_written(code.args(inst), |unit| {
-                writers.push((index, std::mem::replace(&mut newest[unit.index()], writers.len() as u32)));
-            });
-            is_live.push(inst.traits.contains(Trait::Kept));
-        }
-
-        // Most writers stand before their readers, so one walk backwards meets them in time.
-        let mut passed = Vec::new();
-        for reached in (0..code.insts.len()).rev() {
-            let mut next = is_live[reached].then_some(reached);
-            while let Some(index) = next {
+        // Most writers stand before their readers, so one walk backwards meets them in time. Those that it has
+        // passed over are kept in a linked list for each unit, until that is read.
+        let mut units = vec![NO_WRITER; code.owners.len()];
+        let mut writers: Vec<(usize, u32)> = Vec::new();
+        let (mut is_live, mut revived) = (vec![false; code.insts.len()], Vec::new());
+        for (reached, inst) in code.insts.iter().enumerate().rev() {
+            let is_read = |written: Units| written.iter().any(|unit| units[unit.index()] == READ);
+            let args = code.args(inst);
+            is_live[reached] |=
+                inst.traits.contains(Trait::Kept) || args.iter().filter_map(Arg::writes).any(is_read);
+            if !is_live[reached] {
+                each_written(args, |unit| {
+                    writers
+                        .push((reached, std::mem::replace(&mut units[unit.index()], writers.len() as u32)));
+                });
+                continue;
+            }
+            let mut next = Some((reached, inst, args));
+            while let Some((index, inst, args)) = next {
                 let mut keep = |writer: usize| {
                     if !std::mem::replace(&mut is_live[writer], true) && writer > reached {
-                        passed.push(writer);
+                        revived.push(writer);
                     }
                 };
-                let inst = &code.insts[index];
                 if inst.traits.contains(Trait::ReadsScc) {
                     let writer =
                         code.insts[..index].iter().rposition(|it| it.traits.contains(Trait::WritesScc));
                     writer.into_iter().for_each(&mut keep);
                 }
-                each_read(code.args(inst), |unit| {
-                    let mut link = std::mem::replace(&mut newest[unit.index()], NONE);
+                each_read(args, |unit| {
+                    let mut link = std::mem::replace(&mut units[unit.index()], READ);
                     while let Some(&(writer, next)) = writers.get(link as usize) {
-                        keep(writer as usize);
+                        keep(writer);
                         link = next;
                     }
                 });
-                next = passed.pop();
+                next = revived.pop().map(|index| (index, &code.insts[index], code.args(&code.insts[index])));
             }
         }
 

@@ -29,11 +29,11 @@ impl Builder<'_> {
     }
 
     pub fn add_wide(&mut self, a: &[Word], b: &[Word]) -> Words {
-        if let (Some(x), Some(y)) = (Word::all_known(a), Word::all_known(b)) {
-            return Word::constant(x.wrapping_add(y) as i128, a.len());
-        }
         if let ([x], [y]) = (a, b) {
             return words_of(&[self.add(*x, *y)]);
+        }
+        if let (Some(x), Some(y)) = (Word::all_known(a), Word::all_known(b)) {
+            return Word::constant(x.wrapping_add(y) as i128, a.len());
         }
         // Low words that cannot carry are added alone.
         let mut sum = Words::new();
@@ -61,12 +61,12 @@ impl Builder<'_> {
     }
 
     fn carry_chain(&mut self, a: &[Word], b: &[Word], subtracts: bool) -> Words {
-        let pairs = a.iter().copied().zip(b.iter().copied());
         let which = usize::from(subtracts);
         if self.is_scalar(a) && self.is_scalar(b) {
             let mut opcode = [op!(s_add_u32), op!(s_sub_u32)][which];
             let later = [op!(s_addc_u32), op!(s_subb_u32)][which];
-            return pairs.map(|(x, y)| alu!(self, std::mem::replace(&mut opcode, later), x, y)[0]).collect();
+            return self
+                .each_word(a, b, |this, x, y| this.binary(std::mem::replace(&mut opcode, later), x, y));
         }
         let later = match self.target.generation {
             Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => [op!(v_addc_u32), op!(v_subb_u32)],
@@ -74,16 +74,16 @@ impl Builder<'_> {
             _ => [op!(v_add_co_ci_u32), op!(v_sub_co_ci_u32)],
         };
         let mut carry = None;
-        let word = |(x, y): (Word, Word)| {
-            let (x, y) = if !subtracts && self.is_scalar(&[y]) { (y, x) } else { (x, y) };
+        let word = |this: &mut Self, x, y| {
+            let (x, y) = if !subtracts && this.is_scalar(&[y]) { (y, x) } else { (x, y) };
             let results = match carry {
-                None => alu!(self, self.with_carry_out()[which], x, y),
-                Some(carry) => alu!(self, later[which], x, y, Word::as_bool(carry)),
+                None => alu!(this, this.with_carry_out()[which], x, y),
+                Some(carry) => alu!(this, later[which], x, y, Word::as_bool(carry)),
             };
             carry = Some(results[1]);
             results[0]
         };
-        pairs.map(word).collect()
+        self.each_word(a, b, word)
     }
 
     pub fn mul_wide(&mut self, a: &[Word], b: &[Word]) -> Words {
@@ -185,12 +185,11 @@ impl Builder<'_> {
         &mut self,
         a: &[Word],
         b: &[Word],
-        operation: fn(&mut Self, Word, Word) -> Word,
+        mut operation: impl FnMut(&mut Self, Word, Word) -> Word,
     ) -> Words {
-        if let (&[x], &[y]) = (a, b) {
-            return words_of(&[operation(self, x, y)]);
-        }
-        a.iter().zip(b).map(|(&x, &y)| operation(self, x, y)).collect()
+        let mut words = words_of(a);
+        words.iter_mut().zip(b).for_each(|(x, &y)| *x = operation(self, *x, y));
+        words
     }
 
     /// Negates a value where `sign` is all ones, and leaves it where `sign` is zero.

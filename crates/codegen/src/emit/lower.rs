@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use wavefence_asm::{InstId, LabelId, Layout, Program, Reference};
 use wavefence_ir::BlockId;
 use wavefence_isa::{
-    Class, Feature, Flow, Half, Modifiers, Opcode, Operand, RegFile, RegList, RegRange, Suffix, select,
+    Class, Feature, Flow, Forms, Half, Modifiers, Opcode, Operand, RegFile, RegList, RegRange, Target,
 };
 use wavefence_text::Span;
 use wavefence_waits::{Plan, Request};
@@ -36,6 +36,7 @@ pub enum Mark {
 
 pub struct Lowered {
     pub program: Program,
+    forms: Forms,
     /// The tag of each is the index of its instruction in the code.
     pub requests: Vec<Request>,
     /// In order, each with the instruction that it stands before.
@@ -54,9 +55,10 @@ pub struct Lowered {
 }
 
 impl Lowered {
-    pub fn new(program: Program) -> Lowered {
+    pub fn new(target: &Target) -> Lowered {
         Lowered {
-            program,
+            program: Program::new(*target),
+            forms: Forms::new(target),
             requests: Vec::new(),
             marks: Vec::new(),
             extras: Vec::new(),
@@ -66,6 +68,10 @@ impl Lowered {
             distances: Vec::new(),
             usage: ([0; 3], false),
         }
+    }
+
+    pub fn set_target(&mut self, target: &Target) {
+        (self.program.target, self.forms) = (*target, Forms::new(target));
     }
 
     /// `number` is the function's place in the listing, which its labels carry.
@@ -82,6 +88,7 @@ impl Lowered {
         self.requests.clear();
         self.marks.clear();
         self.extras.clear();
+        self.extras.reserve(code.insts.len());
         self.inline_lines.clear();
         self.own_texts.clear();
         self.distances.clear();
@@ -94,7 +101,7 @@ impl Lowered {
             self.program.add_label(&[".LBB", digits, "_", itoa::Buffer::new().format(count)])
         };
         let labels: Vec<_> = routes.iter().map(|route| route.is_target.then(&mut new_label)).collect();
-        let mut lowering = Lowering { out: self, code, allocator, number };
+        let mut lowering = Lowering { out: self, code, allocator, number, operands: Vec::with_capacity(8) };
         lowering.all(wrapping.before_prologue.clone())?;
         for (index, (block, route)) in
             code.blocks.iter().zip(&routes).enumerate().filter(|(_, (_, route))| route.is_reached)
@@ -173,6 +180,8 @@ struct Lowering<'a> {
     code: &'a Code,
     allocator: &'a Allocator,
     number: u32,
+    /// Kept for its memory.
+    operands: Vec<Operand>,
 }
 
 impl Lowering<'_> {
@@ -181,13 +190,13 @@ impl Lowering<'_> {
     }
 
     fn all(&mut self, mut indices: std::ops::Range<usize>) -> Result<()> {
-        let code = self.code;
+        let (code, mut operands) = (self.code, std::mem::take(&mut self.operands));
         while let Some(index) = indices.next() {
             let inst = &code.insts[index];
             match inst.op {
                 Op::Machine(opcode) => {
-                    let mut operands = SmallVec::<[Operand; 6]>::new();
-                    code.args(inst).iter().for_each(|arg| operands.push(self.operand(arg)));
+                    operands.clear();
+                    operands.extend(code.args(inst).iter().map(|arg| self.operand(arg)));
                     operands[inst.shown.into()..].iter().for_each(|operand| self.count(operand));
                     operands.truncate(inst.shown.into());
                     if let count @ 1.. = usize::from(code.extras[inst.extra as usize].addresses) {
@@ -228,6 +237,7 @@ impl Lowering<'_> {
                 Op::Address { extends } => self.address(inst, extends)?,
             }
         }
+        self.operands = operands;
         Ok(())
     }
 
@@ -310,13 +320,14 @@ impl Lowering<'_> {
                     View::Low => Some(Half::Low),
                     View::High => Some(Half::High),
                 };
-                Operand::Register { range: self.allocator.range(self.code, units), half, modifiers }
+                Operand::Register { range: self.allocator.range(units), half, modifiers }
             }
             Arg::Plain(Operand::Text(index)) => self.symbol(index),
             Arg::Plain(operand) => operand,
         }
     }
 
+    #[cold]
     fn symbol(&mut self, index: u32) -> Operand {
         let Symbol { ref name, relocation, addend } = self.code.symbols[index as usize];
         let label = self.out.program.add_label(&[name]);
@@ -338,17 +349,14 @@ impl Lowering<'_> {
         operands.iter().for_each(|operand| self.count(operand));
         let (program, details) = (&mut self.out.program, &self.code.extras[extra as usize]);
         let modifiers: &Modifiers = &details.modifiers;
-        let form =
-            select(opcode, Suffix::None, operands, modifiers, &program.target).map_err(|mismatch| {
-                let (message, lacks) = (mismatch.message, format!("{} has no ", program.target.processor));
-                match message.strip_prefix(&lacks) {
-                    Some(what) => Refusal::not_on_target(what),
-                    None => {
-                        Refusal::not_on_target(format!("`{opcode}` for these types or arguments: {message}"))
-                    }
-                }
-                .at(span)
-            })?;
+        let form = self.out.forms.select(opcode, operands, modifiers).map_err(|mismatch| {
+            let (message, lacks) = (mismatch.message, format!("{} has no ", program.target.processor));
+            match message.strip_prefix(&lacks) {
+                Some(what) => Refusal::not_on_target(what),
+                None => Refusal::not_on_target(format!("`{opcode}` for these types or arguments: {message}")),
+            }
+            .at(span)
+        })?;
         // gfx90a misreads the amount of a 64-bit shift from the last VGPR that the wave has.
         if let Some(amount) = operands
             .get(1)

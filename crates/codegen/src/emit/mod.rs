@@ -10,7 +10,6 @@ mod part;
 mod print;
 mod writer;
 
-use wavefence_asm::Program;
 use wavefence_ir::{Function, Linkage, Module, Visibility};
 use wavefence_isa::{Os, Target};
 use wavefence_text::{Diagnostic, LineIndex, Listing};
@@ -53,7 +52,7 @@ impl<'a> Emitter<'a> {
             put!(out, "\t.amdhsa_code_object_version {}", ObjectVersion::of(module, target) as u8);
         }
         out.put("\t.text");
-        let (lowered, inserter) = (Lowered::new(Program::new(*target)), Inserter::new(target));
+        let (lowered, inserter) = (Lowered::new(target), Inserter::new(target));
         Emitter { module, target: *target, out, lowered, inserter, count: 0, metadata: String::new() }
     }
 
@@ -68,7 +67,8 @@ impl<'a> Emitter<'a> {
         trace: Option<&mut Trace>,
     ) -> Result<()> {
         if self.lowered.program.target != b.target {
-            (self.lowered.program.target, self.inserter) = (b.target, Inserter::new(&b.target));
+            self.lowered.set_target(&b.target);
+            self.inserter = Inserter::new(&b.target);
         }
         self.lowered.lower(&b.code, frame, allocator, wrapping, self.count)?;
         let too_complex =

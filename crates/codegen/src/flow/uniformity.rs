@@ -89,10 +89,14 @@ impl<'a> Uniformity<'a> {
     }
 
     /// Whether, seen from `node`, each lane has the result from its own last trip of some loop.
+    #[inline]
     pub fn has_escaped(&self, id: InstId, node: NodeId) -> bool {
-        self.graph.node_of(self.function[id].block).is_some_and(|home| {
-            self.graph.loops_left(home, node).any(|header| self.schedule.is_divergent_loop(header))
-        })
+        let home = self.graph.node_of(self.function[id].block);
+        home.is_some_and(|home| home != node && self.leaves_divergent_loop(home, node))
+    }
+
+    fn leaves_divergent_loop(&self, home: NodeId, node: NodeId) -> bool {
+        self.graph.loops_left(home, node).any(|header| self.schedule.is_divergent_loop(header))
     }
 
     /// Whether [`Self::has_escaped`] holds for some use of the result.

@@ -10,7 +10,7 @@ use crate::limit;
 impl Selector<'_, '_> {
     pub(super) fn integer_binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Words {
         let bits = self.scalar_bits(left.ty);
-        if is_bitwise(op) && bits > 1 {
+        if (is_bitwise(op) && bits > 1) || self.module.types.vector_len(left.ty).is_none() {
             let (a, b) = (self.words(left), self.words(right));
             return self.integer_operation(op, &a, &b, bits);
         }

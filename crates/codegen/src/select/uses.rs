@@ -22,7 +22,7 @@ impl Uses {
             insts: vec![Use::default(); function.insts.len()],
             arguments: vec![false; function.parameters.len()],
         };
-        let mut work = Vec::with_capacity(function.insts.len());
+        let mut work = Vec::with_capacity(function.insts.len() / 2);
         for (inst, index) in function.insts.iter().zip(0..) {
             let acts = matches!(
                 inst.kind,

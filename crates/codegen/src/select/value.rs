@@ -45,10 +45,12 @@ impl Values {
 
     fn set(&mut self, index: usize, words: &[Word]) {
         let start = self.words.len() as u32;
-        self.words.extend_from_slice(words);
+        // There are mostly too few for a copy of any length to pay.
+        words.iter().for_each(|&word| self.words.push(word));
         self.places[index] = start..self.words.len() as u32;
     }
 
+    #[inline(always)]
     fn get(&self, index: usize) -> Words {
         let place = &self.places[index];
         words_of(&self.words[place.start as usize..place.end as usize])
@@ -57,6 +59,14 @@ impl Values {
 
 impl<'a> Selector<'a, '_> {
     pub(super) fn words(&mut self, value: Value) -> Words {
+        match value.kind {
+            ValueKind::Inst(id) if !self.uniformity.escapes(id) => self.values.get(id.index()),
+            _ => self.rarer_words(value),
+        }
+    }
+
+    #[inline(never)]
+    fn rarer_words(&mut self, value: Value) -> Words {
         match value.kind {
             ValueKind::Argument(index) => self.values.get(self.function.insts.len() + index as usize),
             ValueKind::Inst(id) if self.has_escaped(id) => self.values.escaped[&id].clone(),
@@ -133,10 +143,13 @@ impl<'a> Selector<'a, '_> {
         }
     }
 
+    #[inline]
     pub(super) fn check_type(&self, ty: TypeId) -> Result<()> {
-        if ty.0 <= TypeId::PTR.0 + super::space::STRIDED_BUFFER {
-            return Ok(());
-        }
+        if ty.0 <= TypeId::PTR.0 + super::space::STRIDED_BUFFER { Ok(()) } else { self.check_made_type(ty) }
+    }
+
+    /// For one that not every module has.
+    fn check_made_type(&self, ty: TypeId) -> Result<()> {
         match self.module[ty] {
             Type::ScalableVector { .. } => Err(Refusal::invalid("no AMD GPU has scalable vectors")),
             _ if self.len(ty) > MOST_WORDS => {

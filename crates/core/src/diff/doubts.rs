@@ -121,7 +121,7 @@ impl Pair<'_> {
             let point = &self.new.points[later];
             let is_lost = move |&&(earlier, counter): &&Pending| {
                 let was_drained =
-                    self.pairing.of_new[later] == Some(old.next) && old.wait.0[counter] == Some(0);
+                    self.pairing.of_new[later] == Some(old.next) && old.wait.get(counter) == Some(0);
                 self.pairing.of_new[earlier].is_none()
                     && (has_lost_access && slot.is_weaker_on(counter) || was_drained && synchronizes(point))
             };

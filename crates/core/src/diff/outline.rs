@@ -310,7 +310,8 @@ impl Reader<'_> {
 /// The waits for arithmetic follow the allocation of registers, and show only where one is missing.
 pub fn counted_wait(inst: &Instruction, target: &Target) -> Option<Wait> {
     let mut wait = inst.form.wait(inst.operands, target)?;
-    (wait.0[Counter::VaVdst], wait.0[Counter::VmVsrc]) = (None, None);
+    wait.take(Counter::VaVdst);
+    wait.take(Counter::VmVsrc);
     (!wait.is_empty()).then_some(wait)
 }
 

@@ -30,7 +30,7 @@ impl Slot<'_> {
 
     /// Whether the first text's wait did something on this counter, at its place, that the second's does not.
     pub fn is_weaker_on(&self, counter: Counter) -> bool {
-        let [old, new] = [self.old, self.new].map(|pause| pause.and_then(|it| it.wait.0[counter]));
+        let [old, new] = [self.old, self.new].map(|pause| pause.and_then(|it| it.wait.get(counter)));
         old.is_some_and(|old| self.has_moved || new.is_none_or(|new| new > old))
     }
 

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
-use wavefence_isa::{Counter, Form, Modifier, Opcode, Target, Wait};
+use wavefence_isa::{Counter, Form, Modifier, Opcode, Target};
 use wavefence_reference::{
     Completion, FormEntry, Instruction, counter_meaning, explain_modifier, explain_wait, instruction,
     opcode_named,
@@ -53,7 +54,7 @@ pub fn describe(line: &str, word: Option<&str>, target: Option<&TargetOptions>) 
 }
 
 fn counter_named(word: &str) -> Option<Counter> {
-    Wait::default().0.into_iter().map(|(counter, _)| counter).find(|counter| counter.name() == word)
+    EnumSet::<Counter>::all().iter().find(|counter| counter.name() == word)
 }
 
 impl Card {

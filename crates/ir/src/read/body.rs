@@ -34,8 +34,9 @@ pub(super) struct Body<'a> {
     slots: Vec<Slot>,
     /// The number that the next unnamed value or block gets.
     next_number: u32,
-    /// Whether anything is referred to by its slot.
+    /// Whether the present statement refers to anything by its slot, and the instructions that do.
     refers_to_slots: bool,
+    unsettled: Vec<InstId>,
     pub insts: Vec<Inst>,
     blocks: Vec<Block<'a>>,
 }
@@ -64,6 +65,7 @@ impl Body<'_> {
         self.names.clear();
         self.function += 1;
         self.slots.clear();
+        self.unsettled.clear();
         self.insts.clear();
         self.blocks.clear();
         self.cases = 0;
@@ -80,6 +82,18 @@ impl Body<'_> {
         self.insts.push(Inst { kind, ty, flags, block, span: Span::default(), attachments: List::EMPTY });
         Value { ty, kind: ValueKind::Inst(id) }
     }
+}
+
+#[inline(never)]
+fn named_slot<'n, 'a>(names: &'n mut FxHashMap<Name<'a>, u32>, name: Name<'a>) -> &'n mut u32 {
+    names.entry(name).or_insert(NO_SLOT)
+}
+
+#[cold]
+fn falling_number(span: Span, next: u32) -> Box<Diagnostic> {
+    Diagnostic::error(span, format!("numbers must rise: the next free one is `%{next}`"))
+        .with_help("unnamed parameters, blocks and results take numbers too")
+        .into()
 }
 
 impl<'a> Reader<'a> {
@@ -111,11 +125,16 @@ impl<'a> Reader<'a> {
 
     /// Guesses how many instructions the body from `start` on has, so that they are not moved again and again.
     fn make_room(&mut self, start: usize) {
-        let (at, insts) = (self.token.span.start as usize, &mut self.body.insts);
+        let (at, Body { insts, slots, numbered, .. }) = (self.token.span.start as usize, &mut self.body);
         let rest = &self.module.source.as_bytes()[at..];
         // The brace may be a structure's, which only makes the guess too low.
         let left = memchr::memchr(b'}', rest).unwrap_or(0);
-        insts.reserve(left / ((at - start) / insts.len()).max(16));
+        // Room that is never used costs little, so the guess is half as high again.
+        let more = left / ((at - start) / insts.len() * 2 / 3).max(16);
+        insts.reserve(more);
+        slots.reserve(more);
+        numbered.reserve(more);
+        self.module.pools.attachments.reserve(more);
     }
 
     fn block(&mut self) -> Result<()> {
@@ -149,6 +168,7 @@ impl<'a> Reader<'a> {
             }
             _ => {}
         }
+        let token = self.token;
         let name = self.eat_kind(Kind::Local);
         if name.is_some() {
             self.expect(b'=')?;
@@ -168,9 +188,12 @@ impl<'a> Reader<'a> {
                 inst.attachments = attachments;
             }
         }
+        if mem::take(&mut self.body.refers_to_slots) {
+            self.body.unsettled.extend((first..self.body.insts.len()).map(InstId::new));
+        }
         match (result.filter(|value| value.ty != TypeId::VOID), name) {
             (Some(value), _) => {
-                self.define(name.map(|name| self.name(name)), start, value.ty, Meaning::Value(value.kind))?;
+                self.define(name.map(|_| self.name_in(token)), start, value.ty, Meaning::Value(value.kind))?;
             }
             (None, Some(name)) => return fail(name, "this instruction has no result to name"),
             (None, None) => {}
@@ -189,14 +212,13 @@ impl<'a> Reader<'a> {
         self.define(name.map(|name| self.name(name)), name.unwrap_or(written), ty, meaning)
     }
 
+    #[inline(always)]
     fn define(&mut self, name: Option<Name<'a>>, span: Span, ty: TypeId, meaning: Meaning) -> Result<()> {
         let next = self.body.next_number;
         let name = name.filter(|name| !name.is_empty()).unwrap_or(Name::Number(next));
         if let Name::Number(number) = name {
             if number < next {
-                let help = "unnamed parameters, blocks and results take numbers too";
-                let message = format!("numbers must rise: the next free one is `%{next}`");
-                return Err(Diagnostic::error(span, message).with_help(help).into());
+                return Err(falling_number(span, next));
             }
             self.body.next_number = number.saturating_add(1);
         }
@@ -208,7 +230,7 @@ impl<'a> Reader<'a> {
         self.check_use(before.span, before.ty, self.body.slots[index])
     }
 
-    #[inline]
+    #[inline(always)]
     fn slot(&mut self, name: Name<'a>, span: Span, ty: TypeId) -> usize {
         let Body { names, numbered, function, slots, .. } = &mut self.body;
         let known = match name {
@@ -222,7 +244,7 @@ impl<'a> Reader<'a> {
                 }
                 &mut entry.1
             }
-            _ => names.entry(name).or_insert(NO_SLOT),
+            _ => named_slot(names, name),
         };
         if *known == NO_SLOT {
             *known = slots.len() as u32;
@@ -245,14 +267,16 @@ impl<'a> Reader<'a> {
         Err(Diagnostic::error(span, message).with_related(slot.span, there).into())
     }
 
-    fn use_slot(&mut self, span: Span, ty: TypeId) -> Result<usize> {
-        let index = self.slot(self.name(span), span, ty);
+    /// Takes the present token, which is a local name.
+    #[inline(always)]
+    fn use_slot(&mut self, ty: TypeId) -> Result<usize> {
+        let (name, span) = (self.name_in(self.token), self.advance());
+        let index = self.slot(name, span, ty);
         self.check_use(span, ty, self.body.slots[index]).map(|()| index)
     }
 
     pub(super) fn local(&mut self, ty: TypeId) -> Result<Value> {
-        let span = self.advance();
-        let index = self.use_slot(span, ty)?;
+        let index = self.use_slot(ty)?;
         if let Some(Meaning::Value(kind)) = self.body.slots[index].meaning {
             return Ok(Value { ty, kind });
         }
@@ -262,9 +286,11 @@ impl<'a> Reader<'a> {
 
     /// `%name`, of a block.
     pub(super) fn block_name(&mut self) -> Result<BlockId> {
-        let span = self.expect_kind(Kind::Local, "a block such as `%entry`")?;
+        if self.token.kind != Kind::Local {
+            return self.expected("a block such as `%entry`");
+        }
         self.body.refers_to_slots = true;
-        self.use_slot(span, TypeId::LABEL).map(BlockId::new)
+        self.use_slot(TypeId::LABEL).map(BlockId::new)
     }
 
     /// `label %name`
@@ -274,16 +300,14 @@ impl<'a> Reader<'a> {
     }
 
     fn replace_slots(&mut self) -> Result<()> {
-        if !self.body.refers_to_slots {
-            return Ok(());
-        }
         let slots = &self.body.slots;
         if let Some(slot) = slots.iter().find(|slot| slot.meaning.is_none()) {
             let what = if slot.ty == TypeId::LABEL { "block" } else { "value" };
             return fail(slot.span, format!("the {what} `{}` is not defined", shorten(self.text(slot.span))));
         }
         let pools = &mut self.module.pools;
-        for inst in &mut self.body.insts {
+        for id in &self.body.unsettled {
+            let inst = &mut self.body.insts[id.index()];
             let (fields, list) = operand_fields!(&mut inst.kind);
             for value in fields.into_iter().flatten().chain(&mut pools.values[list.range()]) {
                 if let ValueKind::Inst(InstId(id @ AHEAD..)) = value.kind

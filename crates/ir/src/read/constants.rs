@@ -20,10 +20,13 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn value(&mut self, ty: TypeId) -> Result<Value> {
-        if self.token.kind == Kind::Local && ty != TypeId::METADATA {
-            self.local(ty)
-        } else {
-            self.constant(ty)
+        match (self.token.kind, self.token.number) {
+            (Kind::Local, _) if ty != TypeId::METADATA => self.local(ty),
+            (Kind::Number, Some(number)) if matches!(ty, TypeId::I32 | TypeId::I64) => {
+                self.advance();
+                Ok(self.module.intern(ty, Constant::Int(number.into())))
+            }
+            _ => self.constant(ty),
         }
     }
 

@@ -1,32 +1,52 @@
 //! Looking at tokens, taking them, and saying what was expected.
 
+use std::fmt::Display;
 use std::mem;
 use std::str::FromStr;
 
 use wavefence_text::{Diagnostic, Span};
 
 use super::{Reader, Result, fail};
-use crate::lexer::{Kind, Lexer, Name, unquote};
+use crate::lexer::{Kind, Lexer, Name, Token, unquote};
 use crate::limits;
 
 impl<'a> Reader<'a> {
     /// Takes the present token, and gives its span.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn advance(&mut self) -> Span {
         let span = self.token.span;
-        self.previous_end = span.end;
-        self.token = self.lexer.next_token_inlined();
+        self.find_token();
         span
     }
 
+    #[inline(never)]
+    fn find_token(&mut self) {
+        self.previous_end = self.token.span.end;
+        match self.lexer.short_token() {
+            Some(found) => (self.token, self.word) = found,
+            None => self.find_any_token(),
+        }
+    }
+
+    #[inline(never)]
+    fn find_any_token(&mut self) {
+        self.token = self.lexer.next_token();
+        self.word = if self.token.kind == Kind::Word { self.text(self.token.span) } else { "" };
+    }
+
+    #[inline]
     pub(super) fn text(&self, span: Span) -> &'a str {
         &self.module.source[span.range()]
     }
 
     /// The name in a token that starts with a sigil.
-    #[inline]
     pub(super) fn name(&self, span: Span) -> Name<'a> {
         Name::new(self.text(Span { start: span.start + 1, ..span }))
+    }
+
+    #[inline(always)]
+    pub(super) fn name_in(&self, token: Token) -> Name<'a> {
+        token.number.map_or_else(|| self.name(token.span), Name::Number)
     }
 
     /// From `start` to the last token taken.
@@ -36,17 +56,19 @@ impl<'a> Reader<'a> {
 
     /// The present token if it is a word, or else nothing.
     pub(super) fn word(&self) -> &'a str {
-        if self.token.kind == Kind::Word { self.text(self.token.span) } else { "" }
+        self.word
     }
 
     pub(super) fn at(&self, mark: u8) -> bool {
         self.token.kind == Kind::Mark(mark)
     }
 
+    #[inline]
     pub(super) fn eat_kind(&mut self, kind: Kind) -> Option<Span> {
         (self.token.kind == kind).then(|| self.advance())
     }
 
+    #[inline]
     pub(super) fn eat(&mut self, mark: u8) -> bool {
         self.eat_kind(Kind::Mark(mark)).is_some()
     }
@@ -64,16 +86,24 @@ impl<'a> Reader<'a> {
     }
 
     /// Takes a comma, unless it is the one before an instruction's metadata.
+    #[inline]
     pub(super) fn eat_operand_comma(&mut self) -> bool {
-        self.at(b',') && self.lexer.next_byte() != Some(b'!') && self.eat(b',')
+        self.at(b',') && self.lexer.peek() != Some(b'!') && self.eat(b',')
     }
 
+    #[inline]
     pub(super) fn expect(&mut self, mark: u8) -> Result<()> {
-        if self.eat(mark) { Ok(()) } else { self.expected(&format!("`{}`", char::from(mark))) }
+        if self.eat(mark) { Ok(()) } else { self.expected_text(&char::from(mark)) }
     }
 
+    #[inline]
     pub(super) fn expect_word(&mut self, word: &str) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { self.expected(&format!("`{word}`")) }
+        if self.eat_word(word) { Ok(()) } else { self.expected_text(&word) }
+    }
+
+    #[cold]
+    fn expected_text(&self, text: &dyn Display) -> Result<()> {
+        self.expected(&format!("`{text}`"))
     }
 
     pub(super) fn expect_kind(&mut self, kind: Kind, what: &str) -> Result<Span> {
@@ -95,8 +125,11 @@ impl<'a> Reader<'a> {
             .map(|span| Span { start: span.start + 1, end: span.end - 1 })
     }
 
-    pub(super) fn number<T: FromStr>(&mut self, what: &str) -> Result<T> {
-        let span = self.expect_kind(Kind::Number, what)?;
+    pub(super) fn number<T: FromStr + TryFrom<u32>>(&mut self, what: &str) -> Result<T> {
+        let (known, span) = (self.token.number, self.expect_kind(Kind::Number, what)?);
+        if let Some(number) = known.and_then(|number| number.try_into().ok()) {
+            return Ok(number);
+        }
         let text = self.text(span);
         text.parse().or_else(|_| fail(span, format!("`{}` is out of range for {what}", shorten(text))))
     }
@@ -126,12 +159,17 @@ impl<'a> Reader<'a> {
             (self.values, limits::VALUES, "instructions and parameters in a module"),
             (self.body.block_count(), limits::BLOCKS, "blocks and switch cases in a function"),
         ];
-        match counts.into_iter().find(|(count, most, _)| count > most) {
-            None => Ok(()),
-            Some((_, most, what)) => {
-                fail(self.token.span, format!("this is past the limit of {most} {what}"))
+        for (count, most, what) in counts {
+            if count > most {
+                return self.past_limit(most, what);
             }
         }
+        Ok(())
+    }
+
+    #[cold]
+    fn past_limit(&self, most: usize, what: &str) -> Result<()> {
+        fail(self.token.span, format!("this is past the limit of {most} {what}"))
     }
 
     /// Passes over parentheses whose content is not kept, and gives that content.
@@ -166,10 +204,10 @@ impl<'a> Reader<'a> {
     /// Reads another part of the text, and comes back.
     pub(super) fn elsewhere<T>(&mut self, part: Span, rule: impl FnOnce(&mut Self) -> T) -> T {
         let lexer = mem::replace(&mut self.lexer, Lexer::new(self.module.source, part));
-        let (token, previous_end) = (self.token, self.previous_end);
+        let (token, word, previous_end) = (self.token, self.word, self.previous_end);
         self.advance();
         let result = rule(self);
-        (self.lexer, self.token, self.previous_end) = (lexer, token, previous_end);
+        (self.lexer, self.token, self.word, self.previous_end) = (lexer, token, word, previous_end);
         result
     }
 

@@ -1,6 +1,7 @@
 //! Metadata nodes, named metadata and attachments.
 
 use smallvec::SmallVec;
+use wavefence_text::Span;
 
 use super::cursor::shorten;
 use super::{Reader, Result, fail};
@@ -36,7 +37,7 @@ impl<'a> Reader<'a> {
     /// `!name !node`. Debug locations are not kept.
     pub(super) fn attachment(&mut self) -> Result<()> {
         let start = self.expect_kind(Kind::MetadataName, "metadata such as `!nontemporal`")?;
-        let (name, node) = (&self.text(start)[1..], self.node()?);
+        let (name, node) = (self.text(Span { start: start.start + 1, ..start }), self.node()?);
         if name != "dbg" {
             let span = self.since(start);
             self.module.pools.attachments.push(Attachment { name, node, span });
@@ -47,7 +48,7 @@ impl<'a> Reader<'a> {
     /// An element of a tuple, or an argument of type `metadata`.
     pub(super) fn metadata(&mut self) -> Result<MetadataId> {
         let node = match self.token.kind {
-            Kind::Mark(b'!') if self.lexer.next_byte() == Some(b'"') => {
+            Kind::Mark(b'!') if self.lexer.peek() == Some(b'"') => {
                 self.advance();
                 Metadata::String(self.string()?)
             }
@@ -82,8 +83,8 @@ impl<'a> Reader<'a> {
     }
 
     fn numbered_node(&mut self) -> Result<MetadataId> {
-        let span = self.advance();
-        let Ok(number) = self.text(span)[1..].parse() else {
+        let (known, span) = (self.token.number, self.advance());
+        let Some(number) = known.or_else(|| self.text(span)[1..].parse().ok()) else {
             return fail(span, format!("`{}` is not the number of a node", shorten(self.text(span))));
         };
         if let Some(&id) = self.nodes.get(&number) {

@@ -73,6 +73,8 @@ struct Reader<'a> {
     diagnostics: Vec<Diagnostic>,
     lexer: Lexer<'a>,
     token: Token,
+    /// Its text if it is a word, or else nothing.
+    word: &'a str,
     /// Where the token before the present one ends.
     previous_end: u32,
     depth: u32,
@@ -103,13 +105,13 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn new(source: &'a str, span: Span) -> Reader<'a> {
-        let mut lexer = Lexer::new(source, span);
-        Reader {
+        let mut reader = Reader {
             module: Module { source, span, ..Module::default() },
             diagnostics: Vec::new(),
-            token: lexer.next_token(),
-            lexer,
-            previous_end: span.start,
+            token: Token { kind: Kind::End, span: Span { end: span.start, ..span }, number: None },
+            word: "",
+            lexer: Lexer::new(source, span),
+            previous_end: 0,
             depth: 0,
             values: 0,
             named_types: Default::default(),
@@ -126,7 +128,9 @@ impl<'a> Reader<'a> {
             missing_nodes: Default::default(),
             failed_nodes: Default::default(),
             body: Default::default(),
-        }
+        };
+        reader.advance();
+        reader
     }
 
     fn entities(&mut self) {

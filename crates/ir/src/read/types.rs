@@ -45,9 +45,29 @@ enum State {
     Read(TypeId),
 }
 
+#[inline(always)]
+fn common_type(word: &str) -> Option<TypeId> {
+    Some(match word {
+        "i32" => TypeId::I32,
+        "i64" => TypeId::I64,
+        "float" => TypeId::FLOAT,
+        "i1" => TypeId::I1,
+        "i8" => TypeId::I8,
+        "i16" => TypeId::I16,
+        "half" => TypeId::HALF,
+        "double" => TypeId::DOUBLE,
+        _ => return None,
+    })
+}
+
 impl<'a> Reader<'a> {
     /// A type that a value may have.
+    #[inline]
     pub(super) fn value_type(&mut self) -> Result<TypeId> {
+        self.plain_type().map_or_else(|| self.any_value_type(), Ok)
+    }
+
+    fn any_value_type(&mut self) -> Result<TypeId> {
         let start = self.token.span;
         let ty = self.ty()?;
         match self.module[ty] {
@@ -58,7 +78,23 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Takes a common scalar type, if nothing follows that makes a pointer or a function of it.
+    fn plain_type(&mut self) -> Option<TypeId> {
+        let mut lexer = self.lexer;
+        let ty = match self.word() {
+            "ptr" => self.module.types.pointer(lexer.plain_address_space().unwrap_or(0)),
+            word => common_type(word)?,
+        };
+        self.token.span.end = lexer.end_of_type()?;
+        self.lexer = lexer;
+        self.advance();
+        Some(ty)
+    }
+
     pub(super) fn sized_type(&mut self) -> Result<TypeId> {
+        if let Some(ty) = self.plain_type() {
+            return Ok(ty);
+        }
         let start = self.token.span;
         let ty = self.ty()?;
         if !self.module.types.is_sized(ty) {
@@ -70,7 +106,7 @@ impl<'a> Reader<'a> {
     pub(super) fn ty(&mut self) -> Result<TypeId> {
         let start = self.token.span;
         self.named_types.wanted.clear();
-        let ty = self.type_or_stand_in()?;
+        let ty = self.plain_type().map_or_else(|| self.type_or_stand_in(), Ok)?;
         if self.named_types.wanted.is_empty() {
             return Ok(ty);
         }
@@ -158,7 +194,7 @@ impl<'a> Reader<'a> {
         if !self.named_types.definitions.contains_key(&key)
             && !mem::replace(&mut self.named_types.searched, true)
         {
-            let mut before = [Token { kind: Kind::End, span: used }; 2];
+            let mut before = [Token { kind: Kind::End, span: used, number: None }; 2];
             for token in Lexer::new(self.module.source, self.module.span).tokens() {
                 if before.map(|token| token.kind) == [Kind::Local, Kind::Mark(b'=')]
                     && self.text(token.span) == "type"
@@ -211,24 +247,12 @@ impl<'a> Reader<'a> {
     fn word_type(&mut self) -> Result<TypeId> {
         let ty = match self.word() {
             "ptr" => {
-                // Most pointers are written in just this way, which spares four tokens.
-                if let Some(address_space) = self.lexer.plain_address_space(&mut self.token) {
-                    self.advance();
-                    return Ok(self.module.types.pointer(address_space));
-                }
                 self.advance();
                 let address_space = self.address_space()?.unwrap_or(0);
                 return Ok(self.module.types.pointer(address_space));
             }
-            "i32" => TypeId::I32,
-            "i64" => TypeId::I64,
-            "float" => TypeId::FLOAT,
+            word if let Some(ty) = common_type(word) => ty,
             "void" => TypeId::VOID,
-            "i1" => TypeId::I1,
-            "i8" => TypeId::I8,
-            "i16" => TypeId::I16,
-            "half" => TypeId::HALF,
-            "double" => TypeId::DOUBLE,
             "label" => TypeId::LABEL,
             "metadata" => TypeId::METADATA,
             "token" => TypeId::TOKEN,

@@ -126,8 +126,20 @@ struct Checker<'m, 'a> {
 }
 
 impl Checker<'_, '_> {
+    #[inline]
     fn check_use(&self, value: Value, user: &Inst, block: BlockId, position: InstId) -> Verdict {
-        let ValueKind::Inst(id) = value.kind else { return Ok(()) };
+        match value.kind {
+            ValueKind::Inst(id)
+                if id < self.function[block].first || id >= position.min(self.function[block].terminator) =>
+            {
+                self.check_far_use(id, user, block, position)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// For a result that does not plainly stand earlier in the block.
+    fn check_far_use(&self, id: InstId, user: &Inst, block: BlockId, position: InstId) -> Verdict {
         let definition = &self.function[id];
         let is_ready = match &self.dominators {
             Some(dominators) if definition.block != block => dominators.dominates(definition.block, block),

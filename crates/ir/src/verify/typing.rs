@@ -193,6 +193,9 @@ pub(crate) fn check_flags(types: &Types, kind: &InstKind, result: TypeId, flags:
         }
         _ => Flags::NONE,
     };
+    if allowed.contains(flags) {
+        return Ok(());
+    }
     match flags.keywords(kind).find(|(flag, _)| !allowed.contains(*flag)) {
         Some((_, word)) => Err(format!("`{word}` does not apply to this `{}`", kind.opcode())),
         None => Ok(()),

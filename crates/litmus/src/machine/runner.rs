@@ -250,7 +250,7 @@ impl<'a> Driver<'a> {
         let is_covered = |&index: &usize| {
             let Some(stream) = runner.queue[index].stream else { return false };
             let younger = runner.queue[index + 1..].iter().filter(|it| it.stream == Some(stream)).count();
-            wait.0[stream.counter(&self.code.target)]
+            wait.get(stream.counter(&self.code.target))
                 .is_some_and(|count| count == 0 || (stream.is_ordered() && younger >= count.into()))
         };
         let covered: Vec<_> = (0..runner.queue.len()).filter(is_covered).collect();

@@ -126,7 +126,7 @@ impl Editor<'_> {
         // One that names the counter already is changed least.
         let count_of = |site: &Site| {
             let inst = self.program.instruction(site.first)?;
-            inst.form.wait(inst.operands, self.program.target_at(site.first))?.0[hazard.counter]
+            inst.form.wait(inst.operands, self.program.target_at(site.first))?.get(hazard.counter)
         };
         let standing = standing.filter(|site| count_of(site).is_none_or(|count| count > hazard.count));
         let standing = standing.min_by_key(|site| count_of(site).is_none());

@@ -145,18 +145,21 @@ impl<'t> Text<'t> {
             return None;
         }
         let mut new = old;
-        counts.iter().for_each(|(counter, count)| new.0[counter] = Some(count));
+        for (counter, count) in counts.iter() {
+            new.take(counter);
+            new.tighten(counter, count);
+        }
         if syntax == Syntax::Waitcnt && text.contains('(') && target.counter_max(Counter::Vm).is_some() {
             return counts.iter().try_fold(text.to_owned(), |text, it| self.with_field(text, it));
         }
         // `s_waitcnt_vmcnt null, 1` and its kin hold one count, and are not how a wait is printed.
         if let ([Operand::NULL, _], [(counter, count)]) = (inst.operands, &new.iter().collect::<Vec<_>>()[..])
         {
-            return self.with_last_number(span, (*count).into()).filter(|_| old.0[*counter].is_some());
+            return self.with_last_number(span, (*count).into()).filter(|_| old.get(*counter).is_some());
         }
         match new.lines(target)[..] {
             [line] if line.form.opcode() == inst.form.opcode() => {
-                self.with_last_number(span, line.operands().last()?.as_integer()?)
+                self.with_last_number(span, line.immediate.into())
             }
             _ => None,
         }

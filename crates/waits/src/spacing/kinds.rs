@@ -271,7 +271,7 @@ fn of_opcode(form: Form) -> Kinds {
 }
 
 pub(super) fn of_wait(wait: &Wait) -> Kinds {
-    let drains = |counter| wait.0[counter] == Some(0);
+    let drains = |counter| wait.get(counter) == Some(0);
     let drains_all = drains(Counter::Vm) && drains(Counter::Exp) && drains(Counter::Lgkm);
     let rows = [
         (Kind::DrainsStores, drains(Counter::Vs)),

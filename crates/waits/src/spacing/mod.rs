@@ -145,6 +145,7 @@ impl Spacer {
         for &id in changes.removed {
             self.steps[id].kinds = Kind::Absent.into();
         }
+        self.added.reserve(changes.waits.len());
         for (id, wait, is_new) in changes.waits.iter().filter(|wait| wait.0 < program.end()) {
             self.add(*id, kinds::of_wait(wait), (*is_new).into());
         }

@@ -163,7 +163,7 @@ impl Selector<'_, '_> {
 
     fn short_product(&mut self, site: &Site, halves: [Opcode; 2]) -> Result<Words> {
         let (a, b) = (self.word(site.arguments[0]), self.word(site.arguments[1]));
-        Ok(halves.iter().take(self.len(site.ty)).map(|&opcode| self.b.commutative(opcode, a, b)[0]).collect())
+        Ok(halves.iter().take(self.len(site.ty)).map(|&opcode| self.b.commutative(opcode, a, b)).collect())
     }
 
     /// From gfx11 on, the old name is an alias of an instruction whose factors are unsigned unless it says so.
