@@ -105,6 +105,11 @@ impl Registers {
         }
     }
 
+    /// The memory that a copy takes.
+    pub fn bytes(&self) -> usize {
+        size_of_val(self) + self.vectors.iter().map(|rows| size_of_val(&rows[..])).sum::<usize>()
+    }
+
     /// Makes it a race to touch these registers, each of which its instruction has yet to write.
     pub fn await_only(&mut self, results: impl Iterator<Item = (InstId, RegRange, Counter)>) {
         let claim = |(by, registers, counter)| Claim {

@@ -8,8 +8,11 @@ const CHECK: &str = "check --hints --format=json";
 const COMPILE: &str = "compile --explain";
 
 fn capped(arguments: &str, text: &str) -> Answer {
-    let script =
-        format!(r#"ulimit -v 1048576; ulimit -s 1024; exec "$0" {arguments} - --mcpu=gfx942 >/dev/null"#);
+    capped_with_output(&format!("{arguments} >/dev/null"), text)
+}
+
+fn capped_with_output(arguments: &str, text: &str) -> Answer {
+    let script = format!(r#"ulimit -v 1048576; ulimit -s 1024; exec "$0" {arguments} - --mcpu=gfx942"#);
     Answer::of(Command::new("sh").args(["-c", &script, PROGRAM]), text.as_bytes())
 }
 
@@ -157,4 +160,48 @@ fn ir_that_expands() {
     holds(COMPILE, "16777216 bytes that inline assembly", [2, 100_000], |count| {
         function(&"call void asm sideeffect \".rept 100000\\0A.endr\", \"\"()\n".repeat(count))
     });
+}
+
+#[test]
+fn ir_with_much_code_or_much_alive() {
+    // What was built for a function that is then refused counts too, and is the quickest to make.
+    let loads = "load volatile <4000 x i32>, ptr addrspace(4) null\n".repeat(25);
+    let module = |count| {
+        each(count, |n| format!("define void @f{n}() {{\n{loads}va_arg ptr null, i32\nret void\n}}\n"))
+    };
+    assert!(!capped(COMPILE, &module(30)).errors.contains("limit"));
+    is_refused(COMPILE, "4000000 machine instructions", &module(42));
+    // Each value is alive in every block.
+    holds(COMPILE, "16000000 live registers", [3500, 4100], |count| {
+        let loads = each(count, |n| format!("%v{n} = load volatile i32, ptr %p\n"));
+        let blocks = each(count, |n| format!("br label %a{n}\na{n}:\n"));
+        function(&(loads + &blocks + &each(count, |n| format!("store volatile i32 %v{n}, ptr %p\n"))))
+    });
+}
+
+/// Its threads are in workgroups of their own, and their code is the same.
+fn litmus_test(threads: usize, code: &str) -> String {
+    each(threads, |n| format!("; thread: t{n} workgroup={n} v[0:1]=%x v[2:3]=%y\nt{n}:\n{code}\ns_endpgm\n"))
+        + "; exists: %x == 77\n"
+}
+
+#[track_caller]
+fn is_incomplete(words: &str, test: &str) {
+    let answer = capped_with_output("litmus", test);
+    let (text, errors) = (answer.text(), &answer.errors);
+    assert!(answer.status == 2 && text.contains(&format!("limit of {words}")), "{text:.1000}{errors:.1000}");
+}
+
+#[test]
+fn litmus_tests() {
+    holds("litmus", "8 threads", [8, 9], |threads| litmus_test(threads, "s_nop 0"));
+    let accesses = "global_store_dword v[0:1], v4, off\nglobal_load_dword v5, v[2:3], off\n".repeat(3);
+    is_incomplete("400000 states", &litmus_test(8, &accesses));
+    let counting = |code: &str| {
+        let poll = "global_load_dword v4, v[0:1], off\ns_waitcnt vmcnt(0)\nv_add_u32 v5, 1, v5";
+        litmus_test(1, &format!("again:\n{poll}\n{code}\ns_branch again"))
+    };
+    is_incomplete("20000 states of single waves", &counting(""));
+    is_incomplete("256 MiB of states", &counting("v_accvgpr_write_b32 a255, v255"));
+    is_incomplete("128000000 steps of work", &counting(&"s_add_u32 s0, s0, 1\n".repeat(4000)));
 }

@@ -12,8 +12,10 @@ use super::{Allowed, Number, each_choice};
 use crate::test::Source;
 use crate::{Race, Test, truncate};
 
-/// What checking one candidate costs of the budget.
-const COST: usize = 8;
+/// What checking one candidate costs of the budget. Its relations have a bit for each pair of events.
+fn cost(events: usize) -> usize {
+    (events * events / 32).max(8)
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
@@ -42,11 +44,14 @@ struct Candidate<'a> {
 
 pub fn check(test: &Test, paths: &[&Path], budget: &mut usize, allowed: &mut Allowed) {
     let events: Vec<Event> = paths.iter().flat_map(|path| &path.events).copied().collect();
-    let origins: Vec<_> = (0..events.len()).map(|read| origins(test, &events, read)).collect();
+    let mut pay = |read: usize| {
+        *budget = budget.saturating_sub(usize::from(events[read].read.is_some()) * events.len() / 32);
+        read
+    };
+    let origins =
+        (0..events.len()).map(|read| Some(origins(test, &events, pay(read))).filter(|it| !it.is_empty()));
+    let Some(origins) = origins.collect::<Option<Vec<_>>>() else { return };
     let sizes: Vec<_> = origins.iter().map(Vec::len).collect();
-    if sizes.contains(&0) {
-        return;
-    }
     if events.len() > Relation::MOST_EVENTS {
         allowed.is_complete = false;
         return;
@@ -54,24 +59,33 @@ pub fn check(test: &Test, paths: &[&Path], budget: &mut usize, allowed: &mut All
     let program_order = &Relation::new(events.len(), |a, b| a < b && events[a].thread == events[b].thread);
     let views = [View::All, View::Space { is_lds: false }, View::Space { is_lds: true }];
     let views = &views[..if events.iter().any(|it| it.is_one_space) { 3 } else { 1 }];
+    let cost = cost(events.len());
     each_choice(&sizes, budget, &mut |choice, budget| {
-        *budget = budget.saturating_sub(COST);
+        *budget = budget.saturating_sub(cost);
         let origins = choice.iter().zip(&origins).map(|(&index, origins)| origins[index]).collect();
         let mut candidate = Candidate { test, events: &events, program_order, origins, before: Vec::new() };
-        candidate.before = views.iter().map(|&view| (view, candidate.happens_before(view))).collect();
+        let observed = candidate.observed();
+        candidate.before =
+            views.iter().map(|&view| (view, candidate.happens_before(view, &observed))).collect();
         if !candidate.reads_are_justified() {
             return;
         }
         let orders: Vec<_> = (0..test.locations.len()).map(|it| candidate.write_orders(it, budget)).collect();
+        let mut is_execution = false;
         each_choice(&orders.iter().map(Vec::len).collect::<Vec<_>>(), budget, &mut |choice, budget| {
-            *budget = budget.saturating_sub(COST);
+            *budget = budget.saturating_sub(cost);
             let order: Vec<_> =
                 choice.iter().zip(&orders).map(|(&index, orders)| &orders[index][..]).collect();
             if candidate.is_consistent(&order) {
                 allowed.add(paths, candidate.outcome(paths, &order));
-                allowed.races.extend(candidate.races());
+                is_execution = true;
             }
         });
+        if is_execution {
+            let races = candidate.races();
+            *budget = budget.saturating_sub(races.len() / 2);
+            allowed.races.extend(races);
+        }
     });
 }
 
@@ -116,40 +130,38 @@ impl Candidate<'_> {
             || location.is_none_or(|it| view == View::Space { is_lds: self.test.locations[it].is_lds })
     }
 
-    /// Whether a read takes its value from a write, or from an update that continues it.
-    fn observes(&self, write: usize, mut read: usize) -> bool {
-        for _ in self.all() {
-            let Origin::Write(source) = self.origins[read] else { break };
-            let are_monotonic = self.events[source].is_monotonic() && self.events[read].is_monotonic();
-            if !are_monotonic || !self.includes(source, read) {
-                break;
-            }
-            if source == write {
-                return true;
-            }
-            read = source;
-        }
-        match (self.events[write].kind, self.events[read].kind) {
+    /// From each write to the reads that take their value from it, or from an update that continues it.
+    fn observed(&self) -> Relation {
+        let events = self.events;
+        let reads_from = self.relation(|write, read| match (events[write].kind, events[read].kind) {
             (Kind::Signal(signal), Kind::Wait(wait)) => signal == wait && self.includes(write, read),
-            _ => false,
-        }
+            _ => {
+                self.origins[read] == Origin::Write(write)
+                    && events[write].is_monotonic()
+                    && events[read].is_monotonic()
+                    && self.includes(write, read)
+            }
+        });
+        reads_from.transitive()
     }
 
-    fn happens_before(&self, view: View) -> Relation {
+    fn happens_before(&self, view: View, observed: &Relation) -> Relation {
         let (events, order) = (self.events, self.program_order);
         let is_fence = |event: usize| events[event].kind == Kind::Fence;
+        let writes =
+            self.relation(|release, it| it == release || is_fence(release) && order.has(release, it));
+        let reads = self.relation(|it, acquire| it == acquire || is_fence(acquire) && order.has(it, acquire));
+        let onward = observed.then(&reads);
+        let by_any = writes.then(&onward);
+        let in_space = (view != View::All)
+            .then(|| (writes & &self.relation(|_, write| self.is_in(write, view))).then(&onward));
         let synchronizes = |release: usize, acquire: usize| {
-            if !events[release].releases() || !events[acquire].acquires() || !self.includes(release, acquire)
-            {
-                return false;
-            }
-            let is_narrow = events[release].is_one_space || events[acquire].is_one_space;
-            let mut writes =
-                self.all().filter(|&it| it == release || is_fence(release) && order.has(release, it));
-            let reads =
-                || self.all().filter(|&it| it == acquire || is_fence(acquire) && order.has(it, acquire));
-            let counts = |write| !is_narrow || (view != View::All && self.is_in(write, view));
-            writes.any(|write| counts(write) && reads().any(|read| self.observes(write, read)))
+            by_any.has(release, acquire)
+                && events[release].releases()
+                && events[acquire].acquires()
+                && self.includes(release, acquire)
+                && (!events[release].is_one_space && !events[acquire].is_one_space
+                    || in_space.as_ref().is_some_and(|it| it.has(release, acquire)))
         };
         (self.relation(synchronizes) | order).transitive()
     }

@@ -15,6 +15,7 @@ use crate::truncate;
 
 const MOST_EVENTS: usize = 32;
 const MOST_STEPS: usize = 2_000;
+const COPIES_IN_A_STEP: usize = 64;
 
 pub struct Interpreter<'a> {
     pub module: &'a Module<'a>,
@@ -258,7 +259,10 @@ impl Interpreter<'_> {
                 _ => ways = vec![(Event { read: None, written: operand, ..event }, UNDEFINED)],
             }
         }
-        for (event, result) in ways {
+        // Each way is a copy of every result so far.
+        let copied = ways.len() * (walk.results.len() + walk.steps) + self.values[location].len();
+        self.budget = self.budget.saturating_sub(copied / COPIES_IN_A_STEP);
+        for (event, result) in ways.into_iter().filter(|_| self.budget > 0) {
             let mut walk = walk.clone();
             if let Some(written) = event.written.filter(|&it| event.read != Some(it)) {
                 self.written.push((location, written));

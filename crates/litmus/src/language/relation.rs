@@ -19,7 +19,10 @@ impl Relation {
 
     pub fn then(&self, next: &Relation) -> Relation {
         let beyond = |&row: &u64| {
-            (0..self.0.len()).filter(|at| row >> at & 1 != 0).fold(0, |all, at| all | next.0[at])
+            let rests = std::iter::successors(Some(row), |rest| Some(rest & rest.wrapping_sub(1)));
+            rests
+                .take_while(|&rest| rest != 0)
+                .fold(0, |all, rest| all | next.0[rest.trailing_zeros() as usize])
         };
         Relation(self.0.iter().map(beyond).collect())
     }

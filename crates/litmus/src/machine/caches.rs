@@ -9,7 +9,7 @@ use super::topology::{Levels, Topology};
 /// The number of a value in the search's table.
 pub type ValueId = u8;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Line {
     Empty,
     Clean(ValueId),
@@ -19,11 +19,28 @@ pub enum Line {
 /// A line for each cache and location. Memory has them all, those of LDS too.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Caches {
-    lines: Box<[Line]>,
+    /// As numbers, they are hashed and compared all at once.
+    lines: Box<[u16]>,
     locations: usize,
 }
 
 impl Line {
+    fn packed(self) -> u16 {
+        u16::from_be_bytes(match self {
+            Line::Empty => [0, 0],
+            Line::Clean(value) => [1, value],
+            Line::Dirty(value) => [2, value],
+        })
+    }
+
+    fn unpacked(number: u16) -> Line {
+        match number.to_be_bytes() {
+            [0, _] => Line::Empty,
+            [1, value] => Line::Clean(value),
+            [_, value] => Line::Dirty(value),
+        }
+    }
+
     pub fn value(self) -> Option<ValueId> {
         match self {
             Line::Empty => None,
@@ -35,21 +52,26 @@ impl Line {
 impl Caches {
     pub fn new(topology: &Topology, initial: &[ValueId]) -> Caches {
         let empty = std::iter::repeat_n(Line::Empty, topology.memory() * initial.len());
-        let lines = empty.chain(initial.iter().map(|&value| Line::Clean(value))).collect();
+        let lines = empty.chain(initial.iter().map(|&value| Line::Clean(value))).map(Line::packed).collect();
         Caches { lines, locations: initial.len() }
     }
 
     pub fn line(&self, cache: usize, location: usize) -> Line {
-        self.lines[cache * self.locations + location]
+        Line::unpacked(self.lines[cache * self.locations + location])
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.lines)
     }
 
     fn set(&mut self, cache: usize, location: usize, line: Line) {
-        self.lines[cache * self.locations + location] = line;
+        self.lines[cache * self.locations + location] = line.packed();
     }
 
     /// Each as its cache and its location.
     pub fn dirty(&self) -> impl Iterator<Item = (usize, usize)> {
-        let dirty = self.lines.iter().enumerate().filter(|(_, line)| matches!(line, Line::Dirty(_)));
+        let dirty =
+            self.lines.iter().enumerate().filter(|it| matches!(Line::unpacked(*it.1), Line::Dirty(_)));
         dirty.map(|(index, _)| (index / self.locations, index % self.locations))
     }
 

@@ -8,7 +8,9 @@ mod operation;
 mod runner;
 mod topology;
 mod trace;
+mod work;
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
@@ -25,6 +27,7 @@ use crate::{Diagram, Step, truncate};
 const MOST_STATES: usize = 400_000;
 const MOST_WAVE_STATES: usize = 20_000;
 const MOST_OUTCOMES: usize = 256;
+const MOST_MIB: usize = 256;
 
 pub struct Found {
     pub outcomes: Vec<(Vec<u64>, Vec<Step>)>,
@@ -77,7 +80,9 @@ struct Machine<'a> {
     driver: Driver<'a>,
     runners: Vec<Rc<Runner>>,
     numbers: FxHashMap<Rc<Runner>, u16>,
-    transitions: FxHashMap<(usize, u16, Input), u16>,
+    runner_bytes: usize,
+    /// The wave's next state, and the work of running it there.
+    transitions: FxHashMap<(usize, u16, Input), (u16, usize)>,
     values: Vec<u64>,
     limit: Option<String>,
 }
@@ -87,46 +92,51 @@ pub fn search(test: &Test, program: &Program, line_of: &dyn Fn(InstId) -> u32) -
         driver: Driver::new(test, program)?,
         runners: Vec::new(),
         numbers: FxHashMap::default(),
+        runner_bytes: 0,
         transitions: FxHashMap::default(),
         values: Vec::new(),
         limit: None,
     };
     let unstarted = machine.unstarted();
     let mut start = unstarted.clone();
-    for thread in machine.threads() {
-        machine.feed(&mut start, thread, Input::Start)?;
-    }
+    let starting =
+        machine.threads().map(|thread| machine.feed(&mut start, thread, Input::Start)).sum::<Read<_>>()?;
+    let state_bytes = size_of::<State>() + start.caches.bytes();
     let start = Rc::new(start);
     let mut seen = FxHashSet::from_iter([start.clone()]);
-    let mut queue = VecDeque::from([(start, 0)]);
+    // Each state has its number, and the work that a trace to it would take.
+    let mut queue: VecDeque<(_, _, usize)> = VecDeque::from([(start, 0, starting)]);
     // For each state but the first: the number of the one before it, and the move from there.
     let mut history: Vec<(usize, Move)> = Vec::new();
     let (mut ends, mut moves) = (BTreeMap::new(), Vec::new());
-    while let Some((state, number)) = queue.pop_front() {
-        if let Some(values) = machine.outcome(&state) {
-            ends.entry(values).or_insert(number);
+    while let Some((state, number, tracing)) = queue.pop_front() {
+        if let Some(Entry::Vacant(end)) = machine.outcome(&state).map(|values| ends.entry(values)) {
+            end.insert(number);
+            machine.driver.work += tracing;
         }
         let sizes = [
             (seen.len(), MOST_STATES, "states"),
             (machine.runners.len(), MOST_WAVE_STATES, "states of single waves"),
             (ends.len(), MOST_OUTCOMES, "outcomes"),
+            ((seen.len() * state_bytes + machine.runner_bytes) >> 20, MOST_MIB, "MiB of states"),
+            (machine.driver.work, work::MOST_STEPS, "steps of work"),
         ];
         if let Some((_, most, what)) = sizes.into_iter().find(|row| row.0 > row.1) {
             machine.limit = Some(format!("the limit of {most} {what}"));
             break;
         }
         machine.list_moves(&state, &mut moves);
+        machine.driver.work += moves.len() * (work::MOVE + work::looking_up(state_bytes));
         for step in moves.drain(..) {
             let mut next = State::clone(&state);
             let Some(change) = machine.apply(&mut next, step) else { continue };
-            if let Some((thread, input)) = change.input {
-                machine.feed(&mut next, thread, input)?;
-            }
+            let running =
+                change.input.map_or(Ok(0), |(thread, input)| machine.feed(&mut next, thread, input))?;
             if !seen.contains(&next) {
                 let next = Rc::new(next);
                 seen.insert(next.clone());
                 history.push((number, step));
-                queue.push_back((next, history.len()));
+                queue.push_back((next, history.len(), tracing + running + work::TOLD_MOVE));
             }
         }
     }
@@ -176,6 +186,7 @@ impl Machine<'_> {
             _ => {}
         }
         *self.numbers.entry(Rc::new(runner)).or_insert_with_key(|runner| {
+            self.runner_bytes += runner.bytes();
             self.runners.push(runner.clone());
             self.runners.len() as u16 - 1
         })
@@ -189,19 +200,22 @@ impl Machine<'_> {
         State { runners, signalled: 0, released: 0, caches: Caches::new(&self.driver.topology, &initial) }
     }
 
-    fn feed(&mut self, state: &mut State, thread: usize, input: Input) -> Read<()> {
+    /// Gives the work that this takes when it is first done.
+    fn feed(&mut self, state: &mut State, thread: usize, input: Input) -> Read<usize> {
         let key = (thread, state.runners[thread], input);
-        state.runners[thread] = match self.transitions.get(&key) {
+        let (number, work) = match self.transitions.get(&key) {
             Some(&known) => known,
             None => {
-                let mut runner = self.runner(state, thread).clone();
+                let (mut runner, before) = (self.runner(state, thread).clone(), self.driver.work);
                 self.driver.feed(thread, &mut runner, input, &mut |_, _| {})?;
-                let number = self.number(runner);
-                *self.transitions.entry(key).or_insert(number)
+                self.driver.work += work::looking_up(runner.bytes());
+                let found = (self.number(runner), self.driver.work - before);
+                *self.transitions.entry(key).or_insert(found)
             }
         };
+        state.runners[thread] = number;
         self.complete_barrier(state, thread);
-        Ok(())
+        Ok(work)
     }
 
     /// A wave that has ended no longer counts.

@@ -11,6 +11,7 @@ use wavefence_text::Diagnostic;
 
 use super::operation::{Action, Operation, Place, Route};
 use super::topology::Topology;
+use super::work;
 use crate::test::{Read, Test};
 
 const MOST_IN_FLIGHT: usize = 24;
@@ -77,6 +78,8 @@ pub struct Driver<'a> {
     /// The bytes of each location, once an access has shown them.
     pub sizes: Vec<Option<u8>>,
     pub atomics: FxHashMap<InstId, Atomic>,
+    /// The steps of the search so far.
+    pub work: usize,
 }
 
 /// Each location has a cache line of its own.
@@ -90,6 +93,10 @@ impl Runner {
         let own = &self.queue[index];
         let is_first = !self.queue[..index].iter().any(|it| it.stream == own.stream);
         own.has_taken_effect && (is_first || !own.stream.is_some_and(Stream::is_ordered))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.wave.registers.bytes() + size_of_val(&self.queue[..])
     }
 
     pub fn register(&self, range: RegRange) -> u64 {
@@ -153,7 +160,17 @@ impl<'a> Driver<'a> {
         let has_scalar_loads = names().any(|it| it.starts_with("s_load") || it.starts_with("s_buffer_load"));
         let topology = Topology::new(&code.target, &test.threads, has_scalar_loads);
         let sizes = vec![None; test.locations.len()];
-        Ok(Driver { test, program, topology, code, starts, ends, sizes, atomics: FxHashMap::default() })
+        Ok(Driver {
+            test,
+            program,
+            topology,
+            code,
+            starts,
+            ends,
+            sizes,
+            atomics: FxHashMap::default(),
+            work: 0,
+        })
     }
 
     pub fn counter_of(&self, operation: &Operation) -> Option<wavefence_isa::Counter> {
@@ -284,21 +301,25 @@ impl<'a> Driver<'a> {
             runner.stop = Stop::Full;
             return Ok(());
         }
-        let (inst, mut wave) = (runner.wave.pc, runner.wave.clone());
+        let (inst, has_ended) = (runner.wave.pc, self.has_ended(thread, runner));
         let result = |it: &Operation| Some((it.inst, it.destination?.registers, self.counter_of(it)?));
-        wave.registers.await_only(runner.queue.iter().filter_map(result).filter(|_| !overtakes));
-        let step = match if self.has_ended(thread, runner) { Ok(Step::End) } else { wave.step(&self.code) } {
+        let mut awaited = runner.queue.iter().filter_map(result).filter(|_| !overtakes).peekable();
+        // A racing instruction is taken back.
+        let before = awaited.peek().map(|_| runner.wave.clone());
+        runner.wave.registers.await_only(awaited);
+        self.work += work::INSTRUCTION + before.as_ref().map_or(0, |_| work::copying(runner.bytes()));
+        let step = match if has_ended { Ok(Step::End) } else { runner.wave.step(&self.code) } {
             Ok(step) => step,
             Err(fault) => {
-                let (FaultKind::Race, Some((load, _))) = (fault.kind, fault.other) else {
+                let (FaultKind::Race, Some((load, _)), Some(before)) = (fault.kind, fault.other, before)
+                else {
                     return Err(self.error(fault.at.unwrap_or(inst), fault.message));
                 };
-                runner.stop = Stop::Racing(load);
+                (runner.wave, runner.stop) = (before, Stop::Racing(load));
                 return Ok(());
             }
         };
-        wave.registers.await_only(std::iter::empty());
-        runner.wave = wave;
+        runner.wave.registers.await_only(std::iter::empty());
         match step {
             Step::Done => {}
             Step::Wait(wait) => runner.stop = Stop::Waiting(inst, wait),
