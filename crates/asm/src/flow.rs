@@ -71,15 +71,12 @@ impl Cfg {
         let mut starts = vec![0u64; program.len() / 64 + 1];
         let mut mark = |id: InstId| starts[id.index() / 64] |= 1 << (id.0 % 64);
         program.functions.iter().map(|function| function.start).chain([program.end()]).for_each(&mut mark);
-        for id in program.ids() {
-            let flow = flow_of(program, id);
-            if flow != Flow::Next {
-                program
-                    .destination(id)
-                    .and_then(|label| program.position(label))
-                    .into_iter()
-                    .for_each(&mut mark);
-                (flow != Flow::Call).then(|| mark(id.next()));
+        for (id, form) in program.turns(InstId(0)..program.end()) {
+            if let Some(to) = program.destination(id).and_then(|label| program.position(label)) {
+                mark(to);
+            }
+            if form.flow() != Flow::Call {
+                mark(id.next());
             }
         }
         starts[0] &= !1;

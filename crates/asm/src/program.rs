@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use enumset::{EnumSet, EnumSetType};
-use wavefence_isa::{Form, Modifiers, Operand, Target};
+use wavefence_isa::{Flow, Form, Modifiers, Operand, Target};
 
 use crate::{
     DataSection, Descriptor, Expansion, ExpansionId, LabelId, NumericJump, Origin, Place, Reference,
@@ -41,6 +41,7 @@ pub struct Program {
     pub(crate) references: Vec<Reference>,
     pub(crate) expansions: Vec<Expansion>,
     // These are sorted by instruction.
+    turns: Vec<(InstId, Form)>,
     opaque: Vec<(InstId, Opaque)>,
     facts: Vec<(InstId, AccessFacts)>,
     pub(crate) destinations: Vec<(InstId, LabelId)>,
@@ -200,6 +201,12 @@ impl Program {
         self.insts[id.index()].form()
     }
 
+    /// The instructions after which control may not simply go on.
+    pub fn turns(&self, within: Range<InstId>) -> impl Iterator<Item = (InstId, Form)> {
+        let at = |id| self.turns.partition_point(|row| row.0 < id);
+        self.turns[at(within.start)..at(within.end)].iter().copied()
+    }
+
     pub fn opaque(&self, id: InstId) -> Option<Opaque> {
         look_up(&self.opaque, id)
     }
@@ -290,6 +297,7 @@ impl Program {
             label_names: String::new(),
             references: Vec::new(),
             expansions: Vec::new(),
+            turns: Vec::new(),
             opaque: Vec::new(),
             facts: Vec::new(),
             destinations: Vec::new(),
@@ -310,6 +318,7 @@ impl Program {
         self.label_names.clear();
         self.references.clear();
         self.expansions.clear();
+        self.turns.clear();
         self.opaque.clear();
         self.facts.clear();
         self.destinations.clear();
@@ -341,6 +350,7 @@ impl Program {
             self.modifiers.len() as u32 - 1
         };
         let id = self.end();
+        self.note_turn(form);
         self.insts.push(Inst { kind: InstKind::Plain(form), arguments: self.arguments.len() as u32, origin });
         self.arguments.push(Arguments { original: id, first_operand, modifiers });
         id
@@ -350,9 +360,18 @@ impl Program {
     #[inline]
     pub(crate) fn push_again(&mut self, id: InstId, origin: Origin) {
         let is_dual = self.is_second_half(id.next());
-        self.insts.push(Inst { origin, ..self.insts[id.index()] });
+        let inst = Inst { origin, ..self.insts[id.index()] };
+        inst.form().into_iter().for_each(|form| self.note_turn(form));
+        self.insts.push(inst);
         if is_dual {
             self.insts.push(Inst { origin, ..self.insts[id.index() + 1] });
+        }
+    }
+
+    #[inline]
+    fn note_turn(&mut self, form: Form) {
+        if form.flow() != Flow::Next {
+            self.turns.push((self.end(), form));
         }
     }
 

@@ -62,7 +62,7 @@ impl Form {
 
     /// The event when it has no optional modifier.
     #[inline]
-    pub(crate) fn usual_event(self) -> Option<Event> {
+    pub fn usual_event(self) -> Option<Event> {
         self.traits().event
     }
 }

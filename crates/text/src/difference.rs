@@ -1,5 +1,6 @@
 //! What one edit did to a text.
 
+use memchr::arch::all::is_equal;
 use memchr::memchr_iter;
 
 /// The old text's bytes `start..end` were replaced.
@@ -40,5 +41,6 @@ impl Difference {
 const CHUNK: usize = 256;
 
 fn equal_length<'a>(a: impl Iterator<Item = &'a [u8]>, b: impl Iterator<Item = &'a [u8]>) -> usize {
-    a.zip(b).take_while(|(a, b)| a == b).map(|(chunk, _)| chunk.len()).sum()
+    // `==` goes byte by byte in wasm.
+    a.zip(b).take_while(|(a, b)| is_equal(a, b)).map(|(chunk, _)| chunk.len()).sum()
 }

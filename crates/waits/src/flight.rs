@@ -62,7 +62,7 @@ pub(crate) fn at(
     let place = place.start..place.end.min(cfg[block].end);
     solver.enter(block, machine);
     let mut run = |ids: Range<InstId>| {
-        (ids.start.0..ids.end.0).for_each(|id| machine.step(InstId(id), &cfg[block], 0..0));
+        (ids.start.0..ids.end.0).for_each(|id| machine.step(InstId(id), &cfg[block]));
         machine.buffers.state.entries.clone()
     };
     let (before, after) = (run(cfg[block].start..place.start), run(place.clone()));
@@ -131,7 +131,7 @@ impl Flight {
                 }
                 let was_held = is_held(machine);
                 machine.buffers.observations.clear();
-                machine.step(other, &cfg[block], 0..0);
+                machine.step(other, &cfg[block]);
                 if was_held && !is_held(machine) {
                     waits.push(other);
                 }

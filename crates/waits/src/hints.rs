@@ -72,7 +72,7 @@ pub(crate) fn find(solver: &mut Solver, machine: &mut Machine) -> Result<Vec<Hin
                 machine.advise(id, &wait, block, &mut saved, &mut hints);
             }
             machine.buffers.observations.clear();
-            machine.step(id, block, 0..0);
+            machine.step(id, block);
         }
         solver.check_effort(machine)?;
     }
@@ -151,7 +151,7 @@ impl Machine<'_> {
                 return None;
             }
             self.buffers.observations.clear();
-            self.step(id, block, 0..0);
+            self.step(id, block);
             self.effort += 8 + before.len() as u64;
             for observation in &self.buffers.observations {
                 let Observation::Hazard(need) = observation else { return None };

@@ -141,14 +141,19 @@ impl<'a> Machine<'a> {
         let Job { added, requests, .. } = self.job;
         let mut added = &added[added.partition_point(|wait| wait.0 < block.start)..];
         let mut request = requests.partition_point(|request| request.before < block.start);
+        let has_added = added.first().is_some_and(|wait| wait.0 < block.end);
         for id in block.ids() {
+            let is_requested = requests.get(request).is_some_and(|request| request.before == id);
+            if !has_added && !is_requested && self.passes(id) {
+                continue;
+            }
             while let Some(&(_, counter, count)) = added.first().filter(|wait| wait.0 == id) {
                 self.wait(counter, count);
                 added = &added[1..];
             }
             let first = request;
             request += requests[first..].iter().take_while(|request| request.before == id).count();
-            self.step(id, block, first..request);
+            self.step_after(id, block, first..request);
             // Every access keeps its place then, so that one block alone can be past the limit.
             if self.job.for_picture && self.buffers.state.entries.len() > CROWDED {
                 self.effort += 16 * self.buffers.state.entries.len() as u64;
@@ -161,9 +166,14 @@ impl<'a> Machine<'a> {
         self.effort += (block.ids().len() * (8 + self.buffers.state.entries.len() / 8)) as u64;
     }
 
+    pub fn step(&mut self, id: InstId, block: &Block) {
+        if !self.passes(id) {
+            self.step_after(id, block, 0..0);
+        }
+    }
+
     /// `requests` are the indices of those that stand before the instruction.
-    #[inline]
-    pub fn step(&mut self, id: InstId, block: &Block, requests: std::ops::Range<usize>) {
+    fn step_after(&mut self, id: InstId, block: &Block, requests: std::ops::Range<usize>) {
         let program = self.job.program;
         let Some(inst) = program.instruction(id) else {
             self.grant(requests, EnumSet::all());
@@ -179,9 +189,7 @@ impl<'a> Machine<'a> {
         }
         let event = inst.form.event(inst.modifiers);
         let is_plain = event.is_none() && requests.is_empty() && self.has_no_rule(&inst);
-        if !(is_plain && self.is_clear(&inst)) {
-            self.examine(id, &inst, event, is_plain, block, requests);
-        }
+        self.examine(id, &inst, event, is_plain, block, requests);
     }
 
     fn examine(
@@ -239,7 +247,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Whether an instruction with no event can need a wait only for its registers.
-    #[inline]
+    #[inline(always)]
     fn has_no_rule(&self, inst: &Instruction) -> bool {
         let summary = &self.buffers.state.summary;
         !crate::control::has_rule(inst)
@@ -248,8 +256,12 @@ impl<'a> Machine<'a> {
     }
 
     /// Tells from the operands alone, for most instructions, that they change and need nothing.
-    #[inline]
-    fn is_clear(&self, inst: &Instruction) -> bool {
+    #[inline(always)]
+    fn passes(&self, id: InstId) -> bool {
+        let Some(inst) = self.job.program.instruction(id) else { return false };
+        if inst.form.usual_event().is_some() || inst.form.is(Class::Wait) || !self.has_no_rule(&inst) {
+            return false;
+        }
         let State { summary, results, sources, holds, .. } = &self.buffers.state;
         let minds_vccz = self.rules.scalar_loads_corrupt_vccz || summary.modes.contains(Mode::VcczStale);
         if minds_vccz
@@ -261,6 +273,9 @@ impl<'a> Machine<'a> {
             return false;
         }
         let holds_registers = !holds.is_disjoint(Held::Result | Held::Source);
+        if !holds_registers && !self.rules.half_writes_leave_vccz {
+            return true;
+        }
         for range in inst.operands.iter().filter_map(Operand::as_register) {
             if (range.file == RegFile::Vcc && range.len == 1 && self.rules.half_writes_leave_vccz)
                 || (holds_registers && results.either_overlaps(sources, Units::of(range)))

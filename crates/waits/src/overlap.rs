@@ -71,7 +71,7 @@ pub(crate) fn walk(
                 machine.unfinished(&mut before);
             }
             machine.buffers.observations.clear();
-            machine.step(id, &cfg[block], 0..0);
+            machine.step(id, &cfg[block]);
             if is_wanted {
                 machine.unfinished(&mut after);
                 visit(id, &before, &after);

@@ -39,9 +39,9 @@ pub(crate) struct Order {
     pub blocks: Vec<BlockId>,
     /// The place of each block in `blocks`.
     rank: Vec<u32>,
-    /// Pairs of a block and one of its predecessors. Sorted.
-    edges: Vec<(BlockId, BlockId)>,
-    /// Where each block's pairs start, and one more for the end.
+    /// The predecessors of each block in turn, in order.
+    sources: Vec<BlockId>,
+    /// Where each block's start, and one more for the end.
     first_edge: Vec<u32>,
     /// Whether a function starts at the block, or no known path leads there.
     is_root: Vec<bool>,
@@ -115,20 +115,22 @@ impl Order {
             self.blocks[first..].reverse();
         }
         self.blocks.iter().zip(0..).for_each(|(block, rank)| self.rank[block.index()] = rank);
-        self.edges.clear();
-        self.edges.extend(cfg.ids().flat_map(|from| cfg[from].successors().map(move |to| (to, from))));
-        self.edges.sort();
+        // A counting sort: each entry is first where its block's edges end, and falls to where they start.
+        let edges = || cfg.ids().flat_map(|from| cfg[from].successors().map(move |to| (from, to)));
         self.first_edge.clear();
-        let mut edge = 0;
-        for block in 0..=count as u32 {
-            edge += self.edges[edge..].iter().take_while(|edge| edge.0.0 < block).count();
-            self.first_edge.push(edge as u32);
-        }
+        self.first_edge.resize(count + 1, 0);
+        edges().for_each(|(_, to)| self.first_edge[to.index()] += 1);
+        (0..count).for_each(|block| self.first_edge[block + 1] += self.first_edge[block]);
+        self.sources.resize(self.first_edge[count] as usize, BlockId(0));
+        edges().rev().for_each(|(from, to)| {
+            self.first_edge[to.index()] -= 1;
+            self.sources[self.first_edge[to.index()] as usize] = from;
+        });
     }
 
     pub fn predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> + Clone {
         let edges = self.first_edge[block.index()] as usize..self.first_edge[block.index() + 1] as usize;
-        self.edges[edges].iter().map(|edge| edge.1)
+        self.sources[edges].iter().copied()
     }
 
     pub fn is_root(&self, block: BlockId) -> bool {

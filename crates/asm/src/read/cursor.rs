@@ -20,15 +20,19 @@ const WORD: u8 = 1;
 const WORD_START: u8 = 2;
 /// May end a statement, or hide its end.
 const STOP: u8 = 4;
+/// May start a blank.
+const BLANK: u8 = 8;
 
 const CLASSES: [u8; 256] = {
-    let mut classes = [0; 256];
+    let mut classes = [BLANK; 256];
     let mut byte = 0;
     while byte < 128 {
         classes[byte as usize] = match byte {
             b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' | b'$' => WORD | WORD_START,
             b'0'..=b'9' => WORD,
-            b'\n' | b'\r' | b';' | b'/' | b'"' => STOP,
+            b'\n' | b'\r' | b';' | b'"' => STOP,
+            b'/' => STOP | BLANK,
+            b' ' | b'\t' | b'`' | 0 | 0x0b | 0x0c | 0x1a => BLANK,
             _ => 0,
         };
         byte += 1;
@@ -91,14 +95,13 @@ impl<'t> Cursor<'t> {
     #[inline]
     pub fn skip_blanks(&mut self) -> u8 {
         loop {
-            match self.peek() {
-                b' ' | b'\t' => self.at += 1,
-                byte @ (b'/' | b'`' | 0 | 0x0b | 0x0c | 0x1a | 0x80..) => {
-                    if !self.skip_rare_blank() {
-                        return byte;
-                    }
-                }
-                byte => return byte,
+            let byte = self.peek();
+            if CLASSES[usize::from(byte)] & BLANK == 0 {
+                return byte;
+            } else if matches!(byte, b' ' | b'\t') {
+                self.at += 1;
+            } else if !self.skip_rare_blank() {
+                return byte;
             }
         }
     }

@@ -271,6 +271,7 @@ impl<'s> Reader<'s> {
         if !self.is_inline {
             self.dialect = listing::dialect_of(text);
             self.repeats = repeats::Repeats::new(text.len());
+            self.symbols.reserve_for(text.len());
         }
         self.statements(View { text, pieces: &Piece::FIRST_FILE });
         self.report_open_blocks();

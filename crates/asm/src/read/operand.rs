@@ -70,6 +70,11 @@ fn hexadecimal(text: &[u8; WINDOW]) -> Option<(u32, usize)> {
     Some(digits.fold((0, 2), |(value, end), digit| (value << 4 | digit, end + 1))).filter(|found| found.1 > 2)
 }
 
+/// No register or modifier starts with a dot, as most labels do.
+fn starts_keyword(byte: u8) -> bool {
+    byte != b'.' && starts_word(byte)
+}
+
 fn file_named(prefix: &str) -> Option<RegFile> {
     match prefix {
         "v" => Some(RegFile::Vgpr),
@@ -115,7 +120,7 @@ impl Reader<'_> {
             cursor.at += length;
             return Ok(Some(operand));
         }
-        if starts_word(cursor.peek()) {
+        if starts_keyword(cursor.peek()) {
             let word = cursor.word();
             match (word, cursor.peek()) {
                 ("vcc" | "exec" | "off" | "vcc_lo" | "exec_lo", _) => return Ok(Operand::named(word)),
@@ -181,6 +186,7 @@ impl Reader<'_> {
         let found = match first {
             b'|' if ahead.take(b'|') => (SourceModifier::Abs, Some(b'|')),
             b'-' if ahead.take(b'-') && self.starts_register_or_abs(ahead) => (SourceModifier::Neg, None),
+            _ if !starts_keyword(first) => return None,
             _ => {
                 let sign = match &*lower_case(ahead.word()) {
                     "neg" => SourceModifier::Neg,
@@ -250,7 +256,7 @@ impl Reader<'_> {
     /// Stays in place where no register follows.
     fn register(&mut self, cursor: &mut Cursor) -> Parse<Option<Operand>> {
         let start = cursor.at;
-        if !starts_word(cursor.peek()) {
+        if !starts_keyword(cursor.peek()) {
             return Ok(None);
         }
         let word = cursor.word();

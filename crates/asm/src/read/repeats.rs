@@ -3,9 +3,9 @@
 //! Most lines of a long kernel stand in it more than once: waits, no-ops, the bodies of unrolled loops. Such a
 //! line is not parsed again, and its instruction shares the operands of the first.
 
-use std::hash::BuildHasher;
+use std::hash::Hasher;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHasher;
 
 use super::cursor::Cursor;
 use super::{Reader, limits};
@@ -62,6 +62,26 @@ impl Repeats {
     }
 }
 
+/// The length and a hash of the text up to a line end, a `;`, a `/` or a byte that is not ASCII. One pass finds both,
+/// eight bytes at a time, so the last bytes of a text are not searched.
+#[inline]
+fn up_to_mark(text: &[u8]) -> Option<(usize, u32)> {
+    const ONES: u64 = u64::MAX / 255;
+    let mut hasher = FxHasher::default();
+    for (index, &chunk) in text.as_chunks().0.iter().take(LONGEST_STATEMENT / 8).enumerate() {
+        let word = u64::from_le_bytes(chunk);
+        // Taking one from a byte sets its top bit if it was zero.
+        let is = |mark: u8| (word ^ (ONES * u64::from(mark))).wrapping_sub(ONES);
+        let marks = (is(b'\n') | is(b';') | is(b'/')) & (ONES << 7);
+        if marks != 0 {
+            hasher.write_u64(word & (marks ^ (marks - 1)));
+            return Some((8 * index + marks.trailing_zeros() as usize / 8, hasher.finish() as u32));
+        }
+        hasher.write_u64(word);
+    }
+    None
+}
+
 impl Reader<'_> {
     /// For when the same text may come to mean something else.
     pub(super) fn forget_statements(&mut self) {
@@ -73,14 +93,13 @@ impl Reader<'_> {
     #[inline]
     pub(super) fn statement_at<'t>(&self, cursor: &Cursor<'t>) -> Option<Statement<'t>> {
         let rest = &cursor.view.text.as_bytes()[cursor.at..];
-        let rest = &rest[..rest.len().min(LONGEST_STATEMENT)];
-        let end = memchr::memchr3(b'\n', b';', b'/', rest).filter(|_| !self.is_inline)?;
+        let (end, hash) = up_to_mark(rest).filter(|_| !self.is_inline)?;
         let text = match rest[end..] {
             [b'/', b'/', ..] => &rest[..end + 2],
-            [b'/', ..] => return None,
-            _ => &rest[..=end],
+            [b'\n' | b';', ..] => &rest[..=end],
+            _ => return None,
         };
-        let (hash, first) = (FxBuildHasher.hash_one(text) as u32, self.program.end());
+        let first = self.program.end();
         Some(Statement { text, hash, start: cursor.at, first, symbols: self.symbols.counts() })
     }
 

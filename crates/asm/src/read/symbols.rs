@@ -142,6 +142,11 @@ impl Symbol {
 }
 
 impl Symbols {
+    /// Makes room for the labels that a compiler writes in so many bytes.
+    pub fn reserve_for(&mut self, bytes: usize) {
+        self.ids.reserve(bytes / 1024);
+    }
+
     /// How many changes and how many searches there have been.
     pub fn counts(&self) -> (u32, u32) {
         (self.version, self.questions.get())

@@ -159,16 +159,17 @@ impl Lowered {
         }
         let layout = std::cell::LazyCell::new(|| Layout::new(program));
         let address = |id: InstId| layout.address(id) + 4 * added(id);
-        let is_branch = |&id: &InstId| {
-            program.form(id).is_some_and(|form| matches!(form.flow(), Flow::Branch | Flow::ConditionalBranch))
-        };
+        let turns = program.turns(InstId(0)..program.end());
+        let mut branches = turns
+            .filter(|(_, form)| matches!(form.flow(), Flow::Branch | Flow::ConditionalBranch))
+            .map(|(id, _)| id);
         let is_too_far = |&id: &InstId| {
             let to = program.destination(id).and_then(|label| program.position(label));
             to.is_some_and(|to| {
                 may_be_far(id, to) && address(to).abs_diff(address(id.next())) >= BRANCH_REACH
             })
         };
-        program.ids().filter(is_branch).find(is_too_far).map_or(Ok(()), |id| {
+        branches.find(is_too_far).map_or(Ok(()), |id| {
             Err(Refusal::invalid("this branch jumps past the limit of 128 KiB of code")
                 .at(program.origin(id).span))
         })

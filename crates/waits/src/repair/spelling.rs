@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
+use memchr::memmem;
 use wavefence_asm::Instruction;
 use wavefence_isa::{Counter, Operand, Syntax, Target, Wait};
 use wavefence_text::{Span, is_blank};
@@ -34,7 +35,9 @@ impl<'t> Text<'t> {
 
     fn separator(&self) -> &'static str {
         self.separator.get_or_init(|| {
-            let is_used = |separator: &&str| self.text.contains(&format!("){separator}lgkmcnt("));
+            let is_used = |separator: &&str| {
+                memmem::find(self.text.as_bytes(), format!("){separator}lgkmcnt(").as_bytes()).is_some()
+            };
             [" ", " & ", ", ", "&"].into_iter().find(is_used).unwrap_or(" ")
         })
     }
