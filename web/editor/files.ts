@@ -1,10 +1,19 @@
 // Text on its way into the page and out of it: files and the clipboard.
 
+import type { Text } from "@codemirror/state";
+
 import { element } from "./dom";
+import { inTasks, splitting } from "./long-texts";
+
+/** A file's text, as it was and as the editor holds it. */
+export interface Content {
+  text: string;
+  doc: Text;
+}
 
 /** `ReadFiles` in web/src/bin/app/editor.rs. */
 interface ReadFiles {
-  files: { name: string; text: string }[];
+  files: { name: string; inclusions: string; content: Content }[];
   refusals: string[];
   isForSecond?: boolean;
 }
@@ -29,11 +38,20 @@ async function textOf(file: File, mostBytes: number): Promise<string> {
   return text;
 }
 
+/** The lines by which a text includes files. */
+export function inclusionsOf(text: Text): string {
+  const lines: string[] = [];
+  for (const line of text.iter()) if (line.includes(".include")) lines.push(line);
+  return lines.join("\n");
+}
+
 async function read(files: File[], mostBytes: number): Promise<ReadFiles> {
   const result: ReadFiles = { files: [], refusals: [] };
   for (const file of files) {
     try {
-      result.files.push({ name: file.name, text: await textOf(file, mostBytes) });
+      const text = await textOf(file, mostBytes);
+      const inclusions = text.match(/\.include.*/g)?.join("\n") ?? "";
+      result.files.push({ name: file.name, inclusions, content: { text, doc: await inTasks(splitting(text)) } });
     } catch (error) {
       result.refusals.push(`${file.name} was not opened: ${error instanceof Error ? error.message : ""}`);
     }

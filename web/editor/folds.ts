@@ -1,9 +1,10 @@
 // Shows each run of directives in compiled output as one row, until it is opened.
 
-import { type Range, type RangeCursor, StateEffect, StateField } from "@codemirror/state";
-import { Decoration, type DecorationSet, EditorView, WidgetType } from "@codemirror/view";
+import { type Extension, type Range, StateEffect, StateField } from "@codemirror/state";
+import { Decoration, type DecorationSet, EditorView, ViewPlugin, WidgetType } from "@codemirror/view";
 
 import { element } from "./dom";
+import { nextTask } from "./long-texts";
 
 interface Folds {
   /** For each run: its start, its end and its number of lines. */
@@ -15,6 +16,7 @@ interface Folds {
 
 export const setFolds = StateEffect.define<Partial<Folds>>();
 const openFoldAt = StateEffect.define<number>();
+const addRows = StateEffect.define();
 
 class FoldRow extends WidgetType {
   constructor(readonly lines: number) {
@@ -42,19 +44,31 @@ class FoldRow extends WidgetType {
 
 const RUN_LENGTH = 3;
 
+/** The editor takes 50 ms to make room for 10,000. */
+const MOST_NEW_ROWS = 500;
+
+interface Rows {
+  rows: DecorationSet;
+  /** The place in `runs` from which rows are still to be added. */
+  unfinished?: number;
+}
+
 /** Rows that are as they were are kept: a module may have tens of thousands, and a keystroke changes one. */
-function rows({ runs, opened, allOpen }: Folds, old: DecorationSet): DecorationSet {
-  const [add, kept, cursor]: [Range<Decoration>[], Set<number>, RangeCursor<Decoration>] = [[], new Set(), old.iter()];
-  for (let index = 0; !allOpen && index < runs.length; index += RUN_LENGTH) {
+function rows({ runs, opened, allOpen }: Folds, old: DecorationSet, start: number): Rows {
+  const [add, kept]: [Range<Decoration>[], Set<number>] = [[], new Set()];
+  const cursor = old.iter(runs[start]);
+  let unfinished: number | undefined;
+  for (let index = start; !allOpen && index < runs.length && (cursor.value || unfinished === undefined); index += RUN_LENGTH) {
     if (opened.includes(index)) continue;
     const [from, to, lines] = [runs[index] ?? 0, runs[index + 1] ?? 0, runs[index + 2] ?? 0];
     while (cursor.value && cursor.from < from) cursor.next();
     const widget = (cursor.value?.spec as { widget: FoldRow } | undefined)?.widget;
     if (cursor.from === from && cursor.to === to && widget?.lines === lines) kept.add(from);
-    else add.push(Decoration.replace({ widget: new FoldRow(lines), block: true }).range(from, to));
+    else if (add.length < MOST_NEW_ROWS) add.push(Decoration.replace({ widget: new FoldRow(lines), block: true }).range(from, to));
+    else unfinished ??= index;
   }
-  if (kept.size === 0) return Decoration.set(add);
-  return old.update(kept.size === old.size ? { add } : { add, filter: (from) => kept.has(from) });
+  if (start > 0 || kept.size === old.size) return { rows: old.update({ add }), unfinished };
+  return { rows: kept.size === 0 ? Decoration.set(add) : old.update({ add, filter: (from) => kept.has(from) }), unfinished };
 }
 
 function withRunOpen(folds: Folds, position: number): Folds {
@@ -64,7 +78,22 @@ function withRunOpen(folds: Folds, position: number): Folds {
   return index < 0 ? folds : { ...folds, opened: [...folds.opened, index] };
 }
 
-export const folds = StateField.define<{ folds: Folds; rows: DecorationSet }>({
+const finishesRows = ViewPlugin.define((view) => {
+  let isWaiting = false;
+  const goOn = (): void => {
+    isWaiting = false;
+    view.dispatch({ effects: addRows.of(null) });
+  };
+  return {
+    update({ state }): void {
+      if (isWaiting || !state.field(folds).unfinished) return;
+      isWaiting = true;
+      void nextTask().then(goOn);
+    },
+  };
+});
+
+export const folds = StateField.define<Rows & { folds: Folds }>({
   create: () => ({ folds: { runs: new Uint32Array(), opened: [], allOpen: false }, rows: Decoration.none }),
   update(value, transaction) {
     let next = value.folds;
@@ -75,7 +104,9 @@ export const folds = StateField.define<{ folds: Folds; rows: DecorationSet }>({
     if (transaction.isUserEvent("select.search")) {
       next = withRunOpen(next, transaction.newSelection.main.from);
     }
-    return next === value.folds ? value : { folds: next, rows: rows(next, value.rows.map(transaction.changes)) };
+    if (next !== value.folds) return { folds: next, ...rows(next, value.rows.map(transaction.changes), 0) };
+    const goesOn = transaction.effects.some((effect) => effect.is(addRows));
+    return goesOn && value.unfinished ? { folds: next, ...rows(next, value.rows, value.unfinished) } : value;
   },
-  provide: (field) => EditorView.decorations.from(field, (value) => value.rows),
+  provide: (field): Extension => [EditorView.decorations.from(field, (value) => value.rows), finishesRows],
 });

@@ -4,6 +4,7 @@
 // only the first query is tried without the rest, and is run again from the start if it needs more.
 
 import type { Glue } from "./programs";
+import { postTo } from "./transfer";
 
 /** web/scripts/finish-site.ts puts this first. */
 declare const GLUE: Glue;
@@ -19,8 +20,6 @@ export type Request = "rest";
 
 /** So that the download does not slow the drawing of the first result. */
 const REST_AFTER_MS = 200;
-/** Handing over fewer costs more than copying them. */
-const FEWEST_BYTES_HANDED_OVER = 1 << 16;
 
 let answer: (query: unknown) => unknown;
 let ready: unknown;
@@ -29,13 +28,8 @@ export function serve(readyMessage: unknown, answerer: typeof answer): void {
   [ready, answer] = [readyMessage, answerer];
 }
 
-function buffersOf(value: unknown): ArrayBuffer[] {
-  if (value instanceof Uint8Array) return value.length < FEWEST_BYTES_HANDED_OVER ? [] : [value.buffer as ArrayBuffer];
-  return typeof value === "object" && value ? Object.values(value).flatMap(buffersOf) : [];
-}
-
 export function post(message: unknown): void {
-  postMessage(message, { transfer: buffersOf(message) });
+  postTo(self, message);
 }
 
 let takeRest: (module: WebAssembly.Module) => void;

@@ -1,10 +1,11 @@
 // Colours by the shape of a word. Which words are instructions is the engine's business.
 
 import { HighlightStyle, StreamLanguage, type StringStream, syntaxHighlighting } from "@codemirror/language";
-import type { Extension } from "@codemirror/state";
+import { Compartment, EditorState, type Extension, Prec } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 
+import { nextTask, SLICE } from "./long-texts";
 import type { Language } from "./protocol";
 
 type Rule = [pattern: RegExp, token: string | null];
@@ -106,6 +107,26 @@ const colours = syntaxHighlighting(
     { tag: tags.variableName, class: "token-register" },
   ]),
 );
+
+const plain = Prec.highest(StreamLanguage.define({ token: (stream) => (stream.skipToEnd(), null) }));
+const override = new Compartment();
+
+/**
+ * CodeMirror takes all of a new text to be in view, and parses it for 20 ms. A change of language makes it parse only
+ * the start, and then what is really in view.
+ */
+export const longChangesSkipColours: Extension = [
+  override.of([]),
+  EditorState.transactionExtender.of(({ changes }) => {
+    let longest = 0;
+    changes.iterChangedRanges((_from, _to, from, to) => (longest = Math.max(longest, to - from)));
+    return longest > SLICE / 16 ? { effects: override.reconfigure(plain) } : null;
+  }),
+  EditorView.updateListener.of(({ view, state, docChanged }) => {
+    const restore = (): void => view.dispatch({ effects: override.reconfigure([]) });
+    if (docChanged && override.get(state) === plain) void nextTask().then(restore);
+  }),
+];
 
 /** A long line of IR ends in its scope and ordering, and one of assembly in a comment. */
 export const languages: Record<Language, Extension> = {

@@ -7,8 +7,9 @@ import { EditorView, highlightSpecialChars, keymap, lineNumbers, ViewPlugin } fr
 
 import { arrows } from "./arrows";
 import { hidden } from "./hidden";
+import { longChangesSkipColours } from "./languages";
 import { notes } from "./notes";
-import type { Lines } from "./protocol";
+import type { LineChange, Lines } from "./protocol";
 
 /** What is shown about the cursor's line takes room from the pane, and must not push that line out of it. */
 const cursorStaysInSight = ViewPlugin.define((view) => {
@@ -32,6 +33,7 @@ export function paneBasics(label: string): Extension {
     arrows,
     cursorStaysInSight,
     hidden,
+    longChangesSkipColours,
     highlightSpecialChars(),
     highlightSelectionMatches({ minSelectionLength: 2 }),
     search({ top: true }),
@@ -46,6 +48,11 @@ export function paneBasics(label: string): Extension {
 /** Where a line starts, counted from 0; the end of the text for any line past the last. */
 export function startOfLine(doc: Text, index: number): number {
   return index < doc.lines ? doc.line(index + 1).from : doc.length;
+}
+
+/** The change that gives the worker this text, whatever it had. */
+export function wholeOf(text: Text): LineChange {
+  return { first: 0, end: 2 ** 32 - 1, text };
 }
 
 export function selectedLines({ doc, selection: { main } }: EditorState): Lines {

@@ -1,12 +1,15 @@
 // The two panes, and what each does when the user moves in the other. These are the methods that the app calls.
 
+import type { Text } from "@codemirror/state";
 import { EditorView, keymap, type ViewUpdate } from "@codemirror/view";
 
 import { type Arrow, setArrows } from "./arrows";
 import { cards } from "./cards";
+import type { Content } from "./files";
 import { setFolds } from "./folds";
 import { type Hiding, setHiding } from "./hidden";
 import { includes, links, type Links, linksField, setLinks, sourceLineOf } from "./links";
+import { inTasks, SLICE, type Work } from "./long-texts";
 import { applyEdits, followNote, notedLines } from "./notes";
 import { OutputPane } from "./output";
 import { linesInSight, selectedLines, startOfLine } from "./pane";
@@ -90,7 +93,7 @@ export class Panes {
     this.lead = scrollTogether([this.source.view, this.output.view], (leader, line) => this.beside(leader, line));
   }
 
-  load(text: string, selection?: Lines): void {
+  load(text: Content | string, selection?: Lines): void {
     this.newSource = "unsent";
     this.output.unlink();
     this.source.load(text);
@@ -99,12 +102,8 @@ export class Panes {
     if (selection) this.source.select(selection, "select");
   }
 
-  sourceText(): string {
-    return this.source.view.state.doc.toString();
-  }
-
-  sourceLength(): number {
-    return this.source.view.state.doc.length;
+  sourceText(): Text {
+    return this.source.view.state.doc;
   }
 
   /** Repaired assembly keeps the line ends of the file that it came from. */
@@ -135,11 +134,20 @@ export class Panes {
     if (isNewSource && (output?.sourceLines.length ?? 0) > 0) {
       this.newSource = "no";
       this.inspector?.style.removeProperty("min-height");
-      const fault = this.selection() ? undefined : this.source.unseenFault();
-      if (fault) this.source.select({ first: fault, last: fault }, "select");
-      this.output.reveal(this.selection());
+      void inTasks(this.revealingFault());
     }
     if (this.cursorTimer === 0) this.askAboutCursor(STEP_REST_MS);
+  }
+
+  /** Drawing another part of a long text takes a task for each pane. */
+  private *revealingFault(): Work {
+    const text = this.sourceText();
+    const isLong = text.length > SLICE / 16;
+    if (isLong) yield;
+    const fault = this.selection() || this.sourceText() !== text ? undefined : this.source.unseenFault();
+    if (fault) this.source.select({ first: fault, last: fault }, "select");
+    if (isLong) yield;
+    this.output.reveal(this.selection());
   }
 
   showArrows({ pane }: Cursor, waits: [number, number][], uses: [number, number][], races: [number, number, string][]): void {

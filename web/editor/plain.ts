@@ -3,7 +3,7 @@
 import { startPage } from "./programs";
 import { restoreTheme } from "./theme";
 
-export { startWorker } from "./worker";
+export { postQuery, startWorker } from "./worker";
 
 restoreTheme();
 startPage();

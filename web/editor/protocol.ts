@@ -4,10 +4,11 @@ import type { Text } from "@codemirror/state";
 
 export type Language = "ir" | "assembly";
 
+/** On the way to the worker, long-texts.ts makes its text a string, or UTF-8 if it is long. */
 export interface LineChange {
   first: number;
   end: number;
-  text: string;
+  text: Text | string | Uint8Array;
 }
 
 /** Its text arrives as UTF-8. long-texts.ts builds a long one ahead. */
@@ -62,7 +63,7 @@ export interface Card {
 }
 
 /** What the editor tells the app. `replaced` holds the text that was there before. */
-export type EditorEvent = "edited" | { replaced: string } | { describe: Subject } | { cursor: Cursor };
+export type EditorEvent = "edited" | { replaced: Text } | { describe: Subject } | { cursor: Cursor };
 
 export interface PackedNotes {
   styles: NoteStyle[];
@@ -117,6 +118,13 @@ const decoder = new TextDecoder();
 /** The line of each note, in order. */
 export function linesOfNotes({ rows }: PackedNotes): Uint32Array {
   return words(rows).filter((_, index) => index % ROW_LENGTH === 0);
+}
+
+/** The first line with a note whose label matches. */
+export function firstLineLabelled({ rows, styles }: PackedNotes, label: RegExp): number | undefined {
+  const [fields, matches] = [words(rows), styles.map((style) => label.test(style.label))];
+  for (let at = 0; at < fields.length; at += ROW_LENGTH) if (matches[fields[at + 1] ?? 0]) return fields[at];
+  return undefined;
 }
 
 /** Unpacks the notes of the lines `first` to `last`, and no others. */

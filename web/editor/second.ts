@@ -1,16 +1,18 @@
 // The second text of a diff, and the marks on both. Nothing here runs until a diff is first shown.
 
-import { history, historyKeymap, isolateHistory } from "@codemirror/commands";
-import { Prec, type Range, StateEffect, StateField, type Text, Transaction } from "@codemirror/state";
+import { history, historyKeymap } from "@codemirror/commands";
+import { Prec, type Range, StateEffect, StateField, Text } from "@codemirror/state";
 import { Decoration, type DecorationSet, EditorView, keymap, placeholder, WidgetType } from "@codemirror/view";
 
 import { element } from "./dom";
+import type { Content } from "./files";
 import { languages } from "./languages";
 import { linksField } from "./links";
 import { paneBasics, selectedLines } from "./pane";
-import type { EditorEvent, LineChange } from "./protocol";
+import { pasting, replacesAll } from "./pasting";
+import type { EditorEvent } from "./protocol";
 import { scrollTogether } from "./scroll";
-import { loaded, pastedFileStartsAtTop, replacesAll } from "./source";
+import { loaded, loading } from "./source";
 
 /** `Mark` in web/src/bin/app/app/comparing.rs. */
 interface Mark {
@@ -66,7 +68,7 @@ const marksField = StateField.define<DecorationSet>({
 export class SecondPane {
   private views?: [EditorView, EditorView];
   /** The text, until there is an editor to hold it. */
-  private waiting = "";
+  private waiting = Text.empty;
   private isShown = false;
   /** Whether the first difference has yet to be brought into sight. */
   private isFresh = true;
@@ -88,30 +90,19 @@ export class SecondPane {
     if (isShown) this.views ??= this.make();
   }
 
-  /** Undo brings the old text back, if there was one. */
-  load(text: string): void {
+  load(text: Content | string): void {
     this.isFresh = true;
-    if (!this.views) {
-      this.waiting = text;
+    const view = this.views?.[1];
+    if (!view) {
+      this.waiting = typeof text === "string" ? Text.of(text.split(/\r\n?|\n/)) : text.doc;
       return;
     }
-    const [, view] = this.views;
-    const { length } = view.state.doc;
-    const annotations = [loaded.of(true), isolateHistory.of("full"), Transaction.addToHistory.of(length > 0)];
-    view.dispatch({ changes: { from: 0, to: length, insert: text }, selection: { anchor: 0 }, annotations });
+    view.dispatch(loading(view.state, text));
     this.clear();
   }
 
-  text(): string {
-    return this.views?.[1].state.doc.toString() ?? this.waiting;
-  }
-
-  length(): number {
-    return this.views?.[1].state.doc.length ?? this.waiting.length;
-  }
-
-  whole(): LineChange {
-    return { first: 0, end: 2 ** 32 - 1, text: this.text() };
+  text(): Text {
+    return this.views?.[1].state.doc ?? this.waiting;
   }
 
   show(before: Mark[], after: Mark[], counterparts: [number, number][]): void {
@@ -169,14 +160,14 @@ export class SecondPane {
         EditorView.updateListener.of(({ docChanged, transactions, startState }) => {
           if (!docChanged || transactions.some((transaction) => transaction.annotation(loaded))) return;
           this.isFresh = transactions.some(replacesAll);
-          this.emit(transactions.some(replacesAll) ? { replaced: startState.doc.toString() } : "edited");
+          this.emit(transactions.some(replacesAll) ? { replaced: startState.doc } : "edited");
         }),
         linksField,
         paneBasics("After"),
         history(),
         keymap.of(historyKeymap),
         placeholder("Paste the second assembly, or drop a file here."),
-        pastedFileStartsAtTop,
+        pasting,
         languages.assembly,
         marksField,
         keys(1),

@@ -1,14 +1,14 @@
 // The pane that the user types in. It keeps count of what the worker has not been sent.
 
 import { history, historyKeymap, isolateHistory } from "@codemirror/commands";
-import { unfoldAll } from "@codemirror/language";
+import { foldEffect, unfoldAll } from "@codemirror/language";
 import {
   Annotation,
   type ChangeDesc,
   ChangeSet,
   Compartment,
   EditorSelection,
-  EditorState,
+  type EditorState,
   type Extension,
   Text,
   Transaction,
@@ -17,12 +17,16 @@ import {
 import { EditorView, keymap, placeholder, type ViewUpdate } from "@codemirror/view";
 
 import { commentFolding, foldsOfComments } from "./comments";
+import type { Content } from "./files";
 import { languages } from "./languages";
 import { includes } from "./links";
-import { notedLines, notesField, setNotes } from "./notes";
-import { linesInSight, paneBasics, selectedLines, startOfLine } from "./pane";
+import { inTasks, type Work } from "./long-texts";
+import { notesField, setNotes } from "./notes";
+import { linesInSight, paneBasics, selectedLines, startOfLine, wholeOf } from "./pane";
+import { pasting, replacesAll } from "./pasting";
 import {
   type EditorEvent,
+  firstLineLabelled,
   type Language,
   type LineChange,
   type Lines,
@@ -34,18 +38,14 @@ import {
 /** On a change that the app made, and so need not hear of. */
 export const loaded = Annotation.define<true>();
 
-export function replacesAll({ changes, startState, newDoc }: Transaction): boolean {
-  const kept: number[] = [];
-  changes.iterGaps((from) => kept.push(from));
-  // The first key typed into an empty pane covers it too.
-  return !changes.empty && kept.length === 0 && (startState.doc.length > 0 || newDoc.length > 1);
+/** Replaces a pane's text. Undo brings the old one back, if there was one. */
+export function loading({ doc }: EditorState, text: Content | string): TransactionSpec {
+  return {
+    changes: { from: 0, to: doc.length, insert: typeof text === "string" ? text : text.doc },
+    selection: { anchor: 0 },
+    annotations: [loaded.of(true), isolateHistory.of("full"), Transaction.addToHistory.of(doc.length > 0)],
+  };
 }
-
-/** A file that does not fit the pane is read from its top, not from where the paste ended. */
-export const pastedFileStartsAtTop = EditorState.transactionFilter.of((transaction) => {
-  const isFile = transaction.isUserEvent("input.paste") && replacesAll(transaction) && transaction.newDoc.lines > 30;
-  return isFile ? [transaction, { selection: { anchor: 0 }, sequential: true }] : transaction;
-});
 
 export class SourcePane {
   readonly view: EditorView;
@@ -53,6 +53,8 @@ export class SourcePane {
   /** The editor ends every line with LF. This is what the text had when it was loaded. */
   lineEnd = "\n";
   private foldsComments = true;
+  /** Present while the comments of a long text are being folded. */
+  private foldedText?: { changedSince: ChangeDesc };
   /** Whether the cursor has been put somewhere since the text was replaced. */
   private isPlaced = false;
   private sent: Text = Text.empty;
@@ -64,10 +66,11 @@ export class SourcePane {
       else if (transactions.some((transaction) => transaction.isUserEvent("select"))) this.isPlaced = true;
       if (!docChanged) return;
       this.unsent = this.unsent.composeDesc(changes.desc);
+      if (this.foldedText) this.foldedText.changedSince = this.foldedText.changedSince.composeDesc(changes.desc);
       if (this.foldsComments && transactions.some(replacesAll)) this.foldComments(true);
       if (transactions.some((transaction) => transaction.annotation(loaded))) return;
       if (transactions.some(replacesAll)) this.lineEnd = "\n";
-      emit(transactions.some(replacesAll) ? { replaced: startState.doc.toString() } : "edited");
+      emit(transactions.some(replacesAll) ? { replaced: startState.doc } : "edited");
     };
     this.view = new EditorView({
       parent,
@@ -78,26 +81,37 @@ export class SourcePane {
         history(),
         keymap.of(historyKeymap),
         placeholder("Paste LLVM IR or AMDGPU assembly, or drop a file here."),
-        pastedFileStartsAtTop,
+        pasting,
         commentFolding,
         this.language.of(languages.ir),
       ],
     });
   }
 
-  /** Replaces the text. Undo brings the old one back, if there was one. */
-  load(text: string): void {
-    this.lineEnd = /\r?\n/.exec(text)?.[0] ?? "\n";
-    const { state } = this.view;
-    const changes = { from: 0, to: state.doc.length, insert: text };
-    const annotations = [loaded.of(true), isolateHistory.of("full"), Transaction.addToHistory.of(state.doc.length > 0)];
-    this.view.dispatch({ changes, selection: { anchor: 0 }, annotations, scrollIntoView: true });
+  load(text: Content | string): void {
+    this.lineEnd = /\r?\n/.exec(typeof text === "string" ? text : text.text)?.[0] ?? "\n";
+    this.view.dispatch({ ...loading(this.view.state, text), scrollIntoView: true });
   }
 
   foldComments(folds: boolean): void {
     this.foldsComments = folds;
-    if (folds) this.view.dispatch({ effects: foldsOfComments(this.view.state.doc) });
+    if (folds) void inTasks(this.folding());
     else unfoldAll(this.view);
+  }
+
+  private *folding(): Work {
+    const own = (this.foldedText = { changedSince: ChangeSet.empty(this.view.state.doc.length).desc });
+    for (const folds of foldsOfComments(this.view.state.doc)) {
+      if (this.foldedText !== own || !this.foldsComments) return;
+      const [{ changedSince }, { head }] = [own, this.view.state.selection.main];
+      const effects = folds
+        .filter(({ from, to }) => !changedSince.touchesRange(from, to))
+        .map(({ from, to }) => foldEffect.of({ from: changedSince.mapPos(from), to: changedSince.mapPos(to) }))
+        .filter(({ value }) => head <= value.from || value.to <= head);
+      if (effects.length > 0) this.view.dispatch({ effects });
+      yield;
+    }
+    if (this.foldedText === own) this.foldedText = undefined;
   }
 
   /** The line of the next problem after the cursor, or before it. It goes round at the ends. */
@@ -112,11 +126,10 @@ export class SourcePane {
   /** The line of the first error or missing wait, or else of the first that may be missing, if that is out of sight. */
   unseenFault(): number | undefined {
     const { state } = this.view;
-    const lines = notedLines(state, 0, state.doc.length);
-    const labelled = (label: RegExp): (typeof lines)[number] | undefined =>
-      lines.find(({ notes }) => notes.some(({ style }) => label.test(style.label)));
-    const first = labelled(/^(?:error|missing)/) ?? labelled(/missing/);
-    const line = first && state.doc.lineAt(first.from).number;
+    const notes = state.field(notesField);
+    if (!notes) return undefined;
+    const first = firstLineLabelled(notes.packed, /^(?:error|missing)/) ?? firstLineLabelled(notes.packed, /missing/);
+    const line = first && state.doc.lineAt(notes.changedSince.mapPos(notes.doc.line(first).from)).number;
     return line && !includes(linesInSight(this.view), line) ? line : undefined;
   }
 
@@ -125,7 +138,7 @@ export class SourcePane {
     const { doc } = this.view.state;
     let change: LineChange | undefined;
     if (whole) {
-      change = { first: 0, end: 2 ** 32 - 1, text: doc.toString() };
+      change = wholeOf(doc);
     } else if (!this.unsent.empty) {
       let [from, to] = [Infinity, 0];
       this.unsent.iterChangedRanges((changedFrom, changedTo) => {
@@ -133,7 +146,7 @@ export class SourcePane {
       });
       const [first, end] = [this.sent.lineAt(from).number - 1, this.sent.lineAt(to).number];
       const newEnd = end + doc.lines - this.sent.lines;
-      change = { first, end, text: doc.sliceString(startOfLine(doc, first), startOfLine(doc, newEnd)) };
+      change = { first, end, text: doc.slice(startOfLine(doc, first), startOfLine(doc, newEnd)) };
     }
     this.sent = doc;
     this.unsent = ChangeSet.empty(doc.length).desc;

@@ -2,11 +2,12 @@
 
 import type { Request, Start } from "./in-worker";
 import { type Engine, moduleOf } from "./programs";
+import { postTo } from "./transfer";
 
 /** web/scripts/finish-site.ts puts this before a page's script. */
 declare const ENGINE: Engine;
 
-/** Makes a message ready for the app, where that takes several tasks. */
+/** Makes a message ready for the app or the worker, where that takes several tasks. */
 type Preparation = (message: unknown) => Promise<unknown> | undefined;
 
 let prepare: Preparation | undefined;
@@ -53,6 +54,18 @@ function start(): Started {
   };
   void send(address, (module): Start => ({ module, isWhole: !restAddress }));
   return started;
+}
+
+/** The app sends no other query until this one is answered. */
+export function postQuery(worker: Worker, query: unknown): void {
+  const post = (): void => {
+    try {
+      postTo(worker, query);
+    } catch {
+      worker.dispatchEvent(new ErrorEvent("error", { message: "the text could not be passed to it" }));
+    }
+  };
+  if (!prepare?.(query)?.then(post)) post();
 }
 
 let early: Started | undefined;

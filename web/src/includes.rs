@@ -2,41 +2,55 @@
 //!
 //! A browser gives only a file's last name, while the text may say `.include "common/macros.inc"`.
 
+use serde::Deserialize;
 use wavefence_core::{Include, Options};
 
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Sorted {
-    /// The new source, where some file is included by nothing.
-    pub source: Option<String>,
-    pub includes: Vec<Include>,
+/// Its content may be long, and stays with the editor.
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+pub struct Dropped<Content> {
+    pub name: String,
+    /// Its lines that have `.include`.
+    pub inclusions: String,
+    pub content: Content,
 }
 
-/// Sorts `dropped`, given the text and the includes that are open now.
-pub fn sort(mut dropped: Vec<Include>, source: &str, held: &[Include]) -> Sorted {
+#[derive(Debug, PartialEq, Eq)]
+pub struct Sorted<Content> {
+    /// The new source, where some file is included by nothing.
+    pub source: Option<Content>,
+    /// Each with the name that it is included by.
+    pub includes: Vec<(String, Content)>,
+}
+
+/// Sorts `dropped`, given the includes that are open now and the inclusions of the open text.
+pub fn sort<Content>(mut dropped: Vec<Dropped<Content>>, source: &str, held: &[Include]) -> Sorted<Content> {
     let open: Vec<&str> = [source].into_iter().chain(texts(held)).collect();
-    let is_included = |file: &Include| {
-        let others = dropped.iter().filter(|other| other.name != file.name).map(|other| other.text.as_str());
+    let is_included = |file: &Dropped<Content>| {
+        let others = dropped.iter().filter(|other| other.name != file.name).map(|other| &*other.inclusions);
         others.chain(open.iter().copied()).any(|text| path_of(&file.name, text).is_some())
     };
-    let main = dropped.iter().position(|file| !is_included(file)).map(|index| dropped.remove(index).text);
-    let named = |file: &Include| {
-        let mut all = main.as_deref().into_iter().chain(texts(&dropped)).chain(open.iter().copied());
-        let name = all.find_map(|text| path_of(&file.name, text)).unwrap_or(&file.name);
-        Include { name: name.into(), text: file.text.clone() }
+    let main = dropped.iter().position(|file| !is_included(file)).map(|index| dropped.remove(index));
+    let name_of = |file: &Dropped<Content>| {
+        let mut all = main.iter().chain(&dropped).map(|it| &*it.inclusions).chain(open.iter().copied());
+        all.find_map(|text| path_of(&file.name, text)).unwrap_or(&file.name).to_owned()
     };
-    Sorted { includes: dropped.iter().map(named).collect(), source: main }
+    let names: Vec<_> = dropped.iter().map(name_of).collect();
+    let includes = names.into_iter().zip(dropped).map(|(name, file)| (name, file.content)).collect();
+    Sorted { includes, source: main.map(|file| file.content) }
 }
 
 /// Of two files that do not include each other, the index of the later one: by its name, or else by the order.
-pub fn second_of_pair(files: &[Include]) -> Option<usize> {
+pub fn second_of_pair<Content>(files: &[Dropped<Content>]) -> Option<usize> {
     let [first, second] = files else { return None };
-    let says =
-        |file: &Include, words: [&str; 4]| words.iter().any(|word| file.name.to_lowercase().contains(word));
+    let says = |file: &Dropped<Content>, words: [&str; 4]| {
+        words.iter().any(|word| file.name.to_lowercase().contains(word))
+    };
     let lateness = |file| {
         i32::from(says(file, ["after", "new", "bad", "broken"]))
             - i32::from(says(file, ["before", "old", "good", "base"]))
     };
-    let is_related = path_of(&first.name, &second.text).or(path_of(&second.name, &first.text)).is_some();
+    let is_related =
+        path_of(&first.name, &second.inclusions).or(path_of(&second.name, &first.inclusions)).is_some();
     (!is_related).then(|| usize::from(lateness(first) <= lateness(second)))
 }
 
@@ -76,18 +90,23 @@ mod tests {
         Include { name: name.into(), text: text.into() }
     }
 
+    fn dropped<'a>(name: &str, text: &'a str) -> Dropped<&'a str> {
+        Dropped { name: name.into(), inclusions: text.into(), content: text }
+    }
+
     #[test]
     fn the_file_that_nothing_includes_is_the_source() {
         let (main, outer) = (".include \"inc/a.inc\"", "\t.include \"../b.inc\"\r\n");
-        let sorted = sort(vec![file("b.inc", "b"), file("k.s", main), file("a.inc", outer)], "old", &[]);
-        let includes = vec![file("../b.inc", "b"), file("inc/a.inc", outer)];
-        assert_eq!(sorted, Sorted { source: Some(main.into()), includes });
+        let sorted =
+            sort(vec![dropped("b.inc", "b"), dropped("k.s", main), dropped("a.inc", outer)], "old", &[]);
+        let includes = vec![("../b.inc".into(), "b"), ("inc/a.inc".into(), outer)];
+        assert_eq!(sorted, Sorted { source: Some(main), includes });
     }
 
     #[test]
     fn a_file_that_the_open_text_asks_for_leaves_that_text_alone() {
-        let sorted = sort(vec![file("a.inc", "a")], ".include \"data.inc\"\n.include \"x/a.inc\"", &[]);
-        assert_eq!(sorted, Sorted { source: None, includes: vec![file("x/a.inc", "a")] });
+        let sorted = sort(vec![dropped("a.inc", "a")], ".include \"data.inc\"\n.include \"x/a.inc\"", &[]);
+        assert_eq!(sorted, Sorted { source: None, includes: vec![("x/a.inc".into(), "a")] });
     }
 
     #[test]

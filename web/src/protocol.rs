@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use wavefence_core::caches::Diagram;
 use wavefence_core::compare::Comparison;
 use wavefence_core::flight::Flight;
@@ -39,10 +39,11 @@ pub enum Query<Change = LineChange> {
     Diff(Change),
     /// Asks for a short text that has the finding with this index.
     Reduce(u32),
-    /// Asks for the source as a draft. The link is the draft's, but for its source.
+    /// Asks for a draft. The link is the draft's, but for the source and the second text.
     Encode {
         edit: u32,
         link: String,
+        texts: [Change; 2],
     },
     /// From the litmus page: a [`Question`](crate::workshop::Question) as JSON, which holds 64-bit values.
     Explore(String),
@@ -87,13 +88,14 @@ pub struct Subject {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Reply<View = PanesView> {
+pub enum Reply<View = PanesView, Link = String> {
     Ready,
     /// The rest of the engine is still being downloaded. It comes from web/editor/worker.ts.
     Loading,
     /// The query is still being worked on.
     Progress(Progress),
     Analyzed {
+        #[serde(with = "as_json")]
         outcome: Box<Outcome>,
         view: View,
     },
@@ -106,7 +108,7 @@ pub enum Reply<View = PanesView> {
     Reduced(Option<Request>),
     Encoded {
         edit: u32,
-        draft: Option<Encoded>,
+        draft: Option<Encoded<Link>>,
     },
     /// An [`Answer`](crate::workshop::Answer) as JSON.
     Explored(String),
@@ -124,17 +126,17 @@ pub struct Progress {
 pub struct LineChange {
     pub first: u32,
     pub end: u32,
-    /// A string on its way to the worker, and UTF-8 on its way back.
-    #[serde(serialize_with = "as_bytes")]
+    /// It travels as UTF-8, but for a short one on its way to the worker.
+    #[serde(serialize_with = "as_bytes", deserialize_with = "string_or_bytes")]
     pub text: String,
 }
 
 /// What a draft keeps.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Encoded {
+pub struct Encoded<Link = String> {
     pub title: String,
     /// A permalink's fragment.
-    pub link: String,
+    pub link: Link,
 }
 
 impl Encoded {
@@ -355,6 +357,43 @@ impl Serialize for Words {
         let bytes: Vec<[u8; 4]> = self.0.iter().map(|word| word.to_le_bytes()).collect();
         serializer.serialize_bytes(bytes.as_flattened())
     }
+}
+
+/// One string crosses from wasm to wasm several times faster than the objects that it stands for.
+mod as_json {
+    use serde::{Deserialize, Deserializer, Serializer, de, ser};
+
+    use super::Outcome;
+
+    pub fn serialize<S: Serializer>(outcome: &Outcome, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&serde_json::to_string(outcome).map_err(ser::Error::custom)?)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Box<Outcome>, D::Error> {
+        serde_json::from_str(&String::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
+}
+
+fn string_or_bytes<'a, D: Deserializer<'a>>(deserializer: D) -> Result<String, D::Error> {
+    struct Text;
+
+    impl de::Visitor<'_> for Text {
+        type Value = String;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a string or UTF-8")
+        }
+
+        fn visit_str<E>(self, text: &str) -> Result<String, E> {
+            Ok(text.into())
+        }
+
+        fn visit_byte_buf<E: de::Error>(self, bytes: Vec<u8>) -> Result<String, E> {
+            String::from_utf8(bytes).map_err(E::custom)
+        }
+    }
+
+    deserializer.deserialize_any(Text)
 }
 
 fn as_bytes<S: Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {

@@ -80,9 +80,9 @@ impl Session {
             Query::SideBySide(query) => Reply::Paged(self.pager.page(&self.request, query, on_progress)),
             Query::Diff(after) => Reply::Diffed(diff_view(&self.request, after.text).into()),
             Query::Reduce(finding) => Reply::Reduced(reduce(&self.request, finding as usize, on_progress)),
-            Query::Encode { edit, link } => {
+            Query::Encode { edit, link, texts } => {
                 let draft = Permalink::from_fragment(&link).and_then(|mut link| {
-                    link.request.source.clone_from(&self.request.source);
+                    [link.request.source, link.compared.after] = texts.map(|whole| whole.text);
                     Encoded::of(&link)
                 });
                 Reply::Encoded { edit, draft: draft.ok() }

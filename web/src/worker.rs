@@ -7,6 +7,8 @@ use web_sys::{ErrorEvent, Event, MessageEvent};
 extern "C" {
     #[wasm_bindgen(js_name = startWorker)]
     fn start_worker(listener: &Closure<dyn Fn(Event)>) -> web_sys::Worker;
+    #[wasm_bindgen(js_name = postQuery)]
+    fn post_query(worker: &web_sys::Worker, query: &JsValue);
 }
 
 /// Dropping it ends the worker.
@@ -34,8 +36,9 @@ impl Worker {
         Worker { worker: start_worker(&listener), _listener: listener }
     }
 
-    pub fn post(&self, message: &JsValue) -> Result<(), JsValue> {
-        self.worker.post_message(message)
+    /// One that cannot be posted is heard of as a failure.
+    pub fn post(&self, query: &JsValue) {
+        post_query(&self.worker, query);
     }
 }
 

@@ -1,5 +1,7 @@
 //! What an exploration finds, as data. Lines count from 1.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use wavefence_asm::{InstId, Program};
 use wavefence_text::Diagnostic;
@@ -201,8 +203,11 @@ pub fn explore(
     }
     let is_complete = found.limit.is_none();
     let verdict = Verdict::of(outcomes.iter().any(|it| it.meets_condition), is_complete);
+    // The language may have tens of thousands, and one with no undefined value covers only itself.
+    let mut listed: BTreeSet<_> = outcomes.iter().map(|it| it.values.clone()).collect();
     for values in &permitted {
-        if !outcomes.iter().any(|it| covers(values, &it.values)) {
+        let is_covering = values.contains(&None) && outcomes.iter().any(|it| covers(values, &it.values));
+        if !is_covering && listed.insert(values.clone()) {
             let (meets_condition, machine) = (meets(values), Verdict::of(false, is_complete));
             let (values, language) = (values.clone(), judge(true));
             outcomes.push(Outcome { values, meets_condition, machine, language, trace: Vec::new() });

@@ -35,15 +35,33 @@ async function takeLongestTask(page: Page): Promise<string | number> {
   return (await page.evaluate<number>("[window.longest, (window.longest = 0)][0]")) || "under 50";
 }
 
-async function open(page: Page, url: string, text: string): Promise<void> {
-  const path = join(ROOT, "target", "keystroke-input");
-  writeFileSync(path, text);
+async function visit(browser: Browser, url: string): Promise<Page> {
+  const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, permissions: ["clipboard-write"] });
   await page.goto(url);
   await page.getByTestId("output").locator(".note").first().waitFor();
+  return page;
+}
+
+async function paste(page: Page, text: string): Promise<void> {
+  await page.evaluate((copied) => navigator.clipboard.writeText(copied), text);
+  await page.getByTestId("source").locator(".cm-content").focus();
+  await page.evaluate(WATCH_TASKS);
+  for (const key of ["ControlOrMeta+a", "ControlOrMeta+v"]) await page.keyboard.press(key);
+  await arrive(page);
+}
+
+async function open(page: Page, text: string): Promise<void> {
+  const path = join(ROOT, "target", "keystroke-input");
+  writeFileSync(path, text);
   await page.evaluate(WATCH_TASKS);
   const chooser = page.waitForEvent("filechooser");
   await page.getByRole("button", { name: "Open…" }).click();
   await (await chooser).setFiles(path);
+  await arrive(page);
+}
+
+/** Waits for the new text's output, and puts the cursor after the constant. */
+async function arrive(page: Page): Promise<void> {
   await page.getByTestId("source").getByText("hand_over").waitFor({ state: "detached" });
   await page.getByTestId("output").getByText("hand_over").first().waitFor({ state: "detached" });
   await page.getByTestId("output").and(page.locator('[data-state="whole"]')).waitFor();
@@ -67,17 +85,21 @@ async function type(page: Page, keystrokes: number): Promise<number[]> {
 }
 
 export async function keystrokes(browser: Browser, url: string): Promise<void> {
-  const tasks = ["opening", "typing"].map((when) => `Longest task in ${when} (ms)`);
+  const tasks = ["pasting", "opening", "typing"].map((when) => `Longest task in ${when} (ms)`);
   printHead("Text", "Lines", "Median (ms)", "95th percentile (ms)", ...tasks);
   for (const [name, make] of KINDS) {
     for (const [lines, count] of SIZES) {
-      const [page, text] = [await browser.newPage({ viewport: { width: 1440, height: 900 } }), make(lines)];
-      await open(page, url, text);
+      const [text, pasted] = [make(lines), await visit(browser, url)];
+      await paste(pasted, text);
+      const pasting = await takeLongestTask(pasted);
+      await pasted.close();
+      const page = await visit(browser, url);
+      await open(page, text);
       const opening = await takeLongestTask(page);
       const samples = await type(page, count);
       await page.waitForTimeout(DRAFT_MS(text.length));
       const figures = [percentile(samples, 0.5), percentile(samples, 0.95)];
-      printRow(name, lines, ...figures, opening, await takeLongestTask(page));
+      printRow(name, lines, ...figures, pasting, opening, await takeLongestTask(page));
       await page.close();
     }
   }

@@ -12,20 +12,22 @@ use wavefence_web::examples;
 use wavefence_web::protocol::Encoded;
 
 use crate::drafts::{self, Draft, MOST_DRAFTS, NotStored};
+use crate::editor::Opaque;
 
 /// The state of a history entry that shows the first example.
 const FIRST_VISIT: &str = "first-visit";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Keeper {
     /// Absent while the text is as a link or an example gave it.
     draft: Option<OpenDraft>,
 }
 
+#[derive(Clone)]
 struct OpenDraft {
     id: String,
     /// What this tab last read or wrote under that id.
-    stored: Option<String>,
+    stored: Option<Opaque>,
 }
 
 #[derive(Clone, Copy)]
@@ -100,7 +102,7 @@ impl Keeper {
 
     pub fn open_draft(&mut self, id: &str) -> Option<Permalink> {
         let draft = Draft::load(id)?;
-        let link = Permalink::from_fragment(&draft.link).ok()?;
+        let link = Permalink::from_fragment(&draft.link.0.as_string()?).ok()?;
         self.draft = Some(OpenDraft { id: draft.id, stored: Some(draft.link) });
         Some(link)
     }
@@ -139,11 +141,12 @@ impl Keeper {
         set_address(Entry::New, self.draft_id(), &url.unwrap_or_else(page_url));
     }
 
-    /// Stores the open text, if it is a draft. Blank text is not worth one. `None` is a text past the limit of a link.
-    pub fn save(&mut self, text: Option<Encoded>) -> Result<(), NotStored> {
+    /// Stores the text that was open at `time`, if it is a draft. Blank text is not worth one.
+    /// `None` is a text past the limit of a link.
+    pub fn save(&mut self, time: u64, text: Option<Encoded<Opaque>>) -> Result<(), NotStored> {
         let is_blank = text.as_ref().is_some_and(|text| text.title.is_empty());
         let Some(open) = self.draft.as_mut().filter(|_| !is_blank) else { return Ok(()) };
-        let mut draft = Draft::new(open.id.clone(), text.ok_or(NotStored)?);
+        let mut draft = Draft::new(open.id.clone(), time, text.ok_or(NotStored)?);
         let found = Draft::load(&open.id).map(|draft| draft.link);
         if found.is_none() || found != open.stored {
             let others = drafts::all();

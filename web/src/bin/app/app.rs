@@ -10,17 +10,17 @@ use gloo::timers::callback::Timeout;
 use wavefence_core::compare::Comparison;
 use wavefence_core::permalink::{Stage, View};
 use wavefence_core::reference::canonical_name;
-use wavefence_core::{Include, Language, Options, TargetOptions};
+use wavefence_core::{Language, Options, TargetOptions};
 use wavefence_web::examples::Example;
 use wavefence_web::outline;
-use wavefence_web::protocol::{Inspection, Outcome, Pane, Progress, Query, Reply, TextEdit};
+use wavefence_web::protocol::{Inspection, Outcome, Pane, Progress, Query, TextEdit};
 use yew::prelude::*;
 
 pub use self::comparing::{Action, tone_of};
 use crate::address::{Entry, Keeper, page_url, set_address};
 use crate::drafts;
-use crate::editor::{self, EditorEvent, Opaque, Panes, ReadFiles, SecondPane, to_js};
-use crate::engine::{Engine, EngineEvent, Task, Unsent};
+use crate::editor::{self, EditorEvent, File, Panes, ReadFiles, SecondPane, to_js};
+use crate::engine::{Engine, EngineEvent, Reply, Task, Unsent};
 use crate::root::Sender;
 
 const TOAST_MS: u32 = 2500;
@@ -137,6 +137,8 @@ pub struct App {
     /// Present while the draft lacks an edit.
     save_timer: Option<Timeout>,
     edits: u32,
+    /// Long texts that have been replaced, while the worker makes their drafts.
+    last: Vec<saving::Last>,
     /// Whether closing the tab would lose text.
     pub is_unstored: bool,
 }
@@ -154,6 +156,7 @@ impl App {
             spare_target: None,
             save_timer: None,
             edits: 0,
+            last: Vec::new(),
             is_unstored: false,
             send,
         }
@@ -199,7 +202,7 @@ impl App {
             }
             Msg::Editor(EditorEvent::Edited) => self.edited(Unsent::Typing),
             Msg::Editor(EditorEvent::Replaced(old_text)) => {
-                self.save_if_due(|link| link.request.source = old_text);
+                self.save_last(|snapshot| snapshot.source = old_text);
                 self.replaced();
             }
             Msg::Editor(EditorEvent::Describe(subject)) => self.engine.ask(Query::Describe(subject)),
@@ -230,16 +233,20 @@ impl App {
                     self.save_soon();
                 }
             }
-            Msg::OpenExample(example) => self.open(|keeper| {
-                keeper.leave_draft();
-                Some(example.permalink())
-            }),
-            Msg::OpenDraft(id) => self.open(|keeper| keeper.open_draft(&id)),
+            Msg::OpenExample(example) => {
+                self.save_last(|_| {});
+                self.keeper.leave_draft();
+                self.open(example.permalink());
+            }
+            Msg::OpenDraft(id) => {
+                self.save_draft();
+                self.keeper.open_draft(&id).into_iter().for_each(|link| self.open(link));
+            }
             Msg::Files(read) if read.is_for_second => self.act(Action::Files(read)),
             Msg::Files(read) => self.take_files(read),
             Msg::Includes(mut name, read) => {
                 self.refuse(read.refusals);
-                let named = |file: Include| Include { name: name.take().unwrap_or(file.name), ..file };
+                let named = |file: File| (name.take().unwrap_or(file.name), file.content);
                 self.include(read.files.into_iter().map(named).collect());
             }
             Msg::Set(change) => self.set_options(change),
@@ -264,7 +271,7 @@ impl App {
             }
             Msg::Compare(action) => self.act(action),
             Msg::ListDefinitions => {
-                let source = self.panes().source_text();
+                let source = self.panes().source_text().copied();
                 let definitions = outline::labels(&source).map(|(line, name)| (line, name.to_owned()));
                 self.state.definitions = Rc::new(definitions.collect());
             }
@@ -332,7 +339,7 @@ impl App {
         }
     }
 
-    fn take_reply(&mut self, reply: Reply<Opaque>) {
+    fn take_reply(&mut self, reply: Reply) {
         self.engine.note_reply(&reply);
         if !matches!(reply, Reply::Progress(_) | Reply::Loading) {
             (self.state.is_slow, self.state.progress) = (false, None);

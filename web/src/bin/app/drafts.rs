@@ -1,8 +1,11 @@
 //! What the user has typed, kept in the browser's local storage. docs/permalinks.md gives the format.
 
 use serde::{Deserialize, Serialize};
+use wasm_bindgen::prelude::*;
 use wavefence_web::protocol::Encoded;
 use web_sys::Storage;
+
+use crate::editor::{Opaque, to_js};
 
 const KEY_PREFIX: &str = "wavefence.draft.";
 pub const MOST_DRAFTS: usize = 50;
@@ -15,26 +18,42 @@ pub struct Draft {
     /// Milliseconds since 1970.
     pub saved: u64,
     pub title: String,
-    /// A permalink's fragment.
-    pub link: String,
+    /// A permalink's fragment. It may have megabytes, and is copied in only to be opened.
+    pub link: Opaque,
 }
 
 pub struct NotStored;
 
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(catch, js_namespace = localStorage, js_name = getItem)]
+    fn get_item(key: &str) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(catch, js_namespace = localStorage, js_name = setItem)]
+    fn set_item(key: &str, json: &JsValue) -> Result<(), JsValue>;
+    #[wasm_bindgen(catch, js_namespace = JSON)]
+    fn parse(json: &JsValue) -> Result<JsValue, JsValue>;
+    #[wasm_bindgen(js_namespace = JSON)]
+    fn stringify(value: &JsValue) -> JsValue;
+}
+
 impl Draft {
-    pub fn new(id: String, Encoded { title, link }: Encoded) -> Draft {
-        Draft { id, saved: js_sys::Date::now() as u64, title, link }
+    pub fn new(id: String, saved: u64, Encoded { title, link }: Encoded<Opaque>) -> Draft {
+        Draft { id, saved, title, link }
     }
 
     pub fn load(id: &str) -> Option<Draft> {
-        let json = storage()?.get_item(&key_of(id)).ok()??;
-        Some(Draft { id: id.into(), ..serde_json::from_str(&json).ok()? })
+        let value = get_item(&key_of(id)).and_then(|json| parse(&json)).ok()?;
+        let draft = Draft { id: id.into(), ..serde_wasm_bindgen::from_value(value).ok()? };
+        draft.link.0.is_string().then_some(draft)
     }
 
     pub fn store(&self) -> Result<(), NotStored> {
-        let json = serde_json::to_string(self).map_err(|_| NotStored)?;
-        storage().ok_or(NotStored)?.set_item(&key_of(&self.id), &json).map_err(|_| NotStored)
+        set_item(&key_of(&self.id), &stringify(&to_js(self))).map_err(|_| NotStored)
     }
+}
+
+pub fn now() -> u64 {
+    js_sys::Date::now() as u64
 }
 
 pub fn new_id() -> String {

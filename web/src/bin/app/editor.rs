@@ -1,10 +1,11 @@
 //! The TypeScript in web/editor, as Rust sees it.
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use wasm_bindgen::prelude::*;
 use wavefence_core::permalink::Lines;
 use wavefence_core::{Include, MAX_SOURCE_BYTES};
+use wavefence_web::includes::Dropped;
 use wavefence_web::protocol::{Cursor, Subject};
 use web_sys::Node;
 use yew::Callback;
@@ -14,15 +15,18 @@ use yew::Callback;
 pub enum EditorEvent {
     Edited,
     /// All of the text was replaced. This is the text that was there.
-    Replaced(String),
+    Replaced(Text),
     Describe(Subject),
     /// The cursor has come to rest.
     Cursor(Cursor),
 }
 
+/// Its content is the `Content` of web/editor/files.ts.
+pub type File = Dropped<Opaque>;
+
 #[derive(Deserialize)]
 pub struct ReadFiles {
-    pub files: Vec<Include>,
+    pub files: Vec<File>,
     /// A sentence for each file that could not be read.
     pub refusals: Vec<String>,
     /// Whether they were dropped on the second text of a diff.
@@ -31,21 +35,38 @@ pub struct ReadFiles {
 }
 
 /// A value that passes between the editor and the worker, and is never copied into this program.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Opaque(#[serde(with = "serde_wasm_bindgen::preserve")] pub JsValue);
 
 #[wasm_bindgen(js_namespace = editor)]
 extern "C" {
+    /// A pane's text at one moment. Holding it costs nothing, and copying a long one takes time.
+    pub type Text;
+
+    #[wasm_bindgen(method, getter)]
+    pub fn length(this: &Text) -> u32;
+    #[wasm_bindgen(method, js_name = toString)]
+    pub fn copied(this: &Text) -> String;
+    /// Its lines that have `.include`.
+    #[wasm_bindgen(js_name = inclusionsOf)]
+    pub fn inclusions_of(text: &Text) -> String;
+    #[wasm_bindgen(js_name = wholeOf)]
+    fn whole_of(text: &Text) -> JsValue;
+
+    type Content;
+
+    #[wasm_bindgen(method, getter)]
+    fn text(this: &Content) -> String;
+
     pub type Panes;
 
     #[wasm_bindgen(constructor)]
     pub fn new(source: &Node, output: &Node, emit: JsValue) -> Panes;
+    /// `text` is a string or a file's content, here and for the second pane.
     #[wasm_bindgen(method)]
-    pub fn load(this: &Panes, text: &str, selection: JsValue);
+    pub fn load(this: &Panes, text: &JsValue, selection: JsValue);
     #[wasm_bindgen(method, js_name = sourceText)]
-    pub fn source_text(this: &Panes) -> String;
-    #[wasm_bindgen(method, js_name = sourceLength)]
-    pub fn source_length(this: &Panes) -> u32;
+    pub fn source_text(this: &Panes) -> Text;
     #[wasm_bindgen(method, js_name = outputText)]
     pub fn output_text(this: &Panes) -> String;
     #[wasm_bindgen(method, js_name = showArrows)]
@@ -80,13 +101,9 @@ extern "C" {
     #[wasm_bindgen(method, js_name = setShown)]
     pub fn set_shown(this: &SecondPane, is_shown: bool);
     #[wasm_bindgen(method)]
-    pub fn load(this: &SecondPane, text: &str);
+    pub fn load(this: &SecondPane, text: &JsValue);
     #[wasm_bindgen(method)]
-    pub fn text(this: &SecondPane) -> String;
-    #[wasm_bindgen(method)]
-    pub fn length(this: &SecondPane) -> u32;
-    #[wasm_bindgen(method)]
-    pub fn whole(this: &SecondPane) -> JsValue;
+    pub fn text(this: &SecondPane) -> Text;
     #[wasm_bindgen(method)]
     pub fn show(this: &SecondPane, before: JsValue, after: JsValue, counterparts: JsValue);
     #[wasm_bindgen(method)]
@@ -114,6 +131,28 @@ impl Panes {
     pub fn selected_lines(&self) -> Option<Lines> {
         from_js(self.selection())
     }
+}
+
+impl<'a> Deserialize<'a> for Text {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Text, D::Error> {
+        Ok(Opaque::deserialize(deserializer)?.0.unchecked_into())
+    }
+}
+
+impl Text {
+    /// As a query takes it.
+    pub fn whole(&self) -> Opaque {
+        Opaque(whole_of(self))
+    }
+}
+
+/// Copies a file's content.
+pub fn text_of(content: &Opaque) -> String {
+    content.0.unchecked_ref::<Content>().text()
+}
+
+pub fn included((name, content): (String, Opaque)) -> Include {
+    Include { name, text: text_of(&content) }
 }
 
 pub fn pick_files(multiple: bool, on_read: Callback<ReadFiles>) {

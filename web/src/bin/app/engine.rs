@@ -8,7 +8,7 @@ use std::mem::discriminant;
 use gloo::timers::callback::Timeout;
 use wavefence_core::Options;
 use wavefence_core::stages::Stage;
-use wavefence_web::protocol::{Query, Reply};
+use wavefence_web::protocol::{self, Query};
 use wavefence_web::worker::{Heard, Worker};
 use yew::Callback;
 
@@ -20,8 +20,10 @@ const ANSWER_LIMIT_S: u32 = 15;
 /// Starting takes a download.
 const START_LIMIT_S: u32 = 120;
 
+pub type Reply = protocol::Reply<Opaque, Opaque>;
+
 pub enum EngineEvent {
-    Replied(Reply<Opaque>),
+    Replied(Reply),
     Slow,
 }
 
@@ -76,7 +78,8 @@ impl Engine {
     pub fn ask(&mut self, query: Query<Opaque>) {
         if self.running.is_some() || self.unsent.is_some() {
             // Only the latest place of the cursor or the pointer is of interest.
-            self.queries.retain(|other| discriminant(other) != discriminant(&query));
+            let is_draft = matches!(query, Query::Encode { .. });
+            self.queries.retain(|other| is_draft || discriminant(other) != discriminant(&query));
             self.queries.push_back(query);
         }
     }
@@ -94,7 +97,7 @@ impl Engine {
         self.unsent >= Some(Unsent::Options)
     }
 
-    pub fn note_reply(&mut self, reply: &Reply<Opaque>) {
+    pub fn note_reply(&mut self, reply: &Reply) {
         if let Reply::Failed(_) = reply {
             self.stop();
         } else if let Some(running) = &mut self.running {
@@ -141,9 +144,7 @@ impl Engine {
         // Moving the cursor in a long text is no reason to grey the output.
         alarms.slow.take_if(|_| matches!(query, Query::Inspect(_) | Query::Encode { .. }));
         running.alarms = Some(alarms);
-        if running.worker.post(&to_js(&query)).is_err() {
-            self.on_event.emit(failure("the text could not be passed to it".into()));
-        }
+        running.worker.post(&to_js(&query));
     }
 }
 

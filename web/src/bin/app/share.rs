@@ -1,20 +1,36 @@
 //! Links, bug reports and copies of what is open.
 
-use wavefence_core::permalink::{MAX_ISSUE_URL_CHARS, Permalink, Stage};
-use wavefence_core::{Include, Options, Request};
+use wavefence_core::permalink::{Compared, MAX_ISSUE_URL_CHARS, Permalink, Stage};
+use wavefence_core::{Options, Request};
 use wavefence_web::bug_report::{self, Facts, MOST_LINES};
 
 use crate::address::{Entry, page_url, set_address};
 use crate::app::{App, Msg, State};
-use crate::editor::{self, from_js, to_js};
+use crate::editor::{self, File, Text, from_js, to_js};
 use crate::view::{label, sign};
 
 /// GitHub attaches only the kinds of file that it knows.
 const SAVED_NAME: &str = "saved.wavefence.txt";
 
 /// A browser may have put a number in the name.
-pub fn is_saved(file: &Include) -> bool {
+pub fn is_saved(file: &File) -> bool {
     file.name.contains(".wavefence")
+}
+
+/// What is open at one moment.
+pub struct Snapshot {
+    /// All but the texts.
+    pub settings: Permalink,
+    pub source: Text,
+    pub second: Text,
+}
+
+impl Snapshot {
+    pub fn to_link(&self) -> Permalink {
+        let mut link = self.settings.clone();
+        (link.request.source, link.compared.after) = (self.source.copied(), self.second.copied());
+        link
+    }
 }
 
 impl State {
@@ -26,16 +42,17 @@ impl State {
 
 impl App {
     pub fn permalink(&self) -> Permalink {
-        Permalink { selection: self.panes().selected_lines(), ..self.draft_of(self.panes().source_text()) }
+        Permalink { selection: self.panes().selected_lines(), ..self.snapshot().to_link() }
     }
 
-    pub fn draft_of(&self, source: String) -> Permalink {
-        Permalink {
-            request: Request { source, options: Options::clone(&self.state.options) },
+    pub fn snapshot(&self) -> Snapshot {
+        let settings = Permalink {
+            request: Request { source: String::new(), options: Options::clone(&self.state.options) },
             selection: None,
             view: self.state.view,
-            compared: self.compared(),
-        }
+            compared: Compared { targets: self.state.compared.targets.to_vec(), after: String::new() },
+        };
+        Snapshot { settings, source: self.panes().source_text(), second: self.second().text() }
     }
 
     pub fn copy_link(&mut self) {

@@ -51,7 +51,7 @@ impl Searcher {
     pub fn send(&mut self) {
         if let (Some(running), Some(question)) = (&self.running, self.unsent.take()) {
             let query = Query::Explore(serde_json::to_string(&question).expect("it is plain data"));
-            _ = running.post(&serde_wasm_bindgen::to_value(&query).expect("it is plain data"));
+            running.post(&serde_wasm_bindgen::to_value(&query).expect("it is plain data"));
         }
     }
 

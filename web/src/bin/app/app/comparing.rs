@@ -3,17 +3,19 @@
 use std::rc::Rc;
 
 use serde::Serialize;
+use wasm_bindgen::JsValue;
 use wavefence_core::diff::{Spot, Verdict};
 use wavefence_core::permalink::{self, Stage};
 use wavefence_core::side_by_side::MOST_TARGETS;
-use wavefence_core::{Include, Severity, TargetOptions};
+use wavefence_core::{Severity, TargetOptions};
 use wavefence_web::comparing::{DiffView, Page, PageQuery};
 use wavefence_web::includes;
 use wavefence_web::protocol::{Query, Tone};
 use yew::NodeRef;
 
+use super::saving::is_long;
 use super::{App, Msg};
-use crate::editor::{self, EditorEvent, Opaque, ReadFiles, SecondPane, to_js};
+use crate::editor::{self, EditorEvent, File, Opaque, ReadFiles, SecondPane, to_js};
 use crate::engine::Unsent;
 
 pub enum Action {
@@ -68,19 +70,16 @@ impl App {
         self.second.as_ref().expect("it is made with the other panes")
     }
 
-    pub fn compared(&self) -> permalink::Compared {
-        permalink::Compared { targets: self.state.compared.targets.to_vec(), after: self.second().text() }
-    }
-
     pub(super) fn load_compared(&mut self, compared: permalink::Compared) {
         self.state.compared.targets = Rc::new(compared.targets.into_iter().take(MOST_TARGETS - 1).collect());
         (self.state.compared.page, self.state.comparison) = (None, None);
-        self.load_second(&compared.after);
+        self.load_second(&compared.after.into());
     }
 
-    pub(super) fn load_second(&mut self, text: &str) {
+    pub(super) fn load_second(&mut self, text: &JsValue) {
         self.second().load(text);
-        (self.state.compared.has_second_text, self.state.compared.diff) = (!text.is_empty(), None);
+        (self.state.compared.has_second_text, self.state.compared.diff) =
+            (self.second().text().length() > 0, None);
     }
 
     /// Asks for what the stage shows. A move of the cursor changes no diff.
@@ -94,7 +93,7 @@ impl App {
             Stage::AllTargets => self.engine.ask(Query::Compare(self.cursor_line())),
             Stage::SideBySide => self.ask_for_page(None),
             Stage::Diff if !is_for_cursor && self.state.compared.has_second_text => {
-                self.engine.ask(Query::Diff(Opaque(self.second().whole())));
+                self.engine.ask(Query::Diff(self.second().text().whole()));
             }
             _ => {}
         }
@@ -156,8 +155,8 @@ impl App {
             }
             Action::TurnTo(page) => self.ask_for_page(Some(page)),
             Action::Editor(EditorEvent::Replaced(old_text)) => {
-                if !old_text.trim().is_empty() {
-                    self.save_if_due(|link| link.compared.after = old_text);
+                if is_long(&old_text) || !old_text.copied().trim().is_empty() {
+                    self.save_last(|snapshot| snapshot.second = old_text);
                     self.keeper.leave_draft();
                 }
                 self.second_edited();
@@ -166,11 +165,11 @@ impl App {
             Action::Files(read) => self.take_second_files(read),
             Action::Swap => {
                 let (first, second) = (self.panes().source_text(), self.second().text());
-                self.panes().load(&second, to_js(&()));
-                self.load_second(&first);
+                self.panes().load(&second.copied().into(), to_js(&()));
+                self.load_second(&first.copied().into());
                 self.edited(Unsent::Text);
             }
-            Action::CopyAcross => self.replace_second(&self.panes().source_text()),
+            Action::CopyAcross => self.replace_second(&self.panes().source_text().copied().into()),
             Action::UseOutput => {
                 let mut link = permalink::Permalink { selection: None, ..self.permalink() };
                 (link.request.source, link.request.options.language) = (self.panes().output_text(), None);
@@ -181,9 +180,10 @@ impl App {
     }
 
     fn second_edited(&mut self) {
-        (self.state.compared.has_second_text, self.state.is_cancelled) = (self.second().length() > 0, false);
+        (self.state.compared.has_second_text, self.state.is_cancelled) =
+            (self.second().text().length() > 0, false);
         if !self.state.compared.has_second_text {
-            self.load_second("");
+            self.load_second(&"".into());
         }
         self.keeper.enter_draft();
         self.save_soon();
@@ -195,9 +195,9 @@ impl App {
     }
 
     /// The text that was there keeps its draft.
-    pub(super) fn replace_second(&mut self, text: &str) {
+    pub(super) fn replace_second(&mut self, text: &JsValue) {
         if self.state.compared.has_second_text {
-            self.save_draft();
+            self.save_last(|_| {});
             self.keeper.leave_draft();
         }
         self.load_second(text);
@@ -209,15 +209,19 @@ impl App {
             return self.take_files(read);
         }
         self.refuse(read.refusals);
-        let sorted = includes::sort(read.files, &self.second().text(), &self.state.options.includes);
-        sorted.source.inspect(|text| self.replace_second(text));
+        let sorted = includes::sort(
+            read.files,
+            &editor::inclusions_of(&self.second().text()),
+            &self.state.options.includes,
+        );
+        sorted.source.inspect(|text| self.replace_second(&text.0));
         self.include(sorted.includes);
     }
 
     /// Of two files that are dropped on a diff, and include neither the other, takes the second text.
-    pub(super) fn take_pair(&mut self, files: &mut Vec<Include>) -> Option<String> {
+    pub(super) fn take_pair(&mut self, files: &mut Vec<File>) -> Option<Opaque> {
         let index = includes::second_of_pair(files).filter(|_| self.state.stage() == Stage::Diff)?;
-        Some(files.remove(index).text)
+        Some(files.remove(index).content)
     }
 
     pub(super) fn make_second(&mut self) {
