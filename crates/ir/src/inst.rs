@@ -39,7 +39,7 @@ pub struct Inst {
     pub block: BlockId,
     /// From the result's name to the last attachment.
     pub span: Span,
-    /// See [`crate::Module::attachment`]. `!dbg` is left out.
+    /// See [`crate::Module::attachment`]. `!dbg` and `!tbaa` are left out.
     pub attachments: List<Attachment<'static>>,
 }
 

@@ -141,18 +141,16 @@ impl<'a> Machine<'a> {
         let Job { added, requests, .. } = self.job;
         let mut added = &added[added.partition_point(|wait| wait.0 < block.start)..];
         let mut request = requests.partition_point(|request| request.before < block.start);
-        let has_added = added.first().is_some_and(|wait| wait.0 < block.end);
         for id in block.ids() {
-            let is_requested = requests.get(request).is_some_and(|request| request.before == id);
-            if !has_added && !is_requested && self.passes(id) {
-                continue;
-            }
             while let Some(&(_, counter, count)) = added.first().filter(|wait| wait.0 == id) {
                 self.wait(counter, count);
                 added = &added[1..];
             }
             let first = request;
             request += requests[first..].iter().take_while(|request| request.before == id).count();
+            if first == request && self.passes(id) {
+                continue;
+            }
             self.step_after(id, block, first..request);
             // Every access keeps its place then, so that one block alone can be past the limit.
             if self.job.for_picture && self.buffers.state.entries.len() > CROWDED {

@@ -41,7 +41,7 @@ pub(crate) struct Order {
     rank: Vec<u32>,
     /// The predecessors of each block in turn, in order.
     sources: Vec<BlockId>,
-    /// Where each block's start, and one more for the end.
+    /// Where those of each block start, and one more for the end.
     first_edge: Vec<u32>,
     /// Whether a function starts at the block, or no known path leads there.
     is_root: Vec<bool>,

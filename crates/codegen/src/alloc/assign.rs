@@ -260,6 +260,7 @@ impl Assigner {
                 (Life::Usual, Order::ByDensity) => {
                     let length: u64 =
                         all().flatten().map(|segment| u64::from(segment.end - segment.start)).sum();
+                    // Those with one use in half a million positions are all equally cheap to spill.
                     1 << 35 | ((length << 16) / uses[index as usize].max(1)).min((1 << 35) - 1)
                 }
             };

@@ -1,9 +1,9 @@
 //! Gives each virtual register its physical ones.
 //!
-//! [`liveness`] finds where each unit holds a value, and [`crossing`] does that between blocks. [`groups`] joins the registers that copies connect, so
-//! that the copies vanish. [`assign`] puts each group in the lowest registers that are free. If that fails,
-//! it starts again with the groups that are used most densely, [`spill`] moves the rest to memory, and all is
-//! done once more. [`check`] proves the result.
+//! [`liveness`] finds where each unit holds a value, and [`crossing`] does that between blocks. [`groups`] joins
+//! the registers that copies connect, so that the copies vanish. [`assign`] puts each group in the lowest registers
+//! that are free. If that fails, it starts again with the groups that are used most densely, [`spill`] moves the
+//! rest to memory, and all is done once more. [`check`] proves the result.
 
 mod assign;
 mod check;

@@ -12,6 +12,7 @@ use super::cursor::shorten;
 use super::{Reader, Result, fail, redefinition};
 use crate::inst::operand_fields;
 use crate::lexer::{Kind, Name, unquote};
+use crate::limits;
 use crate::verify::check_body;
 use crate::{Block, BlockId, Flags, Function, Inst, InstId, InstKind, List, TypeId, Value, ValueKind};
 
@@ -131,6 +132,7 @@ impl<'a> Reader<'a> {
         let left = memchr::memchr(b'}', rest).unwrap_or(0);
         // Room that is never used costs little, so the guess is half as high again.
         let more = left / ((at - start) / insts.len() * 2 / 3).max(16);
+        let more = more.min(limits::VALUES.saturating_sub(self.values));
         insts.reserve(more);
         slots.reserve(more);
         numbered.reserve(more);

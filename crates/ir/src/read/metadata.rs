@@ -34,11 +34,11 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// `!name !node`. Debug locations are not kept.
+    /// `!name !node`. The two that are most common, and that no pass reads, are not kept.
     pub(super) fn attachment(&mut self) -> Result<()> {
         let start = self.expect_kind(Kind::MetadataName, "metadata such as `!nontemporal`")?;
         let (name, node) = (self.text(Span { start: start.start + 1, ..start }), self.node()?);
-        if name != "dbg" {
+        if !matches!(name, "dbg" | "tbaa") {
             let span = self.since(start);
             self.module.pools.attachments.push(Attachment { name, node, span });
         }
