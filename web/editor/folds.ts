@@ -55,20 +55,24 @@ interface Rows {
 
 /** Rows that are as they were are kept: a module may have tens of thousands, and a keystroke changes one. */
 function rows({ runs, opened, allOpen }: Folds, old: DecorationSet, start: number): Rows {
-  const [add, kept]: [Range<Decoration>[], Set<number>] = [[], new Set()];
-  const cursor = old.iter(runs[start]);
+  if (allOpen) return { rows: Decoration.none };
+  const [add, stale]: [Range<Decoration>[], Set<number>] = [[], new Set()];
+  const cursor = old.iter(start === 0 ? 0 : runs[start]);
+  const dropUpTo = (position: number): void => {
+    for (; cursor.value && cursor.from < position; cursor.next()) stale.add(cursor.from);
+  };
   let unfinished: number | undefined;
-  for (let index = start; !allOpen && index < runs.length && (cursor.value || unfinished === undefined); index += RUN_LENGTH) {
+  for (let index = start; index < runs.length && (cursor.value || unfinished === undefined); index += RUN_LENGTH) {
     if (opened.includes(index)) continue;
     const [from, to, lines] = [runs[index] ?? 0, runs[index + 1] ?? 0, runs[index + 2] ?? 0];
-    while (cursor.value && cursor.from < from) cursor.next();
+    dropUpTo(from);
     const widget = (cursor.value?.spec as { widget: FoldRow } | undefined)?.widget;
-    if (cursor.from === from && cursor.to === to && widget?.lines === lines) kept.add(from);
+    if (cursor.from === from && cursor.to === to && widget?.lines === lines) cursor.next();
     else if (add.length < MOST_NEW_ROWS) add.push(Decoration.replace({ widget: new FoldRow(lines), block: true }).range(from, to));
     else unfinished ??= index;
   }
-  if (start > 0 || kept.size === old.size) return { rows: old.update({ add }), unfinished };
-  return { rows: kept.size === 0 ? Decoration.set(add) : old.update({ add, filter: (from) => kept.has(from) }), unfinished };
+  dropUpTo(Infinity);
+  return { rows: old.update(stale.size === 0 ? { add } : { add, filter: (from) => !stale.has(from) }), unfinished };
 }
 
 function withRunOpen(folds: Folds, position: number): Folds {

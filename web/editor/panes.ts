@@ -9,7 +9,7 @@ import type { Content } from "./files";
 import { setFolds } from "./folds";
 import { type Hiding, setHiding } from "./hidden";
 import { includes, links, type Links, linksField, setLinks, sourceLineOf } from "./links";
-import { inTasks, SLICE, type Work } from "./long-texts";
+import { inTasks, type Work } from "./long-texts";
 import { applyEdits, followNote, notedLines } from "./notes";
 import { OutputPane } from "./output";
 import { linesInSight, selectedLines, startOfLine } from "./pane";
@@ -35,6 +35,9 @@ const FROM_OUTPUT = "select.output";
 
 /** What is at the cursor is asked for once it has rested: soon after a step, and in typing only at a pause. */
 const [STEP_REST_MS, TYPING_REST_MS, LINES_PER_REST_MS] = [20, 300, 200];
+
+/** About as many as a pane draws at a time. */
+const LINES_DRAWN = 100;
 
 export class Panes {
   private readonly source: SourcePane;
@@ -142,7 +145,7 @@ export class Panes {
   /** Drawing another part of a long text takes a task for each pane. */
   private *revealingFault(): Work {
     const text = this.sourceText();
-    const isLong = text.length > SLICE / 16;
+    const isLong = text.lines > LINES_DRAWN;
     if (isLong) yield;
     const fault = this.selection() || this.sourceText() !== text ? undefined : this.source.unseenFault();
     if (fault) this.source.select({ first: fault, last: fault }, "select");
