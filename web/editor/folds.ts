@@ -59,7 +59,10 @@ function rows({ runs, opened, allOpen }: Folds, old: DecorationSet, start: numbe
   const [add, stale]: [Range<Decoration>[], Set<number>] = [[], new Set()];
   const cursor = old.iter(start === 0 ? 0 : runs[start]);
   const dropUpTo = (position: number): void => {
-    for (; cursor.value && cursor.from < position; cursor.next()) stale.add(cursor.from);
+    while (cursor.value && cursor.from < position) {
+      stale.add(cursor.from);
+      cursor.next();
+    }
   };
   let unfinished: number | undefined;
   for (let index = start; index < runs.length && (cursor.value || unfinished === undefined); index += RUN_LENGTH) {

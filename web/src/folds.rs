@@ -9,6 +9,8 @@ use crate::utf16::Utf16Cursor;
 const SHORTEST_FOLD: u32 = 2;
 
 /// Each run that has no instruction, no label of code and no reason: its start, its end and its number of lines.
+// Its loop is hot, and a browser is quick to optimize a small function.
+#[inline(never)]
 pub fn directive_runs(listing: &Listing) -> Vec<u32> {
     let (mut runs, mut cursor) = (Vec::new(), Utf16Cursor::new(&listing.text));
     let mut end_run = |(first, start): (u32, u32), (next, after): (u32, u32)| {
