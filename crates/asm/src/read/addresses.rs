@@ -40,7 +40,8 @@ pub(super) fn in_front(line: &str) -> Option<u64> {
 
 /// What follows an instruction: `// 000000001010: BF820003`, `; bf820003` or `# 0x7f0000001014`.
 pub(super) fn behind(comment: &str) -> Option<Listed> {
-    let comment = comment.trim_start_matches(|c| is_blank(c) || "/;#".contains(c));
+    let comment =
+        comment.trim_ascii_start().trim_start_matches(|c| is_blank(c) || matches!(c, '/' | ';' | '#'));
     if let Some(digits) = comment.strip_prefix("0x") {
         return Some(Listed { destination: Some(hex(digits)?), ..Listed::default() });
     }

@@ -140,13 +140,14 @@ impl Reader<'_> {
     }
 
     fn graphics_operand(&self, opcode: Opcode, word: &str) -> Option<Operand> {
+        let operand = Operand::named_in_graphics(&lower_case(word))?;
         let is_graphics = opcode.name().starts_with("v_interp")
             || opcode
                 .on(&self.target)?
                 .forms(&self.target)
                 .next()
                 .is_some_and(|form| form.is(Class::Export) || form.encoding() == Encoding::LdsDirect);
-        is_graphics.then(|| Operand::named_in_graphics(&lower_case(word)))?
+        is_graphics.then_some(operand)
     }
 
     /// `in_bars` holds between `|` and `|`, where that sign is no operator.

@@ -136,6 +136,8 @@ impl Allocator {
         if let Some(passage) = code.passage {
             written[Bank::Vector as usize][usize::from(self.number(passage.first))] = true;
         }
+        let end =
+            self.homes.iter().filter(|home| home.file.is_vector()).map(|home| home.end()).max().unwrap_or(0);
         let holders: Vec<u16> = lanes.holders().map(|unit| self.number(unit)).collect();
         let preserved = Preserved::by(frame.convention);
         let mut lost = frame.across_calls.map_or(0, |kept| !kept.sgprs | 3 << RETURN_ADDRESS.first);
@@ -149,8 +151,8 @@ impl Allocator {
             let size = b.target.wave_size();
             Some((number, *holders.get((lane / size) as usize)?, lane % size))
         });
-        let vgprs = (0..256).filter(|&number| is_saved(Bank::Vector, number) && !holders.contains(&number));
-        let agprs = (0..256)
+        let vgprs = (0..end).filter(|&number| is_saved(Bank::Vector, number) && !holders.contains(&number));
+        let agprs = (0..end)
             .filter(|&number| is_saved(Bank::Accumulator, number))
             .map(|number| RegRange::new(RegFile::Agpr, number, 1));
         let vectors = vgprs.map(crate::build::vgpr).chain(agprs).collect();
