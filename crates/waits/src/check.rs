@@ -80,6 +80,7 @@ impl<'p> Checker<'p> {
         }
     }
 
+    #[inline(never)]
     pub fn verdict(&mut self) -> Result<Verdict, TooComplex> {
         let shortfalls = self.shortfalls(&[], false)?;
         let mut all = self.faults(Assume::Worst, &[])?;
@@ -103,6 +104,7 @@ impl<'p> Checker<'p> {
     }
 
     /// The waits that can never block, and those that are stricter than their consumers need.
+    #[inline(never)]
     pub fn hints(&mut self) -> Result<Vec<Hint>, TooComplex> {
         self.follow_addresses();
         let unknown = Ranges::default();

@@ -168,6 +168,7 @@ impl Inserter {
 
     /// The waits and wait states that all functions of a program need. Those that it has already are
     /// taken into account. The requests may come in any order.
+    #[inline(never)]
     pub fn run(&mut self, program: &Program, requests: &[Request]) -> Result<&Plan, TooComplex> {
         let cfg = &Cfg::new(program);
         self.requests.clear();

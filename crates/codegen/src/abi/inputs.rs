@@ -93,6 +93,7 @@ impl Frame {
     }
 
     /// Builds the block that runs first. It takes over what the registers hold on entry.
+    #[inline(never)]
     pub fn build_prologue(&mut self, b: &mut Builder) {
         let label = b.new_label();
         b.start_block(label, 0);

@@ -71,6 +71,7 @@ pub struct Frame {
 }
 
 impl Frame {
+    #[inline(never)]
     pub fn new(b: &mut Builder, module: &Module, function: &Function, shared: SharedLayout) -> Result<Frame> {
         use CallingConvention::*;
         let convention = function.calling_convention;

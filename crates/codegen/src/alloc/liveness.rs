@@ -46,6 +46,7 @@ pub struct Liveness {
 }
 
 impl Liveness {
+    #[inline(never)]
     pub fn compute(&mut self, code: &Code) -> Result<()> {
         self.find_events(code);
         let indices = code.block_indices();

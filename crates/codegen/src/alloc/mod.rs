@@ -42,6 +42,7 @@ pub struct Allocator {
 
 impl Allocator {
     /// Returns what a callable function must save.
+    #[inline(never)]
     pub fn allocate(&mut self, b: &mut Builder, frame: &mut Frame) -> Result<Saves> {
         let mut lanes = Lanes::default();
         if frame.moves_stack && !frame.is_entry() {

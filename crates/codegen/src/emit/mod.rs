@@ -57,6 +57,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Nothing is written for a function that is refused.
+    #[inline(never)]
     pub fn function(
         &mut self,
         function: &Function,

@@ -109,6 +109,7 @@ impl Node {
 }
 
 impl Graph {
+    #[inline(never)]
     pub fn new(module: &Module, function: &Function) -> Result<Graph> {
         let mut nodes = nodes_of(module, function);
         if function.blocks.len() > 1 {

@@ -35,6 +35,7 @@ pub struct Uniformity<'a> {
 
 impl<'a> Uniformity<'a> {
     /// Without `uniform_arguments`, only the arguments marked `inreg` are uniform.
+    #[inline(never)]
     pub fn new(
         module: &'a Module<'a>,
         function: &'a Function<'a>,

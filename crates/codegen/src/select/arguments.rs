@@ -26,6 +26,7 @@ pub fn on_stack(place: Place) -> Location {
 }
 
 impl Selector<'_, '_> {
+    #[inline(never)]
     pub(super) fn receive_arguments(&mut self) -> Result<()> {
         let function = self.function;
         self.b.span = function.name_span;

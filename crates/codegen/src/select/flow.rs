@@ -86,6 +86,7 @@ impl Selector<'_, '_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn leave(&mut self, node: NodeId) -> Result<()> {
         let copies = match self.graph[node].kind {
             NodeKind::Block(block) => self.feed_phis(block)?,

@@ -119,6 +119,7 @@ impl<'p> Editor<'p> {
         Editor { program: &parsed.program, cfg, text, shared: OnceCell::new() }
     }
 
+    #[inline(never)]
     pub fn repair(&self, remedies: &[Remedy]) -> Repair {
         let (mut draft, mut left) = (Draft::default(), Vec::new());
         let (mut insertions, mut rewrites) = (BTreeMap::<Site, Work>::new(), BTreeMap::<Site, Work>::new());
