@@ -27,6 +27,24 @@ test("opening a link, editing it, an example and a paste all leave a draft alone
   await app.expectSource(RACE.replace("k:", "k: ; mine"));
 });
 
+test("a key typed on a busy page does not undo the opening of a link", async ({ app }) => {
+  const link = await app.copyLink();
+  await app.paste(RACE);
+  await app.goToLine(1);
+  // Yew takes itself to be over its time, and its next turn comes late.
+  await app.page.evaluate(() => {
+    const timer = setTimeout;
+    let time = Date.now();
+    Date.now = () => (time += 20);
+    Object.assign(window, { setTimeout: (work: () => void, delay: number) => timer(work, delay || 1500) });
+  });
+  await app.page.keyboard.type(" ; mine", { delay: 20 });
+  await app.page.goto(link);
+  await expect(app.source).toContainText("hand_over");
+  await app.page.goBack();
+  await app.expectSource(RACE.replace("k:", "k: ; mine"));
+});
+
 test("two tabs that edit one draft each keep their own text", async ({ app }) => {
   await app.paste(RACE);
   await app.menu("Drafts");

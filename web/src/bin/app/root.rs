@@ -1,11 +1,11 @@
 //! Carries messages to the app, and has yew draw it.
 //!
-//! Yew puts its own messages off when the page is busy, and a tab that is closing has no later. So messages
-//! wait in a queue of ours, which is emptied at once when the tab is about to close.
+//! Yew puts its own messages off when the page is busy. By then the address may be another text's, or the tab closed.
+//! So messages wait in a queue of ours, which is emptied before the browser's next task.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use gloo::events::{EventListener, EventListenerOptions};
 use gloo::utils::{document, window};
@@ -13,6 +13,7 @@ use wasm_bindgen::JsCast;
 use wavefence_core::Options;
 use web_sys::{EventTarget, StorageEvent};
 use yew::html::Scope;
+use yew::platform::spawn_local;
 use yew::prelude::*;
 
 use crate::app::{App, Msg};
@@ -27,17 +28,24 @@ pub struct Root {
 #[derive(Clone)]
 pub struct Sender {
     queue: Rc<RefCell<VecDeque<Msg>>>,
+    app: Weak<RefCell<App>>,
     root: Scope<Root>,
 }
 
 impl Component for Root {
-    /// Whether to draw, even if no message asks for that.
-    type Message = bool;
+    /// Asks for the page to be drawn again.
+    type Message = ();
     type Properties = ();
 
     fn create(context: &Context<Root>) -> Root {
-        let send = Sender { queue: Rc::default(), root: context.link().clone() };
-        let app = Rc::new(RefCell::new(App::new(send.clone())));
+        let queue = Rc::default();
+        let sender = |app: &Weak<_>| Sender {
+            queue: Rc::clone(&queue),
+            app: app.clone(),
+            root: context.link().clone(),
+        };
+        let app = Rc::new_cyclic(|app| RefCell::new(App::new(sender(app))));
+        let send = sender(&Rc::downgrade(&app));
         Root { _listeners: listen(&app, &send), app, send }
     }
 
@@ -45,10 +53,6 @@ impl Component for Root {
         if is_first {
             self.app.borrow_mut().make_panes();
         }
-    }
-
-    fn update(&mut self, _: &Context<Root>, redraws: bool) -> bool {
-        self.send.deliver(&mut self.app.borrow_mut()) || redraws
     }
 
     fn view(&self, _: &Context<Root>) -> Html {
@@ -69,8 +73,7 @@ fn listen(app: &Rc<RefCell<App>>, send: &Sender) -> Vec<EventListener> {
             EventListenerOptions::enable_prevent_default(),
             move |event| {
                 send.now(Msg::Save);
-                send.deliver(&mut app.borrow_mut());
-                send.root.send_message(true);
+                send.deliver();
                 if app.borrow().is_unstored {
                     event.prevent_default();
                 }
@@ -98,7 +101,8 @@ impl PartialEq for Sender {
 impl Sender {
     pub fn now(&self, message: Msg) {
         self.queue.borrow_mut().push_back(message);
-        self.root.send_message(false);
+        let send = self.clone();
+        spawn_local(async move { send.deliver() });
     }
 
     pub fn on(&self, message: impl Fn() -> Msg + 'static) -> Callback<MouseEvent> {
@@ -118,9 +122,11 @@ impl Sender {
         })
     }
 
-    /// Returns whether the page must be drawn again.
-    fn deliver(&self, app: &mut App) -> bool {
+    fn deliver(&self) {
+        let Some(app) = self.app.upgrade() else { return };
         let messages = std::iter::from_fn(|| self.queue.borrow_mut().pop_front());
-        messages.fold(false, |redraws, message| app.update(message) | redraws)
+        if messages.fold(false, |redraws, message| app.borrow_mut().update(message) | redraws) {
+            self.root.send_message(());
+        }
     }
 }
