@@ -29,6 +29,8 @@ pub fn serve(profile: Profile, port: u16, open: bool) -> Result<()> {
 fn trunk(action: &str, profile: Profile) -> Result<Command> {
     let mut trunk = tools::for_site()?.command("trunk", [action, "--locked", "--skip-version-check"]);
     trunk.args((!profile.debug).then_some("--release"));
+    // Its log must not mix with the benchmark's tables.
+    trunk.stdout(std::io::stderr());
     // Trunk rejects the customary NO_COLOR=1, and wants "true".
     if std::env::var_os("NO_COLOR").is_some() {
         trunk.env("NO_COLOR", "true");
