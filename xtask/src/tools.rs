@@ -154,6 +154,14 @@ pub fn with_llvm() -> Result<SearchPath> {
     Ok(path)
 }
 
+/// GNU's, which tells a program's peak memory.
+pub fn with_time(path: SearchPath) -> Result<SearchPath> {
+    if path.find("time").is_none() {
+        install_debian_packages(&["time"]).context("GNU `time` must be on PATH")?;
+    }
+    Ok(path)
+}
+
 pub fn with_chromium() -> Result<SearchPath> {
     let path = SearchPath::system();
     if env::var_os("CHROMIUM").is_none() && path.find("chromium").is_none() {

@@ -35,17 +35,19 @@ struct Bench {
     folder: PathBuf,
 }
 
-/// One run of a whole process.
-#[derive(Clone, Copy)]
-struct Cost {
-    /// User and system time.
-    milliseconds: f64,
-    /// At the peak.
-    megabytes: f64,
+/// A whole process, and the statuses that it may end with.
+struct Job {
+    command: Command,
+    statuses: &'static [i32],
 }
 
 pub fn run(Arguments { files, mcpu, runs, no_page }: Arguments) -> Result<()> {
-    let bench = Bench { path: tools::with_llvm()?, mcpu, runs, folder: root().join("target/bench") };
+    let bench = Bench {
+        path: tools::with_time(tools::with_llvm()?)?,
+        mcpu,
+        runs,
+        folder: root().join("target/bench"),
+    };
     process::run(&mut bench.path.command("cargo", ["build", "--release", "--locked", "-p", "wavefence"]))?;
     fs::create_dir_all(&bench.folder)?;
     let is_standard = files.is_empty();
@@ -120,9 +122,9 @@ impl Bench {
             true => ("compile", "llc", ["-O0", "-mtriple=amdgcn-amd-amdhsa", "-o=-"]),
             false => ("check", "llvm-mc", ["--filetype=null", "--triple=amdgcn-amd-amdhsa", "-o=-"]),
         };
-        let Cost { milliseconds: ours, megabytes } = self.ours(verb, file)?;
-        let theirs =
-            self.measure(&mut self.path.command(&format!("{peer}-22"), flags), file, &[0])?.milliseconds;
+        let theirs = self.job(self.path.command(&format!("{peer}-22"), flags), file, &[0]);
+        let mut jobs = [self.ours(verb, file), theirs];
+        let ([ours, theirs], megabytes) = (self.milliseconds(&mut jobs)?, self.megabytes(&jobs[0])?);
         let (lines, ratio) = (fs::read_to_string(file)?.lines().count(), theirs / ours);
         println!(
             "| {name} | {lines} | {ours:.1} | {megabytes:.0} | `{peer} {}` | {theirs:.0} | {ratio:.0}x |",
@@ -138,9 +140,10 @@ impl Bench {
         let files =
             [self.save("smaller", shape.text_for(&self.mcpu, shape.size))?, self.save("larger", text)?];
         for command in shape.commands {
-            let (small, large) = (self.ours(command, &files[0])?, self.ours(command, &files[1])?);
-            let Cost { milliseconds, megabytes } = large;
-            let (time, memory) = (milliseconds / small.milliseconds, megabytes / small.megabytes);
+            let mut jobs = files.each_ref().map(|file| self.ours(command, file));
+            let ([small, milliseconds], megabytes) =
+                (self.milliseconds(&mut jobs)?, self.megabytes(&jobs[1])?);
+            let (time, memory) = (milliseconds / small, megabytes / self.megabytes(&jobs[0])?);
             println!(
                 "| {name} | `{command}` | {lines} | {milliseconds:.0} | {megabytes:.0} | {time:.1}x | {memory:.1}x |"
             );
@@ -155,33 +158,48 @@ impl Bench {
             ("Message passing, two waves", "web/src/bin/litmus/message-passing.ll", 100),
             ("IRIW, four waves", "xtask/src/bench/iriw.ll", 2000),
         ] {
-            let Cost { milliseconds, megabytes } = self.ours("litmus --format=json", &root().join(file))?;
+            let mut jobs = [self.ours("litmus --format=json", &root().join(file))];
+            let ([milliseconds], megabytes) = (self.milliseconds(&mut jobs)?, self.megabytes(&jobs[0])?);
             println!("| {name} | {milliseconds:.1} | {goal} | {megabytes:.0} |");
         }
         Ok(())
     }
 
-    /// A run that finds a missing wait has done its work.
-    fn ours(&self, words: &str, file: &Path) -> Result<Cost> {
-        self.measure(
-            Command::new(root().join("target/release/wavefence")).args(words.split(' ')),
-            file,
-            &[0, 1],
-        )
+    fn job(&self, mut command: Command, file: &Path, statuses: &'static [i32]) -> Job {
+        command.arg(format!("--mcpu={}", self.mcpu)).arg(file).stdout(Stdio::null()).stderr(Stdio::null());
+        Job { command, statuses }
     }
 
-    /// The run whose time is the median. Each must end with one of the `statuses`.
-    fn measure(&self, command: &mut Command, file: &Path, statuses: &[i32]) -> Result<Cost> {
-        command.arg(format!("--mcpu={}", self.mcpu)).arg(file).stdout(Stdio::null()).stderr(Stdio::null());
-        let once = |_| {
-            let done = command.spawn()?.wait4()?;
-            let has_ended_well = done.status.code().is_some_and(|status| statuses.contains(&status));
-            ensure!(has_ended_well, "{command:?} failed, and is not timed");
-            let milliseconds = 1e3 * (done.rusage.utime + done.rusage.stime).as_secs_f64();
-            Ok(Cost { milliseconds, megabytes: done.rusage.maxrss as f64 / 1e6 })
-        };
-        let mut samples = (0..self.runs).map(once).collect::<Result<Vec<_>>>()?;
-        samples.sort_by(|a, b| a.milliseconds.total_cmp(&b.milliseconds));
-        Ok(samples[samples.len() / 2])
+    /// A run that finds a missing wait has done its work.
+    fn ours(&self, words: &str, file: &Path) -> Job {
+        let mut command = Command::new(root().join("target/release/wavefence"));
+        command.args(words.split(' '));
+        self.job(command, file, &[0, 1])
+    }
+
+    /// The median of each job's user and system time. They take turns, since a machine's speed drifts.
+    fn milliseconds<const N: usize>(&self, jobs: &mut [Job; N]) -> Result<[f64; N]> {
+        let mut samples = [const { Vec::new() }; N];
+        for _ in 0..self.runs {
+            for (Job { command, statuses }, samples) in jobs.iter_mut().zip(&mut samples) {
+                let done = command.spawn()?.wait4()?;
+                let has_ended_well = done.status.code().is_some_and(|status| statuses.contains(&status));
+                ensure!(has_ended_well, "{command:?} failed, and is not timed");
+                samples.push(1e3 * (done.rusage.utime + done.rusage.stime).as_secs_f64());
+            }
+        }
+        Ok(samples.map(|mut times| {
+            times.sort_by(f64::total_cmp);
+            times[times.len() / 2]
+        }))
+    }
+
+    /// The peak resident size. A child inherits its parent's, so a small program must start it.
+    fn megabytes(&self, Job { command, .. }: &Job) -> Result<f64> {
+        let report = self.folder.join("memory");
+        let mut time = self.path.command("time", ["--quiet", "--format=%M", "--output"]);
+        time.arg(&report).arg(command.get_program()).args(command.get_args());
+        time.stdout(Stdio::null()).stderr(Stdio::null()).status()?;
+        Ok(fs::read_to_string(report)?.trim().parse::<f64>()? * 1024.0 / 1e6)
     }
 }
