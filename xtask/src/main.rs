@@ -2,6 +2,7 @@
 
 mod bench;
 mod isa;
+mod llvm24;
 mod process;
 mod site;
 mod test;
@@ -40,6 +41,8 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Install the outsiders that the Rust tests compare with: LLVM 22 and LLVM 24
+    Tools,
     /// Run every check and test
     Test {
         /// Run only these parts
@@ -63,6 +66,7 @@ fn run(task: Task) -> Result<()> {
         Task::Build { profile } => site::build(profile),
         Task::Bench(arguments) => bench::run(arguments),
         Task::Isa { check } => isa::run(check),
+        Task::Tools => tools::with_both_llvms().map(drop),
         Task::Test { parts } => test::run(&parts),
     }
 }

@@ -154,6 +154,20 @@ pub fn with_llvm() -> Result<SearchPath> {
     Ok(path)
 }
 
+pub fn with_both_llvms() -> Result<SearchPath> {
+    let path = with_llvm()?;
+    crate::llvm24::install()?;
+    Ok(path)
+}
+
+pub fn with_pip() -> Result<SearchPath> {
+    let path = SearchPath::system();
+    if ask(&mut path.command("python3", ["-m", "pip", "--version"])).is_none() {
+        install_debian_packages(&["python3-pip"]).context("`python3` with pip must be on PATH")?;
+    }
+    Ok(path)
+}
+
 /// GNU's, which tells a program's peak memory.
 pub fn with_time(path: SearchPath) -> Result<SearchPath> {
     if path.find("time").is_none() {
@@ -198,7 +212,5 @@ fn create_conda_environment(prefix: &Path, packages: &[&str]) -> Result<()> {
 }
 
 fn cache() -> Result<PathBuf> {
-    let folder = |variable| env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let caches = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
-    Ok(caches.context("neither XDG_CACHE_HOME nor HOME is set")?.join("wavefence"))
+    wavefence_testkit::cache().context("neither XDG_CACHE_HOME nor HOME is set")
 }
