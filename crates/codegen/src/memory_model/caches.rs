@@ -112,14 +112,15 @@ pub fn is_system_wide(modifiers: &Modifiers) -> bool {
 
 impl Caches {
     pub fn of(target: &Target) -> Caches {
+        use Generation::*;
         match target.generation {
-            Generation::Gfx12 if target.has(Feature::Gfx1250Insts) => Caches::Cdna5,
-            Generation::Gfx12 => Caches::Rdna4,
-            Generation::Gfx11 => Caches::Rdna3,
-            Generation::Gfx10 => Caches::Rdna1,
-            _ if target.has(Feature::Gfx940Insts) => Caches::Cdna3,
-            _ if target.has(Feature::Gfx90aInsts) => Caches::Cdna2,
-            _ => Caches::Gcn,
+            Gfx12 if target.has(Feature::Gfx1250Insts) => Caches::Cdna5,
+            Gfx12 => Caches::Rdna4,
+            Gfx11 => Caches::Rdna3,
+            Gfx10 => Caches::Rdna1,
+            Gfx9 if target.has(Feature::Gfx940Insts) => Caches::Cdna3,
+            Gfx9 if target.has(Feature::Gfx90aInsts) => Caches::Cdna2,
+            Gfx6 | Gfx7 | Gfx8 | Gfx9 => Caches::Gcn,
         }
     }
 
@@ -297,8 +298,15 @@ impl Caches {
             (Cdna3, System) => operation(op!(buffer_wbl2), &[SC0, SC1], SECOND, TO_SYSTEM),
             (Cdna5, Agent) => operation(op!(global_wb), &[DEVICE], SECOND, TO_AGENT),
             (Rdna4 | Cdna5, System) => operation(op!(global_wb), &[SYSTEM], SECOND, TO_SYSTEM),
-            _ => return None,
+            (_, Wave | Unit | Units | Cluster) | (Gcn | Rdna1 | Rdna3, _) | (Cdna2 | Rdna4, Agent) => {
+                return None;
+            }
         })
+    }
+
+    /// Whether an operation on L2 can overtake the wave's earlier accesses, and be overtaken by its later ones.
+    pub fn is_unordered(self, reach: Reach) -> bool {
+        self == Caches::Cdna5 && reach >= Reach::Agent
     }
 
     /// Outermost first, so that an inner cache is not filled again from a stale outer one.

@@ -229,8 +229,14 @@ impl Builder<'_> {
     }
 
     fn release(&mut self, sync: Sync, narrowed: Sync, memories: EnumSet<Memory>) {
-        let write_back = Caches::of(&self.target).write_back(reach(&self.target, narrowed.scope));
-        let write_back = write_back.filter(|_| memories.contains(Memory::Global));
+        let (caches, reach) = (Caches::of(&self.target), reach(&self.target, narrowed.scope));
+        let write_back = caches.write_back(reach).filter(|_| memories.contains(Memory::Global));
+        if write_back.is_some() && caches.is_unordered(reach) {
+            let drain = Drain { across_memories: false, ..Drain::of_all(narrowed, memories, true) };
+            let effect =
+                "earlier accesses must have reached L2, or the write-back can pass them and miss their data";
+            self.drain(drain, because(ReasonKind::Ordering, Cause::Release(sync), effect));
+        }
         let effect = match write_back {
             Some(_) => "earlier accesses and the write-back must finish before anything is published",
             None => "earlier accesses must finish before anything is published",
@@ -244,9 +250,13 @@ impl Builder<'_> {
 
     fn invalidate(&mut self, sync: Sync, narrowed: Sync, memories: EnumSet<Memory>) {
         if memories.contains(Memory::Global) && !self.target.skip_cache_invalidations {
-            let operations =
-                Caches::of(&self.target).invalidates(reach(&self.target, narrowed.scope), &self.target);
-            self.operate(operations, Cause::Acquire(sync));
+            let (caches, reach) = (Caches::of(&self.target), reach(&self.target, narrowed.scope));
+            self.operate(caches.invalidates(reach, &self.target), Cause::Acquire(sync));
+            if caches.is_unordered(reach) {
+                let effect = "the invalidate must finish, or a later load can pass it and hit a stale line";
+                let reason = because(ReasonKind::Ordering, Cause::Acquire(sync), effect);
+                self.request(Wait::on(self.target.load_counter(), 0), false, reason);
+            }
         }
     }
 

@@ -101,7 +101,9 @@ fn sequences_equal_llcs() {
         ("gfx1100", "+cumode"),
         ("gfx1200", "+cumode"),
     ];
-    for (gpu, seed) in Gpu::all().chain(modes.map(|(mcpu, mattr)| Gpu::new(mcpu, mattr))).zip(1..) {
+    // llc 22 lacks two waits on gfx1250.
+    let gpus = Gpu::all().filter(|gpu| gpu.mcpu != "gfx1250");
+    for (gpu, seed) in gpus.chain(modes.map(|(mcpu, mattr)| Gpu::new(mcpu, mattr))).zip(1..) {
         let mut rng = Rng::with_seed(seed);
         let cases: Vec<_> =
             (0..CASES).map(|number| function(number, &mut rng, gpu.mcpu != "gfx600")).collect();
@@ -134,4 +136,19 @@ fn the_runtime_decides_the_invalidate() {
     assert_eq!(invalidates("amdgcn-amd-amdhsa", false), ["buffer_wbinvl1_vol"]);
     assert_eq!(invalidates("amdgcn-amd-amdpal", false), ["buffer_wbinvl1"]);
     assert_eq!(invalidates("amdgcn-amd-amdpal", true), [""; 0]);
+}
+
+#[test]
+fn operations_on_l2_keep_their_place_on_gfx1250() {
+    let ir = "define i32 @f(ptr addrspace(1) %data) {
+                store i32 1, ptr addrspace(1) %data
+                fence syncscope(\"agent\") acq_rel
+                %again = load i32, ptr addrspace(1) %data
+                ret i32 %again
+              }";
+    let text = crate::listing("gfx1250", ir).text;
+    let code = functions(&text).remove(0);
+    let at = |start| code.iter().position(|line| line.starts_with(start)).unwrap();
+    assert_eq!(code[at("global_wb") - 1], "s_wait_storecnt 0x0");
+    assert_eq!(code[at("global_inv") + 1], "s_wait_loadcnt 0x0");
 }
