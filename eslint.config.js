@@ -3,6 +3,7 @@ import typescript from "typescript-eslint";
 
 export default typescript.config({
   files: ["web/**/*.ts"],
+  ignores: ["web/editor/protocol.generated.ts"],
   extends: [js.configs.recommended, typescript.configs.strictTypeChecked],
   languageOptions: { parserOptions: { projectService: true } },
   rules: {

@@ -2,7 +2,7 @@
 
 import { Text } from "@codemirror/state";
 
-import type { LineChange, OutputChange, PanesView } from "./protocol";
+import type { LineChange, OutputChange, Query, Reply, Variants } from "./protocol";
 
 /** A text of more characters is a long one. */
 export const SLICE = 1 << 18;
@@ -78,17 +78,9 @@ function* inTurn(works: Work[]): Work {
   for (const work of works) yield* work;
 }
 
-/** The parts of a query or a reply that may hold a long text. */
-interface Message {
-  Analyze?: { change?: LineChange };
-  Diff?: LineChange;
-  Encode?: { texts: LineChange[] };
-  Analyzed?: { view: PanesView };
-}
-
 /** Joins the texts of a query, and splits the long ones of a reply. Gives nothing where that is done already. */
 export function convertTexts(message: unknown): Promise<unknown> | undefined {
-  const { Analyze, Diff, Encode, Analyzed } = message as Message;
+  const { Analyze, Diff, Encode, Analyzed } = message as Variants<Query<LineChange> | Reply>;
   const works: Work[] = [];
   for (const change of [Analyze?.change, Diff, ...(Encode?.texts ?? [])]) {
     if (!(change?.text instanceof Text)) continue;

@@ -1,90 +1,27 @@
-// The editor's side of web/src/protocol.rs, which says what each field means.
+// The editor's side of web/src/protocol.rs: the generated types, and how to read the packed tables.
 
 import type { Text } from "@codemirror/state";
 
-export type Language = "ir" | "assembly";
+import type * as wire from "./protocol.generated";
+import type { Action, NoteStyle, NoteTable as PackedNotes } from "./protocol.generated";
+
+export type * from "./protocol.generated";
+export type { PackedNotes };
 
 /** On the way to the worker, long-texts.ts makes its text a string, or UTF-8 if it is long. */
-export interface LineChange {
-  first: number;
-  end: number;
-  text: Text | string | Uint8Array;
+export interface LineChange extends Omit<wire.LineChange, "text"> {
+  text: Text | wire.LineChange["text"];
 }
 
 /** Its text arrives as UTF-8. long-texts.ts builds a long one ahead. */
-export interface OutputChange extends Omit<LineChange, "text"> {
+export interface OutputChange extends Omit<wire.LineChange, "text"> {
   text: Uint8Array | Text;
 }
 
-export interface TextEdit {
-  from: number;
-  to: number;
-  insert: string;
-}
+export type EditorEvent = wire.EditorEvent<Text>;
 
-/** Lines of the source, from 1, with both ends counted. */
-export interface Lines {
-  first: number;
-  last: number;
-}
-
-export interface PanesView {
-  language: Language;
-  problems: PackedNotes;
-  output?: OutputView;
-}
-
-export interface OutputView {
-  language: Language;
-  changes: OutputChange[];
-  sourceLines: Uint8Array;
-  reasons: PackedNotes;
-  folds: Uint8Array;
-}
-
-export interface Subject {
-  line: string;
-  word: string;
-}
-
-export type Pane = "source" | "output";
-
-export interface Cursor {
-  pane: Pane;
-  line: number;
-  source: number;
-}
-
-export interface Card {
-  title: string;
-  summary: string;
-  rows: { label: string; text: string }[];
-  route?: string | null;
-}
-
-/** What the editor tells the app. `replaced` holds the text that was there before. */
-export type EditorEvent = "edited" | { replaced: Text } | { describe: Subject } | { cursor: Cursor };
-
-export interface PackedNotes {
-  styles: NoteStyle[];
-  rows: Uint8Array;
-  text: Uint8Array;
-  actions: Action[];
-}
-
-export interface Action {
-  row: number;
-  label: string;
-  edits: TextEdit[];
-}
-
-export interface NoteStyle {
-  label: string;
-  class: string;
-  sign: string;
-  tintsLine: boolean;
-  isInline: boolean;
-}
+/** An enum's variants as the optional fields of one object, which can be taken apart with no test for each. */
+export type Variants<Enum> = { [Variant in Exclude<Enum, string> as keyof Variant]?: Variant[keyof Variant] };
 
 export interface Note {
   line: number;

@@ -4,14 +4,7 @@ import { EditorView } from "@codemirror/view";
 
 import { includes, linksField } from "./links";
 import { notedLines } from "./notes";
-import type { Lines } from "./protocol";
-
-/** `OutputLine` in web/src/bug_report.rs. */
-interface OutputLine {
-  text: string;
-  source: number;
-  notes: [label: string, text: string][];
-}
+import type { Lines, OutputLine } from "./protocol";
 
 /** The code of the selected lines; or else of the first line where LLVM is wrong; or else the first of all. */
 export function reportedOutput(parent: HTMLElement, selected: Lines | undefined, most: number): OutputLine[] {

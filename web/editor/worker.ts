@@ -2,6 +2,7 @@
 
 import type { Request, Start } from "./in-worker";
 import { type Engine, moduleOf } from "./programs";
+import type { Reply } from "./protocol";
 import { postTo } from "./transfer";
 
 /** web/scripts/finish-site.ts puts this before a page's script. */
@@ -41,7 +42,7 @@ function start(): Started {
       () => tell(new Event("error")),
     );
   const sendRest = (part: string): void => {
-    const timer = setInterval(() => tell(new MessageEvent("message", { data: "Loading" })), SIGN_OF_LIFE_MS);
+    const timer = setInterval(() => tell(new MessageEvent("message", { data: "Loading" satisfies Reply })), SIGN_OF_LIFE_MS);
     void send(part, (module) => module).then(() => clearInterval(timer));
   };
   worker.onerror = (event): void => {

@@ -29,6 +29,7 @@ pub struct Facts<'a> {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct OutputLine {
     pub text: String,
     /// Its line of the source.

@@ -15,6 +15,8 @@ mod notes;
 pub mod outline;
 pub mod protocol;
 mod session;
+#[cfg(test)]
+mod typescript;
 mod utf16;
 #[cfg(feature = "browser")]
 pub mod worker;

@@ -1,4 +1,4 @@
-//! The messages between the page and its worker. web/editor/protocol.ts has the editor's side.
+//! The messages between the page and its worker. The editor's side is generated: see `typescript.rs`.
 //!
 //! Offsets here count UTF-16 units, as the editor does. The type parameters stand for the bulky parts:
 //! the app hands those between the editor and the worker as JavaScript values, and never reads them.
@@ -18,12 +18,16 @@ use crate::comparing::{DiffView, Page, PageQuery};
 use crate::outline;
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum Query<Change = LineChange> {
     Analyze {
+        #[cfg_attr(test, ts(optional))]
         change: Option<Change>,
         /// Absent where they are as before.
+        #[cfg_attr(test, ts(type = "unknown"))]
         options: Option<Options>,
         /// The stage of the IR path that the output pane is to show, in place of the assembly.
+        #[cfg_attr(test, ts(type = "unknown"))]
         stage: Option<Stage>,
         /// Whether the text is another one altogether, so that the last output says nothing of it.
         is_new: bool,
@@ -33,8 +37,8 @@ pub enum Query<Change = LineChange> {
     Describe(Subject),
     Inspect(Cursor),
     /// Asks for the memory operation at this line of the source on every target.
-    Compare(Option<u32>),
-    SideBySide(PageQuery),
+    Compare(#[cfg_attr(test, ts(type = "unknown"))] Option<u32>),
+    SideBySide(#[cfg_attr(test, ts(type = "unknown"))] PageQuery),
     /// Asks how this whole text differs from the source.
     Diff(Change),
     /// Asks for a short text that has the finding with this index.
@@ -50,6 +54,7 @@ pub enum Query<Change = LineChange> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Pane {
     Source,
@@ -57,6 +62,7 @@ pub enum Pane {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Cursor {
     pub pane: Pane,
     pub line: u32,
@@ -80,14 +86,29 @@ pub struct Inspection {
     pub step: Option<u32>,
 }
 
+/// What the editor tells the app.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum EditorEvent<Text> {
+    Edited,
+    /// All of the text was replaced. This is the text that was there.
+    Replaced(Text),
+    Describe(Subject),
+    /// The cursor has come to rest.
+    Cursor(Cursor),
+}
+
 /// A word under the pointer, and its line.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Subject {
     pub line: String,
     pub word: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(concrete(View = PanesView, Link = String)))]
 pub enum Reply<View = PanesView, Link = String> {
     Ready,
     /// The rest of the engine is still being downloaded. It comes from web/editor/worker.ts.
@@ -96,18 +117,20 @@ pub enum Reply<View = PanesView, Link = String> {
     Progress(Progress),
     Analyzed {
         #[serde(with = "as_json")]
+        #[cfg_attr(test, ts(type = "unknown"))]
         outcome: Box<Outcome>,
         view: View,
     },
     Fixes(Vec<TextEdit>),
-    Described(Subject, Option<Card>),
-    Inspected(Box<Inspection>),
-    Compared(Option<Comparison>),
-    Paged(Page),
-    Diffed(Box<DiffView>),
-    Reduced(Option<Request>),
+    Described(Subject, #[cfg_attr(test, ts(type = "unknown"))] Option<Card>),
+    Inspected(#[cfg_attr(test, ts(type = "unknown"))] Box<Inspection>),
+    Compared(#[cfg_attr(test, ts(type = "unknown"))] Option<Comparison>),
+    Paged(#[cfg_attr(test, ts(type = "unknown"))] Page),
+    Diffed(#[cfg_attr(test, ts(type = "unknown"))] Box<DiffView>),
+    Reduced(#[cfg_attr(test, ts(type = "unknown"))] Option<Request>),
     Encoded {
         edit: u32,
+        #[cfg_attr(test, ts(type = "unknown"))]
         draft: Option<Encoded<Link>>,
     },
     /// An [`Answer`](crate::workshop::Answer) as JSON.
@@ -116,6 +139,7 @@ pub enum Reply<View = PanesView, Link = String> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Progress {
     pub done: u32,
     pub total: u32,
@@ -123,11 +147,13 @@ pub struct Progress {
 
 /// Replaces the lines `first..end`, counted from 0, each with its line end. `end` may be past the last.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct LineChange {
     pub first: u32,
     pub end: u32,
     /// It travels as UTF-8, but for a short one on its way to the worker.
     #[serde(serialize_with = "as_bytes", deserialize_with = "string_or_bytes")]
+    #[cfg_attr(test, ts(type = "string | Uint8Array"))]
     pub text: String,
 }
 
@@ -151,6 +177,7 @@ impl Encoded {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct TextEdit {
     pub from: u32,
     pub to: u32,
@@ -294,6 +321,7 @@ impl Tone {
 
 /// What the editor shows.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct PanesView {
     pub language: Language,
     pub problems: NoteTable,
@@ -302,10 +330,12 @@ pub struct PanesView {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct OutputView {
     pub language: Language,
     /// In order, and all in the lines of the earlier output.
+    #[cfg_attr(test, ts(type = "Array<OutputChange>"))]
     pub changes: Vec<LineChange>,
     /// Each line's source line, or 0.
     pub source_lines: Words,
@@ -316,6 +346,7 @@ pub struct OutputView {
 
 /// Notes in the order of their lines. As objects, tens of thousands would take longer to send than to make.
 #[derive(Debug, Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct NoteTable {
     pub styles: Vec<NoteStyle>,
     /// For each note: its line, its index in `styles`, the columns at which its mark starts and ends,
@@ -323,12 +354,14 @@ pub struct NoteTable {
     pub rows: Words,
     /// Every note's words, as UTF-8.
     #[serde(serialize_with = "as_bytes")]
+    #[cfg_attr(test, ts(type = "Uint8Array"))]
     pub text: String,
     pub actions: Vec<Action>,
 }
 
 /// A button on a note, which changes the source.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Action {
     /// The note's index.
     pub row: u32,
@@ -337,6 +370,7 @@ pub struct Action {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct NoteStyle {
     pub label: &'static str,
@@ -350,6 +384,7 @@ pub struct NoteStyle {
 
 /// Arrives as bytes, which the editor reads as a `Uint32Array`.
 #[derive(Debug, Default)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(type = "Uint8Array"))]
 pub struct Words(pub Vec<u32>);
 
 impl Serialize for Words {

@@ -82,6 +82,7 @@ impl Stage {
 
 /// Lines of the source, from 1, with both ends counted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Lines {
     pub first: u32,
     pub last: u32,

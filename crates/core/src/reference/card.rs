@@ -15,6 +15,7 @@ use super::{Route, View, processor_with};
 use crate::TargetOptions;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
 pub struct Card {
     pub title: String,
     /// The card in one line.
@@ -25,6 +26,7 @@ pub struct Card {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct CardRow {
     pub label: String,
     pub text: String,

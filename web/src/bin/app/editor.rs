@@ -6,20 +6,11 @@ use wasm_bindgen::prelude::*;
 use wavefence_core::permalink::Lines;
 use wavefence_core::{Include, MAX_SOURCE_BYTES};
 use wavefence_web::includes::Dropped;
-use wavefence_web::protocol::{Cursor, Subject};
+use wavefence_web::protocol;
 use web_sys::Node;
 use yew::Callback;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum EditorEvent {
-    Edited,
-    /// All of the text was replaced. This is the text that was there.
-    Replaced(Text),
-    Describe(Subject),
-    /// The cursor has come to rest.
-    Cursor(Cursor),
-}
+pub type EditorEvent = protocol::EditorEvent<Text>;
 
 /// Its content is the `Content` of web/editor/files.ts.
 pub type File = Dropped<Opaque>;
