@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use wavefence_core::litmus::{CAVEAT, Exploration, Litmus, Outcome, Verdict, litmus};
+use wavefence_core::litmus::{CAVEAT, Exploration, Litmus, Outcome, Verdict, litmus, with_line_feeds};
 use wavefence_core::{Language, Message, Options, Request, TargetOptions};
 
 use crate::input::Input;
@@ -58,8 +58,10 @@ struct Json<'a> {
 pub fn run(arguments: Arguments) -> Result<Status> {
     let (input, source) = Input::read(&arguments.file)?;
     let code = arguments.code.as_deref().map(Input::read).transpose()?.map(|it| it.1);
-    let request =
-        Request { source, options: Options { target: arguments.target.into(), ..Options::default() } };
+    let request = Request {
+        source: with_line_feeds(&source),
+        options: Options { target: arguments.target.into(), ..Options::default() },
+    };
     let Litmus { report, exploration } = litmus(&request, code.as_deref());
     ensure!(code.is_none() || report.language == Language::Ir, "--code is for a test in IR");
     Texts { name: &input.name, request: &request }.print_diagnostics(&report.diagnostics);

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use wavefence_asm::InstId;
+use wavefence_ir::Module;
 use wavefence_isa::Target;
 use wavefence_litmus::{Allowed, allowed, explore};
 pub use wavefence_litmus::{
@@ -27,6 +28,11 @@ pub struct Litmus {
     pub exploration: Option<Exploration>,
 }
 
+/// The text with a line feed for each CR that ends a line by itself. Only line feeds count for the lines of a trace.
+pub fn with_line_feeds(text: &str) -> String {
+    text.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n")
+}
+
 /// `code` is another compiler's assembly for a test in IR, to explore in place of our own.
 pub fn litmus(request: &Request, code: Option<&str>) -> Litmus {
     let language = request.options.language.unwrap_or_else(|| detect::language(&request.source));
@@ -34,9 +40,11 @@ pub fn litmus(request: &Request, code: Option<&str>) -> Litmus {
     let report = answer(request, language, |report| {
         exploration = match language {
             Language::Ir => of_ir(request, code, report),
-            Language::Assembly => or_report(Test::read(&request.source, None), request, report)
-                .and_then(|test| of_assembly(request, &test, None, report)),
+            Language::Assembly => {
+                read(request, None, report).and_then(|test| of_assembly(request, &test, None, report))
+            }
         };
+        report.diagnostics.sort_by_key(|it| it.severity);
         report.summary = exploration.as_ref().map_or("Nothing was explored.".into(), Exploration::summary);
     });
     Litmus { report, exploration }
@@ -44,6 +52,13 @@ pub fn litmus(request: &Request, code: Option<&str>) -> Litmus {
 
 fn or_report<T>(result: Result<T, Box<Diagnostic>>, request: &Request, report: &mut Report) -> Option<T> {
     result.map_err(|it| report.diagnostics.push(Locator::new(&request.source).message(*it))).ok()
+}
+
+fn read(request: &Request, module: Option<&Module>, report: &mut Report) -> Option<Test> {
+    let mut test = or_report(Test::read(&request.source, module), request, report)?;
+    let locator = Locator::new(&request.source);
+    report.diagnostics.extend(test.warnings.drain(..).map(|it| locator.message(it)));
+    Some(test)
 }
 
 fn of_assembly(
@@ -57,6 +72,9 @@ fn of_assembly(
             return None;
         }
         let program = &parsed.program;
+        if !test.is_ir() {
+            report.diagnostics.extend(test.idle_labels(program).into_iter().map(|it| locator.message(it)));
+        }
         let line_of = |id: InstId| {
             let origin = program.origin(id);
             locator.line(program.call_chain(origin).last().map_or(origin, |it| it.call).span.start).1
@@ -74,11 +92,11 @@ fn of_ir(request: &Request, code: Option<&str>, report: &mut Report) -> Option<E
     if report.has_errors() {
         return None;
     }
-    let test = or_report(Test::read(&request.source, Some(&module)), request, report)?;
+    let test = read(request, Some(&module), report)?;
     let modes = or_report(target_of_threads(&test, &module, target), request, report)?;
     report.target = Some(detect::options_of(&modes));
     let compiled = match code {
-        Some(text) => Listing { text: text.into(), ..Listing::default() },
+        Some(text) => Listing { text: with_line_feeds(text), ..Listing::default() },
         None => {
             compile::generate(request, &module, &target, &locator, compile::Detail::Reasons, report);
             report.listing.take().filter(|_| !report.has_errors())?
@@ -96,11 +114,7 @@ fn of_ir(request: &Request, code: Option<&str>, report: &mut Report) -> Option<E
 }
 
 /// A function's attributes may change the modes, and with them where the waves of a workgroup run.
-fn target_of_threads(
-    test: &Test,
-    module: &wavefence_ir::Module,
-    target: Target,
-) -> Result<Target, Box<Diagnostic>> {
+fn target_of_threads(test: &Test, module: &Module, target: Target) -> Result<Target, Box<Diagnostic>> {
     let mut common = None;
     for function in module.functions.iter().filter(|it| test.has_thread(&it.name)) {
         let own = detect::function_target(module, function, target);

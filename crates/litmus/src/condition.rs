@@ -1,5 +1,7 @@
 //! The condition of `; exists:`, over the columns of an outcome.
 
+use wavefence_text::is_blank;
+
 use crate::header::Word;
 use crate::test::Read;
 use crate::truncate;
@@ -28,7 +30,7 @@ struct Parser<'a, 'c> {
 }
 
 pub fn is_in_name(character: char) -> bool {
-    !character.is_whitespace() && !"()=!&|<>".contains(character)
+    !is_blank(character) && !"()=!&|<>".contains(character)
 }
 
 impl Condition {
@@ -42,7 +44,7 @@ impl Condition {
                 len => len,
             };
             tokens.push(whole.part(&rest[..len]));
-            rest = rest[len..].trim_start();
+            rest = rest[len..].trim_start_matches(is_blank);
         }
         if tokens.len() > MOST_TOKENS {
             return Err(whole.error(format!("the condition is past the limit of {MOST_TOKENS} words")));

@@ -1,8 +1,10 @@
 //! The header comments of a test, and the words in them.
 
-use wavefence_text::{Diagnostic, Span};
+use wavefence_text::{Diagnostic, Span, is_blank};
 
-const KEYS: [&str; 4] = ["thread", "exists", "init", "show"];
+use crate::condition::Condition;
+
+const KEYS: [&str; 5] = ["thread", "exists", "init", "show", "size"];
 
 /// A piece of the text, which knows its place.
 #[derive(Clone, Copy)]
@@ -26,7 +28,7 @@ impl<'a> Word<'a> {
     }
 
     pub fn words(self) -> impl Iterator<Item = Word<'a>> {
-        let words = self.text.split(|it: char| it.is_whitespace() || it == ',');
+        let words = self.text.split(|it: char| is_blank(it) || it == ',');
         words.filter(|it| !it.is_empty()).map(move |it| self.part(it))
     }
 
@@ -48,14 +50,49 @@ impl<'a> Word<'a> {
     }
 }
 
-/// Each `; KEY: REST` line, as its key and its rest.
-pub fn lines(source: &str) -> impl Iterator<Item = (&'static str, Word<'_>)> {
+/// A comment that is a header, or looks much like one.
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    pub key: &'static str,
+    /// The key as it is written.
+    pub written: Word<'a>,
+    pub rest: Word<'a>,
+    pub has_colon: bool,
+    /// It starts with `;` or `//`, and has its key and a colon.
+    pub is_exact: bool,
+}
+
+impl Line<'_> {
+    /// Whether what follows the key is just what such a header has, and so is no prose.
+    pub fn has_shape(&self) -> bool {
+        let is_assignment = |word: Word| word.assignment().is_ok();
+        let mut words = self.rest.words();
+        !self.rest.text.is_empty()
+            && match self.key {
+                "thread" => words.skip(1).all(is_assignment),
+                "init" | "size" => words.all(|it| it.text.starts_with('%') && is_assignment(it)),
+                "show" => words.all(|it| it.text.trim_end_matches('.').contains(['%', '.'])),
+                _ => Condition::parse(self.rest, &mut |_| Ok(0)).is_ok(),
+            }
+    }
+}
+
+/// Each `; KEY: REST` line, and each comment that is one slip away from that.
+pub fn lines(source: &str) -> impl Iterator<Item = Line<'_>> {
     let whole = Word { text: source, start: 0 };
-    source.lines().filter_map(move |line| {
-        let line = line.trim_start_matches('\u{feff}').trim_start();
-        let comment = line.strip_prefix(';').or_else(|| line.strip_prefix("//"))?;
-        let (key, rest) = comment.trim_start_matches(';').split_once(':')?;
-        let key = KEYS.into_iter().find(|known| *known == key.trim())?;
-        Some((key, whole.part(rest.split(';').next()?.trim())))
+    source.split(['\n', '\r']).filter_map(move |line| {
+        let line = line.trim_start_matches(is_blank);
+        let comment = [";", "//", "#"].into_iter().find_map(|mark| line.strip_prefix(mark))?;
+        let comment = comment.trim_start_matches([';', '/']).trim_start_matches(is_blank);
+        let (written, rest) = comment.split_at(comment.find(|it: char| !it.is_alphabetic())?);
+        let lower = Some(written).filter(|it| it.len() < 16)?.to_lowercase();
+        let is_near = |key: &&str| lower.starts_with(key) || strsim::osa_distance(key, &lower) == 1;
+        let key = KEYS.into_iter().find(is_near)?;
+        let rest = rest.trim_start_matches(is_blank);
+        let has_colon = rest.starts_with(':');
+        let rest = rest.strip_prefix([':', '=', ';', '：']).unwrap_or(rest);
+        let rest = rest.split(';').next()?.split("//").next()?.trim_matches(is_blank);
+        let is_exact = written == key && has_colon && !line.starts_with('#');
+        Some(Line { key, written: whole.part(written), rest: whole.part(rest), has_colon, is_exact })
     })
 }

@@ -11,6 +11,7 @@ mod header;
 mod language;
 mod machine;
 mod result;
+mod slips;
 mod switch;
 mod test;
 

@@ -103,7 +103,7 @@ pub struct Step {
 pub enum StepKind {
     Start,
     Issue,
-    /// An operation takes effect, or a cache writes a line back.
+    /// An operation takes effect, or a cache fetches a line or writes one back.
     Effect,
     /// A wave passes a wait or a barrier.
     Pass,

@@ -1,5 +1,7 @@
 //! The waits, cache operations and cache bits of a text, each of which a comment can switch off.
 
+use std::iter::repeat;
+
 use serde::{Deserialize, Serialize};
 use wavefence_text::Edit;
 
@@ -24,7 +26,7 @@ fn is_instruction(text: &str) -> bool {
 /// In the order of the text.
 pub fn switches(text: &str) -> Vec<Switch> {
     let mut found = Vec::new();
-    for (whole, line) in text.lines().zip(1..) {
+    for (whole, line) in text.split('\n').zip(1..).flat_map(|(it, line)| it.split('\r').zip(repeat(line))) {
         let mut add = |written: &str, label: &str| {
             let (start, is_on) = ((written.as_ptr().addr() - text.as_ptr().addr()) as u32, written == label);
             let text = if is_on { format!("/*{label}*/") } else { label.into() };

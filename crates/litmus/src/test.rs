@@ -2,12 +2,13 @@
 
 use std::fmt::Write;
 
-use wavefence_ir::{CallingConvention, Function, Module, Type};
+use wavefence_ir::{CallingConvention, Function, InstKind, Module, Type, ValueKind};
 use wavefence_isa::{RegFile, RegRange};
-use wavefence_text::{Diagnostic, Span};
+use wavefence_text::{Diagnostic, Span, counted};
 
 use crate::condition::{Condition, is_in_name};
 use crate::header::{self, Word};
+use crate::slips;
 
 const MOST_THREADS: usize = 8;
 const MOST_LOCATIONS: usize = 15;
@@ -23,6 +24,9 @@ pub struct Test {
     pub(crate) condition: Option<Condition>,
     /// The condition as it was written.
     pub(crate) question: String,
+    is_ir: bool,
+    /// What looks like a slip in its headers.
+    pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Debug)]
@@ -39,7 +43,11 @@ pub(crate) struct Thread {
 pub(crate) struct Location {
     /// With its `%`.
     pub name: String,
+    /// Where it is first named.
+    pub span: Span,
     pub is_lds: bool,
+    /// Its size, where the test states it. Otherwise its accesses show it.
+    pub bytes: Option<u8>,
     pub initial: u64,
 }
 
@@ -61,6 +69,16 @@ pub(crate) enum Source {
     Memory(usize),
 }
 
+impl Location {
+    pub fn mixed_sizes(&self, here: u8, elsewhere: u8) -> String {
+        let here = counted(here.into(), "byte", "bytes");
+        format!(
+            "`{}` is accessed as {here} here and as {elsewhere} elsewhere; the model has no mixed sizes",
+            self.name
+        )
+    }
+}
+
 impl Thread {
     pub fn shares_workgroup(&self, other: &Thread) -> bool {
         (self.agent, self.workgroup) == (other.agent, other.workgroup)
@@ -70,8 +88,9 @@ impl Thread {
 impl Test {
     /// Reads the headers of assembly or, with its module, of IR.
     pub fn read(source: &str, module: Option<&Module>) -> Result<Test, Box<Diagnostic>> {
-        let lines = |wanted| header::lines(source).filter(move |line| line.0 == wanted).map(|line| line.1);
-        let mut test = Test::default();
+        let mut test = Test { is_ir: module.is_some(), ..Test::default() };
+        let headers = slips::headers(source, module, &mut test.warnings);
+        let lines = |wanted| headers.iter().filter(move |line| line.key == wanted).map(|line| line.rest);
         for line in lines("thread") {
             test.add_thread(line, module)?;
         }
@@ -84,28 +103,41 @@ impl Test {
             let location = test.location(name)?;
             test.locations[location].initial = value.number()?;
         }
+        for word in lines("size").flat_map(Word::words) {
+            let (name, value) = word.assignment()?;
+            let location = test.location(name)?;
+            let bytes = value.number().ok().filter(|it| matches!(it, 1 | 2 | 4 | 8));
+            test.locations[location].bytes =
+                Some(bytes.ok_or_else(|| value.error("a location has 1, 2, 4 or 8 bytes"))? as u8);
+        }
+        module.map_or(Ok(()), |module| test.add_sizes(module))?;
         for word in lines("show").flat_map(Word::words) {
-            test.column(word, module.is_some())?;
+            test.column(word)?;
         }
         for line in lines("exists") {
             if test.condition.is_some() {
                 return Err(line.error("a test has one `exists` line; join conditions with `&&` or `||`"));
             }
-            let condition = Condition::parse(line, &mut |name| test.column(name, module.is_some()))?;
+            let condition = Condition::parse(line, &mut |name| test.column(name))?;
             (test.condition, test.question) = (Some(condition), line.text.into());
         }
         if test.condition.is_none() {
             let error = Diagnostic::error(Span::default(), "a litmus test needs a question");
             return Err(error.with_help("ask it in a comment, such as `; exists: %count == 1`").into());
         }
+        test.warnings.extend(slips::lone_locations(&test));
+        test.warnings.extend(module.map(|module| slips::idle_functions(&test, module)).unwrap_or_default());
         Ok(test)
     }
 
     /// The words of a text's headers. Two texts with the same ones ask the same question.
     pub fn headers(source: &str) -> Vec<&str> {
-        let words =
-            |(key, rest): (&'static str, _)| [key].into_iter().chain(Word::words(rest).map(|it| it.text));
-        header::lines(source).flat_map(words).collect()
+        let lines = header::lines(source).filter(|line| line.is_exact || line.has_shape());
+        lines.flat_map(|line| [line.key].into_iter().chain(line.rest.words().map(|it| it.text))).collect()
+    }
+
+    pub fn is_ir(&self) -> bool {
+        self.is_ir
     }
 
     pub fn has_thread(&self, name: &str) -> bool {
@@ -130,6 +162,12 @@ impl Test {
         }
         for location in self.locations.iter().filter(|it| it.initial != 0) {
             _ = writeln!(text, "; init: {}={}", location.name, location.initial as i64);
+        }
+        for location in &self.locations {
+            location
+                .bytes
+                .filter(|&it| it < 4)
+                .inspect(|bytes| _ = writeln!(text, "; size: {}={bytes}", location.name));
         }
         _ = writeln!(text, "; show: {}", self.columns.iter().map(in_assembly).collect::<Vec<_>>().join(" "));
         text += "; exists: ";
@@ -183,19 +221,19 @@ impl Test {
                     Diagnostic::error(span, format!("{registers} holds another address already")).into()
                 );
             }
-            let location = self.bind(&thread, name, registers.len == 1);
+            let location = self.bind(&thread, name, span, registers.len == 1);
             thread.bindings.push((registers, location.map_err(|why| Diagnostic::error(span, why))?));
         }
         self.threads.push(thread);
         Ok(())
     }
 
-    fn bind(&mut self, thread: &Thread, name: String, is_lds: bool) -> Result<usize, String> {
+    fn bind(&mut self, thread: &Thread, name: String, span: Span, is_lds: bool) -> Result<usize, String> {
         let Some(index) = self.locations.iter().position(|it| it.name == name) else {
             if self.locations.len() == MOST_LOCATIONS {
                 return Err(format!("the test is past the limit of {MOST_LOCATIONS} locations"));
             }
-            self.locations.push(Location { name, is_lds, initial: 0 });
+            self.locations.push(Location { name, span, is_lds, bytes: None, initial: 0 });
             return Ok(self.locations.len() - 1);
         };
         let mut users = self.threads.iter().filter(|it| it.bindings.iter().any(|it| it.1 == index));
@@ -206,6 +244,37 @@ impl Test {
         } else {
             Ok(index)
         }
+    }
+
+    /// Machine code does not show the size of a location that is less than a word, so it is taken from the IR.
+    fn add_sizes(&mut self, module: &Module) -> Read<()> {
+        for thread in &self.threads {
+            let Some(function) = module.functions.iter().find(|it| it.name == thread.name) else { continue };
+            for inst in &function.insts {
+                let (mut pointer, ty) = match inst.kind {
+                    InstKind::Load { pointer, .. } => (pointer, inst.ty),
+                    InstKind::Store { pointer, value, .. }
+                    | InstKind::AtomicRmw { pointer, value, .. }
+                    | InstKind::CmpXchg { pointer, new: value, .. } => (pointer, value.ty),
+                    _ => continue,
+                };
+                if let ValueKind::Inst(id) = pointer.kind
+                    && let InstKind::Cast { value, .. } = function[id].kind
+                {
+                    pointer = value;
+                }
+                let (ValueKind::Argument(at), bytes @ 1..=8) = (pointer.kind, module.types.store_size(ty))
+                else {
+                    continue;
+                };
+                let location = &mut self.locations[thread.bindings[at as usize].1];
+                let size = *location.bytes.get_or_insert(bytes as u8);
+                if u64::from(size) != bytes {
+                    return Err(Diagnostic::error(inst.span, location.mixed_sizes(bytes as u8, size)).into());
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The calling convention returns each field in the next VGPRs.
@@ -241,7 +310,7 @@ impl Test {
         found.ok_or_else(|| name.error(format!("no thread has a location `{}`", name.text)))
     }
 
-    fn column(&mut self, name: Word, is_ir: bool) -> Read<usize> {
+    fn column(&mut self, name: Word) -> Read<usize> {
         if let Some(known) = self.columns.iter().position(|it| it.name == name.text) {
             return Ok(known);
         }
@@ -253,7 +322,7 @@ impl Test {
         };
         let source = if name.text.starts_with('%') {
             Source::Memory(self.location(name)?)
-        } else if is_ir {
+        } else if self.is_ir {
             let known: Vec<_> = self.columns.iter().map(|it| format!("`{}`", it.name)).collect();
             let known = if known.is_empty() { "nothing".into() } else { known.join(", ") };
             return Err(name.error(format!("no thread returns `{}`; the test has {known}", name.text)));

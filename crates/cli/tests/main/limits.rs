@@ -197,6 +197,25 @@ fn litmus_tests() {
     holds("litmus", "8 threads", [8, 9], |threads| litmus_test(threads, "s_nop 0"));
     let accesses = "global_store_dword v[0:1], v4, off\nglobal_load_dword v5, v[2:3], off\n".repeat(3);
     is_incomplete("400000 states", &litmus_test(8, &accesses));
+    let exchanges = each(8, |n| {
+        format!(
+            "store atomic i32 {n}, ptr %x monotonic, align 4\nload atomic i32, ptr %y monotonic, align 4\n"
+        )
+    });
+    let thread = |name, body: &str| {
+        format!("; thread: {name}\ndefine void @{name}(ptr %x, ptr %y) {{\n{body}ret void\n}}\n")
+    };
+    let mirrored = exchanges.replace("%x", "%z").replace("%y", "%x").replace("%z", "%y");
+    let answer = capped_with_output(
+        "litmus",
+        &format!("; exists: %x == 7\n{}{}", thread("a", &exchanges), thread("b", &mirrored)),
+    );
+    assert!(
+        answer.text().contains("machine: allowed\nlanguage: incomplete"),
+        "{:.1000}{:.1000}",
+        answer.text(),
+        answer.errors
+    );
     let counting = |code: &str| {
         let poll = "global_load_dword v4, v[0:1], off\ns_waitcnt vmcnt(0)\nv_add_u32 v5, 1, v5";
         litmus_test(1, &format!("again:\n{poll}\n{code}\ns_branch again"))

@@ -1,10 +1,10 @@
 //! Loops, barriers, limits, and tests that are refused.
 
 use wavefence_core::litmus::Verdict::{Allowed, Forbidden, Incomplete};
-use wavefence_core::litmus::litmus;
+use wavefence_core::litmus::{Verdict, litmus};
 
 use crate::harness::{FAMILIES, Gpu};
-use crate::{explore, holds};
+use crate::{explore, explore_code, holds};
 
 const SPIN: &str = r#"; thread: writer
 ; thread: reader workgroup=1
@@ -111,6 +111,14 @@ fn past_a_limit_the_verdict_is_incomplete() {
 fn text_as_it_is_pasted_gives_the_same_result() {
     let pasted = format!("\u{feff}{}", SPIN.replace('\n', "\r\n").replace("; thread:", "  ;; thread :"));
     assert_eq!(explore("gfx942", &pasted), explore("gfx942", SPIN));
+    let assembly = explore_code(&Gpu::new("gfx942", ""), SPIN, None).1;
+    for text in [SPIN, &assembly] {
+        let values =
+            |text: &str| explore("gfx942", text).outcomes.into_iter().map(|it| it.values).collect::<Vec<_>>();
+        for (from, to) in [("\n", "\r"), (" ", "\u{a0}")] {
+            assert_eq!(values(&text.replace(from, to)), values(text), "{to:?}");
+        }
+    }
 }
 
 #[test]
@@ -133,4 +141,100 @@ fn a_faulty_test_is_refused_at_its_line() {
         assert!(found.exploration.is_none() && message.message.contains(words), "{headers}: {message:?}");
         assert_eq!(message.at.as_ref().unwrap().line, line, "{headers}");
     }
+}
+
+/// The verdict on gfx942, and each warning after its line.
+fn warned(text: &str) -> (Verdict, Vec<String>) {
+    let found = litmus(&Gpu::new("gfx942", "").request(text), None);
+    let warnings =
+        found.report.diagnostics.iter().map(|it| format!("{}: {}", it.at.as_ref().unwrap().line, it.message));
+    (found.exploration.unwrap().verdict, warnings.collect())
+}
+
+#[test]
+fn a_mistyped_header_counts_and_gets_a_warning() {
+    let relaxed = SPIN.replace("release", "monotonic");
+    for typo in [
+        "; thread",
+        "; Thread:",
+        "; THREAD:",
+        "; threads:",
+        "; thred:",
+        "; thraed:",
+        "; thread=",
+        "; thread;",
+    ] {
+        let expected = "1: this header is mistyped, and is read as `; thread: writer`";
+        assert_eq!(
+            warned(&relaxed.replacen("; thread:", typo, 1)),
+            (Allowed, vec![expected.into()]),
+            "{typo}"
+        );
+    }
+    for (from, to) in
+        [("; exists:", "; exist:"), ("; exists:", "; exists"), ("; exists", "; init %flag=1\n; exists")]
+    {
+        let (verdict, warnings) = warned(&relaxed.replace(from, to));
+        assert!(
+            verdict == Allowed && warnings.len() == 1 && warnings[0].starts_with("3: this header"),
+            "{warnings:?}"
+        );
+    }
+    assert_eq!(warned(&format!("; Init: %flag=1\n{SPIN}")).0, Allowed);
+    let unclear = warned(&format!("; inits: %flag = 1\n{SPIN}"));
+    assert_eq!(unclear, (Forbidden, vec!["1: this looks like a header, and is read as a comment".into()]));
+    let prose = "; Threads: two of them\n; thread writer\n; show that it holds.\n; initially all is 0\n; expect: forbidden\n";
+    assert_eq!(warned(&format!("{prose}{SPIN}")), (Forbidden, Vec::new()));
+}
+
+#[test]
+fn code_that_no_thread_runs_and_a_location_of_one_thread_get_warnings() {
+    assert_eq!(warned(&SPIN.replace("; thread: writer", ";")).1, ["4: no thread runs `writer`"]);
+    let mistyped = SPIN
+        .replace("@reader(ptr %data", "@reader(ptr %date")
+        .replace("load i32, ptr %data", "load i32, ptr %date");
+    assert_eq!(
+        warned(&mistyped).1,
+        ["4: only the thread `writer` names `%data`", "9: only the thread `reader` names `%date`"]
+    );
+    let assembly =
+        "; thread: a\n; exists: a.v0 == 0\na:\ns_cbranch_scc1 done\ndone:\ns_endpgm\nb:\ns_endpgm\nend:\n";
+    assert_eq!(warned(assembly).1, ["8: no thread starts at `b`"]);
+}
+
+#[test]
+fn a_location_may_be_less_than_a_word() {
+    for (ty, most) in [("i8", 0xff), ("i16", 0xffff)] {
+        let body = format!("atomicrmw sub ptr addrspace(1) %x, {ty} 1 monotonic");
+        let text = pair("workgroup=1", "%x == -3", "ptr addrspace(1) %x", &body) + "; init: %x=-1\n";
+        for mcpu in FAMILIES {
+            let (found, assembly) = explore_code(&Gpu::new(mcpu, ""), &text, None);
+            assert!(holds(&found), "{mcpu}");
+            for found in [found, explore(mcpu, &assembly)] {
+                let values: Vec<_> = found.outcomes.iter().map(|it| it.values[0]).collect();
+                assert_eq!((found.verdict, values), (Allowed, vec![Some(most - 2)]), "{mcpu}");
+            }
+        }
+    }
+    let mixed = pair("", "%x == 1", "ptr %x", "atomicrmw add ptr %x, i8 1 monotonic\nload i32, ptr %x");
+    let found = litmus(&Gpu::new("gfx942", "").request(&mixed), None);
+    assert!(found.exploration.is_none() && found.report.diagnostics[0].message.contains("no mixed sizes"));
+}
+
+#[test]
+fn a_read_may_synchronize_with_a_write_that_races_with_its_own() {
+    let text = r#"; thread: a
+        ; thread: b workgroup=1
+        ; exists: a == 2
+        define i32 @a(ptr addrspace(1) %y) {
+          store atomic i32 1, ptr addrspace(1) %y syncscope("workgroup") monotonic, align 4
+          %r = atomicrmw add ptr addrspace(1) %y, i32 10 syncscope("agent") acquire
+          ret i32 %r
+        }
+        define void @b(ptr addrspace(1) %y) {
+          store atomic i32 2, ptr addrspace(1) %y syncscope("agent") release, align 4
+          ret void
+        }"#;
+    let found = explore("gfx942", text);
+    assert!(found.verdict == Allowed && holds(&found));
 }

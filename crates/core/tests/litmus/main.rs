@@ -1,9 +1,11 @@
 //! The litmus explorer: its two models against each other, against llc, and against the textbook.
 
+mod caches;
 mod generate;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod inputs;
+mod random;
 
 use generate::{AGENTS, Case, ONE_WORKGROUP, Style, WORKGROUPS};
 use harness::{FAMILIES, Gpu};
@@ -75,14 +77,22 @@ fn our_code_does_nothing_that_the_language_forbids() {
     assert_none(&misses, count);
 }
 
-/// llc's code with the wait that it may leave out after `buffer_wbl2`.
-fn with_erratum_mended(code: &str) -> String {
-    let wait = |line: &str| if line.contains("buffer_wbl2") { "\ts_waitcnt vmcnt(0)\n" } else { "" };
-    code.lines().flat_map(|line| [line, "\n", wait(line)]).collect()
+/// LLVM 22's code with the wait that it may leave out after `buffer_wbl2`, and those that gfx1250 needs around its
+/// cache operations.
+fn with_errata_mended(gpu: &Gpu, code: &str) -> String {
+    let mended = |line: &str| match line.split_whitespace().next() {
+        Some("buffer_wbl2") => format!("{line}\ns_waitcnt vmcnt(0)\n"),
+        Some("global_wb") if gpu.mcpu == "gfx1250" => {
+            format!("s_wait_loadcnt 0\ns_wait_storecnt 0\n{line}\n")
+        }
+        Some("global_inv") if gpu.mcpu == "gfx1250" => format!("{line}\ns_wait_loadcnt 0\n"),
+        _ => format!("{line}\n"),
+    };
+    code.lines().map(mended).collect()
 }
 
 #[test]
-fn code_from_llc_does_nothing_that_the_language_forbids_but_for_its_erratum() {
+fn code_from_llc_does_nothing_that_the_language_forbids_but_for_its_errata() {
     let (mut misses, mut count, mut known) = (Vec::new(), 0, 0);
     for (gpu, cases) in suite() {
         let texts: Vec<_> =
@@ -95,14 +105,14 @@ fn code_from_llc_does_nothing_that_the_language_forbids_but_for_its_erratum() {
                 own.map(|it| format!("; {}\n", it.split(".Lfunc_end").next().unwrap())).collect();
             count += 1;
             if !holds(&explore_code(&gpu, text, Some(&code)).0) {
-                match holds(&explore_code(&gpu, text, Some(&with_erratum_mended(&code))).0) {
+                match holds(&explore_code(&gpu, text, Some(&with_errata_mended(&gpu, &code))).0) {
                     true => known += 1,
                     false => misses.push(miss(&gpu, case, text)),
                 }
             }
         }
     }
-    println!("{known} lack the wait after buffer_wbl2");
+    println!("{known} lack a wait of the errata");
     assert_none(&misses, count);
 }
 
@@ -141,15 +151,17 @@ fn message_passing_needs_each_of_its_waits_and_cache_operations() {
     for (mcpu, (scope, placement)) in
         FAMILIES.into_iter().flat_map(|it| [(it, ("agent", WORKGROUPS)), (it, ("", AGENTS))])
     {
-        let case = Case { shape: "MP", style: Style::PlainData, scope, placement };
-        let (whole, assembly) = explore_code(&Gpu::new(mcpu, ""), &case.text(""), None);
+        // As in the textbook, the reader has not touched the data before.
+        let text = Case { shape: "MP", style: Style::PlainData, scope, placement }.text("");
+        let text = text.replace("%r0 = load i32, ptr addrspace(1) %x", "%r0 = add i32 0, 0");
+        let (whole, assembly) = explore_code(&Gpu::new(mcpu, ""), &text, None);
         assert_eq!([whole.verdict, explore(mcpu, &assembly).verdict], [Forbidden; 2], "{mcpu}");
 
         // What stands between each thread's last two accesses is its release or its acquire.
         let lines: Vec<_> = assembly.lines().collect();
         let accesses = (1..).zip(&lines).filter(|it| it.1.contains("_load_") || it.1.contains("_store_"));
         let accesses: Vec<u32> = accesses.map(|it| it.0).collect();
-        let &[data, flag, _, seen, read] = &accesses[..] else { panic!("{assembly}") };
+        let &[data, flag, seen, read] = &accesses[..] else { panic!("{assembly}") };
         let mut needed = 0;
         for switch in switches(&assembly) {
             if !(data + 1..flag).contains(&switch.line) && !(seen + 1..read).contains(&switch.line) {

@@ -191,14 +191,17 @@ impl Candidate<'_> {
         let is_justified = |read: usize| {
             let writes = self.writes(self.events[read].location());
             let earlier = writes.clone().filter(|&write| self.is_before(write, read));
-            let races =
-                writes.clone().any(|it| self.are_racing(it, read)) || self.last_ones_race(earlier.clone());
+            let races = writes.clone().any(|it| self.are_racing(it, read));
             match self.origins[read] {
                 Origin::None => true,
-                Origin::Race => races,
+                Origin::Race => races || self.last_ones_race(earlier),
                 Origin::Initial => !races && earlier.count() == 0,
                 Origin::Write(write) => {
+                    // It may be this very read that puts the write before it, beside one that the write races
+                    // with. An undefined value would synchronize with nothing, and so would have no cause.
+                    let may_synchronize = self.includes(write, read);
                     !races
+                        && (may_synchronize || !self.last_ones_race(earlier.clone()))
                         && !self.is_before(read, write)
                         && !earlier.clone().any(|it| self.is_before(write, it))
                 }

@@ -16,6 +16,8 @@ use crate::truncate;
 const MOST_EVENTS: usize = 32;
 const MOST_STEPS: usize = 2_000;
 const COPIES_IN_A_STEP: usize = 64;
+/// The results that the walks which are set aside may hold between them.
+const MOST_HELD: usize = 1_000_000;
 
 pub struct Interpreter<'a> {
     pub module: &'a Module<'a>,
@@ -81,17 +83,18 @@ impl Interpreter<'_> {
         let mut paths = Vec::new();
         while let Some(mut walk) = walks.pop().filter(|_| self.budget > 0) {
             (self.budget, walk.steps) = (self.budget - 1, walk.steps + 1);
-            if walk.steps > MOST_STEPS || walk.events.len() > MOST_EVENTS {
-                paths.push(walk.end(Ending::Cut, Vec::new()));
-                continue;
-            }
             let inst = &function[walk.next];
-            paths.extend(self.step(function, inst, walk, &mut walks).map_err(|what| {
-                Diagnostic::warning(
-                    inst.span,
-                    format!("the language gives no verdict, as its model lacks {what}"),
-                )
-            })?);
+            let path = if walk.steps > MOST_STEPS || walk.events.len() > MOST_EVENTS {
+                Some(walk.end(Ending::Cut, Vec::new()))
+            } else {
+                self.step(function, inst, walk, &mut walks).map_err(|what| {
+                    let message = format!("the language gives no verdict, as its model lacks {what}");
+                    Diagnostic::warning(inst.span, message)
+                })?
+            };
+            // Each event that is kept costs a step, so that the budget bounds memory too.
+            self.budget = self.budget.saturating_sub(path.as_ref().map_or(0, |it| it.events.len()));
+            paths.extend(path);
         }
         Ok(paths)
     }
@@ -262,6 +265,9 @@ impl Interpreter<'_> {
         // Each way is a copy of every result so far.
         let copied = ways.len() * (walk.results.len() + walk.steps) + self.values[location].len();
         self.budget = self.budget.saturating_sub(copied / COPIES_IN_A_STEP);
+        if (walks.len() + ways.len()) * (walk.results.len() + MOST_EVENTS) > MOST_HELD {
+            self.budget = 0;
+        }
         for (event, result) in ways.into_iter().filter(|_| self.budget > 0) {
             let mut walk = walk.clone();
             if let Some(written) = event.written.filter(|&it| event.read != Some(it)) {

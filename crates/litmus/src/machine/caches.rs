@@ -87,6 +87,24 @@ impl Caches {
         }
     }
 
+    /// Takes a copy from the cache beyond, unless its own is dirty.
+    pub fn fetch(&mut self, topology: &Topology, cache: usize, location: usize) {
+        let beyond = self.line(topology.caches[cache].outer, location).value();
+        if let (Some(value), Line::Empty | Line::Clean(_)) = (beyond, self.line(cache, location)) {
+            self.set(cache, location, Line::Clean(value));
+        }
+    }
+
+    pub fn evict_unless(&mut self, topology: &Topology, stays: impl Fn(usize, usize) -> bool) {
+        for cache in 0..topology.memory() {
+            for location in 0..self.locations {
+                if matches!(self.line(cache, location), Line::Clean(_)) && !stays(cache, location) {
+                    self.set(cache, location, Line::Empty);
+                }
+            }
+        }
+    }
+
     fn probe(&mut self, topology: &Topology, path: &[usize], location: usize) {
         for cache in (0..topology.memory()).filter(|cache| topology.probes && !path.contains(cache)) {
             self.write_back(topology, cache, location);
@@ -131,8 +149,7 @@ impl Caches {
         leaves_copies: bool,
     ) -> usize {
         self.probe(topology, path, place.location);
-        let depth =
-            path.iter().take_while(|&&cache| topology.caches[cache].level & place.passes != 0).count();
+        let depth = topology.passed(path, place.passes);
         for &cache in &path[..depth] {
             self.set(cache, place.location, if leaves_copies { Line::Clean(value) } else { Line::Empty });
         }

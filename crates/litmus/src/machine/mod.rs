@@ -4,6 +4,7 @@
 //! machine is then a few small numbers, which are quick to copy and to hash.
 
 mod caches;
+mod fetches;
 mod operation;
 mod runner;
 mod topology;
@@ -15,6 +16,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use caches::{Caches, ValueId};
+use fetches::Lines;
 use operation::{Action, Operation, Route};
 use runner::{Driver, Input, Runner, Stop};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -64,6 +66,11 @@ enum Move {
         cache: usize,
         location: usize,
     },
+    /// A cache takes a copy from the one beyond it, which no wave of the test has asked for.
+    Fetch {
+        cache: usize,
+        location: usize,
+    },
 }
 
 /// What a move did, beside the state that it left.
@@ -84,6 +91,8 @@ struct Machine<'a> {
     /// The wave's next state, and the work of running it there.
     transitions: FxHashMap<(usize, u16, Input), (u16, usize)>,
     values: Vec<u64>,
+    /// The lines whose fetches the search follows.
+    followed: Lines,
     limit: Option<String>,
 }
 
@@ -95,64 +104,99 @@ pub fn search(test: &Test, program: &Program, line_of: &dyn Fn(InstId) -> u32) -
         runner_bytes: 0,
         transitions: FxHashMap::default(),
         values: Vec::new(),
+        followed: Lines::default(),
         limit: None,
     };
     let unstarted = machine.unstarted();
     let mut start = unstarted.clone();
     let starting =
         machine.threads().map(|thread| machine.feed(&mut start, thread, Input::Start)).sum::<Read<_>>()?;
-    let state_bytes = size_of::<State>() + start.caches.bytes();
-    let start = Rc::new(start);
-    let mut seen = FxHashSet::from_iter([start.clone()]);
-    // Each state has its number, and the work that a trace to it would take.
-    let mut queue: VecDeque<(_, _, usize)> = VecDeque::from([(start, 0, starting)]);
-    // For each state but the first: the number of the one before it, and the move from there.
-    let mut history: Vec<(usize, Move)> = Vec::new();
-    let (mut ends, mut moves) = (BTreeMap::new(), Vec::new());
-    while let Some((state, number, tracing)) = queue.pop_front() {
-        if let Some(Entry::Vacant(end)) = machine.outcome(&state).map(|values| ends.entry(values)) {
-            end.insert(number);
-            machine.driver.work += tracing;
+    let Reached { ends, history } = loop {
+        machine.followed = machine.driver.readable.clone();
+        if let Some(reached) = machine.reach(start.clone(), starting)? {
+            break reached;
         }
-        let sizes = [
-            (seen.len(), MOST_STATES, "states"),
-            (machine.runners.len(), MOST_WAVE_STATES, "states of single waves"),
-            (ends.len(), MOST_OUTCOMES, "outcomes"),
-            ((seen.len() * state_bytes + machine.runner_bytes) >> 20, MOST_MIB, "MiB of states"),
-            (machine.driver.work, work::MOST_STEPS, "steps of work"),
-        ];
-        if let Some((_, most, what)) = sizes.into_iter().find(|row| row.0 > row.1) {
-            machine.limit = Some(format!("the limit of {most} {what}"));
-            break;
-        }
-        machine.list_moves(&state, &mut moves);
-        machine.driver.work += moves.len() * (work::MOVE + work::looking_up(state_bytes));
-        for step in moves.drain(..) {
-            let mut next = State::clone(&state);
-            let Some(change) = machine.apply(&mut next, step) else { continue };
-            let running =
-                change.input.map_or(Ok(0), |(thread, input)| machine.feed(&mut next, thread, input))?;
-            if !seen.contains(&next) {
-                let next = Rc::new(next);
-                seen.insert(next.clone());
-                history.push((number, step));
-                queue.push_back((next, history.len(), tracing + running + work::TOLD_MOVE));
-            }
-        }
-    }
+    };
     let mut outcomes = Vec::new();
     for (values, mut number) in ends {
+        let mut moves = Vec::new();
         while let Some(&(before, step)) = number.checked_sub(1).map(|index| &history[index]) {
             moves.push(step);
             number = before;
         }
-        outcomes.push((values, machine.trace(unstarted.clone(), moves.drain(..).rev(), line_of)?));
+        moves.reverse();
+        let moves = machine.with_fetches(start.clone(), &moves)?;
+        outcomes.push((values, machine.trace(unstarted.clone(), moves.into_iter(), line_of)?));
     }
     let bits = (0..test.locations.len()).map(|location| machine.bits(location)).collect();
-    Ok(Found { outcomes, states: seen.len(), bits, diagram: machine.diagram(), limit: machine.limit })
+    Ok(Found { outcomes, states: history.len() + 1, bits, diagram: machine.diagram(), limit: machine.limit })
+}
+
+struct Reached {
+    /// Each outcome, with the number of the first state that has it.
+    ends: BTreeMap<Vec<u64>, usize>,
+    /// For each state but the first: the number of the one before it, and the move from there.
+    history: Vec<(usize, Move)>,
 }
 
 impl Machine<'_> {
+    /// `None` where a read could hit a line that is not followed, so that the search must start again.
+    fn reach(&mut self, mut start: State, starting: usize) -> Read<Option<Reached>> {
+        self.normalize(&mut start.caches);
+        let state_bytes = size_of::<State>() + start.caches.bytes();
+        let start = Rc::new(start);
+        let mut seen = FxHashSet::from_iter([start.clone()]);
+        // Each state has its number, and the work that a trace to it would take.
+        let mut queue: VecDeque<(_, _, usize)> = VecDeque::from([(start, 0, starting)]);
+        let (mut ends, mut history) = (BTreeMap::new(), Vec::new());
+        let (mut moves, mut outdated) = (Vec::new(), Vec::new());
+        while let Some((state, number, tracing)) = queue.pop_front() {
+            if let Some(Entry::Vacant(end)) = self.outcome(&state).map(|values| ends.entry(values)) {
+                end.insert(number);
+                self.driver.work += tracing;
+            }
+            let sizes = [
+                (seen.len(), MOST_STATES, "states"),
+                (self.runners.len(), MOST_WAVE_STATES, "states of single waves"),
+                (ends.len(), MOST_OUTCOMES, "outcomes"),
+                ((seen.len() * state_bytes + self.runner_bytes) >> 20, MOST_MIB, "MiB of states"),
+                (self.driver.work, work::MOST_STEPS, "steps of work"),
+            ];
+            if let Some((_, most, what)) = sizes.into_iter().find(|row| row.0 > row.1) {
+                self.limit = Some(format!("the limit of {most} {what}"));
+                break;
+            }
+            if self.driver.readable != self.followed {
+                return Ok(None);
+            }
+            self.list_moves(&state, &mut moves);
+            self.list_outdated(&state, &mut outdated);
+            let mut tried = 0;
+            while let Some(&step) = moves.get(tried) {
+                tried += 1;
+                let mut next = State::clone(&state);
+                let Some(change) = self.apply(&mut next, step) else { continue };
+                self.normalize(&mut next.caches);
+                let is_last_chance = |&mut (cache, location): &mut _| {
+                    self.changes_beyond([&state.caches, &next.caches], cache, location)
+                };
+                let fetches = outdated.extract_if(.., is_last_chance);
+                moves.extend(fetches.map(|(cache, location)| Move::Fetch { cache, location }));
+                let running =
+                    change.input.map_or(Ok(0), |(thread, input)| self.feed(&mut next, thread, input))?;
+                if !seen.contains(&next) {
+                    let next = Rc::new(next);
+                    seen.insert(next.clone());
+                    history.push((number, step));
+                    queue.push_back((next, history.len(), tracing + running + work::TOLD_MOVE));
+                }
+            }
+            self.driver.work += moves.len() * (work::MOVE + work::looking_up(state_bytes));
+            moves.clear();
+        }
+        Ok(Some(Reached { ends, history }))
+    }
+
     fn threads(&self) -> std::ops::Range<usize> {
         0..self.driver.test.threads.len()
     }
@@ -258,7 +302,9 @@ impl Machine<'_> {
     /// of the others, and all of its wave's own moves wait for it. So no other order need be tried.
     fn is_independent(&self, thread: usize, runner: &Runner, index: usize) -> bool {
         let (operation, topology) = (&runner.queue[index], &self.driver.topology);
-        let Action::Maintain { writes_back: None, invalidates: Some(levels) } = operation.action else {
+        let Action::Maintain { writes_back: None, invalidates: Some(levels), is_in_order: true } =
+            operation.action
+        else {
             return false;
         };
         let mut caches = self.path(thread, operation, false).iter().map(|&cache| &topology.caches[cache]);
@@ -276,7 +322,11 @@ impl Machine<'_> {
             let is_held = mates.any(|mate| self.runner(state, mate).queue.iter().any(|it| it.has_entered));
             let needs_pipeline = |before: &[Operation]| before.iter().any(Operation::is_pending_vector);
             for (index, operation) in runner.queue.iter().enumerate() {
-                if matches!(runner.stop, Stop::Racing(_)) && runner.can_arrive(index) {
+                let is_awaited = || match runner.stop {
+                    Stop::Waiting(_, wait) => self.driver.is_over_count(runner, index, wait),
+                    stop => matches!(stop, Stop::Racing(_)),
+                };
+                if runner.can_arrive(index) && is_awaited() {
                     moves.push(Move::Wave { thread, input: Input::Arrive(index) });
                 }
                 let is_piped = matches!(operation.route, Route::Vector | Route::Lds);
@@ -296,12 +346,14 @@ impl Machine<'_> {
                     }
                     _ => 1,
                 };
-                moves.extend((0..depths).map(|depth| Move::Effect { thread, index, depth }));
+                // Memory first, so that a trace has a cache serve a read only where that matters.
+                let depths = std::iter::once(depths - 1).chain(0..depths - 1);
+                moves.extend(depths.map(|depth| Move::Effect { thread, index, depth }));
             }
             let input = match runner.stop {
                 Stop::Racing(_) => Some(Input::Overtake),
                 Stop::Barrier { signals: true, .. } => {
-                    let waits = runner.queue.iter().any(Operation::is_pending_invalidate);
+                    let waits = runner.queue.iter().any(Operation::holds_back);
                     (!(waits || is_held && needs_pipeline(&runner.queue))).then_some(Input::Barrier)
                 }
                 Stop::Barrier { .. } => (state.released & 1 << thread != 0).then_some(Input::Barrier),
@@ -317,6 +369,10 @@ impl Machine<'_> {
         match step {
             Move::WriteBack { cache, location } => {
                 state.caches.write_back(&self.driver.topology, cache, location);
+                Some(Change::default())
+            }
+            Move::Fetch { cache, location } => {
+                state.caches.fetch(&self.driver.topology, cache, location);
                 Some(Change::default())
             }
             Move::Wave { thread, input } => {
@@ -354,7 +410,7 @@ impl Machine<'_> {
                 let (is_store, bits) = (operation.action == Action::Store(place), self.bits(place.location));
                 let (mut bytes, mut operands) = (change.read.to_le_bytes(), operation.data.to_le_bytes());
                 match self.driver.atomics.get(&operation.inst) {
-                    Some(atomic) => atomic.apply(&mut bytes[..bits as usize / 8], &mut operands),
+                    Some(atomic) => atomic.apply(&mut bytes[..place.bytes.into()], &mut operands),
                     None => bytes.copy_from_slice(&operands[..8]),
                 }
                 change.written = truncate(u64::from_le_bytes(bytes), bits);
@@ -362,7 +418,7 @@ impl Machine<'_> {
                 let path = self.path(thread, operation, place.is_lds);
                 change.cache = caches.write(&self.driver.topology, path, place, id, is_store);
             }
-            Action::Maintain { writes_back, invalidates } => {
+            Action::Maintain { writes_back, invalidates, .. } => {
                 let (topology, path) = (&self.driver.topology, self.path(thread, operation, false));
                 caches.maintain(topology, path, writes_back.unwrap_or(0), invalidates.unwrap_or(0));
             }

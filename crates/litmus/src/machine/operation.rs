@@ -30,6 +30,8 @@ pub enum Action {
     Maintain {
         writes_back: Option<Levels>,
         invalidates: Option<Levels>,
+        /// A write-back stays behind its wave's earlier accesses, and an invalidate ahead of the later ones.
+        is_in_order: bool,
     },
     /// Only takes a place in a queue.
     Nothing,
@@ -39,6 +41,8 @@ pub enum Action {
 pub struct Place {
     pub location: usize,
     pub is_lds: bool,
+    /// The size of the access.
+    pub bytes: u8,
     /// The caches that cannot serve it.
     pub passes: Levels,
 }
@@ -62,8 +66,10 @@ impl Operation {
         places.into_iter().flatten()
     }
 
-    pub fn is_pending_invalidate(&self) -> bool {
-        !self.has_taken_effect && matches!(self.action, Action::Maintain { invalidates: Some(_), .. })
+    /// Whether it is an invalidate that nothing later can overtake, and has yet to take effect.
+    pub fn holds_back(&self) -> bool {
+        !self.has_taken_effect
+            && matches!(self.action, Action::Maintain { invalidates: Some(_), is_in_order: true, .. })
     }
 
     pub fn is_pending_vector(&self) -> bool {
@@ -80,8 +86,8 @@ impl Operation {
         };
         let is_shared = |place: Place| self.places().any(|it| it.location == place.location);
         !earlier.has_taken_effect
-            && (earlier.is_pending_invalidate()
-                || matches!(self.action, Action::Maintain { writes_back: Some(_), .. })
+            && (earlier.holds_back()
+                || matches!(self.action, Action::Maintain { writes_back: Some(_), is_in_order: true, .. })
                 || both(Route::Lds)
                 || earlier.places().filter(is_ordered_at).any(is_shared))
     }

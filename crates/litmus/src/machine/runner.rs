@@ -5,10 +5,11 @@
 
 use rustc_hash::FxHashMap;
 use wavefence_asm::{InstId, Program};
-use wavefence_isa::{Generation, RegFile, RegRange, Wait};
+use wavefence_isa::{Counter, Generation, RegFile, RegRange, Wait};
 use wavefence_sim::{Access, Atomic, Code, FaultKind, Piece, Space, Step, Stream, Unit, Wave};
 use wavefence_text::Diagnostic;
 
+use super::fetches::Lines;
 use super::operation::{Action, Operation, Place, Route};
 use super::topology::Topology;
 use super::work;
@@ -50,7 +51,7 @@ pub enum Input {
     Start,
     /// The operation at this place in the queue takes effect, and reads a value.
     Effect(usize, u64),
-    /// Its result reaches its register, with no wait for it.
+    /// Its result reaches its register, though no wait names it.
     Arrive(usize),
     /// The racing instruction runs before the result arrives.
     Overtake,
@@ -78,6 +79,8 @@ pub struct Driver<'a> {
     /// The bytes of each location, once an access has shown them.
     pub sizes: Vec<Option<u8>>,
     pub atomics: FxHashMap<InstId, Atomic>,
+    /// The lines that could serve a read that has been issued.
+    pub readable: Lines,
     /// The steps of the search so far.
     pub work: usize,
 }
@@ -159,7 +162,7 @@ impl<'a> Driver<'a> {
         let names = || program.ids().filter_map(|id| program.form(id)).map(|form| form.opcode().name());
         let has_scalar_loads = names().any(|it| it.starts_with("s_load") || it.starts_with("s_buffer_load"));
         let topology = Topology::new(&code.target, &test.threads, has_scalar_loads);
-        let sizes = vec![None; test.locations.len()];
+        let sizes = test.locations.iter().map(|it| it.bytes).collect();
         Ok(Driver {
             test,
             program,
@@ -169,11 +172,12 @@ impl<'a> Driver<'a> {
             ends,
             sizes,
             atomics: FxHashMap::default(),
+            readable: Lines::default(),
             work: 0,
         })
     }
 
-    pub fn counter_of(&self, operation: &Operation) -> Option<wavefence_isa::Counter> {
+    pub fn counter_of(&self, operation: &Operation) -> Option<Counter> {
         operation.stream.map(|stream| stream.counter(&self.code.target))
     }
 
@@ -261,17 +265,31 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    /// A count of N proves that an ordered stream has at most its N youngest left, and of another
-    /// nothing unless N is 0. Retires what the wait covers, if all of that has taken effect.
+    /// A count of N proves that an ordered stream has at most its N youngest left, and of any one operation
+    /// of another nothing unless N is 0.
+    fn is_covered(&self, runner: &Runner, index: usize, wait: Wait) -> bool {
+        let Some(stream) = runner.queue[index].stream else { return false };
+        let younger = runner.queue[index + 1..].iter().filter(|it| it.stream == Some(stream)).count();
+        wait.get(stream.counter(&self.code.target))
+            .is_some_and(|count| count == 0 || (stream.is_ordered() && younger >= count.into()))
+    }
+
+    /// Whether an operation's counter stays above the count without those that the wait covers. Then some
+    /// more must finish, and the wait does not say which.
+    pub fn is_over_count(&self, runner: &Runner, index: usize, wait: Wait) -> bool {
+        let counter = self.counter_of(&runner.queue[index]);
+        let Some(count @ 1..) = counter.and_then(|it| wait.get(it)) else { return false };
+        let is_left =
+            |&at: &usize| self.counter_of(&runner.queue[at]) == counter && !self.is_covered(runner, at, wait);
+        (0..runner.queue.len()).filter(is_left).count() > count.into()
+    }
+
+    /// Retires what the wait covers, if all of that has taken effect and its counters are then low enough.
     fn pass(&self, runner: &mut Runner, wait: Wait) -> bool {
-        let is_covered = |&index: &usize| {
-            let Some(stream) = runner.queue[index].stream else { return false };
-            let younger = runner.queue[index + 1..].iter().filter(|it| it.stream == Some(stream)).count();
-            wait.get(stream.counter(&self.code.target))
-                .is_some_and(|count| count == 0 || (stream.is_ordered() && younger >= count.into()))
-        };
-        let covered: Vec<_> = (0..runner.queue.len()).filter(is_covered).collect();
-        let is_passed = covered.iter().all(|&index| runner.queue[index].has_taken_effect);
+        let all = 0..runner.queue.len();
+        let covered: Vec<_> = all.clone().filter(|&index| self.is_covered(runner, index, wait)).collect();
+        let is_passed = covered.iter().all(|&index| runner.queue[index].has_taken_effect)
+            && !all.into_iter().any(|index| self.is_over_count(runner, index, wait));
         if is_passed {
             covered.iter().enumerate().for_each(|(gone, index)| runner.retire(index - gone));
         }
@@ -328,7 +346,7 @@ impl<'a> Driver<'a> {
             }
             Step::Barrier { signals, waits, .. } => runner.stop = Stop::Barrier { inst, signals, waits },
             Step::Issue(access) => {
-                let operation = self.issue(runner, &access).map_err(|why| self.error(inst, why))?;
+                let operation = self.issue(thread, runner, &access).map_err(|why| self.error(inst, why))?;
                 runner.retire_unseen();
                 tell(Event::Issued(operation), runner);
             }
@@ -345,13 +363,14 @@ impl<'a> Driver<'a> {
         Diagnostic::error(self.program.origin(inst).span, message).into()
     }
 
-    fn issue(&mut self, runner: &mut Runner, access: &Access) -> Result<Operation, String> {
+    fn issue(&mut self, thread: usize, runner: &mut Runner, access: &Access) -> Result<Operation, String> {
         let inst = self.program.instruction(access.inst).ok_or("this is no instruction")?;
         if access.lanes > 1 {
             return Err("a thread is one lane, and this access has others".into());
         }
         let topology = &self.topology;
         let (maintained, by_load) = (topology.maintained(inst), topology.passed_by_load(inst));
+        let is_in_order = topology.is_in_order(inst);
         let by_write = if access.atomic.is_some() {
             topology.passed_by_atomic(inst)
         } else {
@@ -366,7 +385,9 @@ impl<'a> Driver<'a> {
             (None, Some(place)) if access.atomic.is_some() => Action::Atomic(place),
             (None, Some(place)) => Action::Store(place),
             (None, None) => match maintained {
-                Some((writes_back, invalidates)) => Action::Maintain { writes_back, invalidates },
+                Some((writes_back, invalidates)) => {
+                    Action::Maintain { writes_back, invalidates, is_in_order }
+                }
                 None => Action::Nothing,
             },
         };
@@ -377,6 +398,14 @@ impl<'a> Driver<'a> {
             _ if access.unit == Unit::Scalar => Route::Scalar,
             _ => Route::Vector,
         };
+        if let Action::Load(place) | Action::Atomic(place) | Action::Copy(place, _) = action
+            && !place.is_lds
+        {
+            let path = &self.topology.paths[thread][usize::from(route == Route::Scalar)];
+            for &cache in &path[self.topology.passed(path, place.passes)..path.len() - 1] {
+                self.readable.insert(cache, place.location);
+            }
+        }
         let (mut stream, mut idle) = (Stream::of(access, &self.code.target), Some(Stream::Lds));
         if route == Route::Lds {
             std::mem::swap(&mut stream, &mut idle);
@@ -426,12 +455,13 @@ impl<'a> Driver<'a> {
         if bytes > 8 || pieces.windows(2).any(|pair| pair[0].end() != pair[1].address) {
             return Err("an access is past the limit of one location, of up to 8 bytes".into());
         }
+        let is_stated = locations[location].bytes.is_some();
         match *self.sizes[location].get_or_insert(bytes as u8) {
-            size if usize::from(size) == bytes => Ok(Some(Place { location, is_lds, passes })),
-            size => Err(format!(
-                "`{}` is accessed as {bytes} bytes here and as {size} elsewhere; the model has no mixed sizes",
-                locations[location].name
-            )),
+            // An atomic on less than a word is done on the word around it.
+            size if usize::from(size) == bytes || (is_stated && size < 4 && bytes == 4) => {
+                Ok(Some(Place { location, is_lds, bytes: bytes as u8, passes }))
+            }
+            size => Err(locations[location].mixed_sizes(bytes as u8, size)),
         }
     }
 }

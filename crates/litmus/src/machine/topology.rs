@@ -143,6 +143,22 @@ impl Topology {
         self.caches.len() - 1
     }
 
+    /// A cache, those beyond it, and memory.
+    pub fn outward(&self, cache: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(cache), |&it| (it != self.memory()).then(|| self.caches[it].outer))
+    }
+
+    /// How many caches an access passes before one can serve it.
+    pub fn passed(&self, path: &[usize], passes: Levels) -> usize {
+        path.iter().take_while(|&&cache| self.caches[cache].level & passes != 0).count()
+    }
+
+    /// Whether a cache instruction keeps its order with its wave's accesses when no wait stands between them.
+    pub fn is_in_order(&self, inst: Instruction) -> bool {
+        let is_wide = inst.modifiers.get(Modifier::Scope).is_some_and(|scope| scope >= DEVICE);
+        !(is_wide && self.target.has(Feature::Gfx1250Insts))
+    }
+
     fn levels_where(&self, holds: impl Fn(&Level) -> bool) -> Levels {
         self.levels.iter().enumerate().map(|(index, level)| u8::from(holds(level)) << index).sum()
     }

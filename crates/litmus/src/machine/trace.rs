@@ -49,11 +49,9 @@ impl Machine<'_> {
         let held = |cache: usize, location: usize| {
             let line = caches.line(cache, location);
             let (value, is_dirty) = (line.value()?, matches!(line, Line::Dirty(_)));
-            let outward = |&it: &usize| (it != topology.memory()).then(|| topology.caches[it].outer);
             // A dirty line is newer than memory, and one on the way out is newer than any other.
-            let mut lines = std::iter::successors(Some(cache), outward)
-                .chain(0..topology.memory())
-                .map(|it| caches.line(it, location));
+            let mut lines =
+                topology.outward(cache).chain(0..topology.memory()).map(|it| caches.line(it, location));
             let newest = lines.find(|it| matches!(it, Line::Dirty(_)));
             let newest = newest.unwrap_or(caches.line(topology.memory(), location));
             let name = self.driver.test.locations[location].name.clone();
@@ -84,7 +82,8 @@ impl Machine<'_> {
         for step in starts.chain(moves) {
             let before = state.clone();
             let change = self.apply(&mut state, step).expect("the search made this move");
-            let (mut told, contents) = (self.tell_move(&before, step, change), self.contents(&state.caches));
+            let (mut told, contents) =
+                (self.tell_move(&before, &state.caches, step, change), self.contents(&state.caches));
             let mut events = vec![(Event::Took, Vec::new())];
             if let Some((thread, input)) = change.input {
                 let mut runner = self.runner(&state, thread).clone();
@@ -158,18 +157,21 @@ impl Machine<'_> {
         }
     }
 
-    fn tell_move(&self, before: &State, step: Move, change: Change) -> Option<Told> {
+    fn tell_move(&self, before: &State, after: &Caches, step: Move, change: Change) -> Option<Told> {
         let caches = &self.driver.topology.caches;
         match step {
-            Move::WriteBack { cache, location } => {
+            Move::WriteBack { cache, location } | Move::Fetch { cache, location } => {
                 let (own, threads) = (&caches[cache], &self.driver.test.threads);
                 let owner = &threads[own.threads.trailing_zeros() as usize].name;
                 let (name, outer) = (&self.driver.test.locations[location].name, caches[own.outer].name);
-                Some((
-                    StepKind::Effect,
-                    None,
-                    format!("{} of {owner} writes {name} back to {outer}", own.name),
-                ))
+                let deed = match step {
+                    Move::Fetch { .. } => {
+                        let value = self.value(after.line(cache, location).value()?, location);
+                        format!("fetches {name} = {value} from {outer}, unasked")
+                    }
+                    _ => format!("writes {name} back to {outer}"),
+                };
+                Some((StepKind::Effect, None, format!("{} of {owner} {deed}", own.name)))
             }
             Move::Effect { thread, index, .. } => {
                 let operation = &self.runner(before, thread).queue[index];
@@ -181,7 +183,8 @@ impl Machine<'_> {
                 match (input, runner.stop) {
                     (Input::Arrive(index), _) => {
                         let operation = &runner.queue[index];
-                        let text = format!("gets the result of {}, by luck", self.name(operation));
+                        let luck = if matches!(runner.stop, Stop::Racing(_)) { ", by luck" } else { "" };
+                        let text = format!("gets the result of {}{luck}", self.name(operation));
                         Some((StepKind::Effect, Some(operation.inst), text))
                     }
                     (_, Stop::Racing(load)) => {
