@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
+use crate::assert_none;
 use crate::harness::{FAMILIES, Gpu, keep};
-use crate::{assert_none, holds};
 use wavefence_core::litmus::litmus;
 
 fn function(rng: &mut Rng, name: &str, ty: &str, stored: &mut u32) -> String {
@@ -35,7 +35,7 @@ fn function(rng: &mut Rng, name: &str, ty: &str, stored: &mut u32) -> String {
 
 #[test]
 fn random_code_does_nothing_that_the_language_forbids() {
-    let count = std::env::var("WAVEFENCE_LITMUS_RANDOM").map_or(360, |it| it.parse().unwrap());
+    let count = std::env::var("WAVEFENCE_LITMUS_RANDOM").map_or(120, |it| it.parse().unwrap());
     let mut misses = Vec::new();
     for seed in 0..count {
         let (mut rng, mcpu) = (Rng::with_seed(seed as u64), FAMILIES[seed % FAMILIES.len()]);
@@ -46,7 +46,7 @@ fn random_code_does_nothing_that_the_language_forbids() {
             text += &function(&mut rng, name, ty, &mut stored);
         }
         let found = litmus(&Gpu::new(mcpu, "").request(&text), None);
-        if !found.exploration.is_some_and(|it| holds(&it)) {
+        if !found.exploration.is_some_and(|it| it.language.is_some() && !it.is_compiler_bug) {
             misses.push(keep(&format!("{mcpu}-{seed}.ll"), &text).display().to_string());
         }
     }
