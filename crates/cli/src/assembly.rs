@@ -57,7 +57,7 @@ impl Assembly {
                     && includes.iter().all(|file| file.name != *name)
                     && let Some(path) = self.folders.iter().map(|it| it.join(name)).find(|it| it.is_file())
                 {
-                    let text = Input::read(&path)?.1;
+                    let text = Input::read_text(&path)?;
                     bytes += text.len();
                     ensure!(bytes <= MAX_SOURCE_BYTES, "{}: {}", self.input.name, too_long());
                     includes.push(Include { name: name.clone(), text });

@@ -1,13 +1,13 @@
 //! `wavefence fix`
 
 use std::io::{IsTerminal, stderr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use wavefence_core::{FindingKind, FixOptions, apply, check, fix};
 
 use crate::assembly::{Assembly, AssemblyFlags};
-use crate::{Status, print, say};
+use crate::{Status, complain, output, print, say};
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -18,30 +18,65 @@ pub struct Arguments {
     /// Also take out the waits that can never block
     #[arg(long)]
     remove_redundant: bool,
-    /// The assembly, or - for standard input
-    file: PathBuf,
+    /// Change the files themselves, and print no text
+    #[arg(short, long)]
+    in_place: bool,
+    /// The assembly, or - for standard input. With --in-place there may be several files
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     #[command(flatten)]
     assembly: AssemblyFlags,
 }
 
 const EXAMPLES: &str = "Examples:
-  wavefence fix gemm.s --mcpu gfx942 > fixed.s       to another file: the shell empties it first
+  wavefence fix gemm.s --mcpu gfx942 > fixed.s       to another file
+  wavefence fix --in-place kernels/*.s               change the files themselves
   wavefence fix gemm.s | diff gemm.s -               see what would change
   wavefence fix gemm.s --remove-redundant > lean.s   also drop the waits that never block";
 
-/// The text is printed whatever else happens, so that a redirection loses nothing.
+/// A file that cannot be read or written does not keep the others from being fixed. The worst status counts.
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let Arguments { certain_only, remove_redundant, file, assembly } = arguments;
-    let mut assembly = Assembly::read(&file, assembly)?;
+    let Arguments { in_place, files, .. } = &arguments;
+    ensure!(*in_place || files.len() == 1, "only one text can be printed; --in-place takes several files");
+    ensure!(
+        !in_place || files.iter().all(|it| it != Path::new("-")),
+        "--in-place cannot change standard input"
+    );
+    Ok(files
+        .iter()
+        .map(|file| fix_file(file, &arguments).unwrap_or_else(complain))
+        .fold(Status::Fine, Status::max))
+}
+
+/// The text is printed whatever else happens, so that a redirection loses nothing.
+fn fix_file(file: &Path, arguments: &Arguments) -> Result<Status> {
+    let Arguments { certain_only, remove_redundant, in_place, .. } = *arguments;
+    ensure!(
+        !output::is_stdout(file),
+        "{} is also where the output goes, and `>` empties a file before it is read; use --in-place, with no redirection",
+        file.display()
+    );
+    ensure!(
+        !in_place || file.is_file() || !file.exists(),
+        "--in-place changes only regular files, and {} is none",
+        file.display()
+    );
+    let mut assembly = Assembly::read(file, arguments.assembly.clone())?;
     let (mut report, edits) =
         assembly.ask(|request| fix(request, FixOptions { certain_only, remove_redundant }))?;
-    print(assembly.input.edited(&assembly.request.source, &edits))?;
+    let fixed = assembly.input.edited(&assembly.request.source, &edits);
+    if !in_place {
+        print(fixed)?;
+    } else if !edits.is_empty() {
+        output::replace(&[(file, &fixed)])?;
+    }
     assembly.texts().print_diagnostics(&report.diagnostics);
+    let name = if arguments.files.len() > 1 { format!("{}: ", assembly.input.name) } else { String::new() };
     if !edits.is_empty() {
         // What is said of the result is found by reading the result.
         let had_errors = report.has_errors();
         assembly.request.source = apply(&assembly.request.source, &edits);
-        assembly.input.name += " (fixed)";
+        assembly.input.name += if in_place { "" } else { " (fixed)" };
         report = check(&assembly.request);
         if !had_errors && report.has_errors() {
             assembly.texts().print_diagnostics(&report.diagnostics);
@@ -53,6 +88,6 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         1 => "1 change was made.".to_owned(),
         count => format!("{count} changes were made."),
     };
-    say(format_args!("{left}{done} {}", report.summary));
+    say(format_args!("{left}{name}{done} {}", report.summary));
     Ok(Status::of(&report, FindingKind::is_certain_fault))
 }

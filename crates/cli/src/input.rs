@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
-use wavefence_core::{Edit, MAX_SOURCE_BYTES, too_long};
+use wavefence_core::{Edit, MAX_SOURCE_BYTES, not_text, too_long};
 
 pub struct Input {
     /// As messages call it.
@@ -34,6 +34,16 @@ impl Input {
         read.with_context(|| format!("cannot read {name}"))?;
         ensure!(bytes.len() <= MAX_SOURCE_BYTES, "{name}: {}", too_long());
         Ok(Input::decode(name, bytes))
+    }
+
+    /// For a file that the engine does not get as its source, and so does not refuse if it is no text.
+    pub fn read_text(path: &Path) -> Result<String> {
+        let (input, text) = Input::read(path)?;
+        input.ensure_text(&text).map(|()| text)
+    }
+
+    pub fn ensure_text(&self, text: &str) -> Result<()> {
+        not_text(text).map_or(Ok(()), |cause| bail!("{}: {cause}", self.name))
     }
 
     fn decode(name: String, bytes: Vec<u8>) -> (Input, String) {

@@ -40,6 +40,7 @@ const EXAMPLES: &str = "Examples:
 
 pub fn run(arguments: Arguments) -> Result<Status> {
     let mut assembly = Assembly::read(&arguments.file, arguments.assembly)?;
+    assembly.input.ensure_text(&assembly.request.source)?;
     // A link may well show a text with errors, but a slip in the flags would only puzzle whoever opens it.
     assembly.request.options.target.validate()?;
     // Reading the text finds the files that it includes, which travel in the link.
@@ -48,7 +49,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     (request.options.canonicalize, request.options.hints) = (arguments.canonicalize, arguments.hints);
     let mut link = Permalink { selection: arguments.lines, ..request.into() };
     if let Some(after) = &arguments.after {
-        (link.view.stage, link.compared.after) = (Stage::Diff, Input::read(after)?.1);
+        (link.view.stage, link.compared.after) = (Stage::Diff, Input::read_text(after)?);
     }
     let url = link.to_url(&arguments.base)?;
     if url.len() > MAX_ISSUE_URL_CHARS {

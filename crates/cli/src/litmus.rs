@@ -57,7 +57,7 @@ struct Json<'a> {
 
 pub fn run(arguments: Arguments) -> Result<Status> {
     let (input, source) = Input::read(&arguments.file)?;
-    let code = arguments.code.as_deref().map(Input::read).transpose()?.map(|it| it.1);
+    let code = arguments.code.as_deref().map(Input::read_text).transpose()?;
     let request = Request {
         source: with_line_feeds(&source),
         options: Options { target: arguments.target.into(), ..Options::default() },

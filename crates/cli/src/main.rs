@@ -12,6 +12,7 @@ mod input;
 mod isa;
 mod link;
 mod litmus;
+mod output;
 mod render;
 mod run;
 mod target;
@@ -34,7 +35,7 @@ struct Arguments {
 const EXAMPLES: &str = "Examples:
   wavefence compile kernel.ll --mcpu gfx942 --explain
   wavefence check kernels/*.s
-  wavefence fix gemm.s > fixed.s
+  wavefence fix gemm.s --in-place
   wavefence help check                  the options of one command, with more examples
 
 Exit status:
@@ -48,7 +49,7 @@ enum Command {
     Compile(compile::Arguments),
     /// Find the waits and wait states that assembly lacks
     Check(check::Arguments),
-    /// Print assembly with its missing waits and wait states added
+    /// Add the missing waits and wait states to assembly
     Fix(fix::Arguments),
     /// Compare the waits and cache operations of two assemblies, and say which differences race
     Diff(diff::Arguments),

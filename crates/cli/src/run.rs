@@ -1,14 +1,14 @@
 //! `wavefence run`
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use wavefence_core::{Argument, FaultKind, Launch, Outcome};
 
-use crate::Status;
 use crate::assembly::{Assembly, AssemblyFlags};
+use crate::{Status, output};
 
 const MOST_BUFFER_BYTES: u64 = 1 << 30;
 
@@ -50,7 +50,13 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let Arguments { kernel, groups, group_size, arguments: written, dynamic_lds, step_limit, file, text } =
         arguments;
     let mut text = Assembly::read(&file, text)?;
-    let parsed = written.iter().map(|text| argument(text).with_context(|| format!("--arg {text}")));
+    let outputs = outputs(&written);
+    let parsed = written.iter().enumerate().map(|(index, text)| {
+        match outputs.iter().find(|it| it.argument == index && it.buffer != index) {
+            Some(output) => Ok(Argument::SameBuffer(output.buffer)),
+            None => argument(text).with_context(|| format!("--arg {text}")),
+        }
+    });
     let arguments = parsed.collect::<Result<_>>()?;
     let mut launch = Launch { kernel, groups, group_size, arguments, dynamic_lds, step_limit };
     let (report, outcome) = text.ask(|request| wavefence_core::run(request, &mut launch))?;
@@ -60,12 +66,34 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         Outcome::Stopped(FaultKind::Race) => return Ok(Status::Missing),
         Outcome::Stopped(_) | Outcome::NotRun => return Ok(Status::NotUnderstood),
     }
-    for (text, argument) in written.iter().zip(launch.arguments) {
-        if let (Some(path), Argument::Buffer(bytes)) = (text.strip_prefix("inout:"), argument) {
-            fs::write(path, bytes).with_context(|| format!("cannot write {path}"))?;
-        }
-    }
+    let files = outputs.iter().filter_map(|output| match &launch.arguments[output.buffer] {
+        Argument::Buffer(bytes) => Some((output.path, &bytes[..])),
+        _ => None,
+    });
+    output::replace(&files.collect::<Vec<_>>())?;
     Ok(Status::Fine)
+}
+
+/// An `inout` argument.
+struct Output<'a> {
+    path: &'a Path,
+    argument: usize,
+    /// The first such argument that names the same file, by whatever path. They have one buffer.
+    buffer: usize,
+}
+
+fn outputs(arguments: &[String]) -> Vec<Output<'_>> {
+    let mut outputs = Vec::<Output>::new();
+    for (argument, text) in arguments.iter().enumerate() {
+        let Some(path) = text.strip_prefix("inout:").map(Path::new) else { continue };
+        // Comparing opens both, and a pipe is to be opened once.
+        let is_same = |it: &&Output| {
+            it.path.is_file() && path.is_file() && same_file::is_same_file(it.path, path).unwrap_or(false)
+        };
+        let buffer = outputs.iter().find(is_same).map_or(argument, |it| it.buffer);
+        outputs.push(Output { path, argument, buffer });
+    }
+    outputs
 }
 
 fn extent(text: &str) -> Result<[u32; 3]> {

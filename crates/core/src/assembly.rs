@@ -44,6 +44,10 @@ pub(crate) fn run(request: &Request, want: Want, report: &mut Report) -> Vec<Edi
             report.summary = "Nothing was checked, since the text could not be read to its end.".to_owned();
             return Vec::new();
         }
+        // An empty page is where one starts, and an empty file is a build step that failed.
+        if parsed.program.is_empty() && !matches!(want, Want::Listing) && !report.has_errors() {
+            return refuse("the text gives no instructions".to_owned(), report);
+        }
         let cfg = Cfg::new(&parsed.program);
         let (editor, ignores) = (Editor::new(parsed, &cfg), Ignores::new(&parsed.sources));
         let subject = Subject { parsed, locator, editor, ignores };

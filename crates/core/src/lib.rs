@@ -29,8 +29,9 @@ pub use report::*;
 pub use request::*;
 pub use run::*;
 use wavefence_codegen::Recall;
+use wavefence_text::{Diagnostic, SourceLanguage};
 pub use wavefence_text::{
-    Edit, Listing, MAX_SOURCE_BYTES, Reason, ReasonKind, Severity, Suggestion, counted,
+    Edit, Listing, MAX_SOURCE_BYTES, Reason, ReasonKind, Severity, Suggestion, counted, not_text,
 };
 
 /// Is told, now and then, how many steps of a long job are done, and of how many.
@@ -123,7 +124,7 @@ fn answer(request: &Request, language: Language, work: impl FnOnce(&mut Report))
     if source.len() + options.includes.iter().map(|file| file.text.len()).sum::<usize>() > MAX_SOURCE_BYTES {
         report.summary = too_long();
         report.diagnostics.push(Message::error(too_long()));
-    } else if let Some(cause) = wavefence_text::not_text(source) {
+    } else if let Some(cause) = not_text(source) {
         report.summary = format!("Nothing was done: {cause}.");
         report.diagnostics.push(Message::error(cause));
     } else if let Some(refusal) = wavefence_asm::mir_refusal(source) {
@@ -131,6 +132,14 @@ fn answer(request: &Request, language: Language, work: impl FnOnce(&mut Report))
         report.diagnostics.push(locate::Locator::new(source).message(refusal));
     } else {
         work(&mut report);
+        if let Some((written, span)) = report.has_errors().then(|| SourceLanguage::of(source)).flatten() {
+            let cause = format!("this is {}, and neither LLVM IR nor assembly", written.name());
+            let help = written.way_to_ir(options.target.mcpu.as_deref().unwrap_or("gfx942"));
+            let summary = format!("Nothing was done: {cause}.");
+            let diagnostics =
+                vec![locate::Locator::new(source).message(Diagnostic::error(span, cause).with_help(help))];
+            report = Report { summary, diagnostics, target: report.target, ..Report::new(language) };
+        }
     }
     report
 }

@@ -5,6 +5,7 @@ mod difference;
 mod lines;
 mod listing;
 mod paste;
+mod source_code;
 mod span;
 
 pub use diagnostic::{Diagnostic, Related, Severity};
@@ -12,6 +13,7 @@ pub use difference::Difference;
 pub use lines::LineIndex;
 pub use listing::{Edit, Listing, Reason, ReasonKind, Suggestion};
 pub use paste::{markdown_fence, not_text, paste_damage};
+pub use source_code::SourceLanguage;
 pub use span::Span;
 
 /// The most text that one request may hold, included files counted.

@@ -28,12 +28,19 @@ pub fn not_text(source: &str) -> Option<&'static str> {
         _ if is_nul_from(0) != is_nul_from(1) || head.get(1..4) == Some(&[0; 3]) => {
             "this is UTF-32, or UTF-16 with no byte order mark; save it as UTF-8"
         }
-        _ if head.contains(&0) => "this is a binary file, and not text",
+        _ if head.contains(&0) || has_many_controls(source) => "this is a binary file, and not text",
         _ if has_false_line_ends(source) => {
             "the lines end as in a word processor, with no line feed; copy the text from its source"
         }
         _ => return None,
     })
+}
+
+/// One byte in ten of compressed data is a control character that no text has.
+fn has_many_controls(source: &str) -> bool {
+    let head = source.trim_end_matches('\0').as_bytes();
+    let head = &head[..head.len().min(4096)];
+    head.iter().filter(|byte| matches!(byte, 0..=8 | 14..=25 | 28..=31)).count() > 2 + head.len() / 64
 }
 
 /// The first comment would then hide all that follows it.

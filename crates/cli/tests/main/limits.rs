@@ -20,7 +20,8 @@ fn capped_with_output(arguments: &str, text: &str) -> Answer {
 #[track_caller]
 fn holds(arguments: &str, words: &str, [inside, past]: [usize; 2], text: impl Fn(usize) -> String) {
     let Answer { status, errors, .. } = capped(arguments, &text(inside));
-    assert!(status < 2, "{errors:.1000}");
+    // A text of symbols, data or macros alone is read to its end, and then has nothing to check.
+    assert!(status < 2 || errors.trim() == "error: the text gives no instructions", "{errors:.1000}");
     is_refused(arguments, words, &text(past));
 }
 

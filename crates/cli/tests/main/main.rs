@@ -2,6 +2,7 @@
 
 mod assembly;
 mod diff;
+mod files;
 mod forms;
 mod isa;
 mod limits;
@@ -68,6 +69,7 @@ struct Folder(PathBuf);
 impl Folder {
     fn new(name: &str, files: &[(&str, &[u8])]) -> Folder {
         let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(name);
+        let _ = fs::remove_dir_all(&folder);
         for (name, bytes) in files {
             let path = folder.join(name);
             fs::create_dir_all(path.parent().unwrap()).unwrap();

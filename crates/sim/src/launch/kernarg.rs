@@ -50,6 +50,10 @@ impl Dispatch<'_> {
         for (index, argument) in given.iter().enumerate() {
             let value = match argument {
                 Argument::Buffer(_) => &buffer_base(index).to_le_bytes()[..],
+                Argument::SameBuffer(other) => match given.get(*other) {
+                    Some(Argument::Buffer(_)) => &buffer_base(*other).to_le_bytes()[..],
+                    _ => return refuse(format!("argument {} is no buffer", other + 1)),
+                },
                 Argument::Value(value) => value,
                 Argument::Lds(size) => {
                     let start = lds.next_multiple_of(16);

@@ -27,6 +27,8 @@ pub struct Launch {
 pub enum Argument {
     /// The kernel gets a pointer to these bytes.
     Buffer(Vec<u8>),
+    /// The kernel gets the pointer of the buffer at this index of the arguments.
+    SameBuffer(usize),
     /// The kernel gets these bytes.
     Value(Vec<u8>),
     /// The kernel gets a pointer to so many bytes of LDS.
