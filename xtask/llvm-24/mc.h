@@ -4,6 +4,7 @@
 
 #include "wheel.h"
 #include <algorithm>
+#include <csetjmp>
 #include <functional>
 #include <vector>
 
@@ -31,6 +32,32 @@ struct SMDiagnostic {
   enum { Error, Warning } kind;
   std::string message;
 };
+
+// This build of LLVM has assertions, and fails some on an operand that makes no sense.
+inline std::jmp_buf *onAssertion;
+extern "C" void __assert_fail(const char *claim, const char *, unsigned, const char *function) noexcept {
+  if (onAssertion)
+    longjmp(*onAssertion, 1);
+  fail(std::string(function) + " asserts " + claim);
+}
+
+extern "C" void abort() noexcept {
+  if (onAssertion)
+    longjmp(*onAssertion, 1);
+  _exit(1);
+}
+
+// Whether the work ends with no assertion failed.
+template <class Work> bool survives(Work work) {
+  std::jmp_buf here;
+  bool failed = setjmp(here);
+  if (!failed) {
+    onAssertion = &here;
+    work();
+  }
+  onAssertion = nullptr;
+  return !failed;
+}
 
 class Machine {
   const Library &llvm = backEnd();
@@ -87,12 +114,33 @@ public:
   }
 
   // Runs the parser that llvm-mc runs. Lines count from 0. With `showOperands`, a note has each line's operands.
+  // A failed assertion is an error on the line after the last that was answered, and the parser starts anew.
   void parse(const std::string &text, std::function<void(size_t line, const MCInst &)> onInstruction,
-             std::function<void(const SMDiagnostic &)> onDiagnostic, bool showOperands = false) {
-    std::vector<const char *> lineEnds;
+             std::function<void(size_t line, const SMDiagnostic &)> onDiagnostic, bool showOperands = false) {
+    std::vector<const char *> starts{text.data()};
     for (const char &c : text)
       if (c == '\n')
-        lineEnds.push_back(&c);
+        starts.push_back(&c + 1);
+    size_t next = 0;
+    auto answer = [&](auto &handler, auto &subject) {
+      size_t line = std::upper_bound(starts.begin(), starts.end(), subject.location) - starts.begin();
+      line = std::clamp<size_t>(line, 1, starts.size() - 1);
+      handler(line - 1, subject);
+      next = line;
+    };
+    auto parseTheRest = [&] {
+      run(starts[next], [&](auto &inst) { answer(onInstruction, inst); },
+          [&](auto &diagnostic) { answer(onDiagnostic, diagnostic); }, showOperands);
+    };
+    while (next + 1 < starts.size() && !survives(parseTheRest))
+      onDiagnostic(next++, {nullptr, nullptr, "", 0, 0, SMDiagnostic::Error, "LLVM fails an assertion"});
+  }
+
+private:
+  void *context = nullptr;
+
+  void run(StringRef text, std::function<void(const MCInst &)> onInstruction,
+           std::function<void(const SMDiagnostic &)> onDiagnostic, bool showOperands) {
     void *sources = llvm.construct("_ZN4llvm9SourceMgrC2Ev");
     struct SourceBuffer {
       void *buffer, *lineCache, *includedAt;
@@ -110,9 +158,7 @@ public:
 
     // A null streamer, with our own `emitInstruction` in a copy of its vtable.
     static std::function<void(const MCInst &)> emit;
-    emit = [&](const MCInst &inst) {
-      onInstruction(std::lower_bound(lineEnds.begin(), lineEnds.end(), inst.location) - lineEnds.begin(), inst);
-    };
+    emit = onInstruction;
     void *streamer = llvm.call("_ZN4llvm18createNullStreamer", context);
     void **inherited = member<void **>(streamer, 0);
     std::vector<void *> vtable(inherited - 2, inherited + 256);
@@ -128,7 +174,4 @@ public:
     member<bool>(parser, 0xf1) = showOperands;
     llvm.call("_ZN12_GLOBAL__N_19AsmParser3RunEbb", parser, false, true);
   }
-
-private:
-  void *context = nullptr;
 };

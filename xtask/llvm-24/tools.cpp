@@ -8,7 +8,6 @@
 // llc-24 compiles as Triton does: at -O3, with every function inlined that is not `noinline`.
 
 #include "mc.h"
-#include <map>
 #include <optional>
 #include <utility>
 
@@ -111,10 +110,11 @@ static bool assemble(Flags &flags, const std::string &input) {
   Machine machine(flags["triple"], flags["mcpu"], flags["mattr"]);
   // Unlike llvm-mc, it lists instructions alone, each with its line.
   auto list = [&](size_t line, const MCInst &inst) {
-    std::cout << '\t' << machine.print(inst) << " ; line " << line + 1;
-    if (flags.own.count("show-encoding")) {
+    std::string text = machine.print(inst), bytes = flags.own.count("show-encoding") ? machine.encode(inst) : "";
+    std::cout << '\t' << text << " ; line " << line + 1;
+    if (!bytes.empty()) {
       const char *separator = " ; encoding: [";
-      for (unsigned char byte : machine.encode(inst)) {
+      for (unsigned char byte : bytes) {
         char digits[5];
         snprintf(digits, sizeof digits, "0x%02x", byte);
         std::cout << std::exchange(separator, ",") << digits;
@@ -133,9 +133,9 @@ static bool assemble(Flags &flags, const std::string &input) {
     std::cout << '\n';
   };
   std::string errors;
-  machine.parse(input, list, [&](const SMDiagnostic &diagnostic) {
+  machine.parse(input, list, [&](size_t line, const SMDiagnostic &diagnostic) {
     if (diagnostic.kind == SMDiagnostic::Error)
-      errors += "<stdin>:" + std::to_string(diagnostic.line) + ":" + std::to_string(diagnostic.column + 1) +
+      errors += "<stdin>:" + std::to_string(line + 1) + ":" + std::to_string(diagnostic.column + 1) +
                 ": error: " + diagnostic.message + "\n";
   });
   std::cerr << errors;
@@ -155,6 +155,8 @@ static void reprint(const std::string &input) {
 
 int main(int count, char **arguments) {
   std::string tool = basename(arguments[0]), input = standardInput();
+  if (!input.empty() && input.back() != '\n')
+    input += '\n';
   Flags flags(count, arguments);
   if (tool == "llvm-mc-24")
     return !assemble(flags, input);

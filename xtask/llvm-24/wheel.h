@@ -15,6 +15,7 @@
 #include <fcntl.h>
 #include <iostream>
 #include <link.h>
+#include <map>
 #include <sstream>
 #include <string>
 #include <sys/mman.h>
@@ -29,6 +30,7 @@ class Library {
   char *base;
   const Elf64_Sym *first = nullptr, *last = nullptr;
   const char *names = nullptr;
+  mutable std::map<std::string, const Elf64_Sym *> known;
 
 public:
   explicit Library(const char *path) {
@@ -52,9 +54,9 @@ public:
 
   // The symbol with this name or, failing that, the first whose name starts so.
   template <class T = void> T *find(const char *start) const {
-    const Elf64_Sym *found = nullptr;
+    const Elf64_Sym *&found = known[start];
     size_t length = strlen(start);
-    for (auto *symbol = first; symbol != last; ++symbol) {
+    for (auto *symbol = found ? last : first; symbol != last; ++symbol) {
       const char *name = names + symbol->st_name;
       if (symbol->st_value && !strncmp(name, start, length) && (!found || !name[length]))
         found = symbol;
@@ -65,7 +67,6 @@ public:
   }
 
   // Pass a pointer for `this`, for a reference, and first of all for a result that is returned in memory.
-  // Each call searches the table: in a loop, keep what `find` gives.
   template <class Result = void *, class... Arguments> Result call(const char *start, Arguments... arguments) const {
     return find<Result(Arguments...)>(start)(arguments...);
   }
@@ -108,10 +109,9 @@ struct StringStream {
 };
 
 // The text must outlive the `MemoryBuffer`.
-inline void *memoryBuffer(const Library &library, const std::string &text) {
+inline void *memoryBuffer(const Library &library, StringRef text) {
   void *buffer;
-  library.call("_ZN4llvm12MemoryBuffer12getMemBufferENS_9StringRefES1_b", &buffer, StringRef(text), StringRef("<stdin>"),
-               true);
+  library.call("_ZN4llvm12MemoryBuffer12getMemBufferENS_9StringRefES1_b", &buffer, text, StringRef("<stdin>"), true);
   return buffer;
 }
 

@@ -35,7 +35,7 @@ enum Task {
     },
     /// Time the command line beside LLVM 22
     Bench(bench::Arguments),
-    /// Generate the instruction table from LLVM 22
+    /// Generate the instruction table from LLVM 24
     Isa {
         /// Write nothing, and fail if the committed table is stale
         #[arg(long)]

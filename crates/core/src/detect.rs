@@ -1,13 +1,13 @@
 //! Which language a text is in, and which target it is for.
 //!
-//! An option always wins. With no `mcpu`, the first offer is taken whole. With one, the text still gives its
+//! An option always wins, and a triple such as `amdgpu9.42` stands for an `mcpu`. With no `mcpu`, the first offer is taken whole. With one, the text still gives its
 //! triple, and its modes if they are for that processor; RUN lines then count for nothing, as for `llc`.
 
 mod language;
 mod offers;
 mod run_lines;
 
-use wavefence_isa::{Processor, Target, TargetError};
+use wavefence_isa::{Processor, Target, TargetError, Triple};
 
 use crate::{Message, Offer, Report, Severity, TargetOptions};
 pub use language::language;
@@ -15,7 +15,7 @@ pub use offers::{Offers, function_target};
 
 /// The target for these options and this text. The report gets it, the offers, and any message.
 pub fn resolve(options: &TargetOptions, offers: Offers, report: &mut Report) -> Option<Target> {
-    let resolved = match options.mcpu.as_deref().filter(|mcpu| !mcpu.trim().is_empty()) {
+    let resolved = match asked_processor(options, &offers) {
         Some(mcpu) => as_asked(mcpu, options, &offers, &mut report.diagnostics),
         None => as_offered(options, &offers, &mut report.diagnostics),
     };
@@ -34,11 +34,25 @@ pub fn resolve(options: &TargetOptions, offers: Offers, report: &mut Report) -> 
     }
 }
 
+/// A triple for a whole family leaves the choice to the text, where that names one of the family.
+fn asked_processor<'a>(options: &'a TargetOptions, offers: &Offers) -> Option<&'a str> {
+    let mcpu = options.mcpu.as_deref().filter(|mcpu| !mcpu.trim().is_empty());
+    mcpu.or_else(|| {
+        let implied = processor_of_triple(options.mtriple.as_deref())?;
+        let member = offers.named.iter().map(|named| named.0).find(|&named| implied.covers(named));
+        Some(member.unwrap_or(implied).name())
+    })
+}
+
+fn processor_of_triple(triple: Option<&str>) -> Option<Processor> {
+    Triple::parse(triple?).ok()?.processor
+}
+
 /// The options that give this target whatever the text says.
 pub fn options_of(target: &Target) -> TargetOptions {
     TargetOptions {
         mcpu: Some(target.processor.name().into()),
-        mtriple: Some(target.os.triple().into()),
+        mtriple: Some(target.triple().to_string()),
         mattr: target.mattr(),
         skip_cache_invalidations: target.skip_cache_invalidations,
     }
@@ -55,6 +69,10 @@ fn as_asked(mcpu: &str, options: &TargetOptions, offers: &Offers, messages: &mut
     let triple = options.mtriple.as_deref().or(offers.triple.as_deref()).unwrap_or_default();
     let target = Target::parse(mcpu, triple, &options.mattr).map_err(|error| refusal(&error, options))?;
     let target = offers.with_modes(target);
+    let implied = processor_of_triple(options.mtriple.as_deref());
+    if let Some(other) = implied.filter(|implied| !implied.covers(target.processor)) {
+        messages.push(note(format!("`{triple}` names {other}, and this result is for {}", target.processor)));
+    }
     note_other_processors(&target, offers, messages);
     Ok(target)
 }

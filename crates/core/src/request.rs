@@ -1,7 +1,7 @@
 //! What a user asks for.
 
 use serde::{Deserialize, Serialize};
-use wavefence_isa::{Feature, Os, Target, TargetError};
+use wavefence_isa::{Feature, Target, TargetError, Triple};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -53,7 +53,7 @@ impl TargetOptions {
         match &self.mcpu {
             Some(mcpu) => Target::parse(mcpu, triple, &self.mattr).map(drop),
             None => {
-                Os::of_triple(triple)?;
+                Triple::parse(triple)?;
                 Target::flags(&self.mattr).try_for_each(|flag| Feature::of_flag(flag).map(drop))
             }
         }

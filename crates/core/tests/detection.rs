@@ -133,3 +133,40 @@ fn text_with_an_error_is_not_printed_again() {
     let report = reprint(&Request { source: FUNCTION.replace("ret", "rat"), ..Request::default() });
     assert!(report.has_errors() && report.listing.is_none());
 }
+
+#[test]
+fn a_triple_may_name_the_processor() {
+    let triple = |name: &str| TargetOptions { mtriple: Some(name.into()), ..TargetOptions::default() };
+    let none = TargetOptions::default;
+    let (own, cpu) =
+        ("target triple = \"amdgpu9.42-amd-amdhsa\"", "attributes #0 = { \"target-cpu\"=\"gfx950\" }");
+    for (header, options, target) in [
+        (own, none(), "gfx942 amdgpu9.42-amd-amdhsa"),
+        (own, mcpu("gfx1100"), "gfx1100 amdgpu11.00-amd-amdhsa"),
+        (own, mcpu("gfx941"), "gfx941 amdgcn-amd-amdhsa"),
+        (own, triple("amdgcn-amd-amdhsa"), "gfx942 amdgcn-amd-amdhsa"),
+        (own, triple("amdgpu12.50s-amd-amdpal"), "gfx1250-strict amdgpu12.50s-amd-amdpal"),
+        (cpu, triple("amdgpu9.4-amd-amdhsa"), "gfx950 amdgpu9.50-amd-amdhsa"),
+        ("", triple("amdgpu9.4-amd-amdhsa"), "gfx9-4-generic amdgpu9.4-amd-amdhsa"),
+        ("; RUN: llc -mtriple=amdgpu9.0a-mesa-mesa3d < %s", none(), "gfx90a amdgpu9.0a-mesa-mesa3d"),
+        ("; RUN: llc -mtriple=amdgpu6.00 < %s", none(), "gfx600 amdgpu6.00--"),
+    ] {
+        assert_eq!(target_of(header, options), target, "{header}");
+    }
+    let newer = report(&format!("target triple = \"amdgpu14.00-amd-amdhsa\"\n{FUNCTION}"), none());
+    assert!(newer.summary.contains("may be newer"), "{}", newer.summary);
+}
+
+#[test]
+fn a_listing_keeps_the_spelling_of_its_triple() {
+    for (triple, id) in [
+        ("amdgpu9.42-amd-amdhsa", "amdgpu9.42-amd-amdhsa-unknown-gfx942"),
+        ("amdgcn-amd-amdhsa", "amdgcn-amd-amdhsa--gfx942"),
+    ] {
+        let text =
+            format!("target triple = \"{triple}\"\ndefine amdgpu_kernel void @k() {{\n  ret void\n}}\n");
+        let listing = report(&text, mcpu("gfx942")).listing.unwrap().text;
+        assert_eq!(listing.matches(id).count(), 2, "{listing}");
+        wavefence_testkit::pipe("llvm-mc-24", &["-mcpu=gfx942", "-filetype=obj"], &listing).unwrap();
+    }
+}

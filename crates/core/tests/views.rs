@@ -97,7 +97,7 @@ fn every_targets_steps_are_in_its_own_listing_in_that_order() {
         ["buffer_wbl2 sc1", "s_waitcnt vmcnt(0)", "global_store_dword sc1"]
     );
     let variants = comparison.groups.iter().flat_map(|group| &group.targets);
-    assert_eq!(variants.clone().filter(|variant| !variant.name.contains(' ')).count(), 53);
+    assert_eq!(variants.clone().filter(|variant| !variant.name.contains(' ')).count(), 64);
     for variant in variants {
         let options = Options { target: variant.target.clone(), ..Options::default() };
         let listing = analyze(&Request { source: FENCES.into(), options }).listing.unwrap();

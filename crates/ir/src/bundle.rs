@@ -34,7 +34,7 @@ pub fn device_parts(text: &str) -> Vec<BundlePart<'_>> {
         let Some(rest) = text[at + MARK.len()..].strip_prefix("START__") else { continue };
         let rest = rest.trim_start_matches(is_blank);
         let (name, body) = rest.split_at(rest.find(|c| is_blank(c) || c == ';').unwrap_or(rest.len()));
-        if name.contains("amdgcn-") {
+        if name.contains("amdgcn-") || name.contains("-amdgpu") {
             parts.push(BundlePart { name, span: Span::new(text.len() - body.len(), text.len()) });
             open = true;
         }

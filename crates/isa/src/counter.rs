@@ -54,7 +54,7 @@ impl Target {
     pub fn counter_max(&self, counter: Counter) -> Option<u8> {
         let generation = self.generation;
         let split = generation >= Generation::Gfx12;
-        let compute_only = self.has(Feature::Gfx1250Insts);
+        let compute_only = split && !self.has(Feature::ImageInsts);
         let (present, max) = match counter {
             Counter::Vm => (!split, if generation >= Generation::Gfx9 { 63 } else { 15 }),
             Counter::Lgkm => (!split, if generation >= Generation::Gfx10 { 63 } else { 15 }),
@@ -63,9 +63,9 @@ impl Target {
             Counter::Load | Counter::Store | Counter::Ds => (split, 63),
             Counter::Km => (split, 31),
             Counter::Sample => (split && !compute_only, 63),
-            Counter::Bvh => (split && !compute_only, 7),
+            Counter::Bvh => (split && self.has(Feature::BvhRayTracingInsts), 7),
             Counter::X => (self.has(Feature::WaitXcnt), 63),
-            Counter::Async | Counter::Tensor => (compute_only, 63),
+            Counter::Async | Counter::Tensor => (self.has(Feature::Gfx1250Insts), 63),
             Counter::VaVdst => (split, 15),
             Counter::VmVsrc => (split, 7),
         };
@@ -80,7 +80,7 @@ impl Target {
     /// The counter of vector memory stores, and of atomics that return nothing.
     pub fn store_counter(&self) -> Counter {
         match self.generation {
-            Generation::Gfx12 => Counter::Store,
+            Generation::Gfx12 | Generation::Gfx13 => Counter::Store,
             Generation::Gfx10 | Generation::Gfx11 => Counter::Vs,
             Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => Counter::Vm,
         }

@@ -67,9 +67,9 @@ fn conflict(halves: [DualHalf; 2], target: &Target) -> Option<String> {
         None => {}
     }
     let is_long = halves[0].form.traits().size == 12;
-    // From gfx12 on, the second of two moves reads its source through another port.
-    let are_moves =
-        target.generation >= Generation::Gfx12 && halves.iter().all(|half| half.form.opcode() == MOVE);
+    // From gfx11.7 on, the second of two moves reads its source through another port.
+    let has_port = target.generation >= Generation::Gfx12 || target.has(Feature::Gfx117Insts);
+    let are_moves = has_port && halves.iter().all(|half| half.form.opcode() == MOVE);
     (0..if are_moves { 1 } else { 4 }).find_map(|place| {
         let (first, second) = (halves[0].vgprs(place)?, halves[1].vgprs(place)?);
         let share_bank = |banks: u16| {
@@ -79,7 +79,7 @@ fn conflict(halves: [DualHalf; 2], target: &Target) -> Option<String> {
             0 if is_long => first.overlaps(second).then(|| "the two destinations must not overlap".into()),
             0 => share_bank(2)
                 .then(|| format!("one of `{first}` and `{second}` must be even and the other odd")),
-            _ if first == second && target.has(Feature::Gfx1250Insts) => None,
+            _ if first == second && target.generation >= Generation::Gfx12 => None,
             _ => share_bank(if place == 3 && !is_long { 2 } else { 4 }).then(|| {
                 format!(
                     "`{first}` and `{second}` are in the same VGPR bank, so the halves cannot both read them"

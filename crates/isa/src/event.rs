@@ -77,7 +77,7 @@ impl Target {
             Event::VectorStore | Event::ScratchStore | Event::LdsDmaStore | Event::WriteBack => {
                 self.store_counter().into()
             }
-            Event::Sample | Event::Bvh if self.has(Feature::Gfx1250Insts) => self.load_counter().into(),
+            Event::Sample | Event::Bvh if !self.has(Feature::ImageInsts) => self.load_counter().into(),
             Event::Sample => from_gfx12(Counter::Sample).into(),
             Event::Bvh => from_gfx12(Counter::Bvh).into(),
             Event::FlatLoad => self.load_counter() | self.lds_counter(),

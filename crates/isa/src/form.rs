@@ -6,9 +6,7 @@ use std::ops::RangeInclusive;
 use enumset::{EnumSet, EnumSetType};
 
 use crate::table::{FORMS, SIGNATURES, TRAITS, Traits};
-use crate::{
-    Feature, Generation, Modifier, Opcode, Operand, RegFile, RegRange, Slot, Suffix, Target, number,
-};
+use crate::{Generation, Modifier, Opcode, Operand, RegFile, RegRange, Slot, Suffix, Target, number};
 
 /// A mnemonic in one encoding, with one list of operands. [`select`](crate::select) finds it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -114,6 +112,9 @@ pub enum Class {
     SetRegister,
     /// A branch on `vccz`.
     TestsVccz,
+
+    /// LLVM 22 assembles it for this processor, which LLVM 24 knows to lack it. It is read, and never compiled.
+    Withdrawn,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -251,20 +252,21 @@ impl Form {
         Some(match (self.encoding(), target.generation) {
             (Encoding::Smem, Gfx6) => unsigned(8),
             (Encoding::Smem, Gfx7) => unsigned(32),
-            (Encoding::Smem, Gfx12) if through_descriptor => unsigned(23),
-            (Encoding::Smem, Gfx12) => signed(24),
-            (Encoding::Smem, generation) if generation == Gfx8 || through_descriptor => unsigned(20),
-            (Encoding::Smem, _) => signed(21),
+            (Encoding::Smem, Gfx8) => unsigned(20),
+            (Encoding::Smem, Gfx9 | Gfx10 | Gfx11) if through_descriptor => unsigned(20),
+            (Encoding::Smem, Gfx9 | Gfx10 | Gfx11) => signed(21),
+            (Encoding::Smem, Gfx12 | Gfx13) if through_descriptor => unsigned(23),
+            (Encoding::Smem, Gfx12 | Gfx13) => signed(24),
             _ if !self.modifiers().contains(Modifier::Offset) => return None,
             (Encoding::Ds, _) => unsigned(16),
-            (Encoding::Mubuf | Encoding::Mtbuf, Gfx12) => unsigned(23),
-            (Encoding::Mubuf | Encoding::Mtbuf, _) => unsigned(12),
-            _ if !target.has(Feature::FlatInstOffsets) => unsigned(0),
-            (_, Gfx12) => signed(24),
+            (Encoding::Mubuf | Encoding::Mtbuf, Gfx12 | Gfx13) => unsigned(23),
+            (Encoding::Mubuf | Encoding::Mtbuf, Gfx6 | Gfx7 | Gfx8 | Gfx9 | Gfx10 | Gfx11) => unsigned(12),
+            (_, Gfx6 | Gfx7 | Gfx8) => unsigned(0),
+            (_, Gfx9 | Gfx11) if self.is(Class::Flat) => unsigned(12),
+            (_, Gfx9 | Gfx11) => signed(13),
             (_, Gfx10) if self.is(Class::Flat) => unsigned(11),
             (_, Gfx10) => signed(12),
-            _ if self.is(Class::Flat) => unsigned(12),
-            _ => signed(13),
+            (_, Gfx12 | Gfx13) => signed(24),
         })
     }
 

@@ -72,11 +72,12 @@ impl Form {
 
     /// The most entries in a list of address registers. The last may be a tuple from gfx11 on.
     pub(crate) fn image_list_limit(self, target: &Target) -> usize {
+        use Generation::*;
         let has_sampler_encoding = self.slots().len() == 4 || self.is(Class::Gather);
         match target.generation {
-            Generation::Gfx12 if has_sampler_encoding => 4,
-            Generation::Gfx10 if target.has(Feature::Gfx103Insts) => 13,
-            _ => 5,
+            Gfx12 | Gfx13 if has_sampler_encoding => 4,
+            Gfx10 if target.has(Feature::Gfx103Insts) => 13,
+            Gfx6 | Gfx7 | Gfx8 | Gfx9 | Gfx10 | Gfx11 | Gfx12 | Gfx13 => 5,
         }
     }
 }

@@ -28,6 +28,7 @@ mod slot;
 mod table;
 mod target;
 mod tier;
+mod triple;
 mod wait;
 
 pub use counter::{Counter, Wait};
@@ -43,6 +44,7 @@ pub use processor::{Feature, Generation, Processor};
 pub use register::{RegFile, RegRange};
 pub use select::{Forms, select};
 pub use slot::{Access, BankSlot, NumberType, Role, Slot, Syntax};
-pub use target::{Os, Target, TargetError};
+pub use target::{Target, TargetError};
 pub use tier::Tier;
+pub use triple::{Os, Triple};
 pub use wait::WaitLine;

@@ -6,7 +6,7 @@ use enumset::EnumSet;
 
 use crate::corrections::RENAMED_WITHOUT_ALIAS;
 use crate::table::{self, Column, FORMS, OPCODES, RENAMINGS, Renaming};
-use crate::{Counter, Form, Processor, Target};
+use crate::{Class, Counter, Form, Processor, Target};
 
 /// A mnemonic that some processor's assembler takes, without its encoding suffix.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -104,6 +104,11 @@ impl Opcode {
     /// The target's own spelling, where its assembler takes this name.
     pub fn on(self, target: &Target) -> Option<Opcode> {
         self.alias_on(target).or_else(|| self.forms(target).next().map(|_| self))
+    }
+
+    /// Whether the hardware has it. [`Opcode::on`] also knows what an earlier assembler took by mistake.
+    pub fn runs_on(self, target: &Target) -> bool {
+        self.on(target).is_some_and(|own| own.forms(target).any(|form| !form.is(Class::Withdrawn)))
     }
 
     /// The target's spelling of the same operation, even where its assembler rejects this name.

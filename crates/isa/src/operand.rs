@@ -59,6 +59,8 @@ pub enum SourceModifier {
     /// `lit(1.0)`: encode a literal even where an inline constant would do.
     Lit,
     Lit64,
+    /// `rsrcidx(v4)`: the register holds the index of a buffer's descriptor. The assembler takes it bare too.
+    ResourceIndex,
 }
 
 /// A scalar source that is no register of the program's own.

@@ -59,7 +59,7 @@ pub(crate) fn waitcnt_fields(target: &Target) -> [(Counter, Field); 3] {
         Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => (Field::new(0, 4), 4, Field::new(8, 4)),
         Generation::Gfx9 => (split_vm, 4, Field::new(8, 4)),
         Generation::Gfx10 => (split_vm, 4, Field::new(8, 6)),
-        Generation::Gfx11 | Generation::Gfx12 => (Field::new(10, 6), 0, Field::new(4, 6)),
+        Generation::Gfx11 | Generation::Gfx12 | Generation::Gfx13 => (Field::new(10, 6), 0, Field::new(4, 6)),
     };
     [(Counter::Vm, vm), (Counter::Exp, Field::new(exp, 3)), (Counter::Lgkm, lgkm)]
 }
@@ -146,6 +146,31 @@ impl Target {
                 _ => None,
             })
         })
+    }
+
+    /// The immediate that `{ id: 1, size: 4 }` or `{ export_ready: 1 }` stands for, and the kind of operand that it is.
+    pub fn structured_immediate(&self, fields: &[(&str, i64)]) -> Result<(u16, Syntax), String> {
+        let (event, bit) = if self.generation >= Generation::Gfx12 {
+            ("export_ready", 1)
+        } else {
+            ("dont_wait_export_ready", 0)
+        };
+        if let [(name, value)] = *fields
+            && name == event
+        {
+            return Ok((Field::new(bit, 1).checked_set(0, value, name)?, Syntax::WaitEvent));
+        }
+        let mut arguments = [None; 3];
+        for &(name, value) in fields {
+            let index = ["id", "offset", "size"].iter().position(|known| *known == name);
+            let index = index.ok_or_else(|| format!("{} has no field `{name}` here", self.processor))?;
+            if arguments[index].replace(value).is_some() {
+                return Err(format!("`{name}` is given twice"));
+            }
+        }
+        let [id, offset, size] = arguments;
+        let arguments = [id.unwrap_or(0), offset.unwrap_or(0), size.unwrap_or(32)];
+        Ok((Packer(Call::Hwreg).pack(None, &arguments, self)?, Syntax::Hwreg))
     }
 
     /// The name with this prefix that llc prints for a value.
@@ -312,7 +337,12 @@ pub(crate) fn write(out: &mut String, syntax: Syntax, bits: u16, target: &Target
             let names = INDEXED_OPERANDS.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 != 0);
             write!(out, "gpr_idx({})", names.map(|(_, name)| *name).collect::<Vec<_>>().join(","))
         }
-        Syntax::Depctr | Syntax::GprIdx | Syntax::Hex | Syntax::Constant | Syntax::Decimal => {
+        Syntax::Depctr
+        | Syntax::GprIdx
+        | Syntax::WaitEvent
+        | Syntax::Hex
+        | Syntax::Constant
+        | Syntax::Decimal => {
             write!(out, "{bits:#x}")
         }
     }

@@ -91,6 +91,7 @@ impl Printer<'_> {
             (SourceModifier::Sext, "sext(", ")"),
             if is_bare_number { (SourceModifier::Neg, "neg(", ")") } else { (SourceModifier::Neg, "-", "") },
             (SourceModifier::Abs, "|", "|"),
+            (SourceModifier::ResourceIndex, "rsrcidx(", ")"),
             (SourceModifier::Lit, "lit(", ")"),
             (SourceModifier::Lit64, "lit64(", ")"),
         ];

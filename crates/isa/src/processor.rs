@@ -1,4 +1,4 @@
-//! The processors of LLVM 22, each with LLVM's own list of its features.
+//! The processors of LLVM 24 and two that it has retired, each with LLVM's own list of its features.
 
 use std::fmt;
 
@@ -103,6 +103,7 @@ pub enum Generation {
     Gfx10,
     Gfx11,
     Gfx12,
+    Gfx13,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -132,7 +133,7 @@ impl Processor {
 
     /// The major version, the minor one and the stepping: 9, 0 and 10 for gfx90a.
     pub fn version(self) -> [u8; 3] {
-        let digits = &self.name()["gfx".len()..];
+        let digits = self.name()["gfx".len()..].trim_end_matches("-strict");
         let number = |text: Option<&str>, radix| text.and_then(|text| u8::from_str_radix(text, radix).ok());
         let mut parts = digits.split('-');
         let (major, rest) = digits.split_at(digits.len() - 2);
@@ -156,6 +157,21 @@ impl Processor {
         self.name().ends_with("-generic")
     }
 
+    /// Whether it is this processor, or the generic one of the other's family.
+    pub fn covers(self, other: Processor) -> bool {
+        // gfx908, gfx90a and gfx1250-strict belong to no family.
+        let kind = |processor: Processor| processor.features() & (MaiInsts | Gfx1250Strict);
+        let [major, minor, _] = other.version();
+        let families = Processor::all().filter(|it| it.is_generic() && kind(*it) == kind(other));
+        let earlier = families.filter(|it| it.version()[0] == major && it.version()[1] <= minor);
+        self == other || earlier.max_by_key(|it| it.version()) == Some(self)
+    }
+
+    /// Whether LLVM had it only up to release 20. It has the instructions of gfx942.
+    pub fn is_retired(self) -> bool {
+        self.features().contains(ForceStoreSc0Sc1)
+    }
+
     /// The features that it has when no option changes them.
     pub fn features(self) -> EnumSet<Feature> {
         PROCESSORS[self.index()].1.iter().copied().collect()
@@ -164,28 +180,33 @@ impl Processor {
     pub fn generation(self) -> Generation {
         let features = self.features();
         [
+            (Gfx13, Generation::Gfx13),
             (Gfx12, Generation::Gfx12),
             (Gfx11, Generation::Gfx11),
             (Gfx10, Generation::Gfx10),
             (Gfx9, Generation::Gfx9),
             (VolcanicIslands, Generation::Gfx8),
             (SeaIslands, Generation::Gfx7),
+            (SouthernIslands, Generation::Gfx6),
         ]
         .into_iter()
         .find(|(feature, _)| features.contains(*feature))
-        .map_or(Generation::Gfx6, |(_, generation)| generation)
+        .expect("the table's generator refuses a processor of an unknown generation")
+        .1
     }
 
-    /// AMD's name for the architecture.
+    /// AMD's name for the architecture, or LLVM's where AMD has published none.
     pub fn architecture(self) -> &'static str {
         let features = self.features();
         let by_feature = [
+            (Gfx13, "GFX13"),
             (Gfx1250Insts, "CDNA 5"),
             (Gfx950Insts, "CDNA 4"),
             (Gfx940Insts, "CDNA 3"),
             (Gfx90aInsts, "CDNA 2"),
             (MaiInsts, "CDNA 1"),
             (Gfx12, "RDNA 4"),
+            (Gfx117Insts, "GFX11.7"),
             (SaluFloat, "RDNA 3.5"),
             (Gfx11, "RDNA 3"),
             (Gfx103Insts, "RDNA 2"),
@@ -200,11 +221,10 @@ impl Processor {
     /// The features that are a choice on this processor, which a target picker offers.
     pub fn modes(self) -> EnumSet<Feature> {
         let features = self.features();
-        let has_wgp = self.generation() >= Generation::Gfx10 && !features.contains(Cumode);
         [
-            (Cumode, has_wgp),
-            (Wavefrontsize64, has_wgp),
-            (Tgsplit, features.contains(Gfx90aInsts)),
+            (Cumode, features.contains(SupportsWgp)),
+            (Wavefrontsize64, features.is_superset(SupportsWave32 | SupportsWave64)),
+            (Tgsplit, features.contains(TgsplitSupport)),
             (Xnack, features.contains(XnackSupport)),
             (PreciseMemory, true),
         ]

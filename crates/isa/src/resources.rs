@@ -1,12 +1,13 @@
 //! How much of each thing a wave or a workgroup can have.
 
-use crate::{Feature, Generation, Target};
+use crate::{Feature, Target};
 
 impl Target {
     /// The most LDS that one workgroup can address.
     pub fn lds_bytes(&self) -> u32 {
         let sizes = [
             (Feature::Addressablelocalmemorysize327680, 327_680),
+            (Feature::Addressablelocalmemorysize196608, 196_608),
             (Feature::Addressablelocalmemorysize163840, 163_840),
             (Feature::Addressablelocalmemorysize65536, 65_536),
         ];
@@ -15,31 +16,26 @@ impl Target {
 
     /// The VGPRs that the waves of one SIMD share, with the AGPRs where both are one file.
     pub fn vgprs_per_simd(&self) -> u32 {
-        match self.generation {
-            _ if self.has(Feature::Gfx90aInsts) => 512,
-            Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => 256,
-            _ if self.has(Feature::Allocate15xvgprs) => 1536 * 32 / self.wave_size(),
-            _ => 1024 * 32 / self.wave_size(),
+        if self.has(Feature::Gfx90aInsts) {
+            512
+        } else if !self.has(Feature::SupportsWave32) {
+            256
+        } else {
+            (if self.has(Feature::Has1536PhysicalVgprs) { 1536 } else { 1024 }) * 32 / self.wave_size()
         }
     }
 
     /// A wave is given VGPRs in blocks of this many.
     pub fn vgpr_allocation_block(&self) -> u32 {
-        match self.generation {
-            _ if self.has(Feature::Gfx90aInsts) => 8,
-            _ if self.has(Feature::Allocate15xvgprs) => 24 * 32 / self.wave_size(),
-            _ if self.has(Feature::Gfx103Insts) => 16 * 32 / self.wave_size(),
-            _ => 8 * 32 / self.wave_size(),
-        }
+        let in_wave32 =
+            [(Feature::Has1536PhysicalVgprs, 24), (Feature::Gfx103Insts, 16), (Feature::Gfx90aInsts, 16)];
+        in_wave32.into_iter().find(|row| self.has(row.0)).map_or(8, |row| row.1) * 32 / self.wave_size()
     }
 
     pub fn waves_per_simd(&self) -> u32 {
-        match self.generation {
-            _ if self.has(Feature::Gfx90aInsts) => 8,
-            Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => 10,
-            _ if self.has(Feature::Gfx103Insts) => 16,
-            _ => 20,
-        }
+        let limits =
+            [(Feature::MaxWavesPerEu8, 8), (Feature::MaxWavesPerEu16, 16), (Feature::MaxWavesPerEu20, 20)];
+        limits.into_iter().find(|row| self.has(row.0)).map_or(10, |row| row.1)
     }
 
     /// How many SGPRs the launch of a kernel can fill.

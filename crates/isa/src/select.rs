@@ -260,7 +260,11 @@ fn kind_of(slot: &Slot, operand: &Operand, target: &Target) -> u32 {
     {
         return if slot.width <= 1 { takes::VGPR } else { UNFIT };
     }
-    let source_modifiers = u32::from(operand.modifiers().as_repr()) & (takes::NEG | takes::ABS | takes::SEXT);
+    let mut source_modifiers =
+        u32::from(operand.modifiers().as_repr()) & (takes::NEG | takes::ABS | takes::SEXT);
+    if operand.modifiers().contains(SourceModifier::ResourceIndex) {
+        source_modifiers |= takes::RESOURCE_INDEX;
+    }
     match *operand {
         Operand::Register { range, half, .. } => {
             if (slot.width != range.len && slot.width != 0) || register_fault(range, target).is_some() {
@@ -353,7 +357,10 @@ pub(crate) enum RegisterFault {
 #[inline]
 pub(crate) fn register_fault(range: RegRange, target: &Target) -> Option<RegisterFault> {
     let count = target.register_count(range.file);
-    if u32::from(range.first) + u32::from(range.len) > count.into() {
+    // Where VGPRs come in banks, a tuple may run on into the next one.
+    let may_run_on =
+        || range.file == RegFile::Vgpr && range.first < count && target.has(Feature::Has1024AddressableVgprs);
+    if u32::from(range.first) + u32::from(range.len) > count.into() && !may_run_on() {
         return Some(RegisterFault::Beyond(count));
     }
     let alignment = match range.len {
@@ -376,7 +383,7 @@ impl Target {
             (RegFile::Agpr, _) => 256 * u16::from(self.has(Feature::MaiInsts)),
             (RegFile::Sgpr, Gfx6 | Gfx7) => 104,
             (RegFile::Sgpr, Gfx8 | Gfx9) => 102,
-            (RegFile::Sgpr, Gfx10 | Gfx11 | Gfx12) => 106,
+            (RegFile::Sgpr, Gfx10 | Gfx11 | Gfx12 | Gfx13) => 106,
             (RegFile::Ttmp, generation) => 12 + 4 * u16::from(generation >= Gfx9),
             (RegFile::Vcc | RegFile::Exec, _) => 2,
             (RegFile::FlatScratch, generation) => pair_if(matches!(generation, Gfx7 | Gfx8 | Gfx9)),
@@ -396,7 +403,7 @@ impl Target {
             Scc => true,
             LdsDirect => self.generation < Generation::Gfx11 && !self.has(Feature::Gfx90aInsts),
             SharedBase | SharedLimit | PrivateBase | PrivateLimit => self.generation >= Generation::Gfx9,
-            PopsExitingWaveId => matches!(self.generation, Generation::Gfx9 | Generation::Gfx10),
+            PopsExitingWaveId => self.has(Feature::PopsExitingWaveId),
             FlatScratchBaseLo | FlatScratchBaseHi => self.has(Feature::GloballyAddressableScratch),
         }
     }

@@ -91,6 +91,8 @@ pub enum Syntax {
     Hwreg,
     Sendmsg,
     GprIdx,
+    /// Printed in hexadecimal, which every release reads.
+    WaitEvent,
 }
 
 impl Slot {
@@ -166,4 +168,6 @@ pub(crate) mod takes {
     pub const LONG_LITERAL: u32 = 1 << 24;
     /// An immediate below zero.
     pub const SIGNED: u32 = 1 << 25;
+    /// A register that holds the index of a descriptor: `rsrcidx(v4)`.
+    pub const RESOURCE_INDEX: u32 = 1 << 26;
 }

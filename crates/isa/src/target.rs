@@ -5,16 +5,7 @@ use std::fmt;
 use enumset::{EnumSet, enum_set};
 
 use crate::Feature::{self, *};
-use crate::{Generation, Processor};
-
-/// The runtime that launches the code. It decides the ABI, and one cache instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Os {
-    Hsa,
-    Pal,
-    Mesa,
-    Unknown,
-}
+use crate::{Generation, Os, Processor, Triple};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
@@ -23,6 +14,8 @@ pub struct Target {
     pub os: Os,
     /// As `llc -amdgcn-skip-cache-invalidations`: an acquire invalidates nothing.
     pub skip_cache_invalidations: bool,
+    /// Whether its triple names the processor, as that of LLVM 23 and later does.
+    pub has_subarch: bool,
     features: EnumSet<Feature>,
     /// The features that an option switched on or off.
     chosen: EnumSet<Feature>,
@@ -91,17 +84,22 @@ impl Target {
             generation,
             os,
             skip_cache_invalidations: false,
+            has_subarch: false,
             features,
             chosen: EnumSet::new(),
         }
     }
 
     /// Reads the three options as `llc` spells them. `mcpu` may be a target ID: `gfx90a:xnack-`.
+    /// It outranks the processor that the triple names.
     pub fn parse(mcpu: &str, mtriple: &str, mattr: &str) -> Result<Target, TargetError> {
         let mut id = mcpu.trim().split(':');
         let name = id.next().unwrap_or_default();
-        let processor = Processor::named(name).ok_or_else(|| TargetError::UnknownProcessor(name.into()))?;
-        let mut target = Target::new(processor, Os::of_triple(mtriple)?);
+        let triple = Triple::parse(mtriple)?;
+        let processor = if name.is_empty() { triple.processor } else { Processor::named(name) };
+        let processor = processor.ok_or_else(|| TargetError::UnknownProcessor(name.into()))?;
+        let mut target =
+            Target { has_subarch: triple.processor.is_some(), ..Target::new(processor, triple.os) };
         for flag in id.chain([mattr]).flat_map(Target::flags) {
             target.apply(flag)?;
         }
@@ -140,6 +138,7 @@ impl Target {
             Sramecc => self.has(SrameccSupport),
             RealTrue16 => self.has(True16),
             EnableFlatScratch => self.has(FlatScratchInsts),
+            UseAddPc64Inst => self.has(Gfx1250Insts),
             FlatForGlobal => self.has(FlatAddressSpace),
             UnalignedScratchAccess | UnalignedBufferAccess | UnalignedDsAccess => self.has(feature),
             _ => modes.contains(feature) || OPTIONS.contains(feature),
@@ -169,6 +168,11 @@ impl Target {
         self.has(XnackSupport) && self.choice(Xnack) != Some(false)
     }
 
+    /// In the spelling that it was given in.
+    pub fn triple(&self) -> Triple {
+        Triple { os: self.os, processor: self.has_subarch.then_some(self.processor) }
+    }
+
     /// The target ID of `.amdgcn_target`, without the triple: `gfx90a:xnack-`.
     pub fn id(&self) -> String {
         let mut id = self.processor.name().to_owned();
@@ -188,42 +192,20 @@ impl Target {
     }
 }
 
-impl Os {
-    /// An empty triple is the default one, HSA.
-    pub fn of_triple(triple: &str) -> Result<Os, TargetError> {
-        let mut parts = triple.trim().split('-');
-        match parts.next() {
-            Some("") | None => return Ok(Os::Hsa),
-            Some("amdgcn") => {}
-            Some(_) => return Err(TargetError::NotAmdgcn(triple.into())),
-        }
-        let os = |part| match part {
-            "amdhsa" => Some(Os::Hsa),
-            "amdpal" => Some(Os::Pal),
-            "mesa3d" => Some(Os::Mesa),
-            _ => None,
-        };
-        Ok(parts.find_map(os).unwrap_or(Os::Unknown))
-    }
-
-    pub fn triple(self) -> &'static str {
-        match self {
-            Os::Hsa => "amdgcn-amd-amdhsa",
-            Os::Pal => "amdgcn-amd-amdpal",
-            Os::Mesa => "amdgcn-mesa-mesa3d",
-            Os::Unknown => "amdgcn--",
-        }
-    }
-}
-
 impl fmt::Display for TargetError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             TargetError::UnknownProcessor(name) => {
-                write!(f, "`{name}` is not an amdgcn processor of LLVM 22, which has gfx600 to gfx1251")
+                write!(f, "`{name}` is not an amdgcn processor of LLVM 24, which has gfx600 to gfx1310")?;
+                let digits = name.trim_start_matches(char::is_alphabetic);
+                let is_newer = digits
+                    .get(..2)
+                    .and_then(|major| major.parse::<u8>().ok())
+                    .is_some_and(|major| (11..60).contains(&major));
+                f.write_str(if is_newer { "; it may be newer than wavefence" } else { "" })
             }
             TargetError::NotAmdgcn(triple) => write!(f, "the triple `{triple}` is not for amdgcn"),
-            TargetError::UnknownFeature(flag) => write!(f, "`{flag}` is not a target feature of LLVM 22"),
+            TargetError::UnknownFeature(flag) => write!(f, "`{flag}` is not a target feature of LLVM 24"),
             TargetError::NotOnProcessor { flag, processor } => write!(f, "{processor} has no `{flag}` mode"),
         }
     }

@@ -62,7 +62,7 @@ fn rows(target: &Target) -> Vec<Vec<Row>> {
     };
     const BUFFER: &str = "Only a bridge to L2, whose queues may reorder the requests of different waves.";
     match target.generation {
-        _ if target.has(Feature::Gfx1250Insts) => vec![
+        Generation::Gfx12 if target.has(Feature::Gfx1250Insts) => vec![
             vec![
                 (
                     Tier::Lds,
@@ -84,6 +84,17 @@ fn rows(target: &Target) -> Vec<Vec<Row>> {
                 "L2",
                 "a part of the device",
                 "There may be several. global_wb and global_inv act on those below their scope.",
+            )],
+            memory,
+        ],
+        // AMD has published nothing of these caches. This much shows in what LLVM does to them.
+        Generation::Gfx13 => vec![
+            first_of_rdna("global_inv invalidates it, and a load of a wider scope misses it."),
+            vec![(
+                Tier::L2,
+                "L2",
+                "a part of the device",
+                "LLVM writes it back with global_wb for a release at agent scope, as it does where there are several.",
             )],
             memory,
         ],
@@ -116,7 +127,7 @@ fn rows(target: &Target) -> Vec<Vec<Row>> {
             levels.push(memory);
             levels
         }
-        _ if target.has(Feature::Gfx940Insts) => vec![
+        Generation::Gfx9 if target.has(Feature::Gfx940Insts) => vec![
             first_of_gcn("Writes through. buffer_inv invalidates it, and an sc1 load misses it."),
             vec![(
                 Tier::L2,
@@ -127,7 +138,7 @@ fn rows(target: &Target) -> Vec<Vec<Row>> {
             last_level,
             memory,
         ],
-        _ => {
+        Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => {
             let own_control = (
                 Tier::L2,
                 "L2",

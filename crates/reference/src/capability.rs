@@ -89,7 +89,7 @@ const MNEMONICS: &str = "ds_load_tr16_b128 ds_load_tr4_b64 ds_load_tr6_b96 ds_lo
 /// In the order of their names.
 pub(crate) fn capabilities(target: &Target) -> Vec<Capability> {
     let by_mnemonic = |(name, mnemonics): (&str, &str)| {
-        let has = mnemonics.split(' ').any(|mnemonic| Opcode::known(mnemonic).on(target).is_some());
+        let has = mnemonics.split(' ').any(|mnemonic| Opcode::known(mnemonic).runs_on(target));
         let meaning = format!("It has {}.", listed(mnemonics.split(' '), "or"));
         Capability { name: name.into(), meaning, value: CapabilityValue::Flag(has) }
     };
@@ -109,7 +109,7 @@ fn by_rule(target: &Target) -> impl Iterator<Item = (&'static str, CapabilityVal
     let has = |feature| target.has(feature);
     let most = |counter| Number(target.counter_max(counter).unwrap_or(0).into());
     let number_if = |holds: bool, number| Number(if holds { number } else { 0 });
-    let (waves, is_gfx1250) = (wave_sizes(target), has(Feature::Gfx1250Insts));
+    let (waves, is_gfx1250) = (wave_sizes(target), has(Feature::Gfx1250Insts) && !has(Feature::SupportsWgp));
     let has_chiplets = has(Feature::Gfx940Insts) || is_gfx1250;
     let to_lds =
         |name| Opcode::known(name).forms(target).any(|form| form.modifiers().contains(Modifier::Lds));
@@ -174,8 +174,8 @@ fn by_rule(target: &Target) -> impl Iterator<Item = (&'static str, CapabilityVal
             number_if(is_gfx1250, 16),
             "rocRoller's own setting for gfx1250, which LLVM has no counterpart of.",
         ),
-        ("SupportedISA", Flag(true), "LLVM 22 assembles for it."),
-        ("SupportedSource", Flag(true), "LLVM 22 compiles for it."),
+        ("SupportedISA", Flag(true), "LLVM assembles for it."),
+        ("SupportedSource", Flag(true), "LLVM compiles for it."),
         ("UnalignedVGPRs", Flag(!has(Feature::VgprAlign2)), "A tuple of VGPRs can start at an odd number."),
         (
             "WorkgroupIdxViaTTMP",

@@ -192,7 +192,7 @@ pub fn counter_meaning(counter: Counter, target: &Target) -> &'static str {
             "global wave sync operations whose data is still to be read"
         }
         (Counter::Exp, Generation::Gfx11) => "exports, GDS operations and LDS parameter loads",
-        (Counter::Exp, Generation::Gfx12) => "exports and LDS parameter loads",
+        (Counter::Exp, Generation::Gfx12 | Generation::Gfx13) => "exports and LDS parameter loads",
         (Counter::Exp, _) => "exports and GDS operations whose data is still to be read",
         (Counter::Lgkm, _) if !target.has(Feature::Gds) => {
             "LDS operations, scalar memory operations and messages"

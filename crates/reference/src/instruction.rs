@@ -70,6 +70,8 @@ pub enum Unit {
     Export,
 }
 
+const WITHDRAWN: &str = "This processor lacks it: LLVM 22 assembles it by mistake, and LLVM 24 refuses it.";
+
 /// Why a name has no entry on a target.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Missing {
@@ -126,7 +128,10 @@ fn entry(opcode: Opcode, aliases: Vec<&str>, target: &Target) -> Instruction {
         name: opcode.to_string(),
         aliases: aliases.into_iter().map(String::from).collect(),
         rocroller_only: rocroller_names(opcode).map(String::from).collect(),
-        description: describe(opcode, target),
+        description: match opcode.runs_on(target) {
+            true => describe(opcode, target),
+            false => format!("{} {WITHDRAWN}", describe(opcode, target)),
+        },
         unit: Unit::of(opcode, target),
         counters: counter_names(opcode, target),
         completions: completions(opcode, target),

@@ -8,7 +8,7 @@ use wavefence_isa::{Class, Feature, Generation, Opcode, Target};
 // For each opcode an index into `PROFILES`, whose rows hold each latency with the processors that have it.
 include!("generated/latencies.rs");
 
-const SOURCE: &str = "LLVM 22's scheduling model";
+const SOURCE: &str = "LLVM 24's scheduling model";
 
 /// A scheduler's weight, and no measurement.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,7 +44,9 @@ impl fmt::Display for Latency {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.estimate, self.unit)?;
         if let Some(longer) = self.with_8_bit_inputs {
-            write!(f, ", or {longer} if A or B has 8 bits")?;
+            // An MFMA counts in passes, and takes 6 bits as quickly as 4. A WMMA does not.
+            let bits = if self.unit == "passes" { "8" } else { "6 or 8" };
+            write!(f, ", or {longer} if A or B has {bits} bits")?;
         }
         write!(f, " (an estimate, from {})", self.source)
     }

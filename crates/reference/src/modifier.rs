@@ -101,7 +101,7 @@ fn cache_bit(
 }
 
 fn scope(value: Option<i64>, target: &Target) -> &'static str {
-    match (value, target.has(Feature::Gfx1250Insts)) {
+    match (value, target.generation >= Generation::Gfx12 && !target.has(Feature::SupportsWgp)) {
         (Some(0), true) => "Coherent within the WGP, which covers a workgroup. It is the default.",
         (Some(0), false) => {
             "Coherent within the CU, which covers a workgroup only in CU mode. It is the default."

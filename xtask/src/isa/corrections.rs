@@ -33,6 +33,10 @@ pub fn correct(mut form: Form, findings: &Findings, processor: &Processor) -> Ve
     if form.is("LaneAccess") && form.traits.size == 8 {
         form.traits.encoding = "Vop3";
     }
+    // gfx13's `s_barrier_leave` writes no SCC, and so has nothing to wait for.
+    if form.traits.event == Some("BarrierIsFirst") && !form.traits.writes.contains("Scc") {
+        form.traits.event = None;
+    }
     // The MC layer cannot resolve the schedule that depends on the formats. 8-bit ones take twice as long.
     if form.is("MixedFormats") && form.slots[1..3].iter().any(|matrix| matrix.width == 8) {
         form.traits.passes *= 2;

@@ -76,26 +76,26 @@ impl Operand {
 
     /// Whether a constant may stand in the place of its register.
     pub fn takes_constants(&self) -> bool {
-        (13..=43).contains(&self.kind)
+        (15..=48).contains(&self.kind)
     }
 
     /// The constant of `v_fmaak_f32` and its kin.
     pub fn is_fixed_literal(&self) -> bool {
-        (38..=40).contains(&self.kind)
+        (43..=45).contains(&self.kind)
     }
 
     pub fn is_packed(&self) -> bool {
-        matches!(self.kind, 20..=24 | 34..=36)
+        matches!(self.kind, 23..=26 | 28 | 39..=41)
     }
 
     /// A variant of `NumberType`.
     pub fn number(&self) -> &'static str {
         match self.kind {
-            14 | 29 => "I64",
-            15 | 27 => "I16",
-            17 | 33 | 40 | 43 => "F64",
-            18 | 20 | 30 | 35 => "Bf16",
-            19 | 21 | 22 | 24 | 31 | 36 | 39 => "F16",
+            16 | 27 | 34 => "I64",
+            17 | 32 => "I16",
+            19 | 31 | 38 | 45 | 48 => "F64",
+            20 | 23 | 35 | 40 => "Bf16",
+            21 | 22 | 24 | 25 | 28 | 36 | 41 | 44 => "F16",
             _ => "B32",
         }
     }
@@ -148,8 +148,9 @@ impl Descriptor {
             Some("si" | "ci" | "gfx7") => generation <= 7,
             Some("vi" | "gfx80" | "gfx9" | "gfx90a" | "gfx940") => (8..=9).contains(&generation),
             Some("gfx10") => generation >= 10 && (generation == 10 || !self.is_image()),
-            Some("gfx11") => generation >= 11 && (generation == 11 || !self.is_image()),
-            Some("gfx12" | "gfx1250") => generation == 12,
+            Some("gfx11" | "gfx1170") => generation >= 11 && (generation == 11 || !self.is_image()),
+            Some("gfx12" | "gfx1250") => generation >= 12,
+            Some("gfx13") => generation == 13,
             _ => generation <= 9 || !self.is_image(),
         }
     }

@@ -19,7 +19,7 @@ pub struct Table {
     pub latencies: BTreeMap<String, BTreeMap<usize, u16>>,
 }
 
-const HEADER: &str = "// Generated from LLVM 22 by `cargo xtask isa`. Do not edit.\n";
+const HEADER: &str = "// Generated from LLVM 24 by `cargo xtask isa`. Do not edit.\n";
 
 /// Rows that are written once and named by their index.
 #[derive(Default)]

@@ -1,4 +1,4 @@
-//! Generates the instruction table and the latencies from LLVM 22: see docs/instruction-table.md.
+//! Generates the instruction table and the latencies from LLVM 24: see docs/instruction-table.md.
 //!
 //! LLVM's descriptors do not say which processor has an opcode, nor how it is written, so the
 //! assembler is asked. Each opcode gets a sample line, which must assemble to that opcode, and each
@@ -19,6 +19,7 @@ mod survey;
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
@@ -36,15 +37,46 @@ const FAMILY_FEATURES: &[&str] = &[
     "gfx950-insts",
     "gfx10-3-insts",
     "dpp-src1-sgpr",
+    "gfx11-7-insts",
     "gfx1250-insts",
     "nsa-encoding",
 ];
 
+const INTRINSICS: &str = "crates/ir/src/verify/intrinsics.txt";
+
 /// Writes the generated files or, with `check`, fails if one of them is stale.
 pub fn run(check: bool) -> Result<()> {
     crate::tools::with_llvm()?;
+    let stamp = root().join("target/isa-table.stamp");
+    if check && fs::read_to_string(&stamp).ok() == Some(fingerprint()?) {
+        return Ok(());
+    }
+    generate(check)?;
+    Ok(fs::write(stamp, fingerprint()?)?)
+}
+
+/// A hash of the generator and of what it has written. A run takes minutes, and is not repeated for the same.
+fn fingerprint() -> Result<String> {
+    let mut hasher = DefaultHasher::new();
+    let mut files = vec![root().join("xtask/src/llvm24.rs"), root().join(INTRINSICS)];
+    for folder in
+        ["xtask/src/isa", "xtask/llvm-24", "crates/isa/src/generated", "crates/reference/src/generated"]
+    {
+        files.extend(
+            fs::read_dir(root().join(folder))?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?,
+        );
+    }
+    files.sort();
+    for file in files {
+        fs::read(file)?.hash(&mut hasher);
+    }
+    Ok(hasher.finish().to_string())
+}
+
+fn generate(check: bool) -> Result<()> {
     let oracle = Oracle::build()?;
     let (features, processors) = oracle.processors()?;
+    ensure!(processors.len() <= 64, "the table keeps a set of processors in 64 bits: widen `Availability`");
     let machine = |processor| Machine { oracle: &oracle, processor, mattr: String::new() };
     let constants = constants::survey(&processors.iter().map(machine).collect::<Vec<_>>())?;
     let table = survey(&oracle, &processors)?;
@@ -58,7 +90,7 @@ pub fn run(check: bool) -> Result<()> {
     ] {
         update(&format!("crates/{owner}/src/generated/{name}.rs"), &text, check)?;
     }
-    update("crates/ir/src/verify/intrinsics.txt", &oracle::intrinsics()?, check)
+    update(INTRINSICS, &oracle::intrinsics()?, check)
 }
 
 fn update(file: &str, text: &str, check: bool) -> Result<()> {
@@ -95,8 +127,8 @@ fn survey(oracle: &Oracle, processors: &[Processor]) -> Result<Table> {
 
 fn survey_family(oracle: &Oracle, family: &[(usize, &Processor)], table: &Mutex<Table>) -> Result<()> {
     let (indices, members): (Vec<_>, Vec<_>) = family.iter().copied().unzip();
-    let has_wave32 = members[0].generation() >= 10;
-    let has_wave64 = !members[0].has("gfx1250-insts");
+    let has_wave32 = members[0].has("supports-wave32");
+    let has_wave64 = members[0].has("supports-wave64");
     let mut surveyor = Surveyor::new(oracle);
     for (mode, wave_size, _) in [(0, 32, has_wave32), (1, 64, has_wave64)].into_iter().filter(|row| row.2) {
         let surveys = surveyor.survey(&members, wave_size)?;

@@ -1,4 +1,4 @@
-// Reports what LLVM's MC layer knows about AMDGPU. It decides nothing: the Rust side does.
+// Reports what the MC layer of LLVM 24 knows about AMDGPU. It decides nothing: the Rust side does.
 //
 //   oracle processors              every feature, then each processor with its own
 //   oracle opcodes CPU FEATURES    each encodable opcode: how it prints, and its descriptor
@@ -8,193 +8,186 @@
 // Fields are separated by tabs. `assemble` runs the parser that llvm-mc runs, without the cost of
 // rendering its errors.
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/MC/MCAsmInfo.h"
-#include "llvm/MC/MCContext.h"
-#include "llvm/MC/MCInst.h"
-#include "llvm/MC/MCInstPrinter.h"
-#include "llvm/MC/MCInstrInfo.h"
-#include "llvm/MC/MCObjectFileInfo.h"
-#include "llvm/MC/MCParser/MCAsmParser.h"
-#include "llvm/MC/MCParser/MCTargetAsmParser.h"
-#include "llvm/MC/MCRegisterInfo.h"
-#include "llvm/MC/MCStreamer.h"
-#include "llvm/MC/MCSubtargetInfo.h"
-#include "llvm/MC/TargetRegistry.h"
-#include "llvm/Support/SourceMgr.h"
-#include "llvm/Support/TargetSelect.h"
-#include <map>
+#include "mc.h"
 #include <set>
 
-using namespace llvm;
+struct MCOperandInfo {
+  int16_t registerClass;
+  uint8_t flags, type;
+  uint16_t constraints;
 
-struct Machine {
-  Triple triple{"amdgcn-amd-amdhsa"};
-  MCTargetOptions options;
-  const Target *target;
-  MCRegisterInfo *registers;
-  MCAsmInfo *syntax;
-  MCInstrInfo *instructions;
-  MCSubtargetInfo *subtarget;
-  MCInstPrinter *printer;
+  bool followsHwMode() const { return flags & 1; }
+  int tiedTo() const { return constraints & 1 ? constraints >> 4 & 15 : -1; }
+};
 
-  Machine(StringRef cpu, StringRef features) {
-    std::string error;
-    target = TargetRegistry::lookupTarget(triple, error);
-    registers = target->createMCRegInfo(triple);
-    syntax = target->createMCAsmInfo(*registers, triple, options);
-    instructions = target->createMCInstrInfo();
-    subtarget = target->createMCSubtargetInfo(triple, cpu, features);
-    printer = target->createMCInstPrinter(triple, 0, *syntax, *instructions, *registers);
-  }
+// The table has the last opcode first. The implicit registers and the operands follow opcode 0.
+struct MCInstrDesc {
+  uint32_t opcode;
+  uint16_t operandCount;
+  uint8_t results, size;
+  uint16_t schedClass;
+  uint8_t implicitUses, implicitDefs;
+  uint16_t operandsAt, implicitAt;
+  uint64_t flags, targetFlags;
 
-  std::string print(const MCInst &inst) {
-    std::string text;
-    raw_string_ostream stream(text);
-    printer->printInst(&inst, 0, "", *subtarget, stream);
-    return StringRef(text).trim().str();
+  bool isPseudo() const { return flags >> 3 & 1; }
+  const uint16_t *implicit() const { return reinterpret_cast<const uint16_t *>(this + opcode + 1) + implicitAt; }
+  const MCOperandInfo *operands() const {
+    return reinterpret_cast<const MCOperandInfo *>(this + opcode + 1) + operandsAt;
   }
 };
 
+// A `SubtargetFeatureKV` or a `SubtargetSubTypeKV` starts with the offset of its name from itself.
+static const char *keyOf(const void *entry) { return &member<char>(entry, member<uint16_t>(entry, 0)); }
+
 static void processors(Machine &machine) {
-  for (auto &feature : machine.subtarget->getAllProcessorFeatures())
-    outs() << feature.Key << '\t';
-  outs() << '\n';
-  for (auto &processor : machine.subtarget->getAllProcessorDescriptions()) {
-    outs() << processor.Key;
-    auto *subtarget = machine.target->createMCSubtargetInfo(machine.triple, processor.Key, "");
-    for (auto &feature : subtarget->getEnabledProcessorFeatures())
-      outs() << '\t' << feature.Key;
-    outs() << '\n';
+  auto &llvm = backEnd();
+  for (size_t index = 0; index < member<size_t>(machine.subtarget, 0x98); ++index)
+    std::cout << keyOf(member<char *>(machine.subtarget, 0x90) + 64 * index) << '\t';
+  std::cout << '\n';
+  StringRef room[256];
+  SmallVector<StringRef> names{room, 0, 256};
+  llvm.call("_ZN4llvm6AMDGPU23fillValidArchListAMDGCN", &names, 0);
+  for (auto *name = names.data; name != names.data + names.size; ++name) {
+    std::string processor(name->data, name->size);
+    std::cout << processor;
+    std::vector<void *> features;
+    llvm.call("_ZNK4llvm15MCSubtargetInfo27getEnabledProcessorFeatures", &features, machine.subtargetFor(processor, ""));
+    for (void *feature : features)
+      std::cout << '\t' << keyOf(feature);
+    std::cout << '\n';
   }
 }
 
-// A register class: its width and files (`2av`), and a member for each number.
+// A register class: its width and files (`2,av`), and a member for each number.
 struct RegisterClass {
   std::string summary;
-  std::map<unsigned, MCRegister> numbered;
+  std::map<unsigned, unsigned> numbered;
+  unsigned first;
 
-  RegisterClass(const MCRegisterClass &members, const MCRegisterInfo &registers) {
+  RegisterClass(Machine &machine, int id) {
+    static auto *classes = backEnd().find<char>("_ZN4llvm28AMDGPUMCRegisterClassStorageE");
+    char *description = classes + 64 * id;
+    auto *members = &member<uint16_t>(description, member<uint32_t>(description, 0));
+    first = members[0];
     std::set<char> files;
     unsigned width = 0;
-    for (StringRef file : {"SGPR", "AGPR", "VGPR"})
-      for (MCPhysReg member : members) {
-        StringRef name = registers.getName(member), rest = name;
-        unsigned number;
-        if (rest.consume_front(file) && !rest.consumeInteger(10, number)) {
-          numbered[number] = member;
-          width = name.count("GPR");
-          files.insert(file == "VGPR" && rest.ends_with("16") ? 'h' : toLower(file[0]));
-        }
+    for (const char *file : {"SGPR", "AGPR", "VGPR"})
+      for (auto *at = members; at != members + member<uint16_t>(description, 16); ++at) {
+        std::string name = machine.registerName(*at);
+        if (name.rfind(file, 0) != 0 || !isdigit(name[4]))
+          continue;
+        // The class of an image's descriptor has narrower members too, which the assembler refuses.
+        if (std::count(name.begin(), name.end(), 'G') < width)
+          continue;
+        numbered[atoi(&name[4])] = *at;
+        width = std::count(name.begin(), name.end(), 'G');
+        files.insert(file[0] == 'V' && name.size() > 9 && name.substr(name.size() - 2) == "16" && width == 1
+                         ? 'h'
+                         : tolower(file[0]));
       }
     summary = std::to_string(width) + "," + std::string(files.begin(), files.end());
   }
 };
 
+struct MCSchedClassDesc {
+  uint32_t name;
+  uint16_t microOps : 13, groups : 3;
+  uint16_t readAdvanceAt, resourcesAt, latenciesAt, readAdvances;
+  uint8_t resources, latencies;
+
+  bool isValid() const { return microOps != 0x1fff; }
+  bool isVariant() const { return microOps == 0x1ffe; }
+};
+
 // The cycles for which an instruction holds its busiest unit, then those until its result is ready.
-static std::string schedule(Machine &machine, const MCInst &inst) {
-  auto &model = machine.subtarget->getSchedModel();
-  unsigned index = machine.instructions->get(inst.getOpcode()).getSchedClass(), most = 0;
-  while (index && model.getSchedClassDesc(index)->isVariant())
-    index = machine.subtarget->resolveVariantSchedClass(index, &inst, machine.instructions, model.getProcessorID());
-  auto *description = model.getSchedClassDesc(index);
-  if (!description->isValid())
+static std::string schedule(Machine &machine, const MCInst &inst, unsigned index) {
+  static auto *resolve = backEnd().find<unsigned(void *, unsigned, const MCInst *, void *, unsigned)>(
+      "_ZNK4llvm24AMDGPUGenMCSubtargetInfo24resolveVariantSchedClass");
+  static auto *latency = backEnd().find<int(void *, void *, unsigned)>(
+      "_ZNK4llvm12MCSchedModel19computeInstrLatencyERKNS_15MCSubtargetInfoEj");
+  void *model = member<void *>(machine.subtarget, 0xe0);
+  auto *classes = member<MCSchedClassDesc *>(model, 0x28);
+  while (index && classes[index].isVariant())
+    index = resolve(machine.subtarget, index, &inst, machine.instructions, member<unsigned>(model, 0x1c));
+  if (!classes[index].isValid())
     return "0\t0";
-  for (auto *use = machine.subtarget->getWriteProcResBegin(description);
-       use != machine.subtarget->getWriteProcResEnd(description); ++use)
-    most = std::max<unsigned>(most, use->ReleaseAtCycle);
-  return std::to_string(most) + "\t" + std::to_string(model.computeInstrLatency(*machine.subtarget, *description));
+  struct Use {
+    uint16_t resource, releaseAt, acquireAt;
+  } *uses = member<Use *>(machine.subtarget, 0xc8) + classes[index].resourcesAt;
+  unsigned most = 0;
+  for (auto *use = uses; use != uses + classes[index].resources; ++use)
+    most = std::max<unsigned>(most, use->releaseAt);
+  return std::to_string(most) + "\t" + std::to_string(latency(model, machine.subtarget, index));
 }
 
 // Operand N gets register 4N, so the printed text shows where each operand went.
 static void opcodes(Machine &machine) {
   std::map<int, RegisterClass> classes;
-  unsigned mode = machine.subtarget->getHwMode(MCSubtargetInfo::HwMode_RegInfo);
-  for (unsigned opcode = 0; opcode < machine.instructions->getNumOpcodes(); ++opcode) {
-    auto &description = machine.instructions->get(opcode);
-    StringRef name = machine.instructions->getName(opcode);
+  auto mode = backEnd().call<unsigned>("_ZNK4llvm24AMDGPUGenMCSubtargetInfo9getHwModeE", machine.subtarget, 2);
+  auto *byMode = member<int16_t *>(machine.instructions, 0x30) + mode * member<int16_t>(machine.instructions, 0x38);
+  for (unsigned opcode = 0; opcode < member<unsigned>(machine.instructions, 0x28); ++opcode) {
+    auto &description = *(member<MCInstrDesc *>(machine.instructions, 0) - opcode);
+    const char *name = machine.opcodeName(opcode);
     // Images with scattered addresses differ from the others only in that.
-    if (description.isPseudo() || description.getSize() == 0 || name.contains("_nsa_"))
+    if (description.isPseudo() || description.size == 0 || strstr(name, "_nsa_"))
       continue;
-    MCInst inst;
-    inst.setOpcode(opcode);
+    std::vector<MCOperand> values;
     std::string operands;
-    for (auto [index, operand] : enumerate(description.operands())) {
-      int id = machine.instructions->getOpRegClassID(operand, mode);
-      operands += std::to_string(operand.OperandType) + "," +
-                  std::to_string(description.getOperandConstraint(index, MCOI::TIED_TO));
+    for (unsigned index = 0; index < description.operandCount; ++index) {
+      auto &operand = description.operands()[index];
+      int id = operand.followsHwMode() ? byMode[operand.registerClass] : operand.registerClass;
+      operands += std::to_string(operand.type) + "," + std::to_string(operand.tiedTo());
       if (id < 0) {
-        inst.addOperand(MCOperand::createImm(0));
+        values.push_back({MCOperand::Immediate, 0});
         operands += ",0,";
       } else {
-        auto &members = machine.registers->getRegClass(id);
-        auto &known = classes.try_emplace(id, members, *machine.registers).first->second;
+        auto &known = classes.try_emplace(id, machine, id).first->second;
         auto found = known.numbered.find(4 * index);
-        inst.addOperand(MCOperand::createReg(found != known.numbered.end() ? found->second : members.getRegister(0)));
+        values.push_back({MCOperand::Register, found != known.numbered.end() ? found->second : known.first});
         operands += "," + known.summary;
       }
-      operands += operand.isLookupRegClassByHwMode() ? ",mode " : ", ";
+      operands += operand.followsHwMode() ? ",mode " : ", ";
     }
-    outs() << machine.print(inst) << '\t' << name << '\t' << description.getSize() << '\t' << description.TSFlags
-           << '\t' << description.getNumDefs() << '\t' << schedule(machine, inst);
-    for (auto implicit : {description.implicit_uses(), description.implicit_defs()}) {
-      outs() << '\t';
-      for (MCPhysReg reg : implicit)
-        outs() << machine.registers->getName(reg) << ' ';
+    MCInst inst{opcode, 0, nullptr, {values.data(), description.operandCount, description.operandCount}};
+    std::string text;
+    // The printer asserts on some opcodes of another generation.
+    if (!survives([&] { text = machine.print(inst); }))
+      continue;
+    std::cout << text << '\t' << name << '\t' << +description.size << '\t' << description.targetFlags << '\t'
+              << +description.results << '\t' << schedule(machine, inst, description.schedClass);
+    auto *implicit = description.implicit();
+    for (unsigned count : {description.implicitUses, description.implicitDefs}) {
+      std::cout << '\t';
+      while (count--)
+        std::cout << machine.registerName(*implicit++) << ' ';
     }
-    outs() << '\t' << operands << '\n';
+    std::cout << '\t' << operands << '\n';
   }
 }
 
-struct Recorder : MCStreamer {
-  Machine &machine;
-  SourceMgr &source;
-  std::vector<std::string> answers;
-
-  Recorder(MCContext &context, Machine &machine, SourceMgr &source, size_t lines)
-      : MCStreamer(context), machine(machine), source(source), answers(lines) {}
-
-  void emitInstruction(const MCInst &inst, const MCSubtargetInfo &) override {
-    auto &answer = answers[source.FindLineNumber(inst.getLoc()) - 1];
-    if (answer.empty())
-      answer = machine.instructions->getName(inst.getOpcode()).str() + "\t" + machine.print(inst);
-  }
-  bool emitSymbolAttribute(MCSymbol *, MCSymbolAttr) override { return true; }
-  void emitCommonSymbol(MCSymbol *, uint64_t, Align) override {}
-};
-
 static void assemble(Machine &machine, bool onlyParse) {
-  auto input = std::move(*MemoryBuffer::getSTDIN());
-  size_t lines = input->getBuffer().count('\n');
-  SourceMgr source;
-  source.AddNewSourceBuffer(std::move(input), SMLoc());
-  MCContext context(machine.triple, machine.syntax, machine.registers, machine.subtarget, &source);
-  context.setObjectFileInfo(machine.target->createMCObjectFileInfo(context, false));
-  Recorder recorder(context, machine, source, lines);
-  machine.target->createNullTargetStreamer(recorder);
-  source.setDiagHandler(
-      [](const SMDiagnostic &diagnostic, void *answers) {
-        auto &answer = (*static_cast<std::vector<std::string> *>(answers))[diagnostic.getLineNo() - 1];
-        // Some errors come after their instruction has been emitted.
-        if (answer.empty() || (answer[0] != '\t' && diagnostic.getKind() == SourceMgr::DK_Error))
-          answer = "\t" + diagnostic.getMessage().str();
-      },
-      &recorder.answers);
-  auto *parser = createMCAsmParser(source, context, recorder, *machine.syntax);
-  parser->setTargetParser(
-      *machine.target->createMCAsmParser(*machine.subtarget, *parser, *machine.instructions, machine.options));
-  parser->setShowParsedOperands(onlyParse);
-  parser->Run(false, true);
-  for (auto &answer : recorder.answers)
-    outs() << answer << '\n';
+  std::string input = standardInput();
+  std::vector<std::string> answers(std::count(input.begin(), input.end(), '\n'));
+  auto record = [&](size_t line, const MCInst &inst) {
+    if (answers[line].empty())
+      answers[line] = machine.opcodeName(inst.opcode) + ("\t" + machine.print(inst));
+  };
+  auto complain = [&](size_t line, const SMDiagnostic &diagnostic) {
+    auto &answer = answers[line];
+    // Some errors come after their instruction has been emitted.
+    if (answer.empty() || (answer[0] != '\t' && diagnostic.kind == SMDiagnostic::Error))
+      answer = "\t" + diagnostic.message;
+  };
+  machine.parse(input, record, complain, onlyParse);
+  for (auto &answer : answers)
+    std::cout << answer << '\n';
 }
 
 int main(int count, char **arguments) {
-  LLVMInitializeAMDGPUTargetInfo();
-  LLVMInitializeAMDGPUTargetMC();
-  LLVMInitializeAMDGPUAsmParser();
-  StringRef command = count > 1 ? arguments[1] : "";
-  Machine machine(count > 2 ? arguments[2] : "gfx900", count > 3 ? arguments[3] : "");
+  std::ios::sync_with_stdio(false);
+  std::string command = count > 1 ? arguments[1] : "";
+  Machine machine("amdgcn-amd-amdhsa", count > 2 ? arguments[2] : "gfx900", count > 3 ? arguments[3] : "");
   if (command == "processors")
     processors(machine);
   else if (command == "opcodes")

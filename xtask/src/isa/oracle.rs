@@ -1,4 +1,4 @@
-//! Builds `oracle.cpp` against LLVM 22, and asks it questions.
+//! Builds `oracle.cpp` against LLVM 24, and asks it questions.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -6,7 +6,26 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+use super::form::matches;
 use crate::process::root;
+
+/// The feature that marks each generation, from gfx6 on.
+const GENERATIONS: [&str; 8] =
+    ["southern-islands", "sea-islands", "volcanic-islands", "gfx9", "gfx10", "gfx11", "gfx12", "gfx13"];
+
+/// Features of earlier releases that inputs and options still name.
+const RETIRED_FEATURES: [&str; 6] = [
+    "allocate1_5xvgprs",
+    "force-store-sc0-sc1",
+    "gfx10_a-encoding",
+    "promote-alloca",
+    "relaxed-buffer-oob-mode",
+    "tgsplit",
+];
+
+/// Processors that LLVM had up to release 20, each with the one whose instructions it has, and its own feature.
+const RETIRED_PROCESSORS: [(&str, &str, &str); 2] =
+    [("gfx940", "gfx942", "force-store-sc0-sc1"), ("gfx941", "gfx942", "force-store-sc0-sc1")];
 
 pub struct Oracle(PathBuf);
 
@@ -38,15 +57,29 @@ impl Processor {
         self.features.iter().any(|known| known == feature)
     }
 
+    /// Processors that agree in these take the same lines. The others tell of sizes, speeds and bugs.
+    pub fn assembler_features(&self) -> Vec<&String> {
+        let unread = "*-hazard *-hazards *-bug *-vgprs *localmemory* ldsbankcount* *cachelinesize* *-rate-* \
+                      fast-* requires-cov6 required-export-priority point-sample-accel force-store-sc0-sc1";
+        let is_read = |feature: &&String| !matches(feature, unread) || *feature == "mfma-inline-literal-bug";
+        self.features.iter().filter(is_read).collect()
+    }
+
+    /// The name under which LLVM 24 knows its instructions.
+    fn mcpu(&self) -> &str {
+        RETIRED_PROCESSORS.iter().find(|row| row.0 == self.name).map_or(&self.name, |row| row.1)
+    }
+
     pub fn generation(&self) -> u8 {
-        let features = ["sea-islands", "volcanic-islands", "gfx9", "gfx10", "gfx11", "gfx12"];
-        features.iter().rposition(|feature| self.has(feature)).map_or(6, |index| index as u8 + 7)
+        let index = GENERATIONS.iter().rposition(|feature| self.has(feature));
+        index.unwrap_or_else(|| panic!("{} is of a new generation: add it to `Generation`", self.name)) as u8
+            + 6
     }
 }
 
 impl Oracle {
     pub fn build() -> Result<Oracle> {
-        compile("oracle").map(Oracle)
+        crate::llvm24::build("xtask/src/isa/oracle.cpp").map(Oracle)
     }
 
     /// Every feature's name, and the processors: oldest first, with the generic ones last.
@@ -54,20 +87,25 @@ impl Oracle {
         let text = output(Command::new(&self.0).arg("processors"), "")?;
         let mut rows = text.lines().map(|line| line.split_whitespace().map(String::from).collect::<Vec<_>>());
         let mut features = rows.next().context("the oracle listed no features")?;
-        // `DumpCode` is there in lower case too.
-        features.retain(|feature| !feature.contains(char::is_uppercase));
+        features.extend(RETIRED_FEATURES.map(String::from));
+        features.sort();
         let mut processors: Vec<_> = rows
             .filter(|row| row[0].starts_with("gfx"))
             .map(|mut row| Processor { name: row.remove(0), features: row })
             .collect();
-        processors.sort_by_key(|processor| (processor.name.ends_with("-generic"), processor.generation()));
+        for (name, successor, feature) in RETIRED_PROCESSORS {
+            let successor = processors.iter().find(|known| known.name == successor).context(successor)?;
+            let features = [&successor.features[..], &[feature.into()]].concat();
+            processors.push(Processor { name: name.into(), features });
+        }
+        processors.sort_by_key(|it| (it.name.ends_with("-generic"), it.generation(), it.name.clone()));
         Ok((features, processors))
     }
 }
 
 impl Machine<'_> {
     pub fn ask(&self, question: &str, input: &str) -> Result<String> {
-        output(Command::new(&self.oracle.0).args([question, &self.processor.name, &self.mattr]), input)
+        output(Command::new(&self.oracle.0).args([question, self.processor.mcpu(), &self.mattr]), input)
     }
 
     pub fn assemble(&self, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Answer>> {
@@ -139,10 +177,10 @@ fn compile(name: &str) -> Result<PathBuf> {
 
 /// The oracle reads all its input before it writes, so one thread can do both.
 fn output(command: &mut Command, input: &str) -> Result<String> {
-    let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+    let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = started.with_context(|| format!("cannot run {command:?}"))?;
     child.stdin.take().context("no pipe")?.write_all(input.as_bytes())?;
     let output = child.wait_with_output()?;
-    ensure!(output.status.success(), "{command:?} failed");
+    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
     Ok(String::from_utf8(output.stdout)?)
 }

@@ -177,6 +177,8 @@ impl<'a> Sample<'a> {
 impl<'a> Place<'a> {
     /// Vector registers are moved apart, and scalar ones together, to spare the constant bus.
     fn read(word: &str, position: usize, descriptor: &'a Descriptor) -> Place<'a> {
+        // The assembler takes the register of `rsrcidx(v4)` bare too.
+        let word = word.strip_prefix("rsrcidx(").unwrap_or(word);
         let number = word.trim_start_matches('[').strip_prefix(['v', 'a', 's']).and_then(|rest| {
             rest.trim_start_matches('[').split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()
         });
@@ -187,7 +189,7 @@ impl<'a> Place<'a> {
                 let file = "vhas".chars().find(|&file| files.contains(file)).unwrap_or('s');
                 register(file, if file == 's' { 0 } else { 32 * position }, *width)
             }
-            _ if word.starts_with("sendmsg(") || word.starts_with("depctr_") => "1".into(),
+            _ if ["sendmsg(", "depctr_", "{"].iter().any(|start| word.starts_with(start)) => "1".into(),
             _ => word.into(),
         };
         Place { text, operand }
@@ -202,7 +204,7 @@ impl<'a> Place<'a> {
 fn words(text: &str) -> Vec<&str> {
     let mut depth = 0;
     let separates = |c| {
-        depth += i32::from(matches!(c, '[' | '(')) - i32::from(matches!(c, ']' | ')'));
+        depth += i32::from(matches!(c, '[' | '(' | '{')) - i32::from(matches!(c, ']' | ')' | '}'));
         depth == 0 && matches!(c, ' ' | ',')
     };
     text.split(separates).filter(|word| !word.is_empty()).collect()

@@ -9,6 +9,7 @@ use super::sample::Sample;
 const SYNTAXES: &[(&str, &str)] = &[
     ("s_waitcnt", "Waitcnt"),
     ("s_waitcnt_depctr s_wait_alu", "Depctr"),
+    ("s_wait_event", "WaitEvent"),
     ("s_delay_alu", "Delay"),
     ("s_getreg* s_setreg*", "Hwreg"),
     ("s_sendmsg*", "Sendmsg"),
@@ -150,6 +151,7 @@ fn buffer_access(form: &mut Form) {
         [("Offset", None), ("Resource", None), ("Address", Some("Src0")), (first, Some("Destination"))];
     for (slot, (role, bank)) in form.slots.iter_mut().rev().zip(roles) {
         (slot.role, slot.bank) = (role, bank);
+        slot.takes.extend((role == "Resource" && slot.width == 1).then_some("RESOURCE_INDEX"));
     }
 }
 

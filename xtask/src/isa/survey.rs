@@ -5,13 +5,19 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use anyhow::{Result, ensure};
 
 use super::descriptor::Descriptor;
-use super::form::Form;
+use super::form::{Form, matches};
 use super::oracle::{Answer, Machine, Oracle, Processor};
 use super::probe::{Findings, probe};
 use super::sample::{Sample, split_suffix};
 use super::{classify, corrections, slots};
 
-#[derive(Default)]
+/// Processors, a feature that LLVM 22 wrongly gave them, and its instructions.
+const WITHDRAWN: [(&str, &str, &str); 2] = [
+    ("gfx94* gfx950 gfx9-4-generic", "cube-insts", "v_cube*"),
+    ("gfx125*", "wmma-128b-insts", "v_wmma_*_16x16x16_* v_wmma_i32_16x16x32_iu4"),
+];
+
+#[derive(Clone, Default)]
 pub struct Survey {
     pub forms: BTreeSet<Form>,
     pub aliases: BTreeMap<String, String>,
@@ -47,22 +53,52 @@ impl<'a> Surveyor<'a> {
             descriptors.iter().flat_map(Sample::candidates).map(|sample| (sample.line(), sample)).collect();
         self.forms.clear();
         let mut surveys = Vec::new();
+        let mut by_features = HashMap::new();
         for &processor in family {
-            let mut survey = Survey::default();
-            let mut left: Vec<_> = candidates.iter().collect();
-            let mut taken = self.add_forms(&machine(processor, '-'), &mut left, &mut survey)?;
-            // Pasted code may come from either mode, so the table has both ways to write 16 bits.
-            if processor.has("true16") {
-                left.retain(|(_, sample)| sample.descriptor.is_true16());
-                taken.extend(self.add_forms(&machine(processor, '+'), &mut left, &mut survey)?);
+            let features = processor.assembler_features();
+            if !by_features.contains_key(&features) {
+                let mut survey = Survey::default();
+                let mut left: Vec<_> = candidates.iter().collect();
+                let mut taken = self.add_forms(&machine(processor, '-'), &mut left, &mut survey)?;
+                // Pasted code may come from either mode, so the table has both ways to write 16 bits.
+                if processor.has("true16") {
+                    left.retain(|(_, sample)| sample.descriptor.is_true16());
+                    taken.extend(self.add_forms(&machine(processor, '+'), &mut left, &mut survey)?);
+                }
+                survey.aliases = aliases(&machine(processor, '-'), &names, &taken)?;
+                taken.extend(self.add_withdrawn(machine(processor, '-'), &candidates, &mut survey)?);
+                by_features.insert(features.clone(), (survey, taken));
             }
-            survey.aliases = aliases(&machine(processor, '-'), &names, &taken)?;
+            let (survey, taken) = &by_features[&features];
+            let mut survey = survey.clone();
             if wave_size == 32 || processor.generation() < 10 {
-                survey.latencies = latencies(&taken, &Descriptor::all(&machine(processor, '-'))?);
+                survey.latencies = latencies(taken, &Descriptor::all(&machine(processor, '-'))?);
             }
             surveys.push(survey);
         }
         Ok(surveys)
+    }
+
+    /// Adds the forms that LLVM 22 gave this processor, and LLVM 24 does not.
+    fn add_withdrawn<'s>(
+        &mut self,
+        mut machine: Machine,
+        candidates: &'s [(String, Sample<'s>)],
+        survey: &mut Survey,
+    ) -> Result<Vec<&'s Sample<'s>>> {
+        let Some(&(_, feature, names)) = WITHDRAWN.iter().find(|row| matches(&machine.processor.name, row.0))
+        else {
+            return Ok(Vec::new());
+        };
+        machine.mattr += &format!(",+{feature}");
+        let mut left = candidates.iter().filter(|(_, sample)| matches(sample.name(), names)).collect();
+        let mut withdrawn = Survey::default();
+        let taken = self.add_forms(&machine, &mut left, &mut withdrawn)?;
+        for mut form in withdrawn.forms {
+            form.traits.classes.insert("Withdrawn");
+            survey.forms.insert(form);
+        }
+        Ok(taken)
     }
 
     /// Adds a form for each opcode that one of its candidates assembles to, and leaves the others.
@@ -167,6 +203,11 @@ fn aliases(
             _ => lost.push(name),
         }
     }
-    ensure!(lost.is_empty(), "found no form of {lost:?} on {} ({})", machine.processor.name, machine.mattr);
+    ensure!(
+        lost.is_empty(),
+        "on {} ({}) there is no form of {lost:?}",
+        machine.processor.name,
+        machine.mattr
+    );
     Ok(aliases)
 }

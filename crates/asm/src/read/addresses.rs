@@ -40,6 +40,10 @@ pub(super) fn in_front(line: &str) -> Option<u64> {
 
 /// What follows an instruction: `// 000000001010: BF820003`, `; bf820003` or `# 0x7f0000001014`.
 pub(super) fn behind(comment: &str) -> Option<Listed> {
+    // A VGPR of a higher bank is followed by its full name: `v2 /*v514*/`.
+    let block =
+        comment.trim_start_matches(is_blank).strip_prefix("/*").and_then(|rest| rest.split_once("*/"));
+    let comment = block.map_or(comment, |(_, after)| after);
     let comment =
         comment.trim_ascii_start().trim_start_matches(|c| is_blank(c) || matches!(c, '/' | ';' | '#'));
     if let Some(digits) = comment.strip_prefix("0x") {

@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use wavefence_isa::Processor;
+use wavefence_isa::{Processor, Triple};
 use wavefence_text::Span;
 
 use super::DeclaredTarget;
@@ -27,7 +27,7 @@ const HEAD: usize = 256 << 10;
 pub fn declared_target(text: &str) -> Option<DeclaredTarget> {
     let head = &text.as_bytes()[..text.len().min(HEAD)];
     // One search through a long text spares three.
-    let has_triple = LazyCell::new(|| memchr::memmem::find(text.as_bytes(), b"amdgcn-").is_some());
+    let has_triple = LazyCell::new(|| memchr::memmem::find(text.as_bytes(), b"amdg").is_some());
     PLACES.iter().find_map(|&(words, origin, is_anywhere)| {
         let searched = if is_anywhere && *has_triple { text.as_bytes() } else { head };
         let starts_line = |&at: &usize| {
@@ -56,10 +56,15 @@ pub fn declared_target(text: &str) -> Option<DeclaredTarget> {
     })
 }
 
-/// Splits `amdgcn-amd-amdhsa--gfx90a:xnack-`. Code object v3 wrote `gfx906+xnack+sram-ecc`.
+/// Splits `amdgcn-amd-amdhsa--gfx90a:xnack-`. After `amdgpu9.0a` the processor may be left out. Code object v3 wrote `gfx906+xnack+sram-ecc`.
 fn target_id(id: &str) -> Option<(String, Option<String>)> {
     let parts: Vec<&str> = id.splitn(5, '-').collect();
     let [architecture, vendor, system, _, processor] = parts[..] else { return None };
+    let implied = Triple::parse(architecture).ok().and_then(|triple| triple.processor);
+    let processor = &*match implied.filter(|_| processor.is_empty() || processor.starts_with(':')) {
+        Some(implied) => format!("{implied}{processor}"),
+        None => processor.into(),
+    };
     // A macro's parameter says nothing yet.
     if processor.is_empty() || processor.contains('\\') {
         return None;

@@ -54,7 +54,10 @@ impl Reader<'_> {
         cursor.skip_blanks();
         let start = cursor.at;
         let value = self.expression(cursor)?;
-        self.symbols.evaluate(value).map_err(|unknown| self.not_constant(cursor.span_since(start), unknown))
+        match self.symbols.evaluate(value) {
+            Err(Unknown::Address(_)) if let Some(distance) = self.distance_so_far(value) => Ok(distance),
+            result => result.map_err(|unknown| self.not_constant(cursor.span_since(start), unknown)),
+        }
     }
 
     /// Leaves the cursor right behind the expression's last byte.

@@ -19,7 +19,8 @@ const LEAST_THINNED: usize = 2000;
 /// the message of a limit that the text is past.
 pub fn fitting_processors<'t>(input: impl Into<Input<'t>>) -> Result<Vec<Processor>, String> {
     let input = input.into();
-    let processors = || Processor::all().filter(|processor| !processor.is_generic());
+    let processors =
+        || Processor::all().filter(|processor| !processor.is_generic() && !processor.is_retired());
     let (mut text, mut worth_thinning) = (Cow::from(input.text), LEAST_THINNED);
     // Most processors that do not fit show it in the first lines, so few errors are allowed at first.
     for most_errors in [1, limits::DIAGNOSTICS] {

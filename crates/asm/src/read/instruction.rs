@@ -263,6 +263,13 @@ impl Reader<'_> {
         Some(form)
     }
 
+    #[cold]
+    fn report_withdrawn(&mut self, form: Form, span: Span) {
+        let message = format!("{} has no `{}`", self.target.processor, form.opcode());
+        let help = "LLVM 22 assembles it by mistake, and LLVM 24 refuses it";
+        self.report(Problem::new(span, message).help(help).warning());
+    }
+
     #[inline]
     fn push(&mut self, cursor: &Cursor, form: Form, line: &mut Line, span: Span) -> Parse<InstId> {
         self.check_size(span)?;
@@ -270,6 +277,10 @@ impl Reader<'_> {
             self.turn_section_into_code();
         }
         let id = self.program.push(form, line.operands(), &line.modifiers, self.origin(span));
+        if form.is(Class::Withdrawn) {
+            line.is_repeatable = false;
+            self.report_withdrawn(form, span);
+        }
         for &(index, value) in &line.deferred {
             let range = line.ranges[index].0 as usize..line.ranges[index].1 as usize;
             let is_target = form.slots()[index].role == Role::BranchTarget;

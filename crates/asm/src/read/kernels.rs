@@ -63,7 +63,10 @@ impl Reader<'_> {
             return Err(cursor.problem(start, "this belongs after an `.amdhsa_kernel`").warning());
         };
         let Some(field) = DescriptorField::named(name) else {
-            let message = format!("LLVM 22 has no {}, and it is passed over", quoted(cursor.since(start)));
+            let message = format!(
+                "LLVM 24 has no {}, and it is passed over: the text may be newer than wavefence",
+                quoted(cursor.since(start))
+            );
             return Err(cursor.problem(start, message).warning());
         };
         let value = self.expression(cursor)?;

@@ -9,6 +9,7 @@ mod conditions;
 mod cursor;
 mod declared;
 mod directives;
+mod distances;
 mod expression;
 mod fitting;
 mod functions;
@@ -206,6 +207,7 @@ struct Reader<'s> {
     kernels: kernels::Kernels,
     bounds: functions::Bounds,
     jumps: jumps::Jumps,
+    offsets: distances::Offsets,
     repeats: repeats::Repeats,
     /// Operands and data whose values have to wait for the end of the text.
     pending: Vec<references::Pending>,
@@ -248,6 +250,7 @@ impl<'s> Reader<'s> {
             kernels: Default::default(),
             bounds: Default::default(),
             jumps: Default::default(),
+            offsets: Default::default(),
             repeats: Default::default(),
             pending: Vec::new(),
             conditions: Default::default(),

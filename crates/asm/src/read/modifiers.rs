@@ -1,7 +1,7 @@
 //! `offset:16 glc`, and the immediates that are written as calls: `vmcnt(0)`, `hwreg(HW_REG_MODE)`.
 
 use smallvec::SmallVec;
-use wavefence_isa::{Modifier, ModifierSyntax, Opcode, Packer};
+use wavefence_isa::{Modifier, ModifierSyntax, Opcode, Packer, Syntax};
 
 use super::cursor::{Cursor, quoted};
 use super::directives::lower_case;
@@ -141,6 +141,20 @@ impl Reader<'_> {
             packer = next.ok_or_else(|| before.expected("another count, or the end of the line"))?;
             (*cursor, so_far) = (ahead, Some(bits));
         }
+    }
+
+    /// `{ id: 1, size: 4 }`.
+    pub(super) fn structured_immediate(&mut self, cursor: &mut Cursor) -> Parse<(u16, Syntax)> {
+        let start = cursor.at;
+        cursor.expect(b'{')?;
+        let mut fields = Vec::new();
+        while fields.is_empty() || cursor.eat(b',') {
+            let name = cursor.name()?;
+            cursor.expect(b':')?;
+            fields.push((name, self.call_argument(cursor)?));
+        }
+        cursor.expect(b'}')?;
+        self.target.structured_immediate(&fields).map_err(|message| cursor.problem(start, message))
     }
 
     fn call_argument(&mut self, cursor: &mut Cursor) -> Parse<i64> {

@@ -136,6 +136,11 @@ impl Reader<'_> {
                 _ => cursor.at = start,
             }
         }
+        if cursor.peek() == b'{' {
+            let (bits, syntax) = self.structured_immediate(cursor)?;
+            line.call = Some((line.operands().len(), Some(syntax)));
+            return Ok(Some(Operand::integer(bits.into())));
+        }
         self.operand(cursor, line, 0, false).map(Some)
     }
 
@@ -193,6 +198,7 @@ impl Reader<'_> {
                     "neg" => SourceModifier::Neg,
                     "abs" => SourceModifier::Abs,
                     "sext" => SourceModifier::Sext,
+                    "rsrcidx" => SourceModifier::ResourceIndex,
                     "lit" => SourceModifier::Lit,
                     "lit64" => SourceModifier::Lit64,
                     _ => return None,

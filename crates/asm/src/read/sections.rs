@@ -47,6 +47,13 @@ impl Sections {
         matches!(self.current, Section::Code(..))
     }
 
+    /// How often the code has changed its section before this instruction.
+    pub fn stretch_of(&self, id: InstId) -> usize {
+        let goes_on = self.stretches.last().is_some_and(|last| last.0 == self.current || !self.in_code());
+        self.stretches[..self.stretches.len() - usize::from(goes_on)]
+            .partition_point(|stretch| stretch.1 <= id)
+    }
+
     pub fn push(&mut self) {
         self.stack.push((self.current, self.previous));
     }
@@ -159,7 +166,11 @@ impl Reader<'_> {
         self.symbols[id].is_label = true;
         let label = self.label_of(id);
         match self.sections.current {
-            Section::Code(..) => return self.program.bind(label),
+            Section::Code(..) => {
+                let aligned = self.program.alignments.last().filter(|row| row.0 == self.program.end());
+                self.symbols[id].alignment = aligned.map_or(1, |row| row.1);
+                return self.program.bind(label);
+            }
             Section::Data(section) => {
                 let offset = self.program.data[section as usize].size;
                 self.program.set_place(label, Place::Data { section, offset });

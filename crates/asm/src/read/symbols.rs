@@ -78,6 +78,8 @@ pub(super) struct Symbol {
     /// Present once the symbol is defined as a label, or named by a branch.
     pub label: Option<LabelId>,
     pub is_label: bool,
+    /// For a label in code, the alignment that stood before it at its instruction.
+    pub alignment: u32,
     pub declared: Declared,
 }
 
@@ -187,6 +189,7 @@ impl Symbols {
             value: None,
             label: None,
             is_label: false,
+            alignment: 1,
             declared: Declared::Nothing,
         });
         SymbolId(self.symbols.len() as u32 - 1)

@@ -143,3 +143,34 @@ fn a_repeated_line_means_what_it_means_in_its_place() {
     let [first, second] = [0, 1].map(wavefence_asm::InstId);
     assert_eq!((program.original(second), program.origin(second).span.range()), (Some(first), 10..17));
 }
+
+#[test]
+fn what_llvm_24_prints_is_read_as_it_assembles() {
+    for (mcpu, line) in [
+        ("gfx1100", "s_wait_event { dont_wait_export_ready: 1 }"),
+        ("gfx942", "s_getreg_b32 s0, {id: 1, offset: 2, size: 3}"),
+        ("gfx1310", "buffer_load_b32 v0, v4, rsrcidx(v8), s12 offen"),
+        ("gfx1201", "v_dual_sub_f32 v2, v2, v13 :: v_dual_sub_f32 v3, v3, v13"),
+        ("gfx1250", "v_wmma_f32_16x16x32_bf16 v[250:257], v[0:7], v[8:15], v[250:257]"),
+    ] {
+        let flags = [&*format!("-mcpu={mcpu}"), "-show-encoding"];
+        let assembled = |line: &str| wavefence_testkit::pipe("llvm-mc-24", &flags, line).unwrap();
+        assert_eq!(assembled(&crate::lines(&crate::clean(mcpu, line).program)[0]), assembled(line));
+    }
+    // llc prints 2 so, though its assembler reads that back as 1.
+    assert_eq!(
+        crate::lines(&crate::clean("gfx1200", "s_wait_event { export_ready: 1 }").program),
+        ["s_wait_event 0x2"]
+    );
+}
+
+#[test]
+fn an_instruction_that_only_llvm_22_gave_the_processor_is_read_with_a_warning() {
+    let line = "v_cubeid_f32 v0, v1, v2, v3";
+    let parsed = wavefence_asm::read(line, &crate::target("gfx942"));
+    assert_eq!(crate::lines(&parsed.program), [line]);
+    assert!(
+        !parsed.diagnostics[0].is_error() && parsed.diagnostics[0].message == "gfx942 has no `v_cubeid_f32`"
+    );
+    crate::clean("gfx90a", line);
+}

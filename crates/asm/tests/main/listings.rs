@@ -138,3 +138,13 @@ fn machine_ir_is_answered_with_a_command_that_works() {
         assert_eq!(mir_refusal(other), None);
     }
 }
+
+#[test]
+fn the_full_name_of_a_vgpr_does_not_hide_the_address_behind_it() {
+    let listing = "0000000000000000 <k>:
+        s_cbranch_scc0 2          // 000000000000: BFA10002 <k+0xc>
+        s_set_vgpr_msb 0xc102     // 000000000004: BF86C102
+        v_swap_b32 v1, v2 /*v514*/ // 000000000008: 7E02CB02
+        s_endpgm                  // 00000000000C: BFB00000\n";
+    assert_eq!(crate::jumps(&crate::clean("gfx1250", listing).program), [(0, Some(3))]);
+}

@@ -113,3 +113,23 @@ fn a_text_whose_code_is_in_doubt_is_not_whole() {
     }
     assert!(complaint("gfx900", ".if 0\ns_nop 0\n.endif").0.contains("switch off all the code"));
 }
+
+#[test]
+fn a_count_may_depend_on_the_size_of_the_code_so_far() {
+    let pad = ".rept (64 - (. - entry) % 64) / 4\ns_nop 0\n.endr\ns_endpgm\n";
+    for head in [
+        "entry:\ns_mov_b32 s0, 0\n",
+        "s_nop 1\n.p2align 8\nentry:\ns_mov_b32 s0, 0x12345\nv_add_f32_e64 v0, v1, v2\n",
+        "entry:\ns_nop 1\n.rodata\na: .long 1, 2\nb:\n.text\n.rept b - a\ns_nop 2\n.endr\n",
+        "entry:\ns_nop 1\n.if . - entry == 4\ns_nop 2\n.endif\n",
+    ] {
+        let text = format!("{head}{pad}");
+        let program = crate::clean("gfx1200", &*text).program;
+        let last = wavefence_asm::Layout::new(&program).address(program.ids().next_back().unwrap());
+        assert_eq!(last % 256, 64, "{text}");
+        wavefence_testkit::pipe("llvm-mc-24", &["-mcpu=gfx1200", "-filetype=obj"], &text).unwrap();
+    }
+    for text in ["a:\n.rept . % 64\n.endr", "a:\n.rept b - a\n.endr\nb:", "a:\n.rodata\n.rept . - a\n.endr"] {
+        assert!(!wavefence_asm::read(text, &crate::target("gfx1200")).diagnostics.is_empty(), "{text}");
+    }
+}

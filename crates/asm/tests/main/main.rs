@@ -8,9 +8,6 @@ mod macros;
 mod outsiders;
 mod targets;
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
 use wavefence_asm::{Input, Parsed, Program, read};
 use wavefence_isa::Target;
 
@@ -51,15 +48,7 @@ fn jumps(program: &Program) -> Vec<(u32, Option<u32>)> {
 
 /// Runs one of LLVM's tools, which must succeed.
 fn llvm(tool: &str, arguments: &[&str], input: &[u8]) -> Vec<u8> {
-    let mut child = Command::new(format!("{tool}-22"))
-        .args(arguments)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .expect("the tests need LLVM 22");
-    child.stdin.take().unwrap().write_all(input).unwrap();
-    let output = child.wait_with_output().unwrap();
+    let output = wavefence_testkit::run(&format!("{tool}-22"), arguments, input);
     let [errors, input] = [&output.stderr[..], input].map(String::from_utf8_lossy);
     assert!(output.status.success(), "{tool}: {errors} in\n{input}");
     output.stdout

@@ -7,6 +7,9 @@ fn a_text_names_its_target() {
         (".amdgcn_target \"amdgcn-amd-amdhsa-unknown-gfx1250\"", Some("gfx1250")),
         (".amdgcn_target \"amdgcn-amd-amdhsa--gfx10-3-generic\"", Some("gfx10-3-generic")),
         (".amdgcn_target \"amdgcn-amd-amdhsa--gfx906+xnack+sram-ecc\"", Some("gfx906:xnack+")),
+        (".amdgcn_target \"amdgpu9.42-amd-amdhsa-unknown-gfx942:xnack-\"", Some("gfx942:xnack-")),
+        (".amdgcn_target \"amdgpu12.50s-amd-amdhsa-unknown-gfx1250-strict\"", Some("gfx1250-strict")),
+        (".amdgcn_target \"amdgpu9.0a-amd-amdhsa--\"", Some("gfx90a")),
         (".amd_amdgpu_isa \"amdgcn----gfx1030\"", Some("gfx1030")),
         (".hsa_code_object_isa 8, 0, 3, \"AMD\", \"AMDGPU\"", Some("gfx803")),
         ("amdhsa.target:   'amdgcn-amd-amdhsa--gfx942'", Some("gfx942")),
@@ -29,7 +32,7 @@ fn otherwise_its_instructions_narrow_the_choice() {
     let names =
         |text| fitting_processors(text).unwrap().iter().map(|processor| processor.name()).collect::<Vec<_>>();
     assert_eq!(names("global_load_dword v0, v[2:3], off sc1"), ["gfx942", "gfx950"]);
-    assert_eq!(names("s_wait_xcnt 0\ns_misspelt 1"), ["gfx1250", "gfx1251"]);
+    assert_eq!(names("s_wait_xcnt 0\ns_misspelt 1"), ["gfx1250", "gfx1250-strict", "gfx1251"]);
 }
 
 #[test]

@@ -48,7 +48,7 @@ impl<'a> Emitter<'a> {
     ) -> Emitter<'a> {
         let mut out = Writer::new(lines, module.source.len());
         if target.os == Os::Hsa {
-            put!(out, "\t.amdgcn_target \"{}-{}\"", hsa_triple(triple), target.id());
+            put!(out, "\t.amdgcn_target \"{}-{}\"", hsa_triple(triple, target), target.id());
             put!(out, "\t.amdhsa_code_object_version {}", ObjectVersion::of(module, target) as u8);
         }
         out.put("\t.text");
@@ -121,7 +121,7 @@ impl<'a> Emitter<'a> {
             self.out.from(None);
             self.out.put("\t.amdgpu_metadata\n---\namdhsa.kernels:");
             self.out.put(self.metadata.trim_end());
-            put!(self.out, "amdhsa.target:   {}--{}", self.target.os.triple(), self.target.id());
+            put!(self.out, "amdhsa.target:   {}-{}", hsa_triple("", &self.target), self.target.id());
             kernel::write_formats(&mut self.out, self.module);
             let minor = if ObjectVersion::of(self.module, &self.target) == ObjectVersion::V4 { 1 } else { 2 };
             put!(self.out, "amdhsa.version:\n  - 1\n  - {minor}\n...\n\t.end_amdgpu_metadata");
@@ -132,7 +132,7 @@ impl<'a> Emitter<'a> {
 }
 
 /// The four parts of a triple for HSA, as LLVM fills them in.
-fn hsa_triple(spelt: &str) -> String {
+fn hsa_triple(spelt: &str, target: &Target) -> String {
     let is_plain = |part: &str| part.bytes().all(|byte| byte.is_ascii_alphanumeric());
     let (vendor, environment) =
         match spelt.trim().split('-').filter(|part| is_plain(part)).collect::<Vec<_>>()[..] {
@@ -141,7 +141,10 @@ fn hsa_triple(spelt: &str) -> String {
             [_, vendor, "amdhsa", environment] => (vendor, environment),
             _ => ("amd", ""),
         };
-    format!("amdgcn-{}-amdhsa-{environment}", if vendor.is_empty() { "unknown" } else { vendor })
+    let architecture = target.triple().architecture();
+    let environment =
+        if environment.is_empty() && architecture != "amdgcn" { "unknown" } else { environment };
+    format!("{architecture}-{}-amdhsa-{environment}", if vendor.is_empty() { "unknown" } else { vendor })
 }
 
 /// Says who else can see a symbol.

@@ -115,6 +115,7 @@ impl Caches {
         use Generation::*;
         match target.generation {
             Gfx12 if target.has(Feature::Gfx1250Insts) => Caches::Cdna5,
+            Gfx13 => Caches::Cdna5,
             Gfx12 => Caches::Rdna4,
             Gfx11 => Caches::Rdna3,
             Gfx10 => Caches::Rdna1,

@@ -2,10 +2,10 @@
 
 use wavefence_asm as asm;
 use wavefence_ir::{Function, Module, device_parts};
-use wavefence_isa::{Feature, Os, Processor, Target, TargetError};
+use wavefence_isa::{Feature, Os, Processor, Target, TargetError, Triple};
 
 use super::run_lines::{Run, runs};
-use super::{options_of, processor_of};
+use super::{options_of, processor_of, processor_of_triple};
 use crate::{Offer, TargetOptions};
 
 const MOST_OFFERS: usize = 64;
@@ -28,7 +28,7 @@ pub struct Offers {
 }
 
 impl Offers {
-    /// RUN lines, `target-cpu` with `target-features`, and the modules of an offload bundle.
+    /// RUN lines, `target-cpu` with `target-features`, the triple, and the modules of an offload bundle.
     pub fn of_ir(module: &Module) -> Offers {
         const ORIGIN: &str = "target-cpu";
         let text = module.source;
@@ -50,9 +50,19 @@ impl Offers {
             }
         }
         offers.named = named.iter().filter_map(|&(cpu, _)| Some((processor_of(cpu)?, ORIGIN))).collect();
+        let implied = processor_of_triple(module.triple).filter(|_| named.is_empty());
+        offers.named.extend(implied.map(|processor| (processor, "target triple")));
         offers.add_runs(text);
         for (cpu, offset) in named {
             offers.add_named(cpu, ORIGIN, text, offset);
+        }
+        match (implied, module.triple.map(Triple::parse)) {
+            (Some(processor), _) => {
+                let offset = memchr::memmem::find(text.as_bytes(), b"target triple").unwrap_or(0);
+                offers.add_named(processor.name(), "target triple", text, offset);
+            }
+            (None, Some(Err(error @ TargetError::UnknownProcessor(_)))) => offers.add(Err(error), "", None),
+            (None, _) => {}
         }
         for part in device_parts(text).into_iter().take(MOST_OFFERS) {
             let Some(id) = part.target_id() else { continue };
@@ -71,7 +81,8 @@ impl Offers {
             offers.add_named(&declared.mcpu, declared.origin, input.text, declared.span.start as usize);
         }
         offers.add_runs(input.text);
-        if offers.list.is_empty() && offers.problem.is_none() && options.mcpu.is_none() {
+        let is_asked = options.mcpu.is_some() || processor_of_triple(options.mtriple.as_deref()).is_some();
+        if offers.list.is_empty() && offers.problem.is_none() && !is_asked {
             offers.is_guess = true;
             let fitting = asm::fitting_processors(input).map_err(|limit| offers.limit = Some(limit));
             for processor in fitting.unwrap_or_default() {
@@ -95,17 +106,16 @@ impl Offers {
     }
 
     fn target_of(&self, run: &Run) -> Result<Target, TargetError> {
-        if let Some(other) = run.march.filter(|&march| march != "amdgcn") {
-            return Err(TargetError::NotAmdgcn(other.into()));
-        }
+        run.march.map(Triple::parse).transpose()?;
         // With `-march` alone, the system is that of the machine that runs the test.
         let triple = run.mtriple.or(self.triple.as_deref()).or(run.march).unwrap_or_default();
-        let os = Os::of_triple(triple)?;
+        let Triple { os, processor: implied } = Triple::parse(triple)?;
         // With no processor, llc takes the oldest that the system can use.
         let oldest =
             || Processor::all().find(|it| os != Os::Hsa || it.features().contains(Feature::FlatAddressSpace));
-        let default =
-            self.named.first().map(|&(processor, _)| processor).or_else(oldest).map(Processor::name);
+        let mut named = self.named.iter().map(|&(processor, _)| processor);
+        let member = named.find(|&named| implied.is_none_or(|implied| implied.covers(named)));
+        let default = member.or(implied).or_else(oldest).map(Processor::name);
         let mcpu = run.mcpu.filter(|mcpu| !matches!(*mcpu, "generic" | "generic-hsa")).or(default);
         let mattr = known_flags(run.mattr.iter().copied()).collect::<Vec<_>>().join(",");
         let mut target = Target::parse(mcpu.unwrap_or_default(), triple, &mattr)?;

@@ -1,6 +1,6 @@
 //! The choices of a target picker, and what each choice does to the options.
 
-use wavefence_isa::{Feature, Os, Processor, Target};
+use wavefence_isa::{Feature, Os, Processor, Target, Triple};
 
 use crate::TargetOptions;
 
@@ -59,7 +59,7 @@ pub fn canonical_name(options: &TargetOptions) -> Option<&'static str> {
 }
 
 pub fn systems(options: &TargetOptions) -> [System; 4] {
-    let chosen = Os::of_triple(options.mtriple.as_deref().unwrap_or_default()).ok();
+    let chosen = triple_of(options).map(|triple| triple.os);
     [("HSA", Os::Hsa), ("PAL", Os::Pal), ("Mesa", Os::Mesa), ("no OS", Os::Unknown)]
         .map(|(name, os)| System { name, triple: os.triple(), is_chosen: chosen == Some(os) })
 }
@@ -102,12 +102,15 @@ fn meaning_of(mode: Feature) -> &'static str {
 /// The chosen processor, in those of the chosen modes that it has.
 pub(super) fn nearest_target(options: &TargetOptions) -> Option<Target> {
     let processor = Processor::named(canonical_name(options)?)?;
-    let os = Os::of_triple(options.mtriple.as_deref().unwrap_or_default()).unwrap_or(Os::Hsa);
-    let mut target = Target::new(processor, os);
+    let mut target = Target::new(processor, triple_of(options).map_or(Os::Hsa, |triple| triple.os));
     for flag in flags(options) {
         _ = target.apply(flag);
     }
     Some(target)
+}
+
+fn triple_of(options: &TargetOptions) -> Option<Triple> {
+    Triple::parse(options.mtriple.as_deref().unwrap_or_default()).ok()
 }
 
 /// The features that a target ID and `mattr` name.
@@ -126,6 +129,9 @@ impl TargetOptions {
                 _ = target.apply(flag);
             }
             moved.mattr = target.mattr();
+            if let Some(triple) = triple_of(self).filter(|triple| triple.processor.is_some()) {
+                moved.mtriple = Some(Triple { processor: Some(target.processor), ..triple }.to_string());
+            }
         }
         moved
     }
@@ -163,7 +169,7 @@ mod tests {
     #[test]
     fn every_processor_is_listed_with_modes_that_are_explained_and_can_be_switched() {
         let processors: Vec<_> = architectures().into_iter().flat_map(|group| group.processors).collect();
-        assert_eq!(processors.len(), 53);
+        assert_eq!(processors.len(), 64);
         for (name, _) in processors {
             let plain = options(name, "");
             for mode in modes(&plain) {

@@ -74,8 +74,11 @@ impl Gpu {
 
     /// Whether LLVM's assembler takes the text.
     pub fn assemble(&self, assembly: &str) -> Result<(), String> {
-        let (mcpu, mattr) = (format!("-mcpu={}", self.mcpu), format!("-mattr={}", self.mattr));
-        pipe("llvm-mc-22", &["-triple=amdgcn-amd-amdhsa", "-filetype=obj", &mcpu, &mattr], assembly).map(drop)
+        // The retired processors have the instructions of gfx942.
+        let known = if self.target().processor.is_retired() { "gfx942" } else { &self.mcpu };
+        let (mcpu, mattr) = (format!("-mcpu={known}"), format!("-mattr={}", self.mattr));
+        let flags = ["-triple=amdgcn-amd-amdhsa", "-filetype=obj", &mcpu, &mattr];
+        wavefence_testkit::pipe("llvm-mc-24", &flags, assembly.replace(&self.mcpu, known)).map(drop)
     }
 
     /// Runs assembly or IR, and gives the buffer that is the kernel's first argument.

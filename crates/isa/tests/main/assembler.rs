@@ -2,7 +2,7 @@
 
 use wavefence_isa::{Class, Form, Modifiers, Opcode, Operand, Suffix, Target, select};
 
-use crate::llvm_mc::{Differences, assemble, distinct_targets};
+use crate::llvm_mc::{Differences, assemble, distinct_targets, start};
 
 pub fn print(form: Form, operands: &[Operand], modifiers: &Modifiers, target: &Target) -> String {
     let mut text = String::new();
@@ -11,7 +11,8 @@ pub fn print(form: Form, operands: &[Operand], modifiers: &Modifiers, target: &T
 }
 
 pub fn single_forms(target: &Target) -> Vec<Form> {
-    Opcode::all().flat_map(|opcode| opcode.forms(target)).filter(|form| !form.is(Class::Dual)).collect()
+    let forms = Opcode::all().flat_map(|opcode| opcode.forms(target));
+    forms.filter(|form| form.classes().is_disjoint(Class::Dual | Class::Withdrawn)).collect()
 }
 
 /// llvm-mc leaves out the suffix of a few SDWA and long forms.
@@ -67,10 +68,29 @@ fn every_alias_assembles_to_the_name_that_it_stands_for() {
         };
         let lines: Vec<_> = aliases.iter().map(line).collect();
         for (((_, own), line), answer) in aliases.iter().zip(&lines).zip(assemble(target, &lines)) {
-            if !answer.as_ref().is_ok_and(|theirs| theirs.text.starts_with(own.name())) {
+            // On gfx13 the assembler renames these two, and then reads none of their modifiers.
+            let is_half_known = own.name().ends_with("_num_flt") && line.starts_with("image_atomic_fm");
+            if !is_half_known && !answer.as_ref().is_ok_and(|theirs| theirs.text.starts_with(own.name())) {
                 differences.add("alias", target, format!("{line}: {answer:?}"));
             }
         }
     }
     differences.assert_none();
+}
+
+#[test]
+fn every_mnemonic_that_llvm_22_takes_is_still_read() {
+    let names: String = Opcode::all().map(|opcode| format!("{opcode}\n")).collect();
+    for name in "gfx600 gfx803 gfx908 gfx950 gfx1030 gfx1100 gfx1200 gfx1250".split(' ') {
+        let target = &Target::parse(name, "", "").unwrap();
+        let errors = String::from_utf8(start("llvm-mc-22", &[], target, &names).stderr).unwrap();
+        let mut is_known = vec![true; Opcode::all().len()];
+        let absences = ["invalid instruction", "not supported on this GPU", "requires wavesize"];
+        for error in errors.lines().filter(|line| absences.iter().any(|words| line.contains(words))) {
+            is_known[error.split(':').nth(1).unwrap().parse::<usize>().unwrap() - 1] = false;
+        }
+        let lost: Vec<_> =
+            Opcode::all().filter(|it| is_known[it.index()] && it.on(target).is_none()).collect();
+        assert_eq!(lost, [], "{name}");
+    }
 }

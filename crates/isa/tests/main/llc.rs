@@ -6,16 +6,16 @@
 
 use enumset::EnumSet;
 use wavefence_isa::{
-    Class, Counter, Event, Feature, Form, Generation, Opcode, Operand, Os, Processor, Target,
+    Class, Counter, Event, Feature, Form, Generation, Implicit, Opcode, Operand, Os, Processor, Target,
 };
 
 use crate::assembler::{print, single_forms};
 use crate::llvm_mc::{Differences, output_of, start};
 
 const FAMILIES: &str =
-    "gfx600 gfx700 gfx803 gfx900 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1100 gfx1200 gfx1250";
+    "gfx600 gfx700 gfx803 gfx900 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1100 gfx1200 gfx1250 gfx1310";
 /// The parser wants each instruction's implicit operands, and takes more.
-const IMPLICIT: &str = "implicit $exec, implicit $m0, implicit $flat_scr, implicit $scc, implicit-def $scc, \
+const IMPLICIT: &str = "implicit $exec, implicit $m0, implicit $flat_scr, implicit $scc, \
     implicit $asynccnt, implicit-def $asynccnt, implicit $tensorcnt, implicit-def $tensorcnt";
 /// gfx12 has no soft wait for expcnt, so this draws one.
 const OVERWRITE: &str = "$vgpr0 = V_MOV_B32_e32 0, implicit $exec";
@@ -48,16 +48,13 @@ fn counters_are_those_that_llc_waits_on() {
     println!("compared {compared} forms");
 }
 
-/// The counters that llc 22 should wait on: ours, but for its known differences.
+/// The counters that llc 24 should wait on: ours, but for its known differences.
 fn as_llc_counts(form: Form, event: Event, target: &Target) -> EnumSet<Counter> {
     let ours = target.counters_for(event);
     let writes_memory = form.is(Class::Store) || form.is(Class::Atomic) || event == Event::LdsDma;
     match event {
         // It leaves these two counters to the programmer.
         _ if ours == Counter::Async || ours == Counter::Tensor => EnumSet::empty(),
-        // Two errata: it misses the cache control of gfx90a and gfx942, and takes a copy to LDS for a flat access.
-        Event::Invalidate | Event::WriteBack if target.generation == Generation::Gfx9 => EnumSet::empty(),
-        Event::LdsDma if !form.is(Class::Buffer) => ours | Counter::Lgkm,
         // On gfx6 expcnt guards the data registers, which is no part of completion.
         _ if target.generation == Generation::Gfx6 && writes_memory && !form.is(Class::Ds) => {
             ours | Counter::Exp
@@ -73,7 +70,7 @@ fn machine_instructions(forms: &[Form], target: &Target) -> Vec<String> {
         print(*form, &operands, &modifiers, target) + "\n"
     };
     let listing =
-        output_of("llvm-mc-22", &["--show-inst"], target, &forms.iter().map(line).collect::<String>());
+        output_of("llvm-mc-24", &["--show-inst"], target, &forms.iter().map(line).collect::<String>());
     let instruction = |(form, listed): (&Form, &str)| {
         let mut opcode = listed.split([' ', '\n', '>']).nth(1).unwrap().to_owned();
         // The pass knows these by their opcodes before encoding, which lack the generation.
@@ -93,7 +90,8 @@ fn machine_instructions(forms: &[Form], target: &Target) -> Vec<String> {
             listed.split("<MCOperand ").skip(1 + usize::from(has_false_result)).map(operand).collect();
         let written = form.slots().iter().filter(|slot| slot.access.writes()).count();
         let (results, sources) = operands.split_at(written + 2 * usize::from(form.is(Class::UpdatesRay)));
-        let sources = [sources, &[IMPLICIT.into()]].concat().join(", ");
+        let scc = if form.implicit_writes().contains(Implicit::Scc) { ", implicit-def $scc" } else { "" };
+        let sources = [sources, &[format!("{IMPLICIT}{scc}")]].concat().join(", ");
         format!("{}{}{opcode} {sources}", results.join(", "), if results.is_empty() { "" } else { " = " })
     };
     forms.iter().zip(listing.split("<MCInst #").skip(1)).map(instruction).collect()
@@ -101,7 +99,7 @@ fn machine_instructions(forms: &[Form], target: &Target) -> Vec<String> {
 
 fn waits_after(instructions: &[String], target: &Target) -> Vec<EnumSet<Counter>> {
     let soft: &[&str] = match target.generation {
-        Generation::Gfx12 => &[
+        Generation::Gfx12 | Generation::Gfx13 => &[
             "LOADCNT_soft 0",
             "STORECNT_soft 0",
             "SAMPLECNT_soft 0",
@@ -110,9 +108,9 @@ fn waits_after(instructions: &[String], target: &Target) -> Vec<EnumSet<Counter>
             "KMCNT_soft 0",
         ],
         Generation::Gfx10 | Generation::Gfx11 => &["_soft 0", "_VSCNT_soft undef $sgpr_null, 0"],
-        _ => &["_soft 0"],
+        Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => &["_soft 0"],
     };
-    let start = if target.generation == Generation::Gfx12 { "S_WAIT_" } else { "S_WAITCNT" };
+    let start = if target.generation >= Generation::Gfx12 { "S_WAIT_" } else { "S_WAITCNT" };
     let soft: String = soft.iter().map(|wait| format!("    {start}{wait}\n")).collect();
     // `failedISel` turns off the verifier, which expects the opcodes from before encoding.
     let function = |(index, instruction): (usize, &String)| {
@@ -122,7 +120,7 @@ fn waits_after(instructions: &[String], target: &Target) -> Vec<EnumSet<Counter>
     };
     let functions: String = instructions.iter().enumerate().map(function).collect();
     let result = output_of(
-        "llc-22",
+        "llc-24",
         &["-x=mir", "-run-pass=si-insert-waitcnts", "-simplify-mir", "-o=-"],
         target,
         &functions,
@@ -142,26 +140,26 @@ fn waits_after(instructions: &[String], target: &Target) -> Vec<EnumSet<Counter>
 
 #[test]
 fn resources_are_those_that_llc_assumes() {
-    for processor in Processor::all().filter(|processor| !processor.is_generic()) {
+    for processor in Processor::all().filter(|processor| !processor.is_generic() && !processor.is_retired()) {
         let target = &Target::new(processor, Os::Hsa);
         let kernel =
             |name, body: &str| format!("define amdgpu_kernel void @{name}() {{\n{body}\nret void\n}}\n");
         let uses_vgprs = |count: u32| format!("call void asm sideeffect \"\", \"~{{v{}}}\"()", count - 1);
         let counts = [1, 73, 97, 129];
         let kernels = counts.map(|count| kernel(format!("v{count}"), &uses_vgprs(count))).concat();
-        let listing = output_of("llc-22", &["-O0", "-o=-"], target, &kernels);
+        let listing = output_of("llc-24", &["-O0", "-o=-"], target, &kernels);
         let theirs: Vec<u32> =
             listing.lines().filter_map(|line| line.strip_prefix("; Occupancy: ")?.parse().ok()).collect();
         let waves =
             |count: u32| target.vgprs_per_simd() / count.next_multiple_of(target.vgpr_allocation_block());
-        // With this bug every wave takes 96 SGPRs, and those run out first.
-        let most = if target.has(Feature::SgprInitBug) { 8 } else { target.waves_per_simd() };
+        // With this bug every wave takes 96 SGPRs and the trap handler 16, and those run out first.
+        let most = if target.has(Feature::SgprInitBug) { 7 } else { target.waves_per_simd() };
         let ours = counts.map(|count| waves(count).min(most));
         assert_eq!(theirs, ours, "{processor}");
 
         let too_much = "@lds = addrspace(3) global [999999 x i8] poison\n".to_owned()
             + &kernel("k".into(), "store volatile i8 0, ptr addrspace(3) @lds");
-        let errors = String::from_utf8(start("llc-22", &["-O0", "-o=-"], target, &too_much).stderr).unwrap();
+        let errors = String::from_utf8(start("llc-24", &["-O0", "-o=-"], target, &too_much).stderr).unwrap();
         assert!(errors.contains(&format!("exceeds limit ({})", target.lds_bytes())), "{processor}: {errors}");
     }
 }

@@ -1,8 +1,6 @@
 //! Runs LLVM's assembler on lines of text.
 
-use std::collections::HashMap;
-use std::io::Write;
-use std::process::{Command, Output, Stdio};
+use std::process::Output;
 
 use wavefence_isa::{Feature, Opcode, Os, Processor, Target};
 
@@ -21,7 +19,7 @@ impl Assembled {
 /// One target for each distinct set of forms, in each wave size.
 pub fn distinct_targets() -> Vec<Target> {
     let mut seen = std::collections::HashSet::new();
-    let modes = Processor::all().flat_map(|processor| {
+    let modes = Processor::all().filter(|processor| !processor.is_retired()).flat_map(|processor| {
         let usual = Target::new(processor, Os::Hsa);
         let mut wide = usual;
         [Some(usual), wide.apply("+wavefrontsize64").ok().map(|()| wide)]
@@ -48,27 +46,27 @@ fn run<'a>(
     mode: &str,
     lines: impl Iterator<Item = &'a String>,
 ) -> Vec<Result<Assembled, String>> {
-    // The labels show which line each encoding is of.
-    let input: String = lines.enumerate().map(|(index, line)| format!("line{index}: {line}\n")).collect();
+    let input: String = lines.map(|line| format!("{line}\n")).collect();
     let modes = format!("--mattr=+wavefrontsize{},{mode}", target.wave_size());
-    let output = start("llvm-mc-22", &["--show-encoding", "--no-warn", &modes], target, &input);
-    let (listing, messages) =
-        (String::from_utf8(output.stdout).unwrap(), String::from_utf8_lossy(&output.stderr));
-    let mut errors = HashMap::new();
-    for (place, error) in
-        messages.lines().filter_map(|line| line.strip_prefix("<stdin>:")?.split_once(" error: "))
-    {
-        errors.entry(place.split(':').next().unwrap().parse::<usize>().unwrap()).or_insert(error.to_owned());
+    let output = start("llvm-mc-24", &["--show-encoding", &modes], target, &input);
+    let mut answers: Vec<_> = input.lines().map(|_| None).collect();
+    for message in String::from_utf8_lossy(&output.stderr).lines() {
+        if let Some((place, error)) =
+            message.strip_prefix("<stdin>:").and_then(|it| it.split_once(" error: "))
+        {
+            let line: usize = place.split(':').next().unwrap().parse().unwrap();
+            answers[line - 1].get_or_insert(Err(error.to_owned()));
+        }
     }
-    let answer = |(index, listed): (usize, &str)| {
-        errors.remove(&(index + 1)).map_or(Ok(()), Err)?;
-        let (text, bytes) =
-            listed.split_once(':').unwrap().1.split_once("; encoding: ").ok_or("no encoding")?;
-        Ok(Assembled { text: text.trim().into(), bytes: bytes.lines().next().unwrap().into() })
-    };
-    let answers: Vec<_> = format!("\n{listing}").split("\nline").skip(1).enumerate().map(answer).collect();
-    assert_eq!(answers.len(), input.lines().count(), "llvm-mc stopped early on {}", target.processor);
-    answers
+    for listed in String::from_utf8(output.stdout).unwrap().lines() {
+        let (text, rest) = listed.split_once(" ; line ").unwrap();
+        let (line, bytes) = rest.split_once(" ; encoding: ").unwrap();
+        let assembled = Assembled { text: text.trim().into(), bytes: bytes.into() };
+        answers[line.parse::<usize>().unwrap() - 1].get_or_insert(Ok(assembled));
+    }
+    let expect =
+        |(answer, line): (Option<_>, &str)| answer.unwrap_or_else(|| panic!("no answer to `{line}`"));
+    answers.into_iter().zip(input.lines()).map(expect).collect()
 }
 
 /// Fails with one example of each kind of difference.
@@ -101,17 +99,8 @@ pub fn output_of(tool: &str, flags: &[&str], target: &Target, input: &str) -> St
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// LLVM's tools read all their input before they write.
 pub fn start(tool: &str, flags: &[&str], target: &Target, input: &str) -> Output {
     let triple = if tool.starts_with("llc") { "--mtriple" } else { "--triple" };
-    let mut child = Command::new(tool)
-        .args([format!("{triple}=amdgcn-amd-amdhsa"), format!("--mcpu={}", target.processor)])
-        .args(flags)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .expect("the tests need LLVM 22: `cargo xtask test` installs it");
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-    child.wait_with_output().unwrap()
+    let named = [format!("{triple}=amdgcn-amd-amdhsa"), format!("--mcpu={}", target.processor)];
+    wavefence_testkit::run(tool, &[&named.each_ref().map(String::as_str), flags].concat(), input)
 }

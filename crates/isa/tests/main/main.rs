@@ -2,3 +2,4 @@ mod assembler;
 mod llc;
 mod llvm_mc;
 mod mutation;
+mod triples;

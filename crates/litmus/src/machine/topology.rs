@@ -189,7 +189,7 @@ impl Topology {
 
     pub fn passed_by_atomic(&self, inst: Instruction) -> Levels {
         match self.target.generation {
-            Generation::Gfx12 => self.passed_by_store(inst),
+            Generation::Gfx12 | Generation::Gfx13 => self.passed_by_store(inst),
             _ if self.target.has(Feature::Gfx940Insts) && !inst.modifiers.has(Modifier::Sc1) => {
                 self.narrower_than(DEVICE)
             }

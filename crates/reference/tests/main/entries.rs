@@ -32,7 +32,7 @@ fn an_operation_is_followed_through_its_names() {
     };
     assert_eq!(
         spellings("DS_READ_B32", "gfx1250"),
-        ["ds_read_b32 on gfx600–gfx1036", "ds_load_b32 on gfx1100–gfx1251"]
+        ["ds_read_b32 on gfx600–gfx1036", "ds_load_b32 on gfx1100–gfx1310"]
     );
     assert_eq!(
         spellings("v_add_u32_e32", "gfx803"),
@@ -56,7 +56,7 @@ fn latencies_and_offsets_are_the_targets_own() {
     assert_eq!(latency("v_mfma_f32_32x32x8f16", "gfx90a"), Some((16, None, "passes".into())));
     assert_eq!(latency("v_mfma_f32_32x32x8f16", "gfx942"), Some((8, None, "passes".into())));
     assert_eq!(latency("v_mfma_f32_16x16x128_f8f6f4", "gfx950"), Some((4, Some(8), "passes".into())));
-    assert_eq!(latency("v_wmma_f32_16x16x128_f8f6f4", "gfx1250"), Some((8, Some(16), "cycles".into())));
+    assert_eq!(latency("v_wmma_f32_16x16x128_f8f6f4", "gfx1250"), Some((4, Some(8), "cycles".into())));
     assert_eq!(latency("buffer_load_dword", "gfx1100"), Some((320, None, "cycles".into())));
     assert_eq!(latency("v_wmma_f32_16x16x16_f16", "gfx1100"), None);
     assert_eq!(entry("global_load_dword", "gfx1030").offset_range, Some((-2048, 2047)));

@@ -143,7 +143,7 @@ impl Dispatch<'_> {
         let bit = |field, bit| if self.has(field) { bit } else { 0 };
         // gfx12 has no choice in these two.
         let choices = match self.target().generation {
-            Generation::Gfx12 => default.0 & (Mode::DX10_CLAMP | Mode::IEEE),
+            Generation::Gfx12 | Generation::Gfx13 => default.0 & (Mode::DX10_CLAMP | Mode::IEEE),
             _ => bit(Dx10Clamp, Mode::DX10_CLAMP) | bit(IeeeMode, Mode::IEEE),
         };
         Mode(floats as u32 | choices | bit(Fp16Overflow, Mode::FP16_OVERFLOW))

@@ -286,7 +286,9 @@ impl Buffer {
             return Buffer { base, stride, records, swizzle, adds_lane: false, check: None };
         }
         let element = match target.generation {
-            Generation::Gfx11 | Generation::Gfx12 => (field(62, 2) != 0).then(|| 2 << field(62, 2)),
+            Generation::Gfx11 | Generation::Gfx12 | Generation::Gfx13 => {
+                (field(62, 2) != 0).then(|| 2 << field(62, 2))
+            }
             Generation::Gfx9 | Generation::Gfx10 => (field(63, 1) != 0).then_some(4),
             _ => (field(63, 1) != 0).then(|| 2 << field(115, 2)),
         };

@@ -92,7 +92,7 @@ pub(crate) fn longest_nop(target: &Target) -> u8 {
     match target.generation {
         Generation::Gfx6 | Generation::Gfx7 => 8,
         Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10 | Generation::Gfx11 => 16,
-        Generation::Gfx12 => 128,
+        Generation::Gfx12 | Generation::Gfx13 => 128,
     }
 }
 
