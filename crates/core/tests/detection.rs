@@ -170,3 +170,17 @@ fn a_listing_keeps_the_spelling_of_its_triple() {
         wavefence_testkit::pipe("llvm-mc-24", &["-mcpu=gfx942", "-filetype=obj"], &listing).unwrap();
     }
 }
+
+#[test]
+fn sixteen_bit_operands_are_spelled_for_the_assembler_that_the_triple_tells() {
+    let function = "define half @f(half %x) {\n  %y = fadd half %x, %x\n  ret half %y\n}\n";
+    for (triple, assembler) in [("amdgcn-amd-amdhsa", "llvm-mc-22"), ("amdgpu12.00-amd-amdhsa", "llvm-mc-24")]
+    {
+        for processor in ["gfx1100", "gfx1200", "gfx1250"] {
+            let text = format!("target triple = \"{triple}\"\n{function}");
+            let listing = report(&text, mcpu(processor)).listing.unwrap().text;
+            let flags = ["-triple=amdgcn-amd-amdhsa", &format!("-mcpu={processor}"), "-filetype=obj"];
+            wavefence_testkit::pipe(assembler, &flags, listing).unwrap();
+        }
+    }
+}

@@ -15,7 +15,7 @@ pub struct Target {
     /// As `llc -amdgcn-skip-cache-invalidations`: an acquire invalidates nothing.
     pub skip_cache_invalidations: bool,
     /// Whether its triple names the processor, as that of LLVM 23 and later does.
-    pub has_subarch: bool,
+    has_subarch: bool,
     features: EnumSet<Feature>,
     /// The features that an option switched on or off.
     chosen: EnumSet<Feature>,
@@ -76,6 +76,10 @@ impl Target {
         if generation >= Generation::Gfx8 || (os == Os::Hsa && features.contains(FlatAddressSpace)) {
             features.insert(FlatForGlobal);
         }
+        // See `with_subarch`.
+        if generation == Generation::Gfx12 {
+            features.remove(RealTrue16);
+        }
         if !features.contains(Wavefrontsize64) {
             features.insert(Wavefrontsize32);
         }
@@ -98,12 +102,24 @@ impl Target {
         let triple = Triple::parse(mtriple)?;
         let processor = if name.is_empty() { triple.processor } else { Processor::named(name) };
         let processor = processor.ok_or_else(|| TargetError::UnknownProcessor(name.into()))?;
-        let mut target =
-            Target { has_subarch: triple.processor.is_some(), ..Target::new(processor, triple.os) };
+        let mut target = Target::new(processor, triple.os);
+        if triple.processor.is_some() {
+            target = target.with_subarch();
+        }
         for flag in id.chain([mattr]).flat_map(Target::flags) {
             target.apply(flag)?;
         }
         Ok(target)
+    }
+
+    /// On gfx12, LLVM 22's assembler takes a 16-bit operand only as `v1`, and LLVM 24's only as `v1.l`.
+    /// The triple tells which of them a listing is for.
+    fn with_subarch(self) -> Target {
+        Target {
+            has_subarch: true,
+            features: self.features | (self.processor.features() & RealTrue16),
+            ..self
+        }
     }
 
     /// The flags of a list such as `+cumode,-xnack`.
@@ -176,7 +192,9 @@ impl Target {
     /// The target ID of `.amdgcn_target`, without the triple: `gfx90a:xnack-`.
     pub fn id(&self) -> String {
         let mut id = self.processor.name().to_owned();
-        for (feature, support) in [(Sramecc, SrameccSupport), (Xnack, XnackSupport)] {
+        // LLVM 24 knows that gfx1250 always replays, and refuses an ID that chooses.
+        let xnack = if self.has_subarch { XnackOnOffModes } else { XnackSupport };
+        for (feature, support) in [(Sramecc, SrameccSupport), (Xnack, xnack)] {
             if let Some(on) = self.choice(feature).filter(|_| self.has(support)) {
                 id.extend([":", feature.name(), if on { "+" } else { "-" }]);
             }

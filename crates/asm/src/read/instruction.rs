@@ -8,7 +8,7 @@ use wavefence_isa::{
 use wavefence_text::Span;
 
 use super::cursor::{Cursor, quoted};
-use super::listing::respelled;
+use super::listing::{is_mnemonic, respelled};
 use super::operand::{WINDOW, plain_operand};
 use super::problem::{Parse, Problem};
 use super::symbols::Value;
@@ -232,6 +232,9 @@ impl Reader<'_> {
         let problem = cursor.problem(start, format!("{} is not an instruction or a macro", quoted(word)));
         Err(match self.nearest_mnemonic(name) {
             Some(nearest) => problem.help(format!("did you mean `{nearest}`?")),
+            None if is_mnemonic(name) => {
+                problem.help("wavefence knows the instructions of LLVM 24, and this text may be newer")
+            }
             None => problem,
         })
     }

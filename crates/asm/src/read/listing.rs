@@ -69,7 +69,7 @@ pub(super) fn dialect_of(text: &str) -> Dialect {
 }
 
 /// Whether a word is meant as an instruction, be it a known one or not.
-fn is_mnemonic(word: &str) -> bool {
+pub(super) fn is_mnemonic(word: &str) -> bool {
     const UNITS: [&str; 9] = ["s", "v", "ds", "buffer", "tbuffer", "flat", "global", "scratch", "image"];
     let word = lower_case(word);
     let has_unit = word.split_once('_').is_some_and(|(unit, _)| UNITS.contains(&unit));

@@ -76,7 +76,9 @@ impl Gpu {
     pub fn assemble(&self, assembly: &str) -> Result<(), String> {
         // The retired processors have the instructions of gfx942.
         let known = if self.target().processor.is_retired() { "gfx942" } else { &self.mcpu };
-        let (mcpu, mattr) = (format!("-mcpu={known}"), format!("-mattr={}", self.mattr));
+        let halves = if self.target().has(wavefence_isa::Feature::RealTrue16) { '+' } else { '-' };
+        let mattr = format!("-mattr={halves}real-true16,{}", self.mattr);
+        let (mcpu, mattr) = (format!("-mcpu={known}"), mattr.trim_end_matches(',').to_owned());
         let flags = ["-triple=amdgcn-amd-amdhsa", "-filetype=obj", &mcpu, &mattr];
         wavefence_testkit::pipe("llvm-mc-24", &flags, assembly.replace(&self.mcpu, known)).map(drop)
     }
