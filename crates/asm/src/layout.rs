@@ -76,6 +76,11 @@ impl Layout {
         (self.code[index] == address).then_some(InstId(index as u32))
     }
 
+    /// The first instruction that starts at an address or above it.
+    pub(crate) fn first_from(&self, address: u64) -> InstId {
+        InstId(self.code.partition_point(|&start| start < address).min(self.code.len() - 1) as u32)
+    }
+
     pub fn section_address(&self, section: usize) -> u64 {
         self.sections[section]
     }

@@ -1,6 +1,7 @@
 //! Where an instruction was written.
 
 use std::num::NonZeroU32;
+use std::ops::Range;
 
 use wavefence_text::Span;
 
@@ -83,4 +84,35 @@ pub enum Aim {
     Outside,
     /// The text has an address such as `label+8`, for which only a label can stand in.
     Address,
+}
+
+/// A literal that counts from `s_getpc_b64` is no [`FixedDistance`] if it follows within so many instructions.
+pub const PC_SEQUENCE: u32 = 6;
+
+/// A distance in the code that no edit of a number or a label can change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FixedDistance {
+    /// What relies on it.
+    pub span: Span,
+    pub kind: DistanceKind,
+    /// Code that is added just before one of these instructions changes it.
+    pub over: Range<InstId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DistanceKind {
+    /// A branch or an `s_getpc_b64` that is written as data.
+    Data,
+    /// A number that leads to no known instruction.
+    Unplaced,
+    /// A numeric branch that a condition switches off.
+    OtherBuild,
+    /// A numeric jump across code whose length depends on an address.
+    Measured,
+    /// A label plus a number.
+    Offset,
+    /// A number that is added to the program counter.
+    Address,
+    /// A register that is added to it.
+    Register,
 }

@@ -4,9 +4,11 @@ mod findings;
 mod listing;
 mod summary;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use wavefence_asm::{self as asm, Cfg, InstId, Parsed, Program};
-use wavefence_text::Diagnostic;
-use wavefence_waits::{Advice, Checker, Editor, Ignores, Remedy, Repair, Scope, TooComplex};
+use wavefence_text::{Diagnostic, Span};
+use wavefence_waits::{Advice, Checker, Editor, Ignores, Obstacle, Remedy, Repair, Scope, TooComplex};
 
 use crate::detect::{self, Offers};
 use crate::locate::Locator;
@@ -143,7 +145,9 @@ impl Subject<'_> {
         let idle = hints.iter().filter(|hint| removes && matches!(hint.advice, Advice::Idle { .. }));
         remedies.extend(idle.map(|hint| Remedy::Remove(hint.wait)));
         let repair = self.editor.repair(&remedies);
-        report.diagnostics.extend(self.left_undone(&repair, &remedies).map(|it| self.locator.message(it)));
+        report
+            .diagnostics
+            .extend(self.left_undone(&repair, &remedies).into_iter().map(|it| self.locator.message(it)));
         if matches!(want, Want::Listing) {
             report.listing = Some(self.listing(&request.source, &repair.changes, &remedies));
             return Ok(Vec::new());
@@ -165,20 +169,38 @@ impl Subject<'_> {
         legacy.into_iter().chain(self.ignores.strays.iter().take(10).map(stray))
     }
 
-    fn left_undone(&self, repair: &Repair, remedies: &[Remedy]) -> Option<Diagnostic> {
-        let span = self.parsed.program.origin(remedies[*repair.left.first()?].place()).span;
-        let others = match repair.left.len() - 1 {
-            0 => String::new(),
-            more => format!(", and neither is {}", crate::counted(more, "other place", "other places")),
+    /// One warning for each of the first few obstacles.
+    fn left_undone(&self, repair: &Repair, remedies: &[Remedy]) -> Vec<Diagnostic> {
+        let mut obstacles = BTreeMap::new();
+        for &(remedy, obstacle) in &repair.left {
+            let span = self.parsed.program.origin(remedies[remedy].place()).span;
+            obstacles.entry(obstacle.span()).or_insert((obstacle, BTreeSet::new())).1.insert(span);
+        }
+        let warning = |(obstacle, mut spans): (Obstacle, BTreeSet<Span>)| {
+            let span = spans.pop_first()?;
+            let others = match spans.len() {
+                0 => String::new(),
+                more => format!(", nor {}", crate::counted(more, "other place", "other places")),
+            };
+            Some(
+                Diagnostic::warning(span, format!("this is not repaired{others}"))
+                    .with_help(self.why_not(obstacle)),
+            )
         };
-        let help = "included files are never edited, and code cannot be added inside a numeric jump that no \
-            one number can then describe";
-        Some(Diagnostic::warning(span, format!("this is not repaired{others}")).with_help(help))
+        obstacles.into_values().filter_map(warning).take(10).collect()
+    }
+
+    fn why_not(&self, obstacle: Obstacle) -> String {
+        obstacle.explain(&self.line_of(obstacle.span().unwrap_or_default()))
+    }
+
+    fn place(&self, id: InstId) -> String {
+        self.line_of(self.parsed.program.origin(id).span)
     }
 
     /// "line 3", or "line 3 of regs.inc".
-    fn place(&self, id: InstId) -> String {
-        match self.locator.line(self.parsed.program.origin(id).span.start) {
+    fn line_of(&self, span: Span) -> String {
+        match self.locator.line(span.start) {
             (Some(file), line) => format!("line {line} of {file}"),
             (None, line) => format!("line {line}"),
         }

@@ -2,11 +2,12 @@
 
 use std::fmt::{Display, Write};
 
-use wavefence_asm::InstId;
+use wavefence_asm::{DistanceKind, InstId};
 use wavefence_isa::Counter;
 
 use crate::{
-    Advice, Cure, Disorder, Doubt, Erratum, Gap, Hazard, Hint, Lapse, Queue, Remedy, Rule, Shortfall, Subject,
+    Advice, Cure, Disorder, Doubt, Erratum, Gap, Hazard, Hint, Lapse, Obstacle, Queue, Remedy, Rule,
+    Shortfall, Subject,
 };
 
 impl Hazard {
@@ -289,6 +290,39 @@ impl Gap {
                 "the VGPR bank differs between paths or comes from a register, so these registers are not known"
             }
         }
+    }
+}
+
+impl Obstacle {
+    /// Why nothing is changed, and what would allow it. `place` names where the obstacle is written.
+    pub fn explain(self, place: &str) -> String {
+        let (what, way_out) = match self {
+            Obstacle::Elsewhere => {
+                return "the statement to change is in an included file or in a macro's argument".to_owned();
+            }
+            Obstacle::Clause(_) => return format!("the clause on {place} would have to be split"),
+            Obstacle::Distance(_, DistanceKind::Data) => {
+                ("the instruction that is written as data", "write it out")
+            }
+            Obstacle::Distance(_, DistanceKind::Unplaced) => {
+                ("the jump to no known instruction", "use a label")
+            }
+            Obstacle::Distance(_, DistanceKind::OtherBuild) => {
+                ("another build's numeric branch", "use a label")
+            }
+            Obstacle::Distance(_, DistanceKind::Measured) => ("the jump across padding that is computed", "use a label"),
+            Obstacle::Distance(_, DistanceKind::Offset) => {
+                ("the offset from a label", "give that place a label")
+            }
+            Obstacle::Distance(_, DistanceKind::Address) => {
+                ("the offset from the program counter", "use a label")
+            }
+            Obstacle::Distance(_, DistanceKind::Register) => {
+                ("the address that is computed from a register", "make the change by hand")
+            }
+            Obstacle::Jump(_) => ("the distance that cannot be rewritten", "use a label"),
+        };
+        format!("that would move code under {what} on {place}; {way_out}")
     }
 }
 

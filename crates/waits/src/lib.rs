@@ -48,6 +48,6 @@ pub use insert::{Addition, Cause, Dropped, Erratum, Inserter, Insertion, Plan, R
 pub use machine::has_known_count;
 pub use overlap::{Unfinished, Visit};
 pub use queue::Queue;
-pub use repair::{Change, Editor, Purpose, Remedy, Repair, Scope};
+pub use repair::{Change, Editor, Obstacle, Purpose, Remedy, Repair, Scope};
 pub use solve::TooComplex;
 pub use spacing::{AluField, Cure, EXPORTING_PRIORITY, Pad, Shortfall};

@@ -5,6 +5,7 @@ use wavefence_text::{Span, is_blank};
 use super::Reader;
 use super::cursor::Cursor;
 use super::problem::{Parse, Problem};
+use crate::InstId;
 
 #[derive(Clone, Copy)]
 pub(super) enum Conditional {
@@ -29,6 +30,8 @@ pub(super) struct Conditions {
     open: Vec<Condition>,
     /// The first conditional that switched an instruction off.
     pub first_over_code: Option<Span>,
+    /// The first that holds more than messages, on either side, and the instruction that follows its start.
+    first_with_effect: Option<(Span, InstId)>,
     /// The first line for the C preprocessor.
     pub first_preprocessed: Option<Span>,
 }
@@ -37,9 +40,14 @@ struct Condition {
     span: Span,
     state: State,
     has_else: bool,
+    /// How far the text had come when it was opened.
+    since: Progress,
     /// The symbol that `.ifdef` or `.ifndef` found to be undefined.
     lacking: Option<Box<str>>,
 }
+
+/// The next instruction, and the version of the symbols.
+type Progress = (InstId, u32);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -87,7 +95,21 @@ impl Conditions {
     }
 
     pub fn unwind(&mut self, depth: usize) {
+        if self.open.len() > depth {
+            self.note_effect();
+        }
         self.open.truncate(depth);
+    }
+
+    /// The innermost conditional switches a statement off.
+    pub fn note_skipped(&mut self, is_code: bool) {
+        self.first_over_code = self.first_over_code.or(self.innermost().filter(|_| is_code));
+        self.note_effect();
+    }
+
+    fn note_effect(&mut self) {
+        let innermost = self.open.last().map(|condition| (condition.span, condition.since.0));
+        self.first_with_effect = self.first_with_effect.or(innermost);
     }
 
     pub fn innermost(&self) -> Option<Span> {
@@ -101,17 +123,44 @@ impl Conditions {
 }
 
 impl Reader<'_> {
+    /// Where another build may get other code. It may give the `supplied` symbols other values.
+    pub(super) fn varies_at(&self, supplied: &[(&str, i64)]) -> Option<Span> {
+        let Conditions { first_over_code, first_with_effect, first_preprocessed, .. } = self.conditions;
+        let before_code = first_with_effect.filter(|first| first.1 < self.program.end()).map(|first| first.0);
+        let first_use = |&(name, _): &(&str, i64)| {
+            let mut files = self.sources.files().iter();
+            let at = files.find_map(|file| Some(file.start as usize + file.text.find(name)?))?;
+            Some(Span::new(at, at + name.len()))
+        };
+        first_over_code.or(before_code).or(first_preprocessed).or_else(|| supplied.iter().find_map(first_use))
+    }
+
+    fn progress(&self) -> Progress {
+        (self.program.end(), self.symbols.counts().0)
+    }
+
     pub(super) fn conditional(&mut self, cursor: &mut Cursor, start: usize, which: Conditional) -> Parse<()> {
         let span = cursor.span_since(start);
         if let Conditional::If(test) = which {
             let is_skipped = self.conditions.are_skipping();
-            self.conditions.open.push(Condition { span, state: State::Done, has_else: false, lacking: None });
+            let since = self.progress();
+            self.conditions.open.push(Condition {
+                span,
+                state: State::Done,
+                has_else: false,
+                since,
+                lacking: None,
+            });
             return self.decide(cursor, (!is_skipped).then_some(test));
         }
+        let now = self.progress();
         let Some(condition) = self.conditions.open.last_mut() else {
             return Err(Problem::new(span, "there is no `.if` for this"));
         };
         if let Conditional::EndIf = which {
+            if condition.since != now {
+                self.conditions.note_effect();
+            }
             self.conditions.open.pop();
             return Ok(());
         }
@@ -154,9 +203,10 @@ impl Reader<'_> {
             }
         };
         cursor.expect_statement_end()?;
+        let now = self.progress();
         if let Some(condition) = self.conditions.open.last_mut() {
             condition.state = if holds { State::Reading } else { State::Seeking };
-            condition.lacking = lacking;
+            (condition.lacking, condition.since) = (lacking, now);
         }
         Ok(())
     }

@@ -55,7 +55,10 @@ impl Reader<'_> {
         let start = cursor.at;
         let value = self.expression(cursor)?;
         match self.symbols.evaluate(value) {
-            Err(Unknown::Address(_)) if let Some(distance) = self.distance_so_far(value) => Ok(distance),
+            Err(Unknown::Address(_)) if let Some(distance) = self.distance_so_far(value) => {
+                self.distances.measured.push(self.program.end());
+                Ok(distance)
+            }
             result => result.map_err(|unknown| self.not_constant(cursor.span_since(start), unknown)),
         }
     }

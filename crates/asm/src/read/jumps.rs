@@ -14,11 +14,11 @@ use super::symbols::{SymbolId, Value};
 use super::{Dialect, Reader};
 use crate::{Aim, InstId, LabelId, Layout, NumericJump, Reference};
 
-const GET_PC: [Opcode; 2] = [Opcode::known("s_getpc_b64"), Opcode::known("s_get_pc_i64")];
-const ADD_PC: Opcode = Opcode::known("s_add_pc_i64");
+pub(super) const GET_PC: [Opcode; 2] = [Opcode::known("s_getpc_b64"), Opcode::known("s_get_pc_i64")];
+pub(super) const ADD_PC: Opcode = Opcode::known("s_add_pc_i64");
 
 /// How many instructions after `s_getpc_b64` its address is followed for.
-const REACH: u32 = 64;
+pub(super) const REACH: u32 = 64;
 
 #[derive(Default)]
 pub(super) struct Jumps {
@@ -26,7 +26,9 @@ pub(super) struct Jumps {
     pub all: Vec<InstId>,
     /// Branches to an expression such as `label+8`.
     pub computed: Vec<(InstId, Value, Span)>,
-    get_pcs: Vec<InstId>,
+    pub get_pcs: Vec<InstId>,
+    /// Present once some jump has needed it.
+    pub layout: Option<Layout>,
     watched_until: InstId,
     /// Where the numbers were written that may be distances, by instruction and operand.
     numbers: FxHashMap<(InstId, usize), Span>,
@@ -34,16 +36,18 @@ pub(super) struct Jumps {
 
 /// The low half of an address, or of a distance that is to be added to one.
 #[derive(Clone, Copy, Default)]
-struct Distance {
+pub(super) struct Distance {
     /// From the end of `s_getpc_b64`, if `has_pc`. Unknown for a symbol that lies elsewhere.
-    bytes: Option<i64>,
-    has_pc: bool,
-    label: Option<LabelId>,
+    pub bytes: Option<i64>,
+    pub has_pc: bool,
+    pub label: Option<LabelId>,
     /// The greatest number in it, with its place and whether it is subtracted.
-    number: Option<(i64, InstId, usize, bool)>,
+    pub number: Option<(i64, InstId, usize, bool)>,
 }
 
 impl Distance {
+    pub const PC: Distance = Distance { bytes: Some(0), has_pc: true, label: None, number: None };
+
     fn negated(self) -> Distance {
         let number = self.number.map(|(value, id, index, is_subtracted)| (value, id, index, !is_subtracted));
         Distance { bytes: self.bytes.map(i64::wrapping_neg), number, ..self }
@@ -60,7 +64,7 @@ impl Distance {
     }
 }
 
-type Registers = SmallVec<[(RegRange, Distance); 4]>;
+pub(super) type Registers = SmallVec<[(RegRange, Distance); 4]>;
 
 impl Jumps {
     #[inline]
@@ -103,9 +107,10 @@ impl Reader<'_> {
             })
             .collect();
         let has_distance = |&id: &InstId| {
-            program
-                .instruction(id)
-                .is_some_and(|jump| jump.operands.last().is_some_and(|last| last.as_register().is_none()))
+            program.instruction(id).is_some_and(|jump| {
+                jump.form.opcode() == ADD_PC
+                    || jump.operands.last().is_some_and(|last| last.as_register().is_none())
+            })
         };
         if self.jumps.get_pcs.is_empty() && !open.iter().any(has_distance) {
             return;
@@ -124,14 +129,13 @@ impl Reader<'_> {
                 *entries.entry(to).or_insert(0) += 1;
             }
         }
-        for from in std::mem::take(&mut self.jumps.get_pcs)
-            .into_iter()
-            .filter(|from| !entries.contains_key(&from.next()))
+        for from in self.jumps.get_pcs.clone().into_iter().filter(|from| !entries.contains_key(&from.next()))
         {
             self.follow_address(layout, &entries, from);
         }
         self.program.numeric_jumps.sort_by_key(|jump| jump.inst);
         self.program.numeric_jumps.dedup_by_key(|jump| jump.inst);
+        self.jumps.layout = Some(addresses.layout);
     }
 
     fn label_at(&mut self, to: InstId) -> LabelId {
@@ -232,8 +236,7 @@ impl Reader<'_> {
         else {
             return;
         };
-        let pc = Distance { bytes: Some(0), has_pc: true, ..Distance::default() };
-        let mut paths = vec![(from.next(), Registers::from_slice(&[(low_half(pair), pc)]))];
+        let mut paths = vec![(from.next(), Registers::from_slice(&[(low_half(pair), Distance::PC)]))];
         for _ in 0..REACH {
             let Some((id, mut registers)) = paths.pop() else { return };
             let Some(inst) = (id < self.program.end()).then(|| self.program.instruction(id)).flatten() else {
@@ -284,7 +287,7 @@ impl Reader<'_> {
         }
     }
 
-    fn execute(&self, layout: &Layout, registers: &mut Registers, id: InstId) {
+    pub(super) fn execute(&self, layout: &Layout, registers: &mut Registers, id: InstId) {
         let Some(inst) = self.program.instruction(id) else { return };
         let source = |index| self.distance_of(layout, registers, id, index);
         let name = inst.form.opcode().name();
@@ -315,7 +318,7 @@ impl Reader<'_> {
         }
     }
 
-    fn distance_of(
+    pub(super) fn distance_of(
         &self,
         layout: &Layout,
         registers: &Registers,
@@ -387,6 +390,6 @@ impl Reader<'_> {
     }
 }
 
-fn low_half(range: RegRange) -> RegRange {
+pub(super) fn low_half(range: RegRange) -> RegRange {
     RegRange { len: 1, ..range }
 }

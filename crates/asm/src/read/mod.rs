@@ -12,6 +12,7 @@ mod directives;
 mod distances;
 mod expression;
 mod fitting;
+mod fixed;
 mod functions;
 mod instruction;
 mod jumps;
@@ -44,7 +45,7 @@ pub use self::fitting::fitting_processors;
 use self::mapped::{Piece, View};
 pub use self::mir::mir_refusal;
 use self::problem::{Problem, Problems};
-use crate::{ExpansionId, Origin, Program, SourceMap};
+use crate::{ExpansionId, FixedDistance, Origin, Program, SourceMap};
 
 /// A text, and all else that it can see.
 #[derive(Clone, Copy, Debug, Default)]
@@ -74,8 +75,9 @@ pub struct Parsed<'t> {
     /// False where reading stopped early, or an error may have changed which code there is. Findings
     /// on such a program mean nothing.
     pub is_whole: bool,
-    /// The first condition that gives another build other code.
+    /// The first condition, or symbol from outside, that may give another build other code.
     pub varies_at: Option<Span>,
+    pub fixed_distances: Vec<FixedDistance>,
     /// Whether the text has lines for the C preprocessor, which were passed over.
     pub needs_preprocessor: bool,
     /// Whether it uses a symbol that tells the processor.
@@ -128,8 +130,8 @@ fn read_within<'t>(input: Input<'t>, target: &Target, most_errors: usize) -> Par
     reader.read_all();
     reader.find_functions();
     let preprocessed = reader.conditions.first_preprocessed;
-    let (varies_at, needs_preprocessor) =
-        (reader.conditions.first_over_code.or(preprocessed), preprocessed.is_some());
+    let (varies_at, needs_preprocessor) = (reader.varies_at(input.symbols), preprocessed.is_some());
+    let fixed_distances = reader.fixed_distances();
     let asks_for_processor = reader.labels.asks_for_processor;
     let Reader { program, dialect, problems: Problems { diagnostics, needs, is_partial, .. }, .. } = reader;
     Parsed {
@@ -140,6 +142,7 @@ fn read_within<'t>(input: Input<'t>, target: &Target, most_errors: usize) -> Par
         needs,
         is_whole: !is_partial,
         varies_at,
+        fixed_distances,
         needs_preprocessor,
         asks_for_processor,
     }
@@ -208,6 +211,7 @@ struct Reader<'s> {
     bounds: functions::Bounds,
     jumps: jumps::Jumps,
     offsets: distances::Offsets,
+    distances: fixed::Distances,
     repeats: repeats::Repeats,
     /// Operands and data whose values have to wait for the end of the text.
     pending: Vec<references::Pending>,
@@ -251,6 +255,7 @@ impl<'s> Reader<'s> {
             bounds: Default::default(),
             jumps: Default::default(),
             offsets: Default::default(),
+            distances: Default::default(),
             repeats: Default::default(),
             pending: Vec::new(),
             conditions: Default::default(),

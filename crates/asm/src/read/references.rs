@@ -83,7 +83,9 @@ impl Reader<'_> {
                             {
                                 self.report_in(self.program.origin(id), problem);
                             }
-                            match self.reference(&pending) {
+                            let reference = self.reference(&pending);
+                            self.note_offset(&reference, is_target, pending.span);
+                            match reference {
                                 Reference::Symbol { label, addend: 0, .. } if is_target => label.operand(),
                                 reference => {
                                     if is_target {
@@ -97,9 +99,22 @@ impl Reader<'_> {
                 }
                 Site::Data { section, offset, width } => {
                     let reference = self.reference(&pending);
+                    self.note_offset(&reference, true, pending.span);
                     self.program.data[section as usize].references.push((offset, width, reference));
                 }
             }
+        }
+    }
+
+    /// With `is_address`, a label with no suffix stands for its address, and does not count from the literal.
+    fn note_offset(&mut self, reference: &Reference, is_address: bool, span: Span) {
+        if let Reference::Symbol { label, relocation, addend } = *reference
+            && addend != 0
+            && self.program.position(label).is_some()
+            && (matches!(relocation, Relocation::Absolute(_))
+                || (is_address && relocation == Relocation::Plain))
+        {
+            self.distances.offsets.push((span, label, addend));
         }
     }
 

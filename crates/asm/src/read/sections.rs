@@ -320,7 +320,10 @@ impl Reader<'_> {
                     Some(forms) => forms.iter().cycle().take(length as usize / 4).for_each(|&form| {
                         self.program.push(form, &operands[..form.slots().len()], &Modifiers::NONE, origin);
                     }),
-                    None => drop(self.program.push_opaque(Opaque::Data { bytes: length }, origin)),
+                    None => {
+                        let id = self.program.push_opaque(Opaque::Data { bytes: length }, origin);
+                        self.distances.note_data(id, pattern, length, self.program.target.generation);
+                    }
                 }
             }
             Section::Data(section) => {

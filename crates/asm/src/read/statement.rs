@@ -90,13 +90,18 @@ impl Reader<'_> {
     fn skipped_statement(&mut self, cursor: &mut Cursor) -> Parse<()> {
         let start = cursor.at;
         let word = cursor.word();
-        if !word.starts_with('.') {
-            if !word.is_empty() && !matches!(cursor.skip_blanks(), b'=' | b':') {
-                self.conditions.first_over_code =
-                    self.conditions.first_over_code.or(self.conditions.innermost());
-            }
-        } else if let Some(which) = Conditional::named(&lower_case(word)) {
+        let name = lower_case(word);
+        if let Some(which) = Conditional::named(&name) {
             return self.conditional(cursor, start, which).inspect_err(|_| self.problems.is_partial = true);
+        }
+        if !matches!(&*name, "" | ".err" | ".error" | ".warning" | ".print") {
+            let is_code = !word.starts_with('.') && !matches!(cursor.skip_blanks(), b'=' | b':');
+            self.conditions.note_skipped(is_code);
+        }
+        if (name == "s_branch" || name.starts_with("s_cbranch"))
+            && let Some(words) = super::integer({ *cursor }.rest_of_statement())
+        {
+            self.distances.skipped.push((cursor.span_since(start), self.program.end(), words as i16));
         }
         Ok(())
     }

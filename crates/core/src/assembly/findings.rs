@@ -294,7 +294,9 @@ impl Subject<'_> {
 
     fn add_edits(&self, finding: &mut Finding, remedies: &[Remedy]) {
         let repair = self.editor.repair(remedies);
-        if repair.left.is_empty() {
+        if let Some(&(_, obstacle)) = repair.left.first() {
+            finding.help = Some(format!("`fix` leaves this: {}", self.why_not(obstacle)));
+        } else {
             finding.help = self.help(&repair);
             finding.edits = edits_of(repair);
         }

@@ -1,8 +1,8 @@
 //! Edits of the pasted text.
 
-use wavefence_core::{FixOptions, Include, apply, check, fix};
+use wavefence_core::{FixOptions, Include, Symbol, apply, check, fix};
 
-use crate::{fixed, fixed_with, request};
+use crate::{fixed, fixed_with, llvm, request};
 
 /// A line that starts with `+` is only in the result, and one that starts with `-` only in the input.
 #[track_caller]
@@ -255,10 +255,108 @@ fn a_statement_that_an_argument_gives_is_never_removed() {
 
 #[test]
 fn a_wait_that_another_build_may_need_is_not_removed() {
-    let text = "s_waitcnt 0\n.if 0\nds_read_b32 v1, v0\n.endif\ns_waitcnt lgkmcnt(0)\nv_mov_b32 v2, v1\n";
     let options = FixOptions { remove_redundant: true, ..FixOptions::default() };
-    let (report, edits) = fix(&request("gfx900", text), options);
-    assert!(edits.is_empty() && report.diagnostics[0].message.contains("no wait is removed"));
+    let request = |middle| {
+        let text = format!("s_waitcnt 0\n{middle}\ns_waitcnt lgkmcnt(0)\nv_mov_b32 v2, v1\n");
+        let mut request = request("gfx900", &text);
+        request.options.symbols.push(Symbol { name: "TRIPS".into(), value: "0".into() });
+        request
+    };
+    for middle in [
+        ".if 0\nds_read_b32 v1, v0\n.endif",
+        "ds_read_b32 v1, v0\n.ifndef FAST\ns_waitcnt lgkmcnt(0)\n.endif",
+        ".ifndef N\nN = 0\n.endif\n.rept N\nds_read_b32 v1, v0\n.endr",
+        "N = 0\n.ifdef DEEP\n.set N, 1\n.endif\nds_read_b32 v1, v0\ns_waitcnt lgkmcnt(N)",
+        ".ifdef LOADS\n.include \"loads.inc\"\n.endif",
+        ".macro m\n.ifndef LOADS\n.exitm\n.endif\nds_read_b32 v1, v0\n.endm\nm",
+        ".rept TRIPS\nds_read_b32 v1, v0\n.endr",
+    ] {
+        let (report, edits) = fix(&request(middle), options);
+        assert!(edits.is_empty() && report.diagnostics[0].message.contains("no wait is removed"), "{middle}");
+    }
+    assert_eq!(fix(&request(".ifdef OLD\n.error \"too old\"\n.endif"), options).1.len(), 1);
+}
+
+/// The wait that `within` needs must be left, with a reason, and the one after it must be added.
+#[track_caller]
+fn stays(target: &str, before: &str, after: &str, reason: &str) {
+    let race = |wait: &str| format!("ds_read_b32 v1, v0\n{wait}v_mov_b32 v2, v1\n");
+    let text = format!("{before}\n{}{after}\ns_endpgm\nother:\n{}", race(""), race(""));
+    let (report, edits) = fix(&request(target, &text), FixOptions::default());
+    let other = text.find("other:").unwrap() as u32;
+    assert!(edits.iter().all(|edit| edit.start > other), "on {target}:\n{}", apply(&text, &edits));
+    assert_eq!(edits.is_empty(), reason.contains("everywhere"), "on {target}:\n{text}");
+    let reason = reason.trim_end_matches(" everywhere");
+    let says_why = |help: &Option<String>| help.as_ref().is_some_and(|help| help.contains(reason));
+    assert!(report.diagnostics.iter().any(|it| says_why(&it.help)), "{text}\n{:#?}", report.diagnostics);
+    assert!(report.findings.iter().any(|it| says_why(&it.help) && it.edits.is_empty()), "{text}");
+}
+
+#[test]
+fn code_is_not_moved_under_a_branch_that_is_written_as_data() {
+    let as_data = |target: &str, inst: &str| {
+        let arguments = ["-triple=amdgcn", &format!("-mcpu={target}"), "-show-encoding"];
+        let listed = llvm("llvm-mc", &arguments, inst);
+        format!(".byte {}", listed.split(['[', ']']).rev().nth(1).unwrap())
+    };
+    for target in ["gfx700", "gfx900", "gfx1030", "gfx1100", "gfx1200"] {
+        for branch in ["s_branch", "s_cbranch_scc1", "s_cbranch_execnz"] {
+            stays(target, &as_data(target, &format!("{branch} 3")), "", "written as data on line 1");
+            stays(target, "", &as_data(target, &format!("{branch} -4")), "written as data");
+        }
+        if target != "gfx700" {
+            stays(target, &as_data(target, "s_call_b64 s[4:5], 3"), "", "written as data");
+        }
+        stays(target, &as_data(target, "s_getpc_b64 s[4:5]"), "", "written as data everywhere");
+    }
+    stays("gfx900", ".short 3\n.short 0xbf85", "", "written as data");
+    // A branch lands on the wait before its target, and a table holds no branches.
+    let race = "ds_read_b32 v1, v0\n+s_waitcnt lgkmcnt(0)\nv_mov_b32 v2, v1\n";
+    becomes("gfx900", &format!(".long 0xbf850002\n{race}"));
+    becomes("gfx900", &format!("{race}s_endpgm\n.long 0xbf85fffb\n"));
+}
+
+#[test]
+fn code_is_not_moved_under_a_distance_that_cannot_be_mended() {
+    let pc = "s_getpc_b64 s[4:5]";
+    let counter = "offset from the program counter";
+    let far = "s_nop 0\n".repeat(100);
+    let cases = [
+        ("s_cbranch_scc0 4", "v_mov_b32 v3, 0x1234", "no known instruction"),
+        (".if 0\ns_cbranch_scc0 3\n.endif", "", "another build"),
+        (&format!("{pc}\ns_load_dword s6, s[4:5], 24"), "s_endpgm\n.long 7", counter),
+        (&format!("{pc}\ns_add_u32 s4, s4, 16"), "", counter),
+        (&format!("{pc}\ns_add_u32 s4, s4, 0x1000"), "", &format!("{counter} everywhere")),
+        ("", &format!("{pc}\n{far}s_sub_u32 s4, s4, 16"), counter),
+        (&format!("{pc}\ns_add_u32 s4, s4, s9"), "s_setpc_b64 s[4:5]", "from a register everywhere"),
+        (pc, &format!("{far}s_add_u32 s4, s4, table@rel32@lo+416"), counter),
+        (pc, "s_add_u32 s4, s4, other-.+12", counter),
+        ("start:", "s_cbranch_scc0 4\n.rept (32 - (. - start)) / 4\ns_nop 0\n.endr", "padding that is computed"),
+        ("start:", ".data\n.quad start+12\n.text", "offset from a label"),
+        (&format!("{pc}\ns_add_u32 s4, s4, start@rel32@lo+16\nstart:"), "", "offset from a label"),
+        (
+            ".macro skip\ns_cbranch_scc0 3\n.endm\nskip\ns_nop 0\ns_nop 0\ns_nop 0\nskip",
+            "",
+            "cannot be rewritten",
+        ),
+    ];
+    for (before, after, reason) in cases {
+        stays("gfx900", before, after, reason);
+    }
+    stays("gfx1250", "s_cbranch_scc0 go\ns_add_pc_i64 s[4:5]\ngo:", "", "from a register everywhere");
+}
+
+#[test]
+fn a_label_goes_only_before_a_whole_statement() {
+    let race = "ds_read_b32 v1, v0\n+s_waitcnt lgkmcnt(0)\nv_mov_b32 v2, v1\n";
+    becomes("gfx900", &format!("-s_cbranch_scc0 4\n+s_cbranch_scc0 5\n{race}.fill 2, 4, 0xbf800000\n"));
+    becomes(
+        "gfx1250",
+        &format!(
+            "s_cbranch_scc0 go\n-s_add_pc_i64 12\n+s_add_pc_i64 16\ngo:\n{}s_endpgm\n",
+            race.replace("s_waitcnt lgkmcnt(0)", "s_wait_dscnt 0x0")
+        ),
+    );
 }
 
 #[test]

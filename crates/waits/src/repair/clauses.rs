@@ -6,7 +6,7 @@ use wavefence_asm::InstId;
 use wavefence_isa::Opcode;
 
 use super::place::Site;
-use super::{Change, Draft, Editor, Purpose};
+use super::{Barred, Change, Draft, Editor, Obstacle, Purpose};
 
 pub(super) const CLAUSE: Opcode = Opcode::known("s_clause");
 /// The bits of the immediate that hold the length.
@@ -20,10 +20,10 @@ impl Editor<'_> {
     }
 
     /// Ends each clause before the first instruction that is added to it, and starts new clauses for
-    /// the rest. Returns `None` if one of them is not in the main text.
-    pub(super) fn split_clauses(&self, draft: &mut Draft) -> Option<()> {
+    /// the rest.
+    pub(super) fn split_clauses(&self, draft: &mut Draft) {
         if CLAUSE.on(&self.program.target).is_none() {
-            return Some(());
+            return;
         }
         // For each clause that is cut, the instructions that start its later parts.
         let mut cuts = BTreeMap::<InstId, Vec<InstId>>::new();
@@ -37,10 +37,15 @@ impl Editor<'_> {
         }
         let mut lengths = BTreeMap::<Site, u32>::new();
         for (&clause, cuts) in &cuts {
-            let (site, bits) = (self.literal_site(clause)?, self.clause_at(clause)?);
+            let bits = self.clause_at(clause).unwrap_or(0);
+            let end = self.program.end().0.min(clause.0 + 2 + (bits & LENGTH) as u32);
+            let Some(site) = self.literal_site(clause) else {
+                let obstacle = Obstacle::Clause(self.program.origin(clause).span);
+                draft.broken.push(Barred { over: clause.next()..InstId(end), obstacle });
+                continue;
+            };
             let length = lengths.entry(site).or_insert(u32::MAX);
             *length = (*length).min(cuts[0].0 - clause.0 - 1);
-            let end = self.program.end().0.min(clause.0 + 2 + (bits & LENGTH) as u32);
             for (&start, end) in cuts.iter().zip(cuts[1..].iter().map(|cut| cut.0).chain([end])) {
                 // In a macro, the rest may be another length in another expansion.
                 let rest = self.own_site(start).filter(|_| self.program.origin(start).expansion.is_none());
@@ -51,13 +56,12 @@ impl Editor<'_> {
             }
         }
         for (site, length) in lengths {
-            let bits = self.clause_at(site.first)? & !LENGTH | (i64::from(length) - 1);
+            let bits = self.clause_at(site.first).unwrap_or(0) & !LENGTH | (i64::from(length) - 1);
             match self.text.with_last_number(site.span, bits).filter(|_| length > 1) {
                 Some(text) => draft.changes.push(Change { span: site.span, text, purpose: Purpose::Clause }),
                 // A clause is only a hint, so one whose length is an expression is given up.
                 None => self.remove(site, Purpose::Clause, draft),
             }
         }
-        Some(())
     }
 }

@@ -3,10 +3,11 @@
 //! A remedy belongs to an instruction of the program, and a change to a *site*: a statement of the
 //! main text. A site in a macro is shared by all its expansions, so it gets the strictest of what
 //! they need, and all of them grow. Whatever counts instructions or bytes across a site that has
-//! grown, a clause or a numeric branch, is then put right.
+//! grown, a clause or a numeric branch, is then put right. Where that cannot be done, the remedy is left.
 
 mod clauses;
 mod jumps;
+mod obstacles;
 mod place;
 mod plan;
 mod spelling;
@@ -21,9 +22,14 @@ use wavefence_isa::{Counter, Wait};
 use wavefence_text::Span;
 
 use crate::{Addition, Cure, Hazard, Lapse, Shortfall};
+pub use obstacles::Obstacle;
+use obstacles::{Barred, Obstacles};
 use place::Site;
 pub use plan::Scope;
 use spelling::Text;
+
+/// How often a repair is made anew, each time around the obstacles that the last one met.
+const MOST_ATTEMPTS: usize = 8;
 
 /// One thing to do to a program.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,7 +51,7 @@ pub struct Repair {
     /// In order, and none overlaps another.
     pub changes: Vec<Change>,
     /// The remedies that no change of the main text can carry out, as indices.
-    pub left: Vec<usize>,
+    pub left: Vec<(usize, Obstacle)>,
 }
 
 /// Replaces a range of the main text. What it adds starts on the line where the range does.
@@ -72,6 +78,7 @@ pub struct Editor<'p> {
     program: &'p Program,
     cfg: &'p Cfg,
     text: Text<'p>,
+    obstacles: Obstacles,
     /// The instructions at each site that an expansion holds or is.
     shared: OnceCell<FxHashMap<Span, Vec<InstId>>>,
 }
@@ -92,6 +99,8 @@ struct Draft {
     /// How many instructions are added before each instruction. Each has four bytes.
     added: BTreeMap<InstId, u32>,
     removed: Vec<InstId>,
+    /// What the changes have broken.
+    broken: Vec<Barred>,
 }
 
 impl Remedy {
@@ -116,37 +125,91 @@ impl Remedy {
 impl<'p> Editor<'p> {
     pub fn new(parsed: &'p Parsed, cfg: &'p Cfg) -> Editor<'p> {
         let text = Text::new(parsed.sources.files()[0].text);
-        Editor { program: &parsed.program, cfg, text, shared: OnceCell::new() }
+        Editor {
+            program: &parsed.program,
+            cfg,
+            text,
+            obstacles: Obstacles::new(&parsed.fixed_distances),
+            shared: OnceCell::new(),
+        }
     }
 
     #[inline(never)]
     pub fn repair(&self, remedies: &[Remedy]) -> Repair {
+        let (mut more, mut attempt) = (None, 0);
+        loop {
+            attempt += 1;
+            let obstacles = more.as_ref().unwrap_or(&self.obstacles);
+            let (mut draft, left) = self.draft(remedies, obstacles);
+            self.split_clauses(&mut draft);
+            self.mend_distances(&mut draft);
+            let Some(&Barred { obstacle, .. }) = draft.broken.first() else {
+                let order = |change: &Change| {
+                    (change.span, matches!(change.purpose, Purpose::Clause | Purpose::Jump))
+                };
+                draft.changes.sort_by_key(|change| (order(change), change.purpose != Purpose::Label));
+                return Repair { changes: draft.changes, left };
+            };
+            if attempt == MOST_ATTEMPTS {
+                // A branch that misses its target is worse than any missing wait.
+                return Repair {
+                    changes: Vec::new(),
+                    left: (0..remedies.len()).map(|it| (it, obstacle)).collect(),
+                };
+            }
+            more = Some(obstacles.with(draft.broken));
+        }
+    }
+
+    /// The changes that the remedies themselves call for, and the remedies that are left.
+    fn draft(&self, remedies: &[Remedy], obstacles: &Obstacles) -> (Draft, Vec<(usize, Obstacle)>) {
         let (mut draft, mut left) = (Draft::default(), Vec::new());
         let (mut insertions, mut rewrites) = (BTreeMap::<Site, Work>::new(), BTreeMap::<Site, Work>::new());
         let mut removals = BTreeMap::new();
+        // A macro's expansions are looked at once for all their remedies.
+        let mut known = FxHashMap::<(Span, bool), Option<Obstacle>>::default();
+        let mut free = |site: Option<Site>, removes: bool| {
+            let site = site.ok_or(Obstacle::Elsewhere)?;
+            let in_the_way =
+                |&id: &InstId| obstacles.before(id).or(obstacles.before(id.next()).filter(|_| removes));
+            let obstacle = known.entry((site.span, removes));
+            obstacle
+                .or_insert_with(|| self.instances(&site).iter().find_map(in_the_way))
+                .map_or(Ok(site), Err)
+        };
         for (index, remedy) in remedies.iter().enumerate() {
             let placed = match *remedy {
-                Remedy::Wait(ref hazard) => self.place_wait(hazard).map(|(site, count, stands)| {
-                    let work = if stands { &mut rewrites } else { &mut insertions }.entry(site).or_default();
-                    work.tighten(hazard.counter, count, index);
-                }),
-                Remedy::Cure(id, lapse) => self.place_cure(id).map(|site| {
+                Remedy::Wait(ref hazard) => match self.place_wait(hazard) {
+                    Some((site, count, true)) => {
+                        rewrites.entry(site).or_default().tighten(hazard.counter, count, index);
+                        Ok(())
+                    }
+                    Some((site, count, false)) => free(Some(site), false).map(|site| {
+                        insertions.entry(site).or_default().tighten(hazard.counter, count, index)
+                    }),
+                    None => Err(Obstacle::Elsewhere),
+                },
+                Remedy::Cure(id, lapse) => free(self.place_cure(id), false).map(|site| {
                     let lapses = &mut insertions.entry(site).or_default().lapses;
                     if lapses.iter().all(|other| other.0 != lapse.cure()) {
                         lapses.push((lapse.cure(), index));
                     }
                 }),
-                Remedy::Pad(ref shortfall) => self.place_pad(shortfall).map(|site| {
-                    insertions.entry(site).or_default().pad(shortfall.cure, index);
-                }),
-                Remedy::Remove(wait) => self.literal_site(wait).map(|site| {
+                Remedy::Pad(ref shortfall) => {
+                    let site = self.place_pad(shortfall);
+                    let in_place = site.filter(|&site| self.lengthened_nop(site, shortfall.cure).is_some());
+                    (in_place.map_or_else(|| free(site, false), Ok))
+                        .map(|site| insertions.entry(site).or_default().pad(shortfall.cure, index))
+                }
+                Remedy::Remove(wait) => free(self.literal_site(wait), true).map(|site| {
                     removals.insert(site, index);
                 }),
                 Remedy::Loosen { wait, counter, count } => (self.literal_site(wait))
                     .filter(|&site| self.rewritten(site, &Wait::on(counter, count)).is_some())
-                    .map(|site| rewrites.entry(site).or_default().tighten(counter, count, index)),
+                    .map(|site| rewrites.entry(site).or_default().tighten(counter, count, index))
+                    .ok_or(Obstacle::Elsewhere),
             };
-            left.extend(placed.is_none().then_some(index));
+            left.extend(placed.err().map(|obstacle| (index, obstacle)));
         }
         for (&site, work) in &rewrites {
             let purpose = work.purpose(&work.wait());
@@ -175,14 +238,7 @@ impl<'p> Editor<'p> {
                 });
             }
         }
-        if self.split_clauses(&mut draft).and_then(|()| self.mend_distances(&mut draft)).is_none() {
-            // A branch that misses its target is worse than any missing wait.
-            return Repair { changes: Vec::new(), left: (0..remedies.len()).collect() };
-        }
-        let order =
-            |change: &Change| (change.span, matches!(change.purpose, Purpose::Clause | Purpose::Jump));
-        draft.changes.sort_by_key(|change| (order(change), change.purpose != Purpose::Label));
-        Repair { changes: draft.changes, left }
+        (draft, left)
     }
 
     /// The statement of a wait with other counts, where the text gives them as plain numbers.
@@ -193,7 +249,9 @@ impl<'p> Editor<'p> {
 
     fn insert(&self, site: Site, statement: &str, purpose: Purpose, draft: &mut Draft) {
         let instances = self.instances(&site);
-        let follows_label = instances.iter().any(|&id| self.starts_block(id));
+        // A label after `s_getpc_b64` stands for the address that it gives.
+        let follows_get_pc = |id: InstId| id.0 > 0 && self.is_get_pc(InstId(id.0 - 1));
+        let follows_label = instances.iter().any(|&id| self.starts_block(id) || follows_get_pc(id));
         // The case of a macro's name says nothing of the text's mnemonics.
         let is_instruction = self.program.origin(site.first).span == site.span;
         let statement =

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use rustc_hash::FxHashMap;
-use wavefence_asm::{InstId, Origin};
+use wavefence_asm::{InstId, Origin, PC_SEQUENCE};
 use wavefence_isa::{Class, Opcode, Operand, Wait};
 use wavefence_text::Span;
 
@@ -13,9 +13,7 @@ use crate::spacing::{NOP, longest_nop};
 use crate::{Cure, Hazard, Queue, Shortfall};
 
 const DELAY: Opcode = Opcode::known("s_delay_alu");
-pub(super) const GET_PC: [Opcode; 2] = [Opcode::known("s_getpc_b64"), Opcode::known("s_get_pc_i64")];
-/// The most instructions that stand between `s_getpc_b64` and the last literal that counts from it.
-pub(super) const PC_SEQUENCE: u32 = 6;
+const GET_PC: [Opcode; 2] = [Opcode::known("s_getpc_b64"), Opcode::known("s_get_pc_i64")];
 
 /// A statement of the main text: an instruction, or a call of a macro that lies in another file.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +48,7 @@ impl Editor<'_> {
         std::iter::once(origin).chain(calls).find(|origin| self.text.holds(origin.span))
     }
 
-    fn starts_statement(&self, id: InstId) -> bool {
+    pub(super) fn starts_statement(&self, id: InstId) -> bool {
         id.0 == 0 || self.statement(InstId(id.0 - 1)) != self.statement(id)
     }
 
@@ -86,6 +84,10 @@ impl Editor<'_> {
         Some(self.program.form(id)?.opcode())
     }
 
+    pub(super) fn is_get_pc(&self, id: InstId) -> bool {
+        self.opcode(id).is_some_and(|opcode| GET_PC.contains(&opcode))
+    }
+
     /// The first of the instructions that belong with this one: the hints that announce it, and the
     /// `s_getpc_b64` that a literal at or after it counts from.
     fn head(&self, id: InstId) -> InstId {
@@ -103,7 +105,7 @@ impl Editor<'_> {
         if after.take_while(is_scalar).any(is_relative) {
             let before = std::iter::successors(self.neighbour(id), |&id| self.neighbour(id));
             let mut before = before.take(PC_SEQUENCE as usize).take_while(is_scalar);
-            head = before.find(|&id| self.opcode(id).is_some_and(|it| GET_PC.contains(&it))).unwrap_or(id);
+            head = before.find(|&id| self.is_get_pc(id)).unwrap_or(id);
         }
         while let Some(hint) =
             self.neighbour(head).filter(|&id| matches!(self.opcode(id), Some(DELAY | CLAUSE)))
