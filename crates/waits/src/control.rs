@@ -89,9 +89,6 @@ impl Machine<'_> {
             let embedded = form.embedded_wait(inst.modifiers, &self.rules.target);
             embedded.iter().for_each(|(counter, count)| self.wait(counter, count));
         }
-        if self.rules.is_compiler() {
-            return;
-        }
         if self.rules.has(Counter::X) {
             let classes = Class::GetRegister | Class::SetRegister | Class::BarrierSignal | Class::BarrierWait;
             let drains = !matches!(form.flow(), Flow::Next | Flow::End)
@@ -105,6 +102,9 @@ impl Machine<'_> {
                 None => EnumSet::new(),
             };
             self.buffers.state.finish(ended, 0, self.rules);
+        }
+        if self.rules.is_compiler() {
+            return;
         }
         // A full counter holds the instruction back until there is room for it.
         if let Some(queue) = work.and_then(|work| work.queue).filter(|_| self.rules.stalls_before_operands) {

@@ -5,6 +5,7 @@ use std::fmt::{Display, Write};
 use wavefence_asm::{DistanceKind, InstId};
 use wavefence_isa::Counter;
 
+use crate::spacing::MOST_TENSORS;
 use crate::{
     Advice, Cure, Disorder, Doubt, Erratum, Gap, Hazard, Hint, Lapse, Obstacle, Queue, Remedy, Rule,
     Shortfall, Subject,
@@ -139,6 +140,7 @@ impl Shortfall {
             (Cure::AluWait(_), _) => "an ALU wait".to_owned(),
             (Cure::ScalarMove, _) => "a scalar instruction".to_owned(),
             (Cure::StoreWait, _) => "a wait for vscnt(0)".to_owned(),
+            (Cure::TensorWait, _) => format!("a wait for tensorcnt({MOST_TENSORS}) or less"),
             (Cure::Yield, _) => "`s_setprio 0`".to_owned(),
         };
         let must = if self.is_doubtful { "may have to" } else { "must" };

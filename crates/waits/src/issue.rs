@@ -9,7 +9,7 @@ use crate::modes::Mode;
 use crate::queue::Assume;
 use crate::registers::{Units, Use};
 use crate::state::{Entry, Follower, Held, Key};
-use crate::{Doubt, Queue, Rule};
+use crate::{Doubt, Queue, Rule, wmma};
 
 /// What an instruction with an event sets going.
 #[derive(Clone, Copy, Debug)]
@@ -80,8 +80,12 @@ impl Machine<'_> {
             }
             Event::FlatLoad | Event::FlatStore => return self.flat_work(id, work),
             Event::UncountedInvalidate | Event::Prefetch => return work,
-            // Leaving these out of the ages of older loads is safe, and is what llc does.
-            Event::Invalidate if compiled_for_vmcnt => return work,
+            // It makes older loads older, but llc does not wait for it alone.
+            Event::Invalidate
+                if compiled_for_vmcnt && !self.buffers.state.summary.busy.contains(Queue::Vector) =>
+            {
+                return work;
+            }
             Event::WriteBack if compiled_for_vmcnt => Queue::WriteBack,
             Event::LdsDma | Event::Invalidate => Queue::Vector,
             Event::VectorStore | Event::LdsDmaStore | Event::WriteBack => {
@@ -230,7 +234,7 @@ impl Machine<'_> {
     fn hold(&mut self, model: Entry, chosen: impl Fn(&Use) -> bool) {
         let Buffers { state, uses, .. } = self.buffers;
         for it in uses.iter().filter(|it| chosen(it)) {
-            state.hold(Entry { key: Key { units: it.units, ..model.key }, ..model });
+            state.hold(Entry { key: model.key.of(it), ..model });
         }
     }
 
@@ -292,13 +296,25 @@ impl Machine<'_> {
     pub fn issue_arithmetic(&mut self, id: InstId, inst: &Instruction) {
         let form = inst.form;
         let Some(doubt) = self.expert_mode().filter(|_| form.is(Class::Valu)) else { return };
+        let target = &self.rules.target;
+        let is_fence = wmma::finishes_in_order(form, target);
+        let counts_twice = wmma::counts_twice(form, target);
         let kinds = [
-            (Class::Wmma, Queue::MatrixAlu),
-            (Class::Transcendental, Queue::TranscendentalAlu),
-            (Class::DoublePrecision, Queue::DoubleAlu),
+            (is_fence, Queue::PlainAlu),
+            (
+                wmma::is_on_matrix_core(form) || (form.is(Class::Dot) && !form.is(Class::Dual)),
+                Queue::MatrixAlu,
+            ),
+            (form.is(Class::Transcendental), Queue::TranscendentalAlu),
+            (form.is(Class::DoublePrecision), Queue::DoubleAlu),
         ];
-        let queue = kinds.into_iter().find(|kind| form.is(kind.0)).map_or(Queue::PlainAlu, |kind| kind.1);
-        self.enter(id, inst, queue, EnumSet::new());
+        let queue = kinds.into_iter().find(|kind| kind.0).map_or(Queue::PlainAlu, |kind| kind.1);
+        for _ in 0..=u8::from(counts_twice) {
+            self.enter(id, inst, queue, EnumSet::new());
+        }
+        if is_fence {
+            self.buffers.state.fence(self.rules.queues[Counter::VaVdst] - queue, queue);
+        }
         let model = |held| Entry::new(Key { held, queue, units: Units::M0, tag: 0, owner: None }, id, doubt);
         self.hold(model(Held::Result), |it| it.units.is_vector() && it.access.writes());
         self.hold(model(Held::Source), |it| it.units.is_vector() && !it.access.writes());

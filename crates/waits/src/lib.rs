@@ -38,6 +38,7 @@ mod repair;
 mod solve;
 mod spacing;
 mod state;
+mod wmma;
 
 pub use check::{Checker, Faults, Verdict};
 pub use flight::{Fate, Flight, Member};

@@ -366,6 +366,15 @@ impl<'a> Machine<'a> {
             if rules.counter[queue] == Counter::VaVdst && work.is_none() {
                 return;
             }
+            if it.is_beside(entry.key.half()) {
+                // A load of one half writes the other back as it found it, so only a later load of its own
+                // queue may change that one.
+                let keeps_order = |work: &Work| work.queue == Some(queue) && work.lds_half.is_none();
+                let is_arithmetic = rules.counter[queue] == Counter::VaVdst;
+                if work.is_some_and(|work| is_arithmetic || !it.access.writes() || keeps_order(work)) {
+                    return;
+                }
+            }
             let register = entry.key.units.shared_with(it.units);
             if it.access.reads() {
                 return machine.need(id, &entry, Subject::Read(register));
@@ -373,8 +382,9 @@ impl<'a> Machine<'a> {
             if let Some(work) = work {
                 let in_order = rules.target.has(Feature::VmemWriteVgprInOrder)
                     && matches!(queue, Queue::Vector | Queue::FlatMemory)
-                    && work.may_overwrite.is_some_and(|classes| entry.key.tag & !classes == 0);
-                let both_lds = queue == Queue::Lds && work.event == Event::Lds && entry.key.tag == Work::LDS;
+                    && work.may_overwrite.is_some_and(|classes| entry.key.writers() & !classes == 0);
+                let both_lds =
+                    queue == Queue::Lds && work.event == Event::Lds && entry.key.writers() == Work::LDS;
                 if in_order || (both_lds && rules.assume == Assume::Best) {
                     return;
                 }
@@ -388,7 +398,9 @@ impl<'a> Machine<'a> {
         let mut translated = None;
         self.conflicts(Held::Source, inst, |machine, entry, it| {
             let queue = entry.key.queue;
-            if machine.rules.counter[queue] == Counter::VaVdst && work.is_none() {
+            if it.is_beside(entry.key.half())
+                || (machine.rules.counter[queue] == Counter::VaVdst && work.is_none())
+            {
                 return;
             }
             let is_replayed_in_order =

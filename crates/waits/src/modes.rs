@@ -77,6 +77,8 @@ pub(crate) struct RegisterWrite {
 impl RegisterWrite {
     /// The number of MODE, on every processor.
     pub const MODE: i64 = 1;
+    /// The bit of MODE that skips vector instructions, up to gfx9.
+    pub const VSKIP: u32 = 1 << 28;
 
     /// The register that a `hwreg(...)` names.
     pub fn register_of(field: i64) -> i64 {

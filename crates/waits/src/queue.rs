@@ -15,7 +15,7 @@ pub enum Queue {
     Store,
     ScratchStore,
     FlatStore,
-    /// `buffer_wbl2` in compiled code, apart from the rest because llc does not count it.
+    /// `buffer_wbl2` in compiled code, apart from the rest because llc 22 does not count it.
     WriteBack,
     /// The two halves of a flat access before gfx10, where either may be reported early.
     FlatMemory,

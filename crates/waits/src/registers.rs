@@ -1,7 +1,7 @@
 //! All registers in one numbering, and those that an instruction touches.
 
 use wavefence_asm::Instruction;
-use wavefence_isa::{Access, Modifier, Operand, RegFile, RegRange, Role, Target};
+use wavefence_isa::{Access, Class, Feature, Form, Half, Modifier, Operand, RegFile, RegRange, Role, Target};
 
 use crate::modes::Banks;
 
@@ -144,28 +144,46 @@ pub(crate) struct Use {
     pub role: Option<Role>,
     /// Which operand names it, from 0.
     pub slot: u8,
+    /// Present where it is only one half of a VGPR.
+    pub half: Option<Half>,
 }
 
 impl Use {
-    pub const NONE: Use = Use { units: Units::NONE, access: Access::Read, role: None, slot: u8::MAX };
+    pub const NONE: Use =
+        Use { units: Units::NONE, access: Access::Read, role: None, slot: u8::MAX, half: None };
+
+    pub fn overlaps(&self, other: &Use) -> bool {
+        self.units.overlaps(other.units) && !self.is_beside(other.half)
+    }
+
+    /// Whether it is a half, and the other one.
+    pub fn is_beside(&self, half: Option<Half>) -> bool {
+        self.half.zip(half).is_some_and(|(own, other)| own != other)
+    }
 }
 
 /// Appends all that an instruction touches. Returns false if the bank of some VGPR is not known.
 #[inline]
 pub(crate) fn gather(inst: &Instruction, banks: Banks, target: &Target, uses: &mut Vec<Use>) -> bool {
     let mut banks_known = true;
+    let is_data = |role| role == Role::Data || (role == Role::Destination && inst.form.is(Class::D16));
     for ((slot, operand), index) in inst.form.slots().iter().zip(inst.operands).zip(0..) {
-        let mut add = |range: RegRange| {
+        let mut add = |range: RegRange, half| {
             let mut units = Units::of(range);
             if let Some(field) = slot.bank.filter(|_| banks != Banks::ZERO && range.file == RegFile::Vgpr) {
                 banks_known &= banks.is_known(field);
                 units.first += 256 * banks.get(field);
             }
-            uses.push(Use { units, access: slot.access, role: Some(slot.role), slot: index });
+            uses.push(Use { units, access: slot.access, role: Some(slot.role), slot: index, half });
         };
         match operand {
-            Operand::Register { range, .. } => add(*range),
-            Operand::List(_) | Operand::Special { .. } => operand.registers().for_each(add),
+            Operand::Register { range, .. } if range.len == 1 && is_data(slot.role) => {
+                add(*range, accessed_half(inst.form, target));
+            }
+            Operand::Register { range, half, .. } => add(*range, *half),
+            Operand::List(_) | Operand::Special { .. } => {
+                operand.registers().for_each(|range| add(range, None))
+            }
             _ => {}
         }
     }
@@ -182,4 +200,17 @@ pub(crate) fn gather(inst: &Instruction, banks: Banks, target: &Target, uses: &m
         uses.push(Use { units: Units::M0, ..Use::NONE });
     }
     banks_known
+}
+
+/// The half that a load fills or a store sends. Its text names the whole register.
+fn accessed_half(form: Form, target: &Target) -> Option<Half> {
+    // With ECC on its registers, a processor may write both halves.
+    if !target.has(Feature::True16) || (form.is(Class::Load) && target.has(Feature::SrameccSupport)) {
+        return None;
+    }
+    let name = form.opcode().name();
+    if form.is(Class::D16) {
+        return Some(if name.contains("_hi") { Half::High } else { Half::Low });
+    }
+    (name.ends_with("store_b8") || name.ends_with("store_b16")).then_some(Half::Low)
 }

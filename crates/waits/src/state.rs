@@ -5,11 +5,11 @@ use std::cmp::Ordering;
 use enum_map::EnumMap;
 use enumset::{EnumSet, EnumSetType};
 use wavefence_asm::InstId;
-use wavefence_isa::Counter;
+use wavefence_isa::{Counter, Half};
 
 use crate::modes::{Banks, Mode, Modes};
 use crate::queue::{Assume, Rules};
-use crate::registers::{UnitSet, Units};
+use crate::registers::{UnitSet, Units, Use};
 use crate::{Disorder, Doubt, Queue, Rule};
 
 #[derive(Debug, PartialOrd, Ord, EnumSetType)]
@@ -32,7 +32,7 @@ pub(crate) struct Key {
     /// The registers. For LDS it only tells accesses with different ranges apart.
     pub units: Units,
     /// For a vector result the classes that write it, for a translation whether it is an atomic's,
-    /// and for `s_barrier_signal_isfirst` the barrier.
+    /// and for `s_barrier_signal_isfirst` the barrier. For one half of a VGPR it also says which.
     pub tag: u8,
     /// For a source, the queue of the instruction itself. When it finishes it has read its sources.
     pub owner: Option<Queue>,
@@ -101,6 +101,29 @@ enum Proof {
 }
 
 impl Key {
+    const LOW: u8 = 0x10;
+    const HIGH: u8 = 0x20;
+
+    /// The same for what an instruction uses.
+    pub fn of(self, it: &Use) -> Key {
+        let half = it.half.map_or(0, |half| if half == Half::Low { Key::LOW } else { Key::HIGH });
+        Key { units: it.units, tag: self.tag | half, ..self }
+    }
+
+    /// For a key of registers.
+    pub fn half(&self) -> Option<Half> {
+        match self.tag & (Key::LOW | Key::HIGH) {
+            Key::LOW if self.units.is_vector() => Some(Half::Low),
+            Key::HIGH if self.units.is_vector() => Some(Half::High),
+            _ => None,
+        }
+    }
+
+    /// For a vector result.
+    pub fn writers(&self) -> u8 {
+        self.tag & !(Key::LOW | Key::HIGH)
+    }
+
     #[inline]
     pub fn rank(&self) -> u64 {
         let owner = self.owner.map_or(0, |queue| queue as u64 + 1);
@@ -273,6 +296,18 @@ impl State {
             *age = age.saturating_add(1);
             capacity.is_none_or(|capacity| *age < capacity)
         });
+    }
+
+    /// The members of these queues finish before the newest member of another, and so join it.
+    pub fn fence(&mut self, queues: EnumSet<Queue>, by: Queue) {
+        if self.summary.busy.is_disjoint(queues) {
+            return;
+        }
+        self.summary.busy -= queues;
+        let fenced: Vec<_> = self.entries.extract_if(.., |entry| queues.contains(entry.key.queue)).collect();
+        for entry in fenced {
+            self.hold(Entry { key: Key { queue: by, ..entry.key }, age: 0, ..entry });
+        }
     }
 
     /// Stalls until a counter is `count` or less.

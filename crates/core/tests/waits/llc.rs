@@ -2,7 +2,7 @@
 
 use crate::{checked, fixed, llvm};
 
-const MEMORY: &str = r#"
+pub const MEMORY: &str = r#"
 define amdgpu_kernel void @memory(ptr addrspace(1) %in, ptr addrspace(1) %out, ptr addrspace(3) %lds, i32 %n) {
 entry:
   %id = call i32 @llvm.amdgcn.workitem.id.x()
@@ -63,7 +63,7 @@ fn compile(target: &str, ir: &str) -> String {
     llvm("llc", &["-mtriple=amdgcn-amd-amdhsa", "-mcpu", target, "-o", "-"], ir)
 }
 
-fn without(text: &str, starts: &[&str]) -> String {
+pub fn without(text: &str, starts: &[&str]) -> String {
     text.split_inclusive('\n')
         .filter(|line| !starts.iter().any(|it| line.trim_start().starts_with(it)))
         .collect()

@@ -5,6 +5,7 @@ mod findings;
 mod generated;
 mod hints;
 mod llc;
+mod llc24;
 mod repair;
 mod rules;
 mod side_by_side;

@@ -65,7 +65,7 @@ fn a_pending_flat_access_spoils_other_counts_before_gfx10() {
 
 #[test]
 fn a_load_may_overwrite_a_load_of_its_class_up_to_gfx11() {
-    let text = "global_load_short_d16 v1, v[8:9], off\nglobal_load_short_d16_hi v1, v[8:9], off";
+    let text = "global_load_short_d16 v1, v[8:9], off\nglobal_load_dword v1, v[8:9], off";
     expect(&["gfx900", "gfx1100"], text);
     expect(&["gfx1200"], &format!("{text} ;= loadcnt(0)"));
     expect(
@@ -315,4 +315,32 @@ fn a_deep_nest_carries_each_load_to_its_innermost_loop() {
         |n: usize| format!("global_load_dword v{}, v[0:1], off\ns_cbranch_scc0 .L{n}\n", 4 + n.min(40));
     let latches: String = (0..DEPTH).rev().map(latch).collect();
     expect(&["gfx900"], &format!("{heads}v_mov_b32 v2, v4 ;= vmcnt(0)\n{latches}s_endpgm\n"));
+}
+
+#[test]
+fn loads_of_one_queue_may_fill_the_two_halves() {
+    let (low, high) = ("global_load_d16_b16 v2, v0, s[0:1]", "global_load_d16_hi_b16 v2, v1, s[0:1]");
+    expect(&["gfx1201"], &format!("{low}\n{high}\nv_mov_b32 v3, v2 ;= loadcnt(0)"));
+    expect(&["gfx1201"], &format!("{low}\n{high}\nglobal_store_b16 v0, v2, s[0:1] ;= loadcnt(1)"));
+    expect(&["gfx1201"], &format!("{low}\n{low} ;= loadcnt(0)"));
+    expect(&["gfx1201"], &format!("{low}\nds_load_u16_d16_hi v2, v1 ;= loadcnt(0)"));
+    expect(&["gfx1201"], &format!("{low}\nv_mov_b16 v2.h, 0 ;= loadcnt(0)"));
+    expect(&["gfx1250"], &format!("{low}\n{high} ;= loadcnt(0)"));
+    expect(&["gfx1100", "gfx1201"], "ds_load_u16_d16_hi v2, v0\nds_store_b16 v1, v2\nds_load_u16_d16 v2, v0");
+    expect(&["gfx1100"], "ds_load_u16_d16_hi v2, v0\nds_store_b16_d16_hi v1, v2 ;= lgkmcnt(0)");
+}
+
+#[test]
+fn a_wmma_with_a_wide_accumulator_is_in_order_on_va_vdst() {
+    let text = |first, wmma, rest| {
+        let mode = "s_setreg_imm32_b32 hwreg(HW_REG_WAVE_SCHED_MODE, 0, 2), 2";
+        format!("{mode}\n{first} v40, v41\n{wmma}\nv_mov_b32 v42, 0\nds_store_b32 v50, v40 ;= {rest}")
+    };
+    let wide = "v_wmma_f32_16x16x32_f16 v[16:23], v[0:7], v[8:15], v[16:23]";
+    let narrow = "v_wmma_f16_16x16x32_f16 v[16:19], v[0:7], v[8:15], v[16:19]";
+    let scaled = "v_wmma_scale_f32_16x16x128_f8f6f4 v[16:23], v[0:15], v[0:15], v[16:23], v60, v61";
+    expect(&["gfx1250"], &text("v_mov_b32", wide, "va_vdst(2)"));
+    expect(&["gfx1250"], &text("v_exp_f32", wide, "va_vdst(1)"));
+    expect(&["gfx1250"], &text("v_mov_b32", scaled, "va_vdst(3)"));
+    expect(&["gfx1250"], &text("v_mov_b32", narrow, "va_vdst(0)"));
 }

@@ -137,3 +137,102 @@ fn a_wave_on_gfx115x_yields_after_its_last_export() {
         fixed("gfx1150", &format!("{exports}{next}"));
     }
 }
+
+#[test]
+fn an_offset_in_an_sgpr_hides_one_wait_state_of_a_wide_store() {
+    let text = |offset| format!("buffer_store_dwordx4 v[4:7], v0, s[0:3], {offset} offen\nv_mov_b32 v4, 0");
+    expect(&["gfx942", "gfx950"], &format!("{} ;= pad 1", text("s8")));
+    expect(&["gfx942", "gfx950"], &format!("{} ;= pad 2", text("0")));
+    expect(&["gfx900", "gfx90a"], &text("s8"));
+    let image = |rest| format!("image_store v[4:7], v0, s[0:7] dmask:0xf unorm{rest}\nv_mov_b32 v4, 0");
+    expect(&["gfx803"], &format!("{} ;= pad 1", image(" r128")));
+    expect(&["gfx803"], &image(""));
+}
+
+#[test]
+fn different_mfmas_may_not_forward_their_accumulator() {
+    let first = "v_mfma_f32_16x16x32_f16 v[8:11], v[0:3], v[4:7], v[8:11]";
+    let other = "v_mfma_f32_16x16x16_f16 v[8:11], v[0:1], v[4:5], v[8:11]";
+    expect(&["gfx950"], &format!("{first}\n{other} ;= maybe pad 6\n.Lfunc_end0:"));
+    expect(&["gfx950"], &format!("{first}\n{first}"));
+    expect(&["gfx942"], &format!("{other}\n{}", other.replace("16_f16", "16f16")));
+}
+
+#[test]
+fn a_transcendental_waits_for_a_wmma_and_its_scalar_result_is_late() {
+    let wmma = "v_wmma_f32_16x16x32_f16 v[16:23], v[0:7], v[8:15], v[16:23]";
+    expect(&["gfx1250"], &format!("{wmma}\nv_exp_f32 v30, v16 ;= pad 4"));
+    expect(&["gfx1250"], &format!("{wmma}\nv_wmma_f32_16x16x4_f32 v[32:39], v[16:17], v[0:1], 0 ;= pad 1"));
+    expect(&["gfx1250"], "v_s_exp_f32 s0, s1\nv_mov_b32 v0, s0 ;= pad 1");
+}
+
+#[test]
+fn the_halves_of_a_register_are_apart() {
+    expect(&["gfx1100", "gfx1250"], "v_rcp_f16 v0.l, v1.l\nv_add_f16 v1.h, v0.h, v0.h");
+    expect(&["gfx1100"], "v_rcp_f16 v0.l, v1.l\nv_add_f16 v2.l, v0.l, v0.h ;= pad");
+    expect(&["gfx1100"], "v_rcp_f16 v0.l, v1.l\nv_mov_b32 v2, v0 ;= pad");
+}
+
+#[test]
+fn tensorcnt_is_kept_low() {
+    let load = "tensor_load_to_lds s[0:3], s[4:11]";
+    let text = |between: &str| format!("{load}\n{between}\n{load}");
+    expect(&["gfx1250"], &format!("{} ;= maybe pad", text("s_wait_tensorcnt 11")));
+    expect(&["gfx1250"], &format!("{} ;= maybe pad", text(&"s_nop 0\n".repeat(2000))));
+    expect(&["gfx1250"], &format!("again: {load} ;= maybe pad\ns_cbranch_scc1 again"));
+    expect(&["gfx1250"], &text("s_wait_tensorcnt 10 ;= keep"));
+    assert_eq!(fixed("gfx1250", &text("")), text("\ns_wait_tensorcnt 0xa"));
+}
+
+#[test]
+fn dual_sources_of_one_parity_may_miss_a_recent_result() {
+    let text = |between: &str, other| {
+        format!("v_mov_b32 v0, 1\n{between}\nv_dual_add_f32 v8, v0, v4 :: v_dual_mul_f32 v9, {other}, v5")
+    };
+    expect(&["gfx1100", "gfx1151"], &format!("{} ;= maybe pad", text("", "v2")));
+    expect(&["gfx1200", "gfx1250"], &text("", "v2"));
+    expect(&["gfx1100"], &text("", "v1"));
+    expect(&["gfx1100"], &text(&"v_nop\n".repeat(4), "v2"));
+}
+
+#[test]
+fn what_aco_alone_pads_is_possible() {
+    let image =
+        "image_sample v[0:3], [v4, v6, v8, v10, v12, v14], s[0:7], s[8:11] dmask:0xf dim:SQ_RSRC_IMG_2D";
+    let image = image.replace("image_sample", "image_sample_d");
+    let cases: [(&[&str], &str); 6] = [
+        (
+            &["gfx600", "gfx700"],
+            "v_readfirstlane_b32 s4, v0\nbuffer_load_dword v1, off, s[4:7], 0 ;= maybe pad 5",
+        ),
+        (&["gfx600", "gfx700"], "s_mov_b32 m0, 0\ns_sendmsg sendmsg(MSG_INTERRUPT) ;= maybe pad 1"),
+        (&["gfx600"], "v_interp_mov_f32 v0, p0, attr0.x\nv_readfirstlane_b32 s0, v0 ;= maybe pad 1"),
+        (&["gfx1010", "gfx1030"], &format!("s_mov_b32 exec_lo, s20\n{image} ;= maybe pad 1")),
+        (&["gfx1010"], &format!("v_writelane_b32 v20, s20, 0\n{image} ;= maybe pad 1")),
+        (&["gfx900"], "s_setreg_b32 hwreg(HW_REG_MODE), s0\nv_mov_b32 v0, 0 ;= maybe pad 2"),
+    ];
+    cases.into_iter().for_each(|(targets, text)| expect(targets, text));
+    let skip = "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 28, 1), 1";
+    expect(&["gfx600", "gfx942"], &format!("{skip}\ns_mov_b32 s0, 0\nv_mov_b32 v0, 0 ;= pad 1"));
+    expect(&["gfx900"], "s_setreg_imm32_b32 hwreg(HW_REG_MODE), 0xf0\nv_mov_b32 v0, 0");
+}
+
+#[test]
+fn the_cures_of_aco_will_do() {
+    let permute = "v_cmpx_eq_u32 v0, v1\nv_nop\nv_permlane16_b32 v2, v3, s0, s1";
+    expect(&["gfx1100", "gfx1200"], permute);
+    expect(&["gfx1010"], &format!("{permute} ;= pad"));
+    let (load, store) = ("global_load_dword v1, v0, s[4:5]", "global_store_dword v0, v1, s[4:5]");
+    let (loads, stores) = ("s_waitcnt vmcnt(0)", "s_waitcnt_vscnt null, 0");
+    for (access, own, other) in [(load, loads, stores), (store, stores, loads)] {
+        expect(&["gfx1010"], &format!("{access}\n{own}\ns_mov_b32 s4, 0"));
+        expect(&["gfx1010"], &format!("{access}\n{other}\ns_mov_b32 s4, 0 ;= pad"));
+        expect(&["gfx1010"], &format!("{access}\ns_cbranch_scc0 a\n{own}\na: s_mov_b32 s4, 0 ;= pad"));
+        expect(&["gfx1100"], &format!("{access}\n{own}\nlds_param_load v0, attr0.x"));
+        expect(&["gfx1100"], &format!("{access}\n{other}\nlds_param_load v0, attr0.x ;= pad"));
+    }
+    expect(&["gfx1010"], "ds_write_b32 v0, v1\ns_waitcnt lgkmcnt(0)\ns_mov_b32 exec_lo, 0");
+    expect(&["gfx1100"], "v_rcp_f32 v0, v1\nlds_param_load v5, attr0.x wait_vdst:0\nv_mov_b32 v2, v0");
+    expect(&["gfx1010"], &format!("{store}\nv_cmpx_eq_u32 v0, v1 ;= maybe pad"));
+    expect(&["gfx1010"], "s_mov_b32 s0, exec_lo\nv_cmpx_eq_u32 v0, v1 ;= pad");
+}

@@ -15,10 +15,13 @@ const SCALAR_MOVE: Opcode = Opcode::known("s_mov_b32");
 const VECTOR_MOVE: Opcode = Opcode::known("v_mov_b32");
 const STORE_WAIT: Opcode = Opcode::known("s_waitcnt_vscnt");
 const EXPORT_WAIT: Opcode = Opcode::known("s_waitcnt_expcnt");
+const TENSOR_WAIT: Opcode = Opcode::known("s_wait_tensorcnt");
 pub(super) const SET_PRIORITY: Opcode = Opcode::known("s_setprio");
 
 /// The priority of a wave whose processor has it yield after exports, at all other times.
 pub const EXPORTING_PRIORITY: u8 = 2;
+/// How many tensor operations may be in flight when another issues.
+pub(crate) const MOST_TENSORS: u8 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cure {
@@ -36,6 +39,8 @@ pub enum Cure {
     ScalarMove,
     /// `s_waitcnt_vscnt null, 0`
     StoreWait,
+    /// A wait for tensorcnt that keeps it low.
+    TensorWait,
     /// `s_setprio 0`, a wait for the exports, two `s_nop`, and back to [`EXPORTING_PRIORITY`].
     Yield,
 }
@@ -108,7 +113,12 @@ impl Cure {
                     source.map_or(other, |it| RegRange { len: 1, ..it.units.shared_with(it.units) }),
                 )
             }
-            Cure::Break | Cure::AluWait(_) | Cure::ScalarMove | Cure::StoreWait | Cure::Yield => self,
+            Cure::Break
+            | Cure::AluWait(_)
+            | Cure::ScalarMove
+            | Cure::StoreWait
+            | Cure::TensorWait
+            | Cure::Yield => self,
         }
     }
 
@@ -141,6 +151,7 @@ impl Cure {
             Cure::VectorMove(_) => Kind::Valu | Kind::WorkingValu,
             Cure::ScalarMove => Kind::FreesScalarSources.into(),
             Cure::StoreWait => Kind::Wait | Kind::DrainsStores,
+            Cure::TensorWait => Kind::Wait.into(),
         };
         own | Kind::NotSmem | Kind::NotVmem
     }
@@ -166,6 +177,7 @@ impl Cure {
                 Cure::VectorMove(register) => (VECTOR_MOVE, 2, [Operand::register(register); 2]),
                 Cure::ScalarMove => (SCALAR_MOVE, 2, [Operand::NULL, zero]),
                 Cure::StoreWait => (STORE_WAIT, 2, [Operand::NULL, zero]),
+                Cure::TensorWait => (TENSOR_WAIT, 1, [Operand::integer(MOST_TENSORS.into()), zero]),
                 Cure::Yield => match done {
                     0 => (SET_PRIORITY, 1, [zero; 2]),
                     1 => (EXPORT_WAIT, 2, [Operand::NULL, zero]),

@@ -1,24 +1,26 @@
-//! The rows of the table for faults of gfx10 and later, which distance alone does not cure.
+//! The rows of the table for faults of gfx11 and later, which distance alone does not cure.
 
 use enumset::{EnumSet, enum_set};
-use wavefence_isa::{Feature, Generation, Modifier, RegFile, RegRange};
+use wavefence_isa::{Class, Counter, Feature, Generation, RegFile, RegRange, Role};
 
-use super::cure::AluField;
-use super::kinds::Kind::*;
-use super::table::{Clock, ROW, Row, Support, from_gfx1250, is_vector, link, result_to};
-use super::table::{reads, reads_scalar, reads_vector, writes, writes_scalar, writes_vector};
-use super::{Cure, Pair, Side};
+use super::cure::{AluField, NOP, SET_PRIORITY};
+use super::kinds::{Kind::*, allowed_arithmetic, sources_of_one_parity};
+use super::table::{Clock, ERRATUM, ROW, Row, Support, from_gfx1250, is_vector, link, result_to};
+use super::table::{reads, reads_vector, writes, writes_vector};
+use super::{Cure, Pair};
+use crate::modes::RegisterWrite;
 use crate::registers::{Units, Use};
 
-/// A hazard that lasts until something ends it.
-const ERRATUM: Row = Row { clock: Clock::Stopped, ..ROW };
-
-pub(super) static ROWS: [Row; 17] = [
+pub(super) static ROWS: &[Row] = &[
     Row {
         on: |target| target.has(Feature::RequiredExportPriority),
         first: enum_set!(Export),
         second: enum_set!(NotWait),
-        states: Some(|pair| pair.second.kinds.is_disjoint(Export | Yields).into()),
+        states: Some(|pair| {
+            let inst = pair.second.inst;
+            let yields = inst.form.opcode() == SET_PRIORITY && inst.operands[0].as_integer() == Some(0);
+            (!yields && !pair.second.kinds.contains(Export)).into()
+        }),
         ends: enum_set!(NotWait),
         cure: Cure::Yield,
         why: "on this processor a wave must drop its priority until its exports have left",
@@ -26,13 +28,13 @@ pub(super) static ROWS: [Row; 17] = [
     },
     Row {
         on: |target| !from_gfx1250(target),
-        support: Support::Recent,
+        support: Support::Unsettled,
         first: enum_set!(NotWait),
         second: enum_set!(ReleasesVgprs),
-        states: Some(|pair| (!pair.first.kinds.contains(Nop)).into()),
+        states: Some(|pair| (pair.first.inst.form.opcode() != NOP).into()),
         ends: enum_set!(NotWait),
         cure: Cure::Nops(0),
-        why: "LLVM 22 puts an s_nop before the message that releases the VGPRs, against a hazard",
+        why: "LLVM and ACO put an s_nop before the message that releases the VGPRs, against a hazard",
         ..ERRATUM
     },
     Row {
@@ -48,67 +50,17 @@ pub(super) static ROWS: [Row; 17] = [
         why: "two sources that were computed on either side of a change of EXEC are forwarded wrongly",
         ..ROW
     },
-    Row {
-        on: |target| target.has(Feature::VmemToScalarWriteHazard),
-        first: enum_set!(Vmem | Ds),
-        second: enum_set!(WritesScalar | Smem),
-        link: link(reads_scalar, |it| writes_scalar(it) && it.role.is_some()),
-        states: Some(|pair| (!pair.second.kinds.contains(Valu)).into()),
-        ends: enum_set!(Valu | FreesVectorSources),
-        cure: Cure::AluWait(enum_set!(AluField::VmVsrc)),
-        why: "a scalar write can overtake a vector or LDS access that has yet to read the register",
-        ..ERRATUM
-    },
-    Row {
-        on: |target| target.has(Feature::VcmpxPermlaneHazard),
-        first: enum_set!(ValuWritesExec),
-        second: enum_set!(Permlane),
-        ends: enum_set!(WorkingValu),
-        cure: Cure::VectorMove(RegRange::new(RegFile::Vgpr, 0, 1)),
-        why: "a permutation of lanes that is the next vector instruction after v_cmpx sees the old EXEC",
-        ..ERRATUM
-    },
-    Row {
-        on: |target| target.has(Feature::SmemToVectorWriteHazard),
-        first: enum_set!(Smem),
-        second: enum_set!(ValuWritesScalar),
-        link: link(reads, writes_scalar),
-        ends: enum_set!(FreesScalarSources),
-        cure: Cure::ScalarMove,
-        why: "vector arithmetic can overwrite an SGPR that a scalar access has yet to read",
-        ..ERRATUM
-    },
-    Row {
-        on: |target| target.has(Feature::VcmpxExecWarHazard),
-        first: enum_set!(ReadsExec),
-        second: enum_set!(ValuWritesExec),
-        states: Some(|pair| (!pair.first.kinds.contains(Valu)).into()),
-        ends: enum_set!(ValuWritesScalar | DrainsSaluWrites),
-        cure: Cure::AluWait(enum_set!(AluField::SaSdst)),
-        why: "v_cmpx can overwrite EXEC before an earlier instruction has read it",
-        ..ERRATUM
-    },
-    Row {
-        on: |target| target.has(Feature::LdsBranchVmemWarHazard),
-        first: enum_set!(Vmem | Ds),
-        second: enum_set!(Vmem | Ds),
-        states: Some(|pair| {
-            let is_lds = |side: Side| !side.kinds.is_disjoint(Ds | LdsCopy);
-            (is_lds(pair.first) != is_lds(pair.second) && pair.count_between(Branch) > 0).into()
-        }),
-        ends: enum_set!(Vmem | Ds | DrainsStores),
-        cure: Cure::StoreWait,
-        why: "an LDS access and a vector access can pass one another across a branch",
-        ..ERRATUM
-    },
+    Row { support: Support::LlvmAlone, ..STALE_EXEC },
+    // From gfx11 on, v_nop is not dropped.
+    Row { on: |target| (STALE_EXEC.on)(target) && target.generation == Generation::Gfx10, ..STALE_EXEC },
+    Row { ends: enum_set!(Valu), ..STALE_EXEC },
     Row {
         first: enum_set!(Valu),
         second: enum_set!(LdsParameter),
         link: link(is_vector, writes_vector),
         most: 15,
         states: Some(|pair| {
-            let field = |modifier| pair.second.inst.modifiers.get(modifier);
-            let allowed = field(Modifier::WaitVdst).or(field(Modifier::WaitVaVdst)).unwrap_or(0) as u8;
+            let allowed = allowed_arithmetic(&pair.second.inst);
             // Transcendentals finish in their own order, so with one among them only 0 will do.
             let is_mixed =
                 pair.first.kinds.contains(Transcendental) || pair.count_between(Transcendental) > 0;
@@ -120,16 +72,13 @@ pub(super) static ROWS: [Row; 17] = [
         why: "a parameter load can overwrite a register that arithmetic is still using, and its own wait is too loose",
         ..ROW
     },
-    Row {
-        first: enum_set!(Vmem | Ds),
-        second: enum_set!(LdsParameter),
-        link: link(is_vector, writes_vector),
-        states: Some(|pair| (!pair.second.kinds.contains(FreesVectorSources)).into()),
-        ends: enum_set!(Valu | Export | FreesVectorSources),
-        cure: Cure::AluWait(enum_set!(AluField::VmVsrc)),
-        why: "a parameter load can overwrite a register that an access is still using",
-        ..ERRATUM
-    },
+    Row { support: Support::LlvmAlone, ..PARAMETER_OVERWRITE },
+    // An access that has finished no longer uses its registers.
+    parameter_overwrite_until(enum_set!(Counter::Vm | Counter::Load)),
+    parameter_overwrite_until(enum_set!(Counter::Vs | Counter::Store)),
+    parameter_overwrite_until(enum_set!(Counter::Lgkm | Counter::Ds)),
+    parameter_overwrite_until(enum_set!(Counter::Sample)),
+    parameter_overwrite_until(enum_set!(Counter::Bvh)),
     Row {
         on: |target| target.has(Feature::ValuTransUseHazard),
         first: enum_set!(Transcendental),
@@ -143,8 +92,73 @@ pub(super) static ROWS: [Row; 17] = [
         why: "arithmetic does not wait for a recent transcendental result",
         ..ROW
     },
-    Row { link: result_to(reads), ..TRANSCENDENTAL_OVERLAP },
-    Row { link: link(reads_vector, writes_vector), ..TRANSCENDENTAL_OVERLAP },
+    Row {
+        support: Support::Unsettled,
+        first: enum_set!(Valu),
+        second: enum_set!(OneParity),
+        link: result_to(reads),
+        // The results that may be in the buffer from which they are forwarded.
+        most: 4,
+        states: Some(|pair| {
+            let mut sources = sources_of_one_parity(pair.program, pair.second.id);
+            4 * u8::from(sources.any(|it| Units::of(it) == pair.second.link.units))
+        }),
+        clock: Clock::Only(Valu),
+        ends: enum_set!(Vmem | Ds | Export | DrainsValu),
+        cure: Cure::AluWait(enum_set!(AluField::VaVdst)),
+        why: "where both halves read even VGPRs in one place, or both odd ones, a dual instruction may not wait \
+            for one of them (llvm#220348)",
+        ..ROW
+    },
+    Row { link: link(writes, reads), ..TRANSCENDENTAL_OVERLAP },
+    Row {
+        link: link(
+            |it| reads(it) && it.role.is_some(),
+            |it| writes(it) && it.role == Some(Role::Destination),
+        ),
+        ..TRANSCENDENTAL_OVERLAP
+    },
+    Row {
+        support: Support::Unsettled,
+        first: enum_set!(LooksUp),
+        second: enum_set!(NotWait),
+        states: Some(|pair| {
+            let (form, kinds) = (pair.second.inst.form, pair.second.kinds);
+            let is_slow = form.is(Class::DoublePrecision) || kinds.is_superset(Transcendental | WritesScalar);
+            (!form.is(Class::Valu) || is_slow || kinds.contains(LooksUp)).into()
+        }),
+        ends: enum_set!(NotWait | Valu),
+        cure: Cure::VectorNops(0),
+        why: "LLVM's main branch has quick vector arithmetic follow v_perm_pk16, against a hazard (llvm#214406)",
+        ..ERRATUM
+    },
+    Row {
+        on: from_gfx1250,
+        support: Support::Unsettled,
+        first: enum_set!(WorkingValu),
+        second: enum_set!(SetRegister),
+        most: 2,
+        states: Some(|pair| {
+            let write = RegisterWrite::of(&pair.second.inst);
+            2 * u8::from(write.is_some_and(|write| (write.register, write.mask) == (RegisterWrite::MODE, 1)))
+        }),
+        clock: Clock::Only(Valu),
+        cure: Cure::VectorNops(0),
+        why: "LLVM puts two v_nop before a write of bit 0 of MODE, against a hazard",
+        ..ROW
+    },
+    Row {
+        support: Support::Unsettled,
+        first: enum_set!(Tensor),
+        second: enum_set!(Tensor),
+        ends: enum_set!(Tensor),
+        settled_on: enum_set!(Counter::Tensor),
+        reach: 1 << 16,
+        cure: Cure::TensorWait,
+        why: "tensorcnt must stay low, so LLVM waits between any two tensor operations (llvm#214885); harmless if \
+            that many cannot be in flight",
+        ..ERRATUM
+    },
     Row {
         on: from_gfx1250,
         first: enum_set!(Valu | WritesScalar),
@@ -178,6 +192,38 @@ pub(super) static ROWS: [Row; 17] = [
     },
 ];
 
+/// gfx10 has it too.
+const STALE_EXEC: Row = Row {
+    on: |target| target.has(Feature::VcmpxPermlaneHazard),
+    first: enum_set!(ValuWritesExec),
+    second: enum_set!(Permlane),
+    ends: enum_set!(WorkingValu),
+    cure: Cure::VectorMove(RegRange::new(RegFile::Vgpr, 0, 1)),
+    why: "a permutation of lanes that is the next vector instruction after v_cmpx sees the old EXEC",
+    ..ERRATUM
+};
+
+const PARAMETER_OVERWRITE: Row = Row {
+    first: enum_set!(Vmem | Ds),
+    second: enum_set!(LdsParameter),
+    link: link(is_vector, writes_vector),
+    states: Some(|pair| (!pair.second.kinds.contains(FreesVectorSources)).into()),
+    ends: enum_set!(Valu | Export | FreesVectorSources),
+    cure: Cure::AluWait(enum_set!(AluField::VmVsrc)),
+    why: "a parameter load can overwrite a register that an access is still using",
+    ..ERRATUM
+};
+
+const fn parameter_overwrite_until(settled_on: EnumSet<Counter>) -> Row {
+    Row {
+        settled_on,
+        states: Some(|pair| {
+            (!pair.second.kinds.contains(FreesVectorSources) && pair.is_first_counted()).into()
+        }),
+        ..PARAMETER_OVERWRITE
+    }
+}
+
 const TRANSCENDENTAL_OVERLAP: Row = Row {
     on: from_gfx1250,
     first: enum_set!(Transcendental),
@@ -208,7 +254,7 @@ fn partial_forwarding(pair: &Pair) -> u8 {
         has_changed |= newer.is_some() && kinds.contains(SaluWritesExec);
         if kinds.contains(Valu) {
             pair.steps.gather(pair.program, pair.target, id, &mut uses);
-            let computes = |source: &Use| uses.iter().any(|it| writes(it) && it.units.overlaps(source.units));
+            let computes = |source: &Use| uses.iter().any(|it| writes(it) && it.overlaps(source));
             if computes(&pair.second.link) {
                 return 0;
             }

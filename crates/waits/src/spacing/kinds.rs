@@ -7,10 +7,10 @@ use wavefence_asm::{InstId, Instruction, Program};
 use wavefence_isa::{
     Access, Class, Counter, Encoding, Event, Flow, Form, Generation, Implicit, Modifier, Opcode,
 };
-use wavefence_isa::{Operand, RegFile, Role, SpecialSource, Target, Wait};
+use wavefence_isa::{Operand, RegFile, RegRange, Role, SpecialSource, Target, Wait};
 
-use super::cure::{ALU_WAITS, AluField, NOP, SET_PRIORITY, longest_nop};
-use crate::modes::Banks;
+use super::cure::{ALU_WAITS, AluField, MOST_TENSORS, NOP, longest_nop};
+use crate::modes::{Banks, RegisterWrite};
 use crate::registers::{self, Units, Use};
 
 #[derive(Debug, EnumSetType)]
@@ -30,6 +30,7 @@ pub(super) enum Kind {
     NotVmem,
     Ds,
     LdsCopy,
+    Tensor,
     Export,
     LdsParameter,
     Branch,
@@ -51,6 +52,10 @@ pub(super) enum Kind {
     LaneAccess,
     /// Its result is moved to some bytes of the register.
     ShiftsResult,
+    /// `v_perm_pk16_*`
+    LooksUp,
+    /// A dual instruction that has [`sources_of_one_parity`].
+    OneParity,
 
     ValuWritesScalar,
     ValuWritesExec,
@@ -69,19 +74,18 @@ pub(super) enum Kind {
     ReturnFromException,
     DenormMode,
     SetsBanks,
+    /// A write of MODE that includes VSKIP.
+    SetsSkip,
     /// A store of more than 8 bytes.
     WideStore,
     FloatAtomic,
-    /// An image instruction with scattered addresses and 16 bytes or more.
-    LongImage,
+    /// An image instruction on gfx10 with scattered addresses.
+    ScatteredImage,
     Buffer,
     AsyncBarrier,
 
     /// `s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)`
     ReleasesVgprs,
-    Nop,
-    /// `s_setprio 0`
-    Yields,
 
     /// Any instruction of the program that is no wait.
     NotWait,
@@ -103,8 +107,6 @@ pub(super) enum Kind {
     Absent,
     /// Something is added before it.
     Padded,
-    /// Its opcode has been looked at.
-    Sorted,
 }
 
 pub(super) type Kinds = EnumSet<Kind>;
@@ -121,7 +123,7 @@ pub(super) struct Step {
 #[derive(Debug, Default)]
 pub(super) struct Steps {
     steps: Vec<Step>,
-    /// What the mnemonic alone tells, for those that have been seen.
+    /// What the mnemonic alone tells, for those that have been seen. None is without a kind.
     by_opcode: Vec<Kinds>,
 }
 
@@ -160,7 +162,7 @@ impl Steps {
                 let opcode = inst.form.opcode();
                 let named = &mut self.by_opcode[opcode.index()];
                 if named.is_empty() {
-                    *named = of_opcode(inst.form) | Kind::Sorted;
+                    *named = of_opcode(inst.form);
                 }
                 step.kinds = *named;
                 step.look_at(&inst, target);
@@ -169,7 +171,6 @@ impl Steps {
                     NOP => step.states += number() % longest_nop(target),
                     // Compilers go back to bank 0 before they branch, so the order of the text will do.
                     SET_BANKS => (banks, step.kinds) = (number(), step.kinds | Kind::SetsBanks),
-                    SET_PRIORITY if number() == 0 => step.kinds |= Kind::Yields,
                     SEND if target.constant("MSG_DEALLOC_VGPRS") == Some(number().into()) => {
                         step.kinds |= Kind::ReleasesVgprs;
                     }
@@ -179,6 +180,12 @@ impl Steps {
             present |= step.kinds;
             if let Some(first) = self.steps.last_mut().filter(|_| program.is_second_half(id)) {
                 (first.kinds, first.results) = (first.kinds | step.kinds, first.results.hull(step.results));
+                if target.generation == Generation::Gfx11
+                    && sources_of_one_parity(program, InstId(id.0 - 1)).next().is_some()
+                {
+                    first.kinds |= Kind::OneParity;
+                    present |= Kind::OneParity;
+                }
                 step.kinds = Kind::Absent.into();
             }
             self.steps.push(step);
@@ -212,6 +219,18 @@ impl Steps {
     }
 }
 
+/// The VGPRs that the halves of a dual instruction read in the same place, where both are even or both odd.
+pub(super) fn sources_of_one_parity(program: &Program, id: InstId) -> impl Iterator<Item = RegRange> {
+    let sources = |id| {
+        let operands =
+            program.instruction(id).into_iter().flat_map(|it| it.form.slots().iter().zip(it.operands));
+        let sources = operands.filter(|(slot, _)| slot.role == Role::Source).take(2);
+        sources.map(|(_, operand)| operand.as_register().filter(|it| it.file == RegFile::Vgpr))
+    };
+    let pairs = sources(id).zip(sources(id.next())).filter_map(|(first, second)| first.zip(second));
+    pairs.filter(|(first, second)| first.first % 2 == second.first % 2).flat_map(<[RegRange; 2]>::from)
+}
+
 fn of_opcode(form: Form) -> Kinds {
     let name = form.opcode().name();
     let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
@@ -228,7 +247,8 @@ fn of_opcode(form: Form) -> Kinds {
         (if form.is(Class::Smem) { Kind::Smem } else { Kind::NotSmem }, true),
         (if is_vmem { Kind::Vmem } else { Kind::NotVmem }, true),
         (Kind::NotWait, !form.is(Class::Wait)),
-        (Kind::Nop, form.opcode() == NOP),
+        (Kind::Tensor, form.is(Class::Tensor)),
+        (Kind::LooksUp, has(&["v_perm_pk16"])),
         (Kind::Ds, form.is(Class::Ds)),
         (Kind::Export, form.is(Class::Export)),
         (Kind::LdsParameter, form.is(Class::LdsParameter)),
@@ -284,6 +304,12 @@ pub(super) fn of_wait(wait: &Wait) -> Kinds {
         .fold(Kind::Wait | Kind::NotSmem | Kind::NotVmem, |kinds, row| kinds | row.0)
 }
 
+/// The counters that a wait leaves low enough to end a hazard.
+pub(super) fn settled_by(wait: &Wait) -> EnumSet<Counter> {
+    let enough = |counter| if counter == Counter::Tensor { MOST_TENSORS } else { 0 };
+    wait.iter().filter(|&(counter, count)| count <= enough(counter)).map(|it| it.0).collect()
+}
+
 pub(super) fn of_alu_wait(fields: EnumSet<AluField>) -> Kinds {
     let rows = [
         (Kind::FreesVectorSources, AluField::VmVsrc.into()),
@@ -324,7 +350,7 @@ impl Step {
                     } else if slot.role == Role::Data
                         && range.len > 2
                         && !form.is(Class::Ds)
-                        && !form.is(Class::Image)
+                        && (!form.is(Class::Image) || inst.modifiers.has(Modifier::R128))
                     {
                         self.kinds |= Kind::WideStore;
                     }
@@ -350,10 +376,8 @@ impl Step {
                     self.kinds |= Kind::ReadsScratchBase;
                 }
                 Operand::Special { source: SpecialSource::Null, .. } => writes_scalar |= slot.access.writes(),
-                Operand::List(_)
-                    if target.generation == Generation::Gfx10 && form.size(inst.operands, target) >= 16 =>
-                {
-                    self.kinds |= Kind::LongImage;
+                Operand::List(_) if target.generation == Generation::Gfx10 => {
+                    self.kinds |= Kind::ScatteredImage
                 }
                 _ => {}
             }
@@ -372,6 +396,9 @@ impl Step {
         if form.is(Class::Salu) {
             add(Kind::WritesScalar.into(), writes_scalar);
             add(Kind::SaluWritesExec.into(), writes.contains(Implicit::Exec));
+            if !form.classes().is_disjoint(Class::SetRegister | Class::GetRegister) {
+                add(of_register_access(inst, target), true);
+            }
             return add(Kind::SaluWritesM0.into(), writes.contains(Implicit::M0));
         }
         let event = form.event(inst.modifiers);
@@ -382,8 +409,27 @@ impl Step {
         add(Kind::ReadsM0Early.into(), event == Some(Event::Gds));
         if form.is(Class::LdsParameter) {
             add(of_wait(&form.embedded_wait(inst.modifiers, target)) & Kind::FreesVectorSources, true);
+            add(Kind::DrainsValu.into(), allowed_arithmetic(inst) == 0);
         }
     }
+}
+
+#[cold]
+fn of_register_access(inst: &Instruction, target: &Target) -> Kinds {
+    if inst.form.is(Class::SetRegister) {
+        let write = RegisterWrite::of(inst).filter(|write| write.register == RegisterWrite::MODE);
+        let skips = write.is_some_and(|write| write.mask & RegisterWrite::VSKIP != 0);
+        return if skips { Kind::SetsSkip.into() } else { Kinds::new() };
+    }
+    let register = inst.operands.iter().find_map(Operand::as_integer).map(RegisterWrite::register_of);
+    let bases =
+        ["HW_REG_WAVE_SCRATCH_BASE_LO", "HW_REG_WAVE_SCRATCH_BASE_HI"].map(|name| target.constant(name));
+    if register.is_some() && bases.contains(&register) { Kind::ReadsScratchBase.into() } else { Kinds::new() }
+}
+
+/// How many vector instructions a parameter load lets stay in flight.
+pub(super) fn allowed_arithmetic(inst: &Instruction) -> u8 {
+    inst.modifiers.get(Modifier::WaitVdst).or(inst.modifiers.get(Modifier::WaitVaVdst)).unwrap_or(0) as u8
 }
 
 /// Whether SDWA or `op_sel` moves the result of vector arithmetic within its register.

@@ -4,13 +4,14 @@
 //! its passes and a little more.
 
 use enumset::enum_set;
-use wavefence_isa::{Feature, Modifier, Target};
+use wavefence_isa::{Feature, Target};
 
 use super::kinds::{ACCUMULATOR, Kind::*};
-use super::table::{Clock, ROW, Row, from_gfx942, from_gfx1250, link, result_to};
+use super::table::{Clock, ROW, Row, Support, from_gfx942, link, result_to};
 use super::table::{reads, reads_vector, writes, writes_vector};
 use super::{Cure, Pair, Side};
 use crate::registers::Use;
+use crate::wmma;
 
 fn is_gfx908(target: &Target) -> bool {
     target.has(Feature::MaiInsts) && !from_gfx90a(target)
@@ -34,13 +35,16 @@ const LATE_ACCUMULATOR: &str = "a matrix instruction is still reading its accumu
 const EARLY_READ: &str = "a matrix instruction gets no forwarded result";
 const OVERLAPS: &str = "a matrix instruction runs alongside later arithmetic, so they may share no result";
 
-pub(super) static ROWS: [Row; 20] = [
+pub(super) static ROWS: &[Row] = &[
     Row {
         first: enum_set!(Wmma),
         second: enum_set!(Wmma),
         link: result_to(|it| is_input(it) && it.slot <= 3),
-        most: 9,
-        states: Some(|pair| pair.first.overlap(pair.target) + 1),
+        most: 17,
+        states: Some(|pair| {
+            let shares_core = wmma::is_on_matrix_core(pair.second.inst.form);
+            1 + u8::from(shares_core) * wmma::overlap(&pair.first.inst, pair.target)
+        }),
         clock: Clock::Only(Valu),
         cure: Cure::VectorNops(0),
         why: "a WMMA forwards its result only to the accumulator of the next one",
@@ -144,6 +148,22 @@ pub(super) static ROWS: [Row; 20] = [
         why: "a matrix result is forwarded only to an accumulator of the same registers and kind",
         ..ROW
     },
+    Row {
+        on: from_gfx90a,
+        support: Support::Unsettled,
+        first: enum_set!(Mfma),
+        second: enum_set!(Mfma),
+        link: result_to(is_accumulator),
+        most: 18,
+        states: Some(|pair| {
+            let Pair { first, second, .. } = pair;
+            let changes = first.inst.form.opcode() != second.inst.form.opcode();
+            let is_chain = first.link.units == second.link.units && !pair.is_superseded();
+            if changes && is_chain { until_overlapped(pair) } else { 0 }
+        }),
+        why: "a result may not be forwarded to the accumulator of a different MFMA (llvm#218363, not merged)",
+        ..ROW
+    },
     Row { second: enum_set!(Mfma), link: result_to(is_input), ..MFMA_RESULT },
     Row {
         second: enum_set!(PlainValu | Vmem | Ds | Export),
@@ -189,12 +209,12 @@ pub(super) static ROWS: [Row; 20] = [
 ];
 
 const WMMA_OVERLAP: Row = Row {
-    on: from_gfx1250,
+    on: wmma::runs_alongside,
     first: enum_set!(Wmma),
     second: enum_set!(PlainValu),
-    most: 8,
+    most: 16,
     states: Some(|pair| {
-        u8::from(pair.second.kinds.is_disjoint(Wmma | Transcendental)) * pair.first.overlap(pair.target)
+        u8::from(!pair.second.kinds.contains(Wmma)) * wmma::overlap(&pair.first.inst, pair.target)
     }),
     clock: Clock::Only(Valu),
     cure: Cure::VectorNops(0),
@@ -231,20 +251,6 @@ impl Side<'_> {
     /// Whether a 64-bit MFMA is the 4x4 one.
     fn is_small(&self) -> bool {
         self.passes() == 4
-    }
-
-    /// How many vector instructions run alongside a WMMA.
-    fn overlap(&self, target: &Target) -> u8 {
-        let name = self.inst.form.opcode().name();
-        if !from_gfx1250(target) || name.ends_with("_f32") {
-            return 0;
-        }
-        // An input of 8 bits makes a mixed-format instruction twice as slow.
-        let has_bytes = |format| self.inst.modifiers.get(format).unwrap_or(0) <= 1;
-        let is_wide =
-            name.ends_with("f8f6f4") && (has_bytes(Modifier::MatrixAFmt) || has_bytes(Modifier::MatrixBFmt));
-        let dense = if is_wide || name.contains("_iu") { 8 } else { 4 };
-        if name.starts_with("v_swmmac") { dense / 2 } else { dense }
     }
 }
 
@@ -283,13 +289,21 @@ fn until_written(pair: &Pair) -> u8 {
 
 /// Until the first's result can be the second's accumulator.
 fn until_accumulated(pair: &Pair) -> u8 {
-    let (first, second, is_later) = (pair.first, pair.second, from_gfx942(pair.target));
-    let is_double = |side: Side| side.kinds.contains(DoubleMfma);
-    if first.link.units == second.link.units {
-        let are_small_doubles =
-            is_double(first) && is_double(second) && first.is_small() && second.is_small();
-        return if are_small_doubles { 4 } else { 2 * u8::from(is_later && first.passes() == 2) };
+    let (first, second) = (pair.first, pair.second);
+    if first.link.units != second.link.units {
+        return until_overlapped(pair);
     }
+    let are_small_doubles = is_double(first) && is_double(second) && first.is_small() && second.is_small();
+    if are_small_doubles { 4 } else { 2 * u8::from(from_gfx942(pair.target) && first.passes() == 2) }
+}
+
+fn is_double(side: Side) -> bool {
+    side.kinds.contains(DoubleMfma)
+}
+
+/// The same, where the result is not forwarded.
+fn until_overlapped(pair: &Pair) -> u8 {
+    let (first, second, is_later) = (pair.first, pair.second, from_gfx942(pair.target));
     match (first.is_on_matrix_core(), second.is_on_matrix_core()) {
         (false, true) => 0,
         (false, false) if !is_double(first) => first.passes(),

@@ -9,25 +9,27 @@
 
 mod cure;
 mod errata;
+mod gfx10;
 mod kinds;
 mod matrix;
 mod scalars;
 mod table;
 
+use enumset::EnumSet;
 use rustc_hash::FxHashMap;
 use wavefence_asm::{BlockId, Cfg, FunctionKind, InstId, Instruction, Program};
-use wavefence_isa::{Feature, RegRange, Target, Wait};
+use wavefence_isa::{Counter, Feature, RegRange, Target, Wait};
 
 use crate::TooComplex;
 use crate::registers::Use;
 use crate::solve::Order;
 pub use cure::{AluField, Cure, EXPORTING_PRIORITY, Pad};
-pub(crate) use cure::{NOP, longest_nop};
+pub(crate) use cure::{MOST_TENSORS, NOP, longest_nop};
 use kinds::{Kind, Kinds, Steps};
 use table::{Clock, Row, Support};
 
-/// The most instructions that are searched for one hazard that time alone does not end.
-const LONGEST_SEARCH: u64 = 1024;
+/// The most instructions that are searched for most hazards that time alone does not end.
+const LONGEST_SEARCH: u32 = 1024;
 /// About a second of work.
 const MOST_EFFORT: u64 = 300_000_000;
 
@@ -89,6 +91,7 @@ struct Added {
     kinds: Kinds,
     states: u8,
     vector_instructions: u8,
+    settled: EnumSet<Counter>,
 }
 
 #[derive(Debug, Default)]
@@ -111,6 +114,7 @@ pub(crate) struct Pair<'a> {
     program: &'a Program,
     steps: &'a Steps,
     target: &'a Target,
+    row: &'a Row,
     first: Side<'a>,
     second: Side<'a>,
     /// From the second back to the first.
@@ -119,6 +123,7 @@ pub(crate) struct Pair<'a> {
 
 #[derive(Clone, Copy)]
 struct Side<'a> {
+    id: InstId,
     inst: Instruction<'a>,
     kinds: Kinds,
     uses: &'a [Use],
@@ -147,7 +152,7 @@ impl Spacer {
         }
         self.added.reserve(changes.waits.len());
         for (id, wait, is_new) in changes.waits.iter().filter(|wait| wait.0 < program.end()) {
-            self.add(*id, kinds::of_wait(wait), (*is_new).into());
+            self.add(*id, kinds::of_wait(wait), (*is_new).into()).settled |= kinds::settled_by(wait);
         }
         for function in program.functions.iter().filter(|function| function.start < function.end) {
             let target = &function.target;
@@ -205,12 +210,13 @@ impl Spacer {
         recent
     }
 
-    fn add(&mut self, before: InstId, kinds: Kinds, count: u8) {
+    fn add(&mut self, before: InstId, kinds: Kinds, count: u8) -> &mut Added {
         self.steps[before].kinds |= Kind::Padded;
         let added = self.added.entry(before).or_default();
         added.kinds |= kinds;
         added.states = added.states.saturating_add(count);
         added.vector_instructions += if kinds.contains(Kind::Valu) { count } else { 0 };
+        added
     }
 
     #[inline]
@@ -283,13 +289,23 @@ impl Spacer {
                 Clock::Only(Kind::Valu) => added.vector_instructions,
                 Clock::Only(_) | Clock::Stopped => 0,
             });
-            (clock < row.most && added.kinds.is_disjoint(ends)).then_some(clock)
+            let goes_on = added.kinds.is_disjoint(ends) && added.settled.is_disjoint(row.settled_on);
+            (clock < row.most && goes_on).then_some(clock)
+        };
+        let settles = |id: InstId| {
+            let wait = || {
+                let inst = scene.program.instruction(id)?;
+                inst.form.wait(inst.operands, scene.target)
+            };
+            !row.settled_on.is_empty()
+                && steps[id].kinds.contains(Kind::Wait)
+                && wait().is_some_and(|wait| !kinds::settled_by(&wait).is_disjoint(row.settled_on))
         };
         walk.seen.resize(walk.seen.len().max(scene.cfg.blocks.len()), (0, 0));
         walk.number += 1;
         walk.paths.clear();
         walk.paths.push((block, consumer, pass_added(consumer, 0)?, 0));
-        let (mut worst, give_up) = (None::<(u8, Shortfall)>, walk.effort + LONGEST_SEARCH);
+        let (mut worst, give_up) = (None::<(u8, Shortfall)>, walk.effort + u64::from(row.reach));
         'paths: while let Some((block, end, mut clock, len)) = walk.paths.pop() {
             walk.between.truncate(len);
             for id in (scene.cfg[block].start.0..end.0).rev().map(InstId) {
@@ -311,7 +327,7 @@ impl Spacer {
                             why: row.why,
                             is_doubtful: match row.support {
                                 Support::Disputed => !scene.changes.is_by_compiler,
-                                Support::Recent => !scene.changes.is_compiled,
+                                Support::Unsettled => !scene.changes.is_compiled,
                                 Support::Agreed | Support::LlvmAlone => false,
                             },
                         };
@@ -324,7 +340,9 @@ impl Spacer {
                     Clock::Stopped => 0,
                 };
                 match pass_added(id, clock.saturating_add(tick)) {
-                    Some(later) if kinds.is_disjoint(ends) && walk.effort < give_up => clock = later,
+                    Some(later) if kinds.is_disjoint(ends) && !settles(id) && walk.effort < give_up => {
+                        clock = later
+                    }
                     _ => continue 'paths,
                 }
                 walk.between.push(id);
@@ -373,15 +391,15 @@ impl Walk {
         self.effort += 8;
         steps.gather(program, target, first, &mut self.first_uses);
         let side = |id: InstId, uses| {
-            Some(Side { inst: program.instruction(id)?, kinds: steps[id].kinds, uses, link: Use::NONE })
+            Some(Side { id, inst: program.instruction(id)?, kinds: steps[id].kinds, uses, link: Use::NONE })
         };
         let (first, second) = (side(first, &self.first_uses)?, side(second, &self.second_uses)?);
-        let mut pair = Pair { program, steps, target, first, second, between: &self.between };
+        let mut pair = Pair { program, steps, target, row, first, second, between: &self.between };
         let states = |pair: &Pair| row.states.map_or(row.most, |states| states(pair));
         let Some(link) = &row.link else { return Some((states(&pair), None)) };
         let mut most = None::<(u8, Option<RegRange>)>;
         for &a in first.uses.iter().filter(|it| (link.first)(it)) {
-            for &b in second.uses.iter().filter(|it| (link.second)(it) && it.units.overlaps(a.units)) {
+            for &b in second.uses.iter().filter(|it| (link.second)(it) && it.overlaps(&a)) {
                 (pair.first.link, pair.second.link) = (a, b);
                 most = most.max(Some((states(&pair), Some(a.units.shared_with(b.units)))));
             }
@@ -393,6 +411,14 @@ impl Walk {
 impl Pair<'_> {
     fn kinds_between(&self) -> impl Iterator<Item = Kinds> {
         self.between.iter().map(|&id| self.steps[id].kinds)
+    }
+
+    /// Whether the first is counted by a counter that settles the row. Anything that none counts is taken for a load.
+    fn is_first_counted(&self) -> bool {
+        let inst = self.first.inst;
+        let counters = inst.form.event(inst.modifiers).map(|event| self.target.counters_for(event));
+        let counters = counters.filter(|it| !it.is_empty()).unwrap_or(self.target.load_counter().into());
+        !counters.is_disjoint(self.row.settled_on)
     }
 
     fn count_between(&self, kind: Kind) -> usize {

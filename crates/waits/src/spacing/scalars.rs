@@ -59,9 +59,9 @@ struct Effect {
 
 fn variant(target: &Target) -> Option<Variant> {
     match target.generation {
-        Generation::Gfx11 if target.wave_size() == 64 => Some(Variant::Masks),
-        Generation::Gfx12 if !target.has(Feature::Gfx1250Insts) => Some(Variant::Pairs),
-        _ => None,
+        Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10 => None,
+        Generation::Gfx11 => (target.wave_size() == 64).then_some(Variant::Masks),
+        Generation::Gfx12 => (!target.has(Feature::Gfx1250Insts)).then_some(Variant::Pairs),
     }
 }
 

@@ -1,13 +1,15 @@
-//! The table of wait states. More of its rows are in [`matrix`] and [`errata`].
+//! The table of wait states. More of its rows are in [`matrix`], [`gfx10`] and [`errata`].
 //!
-//! The facts are those of LLVM 22's hazard recognizer. Where it pads more than the hazard that it
+//! The facts are those of LLVM's hazard recognizer and of Mesa's ACO. Where LLVM pads more than the hazard that it
 //! describes calls for, the row has the hazard.
 
 use enumset::{EnumSet, enum_set};
-use wavefence_isa::{Access, Class, Event, Feature, Generation, Modifier, Operand, Role, Target};
+use wavefence_isa::{
+    Access, Class, Counter, Encoding, Event, Feature, Generation, Modifier, Operand, Role, Target,
+};
 
 use super::kinds::{FIRST_SOURCE, Kind, Kind::*, Kinds};
-use super::{Cure, Pair, Side, errata, matrix};
+use super::{Cure, LONGEST_SEARCH, Pair, Side, errata, gfx10, matrix};
 use crate::modes::RegisterWrite;
 use crate::registers::{Units, Use};
 
@@ -28,20 +30,25 @@ pub(super) struct Row {
     pub clock: Clock,
     /// An instruction of these kinds ends the hazard at once.
     pub ends: Kinds,
+    /// So does a wait that brings one of these counters down.
+    pub settled_on: EnumSet<Counter>,
+    /// The most instructions that are searched.
+    pub reach: u32,
     pub cure: Cure,
     pub why: &'static str,
 }
 
-/// LLVM pads for every row, so compiled code is held to them all, and text that a compiler wrote to all but the recent.
+/// Compiled code is held to every row, and text that LLVM wrote to all but the unsettled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Support {
     Agreed,
-    /// AMD's hand-written kernels leave the padding out. In other text it is possibly missing.
+    /// AMD's hand-written kernels, or ACO, leave the padding out. In other text it is possibly missing.
     Disputed,
-    /// AMD's manual or its examples say that none is needed. Other text is not held to it.
+    /// AMD's manual, its examples or ACO show that less will do. Other text is not held to it.
     LlvmAlone,
-    /// Older releases of LLVM leave the padding out. In any text it is only possibly missing.
-    Recent,
+    /// Some releases of LLVM leave the padding out, and are not shown to be wrong. In any text it is only
+    /// possibly missing.
+    Unsettled,
 }
 
 /// Which registers of the two must overlap.
@@ -74,9 +81,14 @@ pub(super) const ROW: Row = Row {
     states: None,
     clock: Clock::States,
     ends: EnumSet::empty(),
+    settled_on: EnumSet::empty(),
+    reach: LONGEST_SEARCH,
     cure: Cure::Nops(0),
     why: "",
 };
+
+/// A hazard that lasts until something ends it.
+pub(super) const ERRATUM: Row = Row { clock: Clock::Stopped, ..ROW };
 
 pub(super) const fn link(first: fn(&Use) -> bool, second: fn(&Use) -> bool) -> Option<Link> {
     Some(Link { first, second, is_result: false })
@@ -127,8 +139,12 @@ fn lacks_interlocks(target: &Target) -> bool {
     !target.has(Feature::NoDataDepHazard)
 }
 
+fn is_before_gfx8(target: &Target) -> bool {
+    target.generation < Generation::Gfx8
+}
+
 fn is_gfx8_or_9(target: &Target) -> bool {
-    matches!(target.generation, Generation::Gfx8 | Generation::Gfx9)
+    lacks_interlocks(target) && !is_before_gfx8(target)
 }
 
 pub(super) fn from_gfx942(target: &Target) -> bool {
@@ -141,10 +157,10 @@ pub(super) fn from_gfx1250(target: &Target) -> bool {
 
 /// Cures that are instructions come first, since they are wait states too.
 pub(super) fn rows() -> impl Iterator<Item = &'static Row> {
-    errata::ROWS.iter().chain(&matrix::ROWS).chain(&DISTANCES)
+    gfx10::ROWS.iter().chain(errata::ROWS).chain(matrix::ROWS).chain(DISTANCES)
 }
 
-static DISTANCES: [Row; 26] = [
+static DISTANCES: &[Row] = &[
     Row {
         on: |target| target.generation == Generation::Gfx6,
         first: enum_set!(ValuWritesScalar),
@@ -164,13 +180,40 @@ static DISTANCES: [Row; 26] = [
         why: "a scalar buffer load does not wait for its descriptor and offset",
         ..ROW
     },
+    Row { on: is_gfx8_or_9, ..SCALAR_FOR_ACCESS },
     Row {
-        on: is_gfx8_or_9,
-        first: enum_set!(ValuWritesScalar),
-        second: enum_set!(Vmem),
-        link: link(writes_scalar, |it| reads(it) && !it.units.overlaps(Units::EXEC)),
-        most: 5,
-        why: "a vector access does not wait for an SGPR that vector arithmetic writes",
+        on: is_before_gfx8,
+        support: Support::Unsettled,
+        why: "ACO pads before a vector access to an SGPR that vector arithmetic writes, though LLVM does not here",
+        ..SCALAR_FOR_ACCESS
+    },
+    Row {
+        on: |target| target.generation == Generation::Gfx6,
+        support: Support::Unsettled,
+        first: enum_set!(Valu),
+        second: enum_set!(LaneAccess),
+        link: result_to(|it| it.slot == 1),
+        states: Some(|pair| (pair.first.inst.form.encoding() == Encoding::Vintrp).into()),
+        why: "ACO pads before a lane of an interpolated value is read, against a hang, though LLVM does not",
+        ..ROW
+    },
+    Row { states: Some(|pair| 2 * u8::from(is_aimed_at_skip(pair))), ..VECTOR_SKIP },
+    Row {
+        support: Support::Unsettled,
+        states: Some(|pair| {
+            let value = RegisterWrite::of(&pair.first.inst).and_then(RegisterWrite::value);
+            2 * u8::from(!is_aimed_at_skip(pair) && value.is_none_or(|it| it & RegisterWrite::VSKIP != 0))
+        }),
+        why: "this write of MODE may change VSKIP, which takes effect late",
+        ..VECTOR_SKIP
+    },
+    Row {
+        on: is_before_gfx8,
+        support: Support::Unsettled,
+        first: enum_set!(SaluWritesM0),
+        second: enum_set!(ReadsM0Early),
+        states: Some(|pair| pair.second.is_message().into()),
+        why: "ACO pads between a write of M0 and a message or a GDS access, though LLVM does not here",
         ..ROW
     },
     Row {
@@ -269,9 +312,9 @@ static DISTANCES: [Row; 26] = [
         link: link(|it| it.role == Some(Role::Data), writes_vector),
         most: 2,
         states: Some(|pair| {
-            // An offset in an SGPR holds the store back for long enough.
+            // An offset in an SGPR holds the store back for one state.
             let has_offset = pair.first.uses.iter().any(|it| it.role == Some(Role::Offset));
-            u8::from(!has_offset) * (1 + u8::from(from_gfx942(pair.target)))
+            u8::from(!has_offset) + u8::from(from_gfx942(pair.target))
         }),
         why: "a store of more than 8 bytes reads its data late",
         ..ROW
@@ -347,25 +390,6 @@ static DISTANCES: [Row; 26] = [
         why: "a permutation of lanes does not wait for EXEC from v_cmpx",
         ..ROW
     },
-    Row {
-        on: |target| target.has(Feature::NsaToVmemBug),
-        first: enum_set!(LongImage),
-        second: enum_set!(Buffer),
-        states: Some(|pair| {
-            pair.second.inst.modifiers.get(Modifier::Offset).is_some_and(|it| it & 6 != 0).into()
-        }),
-        why: "a buffer access with such an offset fails straight after a long image instruction",
-        ..ROW
-    },
-    Row {
-        on: |target| target.generation == Generation::Gfx10,
-        first: enum_set!(FloatAtomic),
-        second: enum_set!(DenormMode),
-        most: 3,
-        ends: enum_set!(Valu | Wait),
-        why: "a floating-point atomic reads the denormal mode late",
-        ..ROW
-    },
     Row { first: enum_set!(Smem), second: enum_set!(Smem), ends: enum_set!(NotSmem), ..SOFT_CLAUSE },
     Row {
         on: is_gfx8_or_9,
@@ -375,6 +399,28 @@ static DISTANCES: [Row; 26] = [
         ..SOFT_CLAUSE
     },
 ];
+
+const SCALAR_FOR_ACCESS: Row = Row {
+    first: enum_set!(ValuWritesScalar),
+    second: enum_set!(Vmem),
+    link: link(writes_scalar, |it| reads(it) && !it.units.overlaps(Units::EXEC)),
+    most: 5,
+    why: "a vector access does not wait for an SGPR that vector arithmetic writes",
+    ..ROW
+};
+
+const VECTOR_SKIP: Row = Row {
+    on: lacks_interlocks,
+    first: enum_set!(SetsSkip),
+    second: enum_set!(Valu | Vmem | Ds | Export),
+    most: 2,
+    why: "a write of VSKIP takes effect late",
+    ..ROW
+};
+
+fn is_aimed_at_skip(pair: &Pair) -> bool {
+    RegisterWrite::of(&pair.first.inst).is_some_and(|write| write.mask.is_multiple_of(RegisterWrite::VSKIP))
+}
 
 const LANE_MASK: Row = Row {
     on: from_gfx942,
