@@ -312,7 +312,9 @@ impl Obstacle {
             Obstacle::Distance(_, DistanceKind::OtherBuild) => {
                 ("another build's numeric branch", "use a label")
             }
-            Obstacle::Distance(_, DistanceKind::Measured) => ("the jump across padding that is computed", "use a label"),
+            Obstacle::Distance(_, DistanceKind::Measured) => {
+                ("the jump across padding that is computed", "use a label")
+            }
             Obstacle::Distance(_, DistanceKind::Offset) => {
                 ("the offset from a label", "give that place a label")
             }
@@ -340,6 +342,13 @@ impl Erratum {
             Erratum::LoopCarriedFence => {
                 "llc 22 drops this wait before it sees what the previous trip leaves in flight (llvm#220357)"
             }
+            Erratum::StoreWithOffset => {
+                "llc 22 leaves this out where the store's offset is in an SGPR (llvm#197267)"
+            }
+            Erratum::TranscendentalAfterWmma => {
+                "llc 22 leaves this out before a transcendental (llvm#186269)"
+            }
+            Erratum::SlowWmma => "llc 22 takes this processor's WMMAs to be as quick as those of gfx1250",
         }
     }
 }

@@ -49,7 +49,7 @@ pub enum Addition {
     Wait(WaitLine),
     /// The instruction [`Lapse::cure`].
     Cure(Lapse),
-    /// An `s_nop` or its kin. Its cause is a [`Cause::Shortfall`].
+    /// An `s_nop` or its kin. Its first cause is a [`Cause::Shortfall`].
     Pad(Pad),
 }
 
@@ -76,7 +76,7 @@ pub struct Dropped {
     pub is_whole: bool,
 }
 
-/// A wait that llc 22 leaves out or makes too loose.
+/// A wait or a wait state that llc 22 leaves out or makes too loose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Erratum {
     /// It counts `global_load_lds_*` on lgkmcnt.
@@ -85,6 +85,12 @@ pub enum Erratum {
     WriteBackNotCounted,
     /// It drops a fence's wait before it has seen what the loop carries back.
     LoopCarriedFence,
+    /// It takes a wide store with an offset in an SGPR to need no wait state.
+    StoreWithOffset,
+    /// It lets a transcendental share a register with a running WMMA.
+    TranscendentalAfterWmma,
+    /// It gives the WMMAs of gfx1251 the distances of gfx1250.
+    SlowWmma,
 }
 
 /// Keeps its memory from one program to the next.
@@ -204,14 +210,16 @@ impl Inserter {
             return Ok(());
         }
         for shortfall in spacer.shortfalls.drain(..) {
-            let (before, causes) = (shortfall.consumer, plan.causes.len()..plan.causes.len() + 1);
+            let (before, first) = (shortfall.consumer, plan.causes.len());
             let pads = shortfall.cure.pads(program.target_at(before)).map(Addition::Pad);
+            let erratum = shortfall.erratum.map(Cause::Erratum);
+            plan.causes.extend([Cause::Shortfall(shortfall)].into_iter().chain(erratum));
+            let causes = first..plan.causes.len();
             plan.insertions.extend(pads.map(|addition| Insertion {
                 before,
                 addition,
                 causes: causes.clone(),
             }));
-            plan.causes.push(Cause::Shortfall(shortfall));
         }
         plan.insertions.sort_by_key(|insertion| insertion.before);
         Ok(())

@@ -10,7 +10,7 @@ pub(crate) fn is_on_matrix_core(form: Form) -> bool {
 }
 
 pub(crate) fn runs_alongside(target: &Target) -> bool {
-    target.has(Feature::Gfx1250Insts)
+    target.has(Feature::WmmaCoexecutionHazards)
 }
 
 /// Whether it finishes after all earlier arithmetic, and before later plain arithmetic. One with an
@@ -22,7 +22,9 @@ pub(crate) fn finishes_in_order(form: Form, target: &Target) -> bool {
 
 /// A scaled WMMA is encoded as two instructions, and va_vdst counts both.
 pub(crate) fn counts_twice(form: Form, target: &Target) -> bool {
-    runs_alongside(target) && is_on_matrix_core(form) && form.opcode().name().contains("_scale")
+    target.has(Feature::Vop3px2IncrementsVaVdstTwice)
+        && is_on_matrix_core(form)
+        && form.opcode().name().contains("_scale")
 }
 
 /// How many vector instructions run alongside it.
@@ -38,15 +40,17 @@ pub(crate) fn overlap(inst: &Instruction, target: &Target) -> u8 {
         .then(|| format(Modifier::MatrixAFmt).min(format(Modifier::MatrixBFmt)));
     let is_integer = name.contains("_iu");
     let is_short = widest == Some(4) || (name.contains("x64_") && name.ends_with('8') && !is_integer);
-    if target.has(Feature::Dpp64bit) {
+    if target.has(Feature::Gfx125xLowestRateWmma) {
         let is_long = is_integer || (name.contains("x128_") && !is_sparse && !is_short);
         return if is_long { 16 } else { 8 };
     }
+    let is_strict = target.has(Feature::Gfx1250Strict);
     match (is_sparse, is_integer) {
         (true, false) => 2,
         (true, true) => 4,
         (false, true) => 8,
-        (false, false) if is_short => 1,
+        (false, false) if is_strict && widest.is_some_and(|format| format <= 1) => 8,
+        (false, false) if is_short && !is_strict => 1,
         (false, false) => 4,
     }
 }

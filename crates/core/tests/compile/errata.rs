@@ -1,26 +1,39 @@
-//! The inputs of docs/errata.md: llc 22 still gets each wrong, we get it right, and our line says so.
+//! The inputs of docs/errata.md: llc 22 gets each wrong, llc 24 does as the page says, we get it right, and our
+//! line says so.
 
 use wavefence_core::ReasonKind;
 
 use crate::harness::Gpu;
 use crate::{functions, listing};
 
+const PAGE: &str = include_str!("../../../../docs/errata.md");
+
+/// Whether the page's table says so of the section that holds an example.
+fn is_mended(example: &str) -> bool {
+    let section = PAGE.split("\n## ").find(|section| section.contains(example)).unwrap();
+    let link = format!("| [{}]", section.lines().next().unwrap());
+    PAGE.lines().find(|line| line.starts_with(&link)).unwrap().contains("| mended")
+}
+
 /// Each `llvm` block of the page, with the processor that its first line names.
 fn examples() -> Vec<(&'static str, &'static str)> {
-    let blocks = include_str!("../../../../docs/errata.md").split("```llvm\n").skip(1);
+    let blocks = PAGE.split("```llvm\n").skip(1);
     blocks
         .map(|block| block.split("```").next().unwrap())
         .map(|ir| (ir.lines().next().unwrap().trim_start_matches("; on "), ir))
         .collect()
 }
 
-/// Checks that our code has a property and llc's lacks it, and returns our lines that carry an erratum.
+/// Checks that our code has a property and llc 22's lacks it, and returns our lines that carry an erratum.
 #[track_caller]
 fn flagged(example: usize, is_right: impl Fn(&[&str]) -> bool) -> Vec<String> {
     let (mcpu, ir) = examples()[example];
     let (ours, theirs) = (listing(mcpu, ir), Gpu::new(mcpu, "").llc(ir, "-O2").unwrap());
     assert!(is_right(&functions(&ours.text)[0]), "{}", ours.text);
     assert!(!is_right(&functions(&theirs)[0]), "llc has been mended:\n{theirs}");
+    let flags = ["-mtriple=amdgcn-amd-amdhsa", &format!("-mcpu={mcpu}")];
+    let newer = wavefence_testkit::pipe("llc-24", &flags, ir).unwrap();
+    assert_eq!(is_right(&functions(&newer)[0]), is_mended(ir), "{newer}");
     let errata = ours.reasons.iter().filter(|reason| reason.kind == ReasonKind::Erratum);
     errata.map(|reason| ours.text.lines().nth(reason.line as usize - 1).unwrap().trim().to_owned()).collect()
 }
@@ -78,4 +91,21 @@ fn a_call_puts_an_inreg_argument_where_the_callee_reads_it() {
 fn an_atomic_on_a_buffer_pointer_keeps_its_scope() {
     let lines = flagged(5, |code| code.iter().any(|line| line.ends_with("scope:SCOPE_DEV")));
     assert!(matches!(&lines[..], [line] if line.starts_with("buffer_load_b32")), "{lines:?}");
+}
+
+#[test]
+fn a_wide_store_with_an_offset_in_an_sgpr_keeps_its_data() {
+    let is_right = |code: &[&str]| {
+        let store = code.iter().position(|line| line.starts_with("buffer_store")).unwrap();
+        !code[store + 1].starts_with("v_mov_b32")
+    };
+    assert_eq!(flagged(6, is_right), ["s_nop 0"]);
+}
+
+#[test]
+fn arithmetic_keeps_its_distance_from_a_wmma() {
+    for (example, count) in [(7, 1), (8, 8)] {
+        let is_right = |code: &[&str]| code.iter().filter(|line| **line == "v_nop").count() == count;
+        assert_eq!(flagged(example, is_right), vec!["v_nop"; count]);
+    }
 }

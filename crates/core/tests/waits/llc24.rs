@@ -160,7 +160,17 @@ fn its_output_is_clean() {
         store <2 x i16> %w, ptr addrspace(3) %q
         ret void
     }";
-    for target in ["gfx900", "gfx942", "gfx1010", "gfx1100", "gfx1151", "gfx1201", "gfx1250"] {
+    for target in [
+        "gfx900",
+        "gfx942",
+        "gfx1010",
+        "gfx1100",
+        "gfx1154",
+        "gfx1170",
+        "gfx1201",
+        "gfx1250",
+        "gfx1250-strict",
+    ] {
         assert_clean(target, &compile(target, &format!("{MEMORY}{halves}")));
     }
 }

@@ -2,7 +2,7 @@
 
 use wavefence_core::{FixOptions, Include, Symbol, apply, check, fix};
 
-use crate::{fixed, fixed_with, llvm, request};
+use crate::{fixed, fixed_with, request};
 
 /// A line that starts with `+` is only in the result, and one that starts with `-` only in the input.
 #[track_caller]
@@ -296,10 +296,10 @@ fn stays(target: &str, before: &str, after: &str, reason: &str) {
 fn code_is_not_moved_under_a_branch_that_is_written_as_data() {
     let as_data = |target: &str, inst: &str| {
         let arguments = ["-triple=amdgcn", &format!("-mcpu={target}"), "-show-encoding"];
-        let listed = llvm("llvm-mc", &arguments, inst);
+        let listed = wavefence_testkit::pipe("llvm-mc-24", &arguments, inst).unwrap();
         format!(".byte {}", listed.split(['[', ']']).rev().nth(1).unwrap())
     };
-    for target in ["gfx700", "gfx900", "gfx1030", "gfx1100", "gfx1200"] {
+    for target in ["gfx700", "gfx900", "gfx1030", "gfx1100", "gfx1200", "gfx1310"] {
         for branch in ["s_branch", "s_cbranch_scc1", "s_cbranch_execnz"] {
             stays(target, &as_data(target, &format!("{branch} 3")), "", "written as data on line 1");
             stays(target, "", &as_data(target, &format!("{branch} -4")), "written as data");
@@ -331,7 +331,11 @@ fn code_is_not_moved_under_a_distance_that_cannot_be_mended() {
         (&format!("{pc}\ns_add_u32 s4, s4, s9"), "s_setpc_b64 s[4:5]", "from a register everywhere"),
         (pc, &format!("{far}s_add_u32 s4, s4, table@rel32@lo+416"), counter),
         (pc, "s_add_u32 s4, s4, other-.+12", counter),
-        ("start:", "s_cbranch_scc0 4\n.rept (32 - (. - start)) / 4\ns_nop 0\n.endr", "padding that is computed"),
+        (
+            "start:",
+            "s_cbranch_scc0 4\n.rept (32 - (. - start)) / 4\ns_nop 0\n.endr",
+            "padding that is computed",
+        ),
         ("start:", ".data\n.quad start+12\n.text", "offset from a label"),
         (&format!("{pc}\ns_add_u32 s4, s4, start@rel32@lo+16\nstart:"), "", "offset from a label"),
         (

@@ -1,7 +1,7 @@
 //! The rows of the table for faults of gfx11 and later, which distance alone does not cure.
 
 use enumset::{EnumSet, enum_set};
-use wavefence_isa::{Class, Counter, Feature, Generation, RegFile, RegRange, Role};
+use wavefence_isa::{Class, Counter, Feature, Generation, RegFile, RegRange, Role, Target};
 
 use super::cure::{AluField, NOP, SET_PRIORITY};
 use super::kinds::{Kind::*, allowed_arithmetic, sources_of_one_parity};
@@ -93,6 +93,7 @@ pub(super) static ROWS: &[Row] = &[
         ..ROW
     },
     Row {
+        on: |target| !target.has(Feature::Gfx117Insts),
         support: Support::Unsettled,
         first: enum_set!(Valu),
         second: enum_set!(OneParity),
@@ -119,6 +120,7 @@ pub(super) static ROWS: &[Row] = &[
         ..TRANSCENDENTAL_OVERLAP
     },
     Row {
+        on: is_gfx125x,
         support: Support::Unsettled,
         first: enum_set!(LooksUp),
         second: enum_set!(NotWait),
@@ -133,7 +135,7 @@ pub(super) static ROWS: &[Row] = &[
         ..ERRATUM
     },
     Row {
-        on: from_gfx1250,
+        on: is_gfx125x,
         support: Support::Unsettled,
         first: enum_set!(WorkingValu),
         second: enum_set!(SetRegister),
@@ -148,6 +150,7 @@ pub(super) static ROWS: &[Row] = &[
         ..ROW
     },
     Row {
+        on: |target| target.has(Feature::NeedsTdmDrain),
         support: Support::Unsettled,
         first: enum_set!(Tensor),
         second: enum_set!(Tensor),
@@ -176,7 +179,7 @@ pub(super) static ROWS: &[Row] = &[
     Row { first: enum_set!(Vmem | Ds), second: enum_set!(AsyncBarrier), ..ASYNC_BARRIER },
     Row { first: enum_set!(AsyncBarrier), second: enum_set!(Vmem | Ds | Valu), ..ASYNC_BARRIER },
     Row {
-        on: from_gfx1250,
+        on: is_gfx125x,
         first: enum_set!(WritesScalar),
         second: enum_set!(ReadsScratchBase),
         most: 10,
@@ -191,6 +194,10 @@ pub(super) static ROWS: &[Row] = &[
         ..ROW
     },
 ];
+
+fn is_gfx125x(target: &Target) -> bool {
+    from_gfx1250(target) && target.generation == Generation::Gfx12
+}
 
 /// gfx10 has it too.
 const STALE_EXEC: Row = Row {
@@ -225,7 +232,7 @@ const fn parameter_overwrite_until(settled_on: EnumSet<Counter>) -> Row {
 }
 
 const TRANSCENDENTAL_OVERLAP: Row = Row {
-    on: from_gfx1250,
+    on: |target| target.has(Feature::TransCoexecutionHazard),
     first: enum_set!(Transcendental),
     second: enum_set!(PlainValu),
     states: Some(|pair| (!pair.second.kinds.contains(Transcendental)).into()),
@@ -236,6 +243,7 @@ const TRANSCENDENTAL_OVERLAP: Row = Row {
 };
 
 const ASYNC_BARRIER: Row = Row {
+    on: is_gfx125x,
     ends: enum_set!(FreesVectorSources),
     cure: Cure::AluWait(enum_set!(AluField::VmVsrc)),
     why: "ds_atomic_async_barrier_arrive_b64 must have the memory pipeline to itself",

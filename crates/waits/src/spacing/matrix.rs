@@ -11,7 +11,7 @@ use super::table::{Clock, ROW, Row, Support, from_gfx942, link, result_to};
 use super::table::{reads, reads_vector, writes, writes_vector};
 use super::{Cure, Pair, Side};
 use crate::registers::Use;
-use crate::wmma;
+use crate::{Erratum, wmma};
 
 fn is_gfx908(target: &Target) -> bool {
     target.has(Feature::MaiInsts) && !from_gfx90a(target)
@@ -48,6 +48,7 @@ pub(super) static ROWS: &[Row] = &[
         clock: Clock::Only(Valu),
         cure: Cure::VectorNops(0),
         why: "a WMMA forwards its result only to the accumulator of the next one",
+        erratum: Some(|pair| slow_wmma(pair).filter(|_| wmma::is_on_matrix_core(pair.second.inst.form))),
         ..ROW
     },
     Row { link: result_to(|it| it.units.is_vector()), ..WMMA_OVERLAP },
@@ -219,6 +220,13 @@ const WMMA_OVERLAP: Row = Row {
     clock: Clock::Only(Valu),
     cure: Cure::VectorNops(0),
     why: OVERLAPS,
+    erratum: Some(|pair| {
+        pair.second
+            .kinds
+            .contains(Transcendental)
+            .then_some(Erratum::TranscendentalAfterWmma)
+            .or(slow_wmma(pair))
+    }),
     ..ROW
 };
 
@@ -266,6 +274,11 @@ impl Pair<'_> {
     fn is_gfx950(&self) -> bool {
         self.target.has(Feature::Gfx950Insts)
     }
+}
+
+fn slow_wmma(pair: &Pair) -> Option<Erratum> {
+    let is_slow = pair.target.has(Feature::Gfx125xLowestRateWmma);
+    (is_slow && wmma::is_on_matrix_core(pair.first.inst.form)).then_some(Erratum::SlowWmma)
 }
 
 /// Until the first's result is in its registers.

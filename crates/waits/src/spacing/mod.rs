@@ -20,9 +20,9 @@ use rustc_hash::FxHashMap;
 use wavefence_asm::{BlockId, Cfg, FunctionKind, InstId, Instruction, Program};
 use wavefence_isa::{Counter, Feature, RegRange, Target, Wait};
 
-use crate::TooComplex;
 use crate::registers::Use;
 use crate::solve::Order;
+use crate::{Erratum, TooComplex};
 pub use cure::{AluField, Cure, EXPORTING_PRIORITY, Pad};
 pub(crate) use cure::{MOST_TENSORS, NOP, longest_nop};
 use kinds::{Kind, Kinds, Steps};
@@ -50,6 +50,7 @@ pub struct Shortfall {
     pub why: &'static str,
     /// Whether the references disagree on the need for it.
     pub is_doubtful: bool,
+    pub erratum: Option<Erratum>,
 }
 
 /// What is taken to be different from the program as it stands.
@@ -312,7 +313,8 @@ impl Spacer {
                 walk.effort += 1;
                 let kinds = steps[id].kinds;
                 if !kinds.is_disjoint(row.first)
-                    && let Some((needed, link)) = walk.needed(scene, steps, row, id, consumer)
+                    && let Some(Spacing { needed, link, erratum }) =
+                        walk.needed(scene, steps, row, id, consumer)
                     && needed > clock
                 {
                     missed.extend(walk.between.iter().filter(|&&id| steps[id].kinds.contains(Kind::Absent)));
@@ -325,6 +327,7 @@ impl Spacer {
                             needed,
                             cure,
                             why: row.why,
+                            erratum,
                             is_doubtful: match row.support {
                                 Support::Disputed => !scene.changes.is_by_compiler,
                                 Support::Unsettled => !scene.changes.is_compiled,
@@ -369,8 +372,15 @@ struct Scene<'a> {
     changes: Changes<'a>,
 }
 
+/// How far apart a row wants two instructions.
+struct Spacing {
+    needed: u8,
+    /// The register that they share.
+    link: Option<RegRange>,
+    erratum: Option<Erratum>,
+}
+
 impl Walk {
-    /// How far apart a row wants two instructions, and the register that links them.
     fn needed(
         &mut self,
         scene: Scene,
@@ -378,7 +388,7 @@ impl Walk {
         row: &Row,
         first: InstId,
         second: InstId,
-    ) -> Option<(u8, Option<RegRange>)> {
+    ) -> Option<Spacing> {
         let Scene { program, target, .. } = scene;
         if self.gathered.replace(second) != Some(second) {
             steps.gather(program, target, second, &mut self.second_uses);
@@ -396,7 +406,10 @@ impl Walk {
         let (first, second) = (side(first, &self.first_uses)?, side(second, &self.second_uses)?);
         let mut pair = Pair { program, steps, target, row, first, second, between: &self.between };
         let states = |pair: &Pair| row.states.map_or(row.most, |states| states(pair));
-        let Some(link) = &row.link else { return Some((states(&pair), None)) };
+        let erratum = row.erratum.and_then(|erratum| erratum(&pair));
+        let Some(link) = &row.link else {
+            return Some(Spacing { needed: states(&pair), link: None, erratum });
+        };
         let mut most = None::<(u8, Option<RegRange>)>;
         for &a in first.uses.iter().filter(|it| (link.first)(it)) {
             for &b in second.uses.iter().filter(|it| (link.second)(it) && it.overlaps(&a)) {
@@ -404,7 +417,7 @@ impl Walk {
                 most = most.max(Some((states(&pair), Some(a.units.shared_with(b.units)))));
             }
         }
-        most
+        most.map(|(needed, link)| Spacing { needed, link, erratum })
     }
 }
 

@@ -61,6 +61,7 @@ fn variant(target: &Target) -> Option<Variant> {
     match target.generation {
         Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10 => None,
         Generation::Gfx11 => (target.wave_size() == 64).then_some(Variant::Masks),
+        Generation::Gfx13 => None,
         Generation::Gfx12 => (!target.has(Feature::Gfx1250Insts)).then_some(Variant::Pairs),
     }
 }
@@ -254,6 +255,7 @@ impl Pass<'_> {
             cure: Cure::AluWait(fields),
             why,
             is_doubtful: !self.changes.is_by_compiler,
+            erratum: None,
         }
     }
 }

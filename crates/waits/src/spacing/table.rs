@@ -10,6 +10,7 @@ use wavefence_isa::{
 
 use super::kinds::{FIRST_SOURCE, Kind, Kind::*, Kinds};
 use super::{Cure, LONGEST_SEARCH, Pair, Side, errata, gfx10, matrix};
+use crate::Erratum;
 use crate::modes::RegisterWrite;
 use crate::registers::{Units, Use};
 
@@ -36,6 +37,8 @@ pub(super) struct Row {
     pub reach: u32,
     pub cure: Cure,
     pub why: &'static str,
+    /// Where llc 22 gets it wrong.
+    pub erratum: Option<fn(&Pair) -> Option<Erratum>>,
 }
 
 /// Compiled code is held to every row, and text that LLVM wrote to all but the unsettled.
@@ -85,6 +88,7 @@ pub(super) const ROW: Row = Row {
     reach: LONGEST_SEARCH,
     cure: Cure::Nops(0),
     why: "",
+    erratum: None,
 };
 
 /// A hazard that lasts until something ends it.
@@ -311,11 +315,9 @@ static DISTANCES: &[Row] = &[
         second: enum_set!(Valu),
         link: link(|it| it.role == Some(Role::Data), writes_vector),
         most: 2,
-        states: Some(|pair| {
-            // An offset in an SGPR holds the store back for one state.
-            let has_offset = pair.first.uses.iter().any(|it| it.role == Some(Role::Offset));
-            u8::from(!has_offset) + u8::from(from_gfx942(pair.target))
-        }),
+        // An offset in an SGPR holds the store back for one state.
+        states: Some(|pair| u8::from(!pair.first.has_scalar_offset()) + u8::from(from_gfx942(pair.target))),
+        erratum: Some(|pair| pair.first.has_scalar_offset().then_some(Erratum::StoreWithOffset)),
         why: "a store of more than 8 bytes reads its data late",
         ..ROW
     },
@@ -445,6 +447,10 @@ impl Side<'_> {
     /// The register that an `s_getreg` or an `s_setreg` names.
     pub fn hardware_register(&self) -> Option<i64> {
         self.inst.operands.iter().find_map(Operand::as_integer).map(RegisterWrite::register_of)
+    }
+
+    fn has_scalar_offset(&self) -> bool {
+        self.uses.iter().any(|it| it.role == Some(Role::Offset))
     }
 
     fn is_buffer_load(&self) -> bool {
