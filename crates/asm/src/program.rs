@@ -137,6 +137,8 @@ pub struct AccessFacts {
     pub scopes: u64,
     /// The scopes that it does not alias.
     pub no_alias: u64,
+    /// For a copy that only marks wait for, the number of its stage in `llvm.amdgcn.asyncmark`.
+    pub stage: Option<u8>,
 }
 
 #[derive(Debug, Hash, EnumSetType)]
@@ -148,7 +150,8 @@ pub enum Space {
 
 impl AccessFacts {
     /// All that assembly text tells.
-    pub const UNKNOWN: AccessFacts = AccessFacts { spaces: EnumSet::all(), scopes: 0, no_alias: 0 };
+    pub const UNKNOWN: AccessFacts =
+        AccessFacts { spaces: EnumSet::all(), scopes: 0, no_alias: 0, stage: None };
 }
 
 impl Function {

@@ -10,6 +10,7 @@ use enumset::{EnumSet, EnumSetType};
 use wavefence_asm::{AccessFacts, Relocation};
 use wavefence_isa::{Modifiers, Opcode, Operand, RegFile, RegRange, SourceModifier, Wait};
 use wavefence_text::Span;
+use wavefence_waits::Marking;
 
 use crate::reason::Reason;
 
@@ -253,6 +254,7 @@ pub struct Request {
     pub wait: Wait,
     /// It also covers loads that write LDS.
     pub lds_dma: bool,
+    pub marking: Option<Marking>,
     pub reason: Reason,
 }
 

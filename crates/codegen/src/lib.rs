@@ -203,6 +203,13 @@ impl Compiler<'_> {
                 target.processor
             )));
         }
+        limit::NAMED_BARRIERS.check(shared.named_barriers as usize)?;
+        if module
+            .attribute(function.attributes, "amdgpu-dynamic-vgpr-block-size")
+            .is_some_and(|size| size != "0")
+        {
+            return Err(Refusal::unsupported("`\"amdgpu-dynamic-vgpr-block-size\"`"));
+        }
         let b = &mut Builder::new(target, &mut self.shapes, 2 * function.insts.len() + 16);
         b.decisions = self.traces.is_some().then(Vec::new);
         let frame = &mut Frame::new(b, module, function, shared)?;

@@ -11,6 +11,7 @@ pub const LOOP_DEPTH: Limit = Limit { most: 250, what: "nested loops" };
 pub const LOOP_BLOCKS: Limit =
     Limit { most: 8_000_000, what: "blocks, summed over the loops that hold them" };
 pub const WAITING_BLOCKS: Limit = Limit { most: 256, what: "blocks that lanes wait for at once" };
+pub const NAMED_BARRIERS: Limit = Limit { most: 16, what: "named barriers" };
 pub const PRODUCT_BITS: Limit = Limit { most: 1024, what: "bits in a product or a quotient" };
 /// Counted before those that nothing uses are dropped.
 pub const FUNCTION_SIZE: Limit = Limit { most: 1_000_000, what: "machine instructions in a function" };

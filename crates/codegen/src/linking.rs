@@ -15,14 +15,18 @@ pub struct Linking {
     needs: Vec<Option<Needs>>,
     /// For each function.
     intrinsics: Vec<Option<Intrinsic>>,
+    /// For each function that is an intrinsic of LLVM, its name without `llvm.` and the suffixes of its types.
+    names: Vec<Option<&'static str>>,
     /// The most VGPRs that any callable function may take.
     most_vgprs: OnceCell<u16>,
 }
 
 impl Linking {
     pub fn new(module: &Module) -> Linking {
-        let intrinsics = module.functions.iter().map(|function| Intrinsic::named(&function.name)).collect();
-        Linking { needs: vec![None; module.functions.len()], intrinsics, most_vgprs: OnceCell::new() }
+        let names: Vec<_> =
+            module.functions.iter().map(|it| wavefence_ir::intrinsic_name(&it.name)).collect();
+        let intrinsics = names.iter().map(|name| name.and_then(Intrinsic::named)).collect();
+        Linking { needs: vec![None; module.functions.len()], intrinsics, names, most_vgprs: OnceCell::new() }
     }
 
     pub fn most_vgprs(&self, module: &Module, target: &Target) -> u16 {
@@ -34,6 +38,11 @@ impl Linking {
     pub fn intrinsic(&self, module: &Module, call: &wavefence_ir::Call) -> Option<Intrinsic> {
         let Callee::Value(callee) = call.callee else { return None };
         self.intrinsics[function_named(module, callee)?.index()]
+    }
+
+    pub fn intrinsic_name(&self, module: &Module, call: &wavefence_ir::Call) -> Option<&'static str> {
+        let Callee::Value(callee) = call.callee else { return None };
+        self.names[function_named(module, callee)?.index()]
     }
 
     pub fn set_needs(&mut self, function: FunctionId, needs: Needs) {
@@ -77,16 +86,69 @@ pub fn changes_stack(module: &Module, function: &Function) -> bool {
     })
 }
 
+/// The function that each call names, or `None` for a call through a pointer.
+fn callees(module: &Module, function: &Function) -> impl Iterator<Item = Option<FunctionId>> {
+    function.insts.iter().filter_map(|inst| match inst.kind {
+        InstKind::Call(wavefence_ir::Call { callee: Callee::Value(callee), .. }) => {
+            Some(function_named(module, callee))
+        }
+        _ => None,
+    })
+}
+
+/// The call graph, for walks from callees to their callers. Functions go by their indices.
+#[derive(Default)]
+pub struct Callers {
+    /// For each function, and last for a pointer, which may lead to any callable function.
+    callers: Vec<Vec<usize>>,
+    /// For each, the last walk that reached it.
+    reached: Vec<usize>,
+    walk: usize,
+    steps: usize,
+}
+
+impl Callers {
+    pub fn new(module: &Module) -> Callers {
+        let pointer = module.functions.len();
+        let mut callers = vec![Vec::new(); pointer + 1];
+        for (index, function) in module.functions.iter().enumerate() {
+            callers[index].extend(is_callable(function).then_some(pointer));
+            callees(module, function)
+                .for_each(|callee| callers[callee.map_or(pointer, FunctionId::index)].push(index));
+        }
+        Callers { callers, reached: vec![0; pointer + 1], walk: 1, steps: 0 }
+    }
+
+    /// These functions and all that may come to call one, less those reached since [`Self::forget`].
+    pub fn reach(&mut self, functions: &[usize]) -> impl Iterator<Item = usize> {
+        let mut work = functions.to_vec();
+        std::iter::from_fn(move || {
+            loop {
+                let index = work.pop()?;
+                self.steps += 1;
+                if std::mem::replace(&mut self.reached[index], self.walk) != self.walk {
+                    work.extend(&self.callers[index]);
+                    if index + 1 < self.callers.len() {
+                        return Some(index);
+                    }
+                }
+            }
+        })
+    }
+
+    pub fn forget(&mut self) {
+        self.walk += 1;
+    }
+
+    /// How many calls all walks have followed.
+    pub fn steps(&self) -> usize {
+        self.steps
+    }
+}
+
 /// The functions that have code here, in source order, but each after those that it calls.
 pub fn callees_first(module: &Module) -> Vec<FunctionId> {
-    let callees = |id: FunctionId| {
-        module[id].insts.iter().filter_map(|inst| match inst.kind {
-            InstKind::Call(wavefence_ir::Call { callee: Callee::Value(callee), .. }) => {
-                function_named(module, callee)
-            }
-            _ => None,
-        })
-    };
+    let callees = |id: FunctionId| callees(module, &module[id]).flatten();
     let has_code =
         |function: &Function| !function.blocks.is_empty() && function.linkage != Linkage::AvailableExternally;
     let mut is_waiting: Vec<_> = module.functions.iter().map(has_code).collect();

@@ -12,6 +12,8 @@ pub enum Blame {
     Target,
     /// We do not compile it.
     Unsupported,
+    /// No release of LLVM that we know has it.
+    Unknown,
 }
 
 #[derive(Clone, Debug)]
@@ -33,6 +35,11 @@ impl Refusal {
         Refusal(Box::new((Blame::Unsupported, what.into(), None)))
     }
 
+    /// Takes a whole sentence.
+    pub fn unknown(message: impl Into<String>) -> Refusal {
+        Refusal(Box::new((Blame::Unknown, message.into(), None)))
+    }
+
     /// Gives it a position, unless it has one.
     pub fn at(mut self, span: Span) -> Refusal {
         self.0.2.get_or_insert(span);
@@ -43,6 +50,9 @@ impl Refusal {
         let (blame, text, span) = *self.0;
         let message = match blame {
             Blame::Input => text,
+            Blame::Unknown => {
+                format!("{text}: a later LLVM added it, an earlier one dropped it, or it is mistyped")
+            }
             Blame::Target => format!("{processor} has no {text}"),
             Blame::Unsupported => format!("{text} is not supported"),
         };

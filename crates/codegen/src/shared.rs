@@ -1,24 +1,44 @@
-//! Where variables lie in LDS and GDS.
+//! Where variables lie in LDS and GDS, and which numbers the named barriers have.
 //!
 //! A variable that a callable function names has one address in all kernels. Two such variables overlap unless
 //! some function can reach both. An entry point's own variables follow those that it can reach.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use wavefence_ir::{
-    Callee, Constant, Function, FunctionId, Global, GlobalId, GlobalKind, InstKind, Module, Value, ValueKind,
-};
+use std::cmp::Reverse;
 
-use crate::linking::{function_named, is_callable};
+use rustc_hash::{FxHashMap, FxHashSet};
+use wavefence_ir::{Constant, Function, Global, GlobalId, GlobalKind, Module, Type, Value, ValueKind};
+
+use crate::linking::{Callers, callees_first, is_callable};
 use crate::refusal::{Refusal, Result};
 use crate::select::space;
 
-/// The addresses of the variables that one function can name.
+/// How many steps through the call graph, for each function, go into finding which variables may overlap. Those
+/// that are left then overlap no other.
+const STEPS_FOR_EACH_FUNCTION: usize = 64;
+const LEAST_STEPS: usize = 1 << 20;
+
+/// Until LLVM 24 a named barrier was a variable in LDS, with this address plus 16 times its number.
+const BARRIER_IN_LDS: u32 = 0x80_2000;
+const BARRIER_BYTES: u64 = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Store {
+    Lds,
+    Gds,
+    /// Its unit is one barrier.
+    Barriers,
+}
+
+/// How much is taken of each [`Store`].
+type Ends = [u64; 3];
+
+/// The addresses of the variables that one function names.
 #[derive(Clone, Default)]
 pub struct SharedLayout {
     addresses: FxHashMap<GlobalId, u64>,
     /// The bytes of LDS before the dynamic part.
     pub lds_size: u64,
-    gds_size: u64,
+    pub named_barriers: u64,
     pub has_dynamic_lds: bool,
 }
 
@@ -26,101 +46,131 @@ pub struct SharedLayout {
 #[derive(PartialEq, Eq)]
 pub struct Places(Vec<(String, u64)>, u64, u64, bool);
 
-impl SharedLayout {
-    pub fn places(&self, module: &Module) -> Places {
-        let mut named: Vec<_> =
-            self.addresses.iter().map(|(&id, &at)| (module[id].name.to_string(), at)).collect();
-        named.sort_unstable();
-        Places(named, self.lds_size, self.gds_size, self.has_dynamic_lds)
-    }
-}
-
 /// One for each function, or none at all where the module has no such variable.
 pub fn layouts(module: &Module) -> Vec<SharedLayout> {
     if !module.globals.iter().any(is_shared) {
         return Vec::new();
     }
     let named: Vec<_> = module.functions.iter().map(|function| shared_variables(module, function)).collect();
+    // The variables that callable functions name, those of callees first, each with those functions.
+    let (mut common, mut namers) = (Vec::new(), FxHashMap::<GlobalId, Vec<usize>>::default());
+    for function in callees_first(module).into_iter().filter(|&id| is_callable(&module[id])) {
+        for &id in &named[function.index()] {
+            common.extend((!namers.contains_key(&id) && !is_dynamic(module, id)).then_some(id));
+            namers.entry(id).or_default().push(function.index());
+        }
+    }
+    let mut callers = if namers.is_empty() { Callers::default() } else { Callers::new(module) };
+    let addresses = place_common(module, &common, &namers, &mut callers);
+
+    // Each function learns its end from the highest variable that it can reach.
+    let mut ends = vec![Ends::default(); named.len()];
+    let end_of = |id: GlobalId| end_at(module, id, addresses[&id]);
+    common.sort_by_key(|&id| (store(module, id) as usize, Reverse(end_of(id))));
+    for variables in common.chunk_by(|&a, &b| store(module, a) == store(module, b)) {
+        callers.forget();
+        for &id in variables {
+            callers.reach(&namers[&id]).for_each(|user| ends[user][store(module, id) as usize] = end_of(id));
+        }
+    }
     let mut layouts = vec![SharedLayout::default(); named.len()];
-    let mut users: FxHashMap<GlobalId, Vec<usize>> = FxHashMap::default();
-    let is_common = |index: usize| is_callable(&module.functions[index]) && !named[index].is_empty();
-    if (0..named.len()).any(is_common) {
-        let callees: Vec<_> = module.functions.iter().map(|function| callees(module, function)).collect();
-        for root in 0..named.len() {
-            let reached = reach(module, &callees, root).into_iter().filter(|&index| is_common(index));
-            let variables: FxHashSet<_> = reached.flat_map(|index| &named[index]).collect();
-            variables.into_iter().for_each(|&id| users.entry(id).or_default().push(root));
+    for ((layout, named), mut ends) in layouts.iter_mut().zip(&named).zip(ends) {
+        let mut fixed: Vec<_> = named.iter().copied().filter(|&id| !is_dynamic(module, id)).collect();
+        fixed.sort_by_key(|&id| rank(module, id));
+        for id in fixed {
+            let end = &mut ends[store(module, id) as usize];
+            let address = addresses.get(&id).copied().unwrap_or_else(|| place(module, id, *end));
+            *end = end_at(module, id, address).max(*end);
+            layout.addresses.insert(id, address);
         }
-    }
-    // What many can reach comes first, so that the rest can overlap.
-    let mut common = in_order(module, users.keys().copied());
-    common.sort_by_key(|id| (fixed_address(module, *id).is_none(), std::cmp::Reverse(users[id].len())));
-    for id in common {
-        let end = users[&id].iter().map(|&user| *layouts[user].end(module, id)).max().unwrap_or(0);
-        users[&id].iter().for_each(|&user| layouts[user].place(module, id, end));
-    }
-    for (layout, named) in layouts.iter_mut().zip(&named) {
-        for id in in_order(module, named.iter().copied().filter(|id| !layout.addresses.contains_key(id))) {
-            let end = *layout.end(module, id);
-            layout.place(module, id, end);
-        }
+        (layout.lds_size, layout.named_barriers) =
+            (ends[Store::Lds as usize], ends[Store::Barriers as usize]);
     }
 
     // All dynamic variables start at one address. Those who share it with a callee must agree on it.
     let dynamic: Vec<_> =
         (0..module.globals.len()).map(GlobalId::new).filter(|&id| is_dynamic(module, id)).collect();
     let align = dynamic.iter().map(|&id| size_and_alignment(module, id).1).max().unwrap_or(1);
-    let sharing: FxHashSet<usize> =
-        dynamic.iter().filter_map(|id| users.get(id)).flatten().copied().collect();
+    let namers: Vec<_> = dynamic.iter().filter_map(|id| namers.get(id)).flatten().copied().collect();
+    callers.forget();
+    let sharing: FxHashSet<usize> = callers.reach(&namers).collect();
     let common_end = sharing.iter().map(|&user| layouts[user].lds_size).max().unwrap_or(0);
     for (index, layout) in layouts.iter_mut().enumerate() {
-        if sharing.contains(&index) || named[index].iter().any(|&id| is_dynamic(module, id)) {
+        let own = named[index].iter().copied().filter(|&id| is_dynamic(module, id));
+        if sharing.contains(&index) || own.clone().next().is_some() {
             let start =
                 if sharing.contains(&index) { common_end } else { layout.lds_size }.next_multiple_of(align);
-            layout.addresses.extend(dynamic.iter().map(|&id| (id, start)));
+            layout.addresses.extend(own.map(|id| (id, start)));
             (layout.lds_size, layout.has_dynamic_lds) = (start, true);
         }
     }
     layouts
 }
 
-/// The function that each call names, or `None` for a call through a pointer.
-fn callees(module: &Module, function: &Function) -> FxHashSet<Option<FunctionId>> {
-    let callee = |inst: &wavefence_ir::Inst| match inst.kind {
-        InstKind::Call(wavefence_ir::Call { callee: Callee::Value(callee), .. }) => {
-            Some(function_named(module, callee))
+/// The addresses of the variables that callable functions name.
+fn place_common(
+    module: &Module,
+    variables: &[GlobalId],
+    namers: &FxHashMap<GlobalId, Vec<usize>>,
+    callers: &mut Callers,
+) -> FxHashMap<GlobalId, u64> {
+    let most_steps = LEAST_STEPS + STEPS_FOR_EACH_FUNCTION * module.functions.len();
+    let (mut followed, mut rest) = (Vec::new(), Vec::new());
+    for &id in variables {
+        if callers.steps() < most_steps {
+            callers.forget();
+            followed.push((id, callers.reach(&namers[&id]).collect::<Vec<_>>()));
+        } else {
+            rest.push(id);
         }
-        _ => None,
-    };
-    function.insts.iter().filter_map(callee).collect()
-}
-
-/// A function, and all that it may come to call.
-fn reach(module: &Module, callees: &[FxHashSet<Option<FunctionId>>], root: usize) -> FxHashSet<usize> {
-    let (mut found, mut work) = (FxHashSet::from_iter([root]), vec![root]);
-    while let Some(caller) = work.pop() {
-        if callees[caller].contains(&None) {
-            return (0..callees.len())
-                .filter(|&index| index == root || is_callable(&module.functions[index]))
-                .collect();
-        }
-        work.extend(
-            callees[caller].iter().flatten().map(|id| id.index()).filter(|&index| found.insert(index)),
-        );
     }
-    found
+    let (mut addresses, mut ends) = (FxHashMap::default(), vec![Ends::default(); module.functions.len()]);
+    let mut put = |id, after: u64| {
+        let address = place(module, id, after);
+        addresses.insert(id, address);
+        end_at(module, id, address).max(after)
+    };
+    // What has a fixed address and was not followed may be anyone's.
+    let mut start = Ends::default();
+    for id in rest.extract_if(.., |&mut id| fixed_address(module, id).is_some()) {
+        start[store(module, id) as usize] = put(id, start[store(module, id) as usize]);
+    }
+    // What many can reach comes first, so that the rest can overlap.
+    followed.sort_by_key(|&(id, ref users)| (rank(module, id).0, Reverse(users.len()), rank(module, id)));
+    let mut highest = start;
+    for (id, users) in followed {
+        let store = store(module, id) as usize;
+        let end = put(id, users.iter().map(|&user| ends[user][store]).fold(start[store], u64::max));
+        users.into_iter().for_each(|user| ends[user][store] = end);
+        highest[store] = highest[store].max(end);
+    }
+    for id in rest {
+        highest[store(module, id) as usize] = put(id, highest[store(module, id) as usize]);
+    }
+    addresses
 }
 
-/// The static ones. The most aligned come first, which leaves the least padding.
-fn in_order(module: &Module, variables: impl Iterator<Item = GlobalId>) -> Vec<GlobalId> {
-    let mut ordered: Vec<_> = variables.filter(|&id| !is_dynamic(module, id)).collect();
-    ordered.sort_by_key(|&id| {
-        (fixed_address(module, id).is_none(), std::cmp::Reverse(size_and_alignment(module, id).1), id.0)
-    });
-    ordered
+/// Those with a fixed address come first, and then the most aligned, which leaves the least padding.
+fn rank(module: &Module, id: GlobalId) -> (bool, Reverse<u64>, u32) {
+    (fixed_address(module, id).is_none(), Reverse(size_and_alignment(module, id).1), id.0)
+}
+
+fn place(module: &Module, id: GlobalId, after: u64) -> u64 {
+    fixed_address(module, id).unwrap_or(after.next_multiple_of(size_and_alignment(module, id).1))
+}
+
+fn end_at(module: &Module, id: GlobalId, address: u64) -> u64 {
+    address.saturating_add(size_and_alignment(module, id).0).min(1 << 48)
 }
 
 impl SharedLayout {
+    pub fn places(&self, module: &Module) -> Places {
+        let mut named: Vec<_> =
+            self.addresses.iter().map(|(&id, &at)| (module[id].name.to_string(), at)).collect();
+        named.sort_unstable();
+        Places(named, self.lds_size, self.named_barriers, self.has_dynamic_lds)
+    }
+
     pub fn address(&self, module: &Module, id: GlobalId) -> Result<u32> {
         let (global, refuse) =
             (&module[id], |why: &str| Refusal::invalid(format!("`@{}` {why}", module[id].name)));
@@ -130,25 +180,34 @@ impl SharedLayout {
             return Err(refuse("has an initializer, and nothing fills LDS or GDS before a kernel starts"));
         }
         let address = self.addresses.get(&id).and_then(|&address| u32::try_from(address).ok());
-        address.ok_or_else(|| refuse("has no place within the limit of LDS"))
-    }
-
-    /// How much is taken of the memory that a variable is in.
-    fn end(&mut self, module: &Module, id: GlobalId) -> &mut u64 {
-        if module[id].address_space == space::LDS { &mut self.lds_size } else { &mut self.gds_size }
-    }
-
-    fn place(&mut self, module: &Module, id: GlobalId, after: u64) {
-        let (size, align) = size_and_alignment(module, id);
-        let (address, end) =
-            (fixed_address(module, id).unwrap_or(after.next_multiple_of(align)), self.end(module, id));
-        *end = address.saturating_add(size).clamp(*end, 1 << 48);
-        self.addresses.insert(id, address);
+        let address = address.ok_or_else(|| refuse("has no place within the limit of LDS"))?;
+        // Barrier 0 is the null one.
+        Ok(match (store(module, id), global.address_space) {
+            (Store::Barriers, space::LDS) => BARRIER_IN_LDS | address.wrapping_add(1) << 4,
+            (Store::Barriers, _) => address.wrapping_add(1),
+            (Store::Lds | Store::Gds, _) => address,
+        })
     }
 }
 
 fn is_shared(global: &Global) -> bool {
-    matches!(global.address_space, space::LDS | space::GDS) && matches!(global.kind, GlobalKind::Variable(_))
+    matches!(global.address_space, space::LDS | space::GDS | space::BARRIER)
+        && matches!(global.kind, GlobalKind::Variable(_))
+}
+
+fn store(module: &Module, id: GlobalId) -> Store {
+    let GlobalKind::Variable(wavefence_ir::Variable { mut ty, .. }) = module[id].kind else {
+        return Store::Lds;
+    };
+    while let Some(first) = module.types.member(ty, 0) {
+        ty = first;
+    }
+    match (module[id].address_space, &module[ty]) {
+        (space::GDS, _) => Store::Gds,
+        (space::BARRIER, _) => Store::Barriers,
+        (_, Type::Target(name)) if name.contains("amdgcn.named.barrier") => Store::Barriers,
+        _ => Store::Lds,
+    }
 }
 
 /// Its size is given at the launch.
@@ -158,15 +217,23 @@ fn is_dynamic(module: &Module, id: GlobalId) -> bool {
 
 fn size_and_alignment(module: &Module, id: GlobalId) -> (u64, u64) {
     let GlobalKind::Variable(variable) = module[id].kind else { return (0, 1) };
-    (module.types.alloc_size(variable.ty), variable.align.map_or(module.types.align(variable.ty), u64::from))
+    let size = module.types.alloc_size(variable.ty);
+    match store(module, id) {
+        Store::Barriers => (size.div_ceil(BARRIER_BYTES), 1),
+        Store::Lds | Store::Gds => (size, variable.align.map_or(module.types.align(variable.ty), u64::from)),
+    }
 }
 
 /// Where LLVM's own lowering of LDS has put a variable.
 fn fixed_address(module: &Module, id: GlobalId) -> Option<u64> {
     let GlobalKind::Variable(variable) = module[id].kind else { return None };
-    module.metadata_unsigned(
-        *module.metadata_tuple(module.attachment(variable.attachments, "absolute_symbol")?).first()?,
-    )
+    let range = module.metadata_tuple(module.attachment(variable.attachments, "absolute_symbol")?);
+    let address = module.metadata_unsigned(*range.first()?)?;
+    match (store(module, id), module[id].address_space) {
+        (Store::Barriers, space::LDS) => (address >> 4 & 63).checked_sub(1),
+        (Store::Barriers, _) => address.checked_sub(1),
+        (Store::Lds | Store::Gds, _) => Some(address),
+    }
 }
 
 /// In the order of the module.

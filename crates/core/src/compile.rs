@@ -39,7 +39,7 @@ pub(crate) fn generate(
     // Most functions have the attributes of the one before.
     let mut last = None;
     let target_of = |function: &Function| {
-        let key = ["target-cpu", "target-features"].map(|name| module.attribute(function.attributes, name));
+        let key = detect::TARGET_ATTRIBUTES.map(|name| module.attribute(function.attributes, name));
         let known = last.filter(|&(other, _)| other == key);
         last.insert(known.unwrap_or_else(|| (key, detect::function_target(module, function, *target)))).1
     };
@@ -54,6 +54,7 @@ pub(crate) fn generate(
         }
         _ => wavefence_codegen::compile(module, target, triple, target_of, explains.then(|| locator.lines())),
     };
+    compiled.diagnostics.splice(..0, detect::unknown_features(module));
     report.diagnostics.extend(compiled.diagnostics.drain(..).map(|diagnostic| locator.message(diagnostic)));
     let left_out = compiled.refused + module.functions.iter().filter(|function| function.broken).count();
     report.summary = summary(&compiled, left_out, target, explains);

@@ -4,6 +4,7 @@
 //! triple, and its modes if they are for that processor; RUN lines then count for nothing, as for `llc`.
 
 mod language;
+mod modes;
 mod offers;
 mod run_lines;
 
@@ -11,6 +12,7 @@ use wavefence_isa::{Processor, Target, TargetError, Triple};
 
 use crate::{Message, Offer, Report, Severity, TargetOptions};
 pub use language::language;
+pub use modes::{TARGET_ATTRIBUTES, unknown_features};
 pub use offers::{Offers, function_target};
 
 /// The target for these options and this text. The report gets it, the offers, and any message.
@@ -89,6 +91,10 @@ fn as_offered(options: &TargetOptions, offers: &Offers, messages: &mut Vec<Messa
     let mattr = format!("{},{}", offered.mattr, options.mattr);
     let mut target = Target::parse(mcpu, triple, &mattr).map_err(|error| refusal(&error, options))?;
     target.skip_cache_invalidations = offered.skip_cache_invalidations;
+    for flag in &offers.unknown_flags {
+        let message = format!("the feature `{flag}` of the RUN line is not known, and has no effect");
+        messages.push(Message { severity: Severity::Warning, ..Message::error(message) });
+    }
     if offers.is_guess {
         messages.push(note(format!("the text names no target, and only {mcpu} has all of its instructions")));
     }

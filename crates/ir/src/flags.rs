@@ -25,6 +25,8 @@ impl Flags {
     pub const CONTRACT: Flags = Flags(1 << 11);
     pub const AFN: Flags = Flags(1 << 12);
     pub const REASSOC: Flags = Flags(1 << 13);
+    /// On `addrspacecast`.
+    pub const NONNULL: Flags = Flags(1 << 14);
     /// All seven fast-math flags.
     pub const FAST: Flags = Flags(0x7f << 7);
 
@@ -52,14 +54,14 @@ impl Flags {
     }
 }
 
-const FLAG_WORDS: [(Flags, &str); 14] = [
+const FLAG_WORDS: [(Flags, &str); 15] = [
     (Flags::INBOUNDS, "inbounds"),
     (Flags::NUW, "nuw"),
     (Flags::NSW, "nsw"),
     (Flags::EXACT, "exact"),
     (Flags::DISJOINT, "disjoint"),
-    (Flags::NNEG, "nneg"),
     (Flags::SAMESIGN, "samesign"),
+    (Flags::NONNULL, "nonnull"),
     (Flags::REASSOC, "reassoc"),
     (Flags::NNAN, "nnan"),
     (Flags::NINF, "ninf"),
@@ -67,6 +69,7 @@ const FLAG_WORDS: [(Flags, &str); 14] = [
     (Flags::ARCP, "arcp"),
     (Flags::CONTRACT, "contract"),
     (Flags::AFN, "afn"),
+    (Flags::NNEG, "nneg"),
 ];
 
 impl BitOr for Flags {

@@ -267,6 +267,8 @@ pub(crate) use operand_fields;
 pub struct Access {
     pub align: u32,
     pub volatile: bool,
+    /// Each element of a vector is atomic by itself.
+    pub elementwise: bool,
     /// `None` for a plain load or store.
     pub ordering: Option<Ordering>,
     pub scope: SyncScope,
@@ -437,6 +439,8 @@ keywords!(AtomicOp {
     FMin = "fmin",
     FMaximum = "fmaximum",
     FMinimum = "fminimum",
+    FMaximumNum = "fmaximumnum",
+    FMinimumNum = "fminimumnum",
     UIncWrap = "uinc_wrap",
     UDecWrap = "udec_wrap",
     USubCond = "usub_cond",
@@ -445,8 +449,8 @@ keywords!(AtomicOp {
 
 impl AtomicOp {
     pub fn is_float(self) -> bool {
-        use AtomicOp::{FAdd, FMax, FMaximum, FMin, FMinimum, FSub};
-        matches!(self, FAdd | FSub | FMax | FMin | FMaximum | FMinimum)
+        use AtomicOp::*;
+        matches!(self, FAdd | FSub | FMax | FMin | FMaximum | FMinimum | FMaximumNum | FMinimumNum)
     }
 }
 

@@ -251,9 +251,13 @@ impl<'a> Lexer<'a> {
             | b'^' => Kind::Mark(first),
             b'0'..=b'9' | b'-' | b'+' => {
                 self.skip_name();
-                if self.byte() == b'+' && self.text[..self.at].ends_with(['e', 'E']) {
+                if self.byte() == b'+' && self.text[..self.at].ends_with(['e', 'E', 'p', 'P']) {
                     self.at += 1;
                     self.skip_name();
+                } else if self.byte() == b'(' && self.text[..self.at].ends_with("nan") {
+                    self.at += 1;
+                    self.skip_name();
+                    self.at += usize::from(self.byte() == b')');
                 }
                 self.label_or(Kind::Number)
             }

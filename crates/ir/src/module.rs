@@ -183,6 +183,44 @@ impl<'a> Module<'a> {
         }
     }
 
+    /// The nodes that named metadata such as `!llvm.printf.fmts` lists.
+    pub fn named_nodes(&self, name: &str) -> &[MetadataId] {
+        self.named_metadata.iter().find(|row| row.0 == name).map_or(&[], |row| &self[row.1])
+    }
+
+    /// The name and the value of each module flag.
+    pub fn flags(&self) -> impl Iterator<Item = (&'a str, MetadataId)> {
+        self.named_nodes("llvm.module.flags").iter().filter_map(|&flag| {
+            let &[_, name, value] = self.metadata_tuple(flag) else { return None };
+            Some((self.metadata_string(name)?, value))
+        })
+    }
+
+    /// The value of a module flag that is a number.
+    pub fn flag(&self, name: &str) -> Option<u64> {
+        self.metadata_unsigned(self.flags().find(|flag| flag.0 == name)?.1)
+    }
+
+    /// The prefix and the suffix of each tag in the node of an `!mmra`, which is one tag or a list of them.
+    pub fn relaxation_tags(&self, node: MetadataId) -> impl Iterator<Item = [&'a str; 2]> {
+        self.metadata_tuple(node).iter().copied().chain([node]).filter_map(|tag| {
+            let &[prefix, suffix] = self.metadata_tuple(tag) else { return None };
+            Some([self.metadata_string(prefix)?, self.metadata_string(suffix)?])
+        })
+    }
+
+    /// Whether `!mmra` takes from an atomic or a fence its power to make other accesses available or visible.
+    pub fn lacks_availability(&self, attachments: List<Attachment<'static>>) -> bool {
+        let node = self.attachment(attachments, "mmra");
+        node.is_some_and(|node| self.relaxation_tags(node).any(|tag| tag == ["amdgcn-av", "none"]))
+    }
+
+    /// The place of a name or a string that the module borrows from its source.
+    pub fn span_of(&self, part: &'a str) -> Span {
+        let start = part.as_bytes().first().and_then(|first| self.source.as_bytes().element_offset(first));
+        start.map_or(Span::default(), |start| Span::new(start, start + part.len()))
+    }
+
     pub fn metadata_string(&self, node: MetadataId) -> Option<&'a str> {
         let Metadata::String(text) = self[node] else { return None };
         Some(text)

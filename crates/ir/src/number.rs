@@ -1,5 +1,7 @@
 //! The bits of number literals.
 
+use rustc_apfloat::{Float, Round, Status, StatusAnd, ieee, ppc};
+
 use crate::FloatKind;
 
 /// The digits of an integer literal, with its sign and radix.
@@ -125,21 +127,69 @@ impl Format {
     }
 }
 
+#[derive(Debug, PartialEq, Eq)]
 pub enum FloatError {
     Malformed,
-    /// It would have to be rounded, or is spelled for another type.
+    /// It gives the bits of another type, and its value is not one of this type.
     NotOfType,
+    /// It would be rounded to an infinity or to zero.
+    OutOfRange,
 }
 
 /// The bits of a float literal in the format of its type.
 pub fn float_bits(text: &str, kind: FloatKind) -> Result<u128, FloatError> {
-    let from_double = |bits| Format::of(kind).and_then(|format| format.narrow(bits)).map(u128::from);
-    let Some(hex) = text.strip_prefix("0x") else {
-        let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
-        let well_formed = unsigned.starts_with(|c: char| c.is_ascii_digit()) && unsigned.contains('.');
-        let value = text.parse::<f64>().ok().filter(|_| well_formed).ok_or(FloatError::Malformed)?;
-        return from_double(value.to_bits()).ok_or(FloatError::NotOfType);
+    if let Some(digits) = text.strip_prefix("f0x") {
+        let bits = u128::from_str_radix(digits, 16).map_err(|_| FloatError::Malformed)?;
+        return if 4 * digits.len() == kind.bits() as usize { Ok(bits) } else { Err(FloatError::NotOfType) };
+    }
+    match text.strip_prefix("0x").filter(|hex| !hex.contains('.')) {
+        Some(hex) => older_bits(hex, kind),
+        None => value_bits(text, kind),
+    }
+}
+
+fn from_double(bits: u64, kind: FloatKind) -> Option<u128> {
+    Format::of(kind)?.narrow(bits).map(u128::from)
+}
+
+/// Of `1.5e3`, `0x1.8p3`, `+inf`, `+qnan`, `-nan(0x1)` or `+snan(0x1)`. A number is rounded to the nearest.
+fn value_bits(text: &str, kind: FloatKind) -> Result<u128, FloatError> {
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let is_number = unsigned.starts_with(|c: char| c.is_ascii_digit()) && unsigned.contains('.');
+    let payload = unsigned.strip_prefix('s').unwrap_or(unsigned).strip_prefix("nan(0x");
+    let is_payload =
+        |rest: &str| rest.strip_suffix(')').is_some_and(|it| u128::from_str_radix(it, 16).is_ok());
+    if !is_number && !matches!(unsigned, "inf" | "qnan") && !payload.is_some_and(is_payload) {
+        return Err(FloatError::Malformed);
+    }
+    // Most literals are exact, and the standard library reads those more quickly.
+    let double = text.parse::<f64>().ok().filter(|value| value.is_normal());
+    if let Some(bits) = double.and_then(|value| from_double(value.to_bits(), kind)) {
+        return Ok(bits);
+    }
+    let round = match kind {
+        FloatKind::Half => rounded::<ieee::Half>,
+        FloatKind::BFloat => rounded::<ieee::BFloat>,
+        FloatKind::Float => rounded::<ieee::Single>,
+        FloatKind::Double => rounded::<ieee::Double>,
+        FloatKind::X86Fp80 => rounded::<ieee::X87DoubleExtended>,
+        FloatKind::Fp128 => rounded::<ieee::Quad>,
+        FloatKind::PpcFp128 => rounded::<ppc::DoubleDouble>,
     };
+    round(if unsigned == "qnan" { "nan" } else { unsigned }, text.starts_with('-'))
+}
+
+fn rounded<F: Float>(magnitude: &str, is_negative: bool) -> Result<u128, FloatError> {
+    let StatusAnd { status, value } =
+        F::from_str_r(magnitude, Round::NearestTiesToEven).map_err(|_| FloatError::Malformed)?;
+    if status.contains(Status::OVERFLOW) || (status.contains(Status::UNDERFLOW) && value.is_zero()) {
+        return Err(FloatError::OutOfRange);
+    }
+    Ok(if is_negative { -value } else { value }.to_bits())
+}
+
+/// What follows `0x` in the spelling of LLVM 22: the bits of a `double`, or a letter and those of another type.
+fn older_bits(hex: &str, kind: FloatKind) -> Result<u128, FloatError> {
     let (spelled, digits) = match hex.as_bytes().first() {
         Some(b'H') => (FloatKind::Half, &hex[1..]),
         Some(b'R') => (FloatKind::BFloat, &hex[1..]),
@@ -151,7 +201,8 @@ pub fn float_bits(text: &str, kind: FloatKind) -> Result<u128, FloatError> {
     let fits = |bits: &u128| 128 - bits.leading_zeros() <= spelled.bits();
     let bits = u128::from_str_radix(digits, 16).ok().filter(fits).ok_or(FloatError::Malformed)?;
     match Format::of(spelled) {
-        Some(format) => from_double(format.widen(bits as u64)),
+        Some(_) if spelled.bits() == kind.bits() => Some(bits),
+        Some(format) => from_double(format.widen(bits as u64), kind),
         // The 128-bit types are written low word first.
         None => (spelled == kind).then(|| if kind.bits() == 128 { bits.rotate_left(64) } else { bits }),
     }

@@ -41,6 +41,10 @@ pub enum Type {
     Int {
         bits: u32,
     },
+    /// `b8` and its kin: raw memory, which may hold a pointer. Nothing computes with it.
+    Byte {
+        bits: u32,
+    },
     Float(FloatKind),
     Pointer {
         address_space: u32,
@@ -79,7 +83,7 @@ pub enum Type {
 /// The width of a pointer, by the amdgcn data layout.
 pub fn pointer_bits(address_space: u32) -> u32 {
     match address_space {
-        2 | 3 | 5 | 6 => 32,
+        2 | 3 | 5 | 6 | 15 => 32,
         7 => 160,
         8 => 128,
         9 => 192,
@@ -145,6 +149,13 @@ impl Default for Types {
     }
 }
 
+impl Type {
+    /// Whether it can be the element of a vector.
+    pub fn is_scalar(&self) -> bool {
+        matches!(self, Type::Int { .. } | Type::Byte { .. } | Type::Float(_) | Type::Pointer { .. })
+    }
+}
+
 impl Index<TypeId> for Types {
     type Output = Type;
 
@@ -162,6 +173,11 @@ impl Types {
         self.entries.push(self.lay_out(ty.clone()));
         self.ids.insert(ty, id);
         id
+    }
+
+    /// The id of a type, if the module has it.
+    pub fn find(&self, ty: &Type) -> Option<TypeId> {
+        self.ids.get(ty).copied()
     }
 
     pub fn pointer(&mut self, address_space: u32) -> TypeId {
@@ -248,7 +264,9 @@ impl Types {
         let natural = |bits: u64| bits.div_ceil(8).next_power_of_two();
         let mut entry = Entry { ty, bits: 0, align: 1, sized: true, depth: 0, offsets: Box::default() };
         match &entry.ty {
-            &Type::Int { bits } => (entry.bits, entry.align) = (bits.into(), natural(bits.into()).min(8)),
+            &Type::Int { bits } | &Type::Byte { bits } => {
+                (entry.bits, entry.align) = (bits.into(), natural(bits.into()).min(8))
+            }
             Type::Float(kind) => {
                 (entry.bits, entry.align) = (kind.bits().into(), natural(kind.bits().into()));
             }
@@ -315,6 +333,7 @@ impl fmt::Display for Spelling<'_> {
         match &self.types[self.id] {
             Type::Void => f.write_str("void"),
             Type::Int { bits } => write!(f, "i{bits}"),
+            Type::Byte { bits } => write!(f, "b{bits}"),
             Type::Float(kind) => kind.fmt(f),
             Type::Pointer { address_space: 0 } => f.write_str("ptr"),
             Type::Pointer { address_space } => write!(f, "ptr addrspace({address_space})"),

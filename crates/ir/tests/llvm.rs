@@ -1,24 +1,16 @@
-//! The reader, the verifier, the printer and the canonical forms, beside LLVM 22's own tools.
+//! The reader, the verifier, the printer and the canonical forms, beside the tools of LLVM 22 and 24.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
-use wavefence_ir::{canonicalize, print, read};
+use wavefence_ir::{Constant, GlobalKind, canonicalize, print, read};
 use wavefence_text::{Diagnostic, Severity};
 
 const LANGUAGE: &str = include_str!("modules/language.ll");
+const NEW: &str = include_str!("modules/new.ll");
 const OLD: &str = include_str!("modules/old.ll");
 
-/// What a command prints, or its complaint. These tools read all their input before they write.
+/// What a command prints, or its complaint.
 fn run(command: &str, input: &str) -> Result<String, String> {
-    let mut words = command.split(' ');
-    let mut tool = Command::new(words.next().unwrap());
-    tool.args(words).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = tool.spawn().expect("LLVM 22 is installed");
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-    let output = child.wait_with_output().unwrap();
-    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+    let words: Vec<_> = command.split(' ').collect();
+    wavefence_testkit::pipe(words[0], &words[1..], input)
 }
 
 fn normal(text: &str) -> String {
@@ -45,6 +37,69 @@ fn the_whole_language_survives_printing() {
 }
 
 #[test]
+fn what_llvm_24_added_survives_printing() {
+    let normal = |text: &str| run("opt-24", text).unwrap_or_else(|complaint| panic!("{complaint}"));
+    for text in [NEW, &normal(NEW), &normal(LANGUAGE)] {
+        assert_eq!(normal(&reprinted(text)), normal(text));
+    }
+}
+
+/// LLVM turns each literal into its bits. Ours must be those, from the literal and from LLVM's own spelling of it.
+#[test]
+fn float_literals_have_the_bits_that_llvm_24_gives_them() {
+    let bits = |text: &str| {
+        let (module, diagnostics) = read(text);
+        assert_eq!(diagnostics, []);
+        let words = module.globals.iter().map(|global| {
+            let GlobalKind::Variable(variable) = global.kind else { panic!("no variable") };
+            match *module.constant(variable.initializer.unwrap()).unwrap() {
+                Constant::Int(bits) | Constant::Float(bits) => vec![bits],
+                Constant::Wide(words) => module[words].to_vec(),
+                ref other => panic!("{other:?}"),
+            }
+        });
+        words.collect::<Vec<_>>()
+    };
+    let (mut rng, mut floats, mut integers) = (fastrand::Rng::with_seed(1), String::new(), String::new());
+    let types = [("half", 16, 4), ("bfloat", 16, 30), ("float", 32, 36), ("double", 64, 300)];
+    for (ty, width, range) in types.into_iter().chain([("x86_fp80", 80, 400), ("fp128", 128, 400)]) {
+        let mut literals =
+            Vec::from(["+inf", "-inf", "+qnan", "-qnan", "+snan(0x0)", "-0.0", "1."].map(String::from));
+        // Just above and below a tie of `half`, and of `float`, where a `double` is the tie itself.
+        literals.extend(
+            ["1.00048828125000000001", "1.00146484374999999999", "1.000000059604644775390625001"]
+                .map(String::from),
+        );
+        for _ in 0..30 {
+            let sign = rng.choice(["", "-", "+"]).unwrap();
+            literals.extend([
+                format!("{sign}{}.{}e{:+}", rng.u8(1..6), rng.u64(..), rng.i32(-range..=range)),
+                format!("{sign}0x1.{:x}p{:+}", rng.u64(..) >> rng.u8(..60), rng.i32(-range * 3..=range * 3)),
+                format!("-{}nan(0x{:x})", rng.choice(["", "s"]).unwrap(), rng.u32(..) >> rng.u8(..32)),
+                format!(
+                    "f0x{:01$X}",
+                    rng.u128(..) >> (128 - width) | u128::from(width == 80) << 63,
+                    width / 4
+                ),
+            ]);
+        }
+        for literal in literals {
+            let name = floats.len();
+            floats += &format!("@g{name} = global {ty} {literal}\n");
+            integers += &format!("@g{name} = global i{width} bitcast ({ty} {literal} to i{width})\n");
+        }
+    }
+    let theirs = bits(&run("opt-24", &integers).unwrap());
+    for text in [&floats, &run("opt-24", &floats).unwrap()] {
+        let (ours, lines) = (bits(text), text.lines().filter(|line| line.starts_with('@')));
+        assert_eq!(ours.len(), theirs.len());
+        for ((ours, theirs), line) in ours.iter().zip(&theirs).zip(lines) {
+            assert_eq!(ours, theirs, "{line}");
+        }
+    }
+}
+
+#[test]
 fn an_alignment_is_not_made_up() {
     assert_survives(
         "define void @f(ptr %p) {\n  store i64 0, ptr %p\n  %a = alloca i8, align 4294967296\n  ret void\n}",
@@ -54,7 +109,7 @@ fn an_alignment_is_not_made_up() {
 #[test]
 fn an_instruction_is_spelled_as_llvm_spells_it() {
     let text = "define void @f(ptr %p) {\n  atomicrmw  fadd ptr %p, float 1.0 acquire, !own !1, !mmra !0\n  ret void\n}\n\
-        !0 = !{!\"a\", !\"b\"}\n!1 = !{}\n";
+        !0 = !{!\"amdgcn-av\", !\"none\"}\n!1 = !{}\n";
     let atomic = |text: String| text.lines().find(|line| line.contains("atomicrmw")).unwrap().to_owned();
     assert_eq!(atomic(reprinted(text)), atomic(normal(text)));
 }
@@ -144,7 +199,8 @@ fn canonical_forms_are_those_of_instcombine() {
     let floats =
         "0.0,-0.0,1.0,0x7FF0000000000000,0xFFF0000000000000,0x7FF8000000000000,0xFFF8000000000000,poison";
     let wide = format!("0,1,-1,{},{}", i128::MAX, i128::MIN);
-    let mut text = String::from("target triple = \"amdgcn-amd-amdhsa\"\n!0 = !{}\n!1 = !{!\"a\", !\"b\"}\n");
+    let mut text =
+        String::from("target triple = \"amdgcn-amd-amdhsa\"\n!0 = !{}\n!1 = !{!\"amdgcn-av\", !\"none\"}\n");
     for (ty, ops, values) in [
         ("i8", integer_ops, "0,1,-1,127,-128,undef"),
         ("i64", integer_ops, "0,1,-1,9223372036854775807,-9223372036854775808"),

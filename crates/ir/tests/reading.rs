@@ -1,6 +1,6 @@
 //! Errors and recovery, pasted text, limits, and what front ends write that LLVM 22 refuses.
 
-use wavefence_ir::{InstKind, TypeId, canonicalize, limits, print, read, read_for};
+use wavefence_ir::{canonicalize, limits, print, read, read_for};
 use wavefence_text::Severity;
 
 const LANGUAGE: &str = include_str!("modules/language.ll");
@@ -28,7 +28,19 @@ fn an_error_points_at_its_cause() {
         ("%a = add i32 %b, 1\n%b = add i32 1, 1", "%a = add i32 %b, 1", "every path"),
         ("/* /* to do", "/*", "never closed"),
         ("%n = add i32 1, 1", "%n", "defined twice"),
-        ("%a = fadd float 0.1, 1.0", "0.1", "not exactly"),
+        ("%a = fadd float 0x3FB999999999999A, 1.0", "0x3FB999999999999A", "not exactly"),
+        ("%a = fadd half 1.0e10, 1.0", "1.0e10", "out of the range"),
+        ("%a = add b32 1, 1", "add b32 1, 1", "takes integers"),
+        (
+            "load atomic elementwise i32, ptr %p acquire, align 4",
+            "load atomic elementwise i32, ptr %p acquire, align 4",
+            "takes a vector",
+        ),
+        (
+            "call i32 @llvm.amdgcn.readlane.b32(i32 1, i32 1)",
+            "call i32 @llvm.amdgcn.readlane.b32(i32 1, i32 1)",
+            "not a known",
+        ),
         (
             "%a = load atomic i32, ptr %p release, align 4",
             "load atomic i32, ptr %p release, align 4",
@@ -181,16 +193,36 @@ fn what_front_ends_write_is_read_where_llvm_refuses_it() {
 }
 
 #[test]
-fn a_buffers_old_size_is_widened() {
-    let text = function(
-        "%r = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p0(ptr %p, i16 0, i32 %n, i32 0)",
-    );
-    let (module, diagnostics) = read(&text);
-    assert_eq!(diagnostics, []);
-    let InstKind::Call(call) = module.functions[0].insts[1].kind else {
-        panic!("no call after the extension")
-    };
-    assert_eq!(module[call.arguments][2].ty, TypeId::I64);
+fn what_is_not_known_is_named_once() {
+    let text = r#"
+define void @f(ptr %p) #0 {
+  fence acquire, !mmra !{!1, !2}
+  fence acquire, !mmra !{!"amdgcn-av", !"later"}
+  store i8 0, ptr %p, !amdgpu.later !{}, !amdgpu.last.use !{}, !other.target !{}
+  store i8 0, ptr %p, !amdgpu.later !{}
+  ret void
+}
+attributes #0 = { later(1) noipa "amdgpu-later"="1" "amdgpu-tg-split" "frame-pointer"="all" }
+!llvm.module.flags = !{!3, !4, !5}
+!1 = !{!"amdgcn-av", !"later"}
+!2 = !{!"amdgcn-av", !"none"}
+!3 = !{i32 1, !"amdgpu.future", i32 1}
+!4 = !{i32 1, !"amdgpu.xnack", i32 1}
+!5 = !{i32 1, !"wchar_size", i32 4}
+!6 = !{!"AMD clang version 25.0.0git"}"#;
+    let diagnostics = read(text).1;
+    let places: Vec<_> = diagnostics.iter().map(|it| &text[it.span.range()]).collect();
+    assert_eq!(places, ["amdgpu.later", "later", "amdgpu-later", "amdgcn-av", "amdgpu.future", "25"]);
+    assert_eq!(whole_functions(text), ["f"]);
+    assert_eq!(read(&text.replace("version 25", "version 24")).1.len(), places.len() - 1);
+}
+
+#[test]
+fn a_new_word_in_what_llvm_printed_may_be_newer_syntax() {
+    let help =
+        |start: &str| read(&format!("{start}\n{}", function("%a = bitextract i8, b32 0"))).1.remove(0).help;
+    assert!(help("; ModuleID = 'k'").unwrap().contains("newer than 24"));
+    assert_eq!(help(""), None);
 }
 
 #[test]

@@ -293,6 +293,7 @@ impl Machine<'_> {
             return self.gap(id, Gap::Call);
         }
         self.rules.drained_by_calls.iter().for_each(|counter| self.wait(counter, 0));
+        self.hold_copies_of_callee(id);
         self.leave_stores_pending(id);
         self.leave_unseen(id, false);
         self.lose_depth(EnumSet::all());

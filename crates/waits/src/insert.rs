@@ -12,7 +12,7 @@ use crate::ranges::Ranges;
 use crate::solve::Solver;
 use crate::spacing::{Changes, Spacer};
 use crate::state::{Follower, Held};
-use crate::{Hazard, Lapse, Pad, Queue, Rule, Shortfall, Subject, TooComplex};
+use crate::{Hazard, Lapse, Marking, Pad, Queue, Rule, Shortfall, Subject, TooComplex};
 
 /// A wait that the memory model asks for. Its counters that have nothing pending are dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +21,7 @@ pub struct Request {
     pub wait: Wait,
     /// Also wait for loads straight into LDS, as a release at workgroup scope must.
     pub lds_dma: bool,
+    pub marking: Option<Marking>,
     /// The caller's own number for the reason.
     pub tag: u32,
 }
@@ -181,7 +182,8 @@ impl Inserter {
         self.requests.extend(requests);
         self.requests.sort_by_key(|request| request.before);
         let (ranges, requests) = (&Ranges::default(), &self.requests[..]);
-        let job = Job { requests, ..Job::new(program, cfg, Assume::Compiler, ranges) };
+        let has_marks = requests.iter().any(|request| request.marking.is_some());
+        let job = Job { requests, has_marks, ..Job::new(program, cfg, Assume::Compiler, ranges) };
         // About every fourth instruction needs a wait.
         self.buffers.observations.clear();
         self.buffers.observations.reserve(program.len() / 3 + 2 * requests.len());
@@ -277,6 +279,7 @@ impl Inserter {
                             Some(Erratum::WriteBackNotCounted)
                         } else {
                             let is_late = !for_translation
+                                && requests[index as usize].marking.is_none()
                                 && outcome.first.is_some_and(|first| !first.contains(counter));
                             is_late.then_some(Erratum::LoopCarriedFence)
                         };
@@ -380,8 +383,10 @@ impl Machine<'_> {
     fn grant_some(&mut self, requests: Range<usize>, counters: EnumSet<Counter>) {
         let mut all = Wait::default();
         for index in requests {
-            let (request, state) = (&self.job.requests[index], &self.buffers.state);
-            let mut kept = Wait::default();
+            let request = &self.job.requests[index];
+            let marking = request.marking.filter(|_| counters != Counter::X);
+            let mut kept = marking.map_or(Wait::default(), |marking| self.follow_marking(marking));
+            let state = &self.buffers.state;
             for (counter, count) in request.wait.iter() {
                 if counters.contains(counter) && state.summary.is_busy(counter, self.rules) {
                     kept.tighten(counter, count);
@@ -389,12 +394,8 @@ impl Machine<'_> {
             }
             let loads = self.rules.counter[Queue::Vector];
             if request.lds_dma && counters.contains(loads) {
-                let is_unordered = state.summary.disorder(Queue::Vector, self.rules).is_some();
                 for copy in state.entries.iter().filter(|entry| entry.key.held == Held::LdsWrite) {
-                    kept.tighten(
-                        loads,
-                        if is_unordered { 0 } else { copy.age.min(self.rules.max[loads] - 1) },
-                    );
+                    kept.tighten(loads, state.summary.count_for(copy, self.rules));
                 }
             }
             all.merge(&kept);

@@ -40,8 +40,8 @@ impl Machine<'_> {
         let (Some(held), Some(queue)) = (access(inst), work.queue) else { return };
         if self.rules.is_compiler() {
             // Async and tensor copies are the programmer's to wait for.
-            if work.event != Event::LdsDma {
-                return;
+            if work.event != Event::LdsDma || self.job.program.facts(id).stage.is_some() {
+                return self.hold_copy(id, queue);
             }
             for entry in &mut self.buffers.state.entries {
                 if entry.key.queue == Queue::Lds && inst.form.is(Class::Global) {

@@ -35,6 +35,8 @@ pub(crate) struct Job<'a> {
     pub accepted: &'a [InstId],
     /// Sorted by place.
     pub requests: &'a [Request],
+    /// Some request sets a mark.
+    pub has_marks: bool,
     /// Cure nothing, and keep the depth of each counter.
     pub for_hints: bool,
     /// Keep an entry for every member of a queue, whatever it holds.
@@ -101,6 +103,7 @@ impl<'a> Job<'a> {
             added: &[],
             accepted: &[],
             requests: &[],
+            has_marks: false,
             for_hints: false,
             for_picture: false,
             keeps_unseen: false,

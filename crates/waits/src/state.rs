@@ -20,6 +20,8 @@ pub(crate) enum Held {
     Source,
     /// The instruction's place in its queue. Kept only for a picture.
     Place,
+    /// An asynchronous copy. Its units give the number of marks after it, and its tag its stage.
+    Marks,
     LdsWrite,
     LdsRead,
 }
@@ -205,6 +207,16 @@ impl Summary {
         }
     }
 
+    /// The loosest count that proves an entry finished.
+    pub fn count_for(&self, entry: &Entry, rules: &Rules) -> u8 {
+        let (queue, counter) = (entry.key.queue, rules.counter[entry.key.queue]);
+        if self.disorder(queue, rules).is_some() {
+            0
+        } else {
+            entry.age.min(rules.max[counter].saturating_sub(1))
+        }
+    }
+
     fn proof(&self, queue: Queue, rules: &Rules) -> Proof {
         match self.disorder(queue, rules) {
             None => Proof::Ages,
@@ -257,7 +269,7 @@ impl State {
         match key.held {
             Held::Result => self.results.insert(key.units),
             Held::Source => self.sources.insert(key.units),
-            Held::Place | Held::LdsWrite | Held::LdsRead => {}
+            Held::Place | Held::Marks | Held::LdsWrite | Held::LdsRead => {}
         }
     }
 

@@ -7,8 +7,6 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use super::form::matches;
-use crate::process::root;
-
 /// The feature that marks each generation, from gfx6 on.
 const GENERATIONS: [&str; 8] =
     ["southern-islands", "sea-islands", "volcanic-islands", "gfx9", "gfx10", "gfx11", "gfx12", "gfx13"];
@@ -155,24 +153,15 @@ impl Answer {
 
 /// The table of intrinsics that the IR verifier reads, less the families that no AMD GPU has code for.
 pub fn intrinsics() -> Result<String> {
-    let text = output(&mut Command::new(compile("intrinsics")?), "")?;
+    let text = output(&mut Command::new(crate::llvm24::build("xtask/src/isa/intrinsics.cpp")?), "")?;
     let is_kept = |line: &&str| {
-        !["coro.", "experimental.", "objc.", "vp."].iter().any(|family| line.starts_with(family))
+        !["coro.", "experimental.gc.", "experimental.vp.", "objc.", "vp."]
+            .iter()
+            .any(|family| line.starts_with(family))
     };
     let mut lines: Vec<_> = text.split_inclusive('\n').filter(is_kept).collect();
     lines.sort_unstable();
     Ok(lines.concat())
-}
-
-/// Builds one of the C++ programs beside this file.
-fn compile(name: &str) -> Result<PathBuf> {
-    let program = root().join(format!("target/isa-{name}"));
-    std::fs::create_dir_all(root().join("target"))?;
-    let flags = output(Command::new("llvm-config-22").args(["--cxxflags", "--ldflags", "--libs"]), "")?;
-    let mut compiler = Command::new("clang++-22");
-    compiler.arg(root().join(format!("xtask/src/isa/{name}.cpp"))).args(["-O1", "-o"]).arg(&program);
-    output(compiler.args(flags.split_whitespace()), "")?;
-    Ok(program)
 }
 
 /// The oracle reads all its input before it writes, so one thread can do both.

@@ -2,10 +2,10 @@
 
 use wavefence_asm::{DescriptorField, Relocation};
 use wavefence_ir::CallingConvention;
-use wavefence_isa::{Feature, Generation, Opcode, Os, RegFile, RegRange};
+use wavefence_isa::{Feature, Generation, Modifier, Modifiers, Opcode, Os, RegFile, RegRange};
 
 use super::{Frame, STACK_POINTER};
-use crate::build::{Builder, op, sgprs};
+use crate::build::{Builder, op, sgprs, vgpr};
 use crate::code::Arg;
 use crate::reason::Reason;
 use crate::refusal::Refusal;
@@ -14,6 +14,9 @@ use crate::refusal::Refusal;
 const FLAT_SCRATCH_REGISTER: i64 = 20 | 31 << 11;
 /// `hwreg(HW_REG_WAVE_MODE, 25, 1)`
 const REPLAY_MODE: i64 = 1 | 25 << 6;
+
+/// The hardware fills no SGPR from this one up for a kernel.
+const SPARE_PAIR: u16 = 64;
 
 #[derive(Default)]
 pub struct Setup {
@@ -33,6 +36,9 @@ impl Frame {
         if b.has(Feature::WaitXcnt) {
             b.emit(op!(s_setreg_imm32_b32), &[Arg::integer(REPLAY_MODE), Arg::integer(1)]);
             b.explain(Reason::note("lets several accesses await their address translation at once, which `s_wait_xcnt` then guards"));
+        }
+        if b.has(Feature::RequiresInitialUnclauseVmem) {
+            self.access_memory_first(b);
         }
         let is_used =
             b.scratch.is_used || self.size > 0 || self.needs.stack > 0 || self.needs.has_dynamic_stack;
@@ -68,6 +74,19 @@ impl Frame {
                 b.refuse(Refusal::unsupported("private memory in a shader with `+enable-flat-scratch`"));
             }
         }
+    }
+
+    /// The base is zero, in SGPRs that hold no input. A prefetch that finds no page does nothing.
+    fn access_memory_first(&self, b: &mut Builder) {
+        let base = Arg::physical(sgprs(self.setup.argument_sgprs.next_multiple_of(2).max(SPARE_PAIR), 2));
+        b.emit(op!(s_mov_b64), &[base, Arg::integer(0)]);
+        b.emit(op!(v_nop), &[]);
+        let mut modifiers = Modifiers::NONE;
+        modifiers.set(Modifier::Scope, 1).expect("SCOPE_SE is a scope");
+        b.emit_with(op!(global_prefetch_b8), &[Arg::physical(vgpr(0)), base], modifiers);
+        b.explain(Reason::note(
+            "this processor needs a wave's first vector memory access to stand outside a clause, so a prefetch comes first",
+        ));
     }
 
     /// This runs once the arguments have left their registers.
@@ -107,7 +126,7 @@ impl Frame {
             Generation::Gfx6 | Generation::Gfx7 => 0xf000 | element,
             Generation::Gfx8 => element,
             Generation::Gfx9 => 0,
-            _ => 0x3101_6000,
+            Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 | Generation::Gfx13 => 0x3101_6000,
         };
         let low = b.symbol("SCRATCH_RSRC_DWORD0", Relocation::Plain, 0);
         let high = b.symbol("SCRATCH_RSRC_DWORD1", Relocation::Plain, 0);
@@ -135,7 +154,7 @@ fn set_up_flat_scratch(b: &mut Builder, given: [Arg; 2], offset: Arg) {
             b.emit(op!(s_add_i32), &[given[0], given[0], offset]);
             b.emit(op!(s_lshr_b32), &[register[1], given[0], Arg::integer(8)]);
         }
-        _ => {
+        Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 | Generation::Gfx13 => {
             add_offset(b, given, given, offset);
             for (half, number) in given.into_iter().zip(FLAT_SCRATCH_REGISTER..) {
                 b.emit(op!(s_setreg_b32), &[Arg::integer(number), half]);

@@ -1,6 +1,6 @@
 //! Where a kernel's arguments lie in its kernarg segment.
 
-use wavefence_ir::{Function, MetadataId, Module};
+use wavefence_ir::{Function, Module};
 use wavefence_isa::{Feature, Os, Target};
 
 use crate::refusal::{Refusal, Result};
@@ -20,14 +20,7 @@ pub enum ObjectVersion {
 impl ObjectVersion {
     /// The one that the module's flags ask for, as its code reads the hidden arguments by that.
     pub fn of(module: &Module, target: &Target) -> ObjectVersion {
-        let asked = named_nodes(module, "llvm.module.flags").iter().find_map(|&flag| {
-            let &[_, name, value] = module.metadata_tuple(flag) else { return None };
-            let is_version = matches!(
-                module.metadata_string(name)?,
-                "amdhsa_code_object_version" | "amdgpu_code_object_version"
-            );
-            module.metadata_unsigned(value).filter(|_| is_version)
-        });
+        let asked = module.flag("amdhsa_code_object_version").or(module.flag("amdgpu_code_object_version"));
         match asked {
             Some(..500) => ObjectVersion::V4,
             Some(500) if !target.has(Feature::RequiresCov6) => ObjectVersion::V5,
@@ -38,10 +31,6 @@ impl ObjectVersion {
     pub fn hidden_bytes(self) -> u32 {
         if self == ObjectVersion::V4 { 56 } else { 256 }
     }
-}
-
-pub fn named_nodes<'m>(module: &'m Module, name: &str) -> &'m [MetadataId] {
-    module.named_metadata.iter().find(|row| row.0 == name).map_or(&[], |row| &module[row.1])
 }
 
 pub struct Slot {

@@ -1,7 +1,7 @@
 //! What a function's attributes decide: the size of its workgroup, its share of the registers, its float modes.
 
 use wavefence_asm::FunctionKind;
-use wavefence_ir::{CallingConvention, Function, Module};
+use wavefence_ir::{CallingConvention, DenormalEnvironment, DenormalMode, Denormals, Function, Module};
 use wavefence_isa::{Feature, Generation, Target};
 
 const LARGEST_WORKGROUP: u32 = 1024;
@@ -65,7 +65,7 @@ impl Limits {
             _ if target.has(Feature::SgprInitBug) => 90,
             Generation::Gfx6 | Generation::Gfx7 => 100,
             Generation::Gfx8 | Generation::Gfx9 => 102,
-            _ => 106,
+            Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 | Generation::Gfx13 => 106,
         };
         let wave_stack = if target.generation >= Generation::Gfx12 {
             256 * ((1 << 18) - 1)
@@ -96,18 +96,14 @@ impl Limits {
 impl Modes {
     pub fn new(module: &Module, function: &Function, kind: FunctionKind) -> Modes {
         let attribute = |name| module.attribute(function.attributes, name);
-        let denormals = |name| {
-            let text = attribute(name)?;
-            let (results, inputs) = text.split_once(',').unwrap_or((text, text));
-            let keeps = |mode: &str| u8::from(!matches!(mode, "preserve-sign" | "positive-zero"));
-            Some(keeps(results) << 1 | keeps(inputs))
+        let DenormalEnvironment { float, default } = module.denormals(function);
+        let bits = |mode: DenormalMode| {
+            u8::from(mode.results != Denormals::Flushed) << 1 | u8::from(mode.inputs != Denormals::Flushed)
         };
-        let denormals_16_64 = denormals("denormal-fp-math").unwrap_or(3);
         Modes {
-            denormals_32: denormals("denormal-fp-math-f32").unwrap_or(denormals_16_64),
-            denormals_16_64,
-            is_dynamic: (attribute("denormal-fp-math-f32").or(attribute("denormal-fp-math")))
-                .is_some_and(|text| text.contains("dynamic")),
+            denormals_32: bits(float),
+            denormals_16_64: bits(default),
+            is_dynamic: [float.results, float.inputs].contains(&Denormals::Dynamic),
             ieee: attribute("amdgpu-ieee").map_or(kind != FunctionKind::Shader, |text| text == "true"),
             dx10_clamp: attribute("amdgpu-dx10-clamp").is_none_or(|text| text == "true"),
         }

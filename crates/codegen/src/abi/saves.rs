@@ -9,12 +9,12 @@ use wavefence_isa::{Implicit, RegFile, RegRange};
 
 use super::convention::FRAME_POINTER;
 use super::{Frame, STACK_POINTER};
-use crate::build::{Builder, MemoryUnit, Place, op, sgprs, vgpr};
+use crate::build::{Builder, Place, op, sgprs, vgpr};
 use crate::code::Arg;
 use crate::refusal::Result;
 
 /// Every generation's instructions hold an offset below this.
-const NEAR_OFFSET: u32 = 2048;
+pub const NEAR_OFFSET: u32 = 2048;
 
 #[derive(Default)]
 pub struct Saves {
@@ -148,11 +148,7 @@ impl Area {
 
     fn move_word(self, b: &mut Builder, register: RegRange, slot: usize, stores: bool) {
         let place = Place::Stack(Some(STACK_POINTER), self.start + 4 * slot as u32);
-        let mut addressing = b.addressing(&place, 0);
-        addressing
-            .args
-            .insert(usize::from(stores && b.unit_of(&place) == MemoryUnit::Scratch), Arg::physical(register));
-        b.emit_with(b.stack_opcodes()[usize::from(stores)], &addressing.args, addressing.modifiers);
+        b.move_stack_word(Arg::physical(register), &place, stores);
     }
 }
 

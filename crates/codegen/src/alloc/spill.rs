@@ -1,11 +1,12 @@
 //! Keeps groups out of registers: an SGPR in a lane of a VGPR, and a VGPR or an AGPR on the stack. Each use
-//! gets a brief register of its own.
+//! gets a brief register of its own. Once half of the VGPRs hold SGPRs, further SGPRs go to the lanes of a word of
+//! the stack.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::groups::Groups;
-use crate::abi::Frame;
+use crate::abi::{Frame, NEAR_OFFSET};
 use crate::build::{Builder, Location, Word, Words, op};
 use crate::code::{Arg, Bank, Life, Op, Trait, Unit, Units};
 use crate::memory_model::{Memory, Semantics};
@@ -17,7 +18,15 @@ use crate::refusal::{Refusal, Result};
 pub struct Lanes {
     holders: Vec<Units>,
     taken: u32,
+    /// The holder that words of the stack pass through.
+    passage: Option<Units>,
+    /// The offsets of those words, and how many of their lanes are taken.
+    words: Vec<u32>,
+    taken_on_stack: u32,
 }
+
+/// The first slot that is on the stack.
+const ON_STACK: u32 = 1 << 30;
 
 impl Lanes {
     pub fn add_holder(&mut self, b: &mut Builder) {
@@ -34,16 +43,46 @@ impl Lanes {
         self.taken
     }
 
-    fn take(&mut self, b: &mut Builder, count: u32) -> u32 {
+    /// The first of so many slots.
+    fn take(&mut self, b: &mut Builder, frame: &mut Frame, count: u32) -> Result<u32> {
+        let size = b.target.wave_size();
+        if self.passage.is_none() && self.taken + count <= u32::from(frame.limits.vgprs(true)) / 2 * size {
+            self.take_lanes(b, count);
+            return Ok(self.taken - count);
+        }
+        if self.passage.is_none() {
+            self.take_lanes(b, self.taken.next_multiple_of(size) - self.taken + size);
+            self.passage = Some(self.holders[(self.taken / size - 1) as usize]);
+        }
+        self.taken_on_stack += count;
+        while self.words.len() < self.taken_on_stack.div_ceil(size) as usize {
+            // A farther word needs its address in a VGPR, whose inactive lanes are not ours to write.
+            let offset = frame.reserve(4, 4)?;
+            if offset >= NEAR_OFFSET {
+                return Err(Refusal::invalid(format!(
+                    "the scalar values and lane masks that are live at once are past the limit of {} words",
+                    self.taken - size + self.words.len() as u32 * size
+                )));
+            }
+            self.words.push(offset);
+        }
+        Ok(ON_STACK + self.taken_on_stack - count)
+    }
+
+    fn take_lanes(&mut self, b: &mut Builder, count: u32) {
         self.taken += count;
         while self.holders.len() < self.taken.div_ceil(b.target.wave_size()) as usize {
             self.add_holder(b);
         }
-        self.taken - count
     }
 
-    fn home(&self, b: &Builder, slot: u32) -> (Units, Arg) {
-        (self.holders[(slot / b.target.wave_size()) as usize], Arg::integer(slot % b.target.wave_size()))
+    /// The VGPR and the lane of a slot, and the word of the stack if it is there.
+    fn home(&self, b: &Builder, slot: u32) -> (Units, Arg, Option<u32>) {
+        let (index, lane) = ((slot % ON_STACK / b.target.wave_size()) as usize, slot % b.target.wave_size());
+        match self.passage.filter(|_| slot >= ON_STACK) {
+            Some(passage) => (passage, Arg::integer(lane), Some(self.words[index])),
+            None => (self.holders[index], Arg::integer(lane), None),
+        }
     }
 }
 
@@ -59,7 +98,7 @@ pub fn spill(
     for &index in leaders {
         let reg = b.code.regs[index as usize];
         let first = match (reg.life, reg.bank) {
-            (Life::Usual, Bank::Scalar) => lanes.take(b, reg.units.len.into()),
+            (Life::Usual, Bank::Scalar) => lanes.take(b, frame, reg.units.len.into())?,
             (Life::Usual, _) => frame.reserve(4 * u64::from(reg.units.len), 4)? / 4,
             _ => {
                 return Err(Refusal::invalid(
@@ -118,10 +157,22 @@ impl Mover<'_> {
         Location { place: self.frame.place(4 * slot), align: 4, semantics: Semantics::plain(Memory::Scratch) }
     }
 
+    /// Loads a VGPR that is written, or stores one that is read.
+    fn move_all_lanes(&self, b: &mut Builder, register: Arg, offset: u32) {
+        b.forget_copies();
+        let active = b.new_reg(Bank::Scalar, b.mask_len().into());
+        b.save_exec(active);
+        b.set_exec(Arg::integer(-1));
+        b.move_stack_word(register, &self.frame.place(offset), register.reads().is_some());
+        b.explain(Reason::note("the lanes of this word hold SGPRs, as the VGPRs that may hold them ran out"));
+        b.set_exec(Arg::read(active));
+    }
+
     fn reload(&self, b: &mut Builder, to: Units, first: u32) {
         if b.code[to.first].bank == Bank::Scalar {
             for (unit, slot) in to.iter().zip(first..) {
-                let (holder, lane) = self.lanes.home(b, slot);
+                let (holder, lane, word) = self.lanes.home(b, slot);
+                word.into_iter().for_each(|word| self.move_all_lanes(b, Arg::write(holder), word));
                 b.push(
                     Op::Machine(op!(v_readlane_b32)),
                     &[Arg::write(unit.run(1)), Arg::read(holder), lane],
@@ -139,14 +190,18 @@ impl Mover<'_> {
     fn store(&self, b: &mut Builder, from: Units, first: u32) {
         if b.code[from.first].bank == Bank::Scalar {
             for (unit, slot) in from.iter().zip(first..) {
-                let (holder, lane) = self.lanes.home(b, slot);
+                let (holder, lane, word) = self.lanes.home(b, slot);
+                word.into_iter().for_each(|word| self.move_all_lanes(b, Arg::write(holder), word));
                 b.push(
                     Op::Machine(op!(v_writelane_b32)),
                     &[Arg::update(holder), Arg::read(unit.run(1)), lane],
                     Trait::Kept,
                 );
+                if slot + 1 == first + u32::from(from.len) {
+                    b.explain(Reason::note("spills an SGPR to a lane of a VGPR, as the SGPRs ran out"));
+                }
+                word.into_iter().for_each(|word| self.move_all_lanes(b, Arg::read(holder), word));
             }
-            b.explain(Reason::note("spills an SGPR to a lane of a VGPR, as the SGPRs ran out"));
         } else {
             let (to, words): (_, Words) = (self.location(b, first), from.iter().map(Word::Reg).collect());
             b.store_bytes(&to, 0, 4 * u32::from(from.len), &words);

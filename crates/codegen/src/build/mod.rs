@@ -245,8 +245,12 @@ impl<'a> Builder<'a> {
     }
 
     pub fn request(&mut self, wait: Wait, lds_dma: bool, reason: Reason) {
+        self.add_request(Request { wait, lds_dma, marking: None, reason });
+    }
+
+    pub fn add_request(&mut self, request: Request) {
         self.push(Op::Request(self.code.requests.len() as u32), &[], Trait::Kept);
-        self.code.requests.push(Request { wait, lds_dma, reason });
+        self.code.requests.push(request);
     }
 
     /// A line that holds only a comment, to carry the reason why something needs no code.

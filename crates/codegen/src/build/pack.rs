@@ -86,6 +86,12 @@ impl Builder<'_> {
         self.or(low, high)
     }
 
+    /// So many bits of a word, from `first` up.
+    pub fn bit_field(&mut self, word: Word, first: u32, bits: u32) -> Word {
+        let shifted = self.lshr(word, first);
+        self.extend(shifted, bits, false)
+    }
+
     /// The `bits` that start at bit `offset` of some words.
     pub fn bits_at(&mut self, words: &[Word], offset: u32, bits: u32) -> Words {
         let (skipped, by) = ((offset / 32) as usize, offset % 32);

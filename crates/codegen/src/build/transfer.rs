@@ -113,6 +113,13 @@ impl Builder<'_> {
         [loads(4, false)[unit], stores(4)[unit]]
     }
 
+    /// Loads or stores this very register, with no copy.
+    pub fn move_stack_word(&mut self, register: Arg, place: &Place, stores: bool) {
+        let mut addressing = self.addressing(place, 0);
+        addressing.args.insert(usize::from(stores && self.unit_of(place) == MemoryUnit::Scratch), register);
+        self.emit_with(self.stack_opcodes()[usize::from(stores)], &addressing.args, addressing.modifiers);
+    }
+
     /// An atomic with one operand, or with two in the order of the instruction. Returns the old value if
     /// `returns`. In LDS that must agree with the opcode.
     pub fn atomic(

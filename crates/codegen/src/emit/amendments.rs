@@ -200,7 +200,7 @@ impl Follower<'_> {
             strike(wait.text(target), &format!("nothing can be in flight on {}", counters.join(" or ")));
         }
         // One that is only for loads into LDS names no counter.
-        if request.wait.is_empty() && !self.granted.contains(&(index as u32)) {
+        if request.wait.is_empty() && request.marking.is_none() && !self.granted.contains(&(index as u32)) {
             strike(format!("request {}", request.text()), "it needs no wait of its own");
         }
     }

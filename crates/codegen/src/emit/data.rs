@@ -29,7 +29,7 @@ struct Image<'m> {
 
 pub fn write_globals(out: &mut Writer, module: &Module, diagnostics: &mut Vec<Diagnostic>) {
     let is_written = |global: &&Global| {
-        !matches!(global.address_space, space::LDS | space::GDS)
+        !matches!(global.address_space, space::LDS | space::GDS | space::BARRIER)
             && !global.name.starts_with("llvm.")
             && global.linkage != Linkage::AvailableExternally
     };

@@ -7,7 +7,7 @@ use wavefence_ir::{Function, Module, Parameter};
 use wavefence_isa::{Feature, Generation, Target};
 
 use super::writer::{Writer, put};
-use crate::abi::{Frame, Input, KernelArguments, ObjectVersion, named_nodes};
+use crate::abi::{Frame, Input, KernelArguments, ObjectVersion};
 use crate::linking::symbol;
 use crate::select::space;
 
@@ -100,12 +100,13 @@ fn reserves_flat_scratch(frame: &Frame) -> bool {
 
 /// With those that the hardware keeps at the end of the allocation.
 fn scalar_count(target: &Target, frame: &Frame) -> u16 {
+    use Generation::*;
     let has_flat_scratch = reserves_flat_scratch(frame) || target.has(Feature::ArchitectedFlatScratch);
     let kept = match target.generation {
-        Generation::Gfx8 | Generation::Gfx9 if has_flat_scratch => 6,
-        Generation::Gfx8 | Generation::Gfx9 if target.may_replay() => 4,
-        Generation::Gfx7 if has_flat_scratch => 4,
-        _ => 2 * u16::from(frame.needs.uses_vcc),
+        Gfx8 | Gfx9 if has_flat_scratch => 6,
+        Gfx8 | Gfx9 if target.may_replay() => 4,
+        Gfx7 if has_flat_scratch => 4,
+        Gfx6 | Gfx7 | Gfx8 | Gfx9 | Gfx10 | Gfx11 | Gfx12 | Gfx13 => 2 * u16::from(frame.needs.uses_vcc),
     };
     frame.needs.registers[0] + kept
 }
@@ -123,6 +124,7 @@ pub fn write_descriptor(
     let has_flat_scratch_field =
         generation >= Generation::Gfx7 && !target.has(Feature::ArchitectedFlatScratch);
     let has_wgp = generation >= Generation::Gfx10 && !target.has(Feature::Gfx1250Insts);
+    let barriers = frame.shared.named_barriers;
     let own = [
         (true, GroupSegmentFixedSize, frame.shared.lds_size as i64),
         (true, PrivateSegmentFixedSize, stack(frame).0.into()),
@@ -136,9 +138,16 @@ pub fn write_descriptor(
         (has_flat_scratch_field, ReserveFlatScratch, reserves_flat_scratch(frame).into()),
         (true, FloatDenormMode32, modes.denormals_32.into()),
         (true, FloatDenormMode1664, modes.denormals_16_64.into()),
-        (generation < Generation::Gfx12 && !modes.dx10_clamp, Dx10Clamp, 0),
-        (generation < Generation::Gfx12 && !modes.ieee, IeeeMode, 0),
+        (target.has(Feature::Dx10ClampAndIeeeMode) && !modes.dx10_clamp, Dx10Clamp, 0),
+        (target.has(Feature::Dx10ClampAndIeeeMode) && !modes.ieee, IeeeMode, 0),
         (target.has(Feature::Gfx90aInsts), TgSplit, target.has(Feature::Tgsplit).into()),
+        (barriers > 0 && target.has(Feature::Gfx1250Insts), NamedBarrierCount, barriers.div_ceil(4) as i64),
+        (
+            module.attribute(function.attributes, "amdgpu-no-fwd-progress").is_some()
+                && generation >= Generation::Gfx10,
+            ForwardProgress,
+            0,
+        ),
         (has_wgp, WorkgroupProcessorMode, target.in_wgp_mode().into()),
     ];
     let mut fields: smallvec::SmallVec<[_; 32]> =
@@ -256,7 +265,8 @@ pub fn write_metadata(
     }
     kernel.number("wavefront_size", target.wave_size());
     let attribute = |name| module.attribute(function.attributes, name);
-    if frame.version != ObjectVersion::V4 && attribute("uniform-work-group-size") == Some("true") {
+    if frame.version != ObjectVersion::V4 && matches!(attribute("uniform-work-group-size"), Some("" | "true"))
+    {
         kernel.number("uniform_work_group_size", 1);
     }
     if frame.version != ObjectVersion::V4 && target.in_wgp_mode() {
@@ -282,7 +292,7 @@ pub fn write_metadata(
         describe(&mut new_argument(text, slot.offset, slot.size), module, parameter, source_type);
     }
     let (is_old, prints) =
-        (frame.version == ObjectVersion::V4, !named_nodes(module, PRINTF_FORMATS).is_empty());
+        (frame.version == ObjectVersion::V4, !module.named_nodes(PRINTF_FORMATS).is_empty());
     let hidden = if is_old { &OLD_HIDDEN[..] } else { &HIDDEN };
     for &(kind, offset, size, refusal) in hidden.iter().filter(|_| has_hidden_arguments(frame)) {
         let is_wanted = match kind {
@@ -301,7 +311,7 @@ pub fn write_metadata(
 
 /// The format strings that OpenCL's `printf` names by number.
 pub fn write_formats(out: &mut Writer, module: &Module) {
-    let formats = named_nodes(module, PRINTF_FORMATS).iter();
+    let formats = module.named_nodes(PRINTF_FORMATS).iter();
     for (index, format) in
         formats.filter_map(|&node| module.metadata_string(*module.metadata_tuple(node).first()?)).enumerate()
     {

@@ -109,7 +109,10 @@ impl Lowered {
             let (start, insts) = (block.insts.start as usize, code.insts_of(block));
             let source = block.source.filter(|&source| source != BlockId::ENTRY);
             if labels[index].is_some() || source.is_some() {
-                labels[index].into_iter().for_each(|label| lowering.out.program.bind(label));
+                if let Some(label) = labels[index] {
+                    lowering.anchor_marking()?;
+                    lowering.out.program.bind(label);
+                }
                 lowering.mark(Mark::Block { label: labels[index], source });
             }
             let returns =
@@ -190,6 +193,16 @@ impl Lowering<'_> {
         self.out.marks.push((self.out.program.end(), mark));
     }
 
+    /// A request stands after the labels of the next instruction. There a mark would count on other paths too.
+    fn anchor_marking(&mut self) -> Result<()> {
+        let end = self.out.program.end();
+        let mut last = self.out.requests.iter().rev().take_while(|request| request.before == end);
+        match last.find(|request| request.marking.is_some()).map(|it| &self.code.insts[it.tag as usize]) {
+            Some(marking) => self.push(op!(s_nop), &[Operand::integer(0)], marking.span, 0),
+            None => Ok(()),
+        }
+    }
+
     fn all(&mut self, mut indices: std::ops::Range<usize>) -> Result<()> {
         let (code, mut operands) = (self.code, std::mem::take(&mut self.operands));
         while let Some(index) = indices.next() {
@@ -229,6 +242,7 @@ impl Lowering<'_> {
                         before,
                         wait: request.wait,
                         lds_dma: request.lds_dma,
+                        marking: request.marking,
                         tag: index as u32,
                     });
                     self.mark(Mark::Note(index));

@@ -152,6 +152,9 @@ impl<'a> Printer<'a, '_> {
                 if let Op::Comment(text) = inst.op {
                     self.out.put_all(&["\t; ", &self.code.texts[text as usize]]);
                     self.own_reasons(inst.extra, inst.span);
+                } else if let Some((_, request)) = self.request(index).filter(|(_, it)| it.marking.is_some())
+                {
+                    self.out.put_all(&["\t; ", &request.text()]);
                 } else if let Some((_, request)) =
                     self.request(index).filter(|(_, request)| is_dropped && !request.wait.is_empty())
                     && let Some(cause @ (memory_model::Cause::Release(_) | memory_model::Cause::Acquire(_))) =

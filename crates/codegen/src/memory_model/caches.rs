@@ -106,6 +106,13 @@ impl Policy {
     }
 }
 
+/// For every store of gfx940 and gfx941, as LLVM compiled for them.
+pub const FORCED_THROUGH: Policy = passing(
+    &[SC0, SC1],
+    UP_TO_L2,
+    "on this processor every store has sc0 sc1, and is written through to memory",
+);
+
 pub fn is_system_wide(modifiers: &Modifiers) -> bool {
     modifiers.get(SYSTEM.0) == Some(SYSTEM.1)
 }
@@ -114,8 +121,8 @@ impl Caches {
     pub fn of(target: &Target) -> Caches {
         use Generation::*;
         match target.generation {
-            Gfx12 if target.has(Feature::Gfx1250Insts) => Caches::Cdna5,
             Gfx13 => Caches::Cdna5,
+            Gfx12 if target.has(Feature::Gfx1250Insts) => Caches::Cdna5,
             Gfx12 => Caches::Rdna4,
             Gfx11 => Caches::Rdna3,
             Gfx10 => Caches::Rdna1,

@@ -132,7 +132,9 @@ impl Decision {
                 .remarks
                 .push(format!("The {} scope is {} scope here, as {cause}.", sync.scope, meeting.scope));
         }
-        if meeting.acquires && target.skip_cache_invalidations {
+        if !sync.propagates && (meeting.releases || meeting.acquires) {
+            meeting.remarks.push("`amdgcn-av` is `none`, so no cache is written back or invalidated.".into());
+        } else if meeting.acquires && target.skip_cache_invalidations {
             meeting.remarks.push("An option leaves the invalidations out.".into());
         }
         Some(meeting)

@@ -148,10 +148,15 @@ impl Builder<'_> {
         let narrowed = narrowed(&self.target, sync, memories);
         let ordered = if sync.one_address_space { memories } else { EnumSet::all() };
         let is_update = matches!(motion, Motion::Update { .. });
+        let cause = match motion {
+            _ if sync.is_atomic => Cause::Atomic(sync),
+            Motion::Load => Cause::Visible(sync),
+            Motion::Store | Motion::Update { .. } => Cause::Available(sync),
+        };
         if sync.ordering != Ordering::Unordered && memories.contains(Memory::Global) {
-            let policy = Caches::of(&self.target).bypass(reach(&self.target, narrowed.scope), motion);
-            access.bypass = policy;
-            self.apply(access, policy, Cause::Atomic(sync));
+            let reach = reach(&self.target, narrowed.scope.max(sync.least_bits));
+            access.bypass = Caches::of(&self.target).bypass(reach, motion);
+            self.apply(access, access.bypass, cause);
         }
         if motion == Motion::Load && sync.ordering == Ordering::SeqCst {
             let effect = "earlier accesses must finish first, so that all threads agree on one order";
@@ -161,7 +166,7 @@ impl Builder<'_> {
             self.release(sync, narrowed, ordered);
         }
         if motion != Motion::Load {
-            self.await_translations(access, Cause::Atomic(sync));
+            self.await_translations(access, cause);
         }
         let index = self.issue(access);
         if motion != Motion::Store && sync.acquires() {
@@ -230,7 +235,8 @@ impl Builder<'_> {
 
     fn release(&mut self, sync: Sync, narrowed: Sync, memories: EnumSet<Memory>) {
         let (caches, reach) = (Caches::of(&self.target), reach(&self.target, narrowed.scope));
-        let write_back = caches.write_back(reach).filter(|_| memories.contains(Memory::Global));
+        let write_back =
+            caches.write_back(reach).filter(|_| memories.contains(Memory::Global) && sync.propagates);
         if write_back.is_some() && caches.is_unordered(reach) {
             let drain = Drain { across_memories: false, ..Drain::of_all(narrowed, memories, true) };
             let effect =
@@ -249,7 +255,7 @@ impl Builder<'_> {
     }
 
     fn invalidate(&mut self, sync: Sync, narrowed: Sync, memories: EnumSet<Memory>) {
-        if memories.contains(Memory::Global) && !self.target.skip_cache_invalidations {
+        if memories.contains(Memory::Global) && sync.propagates && !self.target.skip_cache_invalidations {
             let (caches, reach) = (Caches::of(&self.target), reach(&self.target, narrowed.scope));
             self.operate(caches.invalidates(reach, &self.target), Cause::Acquire(sync));
             if caches.is_unordered(reach) {
@@ -325,6 +331,13 @@ impl Builder<'_> {
     }
 
     fn issue(&mut self, access: &mut Access) -> usize {
+        if access.motion == Motion::Store
+            && self.has(Feature::ForceStoreSc0Sc1)
+            && self.takes_policy(access.opcode)
+        {
+            caches::FORCED_THROUGH.set(&mut access.modifiers);
+            access.reasons.push(Reason::new(ReasonKind::Policy, caches::FORCED_THROUGH.effect));
+        }
         self.emit_with(access.opcode, access.args, access.modifiers);
         // A replayed access reads its address again.
         if access.motion != Motion::Store && self.target.choice(Feature::Xnack) == Some(true) {

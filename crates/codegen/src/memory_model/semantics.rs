@@ -53,6 +53,13 @@ pub struct Sync {
     pub scope: Scope,
     /// It orders only the memory that it touches.
     pub one_address_space: bool,
+    /// Its release makes earlier writes available, and its acquire makes others' writes visible. Without that it
+    /// waits as usual, and neither writes back nor invalidates.
+    pub propagates: bool,
+    /// An available store or a visible load has only the cache bits of an atomic.
+    pub is_atomic: bool,
+    /// Its cache bits are those of this scope at least.
+    pub least_bits: Scope,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -67,6 +74,8 @@ pub struct Semantics {
     /// A bit for each alias scope that it is in, and for each that it does not alias.
     pub scopes: u64,
     pub no_alias: u64,
+    /// For an asynchronous copy, the number of its stage.
+    pub stage: Option<u8>,
 }
 
 /// The part of the memory model that asks for something.
@@ -75,6 +84,8 @@ pub enum Cause {
     Release(Sync),
     Acquire(Sync),
     Atomic(Sync),
+    Available(Sync),
+    Visible(Sync),
     Volatile,
     Nontemporal,
     LastUse,
@@ -89,11 +100,19 @@ impl Sync {
             name.strip_suffix("-one-as").filter(|base| !base.is_empty())
         };
         let &(_, scope) = SCOPE_NAMES.iter().find(|row| row.0 == base.unwrap_or(name))?;
-        Some(Sync { ordering, failure: Ordering::Monotonic, scope, one_address_space: base.is_some() })
+        Some(Sync { ordering, one_address_space: base.is_some(), ..Sync::relaxed(scope) })
     }
 
     pub(super) fn relaxed(scope: Scope) -> Sync {
-        Sync { ordering: Ordering::Monotonic, failure: Ordering::Monotonic, scope, one_address_space: false }
+        Sync {
+            ordering: Ordering::Monotonic,
+            failure: Ordering::Monotonic,
+            scope,
+            one_address_space: false,
+            propagates: true,
+            is_atomic: true,
+            least_bits: Scope::SingleThread,
+        }
     }
 
     pub fn releases(self) -> bool {
@@ -108,6 +127,10 @@ impl Sync {
         [self.ordering, self.failure]
             .iter()
             .any(|it| matches!(it, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst))
+    }
+
+    pub fn with_bits_of(self, least_bits: Scope) -> Sync {
+        Sync { least_bits, ..self }
     }
 
     pub fn with_failure(self, failure: Ordering) -> Sync {
@@ -126,6 +149,7 @@ impl Semantics {
             last_use: false,
             scopes: 0,
             no_alias: 0,
+            stage: None,
         }
     }
 
@@ -138,6 +162,7 @@ impl Semantics {
             spaces: if spaces.is_empty() { EnumSet::all() } else { spaces },
             scopes: self.scopes,
             no_alias: self.no_alias,
+            stage: self.stage,
         }
     }
 }
@@ -156,6 +181,8 @@ impl fmt::Display for Cause {
             Cause::LastUse => return f.write_str("last use"),
             Cause::Release(sync) => ("release", sync),
             Cause::Acquire(sync) => ("acquire", sync),
+            Cause::Available(sync) => ("available", sync),
+            Cause::Visible(sync) => ("visible", sync),
             Cause::Atomic(sync) => (sync.ordering.keyword(), sync),
         };
         write!(

@@ -2,13 +2,13 @@
 
 use smallvec::{SmallVec, smallvec};
 use wavefence_asm::FunctionKind;
-use wavefence_ir::{FloatKind, ParameterAttributes, Type, TypeId, Value};
-use wavefence_isa::{Feature, RegRange};
+use wavefence_ir::{ParameterAttributes, TypeId, Value};
+use wavefence_isa::RegRange;
 
 use super::value::Elements;
 use super::{Selector, space};
 use crate::abi::{Assigner, Home, Input, KernelArguments, PixelInputs, RETURN_ADDRESS};
-use crate::build::{Location, Place, Word, Words, alu, op, sgprs, vgpr};
+use crate::build::{Location, Place, Word, Words, op, sgprs, vgpr};
 use crate::code::{Arg, Bank, Trait, Unit};
 use crate::memory_model::{Memory, Semantics};
 use crate::refusal::{Refusal, Result};
@@ -189,8 +189,7 @@ impl Selector<'_, '_> {
             for (ty, _) in self.leaves(value.ty) {
                 // A shader hands on in SGPRs all that is not passed as `float` or `half`.
                 let is_float = matches!(self.module.types.scalar(ty), TypeId::FLOAT | TypeId::HALF)
-                    || ty == TypeId::BFLOAT
-                    || self.widened_float(ty).is_some();
+                    || ty == TypeId::BFLOAT;
                 let is_scalar = self.frame.is_entry() && !is_float;
                 for _ in 0..self.part_count(ty) {
                     let number = &mut next[usize::from(is_scalar)];
@@ -239,13 +238,7 @@ impl Selector<'_, '_> {
 
     /// Whether each element of a scalar or vector has a register of its own, which its words do not give it.
     fn is_spread(&self, ty: TypeId) -> bool {
-        self.packed_bits(ty).is_some_and(|bits| bits == 8 || !self.b.has(Feature::Has16BitInsts))
-    }
-
-    /// Before gfx8, a 16-bit float is passed as a `float`.
-    fn widened_float(&self, ty: TypeId) -> Option<FloatKind> {
-        let Type::Float(kind) = self.module[self.module.types.scalar(ty)] else { return None };
-        Some(kind).filter(|kind| kind.bits() == 16 && !self.b.has(Feature::Has16BitInsts))
+        self.packed_bits(ty) == Some(8)
     }
 
     /// How many registers a value is passed in.
@@ -274,13 +267,9 @@ impl Selector<'_, '_> {
                 continue;
             }
             for element in self.split(ty, own) {
-                parts.push(match self.widened_float(ty) {
-                    Some(FloatKind::Half) => alu!(self.b, op!(v_cvt_f32_f16), element[0])[0],
-                    Some(_) => self.b.shl(element[0], 16),
-                    None if bits == 1 || attributes.zeroext || attributes.signext => {
-                        self.extended(&element, bits, attributes.signext, 1)[0]
-                    }
-                    None => element[0],
+                parts.push(match bits == 1 || attributes.zeroext || attributes.signext {
+                    true => self.extended(&element, bits, attributes.signext, 1)[0],
+                    false => element[0],
                 });
             }
         }
@@ -303,12 +292,10 @@ impl Selector<'_, '_> {
             }
             let element = |&part: &Word| {
                 let part = if attributes.zeroext { self.b.bounded(part, (1 << bits) - 1) } else { part };
-                smallvec![match self.widened_float(ty) {
-                    Some(FloatKind::Half) => alu!(self.b, op!(v_cvt_f16_f32), part)[0],
-                    Some(_) => self.b.lshr(part, 16),
-                    None if bits == 1 => self.b.bit_to_bool(part).into(),
-                    None if attributes.signext => self.b.sign_extended(part, bits),
-                    None => part,
+                smallvec![match bits {
+                    1 => self.b.bit_to_bool(part).into(),
+                    _ if attributes.signext => self.b.sign_extended(part, bits),
+                    _ => part,
                 }]
             };
             let elements: Elements = own.iter().map(element).collect();

@@ -18,9 +18,7 @@ const PATTERN: &str = "experimental.memset.pattern";
 
 /// Takes an intrinsic's name, after `llvm.`.
 pub fn is_block_operation(name: &str) -> bool {
-    let (stem, rest) = name.split_once('.').unwrap_or((name, ""));
-    (matches!(stem, "memcpy" | "memmove" | "memset") && !rest.starts_with("element"))
-        || name.starts_with(PATTERN)
+    matches!(name, "memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline" | PATTERN)
 }
 
 impl Selector<'_, '_> {

@@ -57,7 +57,7 @@ impl Selector<'_, '_> {
         }
         let name = symbol_name(global);
         match global.address_space {
-            space::LDS | space::GDS => {
+            space::LDS | space::GDS | space::BARRIER => {
                 Ok(smallvec![Word::Const(self.frame.shared.address(self.module, id)?)])
             }
             space::FLAT | space::GLOBAL | space::CONSTANT | space::SHORT_CONSTANT => {

@@ -40,7 +40,7 @@ fn register_named(name: &str) -> Option<RegRange> {
         let (first, last) = numbers.split_once(':').unwrap_or((numbers, numbers));
         let (first, last): (u8, u8) = (first.parse().ok()?, last.parse().ok()?);
         let len = last.checked_sub(first).filter(|&more| usize::from(more) < LONGEST)? + 1;
-        (file != RegFile::Sgpr || last < 106).then(|| RegRange::new(file, first.into(), len))
+        Some(RegRange::new(file, first.into(), len))
     };
     Operand::named(name)
         .and_then(|operand| operand.as_register())
@@ -143,6 +143,7 @@ impl Selector<'_, '_> {
                     register_named(clobber.trim_matches(['{', '}'])).filter(|&it| is_allocated(it))
                     && (range.file != RegFile::Agpr || self.b.has(Feature::MaiInsts))
                 {
+                    self.check_in_file(range)?;
                     self.clobber(range, &mut args, &mut early);
                 }
                 continue;
@@ -272,6 +273,14 @@ impl Selector<'_, '_> {
         })
     }
 
+    fn check_in_file(&self, range: RegRange) -> Result<()> {
+        let count = if range.file == RegFile::Sgpr { self.frame.limits.sgprs } else { 256 };
+        if range.file != RegFile::Vcc && range.end() > count {
+            return Err(Refusal::invalid(format!("`{range}` is past the limit of {count} registers")));
+        }
+        Ok(())
+    }
+
     fn named_operand(&mut self, range: RegRange) -> Units {
         let reserved = self.frame.reserved_sgprs(self.b) & !(3 << crate::abi::RETURN_ADDRESS.first);
         if range.file == RegFile::Sgpr && reserved >> range.first & ((1 << range.len) - 1) != 0 {
@@ -296,12 +305,11 @@ impl Selector<'_, '_> {
         if bank == Bank::Accumulator && !self.b.has(Feature::MaiInsts) {
             return Err(Refusal::not_on_target("AGPRs"));
         }
-        let count = if bank == Bank::Scalar { self.frame.limits.sgprs.into() } else { 256 };
+        if let Home::Fixed(range) = home {
+            self.check_in_file(RegRange { len: len as u8, ..range })?;
+        }
         let step = alignment(&self.b.target, bank, len);
         let units = match home {
-            Home::Fixed(range) if range.file != RegFile::Vcc && usize::from(range.first) + len > count => {
-                return Err(Refusal::invalid(format!("`{range}` is past the limit of {count} registers")));
-            }
             Home::Fixed(range) if !usize::from(range.first).is_multiple_of(step) => {
                 return Err(Refusal::invalid(format!(
                     "a tuple of {len} registers must start at a multiple of {step}, and `{range}` does not"

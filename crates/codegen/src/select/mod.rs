@@ -54,6 +54,8 @@ pub mod space {
     pub const RESOURCE: u32 = 8;
     /// A resource, an index and an offset.
     pub const STRIDED_BUFFER: u32 = 9;
+    /// The number of a named barrier.
+    pub const BARRIER: u32 = 15;
 }
 
 struct Selector<'a, 'b> {
@@ -246,7 +248,7 @@ impl Selector<'_, '_> {
                 let bits = self.bits_of(value.ty, &words);
                 Ok(self.of_bits(to, &bits))
             }
-            CastOp::AddrSpaceCast => self.cast_address_space(value, to),
+            CastOp::AddrSpaceCast => self.cast_address_space(value, to, flags.contains(Flags::NONNULL)),
             CastOp::PtrToAddr if self.module.types.bits(self.module.types.scalar(value.ty)) > 64 => {
                 Err(Refusal::unsupported("`ptrtoaddr` of a buffer pointer"))
             }

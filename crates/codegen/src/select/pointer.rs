@@ -152,9 +152,14 @@ impl Selector<'_, '_> {
         sum.unwrap_or((index, true, 0))
     }
 
-    pub(super) fn cast_address_space(&mut self, value: Value, ty: TypeId) -> Result<Words> {
+    pub(super) fn cast_address_space(
+        &mut self,
+        value: Value,
+        ty: TypeId,
+        is_not_null: bool,
+    ) -> Result<Words> {
         let [from, to] = [value.ty, ty].map(|ty| self.module.types.address_space(ty).unwrap_or(space::FLAT));
-        let is_object = self.is_object(value);
+        let is_object = is_not_null || self.is_object(value);
         let words = self.each(ty, [value], |this, [pointer]| {
             this.cast_pointer(&pointer, from, to, is_object).unwrap_or_else(|refusal| {
                 this.b.refuse(refusal);
@@ -190,7 +195,8 @@ impl Selector<'_, '_> {
         is_not_null: bool,
     ) -> Result<Words> {
         let is_global = |space| {
-            matches!(space, space::FLAT | space::GLOBAL | space::CONSTANT) || space > space::STRIDED_BUFFER
+            matches!(space, space::FLAT | space::GLOBAL | space::CONSTANT)
+                || (space > space::STRIDED_BUFFER && space != space::BARRIER)
         };
         let (cast, null, new_null): (Words, Words, Words) = match (from, to) {
             (space::FLAT, space::LDS | space::PRIVATE) => {
@@ -204,6 +210,12 @@ impl Selector<'_, '_> {
             (space::LDS | space::PRIVATE, space::FLAT) => {
                 (self.flat_pointer(pointer[0], from)?, smallvec![SEGMENT_NULL], Word::constant(0, 2))
             }
+            // A flat address of a barrier has the aperture of LDS, with its lowest bit set.
+            (space::BARRIER, space::FLAT) => {
+                let aperture = self.aperture(space::LDS)?;
+                (smallvec![pointer[0], self.b.or(aperture, 1)], smallvec![Word::ZERO], Word::constant(0, 2))
+            }
+            (space::FLAT, space::BARRIER) => return Ok(pointer[..1].into()),
             (space::SHORT_CONSTANT, _) if is_global(to) => {
                 return Ok(smallvec![pointer[0], self.short_constant_base()]);
             }

@@ -55,42 +55,34 @@ impl Selector<'_, '_> {
     }
 
     pub(super) fn semantics(&mut self, inst: &Inst, address_space: u32, access: Access) -> Result<Semantics> {
-        let sync = access.ordering.map(|ordering| self.sync(ordering, access.scope)).transpose()?;
+        let sync = access.ordering.map(|ordering| self.sync(inst, ordering, access.scope)).transpose()?;
         Ok(Semantics { sync, volatile: access.volatile, ..self.hints(inst, self.reachable(address_space)) })
     }
 
-    pub(super) fn sync(&self, ordering: Ordering, scope: SyncScope) -> Result<Sync> {
-        let name = self.module.scope_name(scope);
-        Sync::new(ordering, name).ok_or_else(|| {
+    fn sync(&self, inst: &Inst, ordering: Ordering, scope: SyncScope) -> Result<Sync> {
+        self.sync_named(inst, ordering, self.module.scope_name(scope))
+            .map_err(|refusal| refusal.at(scope.span))
+    }
+
+    pub(super) fn sync_named(&self, inst: &Inst, ordering: Ordering, scope: &str) -> Result<Sync> {
+        let sync = Sync::new(ordering, scope).ok_or_else(|| {
             let known = "amdgcn has `singlethread`, `wavefront`, `workgroup`, `cluster` and `agent`, each also with `-one-as`, \
                          and `one-as`; the system scope is written with no `syncscope`";
-            Refusal::invalid(format!("unsupported atomic synchronization scope `{name}`: {known}")).at(scope.span)
-        })
+            Refusal::invalid(format!("unsupported atomic synchronization scope `{scope}`: {known}"))
+        })?;
+        Ok(Sync { propagates: !self.module.lacks_availability(inst.attachments), ..sync })
     }
 
     pub(super) fn fence(&mut self, inst: &Inst, ordering: Ordering, scope: SyncScope) -> Result<()> {
-        let (module, mut memories) = (self.module, EnumSet::empty());
-        // The node is one pair of strings, or a list of pairs.
-        let node = module.attachment(inst.attachments, "mmra");
-        for &tag in node.iter().chain(node.map_or(&[][..], |node| module.metadata_tuple(node))) {
-            let &[prefix, suffix] = module.metadata_tuple(tag) else { continue };
-            memories |= match (module.metadata_string(prefix), module.metadata_string(suffix)) {
-                (Some("amdgpu-synchronize-as"), Some("global")) => Memory::Global,
-                (Some("amdgpu-synchronize-as"), Some("local")) => Memory::Lds,
-                (Some("amdgpu-synchronize-as"), Some(other)) => {
-                    self.b.warn(format!(
-                        "`amdgpu-synchronize-as` takes `global` or `local`, so `{other}` has no effect"
-                    ));
-                    continue;
-                }
-                (Some("amdgpu-as"), _) => {
-                    self.b.warn("LLVM 22 calls this `amdgpu-synchronize-as`, so `amdgpu-as` has no effect");
-                    continue;
-                }
-                _ => continue,
-            };
-        }
-        let sync = self.sync(ordering, scope)?;
+        let node = self.module.attachment(inst.attachments, "mmra");
+        let named = |tag: [&str; 2]| match tag {
+            ["amdgpu-synchronize-as", "global"] => Some(Memory::Global),
+            ["amdgpu-synchronize-as", "local"] => Some(Memory::Lds),
+            _ => None,
+        };
+        let tags = node.into_iter().flat_map(|node| self.module.relaxation_tags(node));
+        let (memories, sync): (EnumSet<_>, _) =
+            (tags.filter_map(named).collect(), self.sync(inst, ordering, scope)?);
         self.b.fence(sync, if memories.is_empty() { EnumSet::all() } else { memories });
         Ok(())
     }

@@ -158,7 +158,17 @@ impl<'a> Selector<'a, '_> {
                     "`{ty}` is past the limit of {MOST_WORDS} registers for one value"
                 )))
             }
+            _ if self.has_bit_byte(ty) => Err(Refusal::unsupported("the type `b1`")),
             _ => Ok(()),
+        }
+    }
+
+    /// A value of one bit is a lane mask here, which raw memory is not.
+    fn has_bit_byte(&self, ty: TypeId) -> bool {
+        match &self.module[ty] {
+            &Type::Vector { element, .. } | &Type::Array { element, .. } => self.has_bit_byte(element),
+            Type::Struct { fields, .. } => fields.iter().any(|&field| self.has_bit_byte(field)),
+            other => *other == Type::Byte { bits: 1 },
         }
     }
 

@@ -5,6 +5,7 @@
 use wavefence_isa::{
     Half, Modifiers, Opcode, Operand, RegFile, RegList, RegRange, SourceModifier, Suffix, Target, select,
 };
+use wavefence_waits::Marking;
 
 use crate::code::{Arg, Bank, Code, Inst, Op, Piece, Request, Units, View};
 
@@ -22,7 +23,11 @@ impl Request {
     pub fn text(&self) -> String {
         let counts = self.wait.iter().map(|(counter, count)| format!("{}({count})", counter.name()));
         let copies = self.lds_dma.then(|| "loads-to-LDS".to_owned());
-        counts.chain(copies).collect::<Vec<_>>().join(" ")
+        let marking = self.marking.map(|marking| match marking {
+            Marking::Mark { .. } => "asyncmark".to_owned(),
+            Marking::Wait { left, .. } => format!("wait_asyncmark({left})"),
+        });
+        counts.chain(copies).chain(marking).collect::<Vec<_>>().join(" ")
     }
 }
 

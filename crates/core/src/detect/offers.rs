@@ -21,6 +21,10 @@ pub struct Offers {
     pub(super) named: Vec<(Processor, &'static str)>,
     /// The features that all of the code asks for.
     pub(super) modes: Vec<String>,
+    /// The modes that the code sets whatever its processor.
+    settings: Vec<&'static str>,
+    /// The features of the first RUN line that are not known.
+    pub(super) unknown_flags: Vec<String>,
     /// Why the first target that could not be offered was not.
     pub(super) problem: Option<String>,
     /// The message of a limit that kept the text from being read for any target.
@@ -34,6 +38,7 @@ impl Offers {
         let text = module.source;
         let definitions = || module.functions.iter().filter(|function| !function.blocks.is_empty());
         let mut offers = Offers { triple: module.triple.map(String::from), ..Offers::default() };
+        offers.settings = super::modes::module_modes(module);
         let (mut named, mut last_features) = (Vec::new(), None);
         for function in definitions() {
             let cpu = module.attribute(function.attributes, ORIGIN);
@@ -101,6 +106,10 @@ impl Offers {
         let mut runs = runs(text, self.triple.is_some());
         runs.sort_by_key(|run| run.fails);
         for run in runs {
+            if self.list.is_empty() {
+                let unknown = run.mattr.iter().filter(|flag| !flag.is_empty() && feature_of(flag).is_none());
+                self.unknown_flags = unknown.take(MOST_OFFERS).map(|flag| format!("{flag:.80}")).collect();
+            }
             self.add(self.target_of(&run), "RUN line", Some((text, run.offset)));
         }
     }
@@ -125,6 +134,7 @@ impl Offers {
 
     /// A text's features were chosen for its own processor, and mean nothing for another.
     pub(super) fn with_modes(&self, mut target: Target) -> Target {
+        adopt(&mut target, self.settings.iter().copied());
         if self.named.is_empty() || self.named.iter().any(|&(named, _)| named == target.processor) {
             adopt(&mut target, self.modes.iter().map(String::as_str));
         }
@@ -148,6 +158,7 @@ impl Offers {
 
 /// The module's target with the modes that this function's `target-features` add. An option still wins.
 pub fn function_target(module: &Module, function: &Function, mut target: Target) -> Target {
+    adopt(&mut target, super::modes::function_mode(module, function).into_iter());
     let named = module.attribute(function.attributes, "target-cpu").and_then(processor_of);
     if named.is_none_or(|named| named == target.processor) {
         adopt(&mut target, features_of(module, function).split(','));
@@ -163,7 +174,7 @@ fn feature_of(flag: &str) -> Option<Feature> {
     Feature::named(&flag.trim_matches(['+', '-']).to_ascii_lowercase())
 }
 
-/// llc passes over a feature that it does not know, such as those that earlier releases had.
+/// llc warns of a feature that it does not know, such as those that earlier releases had, and goes on.
 fn known_flags<'t>(flags: impl Iterator<Item = &'t str>) -> impl Iterator<Item = &'t str> {
     flags.take(1024).filter(|flag| feature_of(flag).is_some())
 }

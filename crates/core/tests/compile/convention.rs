@@ -81,7 +81,7 @@ fn calls_work_between_our_code_and_llcs() {
     for gpu in ["gfx700", "gfx900", "gfx942", "gfx1030", "gfx1200"].map(|mcpu| Gpu::new(mcpu, "")) {
         for (convention, result, parameters) in SIGNATURES {
             let [kernel, declaration, callee] = halves(convention, result, parameters);
-            let (alone, llc) = (kernel.clone() + &declaration, |ir: &str| gpu.llc(ir, "-O2").unwrap());
+            let (alone, llc) = (kernel.clone() + &declaration, |ir: &str| gpu.llc_24(ir, &[]).unwrap());
             let expected = gpu.output(&(kernel + &callee), &launch);
             let mut texts = vec![linked(&llc(&callee), &gpu.compile(&alone).unwrap())];
             // Here llc's caller does not agree with llc's own callee: see docs/errata.md.
@@ -128,6 +128,23 @@ fn a_kernel_gets_only_the_lds_that_it_can_reach() {
     };
     let ir = half(0) + &half(1) + "@both = addrspace(3) global i32 poison";
     assert_eq!(field(&Gpu::new("gfx900", "").compile(&ir).unwrap(), "group_segment_fixed_size"), [40_004; 2]);
+}
+
+/// The longer chain is past the effort that goes into overlapping variables.
+#[test]
+fn kernels_along_a_chain_of_callees_get_the_lds_below_them() {
+    for len in [10, 1200] {
+        let link = |n: usize| {
+            let call = if n > 0 { format!("call void @f{}()", n - 1) } else { String::new() };
+            format!(
+                "@v{n} = addrspace(3) global i32 poison
+                 define void @f{n}() {{ store i32 0, ptr addrspace(3) @v{n} {call} ret void }}
+                 define amdgpu_kernel void @k{n}() {{ call void @f{n}() ret void }}\n"
+            )
+        };
+        let assembly = Gpu::new("gfx900", "").compile(&(0..len).map(link).collect::<String>()).unwrap();
+        assert!(field(&assembly, "group_segment_fixed_size").into_iter().eq((1..=len).map(|n| 4 * n as u32)));
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! What `compile` prints: the memory model beside llc 22, the reasons, the refusals and llc's errata.
+//! What `compile` prints: the memory model beside llc 24, the reasons, the refusals and llc's errata.
 
 mod caches;
 mod convention;
@@ -7,8 +7,10 @@ mod errata;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod listing;
+mod marks;
 mod memory_model;
 mod refusals;
+mod settings;
 mod stages;
 
 use wavefence_core::{Listing, Report};

@@ -83,6 +83,23 @@ fn a_spilled_sgpr_may_be_two_operands() {
     assert_computes(&kernel("", &body), |id| id + (0..130).map(|at| at * at).sum::<u32>());
 }
 
+#[test]
+fn lane_masks_are_spilled_to_the_stack_once_the_vgprs_are_full() {
+    const MASKS: u32 = 1200;
+    let mut body: String = (0..MASKS).map(|at| format!("%c{at} = icmp ult i32 %id, {}\n", at % 67)).collect();
+    // They are reloaded with other lanes active than they were spilled with.
+    body += "%s0 = and i32 %id, 1\n%odd = icmp ne i32 %s0, 0\nbr i1 %odd, label %sum, label %join\nsum:\n";
+    body.extend((0..MASKS).map(|at| {
+        format!("%t{at} = add i32 %s{at}, {at}\n%s{} = select i1 %c{at}, i32 %t{at}, i32 %s{at}\n", at + 1)
+    }));
+    body += &format!("br label %join\njoin:\n%result = phi i32 [ %s{MASKS}, %sum ], [ %id, %entry ]");
+    let expected = |id| if id % 2 == 1 { 1 + (0..MASKS).filter(|at| id < at % 67).sum::<u32>() } else { id };
+    let (gpu, ir) = (Gpu::new("gfx900", ""), kernel("", &body));
+    assert!(gpu.compile(&ir).unwrap().contains("s_mov_b64 exec, -1"));
+    let output = gpu.output(&ir, &Launch::new(1, 64, vec![buffer([0; 64])]));
+    assert_eq!(words(&output).collect::<Vec<_>>(), (0..64).map(expected).collect::<Vec<_>>());
+}
+
 /// The load would wait for the other arm's store, had that arm run.
 #[test]
 fn a_load_proves_no_translation_on_a_path_where_it_overwrites_nothing() {

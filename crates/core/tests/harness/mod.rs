@@ -66,6 +66,12 @@ impl Gpu {
         self.llc_with(ir, &[optimization])
     }
 
+    /// LLVM 24 always optimizes, and has `tgsplit` only as an attribute.
+    pub fn llc_24(&self, ir: &str, flags: &[&str]) -> Result<String, String> {
+        let (mcpu, mattr) = (format!("-mcpu={}", self.mcpu), format!("-mattr={}", self.mattr));
+        wavefence_testkit::pipe("llc-24", &[&[&*mcpu, &mattr], flags].concat(), ir)
+    }
+
     pub fn llc_with(&self, ir: &str, flags: &[&str]) -> Result<String, String> {
         let (mcpu, mattr) = (format!("-mcpu={}", self.mcpu), format!("-mattr={}", self.mattr));
         let output = pipe("llc-22", &[&["-mtriple=amdgcn-amd-amdhsa", &mcpu, &mattr], flags].concat(), ir)?;

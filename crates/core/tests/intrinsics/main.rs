@@ -1,4 +1,4 @@
-//! Intrinsics and inline assembly: beside llc 22, through llvm-mc 22, and in the emulator.
+//! Intrinsics and inline assembly: beside llc, through llvm-mc, and in the emulator.
 
 #[path = "../harness/mod.rs"]
 mod harness;

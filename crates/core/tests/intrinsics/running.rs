@@ -129,3 +129,27 @@ fn a_load_in_inline_assembly_is_waited_for() {
         %r = call i32 asm "v_xor_b32 $0, $2, $0\0Av_xor_b32 $0, $3, $0", "=&v,0,v,i"(i32 %loaded, i32 %id, i32 1000)"#;
     check(&["gfx900", "gfx1030", "gfx1200"], body, |id, _| input(id) ^ id ^ 1000);
 }
+
+#[test]
+fn bits_are_deposited_and_extracted() {
+    let places = |mask: u32| (0..32).filter(move |place| mask >> place & 1 == 1).zip(0..);
+    let body = |name| format!("%mask = mul i32 %x, %x\n%r = call i32 @llvm.{name}(i32 %x, i32 %mask)");
+    let mask = |id| input(id).wrapping_mul(input(id));
+    check(&ALL, &body("pdep"), |id, _| {
+        places(mask(id)).map(|(to, from)| (input(id) >> from & 1) << to).sum()
+    });
+    check(&ALL, &body("pext"), |id, _| {
+        places(mask(id)).map(|(from, to)| (input(id) >> from & 1) << to).sum()
+    });
+}
+
+#[test]
+fn bytes_hold_pointers_and_numbers() {
+    let body = "%raw = bitcast ptr addrspace(1) %from to b64
+        %halves = bitcast b64 %raw to <4 x b16>
+        %again = bitcast <4 x b16> %halves to ptr addrspace(1)
+        %bytes = load <4 x b8>, ptr addrspace(1) %again
+        %changed = insertelement <4 x b8> %bytes, b8 -1, i32 1
+        %r = bitcast <4 x b8> %changed to i32";
+    check(&ALL, body, |id, _| input(id) | 0xff00);
+}

@@ -37,7 +37,9 @@ permlanex16.i32 i32 i32 i32 s:i32 s:i32 i1=0 i1=1
 ds.read.tr8.b64.v2i32 2*i32 p3
 ds.load.tr16.b128.v8i16 8*i16 p3
 global.load.tr.b64.v2i32 2*i32 p1
-global.load.monitor.b32.i32 i32 p1 i32=1
+permlane.xor.f32 float float s:i32 s:i32
+ptr.s.buffer.load.v2i32 2*i32 s:p8 s:i32 i32=0
+s.prefetch.inst.p4 void s:p4 i32=3
 raw.buffer.load.v4f32 4*float s:4*i32 i32 s:i32 i32=3
 raw.ptr.buffer.load.i16 i16 s:p8 i32 s:i32 i32=2
 raw.buffer.store.v2i32 void 2*i32 s:4*i32 i32 s:i32 i32=17
@@ -57,7 +59,7 @@ wmma.f32.16x16x16.f16.v8f32.v8f16 8*float 8*half 8*half 8*float
 wmma.f16.16x16x16.f16.tied.v16f16.v16f16 16*half 16*half 16*half 16*half i1=1
 wmma.i32.16x16x16.iu8.v8i32.v4i32 8*i32 i1=1 4*i32 i1=0 4*i32 8*i32 i1=1
 swmmac.i32.16x16x32.iu8.v8i32.v2i32.v4i32.i16 8*i32 i1=0 2*i32 i1=1 4*i32 8*i32 i16 i1=0
-wmma.f32.16x16x32.f16.v8f32.v16f16 8*float i1=1 16*half i1=0 16*half i16=2 8*float i1=0 i1=1
+wmma.f32.16x16x32.f16.v8f32.v16f16 8*float 16*half 16*half i16=2 8*float i1=0 i1=1
 wmma.scale.f32.16x16x128.f8f6f4.v8f32.v8i32.v8i32 8*float i32=4 8*i32 i32=4 8*i32 i16=1 8*float i32=1 i32=0 i32 i32=0 i32=0 i32 i1=1 i1=0
 ";
 
@@ -67,7 +69,7 @@ const NOT_IN_LLC: [&str; 2] = ["s.setreg", "fdot2c.f32.bf16"];
 /// What no callable function can use, what only gfx6 has, and what is not supported.
 const NOT_HERE: &str = "buffer.wbinvl1.sc groupstaticsize implicit.buffer.ptr init.exec init.exec.from.input \
     init.whole.wave interp.inreg.p10 interp.inreg.p10.f16 interp.inreg.p2 interp.inreg.p2.f16 interp.p10.rtz.f16 \
-    interp.p2.rtz.f16 kill lds.kernel.id lds.param.load wqm.demote";
+    interp.p2.rtz.f16 kill lds.kernel.id lds.param.load s.alloc.vgpr wqm.demote";
 
 fn type_of(pattern: &str) -> String {
     match (pattern.split_once('*'), pattern.strip_prefix('p')) {
@@ -180,9 +182,11 @@ fn every_intrinsic_assembles_and_agrees_with_llc() {
         compiled.extend(ours.keys().map(|name| name.to_string()));
         let taken: String =
             ours.keys().filter(|name| !NOT_IN_LLC.contains(name)).map(|name| &*functions[name]).collect();
-        let theirs = gpu.llc(&taken, "-O1").unwrap_or_else(|why| panic!("{mcpu}: {why}"));
+        let theirs = gpu.llc_24(&taken, &[]).unwrap_or_else(|why| panic!("{mcpu}: {why}"));
         // llc prints the pattern of a swizzle by name.
         let theirs = theirs.replace(r#"swizzle(BITMASK_PERM,"0000p")"#, "1");
+        // It also prints an offset of 0, and marks what never changes.
+        let theirs = theirs.replace(" offset:0x0 nv", "").replace(" offset:0x0\n", "\n");
         for (name, body) in bodies(&theirs) {
             if let ([theirs], ours) = (&essence(body)[..], essence(ours[name]))
                 && !theirs.contains("exec")

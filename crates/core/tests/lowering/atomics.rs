@@ -17,7 +17,7 @@ const CELLS: usize = 4;
 
 const INTEGER_OPS: &str =
     "xchg add sub and nand or xor max min umax umin uinc_wrap udec_wrap usub_cond usub_sat cmpxchg";
-const FLOAT_OPS: &str = "fadd fsub fmax fmin fmaximum fminimum";
+const FLOAT_OPS: &str = "fadd fsub fmax fmin fmaximum fminimum fmaximumnum fminimumnum";
 const ORDER_MATTERS: &str = "xchg nand uinc_wrap udec_wrap usub_cond cmpxchg";
 
 /// The name, and the bits of each element, of its exponent and of the whole.
@@ -26,6 +26,8 @@ struct Type(&'static str, u32, u32, u32);
 
 const INTEGERS: [Type; 4] =
     [Type("i8", 8, 0, 8), Type("i16", 16, 0, 16), Type("i32", 32, 0, 32), Type("i64", 64, 0, 64)];
+const VECTORS: [Type; 3] =
+    [Type("<2 x i8>", 8, 0, 16), Type("<2 x i16>", 16, 0, 32), Type("<2 x i32>", 32, 0, 64)];
 const FLOATS: [Type; 7] = [
     Type("half", 16, 5, 16),
     Type("bfloat", 16, 8, 16),
@@ -84,11 +86,15 @@ impl Case {
                 let new = match self.op {
                     "fadd" => old + data,
                     "fsub" => old - data,
-                    "fmax" | "fmaximum" => old.max(data),
+                    "fmax" | "fmaximum" | "fmaximumnum" => old.max(data),
                     _ => old.min(data),
                 };
                 self.ty.float_of(new) << at
             });
+        }
+        if bits < whole {
+            let element = Case { ty: Type("", bits, 0, bits), tail: String::new(), ..*self };
+            return self.ty.each(|at| element.apply(old >> at & ones(bits), data >> at & ones(bits)) << at);
         }
         let signed = |value: &u64| (value << (64 - bits)) as i64;
         let new = match self.op {
@@ -129,7 +135,8 @@ fn cases(rng: &mut Rng) -> Vec<Case> {
         let is_read = ORDER_MATTERS.split(' ').any(|it| it == op) || rng.u8(..3) != 0;
         Case { op, ty, first: ty.random(rng), is_read, tail }
     };
-    with(INTEGER_OPS, &INTEGERS).chain(with(FLOAT_OPS, &FLOATS)).map(case).collect()
+    let vectors = with(INTEGER_OPS, &VECTORS).filter(|case| case.0 != "cmpxchg");
+    with(INTEGER_OPS, &INTEGERS).chain(vectors).chain(with(FLOAT_OPS, &FLOATS)).map(case).collect()
 }
 
 /// The first buffer has three numbers for each case and lane: the operand, the old value and the last value.
@@ -246,5 +253,27 @@ fn no_update_is_lost_under_contention() {
         for space in [0, 1, 3, 5, 7].into_iter().filter(|&space| space != 0 || has_flat(&gpu)) {
             check(&gpu, space, 10 * index + u64::from(space));
         }
+    }
+}
+
+#[test]
+fn an_elementwise_access_may_be_wider_or_less_aligned_than_an_atomic() {
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+        %floats = getelementptr i8, ptr addrspace(1) %out, i32 20
+        %halves = getelementptr i8, ptr addrspace(1) %out, i32 36
+        %copy = getelementptr i8, ptr addrspace(1) %out, i32 44
+        atomicrmw elementwise add ptr addrspace(1) %out, <4 x i32> <i32 1, i32 2, i32 3, i32 -1> monotonic, align 16
+        atomicrmw elementwise fadd ptr addrspace(1) %floats, <2 x float> <float 0.5, float 2.0> monotonic, align 4
+        atomicrmw elementwise fadd ptr addrspace(1) %halves, <4 x half> <half 1.0, half 0.5, half 2.0, half 4.0> monotonic, align 4
+        %all = load atomic elementwise <8 x i16>, ptr addrspace(1) %out acquire, align 4
+        store atomic elementwise <8 x i16> %all, ptr addrspace(1) %copy release, align 2
+        ret void
+      }";
+    let sums = [32, 64, 96, -32i32 as u32];
+    let expected =
+        [&sums[..], &[0, 16f32.to_bits(), 64f32.to_bits(), 0, 0, 0x4c00_5000, 0x5800_5400], &sums].concat();
+    for gpu in Gpu::all() {
+        let output = gpu.output(ir, &Launch::new(1, 32, vec![Argument::Buffer(vec![0; 60])]));
+        assert_eq!(crate::harness::words(&output).collect::<Vec<_>>(), expected, "{gpu}");
     }
 }

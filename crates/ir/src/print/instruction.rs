@@ -64,7 +64,9 @@ impl<'m, 'a> Speller<'m, 'a> {
         let indices =
             |list: List<u32>| module[list].iter().map(|index| format!(", {index}")).collect::<String>();
         let word = |present: bool, word| if present { word } else { "" };
-        let volatile = |access: Access| word(access.volatile, "volatile ");
+        let marks = |access: Access| {
+            [word(access.volatile, "volatile "), word(access.elementwise, "elementwise ")].concat()
+        };
         let atomic = |access: Access| word(access.ordering.is_some(), "atomic ");
         Some(match inst.kind {
             InstKind::Binary { left, right, .. } => pair(left, right)?,
@@ -106,21 +108,21 @@ impl<'m, 'a> Speller<'m, 'a> {
             }
             InstKind::Load { access, .. } => {
                 let (ty, how) = (self.ty(inst.ty)?, self.access(access, None));
-                format!("{}{}{ty}, {}{how}", atomic(access), volatile(access), all()?)
+                format!("{}{}{ty}, {}{how}", atomic(access), marks(access), all()?)
             }
             InstKind::Store { pointer, value, access } => {
                 let (value, pointer, how) =
                     (self.typed(value)?, self.typed(pointer)?, self.access(access, None));
-                format!("{}{}{value}, {pointer}{how}", atomic(access), volatile(access))
+                format!("{}{}{value}, {pointer}{how}", atomic(access), marks(access))
             }
             InstKind::AtomicRmw { op, access, .. } => {
-                format!("{}{op} {}{}", volatile(access), all()?, self.access(access, None))
+                format!("{}{op} {}{}", marks(access), all()?, self.access(access, None))
             }
             InstKind::CmpXchg { access, failure, weak, .. } => {
                 format!(
                     "{}{}{}{}",
                     word(weak, "weak "),
-                    volatile(access),
+                    marks(access),
                     all()?,
                     self.access(access, Some(failure))
                 )
@@ -182,8 +184,8 @@ impl<'m, 'a> Speller<'m, 'a> {
         while let Type::Array { element, .. } | Type::Vector { element, .. } = types[innermost] {
             innermost = element;
         }
-        let is_plain = matches!(types[innermost], Type::Int { .. } | Type::Float(_) | Type::Pointer { .. });
-        (is_plain && types.depth(ty) < crate::types::SPELLED_LEVELS).then(|| types.display(ty).to_string())
+        (types[innermost].is_scalar() && types.depth(ty) < crate::types::SPELLED_LEVELS)
+            .then(|| types.display(ty).to_string())
     }
 
     fn typed(&self, value: Value) -> Option<String> {
@@ -202,7 +204,7 @@ impl<'m, 'a> Speller<'m, 'a> {
             (&Constant::Int(bit), Type::Int { bits: 1 }) => (bit == 1).to_string(),
             (Constant::Int(_), _) => module.signed(value)?.to_string(),
             (&Constant::Float(bits), &Type::Float(kind)) => float(kind, bits)?,
-            (&Constant::Wide(words), Type::Int { .. }) => match module[words] {
+            (&Constant::Wide(words), Type::Int { .. } | Type::Byte { .. }) => match module[words] {
                 [low, ref rest @ ..] if rest.iter().all(|&word| word == 0) => low.to_string(),
                 ref words => {
                     "u0x".to_owned()

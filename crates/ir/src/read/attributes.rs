@@ -2,10 +2,10 @@
 
 use wavefence_text::Span;
 
-use super::cursor::check_expansion;
+use super::cursor::{check_expansion, shorten};
 use super::{Reader, Result, fail};
 use crate::lexer::Kind;
-use crate::{Attribute, CallingConvention, List, ParameterAttributes, TypeId, limits};
+use crate::{Attribute, CallingConvention, DenormalEnvironment, List, ParameterAttributes, TypeId, limits};
 
 /// The name under which a group's number stands in a list, until the groups are known.
 const GROUP: &str = "\"group";
@@ -84,6 +84,7 @@ impl<'a> Reader<'a> {
 
     fn string_attribute(&mut self) -> Result<Attribute<'a>> {
         let name = self.string()?;
+        self.check_string_attribute(name);
         Ok(Attribute { name, value: if self.eat(b'=') { self.string()? } else { "" } })
     }
 
@@ -103,7 +104,7 @@ impl<'a> Reader<'a> {
                 }
                 Kind::String => self.string_attribute()?,
                 Kind::Word if accepts(text) => {
-                    self.advance();
+                    let span = self.advance();
                     let value = if self.at(b'(') {
                         self.skip_parentheses()?
                     } else if self.eat(b'=') || text == "align" {
@@ -111,6 +112,14 @@ impl<'a> Reader<'a> {
                     } else {
                         ""
                     };
+                    if text == "denormal_fpenv" && DenormalEnvironment::parse(value).is_none() {
+                        let kinds = "`ieee`, `preservesign`, `positivezero` or `dynamic`";
+                        let message =
+                            format!("`{text}` takes {kinds}, as in `(ieee, float: preservesign|ieee)`");
+                        return fail(self.since(span), message);
+                    } else if !is_function_attribute(text) && !is_parameter_attribute(text) {
+                        self.warn_unknown(text, format!("the attribute `{}`", shorten(text)));
+                    }
                     Attribute { name: text, value }
                 }
                 _ => return Ok(List::since(start, &self.module.pools.attributes)),
@@ -120,7 +129,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// `attributes #0 = { ... }`. Braces end the list, so a word of a later LLVM does no harm here.
+    /// `attributes #0 = { ... }`. Braces end the list, so reading can go on past a word of a later LLVM.
     pub(super) fn attribute_group(&mut self) -> Result<()> {
         self.advance();
         let span = self.expect_kind(Kind::Group, "a group such as `#0`")?;
@@ -240,7 +249,7 @@ fn is_parameter_attribute(word: &str) -> bool {
         "align" | "alignstack" | "allocalign" | "allocptr" | "byref" | "byval" | "captures" | "dead_on_return"
         | "dead_on_unwind" | "dereferenceable" | "dereferenceable_or_null" | "elementtype" | "immarg"
         | "inalloca" | "initializes" | "inreg" | "nest" | "noalias" | "nocapture" | "noext" | "nofpclass"
-        | "nofree" | "nonnull" | "noundef" | "preallocated" | "range" | "readnone" | "readonly" | "returned"
+        | "nofree" | "nofreeobj" | "nonnull" | "noundef" | "preallocated" | "range" | "readnone" | "readonly" | "returned"
         | "signext" | "sret" | "swiftasync" | "swifterror" | "swiftself" | "writable" | "writeonly" | "zeroext")
 }
 
@@ -249,6 +258,7 @@ fn is_function_attribute(word: &str) -> bool {
     word.starts_with("sanitize_") || matches!(word,
         "align" | "alignstack" | "allockind" | "allocsize" | "alwaysinline" | "argmemonly" | "builtin" | "cold"
         | "convergent" | "coro_elide_safe" | "coro_only_destroy_when_complete" | "disable_sanitizer_instrumentation"
+        | "denormal_fpenv" | "flatten" | "noipa" | "nooutline"
         | "fn_ret_thunk_extern" | "hot" | "hybrid_patchable" | "inaccessiblemem_or_argmemonly"
         | "inaccessiblememonly" | "inlinehint" | "jumptable" | "memory" | "minsize" | "mustprogress" | "naked"
         | "nobuiltin" | "nocallback" | "nocf_check" | "nocreateundeforpoison" | "nodivergencesource"

@@ -6,14 +6,14 @@ use wavefence_text::Span;
 use super::{Reader, Result, fail};
 use crate::lexer::{Kind, unescape, unquote};
 use crate::{
-    Call, Callee, Constant, InlineAsm, InlineAsmId, InstKind, List, ParameterAttributes, TailKind, Type,
-    TypeId, Value, ValueKind,
+    Call, Callee, Constant, Flags, InlineAsm, InlineAsmId, InstKind, List, ParameterAttributes, TailKind,
+    Type, TypeId, Value, ValueKind,
 };
 
 impl<'a> Reader<'a> {
     /// From just after `call`.
     pub(super) fn call_instruction(&mut self, tail: Option<TailKind>, start: Span) -> Result<Option<Value>> {
-        let flags = self.flags();
+        let flags = self.flags_before_attributes();
         let (mut call, written) = self.call_site()?;
         call.tail = tail;
         if self.intrinsic_name(&call).is_some_and(|name| name.starts_with("llvm.dbg."))
@@ -26,6 +26,11 @@ impl<'a> Reader<'a> {
             Some(result) => Ok(Some(result)),
             None => Ok(Some(self.body.push(InstKind::Call(call), ty, flags))),
         }
+    }
+
+    /// `nonnull` is an attribute of the result here.
+    fn flags_before_attributes(&mut self) -> Flags {
+        self.flags_among(|word| Flags::from_keyword(word).filter(|&flag| flag != Flags::NONNULL))
     }
 
     pub(super) fn intrinsic_name(&self, call: &Call) -> Option<&str> {

@@ -49,7 +49,9 @@ impl<'a> Reader<'a> {
                 ("poison", _) => self.single(Constant::Poison),
                 ("zeroinitializer", _) => self.zero(ty)?,
                 ("c", _) => self.bytes(ty)?,
-                (word, _) if word.starts_with("u0x") || word.starts_with("s0x") => self.number_literal(ty)?,
+                (word, _) if matches!(word.as_bytes(), [b'u' | b's' | b'f', b'0', b'x', ..]) => {
+                    self.number_literal(ty)?
+                }
                 _ => {
                     let value = self.nested(|reader| reader.compound_constant(ty))?;
                     if let ValueKind::Constant(id) = value.kind
@@ -79,9 +81,9 @@ impl<'a> Reader<'a> {
         let span = self.advance();
         let bits = self.module.types.bits(ty);
         Ok(match self.module[ty] {
-            Type::Int { .. } | Type::Float(_) if bits > 64 => self
+            Type::Int { .. } | Type::Byte { .. } | Type::Float(_) if bits > 64 => self
                 .wide(&vec![0; bits.min(u64::from(limits::LITERAL_BITS) + 1).div_ceil(64) as usize], span)?,
-            Type::Int { .. } => Constant::Int(0),
+            Type::Int { .. } | Type::Byte { .. } => Constant::Int(0),
             Type::Float(_) => Constant::Float(0),
             Type::Pointer { .. } => Constant::Null,
             _ => Constant::Zero,
@@ -100,12 +102,12 @@ impl<'a> Reader<'a> {
         let span = self.advance();
         let text = self.text(span);
         match (&self.module[ty], Integer::parse(text)) {
-            (&Type::Int { bits: bits @ ..=64 }, Some(integer)) => {
+            (&(Type::Int { bits } | Type::Byte { bits }), Some(integer)) if bits <= 64 => {
                 let mut word = [0];
                 integer.write(&mut word, bits);
                 Ok(Constant::Int(word[0]))
             }
-            (&Type::Int { bits }, Some(integer)) => {
+            (&(Type::Int { bits } | Type::Byte { bits }), Some(integer)) => {
                 let mut words = vec![0; bits.min(limits::LITERAL_BITS + 1).div_ceil(64) as usize];
                 if bits <= limits::LITERAL_BITS {
                     integer.write(&mut words, bits);
@@ -124,8 +126,11 @@ impl<'a> Reader<'a> {
                 Err(FloatError::NotOfType) => {
                     let error =
                         Diagnostic::error(span, format!("`{}` is not exactly a `{kind}`", shorten(text)));
-                    let help = "LLVM does not round constants: write the bits, as in `float 0x3FB99999A0000000` for 0.1";
+                    let help = format!("write a decimal number, or `f0x` and {} digits", kind.bits() / 4);
                     Err(error.with_help(help).into())
+                }
+                Err(FloatError::OutOfRange) => {
+                    fail(span, format!("`{}` is out of the range of `{kind}`", shorten(text)))
                 }
             },
             _ => self.not_of_type(span, ty),
@@ -136,7 +141,10 @@ impl<'a> Reader<'a> {
         let start = self.advance();
         let text = self.string()?;
         let bytes = List::append(&mut self.module.pools.bytes, unescaped_bytes(text));
-        if self.module[ty] != (Type::Array { len: bytes.len() as u64, element: TypeId::I8 }) {
+        let is_byte =
+            |element| matches!(self.module[element], Type::Int { bits: 8 } | Type::Byte { bits: 8 });
+        if !matches!(self.module[ty], Type::Array { len, element } if len == bytes.len() as u64 && is_byte(element))
+        {
             let (len, ty) = (bytes.len(), self.module.types.display(ty));
             return fail(self.since(start), format!("this string is a `[{len} x i8]`, not a `{ty}`"));
         }

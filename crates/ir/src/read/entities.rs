@@ -42,7 +42,10 @@ impl<'a> Reader<'a> {
         if self.eat_word("module") {
             self.module.module_asm.get_or_insert(self.token.span);
             self.expect_word("asm")?;
-            return self.string().map(drop);
+            self.skip_any_parentheses()?;
+            self.string()?;
+            while self.eat_kind(Kind::String).is_some() {}
+            return Ok(());
         }
         let is_triple = match self.eat_word("target") {
             true => self.keyword("`triple` or `datalayout`", |word| {
@@ -326,7 +329,7 @@ impl<'a> Reader<'a> {
         loop {
             if self.eat_any(&["section", "partition", "gc"]) {
                 self.string()?;
-            } else if self.eat_word("comdat") {
+            } else if self.eat_any(&["comdat", "prefalign"]) {
                 self.skip_any_parentheses()?;
             } else if self.eat_word("align") {
                 self.alignment()?;

@@ -46,6 +46,9 @@ impl<'a> Reader<'a> {
             index += 1;
         }
         self.warn_of_missing_nodes();
+        self.check_module_flags();
+        self.check_producer();
+        self.diagnostics.append(&mut self.remarks);
         // The fault of a type's definition is met again at each use of the type.
         let mut seen = FxHashSet::default();
         self.diagnostics.retain(|diagnostic| seen.insert((diagnostic.span, diagnostic.message.clone())));
@@ -126,6 +129,11 @@ impl<'a> Reader<'a> {
             self.check_needed_nodes(inst)?;
         }
         check_attachments(&self.module, inst)?;
+        if let Some(tags) =
+            self.module.attachment(inst.attachments, "mmra").filter(|&it| self.tagged.insert(it))
+        {
+            self.check_tags(tags);
+        }
         let InstKind::Call(call) = &mut inst.kind else { return Ok(()) };
         call.attributes = self.resolve_groups(call.attributes, inst.span)?;
         let Callee::Value(callee @ Value { kind: ValueKind::Global(global), .. }) = call.callee else {
@@ -156,7 +164,7 @@ impl<'a> Reader<'a> {
         let module = &self.module;
         let literals = self.intrinsics.entry(global).or_insert_with(|| {
             Intrinsic::named(&module[global].name)
-                .map_or(Ok(0), |known| known.check_signature(&module.types, call.signature))
+                .map_or(Ok(0), |known| known.check(&module.types, call.signature))
         });
         check_literals(module, call, literals.clone()?)
     }

@@ -9,21 +9,30 @@ use crate::{Access, AtomicOp, InstKind, Ordering, SyncScope, Type, TypeId};
 impl<'a> Reader<'a> {
     pub(super) fn load(&mut self) -> Result<(InstKind, TypeId)> {
         self.advance();
-        let (atomic, volatile) = (self.eat_word("atomic"), self.eat_word("volatile"));
+        let marks = self.marks();
         let ty = self.sized_type()?;
         let pointer = self.next_operand(Form::Instruction)?;
-        Ok((InstKind::Load { pointer, access: self.load_or_store_access(ty, atomic, volatile)? }, ty))
+        Ok((InstKind::Load { pointer, access: self.load_or_store_access(ty, marks)? }, ty))
     }
 
     pub(super) fn store(&mut self) -> Result<InstKind> {
         self.advance();
-        let (atomic, volatile) = (self.eat_word("atomic"), self.eat_word("volatile"));
+        let marks = self.marks();
         let ty = self.sized_type()?;
         let (value, pointer) = (self.value(ty)?, self.next_operand(Form::Instruction)?);
-        Ok(InstKind::Store { pointer, value, access: self.load_or_store_access(ty, atomic, volatile)? })
+        Ok(InstKind::Store { pointer, value, access: self.load_or_store_access(ty, marks)? })
     }
 
-    fn load_or_store_access(&mut self, ty: TypeId, atomic: bool, volatile: bool) -> Result<Access> {
+    #[inline]
+    fn marks(&mut self) -> [bool; 3] {
+        [self.eat_word("atomic"), self.eat_word("volatile"), self.eat_word("elementwise")]
+    }
+
+    fn load_or_store_access(
+        &mut self,
+        ty: TypeId,
+        [atomic, volatile, elementwise]: [bool; 3],
+    ) -> Result<Access> {
         if !atomic {
             if self.word() == "syncscope" || Ordering::from_keyword(self.word()).is_some() {
                 return fail(
@@ -32,28 +41,33 @@ impl<'a> Reader<'a> {
                 );
             }
             let align = self.trailing_alignment()?.unwrap_or(self.module.types.align(ty).min(1 << 31) as u32);
-            return Ok(Access { align, volatile, ordering: None, scope: SyncScope::default() });
+            return Ok(Access { align, volatile, elementwise, ordering: None, scope: SyncScope::default() });
         }
         let start = self.token.span;
         let (scope, ordering) = self.scope_and_ordering()?;
         match self.trailing_alignment()? {
-            Some(align) => Ok(Access { align, volatile, ordering: Some(ordering), scope }),
+            Some(align) => Ok(Access { align, volatile, elementwise, ordering: Some(ordering), scope }),
             None => fail(self.since(start), "an atomic load or store needs an alignment, as in `, align 4`"),
         }
     }
 
     pub(super) fn atomic_rmw(&mut self) -> Result<InstKind> {
         self.advance();
-        let volatile = self.eat_word("volatile");
+        let (volatile, elementwise) = (self.eat_word("volatile"), self.eat_word("elementwise"));
         let op = self.keyword("an atomic operation such as `add`", AtomicOp::from_keyword)?;
         let (pointer, value) = (self.typed_value()?, self.next_operand(Form::Instruction)?);
         let (scope, ordering) = self.scope_and_ordering()?;
         let align = self.trailing_alignment()?.unwrap_or(self.atomic_alignment(value.ty));
+        let element = self.module.types.scalar(value.ty);
+        if elementwise && self.module.types.bits(element) == 16 {
+            // A code generator may take the elements in pairs, and cannot add a type.
+            self.module.types.intern(Type::Vector { len: 2, element });
+        }
         Ok(InstKind::AtomicRmw {
             op,
             pointer,
             value,
-            access: Access { align, volatile, ordering: Some(ordering), scope },
+            access: Access { align, volatile, elementwise, ordering: Some(ordering), scope },
         })
     }
 
@@ -65,7 +79,7 @@ impl<'a> Reader<'a> {
         let (scope, ordering) = self.scope_and_ordering()?;
         let failure = self.keyword("the ordering on failure", Ordering::from_keyword)?;
         let align = self.trailing_alignment()?.unwrap_or(self.atomic_alignment(new.ty));
-        let access = Access { align, volatile, ordering: Some(ordering), scope };
+        let access = Access { align, volatile, elementwise: false, ordering: Some(ordering), scope };
         Ok(InstKind::CmpXchg { pointer, expected, new, access, failure, weak })
     }
 

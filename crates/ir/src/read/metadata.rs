@@ -39,6 +39,7 @@ impl<'a> Reader<'a> {
         let start = self.expect_kind(Kind::MetadataName, "metadata such as `!nontemporal`")?;
         let (name, node) = (self.text(Span { start: start.start + 1, ..start }), self.node()?);
         if !matches!(name, "dbg" | "tbaa") {
+            self.check_metadata_name(name);
             let span = self.since(start);
             self.module.pools.attachments.push(Attachment { name, node, span });
         }

@@ -18,10 +18,12 @@ mod operations;
 mod paste;
 mod types;
 mod upgrade;
+mod vocabulary;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavefence_text::{Diagnostic, MAX_SOURCE_BYTES, Span};
 
+pub use self::vocabulary::newer_llvm_help;
 use crate::lexer::{Kind, Lexer, Name, Token};
 use crate::{Attribute, GlobalId, List, MetadataId, Module, TypeId, device_parts, limits};
 
@@ -71,6 +73,8 @@ fn first_messages(mut messages: Vec<Diagnostic>) -> Vec<Diagnostic> {
 struct Reader<'a> {
     module: Module<'a>,
     diagnostics: Vec<Diagnostic>,
+    /// Of what is not known. They do not count towards the limit at which reading stops.
+    remarks: Vec<Diagnostic>,
     lexer: Lexer<'a>,
     token: Token,
     /// Its text if it is a word, or else nothing.
@@ -100,6 +104,8 @@ struct Reader<'a> {
     missing_nodes: FxHashMap<MetadataId, Span>,
     /// Those of them whose definition has an error, which says enough.
     failed_nodes: FxHashSet<MetadataId>,
+    /// The nodes of `!mmra` whose tags have been looked at.
+    tagged: FxHashSet<MetadataId>,
     body: body::Body<'a>,
 }
 
@@ -108,6 +114,7 @@ impl<'a> Reader<'a> {
         let mut reader = Reader {
             module: Module { source, span, ..Module::default() },
             diagnostics: Vec::new(),
+            remarks: Vec::new(),
             token: Token { kind: Kind::End, span: Span { end: span.start, ..span }, number: None },
             word: "",
             lexer: Lexer::new(source, span),
@@ -127,6 +134,7 @@ impl<'a> Reader<'a> {
             nodes: Default::default(),
             missing_nodes: Default::default(),
             failed_nodes: Default::default(),
+            tagged: Default::default(),
             body: Default::default(),
         };
         reader.advance();
@@ -147,7 +155,8 @@ impl<'a> Reader<'a> {
                     return;
                 }
                 if error.help.is_none() {
-                    error.help = paste::likely_cause(self.module.source, error.span).map(String::from);
+                    let cause = paste::likely_cause(self.module.source, error.span).map(String::from);
+                    error.help = cause.or_else(|| self.may_be_newer_syntax(&error).then(newer_llvm_help));
                 }
                 self.diagnostics.push(*error);
                 self.skip_entity(first);
@@ -156,6 +165,14 @@ impl<'a> Reader<'a> {
                 }
             }
         }
+    }
+
+    /// Whether a text that LLVM printed has a word that does not belong where it stands.
+    fn may_be_newer_syntax(&self, error: &Diagnostic) -> bool {
+        let start = self.text(self.module.span).trim_start();
+        (start.starts_with("; ModuleID") || start.starts_with("source_filename"))
+            && error.message.starts_with("expected ")
+            && (self.token.kind, self.token.span) == (Kind::Word, error.span)
     }
 
     /// Goes by lines from the start of the entity, since an open quote or bracket may have misled the tokens.

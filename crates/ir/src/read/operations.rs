@@ -79,8 +79,12 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn flags(&mut self) -> Flags {
+        self.flags_among(Flags::from_keyword)
+    }
+
+    pub(super) fn flags_among(&mut self, lookup: impl Fn(&str) -> Option<Flags>) -> Flags {
         let mut flags = Flags::NONE;
-        while let Some(flag) = self.eat_keyword(Flags::from_keyword) {
+        while let Some(flag) = self.eat_keyword(&lookup) {
             flags = flags | flag;
         }
         flags

@@ -263,9 +263,10 @@ impl<'a> Reader<'a> {
             }
             word @ ("x86_mmx" | "x86_amx") => self.module.types.intern(Type::Target(word.into())),
             word => {
-                let bits = word.strip_prefix('i').and_then(|digits| digits.parse().ok());
-                let integer =
-                    bits.filter(|bits| (1..=MOST_INTEGER_BITS).contains(bits)).map(|bits| Type::Int { bits });
+                let bits = word.strip_prefix(['i', 'b']).and_then(|digits| digits.parse().ok());
+                let of_bits =
+                    |bits| if word.starts_with('i') { Type::Int { bits } } else { Type::Byte { bits } };
+                let integer = bits.filter(|bits| (1..=MOST_INTEGER_BITS).contains(bits)).map(of_bits);
                 match integer.or(FloatKind::from_keyword(word).map(Type::Float)) {
                     Some(ty) => self.module.types.intern(ty),
                     None => return self.expected("a type"),
@@ -365,8 +366,11 @@ impl<'a> Reader<'a> {
         self.expect_word("x")?;
         let start = self.token.span;
         let element = self.type_or_stand_in()?;
-        if !matches!(self.module[element], Type::Int { .. } | Type::Float(_) | Type::Pointer { .. }) {
-            return fail(self.since(start), "the elements of a vector are integers, floats or pointers");
+        if !self.module[element].is_scalar() {
+            return fail(
+                self.since(start),
+                "the elements of a vector are integers, bytes, floats or pointers",
+            );
         }
         self.expect(b'>')?;
         Ok(if scalable { Type::ScalableVector { len, element } } else { Type::Vector { len, element } })

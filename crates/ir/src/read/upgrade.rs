@@ -1,24 +1,26 @@
-//! Calls of old intrinsics, read as what LLVM 22 turns them into.
+//! Calls of old intrinsics, read as what LLVM turns them into.
 
 use wavefence_text::Span;
 
 use super::{Reader, Result, fail};
+use crate::verify::is_overload;
 use crate::{
     Access, AtomicOp, Attachment, Call, Callee, CastOp, Constant, Flags, InstKind, List, Metadata, Ordering,
     SyncScope, Type, TypeId, Value, ValueKind,
 };
 
-/// The start of an old name after `llvm.`, and what stands there now.
-const RENAMED: [(&str, &str); 4] = [
-    ("amdgcn.alignbit", "fshr.i32"),
-    ("amdgcn.ldexp.", "ldexp."),
-    ("experimental.vector.reduce.v2.", "vector.reduce."),
+/// Old names after `llvm.`, and the present ones.
+const RENAMED: [(&str, &str); 5] = [
+    ("amdgcn.alignbit", "fshr"),
+    ("amdgcn.ldexp", "ldexp"),
+    ("experimental.vector.reduce.v2.fadd", "vector.reduce.fadd"),
+    ("experimental.vector.reduce.v2.fmul", "vector.reduce.fmul"),
     ("flt.rounds", "get.rounding"),
 ];
 
 /// Intrinsics that gained a last argument, which is `false` for old calls, with how many they had before.
 const GAINED_A_FLAG: [(&str, usize); 4] =
-    [("ctlz.", 1), ("cttz.", 1), ("amdgcn.wmma.i32.16x16x64.iu8", 7), ("amdgcn.swmmac.i32.16x16x128.iu8", 8)];
+    [("ctlz", 1), ("cttz", 1), ("amdgcn.wmma.i32.16x16x64.iu8", 7), ("amdgcn.swmmac.i32.16x16x128.iu8", 8)];
 
 const FLAT: u32 = 0;
 const LOCAL: u32 = 3;
@@ -33,28 +35,19 @@ impl<'a> Reader<'a> {
             return self.upgrade_atomic(op, call, ty, start).map(Some);
         }
         let family = name.split('.').next().unwrap_or(name);
-        let renamed =
-            RENAMED.iter().find_map(|(old, new)| Some(format!("llvm.{new}{}", name.strip_prefix(old)?)));
+        let renamed = RENAMED.iter().find(|row| is_overload(name, row.0));
         let name = match (family, call.arguments.len(), renamed) {
-            (.., Some(renamed)) => renamed,
-            ("memcpy" | "memmove" | "memset", 5, _) if !name.contains(".element.") => {
+            (.., Some((_, new))) => format!("llvm.{new}"),
+            ("memcpy" | "memmove" | "memset", 5, _) if is_overload(name, family) => {
                 let (name, pointers) = (full.to_owned(), if family == "memset" { 1 } else { 2 });
                 self.move_alignment_to_pointers(call, pointers);
                 name
             }
             (_, count, _)
-                if GAINED_A_FLAG.iter().any(|&(old, before)| count == before && name.starts_with(old)) =>
+                if GAINED_A_FLAG.iter().any(|&(old, before)| count == before && is_overload(name, old)) =>
             {
                 let name = full.to_owned();
                 self.add_false_argument(call);
-                name
-            }
-            ("amdgcn", 4, _)
-                if name.starts_with("amdgcn.make.buffer.rsrc")
-                    && self.module[call.arguments][2].ty == TypeId::I32 =>
-            {
-                let name = full.to_owned();
-                self.widen_argument(call, 2);
                 name
             }
             _ => return Ok(None),
@@ -73,15 +66,6 @@ impl<'a> Reader<'a> {
         let attributes = [&self.module[call.argument_attributes], &[Default::default()][..]].concat();
         call.arguments = List::append(&mut self.module.pools.values, arguments);
         call.argument_attributes = List::append(&mut self.module.pools.parameter_attributes, attributes);
-    }
-
-    /// A buffer's size had 32 bits until LLVM 22, which has no upgrade for it.
-    fn widen_argument(&mut self, call: &Call, index: usize) {
-        let value = self.module[call.arguments][index];
-        self.module.pools.values[call.arguments.range()][index] = match self.module.unsigned(value) {
-            Some(bits) => self.module.intern(TypeId::I64, Constant::Int(bits)),
-            None => self.body.push(InstKind::Cast { op: CastOp::ZExt, value }, TypeId::I64, Flags::NONE),
-        };
     }
 
     /// Until LLVM 7, the fourth argument of a block copy was the alignment of its pointers.
@@ -124,7 +108,13 @@ impl<'a> Reader<'a> {
             value = self.body.push(InstKind::Cast { op: CastOp::BitCast, value }, floats, Flags::NONE);
         }
         let scope = SyncScope { span: self.since(start), is_written: false, implied_agent: true };
-        let access = Access { align: self.atomic_alignment(ty), volatile, ordering: Some(ordering), scope };
+        let access = Access {
+            align: self.atomic_alignment(ty),
+            volatile,
+            elementwise: false,
+            ordering: Some(ordering),
+            scope,
+        };
         let kind = InstKind::AtomicRmw { op, pointer, value, access };
         self.checked_type(&kind, TypeId::VOID, Flags::NONE, start)?;
         let mut result = self.body.push(kind, value.ty, Flags::NONE);
@@ -163,21 +153,18 @@ impl<'a> Reader<'a> {
 fn atomic_op(name: &str) -> Option<AtomicOp> {
     const FLOATS: [(&str, AtomicOp); 3] =
         [("fadd", AtomicOp::FAdd), ("fmin", AtomicOp::FMin), ("fmax", AtomicOp::FMax)];
-    const INTEGERS: [(&str, AtomicOp); 5] = [
+    const INTEGERS: [(&str, AtomicOp); 6] = [
         ("atomic.inc", AtomicOp::UIncWrap),
         ("atomic.dec", AtomicOp::UDecWrap),
         ("atomic.cond.sub", AtomicOp::USubCond),
+        ("atomic.cond.sub.u32", AtomicOp::USubCond),
         ("atomic.csub", AtomicOp::USubSat),
         ("global.atomic.csub", AtomicOp::USubSat),
     ];
     let name = name.strip_prefix("amdgcn.")?;
     let find = |name: &str, table: &[(&str, AtomicOp)]| {
-        table.iter().find(|row| name.starts_with(row.0)).map(|row| row.1)
+        table.iter().find(|row| is_overload(name, row.0)).map(|row| row.1)
     };
-    // `fmin.num` and `fmax.num` are still intrinsics.
     let float = ["ds.", "global.atomic.", "flat.atomic."].iter().find_map(|space| name.strip_prefix(space));
-    float
-        .filter(|rest| !rest.contains(".num"))
-        .and_then(|rest| find(rest, &FLOATS))
-        .or_else(|| find(name, &INTEGERS))
+    float.and_then(|rest| find(rest, &FLOATS)).or_else(|| find(name, &INTEGERS))
 }

@@ -23,7 +23,7 @@ pub(crate) fn check_attributes(
         *attributes;
     let (scalar, shown) = (&types[types.scalar(ty)], types.display(ty));
     require!(
-        !(zeroext || signext) || matches!(scalar, Type::Int { .. }),
+        !(zeroext || signext) || matches!(scalar, Type::Int { .. } | Type::Byte { .. }),
         "only integers are extended, not `{shown}`"
     );
     let of_pointer = noalias || readonly || byref.or(byval).or(sret).is_some();

@@ -1,7 +1,8 @@
-//! Calls of intrinsics, held to the signatures that LLVM 22 gives them.
+//! Calls of intrinsics, held to the signatures that LLVM gives them.
 //!
-//! `intrinsics.txt` is written by `cargo xtask isa`. Its lines are sorted, and each has a name, the result and the
-//! parameters:
+//! `intrinsics.txt` has those of LLVM 24, and is written by `cargo xtask isa`. `other_intrinsics.txt` has those of
+//! LLVM 22 that 24 changed or dropped, and the marks with a mask of stages that LLVM's main branch has. A call may
+//! fit either. The lines are sorted, and each has a name, the result and the parameters:
 //!
 //! | Notation | Type |
 //! |---|---|
@@ -16,62 +17,122 @@
 use super::require;
 use crate::{Call, Constant, FloatKind, Module, Type, TypeId, Types};
 
-const TABLE: &str = include_str!("intrinsics.txt");
+const TABLES: [&str; 2] = [include_str!("intrinsics.txt"), include_str!("other_intrinsics.txt")];
 
 /// Intrinsics that LLVM 7 to 21 gave other parameters, and that the reader does not upgrade.
 const CHANGED: [&str; 5] = ["lifetime.", "objectsize", "masked.", "ptr.annotation", "var.annotation"];
 
-/// The line of the table for one intrinsic.
+/// What the tables have for the name of a declaration.
 #[derive(Clone, Copy)]
-pub(crate) struct Intrinsic {
+pub(crate) struct Intrinsic<'a> {
     name: &'static str,
-    types: &'static str,
+    signatures: [Option<&'static str>; 2],
+    /// The rest of the name, with its first dot.
+    suffix: &'a str,
 }
 
-/// The name of an intrinsic that LLVM 22 has, without `llvm.` and the suffixes of its types.
+/// The name of a known intrinsic, without `llvm.` and the suffixes of its types.
 pub fn intrinsic_name(full: &str) -> Option<&'static str> {
-    const UNLISTED: [&str; 2] = ["experimental.noalias.scope.decl", "experimental.convergence."];
-    let name = full.strip_prefix("llvm.")?;
-    let unlisted = || UNLISTED.into_iter().find(|start| name.starts_with(start));
-    Intrinsic::holding(name).map(|found| found.name).or_else(unlisted)
+    Intrinsic::named(full).map(|found| found.name)
 }
 
-impl Intrinsic {
-    /// From a name such as `llvm.fma.f32`. Only an overloaded intrinsic has types after its name.
-    pub fn named(full: &str) -> Option<Intrinsic> {
-        let name = full.strip_prefix("llvm.")?;
-        if CHANGED.iter().any(|changed| name.starts_with(changed)) {
+/// Whether a name is `base` with nothing after it but the names of types.
+pub(crate) fn is_overload(name: &str, base: &str) -> bool {
+    name.strip_prefix(base).and_then(count_types).is_some()
+}
+
+/// How many types a suffix such as `.v4f32.p1` names, if it holds nothing else.
+fn count_types(suffix: &str) -> Option<usize> {
+    let mut parts = suffix.split('.');
+    parts.next().filter(|before| before.is_empty())?;
+    let mut count = 0;
+    for mut part in parts {
+        count += 1;
+        let mut is_pointer = false;
+        // A vector, an array or a typed pointer stands before what it holds.
+        while let Some(rest) = part.trim_start_matches("nx").strip_prefix(['v', 'a', 'p'])
+            && rest.starts_with(|first: char| first.is_ascii_digit())
+        {
+            (is_pointer, part) =
+                (part.starts_with('p'), rest.trim_start_matches(|it: char| it.is_ascii_digit()));
+        }
+        let is_scalar = part.strip_prefix(['i', 'b']).is_some_and(|bits| bits.parse::<u32>().is_ok())
+            || matches!(part, "f16" | "bf16" | "f32" | "f64" | "f80" | "f128" | "ppcf128");
+        if part.starts_with("s_") {
+            // The name of a structure may hold dots.
+            break;
+        } else if !(is_scalar
+            || part.starts_with("sl_")
+            || part.starts_with("f_")
+            || is_pointer && part.is_empty())
+        {
             return None;
         }
-        Intrinsic::holding(name)
     }
+    Some(count)
+}
 
-    /// Takes a name without `llvm.`.
-    fn holding(name: &str) -> Option<Intrinsic> {
-        let found = [name.len()].into_iter().chain(name.rmatch_indices('.').map(|(end, _)| end));
-        let found = found.filter_map(|end| Intrinsic::find(&name[..end])).next()?;
-        (found.name == name || found.types.contains('@')).then_some(found)
+/// How many types a name with this signature may end in.
+fn count_overloads(signature: &str) -> usize {
+    let slots = signature.split([' ', ',', '}', '!']).filter_map(slot_of).map(|(_, slot)| slot + 1);
+    slots.max().unwrap_or(0) + signature.matches('?').count()
+}
+
+/// The name and the signature on a table's line.
+fn find(mut table: &'static str, name: &str) -> Option<(&'static str, &'static str)> {
+    while !table.is_empty() {
+        let start = table[..table.len() / 2].rfind('\n').map_or(0, |end| end + 1);
+        let (line, after) = table[start..].split_once('\n')?;
+        let (found, signature) = line.trim_end().split_once(' ')?;
+        table = match found.cmp(name) {
+            std::cmp::Ordering::Equal => return Some((found, signature)),
+            std::cmp::Ordering::Less => after,
+            std::cmp::Ordering::Greater => &table[..start],
+        };
     }
+    None
+}
 
-    fn find(name: &str) -> Option<Intrinsic> {
-        let mut rest = TABLE;
-        while !rest.is_empty() {
-            let start = rest[..rest.len() / 2].rfind('\n').map_or(0, |end| end + 1);
-            let (line, after) = rest[start..].split_once('\n')?;
-            let (found, types) = line.trim_end().split_once(' ')?;
-            rest = match found.cmp(name) {
-                std::cmp::Ordering::Equal => return Some(Intrinsic { name: found, types }),
-                std::cmp::Ordering::Less => after,
-                std::cmp::Ordering::Greater => &rest[..start],
-            };
-        }
-        None
+impl<'a> Intrinsic<'a> {
+    /// From a name such as `llvm.fma.f32`. What follows a known name must be types, and no more of them than it
+    /// leaves open. So an intrinsic of a later LLVM is never taken for one with a shorter name.
+    pub fn named(full: &'a str) -> Option<Intrinsic<'a>> {
+        let name = full.strip_prefix("llvm.")?;
+        let mut ends = [name.len()].into_iter().chain(name.rmatch_indices('.').map(|(end, _)| end));
+        let found = ends.find_map(|end| {
+            let lines = TABLES.map(|table| find(table, &name[..end]));
+            let signatures = lines.map(|line| Some(line?.1));
+            Some(Intrinsic { name: lines[0].or(lines[1])?.0, signatures, suffix: &name[end..] })
+        })?;
+        let open = found.signatures.into_iter().flatten().map(count_overloads).max()?;
+        (count_types(found.suffix)? <= open).then_some(found)
     }
 
     /// Gives a mask of the arguments that must be literals.
-    pub fn check_signature(self, types: &Types, signature: TypeId) -> Result<u64, String> {
+    pub fn check(self, types: &Types, signature: TypeId) -> Result<u64, String> {
+        if CHANGED.iter().any(|changed| self.name.starts_with(changed)) {
+            return Ok(0);
+        }
+        // Many names end in a width such as `.b128`, which is also the name of a byte type.
+        let bytes = self.suffix.split('.').filter(|part| part.starts_with('b') && *part != "bf16");
+        for part in bytes {
+            let Type::Function { result, parameters, .. } = &types[signature] else { break };
+            require!(
+                parameters.iter().chain([result]).any(|&ty| types.display(ty).to_string() == part),
+                "`llvm.{}{}` is not a known intrinsic",
+                self.name,
+                self.suffix
+            );
+        }
+        let mut results =
+            self.signatures.into_iter().flatten().map(|it| self.check_against(it, types, signature));
+        let first = results.next().expect("a table has the name");
+        first.or_else(|fault| results.find(Result::is_ok).unwrap_or(Err(fault)))
+    }
+
+    fn check_against(self, patterns: &str, types: &Types, signature: TypeId) -> Result<u64, String> {
         let Type::Function { result, parameters, .. } = &types[signature] else { return Ok(0) };
-        let Intrinsic { name, types: patterns } = self;
+        let name = self.name;
         let (patterns, variadic) =
             patterns.strip_suffix(" ...").map_or((patterns, false), |rest| (rest, true));
         let (given, taken) = (parameters.len(), patterns.matches(' ').count());
@@ -137,7 +198,7 @@ fn check_relations(types: &Types, name: &str, result: TypeId, parameters: &[Type
     Ok(())
 }
 
-/// `literals` is what [`Intrinsic::check_signature`] gave.
+/// `literals` is what [`Intrinsic::check`] gave.
 pub(crate) fn check_literals(module: &Module, call: &Call, literals: u64) -> Result<(), String> {
     for (index, &argument) in module[call.arguments].iter().enumerate().take(64) {
         let is_literal = || {
@@ -231,9 +292,10 @@ mod tests {
 
     #[test]
     fn every_line_of_the_table_is_found_and_fits_the_matcher() {
-        for line in TABLE.lines() {
+        for (table, line) in TABLES.into_iter().flat_map(|table| table.lines().map(move |line| (table, line)))
+        {
             let (name, types) = line.split_once(' ').unwrap();
-            assert_eq!(Intrinsic::find(name).map(|found| found.types), Some(types));
+            assert_eq!(find(table, name), Some((name, types)));
             assert!(types.split(' ').count() < 64, "{line}");
             let patterns = types.split([' ', ',', '}', '!']);
             assert!(patterns.filter_map(slot_of).all(|(_, slot)| slot < 10), "{line}");
@@ -247,5 +309,21 @@ mod tests {
         assert_eq!(name("llvm.memcpy.p0i8.p1i8.i64"), Some("memcpy"));
         assert_eq!(name("llvm.amdgcn.s.barrier"), Some("amdgcn.s.barrier"));
         assert_eq!(name("llvm.amdgcn.s.barrier.of.the.future"), None);
+        assert_eq!(name("llvm.amdgcn.raw.ptr.buffer.load.future.lds"), None);
+        assert_eq!(name("llvm.amdgcn.raw.ptr.buffer.load.sl_v4f32i32s"), Some("amdgcn.raw.ptr.buffer.load"));
+        assert_eq!(name("llvm.memcpy.p0s_struct.a.bs.p1i8.i64"), Some("memcpy"));
+        assert_eq!(name("llvm.fabs.f32.future"), None);
+        assert_eq!(name("llvm.amdgcn.rcp.f32.f16"), None);
+    }
+
+    /// Were one of today's intrinsics not in the table, its name would not pass for another's.
+    #[test]
+    fn no_name_in_the_table_is_an_overload_of_a_shorter_one() {
+        for name in TABLES[0].lines().filter_map(|line| line.split(' ').next()) {
+            let shorter = name.rmatch_indices('.').find_map(|(end, _)| find(TABLES[0], &name[..end]));
+            let Some((shorter, signature)) = shorter else { continue };
+            let count = count_types(&name[shorter.len()..]);
+            assert!(count.is_none_or(|count| count > count_overloads(signature)), "{name}");
+        }
     }
 }

@@ -7,7 +7,7 @@ mod typing;
 
 pub(crate) use function::{check_attributes, check_body, check_signature};
 pub use intrinsics::intrinsic_name;
-pub(crate) use intrinsics::{Intrinsic, check_literals};
+pub(crate) use intrinsics::{Intrinsic, check_literals, is_overload};
 pub(crate) use metadata::check_attachments;
 pub(crate) use typing::{check_flags, result_type};
 

@@ -81,11 +81,11 @@ pub(crate) fn result_type(module: &mut Module, kind: &InstKind, written: TypeId)
             Ok(TypeId::VOID)
         }
         InstKind::AtomicRmw { op, pointer, value, access } => {
-            let fits = match types[value.ty] {
+            let fits = match types[types.scalar(value.ty)] {
+                _ if is_scalable(types, value.ty) => false,
                 Type::Int { .. } => !op.is_float(),
                 Type::Float(_) => op.is_float() || op == AtomicOp::Xchg,
                 Type::Pointer { .. } => op == AtomicOp::Xchg,
-                Type::Vector { .. } => op.is_float() && of_floats(types, value.ty),
                 _ => false,
             };
             require!(fits, "`atomicrmw {op}` does not take `{}`", show(value));
@@ -181,11 +181,13 @@ pub(crate) fn check_flags(types: &Types, kind: &InstKind, result: TypeId, flags:
         }
         InstKind::Binary { op: UDiv | SDiv | LShr | AShr, .. } => Flags::EXACT,
         InstKind::Binary { op: Or, .. } => Flags::DISJOINT,
-        InstKind::Cast { op: CastOp::ZExt | CastOp::UiToFp, .. } => Flags::NNEG,
+        InstKind::Cast { op: CastOp::ZExt, .. } => Flags::NNEG,
+        InstKind::Cast { op: CastOp::UiToFp, .. } => Flags::NNEG | Flags::FAST,
+        InstKind::Cast { op: CastOp::AddrSpaceCast, .. } => Flags::NONNULL,
         InstKind::ICmp { .. } => Flags::SAMESIGN,
         InstKind::GetElementPtr { .. } => Flags::INBOUNDS | Flags::NSW | Flags::NUW,
         InstKind::Binary { op: FAdd | FSub | FMul | FDiv | FRem, .. }
-        | InstKind::Cast { op: CastOp::FpTrunc | CastOp::FpExt, .. }
+        | InstKind::Cast { op: CastOp::FpTrunc | CastOp::FpExt | CastOp::SiToFp, .. }
         | InstKind::FNeg { .. }
         | InstKind::FCmp { .. } => Flags::FAST,
         InstKind::Select { .. } | InstKind::Phi { .. } | InstKind::Call(_) if holds_floats(types, result) => {
@@ -254,11 +256,13 @@ fn shaped_like(types: &mut Types, shape: TypeId, element: TypeId) -> TypeId {
 }
 
 fn can_cast(types: &Types, op: CastOp, from: TypeId, to: TypeId) -> bool {
-    use Type::{Float, Int, Pointer};
+    use Type::{Byte, Float, Int, Pointer};
     let (source, target) = (types.scalar(from), types.scalar(to));
     let growth = types.bits(target).cmp(&types.bits(source));
     let lane_by_lane = match (op, &types[source], &types[target]) {
-        (CastOp::BitCast, Int { .. } | Float(_), Int { .. } | Float(_)) => {
+        (CastOp::BitCast, Int { .. } | Byte { .. } | Float(_), Int { .. } | Byte { .. } | Float(_))
+        | (CastOp::BitCast, Byte { .. }, Pointer { .. })
+        | (CastOp::BitCast, Pointer { .. }, Byte { .. }) => {
             return types.bits(from) == types.bits(to) && is_scalable(types, from) == is_scalable(types, to);
         }
         (CastOp::BitCast, Pointer { .. }, Pointer { .. }) => {
@@ -329,10 +333,18 @@ fn check_access(
         "the address is a pointer, not `{}`",
         types.display(pointer.ty)
     );
+    if access.elementwise {
+        require!(access.ordering.is_some(), "only an atomic access can be `elementwise`");
+        require!(access.ordering != Some(Ordering::SeqCst), "an `elementwise` access cannot be `seq_cst`");
+        require!(
+            matches!(types[ty], Type::Vector { element, .. } if types.bits(element) >= 8),
+            "an `elementwise` access takes a vector whose elements are whole bytes, not `{}`",
+            types.display(ty)
+        );
+    }
     let Some(ordering) = access.ordering else { return Ok(()) };
     require!(!barred.contains(&ordering), "`{opcode}` cannot be `{ordering}`");
-    let is_plain =
-        matches!(types[ty], Type::Int { .. } | Type::Float(_) | Type::Pointer { .. } | Type::Vector { .. });
+    let is_plain = types[ty].is_scalar() || matches!(types[ty], Type::Vector { .. });
     let (bits, ty) = (types.bits(ty), types.display(ty));
     require!(is_plain, "an atomic access takes integers, floats or pointers, not `{ty}`");
     require!(

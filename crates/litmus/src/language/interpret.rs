@@ -419,7 +419,7 @@ fn update(op: AtomicOp, old: Number, operand: Number, bits: u32) -> Known<Number
         AtomicOp::FSub => float(a, b, bits, |a, b| a - b),
         AtomicOp::FMax => float(a, b, bits, f64::max),
         AtomicOp::FMin => float(a, b, bits, f64::min),
-        AtomicOp::FMaximum | AtomicOp::FMinimum => None,
+        AtomicOp::FMaximum | AtomicOp::FMinimum | AtomicOp::FMaximumNum | AtomicOp::FMinimumNum => None,
     };
     Ok(Some(truncate(value.ok_or("this `atomicrmw`")?, bits)))
 }

@@ -3,7 +3,7 @@
 mod native;
 mod update;
 
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 use wavefence_ir::{Access, Inst, InstId, IntPredicate, Ordering, TypeId, Value};
 use wavefence_isa::{Generation, Modifiers, SpecialSource};
 use wavefence_text::Suggestion;
@@ -12,7 +12,7 @@ use self::update::Update;
 use super::memory::Pointer;
 use super::semantics::memories_of;
 use super::{Selector, space};
-use crate::build::{Bool, Builder, Location, MemoryUnit, Place, Word, Words};
+use crate::build::{Bool, Builder, Location, MemoryUnit, Place, Word, Words, alignment_at};
 use crate::memory_model::Semantics;
 use crate::reason::Reason;
 use crate::refusal::{Refusal, Result};
@@ -67,6 +67,20 @@ impl Site {
         })
     }
 
+    /// The offset and the site of each atomic of `bytes`, in an access of `size` bytes.
+    fn pieces(&self, b: &mut Builder, size: u64, bytes: u32) -> SmallVec<[(u32, Site); 1]> {
+        let piece = |offset: u32| {
+            let mut site = Site { align: alignment_at(self.align, offset.into()), ..self.clone() };
+            let address = site.pointer.place.address_mut();
+            if offset > 0 {
+                let moved = b.offset_pointer(address, offset.into());
+                address.copy_from_slice(&moved);
+            }
+            (offset, site)
+        };
+        (0..size as u32).step_by(bytes as usize).map(piece).collect()
+    }
+
     /// The same access, with no ordering and not volatile.
     fn plain(&self) -> Site {
         Site { semantics: Semantics { sync: None, volatile: false, ..self.semantics }, ..self.clone() }
@@ -107,7 +121,11 @@ const PRIVATE_IS_ATOMIC: &str = "no other thread can reach private memory, so a 
 impl Selector<'_, '_> {
     pub(super) fn atomic_load(&mut self, inst: &Inst, pointer: Value, access: Access) -> Result<Words> {
         let (bytes, site) = (self.atomic_bytes(inst.ty, access)?, self.site(inst, pointer, access)?);
-        let bits = site.load(self.b, bytes);
+        let mut bits = Words::new();
+        for (offset, site) in site.pieces(self.b, self.module.types.store_size(inst.ty), bytes) {
+            let piece = site.load(self.b, bytes);
+            self.b.append_bits(&mut bits, 8 * offset, &piece, 8 * bytes);
+        }
         Ok(self.of_bits(inst.ty, &bits))
     }
 
@@ -121,7 +139,10 @@ impl Selector<'_, '_> {
         let (bytes, site) = (self.atomic_bytes(value.ty, access)?, self.site(inst, pointer, access)?);
         let words = self.words(value);
         let bits = self.bits_of(value.ty, &words);
-        site.store(self.b, bytes, &bits);
+        for (offset, site) in site.pieces(self.b, self.module.types.store_size(value.ty), bytes) {
+            let piece = self.b.bits_at(&bits, 8 * offset, 8 * bytes);
+            site.store(self.b, bytes, &piece);
+        }
         Ok(())
     }
 
@@ -179,9 +200,10 @@ impl Selector<'_, '_> {
         Ok(self.b.compare(IntPredicate::Eq, &pointer[1..], &[aperture]))
     }
 
-    /// The bytes of an atomic, which must be aligned to them.
+    /// The bytes of an atomic, which must be aligned to them. An elementwise access may be several such atomics.
     fn atomic_bytes(&self, ty: TypeId, access: Access) -> Result<u32> {
-        match self.module.types.store_size(ty) as u32 {
+        let (whole, element) = (self.module.types.store_size(ty) as u32, self.scalar_bits(ty) / 8);
+        match if access.elementwise { whole.min(access.align).min(8).max(element) } else { whole } {
             bytes if bytes > 8 => Err(Refusal::not_on_target(format!("atomic access of {bytes} bytes"))),
             bytes if bytes > access.align => Err(Refusal::invalid(format!(
                 "an atomic access of {bytes} bytes needs `align {bytes}`, and this has {}",

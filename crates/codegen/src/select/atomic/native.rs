@@ -3,7 +3,7 @@
 use enumset::{EnumSet, EnumSetType};
 use wavefence_ir::{AtomicOp, Inst, SyncScope, TypeId};
 use wavefence_isa::{Feature, Opcode};
-use wavefence_text::{Diagnostic, Edit, Span, Suggestion};
+use wavefence_text::{Edit, Span, Suggestion};
 
 use super::Update;
 use crate::build::{Builder, MemoryUnit};
@@ -24,12 +24,6 @@ const METADATA: [(Promise, &str); 3] = [
     (Promise::CoarseGrained, "amdgpu.no.fine.grained.memory"),
     (Promise::NotRemote, "amdgpu.no.remote.memory"),
     (Promise::MayFlush, "amdgpu.ignore.denormal.mode"),
-];
-
-/// Spellings from before the metadata was settled, which llc keeps and does not read.
-const OLDER_METADATA: [(&str, &str); 2] = [
-    ("amdgpu.no.fine.grained.host.memory", METADATA[0].1),
-    ("amdgpu.no.remote.memory.access", METADATA[1].1),
 ];
 
 /// An instruction, and whether it must be asked for the old value.
@@ -71,16 +65,11 @@ impl Builder<'_> {
 }
 
 impl Selector<'_, '_> {
-    /// Reads the metadata and the scope, and warns of metadata that has no effect.
+    /// Reads the metadata and the scope.
     pub(super) fn promises(&mut self, inst: &Inst, scope: SyncScope) -> EnumSet<Promise> {
         let mut promises = EnumSet::empty();
         for attachment in &self.module[inst.attachments] {
             promises.extend(METADATA.iter().filter(|row| row.1 == attachment.name).map(|row| row.0));
-            if let Some((older, current)) = OLDER_METADATA.iter().find(|row| row.0 == attachment.name) {
-                let warning =
-                    Diagnostic::warning(attachment.span, format!("`!{older}` has no effect, as in llc"));
-                self.b.warnings.push(warning.with_help(format!("LLVM 22 calls it `!{current}`")));
-            }
         }
         if !matches!(self.module.scope_name(scope), "" | "one-as") {
             promises |= Promise::OneAgent;
@@ -103,6 +92,8 @@ impl Selector<'_, '_> {
         };
         let [bits, signed, unsigned] = [["b32", "b64"], ["i32", "i64"], ["u32", "u64"]];
         let (endings, shared): (&[&str], _) = match (op, element, count) {
+            // As in llc, only a vector of floats has an instruction.
+            _ if types.vector_len(update.ty).is_some() && !op.is_float() => return None,
             (Xchg, ..) => integer(&["swap", "swap_x2"], "wrxchg", bits),
             (Add, ..) => integer(&["add", "add_x2"], "add", unsigned),
             (Sub, ..) => integer(&["sub", "sub_x2"], "sub", unsigned),

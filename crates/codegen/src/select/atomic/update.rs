@@ -2,7 +2,7 @@
 
 use enumset::EnumSet;
 use smallvec::smallvec;
-use wavefence_ir::{Access, AtomicOp, Inst, InstId, IntPredicate, SyncScope, TypeId, Value};
+use wavefence_ir::{Access, AtomicOp, Inst, InstId, IntPredicate, SyncScope, Type, TypeId, Types, Value};
 use wavefence_isa::Modifiers;
 
 use super::native::{Native, Promise};
@@ -26,12 +26,13 @@ pub struct Update<'a> {
 
 impl Update<'_> {
     /// Whether it leaves every value as it is.
-    fn is_idempotent(&self) -> bool {
+    fn is_idempotent(&self, types: &Types) -> bool {
         use AtomicOp::*;
         let ones = u128::MAX >> (128 - 8 * self.bytes);
         let neutral = match self.op {
             Add | Sub | Or | Xor | UMax => 0,
             And | UMin => ones,
+            Min | Max if types.vector_len(self.ty).is_some() => return false,
             Min => ones >> 1,
             Max => ones ^ ones >> 1,
             _ => return false,
@@ -52,12 +53,29 @@ impl Selector<'_, '_> {
         let (inst, ty) = (&self.function[id], value.ty);
         self.writable_space(pointer);
         let (bytes, site) = (self.atomic_bytes(ty, access)?, self.site(inst, pointer, access)?);
-        let (data, is_read, promises) =
+        let (words, is_read, promises) =
             (self.words(value), self.uses.is_read(id), self.promises(inst, access.scope));
-        let update = &Update { inst, op, ty, bytes, data, is_read, scope: access.scope, promises };
+        let (data, types) = (self.bits_of(ty, &words), &self.module.types);
+        // What is no one atomic goes by elements, or by pairs of short floats, which have their instructions.
+        let (size, element) = (types.store_size(ty), types.scalar(ty));
+        let pair = types
+            .find(&Type::Vector { len: 2, element })
+            .filter(|&pair| op.is_float() && types.bits(pair) == 32);
+        let piece = if size == bytes.into() { ty } else { pair.filter(|_| bytes >= 4).unwrap_or(element) };
+        let (bytes, mut old) = (types.store_size(piece) as u32, Words::new());
+        for (offset, site) in site.pieces(self.b, size, bytes) {
+            let data = self.b.bits_at(&data, 8 * offset, 8 * bytes);
+            let update = Update { inst, op, ty: piece, bytes, data, is_read, scope: access.scope, promises };
+            let part = self.one_update(&site, &update, access.volatile)?;
+            self.b.append_bits(&mut old, 8 * offset, &part, 8 * bytes);
+        }
+        Ok(self.of_bits(ty, &old))
+    }
 
-        let is_plain = site.semantics.sync.is_some_and(|sync| !sync.releases()) && !access.volatile;
-        if is_plain && update.is_idempotent() {
+    fn one_update(&mut self, site: &Site, update: &Update, volatile: bool) -> Result<Words> {
+        let Update { inst, op, ty, bytes, promises, .. } = *update;
+        let is_plain = site.semantics.sync.is_some_and(|sync| !sync.releases()) && !volatile;
+        if is_plain && update.is_idempotent(&self.module.types) {
             self.note("this update changes nothing and releases nothing, so an atomic load does its work");
             return Ok(site.load(self.b, bytes));
         }
@@ -69,7 +87,7 @@ impl Selector<'_, '_> {
             (space::FLAT, AtomicOp::FAdd, TypeId::DOUBLE) => self.may_be_private(inst),
             _ => false,
         } && self.native(update, MemoryUnit::Global).is_some();
-        self.in_each_memory(inst, &site, bytes, parts_lds, |this, site| this.update_at(site, update))
+        self.in_each_memory(inst, site, bytes, parts_lds, |this, site| this.update_at(site, update))
     }
 
     fn update_at(&mut self, site: &Site, update: &Update) -> Words {
@@ -92,7 +110,7 @@ impl Selector<'_, '_> {
                 b.atomic(opcode, &at.place, &[data], returns, Modifiers::NONE, &at.semantics)
             });
         }
-        if matches!(op, Sub | Or | Xor) && update.is_idempotent() {
+        if matches!(op, Sub | Or | Xor) && update.is_idempotent(&self.module.types) {
             self.note("adding 0 does the same as this update, and an add works on all memory");
             return self.update_at(site, &Update { op: Add, ..update.clone() });
         }
@@ -141,11 +159,19 @@ impl Selector<'_, '_> {
         let op = match update.op {
             AtomicOp::FAdd => FloatOp::Add,
             AtomicOp::FSub => FloatOp::Sub,
-            AtomicOp::FMax => FloatOp::MaxNum,
-            AtomicOp::FMin => FloatOp::MinNum,
+            AtomicOp::FMax | AtomicOp::FMaximumNum => FloatOp::MaxNum,
+            AtomicOp::FMin | AtomicOp::FMinimumNum => FloatOp::MinNum,
             AtomicOp::FMaximum => FloatOp::Maximum,
             AtomicOp::FMinimum => FloatOp::Minimum,
-            op => return self.b.updated_integer(op, 8 * update.bytes, old, &update.data),
+            op => {
+                let (bits, mut new) = (self.scalar_bits(update.ty), Words::new());
+                for start in (0..8 * update.bytes).step_by(bits as usize) {
+                    let [old, data] = [old, &update.data].map(|words| self.b.bits_at(words, start, bits));
+                    let element = self.b.updated_integer(op, bits, &old, &data);
+                    self.b.append_bits(&mut new, start, &element, bits);
+                }
+                return new;
+            }
         };
         self.float_operation(op, update.ty, &[old, &update.data]).unwrap_or_else(|refusal| {
             self.b.refuse(refusal);
@@ -185,7 +211,9 @@ impl Builder<'_> {
             USubCond => (holds(self, Uge, data), self.sub_wide(old, data), old),
             USubSat => (holds(self, Uge, data), self.sub_wide(old, data), &zero),
             Xchg => return data.into(),
-            FAdd | FSub | FMax | FMin | FMaximum | FMinimum => unreachable!("these take floats"),
+            FAdd | FSub | FMax | FMin | FMaximum | FMinimum | FMaximumNum | FMinimumNum => {
+                unreachable!("these take floats")
+            }
         };
         self.select(condition, &if_true, if_false)
     }

@@ -2,14 +2,14 @@
 
 use enumset::EnumSet;
 use smallvec::{SmallVec, smallvec};
-use wavefence_ir::{CallingConvention, Constant, IntPredicate, Ordering, Value};
-use wavefence_isa::{Feature, Generation, Modifier, Modifiers, Opcode, Operand};
+use wavefence_ir::{CallingConvention, Constant, IntPredicate, Value};
+use wavefence_isa::{Generation, Modifier, Modifiers, Opcode, Operand};
 
 use super::Site;
 use super::row::{Row, code};
 use crate::build::{Bool, Builder, Location, Place, Word, Words, alignment_at, op, united};
 use crate::code::{Arg, Bank};
-use crate::memory_model::{Motion, Semantics, Sync};
+use crate::memory_model::{Motion, Semantics};
 use crate::reason::{Reason, ReasonKind};
 use crate::refusal::{Refusal, Result};
 use crate::select::semantics::memories_of;
@@ -24,9 +24,7 @@ pub const ROWS: &[Row] = &[
     .divergent(),
     code("ds.load.", |this, site| this.special_load(site, &[site.name])).divergent(),
     code("global.load.", |this, site| this.special_load(site, &[site.name])).divergent(),
-    code("flat.load.", |this, site| this.special_load(site, &[site.name])).divergent(),
     code("cluster.load.", |this, site| this.special_load(site, &[site.name])),
-    code("cooperative.atomic.", |this, site| this.cooperative(site)).divergent(),
     code("global.atomic.ordered.add.b64", |this, site| this.special_atomic(site, &[site.name])),
     code("global.atomic.", |this, site| this.special_atomic(site, &[&site.name[..18]])),
     code("flat.atomic.", |this, site| this.special_atomic(site, &[&site.name[..16]])),
@@ -37,6 +35,7 @@ pub const ROWS: &[Row] = &[
     code("global.prefetch", |this, site| this.address_only(site, &[site.name, "_b8"], Motion::Load)),
     code("flat.prefetch", |this, site| this.address_only(site, &[site.name, "_b8"], Motion::Load)),
     code("s.prefetch.data", |this, site| this.scalar_prefetch(site)),
+    code("s.prefetch.inst", |this, site| this.scalar_prefetch(site)),
     code("s.buffer.prefetch.data", |this, site| this.scalar_prefetch(site)),
     code("ds.append", |this, site| this.counter(site, op!(ds_append))).divergent(),
     code("ds.consume", |this, site| this.counter(site, op!(ds_consume))).divergent(),
@@ -47,14 +46,16 @@ pub const ROWS: &[Row] = &[
     code("ds.gws.", |this, site| this.global_wave_sync(site)).writing(),
 ];
 
-pub const MASKED: Row = code("masked.", |this, site| this.masked(site)).divergent();
+pub const fn masked(name: &'static str) -> Row {
+    code(name, |this, site| this.masked(site)).divergent()
+}
 
 /// `hwreg(HW_REG_TRAPSTS, 8, 1)`
 const MEMORY_VIOLATION: u32 = 3 | 8 << 6;
 
 impl Selector<'_, '_> {
     /// The pointer may be followed by a cache policy, and that by the workgroups of a cluster that get the data.
-    fn special_load(&mut self, site: &Site, name: &[&str]) -> Result<Words> {
+    pub(super) fn special_load(&mut self, site: &Site, name: &[&str]) -> Result<Words> {
         let (opcode, (ty, _)) = (self.offered(site, name)?, self.without_status(site, site.ty)?);
         let (modifiers, semantics) = self.pointer_policy(site, site.arguments.get(1));
         let (len, receivers) = (self.len(ty).min(32), site.arguments.get(2).map(|&value| self.word(value)));
@@ -111,27 +112,6 @@ impl Selector<'_, '_> {
             self.b.emit(opcode, &args);
         }
         Ok(Words::new())
-    }
-
-    /// An ordinary atomic load or store, whose ordering is numbered as in C and whose scope is metadata.
-    fn cooperative(&mut self, site: &Site) -> Result<Words> {
-        use Ordering::*;
-        self.require(site, Feature::Gfx1250Insts)?;
-        let &[ordering, scope] = site.arguments.last_chunk().expect("it has three arguments or more");
-        let ordering =
-            [Monotonic, Acquire, Acquire, Release, AcqRel, SeqCst].get(self.literal(ordering) as usize);
-        let sync =
-            ordering.zip(self.metadata_name(scope)).and_then(|(&ordering, scope)| Sync::new(ordering, scope));
-        let sync = Some(sync.ok_or_else(|| Refusal::invalid("this is no ordering and scope of an atomic"))?);
-        let semantics = Semantics { sync, ..self.pointer_policy(site, None).1 };
-        let (data, len) = (self.all_words(&site.arguments[1..site.arguments.len() - 2]), self.len(site.ty));
-        self.at_pointer(site.arguments[0], len, |b, place| {
-            if data.is_empty() {
-                return b.load(&place, 0, 4 * len as u32, false, &semantics);
-            }
-            b.store(&place, 0, 4 * data.len() as u32, &data, &semantics);
-            Words::new()
-        })
     }
 
     /// The string in an argument such as `metadata !{!"exec"}`.

@@ -20,6 +20,7 @@ pub const ROWS: &[Row] = &[
     code("struct.", |this, site| this.buffer(site)),
     code("make.buffer.rsrc", |this, site| this.make_resource(site)),
     code("s.buffer.load", |this, site| this.scalar_buffer_load(site)),
+    code("ptr.s.buffer.load", |this, site| this.scalar_buffer_load(site)),
 ];
 
 const VOLATILE: u32 = 1 << 31;
@@ -144,7 +145,7 @@ impl Selector<'_, '_> {
     fn buffer(&mut self, site: &Site) -> Result<Words> {
         let (prefix, operation) = site.name.split_once("buffer.").unwrap_or_default();
         let (has_index, is_typed) = (prefix.starts_with("struct"), prefix.ends_with(".t"));
-        if operation == "load.lds" {
+        if matches!(operation, "load.lds" | "load.async.lds") {
             return self.buffer_to_lds(site, has_index);
         }
         let count = 4 + usize::from(has_index) + usize::from(is_typed);
@@ -300,9 +301,15 @@ impl Selector<'_, '_> {
     }
 
     fn make_resource(&mut self, site: &Site) -> Result<Words> {
-        let &[low, high, stride, count, count_high, flags] = &self.all_words(site.arguments)[..] else {
+        let &[base, stride, count, flags] = site.arguments else {
             return Err(site.unsupported("on these types"));
         };
+        let &[low, high, stride, flags] = &self.all_words(&[base, stride, flags])[..] else {
+            return Err(site.unsupported("on these types"));
+        };
+        // The number of records may have any width.
+        let count = self.whole_words(count, false, 2);
+        let (count, count_high) = (count[0], count[1]);
         let is_long = self.b.has(Feature::Has45BitNumRecordsBufferResource);
         let b = &mut *self.b;
         let mut joined = |kept: Word, bits: u32, above: Word| {
@@ -312,7 +319,7 @@ impl Selector<'_, '_> {
         let mut words: Words = if is_long {
             // The base has 57 bits, and the number of records the next 45.
             let stride = joined(stride, 16, flags);
-            let (second, top) = (joined(high, 25, count), self.b.lshr(count_high, 7));
+            let (second, top) = (joined(high, 25, count), self.b.bit_field(count_high, 7, 6));
             let fourth = self.b.shl(stride, 12);
             smallvec![low, second, self.b.funnel_right(count_high, count, 7), self.b.or(top, fourth)]
         } else {

@@ -3,26 +3,45 @@
 //! The offset in such an instruction moves both addresses, so it holds the intrinsic's own offset and no other.
 
 use smallvec::SmallVec;
+use wavefence_asm::AccessFacts;
 use wavefence_ir::Value;
-use wavefence_isa::{Feature, Modifier, Modifiers, Opcode};
+use wavefence_isa::{Feature, Modifier, Modifiers, Opcode, Wait};
+use wavefence_waits::Marking;
 
 use super::Site;
 use super::buffer::BufferAccess;
 use super::row::{Row, code, spelt};
 use crate::build::{BufferPlace, Builder, Place, Word, Words, op, united};
-use crate::code::{Arg, Bank};
+use crate::code::{Arg, Bank, Request};
 use crate::memory_model::{Memory, Motion, Semantics};
+use crate::reason::{Reason, ReasonKind};
 use crate::refusal::{Refusal, Result};
 use crate::select::{Selector, space};
 
 pub const ROWS: &[Row] = &[
     code("global.load.lds", |this, site| this.pointer_to_lds(site)),
     code("load.to.lds", |this, site| this.pointer_to_lds(site)),
+    code("global.load.async.lds", |this, site| this.pointer_to_lds(site)),
+    code("load.async.to.lds", |this, site| this.pointer_to_lds(site)),
     code("global.load.async.", |this, site| this.async_copy(site)),
     code("global.store.async.", |this, site| this.async_copy(site)),
     code("cluster.load.async.", |this, site| this.async_copy(site)),
     code("tensor.", |this, site| this.tensor_copy(site)),
+    code("asyncmark", |this, site| this.marking(site)),
+    code("wait.asyncmark", |this, site| this.marking(site)),
 ];
+
+/// The number that LLVM gives the stage of an asynchronous copy. A mark may name only some stages.
+fn stage(name: &str) -> Option<u8> {
+    Some(match name {
+        _ if name.starts_with("tensor.") => 0,
+        _ if name.starts_with("global.load.async.to.lds") => 1,
+        _ if name.starts_with("cluster.load.async.") => 2,
+        _ if name.starts_with("global.store.async.") => 3,
+        _ if name.contains(".async.") => 5,
+        _ => return None,
+    })
+}
 
 /// A copy, apart from its place in global memory.
 struct Copy {
@@ -79,7 +98,8 @@ impl Builder<'_> {
 impl Selector<'_, '_> {
     fn copy_of(&mut self, site: &Site, opcode: Opcode, [offset, policy]: [Value; 2]) -> Copy {
         let (modifiers, semantics) = self.policy(site, self.literal(policy));
-        let semantics = Semantics { memories: Memory::Global | Memory::Lds, ..semantics };
+        let semantics =
+            Semantics { memories: Memory::Global | Memory::Lds, stage: stage(site.name), ..semantics };
         let (lds, offset) = (self.word(site.arguments[1]), self.module.signed(offset).unwrap_or(0));
         Copy { opcode, lds, offset, modifiers, semantics }
     }
@@ -161,6 +181,12 @@ impl Selector<'_, '_> {
 
     fn tensor_copy(&mut self, site: &Site) -> Result<Words> {
         let (&policy, groups) = site.arguments.split_last().expect("it has three arguments or more");
+        // No processor reads a fifth group yet, and two are enough where the next two are zero.
+        let mut is_zero = |&group: &Value| self.words(group).iter().all(|word| word.is_zero());
+        let groups = match groups {
+            [_, _, third, fourth, _] if is_zero(third) && is_zero(fourth) => &groups[..2],
+            _ => &groups[..groups.len().min(4)],
+        };
         let opcode =
             if site.name.contains("store") { op!(tensor_store_from_lds) } else { op!(tensor_load_to_lds) };
         let group = |&group: &Value| {
@@ -170,6 +196,33 @@ impl Selector<'_, '_> {
         let args: SmallVec<[Arg; 4]> = groups.iter().map(group).collect();
         let (modifiers, _) = self.policy(site, self.literal(policy));
         self.b.emit_with(opcode, &args, modifiers);
+        self.b.last_extra().facts = Some(AccessFacts { stage: stage(site.name), ..AccessFacts::UNKNOWN });
+        Ok(Words::new())
+    }
+
+    /// A mask of stages may end the arguments. Without one, or with 0, every stage is meant.
+    fn marking(&mut self, site: &Site) -> Result<Words> {
+        if !self.b.has(Feature::VmemToLdsLoadInsts) && !self.b.has(Feature::Asynccnt) {
+            return Err(Refusal::not_on_target("asynchronous copies"));
+        }
+        let waits = site.name == "wait.asyncmark";
+        let mask = site.arguments.get(usize::from(waits)).map(|&mask| self.literal(mask) as u16);
+        let stages = mask.filter(|&mask| mask != 0).unwrap_or(u16::MAX);
+        let left = waits.then(|| self.literal(site.arguments[0]) as u16);
+        let marks = match left {
+            None | Some(0) => "every mark".into(),
+            Some(1) => "every mark but the newest".into(),
+            Some(left) => format!("every mark but the newest {left}"),
+        };
+        self.b.add_request(Request {
+            wait: Wait::default(),
+            lds_dma: false,
+            marking: Some(left.map_or(Marking::Mark { stages }, |left| Marking::Wait { left, stages })),
+            reason: Reason::new(
+                ReasonKind::Ordering,
+                format!("the asynchronous copies before {marks} must finish"),
+            ),
+        });
         Ok(Words::new())
     }
 }

@@ -5,6 +5,7 @@ use wavefence_ir::{IntPredicate, ValueKind};
 use wavefence_isa::{Feature, Operand, Os, RegFile, RegRange};
 
 use super::Site;
+use super::access::masked;
 use super::row::{Row, code, nothing, same};
 use crate::abi::{Input, RETURN_ADDRESS};
 use crate::build::{Bool, Word, Words, op, sgprs};
@@ -23,7 +24,12 @@ const INTERRUPT: u32 = 1;
 const SHADER_CYCLES: u32 = 29;
 
 pub const ROWS: &[Row] = &[
-    super::access::MASKED,
+    masked("masked.load"),
+    masked("masked.store"),
+    masked("masked.gather"),
+    masked("masked.scatter"),
+    masked("masked.expandload"),
+    masked("masked.compressstore"),
     nothing("assume"),
     nothing("lifetime."),
     nothing("dbg."),
@@ -80,6 +86,7 @@ pub const ROWS: &[Row] = &[
     code("read_register", |this, site| this.read_register(site)),
     code("read_volatile_register", |this, site| this.read_register(site)),
     code("write_register", |this, site| this.write_register(site)),
+    code("write_volatile_register", |this, site| this.write_register(site)),
     code("readcyclecounter", |this, _| Ok(this.cycles())),
     code("readsteadycounter", |this, _| {
         Ok(match () {

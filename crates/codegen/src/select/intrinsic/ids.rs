@@ -6,7 +6,7 @@ use wavefence_isa::{Feature, RegFile, RegRange};
 use super::Site;
 use super::row::{Row, code};
 use crate::abi::Input;
-use crate::build::{Builder, Word, Words, op};
+use crate::build::{Word, Words, op};
 use crate::refusal::Result;
 use crate::select::{Selector, space};
 
@@ -67,14 +67,6 @@ pub const ROWS: &[Row] = &[
     })
     .divergent(),
 ];
-
-impl Builder<'_> {
-    /// So many bits of a word, from `first` up.
-    pub(super) fn bit_field(&mut self, word: Word, first: u32, bits: u32) -> Word {
-        let shifted = self.lshr(word, first);
-        self.extend(shifted, bits, false)
-    }
-}
 
 impl Selector<'_, '_> {
     pub(super) fn require(&self, site: &Site, feature: Feature) -> Result<()> {

@@ -70,7 +70,11 @@ pub const ROWS: &[Row] = &[
     code("permlane32.swap", |this, site| this.swap_rows(site, op!(v_permlane32_swap_b32))).divergent(),
     code("permlane.", |this, site| {
         let opcode = this.offered(site, &["v_", site.name, "_b32"])?;
-        this.instruction_of(site, opcode, &[], Modifiers::NONE)
+        if site.name == "permlane.idx.gen" {
+            return this.instruction_of(site, opcode, &[], Modifiers::NONE);
+        }
+        let [lane, width] = [1, 2].map(|index| this.word(site.arguments[index]));
+        this.word_by_word(site, [0], |b, [word]| alu!(b, opcode, word, lane, width)[0])
     })
     .divergent(),
     code("ds.swizzle", |this, site| {

@@ -14,6 +14,7 @@ mod lanes;
 mod matrix;
 mod row;
 mod scalar;
+mod scoped;
 
 use wavefence_ir::{Call, InstId, Module, ParameterAttributes, TypeId, Value};
 
@@ -24,11 +25,12 @@ use crate::flow::Lanes;
 use crate::refusal::{Refusal, Result};
 
 /// The first row that covers a name is its own.
-const AMDGCN: [&[Row]; 10] = [
+const AMDGCN: [&[Row]; 11] = [
     ids::ROWS,
     scalar::ROWS,
     buffer::ROWS,
     copy::ROWS,
+    scoped::ROWS,
     access::ROWS,
     lanes::ROWS,
     matrix::ROWS,
@@ -46,9 +48,8 @@ pub struct Intrinsic {
 }
 
 impl Intrinsic {
-    /// From the name of a declaration.
-    pub fn named(full: &str) -> Option<Intrinsic> {
-        let base = wavefence_ir::intrinsic_name(full)?;
+    /// From what [`wavefence_ir::intrinsic_name`] gives.
+    pub fn named(base: &'static str) -> Option<Intrinsic> {
         let (name, tables) = match base.strip_prefix("amdgcn.") {
             Some(name) => (name, &AMDGCN[..]),
             None => (base, &[generic::ROWS][..]),
@@ -126,13 +127,19 @@ impl Site<'_> {
 }
 
 impl Selector<'_, '_> {
-    /// `name` is what [`name`] gives.
-    pub(super) fn intrinsic(&mut self, id: InstId, name: &str, call: &Call) -> Result<Words> {
+    /// `full` is what [`name`] gives.
+    pub(super) fn intrinsic(&mut self, id: InstId, full: &str, call: &Call) -> Result<Words> {
+        let Some(name) = self.linking.intrinsic_name(self.module, call) else {
+            return Err(Refusal::unknown(format!(
+                "`@llvm.{full}` is not an intrinsic of LLVM 22 or 24 for amdgcn"
+            )));
+        };
         if super::block::is_block_operation(name) {
             return self.block_operation(id, name, call);
         }
         let Some(intrinsic) = self.linking.intrinsic(self.module, call) else {
-            return self.computing_intrinsic(id, name, call);
+            let computed = self.math_intrinsic(id, name, call);
+            return computed.unwrap_or_else(|| Err(Refusal::unsupported(format!("`@llvm.{full}`"))));
         };
         let (arguments, ty) = (&self.module[call.arguments], self.function[id].ty);
         let site = Site {
@@ -148,12 +155,6 @@ impl Selector<'_, '_> {
         let words = self.follow(intrinsic.row, &site)?;
         self.b.check()?;
         if words.len() == self.len(ty) { Ok(words) } else { Err(site.unsupported("on these types")) }
-    }
-
-    /// The intrinsics that no table here holds.
-    fn computing_intrinsic(&mut self, id: InstId, name: &str, call: &Call) -> Result<Words> {
-        self.math_intrinsic(id, name, call)
-            .unwrap_or_else(|| Err(Refusal::unsupported(format!("`@llvm.{name}`"))))
     }
 
     pub(super) fn call_may_write_global(&self, call: &Call) -> bool {

@@ -11,7 +11,7 @@ use crate::build::{Bool, Builder, Word, Words, op};
 use crate::code::Arg;
 use crate::reason::Reason;
 use crate::refusal::Result;
-use crate::select::Selector;
+use crate::select::{Selector, space};
 
 const WORKGROUP_BARRIER: i32 = -1;
 const CLUSTER_BARRIER: i32 = -3;
@@ -62,6 +62,7 @@ pub const ROWS: &[Row] = &[
     effect("s.wait.tensorcnt", op!(s_wait_tensorcnt)),
     // gfx11 waits unless bit 0 is set, and gfx12 if bit 1 is.
     code("s.wait.event.export.ready", |this, _| Ok(this.b.kept(op!(s_wait_event), &[2.into()]))),
+    effect("s.wait.event", op!(s_wait_event)),
     code("endpgm", |this, _| {
         this.b.emit(op!(s_endpgm), &[]);
         Ok(Words::new())
@@ -202,11 +203,12 @@ impl Selector<'_, '_> {
         Ok(Words::new())
     }
 
-    /// A named barrier has its number in bits 4 to 9 of its address. M0 holds that, and above it the members.
+    /// M0 holds a named barrier's number, and above it the members. An address in LDS has the number from bit 4 up.
     fn named_barrier(&mut self, site: &Site, opcode: Opcode) -> Result<Words> {
         let words = self.all_words(site.arguments);
         let words = self.b.scalar_words(&words);
-        let id = self.b.bit_field(words[0], 4, 6);
+        let is_in_lds = self.address_space(site.arguments[0]) == space::LDS;
+        let id = self.b.bit_field(words[0], if is_in_lds { 4 } else { 0 }, 6);
         let Some(&count) = words.get(1) else { return Ok(self.on_barrier(opcode, id)) };
         let count = self.b.and(count, 0x3f);
         let count = self.b.shl(count, 16);

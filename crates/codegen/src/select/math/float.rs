@@ -8,8 +8,8 @@ use wavefence_ir::{
 
 use crate::build::{Float, FloatOp, Math, Word, Words};
 use crate::refusal::{Refusal, Result};
+use crate::select::Selector;
 use crate::select::value::Elements;
-use crate::select::{Selector, intrinsic};
 
 /// What an instruction lets its arithmetic assume and lose.
 #[derive(Clone, Copy, Default)]
@@ -186,7 +186,7 @@ impl<'a, 'b> Selector<'a, 'b> {
         let Some(root @ Inst { kind: InstKind::Call(call), .. }) = self.sole_producer(right) else {
             return Ok(None);
         };
-        if intrinsic::name(self.module, call).map(super::stem) != Some("sqrt") {
+        if self.linking.intrinsic_name(self.module, call) != Some("sqrt") {
             return Ok(None);
         }
         let (inner, mut is_possible) = (self.licence(root), true);

@@ -73,6 +73,13 @@ impl Selector<'_, '_> {
             "fshl" | "fshr" => self.on_bits(ty, [x, y, arguments[2]], |b, [high, low, by]| {
                 funnel(b, name == "fshl", [&high, &low, &by], bits)
             }),
+            "pdep" | "pext" if bits <= 64 => self.on_bits(ty, [x, y], |b, [value, mask]| {
+                if name == "pdep" { deposit(b, value, &mask, bits) } else { extract(b, &value, &mask, bits) }
+            }),
+            // A lane that is off may give anything, and no division traps here.
+            "masked.sdiv" | "masked.udiv" | "masked.srem" | "masked.urem" => {
+                self.integer_binary(BinaryOp::from_keyword(&name["masked.".len()..])?, x, y)
+            }
             "ptrmask" => self.each(ty, [x, y], |this, [mut pointer, mut mask]| {
                 // The mask of a buffer pointer is for its low bits alone.
                 let (top, used) = (mask.len() - 1, this.scalar_bits(y.ty) % 32);
@@ -343,4 +350,29 @@ fn saturating_shift(b: &mut Builder, x: &[Word], by: Word, bits: u32, signed: bo
     let overflows = b.compare(IntPredicate::Ne, &back, x);
     let end = if signed { end_toward(b, x, bits) } else { Word::constant(-1, x.len()) };
     b.select(overflows, &end, &shifted)
+}
+
+/// Spreads the low bits of a value over the places that are set in a mask.
+fn deposit(b: &mut Builder, mut value: Words, mask: &[Word], bits: u32) -> Words {
+    let mut result = Word::constant(0, mask.len());
+    for place in 0..bits {
+        let (word, within) = (place as usize / 32, place % 32);
+        let is_set = b.bit_field(mask[word], within, 1);
+        let bit = b.and(value[0], is_set);
+        let bit = b.shl(bit, within);
+        result[word] = b.or(result[word], bit);
+        value = b.shift_wide(Shift::Logical, &value, is_set);
+    }
+    result
+}
+
+/// Gathers the bits of a value whose places are set in a mask.
+fn extract(b: &mut Builder, value: &[Word], mask: &[Word], bits: u32) -> Words {
+    (0..bits).rev().fold(Word::constant(0, mask.len()), |above, place| {
+        let (word, within) = (place as usize / 32, place % 32);
+        let (is_set, bit) = (b.bit_field(mask[word], within, 1), b.lshr(value[word], within));
+        let (mut result, bit) = (b.shift_wide(Shift::Left, &above, is_set), b.and(bit, is_set));
+        result[0] = b.or(result[0], bit);
+        result
+    })
 }

@@ -13,25 +13,14 @@ use super::Selector;
 use crate::build::Words;
 use crate::refusal::Result;
 
-/// The name of an intrinsic without the suffixes of its types.
-fn stem(name: &str) -> &str {
-    let is_type = |part: &str| {
-        let digits = part.trim_start_matches(|letter: char| letter.is_ascii_lowercase());
-        let letters = &part[..part.len() - digits.len()];
-        !digits.is_empty() && matches!(letters, "i" | "f" | "bf" | "ppcf" | "p" | "v" | "nxv")
-    };
-    let suffix = name.match_indices('.').map(|(at, _)| at).find(|&at| is_type(&name[at + 1..]));
-    &name[..suffix.unwrap_or(name.len())]
-}
-
 impl Selector<'_, '_> {
-    /// `None` for an intrinsic of another family. The name is without `llvm.`.
+    /// `None` for an intrinsic of another family. The name is without `llvm.` and the suffixes of its types.
     pub(super) fn math_intrinsic(&mut self, id: InstId, name: &str, call: &Call) -> Option<Result<Words>> {
         if name.starts_with("amdgcn.") {
             return None;
         }
         let inst = &self.function[id];
-        let result = self.computed(inst, stem(name), &self.module[call.arguments]);
+        let result = self.computed(inst, name, &self.module[call.arguments]);
         // Not every intrinsic's types were verified.
         result.filter(|result| result.as_ref().map_or(true, |words| words.len() == self.len(inst.ty)))
     }

@@ -27,8 +27,8 @@ impl Selector<'_, '_> {
         let (&vector, licence, bits) = (arguments.last()?, self.licence(inst), self.scalar_bits(inst.ty));
         let binary = BinaryOp::from_keyword(name);
         let float = match name {
-            "fmin" => Some(FloatOp::MinNum),
-            "fmax" => Some(FloatOp::MaxNum),
+            "fmin" | "fminimumnum" => Some(FloatOp::MinNum),
+            "fmax" | "fmaximumnum" => Some(FloatOp::MaxNum),
             "fminimum" => Some(FloatOp::Minimum),
             "fmaximum" => Some(FloatOp::Maximum),
             _ => binary.filter(|op| op.is_float()).map(float_op),
