@@ -115,7 +115,7 @@ fn has_any(text: &str, words: &[&str]) -> bool {
 }
 
 /// The mnemonic and the cache bits.
-fn in_short(text: &str) -> String {
+pub(crate) fn in_short(text: &str) -> String {
     let mnemonic = text.split_whitespace().next();
     mnemonic.into_iter().chain(cache_bits(text).map(|bits| &text[bits])).collect::<Vec<_>>().join(" ")
 }

@@ -1,15 +1,18 @@
 //! One memory operation of the IR on every processor, with equal sequences grouped.
+//!
+//! A sequence is the code as the memory model leaves it, like llc's after `si-memory-legalizer`. The listing will not
+//! do: there a wait has lost the counters that are idle, and gained those of registers and of the function's entry.
 
 use serde::{Deserialize, Serialize};
-use wavefence_asm as asm;
+use wavefence_codegen::trace::{Role, Row};
 use wavefence_ir::{CallingConvention, Function, Inst, InstKind, Module};
 use wavefence_isa::{Feature, Processor, Target};
-use wavefence_text::LineIndex;
+use wavefence_text::{LineIndex, Span};
 
+use crate::caches::in_short;
 use crate::detect::{self, Offers};
 use crate::locate::Locator;
-use crate::reference::cache_bits;
-use crate::{Language, Listing, OnProgress, ReasonKind, Report, Request, Severity, TargetOptions, module};
+use crate::{Language, OnProgress, ReasonKind, Report, Request, Severity, TargetOptions, module};
 
 /// The modes that change which caches the waves of a workgroup share.
 const MODES: [Feature; 2] = [Feature::Cumode, Feature::Tgsplit];
@@ -68,13 +71,13 @@ pub fn compare(request: &Request, line: Option<u32>, on_progress: OnProgress) ->
         let moved = base.on_processor(processor.name());
         let modes = MODES.into_iter().filter(|&mode| processor.modes().contains(mode));
         let plain = modes.clone().fold(moved, |options, mode| options.with_mode(mode.name(), false));
-        let usual = steps(&module, function, &plain, lines, line);
+        let usual = steps(&module, function, &plain, lines, inst.span);
         let variant =
             |name, target| Variant { name, architecture: processor.architecture().to_owned(), target };
         add(&mut groups, variant(processor.name().to_owned(), plain.clone()), usual.clone());
         for mode in modes {
             let options = plain.with_mode(mode.name(), true);
-            let steps = steps(&module, function, &options, lines, line);
+            let steps = steps(&module, function, &options, lines, inst.span);
             if !is_same(&steps, &usual) {
                 add(&mut groups, variant(format!("{processor} +{}", mode.name()), options), steps);
             }
@@ -122,50 +125,49 @@ pub(crate) fn isolate(module: &mut Module, kept: usize) {
 
 type Steps = Result<Vec<Step>, String>;
 
-fn steps(module: &Module, function: usize, options: &TargetOptions, lines: &LineIndex, line: u32) -> Steps {
+fn steps(module: &Module, function: usize, options: &TargetOptions, lines: &LineIndex, span: Span) -> Steps {
     let (mcpu, triple) = (options.mcpu.as_deref().unwrap_or_default(), options.mtriple.as_deref());
     let mut target =
         Target::parse(mcpu, triple.unwrap_or_default(), &options.mattr).map_err(|it| it.to_string())?;
     target.skip_cache_invalidations = options.skip_cache_invalidations;
     let target_of = |function: &Function| detect::function_target(module, function, target);
-    let compiled = wavefence_codegen::compile(module, &target, target.os.triple(), target_of, Some(lines));
+    let compiled = wavefence_codegen::compile_traced(module, &target, target.os.triple(), target_of, lines);
     let own = module.functions[function].span.range();
     let mut errors = compiled.diagnostics.iter().filter(|it| it.severity == Severity::Error);
-    match errors.find(|error| own.contains(&(error.span.start as usize))) {
-        Some(error) => Err(error.message.replace(mcpu, "this target")),
-        None => Ok(steps_in(&compiled.listing, line, &target)),
+    if let Some(error) = errors.find(|error| own.contains(&(error.span.start as usize))) {
+        return Err(error.message.replace(mcpu, "this target"));
     }
+    let trace = compiled.traces.iter().find(|trace| trace.function.index() == function);
+    let trace = trace.ok_or("the function is not compiled, because of an error elsewhere")?;
+    let rows = trace.rows.iter().filter(|row| span.range().contains(&(row.span.start as usize)));
+    Ok(rows.flat_map(|row| steps_of(row, &trace.target)).collect())
 }
 
-fn steps_in(listing: &Listing, source_line: u32, target: &Target) -> Vec<Step> {
-    let own = (1..).zip(listing.text.lines()).zip(&listing.source_lines).filter(|it| *it.1 == source_line);
-    let step = |(number, text): (u32, &str)| {
-        let of_line = listing.reasons.iter().filter(|it| it.line == number);
-        let reasons: Vec<_> =
-            of_line.filter(|it| !matches!(it.kind, ReasonKind::Wait | ReasonKind::WaitState)).collect();
-        let kind = reasons.iter().map(|reason| reason.kind).min_by_key(|kind| !is_added(*kind));
-        let text = text.trim();
-        let text = if kind.is_some_and(is_added) || !is_access(text, target) {
-            kind.map(|_| text.to_owned())?
-        } else {
-            let mnemonic = text.split_whitespace().next();
-            mnemonic.into_iter().chain(cache_bits(text).map(|bits| &text[bits])).collect::<Vec<_>>().join(" ")
-        };
-        Some(Step { text, kind, reasons: reasons.iter().map(|reason| reason.text.clone()).collect() })
-    };
-    own.filter_map(|(line, _)| step(line)).collect()
-}
-
-fn is_added(kind: ReasonKind) -> bool {
-    matches!(kind, ReasonKind::Ordering | ReasonKind::Cache)
-}
-
-fn is_access(text: &str, target: &Target) -> bool {
-    let program = asm::read(asm::Input { text, includes: &[], symbols: &[] }, target).program;
-    program
-        .ids()
-        .filter_map(|id| program.instruction(id))
-        .any(|inst| inst.form.event(inst.modifiers).is_some())
+fn steps_of(row: &Row, target: &Target) -> Vec<Step> {
+    let is_added = |kind: &ReasonKind| matches!(kind, ReasonKind::Ordering | ReasonKind::Cache);
+    // Such a request guards what a scalar load reads, and is no part of the memory model.
+    if row.requested.is_some() && row.role != Role::Model {
+        return Vec::new();
+    }
+    let kind = row.reasons.iter().map(|reason| reason.kind).min_by_key(|kind| !is_added(kind));
+    let step = |text| Step { text, kind, reasons: row.reasons.iter().map(|reason| reason.text()).collect() };
+    if let Some((wait, covers_copies)) = row.requested {
+        let copies = (covers_copies && wait.get(target.load_counter()).is_none()).then(|| Step {
+            text: "; loads into LDS".into(),
+            kind: Some(ReasonKind::Note),
+            reasons: vec!["where one is in flight, it is waited for too".into()],
+        });
+        return wait.lines(target).into_iter().map(|line| step(line.text(target))).chain(copies).collect();
+    }
+    let is_access = matches!(row.role, Role::Access(_))
+        || row.opcode().is_some_and(|opcode| !opcode.counters(target).is_empty());
+    match row.opcode() {
+        Some(_) if is_access || kind.is_some() => vec![step(in_short(row.text.trim()))],
+        None if kind.is_some() && row.text.trim_start().starts_with(';') => {
+            vec![step(row.text.trim().into())]
+        }
+        _ => Vec::new(),
+    }
 }
 
 fn is_same(a: &Steps, b: &Steps) -> bool {

@@ -5,7 +5,7 @@ mod spell;
 
 use rustc_hash::FxHashMap;
 use wavefence_ir::{Function, FunctionId};
-use wavefence_isa::{Operand, Target};
+use wavefence_isa::{Opcode, Operand, Target, Wait};
 use wavefence_text::{ReasonKind, Span};
 
 use self::spell::Speller;
@@ -33,6 +33,8 @@ pub struct Row {
     pub reasons: Vec<Reason>,
     /// For an atomic access or a cache operation: which step of the memory model it is, and what it does.
     pub footprint: Option<(&'static str, Footprint)>,
+    /// For a request: its wait, before what cannot be in flight is dropped, and whether it covers loads into LDS too.
+    pub requested: Option<(Wait, bool)>,
     /// Its instruction, which a label lacks. [`Builder::identify`] has given each an extra.
     pub(crate) inst: Option<Inst>,
     pub(crate) block: usize,
@@ -64,6 +66,12 @@ pub enum Amended {
     Removed(String, Span),
 }
 
+impl Row {
+    pub fn opcode(&self) -> Option<Opcode> {
+        if let Op::Machine(opcode) = self.inst?.op { Some(opcode) } else { None }
+    }
+}
+
 impl Trace {
     pub(crate) fn new(id: FunctionId, function: &Function, b: &mut Builder, decisions: &[Decision]) -> Trace {
         (0..b.code.insts.len()).for_each(|index| _ = b.identify(index));
@@ -81,6 +89,7 @@ impl Trace {
                 role,
                 reasons: Vec::new(),
                 footprint: None,
+                requested: None,
                 inst: None,
                 block: index,
             };
@@ -104,8 +113,11 @@ impl Trace {
             for inst in code.insts_of(block) {
                 let (extra, decision) = (&code.extras[inst.extra as usize], decided.get(&inst.extra));
                 let mut reasons = extra.reasons.to_vec();
+                let mut requested = None;
                 if let Op::Request(request) = inst.op {
-                    reasons.push(code.requests[request as usize].reason.clone());
+                    let request = &code.requests[request as usize];
+                    reasons.push(request.reason.clone());
+                    requested = Some((request.wait, request.lds_dma));
                 }
                 let role = match (decision.map(|it| it.kind), inst.op) {
                     (Some(Decided::Access { plain, .. }), _) => Role::Access(speller.line(inst, &plain)),
@@ -119,7 +131,13 @@ impl Trace {
                 };
                 let footprint = decision.and_then(|it| it.footprint(&target));
                 let text = speller.line(inst, &extra.modifiers);
-                rows.push(Row { reasons, footprint, inst: Some(*inst), ..row(text, inst.span, role) });
+                rows.push(Row {
+                    reasons,
+                    footprint,
+                    requested,
+                    inst: Some(*inst),
+                    ..row(text, inst.span, role)
+                });
             }
         }
         let meetings = decisions.iter().filter_map(|it| Some((it.span, it.meeting(&target)?))).collect();

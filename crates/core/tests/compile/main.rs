@@ -1,5 +1,6 @@
 //! What `compile` prints: the memory model beside llc 24, the reasons, the refusals and llc's errata.
 
+mod all_targets;
 mod caches;
 mod convention;
 mod editing;
