@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
-use wavefence_asm::Instruction;
+use wavefence_asm::{Cfg, InstId, Instruction, Program};
 use wavefence_isa::{Class, Counter, Event, Target, Wait};
 
 use crate::align::{Keys, align, key};
@@ -74,7 +74,13 @@ impl Mark {
 enum Meaning {
     Nothing,
     Wait(Awaited),
-    Access(Bits),
+    Access {
+        bits: Bits,
+        /// Whether it is in a loop of its own source line, as a compare-and-swap that stands in for an atomic is.
+        is_looped: bool,
+    },
+    /// The branch that closes such a loop.
+    Loop,
     Barrier,
     /// A cache operation or a cure for a hazard, which means just what it says.
     Literal(u64),
@@ -275,18 +281,46 @@ fn meanings(listing: &Listing, options: Options) -> FxHashMap<u32, (Keys, Meanin
             .iter()
             .flat_map(|own| own.pauses.iter().map(move |it| (it.spot.line, (own, it))))
             .collect();
+        let line_of = |id| assembly::main_lines(program, locator, id).next();
+        let source_of = |id| listing.source_lines.get(line_of(id)? as usize - 1).copied();
+        let looped = if parsed.is_whole { looped(program, source_of) } else { FxHashSet::default() };
         let of_line = |id| {
-            let line = assembly::main_lines(program, locator, id).next()?;
+            let line = line_of(id)?;
             let pause = pauses.range(..=line).next_back().map(|it| *it.1);
-            Some((line, meaning(&program.instruction(id)?, program.target_at(id), pause)))
+            Some((
+                line,
+                meaning(&program.instruction(id)?, program.target_at(id), pause, looped.contains(&id)),
+            ))
         };
         program.ids().filter_map(of_line).collect()
     });
     read.unwrap_or_default()
 }
 
+/// The accesses in each loop that a single line of the source becomes, and the branch that closes it.
+fn looped(program: &Program, source_of: impl Fn(InstId) -> Option<u32>) -> FxHashSet<InstId> {
+    let (cfg, mut looped) = (Cfg::new(program), FxHashSet::default());
+    let is_access =
+        |id: &InstId| program.instruction(*id).is_some_and(|it| it.form.event(it.modifiers).is_some());
+    for block in cfg.ids().map(|block| &cfg[block]).filter(|block| block.start < block.end) {
+        let Some(head) = block.successors().map(|it| cfg[it].start).find(|&head| head <= block.start) else {
+            continue;
+        };
+        let branch = InstId(block.end.0 - 1);
+        let body = (head.0..branch.0).rev().map(InstId).filter(is_access);
+        let own: Vec<_> = body.take_while(|&id| source_of(id) == source_of(branch)).collect();
+        looped.extend(own.first().map(|_| branch).into_iter().chain(own));
+    }
+    looped
+}
+
 /// Accesses and cache operations are lined up first, then waits, then equal mnemonics, then the rest.
-fn meaning(inst: &Instruction, target: &Target, pause: Option<(&Function, &Pause)>) -> (Keys, Meaning) {
+fn meaning(
+    inst: &Instruction,
+    target: &Target,
+    pause: Option<(&Function, &Pause)>,
+    is_looped: bool,
+) -> (Keys, Meaning) {
     let (form, event, bits) = (inst.form, inst.form.event(inst.modifiers), Bits::of(inst));
     let mnemonic = Some(key(form.opcode()));
     let anchor = |key| [Some(key), None, None, None];
@@ -298,7 +332,9 @@ fn meaning(inst: &Instruction, target: &Target, pause: Option<(&Function, &Pause
         (anchor(key(Class::BarrierWait)), Meaning::Barrier)
     } else if event.is_some() && (!form.is(Class::Smem) || bits != Bits::default()) {
         let kind = form.classes() & (Class::Ds | Class::Smem | Class::Load | Class::Store | Class::Atomic);
-        (anchor(key((kind, 0))), Meaning::Access(bits))
+        (anchor(key((kind, 0))), Meaning::Access { bits, is_looped })
+    } else if is_looped && event.is_none() {
+        (anchor(key("loop")), Meaning::Loop)
     } else {
         ([None, None, mnemonic, Some(0)], Meaning::Nothing)
     }

@@ -95,3 +95,32 @@ fn waits_are_compared_by_what_they_wait_for() {
     assert_eq!(waits(6), [Mark::Differs], "only gfx90a drains a caller's stores: {:#?}", table.rows);
     assert_eq!(waits(9), [Mark::Respelled], "{:#?}", table.rows);
 }
+
+#[test]
+fn a_compare_and_swap_loop_differs_from_a_native_atomic() {
+    let cases = [
+        ("fmax", "float", 1, "gfx1030", "gfx900"),
+        ("fadd", "double", 3, "gfx90a", "gfx900"),
+        ("fadd", "float", 1, "gfx1100", "gfx1030"),
+    ];
+    for (operation, kind, space, native, looping) in cases {
+        let text = format!(
+            "define {kind} @f(ptr addrspace({space}) %p, {kind} %v) {{
+               %r = atomicrmw {operation} ptr addrspace({space}) %p, {kind} %v syncscope(\"agent\") monotonic, \
+                 !amdgpu.no.fine.grained.memory !0, !amdgpu.ignore.denormal.mode !0
+               ret {kind} %r
+             }}\n!0 = !{{}}"
+        );
+        let marks = |targets: [&str; 2], column: usize, word: &str| {
+            let rows = beside(&targets, &text).rows.into_iter();
+            rows.filter(|row| row.cells[column].text.contains(word))
+                .map(|row| row.cells[1].mark)
+                .collect::<Vec<_>>()
+        };
+        let swap = if space == 3 { "cmpst" } else { "cmpswap" };
+        assert_eq!(marks([native, looping], 1, swap), [Mark::Differs], "{text}");
+        assert_eq!(marks([looping, native], 0, swap), [Mark::Differs], "{text}");
+        assert_eq!(marks([native, looping], 1, "s_cbranch"), [Mark::Added], "{text}");
+        assert!(marks([looping, "gfx906"], 0, swap).iter().all(|mark| !mark.matters()), "{text}");
+    }
+}
