@@ -1,12 +1,13 @@
 //! What may be in flight at one place, for a reader to look at. Nothing is cured: this is the text as it stands.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use wavefence_asm::{Cfg, InstId};
-use wavefence_isa::{Counter, RegRange};
+use wavefence_isa::{Access, Counter, RegRange};
 
 use crate::machine::Machine;
-use crate::registers::{self, Units};
+use crate::registers::{self, Units, Use};
 use crate::solve::Solver;
 use crate::state::{Entry, Held, Key};
 use crate::{Queue, TooComplex};
@@ -20,7 +21,8 @@ pub struct Flight {
     pub members: Vec<Member>,
     /// Pairs of an operation and a wait that completes it.
     pub waits: Vec<(InstId, InstId)>,
-    /// Pairs of such a wait and the first use, on some path, of what it completes.
+    /// Pairs of such a wait and the first use, on some path, of what it completes. Where a use comes before any
+    /// wait, the pair is of the operation and that use.
     pub uses: Vec<(InstId, InstId)>,
 }
 
@@ -107,33 +109,56 @@ impl Flight {
         let fate = if has_issued { Fate::Issued } else { Fate::Retired };
         let followed: Vec<_> = self.members.iter().filter(|member| member.fate == fate).collect();
         let Some(function) = program.function_at(id).filter(|_| !followed.is_empty()) else { return };
-        let results: Vec<_> = followed.iter().flat_map(|it| &it.registers).map(|it| Units::of(*it)).collect();
+        let results: Vec<_> = followed
+            .iter()
+            .flat_map(|&member| member.registers.iter().map(move |it| (member, Units::of(*it))))
+            .collect();
         // An access that is also in translation, or holds its sources, is followed in its first queue alone.
         let chief = followed.iter().min_by_key(|member| (member.registers.is_empty(), member.queue));
         let key = chief.filter(|_| has_issued).map(|member| Key::of_member(id, member.queue));
 
-        let (mut waits, mut users, mut uses) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut waits, mut uses) = (Vec::new(), Vec::new());
+        // For each operation, all that use its result, and those that do while it may be in flight.
+        let mut users = BTreeMap::<InstId, (Vec<InstId>, Vec<InstId>)>::new();
         for block in cfg.ids().filter(|&block| (function.start..function.end).contains(&cfg[block].start)) {
             solver.enter(block, machine);
             for other in cfg[block].ids() {
-                let is_held = |machine: &Machine| {
-                    let entries = &machine.buffers.state.entries;
-                    key.is_some_and(|key| {
-                        entries.binary_search_by_key(&key.rank(), |it| it.key.rank()).is_ok()
-                    })
+                let is_held = |machine: &Machine, key: Key| {
+                    machine
+                        .buffers
+                        .state
+                        .entries
+                        .binary_search_by_key(&key.rank(), |it| it.key.rank())
+                        .is_ok()
                 };
                 uses.clear();
-                if let Some(inst) = program.instruction(other) {
-                    registers::gather(&inst, machine.summary().banks, &function.target, &mut uses);
+                let inst = program.instruction(other);
+                if let Some(inst) = &inst {
+                    registers::gather(inst, machine.summary().banks, &function.target, &mut uses);
                 }
-                if uses.iter().any(|it| results.iter().any(|result| result.overlaps(it.units))) {
-                    users.push(other);
-                }
-                let was_held = is_held(machine);
+                let was_held = key.is_some_and(|key| is_held(machine, key));
                 machine.buffers.observations.clear();
                 machine.step(other, &cfg[block]);
-                if was_held && !is_held(machine) {
+                if was_held && !key.is_some_and(|key| is_held(machine, key)) {
                     waits.push(other);
+                }
+                for &(member, result) in &results {
+                    // A later load of the same kind into the register lands after this one.
+                    let is_in_turn = |it: &Use| {
+                        it.access == Access::Write
+                            && member.queue.is_ordered()
+                            && is_held(machine, Key::of_member(other, member.queue))
+                    };
+                    let mut overlapping = uses.iter().filter(|it| result.overlaps(it.units)).peekable();
+                    if overlapping.peek().is_some() {
+                        let (all, early) = users.entry(member.producer).or_default();
+                        all.push(other);
+                        if is_held(machine, Key::of_member(member.producer, member.queue))
+                            && !overlapping.all(is_in_turn)
+                        {
+                            early.push(other);
+                        }
+                    }
                 }
             }
         }
@@ -146,8 +171,26 @@ impl Flight {
             self.waits.sort_unstable();
             self.waits.dedup();
         }
-        for wait in waits {
-            self.uses.extend(first_after(wait, &users, cfg).into_iter().map(|user| (wait, user)));
+        let sorted = |mut ids: Vec<InstId>| {
+            ids.sort_unstable();
+            ids
+        };
+        let mut awaited = BTreeMap::<InstId, Vec<InstId>>::new();
+        for (producer, (all, early)) in users {
+            let stops = match early.is_empty() {
+                true => waits.clone(),
+                false => first_after(producer, &sorted([&early[..], &waits].concat()), cfg),
+            };
+            for stop in stops {
+                if early.contains(&stop) {
+                    self.uses.push((producer, stop));
+                } else {
+                    awaited.entry(stop).or_default().extend(&all);
+                }
+            }
+        }
+        for (wait, users) in awaited {
+            self.uses.extend(first_after(wait, &sorted(users), cfg).into_iter().map(|user| (wait, user)));
         }
     }
 }
