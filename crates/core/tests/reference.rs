@@ -51,6 +51,10 @@ fn every_view_has_an_address_that_leads_back_to_it() {
     assert_eq!(Route::parse("#tonga/").unwrap().to_string(), "#gfx802");
     assert_eq!(Route::parse("#gfx900+wave64").unwrap().to_string(), "#gfx900");
     assert_eq!(Route::parse("#buffer_inv").unwrap().to_string(), "#gfx950/buffer_inv");
+    assert_eq!(Route::parse("#gfx90a:xnack+").unwrap().to_string(), "#gfx90a");
+    assert_eq!(Route::parse("#gfx90a:sramecc-:xnack+/s_nop").unwrap().to_string(), "#gfx90a/s_nop");
+    assert_eq!(Route::parse("#gfx90a:xnack-..gfx942:xnack+").unwrap().to_string(), "#gfx90a..gfx942");
+    assert_eq!(Route::parse("#gfx90a:nack+"), Err("gfx90a:nack+"));
     assert_eq!(Route::parse("").unwrap().view, View::Target);
     assert_eq!(Route::parse("#gfx942..gfx1"), Err("gfx1"));
 }

@@ -27,11 +27,13 @@ pub enum View {
 }
 
 impl Route {
-    /// Also takes old names of processors, a mnemonic alone, and nothing. The error is the part that
+    /// Also takes old names of processors, target IDs, a mnemonic alone, and nothing. The error is the part that
     /// names no processor.
     pub fn parse(fragment: &str) -> Result<Route, &str> {
         fn processor(name: &str) -> Result<&'static str, &str> {
-            Processor::named(name).map(Processor::name).ok_or(name)
+            // No fact of the reference depends on the features of a target ID.
+            let id = name.replace("%3A", ":").replace("%2B", "+");
+            Target::parse(&id, "", "").map(|target| target.processor.name()).map_err(|_| name)
         }
         let fragment = fragment.trim_start_matches('#');
         let (target, view) = match (fragment.split_once('/'), fragment.split_once("..")) {
