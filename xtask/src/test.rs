@@ -59,7 +59,7 @@ fn rust() -> Result<()> {
 }
 
 fn browser() -> Result<()> {
-    let path = tools::with_npm_packages(tools::with_chromium()?)?;
+    let path = tools::with_npm_packages(tools::with_browsers()?)?;
     ensure!(
         tools::for_site()?.find("wasm-split").is_some(),
         "the browser tests need Binaryen's wasm-split: put Binaryen 121 or later, or micromamba, on PATH"

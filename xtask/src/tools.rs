@@ -185,6 +185,33 @@ pub fn with_chromium() -> Result<SearchPath> {
     Ok(path)
 }
 
+/// Chromium for every test, and Firefox and WebKit, each with its WebDriver, for the main paths.
+pub fn with_browsers() -> Result<SearchPath> {
+    let mut path = with_chromium()?;
+    let packages = [
+        ("firefox-esr", path.find("firefox-esr").or(path.find("firefox")).is_some()),
+        ("webkit2gtk-driver", path.find("WebKitWebDriver").is_some()),
+        // WebKitGTK has no headless mode.
+        ("xvfb", path.find("Xvfb").is_some()),
+    ];
+    let missing: Vec<_> = packages.iter().filter(|(_, present)| !present).map(|(name, _)| *name).collect();
+    install_debian_packages(&missing).context("`firefox`, `WebKitWebDriver` and `Xvfb` must be on PATH")?;
+    let prefix = cache()?.join("geckodriver");
+    path.prepend(prefix.join("bin"));
+    if path.find("geckodriver").is_none() {
+        if path.find("micromamba").is_some() {
+            say("geckodriver is missing: taking it from conda-forge");
+            create_conda_environment(&prefix, &["geckodriver"])?;
+        } else {
+            say("geckodriver is missing: building it, once");
+            run(path
+                .command("cargo", ["install", "--locked", "--debug", "geckodriver", "--root"])
+                .arg(&prefix))?;
+        }
+    }
+    Ok(path)
+}
+
 fn install_debian_packages(packages: &[&str]) -> Result<()> {
     if packages.is_empty() {
         return Ok(());
