@@ -4,7 +4,7 @@ import type { Text } from "@codemirror/state";
 import { EditorView, keymap, type ViewUpdate } from "@codemirror/view";
 
 import { type Arrow, setArrows } from "./arrows";
-import { cards } from "./cards";
+import { cards, startCards, takeCard } from "./cards";
 import type { Content } from "./files";
 import { setFolds } from "./folds";
 import { type Hiding, setHiding } from "./hidden";
@@ -42,7 +42,6 @@ const LINES_DRAWN = 100;
 export class Panes {
   private readonly source: SourcePane;
   private readonly output: OutputPane;
-  private awaitedCard?: { subject: Subject; resolve: (card?: Card) => void };
   /** Whether the output is of another text altogether, and whether the worker has been sent the new one. */
   private newSource: "no" | "unsent" | "sent" = "no";
   private isAssembly = false;
@@ -59,14 +58,9 @@ export class Panes {
     outputParent: HTMLElement,
     private readonly emit: (event: EditorEvent) => void,
   ) {
-    const describe = (subject: Subject): Promise<Card | undefined> =>
-      new Promise((resolve) => {
-        this.awaitedCard?.resolve();
-        this.awaitedCard = { subject, resolve };
-        emit({ describe: subject });
-      });
+    startCards((subject) => emit({ describe: subject }));
     const common = [
-      cards(describe),
+      cards(),
       EditorView.updateListener.of((update) => this.watchCursor(update)),
       links((pointed) => this.point(pointed)),
       keymap.of([{ key: "F6", run: (view) => this.focusOther(view), preventDefault: true }]),
@@ -148,7 +142,10 @@ export class Panes {
     const isLong = text.lines > LINES_DRAWN;
     if (isLong) yield;
     const fault = this.selection() || this.sourceText() !== text ? undefined : this.source.unseenFault();
-    if (fault) this.source.select({ first: fault, last: fault }, "select");
+    if (fault) {
+      this.source.select({ first: fault, last: fault }, "select");
+      this.askAboutCursor(STEP_REST_MS);
+    }
     if (isLong) yield;
     this.output.reveal(this.selection());
   }
@@ -193,9 +190,8 @@ export class Panes {
     if (line) this.goToLine("output", line);
   }
 
-  showCard({ line, word }: Subject, card?: Card): void {
-    const awaited = this.awaitedCard;
-    if (awaited?.subject.line === line && awaited.subject.word === word) awaited.resolve(card);
+  showCard(subject: Subject, card?: Card): void {
+    takeCard(subject, card);
   }
 
   showDirectives(allOpen: boolean): void {
@@ -242,11 +238,11 @@ export class Panes {
     clearTimeout(this.cursorTimer);
     this.cursorTimer = window.setTimeout(() => {
       this.cursorTimer = 0;
-      const pane = this.cursorPane;
+      const pane = this.cursorPane ?? (this.selection() && "source");
       if (!pane) return;
       const { state } = this[pane].view;
       const line = state.doc.lineAt(state.selection.main.head).number;
-      this.emit({ cursor: { pane, line, source: sourceLineOf(state, line) } });
+      this.emit({ cursor: { pane, line, source: sourceLineOf(state, line), selected: this.selection() ?? undefined } });
     }, restMs);
   }
 

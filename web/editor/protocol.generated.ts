@@ -27,7 +27,11 @@ export type Cursor = { pane: Pane, line: number,
 /**
  * The line of the source that it comes from, or 0.
  */
-source: number, };
+source: number,
+/**
+ * The lines that are selected in the source.
+ */
+selected?: Lines, };
 
 /**
  * What the editor tells the app.
@@ -130,7 +134,11 @@ export type Reply = "Ready" | "Loading" | { "Progress": Progress } | { "Analyzed
 /**
  * A word under the pointer, and its line.
  */
-export type Subject = { line: string, word: string, };
+export type Subject = { line: string, word: string,
+/**
+ * Present where the line is for another processor than the page's.
+ */
+mcpu?: string, };
 
 export type TextEdit = { from: number, to: number, insert: string, };
 

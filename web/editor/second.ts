@@ -4,6 +4,7 @@ import { history, historyKeymap } from "@codemirror/commands";
 import { Prec, type Range, StateEffect, StateField, Text } from "@codemirror/state";
 import { Decoration, type DecorationSet, EditorView, keymap, placeholder, WidgetType } from "@codemirror/view";
 
+import { cards } from "./cards";
 import { element } from "./dom";
 import type { Content } from "./files";
 import { languages } from "./languages";
@@ -163,6 +164,7 @@ export class SecondPane {
           this.emit(transactions.some(replacesAll) ? { replaced: startState.doc } : "edited");
         }),
         linksField,
+        cards(),
         paneBasics("After"),
         history(),
         keymap.of(historyKeymap),

@@ -1,13 +1,13 @@
 //! A bug report in GitHub's Markdown. Every piece of the user's text stands in a code block, where it stays text.
 //!
-//! Each part is cut to a size, so that the whole fits an issue beside the longest link.
+//! Each part but the commands is cut to a size, so that the whole fits an issue beside the longest link.
 
 use std::fmt::Write;
 
 use serde::Deserialize;
 use wavefence_core::diff::Diff;
 use wavefence_core::permalink::{Lines, Permalink, Stage};
-use wavefence_core::{Language, Options, TargetOptions};
+use wavefence_core::{Language, Options, TargetOptions, counted};
 
 use crate::protocol::{Outcome, Problem};
 
@@ -16,12 +16,17 @@ const MOST_LINE_CHARS: usize = 400;
 const MOST_BLOCK_CHARS: usize = 4000;
 /// A text up to this size is given whole, so that the commands can be run without the link.
 const MOST_INPUT_CHARS: usize = 3000;
+/// The same for the included files together.
+const MOST_INCLUDED_CHARS: usize = 12_000;
+const MOST_NAMED_INCLUDES: usize = 40;
 
 pub struct Facts<'a> {
     pub link: &'a Permalink,
     /// Absent where it would be too long for GitHub.
     pub url: Option<&'a str>,
     pub outcome: &'a Outcome,
+    /// The problem on the selected lines, which the outcome lists only if it is among the first.
+    pub selected: Option<&'a Problem>,
     /// Why the outcome is not of this text.
     pub failure: Option<&'a str>,
     pub output: &'a [OutputLine],
@@ -71,26 +76,87 @@ pub fn markdown(facts: &Facts) -> String {
         }
     }
     if !commands.is_empty() {
-        _ = write!(text, "\nTo reproduce:\n\n{}", block("sh", &commands));
+        _ = write!(text, "\nTo reproduce:\n\n{}", fenced("sh", &commands));
     }
     for (name, input) in inputs {
-        if input.len() <= MOST_INPUT_CHARS {
-            let whole = fenced(language, input);
-            _ = write!(text, "\n<details><summary>{name}</summary>\n\n{whole}\n</details>\n");
-        } else if facts.url.is_some() {
-            _ = writeln!(text, "\n`{name}` is in the link.");
-        }
+        text += &file(name, language, input, input.len() <= MOST_INPUT_CHARS, facts);
+    }
+    let (included, mut room) = (if is_ir { Vec::new() } else { included_files(link) }, MOST_INCLUDED_CHARS);
+    for &(name, input) in included.iter().take(MOST_NAMED_INCLUDES) {
+        let left = room.checked_sub(input.len());
+        room = left.unwrap_or(room);
+        text += &file(name, language, input, left.is_some(), facts);
+    }
+    if let more @ 1.. = included.len().saturating_sub(MOST_NAMED_INCLUDES) {
+        _ = writeln!(
+            text,
+            "\n{} not shown.",
+            counted(more, "more included file is", "more included files are")
+        );
     }
     match facts.url {
+        // Such an address opens nowhere else, and tells of its user's folders.
+        Some(url) if url.starts_with("file:") => {
+            let fragment = url.find('#').map_or("", |at| &url[at..]);
+            _ = write!(
+                text,
+                "\nTo open it, add this to the address of wavefence:\n\n{}",
+                fenced("text", fragment)
+            );
+        }
         Some(url) => _ = writeln!(text, "\n[Open it in wavefence](<{url}>)"),
         None => text += "\nThe input is too long for a link here, and is to be attached as a file.\n",
     }
     text
 }
 
+/// A file that the commands read.
+fn file(name: &str, language: &str, text: &str, is_short: bool, facts: &Facts) -> String {
+    let name = &name[..name.floor_char_boundary(MOST_LINE_CHARS)];
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c));
+    let escaped =
+        name.chars().map(|c| if c.is_alphanumeric() { c.into() } else { format!("&#{};", u32::from(c)) });
+    let html =
+        if is_plain { name.to_owned() } else { format!("<code>{}</code>", escaped.collect::<String>()) };
+    let words = if is_plain { format!("`{name}`") } else { html.clone() };
+    match (is_short, facts.url) {
+        (true, _) => {
+            format!("\n<details><summary>{html}</summary>\n\n{}\n</details>\n", fenced(language, text))
+        }
+        (false, Some(_)) => format!("\n{words} is in the link.\n"),
+        (false, None) => format!("\n{words} is too long to show.\n"),
+    }
+}
+
+/// Each under the path by which it is included: the page finds a file by its name alone, and the command does not.
+fn included_files(link: &Permalink) -> Vec<(&str, &str)> {
+    let files = &link.request.options.includes;
+    let (mut found, mut unread) =
+        (Vec::<(&str, &str)>::new(), vec![&link.compared.after, &link.request.source]);
+    while let Some(text) = unread.pop() {
+        for path in text.split(".include").skip(1).filter_map(|rest| rest.lines().next()?.split('"').nth(1)) {
+            let named = |name: &str| files.iter().find(|file| file.name == name);
+            let file = named(path).or_else(|| named(path.rsplit(['/', '\\']).next()?));
+            if let Some(file) = file.filter(|_| found.iter().all(|it| it.0 != path)) {
+                found.push((path, &file.text));
+                unread.push(&file.text);
+            }
+        }
+    }
+    // A macro may put the name together.
+    for file in files {
+        if !found.iter().any(|it| std::ptr::eq(it.1, file.text.as_str()))
+            && link.request.source.contains(&file.name)
+        {
+            found.push((&file.name, &file.text));
+        }
+    }
+    found
+}
+
 /// The summary, the finding or the erratum, their lines, and for IR the code.
-fn result(&Facts { link, outcome, output, .. }: &Facts, language: &str) -> String {
-    let problem = chosen(&outcome.problems, link.selection);
+fn result(&Facts { link, outcome, selected, output, .. }: &Facts, language: &str) -> String {
+    let problem = selected.or(chosen(&outcome.problems, link.selection));
     let (mut said, mut marked) = (outcome.summary.clone(), Vec::new());
     if let Some(problem) = problem {
         let places = [(problem.at.as_ref(), format!("{}: {}", problem.kind.label(), problem.message))];
@@ -162,7 +228,7 @@ fn target_flags(target: &TargetOptions) -> String {
 fn assembly_flags(target: Option<&TargetOptions>, options: &Options) -> String {
     let mut flags = target.map(target_flags).unwrap_or_default();
     for symbol in &options.symbols {
-        _ = write!(flags, " --defsym {}", quoted(&format!("{}={}", symbol.name, symbol.value)));
+        _ = write!(flags, " --defsym {}", quoted(&format!("{}={}", symbol.name.trim(), symbol.value.trim())));
     }
     flags
 }

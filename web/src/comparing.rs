@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use wavefence_core::diff::{Diff, diff};
-use wavefence_core::side_by_side::{Cell, Column, Row, SideBySide, side_by_side};
+use wavefence_core::side_by_side::{Cell, Column, Mark, Row, SideBySide, side_by_side};
 use wavefence_core::{OnProgress, Request, TargetOptions};
 use wavefence_text::LineIndex;
+
+use crate::wording::for_page;
 
 const ROWS_PER_PAGE: usize = 150;
 const LONGEST_SOURCE: usize = 200;
@@ -63,7 +65,10 @@ impl Pager {
         let PageQuery { targets, only_differences, line, page } = query;
         self.last.take_if(|last| last.0 != *request || last.1 != targets);
         let (.., table) = self.last.get_or_insert_with(|| {
-            let table = side_by_side(request, &targets, on_progress);
+            let mut table = side_by_side(request, &targets, on_progress);
+            let errors =
+                table.rows.iter_mut().flat_map(|row| &mut row.cells).filter(|it| it.mark == Mark::Error);
+            errors.for_each(|cell| cell.reasons = for_page(&cell.reasons));
             (request.clone(), targets, table)
         });
         let differs = |rows: &&[Row]| rows.iter().flat_map(|row| &row.cells).any(|cell| cell.mark.matters());
@@ -117,6 +122,7 @@ pub fn diff_view(before: &Request, after: String) -> DiffView {
     for side in [&mut diff.before, &mut diff.after] {
         side.diagnostics.sort_by_key(|message| message.severity);
         side.diagnostics.truncate(MOST_MESSAGES);
+        side.diagnostics.iter_mut().for_each(|it| it.help = it.help.as_deref().map(for_page));
     }
     let all = std::mem::take(&mut diff.counterparts);
     let counterparts = all.iter().step_by(1 + all.len() / MOST_COUNTERPARTS).copied().collect();

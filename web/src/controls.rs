@@ -1,5 +1,6 @@
-//! The form controls of both pages.
+//! The form controls of every page.
 
+use wavefence_core::reference::architectures;
 use web_sys::{HtmlInputElement, HtmlSelectElement};
 use yew::prelude::*;
 
@@ -53,4 +54,21 @@ pub fn Toggle(props: &ToggleProps) -> Html {
 
 pub fn input_of(event: &Event) -> HtmlInputElement {
     event.target_unchecked_into()
+}
+
+/// The options of a [`Select`] of processors.
+pub fn processors() -> Html {
+    let option = |(name, old_names): &(&'static str, Vec<&str>)| {
+        let text = if old_names.is_empty() {
+            name.to_string()
+        } else {
+            format!("{name} ({})", old_names.join(", "))
+        };
+        html! { <option value={*name}>{ text }</option> }
+    };
+    html! {
+        for group in architectures() {
+            <optgroup label={group.name}>{ for group.processors.iter().map(option) }</optgroup>
+        }
+    }
 }

@@ -10,14 +10,19 @@ pub mod controls;
 mod diff;
 pub mod examples;
 mod folds;
+#[cfg(feature = "browser")]
+pub mod frame;
 pub mod includes;
 mod notes;
 pub mod outline;
+#[cfg(feature = "browser")]
+pub mod program;
 pub mod protocol;
 mod session;
 #[cfg(test)]
 mod typescript;
 mod utf16;
+pub mod wording;
 #[cfg(feature = "browser")]
 pub mod worker;
 pub mod workshop;

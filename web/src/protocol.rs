@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use wavefence_core::caches::Diagram;
 use wavefence_core::compare::Comparison;
 use wavefence_core::flight::Flight;
-use wavefence_core::permalink::{LinkError, Permalink};
+use wavefence_core::permalink::{Lines, LinkError, Permalink};
 use wavefence_core::reference::Card;
 use wavefence_core::stages::Stage;
 use wavefence_core::{FindingKind, Language, Need, Offer, Options, Request, Severity, TargetOptions};
@@ -62,12 +62,14 @@ pub enum Pane {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct Cursor {
     pub pane: Pane,
     pub line: u32,
     /// The line of the source that it comes from, or 0.
     pub source: u32,
+    /// The lines that are selected in the source.
+    pub selected: Option<Lines>,
 }
 
 /// What stands at the cursor. Its lines are those of the cursor's pane.
@@ -81,6 +83,8 @@ pub struct Inspection {
     pub racing: Vec<u32>,
     /// Pairs of lines, of which the cursor's is one: such an operation, and its finding. Each has its tone's class.
     pub races: Vec<(u32, u32, String)>,
+    /// The first problem on the selected lines, where the outcome lists none there.
+    pub unlisted: Option<Problem>,
     pub diagram: Option<Diagram>,
     /// The index of the diagram's step that the cursor stands on.
     pub step: Option<u32>,
@@ -101,10 +105,12 @@ pub enum EditorEvent<Text> {
 
 /// A word under the pointer, and its line.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct Subject {
     pub line: String,
     pub word: String,
+    /// Present where the line is for another processor than the page's.
+    pub mcpu: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -41,7 +41,34 @@ pub struct Session {
     tally: Option<Tally>,
     /// The line of each finding in the source that has a producer there, and that producer's.
     races: Vec<(u32, u32, Tone)>,
+    /// The problems past those that the outcome lists, and the lines of the source that have a listed one.
+    unlisted: Vec<Unworded>,
+    listed_lines: Vec<u32>,
     pager: Pager,
+}
+
+/// A problem as the report has it. A finding has its index there.
+#[derive(Clone)]
+enum Unworded {
+    Message(Message),
+    Finding(u32, Finding),
+}
+
+impl Unworded {
+    fn line(&self) -> Option<u32> {
+        let at = match self {
+            Unworded::Message(message) => message.at.as_ref()?,
+            Unworded::Finding(_, finding) => &finding.at,
+        };
+        at.file.is_none().then_some(at.line)
+    }
+
+    fn into_problem(self, cursor: &mut Utf16Cursor) -> Problem {
+        match self {
+            Unworded::Message(message) => problem_of_message(message),
+            Unworded::Finding(index, finding) => problem_of_finding(index, finding, cursor),
+        }
+    }
 }
 
 const MOST_RACES_DRAWN: usize = 16;
@@ -72,7 +99,12 @@ impl Session {
             }
             Query::FixAll => Reply::Fixes(self.all_fixes()),
             Query::Describe(subject) => {
-                let card = describe(&subject.line, Some(&subject.word), self.target.as_ref());
+                let own = subject
+                    .mcpu
+                    .as_ref()
+                    .map(|name| self.target.clone().unwrap_or_default().on_processor(name));
+                let card =
+                    describe(&subject.line, Some(&subject.word), own.as_ref().or(self.target.as_ref()));
                 Reply::Described(subject, card)
             }
             Query::Inspect(cursor) => Reply::Inspected(self.inspect(cursor).into()),
@@ -196,10 +228,14 @@ impl Session {
             .filter(|race| race.0 == cursor.line || race.1 == cursor.line)
             .take(MOST_RACES_DRAWN)
             .collect();
-        Inspection { cursor, card, flight, racing, races, diagram, step }
+        let is_selected = |line: u32| cursor.selected.is_some_and(|it| (it.first..=it.last).contains(&line));
+        let unlisted = (self.unlisted.iter().find(|it| it.line().is_some_and(is_selected)))
+            .filter(|_| !self.listed_lines.iter().copied().any(is_selected))
+            .map(|it| it.clone().into_problem(&mut Utf16Cursor::new(&self.request.source)));
+        Inspection { cursor, card, flight, racing, races, unlisted, diagram, step }
     }
 
-    fn outcome(&self, report: Report, output: OutputState, can_fix_all: bool) -> Outcome {
+    fn outcome(&mut self, report: Report, output: OutputState, can_fix_all: bool) -> Outcome {
         let mut cursor = Utf16Cursor::new(&self.request.source);
         let total = report.diagnostics.len() + report.findings.len();
         let (mut diagnostics, mut findings) =
@@ -208,13 +244,13 @@ impl Session {
         findings.sort_by_key(|(_, finding)| kind_of(finding).tone());
         let (errors, others): (Vec<_>, Vec<_>) =
             diagnostics.into_iter().partition(|message| message.severity == Severity::Error);
-        let problems: Vec<Problem> = (errors.into_iter().map(problem_of_message))
-            .chain(
-                findings.into_iter().map(|(index, finding)| problem_of_finding(index, finding, &mut cursor)),
-            )
-            .chain(others.into_iter().map(problem_of_message))
-            .take(MOST_LISTED_PROBLEMS)
-            .collect();
+        let mut all = (errors.into_iter().map(Unworded::Message))
+            .chain(findings.into_iter().map(|(index, finding)| Unworded::Finding(index, finding)))
+            .chain(others.into_iter().map(Unworded::Message));
+        let listed: Vec<_> = all.by_ref().take(MOST_LISTED_PROBLEMS).collect();
+        (self.listed_lines, self.unlisted) =
+            (listed.iter().filter_map(Unworded::line).collect(), all.collect());
+        let problems: Vec<_> = listed.into_iter().map(|it| it.into_problem(&mut cursor)).collect();
         Outcome {
             language: report.language,
             target: report.target,
@@ -282,7 +318,7 @@ fn problem_of_message(message: Message) -> Problem {
     Problem {
         kind: ProblemKind::Diagnostic(message.severity),
         message: message.message,
-        help: message.help,
+        help: message.help.as_deref().map(crate::wording::for_page),
         at: message.at.map(place),
         related: places(message.related),
         fix: Vec::new(),

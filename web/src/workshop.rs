@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use pulldown_cmark::{Event, Options as Syntax, Parser, html};
+use pulldown_cmark::{Event, Options as Syntax, Parser, Tag, TagEnd, html};
 use serde::{Deserialize, Serialize};
 use wavefence_core::litmus::{Exploration, Litmus, Test, Verdict, litmus};
 use wavefence_core::{Options, Request, TargetOptions};
@@ -63,7 +63,24 @@ pub fn lessons() -> Result<Vec<Lesson>, String> {
 
 /// HTML in the Markdown stays text.
 pub fn to_html(markdown: &str) -> String {
+    // Of the manual, the site has only two pages. A link to another becomes its text and the file's name.
+    let mut unlinked = None;
     let events = Parser::new_ext(markdown, Syntax::ENABLE_TABLES).map(|event| match event {
+        Event::Start(Tag::Link { link_type, dest_url, title, id }) => {
+            let dest_url = match dest_url.split('#').next().unwrap_or_default() {
+                "litmus-model.md" => "#model".into(),
+                "workshop.md" => "#guide".into(),
+                file if !file.is_empty() && !file.contains(':') && !file.ends_with(".html") => {
+                    unlinked = Some(format!(" (docs/{file})").replace("docs/../", ""));
+                    return Event::Text("".into());
+                }
+                _ => dest_url,
+            };
+            Event::Start(Tag::Link { link_type, dest_url, title, id })
+        }
+        Event::End(TagEnd::Link) if unlinked.is_some() => {
+            Event::Text(unlinked.take().unwrap_or_default().into())
+        }
         Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
         event => event,
     });

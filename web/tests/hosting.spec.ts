@@ -111,8 +111,10 @@ test("the one file works from a disk, by itself: its three pages, links and draf
   await app.expectSource(ACQUIRE);
   await (await app.inNewTab(await app.copyLink())).expectSource(ACQUIRE);
 
-  const follow = async (name: string): Promise<typeof page> =>
-    (await Promise.all([page.waitForEvent("popup"), page.getByRole("link", { name, exact: true }).click()]))[0];
+  const follow = async (name: string): Promise<typeof page> => {
+    await page.getByRole("link", { name, exact: true }).click();
+    return page;
+  };
   await expect(await follow("Reference")).toHaveTitle(/^gfx942 . wavefence reference/);
   const litmus = await follow("Litmus tests");
   await expect(litmus.getByTestId("machine")).toHaveText("machine: forbidden");

@@ -1,8 +1,10 @@
 import { AxeBuilder } from "@axe-core/playwright";
-import { expect } from "@playwright/test";
+import { expect, type Locator } from "@playwright/test";
 
 import { addFaults } from "./faults";
-import { Playground, test } from "./playground";
+import { Playground, test, textOf } from "./playground";
+
+const editorOf = ({ page }: Playground): Locator => page.getByRole("textbox", { name: "Test" });
 
 test("switching an invalidate off shows the stale read, and the address keeps the test", async ({ app }) => {
   const { page } = app;
@@ -31,9 +33,11 @@ test("a test goes to assembly and back, and an error names its line", async ({ a
   await page.goto(`${app.url}litmus.html`);
   await app.target.selectOption("gfx1100");
   await app.button("Edit as assembly").click();
-  await expect(app.source).toHaveValue(/v\[0:1\]=%data[^]*buffer_gl1_inv/);
+  await expect(app.source).toContainText(/v\[0:1\]=%data/);
+  await expect(app.output).toContainText("buffer_gl1_inv");
   await app.button("Back to the IR").click();
-  await app.source.fill((await app.source.inputValue()).replace("reader.1 ==", "<b>.1 =="));
+  await expect(app.source).toContainText("define");
+  await app.paste((await textOf(app.source)).replace("reader.1 ==", "<b>.1 =="), editorOf(app));
   await expect(app.alert).toHaveText("Line 4: expected a name or a number, and found `<`");
 });
 
@@ -48,7 +52,7 @@ test("a lesson takes a prediction, and marks its exercise", async ({ app }) => {
 
   await page.getByRole("link", { name: "Exercise" }).click();
   await expect(mark).toHaveText("The outcome can still happen on gfx900.");
-  await app.source.fill((await app.source.inputValue()).replace("lgkmcnt", "vmcnt"));
+  await app.paste((await textOf(app.source)).replace("lgkmcnt", "vmcnt"), editorOf(app));
   await expect(mark).toHaveText("Solved.");
   await page.reload();
   await expect(mark).toHaveText("Solved.");
@@ -73,12 +77,13 @@ test("a long search leaves the page working, and can be cancelled", async ({ pag
   await addFaults(page);
   const app = new Playground(page, site.url);
   await page.goto(`${site.url}litmus.html`);
-  const text = await app.source.inputValue();
-  await app.source.fill(`${text}; HANG`);
+  await expect(app.source).toContainText("define");
+  const text = await textOf(app.source);
+  await app.paste(`${text}; HANG`, editorOf(app));
   await app.button("Cancel").click();
   await expect(app.alert).toContainText("The search was cancelled");
   await expect(page.getByTestId("machine")).toBeHidden();
-  await app.source.fill(text);
+  await app.paste(text, editorOf(app));
   await expect(page.getByTestId("machine")).toHaveText("machine: forbidden");
   await expect(app.alert).toHaveCount(0);
 });

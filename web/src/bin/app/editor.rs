@@ -108,8 +108,6 @@ extern "C" {
     pub fn reported_output(output: &Node, selection: JsValue, most: usize) -> JsValue;
     #[wasm_bindgen(js_name = makeSplitter)]
     pub fn make_splitter(bar: &Node);
-    #[wasm_bindgen(js_name = switchTheme)]
-    pub fn switch_theme();
     pub fn download(name: &str, text: &str);
     pub fn copy(text: &str, on_done: JsValue);
     #[wasm_bindgen(js_name = pickFiles)]

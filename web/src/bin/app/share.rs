@@ -3,6 +3,7 @@
 use wavefence_core::permalink::{Compared, MAX_ISSUE_URL_CHARS, Permalink, Stage};
 use wavefence_core::{Options, Request};
 use wavefence_web::bug_report::{self, Facts, MOST_LINES};
+use wavefence_web::protocol::Problem;
 
 use crate::address::{Entry, page_url, set_address};
 use crate::app::{App, Msg, State};
@@ -34,6 +35,11 @@ impl Snapshot {
 }
 
 impl State {
+    /// The problem on the selected lines, where it is past those that are listed.
+    pub fn unlisted_problem(&self) -> Option<&Problem> {
+        self.inspection.as_ref()?.unlisted.as_ref()
+    }
+
     pub fn can_reduce(&self) -> bool {
         let mut problems = self.outcome.iter().flat_map(|outcome| &outcome.problems);
         self.stage() != Stage::Diff && problems.any(|problem| problem.finding.is_some())
@@ -77,7 +83,8 @@ impl App {
     /// The index of the finding on the selected lines, or else of the first.
     pub fn chosen_finding(&self) -> Option<u32> {
         let problems = &self.state.outcome.as_ref()?.problems;
-        let chosen = bug_report::chosen(problems, self.panes().selected_lines());
+        let chosen =
+            self.state.unlisted_problem().or(bug_report::chosen(problems, self.panes().selected_lines()));
         chosen.into_iter().chain(problems).find_map(|problem| problem.finding)
     }
 
@@ -95,6 +102,7 @@ impl App {
             link: &link,
             url: url.as_deref(),
             outcome: &outcome,
+            selected: self.state.unlisted_problem(),
             failure: (!is_current)
                 .then(|| self.state.failure.as_deref().unwrap_or("it had not answered yet")),
             output: &output,

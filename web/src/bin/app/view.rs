@@ -18,6 +18,7 @@ mod target;
 use wavefence_core::Language;
 use wavefence_core::permalink::Stage;
 use wavefence_core::reference::canonical_name;
+use wavefence_web::frame::{self, REFERENCE};
 use yew::prelude::*;
 
 pub use self::columns::sign;
@@ -41,7 +42,7 @@ pub fn page(state: &State, send: &Sender) -> Html {
                 if state.stage() == Stage::Diff {
                     { differences::list(state, send) }
                 } else if let Some(outcome) = &state.outcome && state.failure.is_none() {
-                    <problems::Problems {outcome} hints={state.options.hints}
+                    <problems::Problems {outcome} unlisted={state.unlisted_problem().cloned()} hints={state.options.hints}
                         line={state.inspection.as_ref().map_or(0, |it| it.cursor.source)} send={send.clone()} />
                 }
                 { cursor::inspector(state, send) }
@@ -50,28 +51,17 @@ pub fn page(state: &State, send: &Sender) -> Html {
     }
 }
 
-const REFERENCE: &str = "reference.html";
-
 fn top_bar(state: &State, send: &Sender) -> Html {
-    let processor = state
-        .outcome
-        .as_ref()
-        .and_then(|outcome| canonical_name(outcome.target.as_ref()?))
-        .unwrap_or_default();
-    html! {
-        <header class="top">
-            <h1>{ "wavefence" }</h1>
-            <p class="tagline">{ "The waits and cache operations that AMD GPU code needs, and why" }</p>
+    let processor = state.outcome.as_ref().and_then(|outcome| canonical_name(outcome.target.as_ref()?));
+    let actions = html! {
+        <>
             <span class="toast" role="status">{ state.toast.as_ref().map_or("", |(text, _)| text) }</span>
-            <a class="page-link" href={format!("{REFERENCE}#{processor}")} target="reference">{ "Reference" }</a>
-            <a class="page-link wide-only" href="litmus.html" target="litmus">{ "Litmus tests" }</a>
-            { hiding::menu(state, send) }
-            <menus::Help />
-            <button onclick={|_| editor::switch_theme()} title="Switch between light and dark">{ "Theme" }</button>
-            <button class="wide-only" onclick={send.on(|| Msg::CopyBugReport)}>{ "Copy bug report" }</button>
             <button class="primary" onclick={send.on(|| Msg::CopyLink)}>{ "Copy link" }</button>
-        </header>
-    }
+            <button onclick={send.on(|| Msg::CopyBugReport)}>{ "Copy bug report" }</button>
+            { hiding::menu(state, send) }
+        </>
+    };
+    frame::header(frame::Page::Playground, processor, &menus::HELP, actions)
 }
 
 fn notices(state: &State, send: &Sender) -> Html {
@@ -129,7 +119,7 @@ fn source_pane(state: &State, send: &Sender) -> Html {
             <div class="bar">
                 <menus::Examples send={send.clone()} />
                 <menus::Drafts send={send.clone()} />
-                <button class="wide-only" onclick={move |_| editor::pick_files(true, on_files.clone())}>{ "Open\u{2026}" }</button>
+                <button onclick={move |_| editor::pick_files(true, on_files.clone())}>{ "Open\u{2026}" }</button>
                 <menus::GoTo definitions={&state.definitions} send={send.clone()} />
                 <span class="gap" />
                 if is_ir {
@@ -153,7 +143,9 @@ fn source_pane(state: &State, send: &Sender) -> Html {
                     </div>
                 </details>
             </div>
-            { (state.stage() == Stage::Diff).then(|| differences::first_bar(state, send)) }
+            if state.stage() == Stage::Diff {
+                { differences::first_bar(state, send) }
+            }
             <div class="editor" data-testid="source" ref={&state.source_host} />
             <inputs::Inputs options={&state.options} {needs} send={send.clone()} />
         </section>

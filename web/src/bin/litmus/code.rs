@@ -1,55 +1,45 @@
 //! The test's text, and its assembly with a switch on each wait, cache operation and cache bit.
 
 use wavefence_core::litmus::{Switch, switches};
-use web_sys::HtmlTextAreaElement;
-use yew::html::Scope;
 use yew::prelude::*;
 
-use crate::page::{Msg, Page, Place};
+use crate::page::{Msg, Page, Place, Sender};
+use crate::view::target_picker;
 
 /// No more of the assembly is shown.
 const MOST_LINES: usize = 2000;
 
-pub fn view(page: &Page, link: &Scope<Page>, is_secret: bool) -> Html {
-    let source = &page.request.source;
-    let lines = source.split('\n').count();
-    let numbers: String = (1..=lines).map(|it| format!("{it}\n")).collect();
-    let oninput = link.callback(|event: InputEvent| {
-        Msg::Typed(event.target_unchecked_into::<HtmlTextAreaElement>().value())
-    });
+pub fn view(page: &Page, send: &Sender, is_secret: bool) -> Html {
     let is_ir = page.result.as_ref().is_some_and(|it| it.report.listing.is_some());
     html! {
         <>
             <div class="bar">
                 <h2>{ "Test" }</h2>
+                { target_picker(page, send) }
                 <span class="gap" />
                 if page.ir.is_some() {
-                    <button class="outlined" onclick={link.callback(|_| Msg::BackToIr)}>{ "Back to the IR" }</button>
+                    <button class="outlined" onclick={send.with(|_| Msg::BackToIr)}>{ "Back to the IR" }</button>
                 }
                 if let (Place::Lesson { .. }, Ok(href)) = (page.place, page.permalink()) {
                     <a class="page-link" {href}>{ "Open in the explorer" }</a>
                 }
             </div>
-            <div class="text">
-                <pre aria-hidden="true">{ numbers }</pre>
-                <textarea aria-label="Test" data-testid="source" rows={(lines + 1).to_string()} wrap="off" spellcheck="false"
-                    autocapitalize="off" value={source.clone()} {oninput} />
-            </div>
+            <div class="editor" data-testid="source" ref={&page.pane_host} />
             if let Some(assembly) = page.assembly().filter(|_| !is_secret) {
                 <div class="bar">
                     <h2>{ "Machine code" }</h2>
                     <small class="gap">{ "Click a wait, a cache operation or a cache bit to switch it off." }</small>
                     if is_ir {
-                        <button class="outlined" onclick={link.callback(|_| Msg::EditAssembly(None))}>{ "Edit as assembly" }</button>
+                        <button class="outlined" onclick={send.with(|_| Msg::EditAssembly(None))}>{ "Edit as assembly" }</button>
                     }
                 </div>
-                { listing(assembly, page.trace().get(page.step).and_then(|it| it.line), link) }
+                { listing(assembly, page.trace().get(page.step).and_then(|it| it.line), send) }
             }
         </>
     }
 }
 
-fn listing(text: &str, current: Option<u32>, link: &Scope<Page>) -> Html {
+fn listing(text: &str, current: Option<u32>, send: &Sender) -> Html {
     let mut switches = switches(text).into_iter().peekable();
     let mut end = 0;
     let line = |(whole, number): (&str, u32)| {
@@ -58,7 +48,7 @@ fn listing(text: &str, current: Option<u32>, link: &Scope<Page>) -> Html {
         while let Some(Switch { label, is_on, edit, .. }) = switches.next_if(|it| it.line == number) {
             parts.push(html! { { &text[done..edit.start as usize] } });
             done = edit.end as usize;
-            let onclick = link.callback(move |_| Msg::EditAssembly(Some(edit.clone())));
+            let onclick = send.with(move |_| Msg::EditAssembly(Some(edit.clone())));
             parts.push(
                 html! { <button role="switch" aria-checked={is_on.to_string()} {onclick}>{ label }</button> },
             );

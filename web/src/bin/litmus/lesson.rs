@@ -2,22 +2,21 @@
 
 use wavefence_core::litmus::Verdict;
 use wavefence_web::workshop::STEPS;
-use yew::html::Scope;
 use yew::prelude::*;
 
-use crate::page::{EXERCISE, Msg, PREDICT, Page};
+use crate::page::{EXERCISE, Msg, PREDICT, Page, Sender};
 use crate::view::markdown;
 
-pub fn view(page: &Page, link: &Scope<Page>, index: usize, step: usize) -> Html {
+pub fn view(page: &Page, send: &Sender, index: usize, step: usize) -> Html {
     let lesson = &page.lessons[index];
     let (next_lesson, next_step) = if step == EXERCISE { (index + 1, PREDICT) } else { (index, step + 1) };
     let guess = |verdict, label| {
         let pressed = (page.guess == Some(verdict)).to_string();
-        html! { <button class="chip" aria-pressed={pressed} onclick={link.callback(move |_| Msg::Guess(verdict))}>{ label }</button> }
+        html! { <button class="chip" aria-pressed={pressed} onclick={send.with(move |_| Msg::Guess(verdict))}>{ label }</button> }
     };
     let replace = |text: &String, label| {
         let text = text.clone();
-        html! { <button class="outlined" onclick={link.callback(move |_| Msg::Replace(text.clone()))}>{ label }</button> }
+        html! { <button class="outlined" onclick={send.with(move |_| Msg::Replace(text.clone()))}>{ label }</button> }
     };
     let remark = match (step, page.guess.zip(page.exploration()), &page.mark) {
         (PREDICT, Some((guess, found)), _) if guess == found.verdict => Some((true, "You were right.")),

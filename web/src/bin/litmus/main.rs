@@ -4,11 +4,11 @@ mod code;
 mod lesson;
 mod outcomes;
 mod page;
+mod pane;
 mod player;
 mod search;
 mod view;
 
 fn main() {
-    let root = gloo::utils::document().get_element_by_id("app").expect("litmus.html has #app");
-    yew::Renderer::<page::Page>::with_root(root).render();
+    wavefence_web::program::run::<page::Page>();
 }

@@ -1,10 +1,9 @@
 //! The verdicts, and the table of outcomes.
 
 use wavefence_core::litmus::{Exploration, Outcome, Verdict};
-use yew::html::Scope;
 use yew::prelude::*;
 
-use crate::page::{Msg, Page};
+use crate::page::{Msg, Sender};
 
 fn badge(side: &'static str, verdict: Verdict) -> Html {
     let tone = match verdict {
@@ -15,7 +14,7 @@ fn badge(side: &'static str, verdict: Verdict) -> Html {
     html! { <span class={classes!("badge", tone)} data-testid={side}>{ format!("{side}: {}", verdict.name()) }</span> }
 }
 
-pub fn view(found: &Exploration, chosen: usize, link: &Scope<Page>) -> Html {
+pub fn view(found: &Exploration, chosen: usize, send: &Sender) -> Html {
     let row = |(index, outcome): (usize, &Outcome)| {
         let is_bug = outcome.language == Some(Verdict::Forbidden);
         let is_chosen = index == chosen && !outcome.trace.is_empty();
@@ -29,7 +28,7 @@ pub fn view(found: &Exploration, chosen: usize, link: &Scope<Page>) -> Html {
                 }
                 <td>
                     if !outcome.trace.is_empty() {
-                        <button class="line-link" aria-pressed={is_chosen.to_string()} onclick={link.callback(move |_| Msg::Outcome(index))}>
+                        <button class="line-link" aria-pressed={is_chosen.to_string()} onclick={send.with(move |_| Msg::Outcome(index))}>
                             { format!("{} steps", outcome.trace.len() - 1) }
                         </button>
                     }

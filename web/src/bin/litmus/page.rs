@@ -1,15 +1,16 @@
 //! The page's state, and what changes it.
 
-use gloo::events::EventListener;
 use gloo::timers::callback::{Interval, Timeout};
 use gloo::utils::{document, window};
-use wasm_bindgen::JsValue;
+use wasm_bindgen::prelude::*;
 use wavefence_core::litmus::{Exploration, Litmus, Step, Verdict};
 use wavefence_core::permalink::{LinkError, Permalink};
 use wavefence_core::{Edit, Request, TargetOptions, apply};
+use wavefence_web::program::{self, Program};
 use wavefence_web::workshop::{self, Answer, Lesson, Question, STEPS, Specimen};
 use yew::prelude::*;
 
+use crate::pane::TestPane;
 use crate::search::{Reply, Searcher};
 
 const TYPING_PAUSE_MS: u32 = 200;
@@ -17,6 +18,8 @@ const TYPING_PAUSE_MS: u32 = 200;
 const SLOW_MS: u32 = 300;
 const STEP_MS: u32 = 1100;
 const LARGE_KEY: &str = "wavefence-large-type";
+
+pub type Sender = program::Sender<Page>;
 
 pub const PREDICT: usize = 0;
 pub const EXERCISE: usize = 2;
@@ -50,12 +53,14 @@ pub struct Page {
     /// Until typing has paused, and then until the search is slow.
     pending: Option<Timeout>,
     searcher: Searcher,
-    on_slow: Callback<()>,
-    _listener: EventListener,
+    pub pane_host: NodeRef,
+    pane: TestPane,
+    send: Sender,
 }
 
 pub enum Msg {
     Navigated,
+    Leaving,
     Typed(String),
     /// Replaces the text, and explores it at once.
     Replace(String),
@@ -121,6 +126,7 @@ impl Page {
             (0..self.lessons.len()).flat_map(|lesson| (0..STEPS.len()).map(move |step| (lesson, step)));
         let step = steps.find(|&(lesson, step)| self.link_to(lesson, step) == fragment);
         (self.ir, self.guess, self.notice) = (None, None, None);
+        self.pane.forget();
         self.stop();
         self.place = match (&*fragment, step) {
             ("#model", _) => Place::Document(include_str!("../../../../docs/litmus-model.md")),
@@ -151,8 +157,8 @@ impl Page {
     }
 
     fn run(&mut self) {
-        let on_slow = self.on_slow.clone();
-        (self.pending, self.playing) = (Some(Timeout::new(SLOW_MS, move || on_slow.emit(()))), None);
+        let send = self.send.clone();
+        (self.pending, self.playing) = (Some(Timeout::new(SLOW_MS, move || send.now(Msg::Slow))), None);
         let exercise = match self.place {
             // The assembly of an answer in IR is for looking at, and is no answer itself.
             Place::Lesson { lesson, step: EXERCISE } if self.ir.is_none() => Some(lesson),
@@ -209,12 +215,15 @@ impl Page {
     }
 }
 
-impl Component for Page {
-    type Message = Msg;
-    type Properties = ();
+impl Program for Page {
+    type Msg = Msg;
 
-    fn create(context: &Context<Page>) -> Page {
-        let link = context.link().clone();
+    fn new(send: Sender) -> Page {
+        send.listen(&window(), "hashchange", |_| Some(Msg::Navigated));
+        send.listen(&window(), "beforeunload", |_| Some(Msg::Leaving));
+        // The state must have each key before the page is next drawn, or the pane would be given an older text.
+        let typist = send.clone();
+        let on_typed = Closure::<dyn Fn(String)>::new(move |text| _ = typist.ask(Msg::Typed(text), |_| ()));
         let mut page = Page {
             lessons: workshop::lessons().expect("a test reads every lesson"),
             place: Place::Explorer,
@@ -230,26 +239,27 @@ impl Component for Page {
             playing: None,
             is_slow: false,
             pending: None,
-            searcher: Searcher::new(link.callback(Msg::Replied)),
-            on_slow: link.callback(|()| Msg::Slow),
-            _listener: EventListener::new(&window(), "hashchange", move |_| {
-                link.send_message(Msg::Navigated)
-            }),
+            searcher: Searcher::new(send.with(Msg::Replied)),
+            pane_host: NodeRef::default(),
+            pane: TestPane::new(on_typed.into_js_value()),
+            send,
         };
         page.navigate();
         page
     }
 
-    fn update(&mut self, context: &Context<Page>, message: Msg) -> bool {
-        let link = context.link().clone();
+    fn update(&mut self, message: Msg) -> bool {
+        let send = self.send.clone();
         match message {
             Msg::Navigated => self.navigate(),
+            Msg::Leaving if self.pending.is_some() => self.save(),
+            Msg::Leaving => {}
             Msg::Typed(source) => {
                 if self.searcher.is_busy {
                     self.stop();
                 }
                 (self.request.source, self.playing) = (source, None);
-                self.pending = Some(Timeout::new(TYPING_PAUSE_MS, move || link.send_message(Msg::Run)));
+                self.pending = Some(Timeout::new(TYPING_PAUSE_MS, move || send.now(Msg::Run)));
             }
             Msg::Run => self.replace(self.request.source.clone()),
             Msg::Replied(Reply::Loading) => return false,
@@ -300,7 +310,7 @@ impl Component for Page {
             Msg::Play if self.playing.is_some() => self.playing = None,
             Msg::Play => {
                 self.step = (self.step + 1) % self.trace().len().max(1);
-                self.playing = Some(Interval::new(STEP_MS, move || link.send_message(Msg::Tick)));
+                self.playing = Some(Interval::new(STEP_MS, move || send.now(Msg::Tick)));
             }
             Msg::Tick if self.step + 1 < self.trace().len() => self.step += 1,
             Msg::Tick => self.playing = None,
@@ -313,11 +323,19 @@ impl Component for Page {
         true
     }
 
-    fn view(&self, context: &Context<Page>) -> Html {
-        crate::view::view(self, context.link())
+    fn view(&self, send: &Sender) -> Html {
+        crate::view::view(self, send)
     }
 
-    fn rendered(&mut self, _: &Context<Page>, _: bool) {
+    fn drawn(&mut self, _: bool) {
+        if let Some(host) = self.pane_host.get() {
+            let language = self.result.as_ref().map(|it| it.report.language);
+            self.pane.show(
+                &host,
+                &self.request.source,
+                serde_wasm_bindgen::to_value(&language).expect("it is plain data"),
+            );
+        }
         let title = if let Place::Lesson { lesson, .. } = self.place {
             &self.lessons[lesson].title
         } else {

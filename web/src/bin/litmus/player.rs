@@ -2,16 +2,15 @@
 
 use wavefence_core::litmus::{Diagram, Held, Step, StepKind};
 use wavefence_web::controls::input_of;
-use yew::html::Scope;
 use yew::prelude::*;
 
-use crate::page::{Msg, Page};
+use crate::page::{Msg, Page, Sender};
 
-pub fn view(page: &Page, diagram: &Diagram, link: &Scope<Page>) -> Html {
+pub fn view(page: &Page, diagram: &Diagram, send: &Sender) -> Html {
     let (trace, at) = (page.trace(), page.step);
     let Some(step) = trace.get(at) else { return Html::default() };
-    let go = |to: usize| link.callback(move |_: MouseEvent| Msg::Step(to));
-    let oninput = link.callback(|event: InputEvent| Msg::Step(input_of(&event).value_as_number() as usize));
+    let go = |to: usize| send.with(move |_: MouseEvent| Msg::Step(to));
+    let oninput = send.with(|event: InputEvent| Msg::Step(input_of(&event).value_as_number() as usize));
     let words = |step: &Step| match step.wave {
         Some(wave) => format!("{} {}", diagram.waves[wave].name, step.text),
         None => step.text.clone(),
@@ -21,7 +20,7 @@ pub fn view(page: &Page, diagram: &Diagram, link: &Scope<Page>) -> Html {
         <section class="player" aria-label="Trace">
             <div class="bar">
                 <button class="outlined" disabled={at == 0} onclick={go(at.saturating_sub(1))}>{ "Back" }</button>
-                <button class="primary" onclick={link.callback(|_| Msg::Play)}>{ if page.playing.is_some() { "Pause" } else { "Play" } }</button>
+                <button class="primary" onclick={send.with(|_| Msg::Play)}>{ if page.playing.is_some() { "Pause" } else { "Play" } }</button>
                 <button class="outlined" disabled={at + 1 == trace.len()} onclick={go(at + 1)}>{ "Step" }</button>
                 <input type="range" aria-label="Position" max={(trace.len() - 1).to_string()} value={at.to_string()} {oninput} />
                 <small>{ format!("{at} of {}", trace.len() - 1) }</small>

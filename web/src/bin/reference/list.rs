@@ -5,51 +5,31 @@ use wavefence_core::reference::{Filter, Hit, Route, Unit, View};
 use wavefence_web::controls::{Select, input_of};
 use yew::prelude::*;
 
-use crate::parts::Shared;
+use crate::page::{Msg, Page, Sender};
 
-/// More than a screen holds, and few enough to be drawn within a frame.
-const FIRST_HITS: usize = 30;
-const MORE_HITS: usize = 200;
-
-#[derive(PartialEq, Properties)]
-pub struct Props {
-    pub lookup: Shared,
-    pub route: Route,
-    pub counters: Vec<String>,
-}
-
-#[component]
-pub fn List(Props { lookup, route, counters }: &Props) -> Html {
-    let state = use_state(|| (Filter::default(), FIRST_HITS));
-    let (mut filter, limit) = (*state).clone();
-    // Another target has other counters.
-    filter.counter.take_if(|counter| !counters.contains(counter));
-    let hits = lookup.0.search(&filter, limit);
-
-    let change = |apply: fn(&mut Filter, String)| {
-        let (setter, filter) = (state.setter(), filter.clone());
-        Callback::from(move |value| {
-            let mut filter = filter.clone();
-            apply(&mut filter, value);
-            setter.set((filter, FIRST_HITS));
-        })
+pub fn view(Page { lookup, route, facts, search, .. }: &Page, send: &Sender) -> Html {
+    let filter = Filter {
+        words: search.words.clone(),
+        unit: Unit::all().find(|unit| unit.label() == search.unit),
+        counter: Some(search.counter.clone()).filter(|name| !name.is_empty()),
     };
-    let oninput =
-        change(|filter, words| filter.words = words).reform(|event: InputEvent| input_of(&event).value());
-    let set_unit = change(|filter, label| filter.unit = Unit::all().find(|unit| unit.label() == label));
-    let set_counter = change(|filter, name| filter.counter = Some(name).filter(|name| !name.is_empty()));
-    let (setter, same) = (state.setter(), filter.clone());
-    let show_more = move |_| setter.set((same.clone(), limit + MORE_HITS));
+    let limit = search.limit();
+    let hits = lookup.search(&filter, limit);
+    let oninput = send.with(|event: InputEvent| Msg::Words(input_of(&event).value()));
+    let (set_unit, set_counter, show_more) =
+        (send.with(Msg::Unit), send.with(Msg::Counter), send.on(|| Msg::More));
     let best = hits.first.first().map(|hit| route.with(View::Instruction(hit.name.clone())));
     let elsewhere =
-        lookup.0.instruction(filter.words.trim()).err().filter(|missing| !missing.targets.is_empty());
-    let onkeydown =
-        move |event: KeyboardEvent| best.iter().filter(|_| event.key() == "Enter").for_each(crate::go);
+        lookup.instruction(filter.words.trim()).err().filter(|missing| !missing.targets.is_empty());
+    let go = send.with(Msg::Go);
+    let onkeydown = move |event: KeyboardEvent| {
+        best.iter().filter(|_| event.key() == "Enter").for_each(|it| go.emit(it.clone()))
+    };
     html! {
         <nav class="finder" aria-label="Instructions">
             <div class="bar">
                 <input type="search" aria-label="Search" placeholder="Search names, descriptions and counters"
-                    autofocus=true spellcheck="false" {oninput} {onkeydown} />
+                    autofocus=true spellcheck="false" value={filter.words.clone()} {oninput} {onkeydown} />
                 <Select label="Unit" value={filter.unit.map_or("", Unit::label)} on_change={set_unit}>
                     <option value="">{ "Any unit" }</option>
                     for unit in Unit::all() {
@@ -58,8 +38,8 @@ pub fn List(Props { lookup, route, counters }: &Props) -> Html {
                 </Select>
                 <Select label="Counter" value={filter.counter.unwrap_or_default()} on_change={set_counter}>
                     <option value="">{ "Any counter" }</option>
-                    for counter in counters {
-                        <option>{ counter }</option>
+                    for counter in &facts.counters {
+                        <option>{ &counter.name }</option>
                     }
                 </Select>
                 <span class="gap" />

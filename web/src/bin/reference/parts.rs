@@ -1,18 +1,7 @@
 //! What every view of the reference is made of.
 
-use std::rc::Rc;
-
-use wavefence_core::reference::{Lookup, Route, View};
+use wavefence_core::reference::{Route, View};
 use yew::prelude::*;
-
-/// Equal only to itself, so that a component is drawn again when the target changes.
-pub struct Shared(pub Rc<Lookup>);
-
-impl PartialEq for Shared {
-    fn eq(&self, other: &Shared) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
-    }
-}
 
 /// A link to an instruction's entry on the route's target.
 pub fn mnemonic(name: &str, route: &Route) -> Html {

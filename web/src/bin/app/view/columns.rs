@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use wavefence_core::permalink::View;
+use wavefence_core::reference::canonical_name;
 use wavefence_core::side_by_side::{Cell, MOST_TARGETS, Mark};
 use wavefence_core::{Language, TargetOptions};
 use wavefence_web::comparing::{Page, Section};
@@ -100,7 +101,7 @@ fn Table(TableProps { page, is_ir, hides_reasons, send }: &TableProps) -> Html {
                 for (index, cells) in section.rows.iter().enumerate() {
                     <tr>
                         <td class="number">{ (!is_ir && index == last).then(|| number.clone()) }</td>
-                        { for cells.iter().map(|it| cell(it, *hides_reasons || *is_ir && !it.mark.matters())) }
+                        { for cells.iter().zip(&page.columns).map(|(it, column)| cell(it, &column.target, *hides_reasons || *is_ir && !it.mark.matters())) }
                     </tr>
                 }
             </tbody>
@@ -129,7 +130,7 @@ fn Table(TableProps { page, is_ir, hides_reasons, send }: &TableProps) -> Html {
     }
 }
 
-fn cell(cell: &Cell, hides_reasons: bool) -> Html {
+fn cell(cell: &Cell, target: &TargetOptions, hides_reasons: bool) -> Html {
     let (sign, meaning, class) = sign(cell.mark);
     let tone = cell.kind.map(|kind| style_of_reason(kind).class);
     let is_told = !hides_reasons || cell.mark == Mark::Error;
@@ -138,7 +139,7 @@ fn cell(cell: &Cell, hides_reasons: bool) -> Html {
             if cell.mark.matters() || !sign.is_empty() && !cell.text.is_empty() {
                 <b role="img" aria-label={meaning}>{ sign }</b>
             }
-            <code>{ &cell.text }</code>
+            <code data-mcpu={canonical_name(target)}>{ &cell.text }</code>
             if cell.mark == Mark::Missing {
                 <small>{ meaning }</small>
             } else if is_told && !cell.reasons.is_empty() {
@@ -162,7 +163,7 @@ fn foot(page: &Page, is_ir: bool, view: View, send: &Sender) -> Html {
     html! {
         <div class="bar foot">
             <p data-testid="tally">{ tally }</p>
-            <p class="key wide-only">
+            <p class="key">
                 for (mark, meaning) in [(Mark::Differs, "differs"), (Mark::Added, "more"), (Mark::Missing, "less"), (Mark::Respelled, "spelling only")] {
                     <span><b>{ sign(mark).0 }</b>{ meaning }</span>
                 }
@@ -172,7 +173,7 @@ fn foot(page: &Page, is_ir: bool, view: View, send: &Sender) -> Html {
                 on_change={send.with(move |only_differences| Msg::Show(View { only_differences, ..view }))} />
             <Toggle label="Reasons" is_on={!view.hides_reasons}
                 on_change={send.with(move |on: bool| Msg::Show(View { hides_reasons: !on, ..view }))} />
-            <p class="scope wide-only">
+            <p class="scope">
                 if is_ir {
                     { "A fence waits only for what can be in flight here: other code may need more." }
                 } else {

@@ -11,8 +11,8 @@ use super::controls::prose;
 use crate::app::Msg;
 use crate::root::Sender;
 
-const SCOPE_OF_THE_TABLE: &str = "It waits only for what this function can have in flight there, so other code \
-    may need more. Arithmetic, and waits for registers, are not shown.";
+const SCOPE_OF_THE_TABLE: &str = "These are the waits that it asks for. The assembly drops a counter that has \
+    nothing in flight, and adds waits for registers. Arithmetic is not shown.";
 
 #[derive(PartialEq, Properties)]
 pub struct TableProps {
@@ -75,7 +75,7 @@ fn steps(group: &Group) -> Html {
         let is_added = style.is_some_and(|style| style.tints_line);
         html! {
             <div class={classes!("step", style.map(|style| style.class), is_added.then_some("tinted"))}>
-                <code>{ &step.text }</code>
+                <code data-mcpu={group.targets.last().and_then(|it| it.target.mcpu.clone())}>{ &step.text }</code>
                 <small>{ prose(&step.reasons.join("; ")) }</small>
             </div>
         }

@@ -1,6 +1,6 @@
 //! What stands at the cursor: its instruction's card, and each counter's queue.
 
-use wavefence_core::flight::{Fate, Flight, Operation, Queue};
+use wavefence_core::flight::{Expansion, Fate, Flight, Operation, Queue};
 use wavefence_web::protocol::{Cursor, Pane};
 use yew::prelude::*;
 
@@ -66,11 +66,16 @@ fn far_ends(flight: &Flight, cursor: Cursor, send: &Sender) -> Html {
             }
         }
     };
-    html! { <span class="ends">{ ends("waited for at", &flight.waits) }{ ends("first used at", &flight.uses) }</span> }
+    let expansion = flight.expansion.map(|Expansion { number, count, call }| {
+        html! { <>{ format!("expansion {number} of {count}, ") }{ ends("called at", &[(0, call)]) }</> }
+    });
+    html! {
+        <span class="ends">{ expansion }{ ends("waited for at", &flight.waits) }{ ends("first used at", &flight.uses) }</span>
+    }
 }
 
 fn queue(queue: &Queue, pane: Pane, racing: &[u32], send: &Sender) -> Html {
-    let is_racing = |it: &Operation| it.fate != Fate::Issued && racing.contains(&it.line);
+    let is_racing = |it: &Operation| it.fate != Fate::Issued && !it.is_bystander && racing.contains(&it.line);
     let chip = |operation: &Operation| {
         let (class, sign, meaning) = match operation.fate {
             _ if is_racing(operation) => ("racing", "!", "needed here, and may be in flight"),

@@ -137,7 +137,7 @@ fn List(ListProps { view, send }: &ListProps) -> Html {
                     <>{ for messages.map(message) }</>
                     <>{ for diff.differences.iter().map(row) }</>
                     if view.unlisted > 0 {
-                        <li class="more">{ prose(&format!("{} more, none of them graver, are not listed. `wavefence diff` prints all.", view.unlisted)) }</li>
+                        <li class="more">{ prose(&format!("{} more, none of them graver, are not listed. Mend these, and the next are shown.", view.unlisted)) }</li>
                     }
                 </ul>
             }

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use wavefence_web::examples::{Example, GROUPS};
+use wavefence_web::frame::Help;
 use wavefence_web::outline::is_local;
 use wavefence_web::protocol::Pane;
 use yew::prelude::*;
@@ -99,12 +100,20 @@ pub fn GoTo(GoToProps { definitions, send }: &GoToProps) -> Html {
             </button>
         }
     };
+    let (setter, send_list) = (filter.setter(), send.on(|| Msg::ListDefinitions));
+    let field = use_node_ref();
+    let emptied = field.clone();
+    let begin = move |event| {
+        emptied.cast::<web_sys::HtmlInputElement>().inspect(|it| it.set_value(""));
+        setter.set(String::new());
+        send_list.emit(event);
+    };
     let oninput = move |event: InputEvent| filter.set(input_of(&event).value());
     html! {
         <details class="menu">
-            <summary onclick={send.on(|| Msg::ListDefinitions)}>{ "Go to" }</summary>
+            <summary onclick={begin}>{ "Go to" }</summary>
             <div class="popup">
-                <input type="search" spellcheck="false" aria-label="Find a function or label" placeholder="Function, label or line number" {oninput} />
+                <input ref={field} type="search" spellcheck="false" aria-label="Find a function or label" placeholder="Function, label or line number" {oninput} />
                 <>{ for found.iter().take(MOST_DEFINITIONS_SHOWN).map(item) }</>
                 <p>{ format!("{} of {}", found.len().min(MOST_DEFINITIONS_SHOWN), definitions.len() + usize::from(numbered.is_some())) }</p>
             </div>
@@ -116,30 +125,12 @@ const KEYS: &[(&str, &str)] = &[
     ("F8", "Go to the next finding or difference, or with Shift the one before"),
     ("F6", "Go to the other pane"),
     ("Enter", "In the output: follow the line's reason to the source"),
-    ("Ctrl+I", "Show the card of the word at the cursor"),
+    ("Ctrl+I", "Show the card of the word at the cursor. Escape closes it"),
     ("Ctrl+F", "Search in the pane"),
     ("Ctrl+Alt+G", "Go to a line"),
     ("Ctrl+/", "Comment lines out, or back in"),
     ("Ctrl+Z", "Undo, a fix or an opened example too"),
 ];
 
-#[component]
-pub fn Help() -> Html {
-    html! {
-        <details class="menu at-end wide-only">
-            <summary>{ "Help" }</summary>
-            <div class="popup">
-                <p>{ "Paste LLVM IR to compile it, or assembly to have its waits checked. \
-                      All of it runs in this tab, and nothing is uploaded." }</p>
-                <dl>
-                    for &(key, action) in KEYS {
-                        <dt><kbd>{ key }</kbd></dt>
-                        <dd>{ action }</dd>
-                    }
-                </dl>
-                <p><a href="wavefence.html" download="wavefence.html">{ "Download for offline use" }</a></p>
-                <p>{ concat!("wavefence ", env!("CARGO_PKG_VERSION"), ". On a Mac, Ctrl is Cmd.") }</p>
-            </div>
-        </details>
-    }
-}
+pub const HELP: Help =
+    Help { purpose: "Paste LLVM IR to compile it, or assembly to have its waits checked.", keys: KEYS };

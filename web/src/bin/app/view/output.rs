@@ -45,8 +45,9 @@ pub fn pane(state: &State, send: &Sender) -> Html {
                 </details>
             </div>
             <target::Offers {offers} used={used.clone()} send={send.clone()} />
-            { state.stage().in_pipeline().map(|stage| pipeline::bar(stage, state, send)) }
-            { is_diff.then(|| differences::second_bar(state, send)) }
+            // Yew pairs children from the last, so one that came and went would have the tabs made anew, without the focus.
+            { state.stage().in_pipeline().map(|stage| pipeline::bar(stage, state, send)).unwrap_or_default() }
+            { if is_diff { differences::second_bar(state, send) } else { Html::default() } }
             <div class="stack">
                 <div class="editor" data-testid="output" data-state={name} inert={compares || is_absent}
                     ref={&state.output_host} />

@@ -12,6 +12,8 @@ use crate::app::Msg;
 #[derive(PartialEq, Properties)]
 pub struct ProblemsProps {
     pub outcome: Rc<Outcome>,
+    /// The problem on the selected lines, where the outcome does not list it.
+    pub unlisted: Option<Problem>,
     pub hints: bool,
     /// The line of the source at the cursor, or 0.
     pub line: u32,
@@ -19,7 +21,7 @@ pub struct ProblemsProps {
 }
 
 #[component]
-pub fn Problems(ProblemsProps { outcome, hints, line, send }: &ProblemsProps) -> Html {
+pub fn Problems(ProblemsProps { outcome, unlisted, hints, line, send }: &ProblemsProps) -> Html {
     html! {
         <section class="problems" aria-label="Findings">
             <div class="bar">
@@ -34,7 +36,7 @@ pub fn Problems(ProblemsProps { outcome, hints, line, send }: &ProblemsProps) ->
             </div>
             if !outcome.problems.is_empty() {
                 <ul>
-                    for problem in &outcome.problems {
+                    for problem in outcome.problems.iter().chain(unlisted) {
                         <Row problem={problem.clone()} is_current={problem.at == Some(Place { file: None, line: *line })} send={send.clone()} />
                     }
                     if outcome.unlisted_problems > 0 {

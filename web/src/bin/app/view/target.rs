@@ -1,7 +1,8 @@
 //! The target picker, its options, and the targets that the text itself offers.
 
-use wavefence_core::reference::{architectures, canonical_name, element_sizes, modes, systems};
+use wavefence_core::reference::{canonical_name, element_sizes, modes, systems};
 use wavefence_core::{Offer, TargetOptions};
+pub use wavefence_web::controls::processors;
 use yew::prelude::*;
 
 use super::controls::{Select, Sender, Toggle, input_of};
@@ -45,22 +46,6 @@ pub fn Picker(props: &PickerProps) -> Html {
             </label>
             { options_menu(props) }
         </>
-    }
-}
-
-pub fn processors() -> Html {
-    let option = |(name, old_names): &(&'static str, Vec<&str>)| {
-        let text = if old_names.is_empty() {
-            name.to_string()
-        } else {
-            format!("{name} ({})", old_names.join(", "))
-        };
-        html! { <option value={*name}>{ text }</option> }
-    };
-    html! {
-        for group in architectures() {
-            <optgroup label={group.name}>{ for group.processors.iter().map(option) }</optgroup>
-        }
     }
 }
 
@@ -117,7 +102,7 @@ fn options_menu(PickerProps { chosen, used, is_ir, column, send }: &PickerProps)
                 }
                 <label>
                     { "Features" }
-                    <input type="text" spellcheck="false" placeholder="as llc's -mattr" value={target.mattr.clone()}
+                    <input type="text" spellcheck="false" placeholder="+cumode,-xnack" value={target.mattr.clone()}
                         onchange={set_mattr.reform(|event| input_of(&event).value())} />
                 </label>
             </div>

@@ -1,0 +1,16 @@
+//! The editor of web/editor/litmus.ts, as Rust sees it.
+
+use wasm_bindgen::prelude::*;
+use web_sys::Node;
+
+#[wasm_bindgen(js_namespace = editor)]
+extern "C" {
+    pub type TestPane;
+
+    #[wasm_bindgen(constructor)]
+    pub fn new(on_typed: JsValue) -> TestPane;
+    #[wasm_bindgen(method)]
+    pub fn forget(this: &TestPane);
+    #[wasm_bindgen(method)]
+    pub fn show(this: &TestPane, parent: &Node, text: &str, language: JsValue);
+}

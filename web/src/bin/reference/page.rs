@@ -1,0 +1,139 @@
+//! The page's state, and what changes it.
+
+use gloo::utils::{document, window};
+use serde::{Deserialize, Serialize};
+use wasm_bindgen::prelude::*;
+use wavefence_core::reference::{Lookup, Route, TargetEntry, View};
+use wavefence_web::program::{self, Program};
+use yew::Html;
+
+/// More than a screen holds, and few enough to be drawn within a frame.
+const FIRST_HITS: usize = 30;
+const MORE_HITS: usize = 200;
+
+pub type Sender = program::Sender<Page>;
+
+pub struct Page {
+    pub route: Route,
+    /// The part of the address that names nothing.
+    pub unknown: Option<String>,
+    pub lookup: Lookup,
+    pub facts: TargetEntry,
+    /// The right side, which a search leaves as it is.
+    pub detail: Html,
+    pub search: Search,
+}
+
+/// An empty filter is none.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Search {
+    pub words: String,
+    pub unit: String,
+    pub counter: String,
+    /// How often more hits have been asked for.
+    extensions: usize,
+}
+
+pub enum Msg {
+    Navigated,
+    Leaving,
+    Go(Route),
+    Words(String),
+    Unit(String),
+    Counter(String),
+    More,
+}
+
+// web/editor/reference.ts
+#[wasm_bindgen(js_namespace = editor)]
+extern "C" {
+    #[wasm_bindgen(js_name = leavePlace)]
+    fn leave_place(search: JsValue);
+    #[wasm_bindgen(js_name = enterPlace)]
+    fn enter_place() -> JsValue;
+    #[wasm_bindgen(js_name = restorePlace)]
+    fn restore_place();
+}
+
+impl Search {
+    pub fn limit(&self) -> usize {
+        FIRST_HITS + self.extensions * MORE_HITS
+    }
+}
+
+pub fn lookup_for(route: &Route) -> Lookup {
+    Lookup::new(&route.target()).expect("a route names a processor and a mode that it has")
+}
+
+impl Page {
+    fn leave(&self) {
+        leave_place(serde_wasm_bindgen::to_value(&self.search).expect("it is plain data"));
+    }
+
+    fn enter(&mut self) {
+        let fragment = window().location().hash().unwrap_or_default();
+        let parsed = Route::parse(&fragment);
+        self.unknown = parsed.as_ref().err().map(ToString::to_string);
+        self.route = parsed.unwrap_or_default();
+        if *self.lookup.options() != self.route.target() {
+            self.lookup = lookup_for(&self.route);
+            self.facts = self.lookup.target();
+        }
+        if let Ok(search) = serde_wasm_bindgen::from_value(enter_place()) {
+            self.search = search;
+        }
+        // Another target has other counters.
+        if self.facts.counters.iter().all(|counter| counter.name != self.search.counter) {
+            self.search.counter.clear();
+        }
+        self.detail = crate::view::detail(self);
+        let Route { processor, view, .. } = &self.route;
+        let title = match view {
+            View::Target => (*processor).to_owned(),
+            View::Instruction(name) => format!("{name} on {processor}"),
+            View::Difference(other) => format!("{processor} to {other}"),
+        };
+        document().set_title(&format!("{title} \u{b7} wavefence reference"));
+    }
+}
+
+impl Program for Page {
+    type Msg = Msg;
+
+    fn new(send: Sender) -> Page {
+        send.listen(&window(), "hashchange", |_| Some(Msg::Navigated));
+        send.listen(&window(), "pagehide", |_| Some(Msg::Leaving));
+        let route = Route::default();
+        let lookup = lookup_for(&route);
+        let facts = lookup.target();
+        let mut page =
+            Page { route, unknown: None, lookup, facts, detail: Html::default(), search: Search::default() };
+        page.enter();
+        page
+    }
+
+    fn update(&mut self, message: Msg) -> bool {
+        let search = &mut self.search;
+        match message {
+            Msg::Navigated => {
+                self.leave();
+                self.enter();
+            }
+            Msg::Leaving => self.leave(),
+            Msg::Go(route) => _ = window().location().set_hash(&route.to_string()),
+            Msg::Words(words) => (search.words, search.extensions) = (words, 0),
+            Msg::Unit(unit) => (search.unit, search.extensions) = (unit, 0),
+            Msg::Counter(counter) => (search.counter, search.extensions) = (counter, 0),
+            Msg::More => search.extensions += 1,
+        }
+        true
+    }
+
+    fn view(&self, send: &Sender) -> Html {
+        crate::view::view(self, send)
+    }
+
+    fn drawn(&mut self, _: bool) {
+        restore_place();
+    }
+}
