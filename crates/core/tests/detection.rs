@@ -167,6 +167,8 @@ fn a_listing_keeps_the_spelling_of_its_triple() {
             format!("target triple = \"{triple}\"\ndefine amdgpu_kernel void @k() {{\n  ret void\n}}\n");
         let listing = report(&text, mcpu("gfx942")).listing.unwrap().text;
         assert_eq!(listing.matches(id).count(), 2, "{listing}");
+        let options = TargetOptions { mtriple: Some(triple.into()), ..mcpu("gfx942") };
+        assert_eq!(report(&text, options).listing.unwrap().text, listing);
         wavefence_testkit::pipe("llvm-mc-24", &["-mcpu=gfx942", "-filetype=obj"], &listing).unwrap();
     }
 }

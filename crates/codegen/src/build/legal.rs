@@ -69,11 +69,16 @@ impl Shape {
     #[cold]
     fn of(opcode: Opcode, target: &Target) -> Option<Shape> {
         let forms = opcode.on(target)?.forms(target);
-        let mut plain =
-            forms.filter(|form| form.classes().is_disjoint(Class::Dpp | Class::Sdwa | Class::Dual));
+        let others = Class::Dpp | Class::Sdwa | Class::Dual | Class::Withdrawn;
+        let mut plain = forms.filter(|form| form.classes().is_disjoint(others));
         let is_short =
             |form: Form| matches!(form.encoding(), Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
-        Some(Shape::new(plain.clone().last()?, plain.any(is_short), target))
+        // An instruction may have one form with halves of VGPRs and one without. LLVM 24 takes only that of its mode.
+        let last = plain.clone().last()?;
+        let names_halves =
+            |form: &Form| form.encoding() == last.encoding() && form.slots().iter().any(Slot::takes_half);
+        let general = plain.clone().filter(names_halves).last().filter(|_| target.has(Feature::RealTrue16));
+        Some(Shape::new(general.unwrap_or(last), plain.any(is_short), target))
     }
 
     pub fn new(general: Form, has_short_form: bool, target: &Target) -> Shape {

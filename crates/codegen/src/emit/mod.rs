@@ -133,7 +133,7 @@ impl<'a> Emitter<'a> {
 
 /// The four parts of a triple for HSA, as LLVM fills them in.
 fn hsa_triple(spelt: &str, target: &Target) -> String {
-    let is_plain = |part: &str| part.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let is_plain = |part: &str| part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'.');
     let (vendor, environment) =
         match spelt.trim().split('-').filter(|part| is_plain(part)).collect::<Vec<_>>()[..] {
             [_, "amdhsa"] => ("", ""),

@@ -19,6 +19,7 @@ tanh.f32 float float
 log.f32 float float
 exp2.f32 float float
 fract.f32 float float
+rcp.bf16 bfloat bfloat
 frexp.mant.f32 float float
 frexp.exp.i32.f64 i32 double
 fmed3.f32 float float float float
@@ -167,8 +168,9 @@ fn every_intrinsic_assembles_and_agrees_with_llc() {
     let functions: BTreeMap<_, _> = closed.chain(INSTANCES.trim().lines()).map(function).collect();
     let module: String = functions.values().cloned().collect();
     let (mut compiled, mut compared, mut differences) = (BTreeSet::new(), 0, Vec::new());
-    for mcpu in ["gfx700", "gfx908", "gfx942", "gfx950", "gfx1010", "gfx1100", "gfx1200", "gfx1250"] {
-        let gpu = Gpu::new(mcpu, "");
+    for mcpu in "gfx700 gfx908 gfx942 gfx950 gfx1010 gfx1100 gfx1170 gfx1200 gfx1250 gfx1310".split(' ') {
+        // LLVM 24 names halves of VGPRs wherever there are such.
+        let gpu = Gpu::new(mcpu, if mcpu.starts_with("gfx12") { "+real-true16" } else { "" });
         let report = wavefence_core::analyze(&gpu.request(&module));
         // A refusal that speaks of an instruction says that the target lacks it.
         let is_plain = |it: &str| {

@@ -200,7 +200,7 @@ impl Selector<'_, '_> {
             self.require(site, wavefence_isa::Feature::Fp8e5m3Insts)?;
             modifiers.insert(Clamp);
         }
-        let has_byte_sel = self.b.since(Generation::Gfx12);
+        let has_byte_sel = !self.b.has(wavefence_isa::Feature::Sdwa);
         let parts: &[Part] = match &name["cvt.".len()..] {
             "f32.fp8" | "f32.bf8" | "f16.fp8" | "f16.bf8" if has_byte_sel => &[In, Set(ByteSel)],
             "pk.f32.fp8" | "pk.f32.bf8" if has_byte_sel => &[In, At(OpSel, 0)],
@@ -217,7 +217,7 @@ impl Selector<'_, '_> {
         self.instruction_of(site, opcode, parts, modifiers)
     }
 
-    /// Before gfx12, SDWA picks the byte or the half. `first` is the selector of the lowest.
+    /// On gfx9, SDWA picks the byte or the half. `first` is the selector of the lowest.
     fn convert_part(&mut self, site: &Site, first: u32) -> Result<Words> {
         let (opcode, mut modifiers) = (self.offered(site, &["v_", site.name])?, Modifiers::NONE);
         self.b.set_modifier(&mut modifiers, Src0Sel, (first + (self.literal(site.arguments[1]) & 3)).into());
