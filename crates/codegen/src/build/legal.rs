@@ -343,7 +343,9 @@ impl Builder<'_> {
             bits_in(slot, if is_splat { &words[..1] } else { words }).filter(|_| !bus.is_short)
         {
             // Only small integers mean the same in a packed slot on every generation.
-            let is_inline = if slot.is_packed() && !is_splat {
+            // Where a bfloat's inline constant is the top of a single, the low half that is read would be 0.
+            let is_high = slot.number == NumberType::Bf16 && self.target.has(Feature::Bf16FromUpperFp32);
+            let is_inline = if is_high || (slot.is_packed() && !is_splat) {
                 (0..=64).contains(&value)
             } else {
                 slot.number.is_inline(value, &self.target)
