@@ -14,8 +14,8 @@ use crate::ranges::Ranges;
 use crate::solve::{Order, Solver};
 use crate::spacing::{Changes, Spacer};
 use crate::{
-    Advice, Doubt, Flight, Gap, Hazard, Hint, Lapse, Shortfall, TooComplex, Visit, flight, hints, lds,
-    overlap, paths,
+    Advice, Doubt, Flight, Gap, Hazard, Hint, Lapse, Number, Shortfall, TooComplex, Visit, flight, hints,
+    lds, overlap, paths,
 };
 
 /// A wait that is taken to stand before an instruction.
@@ -137,12 +137,13 @@ impl<'p> Checker<'p> {
     }
 
     /// What may be in flight at each of the `wanted` instructions, which are sorted.
-    pub fn overlaps(&mut self, wanted: &[InstId], visit: Visit) -> Result<(), TooComplex> {
+    pub fn overlaps(&mut self, wanted: &[InstId], number: Number, visit: Visit) -> Result<(), TooComplex> {
         let unknown = Ranges::default();
         let job = Job::new(self.program, self.cfg, Assume::Worst, &unknown);
-        let job = Job { for_hints: true, for_picture: true, keeps_unseen: true, ..job };
+        let job = Job { for_hints: true, keeps_unseen: true, ..job };
         overlap::walk(
             wanted,
+            number,
             visit,
             &mut self.solver,
             &mut Machine::new(job, &mut self.rules, &mut self.buffers),

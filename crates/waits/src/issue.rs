@@ -6,6 +6,7 @@ use wavefence_isa::{Class, Counter, Encoding, Event, ExportTarget, Feature, Modi
 
 use crate::machine::{Buffers, Machine};
 use crate::modes::Mode;
+use crate::overlap::Change;
 use crate::queue::Assume;
 use crate::registers::{Units, Use};
 use crate::state::{Entry, Follower, Held, Key};
@@ -212,6 +213,7 @@ impl Machine<'_> {
     fn enter(&mut self, id: InstId, inst: &Instruction, queue: Queue, follower: EnumSet<Follower>) {
         let counter = self.rules.counter[queue];
         self.buffers.state.age(queue, follower, self.rules);
+        self.buffers.state.note(Change::Enter(queue, id));
         if self.job.for_picture {
             self.buffers.state.hold(Entry::new(Key::of_member(id, queue), id, None));
         }

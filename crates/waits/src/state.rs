@@ -8,6 +8,7 @@ use wavefence_asm::InstId;
 use wavefence_isa::{Counter, Half};
 
 use crate::modes::{Banks, Mode, Modes};
+use crate::overlap::Change;
 use crate::queue::{Assume, Rules};
 use crate::registers::{UnitSet, Units, Use};
 use crate::{Disorder, Doubt, Queue, Rule};
@@ -92,6 +93,8 @@ pub(crate) struct State {
     pub sources: UnitSet,
     /// Likewise, of what they hold.
     pub holds: EnumSet<Held>,
+    /// What has happened to the members of the queues, while someone wants to know.
+    pub changes: Option<Vec<Change>>,
 }
 
 /// What a count above 0 proves about the ordered queues of its counter.
@@ -290,11 +293,19 @@ impl State {
         }
     }
 
+    #[inline]
+    pub fn note(&mut self, change: Change) {
+        if let Some(changes) = &mut self.changes {
+            changes.push(change);
+        }
+    }
+
     /// An instruction joins a queue, so those in it grow older.
     pub fn age(&mut self, queue: Queue, follower: EnumSet<Follower>, rules: &Rules) {
         if self.summary.busy.insert(queue) || !queue.is_ordered() {
             return;
         }
+        self.note(Change::Age(queue));
         let capacity = rules.capacity(queue);
         self.retain(|entry| {
             let age = if entry.key.queue == queue {
@@ -365,6 +376,7 @@ impl State {
                 }
             }
         }
+        self.note(Change::Finish(proven, count));
         self.retain(|entry| {
             if queues.contains(entry.key.queue) && entry.age >= count {
                 entry.doubt = entry.doubt.or(doubt);

@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashSet;
 use wavefence_isa::{Counter, Event};
+use wavefence_waits::{SharedSet, Unfinished};
 
 use super::Verdict;
 use super::judge::{Pair, Ruling};
@@ -21,9 +22,7 @@ impl Function {
     /// Whether an entry in flight may stand for several accesses: of several trips, or of code that is not shown.
     fn is_manifold(&self, pending: Pending) -> bool {
         let point = &self.points[pending.0];
-        point.kind == Kind::Entry
-            || point.kind == Kind::Call
-            || point.in_flight.binary_search(&pending).is_ok()
+        point.kind == Kind::Entry || point.kind == Kind::Call || point.in_flight.contains(pending)
     }
 
     /// The points that may come next, each with the waits on the way.
@@ -61,24 +60,31 @@ impl Pair<'_> {
             .or_else(|| Some((Verdict::Unproven, self.blind_spot(slot, old)?)))
     }
 
+    /// Those of the first text's accesses that the second text lacks.
+    fn lost(&self, accesses: &Unfinished) -> impl Iterator<Item = Pending> {
+        let lost = accesses.sets().map(|(counter, set)| (counter, set.without(&self.paired[0])));
+        lost.flat_map(|(counter, set)| set.iter().map(|it| (it as usize, counter)).collect::<Vec<_>>())
+    }
+
     /// What the first text's wait may have completed, and the second's may not.
     fn let_go(&self, slot: &Slot, old: &Pause) -> Vec<Pending> {
         let mut found = Vec::new();
         for (counter, count) in old.wait.iter() {
-            let pending = || old.pending.iter().copied().filter(|it| it.1 == counter);
+            let pending = || {
+                old.pending.on(counter).into_iter().flat_map(SharedSet::iter).map(|it| (it as usize, counter))
+            };
             // With fewer accesses in a loop, the same count lets more trips stay in flight.
-            let has_fewer =
-                pending().any(|it| self.pairing.of_old[it.0].is_none() && self.old.is_manifold(it));
-            if !(slot.is_weaker_on(counter) || has_fewer && count > 0) {
+            let has_fewer = || self.lost(&old.pending).any(|it| it.1 == counter && self.old.is_manifold(it));
+            if !(slot.is_weaker_on(counter) || count > 0 && has_fewer()) {
                 continue;
             }
             // Among accesses that finish in any order a count completes some, though it does not say which.
-            let is_vague = pending().count() > count.into() && old.retires.iter().all(|it| it.1 != counter);
+            let is_vague = pending().count() > count.into() && old.retires.on(counter).is_none();
             let is_manifold = |it: Pending| {
                 self.old.is_manifold(it)
                     || self.pairing.of_old[it.0].is_some_and(|new| self.new.is_manifold((new, counter)))
             };
-            found.extend(pending().filter(|&it| is_vague || old.retires.contains(&it) || is_manifold(it)));
+            found.extend(pending().filter(|&it| is_vague || old.retires.contains(it) || is_manifold(it)));
         }
         found
     }
@@ -92,9 +98,9 @@ impl Pair<'_> {
                 let point = &self.new.points[later];
                 let is_in_flight = point.kind == Kind::Join
                     || point.kind == Kind::Entry
-                    || point.in_flight.binary_search(&pending).is_ok();
+                    || point.in_flight.contains(pending);
                 let is_in_gap = slot.gap.contains(&later) && later != slot.gap.start;
-                if pauses.iter().any(|it| it.retires.contains(&pending))
+                if pauses.iter().any(|it| it.retires.contains(pending))
                     || !(is_in_flight || is_in_gap)
                     || !seen.insert(later)
                 {
@@ -111,7 +117,7 @@ impl Pair<'_> {
 
     /// A new access stands in for one that was waited for, or comes between a release and its wait.
     fn stand_ins(&self, slot: &Slot, old: &Pause) -> Option<Loss> {
-        let has_lost_access = old.retires.iter().any(|it| self.pairing.of_old[it.0].is_none());
+        let has_lost_access = self.lost(&old.retires).next().is_some();
         let ahead = slot.gap.start + 1..self.new.points.len();
         let is_near = |&later: &usize| {
             later <= slot.gap.end
@@ -119,13 +125,18 @@ impl Pair<'_> {
         };
         let losses = |later: usize| {
             let point = &self.new.points[later];
-            let is_lost = move |&&(earlier, counter): &&Pending| {
+            let is_lost = move |&(counter, _): &(Counter, &SharedSet)| {
                 let was_drained =
                     self.pairing.of_new[later] == Some(old.next) && old.wait.get(counter) == Some(0);
-                self.pairing.of_new[earlier].is_none()
-                    && (has_lost_access && slot.is_weaker_on(counter) || was_drained && synchronizes(point))
+                has_lost_access && slot.is_weaker_on(counter) || was_drained && synchronizes(point)
             };
-            point.in_flight.iter().filter(is_lost).filter_map(move |it| self.loss(it.0, later))
+            let gravest =
+                move |new: SharedSet| new.iter().filter_map(|it| self.loss(it as usize, later)).min();
+            point
+                .in_flight
+                .sets()
+                .filter(is_lost)
+                .filter_map(move |it| gravest(it.1.without(&self.paired[1])))
         };
         ahead.take_while(is_near).flat_map(losses).min()
     }
@@ -138,7 +149,7 @@ impl Pair<'_> {
                 Some("it followed an invalidate, and the references disagree on whether this counter counts that".into())
             } else if counter == Counter::X && next.is_some_and(|it| it.kind == Kind::Access && synchronizes(it)) {
                 Some("it kept an earlier access from being replayed after an atomic or volatile one".into())
-            } else if old.pending.iter().any(|it| it.1 == counter) || counter == Counter::X {
+            } else if old.pending.on(counter).is_some() || counter == Counter::X {
                 let fault = self.new.faults.iter().find(|fault| fault.counter == Some(counter))?;
                 Some(format!("line {} races on {}, and one race can hide another", fault.spot.line, counter.name()))
             } else {

@@ -93,7 +93,7 @@ impl Pair<'_> {
 
     /// The slots that a branch led to with work for them, and now leads past, each with that branch of the second text.
     pub fn skipped_waits(&self, slots: &[Slot]) -> Vec<(usize, usize)> {
-        let Pair { old, new, pairing } = self;
+        let Pair { old, new, pairing, .. } = self;
         if !self.keeps_branches() {
             return Vec::new();
         }
@@ -107,9 +107,8 @@ impl Pair<'_> {
             else {
                 continue;
             };
-            let is_carried = |pending| {
-                [&new.points[second], landing].iter().all(|it| it.in_flight.binary_search(pending).is_ok())
-            };
+            let is_carried =
+                |pending| [&new.points[second], landing].iter().all(|it| it.in_flight.contains(pending));
             let below = kept[kept.partition_point(|it| it.1.next <= was)..].iter().take(MOST_SKIPPED);
             let skipped =
                 below.take_while(|it| it.2.next <= is).find(|it| it.2.retires.iter().any(is_carried));
@@ -120,7 +119,7 @@ impl Pair<'_> {
 
     /// One for each fence that has lost a way. `None` past the limit of work.
     pub fn bypasses(&self) -> Option<Vec<Bypass>> {
-        let Pair { old, new, pairing } = self;
+        let Pair { old, new, pairing, .. } = self;
         if self.has_same_flow() {
             return Some(Vec::new());
         }

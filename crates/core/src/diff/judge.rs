@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavefence_isa::{Counter, Event};
+use wavefence_waits::SharedSet;
 
 use super::order::{Loss, is_constant, synchronizes};
 use super::outline::{Fault, Function, Kind, Pending, Point};
@@ -19,6 +20,8 @@ pub struct Pair<'a> {
     pub old: &'a Function,
     pub new: &'a Function,
     pub pairing: Pairing,
+    /// The points of each text that have a counterpart.
+    pub paired: [SharedSet; 2],
 }
 
 pub type Ruling = (Verdict, String);
@@ -55,7 +58,10 @@ pub fn functions(pair: (Option<&Function>, Option<&Function>), diff: &mut Diff, 
     let alone = |which| (Verdict::Unproven, format!("only the {which} text has it, so it was not compared"));
     match pair {
         (Some(old), Some(new)) => {
-            let pair = Pair { old, new, pairing: pairing::points(&old.points, &new.points) };
+            let pairing = pairing::points(&old.points, &new.points);
+            let paired = [&pairing.of_old, &pairing.of_new]
+                .map(|partners| (0..).zip(partners).filter(|it| it.1.is_some()).map(|it| it.0).collect());
+            let pair = Pair { old, new, pairing, paired };
             counts.functions += 1;
             let lines = |&(first, second): &(usize, usize)| {
                 (old.points[first].spot.line, new.points[second].spot.line)
@@ -66,12 +72,14 @@ pub fn functions(pair: (Option<&Function>, Option<&Function>), diff: &mut Diff, 
                 let why = "it runs in other modes, in which the same waits and cache operations may not do";
                 rows.add(Subject::Function, Change::Changed, heads.clone(), (Verdict::Unproven, why.into()));
             }
-            pair.judge_waits(&mut rows, counts);
+            let overlaps = pair.overlaps();
+            let is_followed = overlaps.is_some();
+            pair.judge_waits(overlaps.unwrap_or_default(), &mut rows, counts);
             pair.judge_points(&mut rows, counts);
             pair.judge_merges(&mut rows);
             let mut blind = new.gap.map(|line| format!("line {line}")).or(old.gap.map(in_first));
             blind = blind.map(|place| format!("the analysis cannot follow {place}"));
-            if pair.judge_moves(&mut rows).is_none() {
+            if pair.judge_moves(&mut rows).is_none() || !is_followed {
                 let why =
                     blind.insert("so much has moved that following it is past the limit of work".into());
                 rows.add(Subject::Function, Change::Changed, heads, (Verdict::Unproven, why.clone()));
@@ -197,21 +205,20 @@ impl Pair<'_> {
         })
     }
 
-    fn judge_waits(&self, rows: &mut Rows, counts: &mut Counts) {
+    fn judge_waits(&self, overlaps: FxHashMap<Pending, Loss>, rows: &mut Rows, counts: &mut Counts) {
         let slots = self.slots();
         let mut rulings: Vec<Option<Ruling>> = vec![None; slots.len()];
-        // In each text, the waits that complete an access: one for each path.
+        // In each text, the waits that differ and complete an access: one for each path.
         let mut retiring: [FxHashMap<Pending, Vec<usize>>; 2] = Default::default();
-        for (index, slot) in slots.iter().enumerate() {
+        for (index, slot) in slots.iter().enumerate().filter(|it| it.1.differs()) {
             for (side, pause) in [slot.old, slot.new].into_iter().enumerate() {
-                for &pending in pause.iter().flat_map(|it| &it.retires) {
+                for pending in pause.iter().flat_map(|it| it.retires.iter()) {
                     retiring[side].entry(pending).or_default().push(index);
                 }
             }
         }
         let differing = |side: usize, pending: Option<Pending>| -> Vec<usize> {
-            let all = pending.and_then(|it| retiring[side].get(&it)).into_iter().flatten();
-            all.copied().filter(|&index| slots[index].differs()).collect()
+            pending.and_then(|it| retiring[side].get(&it)).cloned().unwrap_or_default()
         };
 
         let [gone, new] = self.changed_faults();
@@ -258,13 +265,15 @@ impl Pair<'_> {
             }
         }
 
-        let mut losses: Vec<_> = self.overlaps().into_iter().map(|(pending, loss)| (loss, pending)).collect();
+        let mut losses: Vec<_> = overlaps.into_iter().map(|(pending, loss)| (loss, pending)).collect();
         losses.sort_unstable();
         for (loss, pending) in losses {
             // Where no wait for it differs, the code around one does.
             let mut causes = differing(0, Some(pending));
             if causes.is_empty() {
-                causes.extend(retiring[0].get(&pending).and_then(|all| all.first()));
+                causes.extend(
+                    slots.iter().position(|slot| slot.old.is_some_and(|it| it.retires.contains(pending))),
+                );
             }
             causes.into_iter().for_each(|index| worsen(&mut rulings[index], self.overlap(loss)));
         }
@@ -423,7 +432,7 @@ impl Pair<'_> {
 
 /// The verdict on a wait that differs, where nothing speaks against it.
 fn acquittal(slot: &Slot) -> Ruling {
-    let was_busy = |counter| slot.old.is_some_and(|old| old.pending.iter().any(|it| it.1 == counter));
+    let was_busy = |counter| slot.old.is_some_and(|old| old.pending.on(counter).is_some());
     let (verdict, why) = if slot.weaker_counters().next().is_none() {
         (Verdict::Stricter, "it takes no order away, and may cost time")
     } else if slot.has_moved || slot.weaker_counters().any(|it| it == Counter::X || was_busy(it)) {

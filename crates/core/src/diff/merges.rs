@@ -73,7 +73,7 @@ impl Pair<'_> {
     }
 
     pub fn merges(&self) -> Vec<Merge> {
-        let Pair { old, new, pairing } = self;
+        let Pair { old, new, pairing, .. } = self;
         let orders =
             |it: &Point| it.is_fence() || matches!(it.kind, Kind::Access | Kind::Call) && synchronizes(it);
         let has_fence = old.points.iter().any(orders);

@@ -1,7 +1,8 @@
 //! The order of memory that the second text has lost: by overlap, or by a move.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavefence_isa::Event;
+use wavefence_waits::Unfinished;
 
 use super::Verdict;
 use super::judge::Pair;
@@ -58,22 +59,51 @@ impl Pair<'_> {
     }
 
     /// For each access of the first text that had finished at some point and now may not have, the gravest case.
-    pub fn overlaps(&self) -> FxHashMap<Pending, Loss> {
-        let mut losses = FxHashMap::<Pending, Loss>::default();
+    /// `None` past the limit of work.
+    pub fn overlaps(&self) -> Option<FxHashMap<Pending, Loss>> {
+        let (mut losses, mut work) = (FxHashMap::<Pending, Loss>::default(), 0);
+        // What is in flight in the second text alone, by its points. Only what changes between two points is looked at.
+        let mut alone = FxHashSet::<Pending>::default();
+        let nothing = Unfinished::default();
+        let mut last = [&nothing; 2];
         for (later, point) in self.new.points.iter().enumerate() {
-            let Some(old_later) = self.pairing.of_new[later] else { continue };
-            for &(earlier, counter) in &point.in_flight {
-                let Some(old_earlier) = self.pairing.of_new[earlier] else { continue };
-                let has_overtaken = earlier < later && old_earlier > old_later;
-                if !has_overtaken
-                    && self.old.points[old_later].in_flight.binary_search(&(old_earlier, counter)).is_err()
-                    && let Some(loss) = self.loss(earlier, later)
-                {
-                    losses.entry((old_earlier, counter)).and_modify(|it| *it = loss.min(*it)).or_insert(loss);
+            let Some(old_later) = self.pairing.of_new[later].filter(|_| !point.in_flight.is_empty()) else {
+                continue;
+            };
+            let here @ [old, new] = [&self.old.points[old_later].in_flight, &point.in_flight];
+            for side in 0..2 {
+                let changes = [here[side].without(last[side]), last[side].without(here[side])];
+                for (own, counter) in changes.iter().flat_map(Unfinished::iter) {
+                    work += 1;
+                    let pair = if side == 0 {
+                        Some(own).zip(self.pairing.of_old[own])
+                    } else {
+                        self.pairing.of_new[own].zip(Some(own))
+                    };
+                    let Some((old_earlier, earlier)) = pair else { continue };
+                    if new.contains((earlier, counter)) && !old.contains((old_earlier, counter)) {
+                        alone.insert((earlier, counter));
+                    } else {
+                        alone.remove(&(earlier, counter));
+                    }
                 }
             }
+            last = here;
+            work += alone.len();
+            (work < MOST_WORK).then_some(())?;
+            alone.retain(|&(earlier, counter)| {
+                let Some(old_earlier) = self.pairing.of_new[earlier] else { return false };
+                let has_overtaken = earlier < later && old_earlier > old_later;
+                let Some(loss) = self.loss(earlier, later).filter(|_| !has_overtaken) else {
+                    return !self.new.points[earlier].is_private;
+                };
+                let gravest = losses.entry((old_earlier, counter)).or_insert(loss);
+                *gravest = loss.min(*gravest);
+                // No later point can be graver than this.
+                gravest.verdict != Verdict::MayRace
+            });
         }
-        losses
+        Some(losses)
     }
 
     /// For each moved point of the second text, the gravest pair that has changed places. `None` past the limit.
@@ -91,7 +121,7 @@ impl Pair<'_> {
                 let [was_first, was_second] = [first, second].map(|index| &self.old.points[index]);
                 let was_ordered = synchronizes(was_first)
                     || synchronizes(was_second)
-                    || was_second.in_flight.iter().all(|it| it.0 != first);
+                    || was_second.in_flight.sets().all(|it| !it.1.contains(first as u32));
                 if was_ordered
                     && let Some(loss) =
                         self.loss(earlier, later).filter(|it| gravest.is_none_or(|old| *it < old))

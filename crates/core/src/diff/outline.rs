@@ -72,8 +72,7 @@ pub struct Point {
     pub is_private: bool,
     /// How many registers of data it moves.
     pub registers: usize,
-    /// Sorted.
-    pub in_flight: Vec<Pending>,
+    pub in_flight: Unfinished,
 }
 
 /// Wait instructions that stand in a row.
@@ -83,8 +82,8 @@ pub struct Pause {
     /// The index of the point that follows.
     pub next: usize,
     /// What may be in flight when it is reached, and what of that it is sure to complete.
-    pub pending: Vec<Pending>,
-    pub retires: Vec<Pending>,
+    pub pending: Unfinished,
+    pub retires: Unfinished,
 }
 
 /// A finding of `check`.
@@ -198,31 +197,18 @@ pub fn outline(parsed: &Parsed, locator: &Locator) -> Result<Vec<Function>, TooC
     let mut ids: Vec<_> = reader.wanted.iter().map(|it| it.0).collect();
     ids.dedup();
     let mut wanted = reader.wanted.iter().peekable();
-    checker.overlaps(&ids, &mut |id, before, after| {
+    let number = |id| reader.indices.get(&id).map_or(0, |&point| point as u32);
+    checker.overlaps(&ids, &number, &mut |id, before, after| {
         while let Some(&(_, function, want)) = wanted.next_if(|it| it.0 == id) {
-            let pending = |list: &[Unfinished]| {
-                let point = |it: &Unfinished| {
-                    let is_callers =
-                        it.is_unseen && program.form(it.producer).is_none_or(|it| it.flow() != Flow::Call);
-                    (point_of(it.producer, function).filter(|_| !is_callers).unwrap_or(0), it.counter)
-                };
-                let mut list: Vec<Pending> = list.iter().map(point).collect();
-                list.sort_unstable();
-                list.dedup();
-                list
-            };
             let Function { points, pauses, .. } = &mut functions[function];
             match want {
-                Want::Before(point) => points[point].in_flight = pending(before),
-                Want::After(point) => points[point].in_flight = pending(after),
+                Want::Before(point) => points[point].in_flight = before.clone(),
+                Want::After(point) => points[point].in_flight = after.clone(),
                 Want::Retired(pause) => {
-                    let left = pending(after);
                     if pauses[pause].pending.is_empty() {
-                        pauses[pause].pending = pending(before);
+                        pauses[pause].pending = before.clone();
                     }
-                    pauses[pause]
-                        .retires
-                        .extend(pending(before).into_iter().filter(|it| left.binary_search(it).is_err()));
+                    pauses[pause].retires.unite(&before.without(after));
                 }
             }
         }
@@ -281,8 +267,8 @@ impl Reader<'_> {
                             wait,
                             spot: self.spot(id),
                             next: points.len(),
-                            pending: Vec::new(),
-                            retires: Vec::new(),
+                            pending: Unfinished::default(),
+                            retires: Unfinished::default(),
                         }),
                     }
                     self.wanted.push((id, index, Want::Retired(pauses.len() - 1)));
@@ -342,7 +328,7 @@ impl Point {
             writes: false,
             is_private: false,
             registers: 0,
-            in_flight: Vec::new(),
+            in_flight: Unfinished::default(),
         }
     }
 

@@ -189,9 +189,20 @@ fn what_cannot_be_compared_is_refused() {
 }
 
 #[test]
-fn thousands_in_flight_are_refused_and_thousands_of_barriers_are_not() {
-    let loads = request("gfx942", &"s_load_dword s4, s[0:1], 0x0\n".repeat(40_000));
-    assert!(diff(&loads, &loads).before.diagnostics.iter().any(|it| it.message.contains("limit")));
+fn thousands_of_accesses_may_be_in_flight() {
+    let store = |offset: i32| format!("global_store_b32 v[0:1], v2, off offset:{offset}\n");
+    let guarded = |it: i32| {
+        format!("s_cbranch_scc1 .L{it}\n{}{}s_waitcnt lgkmcnt(0)\n.L{it}:\n", store(it), store(-it))
+    };
+    let stores: String = (1..=3000).map(guarded).collect();
+    let before = format!("{stores}s_waitcnt_vscnt null, 0\ns_barrier\ns_endpgm");
+    assert_eq!(compared("gfx1100", &before, &before).differences, []);
+    let found = compared("gfx1100", &before, &before.replace("null, 0", "null, 1"));
+    assert_eq!(found.summary, "1 difference in 1 function for gfx1100: 1 may race.");
+}
+
+#[test]
+fn thousands_of_barriers_are_followed() {
     let trip = |it| {
         format!(".L{it}:\ns_barrier\nds_write_b32 v0, v1 offset:{it}\ns_waitcnt 0\ns_cbranch_scc1 .L{it}\n")
     };
