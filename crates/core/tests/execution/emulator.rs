@@ -110,6 +110,59 @@ fn a_float_constant_fills_both_integer_halves() {
 }
 
 #[test]
+fn modifiers_have_their_effect_or_are_refused_by_name() {
+    // The halves of v3 are 2.0 and -1.0, and those of v4 are 0.5 and 3.0.
+    let result = |mcpu, code: &str| {
+        let body =
+            format!("v_mov_b32 v2, 0x55556666; v_mov_b32 v3, 0xbc004000; v_mov_b32 v4, 0x42003800; {code}");
+        run(mcpu, &format!("{body}; global_store_dword v1, v2, s[0:1]")).map(|words| words[0])
+    };
+    for (mcpu, code, expected) in [
+        ("gfx900", "v_cvt_pkrtz_f16_f32 v2, 4.0, -2.0 clamp", 0x0000_3c00),
+        ("gfx950", "v_cvt_pk_f16_f32 v2, 0.5, 2.0 clamp", 0x3c00_3800),
+        ("gfx950", "v_cvt_pk_bf16_f32 v2, -1.0, 2.0 clamp", 0x3f80_0000),
+        ("gfx900", "v_pack_b32_f16 v2, v3, v4 clamp", 0x3800_3c00),
+        ("gfx900", "v_pack_b32_f16 v2, v3, v4 op_sel:[1,1,0] clamp", 0x3c00_0000),
+        ("gfx950", "v_bitop3_b16 v2, v3, v4, v2 bitop3:0xf0 op_sel:[1,0,0,0]", 0x5555_bc00),
+        ("gfx950", "v_bitop3_b16 v2, v3, v4, v2 bitop3:0xcc op_sel:[0,1,0,1]", 0x4200_6666),
+        ("gfx950", "v_bitop3_b16 v2, v3, v4, v2 bitop3:0xaa op_sel:[0,0,1,0]", 0x5555_5555),
+    ] {
+        assert_eq!(result(mcpu, code), Ok(expected), "{code}");
+    }
+    for (code, words) in [
+        ("v_cvt_pkrtz_f16_f32 v2, v3, v4 mul:2", "`mul`"),
+        ("v_cvt_pknorm_i16_f32 v2, v3, v4 clamp", "`clamp`"),
+        ("v_pack_b32_f16 v2, v3, v4 op_sel:[0,0,1]", "item 3 of `op_sel`"),
+        ("v_pk_add_u16 v2, v3, v4 neg_lo:[1,0]", "item 1 of `neg_lo`"),
+        ("v_xor_b32_sdwa v2, v3, v4 clamp", "`clamp`"),
+    ] {
+        assert_stops("gfx900", code, FaultKind::Unsupported, 0, words);
+    }
+}
+
+#[test]
+fn a_bfloat_constant_is_the_top_of_a_single() {
+    for (code, expected) in [
+        ("v_pk_add_bf16 v2, v2, 1.0 op_sel:[0,1]", 0x3f80_3f80),
+        ("v_pk_add_bf16 v2, v2, 1.0", 0x3f80_0000),
+        ("v_pk_add_bf16 v2, v2, 0x3f803f80", 0x3f80_3f80),
+        ("v_cvt_f32_bf16_e64 v2, 2.0 op_sel:[1,0]", 0x4000_0000),
+        ("v_fma_mix_f32_bf16 v2, 2.0, 2.0, 0 op_sel:[1,0,0] op_sel_hi:[1,0,0]", 0x4080_0000),
+    ] {
+        let body = format!("v_mov_b32 v2, 0; {code}; global_store_b32 v1, v2, s[0:1]");
+        assert_eq!(run("gfx1250", &body).map(|words| words[0]), Ok(expected), "{code}");
+    }
+}
+
+#[test]
+fn a_write_to_mode_sets_the_banks_of_vgprs() {
+    // Bank 1 for the destination, and then bank 0 again, though the field is another.
+    let body = "v_mov_b32 v2, 1; s_set_vgpr_msb 0x40; s_setreg_imm32_b32 hwreg(HW_REG_WAVE_MODE, 25, 1), 1; \
+        v_mov_b32 v2, 2; global_store_b32 v1, v2, s[0:1]";
+    assert_eq!(run("gfx1250", body).map(|words| words[0]), Ok(2));
+}
+
+#[test]
 fn a_negative_base_wraps_in_a_64_bit_buffer_address() {
     let body = "s_mov_b64 s[4:5], -4; s_mov_b64 s[6:7], 0; v_add_i32 v2, vcc, 4, v1; v_add_i32 v2, vcc, s0, v2; \
                 v_mov_b32 v3, s1; v_addc_u32 v3, vcc, 0, v3, vcc; buffer_store_dword v0, v[2:3], s[4:7], 0 addr64";
@@ -142,7 +195,7 @@ fn each_way_to_stop_names_its_instruction() {
 #[test]
 fn every_instruction_runs_or_is_refused_by_name() {
     let (mut known, mut total) = (0, 0);
-    for gpu in FAMILIES.map(|mcpu| Gpu::new(mcpu, "")) {
+    for gpu in FAMILIES.into_iter().chain(["gfx1310"]).map(|mcpu| Gpu::new(mcpu, "")) {
         let (target, launch) = (gpu.target(), Launch::new(1, 3, vec![buffer(0..4)]));
         for form in Opcode::all().flat_map(|opcode| opcode.forms(&target)) {
             let ((operands, modifiers), mut program) = (form.example(&target), Program::new(target));

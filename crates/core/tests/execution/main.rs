@@ -13,7 +13,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use generator::{Breadth, Kernel, Random};
-use harness::{FAMILIES, Formula, Gpu, Operands, Stop, keep};
+use harness::{FAMILIES, Formula, Gpu, NEWER, Operands, Stop, keep};
 use wavefence_core::{FaultKind, Outcome};
 use wavefence_isa::{Feature, Target};
 
@@ -24,8 +24,8 @@ fn seeds(usual: Range<u64>) -> Range<u64> {
 }
 
 /// Some processors for a seed, each in modes that the seed picks.
-fn gpus(seed: u64, kernel: &Kernel, count: usize) -> Vec<Gpu> {
-    let in_turn = FAMILIES.iter().cycle().skip(seed as usize * count % FAMILIES.len()).take(count);
+fn gpus(seed: u64, kernel: &Kernel, among: &[&str], count: usize) -> Vec<Gpu> {
+    let in_turn = among.iter().cycle().skip(seed as usize * count % among.len()).take(count);
     let chosen = std::env::var("WAVEFENCE_MCPU").ok();
     let processors: Vec<_> = chosen.as_deref().map_or_else(|| in_turn.copied().collect(), |mcpu| vec![mcpu]);
     let in_modes = |mcpu: &str| {
@@ -58,6 +58,7 @@ fn llc(seed: u64, gpu: &Gpu, ir: &str) -> Result<String, String> {
 /// Compares what `compile` gives with the host, and fails with every miss.
 fn hold_to_the_host(
     usual: Range<u64>,
+    among: &[&str],
     count: usize,
     breadths: &[Breadth],
     compile: impl Fn(u64, &Gpu, &str) -> Result<String, String>,
@@ -78,7 +79,7 @@ fn hold_to_the_host(
             unjudged += count;
             continue;
         };
-        for gpu in gpus(seed, &kernel, count) {
+        for gpu in gpus(seed, &kernel, among, count) {
             let assembly = catch_unwind(AssertUnwindSafe(|| compile(seed, &gpu, &kernel.gpu)));
             let assembly = assembly.unwrap_or_else(|_| Err("the compiler panicked".into()));
             let ran =
@@ -101,18 +102,30 @@ fn hold_to_the_host(
 
 #[test]
 fn code_from_llc_computes_what_the_host_does() {
-    hold_to_the_host(0..48, 2, &[Breadth::Common], llc);
+    hold_to_the_host(0..48, &FAMILIES, 2, &[Breadth::Common], llc);
+}
+
+#[test]
+fn code_from_llc_24_computes_what_the_host_does() {
+    let among = [&["gfx950", "gfx1100", "gfx1200", "gfx1250", "gfx900"][..], &NEWER].concat();
+    hold_to_the_host(48..64, &among, 2, &[Breadth::Common], |_, gpu, ir| gpu.llc_24(ir, &[]));
 }
 
 #[test]
 fn our_code_computes_what_the_host_does() {
-    hold_to_the_host(0..72, 4, &[Breadth::Integers, Breadth::All, Breadth::All], |seed, gpu, ir| {
-        let assembly = gpu.compile(ir)?;
-        if (seed as usize + assembly.len()).is_multiple_of(4) {
-            gpu.assemble(&assembly)?;
-        }
-        Ok(assembly)
-    });
+    hold_to_the_host(
+        0..72,
+        &FAMILIES,
+        4,
+        &[Breadth::Integers, Breadth::All, Breadth::All],
+        |seed, gpu, ir| {
+            let assembly = gpu.compile(ir)?;
+            if (seed as usize + assembly.len()).is_multiple_of(4) {
+                gpu.assemble(&assembly)?;
+            }
+            Ok(assembly)
+        },
+    );
 }
 
 /// Without any one wait a kernel stops with a race or computes what it did before: never a third
@@ -125,7 +138,7 @@ fn a_stripped_wait_is_a_named_race() {
     let (mut caught, mut stripped) = (0, 0);
     for seed in seeds(100..124) {
         let kernel = Kernel::new(seed, Breadth::Common);
-        for gpu in gpus(seed, &kernel, 1) {
+        for gpu in gpus(seed, &kernel, &FAMILIES, 1) {
             let (assembly, case) = (llc(seed, &gpu, &kernel.gpu).unwrap(), format!("seed {seed} on {gpu}"));
             let expected = gpu.run(&assembly, &kernel.launch()).unwrap();
             let without = |is_gone: &dyn Fn(usize) -> bool| {

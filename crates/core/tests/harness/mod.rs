@@ -21,6 +21,9 @@ pub const FAMILIES: [&str; 12] = [
     "gfx1200", "gfx1250",
 ];
 
+/// One of each kind that only LLVM 24 has.
+pub const NEWER: [&str; 3] = ["gfx1170", "gfx1250-strict", "gfx1310"];
+
 #[derive(Clone, Debug)]
 pub struct Gpu {
     pub mcpu: String,
@@ -76,6 +79,15 @@ impl Gpu {
         let (mcpu, mattr) = (format!("-mcpu={}", self.mcpu), format!("-mattr={}", self.mattr));
         let output = pipe("llc-22", &[&["-mtriple=amdgcn-amd-amdhsa", &mcpu, &mattr], flags].concat(), ir)?;
         Ok(String::from_utf8(output).unwrap())
+    }
+
+    pub fn llc_24(&self, ir: &str, flags: &[&str]) -> Result<String, String> {
+        let (mcpu, mattr) = (format!("-mcpu={}", self.mcpu), format!("-mattr={}", self.mattr));
+        wavefence_testkit::pipe(
+            "llc-24",
+            &[&["-mtriple=amdgcn-amd-amdhsa", &mcpu, &mattr], flags].concat(),
+            ir,
+        )
     }
 
     /// Whether LLVM's assembler takes the text.

@@ -7,7 +7,8 @@ pub fn named(n: Name) -> Option<Operation> {
     Some(match (n.stem, n.result.is_float(), n.source.is_float()) {
         ("cvt", true, true) => n.float(|x| x.f(0)),
         ("cvt", true, false) => n.float(|x| x.i(0) as f64),
-        ("cvt", false, true) => n.integer(|x| whole(x.operation.result, x.f(0))),
+        // It saturates in any case. Here `clamp` only turns on the exception for an inexact result.
+        ("cvt", false, true) => n.integer(|x| whole(x.operation.result, x.f(0))).clamping(true),
         ("cvt", false, false) => n.integer(|x| x.i(0)),
         ("cvt_hi", ..) => n.float(|x| x.mode.read(F16, x.u(0) >> 16)).source(0, U32),
         ("cvt_flr" | "cvt_floor", ..) => n.integer(|x| whole(I32, x.f(0).floor())),
@@ -68,15 +69,22 @@ fn pair(n: Name) -> Option<Operation> {
     let half = if n.stem == "pack" { n.source } else { n.result };
     let operation = match (n.stem, half.is_float(), n.source.is_float()) {
         ("cvt_pk" | "pack", true, true) => {
-            n.integer(|x| pack(x, |ty, index| x.mode.write(ty, x.f(index)).into()))
+            n.integer(|x| pack(x, |ty, index| x.mode.write(ty, x.clamped(x.f(index))).into()))
         }
         ("cvt_pk", false, true) => n.integer(|x| pack(x, |ty, index| whole(ty, x.f(index)))),
         ("cvt_pk", false, false) => n.integer(|x| pack(x, |ty, index| ty.saturate(x.i(index)))),
         ("cvt_pkrtz" | "cvt_pk_rtz", ..) => n.integer(|x| {
-            pack(x, |ty, index| x.mode.write(ty, ty.widen(ty.round(x.f(index), Rounding::TowardZero))).into())
+            pack(x, |ty, index| {
+                x.mode.write(ty, ty.widen(ty.round(x.clamped(x.f(index)), Rounding::TowardZero))).into()
+            })
         }),
         ("cvt_pknorm" | "cvt_pk_norm", ..) => n.integer(|x| pack(x, |ty, index| normalized(ty, x.f(index)))),
         _ => return None,
     };
-    Some(operation.with_table(HALVES.iter().position(|known| *known == half)? as u8).giving(U32))
+    Some(
+        operation
+            .with_table(HALVES.iter().position(|known| *known == half)? as u8)
+            .giving(U32)
+            .clamping(half.is_float()),
+    )
 }

@@ -11,7 +11,7 @@ pub fn named(name: Name) -> Option<Operation> {
 }
 
 fn sums(n: Name) -> Option<Operation> {
-    Some(match n.stem {
+    let operation = match n.stem {
         "add" | "add_co" | "add_nc" => n.integer(|x| x.i(0) + x.i(1)),
         "addk" | "addk_co" => n.integer(|x| x.i(0) + x.i(1)).accumulating(),
         "sub" | "sub_co" | "sub_nc" => n.integer(|x| x.i(0) - x.i(1)),
@@ -38,7 +38,10 @@ fn sums(n: Name) -> Option<Operation> {
         "abs" => n.integer(|x| x.i(0).abs()),
         "absdiff" => n.integer(|x| I32.extend((x.i(0) - x.i(1)) as u64).abs()),
         _ => return None,
-    })
+    };
+    let is_sum = ["add", "sub", "mad"].iter().any(|it| n.stem.starts_with(it))
+        && !matches!(n.stem, "add3" | "add_lshl");
+    Some(operation.clamping(is_sum || (n.stem == "mul" && n.source.bits() == 24)))
 }
 
 fn extremes(n: Name) -> Option<Operation> {
@@ -58,8 +61,9 @@ fn extremes(n: Name) -> Option<Operation> {
 
 fn logic(n: Name) -> Option<Operation> {
     Some(match n.stem {
-        "mov" | "movk" | "sext" | "accvgpr_read" | "accvgpr_write" | "accvgpr_mov" => n.integer(|x| x.i(0)),
-        "cndmask" => n.integer(|x| x.i(usize::from(x.flag))).with_flag(),
+        "mov" => n.integer(|x| x.i(0)).copying(),
+        "movk" | "sext" | "accvgpr_read" | "accvgpr_write" | "accvgpr_mov" => n.integer(|x| x.i(0)),
+        "cndmask" => n.integer(|x| x.i(usize::from(x.flag))).with_flag().copying(),
         "cselect" => n.integer(|x| x.i(usize::from(!x.flag))).with_flag(),
         "cmov" | "cmovk" => n.integer(|x| x.i(usize::from(!x.flag))).with_flag().accumulating(),
         "not" => n.integer(|x| !x.i(0)),
@@ -194,7 +198,7 @@ fn bytes(n: Name) -> Option<Operation> {
         }
         _ => return None,
     };
-    Some(operation.with_table(n.source.bits() as u8))
+    Some(operation.with_table(n.source.bits() as u8).clamping(!matches!(n.stem, "lerp" | "perm")))
 }
 
 fn permuted_byte(x: &Inputs, selector: u64) -> i128 {

@@ -12,7 +12,7 @@ mod integer;
 
 pub use float::{max_number, min_number};
 
-use crate::number::{Mode, Type};
+use crate::number::{BF16, Mode, Type};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Operation {
@@ -25,6 +25,10 @@ pub struct Operation {
     pub reads_flag: bool,
     /// Denormals are flushed whatever the mode says.
     flushes: bool,
+    /// `clamp` has a meaning for it, though its formula gives an integer.
+    has_clamp: bool,
+    /// It copies one of its sources, so `neg` and `abs` act on their top bits whatever their type.
+    copies: bool,
     /// The truth table of `bitop3`, the orderings that satisfy a comparison, or a like parameter.
     pub table: u8,
     pub clamp: bool,
@@ -75,6 +79,8 @@ impl Name<'_> {
             accumulates: false,
             reads_flag: false,
             flushes: false,
+            has_clamp: false,
+            copies: false,
             table: 0,
             clamp: false,
             scale: 0,
@@ -100,6 +106,19 @@ impl Operation {
 
     pub fn is_test(&self) -> bool {
         matches!(self.formula, Formula::Test(_))
+    }
+
+    pub fn takes_clamp(&self) -> bool {
+        self.has_clamp || matches!(self.formula, Formula::Float(_) | Formula::Flagged(_))
+    }
+
+    pub fn takes_scale(&self) -> bool {
+        matches!(self.formula, Formula::Float(_) | Formula::Flagged(_)) && self.result != BF16
+    }
+
+    /// Whether `neg` and `abs` have a meaning for a source.
+    pub fn takes_sign(&self, index: usize) -> bool {
+        self.copies || self.sources[index].is_float()
     }
 
     /// The bits of the result, and its flag: a carry, an overflow or the outcome of a test.
@@ -132,6 +151,14 @@ impl Operation {
 
     fn accumulating(self) -> Operation {
         Operation { accumulates: true, ..self }
+    }
+
+    fn clamping(self, has_clamp: bool) -> Operation {
+        Operation { has_clamp, ..self }
+    }
+
+    fn copying(self) -> Operation {
+        Operation { copies: true, ..self }
     }
 
     fn with_flag(self) -> Operation {
@@ -175,7 +202,7 @@ impl Inputs<'_> {
 
     /// Applies the output modifiers and rounds.
     fn finish(&self, mut value: f64) -> u64 {
-        let Operation { result, scale, clamp, .. } = *self.operation;
+        let Operation { result, scale, .. } = *self.operation;
         if value.is_nan() {
             // The host's choice among NaNs must not show.
             let sources = (0..3).filter(|&index| self.ty(index).is_float()).map(|index| self.f(index));
@@ -185,9 +212,14 @@ impl Inputs<'_> {
         if scale != 0 && !self.mode.has(Mode::IEEE) && self.mode.flushes_results(result) {
             value = value * crate::number::power_of_two(scale.into()) + 0.0;
         }
-        if clamp && (!value.is_nan() || self.mode.has(Mode::DX10_CLAMP)) {
-            value = if value > 0.0 { value.min(1.0) } else { 0.0 };
+        self.mode.write(result, self.clamped(value))
+    }
+
+    fn clamped(&self, value: f64) -> f64 {
+        match self.operation.clamp && (!value.is_nan() || self.mode.has(Mode::DX10_CLAMP)) {
+            true if value > 0.0 => value.min(1.0),
+            true => 0.0,
+            false => value,
         }
-        self.mode.write(result, value)
     }
 }

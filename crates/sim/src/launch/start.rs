@@ -141,10 +141,9 @@ impl Dispatch<'_> {
         let floats: u64 =
             fields.into_iter().zip(0..).map(|(field, at)| (self.field(field) & 3) << (2 * at)).sum();
         let bit = |field, bit| if self.has(field) { bit } else { 0 };
-        // gfx12 has no choice in these two.
-        let choices = match self.target().generation {
-            Generation::Gfx12 | Generation::Gfx13 => default.0 & (Mode::DX10_CLAMP | Mode::IEEE),
-            _ => bit(Dx10Clamp, Mode::DX10_CLAMP) | bit(IeeeMode, Mode::IEEE),
+        let choices = match self.target().has(Feature::Dx10ClampAndIeeeMode) {
+            false => default.0 & (Mode::DX10_CLAMP | Mode::IEEE),
+            true => bit(Dx10Clamp, Mode::DX10_CLAMP) | bit(IeeeMode, Mode::IEEE),
         };
         Mode(floats as u32 | choices | bit(Fp16Overflow, Mode::FP16_OVERFLOW))
     }

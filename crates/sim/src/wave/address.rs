@@ -54,14 +54,25 @@ impl Addressing {
             offset &= 0xfff;
         }
         let base = place(Role::Resource, U64)?.or(place(Role::Base, U64)?);
+        if d.in_role(Role::Resource).any(|it| it.operand.as_register().is_some_and(|range| range.len == 1)) {
+            return Err("the emulator has no table of descriptors for an index to choose from".into());
+        }
+        // `null` means `off`.
+        let base = base.filter(|base| matches!(base, Place::Register(_)));
+        let vector = place(Role::Address, U32)?;
+        let is_scalable = match kind {
+            Kind::Scalar => scalar_offset.is_some(),
+            Kind::Scratch => vector.is_some(),
+            Kind::Global | Kind::Flat => base.is_some(),
+            Kind::ScalarBuffer | Kind::Buffer { .. } | Kind::Lds | Kind::LdsPair(_) => false,
+        };
         Ok(Addressing {
             kind,
-            vector: place(Role::Address, U32)?,
-            // `null` means `off`.
-            base: base.filter(|base| matches!(base, Place::Register(_))),
+            vector,
+            base,
             scalar_offset,
             offset,
-            scale: if d.has(Modifier::ScaleOffset) { bytes.into() } else { 1 },
+            scale: if is_scalable && d.has(Modifier::ScaleOffset) { bytes.into() } else { 1 },
         })
     }
 
@@ -199,11 +210,10 @@ impl Pieces<'_> {
     }
 
     fn lds(&mut self, at: usize, base: u32, offset: u32) -> Result<(), Fault> {
-        let address = match self.target.generation {
-            // gfx6 checks the range of the base before it adds the offset.
-            Generation::Gfx6 => u64::from(base) + u64::from(offset),
-            _ => base.wrapping_add(offset).into(),
-        };
+        // gfx6 checks the range of the base before it adds the offset.
+        let wraps = self.target.generation > Generation::Gfx6;
+        let address =
+            if wraps { base.wrapping_add(offset).into() } else { u64::from(base) + u64::from(offset) };
         if self.target.generation < Generation::Gfx9 && address >= u64::from(self.wave.m0()? & 0x1ffff) {
             return Err(FaultKind::Wild.because(format!("LDS address {address:#x} is past the bound in m0")));
         }
@@ -290,7 +300,9 @@ impl Buffer {
                 (field(62, 2) != 0).then(|| 2 << field(62, 2))
             }
             Generation::Gfx9 | Generation::Gfx10 => (field(63, 1) != 0).then_some(4),
-            _ => (field(63, 1) != 0).then(|| 2 << field(115, 2)),
+            Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => {
+                (field(63, 1) != 0).then(|| 2 << field(115, 2))
+            }
         };
         Buffer {
             base: field(0, 48),

@@ -42,6 +42,8 @@ pub enum Control {
     SetField {
         from: Place,
         field: Field,
+        /// The banks are taken from an immediate as if it were all of MODE, whatever the field is.
+        sets_banks: bool,
     },
     Banks(u8),
     /// Sets the index and the mode in M0, and turns indexing on or off.
@@ -65,6 +67,8 @@ pub struct Field {
 #[derive(Clone, Copy)]
 enum Hardware {
     Mode,
+    /// MODE, where a part of it chooses the banks of VGPRs.
+    ModeAndBanks,
     Scalar(RegRange),
     /// Writes change nothing that is emulated.
     Constant(u32),
@@ -107,6 +111,13 @@ const HINTS: &[&str] = &[
 /// The id that stands for the workgroup's own barrier.
 const WORKGROUP_BARRIER: i16 = -1;
 
+/// MODE has the destination's bank first, and `s_set_vgpr_msb` has it last.
+const BANKS_SHIFT: u32 = 12;
+
+fn banks_in(mode: u64) -> u8 {
+    ((mode >> BANKS_SHIFT) as u8).rotate_right(2)
+}
+
 impl Control {
     pub fn decode(d: &Decoder) -> Decoded<Option<Control>> {
         if let Some(wait) = d.inst.form.wait(d.inst.operands, d.target) {
@@ -137,6 +148,7 @@ impl Control {
             Decoded::Ok(Control::SetField {
                 from,
                 field: Field { register: Hardware::Mode, shift, width: 4 },
+                sets_banks: false,
             })
         };
         let (scc, next) = (Place::Register(RegRange::SCC.into()), d.image.address_after(d.id));
@@ -166,7 +178,11 @@ impl Control {
             "s_barrier_wait" => barrier(false, false)?,
             "s_getreg_b32" => Control::GetField { to: named(0)?, field: Field::decode(d, d.immediate(1)?)? },
             "s_setreg_b32" | "s_setreg_imm32_b32" => {
-                Control::SetField { from: place(1, U32)?, field: Field::decode(d, d.immediate(0)?)? }
+                let field = Field::decode(d, d.immediate(0)?)?;
+                let sets_banks = d.name == "s_setreg_imm32_b32"
+                    && matches!(field.register, Hardware::ModeAndBanks)
+                    && d.target.has(Feature::SetregVgprMsbFixup);
+                Control::SetField { from: place(1, U32)?, field, sets_banks }
             }
             "s_round_mode" => mode_bits(0)?,
             "s_denorm_mode" => mode_bits(4)?,
@@ -183,7 +199,10 @@ impl Control {
             "s_set_gpr_idx_off" => Control::Indexing { index: None, mode: None, is_on: Some(false) },
             "s_trap" | "s_sethalt" | "s_code_end" | "v_illegal" => Control::Trap,
             "s_endpgm" | "s_endpgm_saved" => Control::End,
-            name if HINTS.contains(&name) => Control::Nothing,
+            name if HINTS.contains(&name) => {
+                d.allow(d.inst.modifiers.present());
+                Control::Nothing
+            }
             _ => return Ok(None),
         }))
     }
@@ -211,7 +230,11 @@ impl Control {
             Control::GetField { to, field } => {
                 wave.set_uniform(to, field.register.get(wave)? >> field.shift & low_bits(field.width))?;
             }
-            Control::SetField { from, field } => field.set(wave, wave.uniform(from)?)?,
+            Control::SetField { from, field, sets_banks } => {
+                let value = wave.uniform(from)?;
+                field.set(wave, value)?;
+                wave.banks = if sets_banks { banks_in(value) } else { wave.banks };
+            }
             Control::Banks(banks) => wave.banks = banks,
             Control::Indexing { index, mode, is_on } => {
                 let in_m0 = |shift, width| Field { register: Hardware::Scalar(RegRange::M0), shift, width };
@@ -236,7 +259,11 @@ impl Field {
         let is = |names: &[&str]| names.iter().any(|name| d.target.constant(name) == Some(id));
         let flat_scratch = |half| Hardware::Scalar(RegRange::new(RegFile::FlatScratch, half, 1));
         let register = if is(&["HW_REG_MODE", "HW_REG_WAVE_MODE"]) {
-            Hardware::Mode
+            if d.target.has(Feature::Has1024AddressableVgprs) {
+                Hardware::ModeAndBanks
+            } else {
+                Hardware::Mode
+            }
         } else if is(&["HW_REG_FLAT_SCR_LO", "HW_REG_SCRATCH_BASE_LO", "HW_REG_WAVE_SCRATCH_BASE_LO"]) {
             flat_scratch(0)
         } else if is(&["HW_REG_FLAT_SCR_HI", "HW_REG_SCRATCH_BASE_HI", "HW_REG_WAVE_SCRATCH_BASE_HI"]) {
@@ -259,6 +286,9 @@ impl Field {
         let new = self.register.get(wave)? & !mask | value << self.shift & mask;
         match self.register {
             Hardware::Mode => wave.mode.0 = new as u32,
+            Hardware::ModeAndBanks => {
+                (wave.mode.0, wave.banks) = (new as u32 & !(255 << BANKS_SHIFT), banks_in(new))
+            }
             Hardware::Scalar(range) => wave.registers.set_scalar(range, new)?,
             Hardware::Constant(_) => {}
         }
@@ -270,6 +300,9 @@ impl Hardware {
     fn get(self, wave: &Wave) -> Result<u64, Fault> {
         match self {
             Hardware::Mode => Ok(wave.mode.0.into()),
+            Hardware::ModeAndBanks => {
+                Ok(u64::from(wave.mode.0) | u64::from(wave.banks.rotate_left(2)) << BANKS_SHIFT)
+            }
             Hardware::Scalar(range) => wave.registers.scalar(range),
             Hardware::Constant(value) => Ok(value.into()),
         }

@@ -1,13 +1,20 @@
 //! From an instruction's text to what runs it. Names are looked at here, once, and never again.
+//!
+//! A decoder asks for a modifier only where it models that modifier's effect. An instruction with one that nothing has
+//! asked for is refused, so none can be passed over.
 
+use std::cell::Cell;
+
+use enumset::{EnumSet, enum_set};
 use wavefence_asm::{InstId, Instruction};
-use wavefence_isa::{Class, Modifier, Operand, Role, Slot, Target};
+use wavefence_isa::{Class, Modifier, Operand, Role, Slot, SourceModifier, Target};
 
 use super::control::Control;
 use super::lanes::LaneOp;
 use super::memory::MemoryOp;
 use super::scalar::ScalarOp;
 use super::vector::VectorOp;
+use crate::alu::Operation;
 use crate::image::Image;
 
 pub enum Op {
@@ -32,11 +39,33 @@ pub struct Decoder<'a> {
     pub inst: Instruction<'a>,
     /// The mnemonic.
     pub name: &'static str,
+    asked: Cell<Asked>,
 }
+
+/// The modifiers that decoding has taken into account.
+#[derive(Clone, Copy, Default)]
+struct Asked {
+    whole: EnumSet<Modifier>,
+    /// A bit for each item of each of `LISTS`.
+    items: [u8; LISTS.len()],
+    /// A bit for each operand, for its `neg` and `abs`, and for its `sext`.
+    signs: u16,
+    extensions: u16,
+}
+
+/// The lists whose items are 0 unless the text says otherwise.
+const LISTS: [Modifier; 3] = [Modifier::OpSel, Modifier::NegLo, Modifier::NegHi];
+
+/// These choose among caches, of which the emulator has none. Those that make an atomic return also choose its form.
+pub const CACHE_POLICY: EnumSet<Modifier> = {
+    use Modifier::*;
+    enum_set!(Glc | Slc | Dlc | Scc | Sc0 | Sc1 | Nt | Th | Scope | Nv)
+};
 
 /// An operand in its place.
 #[derive(Clone, Copy)]
 pub struct Written<'a> {
+    index: usize,
     pub slot: &'a Slot,
     pub operand: &'a Operand,
 }
@@ -44,25 +73,88 @@ pub struct Written<'a> {
 impl<'a> Decoder<'a> {
     pub fn new(image: &'a Image<'a>, target: &'a Target, id: InstId) -> Option<Decoder<'a>> {
         let inst = image.program.instruction(id)?;
-        Some(Decoder { image, target, id, inst, name: inst.form.opcode().name() })
+        Some(Decoder { image, target, id, inst, name: inst.form.opcode().name(), asked: Cell::default() })
     }
 
     pub fn decode(&self) -> Decoded<Op> {
-        if let Some(control) = Control::decode(self)? {
-            Ok(Op::Control(control))
+        let op = if let Some(control) = Control::decode(self)? {
+            Op::Control(control)
         } else if let Some(op) = MemoryOp::decode(self)? {
-            Ok(Op::Memory(Box::new(op)))
+            self.allow(CACHE_POLICY);
+            Op::Memory(Box::new(op))
         } else if self.inst.form.is(Class::Salu) || self.name.starts_with("v_s_") {
-            Ok(Op::Scalar(Box::new(ScalarOp::decode(self)?)))
+            Op::Scalar(Box::new(ScalarOp::decode(self)?))
         } else if let Some(op) = LaneOp::decode(self)? {
-            Ok(Op::Lanes(Box::new(op)))
+            Op::Lanes(Box::new(op))
         } else {
-            Ok(Op::Vector(VectorOp::decode(self)?))
+            Op::Vector(VectorOp::decode(self)?)
+        };
+        self.finish().map(|()| op)
+    }
+
+    /// Refuses a modifier that asks for something, and that nothing has taken into account.
+    pub fn finish(&self) -> Decoded<()> {
+        let Asked { whole, items, signs, extensions } = self.asked.get();
+        let lacks = |what: &str| Err(format!("the emulator does not have {what} on this instruction"));
+        for modifier in self.inst.modifiers.present() - whole {
+            let (value, name) = (self.inst.modifiers.get(modifier).unwrap_or(0), modifier.name());
+            let is_neutral = match (modifier, LISTS.iter().position(|&it| it == modifier)) {
+                (_, Some(list)) => match value & !i64::from(items[list]) {
+                    0 => true,
+                    left => return lacks(&format!("item {} of `{name}`", left.trailing_zeros() + 1)),
+                },
+                (Modifier::Mul | Modifier::Div, _) => value == 1,
+                (Modifier::ByteSel | Modifier::Fi | Modifier::Offset, _) => value == 0,
+                _ => false,
+            };
+            if !is_neutral {
+                return lacks(&format!("`{name}`"));
+            }
         }
+        for Written { index, operand, .. } in self.operands() {
+            for modifier in operand.modifiers() {
+                let (asked, name) = match modifier {
+                    SourceModifier::Neg => (signs, "neg"),
+                    SourceModifier::Abs => (signs, "abs"),
+                    SourceModifier::Sext => (extensions, "sext"),
+                    SourceModifier::ResourceIndex => (0, "rsrcidx"),
+                    // These say how a constant is encoded, which `place` follows.
+                    SourceModifier::Lit | SourceModifier::Lit64 => continue,
+                };
+                if asked >> index & 1 == 0 {
+                    return lacks(&format!("`{name}` of operand {}", index + 1));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn ask(&self, note: impl FnOnce(&mut Asked)) {
+        let mut asked = self.asked.get();
+        note(&mut asked);
+        self.asked.set(asked);
+    }
+
+    /// Accepts modifiers that have no effect on this instruction's results.
+    pub fn allow(&self, modifiers: impl Into<EnumSet<Modifier>>) {
+        self.ask(|asked| asked.whole |= modifiers.into());
+    }
+
+    /// Whether an operand has `abs`, and whether it has `neg`.
+    pub fn signs(&self, written: Written) -> [bool; 2] {
+        self.ask(|asked| asked.signs |= 1 << written.index);
+        [SourceModifier::Abs, SourceModifier::Neg].map(|it| written.operand.modifiers().contains(it))
+    }
+
+    /// Whether an operand has `sext`.
+    pub fn extends(&self, written: Written) -> bool {
+        self.ask(|asked| asked.extensions |= 1 << written.index);
+        written.operand.modifiers().contains(SourceModifier::Sext)
     }
 
     pub fn operands(&self) -> impl Iterator<Item = Written<'a>> + use<'a> {
-        self.inst.form.slots().iter().zip(self.inst.operands).map(|(slot, operand)| Written { slot, operand })
+        let pairs = self.inst.form.slots().iter().zip(self.inst.operands);
+        pairs.enumerate().map(|(index, (slot, operand))| Written { index, slot, operand })
     }
 
     pub fn operand(&self, index: usize) -> Decoded<Written<'a>> {
@@ -81,23 +173,30 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn has(&self, modifier: Modifier) -> bool {
-        self.inst.modifiers.has(modifier)
+        self.value(modifier).is_some()
     }
 
     pub fn value(&self, modifier: Modifier) -> Option<i64> {
+        self.allow(modifier);
         self.inst.modifiers.get(modifier)
     }
 
     /// One item of a list such as `op_sel`.
     pub fn item(&self, list: Modifier, index: usize) -> Option<bool> {
-        self.value(list).map(|bits| bits >> index & 1 != 0)
+        match LISTS.iter().position(|&it| it == list) {
+            Some(list) => self.ask(|asked| asked.items[list] |= 1 << index),
+            None => self.allow(list),
+        }
+        self.inst.modifiers.get(list).map(|bits| bits >> index & 1 != 0)
     }
 
-    /// Refuses modifiers whose effect is not emulated.
-    pub fn without(&self, modifiers: &[Modifier]) -> Decoded<()> {
-        match modifiers.iter().find(|&&modifier| self.value(modifier).is_some_and(|value| value != 0)) {
-            Some(modifier) => Err(format!("the emulator does not have `{}`", modifier.name())),
-            None => Ok(()),
+    /// The operation with this instruction's `clamp` and output scale, as far as it has them.
+    pub fn with_output_modifiers(&self, mut operation: Operation) -> Operation {
+        operation.clamp = operation.takes_clamp() && self.has(Modifier::Clamp);
+        if operation.takes_scale() {
+            let log = |modifier| self.value(modifier).unwrap_or(1).max(1).ilog2() as i8;
+            operation.scale = log(Modifier::Mul) - log(Modifier::Div);
         }
+        operation
     }
 }

@@ -75,11 +75,11 @@ impl Dpp {
                 _ => return None,
             })
         };
-        let present = d.inst.modifiers.present();
+        let present = Some(d.inst.modifiers.present()).filter(|_| d.inst.form.is(Class::Dpp))?;
         let (control, pattern) = present.iter().find_map(|modifier| Some((modifier, pattern(modifier)?)))?;
         let allows = |mask, index: usize| d.item(mask, index % 4).unwrap_or(true);
         let enabled = (0..64).filter(|lane| allows(RowMask, lane / 16) && allows(BankMask, lane / 4));
-        d.inst.form.is(Class::Dpp).then_some(Dpp {
+        Some(Dpp {
             pattern,
             value: d.value(control)? as usize,
             enabled: enabled.fold(0, |lanes, lane| lanes | 1 << lane),
@@ -123,13 +123,13 @@ enum Kind {
 impl LaneOp {
     pub fn decode(d: &Decoder) -> Decoded<Option<LaneOp>> {
         let option = |index| d.item(Modifier::OpSel, index) == Some(true);
-        let missing = Missing { fetches_inactive: option(0), reads_zero: option(1) };
+        let missing = || Missing { fetches_inactive: option(0), reads_zero: option(1) };
         let kind = match d.name {
             "v_readfirstlane_b32" => Kind::ReadFirst,
             "v_readlane_b32" => Kind::Read,
             "v_writelane_b32" => Kind::Write,
-            "v_permlane16_b32" | "v_permlane16_var_b32" => Kind::Rows { across: 0, missing },
-            "v_permlanex16_b32" | "v_permlanex16_var_b32" => Kind::Rows { across: 16, missing },
+            "v_permlane16_b32" | "v_permlane16_var_b32" => Kind::Rows { across: 0, missing: missing() },
+            "v_permlanex16_b32" | "v_permlanex16_var_b32" => Kind::Rows { across: 16, missing: missing() },
             "v_permlane64_b32" => Kind::Halves,
             "v_permlane16_swap_b32" => Kind::Swap(16),
             "v_permlane32_swap_b32" => Kind::Swap(32),

@@ -82,7 +82,7 @@ impl Format {
 impl MemoryOp {
     pub fn decode(d: &Decoder) -> Decoded<Option<MemoryOp>> {
         let words: Vec<&str> = d.name.split('_').collect();
-        let buffer = Kind::Buffer {
+        let buffer = || Kind::Buffer {
             indexed: d.has(Modifier::Idxen),
             offset: d.has(Modifier::Offen),
             absolute: d.has(Modifier::Addr64),
@@ -92,14 +92,13 @@ impl MemoryOp {
             ["s", "load" | "store" | "atomic" | "dcache" | "gl1" | "memtime" | "memrealtime", ..] => {
                 (Unit::Scalar, Kind::Scalar, &words[1..])
             }
-            ["buffer", rest @ ..] => (Unit::Vector, buffer, rest),
+            ["buffer", rest @ ..] => (Unit::Vector, buffer(), rest),
             ["global", rest @ ..] => (Unit::Vector, Kind::Global, rest),
             ["scratch", rest @ ..] => (Unit::Vector, Kind::Scratch, rest),
             ["flat", rest @ ..] => (Unit::Flat, Kind::Flat, rest),
             ["ds", rest @ ..] => return MemoryOp::in_lds(d, rest).map(Some),
             _ => return Ok(None),
         };
-        d.without(&[Modifier::Tfe])?;
         let lds_address = || d.operands().filter(|it| it.slot.takes_vgpr()).map(|it| it.named());
         let (unit, action, format) = match rest {
             ["load", "async", "to", "lds", rest @ ..] => {
@@ -134,7 +133,6 @@ impl MemoryOp {
     }
 
     fn in_lds(d: &Decoder, words: &[&str]) -> Decoded<MemoryOp> {
-        d.without(&[Modifier::Gds])?;
         if let Some(crossbar) = Crossbar::decode(d)? {
             let mut op = MemoryOp::new(d, Unit::Lds, Kind::Lds, Action::Crossbar(crossbar), Format::of(4))?;
             op.data = d.operands().skip(1).filter_map(|it| it.named()).collect();
@@ -166,6 +164,9 @@ impl MemoryOp {
     }
 
     fn new(d: &Decoder, unit: Unit, kind: Kind, action: Action, format: Format) -> Decoded<MemoryOp> {
+        if matches!(action, Action::LoadToLds) && format.signed {
+            return Err("the emulator does not extend signs on the way to LDS".into());
+        }
         let mut op = MemoryOp {
             unit,
             action,
@@ -218,10 +219,6 @@ impl MemoryOp {
                     (pieces()?, self.lds_side(lanes, |lane| start + u64::from(pitch) * lane as u64));
                 // Less than a dword is widened to one.
                 access.writes.iter_mut().for_each(|piece| piece.len = piece.len.max(4));
-                if self.format.signed {
-                    return Err(FaultKind::Unsupported
-                        .because("the emulator does not extend signs on the way to LDS"));
-                }
             }
             Action::AsyncLoad(named) => (access.reads, access.writes) = (pieces()?, lds(named)?),
             Action::AsyncStore(named) => {

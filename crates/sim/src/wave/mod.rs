@@ -7,11 +7,13 @@ mod lanes;
 mod memory;
 mod operand;
 mod scalar;
+#[cfg(test)]
+mod tests;
 mod vector;
 
 pub(crate) use decode::{Decoder, Op};
 use wavefence_asm::InstId;
-use wavefence_isa::{Generation, RegFile, RegRange, Target, Wait};
+use wavefence_isa::{Feature, RegFile, RegRange, Target, Wait};
 
 use crate::number::Mode;
 use crate::{Access, Code, Fault, FaultKind, Registers};
@@ -47,7 +49,7 @@ pub enum Step {
 impl Wave {
     /// A wave with junk in its registers, EXEC included, that rounds to nearest and keeps denormals.
     pub fn new(target: &Target, pc: InstId) -> Wave {
-        let ieee = if target.generation < Generation::Gfx12 { Mode::IEEE } else { 0 };
+        let ieee = if target.has(Feature::Dx10ClampAndIeeeMode) { Mode::IEEE } else { 0 };
         let mode = Mode(Mode::DENORMALS | Mode::DX10_CLAMP | ieee);
         Wave {
             pc,

@@ -4,7 +4,8 @@ use wavefence_isa::{BankSlot, Feature, Half, Operand, RegFile, RegRange, SourceM
 
 use super::Wave;
 use super::decode::{Decoded, Decoder, Written};
-use crate::number::{F64, Type, low_bits, sign_extend};
+use crate::alu::Operation;
+use crate::number::{BF16, F64, Type, low_bits, sign_extend};
 use crate::registers::Lanes;
 use crate::system::{PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE};
 use crate::{Fault, FaultKind};
@@ -97,7 +98,9 @@ impl Decoder<'_> {
             Operand::Integer { value, .. } => Place::Constant(self.integer(written, value, ty)),
             Operand::Float { value, .. } => {
                 let bits = written.slot.number.bits_of(value);
-                let is_whole = written.slot.number.is_inline(bits, self.target) || self.has_long_literals();
+                let modifiers = written.operand.modifiers();
+                let is_whole = !modifiers.contains(SourceModifier::Lit)
+                    && (written.slot.number.is_inline(bits, self.target) || self.has_long_literals());
                 Place::Constant(bits as u64 & if ty == F64 && !is_whole { !low_bits(32) } else { ty.mask() })
             }
             Operand::Text(index) => {
@@ -106,6 +109,11 @@ impl Decoder<'_> {
             }
             _ => Place::Register(written.named().ok_or("the emulator does not have such an operand")?),
         })
+    }
+
+    /// What an inline constant puts on a source. Some processors give a bfloat as the single that it is the top of.
+    pub fn inline_float(&self, ty: Type, bits: u64) -> u64 {
+        if ty == BF16 && self.target.has(Feature::Bf16FromUpperFp32) { bits << 16 } else { bits }
     }
 
     fn has_long_literals(&self) -> bool {
@@ -131,16 +139,22 @@ impl Decoder<'_> {
         }
     }
 
-    pub fn source(&self, written: Written, ty: Type) -> Decoded<Source> {
-        let modifiers = written.operand.modifiers();
-        let sign_if = |modifier| if modifiers.contains(modifier) { ty.sign_bit() } else { 0 };
-        Ok(Source {
-            shift: if written.is_high_half() { 16 } else { 0 },
-            sign_extends: modifiers.contains(SourceModifier::Sext),
-            cleared: sign_if(SourceModifier::Abs),
-            flipped: sign_if(SourceModifier::Neg),
-            ..self.place(written, ty)?.into()
-        })
+    /// The source at this index of an operation.
+    pub fn source(&self, written: Written, operation: &Operation, index: usize) -> Decoded<Source> {
+        let ty = operation.sources[index];
+        let signs = if operation.takes_sign(index) { self.signs(written) } else { [false; 2] };
+        let [cleared, flipped] = signs.map(|is_set| if is_set { ty.sign_bit() } else { 0 });
+        let is_literal = written.operand.modifiers().contains(SourceModifier::Lit);
+        let place = match self.place(written, ty)? {
+            // The assembler takes the bits of such a constant for the constant, however they are written.
+            Place::Constant(bits @ 65..0xfff0)
+                if !is_literal && written.slot.number.is_inline(bits as i64, self.target) =>
+            {
+                Place::Constant(self.inline_float(ty, bits))
+            }
+            place => place,
+        };
+        Ok(Source { shift: if written.is_high_half() { 16 } else { 0 }, cleared, flipped, ..place.into() })
     }
 }
 

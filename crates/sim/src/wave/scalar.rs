@@ -1,7 +1,7 @@
 //! Scalar arithmetic.
 
 use smallvec::SmallVec;
-use wavefence_isa::{Encoding, Implicit, Modifier, RegFile, RegRange, Role};
+use wavefence_isa::{Encoding, Implicit, RegFile, RegRange, Role};
 
 use super::Wave;
 use super::decode::{Decoded, Decoder, unknown};
@@ -38,19 +38,17 @@ impl ScalarOp {
         let touches_exec = name.len() < written.len();
         let name =
             name.replace("bfe_", "bfe_packed_").replace("movrels_", "mov_").replace("movreld_", "mov_");
-        let (Some(mut operation), Some(Name { stem, .. })) = (Operation::named(&name), Name::split(&name))
-        else {
+        let (Some(operation), Some(Name { stem, .. })) = (Operation::named(&name), Name::split(&name)) else {
             return unknown();
         };
-        operation.clamp = d.has(Modifier::Clamp);
-        operation.scale = super::vector::output_scale(d);
+        let operation = d.with_output_modifiers(operation);
 
         let mut destination = d.in_role(Role::Destination).next().and_then(|it| it.named());
         let mut sources = SmallVec::<[Source; 3]>::new();
         for (written, ty) in
             d.operands().filter(|it| it.slot.role != Role::Destination).zip(operation.sources)
         {
-            let mut source = d.source(written, ty)?;
+            let mut source = d.source(written, &operation, sources.len())?;
             if let (Encoding::Sopk, Place::Constant(bits)) = (d.inst.form.encoding(), &mut source.place) {
                 *bits = if ty.is_signed() { I16 } else { U16 }.extend(*bits) as u64;
             }

@@ -53,22 +53,20 @@ struct Results {
     flags: u64,
 }
 
-/// The output modifier, as a power of two.
-pub fn output_scale(d: &Decoder) -> i8 {
-    let log = |modifier| d.value(modifier).unwrap_or(1).max(1).ilog2() as i8;
-    log(Modifier::Mul) - log(Modifier::Div)
-}
-
 impl VectorOp {
     pub fn decode(d: &Decoder) -> Decoded<VectorOp> {
         let Some(name) = d.name.strip_prefix("v_") else { return unknown() };
-        d.without(&[Modifier::ByteSel])?;
         let parts = match name.split_once('_') {
             // The first half does the work of both.
-            Some(("dual", _)) if d.image.program.is_second_half(d.id) => Vec::new(),
+            Some(("dual", second)) if d.image.program.is_second_half(d.id) => {
+                Part::plain(d, second)?;
+                Vec::new()
+            }
             Some(("dual", first)) => {
                 let other = Decoder::new(d.image, d.target, d.id.next()).ok_or("it has no second half")?;
-                vec![Part::plain(d, first)?, Part::plain(&other, other.name.trim_start_matches("v_dual_"))?]
+                let second = Part::plain(&other, other.name.trim_start_matches("v_dual_"))?;
+                other.finish()?;
+                vec![Part::plain(d, first)?, second]
             }
             Some(("pk", name)) => vec![Part::packed(d, name, 0)?, Part::packed(d, name, 1)?],
             Some(("swap", ty)) => vec![Part::swapped(d, ty, 0)?, Part::swapped(d, ty, 1)?],
@@ -107,15 +105,13 @@ fn operation(name: &str) -> Decoded<Operation> {
 /// Decoding.
 impl Part {
     /// Takes each source and the destination whole, or as the half that the text names.
-    fn new(d: &Decoder, mut operation: Operation) -> Decoded<Part> {
-        operation.clamp = d.has(Modifier::Clamp);
-        operation.scale = output_scale(d);
-        operation.table = d.value(Modifier::Bitop3).map_or(operation.table, |table| table as u8);
+    fn new(d: &Decoder, operation: Operation) -> Decoded<Part> {
+        let operation = d.with_output_modifiers(operation);
         let written = d.in_role(Role::Destination).next();
         let destination = written.and_then(|it| it.named()).map(|named| Named { position: Some(3), ..named });
         let mut sources = SmallVec::<[Source; 3]>::new();
-        for (written, ty) in d.in_role(Role::Source).zip(operation.sources) {
-            let mut source = d.source(written, ty)?;
+        for written in d.in_role(Role::Source).take(3) {
+            let mut source = d.source(written, &operation, sources.len())?;
             source.register().into_iter().for_each(|named| named.position = Some(sources.len() as u8));
             sources.push(source);
         }
@@ -150,6 +146,9 @@ impl Part {
             _ => name,
         };
         let mut part = Part::new(d, operation(name)?)?;
+        if name.starts_with("bitop3") {
+            part.operation.table = d.value(Modifier::Bitop3).unwrap_or(0) as u8;
+        }
         if d.name.ends_with("bitop2_b32") && part.sources.len() == 2 {
             part.sources.push(Place::Constant(0).into());
         }
@@ -157,17 +156,23 @@ impl Part {
             part.select_subwords(d);
             return Ok(part);
         }
-        for (index, source) in part.sources.iter_mut().enumerate() {
-            if d.item(Modifier::OpSel, index) == Some(true) && part.operation.sources[index].bits() == 16 {
+        let count = part.sources.len();
+        let written = count - usize::from(part.operation.accumulates);
+        for (index, source) in part.sources.iter_mut().enumerate().take(written) {
+            if part.operation.sources[index].bits() == 16 && d.item(Modifier::OpSel, index) == Some(true) {
                 source.shift = 16;
             }
         }
         if part.field.width == 16 {
-            if d.value(Modifier::OpSel).unwrap_or(0) >> part.sources.len() != 0 {
+            if !part.operation.is_test() && d.item(Modifier::OpSel, count) == Some(true) {
                 part.field.shift = 16;
             }
             if let Some(accumulator) = part.sources.last_mut().filter(|_| part.operation.accumulates) {
                 accumulator.shift = part.field.shift;
+                // Its own item may only say the same as the destination's.
+                if accumulator.shift == 16 {
+                    d.item(Modifier::OpSel, written);
+                }
             }
             // gfx9 began to keep the other half, in the instructions that it gave `op_sel`.
             let is_newer = d.inst.form.modifiers().contains(Modifier::OpSel)
@@ -185,8 +190,10 @@ impl Part {
             word @ 4..6 => (16 * (word - 4), 16),
             _ => (0, 32),
         };
-        for (source, modifier) in self.sources.iter_mut().zip([Modifier::Src0Sel, Modifier::Src1Sel]) {
+        let sources = self.sources.iter_mut().zip(d.in_role(Role::Source));
+        for ((source, written), modifier) in sources.zip([Modifier::Src0Sel, Modifier::Src1Sel]) {
             (source.shift, source.width) = selected(modifier);
+            source.sign_extends = d.extends(written);
         }
         let (shift, width) = selected(Modifier::DstSel);
         let rest = [Rest::Zero, Rest::Sign, Rest::Kept][d.value(Modifier::DstUnused).unwrap_or(2) as usize];
@@ -197,6 +204,13 @@ impl Part {
     fn packed(d: &Decoder, name: &str, half: usize) -> Decoded<Part> {
         let operation = operation(name)?;
         let (width, is_move) = (operation.result.bits(), name == "mov_b32");
+        if width > 32 {
+            return unknown();
+        }
+        if is_move {
+            // It takes both of its choices from `op_sel`.
+            d.allow(Modifier::OpSelHi);
+        }
         let mut part = Part::new(d, operation)?;
         let (select, negate) =
             [(Modifier::OpSel, Modifier::NegLo), (Modifier::OpSelHi, Modifier::NegHi)][half];
@@ -206,8 +220,8 @@ impl Part {
                 .item(if is_move { Modifier::OpSel } else { select }, index)
                 .unwrap_or(half == 1 && !is_move);
             let is_scalar = written.operand.as_register().is_none_or(|range| !range.file.is_vector());
-            // gfx1250 reads 32 bits of a scalar source, and gives them to both halves.
-            let is_shared = width == 32 && is_scalar && d.target.has(Feature::Gfx1250Insts);
+            // Some processors read 32 bits of a scalar source, and give them to both halves.
+            let is_shared = width == 32 && is_scalar && d.target.has(Feature::PackedFp32SingleSgprOps);
             source.shift = if is_high && !is_shared { width } else { 0 };
             if let (Place::Constant(bits), Some(_)) = (&mut source.place, written.operand.as_integer()) {
                 *bits &= low_bits(32);
@@ -218,7 +232,7 @@ impl Part {
             {
                 source.place = Place::Constant((value as f32).to_bits().into());
             }
-            if d.item(negate, index) == Some(true) && operation.sources[index].is_float() {
+            if operation.sources[index].is_float() && d.item(negate, index) == Some(true) {
                 source.flipped ^= operation.sources[index].sign_bit();
             }
         }
@@ -248,7 +262,7 @@ impl Part {
             source.flipped |= sign_if(Modifier::NegLo);
             source.shift = if ty == narrow && d.item(Modifier::OpSel, index) == Some(true) { 16 } else { 0 };
             if let wavefence_isa::Operand::Float { value, .. } = *written.operand {
-                source.place = Place::Constant(ty.round(value, Rounding::NearestEven));
+                source.place = Place::Constant(d.inline_float(ty, ty.round(value, Rounding::NearestEven)));
             }
         }
         part.field.shift = if name.contains("mixhi") { 16 } else { 0 };
@@ -258,30 +272,28 @@ impl Part {
     fn dot(d: &Decoder, name: &str) -> Decoded<Part> {
         let mut part = Part::plain(d, &name.replace("_iu", "_i"))?;
         for (index, source) in part.sources.iter_mut().enumerate() {
-            let [low, high] =
-                [Modifier::NegLo, Modifier::NegHi].map(|list| u64::from(d.item(list, index) == Some(true)));
+            let item = |list| u64::from(d.item(list, index) == Some(true));
+            let (low, high) = (|| item(Modifier::NegLo), || item(Modifier::NegHi));
             match &mut part.operation.sources[index] {
                 // Here `neg_lo` says which factors are signed.
-                ty if name.contains("_iu") && index < 2 && low == 0 => *ty = U32,
+                ty if name.contains("_iu") && index < 2 && low() == 0 => *ty = U32,
                 _ if !part.operation.result.is_float() => {}
-                ty @ Type::Float { .. } => source.flipped ^= low * ty.sign_bit(),
-                _ => source.flipped ^= low << 15 | high << 31,
+                ty @ Type::Float { .. } => source.flipped ^= low() * ty.sign_bit(),
+                _ => source.flipped ^= low() << 15 | high() << 31,
             }
         }
-        let selects = d.value(Modifier::OpSel).unwrap_or(0) & 3 != 0
-            || d.value(Modifier::OpSelHi).unwrap_or(3) & 3 != 3;
-        if selects {
-            Err("the emulator does not have `op_sel` on the factors of a dot product".into())
-        } else {
-            Ok(part)
+        // The sum has no halves to choose from, and the factors have theirs in place.
+        if d.inst.modifiers.get(Modifier::OpSelHi).is_some_and(|items| items & 3 == 3) {
+            d.allow(Modifier::OpSelHi);
         }
+        Ok(part)
     }
 
     /// The move into one of the two operands.
     fn swapped(d: &Decoder, ty: &str, into: usize) -> Decoded<Part> {
         let mut part = Part::new(d, operation(&format!("mov_{ty}"))?)?;
         let (to, from): (Written, Written) = (d.operand(into)?, d.operand(1 - into)?);
-        part.sources = [d.source(from, part.operation.result)?].into_iter().collect();
+        part.sources = [d.source(from, &part.operation, 0)?].into_iter().collect();
         part.destination = to.named();
         part.field.shift = 16 * u32::from(to.is_high_half());
         Ok(part)
