@@ -32,11 +32,14 @@ fn explore(mcpu: &str, text: &str) -> Exploration {
 }
 
 /// A sample that differs for each target, or with `WAVEFENCE_LITMUS_STRIDE=1` every case.
-fn suite() -> impl Iterator<Item = (Gpu, Vec<Case>)> {
+fn suite(has_newer: bool) -> impl Iterator<Item = (Gpu, Vec<Case>)> {
     let stride = std::env::var("WAVEFENCE_LITMUS_STRIDE").map_or(83, |it| it.parse().unwrap());
     let modes =
         [("gfx90a", "+tgsplit"), ("gfx942", "+tgsplit"), ("gfx1030", "+cumode"), ("gfx1200", "+cumode")];
-    let gpus = FAMILIES.map(|it| (it, "")).into_iter().chain(modes).map(|it| Gpu::new(it.0, it.1));
+    let newer =
+        [("gfx1170", ""), ("gfx1310", ""), ("gfx1310", "+cumode")].into_iter().filter(move |_| has_newer);
+    let gpus =
+        FAMILIES.map(|it| (it, "")).into_iter().chain(modes).chain(newer).map(|it| Gpu::new(it.0, it.1));
     let gpus = gpus.filter(|gpu| std::env::var("WAVEFENCE_MCPU").ok().is_none_or(|it| it == gpu.mcpu));
     gpus.enumerate().map(move |(index, gpu)| {
         // With tgsplit a workgroup has no LDS.
@@ -69,7 +72,7 @@ fn miss(gpu: &Gpu, case: &Case, text: &str) -> String {
 #[test]
 fn our_code_does_nothing_that_the_language_forbids() {
     let (mut misses, mut count) = (Vec::new(), 0);
-    for (gpu, cases) in suite() {
+    for (gpu, cases) in suite(true) {
         count += cases.len();
         let broken = cases.iter().filter(|case| !holds(&explore_code(&gpu, &case.text(""), None).0));
         misses.extend(broken.map(|case| miss(&gpu, case, &case.text(""))));
@@ -91,13 +94,17 @@ fn with_errata_mended(gpu: &Gpu, code: &str) -> String {
     code.lines().map(mended).collect()
 }
 
-#[test]
-fn code_from_llc_does_nothing_that_the_language_forbids_but_for_its_errata() {
+/// Explores the suite as `compile` gives it. A miss is excused if `mend` cures it.
+fn judge_compiler(
+    has_newer: bool,
+    compile: impl Fn(&Gpu, &str) -> String,
+    mend: impl Fn(&Gpu, &str) -> String,
+) {
     let (mut misses, mut count, mut known) = (Vec::new(), 0, 0);
-    for (gpu, cases) in suite() {
+    for (gpu, cases) in suite(has_newer) {
         let texts: Vec<_> =
             cases.iter().enumerate().map(|(index, it)| it.text(&format!("c{index}_"))).collect();
-        let all = gpu.llc_with(&texts.concat(), &SOURCE_ORDER).unwrap();
+        let all = compile(&gpu, &texts.concat());
         let mut functions = all.split("; -- Begin function ").skip(1).peekable();
         for (index, (case, text)) in cases.iter().zip(&texts).enumerate() {
             let own = std::iter::from_fn(|| functions.next_if(|it| it.starts_with(&format!("c{index}_"))));
@@ -105,7 +112,7 @@ fn code_from_llc_does_nothing_that_the_language_forbids_but_for_its_errata() {
                 own.map(|it| format!("; {}\n", it.split(".Lfunc_end").next().unwrap())).collect();
             count += 1;
             if !holds(&explore_code(&gpu, text, Some(&code)).0) {
-                match holds(&explore_code(&gpu, text, Some(&with_errata_mended(&gpu, &code))).0) {
+                match holds(&explore_code(&gpu, text, Some(&mend(&gpu, &code))).0) {
                     true => known += 1,
                     false => misses.push(miss(&gpu, case, text)),
                 }
@@ -114,6 +121,16 @@ fn code_from_llc_does_nothing_that_the_language_forbids_but_for_its_errata() {
     }
     println!("{known} lack a wait of the errata");
     assert_none(&misses, count);
+}
+
+#[test]
+fn code_from_llc_22_does_nothing_that_the_language_forbids_but_for_its_errata() {
+    judge_compiler(false, |gpu, ir| gpu.llc_with(ir, &SOURCE_ORDER).unwrap(), with_errata_mended);
+}
+
+#[test]
+fn code_from_llc_24_does_nothing_that_the_language_forbids() {
+    judge_compiler(true, |gpu, ir| gpu.llc_24(ir, &SOURCE_ORDER).unwrap(), |_, code| code.into());
 }
 
 #[test]

@@ -6,6 +6,7 @@
 
 use wavefence_ir::Ordering;
 
+use super::availability::ordered_after;
 use super::event::{Event, Kind, Path};
 use super::relation::Relation;
 use super::{Allowed, Number, each_choice};
@@ -40,6 +41,8 @@ struct Candidate<'a> {
     origins: Vec<Origin>,
     /// Happens-before in each view. There is one, unless an operation is `one-as`.
     before: Vec<(View, Relation)>,
+    /// From each write to the accesses that it is ordered before, where that is less than happens-before.
+    location_order: Option<Relation>,
 }
 
 pub fn check(test: &Test, paths: &[&Path], budget: &mut usize, allowed: &mut Allowed) {
@@ -63,10 +66,21 @@ pub fn check(test: &Test, paths: &[&Path], budget: &mut usize, allowed: &mut All
     each_choice(&sizes, budget, &mut |choice, budget| {
         *budget = budget.saturating_sub(cost);
         let origins = choice.iter().zip(&origins).map(|(&index, origins)| origins[index]).collect();
-        let mut candidate = Candidate { test, events: &events, program_order, origins, before: Vec::new() };
+        let mut candidate = Candidate {
+            test,
+            events: &events,
+            program_order,
+            origins,
+            before: Vec::new(),
+            location_order: None,
+        };
         let observed = candidate.observed();
         candidate.before =
             views.iter().map(|&view| (view, candidate.happens_before(view, &observed))).collect();
+        if events.iter().any(|it| !it.carries_writes) {
+            *budget = budget.saturating_sub(cost);
+            candidate.location_order = Some(candidate.location_order());
+        }
         if !candidate.reads_are_justified() {
             return;
         }
@@ -168,8 +182,27 @@ impl Candidate<'_> {
 
     /// For two accesses of one location.
     fn is_before(&self, a: usize, b: usize) -> bool {
-        let view = self.before.iter().rfind(|it| self.is_in(a, it.0));
-        view.is_some_and(|it| it.1.has(a, b))
+        self.before_for(a).has(a, b)
+    }
+
+    /// Happens-before, for the address space of an access.
+    fn before_for(&self, access: usize) -> &Relation {
+        &self.before.iter().rfind(|it| self.is_in(access, it.0)).unwrap_or(&self.before[0]).1
+    }
+
+    fn location_order(&self) -> Relation {
+        let after = |write: usize| match self.events[write].written {
+            Some(_) => ordered_after(self.test, self.events, self.before_for(write), write),
+            None => Vec::new(),
+        };
+        let after: Vec<_> = self.all().map(after).collect();
+        self.relation(|write, access| after[write].contains(&access)).transitive()
+    }
+
+    /// Whether `b` is sure to come after `a`, and to find what that wrote.
+    fn is_ordered(&self, a: usize, b: usize) -> bool {
+        let order = self.location_order.as_ref().filter(|_| self.events[a].written.is_some());
+        order.map_or_else(|| self.is_before(a, b), |it| it.has(a, b))
     }
 
     fn writes(&self, location: Option<usize>) -> impl Iterator<Item = usize> + Clone {
@@ -178,12 +211,12 @@ impl Candidate<'_> {
     }
 
     fn are_racing(&self, a: usize, b: usize) -> bool {
-        a != b && !self.includes(a, b) && !self.is_before(a, b) && !self.is_before(b, a)
+        a != b && !self.includes(a, b) && !self.is_ordered(a, b) && !self.is_ordered(b, a)
     }
 
     /// Whether two of these writes race, and no other of them hides either.
     fn last_ones_race(&self, writes: impl Iterator<Item = usize> + Clone) -> bool {
-        let last = writes.clone().filter(|&write| !writes.clone().any(|it| self.is_before(write, it)));
+        let last = writes.clone().filter(|&write| !writes.clone().any(|it| self.is_ordered(write, it)));
         last.clone().any(|a| last.clone().any(|b| self.are_racing(a, b)))
     }
 

@@ -34,6 +34,8 @@ pub struct Event {
     pub scope: Scope,
     /// It orders only the address space that it is in.
     pub is_one_space: bool,
+    /// As a release or an acquire it makes other writes available or visible, unless `amdgcn-av:none` says not to.
+    pub carries_writes: bool,
     pub bits: u32,
 }
 
@@ -73,15 +75,21 @@ impl Event {
         self.ordering.is_some_and(|it| it != Ordering::Unordered)
     }
 
-    /// Whether both are atomic, and the scope of each holds the other's thread.
-    pub fn includes(&self, other: &Event, test: &Test) -> bool {
+    /// The narrowest scope that holds the threads of both.
+    pub fn distance(&self, other: &Event, test: &Test) -> Scope {
         let (own, others) = (&test.threads[self.thread], &test.threads[other.thread]);
-        let needed = match () {
+        match () {
             _ if self.thread == other.thread => Scope::Wave,
             _ if own.shares_workgroup(others) => Scope::Workgroup,
             _ if own.agent == others.agent => Scope::Agent,
             _ => Scope::System,
-        };
-        self.ordering.is_some() && other.ordering.is_some() && self.scope.min(other.scope) >= needed
+        }
+    }
+
+    /// Whether both are atomic, and the scope of each holds the other's thread.
+    pub fn includes(&self, other: &Event, test: &Test) -> bool {
+        self.ordering.is_some()
+            && other.ordering.is_some()
+            && self.scope.min(other.scope) >= self.distance(other, test)
     }
 }

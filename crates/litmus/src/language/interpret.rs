@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use wavefence_ir::{
     AtomicOp, BinaryOp, BlockId, Call, CastOp, Constant, Function, Inst, InstId, InstKind, IntPredicate,
-    Module, Ordering, SyncScope, Type, TypeId, Value, ValueKind,
+    MetadataId, Module, Ordering, SyncScope, Type, TypeId, Value, ValueKind,
 };
 use wavefence_text::{Diagnostic, LineIndex};
 
@@ -195,6 +195,15 @@ impl Interpreter<'_> {
         Ok(None)
     }
 
+    /// The node is one tag, or a list of them.
+    fn is_av_none(&self, node: MetadataId) -> bool {
+        let is_tag = |node| {
+            let words = self.module.metadata_tuple(node).iter().map(|&it| self.module.metadata_string(it));
+            words.eq([Some("amdgcn-av"), Some("none")])
+        };
+        is_tag(node) || matches!(self.module.metadata_tuple(node), &[only] if is_tag(only))
+    }
+
     fn event(
         &self,
         inst: &Inst,
@@ -203,9 +212,11 @@ impl Interpreter<'_> {
         ordering: Option<Ordering>,
         scope: SyncScope,
     ) -> Known<Event> {
-        if self.module.attachment(inst.attachments, "mmra").is_some() {
-            return Err("`!mmra`".into());
+        let tags = self.module.attachment(inst.attachments, "mmra");
+        if tags.is_some_and(|it| !self.is_av_none(it)) {
+            return Err("`!mmra` tags other than `amdgcn-av:none`".into());
         }
+        let carries_writes = tags.is_none();
         let name = self.module.scope_name(scope);
         let base = name.strip_suffix("one-as").map(|it| it.trim_end_matches('-'));
         let scope = match base.unwrap_or(name) {
@@ -217,7 +228,18 @@ impl Interpreter<'_> {
             _ => Scope::System,
         };
         let (thread, line, is_one_space) = (walk.thread, self.lines.line_of(inst.span.start), base.is_some());
-        Ok(Event { thread, line, kind, read: None, written: None, ordering, scope, is_one_space, bits: 0 })
+        Ok(Event {
+            thread,
+            line,
+            kind,
+            read: None,
+            written: None,
+            ordering,
+            scope,
+            is_one_space,
+            carries_writes,
+            bits: 0,
+        })
     }
 
     fn access(&mut self, inst: &Inst, walk: Walk, walks: &mut Vec<Walk>) -> Known<()> {

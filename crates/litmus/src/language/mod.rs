@@ -3,6 +3,7 @@
 //! Each thread is interpreted with every value that each of its reads might give. Each choice of one path
 //! for every thread is then checked against the model's axioms.
 
+mod availability;
 mod axioms;
 mod event;
 mod interpret;

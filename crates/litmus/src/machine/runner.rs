@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use wavefence_asm::{InstId, Program};
-use wavefence_isa::{Counter, Generation, RegFile, RegRange, Wait};
+use wavefence_isa::{Counter, Generation, Modifier, RegFile, RegRange, Wait};
 use wavefence_sim::{Access, Atomic, Code, FaultKind, Piece, Space, Step, Stream, Unit, Wave};
 use wavefence_text::Diagnostic;
 
@@ -367,6 +367,9 @@ impl<'a> Driver<'a> {
         let inst = self.program.instruction(access.inst).ok_or("this is no instruction")?;
         if access.lanes > 1 {
             return Err("a thread is one lane, and this access has others".into());
+        }
+        if inst.modifiers.has(Modifier::Nv) {
+            return Err("the model has no non-volatile lines, which cache operations leave alone".into());
         }
         let topology = &self.topology;
         let (maintained, by_load) = (topology.maintained(inst), topology.passed_by_load(inst));

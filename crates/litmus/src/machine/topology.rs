@@ -1,7 +1,8 @@
 //! The caches of a target, which waves share each, and which of them an instruction acts on.
 
 use wavefence_asm::Instruction;
-use wavefence_isa::{Feature, Generation, Modifier, Target};
+use wavefence_isa::Generation::*;
+use wavefence_isa::{Feature, Modifier, Target};
 
 use crate::test::Thread;
 
@@ -65,19 +66,18 @@ fn levels(target: &Target) -> (Vec<Level>, &'static str) {
     let of_several = [back("L2", Owner::Workgroup, GROUP), back("Agent's view", Owner::Agent, DEVICE)];
     let (first, l2) = (|name| through(name, Owner::Unit, UNIT), back("L2", Owner::Agent, DEVICE));
     match target.generation {
-        _ if target.has(Feature::Gfx1250Insts) => {
+        Gfx12 if target.has(Feature::Gfx1250Insts) => {
             ([&[first("WGP cache")][..], &of_several].concat(), "Memory")
         }
-        Generation::Gfx12 => (vec![first("L0"), l2], "Memory"),
-        Generation::Gfx10 | Generation::Gfx11 => {
-            (vec![first("L0"), through("L1", Owner::Workgroup, GROUP)], "L2")
-        }
-        _ if target.has(Feature::Gfx940Insts) => {
+        Gfx12 => (vec![first("L0"), l2], "Memory"),
+        Gfx13 => ([&[first("L0")][..], &of_several].concat(), "Memory"),
+        Gfx10 | Gfx11 => (vec![first("L0"), through("L1", Owner::Workgroup, GROUP)], "L2"),
+        Gfx9 if target.has(Feature::Gfx940Insts) => {
             let serves = if target.has(Feature::Tgsplit) { UNIT } else { GROUP };
             ([&[through("L1", Owner::Unit, serves)][..], &of_several].concat(), "Memory")
         }
-        _ if target.has(Feature::Gfx90aInsts) => (vec![first("L1"), l2], "Memory"),
-        _ => (vec![first("L1")], "L2"),
+        Gfx9 if target.has(Feature::Gfx90aInsts) => (vec![first("L1"), l2], "Memory"),
+        Gfx6 | Gfx7 | Gfx8 | Gfx9 => (vec![first("L1")], "L2"),
     }
 }
 
@@ -131,7 +131,7 @@ impl Topology {
             path.push(memory);
             path.windows(2).for_each(|pair| caches[pair[0]].outer = pair[1]);
         }
-        let orders_stores = target.generation < Generation::Gfx10;
+        let orders_stores = target.generation < Gfx10;
         let is_ordered = !target.in_wgp_mode() && !target.has(Feature::Gfx1250Insts);
         let mates = |thread| if is_ordered { sharers(Owner::Unit, thread) & !(1 << thread) } else { 0 };
         let in_order_with = (0..threads.len()).map(mates).collect();
@@ -176,9 +176,11 @@ impl Topology {
     pub fn passed_by_load(&self, inst: Instruction) -> Levels {
         let has = |modifier| u8::from(inst.modifiers.has(modifier));
         let levels = match self.target.generation {
-            Generation::Gfx10 => has(Modifier::Glc) | has(Modifier::Dlc) << 1,
-            _ if inst.modifiers.has(Modifier::Glc) => self.narrower_than(SYSTEM),
-            _ => self.below_bits(inst),
+            Gfx10 => has(Modifier::Glc) | has(Modifier::Dlc) << 1,
+            Gfx6 | Gfx7 | Gfx8 | Gfx9 | Gfx11 if inst.modifiers.has(Modifier::Glc) => {
+                self.narrower_than(SYSTEM)
+            }
+            Gfx6 | Gfx7 | Gfx8 | Gfx9 | Gfx11 | Gfx12 | Gfx13 => self.below_bits(inst),
         };
         if levels & 1 == 0 { levels } else { levels | SCALAR }
     }
@@ -189,11 +191,11 @@ impl Topology {
 
     pub fn passed_by_atomic(&self, inst: Instruction) -> Levels {
         match self.target.generation {
-            Generation::Gfx12 | Generation::Gfx13 => self.passed_by_store(inst),
-            _ if self.target.has(Feature::Gfx940Insts) && !inst.modifiers.has(Modifier::Sc1) => {
+            Gfx12 | Gfx13 => self.passed_by_store(inst),
+            Gfx9 if self.target.has(Feature::Gfx940Insts) && !inst.modifiers.has(Modifier::Sc1) => {
                 self.narrower_than(DEVICE)
             }
-            _ => self.narrower_than(SYSTEM),
+            Gfx6 | Gfx7 | Gfx8 | Gfx9 | Gfx10 | Gfx11 => self.narrower_than(SYSTEM),
         }
     }
 
