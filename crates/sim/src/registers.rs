@@ -31,6 +31,8 @@ pub(crate) struct Claim {
     pub by: InstId,
     pub registers: RegRange,
     pub lanes: u64,
+    /// The bits of each register. A store may read the others, and a load of the same stream may fill them.
+    pub bits: u32,
     pub counter: Counter,
     /// The operation has yet to write the registers. Otherwise it has yet to read them.
     pub is_result: bool,
@@ -117,6 +119,7 @@ impl Registers {
             by,
             registers,
             lanes: ALL_LANES,
+            bits: u32::MAX,
             counter,
             is_result: true,
         };
@@ -160,6 +163,12 @@ impl Registers {
             values.iter_mut().zip(high).for_each(|(value, high)| *value |= u64::from(high) << 32);
         }
         Ok(values)
+    }
+
+    /// One vector register, of which a store needs only `bits`.
+    pub(crate) fn store_data(&self, register: RegRange, lanes: u64, bits: u32) -> Result<Lanes, Fault> {
+        self.check(register, lanes, "reads", |claim| claim.is_result && claim.bits & bits != 0)?;
+        Ok(self.row(register).map(u64::from))
     }
 
     /// Writes some lanes, and keeps the bits of `kept` in each.

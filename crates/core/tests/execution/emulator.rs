@@ -163,6 +163,18 @@ fn a_write_to_mode_sets_the_banks_of_vgprs() {
 }
 
 #[test]
+fn the_halves_of_a_register_are_loaded_apart() {
+    let halves = "global_load_d16_b16 v2, v1, s[0:1]; global_load_d16_hi_b16 v2, v1, s[0:1]";
+    let low_first = format!("{halves}; s_wait_loadcnt 1; global_store_d16_hi_b16 v1, v2, s[0:1] offset:2");
+    assert_stops("gfx1200", &low_first, FaultKind::Race, 3, "loadcnt");
+    assert_eq!(
+        run("gfx1200", &low_first.replace("store_d16_hi", "store")).map(|words| words[0]),
+        Ok(100 << 16 | 100)
+    );
+    assert_stops("gfx1250", halves, FaultKind::Race, 1, "loadcnt");
+}
+
+#[test]
 fn a_negative_base_wraps_in_a_64_bit_buffer_address() {
     let body = "s_mov_b64 s[4:5], -4; s_mov_b64 s[6:7], 0; v_add_i32 v2, vcc, 4, v1; v_add_i32 v2, vcc, s0, v2; \
                 v_mov_b32 v3, s1; v_addc_u32 v3, vcc, 0, v3, vcc; buffer_store_dword v0, v[2:3], s[4:7], 0 addr64";

@@ -145,14 +145,18 @@ impl Queues {
         let mut footprint = Box::new(Footprint::new(access));
         self.order_after_earlier(stream, &footprint, cx)?;
         let access = &mut footprint.access;
+        // From gfx11 on, the halves of a register are loaded apart.
+        let has_halves = cx.target.generation >= Generation::Gfx11;
+        let written = access.destination.filter(|_| has_halves).map_or(u32::MAX, |it| !it.kept);
         if let Some(destination) = access.destination {
-            self.check_destination(stream, destination.registers, access.lanes, cx)?;
+            self.check_destination(stream, destination.registers, access.lanes, written, cx)?;
         }
 
         let (by, lanes) = (access.inst, if stream == Stream::Scalar { ALL_LANES } else { access.lanes });
         let claim = |ticket, stream: Stream, registers: RegRange, is_result| {
             let lanes = if registers.file.is_vector() { lanes } else { ALL_LANES };
-            Claim { ticket, by, registers, lanes, counter: stream.counter(cx.target), is_result }
+            let bits = if is_result { written } else { u32::MAX };
+            Claim { ticket, by, registers, lanes, bits, counter: stream.counter(cx.target), is_result }
         };
         let held = match holder {
             Some(Stream::StoreData) if access.writes.is_empty() || access.is_copy() => &[][..],
@@ -204,12 +208,15 @@ impl Queues {
         stream: Stream,
         registers: RegRange,
         lanes: u64,
+        bits: u32,
         cx: &Context,
     ) -> Result<(), Fault> {
         let writes_in_order = stream == Stream::Lds
             || (stream == Stream::Vector && cx.target.has(Feature::VmemWriteVgprInOrder));
         let hinders = |claim: &Claim| match self.entries.iter().find(|entry| entry.ticket == claim.ticket) {
-            Some(entry) if claim.is_result => entry.stream != stream || !writes_in_order,
+            Some(entry) if claim.is_result => {
+                entry.stream != stream || !(writes_in_order || claim.bits & bits == 0)
+            }
             _ => true,
         };
         cx.registers.check_write(registers, if stream == Stream::Scalar { ALL_LANES } else { lanes }, hinders)

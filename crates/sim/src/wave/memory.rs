@@ -287,10 +287,16 @@ impl MemoryOp {
 
     fn read_data(&self, wave: &Wave, access: &mut Access) -> Result<(), Fault> {
         let mut at = 0;
+        let bits = if self.format.bytes <= 2 { 0xffff << self.format.half.unwrap_or(0) } else { u32::MAX };
         for &named in &self.data {
             let range = wave.locate(named)?;
             for index in 0..range.len.into() {
-                let words = wave.each_lane(Place::Register(nth(range, index).into()), access.lanes)?;
+                let words = match nth(range, index) {
+                    register if register.file.is_vector() => {
+                        wave.registers.store_data(register, access.lanes, bits)?
+                    }
+                    register => [wave.registers.scalar(register)?; 64],
+                };
                 for lane in ones(access.lanes) {
                     let word = (words[lane] >> self.format.half.unwrap_or(0)) as u32;
                     access.data[lane * LANE_BYTES + at..][..4].copy_from_slice(&word.to_le_bytes());
