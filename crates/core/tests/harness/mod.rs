@@ -81,15 +81,6 @@ impl Gpu {
         Ok(String::from_utf8(output).unwrap())
     }
 
-    pub fn llc_24(&self, ir: &str, flags: &[&str]) -> Result<String, String> {
-        let (mcpu, mattr) = (format!("-mcpu={}", self.mcpu), format!("-mattr={}", self.mattr));
-        wavefence_testkit::pipe(
-            "llc-24",
-            &[&["-mtriple=amdgcn-amd-amdhsa", &mcpu, &mattr], flags].concat(),
-            ir,
-        )
-    }
-
     /// Whether LLVM's assembler takes the text.
     pub fn assemble(&self, assembly: &str) -> Result<(), String> {
         // The retired processors have the instructions of gfx942.

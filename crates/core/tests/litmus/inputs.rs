@@ -238,3 +238,57 @@ fn a_read_may_synchronize_with_a_write_that_races_with_its_own() {
     let found = explore("gfx942", text);
     assert!(found.verdict == Allowed && holds(&found));
 }
+
+#[test]
+fn an_ordering_without_availability_carries_only_atomic_data() {
+    let tagged = |text: &str, orderings: &[&str]| {
+        let tag = |text: String, it: &&str| {
+            text.replace(&format!("{it}, align 4"), &format!("{it}, align 4, !mmra !0"))
+        };
+        orderings.iter().fold(text.to_owned(), tag) + "!0 = !{!\"amdgcn-av\", !\"none\"}\n"
+    };
+    let atomic = SPIN
+        .replace(
+            "store i32 42, ptr %data",
+            "store atomic i32 42, ptr %data syncscope(\"agent\") monotonic, align 4",
+        )
+        .replace("load i32, ptr %data", "load atomic i32, ptr %data syncscope(\"agent\") monotonic, align 4");
+    for orderings in [&["release"][..], &["acquire"], &["release", "acquire"]] {
+        for mcpu in ["gfx942", "gfx1250"] {
+            for (text, verdict) in [(SPIN, Allowed), (&atomic, Forbidden)] {
+                let found = explore(mcpu, &tagged(text, orderings));
+                let language = found.language.as_ref().unwrap();
+                assert!(
+                    holds(&found) && language.races.is_empty() == (verdict == Forbidden),
+                    "{mcpu} {orderings:?}"
+                );
+                assert_eq!([found.verdict, language.verdict], [verdict; 2], "{mcpu} {orderings:?}");
+            }
+        }
+    }
+    // An atomic store is available by itself, and a plain acquire then makes it visible to a plain load.
+    let half =
+        atomic.replace("load atomic i32, ptr %data syncscope(\"agent\") monotonic", "load i32, ptr %data");
+    assert_eq!(explore("gfx942", &tagged(&half, &["release"])).language.unwrap().verdict, Forbidden);
+}
+
+#[test]
+fn what_the_language_lacks_gets_no_verdict() {
+    for (body, words) in [
+        ("atomicrmw fadd ptr %x, <2 x half> zeroinitializer monotonic", "values of this type"),
+        ("atomicrmw elementwise add ptr %x, <2 x i16> zeroinitializer monotonic", "values of this type"),
+        ("load atomic <2 x i16>, ptr %x acquire, align 4", "values of this type"),
+        ("fence release, !mmra !0", "`!mmra` tags"),
+        ("call <4 x i32> @llvm.amdgcn.av.load.b128.p0(ptr %x, metadata !1)", "this call"),
+    ] {
+        let text = pair("", "%x == 1", "ptr %x", body)
+            + "!0 = !{!\"amdgpu-synchronize-as\", !\"local\"}\n!1 = !{!\"agent\"}";
+        let found = litmus(&Gpu::new("gfx942", "").request(&text), None);
+        assert!(found.exploration.is_none_or(|it| it.language.is_none()), "{body}");
+        assert!(
+            found.report.diagnostics.iter().any(|it| it.message.contains(words)),
+            "{body}: {:?}",
+            found.report.diagnostics
+        );
+    }
+}

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::assert_none;
-use crate::harness::{FAMILIES, Gpu, keep};
+use crate::harness::{FAMILIES, Gpu, NEWER, keep};
 use wavefence_core::litmus::litmus;
 
 fn function(rng: &mut Rng, name: &str, ty: &str, stored: &mut u32) -> String {
@@ -22,6 +22,9 @@ fn function(rng: &mut Rng, name: &str, ty: &str, stored: &mut u32) -> String {
             5 | 6 => format!("store atomic {ty} {stored}, {pointer} {}, align 4", order("release")),
             _ => format!("fence {scope} {}", ["acquire", "release", "seq_cst"][strength]),
         };
+        if kind % 4 != 0 && rng.u8(..4) == 0 {
+            body += ", !mmra !0";
+        }
         if kind < 4 {
             body += &format!("\n%out{index} = insertvalue [3 x {ty}] {result}, {ty} %r{index}, {index}");
             result = format!("%out{index}");
@@ -38,8 +41,10 @@ fn random_code_does_nothing_that_the_language_forbids() {
     let count = std::env::var("WAVEFENCE_LITMUS_RANDOM").map_or(120, |it| it.parse().unwrap());
     let mut misses = Vec::new();
     for seed in 0..count {
-        let (mut rng, mcpu) = (Rng::with_seed(seed as u64), FAMILIES[seed % FAMILIES.len()]);
-        let (mut text, mut stored) = ("; show: %y\n; exists: %x == 0\n".to_owned(), 0);
+        let (mut rng, mcpu) =
+            (Rng::with_seed(seed as u64), FAMILIES.iter().chain(&NEWER).cycle().nth(seed).unwrap());
+        let (mut text, mut stored) =
+            ("; show: %y\n; exists: %x == 0\n!0 = !{!\"amdgcn-av\", !\"none\"}\n".to_owned(), 0);
         let ty = rng.choice(["i32", "i32", "i32", "i8"]).unwrap();
         for name in &["a", "b", "c"][..if rng.u8(..4) == 0 { 3 } else { 2 }] {
             text += &format!("; thread: {name} agent={} workgroup={}\n", rng.u8(..5) / 4, rng.u8(..2));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use wavefence_ir::{
     AtomicOp, BinaryOp, BlockId, Call, CastOp, Constant, Function, Inst, InstId, InstKind, IntPredicate,
-    MetadataId, Module, Ordering, SyncScope, Type, TypeId, Value, ValueKind,
+    Module, Ordering, SyncScope, Type, TypeId, Value, ValueKind,
 };
 use wavefence_text::{Diagnostic, LineIndex};
 
@@ -195,15 +195,6 @@ impl Interpreter<'_> {
         Ok(None)
     }
 
-    /// The node is one tag, or a list of them.
-    fn is_av_none(&self, node: MetadataId) -> bool {
-        let is_tag = |node| {
-            let words = self.module.metadata_tuple(node).iter().map(|&it| self.module.metadata_string(it));
-            words.eq([Some("amdgcn-av"), Some("none")])
-        };
-        is_tag(node) || matches!(self.module.metadata_tuple(node), &[only] if is_tag(only))
-    }
-
     fn event(
         &self,
         inst: &Inst,
@@ -213,10 +204,10 @@ impl Interpreter<'_> {
         scope: SyncScope,
     ) -> Known<Event> {
         let tags = self.module.attachment(inst.attachments, "mmra");
-        if tags.is_some_and(|it| !self.is_av_none(it)) {
+        if tags.is_some_and(|it| self.module.relaxation_tags(it).any(|tag| tag != ["amdgcn-av", "none"])) {
             return Err("`!mmra` tags other than `amdgcn-av:none`".into());
         }
-        let carries_writes = tags.is_none();
+        let carries_writes = !self.module.lacks_availability(inst.attachments);
         let name = self.module.scope_name(scope);
         let base = name.strip_suffix("one-as").map(|it| it.trim_end_matches('-'));
         let scope = match base.unwrap_or(name) {
