@@ -32,16 +32,15 @@ fn explore(mcpu: &str, text: &str) -> Exploration {
 }
 
 /// A sample that differs for each target, or with `WAVEFENCE_LITMUS_STRIDE=1` every case.
-fn suite(has_newer: bool) -> impl Iterator<Item = (Gpu, Vec<Case>)> {
+fn suite(is_chosen: fn(&str) -> bool) -> impl Iterator<Item = (Gpu, Vec<Case>)> {
     let stride = std::env::var("WAVEFENCE_LITMUS_STRIDE").map_or(83, |it| it.parse().unwrap());
     let modes =
         [("gfx90a", "+tgsplit"), ("gfx942", "+tgsplit"), ("gfx1030", "+cumode"), ("gfx1200", "+cumode")];
-    let newer =
-        [("gfx1170", ""), ("gfx1310", ""), ("gfx1310", "+cumode")].into_iter().filter(move |_| has_newer);
+    let newer = [("gfx1170", ""), ("gfx1310", ""), ("gfx1310", "+cumode")];
     let gpus =
         FAMILIES.map(|it| (it, "")).into_iter().chain(modes).chain(newer).map(|it| Gpu::new(it.0, it.1));
     let gpus = gpus.filter(|gpu| std::env::var("WAVEFENCE_MCPU").ok().is_none_or(|it| it == gpu.mcpu));
-    gpus.enumerate().map(move |(index, gpu)| {
+    gpus.enumerate().filter(move |it| is_chosen(&it.1.mcpu)).map(move |(index, gpu)| {
         // With tgsplit a workgroup has no LDS.
         let cases =
             generate::all().into_iter().filter(|it| gpu.mattr != "+tgsplit" || !it.scope.ends_with("lds"));
@@ -72,7 +71,7 @@ fn miss(gpu: &Gpu, case: &Case, text: &str) -> String {
 #[test]
 fn our_code_does_nothing_that_the_language_forbids() {
     let (mut misses, mut count) = (Vec::new(), 0);
-    for (gpu, cases) in suite(true) {
+    for (gpu, cases) in suite(|_| true) {
         count += cases.len();
         let broken = cases.iter().filter(|case| !holds(&explore_code(&gpu, &case.text(""), None).0));
         misses.extend(broken.map(|case| miss(&gpu, case, &case.text(""))));
@@ -96,12 +95,12 @@ fn with_errata_mended(gpu: &Gpu, code: &str) -> String {
 
 /// Explores the suite as `compile` gives it. A miss is excused if `mend` cures it.
 fn judge_compiler(
-    has_newer: bool,
+    is_chosen: fn(&str) -> bool,
     compile: impl Fn(&Gpu, &str) -> String,
     mend: impl Fn(&Gpu, &str) -> String,
 ) {
     let (mut misses, mut count, mut known) = (Vec::new(), 0, 0);
-    for (gpu, cases) in suite(has_newer) {
+    for (gpu, cases) in suite(is_chosen) {
         let texts: Vec<_> =
             cases.iter().enumerate().map(|(index, it)| it.text(&format!("c{index}_"))).collect();
         let all = compile(&gpu, &texts.concat());
@@ -125,7 +124,11 @@ fn judge_compiler(
 
 #[test]
 fn code_from_llc_22_does_nothing_that_the_language_forbids_but_for_its_errata() {
-    judge_compiler(false, |gpu, ir| gpu.llc_with(ir, &SOURCE_ORDER).unwrap(), with_errata_mended);
+    judge_compiler(
+        |mcpu| FAMILIES.contains(&mcpu),
+        |gpu, ir| gpu.llc_with(ir, &SOURCE_ORDER).unwrap(),
+        with_errata_mended,
+    );
 }
 
 #[test]
@@ -136,7 +139,11 @@ fn code_from_llc_24_does_nothing_that_the_language_forbids() {
         // It prints this wait for gfx1310 too, where its own assembler refuses it.
         gpu.llc_24(&ir.replace(") {\n", attribute), &SOURCE_ORDER).unwrap().replace("s_wait_bvhcnt 0x0", "")
     };
-    judge_compiler(true, compile, |_, code| code.into());
+    // A sample takes only the families whose sequences are not those of LLVM 22.
+    let is_chosen = |mcpu: &str| {
+        ["gfx942", "gfx1250", "gfx1310"].contains(&mcpu) || std::env::var("WAVEFENCE_LITMUS_STRIDE").is_ok()
+    };
+    judge_compiler(is_chosen, compile, |_, code| code.into());
 }
 
 #[test]
