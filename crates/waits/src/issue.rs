@@ -2,7 +2,7 @@
 
 use enumset::EnumSet;
 use wavefence_asm::{InstId, Instruction, Space};
-use wavefence_isa::{Class, Counter, Encoding, Event, ExportTarget, Feature, Modifier, Operand, Role};
+use wavefence_isa::{Class, Counter, Encoding, Event, ExportTarget, Feature, Form, Modifier, Operand, Role};
 
 use crate::machine::{Buffers, Machine};
 use crate::modes::Mode;
@@ -44,6 +44,14 @@ impl Work {
 /// The barrier that a signal or a wait names, as a tag.
 pub(crate) fn barrier_tag(inst: &Instruction) -> u8 {
     inst.operands.first().and_then(Operand::as_integer).map_or(Work::UNKNOWN_BARRIER, |id| id as u8)
+}
+
+/// As LLVM has it, the plain unit compares 64-bit floats, converts to them, and runs their `v_fmac`, their dual
+/// forms and their WMMA.
+fn is_on_double_unit(form: Form) -> bool {
+    form.is(Class::DoublePrecision)
+        && form.classes().is_disjoint(Class::Compare | Class::Dual | Class::Wmma)
+        && !["v_cvt_f64", "v_fmac_"].iter().any(|start| form.opcode().name().starts_with(start))
 }
 
 impl Machine<'_> {
@@ -308,7 +316,7 @@ impl Machine<'_> {
                 Queue::MatrixAlu,
             ),
             (form.is(Class::Transcendental), Queue::TranscendentalAlu),
-            (form.is(Class::DoublePrecision), Queue::DoubleAlu),
+            (is_on_double_unit(form), Queue::DoubleAlu),
         ];
         let queue = kinds.into_iter().find(|kind| kind.0).map_or(Queue::PlainAlu, |kind| kind.1);
         for _ in 0..=u8::from(counts_twice) {

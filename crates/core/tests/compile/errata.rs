@@ -109,3 +109,19 @@ fn arithmetic_keeps_its_distance_from_a_wmma() {
         assert_eq!(flagged(example, is_right), vec!["v_nop"; count]);
     }
 }
+
+#[test]
+fn check_finds_the_faults_of_llc_24_and_none_of_ours() {
+    let faults = |mcpu: &str, text: &str| {
+        let report = wavefence_core::check(&Gpu::new(mcpu, "").request(text));
+        assert!(!report.has_errors(), "{text}");
+        report.findings.iter().filter(|finding| finding.kind.is_certain_fault()).count()
+    };
+    for (example, in_22) in [(9, 1), (10, 0)] {
+        let (mcpu, ir) = examples()[example];
+        let flags = ["-mtriple=amdgcn-amd-amdhsa", &format!("-mcpu={mcpu}")];
+        assert_eq!(faults(mcpu, &wavefence_testkit::pipe("llc-24", &flags, ir).unwrap()), 1, "{ir}");
+        assert_eq!(faults(mcpu, &wavefence_testkit::pipe("llc-22", &flags, ir).unwrap()), in_22, "{ir}");
+        assert_eq!(faults(mcpu, &listing(mcpu, ir).text), 0, "{ir}");
+    }
+}

@@ -344,3 +344,13 @@ fn a_wmma_with_a_wide_accumulator_is_in_order_on_va_vdst() {
     expect(&["gfx1250"], &text("v_mov_b32", scaled, "va_vdst(3)"));
     expect(&["gfx1250"], &text("v_mov_b32", narrow, "va_vdst(0)"));
 }
+
+#[test]
+fn only_the_double_unit_is_out_of_order_on_va_vdst() {
+    let text = |first, count| {
+        let mode = "s_setreg_imm32_b32 hwreg(HW_REG_WAVE_SCHED_MODE, 0, 2), 2";
+        format!("{mode}\n{first}\nv_mov_b32 v9, 0\nds_store_b64 v8, v[0:1] ;= va_vdst({count})")
+    };
+    expect(&["gfx1200", "gfx1250"], &text("v_cvt_f64_f32 v[0:1], v2", 1));
+    expect(&["gfx1200", "gfx1250"], &text("v_add_f64 v[0:1], v[2:3], v[4:5]", 0));
+}
