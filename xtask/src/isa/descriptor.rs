@@ -84,6 +84,11 @@ impl Operand {
         (43..=45).contains(&self.kind)
     }
 
+    /// The hardware reads an inline constant here in the wrong type, so the assembler spends a literal on it.
+    pub fn avoids_inline_constants(&self) -> bool {
+        matches!(self.kind, 22 | 28)
+    }
+
     pub fn is_packed(&self) -> bool {
         matches!(self.kind, 23..=26 | 28 | 39..=41)
     }

@@ -51,6 +51,9 @@ fn slot(form: &Form, sample: &Sample, findings: &Findings, position: usize) -> S
         [('v', "VGPR"), ('h', "HALF"), ('a', "AGPR")].into_iter().find(|row| operand.files.contains(row.0));
     slot.takes.extend(file.map(|row| row.1));
     slot.takes.extend(operand.is_packed().then_some("PACKED"));
+    if operand.avoids_inline_constants() {
+        slot.takes.remove("INLINE");
+    }
     if index < descriptor.results {
         slot.role = "Destination";
         let ties =

@@ -6,7 +6,7 @@
 
 use enumset::EnumSet;
 use wavefence_isa::{
-    Class, Counter, Event, Feature, Form, Generation, Implicit, Opcode, Operand, Os, Processor, Target,
+    Class, Counter, Event, Feature, Form, Generation, Implicit, Opcode, Operand, Os, Processor, Role, Target,
 };
 
 use crate::assembler::{print, single_forms};
@@ -15,8 +15,9 @@ use crate::llvm_mc::{Differences, output_of, start};
 const FAMILIES: &str =
     "gfx600 gfx700 gfx803 gfx900 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1100 gfx1200 gfx1250 gfx1310";
 /// The parser wants each instruction's implicit operands, and takes more.
-const IMPLICIT: &str = "implicit $exec, implicit $m0, implicit $flat_scr, implicit $scc, \
-    implicit $asynccnt, implicit-def $asynccnt, implicit $tensorcnt, implicit-def $tensorcnt";
+const IMPLICIT: &str = "implicit $exec, implicit $m0, implicit $flat_scr, implicit $scc";
+const COPY_COUNTS: &str =
+    ", implicit $asynccnt, implicit-def $asynccnt, implicit $tensorcnt, implicit-def $tensorcnt";
 /// gfx12 has no soft wait for expcnt, so this draws one.
 const OVERWRITE: &str = "$vgpr0 = V_MOV_B32_e32 0, implicit $exec";
 
@@ -27,7 +28,12 @@ fn counters_are_those_that_llc_waits_on() {
     for name in FAMILIES.split(' ') {
         let target = &Target::parse(name, "", "").unwrap();
         let event = |form: Form| form.event(&form.example(target).1);
-        let forms: Vec<_> = single_forms(target).into_iter().filter(|&form| event(form).is_some()).collect();
+        let mut forms: Vec<_> =
+            single_forms(target).into_iter().filter(|&form| event(form).is_some()).collect();
+        // The commit that reads MIR has no indexed descriptors yet.
+        forms.retain(|form| form.slots().iter().all(|slot| slot.role != Role::Resource || slot.width > 1));
+        // On gfx6 the pass takes the descriptor of a copy to LDS for its data, and asserts.
+        forms.retain(|&form| target.generation > Generation::Gfx6 || event(form) != Some(Event::LdsDma));
         let waited = waits_after(&machine_instructions(&forms, target), target);
         assert_eq!(waited.len(), forms.len());
         for (&form, theirs) in forms.iter().zip(waited) {
@@ -51,10 +57,13 @@ fn counters_are_those_that_llc_waits_on() {
 /// The counters that llc 24 should wait on: ours, but for its known differences.
 fn as_llc_counts(form: Form, event: Event, target: &Target) -> EnumSet<Counter> {
     let ours = target.counters_for(event);
-    let writes_memory = form.is(Class::Store) || form.is(Class::Atomic) || event == Event::LdsDma;
+    let writes_memory = form.is(Class::Store) || form.is(Class::Atomic);
     match event {
         // It leaves these two counters to the programmer.
         _ if ours == Counter::Async || ours == Counter::Tensor => EnumSet::empty(),
+        // It misses `buffer_inv`, and takes a copy from scratch to LDS for a flat access.
+        Event::Invalidate if target.generation == Generation::Gfx9 => EnumSet::empty(),
+        Event::LdsDma if form.is(Class::Scratch) => ours | Counter::Lgkm,
         // On gfx6 expcnt guards the data registers, which is no part of completion.
         _ if target.generation == Generation::Gfx6 && writes_memory && !form.is(Class::Ds) => {
             ours | Counter::Exp
@@ -91,7 +100,9 @@ fn machine_instructions(forms: &[Form], target: &Target) -> Vec<String> {
         let written = form.slots().iter().filter(|slot| slot.access.writes()).count();
         let (results, sources) = operands.split_at(written + 2 * usize::from(form.is(Class::UpdatesRay)));
         let scc = if form.implicit_writes().contains(Implicit::Scc) { ", implicit-def $scc" } else { "" };
-        let sources = [sources, &[format!("{IMPLICIT}{scc}")]].concat().join(", ");
+        let counters = form.usual_event().map(|event| target.counters_for(event)).unwrap_or_default();
+        let counts = if counters.is_disjoint(Counter::Async | Counter::Tensor) { "" } else { COPY_COUNTS };
+        let sources = [sources, &[format!("{IMPLICIT}{scc}{counts}")]].concat().join(", ");
         format!("{}{}{opcode} {sources}", results.join(", "), if results.is_empty() { "" } else { " = " })
     };
     forms.iter().zip(listing.split("<MCInst #").skip(1)).map(instruction).collect()
@@ -126,6 +137,12 @@ fn waits_after(instructions: &[String], target: &Target) -> Vec<EnumSet<Counter>
         &functions,
     );
     let counters = |line: &str| {
+        // A wait on several counters names them: `S_WAITCNT .Vmcnt_0_Lgkmcnt_0`.
+        if let Some((_, fields)) = line.trim().strip_prefix("S_WAIT").and_then(|rest| rest.split_once(" .")) {
+            let is_named =
+                |counter: &Counter| fields.split('_').any(|it| it.eq_ignore_ascii_case(counter.name()));
+            return Some(EnumSet::all().iter().filter(is_named).collect());
+        }
         let opcode =
             Opcode::named(&line.split_whitespace().next()?.trim_end_matches("_soft").to_lowercase())?;
         let count = Operand::integer(line.rsplit(' ').next()?.parse().ok()?);

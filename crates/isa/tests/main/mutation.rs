@@ -25,6 +25,9 @@ fn is_unchecked(line: &str, error: &str) -> bool {
         // Its parser takes a scalar first source for the result, and then misplaces the modifier.
         line.starts_with("v_cmp") && line.contains("op_sel") && error.contains("not a valid operand"),
         line.starts_with("exp null") && error.contains("exp target"),
+        // No barrier has this number, and gfx1250 cannot sleep for ever.
+        line.starts_with("s_") && line.contains("barrier") && error.contains("invalid operand"),
+        error.contains("sleep forever"),
         // It reads these constants in another type.
         (line.starts_with("v_ldexp_f16") || line.contains("_bf16")) && error.contains("invalid operand"),
     ];
@@ -130,9 +133,6 @@ fn compare(targets: Vec<Target>, cases: impl Fn(&Target, &mut Rng, u64) -> Vec<C
         let mut taken = Vec::new();
         for ((line, ours), theirs) in lines.iter().zip(ours).zip(assemble(target, &lines)) {
             match (ours, theirs) {
-                // llvm-mc spends a literal on an inline constant here, and the table does not.
-                (Ok((8, _)), Ok(theirs))
-                    if theirs.size() == 12 && line.starts_with("v_cvt_pk_") && line.contains("8_f16") => {}
                 (Ok((size, _)), Ok(theirs)) if size != theirs.size() => {
                     differences.add("size", target, format!("{line}: {size}, not {}", theirs.size()));
                 }
