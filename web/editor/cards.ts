@@ -90,6 +90,7 @@ function cardsInTables(): () => void {
   document.addEventListener("mousemove", follow(HOVER_MS));
   document.addEventListener("click", follow(0));
   document.addEventListener("scroll", ({ target }) => void (isInCard(target) || !shown || close()), { capture: true });
+  addEventListener("resize", close);
   return close;
 }
 

@@ -1,29 +1,26 @@
 //! The search box, its filters, and the instructions that pass them.
 
 use wavefence_core::counted;
-use wavefence_core::reference::{Filter, Hit, Route, Unit, View};
+use wavefence_core::reference::{Hit, Route, Unit, View};
 use wavefence_web::controls::{Select, input_of};
 use yew::prelude::*;
 
 use crate::page::{Msg, Page, Sender};
 
 pub fn view(Page { lookup, route, facts, search, .. }: &Page, send: &Sender) -> Html {
-    let filter = Filter {
-        words: search.words.clone(),
-        unit: Unit::all().find(|unit| unit.label() == search.unit),
-        counter: Some(search.counter.clone()).filter(|name| !name.is_empty()),
-    };
+    let filter = search.filter();
     let limit = search.limit();
     let hits = lookup.search(&filter, limit);
     let oninput = send.with(|event: InputEvent| Msg::Words(input_of(&event).value()));
     let (set_unit, set_counter, show_more) =
         (send.with(Msg::Unit), send.with(Msg::Counter), send.on(|| Msg::More));
-    let best = hits.first.first().map(|hit| route.with(View::Instruction(hit.name.clone())));
     let elsewhere =
         lookup.instruction(filter.words.trim()).err().filter(|missing| !missing.targets.is_empty());
-    let go = send.with(Msg::Go);
+    let open = send.with(|()| Msg::OpenFirst);
     let onkeydown = move |event: KeyboardEvent| {
-        best.iter().filter(|_| event.key() == "Enter").for_each(|it| go.emit(it.clone()))
+        if event.key() == "Enter" {
+            open.emit(());
+        }
     };
     html! {
         <nav class="finder" aria-label="Instructions">

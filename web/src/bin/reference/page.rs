@@ -3,7 +3,7 @@
 use gloo::utils::{document, window};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
-use wavefence_core::reference::{Lookup, Route, TargetEntry, View};
+use wavefence_core::reference::{Filter, Lookup, Route, TargetEntry, Unit, View};
 use wavefence_web::program::{self, Program};
 use yew::Html;
 
@@ -42,6 +42,8 @@ pub enum Msg {
     Unit(String),
     Counter(String),
     More,
+    /// Opens the first hit of the search as it is now, which may not have been drawn yet.
+    OpenFirst,
 }
 
 // web/editor/reference.ts
@@ -56,6 +58,14 @@ extern "C" {
 }
 
 impl Search {
+    pub fn filter(&self) -> Filter {
+        Filter {
+            words: self.words.clone(),
+            unit: Unit::all().find(|unit| unit.label() == self.unit),
+            counter: Some(self.counter.clone()).filter(|name| !name.is_empty()),
+        }
+    }
+
     pub fn limit(&self) -> usize {
         FIRST_HITS + self.extensions * MORE_HITS
     }
@@ -125,6 +135,11 @@ impl Program for Page {
             Msg::Unit(unit) => (search.unit, search.extensions) = (unit, 0),
             Msg::Counter(counter) => (search.counter, search.extensions) = (counter, 0),
             Msg::More => search.extensions += 1,
+            Msg::OpenFirst => {
+                let first = self.lookup.search(&search.filter(), 1).first.pop();
+                return first
+                    .is_some_and(|hit| self.update(Msg::Go(self.route.with(View::Instruction(hit.name)))));
+            }
         }
         true
     }
