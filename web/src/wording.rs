@@ -1,7 +1,7 @@
 //! The engine's advice names the command line's flags. This words it for the page's controls.
 
 const PHRASES: [(&str, &str); 5] = [
-    (", with --mcpu on the command line", ", above the output"),
+    (", with --mcpu on the command line", ""),
     ("give --mtriple=amdgcn-amd-amdhsa", "pick a target, and a system under Options"),
     (", or name its folder with `-I`", ", or choose it under the source"),
     ("supply it as a build would with `--defsym`", "give its value under the source"),
