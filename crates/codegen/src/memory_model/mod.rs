@@ -261,7 +261,12 @@ impl Builder<'_> {
             if caches.is_unordered(reach) {
                 let effect = "the invalidate must finish, or a later load can pass it and hit a stale line";
                 let reason = because(ReasonKind::Ordering, Cause::Acquire(sync), effect);
-                self.request(Wait::on(self.target.load_counter(), 0), false, reason);
+                let mut wait = Wait::on(self.target.load_counter(), 0);
+                // llc waits here for every kind of load.
+                if self.target.counter_max(Counter::Sample).is_some() {
+                    wait.tighten(Counter::Sample, 0);
+                }
+                self.request(wait, false, reason);
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use wavefence_core::compare::{Step, compare};
+use wavefence_isa::{Counter, Target};
 use wavefence_testkit::pipe;
 
 use crate::harness::Gpu;
@@ -77,9 +78,16 @@ fn each_sequence_is_that_of_llcs_memory_legalizer() {
         let bodies: Vec<_> =
             mir.split("\nbody:").skip(1).map(|it| it.split("\n...").next().unwrap()).collect();
         assert_eq!(bodies.len(), functions.len());
+        // On gfx13 the legalizer also names counters that no instruction there raises.
+        let processor = Target::parse(target.mcpu.as_ref().unwrap(), "", "").unwrap();
+        let absent = [Counter::Bvh, Counter::X].into_iter().filter(|&it| processor.counter_max(it).is_none());
+        let absent: Vec<_> = absent.map(|it| format!("S_WAIT_{}", it.name().to_uppercase())).collect();
+        let is_real = |line: &&str| !absent.iter().any(|wait| line.contains(wait));
         for (&number, (_, steps)) in table {
-            let (ours, theirs) =
-                (sequence(steps.iter().map(|it| &*it.text)), sequence(bodies[number].lines()));
+            let (ours, theirs) = (
+                sequence(steps.iter().map(|it| &*it.text)),
+                sequence(bodies[number].lines().filter(is_real)),
+            );
             assert!(
                 steps.iter().all(|it| !it.text.starts_with("s_wait") || !it.text.contains(['1', '2'])),
                 "{steps:?}"
