@@ -160,6 +160,10 @@ fn place(module: &Module, id: GlobalId, after: u64) -> u64 {
 }
 
 fn end_at(module: &Module, id: GlobalId, address: u64) -> u64 {
+    // The barriers that the hardware always has, such as the workgroup's, have numbers of 0 or less.
+    if store(module, id) == Store::Barriers && i32::try_from(address).is_err() {
+        return 0;
+    }
     address.saturating_add(size_and_alignment(module, id).0).min(1 << 48)
 }
 
@@ -231,7 +235,7 @@ fn fixed_address(module: &Module, id: GlobalId) -> Option<u64> {
     let address = module.metadata_unsigned(*range.first()?)?;
     match (store(module, id), module[id].address_space) {
         (Store::Barriers, space::LDS) => (address >> 4 & 63).checked_sub(1),
-        (Store::Barriers, _) => address.checked_sub(1),
+        (Store::Barriers, _) => Some((address as u32).wrapping_sub(1).into()),
         (Store::Lds | Store::Gds, _) => Some(address),
     }
 }

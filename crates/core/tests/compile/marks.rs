@@ -11,7 +11,8 @@ const PARAMETERS: &str = "ptr addrspace(1) %from, ptr addrspace(3) inreg %to, i3
 const MARK: &str = "call void @llvm.amdgcn.asyncmark()\n";
 const DMA: &str = "call void @llvm.amdgcn.global.load.async.lds(ptr addrspace(1) %from, ptr addrspace(3) %to, i32 4, i32 0, i32 0)\n";
 const PLAIN_DMA: &str = "call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %from, ptr addrspace(3) %to, i32 2, i32 0, i32 0)\n";
-const STORE: &str = "call void @llvm.amdgcn.raw.buffer.store(i32 0, <4 x i32> %a, i32 0, i32 0, i32 0)\n";
+const STORE: &str =
+    "call void @llvm.amdgcn.raw.buffer.store(i32 0, <4 x i32> %a, i32 OFFSET, i32 0, i32 0)\n";
 const COPY: &str = "call void @llvm.amdgcn.global.load.async.to.lds.b32(ptr addrspace(1) %from, ptr addrspace(3) %to, i32 0, i32 0)\n";
 const TENSOR: &str = "call void @llvm.amdgcn.tensor.load.to.lds(<4 x i32> %a, <8 x i32> %b, <4 x i32> zeroinitializer, \
                       <4 x i32> zeroinitializer, <8 x i32> zeroinitializer, i32 0)\n";
@@ -35,7 +36,11 @@ impl Generator<'_> {
                 "%r{id} = call i32 @llvm.amdgcn.s.getreg(i32 {id})\n%c{id} = icmp eq i32 %r{id}, %n\n"
             );
             match self.rng.u8(..if depth < 2 { 10 + u8::from(self.has_loops) } else { 9 }) {
-                0..4 => self.text += self.accesses[self.rng.usize(..self.accesses.len())],
+                // llc would drop a store that a later one overwrites.
+                0..4 => {
+                    self.text +=
+                        &self.rng.choice(self.accesses).unwrap().replace("OFFSET", &(64 * id).to_string())
+                }
                 4..7 => self.text += MARK,
                 7..9 => {
                     let left = self.rng.u8(..4);

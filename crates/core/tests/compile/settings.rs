@@ -18,6 +18,7 @@ fn descriptors_equal_those_of_llc_24() {
     let flags = "!llvm.module.flags = !{!0, !1}\n!0 = !{i32 1, !\"amdgpu.xnack\", i32 0}\n!1 = !{i32 1, !\"amdgpu.sramecc\", i32 1}";
     let join = "call void @llvm.amdgcn.s.barrier.join(ptr addrspace(15) @barrier)";
     let barrier = "@barrier = internal addrspace(15) global target(\"amdgcn.named.barrier\", 0) poison";
+    let fixed = format!("{barrier}, !absolute_symbol !{{i32 3, i32 4}}");
     for (mcpu, attributes, body, rest) in [
         ("gfx942", "denormal_fpenv(preservesign)", "", ""),
         ("gfx942", "denormal_fpenv(float: preservesign)", "", ""),
@@ -27,12 +28,36 @@ fn descriptors_equal_those_of_llc_24() {
         ("gfx90a", "", "", flags),
         ("gfx1200", "\"amdgpu-no-fwd-progress\"", "", ""),
         ("gfx1250", "", join, barrier),
+        ("gfx1250", "", join, &fixed),
     ] {
         let ir = format!("define amdgpu_kernel void @k() {attributes} {{\n{body}\nret void\n}}\n{rest}");
         let (ours, theirs) = (report(mcpu, &ir), Gpu::new(mcpu, "").llc_24(&ir, &[]).unwrap());
         assert_eq!(ours.diagnostics, []);
         assert_eq!(settings(&ours.listing.unwrap().text), settings(&theirs), "{ir}");
     }
+}
+
+#[test]
+fn the_barrier_of_the_workgroup_is_not_counted_as_a_named_one() {
+    let ir = "@all = internal addrspace(15) global target(\"amdgcn.named.barrier\", 0) poison, !absolute_symbol !0
+        define amdgpu_kernel void @k() { call void @llvm.amdgcn.s.barrier.signal.var(ptr addrspace(15) @all, i32 0) ret void }
+        !0 = !{i32 -1, i32 0}";
+    let text = crate::listing("gfx1250", ir).text;
+    assert!(text.contains("s_barrier_signal") && !text.contains("named_barrier_count"), "{text}");
+}
+
+#[test]
+fn the_promise_to_ignore_denormals_has_two_names() {
+    let is_native = |promise: &str| {
+        let ir = format!(
+            "define void @f(ptr addrspace(1) %p) {{
+            atomicrmw fadd ptr addrspace(1) %p, float 1.0 syncscope(\"agent\") monotonic, !amdgpu.no.fine.grained.memory !{{}}, !{promise} !{{}}
+            ret void }}"
+        );
+        crate::listing("gfx90a", &ir).text.contains("global_atomic_add_f32")
+    };
+    let promises = ["amdgpu.ignore.denormal.mode", "atomic.ignore.denormal.mode", "other"];
+    assert_eq!(promises.map(is_native), [true, true, false]);
 }
 
 #[test]

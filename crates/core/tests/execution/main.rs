@@ -115,7 +115,7 @@ fn code_from_llc_24_computes_what_the_host_does() {
 fn our_code_computes_what_the_host_does() {
     hold_to_the_host(
         0..72,
-        &FAMILIES,
+        &[&FAMILIES[..], &NEWER, &["gfx941"]].concat(),
         4,
         &[Breadth::Integers, Breadth::All, Breadth::All],
         |seed, gpu, ir| {

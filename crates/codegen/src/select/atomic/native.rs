@@ -70,6 +70,8 @@ impl Selector<'_, '_> {
         let mut promises = EnumSet::empty();
         for attachment in &self.module[inst.attachments] {
             promises.extend(METADATA.iter().filter(|row| row.1 == attachment.name).map(|row| row.0));
+            // Its newer name is for every target.
+            promises.extend((attachment.name == "atomic.ignore.denormal.mode").then_some(Promise::MayFlush));
         }
         if !matches!(self.module.scope_name(scope), "" | "one-as") {
             promises |= Promise::OneAgent;

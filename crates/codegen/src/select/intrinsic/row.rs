@@ -147,7 +147,8 @@ impl Builder<'_> {
 
     /// Where the last instruction names halves of VGPRs, they take the place of its bits of `op_sel`.
     pub(super) fn name_halves(&mut self) {
-        let mut bits = self.last_extra().modifiers.get(Modifier::OpSel).unwrap_or(0);
+        let before = std::mem::replace(&mut self.last_extra().modifiers, Modifiers::NONE);
+        let mut bits = before.get(Modifier::OpSel).unwrap_or(0);
         let args = self.last_args();
         let count = args.len();
         for (index, arg) in args.iter_mut().enumerate() {
@@ -159,7 +160,13 @@ impl Builder<'_> {
                 (*view, bits) = (View::High, bits & !bit);
             }
         }
-        self.last_extra().modifiers.set(Modifier::OpSel, bits).expect("these are fewer bits");
+        for modifier in before.present() {
+            let value =
+                if modifier == Modifier::OpSel { (bits != 0).then_some(bits) } else { before.get(modifier) };
+            if let Some(value) = value {
+                self.last_extra().modifiers.set(modifier, value).expect("it held these before");
+            }
+        }
     }
 
     /// Adds bits to a modifier. Zero leaves it out.
