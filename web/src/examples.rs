@@ -28,7 +28,8 @@ impl Example {
         let options = Options { target, canonicalize, hints: self.hints, ..Options::default() };
         let view = View { stage: self.stage, ..View::default() };
         let beside = (!self.beside.is_empty()).then(|| options.target.on_processor(self.beside));
-        let compared = Compared { targets: beside.into_iter().collect(), after: self.after.into() };
+        let (targets, after) = (beside.into_iter().collect(), self.after.into());
+        let compared = Compared { targets, after, ..Compared::default() };
         Permalink { view, compared, ..Request { source: self.source.into(), options }.into() }
     }
 }

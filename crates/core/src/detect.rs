@@ -21,6 +21,7 @@ pub fn resolve(options: &TargetOptions, offers: Offers, report: &mut Report) -> 
         Some(mcpu) => as_asked(mcpu, options, &offers, &mut report.diagnostics),
         None => as_offered(options, &offers, &mut report.diagnostics),
     };
+    report.names_no_target = offers.problem.is_none() && (offers.is_guess || offers.list.is_empty());
     report.offers = offers.list;
     match resolved {
         Ok(mut target) => {

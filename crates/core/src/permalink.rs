@@ -33,6 +33,17 @@ pub struct Permalink {
     pub selection: Option<Lines>,
     pub view: View,
     pub compared: Compared,
+    /// The target to assume where the request has none, and the text names none.
+    pub assumed: Option<TargetOptions>,
+    /// Of the source, and of the second text.
+    pub files: [FileFacts; 2],
+}
+
+/// What a download needs beside the text. Each is empty where there is nothing to say.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FileFacts {
+    pub name: String,
+    pub encoding: String,
 }
 
 /// What the source is compared with.
@@ -42,6 +53,10 @@ pub struct Compared {
     pub targets: Vec<TargetOptions>,
     /// The second text of [`Stage::Diff`], where the source is the first.
     pub after: String,
+    /// Lines of the second text.
+    pub selection: Option<Lines>,
+    /// The page of [`Stage::SideBySide`], from 0. Where it is absent, the page is that of the source's selection.
+    pub page: Option<u32>,
 }
 
 /// What the page shows of the result for IR.
@@ -229,12 +244,28 @@ struct Stored<'a> {
     only_differences: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     no_reasons: bool,
-    /// Each with its `mcpu`, `mtriple`, `mattr` and `skip_cache_invalidations`.
     #[serde(default, skip_serializing_if = "is_default")]
-    targets: Vec<(Option<String>, Option<String>, String, bool)>,
+    targets: Vec<StoredTarget>,
     #[serde(default, skip_serializing_if = "is_default")]
     after: Cow<'a, str>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    after_lines: Option<(u32, u32)>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    page: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    assumed: Option<StoredTarget>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    name: Cow<'a, str>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    encoding: Cow<'a, str>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    after_name: Cow<'a, str>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    after_encoding: Cow<'a, str>,
 }
+
+/// `mcpu`, `mtriple`, `mattr` and `skip_cache_invalidations`.
+type StoredTarget = (Option<String>, Option<String>, String, bool);
 
 const STAGE_NAMES: &[(Stage, &str)] = &[
     (Stage::Pipeline(stages::Stage::Read), "read"),
@@ -276,6 +307,8 @@ impl<'a> Stored<'a> {
         // No `..`: a new option must be given its place in the link.
         let Options { language, target, canonicalize, hints, includes, symbols } = &link.request.options;
         let TargetOptions { mcpu, mtriple, mattr, skip_cache_invalidations } = target;
+        let stored_target = |it: TargetOptions| (it.mcpu, it.mtriple, it.mattr, it.skip_cache_invalidations);
+        let [first, second] = &link.files;
         Stored {
             source: Cow::from(&link.request.source),
             language: language.map(|language| stored_name(language).into()),
@@ -298,10 +331,15 @@ impl<'a> Stored<'a> {
             comments: link.view.shows_comments,
             only_differences: link.view.only_differences,
             no_reasons: link.view.hides_reasons,
-            targets: (link.compared.targets.iter().cloned())
-                .map(|it| (it.mcpu, it.mtriple, it.mattr, it.skip_cache_invalidations))
-                .collect(),
+            targets: link.compared.targets.iter().cloned().map(stored_target).collect(),
             after: Cow::from(&link.compared.after),
+            after_lines: link.compared.selection.map(|lines| (lines.first, lines.last)),
+            page: link.compared.page.map(|index| index.saturating_add(1)),
+            assumed: link.assumed.clone().map(stored_target),
+            name: Cow::from(&first.name),
+            encoding: Cow::from(&first.encoding),
+            after_name: Cow::from(&second.name),
+            after_encoding: Cow::from(&second.encoding),
         }
     }
 
@@ -343,7 +381,12 @@ impl<'a> Stored<'a> {
             compared: Compared {
                 targets: self.targets.into_iter().map(target).collect(),
                 after: self.after.into(),
+                selection: self.after_lines.map(|(first, last)| Lines { first, last }),
+                page: self.page.map(|number| number.saturating_sub(1)),
             },
+            assumed: self.assumed.map(target),
+            files: [(self.name, self.encoding), (self.after_name, self.after_encoding)]
+                .map(|(name, encoding)| FileFacts { name: name.into(), encoding: encoding.into() }),
         }
     }
 }
@@ -419,8 +462,26 @@ mod tests {
             },
         ];
         let after = "\tds_read_b32 v4, v1\n\tv_mov_b32 v2, v4\n".into();
-        assert_eq!((link.view, &link.compared), (view, &Compared { targets, after }));
+        assert_eq!((link.view, &link.compared), (view, &Compared { targets, after, ..Compared::default() }));
         assert!(link.request.options.canonicalize);
+        assert_eq!(Permalink::from_fragment(&link.to_fragment().unwrap()), Ok(link));
+    }
+
+    /// Nor this one.
+    #[test]
+    fn a_stored_link_of_format_1_opens_with_its_files_its_place_and_its_assumed_target() {
+        let stored = "#v1.eJxNjdEKwjAMRX9l9HkTW1HQX3EidU1LsUulWZkg_ruJQ9xbcm5O7ktRrmUAdWqU7UuPquXBT1CE3Fb7N\
+            UUEYnrWbWMujB82iLeTC6I6gpNUBf88bi17WFPijCdvE4EoaMdv1X1D8hhwyC5iEDRHdHmmTpu9-Zf-BIR5URa8FuvkO31I\
+            oN4fXlU9VA";
+        let file = |name: &str, encoding: &str| FileFacts { name: name.into(), encoding: encoding.into() };
+        let selection = Some(Lines { first: 1, last: 2 });
+        let link = Permalink {
+            compared: Compared { targets: Vec::new(), after: "b\n".into(), selection, page: Some(2) },
+            assumed: Some(TargetOptions { mcpu: Some("gfx90a".into()), ..TargetOptions::default() }),
+            files: [file("k.s", "windows-1252"), file("new.s", "utf-16le")],
+            ..of_source("a\r\n".into())
+        };
+        assert_eq!(Permalink::from_fragment(stored).as_ref(), Ok(&link));
         assert_eq!(Permalink::from_fragment(&link.to_fragment().unwrap()), Ok(link));
     }
 

@@ -12,6 +12,9 @@ pub struct Report {
     pub target: Option<TargetOptions>,
     /// The targets that the text itself suggests, likeliest first.
     pub offers: Vec<Offer>,
+    /// Whether the text is silent about its target, so that any offers are those that its instructions fit.
+    #[serde(skip)]
+    pub names_no_target: bool,
     /// The compiled IR, or the pasted assembly with its waits added. It may stand beside errors:
     /// a function that fails leaves the others whole.
     pub listing: Option<Listing>,
@@ -115,6 +118,7 @@ impl Report {
             language,
             target: None,
             offers: Vec::new(),
+            names_no_target: false,
             listing: None,
             canonical: None,
             diagnostics: Vec::new(),

@@ -56,7 +56,8 @@ impl App {
             request: Request { source: String::new(), options: Options::clone(&self.state.options) },
             selection: None,
             view: self.state.view,
-            compared: Compared { targets: self.state.compared.targets.to_vec(), after: String::new() },
+            compared: Compared { targets: self.state.compared.targets.to_vec(), ..Compared::default() },
+            ..Permalink::default()
         };
         Snapshot { settings, source: self.panes().source_text(), second: self.second().text() }
     }
