@@ -6,36 +6,50 @@ import { element } from "./dom";
 import { inTasks, splitting } from "./long-texts";
 
 /** A file's text, as it was and as the editor holds it. */
-export interface Content {
+interface Content {
   text: string;
   doc: Text;
+  /** The text again, if it has a CR, so that the app need not copy one that has none. */
+  withReturns: string;
+  /** A name of web/src/document/encoding.rs. */
+  encoding: string;
 }
 
 /** `ReadFiles` in web/src/bin/app/editor.rs. */
 interface ReadFiles {
-  files: { name: string; inclusions: string; content: Content }[];
+  files: { name: string; start: string; inclusions: string; hasFunction: boolean; content: Content }[];
   refusals: string[];
   isForSecond?: boolean;
 }
 
-/** UTF-16 by its mark, else UTF-8, else Windows-1252. */
-function decode(bytes: Uint8Array): string {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder("utf-16le").decode(bytes);
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return new TextDecoder("utf-16be").decode(bytes);
+/** A file, with the folders that it was dropped in. */
+type Found = [path: string, file: File];
+
+const MOST_FILES = 1000;
+
+export function withReturns(text: string): string {
+  return text.includes("\r") ? text : "";
+}
+
+/** UTF-16 by its mark, else UTF-8, else Windows-1252. Each can be encoded to the same bytes again. */
+function decode(bytes: Uint8Array): [text: string, encoding: string] {
+  const startsWith = (...mark: number[]): boolean => mark.every((byte, index) => bytes[index] === byte);
+  const encoding = startsWith(0xff, 0xfe) ? "utf-16le" : startsWith(0xfe, 0xff) ? "utf-16be" : "utf-8";
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    return [new TextDecoder(encoding, { fatal: true }).decode(bytes), startsWith(0xef, 0xbb, 0xbf) ? "utf-8-bom" : encoding];
   } catch {
-    return new TextDecoder("windows-1252").decode(bytes);
+    if (encoding !== "utf-8") throw new Error("its UTF-16 is damaged.");
+    return [new TextDecoder("windows-1252").decode(bytes), "windows-1252"];
   }
 }
 
-async function textOf(file: File, mostBytes: number): Promise<string> {
+async function contentOf(file: File, mostBytes: number): Promise<Content> {
   if (file.size > mostBytes) throw new Error(`it is over the limit of ${mostBytes >> 20} MiB.`);
-  const text = decode(new Uint8Array(await file.arrayBuffer()));
+  const [text, encoding] = decode(new Uint8Array(await file.arrayBuffer()));
   if (text.includes("\0")) {
     throw new Error("it is not text. Use llvm-dis on bitcode, or llvm-objdump -d on a code object.");
   }
-  return text;
+  return { text, encoding, withReturns: withReturns(text), doc: await inTasks(splitting(text)) };
 }
 
 /** The lines by which a text includes files. */
@@ -45,23 +59,53 @@ export function inclusionsOf(text: Text): string {
   return lines.join("\n");
 }
 
-async function read(files: File[], mostBytes: number): Promise<ReadFiles> {
+async function read(files: Found[], mostBytes: number): Promise<ReadFiles> {
+  if (files.length > MOST_FILES) return { files: [], refusals: [`Nothing was opened: the limit is ${MOST_FILES} files.`] };
   const result: ReadFiles = { files: [], refusals: [] };
-  for (const file of files) {
+  for (const [name, file] of files) {
     try {
-      const text = await textOf(file, mostBytes);
-      const inclusions = text.match(/\.include.*/g)?.join("\n") ?? "";
-      result.files.push({ name: file.name, inclusions, content: { text, doc: await inTasks(splitting(text)) } });
+      const content = await contentOf(file, mostBytes);
+      const { text } = content;
+      const [inclusions, hasFunction] = [text.match(/\.include.*/g)?.join("\n") ?? "", /s_endpgm|s_set_?pc|^define /m.test(text)];
+      result.files.push({ name, start: text.slice(0, 64), inclusions, hasFunction, content });
     } catch (error) {
-      result.refusals.push(`${file.name} was not opened: ${error instanceof Error ? error.message : ""}`);
+      result.refusals.push(`${name} was not opened: ${error instanceof Error ? error.message : ""}`);
     }
   }
   return result;
 }
 
+/** Adds a file, or those of a folder but the hidden ones. */
+async function walk(entry: FileSystemEntry, found: Found[]): Promise<void> {
+  if (entry.isFile) {
+    found.push([entry.fullPath.slice(1), await new Promise<File>((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject))]);
+    return;
+  }
+  const reader = (entry as FileSystemDirectoryEntry).createReader();
+  const next = (): Promise<FileSystemEntry[]> => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+  for (let batch = await next(); batch.length > 0; batch = await next()) {
+    for (const child of batch) if (!child.name.startsWith(".") && found.length <= MOST_FILES) await walk(child, found);
+  }
+}
+
+async function readDropped({ items }: DataTransfer, mostBytes: number): Promise<ReadFiles> {
+  // The items are gone once the event is over.
+  const dropped = [...items].map((item) => [item.webkitGetAsEntry(), item.getAsFile()] as const);
+  const found: Found[] = [];
+  for (const [entry, file] of dropped) {
+    try {
+      if (entry?.isDirectory) await walk(entry, found);
+      else if (file) found.push([file.name, file]);
+    } catch {
+      return { files: [], refusals: [`Nothing was opened: the folder ${entry?.name} could not be read.`] };
+    }
+  }
+  return read(found, mostBytes);
+}
+
 export function pickFiles(multiple: boolean, mostBytes: number, onRead: (read: ReadFiles) => void): void {
   const input = Object.assign(element("input", ""), { type: "file", multiple });
-  input.onchange = () => void read([...(input.files ?? [])], mostBytes).then(onRead);
+  input.onchange = () => void read(Array.from(input.files ?? [], (file): Found => [file.name, file]), mostBytes).then(onRead);
   input.click();
 }
 
@@ -74,15 +118,15 @@ export function watchDrops(mostBytes: number, onRead: (read: ReadFiles) => void)
   document.addEventListener("dragleave", () => mark(false));
   document.addEventListener("drop", (event) => {
     mark(false);
-    if (!hasFiles(event)) return;
+    if (!event.dataTransfer || !hasFiles(event)) return;
     event.preventDefault();
     const isForSecond = event.target instanceof Element && event.target.closest(".second") !== null;
-    void read([...(event.dataTransfer?.files ?? [])], mostBytes).then((result) => onRead({ ...result, isForSecond }));
+    void readDropped(event.dataTransfer, mostBytes).then((result) => onRead({ ...result, isForSecond }));
   });
 }
 
-export function download(name: string, text: string): void {
-  const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
+export function download(name: string, bytes: Uint8Array): void {
+  const href = URL.createObjectURL(new Blob([bytes.slice()], { type: "application/octet-stream" }));
   Object.assign(element("a", ""), { href, download: name }).click();
   URL.revokeObjectURL(href);
 }

@@ -8,7 +8,8 @@ import { startWorkerEarly } from "./worker";
 
 export { copy, download, inclusionsOf, pickFiles, watchDrops } from "./files";
 export { switchTheme } from "./frame";
-export { wholeOf } from "./pane";
+export { showInclude } from "./included";
+export { textFrom, wholeOf } from "./pane";
 export { Panes } from "./panes";
 export { reportedOutput } from "./report";
 export { revealCurrent, SecondPane } from "./second";

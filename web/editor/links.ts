@@ -48,7 +48,7 @@ function highlights({ state, visibleRanges }: EditorView): DecorationSet {
   return Decoration.set(lines, true);
 }
 
-const drawnLinks = ViewPlugin.define(
+export const drawnLinks = ViewPlugin.define(
   (view) => ({
     decorations: highlights(view),
     update(update: ViewUpdate) {

@@ -2,7 +2,7 @@
 
 import { defaultKeymap } from "@codemirror/commands";
 import { highlightSelectionMatches, search, searchKeymap } from "@codemirror/search";
-import { EditorState, type Extension, type Text } from "@codemirror/state";
+import { EditorState, type Extension, Text } from "@codemirror/state";
 import { EditorView, highlightSpecialChars, keymap, lineNumbers, ViewPlugin } from "@codemirror/view";
 
 import { arrows } from "./arrows";
@@ -48,6 +48,11 @@ export function paneBasics(label: string): Extension {
 /** Where a line starts, counted from 0; the end of the text for any line past the last. */
 export function startOfLine(doc: Text, index: number): number {
   return index < doc.lines ? doc.line(index + 1).from : doc.length;
+}
+
+/** Takes any line ends. */
+export function textFrom(whole: string): Text {
+  return Text.of(whole.split(/\r\n?|\n/));
 }
 
 /** The change that gives the worker this text, whatever it had. */

@@ -5,7 +5,7 @@ import { EditorView, keymap, type ViewUpdate } from "@codemirror/view";
 
 import { type Arrow, setArrows } from "./arrows";
 import { cards, startCards, takeCard } from "./cards";
-import type { Content } from "./files";
+import { isSelected, load, select, selectionOf } from "./editing";
 import { setFolds } from "./folds";
 import { type Hiding, setHiding } from "./hidden";
 import { includes, links, type Links, linksField, setLinks, sourceLineOf } from "./links";
@@ -90,26 +90,30 @@ export class Panes {
     this.lead = scrollTogether([this.source.view, this.output.view], (leader, line) => this.beside(leader, line));
   }
 
-  load(text: Content | string, selection?: Lines): void {
-    this.newSource = "unsent";
-    this.output.unlink();
-    this.source.load(text);
-    this.cursorPane = selection && "source";
-    this.lead(this.source.view);
-    if (selection) this.source.select(selection, "select");
+  /** Shows the source of the document with this key. */
+  load(key: string, text: Text, selection?: Lines): void {
+    if (load(this.source.view, key, text)) {
+      this.newSource = "unsent";
+      this.output.unlink();
+      this.cursorPane = undefined;
+      this.lead(this.source.view);
+    }
+    if (!selection || isSelected(this.source.view.state, selection)) return;
+    this.cursorPane = "source";
+    select(this.source.view, selection, "select");
+    this.askAboutCursor(STEP_REST_MS);
   }
 
   sourceText(): Text {
     return this.source.view.state.doc;
   }
 
-  /** Repaired assembly keeps the line ends of the file that it came from. */
   outputText(): string {
-    return this.output.view.state.doc.sliceString(0, undefined, this.isAssembly ? this.source.lineEnd : "\n");
+    return this.output.view.state.doc.toString();
   }
 
   selection(): Lines | null {
-    return this.source.selection();
+    return selectionOf(this.source.view.state);
   }
 
   takeChange(whole: boolean): LineChange | undefined {
@@ -143,7 +147,7 @@ export class Panes {
     if (isLong) yield;
     const fault = this.selection() || this.sourceText() !== text ? undefined : this.source.unseenFault();
     if (fault) {
-      this.source.select({ first: fault, last: fault }, "select");
+      select(this.source.view, { first: fault, last: fault }, "select");
       this.askAboutCursor(STEP_REST_MS);
     }
     if (isLong) yield;
@@ -207,7 +211,7 @@ export class Panes {
     this.lead(view);
     view.focus();
     if (pane === "source") {
-      this.source.select({ first: line, last: line }, "select");
+      select(this.source.view, { first: line, last: line }, "select");
     } else {
       const anchor = startOfLine(view.state.doc, line - 1);
       const effects = includes(linesInSight(view), line) ? [] : EditorView.scrollIntoView(anchor, { y: "center" });
@@ -265,7 +269,7 @@ export class Panes {
     const { first, last } = selectedLines(state);
     const sources = state.field(linksField).sourceLines?.subarray(first - 1, last).filter(Boolean).sort() ?? [];
     const [lowest, highest] = [sources[0], sources.at(-1)];
-    if (lowest && highest) this.source.select({ first: lowest, last: highest }, FROM_OUTPUT);
+    if (lowest && highest) select(this.source.view, { first: lowest, last: highest }, FROM_OUTPUT);
   }
 
   private followAtCursor(): boolean {
@@ -280,7 +284,7 @@ export class Panes {
     const line = clickedLine ?? (note.sourceLine || sourceLineOf(this.output.view.state, note.line));
     if (line === 0) return;
     this.lead(this.source.view);
-    this.source.select({ first: line, last: line }, FROM_OUTPUT);
+    select(this.source.view, { first: line, last: line }, FROM_OUTPUT);
     this.source.view.focus();
     this.output.view.dispatch({ effects: setLinks.of({ producer: note.producerLine }) });
   }

@@ -3,6 +3,7 @@
 import { EditorState, type Extension, type Transaction } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
 
+import { withReturns } from "./files";
 import { inTasks, SLICE, splitting, type Work } from "./long-texts";
 
 export function replacesAll({ changes, startState, newDoc }: Transaction): boolean {
@@ -19,6 +20,12 @@ const pastedFileStartsAtTop = EditorState.transactionFilter.of((transaction) => 
 });
 
 let unfinished: Work | undefined;
+let pastedWithReturns = "";
+
+/** The text of a paste with its own line ends, which the editor drops. Nothing where it had only LF. */
+export function returnsOf(transaction: Transaction): string {
+  return transaction.isUserEvent("input.paste") ? pastedWithReturns : "";
+}
 
 function* paste(view: EditorView, whole: string): Work {
   // Reading the clipboard has taken this task's time.
@@ -41,6 +48,7 @@ export function finishPastesInTime(): void {
 const longPastes = EditorView.domEventHandlers({
   paste({ clipboardData }, view) {
     const whole = clipboardData?.getData("text/plain") ?? "";
+    pastedWithReturns = withReturns(whole);
     if (whole.length <= SLICE) return false;
     unfinished = paste(view, whole);
     void inTasks(unfinished);

@@ -36,7 +36,7 @@ selected?: Lines, };
 /**
  * What the editor tells the app.
  */
-export type EditorEvent<Text> = "edited" | { "replaced": Text } | { "describe": Subject } | { "cursor": Cursor };
+export type EditorEvent = "edited" | { "replaced": string } | { "restored": string } | { "describe": Subject } | { "cursor": Cursor };
 
 export type Language = "ir" | "assembly";
 
@@ -121,15 +121,23 @@ export type Query<Change = LineChange> = { "Analyze": { change?: Change,
  */
 options: unknown,
 /**
+ * The target to take where neither the options nor the text name one. It is read with the options.
+ */
+assumed: unknown,
+/**
  * The stage of the IR path that the output pane is to show, in place of the assembly.
  */
 stage: unknown,
 /**
  * Whether the text is another one altogether, so that the last output says nothing of it.
  */
-is_new: boolean, } } | "FixAll" | { "Describe": Subject } | { "Inspect": Cursor } | { "Compare": unknown } | { "SideBySide": unknown } | { "Diff": Change } | { "Reduce": number } | { "Encode": { edit: number, link: string, texts: [Change, Change], } } | { "Explore": string };
+is_new: boolean, } } | "FixAll" | { "Describe": Subject } | { "Inspect": Cursor } | { "Compare": unknown } | { "SideBySide": unknown } | { "Diff": Change } | { "Reduce": number } | "Survey" | { "Encode": { revision: number, link: string, texts: [Change, Change], line_ends: [string, string], } } | { "Explore": string };
 
-export type Reply = "Ready" | "Loading" | { "Progress": Progress } | { "Analyzed": { outcome: unknown, view: PanesView, } } | { "Fixes": Array<TextEdit> } | { "Described": [Subject, unknown] } | { "Inspected": unknown } | { "Compared": unknown } | { "Paged": unknown } | { "Diffed": unknown } | { "Reduced": unknown } | { "Encoded": { edit: number, draft: unknown, } } | { "Explored": string } | { "Failed": string };
+export type Reply = "Ready" | "Loading" | { "Progress": Progress } | { "Analyzed": { outcome: unknown, view: PanesView, } } | { "Fixes": Array<TextEdit> } | { "Described": [Subject, unknown] } | { "Inspected": unknown } | { "Compared": { comparison: unknown,
+/**
+ * Whether it is of the text as it was before an error was typed.
+ */
+is_stale: boolean, } } | { "Surveyed": unknown } | { "Paged": unknown } | { "Diffed": unknown } | { "Reduced": unknown } | { "Encoded": { revision: number, draft: unknown, } } | { "Explored": string } | { "Failed": string };
 
 /**
  * A word under the pointer, and its line.

@@ -18,8 +18,6 @@ export interface OutputChange extends Omit<wire.LineChange, "text"> {
   text: Uint8Array | Text;
 }
 
-export type EditorEvent = wire.EditorEvent<Text>;
-
 /** An enum's variants as the optional fields of one object, which can be taken apart with no test for each. */
 export type Variants<Enum> = { [Variant in Exclude<Enum, string> as keyof Variant]?: Variant[keyof Variant] };
 

@@ -1,19 +1,17 @@
 // The second text of a diff, and the marks on both. Nothing here runs until a diff is first shown.
 
-import { history, historyKeymap } from "@codemirror/commands";
 import { Prec, type Range, StateEffect, StateField, Text } from "@codemirror/state";
 import { Decoration, type DecorationSet, EditorView, keymap, placeholder, WidgetType } from "@codemirror/view";
 
 import { cards } from "./cards";
 import { element } from "./dom";
-import type { Content } from "./files";
+import { editing, isSelected, load, select, selectionOf } from "./editing";
 import { languages } from "./languages";
-import { linksField } from "./links";
+import { drawnLinks, linksField, setLinks } from "./links";
 import { paneBasics, selectedLines } from "./pane";
-import { pasting, replacesAll } from "./pasting";
-import type { EditorEvent } from "./protocol";
+import { replacesAll } from "./pasting";
+import type { EditorEvent, Lines } from "./protocol";
 import { scrollTogether } from "./scroll";
-import { loaded, loading } from "./source";
 
 /** `Mark` in web/src/bin/app/app/comparing.rs. */
 interface Mark {
@@ -68,8 +66,8 @@ const marksField = StateField.define<DecorationSet>({
 
 export class SecondPane {
   private views?: [EditorView, EditorView];
-  /** The text, until there is an editor to hold it. */
-  private waiting = Text.empty;
+  /** What was loaded, until there is an editor to hold it. */
+  private waiting: [key: string, text: Text, selection?: Lines] = ["", Text.empty];
   private isShown = false;
   /** Whether the first difference has yet to be brought into sight. */
   private isFresh = true;
@@ -88,22 +86,31 @@ export class SecondPane {
     if (this.isShown && !isShown) this.clear();
     this.isFresh ||= isShown !== this.isShown;
     this.isShown = isShown;
-    if (isShown) this.views ??= this.make();
+    if (!isShown || this.views) return;
+    this.views = this.make();
+    this.load(...this.waiting);
   }
 
-  load(text: Content | string): void {
-    this.isFresh = true;
+  /** Shows the second text of the document with this key. */
+  load(key: string, text: Text, selection?: Lines): void {
     const view = this.views?.[1];
     if (!view) {
-      this.waiting = typeof text === "string" ? Text.of(text.split(/\r\n?|\n/)) : text.doc;
+      this.waiting = [key, text, selection];
       return;
     }
-    view.dispatch(loading(view.state, text));
-    this.clear();
+    if (load(view, key, text)) {
+      this.isFresh = true;
+      this.clear();
+    }
+    if (selection && !isSelected(view.state, selection)) select(view, selection, "select");
   }
 
   text(): Text {
-    return this.views?.[1].state.doc ?? this.waiting;
+    return this.views?.[1].state.doc ?? this.waiting[1];
+  }
+
+  selection(): Lines | null {
+    return this.views ? selectionOf(this.views[1].state) : (this.waiting[2] ?? null);
   }
 
   show(before: Mark[], after: Mark[], counterparts: [number, number][]): void {
@@ -123,7 +130,9 @@ export class SecondPane {
   private reveal(): void {
     this.isFresh = false;
     const cursor = this.views ? selectedLines(this.views[0].state).first : 1;
-    const lines = cursor > 1 && this.views?.[0].hasFocus === false && !this.views[1].hasFocus ? [cursor, this.beside(0, cursor)] : this.stops[0];
+    const [own, isLinked] = [this.selection()?.first, this.views?.every((view) => !view.hasFocus)];
+    const selected = own ? [cursor > 1 ? cursor : this.beside(1, own), own] : cursor > 1 && [cursor, this.beside(0, cursor)];
+    const lines = isLinked && selected ? selected : this.stops[0];
     this.views?.forEach((view, side) => {
       const line = Math.min(lines?.[side] ?? 0, view.state.doc.lines);
       if (line > 0) view.dispatch({ effects: EditorView.scrollIntoView(view.state.doc.line(line).from, { y: "center" }) });
@@ -156,20 +165,17 @@ export class SecondPane {
     source.dispatch({ effects: StateEffect.appendConfig.of([marksField, keys(0)]) });
     const second = new EditorView({
       parent: this.parent,
-      doc: this.waiting,
       extensions: [
-        EditorView.updateListener.of(({ docChanged, transactions, startState }) => {
-          if (!docChanged || transactions.some((transaction) => transaction.annotation(loaded))) return;
-          this.isFresh = transactions.some(replacesAll);
-          this.emit(transactions.some(replacesAll) ? { replaced: startState.doc } : "edited");
+        EditorView.updateListener.of(({ docChanged, selectionSet, transactions, view, state }) => {
+          if (docChanged) this.isFresh = transactions.some(replacesAll);
+          if (docChanged || selectionSet) view.dispatch({ effects: setLinks.of({ selected: selectionOf(state) }) });
         }),
         linksField,
         cards(),
+        drawnLinks,
         paneBasics("After"),
-        history(),
-        keymap.of(historyKeymap),
+        editing(this.emit),
         placeholder("Paste the second assembly, or drop a file here."),
-        pasting,
         languages.assembly,
         marksField,
         keys(1),

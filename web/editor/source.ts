@@ -1,76 +1,49 @@
 // The pane that the user types in. It keeps count of what the worker has not been sent.
 
-import { history, historyKeymap, isolateHistory } from "@codemirror/commands";
+import { isolateHistory } from "@codemirror/commands";
 import { foldEffect, unfoldAll } from "@codemirror/language";
 import {
-  Annotation,
   type ChangeDesc,
   ChangeSet,
   Compartment,
-  EditorSelection,
-  type EditorState,
   type Extension,
   Text,
-  Transaction,
-  type TransactionSpec,
 } from "@codemirror/state";
-import { EditorView, keymap, placeholder, type ViewUpdate } from "@codemirror/view";
+import { EditorView, placeholder, type ViewUpdate } from "@codemirror/view";
 
 import { commentFolding, foldsOfComments } from "./comments";
-import type { Content } from "./files";
+import { editing } from "./editing";
 import { languages } from "./languages";
 import { includes } from "./links";
 import { inTasks, type Work } from "./long-texts";
 import { notesField, setNotes } from "./notes";
-import { linesInSight, paneBasics, selectedLines, startOfLine, wholeOf } from "./pane";
-import { pasting, replacesAll } from "./pasting";
+import { linesInSight, paneBasics, startOfLine, wholeOf } from "./pane";
+import { replacesAll } from "./pasting";
 import {
   type EditorEvent,
   firstLineLabelled,
   type Language,
   type LineChange,
-  type Lines,
   linesOfNotes,
   type PackedNotes,
   type TextEdit,
 } from "./protocol";
 
-/** On a change that the app made, and so need not hear of. */
-export const loaded = Annotation.define<true>();
-
-/** Replaces a pane's text. Undo brings the old one back, if there was one. */
-export function loading({ doc }: EditorState, text: Content | string): TransactionSpec {
-  return {
-    changes: { from: 0, to: doc.length, insert: typeof text === "string" ? text : text.doc },
-    selection: { anchor: 0 },
-    annotations: [loaded.of(true), isolateHistory.of("full"), Transaction.addToHistory.of(doc.length > 0)],
-  };
-}
-
 export class SourcePane {
   readonly view: EditorView;
   private readonly language = new Compartment();
-  /** The editor ends every line with LF. This is what the text had when it was loaded. */
-  lineEnd = "\n";
   private foldsComments = true;
   /** Present while the comments of a long text are being folded. */
   private foldedText?: { changedSince: ChangeDesc };
-  /** Whether the cursor has been put somewhere since the text was replaced. */
-  private isPlaced = false;
   private sent: Text = Text.empty;
   private unsent: ChangeDesc = ChangeSet.empty(0).desc;
 
   constructor(parent: HTMLElement, extensions: Extension, emit: (event: EditorEvent) => void) {
-    const listener = ({ docChanged, changes, transactions, startState }: ViewUpdate): void => {
-      if (transactions.some(replacesAll)) this.isPlaced = false;
-      else if (transactions.some((transaction) => transaction.isUserEvent("select"))) this.isPlaced = true;
+    const listener = ({ docChanged, changes, transactions }: ViewUpdate): void => {
       if (!docChanged) return;
       this.unsent = this.unsent.composeDesc(changes.desc);
       if (this.foldedText) this.foldedText.changedSince = this.foldedText.changedSince.composeDesc(changes.desc);
       if (this.foldsComments && transactions.some(replacesAll)) this.foldComments(true);
-      if (transactions.some((transaction) => transaction.annotation(loaded))) return;
-      if (transactions.some(replacesAll)) this.lineEnd = "\n";
-      emit(transactions.some(replacesAll) ? { replaced: startState.doc } : "edited");
     };
     this.view = new EditorView({
       parent,
@@ -78,19 +51,12 @@ export class SourcePane {
         EditorView.updateListener.of(listener),
         extensions,
         paneBasics("Source"),
-        history(),
-        keymap.of(historyKeymap),
+        editing(emit),
         placeholder("Paste LLVM IR or AMDGPU assembly, or drop a file here."),
-        pasting,
         commentFolding,
         this.language.of(languages.ir),
       ],
     });
-  }
-
-  load(text: Content | string): void {
-    this.lineEnd = /\r?\n/.exec(typeof text === "string" ? text : text.text)?.[0] ?? "\n";
-    this.view.dispatch({ ...loading(this.view.state, text), scrollIntoView: true });
   }
 
   foldComments(folds: boolean): void {
@@ -173,25 +139,5 @@ export class SourcePane {
     const effects = EditorView.scrollIntoView(selection.anchor, { y: isInSight ? "nearest" : "center" });
     this.view.dispatch({ changes, selection, annotations, effects, userEvent: "input.fix" });
     this.view.focus();
-  }
-
-  /** Nothing counts as selected where a load or a paste leaves the cursor. */
-  selection(): Lines | null {
-    const { doc, selection } = this.view.state;
-    const { empty, head } = selection.main;
-    const isAtRest = !this.isPlaced && empty && (head === 0 || (head === doc.length && doc.lineAt(head).length === 0));
-    return isAtRest ? null : selectedLines(this.view.state);
-  }
-
-  select({ first, last }: Lines, userEvent: string): void {
-    const { doc } = this.view.state;
-    const line = (number: number): ReturnType<Text["line"]> => doc.line(Math.min(Math.max(number, 1), doc.lines));
-    const { from, number } = line(first);
-    // The end of a long line would scroll its start out of view.
-    const start = from + line(first).text.search(/\S|$/);
-    const range = last > first ? EditorSelection.range(line(last).to, from) : EditorSelection.cursor(start, 1);
-    const spec: TransactionSpec = { selection: range, userEvent };
-    if (!includes(linesInSight(this.view), number)) spec.effects = EditorView.scrollIntoView(from, { y: "center" });
-    this.view.dispatch(spec);
   }
 }

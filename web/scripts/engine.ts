@@ -27,5 +27,5 @@ export async function runEngine(wasm: Buffer, glue: string): Promise<Running> {
 
 /** The query that the page sends for a new text. */
 export function analysisOf({ source, options }: Request): unknown {
-  return { Analyze: { change: { first: 0, end: 2 ** 32 - 1, text: source }, options, is_new: true } };
+  return { Analyze: { change: { first: 0, end: 2 ** 32 - 1, text: source }, options, assumed: undefined, stage: undefined, is_new: true } };
 }

@@ -1,11 +1,14 @@
 //! The worker's side of the stages that compare: it cuts their results down to what the page draws.
 
 use serde::{Deserialize, Serialize};
+use wavefence_core::compare::{Comparison, compare};
 use wavefence_core::diff::{Diff, diff};
 use wavefence_core::side_by_side::{Cell, Column, Mark, Row, SideBySide, side_by_side};
-use wavefence_core::{OnProgress, Request, TargetOptions};
+use wavefence_core::{OnProgress, Request, TargetOptions, reprint};
 use wavefence_text::LineIndex;
 
+use crate::last_good::{LastGood, earlier_line};
+use crate::targeting::Targeting;
 use crate::wording::for_page;
 
 const ROWS_PER_PAGE: usize = 150;
@@ -35,6 +38,8 @@ pub struct Page {
     pub differing: u32,
     /// The line of the section that the cursor is at.
     pub current: Option<u32>,
+    /// Whether it is of the text as it was before an error was typed.
+    pub is_stale: bool,
 }
 
 /// The code of one line of the source.
@@ -50,6 +55,8 @@ pub struct DiffView {
     /// With the gravest differences alone, where there are many.
     pub diff: Diff,
     pub unlisted: u32,
+    /// Whether nobody chose the target, and neither text names it.
+    pub is_assumed: bool,
     /// A sample of [`Diff::counterparts`], for scrolling.
     pub counterparts: Vec<(u32, u32)>,
 }
@@ -58,10 +65,31 @@ pub struct DiffView {
 #[derive(Default)]
 pub struct Pager {
     last: Option<(Request, Vec<TargetOptions>, SideBySide)>,
+    /// The table of an earlier text, which stands in while the present one has an error on every target.
+    earlier: Option<Box<Pager>>,
 }
 
 impl Pager {
-    pub fn page(&mut self, request: &Request, query: PageQuery, on_progress: OnProgress) -> Page {
+    pub(crate) fn page_or_stale(
+        &mut self,
+        request: &Request,
+        last_good: &LastGood,
+        query: PageQuery,
+        on_progress: OnProgress,
+    ) -> Page {
+        let page = self.page(request, query.clone(), on_progress);
+        let is_of_no_use = page.columns.iter().all(|column| column.has_errors);
+        let Some(earlier) = last_good.request(&request.options).filter(|_| is_of_no_use) else {
+            self.earlier = None;
+            return page;
+        };
+        let line = query.line.map(|line| earlier_line(&earlier.source, &request.source, line));
+        let page =
+            self.earlier.get_or_insert_default().page(&earlier, PageQuery { line, ..query }, on_progress);
+        Page { is_stale: true, ..page }
+    }
+
+    fn page(&mut self, request: &Request, query: PageQuery, on_progress: OnProgress) -> Page {
         let PageQuery { targets, only_differences, line, page } = query;
         self.last.take_if(|last| last.0 != *request || last.1 != targets);
         let (.., table) = self.last.get_or_insert_with(|| {
@@ -94,6 +122,7 @@ impl Pager {
             count: count as u32,
             differing: by_line().filter(differs).count() as u32,
             current,
+            is_stale: false,
         }
     }
 }
@@ -114,8 +143,33 @@ fn statement(text: &str) -> String {
     whole
 }
 
-pub fn diff_view(before: &Request, after: String) -> DiffView {
-    let mut diff = diff(before, &Request { source: after, options: before.options.clone() });
+/// The operation at a line on every target, and whether it is that of the last good text.
+pub(crate) fn comparison(
+    request: &Request,
+    last_good: &LastGood,
+    line: Option<u32>,
+    on_progress: OnProgress,
+) -> (Option<Comparison>, bool) {
+    let Some(earlier) = last_good.request(&request.options) else {
+        return (compare(request, line, on_progress), false);
+    };
+    // What only the page's own target refuses is worth comparing. A function that cannot be read is passed over.
+    let present = (!reprint(request).has_errors()).then(|| compare(request, line, on_progress)).flatten();
+    if present.iter().flat_map(|it| &it.groups).any(|group| group.steps.is_ok()) {
+        return (present, false);
+    }
+    let line = line.map(|line| earlier_line(&earlier.source, &request.source, line));
+    (compare(&earlier, line, on_progress), true)
+}
+
+pub(crate) fn diff_view(before: &Request, after: String, targeting: &Targeting) -> DiffView {
+    let mut after = Request { source: after, options: before.options.clone() };
+    let is_assumed;
+    (after.options, is_assumed) = targeting.for_diff(&after);
+    let mut diff = diff(&Request { source: before.source.clone(), options: after.options.clone() }, &after);
+    if is_assumed {
+        diff.summary += crate::targeting::ASSUMED;
+    }
     let unlisted = diff.differences.len().saturating_sub(MOST_DIFFERENCES) as u32;
     diff.differences.sort_by_key(|it| it.verdict);
     diff.differences.truncate(MOST_DIFFERENCES);
@@ -126,7 +180,7 @@ pub fn diff_view(before: &Request, after: String) -> DiffView {
     }
     let all = std::mem::take(&mut diff.counterparts);
     let counterparts = all.iter().step_by(1 + all.len() / MOST_COUNTERPARTS).copied().collect();
-    DiffView { diff, unlisted, counterparts }
+    DiffView { diff, unlisted, is_assumed, counterparts }
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 use memchr::{memchr, memchr_iter, memrchr};
-use wavefence_text::Difference;
+use wavefence_text::{Difference, Edit};
 
 use crate::protocol::LineChange;
 
@@ -34,10 +34,14 @@ pub fn replacement(new: &str) -> Vec<LineChange> {
     vec![LineChange { first: 0, end: u32::MAX, text: new.into() }]
 }
 
-pub fn apply(text: &mut String, change: &LineChange) {
+/// Returns the edit that takes the change back.
+pub fn apply(text: &mut String, change: &LineChange) -> Edit {
     let from = start_of_line(text, change.first);
     let to = from + start_of_line(&text[from..], change.end.saturating_sub(change.first));
+    let undo =
+        Edit { start: from as u32, end: (from + change.text.len()) as u32, text: text[from..to].into() };
     text.replace_range(from..to, &change.text);
+    undo
 }
 
 fn start_of_line(text: &str, index: u32) -> usize {
@@ -65,7 +69,7 @@ mod tests {
 
     fn applied(old: &str, changes: &[LineChange]) -> String {
         let mut text = old.to_owned();
-        changes.iter().rev().for_each(|change| apply(&mut text, change));
+        changes.iter().rev().for_each(|change| drop(apply(&mut text, change)));
         text
     }
 

@@ -8,17 +8,21 @@ pub mod comparing;
 #[cfg(feature = "browser")]
 pub mod controls;
 mod diff;
+pub mod document;
 pub mod examples;
 mod folds;
 #[cfg(feature = "browser")]
 pub mod frame;
 pub mod includes;
+mod last_good;
 mod notes;
 pub mod outline;
 #[cfg(feature = "browser")]
 pub mod program;
 pub mod protocol;
 mod session;
+pub mod tab;
+pub mod targeting;
 #[cfg(test)]
 mod typescript;
 mod utf16;

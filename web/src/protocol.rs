@@ -16,6 +16,7 @@ use wavefence_core::{FindingKind, Language, Need, Offer, Options, Request, Sever
 
 use crate::comparing::{DiffView, Page, PageQuery};
 use crate::outline;
+use crate::targeting::Survey;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -26,6 +27,9 @@ pub enum Query<Change = LineChange> {
         /// Absent where they are as before.
         #[cfg_attr(test, ts(type = "unknown"))]
         options: Option<Options>,
+        /// The target to take where neither the options nor the text name one. It is read with the options.
+        #[cfg_attr(test, ts(type = "unknown"))]
+        assumed: Option<TargetOptions>,
         /// The stage of the IR path that the output pane is to show, in place of the assembly.
         #[cfg_attr(test, ts(type = "unknown"))]
         stage: Option<Stage>,
@@ -43,11 +47,14 @@ pub enum Query<Change = LineChange> {
     Diff(Change),
     /// Asks for a short text that has the finding with this index.
     Reduce(u32),
+    /// Asks for the next step towards the verdict on each processor that the text fits.
+    Survey,
     /// Asks for a draft. The link is the draft's, but for the source and the second text.
     Encode {
-        edit: u32,
+        revision: u32,
         link: String,
         texts: [Change; 2],
+        line_ends: [String; 2],
     },
     /// From the litmus page: a [`Question`](crate::workshop::Question) as JSON, which holds 64-bit values.
     Explore(String),
@@ -94,10 +101,12 @@ pub struct Inspection {
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
-pub enum EditorEvent<Text> {
+pub enum EditorEvent {
     Edited,
-    /// All of the text was replaced. This is the text that was there.
-    Replaced(Text),
+    /// All of the text was replaced. This is the new one as it was pasted, or nothing where that had no CR.
+    Replaced(String),
+    /// Undo or redo has brought back a text of the document with this key.
+    Restored(String),
     Describe(Subject),
     /// The cursor has come to rest.
     Cursor(Cursor),
@@ -114,8 +123,8 @@ pub struct Subject {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS), ts(concrete(View = PanesView, Link = String)))]
-pub enum Reply<View = PanesView, Link = String> {
+#[cfg_attr(test, derive(ts_rs::TS), ts(concrete(View = PanesView)))]
+pub enum Reply<View = PanesView> {
     Ready,
     /// The rest of the engine is still being downloaded. It comes from web/editor/worker.ts.
     Loading,
@@ -130,14 +139,21 @@ pub enum Reply<View = PanesView, Link = String> {
     Fixes(Vec<TextEdit>),
     Described(Subject, #[cfg_attr(test, ts(type = "unknown"))] Option<Card>),
     Inspected(#[cfg_attr(test, ts(type = "unknown"))] Box<Inspection>),
-    Compared(#[cfg_attr(test, ts(type = "unknown"))] Option<Comparison>),
+    Compared {
+        #[cfg_attr(test, ts(type = "unknown"))]
+        comparison: Option<Comparison>,
+        /// Whether it is of the text as it was before an error was typed.
+        is_stale: bool,
+    },
+    /// Absent where there are more steps.
+    Surveyed(#[cfg_attr(test, ts(type = "unknown"))] Option<Survey>),
     Paged(#[cfg_attr(test, ts(type = "unknown"))] Page),
     Diffed(#[cfg_attr(test, ts(type = "unknown"))] Box<DiffView>),
     Reduced(#[cfg_attr(test, ts(type = "unknown"))] Option<Request>),
     Encoded {
-        edit: u32,
+        revision: u32,
         #[cfg_attr(test, ts(type = "unknown"))]
-        draft: Option<Encoded<Link>>,
+        draft: Option<Encoded>,
     },
     /// An [`Answer`](crate::workshop::Answer) as JSON.
     Explored(String),
@@ -165,10 +181,10 @@ pub struct LineChange {
 
 /// What a draft keeps.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Encoded<Link = String> {
+pub struct Encoded {
     pub title: String,
     /// A permalink's fragment.
-    pub link: Link,
+    pub link: String,
 }
 
 impl Encoded {
@@ -195,6 +211,8 @@ pub struct TextEdit {
 pub struct Outcome {
     pub language: Language,
     pub target: Option<TargetOptions>,
+    /// Whether nobody chose the target, and the text does not name it.
+    pub is_assumed: bool,
     pub offers: Vec<Offer>,
     pub summary: String,
     pub output: OutputState,

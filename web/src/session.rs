@@ -1,21 +1,25 @@
 //! The worker's state: the text, the options, and the output that the page shows.
 
+#[cfg(test)]
+mod tests;
+
 use std::fmt::Write;
 
-use wavefence_core::compare::compare;
 use wavefence_core::flight::flight;
 use wavefence_core::permalink::Permalink;
 use wavefence_core::reference::describe;
 use wavefence_core::stages::{self, Change, Stage, Staged};
 use wavefence_core::{
     Edit, Editing, Finding, Label, Language, Listing, Location, Message, Options, Report, Request, Severity,
-    TargetOptions, caches, reduce,
+    TargetOptions, apply, caches, reduce,
 };
 use wavefence_text::LineIndex;
 
-use crate::comparing::{Pager, diff_view};
+use crate::comparing::{Pager, comparison, diff_view};
+use crate::last_good::LastGood;
 use crate::notes::Mark;
 use crate::protocol::*;
+use crate::targeting::{ASSUMED, Targeting};
 use crate::utf16::Utf16Cursor;
 use crate::{diff, folds, notes, workshop};
 
@@ -26,12 +30,13 @@ const MOST_LISTED_PROBLEMS: usize = 100;
 pub struct Session {
     /// Is called during a long query.
     pub on_progress: Option<fn(Progress)>,
+    /// Its target is the assumed one, where there is one.
     request: Request,
+    targeting: Targeting,
+    last_good: LastGood,
     editing: Editing,
     /// The output pane's text. Absent in a new worker, which cannot know it.
     shown: Option<String>,
-    /// Whether `shown` came from a text that had no error.
-    shown_is_whole: bool,
     /// The source with its missing waits added, where the output pane does not show that.
     unshown_listing: Option<String>,
     target: Option<TargetOptions>,
@@ -83,19 +88,18 @@ impl Session {
             listener.inspect(|tell| tell(Progress { done: done as u32, total: total as u32 }));
         };
         match query {
-            Query::Analyze { change, options, stage, is_new } => {
+            Query::Analyze { change, options, assumed, stage, is_new } => {
                 let is_typing = options.is_none();
                 if let Some(options) = options {
+                    self.targeting = Targeting::new(options.target.clone(), assumed);
                     self.request.options = options;
                 }
-                if let Some(change) = &change {
-                    diff::apply(&mut self.request.source, change);
+                if is_new {
+                    self.last_good = LastGood::default();
                 }
-                let staged = match stage {
-                    Some(stage) => stages::analyze(&self.request, stage),
-                    None => Staged { report: self.editing.analyze(&self.request), changes: Vec::new() },
-                };
-                self.present(staged, stage, is_typing, is_new)
+                let undo = change.map(|change| diff::apply(&mut self.request.source, &change));
+                let results = self.analyze(undo, stage, is_typing);
+                self.present(results, stage, is_typing, is_new)
             }
             Query::FixAll => Reply::Fixes(self.all_fixes()),
             Query::Describe(subject) => {
@@ -108,22 +112,63 @@ impl Session {
                 Reply::Described(subject, card)
             }
             Query::Inspect(cursor) => Reply::Inspected(self.inspect(cursor).into()),
-            Query::Compare(line) => Reply::Compared(compare(&self.request, line, on_progress)),
-            Query::SideBySide(query) => Reply::Paged(self.pager.page(&self.request, query, on_progress)),
-            Query::Diff(after) => Reply::Diffed(diff_view(&self.request, after.text).into()),
+            Query::Compare(line) => {
+                let (comparison, is_stale) = comparison(&self.request, &self.last_good, line, on_progress);
+                Reply::Compared { comparison, is_stale }
+            }
+            Query::SideBySide(query) => {
+                Reply::Paged(self.pager.page_or_stale(&self.request, &self.last_good, query, on_progress))
+            }
+            Query::Diff(after) => Reply::Diffed(diff_view(&self.request, after.text, &self.targeting).into()),
             Query::Reduce(finding) => Reply::Reduced(reduce(&self.request, finding as usize, on_progress)),
-            Query::Encode { edit, link, texts } => {
+            Query::Survey => Reply::Surveyed(self.targeting.survey(&mut self.request)),
+            Query::Encode { revision, link, texts, line_ends } => {
                 let draft = Permalink::from_fragment(&link).and_then(|mut link| {
-                    [link.request.source, link.compared.after] = texts.map(|whole| whole.text);
+                    [link.request.source, link.compared.after] =
+                        [0, 1].map(|side| texts[side].text.replace('\n', &line_ends[side]));
                     Encoded::of(&link)
                 });
-                Reply::Encoded { edit, draft: draft.ok() }
+                Reply::Encoded { revision, draft: draft.ok() }
             }
             Query::Explore(question) => Reply::Explored(workshop::answer(&question)),
         }
     }
 
-    fn present(&mut self, staged: Staged, stage: Option<Stage>, is_typing: bool, is_new: bool) -> Reply {
+    /// Gives the text's result. After a change of options it also gives that of the last good text, if that stands in.
+    fn analyze(
+        &mut self,
+        undo: Option<Edit>,
+        stage: Option<Stage>,
+        is_typing: bool,
+    ) -> (Staged, Option<Staged>) {
+        let mut analyze = |request: &Request| match stage {
+            Some(stage) => stages::analyze(request, stage),
+            None => Staged { report: self.editing.analyze(request), changes: Vec::new() },
+        };
+        let staged = self.targeting.analyze(&mut self.request, &mut analyze);
+        let (Request { source, options }, report) = (&self.request, &staged.report);
+        let mut earlier = None;
+        let may_be_typo = if is_typing { self.last_good.has_new_error(report) } else { report.has_errors() };
+        if may_be_typo {
+            self.last_good.keep(|| Some(apply(source, &[undo?])));
+            earlier = (!is_typing).then(|| self.last_good.request(options)).flatten().map(|it| analyze(&it));
+            earlier.as_ref().inspect(|earlier| self.last_good.rebase(&earlier.report));
+        }
+        if source.trim().is_empty() {
+            self.last_good = LastGood::default();
+        } else if !self.last_good.is_kept() || !self.last_good.has_new_error(report) {
+            self.last_good.accept(report);
+        }
+        (staged, earlier.filter(|_| self.last_good.is_kept()))
+    }
+
+    fn present(
+        &mut self,
+        (staged, earlier): (Staged, Option<Staged>),
+        stage: Option<Stage>,
+        is_typing: bool,
+        is_new: bool,
+    ) -> Reply {
         let Staged { mut report, changes } = staged;
         let stage = stage.filter(|_| report.language == Language::Ir);
         let has_errors = report.has_errors();
@@ -139,8 +184,7 @@ impl Session {
         self.target = report.target.clone();
         let can_keep = !is_blank && !is_new && self.shown.as_ref().is_none_or(|shown| !shown.is_empty());
         let (state, listing) = match listing {
-            // Half-typed text is an error for a moment, and the function being typed in must not vanish.
-            Some(listing) if has_errors && is_typing && self.shown_is_whole => {
+            Some(listing) if can_keep && self.last_good.is_kept() => {
                 self.unshown_listing = Some(listing.text);
                 (OutputState::Stale, None)
             }
@@ -150,10 +194,19 @@ impl Session {
             None => (OutputState::Absent, Some(Listing::default())),
         };
         let output = listing.map(|listing| {
-            self.shown_is_whole = state == OutputState::Whole;
             let changes = if state == OutputState::Absent { &[][..] } else { &changes };
             self.show(listing, stage, changes, is_typing || self.source_is_assembly && !is_new)
         });
+        let output = output.or_else(|| {
+            let Staged { report, changes } = earlier?;
+            let mut view = self.show(report.listing?, stage, &changes, false);
+            // Its lines and its buttons speak of a text that is no longer there.
+            (view.source_lines, view.reasons.actions) = Default::default();
+            Some(view)
+        });
+        if self.targeting.is_assuming() {
+            report.summary += ASSUMED;
+        }
         if is_blank {
             report.diagnostics.clear();
             report.summary.clear();
@@ -254,6 +307,7 @@ impl Session {
         Outcome {
             language: report.language,
             target: report.target,
+            is_assumed: self.targeting.is_assuming(),
             offers: report.offers,
             summary: report.summary,
             output,

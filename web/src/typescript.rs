@@ -29,7 +29,7 @@ fn the_generated_file_is_not_stale() {
         declaration::<Card>(),
         declaration::<CardRow>(),
         declaration::<Cursor>(),
-        declaration::<EditorEvent<()>>(),
+        declaration::<EditorEvent>(),
         declaration::<Language>(),
         declaration::<LineChange>(),
         declaration::<Lines>(),

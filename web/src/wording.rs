@@ -40,7 +40,13 @@ mod tests {
         {
             let options = Some(Options { target, ..Options::default() });
             let queries = [
-                Query::Analyze { change: Some(whole(text)), options, stage: None, is_new: true },
+                Query::Analyze {
+                    change: Some(whole(text)),
+                    options,
+                    assumed: None,
+                    stage: None,
+                    is_new: true,
+                },
                 Query::SideBySide(PageQuery {
                     targets: vec![on("gfx942")],
                     only_differences: false,

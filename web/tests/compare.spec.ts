@@ -155,6 +155,31 @@ test("both texts of a diff survive a reload, a link, a paste over either, and Ba
   await expectSecond(app, RACE);
 });
 
+test("a link and Back keep the selection in the second text, and the page of a table", async ({ app }) => {
+  await diffOf(app, WAITED, LOOSE);
+  await app.page.keyboard.press("ControlOrMeta+Home");
+  await app.page.keyboard.press("ArrowDown");
+  const tab = await app.inNewTab(await app.copyLink());
+  await expect(second(tab).locator(".linked")).toContainText("global_load_dword v1");
+  await tab.example("Counting loads");
+  await tab.page.goBack();
+  await expect(second(tab).locator(".linked")).toContainText("global_load_dword v1");
+
+  await tab.button("Side by side").click();
+  await tab.paste(`k:\n${"  v_mov_b32 v0, v1\n".repeat(400)}`);
+  await tab.goToLine(3);
+  await expect(tab.page.locator(".current")).toBeVisible();
+  await tab.button("Next").click();
+  await expect(tab.page.getByText("Page 2 of 3")).toBeVisible();
+  await app.page.goto(await tab.copyLink());
+  await expect(app.page.getByText("Page 2 of 3")).toBeVisible();
+  await app.button("Assembly").click();
+  await app.typeAfterLine(9, " ; more");
+  for (let step = 0; step < 2; step++) await app.page.goBack();
+  await expect(app.page.getByText("Page 2 of 3")).toBeVisible();
+  await expect(app.page.locator(".cm-line.linked").first()).toBeVisible();
+});
+
 for (const origin of ["an example", "a draft"]) {
   test(`Back and Forward walk the stages of ${origin}, and a link restores the view`, async ({ app }) => {
     if (origin === "a draft") await app.paste(ACQUIRE);

@@ -1,3 +1,5 @@
+import { randomBytes } from "node:crypto";
+
 import { expect } from "@playwright/test";
 
 import { ACQUIRE, RACE, test } from "./playground";
@@ -58,7 +60,10 @@ test("two tabs that edit one draft each keep their own text", async ({ app }) =>
   await app.expectSource(RACE.replace("k:", "k: ; first"));
 });
 
-test("full storage is reported, and the page goes on", async ({ app }) => {
+test("a text that finds the storage full is told of, outlives a reload, and gets the room of a deleted draft", async ({ app }) => {
+  const link = await app.copyLink();
+  await app.paste(`old:\n; ${randomBytes(1000).toString("hex")}\n`);
+  await app.menu("Drafts");
   await app.page.evaluate(() => {
     for (let size = 1 << 23; size > 0; size >>= 1) {
       try {
@@ -69,8 +74,47 @@ test("full storage is reported, and the page goes on", async ({ app }) => {
     }
   });
   await app.paste(RACE);
-  await expect(app.alert).toContainText("not being kept as a draft");
+  await expect(app.alert).toContainText("This text is not being kept as a draft");
   await expect(app.findings).toHaveCount(2);
+  await app.page.goto(link);
+  await expect(app.alert).toContainText("An earlier text");
+  await app.page.goBack();
+  await app.expectSource(RACE);
+  const prompts: string[] = [];
+  app.page.on("dialog", (dialog) => void (prompts.push(dialog.type()), dialog.accept()));
+  await app.page.reload();
+  expect(prompts).toEqual(["beforeunload"]);
+  await app.expectSource(RACE);
+  await app.menu("Drafts");
+  await app.button("Delete old").click();
+  await expect(app.alert).toHaveCount(0);
+  await (await app.inNewTab()).expectSource(RACE);
+});
+
+test("a double click deletes one draft, and that can be undone", async ({ app }) => {
+  const titles = app.page.locator(".draft code");
+  for (const name of ["a", "b", "c"]) await app.paste(RACE.replace("k", name));
+  await app.menu("Drafts");
+  await app.button("Delete b").dblclick();
+  await expect(titles).toHaveText(["c", "a"]);
+  await app.button("Undo deleting b").click();
+  await expect(titles).toHaveText(["c", "b", "a"]);
+});
+
+test("another tab's deleting and editing take nothing from this one", async ({ app }) => {
+  await app.paste(RACE);
+  await app.menu("Drafts");
+  const tab = await app.inNewTab();
+  await tab.menu("Drafts");
+  await tab.button("Delete k").click();
+  await expect(app.alert).toContainText("deleted in another tab");
+  await app.example("Counting loads");
+  await tab.page.reload();
+  await tab.typeAfterLine(1, " ; theirs");
+  await tab.menu("Drafts");
+  await app.page.reload();
+  await app.page.goBack();
+  await app.expectSource(RACE);
 });
 
 // Never change these. They were made with Python's json, zlib and base64, from the documented format.

@@ -1,5 +1,3 @@
-import { readFileSync } from "node:fs";
-
 import { expect } from "@playwright/test";
 
 import { RACE, test } from "./playground";
@@ -91,15 +89,6 @@ test("a file in UTF-16 with CRLF is read, and a binary is refused by name", asyn
   await app.drop({ "k.hsaco": [0x7f, 0x45, 0x4c, 0x46, 2, 1, 1, 0, 0] });
   await expect(app.alert).toContainText("k.hsaco was not opened: it is not text");
   await app.expectSource(RACE);
-});
-
-test("the download of a repaired file has the file's line ends", async ({ app }) => {
-  await app.drop({ "k.s": [...Buffer.from(RACE.replaceAll("\n", "\r\n"))] });
-  await expect(app.findings).toHaveCount(2);
-  const download = app.page.waitForEvent("download");
-  await app.menu("Output");
-  await app.button("Download").click();
-  expect(readFileSync(await (await download).path(), "utf8")).toBe(ALL_FIXED.replaceAll("\n", "\r\n"));
 });
 
 const FILLER = "  v_add_u32 v9, 1, v9\n".repeat(400);

@@ -1,6 +1,7 @@
 //! The page's state, and what each event does to it. `view` draws it.
 
 mod comparing;
+mod following;
 mod opening;
 mod saving;
 
@@ -9,25 +10,28 @@ use std::rc::Rc;
 use gloo::timers::callback::Timeout;
 use wavefence_core::compare::Comparison;
 use wavefence_core::permalink::{Stage, View};
-use wavefence_core::reference::canonical_name;
 use wavefence_core::{Language, Options, TargetOptions};
+use wavefence_web::document::{Document, Side, Text as _};
 use wavefence_web::examples::Example;
 use wavefence_web::outline;
-use wavefence_web::protocol::{Inspection, Outcome, Pane, Progress, Query, TextEdit};
+use wavefence_web::protocol::{EditorEvent, Inspection, Outcome, Pane, Progress, Query, TextEdit};
+use wavefence_web::tab::{Row, Tab};
+use wavefence_web::targeting::Survey;
 use yew::prelude::*;
 
 pub use self::comparing::{Action, tone_of};
-use crate::address::{Entry, Keeper, page_url, set_address};
-use crate::drafts;
-use crate::editor::{self, EditorEvent, File, Panes, ReadFiles, SecondPane, to_js};
+use self::following::Before;
+pub use self::saving::DraftAction;
+use crate::editor::{self, Panes, ReadFiles, SecondPane, Text, to_js};
 use crate::engine::{Engine, EngineEvent, Reply, Task, Unsent};
 use crate::root::Sender;
+use crate::window::Window;
 
 const TOAST_MS: u32 = 2500;
 
 pub enum Msg {
     Start,
-    Editor(EditorEvent),
+    Editor(Side, EditorEvent),
     Engine(EngineEvent),
     Retry,
     /// Stops what the engine is taking long over.
@@ -36,14 +40,16 @@ pub enum Msg {
     Save,
     /// Typing has paused.
     Paused,
-    /// Another tab wrote this key of the storage.
-    Stored(String),
+    /// Another tab has written or deleted something.
+    StorageChanged,
     OpenExample(&'static Example),
-    OpenDraft(String),
+    Drafts(DraftAction),
     /// Dropped or opened files.
     Files(ReadFiles),
     /// Files to include; the first under this name, if one is given.
     Includes(Option<String>, ReadFiles),
+    /// Shows an included file at a line, or at 0 from its top.
+    ShowInclude(Option<(String, u32)>),
     /// Changes the options.
     Set(Box<dyn FnOnce(&mut Options)>),
     SetTarget(TargetOptions),
@@ -64,8 +70,11 @@ pub enum Msg {
     SaveFile,
     CopyOutput,
     DownloadOutput,
+    /// Saves a text as it has been edited.
+    Download(Side),
     Notice(Option<String>),
     DismissLongLink,
+    DismissUnstored,
     /// Reduces the finding that a bug report would be about.
     ReduceChosen,
     Toast(Option<&'static str>),
@@ -74,7 +83,7 @@ pub enum Msg {
 /// What the page draws.
 #[derive(Default)]
 pub struct State {
-    pub options: Rc<Options>,
+    pub tab: Tab<Window, Text>,
     pub outcome: Option<Rc<Outcome>>,
     /// Why the worker stopped, until another has answered.
     pub failure: Option<String>,
@@ -84,17 +93,23 @@ pub struct State {
     pub progress: Option<Progress>,
     /// Whether the user stopped a comparison. It is not begun again until something changes.
     pub is_cancelled: bool,
-    pub view: View,
+    /// For a text whose target is assumed.
+    pub survey: Option<Rc<Survey>>,
+    pub shown_include: Option<(String, u32)>,
+    /// As they were when their menu was last used.
+    pub drafts: Rc<Vec<Row>>,
     pub inspection: Option<Inspection>,
     /// Absent until the worker has answered.
     pub comparison: Option<Rc<Option<Comparison>>>,
     pub compared: comparing::Compared,
     /// The source's functions and labels, with their lines, when the Go to menu was last opened.
     pub definitions: Rc<Vec<(u32, String)>>,
-    /// Stays until it is dismissed.
+    /// Stays until it is dismissed, or the document changes.
     pub notice: Option<String>,
     /// The same, for a link that is too long. It comes with the ways to shorten one.
     pub long_link: Option<String>,
+    /// What [`Tab::unstored`] gave when its notice was dismissed.
+    pub dismissed_unstored: (usize, bool),
     pub toast: Option<(&'static str, Timeout)>,
     pub source_host: NodeRef,
     pub output_host: NodeRef,
@@ -103,13 +118,41 @@ pub struct State {
 }
 
 impl State {
+    pub fn document(&self) -> &Document<Text> {
+        self.tab.document()
+    }
+
+    pub fn options(&self) -> &Rc<Options> {
+        &self.document().options
+    }
+
+    pub fn view(&self) -> View {
+        self.document().view
+    }
+
+    pub fn has_second_text(&self) -> bool {
+        self.document().has_second_text()
+    }
+
+    /// The target of what is shown. In a diff, the second text may name it.
+    pub fn used_target(&self) -> Option<&TargetOptions> {
+        let of_diff = self.compared.diff.as_ref().filter(|_| self.options().target.mcpu.is_none());
+        of_diff.and_then(|view| view.diff.target.as_ref()).or_else(|| self.outcome.as_ref()?.target.as_ref())
+    }
+
+    pub fn is_assumed(&self) -> bool {
+        self.outcome.as_ref().is_some_and(|outcome| outcome.is_assumed)
+            && self.compared.diff.as_ref().is_none_or(|view| view.is_assumed)
+            && self.options().target.mcpu.is_none()
+    }
+
     pub fn language(&self) -> Option<Language> {
         self.outcome.as_ref().map(|outcome| outcome.language)
     }
 
     /// The chosen stage, where this text has it.
     pub fn stage(&self) -> Stage {
-        match self.view.stage {
+        match self.view().stage {
             stage @ (Stage::SideBySide | Stage::Diff) => stage,
             _ if self.language() == Some(Language::Assembly) => Stage::Assembly,
             stage => stage,
@@ -129,18 +172,12 @@ pub struct App {
     panes: Option<Panes>,
     second: Option<SecondPane>,
     pub engine: Engine,
-    pub keeper: Keeper,
-    /// Whether the user picked the target. One that came with the last text yields to the next text's own.
-    is_target_picked: bool,
-    /// The last text's target, for a new text that turns out to name none.
-    spare_target: Option<TargetOptions>,
-    /// Present while the draft lacks an edit.
-    save_timer: Option<Timeout>,
-    edits: u32,
-    /// Long texts that have been replaced, while the worker makes their drafts.
-    last: Vec<saving::Last>,
-    /// Whether closing the tab would lose text.
-    pub is_unstored: bool,
+    saving: saving::Saving,
+    /// The notices of the message that is being handled.
+    said: Vec<String>,
+    /// A request for the output, which came before the engine had answered the last edit.
+    awaited: Option<Msg>,
+    has_outcome_of_other_text: bool,
 }
 
 impl App {
@@ -151,13 +188,10 @@ impl App {
             panes: None,
             second: None,
             engine: Engine::new(send.with(Msg::Engine)),
-            keeper: Keeper::default(),
-            is_target_picked: false,
-            spare_target: None,
-            save_timer: None,
-            edits: 0,
-            last: Vec::new(),
-            is_unstored: false,
+            saving: saving::Saving::default(),
+            said: Vec::new(),
+            awaited: None,
+            has_outcome_of_other_text: false,
             send,
         }
     }
@@ -168,7 +202,11 @@ impl App {
         if let [Some(source), Some(output), Some(bar)] =
             [source_host, output_host, splitter].map(NodeRef::get)
         {
-            self.panes = Some(Panes::new(&source, &output, editor::function(self.send.with(Msg::Editor))));
+            self.panes = Some(Panes::new(
+                &source,
+                &output,
+                editor::function(self.send.with(|event| Msg::Editor(Side::Source, event))),
+            ));
             editor::make_splitter(&bar);
             self.state.inspector.get().inspect(|inspector| self.panes().watch_inspector(inspector));
             self.make_second();
@@ -178,41 +216,46 @@ impl App {
 
     /// Returns whether the page must be drawn again.
     pub fn update(&mut self, message: Msg) -> bool {
+        if self.panes.is_none() {
+            return false;
+        }
         // A keystroke changes nothing outside the panes until the worker answers.
-        let redraws = !matches!(
+        let is_quiet = matches!(
             message,
-            Msg::Editor(EditorEvent::Edited | EditorEvent::Describe(_) | EditorEvent::Cursor(_))
+            Msg::Editor(
+                Side::Source,
+                EditorEvent::Edited | EditorEvent::Describe(_) | EditorEvent::Cursor(_)
+            )
         );
-        if self.panes.is_some() {
-            self.handle(message);
+        // After these the pane's cursor is in a text that the tab has yet to hear of.
+        if !matches!(message, Msg::Editor(_, EditorEvent::Replaced(_) | EditorEvent::Restored(_))) {
+            self.note_selections();
         }
+        let key = if matches!(message, Msg::Start) { "" } else { self.state.tab.key() };
+        let before = Before { key: key.into(), document: self.state.document().clone() };
+        self.handle(message);
+        let has_changed = self.follow(before);
+        self.state.dismissed_unstored = self.state.dismissed_unstored.min(self.state.tab.unstored());
         if let Some(panes) = &self.panes {
-            self.engine.advance(panes, &self.state.options, self.state.view.stage.in_pipeline());
+            self.engine.advance(panes, self.state.document());
         }
-        redraws
+        has_changed || !is_quiet
     }
 
     fn handle(&mut self, message: Msg) {
         match message {
-            Msg::Start => {
-                if !self.open_entry() {
-                    let latest = self.keeper.open_latest();
-                    self.load(latest);
-                }
-            }
-            Msg::Editor(EditorEvent::Edited) => self.edited(Unsent::Typing),
-            Msg::Editor(EditorEvent::Replaced(old_text)) => {
-                self.save_last(|snapshot| snapshot.source = old_text);
-                self.replaced();
-            }
-            Msg::Editor(EditorEvent::Describe(subject)) => self.engine.ask(Query::Describe(subject)),
-            Msg::Editor(EditorEvent::Cursor(cursor)) => {
+            Msg::Start => self.state.tab.start().unwrap_or_else(|error| self.say(error.to_string())),
+            Msg::Navigated => self.state.tab.navigate().unwrap_or_else(|error| self.say(error.to_string())),
+            Msg::Editor(_, EditorEvent::Describe(subject)) => self.engine.ask(Query::Describe(subject)),
+            Msg::Editor(_, EditorEvent::Cursor(cursor)) => {
                 self.compare(true);
                 self.engine.ask(Query::Inspect(cursor));
             }
+            Msg::Editor(side, event) => self.take_edit(side, event),
             Msg::Engine(EngineEvent::Replied(reply)) => self.take_reply(reply),
             Msg::Engine(EngineEvent::Slow) => {
-                (self.state.is_slow, self.state.task) = (true, self.engine.task)
+                (self.state.is_slow, self.state.task) = (true, self.engine.task);
+                self.disown_outcome();
             }
             Msg::Retry => {
                 self.state.is_cancelled = false;
@@ -220,58 +263,45 @@ impl App {
             }
             Msg::Cancel => {
                 self.cancel();
-                self.save_draft();
+                self.state.tab.save();
             }
-            Msg::Navigated => {
-                self.save_draft();
-                self.open_entry();
+            Msg::Save => {
+                self.state.tab.save();
+                self.state.tab.retry();
             }
-            Msg::Save => self.save_draft(),
-            Msg::Paused => self.save_in_pause(),
-            Msg::Stored(key) => {
-                if self.keeper.draft_id().map(drafts::key_of) == Some(key) {
-                    self.save_soon();
-                }
+            Msg::Paused => {
+                self.saving.pause();
+                self.save_due(true);
+                self.state.tab.remember_place();
+                self.survey();
             }
-            Msg::OpenExample(example) => {
-                self.save_last(|_| {});
-                self.keeper.leave_draft();
-                self.open(example.permalink());
+            Msg::StorageChanged => self.storage_changed(),
+            Msg::OpenExample(example) => self.state.tab.open_link(example.permalink()),
+            Msg::Drafts(action) => self.act_on_drafts(action),
+            Msg::Files(read) => {
+                self.take_files(if read.is_for_second { Side::Second } else { Side::Source }, read)
             }
-            Msg::OpenDraft(id) => {
-                self.save_draft();
-                self.keeper.open_draft(&id).into_iter().for_each(|link| self.open(link));
-            }
-            Msg::Files(read) if read.is_for_second => self.act(Action::Files(read)),
-            Msg::Files(read) => self.take_files(read),
-            Msg::Includes(mut name, read) => {
-                self.refuse(read.refusals);
-                let named = |file: File| (name.take().unwrap_or(file.name), file.content);
-                self.include(read.files.into_iter().map(named).collect());
-            }
-            Msg::Set(change) => self.set_options(change),
+            Msg::Includes(name, read) => self.take_includes(name, read),
+            Msg::ShowInclude(place) => self.state.shown_include = place,
+            Msg::Set(change) => self.state.tab.set_options(change),
             Msg::SetTarget(target) => {
-                (self.is_target_picked, self.spare_target) = (target.mcpu.is_some(), None);
                 // The controls show the choice at once, so that a second one builds on it.
-                if let Some(outcome) = self.state.outcome.as_mut().filter(|_| self.is_target_picked) {
+                if let Some(outcome) = self.state.outcome.as_mut().filter(|_| target.mcpu.is_some()) {
                     Rc::make_mut(outcome).target = Some(target.clone());
                 }
-                self.set_options(|options| options.target = target);
+                self.state.tab.set_options(|options| options.target = target);
             }
             Msg::Canonicalize(is_on) => {
-                if is_on && self.state.view.stage == Stage::Assembly {
-                    self.state.view.stage = Stage::CANONICAL;
+                let view = self.state.view();
+                if is_on && view.stage == Stage::Assembly {
+                    self.state.tab.show(View { stage: Stage::CANONICAL, ..view });
                 }
-                self.set_options(|options| options.canonicalize = is_on);
+                self.state.tab.set_options(|options| options.canonicalize = is_on);
             }
-            Msg::Show(view) => {
-                self.keeper.change_stage(self.state.view.stage, view.stage);
-                self.set_view(view);
-                self.set_options(|_| {});
-            }
+            Msg::Show(view) => self.state.tab.show(view),
             Msg::Compare(action) => self.act(action),
             Msg::ListDefinitions => {
-                let source = self.panes().source_text().copied();
+                let source = self.state.document().source.text.copied();
                 let definitions = outline::labels(&source).map(|(line, name)| (line, name.to_owned()));
                 self.state.definitions = Rc::new(definitions.collect());
             }
@@ -284,16 +314,13 @@ impl App {
             Msg::CopyLink => self.copy_link(),
             Msg::CopyBugReport => self.copy_bug_report(),
             Msg::SaveFile => self.save_file(),
-            Msg::CopyOutput => {
-                self.copy(&self.shown_text(), "Output copied", "Use Download instead.");
+            Msg::CopyOutput | Msg::DownloadOutput if self.engine.is_analyzing() && !self.state.compares() => {
+                self.awaited = Some(message);
             }
-            Msg::DownloadOutput => {
-                let name = self.state.stage().in_pipeline().map_or("wavefence.s", |stage| stage.file_name());
-                editor::download(
-                    if self.state.compares() { "comparison.txt" } else { name },
-                    &self.shown_text(),
-                );
-            }
+            Msg::CopyOutput => self.copy_output(),
+            Msg::DownloadOutput => self.download_output(),
+            Msg::Download(side) => self.download_text(side),
+            Msg::DismissUnstored => self.state.dismissed_unstored = self.state.tab.unstored(),
             Msg::Notice(notice) => self.state.notice = notice,
             Msg::DismissLongLink => self.state.long_link = None,
             Msg::ReduceChosen => {
@@ -314,15 +341,27 @@ impl App {
         Timeout::new(milliseconds, move || send.now(message))
     }
 
-    fn set_view(&mut self, view: View) {
-        let old = std::mem::replace(&mut self.state.view, view);
-        self.second().set_shown(view.stage == Stage::Diff);
-        self.panes().show_directives(view.shows_directives);
-        if (old.hides_comments, old.hides_directives) != (view.hides_comments, view.hides_directives) {
-            self.panes().hide(view.hides_comments, view.hides_directives);
+    /// The notice is shown once the message has been handled.
+    pub fn say(&mut self, sentence: impl Into<String>) {
+        self.said.push(sentence.into());
+    }
+
+    /// The verdict on the last text may stand beside a new one for a moment, and no longer.
+    fn disown_outcome(&mut self) {
+        if let Some(outcome) = self.state.outcome.as_mut().filter(|_| self.has_outcome_of_other_text) {
+            let outcome = Rc::make_mut(outcome);
+            (outcome.target, outcome.is_assumed, outcome.offers, outcome.needs) = Default::default();
+            (outcome.summary, outcome.problems, outcome.unlisted_problems, outcome.can_fix_all) =
+                Default::default();
         }
-        if old.shows_comments != view.shows_comments {
-            self.panes().fold_comments(!view.shows_comments);
+    }
+
+    /// Asks whether an assumed target matters.
+    fn survey(&mut self) {
+        if !self.state.is_assumed() || self.state.language() != Some(Language::Assembly) {
+            self.state.survey = None;
+        } else if !self.engine.is_analyzing() {
+            self.engine.ask(Query::Survey);
         }
     }
 
@@ -346,22 +385,18 @@ impl App {
         }
         match reply {
             Reply::Ready | Reply::Loading | Reply::Explored(_) => {}
-            Reply::Encoded { edit, draft } => self.save_encoded(edit, draft),
+            Reply::Encoded { revision, draft } => self.state.tab.store(revision, draft),
             Reply::Progress(progress) => self.state.progress = Some(progress),
-            Reply::Analyzed { mut outcome, view } => {
-                if self.is_target_picked && self.engine.has_unsent_options() {
-                    outcome.target = Some(self.state.options.target.clone());
-                }
+            Reply::Analyzed { outcome, view } => {
                 self.panes().show(view.0);
-                self.state.failure = None;
-                if !self.use_spare_target(&outcome) {
-                    self.state.outcome = Some(outcome.into());
-                    self.compare(false);
-                }
+                self.take_outcome(*outcome);
             }
             Reply::Fixes(edits) => self.panes().fix(to_js(&edits)),
             // These speak of lines that may have moved since.
-            Reply::Inspected(_) | Reply::Reduced(_) if self.engine.is_behind() => {}
+            Reply::Inspected(_) | Reply::Reduced(_) | Reply::Surveyed(_) if self.engine.is_behind() => {}
+            Reply::Compared { .. } | Reply::Paged(_) if self.has_outcome_of_other_text => {}
+            Reply::Surveyed(None) => self.survey(),
+            Reply::Surveyed(Some(survey)) => self.state.survey = Some(survey.into()),
             Reply::Inspected(inspection) => {
                 let flight = inspection.flight.clone().unwrap_or_default();
                 self.panes().show_arrows(
@@ -372,51 +407,45 @@ impl App {
                 );
                 self.state.inspection = Some(*inspection);
             }
-            Reply::Compared(comparison) => self.state.comparison = Some(comparison.into()),
-            Reply::Paged(page) => self.state.compared.page = Some(page.into()),
+            Reply::Compared { comparison, is_stale } => {
+                (self.state.comparison, self.state.compared.is_stale) = (Some(comparison.into()), is_stale);
+            }
+            Reply::Paged(page) => {
+                self.state.compared.is_stale = page.is_stale;
+                self.state.compared.page = Some(page.into());
+            }
             Reply::Diffed(view) => self.show_diff(*view),
             Reply::Reduced(request) => request.into_iter().for_each(|request| self.open_reduced(request)),
             Reply::Described(subject, card) => self.panes().show_card(to_js(&subject), to_js(&card)),
             Reply::Failed(cause) => {
                 self.state.failure = Some(cause);
                 // It may have been asked for the draft.
-                self.save_draft();
+                self.state.tab.save();
                 self.drop_comparisons();
+                self.disown_outcome();
+                self.awaited = None;
             }
         }
     }
 
-    /// Whether the new text named no target, and is being run again on the last text's.
-    fn use_spare_target(&mut self, outcome: &Outcome) -> bool {
-        // This may still be the answer for the text before.
-        if self.engine.has_unsent_options() {
-            return false;
+    fn take_outcome(&mut self, mut outcome: Outcome) {
+        self.state.failure = None;
+        let (chosen, is_first) = (&self.state.options().target, self.has_outcome_of_other_text);
+        // With unsent options, this is the answer for another target or another text.
+        if !self.engine.has_unsent_options() {
+            self.has_outcome_of_other_text = false;
+            self.state.tab.resolved(outcome.target.clone(), outcome.is_assumed);
+        } else if chosen.mcpu.is_some() {
+            outcome.target = Some(chosen.clone());
         }
-        let Some(spare) = self.spare_target.take().filter(|_| outcome.target.is_none()) else { return false };
-        let mut offered = outcome.offers.iter().map(|offer| canonical_name(&offer.target));
-        let fits = outcome.offers.is_empty() || offered.any(|name| name == canonical_name(&spare));
-        if fits {
-            self.set_options(|options| options.target.mcpu = spare.mcpu);
+        self.state.outcome = Some(outcome.into());
+        self.compare(false);
+        // The first survey is wanted at once, and the next only when typing pauses.
+        if is_first || !self.state.is_assumed() || self.saving.is_paused() {
+            self.survey();
         }
-        fits
-    }
-
-    fn set_options(&mut self, change: impl FnOnce(&mut Options)) {
-        change(Rc::make_mut(&mut self.state.options));
-        self.state.is_cancelled = false;
-        if self.keeper.draft_id().is_some() {
-            self.edited(Unsent::Options);
-        } else {
-            self.engine.analyze(Unsent::Options);
-            let url = self.permalink().to_url(&page_url());
-            set_address(Entry::Same, None, &url.unwrap_or_else(|_| page_url()));
+        if let Some(message) = self.awaited.take() {
+            self.handle(message);
         }
-    }
-
-    fn edited(&mut self, changed: Unsent) {
-        self.state.is_cancelled = false;
-        self.engine.analyze(changed);
-        self.keeper.enter_draft();
-        self.save_soon();
     }
 }

@@ -1,23 +1,19 @@
 //! The TypeScript in web/editor, as Rust sees it.
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 use wavefence_core::permalink::Lines;
 use wavefence_core::{Include, MAX_SOURCE_BYTES};
+use wavefence_web::document::{self, Encoding, File, LineEnds};
 use wavefence_web::includes::Dropped;
-use wavefence_web::protocol;
 use web_sys::Node;
 use yew::Callback;
 
-pub type EditorEvent = protocol::EditorEvent<Text>;
-
-/// Its content is the `Content` of web/editor/files.ts.
-pub type File = Dropped<Opaque>;
-
 #[derive(Deserialize)]
 pub struct ReadFiles {
-    pub files: Vec<File>,
+    /// Each content is the `Content` of web/editor/files.ts.
+    pub files: Vec<Dropped<Opaque>>,
     /// A sentence for each file that could not be read.
     pub refusals: Vec<String>,
     /// Whether they were dropped on the second text of a diff.
@@ -32,12 +28,17 @@ pub struct Opaque(#[serde(with = "serde_wasm_bindgen::preserve")] pub JsValue);
 #[wasm_bindgen(js_namespace = editor)]
 extern "C" {
     /// A pane's text at one moment. Holding it costs nothing, and copying a long one takes time.
+    #[derive(Clone)]
     pub type Text;
 
-    #[wasm_bindgen(method, getter)]
-    pub fn length(this: &Text) -> u32;
+    #[wasm_bindgen(method, getter = length)]
+    fn units(this: &Text) -> usize;
     #[wasm_bindgen(method, js_name = toString)]
-    pub fn copied(this: &Text) -> String;
+    fn joined(this: &Text) -> String;
+    #[wasm_bindgen(method, js_name = eq)]
+    fn equals(this: &Text, other: &Text) -> bool;
+    #[wasm_bindgen(js_name = textFrom)]
+    fn text_from(whole: &str) -> Text;
     /// Its lines that have `.include`.
     #[wasm_bindgen(js_name = inclusionsOf)]
     pub fn inclusions_of(text: &Text) -> String;
@@ -48,14 +49,19 @@ extern "C" {
 
     #[wasm_bindgen(method, getter)]
     fn text(this: &Content) -> String;
+    #[wasm_bindgen(method, getter)]
+    fn doc(this: &Content) -> Text;
+    #[wasm_bindgen(method, getter = withReturns)]
+    fn with_returns(this: &Content) -> String;
+    #[wasm_bindgen(method, getter)]
+    fn encoding(this: &Content) -> String;
 
     pub type Panes;
 
     #[wasm_bindgen(constructor)]
     pub fn new(source: &Node, output: &Node, emit: JsValue) -> Panes;
-    /// `text` is a string or a file's content, here and for the second pane.
     #[wasm_bindgen(method)]
-    pub fn load(this: &Panes, text: &JsValue, selection: JsValue);
+    pub fn load(this: &Panes, key: &str, text: &Text, selection: JsValue);
     #[wasm_bindgen(method, js_name = sourceText)]
     pub fn source_text(this: &Panes) -> Text;
     #[wasm_bindgen(method, js_name = outputText)]
@@ -92,7 +98,9 @@ extern "C" {
     #[wasm_bindgen(method, js_name = setShown)]
     pub fn set_shown(this: &SecondPane, is_shown: bool);
     #[wasm_bindgen(method)]
-    pub fn load(this: &SecondPane, text: &JsValue);
+    pub fn load(this: &SecondPane, key: &str, text: &Text, selection: JsValue);
+    #[wasm_bindgen(method)]
+    fn selection(this: &SecondPane) -> JsValue;
     #[wasm_bindgen(method)]
     pub fn text(this: &SecondPane) -> Text;
     #[wasm_bindgen(method)]
@@ -108,7 +116,10 @@ extern "C" {
     pub fn reported_output(output: &Node, selection: JsValue, most: usize) -> JsValue;
     #[wasm_bindgen(js_name = makeSplitter)]
     pub fn make_splitter(bar: &Node);
-    pub fn download(name: &str, text: &str);
+    /// Returns what takes the text away again.
+    #[wasm_bindgen(js_name = showInclude)]
+    pub fn show_include(parent: &Node, name: &str, text: &str, line: u32) -> js_sys::Function;
+    pub fn download(name: &str, bytes: &[u8]);
     pub fn copy(text: &str, on_done: JsValue);
     #[wasm_bindgen(js_name = pickFiles)]
     fn pick_files_up_to(multiple: bool, most_bytes: usize, on_read: JsValue);
@@ -122,9 +133,30 @@ impl Panes {
     }
 }
 
-impl<'a> Deserialize<'a> for Text {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Text, D::Error> {
-        Ok(Opaque::deserialize(deserializer)?.0.unchecked_into())
+impl SecondPane {
+    pub fn selected_lines(&self) -> Option<Lines> {
+        from_js(self.selection())
+    }
+}
+
+/// Two versions of one text share all but the lines that differ, and only those are compared.
+impl PartialEq for Text {
+    fn eq(&self, other: &Text) -> bool {
+        self.equals(other)
+    }
+}
+
+impl document::Text for Text {
+    fn new(text: &str) -> Text {
+        text_from(text)
+    }
+
+    fn length(&self) -> usize {
+        self.units()
+    }
+
+    fn copied(&self) -> String {
+        self.joined()
     }
 }
 
@@ -138,6 +170,12 @@ impl Text {
 /// Copies a file's content.
 pub fn text_of(content: &Opaque) -> String {
     content.0.unchecked_ref::<Content>().text()
+}
+
+pub fn opened(file: Dropped<Opaque>) -> File<Text> {
+    let content: &Content = file.content.0.unchecked_ref();
+    let plain = File::new(content.doc(), LineEnds::of(&content.with_returns()));
+    File { name: file.last_name().into(), encoding: Encoding::named(&content.encoding()), ..plain }
 }
 
 pub fn included((name, content): (String, Opaque)) -> Include {

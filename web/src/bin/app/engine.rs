@@ -7,12 +7,12 @@ use std::mem::discriminant;
 
 use gloo::timers::callback::Timeout;
 use wavefence_core::Options;
-use wavefence_core::stages::Stage;
+use wavefence_web::document::Document;
 use wavefence_web::protocol::{self, Query};
 use wavefence_web::worker::{Heard, Worker};
 use yew::Callback;
 
-use crate::editor::{Opaque, Panes, from_js, to_js};
+use crate::editor::{Opaque, Panes, Text, from_js, to_js};
 
 /// After this the page says that it is working.
 const SLOW_MS: u32 = 300;
@@ -20,7 +20,7 @@ const ANSWER_LIMIT_S: u32 = 15;
 /// Starting takes a download.
 const START_LIMIT_S: u32 = 120;
 
-pub type Reply = protocol::Reply<Opaque, Opaque>;
+pub type Reply = protocol::Reply<Opaque>;
 
 pub enum EngineEvent {
     Replied(Reply),
@@ -56,6 +56,8 @@ pub enum Unsent {
 struct Running {
     worker: Worker,
     has_text: bool,
+    /// Whether the last query was an analysis.
+    is_analyzing: bool,
     /// Present while a reply is awaited.
     alarms: Option<Alarms>,
 }
@@ -89,6 +91,11 @@ impl Engine {
         self.unsent.is_some()
     }
 
+    /// Whether an analysis is still to be answered.
+    pub fn is_analyzing(&self) -> bool {
+        self.is_behind() || self.running.as_ref().is_some_and(|it| it.is_analyzing && it.alarms.is_some())
+    }
+
     pub fn is_running(&self) -> bool {
         self.running.is_some()
     }
@@ -117,7 +124,7 @@ impl Engine {
     }
 
     /// Sends the next query, if there is one and the worker is free.
-    pub fn advance(&mut self, panes: &Panes, options: &Options, stage: Option<Stage>) {
+    pub fn advance(&mut self, panes: &Panes, document: &Document<Text>) {
         if self.running.is_none() && self.unsent.is_some() {
             self.running = Some(Running::start(&self.on_event));
         }
@@ -126,8 +133,9 @@ impl Engine {
             let is_first = !std::mem::replace(&mut running.has_text, true);
             Query::Analyze {
                 change: panes.take_change(is_first).map(|change| Opaque(change.into())),
-                options: (is_first || changed >= Unsent::Options).then(|| options.clone()),
-                stage,
+                options: (is_first || changed >= Unsent::Options).then(|| Options::clone(&document.options)),
+                assumed: document.assumed.clone(),
+                stage: document.view.stage.in_pipeline(),
                 is_new: changed == Unsent::Text,
             }
         } else if let Some(query) = self.queries.pop_front() {
@@ -142,7 +150,8 @@ impl Engine {
         };
         let mut alarms = alarms(&self.on_event, ANSWER_LIMIT_S, "answer");
         // Moving the cursor in a long text is no reason to grey the output.
-        alarms.slow.take_if(|_| matches!(query, Query::Inspect(_) | Query::Encode { .. }));
+        alarms.slow.take_if(|_| matches!(query, Query::Inspect(_) | Query::Survey | Query::Encode { .. }));
+        running.is_analyzing = matches!(query, Query::Analyze { .. });
         running.alarms = Some(alarms);
         running.worker.post(&to_js(&query));
     }
@@ -157,7 +166,12 @@ impl Running {
                 Heard::Failure(cause) => failure(cause),
             });
         });
-        Running { worker, has_text: false, alarms: Some(alarms(on_event, START_LIMIT_S, "start")) }
+        Running {
+            worker,
+            has_text: false,
+            is_analyzing: false,
+            alarms: Some(alarms(on_event, START_LIMIT_S, "start")),
+        }
     }
 }
 

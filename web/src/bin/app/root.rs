@@ -9,9 +9,8 @@ use std::rc::{Rc, Weak};
 
 use gloo::events::{EventListener, EventListenerOptions};
 use gloo::utils::{document, window};
-use wasm_bindgen::JsCast;
 use wavefence_core::Options;
-use web_sys::{EventTarget, StorageEvent};
+use web_sys::EventTarget;
 use yew::html::Scope;
 use yew::platform::spawn_local;
 use yew::prelude::*;
@@ -61,9 +60,9 @@ impl Component for Root {
 }
 
 fn listen(app: &Rc<RefCell<App>>, send: &Sender) -> Vec<EventListener> {
-    let on = |target: &EventTarget, name, message: fn(&Event) -> Option<Msg>| {
+    let on = |target: &EventTarget, name, message: fn() -> Msg| {
         let send = send.clone();
-        EventListener::new(target, name, move |event| message(event).into_iter().for_each(|it| send.now(it)))
+        EventListener::new(target, name, move |_| send.now(message()))
     };
     let save_on = |target: &EventTarget, name| {
         let (app, send) = (Rc::clone(app), send.clone());
@@ -74,7 +73,7 @@ fn listen(app: &Rc<RefCell<App>>, send: &Sender) -> Vec<EventListener> {
             move |event| {
                 send.now(Msg::Save);
                 send.deliver();
-                if app.borrow().is_unstored {
+                if app.borrow().state.tab.unstored().0 > 0 {
                     event.prevent_default();
                 }
             },
@@ -83,11 +82,10 @@ fn listen(app: &Rc<RefCell<App>>, send: &Sender) -> Vec<EventListener> {
     vec![
         save_on(&window(), "beforeunload"),
         save_on(&document(), "visibilitychange"),
-        on(&window(), "popstate", |_| Some(Msg::Navigated)),
-        on(&window(), "storage", |event| {
-            let event: &StorageEvent = event.unchecked_ref();
-            event.new_value().and(event.key()).map(Msg::Stored)
-        }),
+        on(&window(), "popstate", || Msg::Navigated),
+        on(&window(), "storage", || Msg::StorageChanged),
+        // A page that the browser has kept for Back has heard nothing meanwhile.
+        on(&window(), "pageshow", || Msg::StorageChanged),
     ]
 }
 

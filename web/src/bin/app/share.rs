@@ -1,43 +1,51 @@
 //! Links, bug reports and copies of what is open.
 
-use wavefence_core::permalink::{Compared, MAX_ISSUE_URL_CHARS, Permalink, Stage};
-use wavefence_core::{Options, Request};
+use wavefence_core::Language;
+use wavefence_core::permalink::{MAX_ISSUE_URL_CHARS, Stage};
 use wavefence_web::bug_report::{self, Facts, MOST_LINES};
-use wavefence_web::protocol::Problem;
+use wavefence_web::document::{Download, Side, Text as _};
+use wavefence_web::protocol::{OutputState, Problem};
 
-use crate::address::{Entry, page_url, set_address};
 use crate::app::{App, Msg, State};
-use crate::editor::{self, File, Text, from_js, to_js};
+use crate::editor::{self, from_js, to_js};
 use crate::view::{label, sign};
 
 /// GitHub attaches only the kinds of file that it knows.
 const SAVED_NAME: &str = "saved.wavefence.txt";
 
-/// A browser may have put a number in the name.
-pub fn is_saved(file: &File) -> bool {
-    file.name.contains(".wavefence")
-}
-
-/// What is open at one moment.
-pub struct Snapshot {
-    /// All but the texts.
-    pub settings: Permalink,
-    pub source: Text,
-    pub second: Text,
-}
-
-impl Snapshot {
-    pub fn to_link(&self) -> Permalink {
-        let mut link = self.settings.clone();
-        (link.request.source, link.compared.after) = (self.source.copied(), self.second.copied());
-        link
-    }
-}
-
 impl State {
     /// The problem on the selected lines, where it is past those that are listed.
     pub fn unlisted_problem(&self) -> Option<&Problem> {
         self.inspection.as_ref()?.unlisted.as_ref()
+    }
+
+    /// Whether the right pane has the source with all its repairs.
+    pub fn shows_repair(&self) -> bool {
+        self.language() == Some(Language::Assembly) && !self.compares()
+    }
+
+    /// A stale output, once it is copied, would pass for that of the present text.
+    pub fn has_current_output(&self) -> bool {
+        match self.stage() {
+            Stage::Diff => self.compared.diff.is_some(),
+            Stage::SideBySide | Stage::AllTargets => {
+                !self.compared.is_stale && (self.compared.page.is_some() || self.comparison.is_some())
+            }
+            Stage::Assembly | Stage::Pipeline(_) => {
+                let output = self.outcome.as_ref().filter(|_| self.failure.is_none()).map(|it| it.output);
+                matches!(output, Some(OutputState::Whole | OutputState::Partial))
+            }
+        }
+    }
+
+    pub fn output_name(&self) -> String {
+        match (self.stage().in_pipeline(), self.document().source.name_parts()) {
+            _ if self.compares() => "comparison.txt".into(),
+            (Some(stage), _) => stage.file_name().into(),
+            (None, Some((stem, extension))) if self.shows_repair() => format!("{stem}.fixed.{extension}"),
+            (None, Some((stem, _))) => format!("{stem}.s"),
+            (None, None) => "wavefence.s".into(),
+        }
     }
 
     pub fn can_reduce(&self) -> bool {
@@ -47,31 +55,12 @@ impl State {
 }
 
 impl App {
-    pub fn permalink(&self) -> Permalink {
-        Permalink { selection: self.panes().selected_lines(), ..self.snapshot().to_link() }
-    }
-
-    pub fn snapshot(&self) -> Snapshot {
-        let settings = Permalink {
-            request: Request { source: String::new(), options: Options::clone(&self.state.options) },
-            selection: None,
-            view: self.state.view,
-            compared: Compared { targets: self.state.compared.targets.to_vec(), ..Compared::default() },
-            ..Permalink::default()
-        };
-        Snapshot { settings, source: self.panes().source_text(), second: self.second().text() }
-    }
-
     pub fn copy_link(&mut self) {
-        self.save_draft();
-        self.state.long_link = match self.permalink().to_url(&page_url()) {
+        self.state.tab.save();
+        self.state.long_link = match self.state.tab.share() {
             Ok(url) => {
-                set_address(Entry::Same, self.keeper.draft_id(), &url);
-                let done = if self.state.compared.has_second_text {
-                    "Link copied, with both texts"
-                } else {
-                    "Link copied"
-                };
+                let done =
+                    if self.state.has_second_text() { "Link copied, with both texts" } else { "Link copied" };
                 self.copy(&url, done, "The link is in the address bar.");
                 (url.len() > MAX_ISSUE_URL_CHARS).then(|| {
                     format!("The link has {} characters, which is too long for GitHub or a chat.", url.len())
@@ -90,14 +79,15 @@ impl App {
     }
 
     pub fn copy_bug_report(&mut self) {
-        let is_current = self.state.failure.is_none() && !self.engine.is_behind();
+        let is_current = self.state.failure.is_none() && !self.engine.is_analyzing();
         let (Some(outcome), Some(host)) = (self.state.outcome.clone(), self.state.output_host.get()) else {
-            self.state.notice =
-                Some("There is no result to report yet. Try again when the engine has loaded.".into());
-            return;
+            return self.say("There is no result to report yet. Try again when the engine has loaded.");
         };
-        let link = self.permalink();
-        let url = link.to_url(&page_url()).ok().filter(|url| url.len() <= MAX_ISSUE_URL_CHARS);
+        // The excerpts count lines as the editor does.
+        let (document, mut link) = (self.state.document(), self.state.document().to_link_without_texts());
+        (link.request.source, link.compared.after) =
+            (document.source.text.copied(), document.second.text.copied());
+        let url = self.state.tab.url().ok().filter(|url| url.len() <= MAX_ISSUE_URL_CHARS);
         let output: Vec<_> = from_js(editor::reported_output(&host, to_js(&link.selection), MOST_LINES + 1));
         let report = bug_report::markdown(&Facts {
             link: &link,
@@ -116,14 +106,59 @@ impl App {
 
     /// The file holds what a link's fragment would.
     pub fn save_file(&mut self) {
-        match self.permalink().to_fragment() {
-            Ok(fragment) => editor::download(SAVED_NAME, &fragment),
-            Err(error) => self.state.notice = Some(format!("No file was made, as {error}.")),
+        match self.state.document().to_link().to_fragment() {
+            Ok(fragment) => editor::download(SAVED_NAME, fragment.as_bytes()),
+            Err(error) => self.say(format!("No file was made, as {error}.")),
         }
     }
 
+    /// A text as it has been edited, with no repair that was not asked for.
+    pub fn download_text(&mut self, side: Side) {
+        let unnamed = match side {
+            Side::Source if self.state.language() == Some(Language::Ir) => "input.ll",
+            Side::Source => "input.s",
+            Side::Second => "after.s",
+        };
+        self.download(self.state.document().file(side).download(unnamed));
+    }
+
+    pub fn copy_output(&mut self) {
+        if let Some(text) = self.current_output() {
+            let source = &self.state.document().source;
+            let text = if self.state.shows_repair() { source.line_ends.restore(text) } else { text };
+            self.copy(&text, "Output copied", "Use Download instead.");
+        }
+    }
+
+    pub fn download_output(&mut self) {
+        let Some(text) = self.current_output() else { return };
+        let (source, name) = (&self.state.document().source, self.state.output_name());
+        self.download(if self.state.shows_repair() {
+            source.download_as(&name, text)
+        } else {
+            Download { name, bytes: text.into(), unencodable: None }
+        });
+    }
+
+    fn download(&mut self, Download { name, bytes, unencodable }: Download) {
+        editor::download(&name, &bytes);
+        if let Some(lacking) = unencodable {
+            self.say(format!(
+                "{name} was saved in UTF-8, since its own encoding has no \u{201c}{lacking}\u{201d}."
+            ));
+        }
+    }
+
+    fn current_output(&mut self) -> Option<String> {
+        if !self.state.has_current_output() {
+            self.say("There is no output for the text as it is now.");
+            return None;
+        }
+        Some(self.shown_text())
+    }
+
     /// What the right pane shows, as plain text.
-    pub fn shown_text(&self) -> String {
+    fn shown_text(&self) -> String {
         let State { compared, comparison, .. } = &self.state;
         let mut text = String::new();
         if let Some(view) = &compared.diff {

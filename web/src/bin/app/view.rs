@@ -1,11 +1,13 @@
 //! Draws the page around the two panes.
 
+mod assumed;
 mod caches;
 mod columns;
 mod comparison;
 mod controls;
 mod cursor;
 mod differences;
+mod drafts;
 mod hiding;
 mod inputs;
 mod menus;
@@ -42,7 +44,7 @@ pub fn page(state: &State, send: &Sender) -> Html {
                 if state.stage() == Stage::Diff {
                     { differences::list(state, send) }
                 } else if let Some(outcome) = &state.outcome && state.failure.is_none() {
-                    <problems::Problems {outcome} unlisted={state.unlisted_problem().cloned()} hints={state.options.hints}
+                    <problems::Problems {outcome} unlisted={state.unlisted_problem().cloned()} hints={state.options().hints}
                         line={state.inspection.as_ref().map_or(0, |it| it.cursor.source)} send={send.clone()} />
                 }
                 { cursor::inspector(state, send) }
@@ -73,6 +75,7 @@ fn notices(state: &State, send: &Sender) -> Html {
                     <button onclick={send.on(|| Msg::Notice(None))}>{ "Dismiss" }</button>
                 </div>
             }
+            { drafts::notice(state, send) }
             if let Some(notice) = &state.long_link {
                 <div class="notice tone-warning" role="alert">
                     <p>{ notice }</p>
@@ -104,7 +107,7 @@ const LANGUAGES: [(Language, &str); 2] = [(Language::Ir, "LLVM IR"), (Language::
 fn source_pane(state: &State, send: &Sender) -> Html {
     let name_of =
         |language| LANGUAGES.iter().find(|(known, _)| Some(*known) == language).map(|(_, name)| *name);
-    let chosen = name_of(state.options.language);
+    let chosen = name_of(state.options().language);
     let choose = send.set(|options, name: String| {
         options.language = LANGUAGES.iter().find(|(_, known)| *known == name).map(|(language, _)| *language);
     });
@@ -118,12 +121,12 @@ fn source_pane(state: &State, send: &Sender) -> Html {
         <section class="pane" aria-label="Source">
             <div class="bar">
                 <menus::Examples send={send.clone()} />
-                <menus::Drafts send={send.clone()} />
+                <drafts::Drafts rows={&state.drafts} send={send.clone()} />
                 <button onclick={move |_| editor::pick_files(true, on_files.clone())}>{ "Open\u{2026}" }</button>
                 <menus::GoTo definitions={&state.definitions} send={send.clone()} />
                 <span class="gap" />
                 if is_ir {
-                    <Toggle label="Canonicalize" is_on={state.options.canonicalize} on_change={send.with(Msg::Canonicalize)} />
+                    <Toggle label="Canonicalize" is_on={state.options().canonicalize} on_change={send.with(Msg::Canonicalize)} />
                 }
                 <details class="menu at-end">
                     <summary data-testid="language">{ name_of(state.language()).unwrap_or("Language") }</summary>
@@ -147,7 +150,7 @@ fn source_pane(state: &State, send: &Sender) -> Html {
                 { differences::first_bar(state, send) }
             }
             <div class="editor" data-testid="source" ref={&state.source_host} />
-            <inputs::Inputs options={&state.options} {needs} send={send.clone()} />
+            <inputs::Inputs options={state.options()} {needs} shown={state.shown_include.clone()} send={send.clone()} />
         </section>
     }
 }

@@ -3,27 +3,22 @@
 use std::rc::Rc;
 
 use serde::Serialize;
-use wasm_bindgen::JsValue;
 use wavefence_core::diff::{Spot, Verdict};
-use wavefence_core::permalink::{self, Stage};
-use wavefence_core::side_by_side::MOST_TARGETS;
+use wavefence_core::permalink::Stage;
 use wavefence_core::{Severity, TargetOptions};
 use wavefence_web::comparing::{DiffView, Page, PageQuery};
-use wavefence_web::includes;
+use wavefence_web::document::{File, Side};
 use wavefence_web::protocol::{Query, Tone};
 use yew::NodeRef;
 
-use super::saving::is_long;
 use super::{App, Msg};
-use crate::editor::{self, EditorEvent, File, Opaque, ReadFiles, SecondPane, to_js};
-use crate::engine::Unsent;
+use crate::editor::{self, ReadFiles, SecondPane, to_js};
 
 pub enum Action {
     /// Sets the target with this index, or adds one past the last.
     SetTarget(usize, TargetOptions),
     RemoveTarget(usize),
     TurnTo(u32),
-    Editor(EditorEvent),
     /// Files for the second text.
     Files(ReadFiles),
     Swap,
@@ -36,11 +31,11 @@ pub enum Action {
 
 #[derive(Default)]
 pub struct Compared {
-    pub targets: Rc<Vec<TargetOptions>>,
     /// Absent until the worker has answered, as is `diff`.
     pub page: Option<Rc<Page>>,
     pub diff: Option<Rc<DiffView>>,
-    pub has_second_text: bool,
+    /// Whether the page, or the table of all targets, is of the text as it was before an error was typed.
+    pub is_stale: bool,
     pub second_host: NodeRef,
 }
 
@@ -70,30 +65,21 @@ impl App {
         self.second.as_ref().expect("it is made with the other panes")
     }
 
-    pub(super) fn load_compared(&mut self, compared: permalink::Compared) {
-        self.state.compared.targets = Rc::new(compared.targets.into_iter().take(MOST_TARGETS - 1).collect());
-        (self.state.compared.page, self.state.comparison) = (None, None);
-        self.load_second(&compared.after.into());
-    }
-
-    pub(super) fn load_second(&mut self, text: &JsValue) {
-        self.second().load(text);
-        (self.state.compared.has_second_text, self.state.compared.diff) =
-            (self.second().text().length() > 0, None);
-    }
-
     /// Asks for what the stage shows. A move of the cursor changes no diff.
     pub(super) fn compare(&mut self, is_for_cursor: bool) {
         let stage = self.state.stage();
         self.state.comparison.take_if(|_| stage != Stage::AllTargets);
         self.state.compared.page.take_if(|_| stage != Stage::SideBySide);
-        self.state.compared.diff.take_if(|_| stage != Stage::Diff || !self.state.compared.has_second_text);
+        let has_diff = stage == Stage::Diff && self.state.has_second_text();
+        if self.state.compared.diff.take_if(|_| !has_diff).is_some() {
+            self.second().clear();
+        }
         match stage {
-            _ if self.state.is_cancelled => {}
+            _ if self.state.is_cancelled || self.has_outcome_of_other_text => {}
             Stage::AllTargets => self.engine.ask(Query::Compare(self.cursor_line())),
-            Stage::SideBySide => self.ask_for_page(None),
-            Stage::Diff if !is_for_cursor && self.state.compared.has_second_text => {
-                self.engine.ask(Query::Diff(self.second().text().whole()));
+            Stage::SideBySide => self.ask_for_page(),
+            Stage::Diff if !is_for_cursor && has_diff => {
+                self.engine.ask(Query::Diff(self.state.document().second.text.whole()));
             }
             _ => {}
         }
@@ -106,22 +92,21 @@ impl App {
     }
 
     fn cursor_line(&self) -> Option<u32> {
-        self.panes().selected_lines().map(|lines| lines.first)
+        self.state.document().source.selection.map(|lines| lines.first)
     }
 
-    fn ask_for_page(&mut self, page: Option<u32>) {
-        let (targets, only_differences) =
-            (self.state.compared.targets.to_vec(), self.state.view.only_differences);
+    fn ask_for_page(&mut self) {
+        let document = self.state.document();
         self.engine.ask(Query::SideBySide(PageQuery {
-            targets,
-            only_differences,
+            targets: document.columns.to_vec(),
+            only_differences: document.view.only_differences,
             line: self.cursor_line(),
-            page,
+            page: document.page,
         }));
     }
 
     pub(super) fn show_diff(&mut self, view: DiffView) {
-        if self.engine.is_behind() || !self.state.compared.has_second_text {
+        if self.engine.is_behind() || !self.state.has_second_text() {
             return;
         }
         let marks = [(&view.diff.before, 0), (&view.diff.after, 1)].map(|(side, index)| {
@@ -143,92 +128,36 @@ impl App {
     }
 
     pub(super) fn act(&mut self, action: Action) {
-        let targets = Rc::make_mut(&mut self.state.compared.targets);
+        let place = |index: usize, count: usize| index.min(count)..(index + 1).min(count);
+        let mut document = self.state.document().without_place();
         match action {
             Action::SetTarget(index, target) => {
-                targets.splice(index.min(targets.len())..(index + 1).min(targets.len()), [target]);
-                self.set_options(|_| {});
+                self.state.tab.set_columns(|all| drop(all.splice(place(index, all.len()), [target])));
             }
             Action::RemoveTarget(index) => {
-                targets.drain(index.min(targets.len())..(index + 1).min(targets.len()));
-                self.set_options(|_| {});
+                self.state.tab.set_columns(|all| drop(all.drain(place(index, all.len()))))
             }
-            Action::TurnTo(page) => self.ask_for_page(Some(page)),
-            Action::Editor(EditorEvent::Replaced(old_text)) => {
-                if is_long(&old_text) || !old_text.copied().trim().is_empty() {
-                    self.save_last(|snapshot| snapshot.second = old_text);
-                    self.keeper.leave_draft();
-                }
-                self.second_edited();
-            }
-            Action::Editor(_) => self.second_edited(),
-            Action::Files(read) => self.take_second_files(read),
+            Action::TurnTo(page) => self.state.tab.turn_to_page(page),
+            Action::Files(read) => self.take_files(Side::Second, read),
             Action::Swap => {
-                let (first, second) = (self.panes().source_text(), self.second().text());
-                self.panes().load(&second.copied().into(), to_js(&()));
-                self.load_second(&first.copied().into());
-                self.edited(Unsent::Text);
+                std::mem::swap(&mut document.source, &mut document.second);
+                self.state.tab.open_as_draft(document);
             }
-            Action::CopyAcross => self.replace_second(&self.panes().source_text().copied().into()),
+            Action::CopyAcross => self.state.tab.replace_second(document.source),
             Action::UseOutput => {
-                let mut link = permalink::Permalink { selection: None, ..self.permalink() };
-                (link.request.source, link.request.options.language) = (self.panes().output_text(), None);
-                self.open_as_draft(link);
+                document.source = File::of(&self.panes().output_text());
+                Rc::make_mut(&mut document.options).language = None;
+                self.state.tab.open_as_draft(document);
             }
             Action::GoTo(before, after) => self.second().go_to(before, after),
         }
-    }
-
-    fn second_edited(&mut self) {
-        (self.state.compared.has_second_text, self.state.is_cancelled) =
-            (self.second().text().length() > 0, false);
-        if !self.state.compared.has_second_text {
-            self.load_second(&"".into());
-        }
-        self.keeper.enter_draft();
-        self.save_soon();
-        // After a failure there is no worker to ask, and an analysis starts one.
-        if self.state.failure.is_some() {
-            self.send.now(Msg::Retry);
-        }
-        self.compare(false);
-    }
-
-    /// The text that was there keeps its draft.
-    pub(super) fn replace_second(&mut self, text: &JsValue) {
-        if self.state.compared.has_second_text {
-            self.save_last(|_| {});
-            self.keeper.leave_draft();
-        }
-        self.load_second(text);
-        self.second_edited();
-    }
-
-    fn take_second_files(&mut self, read: ReadFiles) {
-        if read.files.len() != 1 || read.files.iter().any(crate::share::is_saved) {
-            return self.take_files(read);
-        }
-        self.refuse(read.refusals);
-        let sorted = includes::sort(
-            read.files,
-            &editor::inclusions_of(&self.second().text()),
-            &self.state.options.includes,
-        );
-        sorted.source.inspect(|text| self.replace_second(&text.0));
-        self.include(sorted.includes);
-    }
-
-    /// Of two files that are dropped on a diff, and include neither the other, takes the second text.
-    pub(super) fn take_pair(&mut self, files: &mut Vec<File>) -> Option<Opaque> {
-        let index = includes::second_of_pair(files).filter(|_| self.state.stage() == Stage::Diff)?;
-        Some(files.remove(index).content)
     }
 
     pub(super) fn make_second(&mut self) {
         if let [Some(source), Some(own)] =
             [&self.state.source_host, &self.state.compared.second_host].map(NodeRef::get)
         {
-            let on_edit = editor::function(self.send.with(|event| Msg::Compare(Action::Editor(event))));
+            let on_edit = editor::function(self.send.with(|event| Msg::Editor(Side::Second, event)));
             self.second = Some(SecondPane::new(&source, &own, on_edit));
         }
     }

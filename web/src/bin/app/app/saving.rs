@@ -1,110 +1,106 @@
-//! When the open text is written to its draft.
+//! When documents are written to their drafts, and the list of those.
 
+use std::rc::Rc;
+
+use gloo::timers::callback::Timeout;
+use wavefence_web::document::Document;
 use wavefence_web::protocol::{Encoded, Query};
+use wavefence_web::tab::Handle;
 
 use super::{App, Msg};
-use crate::address::Keeper;
-use crate::drafts;
 use crate::editor::{Opaque, Text};
-use crate::share::Snapshot;
 
 /// A draft is saved when typing has paused for this long, and for longer where saving takes longer.
-const SAVE_AFTER_MS: u32 = 300;
-const SAVED_CHARS_PER_MS: u32 = 1000;
+const PAUSE_MS: usize = 300;
+const CHARS_PER_MS: usize = 1000;
 /// A longer text is compressed in the worker, unless the draft is needed at once.
-const MOST_CHARS_ENCODED_HERE: u32 = 100_000;
+const MOST_CHARS_ENCODED_HERE: usize = 100_000;
 
-pub const NO_DRAFT: &str = "The text that was here has no draft. Undo brings it back.";
-
-/// A text that was replaced before its draft had been written.
-pub struct Last {
-    snapshot: Snapshot,
-    keeper: Keeper,
-    edit: u32,
-    time: u64,
+pub enum DraftAction {
+    /// The menu was opened.
+    List,
+    Open(Handle),
+    Delete(String),
+    Undelete(String),
 }
 
-pub fn is_long(text: &Text) -> bool {
-    text.length() > MOST_CHARS_ENCODED_HERE
+#[derive(Default)]
+pub struct Saving {
+    /// Present until typing pauses.
+    timer: Option<Timeout>,
+    /// The revisions that the worker has been asked to encode.
+    asked: Vec<u32>,
 }
 
-fn encode(snapshot: &Snapshot) -> Option<Encoded<Opaque>> {
-    let Encoded { title, link } = Encoded::of(&snapshot.to_link()).ok()?;
-    Some(Encoded { title, link: Opaque(link.into()) })
+impl Saving {
+    pub fn pause(&mut self) {
+        self.timer = None;
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.timer.is_none()
+    }
 }
 
 impl App {
-    pub(super) fn save_soon(&mut self) {
-        let length = self.panes().source_text().length() + self.second().text().length();
-        self.save_timer = Some(self.after(SAVE_AFTER_MS + length / SAVED_CHARS_PER_MS, Msg::Paused));
-        self.edits += 1;
+    /// Starts the wait for a pause again.
+    pub(super) fn await_pause(&mut self) {
+        let wait = PAUSE_MS + self.state.document().length() / CHARS_PER_MS;
+        self.saving.timer = Some(self.after(wait as u32, Msg::Paused));
     }
 
-    pub(super) fn save_in_pause(&mut self) {
-        if self.save_timer.is_some() && !self.ask_to_encode(&self.snapshot()) {
-            self.save_if_due();
+    /// Writes the documents that have been left, and in a pause the open one too.
+    pub(super) fn save_due(&mut self, is_pause: bool) {
+        let due: Vec<_> = self.state.tab.due().collect();
+        self.saving.asked.retain(|asked| due.iter().any(|it| it.0 == *asked));
+        for (revision, document, is_open) in due {
+            if is_open && !is_pause || self.saving.asked.contains(&revision) {
+                continue;
+            }
+            if let Some(query) = query_for(revision, &document).filter(|_| self.engine.is_running()) {
+                self.engine.ask(query);
+                self.saving.asked.push(revision);
+            } else {
+                self.state.tab.store(revision, Encoded::of(&document.to_link()).ok());
+            }
         }
     }
 
-    /// Saves a text that is being replaced. `amend` puts back what has been replaced already.
-    pub(super) fn save_last(&mut self, amend: impl FnOnce(&mut Snapshot)) {
-        if self.save_timer.take().is_none() {
-            return;
+    pub(super) fn storage_changed(&mut self) {
+        if self.state.tab.storage_changed() {
+            self.say("This text's draft was deleted in another tab. It is open here, so it is kept again.");
         }
-        let mut snapshot = self.snapshot();
-        amend(&mut snapshot);
-        if self.ask_to_encode(&snapshot) {
-            let (keeper, edit) = (self.keeper.clone(), self.edits);
-            self.last.push(Last { snapshot, keeper, edit, time: drafts::now() });
-        } else {
-            self.store(encode(&snapshot));
+        if self.state.tab.due().next().is_some() {
+            self.await_pause();
         }
     }
 
-    /// Leaves no text without its draft.
-    pub fn save_draft(&mut self) {
-        for last in std::mem::take(&mut self.last) {
-            let text = encode(&last.snapshot);
-            self.store_last(last, text);
+    pub(super) fn act_on_drafts(&mut self, action: DraftAction) {
+        let tab = &mut self.state.tab;
+        tab.save();
+        match action {
+            DraftAction::List => tab.forget_deleted(),
+            DraftAction::Open(handle) if !tab.open_row(&handle) => {
+                self.say("That draft was not opened: it has been deleted, or this page cannot read it.");
+            }
+            DraftAction::Undelete(id) if !tab.undelete(&id) => {
+                self.say("That draft was not put back, as the browser's storage has no room for it.");
+            }
+            DraftAction::Delete(id) => tab.delete(&id),
+            DraftAction::Open(_) | DraftAction::Undelete(_) => {}
         }
-        self.save_if_due();
+        self.state.drafts = Rc::new(self.state.tab.rows());
     }
+}
 
-    pub(super) fn save_encoded(&mut self, edit: u32, text: Option<Encoded<Opaque>>) {
-        if let Some(index) = self.last.iter().position(|last| last.edit == edit) {
-            let last = self.last.remove(index);
-            self.store_last(last, text);
-        } else if edit == self.edits && self.save_timer.take().is_some() {
-            self.store(text);
-        }
-    }
-
-    /// Returns whether the worker has been asked.
-    fn ask_to_encode(&mut self, Snapshot { settings, source, second }: &Snapshot) -> bool {
-        let is_for_worker = (is_long(source) || is_long(second)) && self.engine.is_running();
-        let Some(Ok(link)) = is_for_worker.then(|| settings.to_fragment()) else { return false };
-        self.engine.ask(Query::Encode { edit: self.edits, link, texts: [source.whole(), second.whole()] });
-        true
-    }
-
-    fn save_if_due(&mut self) {
-        if self.save_timer.take().is_some() {
-            self.store(encode(&self.snapshot()));
-        }
-    }
-
-    fn store_last(&mut self, mut last: Last, text: Option<Encoded<Opaque>>) {
-        if last.keeper.save(last.time, text).is_err() {
-            self.state.notice = Some(NO_DRAFT.into());
-        }
-    }
-
-    fn store(&mut self, text: Option<Encoded<Opaque>>) {
-        let failed = self.keeper.save(drafts::now(), text).is_err();
-        if !std::mem::replace(&mut self.is_unstored, failed) && failed {
-            let notice = "This text is not being kept as a draft: the browser's storage is blocked or at its \
-                          limit. Delete some drafts, or keep a copy yourself.";
-            self.state.notice = Some(notice.into());
-        }
-    }
+/// Absent where the document is encoded on this thread. Mixed line ends are found from a text that only it has.
+fn query_for(revision: u32, document: &Document<Text>) -> Option<Query<Opaque>> {
+    let Document { source, second, .. } =
+        Some(document).filter(|it| it.length() > MOST_CHARS_ENCODED_HERE)?;
+    Some(Query::Encode {
+        revision,
+        line_ends: [source.line_ends.uniform()?.into(), second.line_ends.uniform()?.into()],
+        link: document.to_link_without_texts().to_fragment().ok()?,
+        texts: [source.text.whole(), second.text.whole()],
+    })
 }

@@ -19,7 +19,7 @@ use crate::editor;
 
 pub fn stage(state: &State, send: &Sender) -> Html {
     let used = state.outcome.as_ref().and_then(|outcome| outcome.target.clone());
-    let (targets, view) = (&state.compared.targets, state.view);
+    let (targets, view) = (&state.document().columns, state.view());
     let is_ir = state.language() == Some(Language::Ir);
     let base = used.clone().unwrap_or_default();
     let count = targets.len();

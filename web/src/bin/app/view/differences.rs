@@ -5,7 +5,7 @@ use std::rc::Rc;
 use wavefence_core::diff::{Difference, Spot};
 use wavefence_core::{Language, Message};
 use wavefence_web::comparing::DiffView;
-use wavefence_web::protocol::{Outcome, OutputState, ProblemKind};
+use wavefence_web::protocol::{Outcome, OutputState, Place, ProblemKind};
 use yew::prelude::*;
 
 use super::controls::{Sender, prose};
@@ -35,7 +35,7 @@ pub fn second_bar(state: &State, send: &Sender) -> Html {
             <b>{ "After" }</b>
             <span class="gap" />
             <button onclick={move |_| editor::pick_files(false, on_files.clone())}>{ "Open the second text\u{2026}" }</button>
-            if state.compared.has_second_text {
+            if state.has_second_text() {
                 <button onclick={send.on(|| Msg::Compare(Action::Swap))}>{ "Swap" }</button>
             } else if state.language() == Some(Language::Assembly) {
                 <button onclick={send.on(|| Msg::Compare(Action::CopyAcross))}>{ "Start from the first" }</button>
@@ -46,7 +46,7 @@ pub fn second_bar(state: &State, send: &Sender) -> Html {
 
 pub fn list(state: &State, send: &Sender) -> Html {
     let advice = match state.language() {
-        _ if state.is_cancelled || state.compared.has_second_text => "",
+        _ if state.is_cancelled || state.has_second_text() => "",
         Some(Language::Ir) => {
             "Paste an assembly on each side, or drop both files, to see which waits and cache operations differ."
         }
@@ -83,7 +83,7 @@ fn List(ListProps { view, send }: &ListProps) -> Html {
                 link(format!("{side}, line {}", at.line), 0, at.line)
             }
             Some(at) if at.file.is_none() => link(format!("{side}, line {}", at.line), at.line, 0),
-            Some(at) => format!("{}:{}", at.file.as_deref().unwrap_or_default(), at.line).into(),
+            Some(at) => super::problems::place(&Place { file: at.file.clone(), line: at.line }, send),
             None => side.into(),
         };
         html! {

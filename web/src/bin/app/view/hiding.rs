@@ -9,7 +9,7 @@ use crate::app::{Msg, State};
 use crate::root::Sender;
 
 pub fn menu(state: &State, send: &Sender) -> Html {
-    let view = state.view;
+    let view = state.view();
     let toggle = |label: &'static str, meaning: &'static str, flag: fn(&mut View) -> &mut bool| {
         let on_change = send.with(move |is_on| {
             let mut view = view;

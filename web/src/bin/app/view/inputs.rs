@@ -16,11 +16,13 @@ const MOST_NEEDS_SHOWN: usize = 12;
 pub struct InputsProps {
     pub options: Rc<Options>,
     pub needs: Vec<Need>,
+    /// The file whose text is shown, and the line that is marked in it.
+    pub shown: Option<(String, u32)>,
     pub send: Sender,
 }
 
 #[component]
-pub fn Inputs(InputsProps { options, needs, send }: &InputsProps) -> Html {
+pub fn Inputs(InputsProps { options, needs, shown, send }: &InputsProps) -> Html {
     if needs.is_empty() && options.includes.is_empty() && options.symbols.is_empty() {
         return Html::default();
     }
@@ -36,13 +38,38 @@ pub fn Inputs(InputsProps { options, needs, send }: &InputsProps) -> Html {
         },
         Need::Symbol(name) => symbol(name, None, send),
     });
-    let files = options.includes.iter().map(|file| included(file, send));
+    let shown = shown
+        .as_ref()
+        .and_then(|(name, line)| Some((options.includes.iter().position(|it| it.name == *name)?, *line)));
+    let files = (options.includes.iter().enumerate())
+        .map(|(index, file)| included(file, shown.is_some_and(|it| it.0 == index), send));
     let symbols = options.symbols.iter().map(|Symbol { name, value }| symbol(name, Some(value), send));
     html! {
-        <div class="bar inputs" role="group" aria-label="Includes and symbols">
-            { for files.chain(symbols).chain(asked) }
-        </div>
+        <>
+            <div class="bar inputs" role="group" aria-label="Includes and symbols">
+                { for files.chain(symbols).chain(asked) }
+            </div>
+            if let Some((index, line)) = shown {
+                <Included file={options.includes[index].clone()} {line} />
+            }
+        </>
     }
+}
+
+#[derive(PartialEq, Properties)]
+struct IncludedProps {
+    file: Include,
+    line: u32,
+}
+
+#[component]
+fn Included(IncludedProps { file, line }: &IncludedProps) -> Html {
+    let host = use_node_ref();
+    use_effect_with((host.clone(), file.clone(), *line), |(host, file, line)| {
+        let close = host.get().map(|host| editor::show_include(&host, &file.name, &file.text, *line));
+        move || drop(close.map(|close| close.call0(&close)))
+    });
+    html! { <div class="editor included" data-testid="included" ref={host} /> }
 }
 
 /// For a file or a symbol that the text has not asked for, as one that `.ifdef` tests.
@@ -74,12 +101,14 @@ fn pick(name: Option<String>, send: &Sender) -> Callback<MouseEvent> {
     Callback::from(move |_| editor::pick_files(takes_many, on_read.clone()))
 }
 
-fn included(file: &Include, send: &Sender) -> Html {
+fn included(file: &Include, is_shown: bool, send: &Sender) -> Html {
+    let place = (!is_shown).then(|| (file.name.clone(), 0));
     let name = file.name.clone();
     let remove = send.set(move |options, _| options.includes.retain(|file| file.name != name));
     html! {
         <span key={format!("file {}", file.name)} class="chip">
-            { &file.name }
+            <button class="name" aria-expanded={is_shown.to_string()} title={if is_shown { "Hide its text" } else { "Show its text" }}
+                onclick={send.on(move || Msg::ShowInclude(place.clone()))}>{ &file.name }</button>
             <button aria-label={format!("Remove {}", file.name)} onclick={remove}>{ "\u{d7}" }</button>
         </span>
     }

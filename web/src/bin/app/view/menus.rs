@@ -1,4 +1,4 @@
-//! The menus of examples, drafts and help. web/editor/menus.ts closes them.
+//! The menus of examples, definitions and help. web/editor/menus.ts closes them.
 
 use std::rc::Rc;
 
@@ -10,7 +10,6 @@ use yew::prelude::*;
 
 use super::controls::{Sender, input_of};
 use crate::app::Msg;
-use crate::drafts::{self, Draft, MOST_DRAFTS};
 
 #[derive(PartialEq, Properties)]
 pub struct MenuProps {
@@ -34,41 +33,6 @@ pub fn Examples(MenuProps { send }: &MenuProps) -> Html {
                     <h2>{ *heading }</h2>
                     { for examples.iter().map(item) }
                 }
-            </div>
-        </details>
-    }
-}
-
-#[component]
-pub fn Drafts(MenuProps { send }: &MenuProps) -> Html {
-    let listed = use_state(Vec::new);
-    let item = |draft: &Draft| {
-        let (opened, deleted, listed) = (draft.id.clone(), draft.id.clone(), listed.clone());
-        let delete = move |_| {
-            drafts::delete(&deleted);
-            listed.set(drafts::all());
-        };
-        let saved = js_sys::Date::new(&(draft.saved as f64).into());
-        let saved = String::from(saved.to_locale_string("default", &js_sys::Object::new()));
-        html! {
-            <div class="draft">
-                <button class="item" onclick={send.on(move || Msg::OpenDraft(opened.clone()))}>
-                    <code>{ &draft.title }</code><small>{ saved }</small>
-                </button>
-                <button aria-label={format!("Delete {}", draft.title)} onclick={delete}>{ "\u{d7}" }</button>
-            </div>
-        }
-    };
-    let setter = listed.setter();
-    html! {
-        <details class="menu" ontoggle={move |_| setter.set(drafts::all())}>
-            <summary onclick={send.on(|| Msg::Save)}>{ "Drafts" }</summary>
-            <div class="popup">
-                <button class="item" onclick={send.on(|| Msg::SaveFile)}>
-                    { "Save as a file" }<small>{ "It holds all that a link does. Drop it on the page to open it" }</small>
-                </button>
-                <>{ for listed.iter().map(item) }</>
-                <p>{ format!("Each text that you type or paste is kept in this browser, up to the newest {MOST_DRAFTS}.") }</p>
             </div>
         </details>
     }

@@ -2,12 +2,15 @@
 
 use wavefence_core::permalink::{Stage, View};
 use wavefence_core::{Language, stages};
+use wavefence_web::document::Side;
 use wavefence_web::protocol::{Outcome, OutputState};
 use yew::prelude::*;
 
-use super::{columns, comparison, differences, pipeline, progress, target};
+use super::{assumed, columns, comparison, differences, pipeline, progress, target};
 use crate::app::{Msg, State};
 use crate::root::Sender;
+
+const STALE: (&str, &str) = ("Stale", "This is the output for an earlier text or target");
 
 pub fn pane(state: &State, send: &Sender) -> Html {
     let outcome = state.outcome.as_deref();
@@ -22,33 +25,34 @@ pub fn pane(state: &State, send: &Sender) -> Html {
         OutputState::Partial => {
             ("partial", Some(("Partial", "What has an error is left out, or not checked")))
         }
-        OutputState::Stale => ("stale", Some(("Stale", "This is the output for an earlier text or target"))),
+        OutputState::Stale => ("stale", Some(STALE)),
         OutputState::Absent => ("absent", None),
     };
     let is_ir = state.language() == Some(Language::Ir);
-    let (chosen, used) = (state.options.target.clone(), outcome.and_then(|outcome| outcome.target.clone()));
+    let (chosen, used) = (state.options().target.clone(), state.used_target().cloned());
     let offers = outcome.map(|outcome| outcome.offers.clone()).unwrap_or_default();
     let (compares, is_diff) = (state.compares(), state.stage() == Stage::Diff);
     let is_absent = output == OutputState::Absent;
+    let is_stale_table =
+        state.compared.is_stale && (state.comparison.is_some() || state.compared.page.is_some());
+    let badge = if compares { is_stale_table.then_some(STALE) } else { badge };
+    let is_assumed = state.is_assumed();
     html! {
         <section class="pane" aria-label="Output">
             <div class="bar">
-                <target::Picker {chosen} used={used.clone()} {is_ir} send={send.clone()} />
+                <target::Picker {chosen} used={used.clone()} {is_ir} {is_assumed} send={send.clone()} />
                 <span class="gap" />
                 { stages(state, send) }
-                <details class="menu at-end">
-                    <summary>{ "Output" }</summary>
-                    <div class="popup narrow">
-                        <button class="item" disabled={is_absent} onclick={send.on(|| Msg::CopyOutput)}>{ "Copy" }</button>
-                        <button class="item" disabled={is_absent} onclick={send.on(|| Msg::DownloadOutput)}>{ "Download" }</button>
-                    </div>
-                </details>
+                { menu(state, send) }
             </div>
             <target::Offers {offers} used={used.clone()} send={send.clone()} />
+            if let Some(target) = used.clone().filter(|_| is_assumed && !is_absent) {
+                <assumed::Assumed {target} survey={state.survey.clone().filter(|_| !is_diff)} send={send.clone()} />
+            }
             // Yew pairs children from the last, so one that came and went would have the tabs made anew, without the focus.
             { state.stage().in_pipeline().map(|stage| pipeline::bar(stage, state, send)).unwrap_or_default() }
             { if is_diff { differences::second_bar(state, send) } else { Html::default() } }
-            <div class="stack">
+            <div class={classes!("stack", is_stale_table.then_some("stale"))}>
                 <div class="editor" data-testid="output" data-state={name} inert={compares || is_absent}
                     ref={&state.output_host} />
                 <div class="editor second" data-testid="second" inert={!is_diff} ref={&state.compared.second_host} />
@@ -61,7 +65,7 @@ pub fn pane(state: &State, send: &Sender) -> Html {
                 }
                 if state.is_slow {
                     <div class="status">{ progress::bar(state, send) }</div>
-                } else if let Some((text, meaning)) = badge.filter(|_| !compares) {
+                } else if let Some((text, meaning)) = badge {
                     <span class="status badge tone-warning" title={meaning}>{ text }</span>
                 }
             </div>
@@ -69,8 +73,33 @@ pub fn pane(state: &State, send: &Sender) -> Html {
     }
 }
 
+fn menu(state: &State, send: &Sender) -> Html {
+    let disabled = !state.has_current_output();
+    let document = state.document();
+    let download = |side: Side, label: &str| {
+        html! {
+            <button class="item" onclick={send.on(move || Msg::Download(side))}>{ label }</button>
+        }
+    };
+    html! {
+        <details class="menu at-end">
+            <summary>{ "Output" }</summary>
+            <div class="popup narrow">
+                <h2>{ "As you edited it" }</h2>
+                { download(Side::Source, "Download the source") }
+                if state.stage() == Stage::Diff && document.has_second_text() {
+                    { download(Side::Second, "Download the second text") }
+                }
+                <h2>{ if state.shows_repair() { "With every repair" } else { "What this pane shows" } }</h2>
+                <button class="item" {disabled} onclick={send.on(|| Msg::CopyOutput)}>{ "Copy" }</button>
+                <button class="item" {disabled} title={state.output_name()} onclick={send.on(|| Msg::DownloadOutput)}>{ "Download" }</button>
+            </div>
+        </details>
+    }
+}
+
 fn stages(state: &State, send: &Sender) -> Html {
-    let (current, view) = (state.stage(), state.view);
+    let (current, view) = (state.stage(), state.view());
     let all = [
         (Stage::Assembly, "Assembly"),
         (Stage::Pipeline(current.in_pipeline().unwrap_or(stages::Stage::Requests)), "Stages"),

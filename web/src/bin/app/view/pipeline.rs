@@ -9,7 +9,7 @@ use crate::app::{Msg, State};
 use crate::root::Sender;
 
 pub fn bar(current: stages::Stage, state: &State, send: &Sender) -> Html {
-    let view = state.view;
+    let view = state.view();
     let tally =
         state.outcome.as_ref().and_then(|outcome| outcome.tally).filter(|tally| tally.stage == current);
     let counts = tally.map(|tally| {

@@ -85,12 +85,12 @@ fn Row(RowProps { problem, is_current, send }: &RowProps) -> Html {
     }
 }
 
-fn place(at: &Place, send: &Sender) -> Html {
+pub fn place(at: &Place, send: &Sender) -> Html {
     let line = at.line;
-    match at.file {
-        Some(_) => html! { <code>{ at.to_string() }</code> },
-        None => html! {
-            <button class="line-link" onclick={send.on(move || Msg::GoToLine(Pane::Source, line))}>{ at.to_string() }</button>
-        },
-    }
+    let file = at.file.clone();
+    let go = send.on(move || match &file {
+        Some(name) => Msg::ShowInclude(Some((name.clone(), line))),
+        None => Msg::GoToLine(Pane::Source, line),
+    });
+    html! { <button class="line-link" onclick={go}>{ at.to_string() }</button> }
 }

@@ -15,6 +15,8 @@ pub struct PickerProps {
     /// What the engine made of that and of the text.
     pub used: Option<TargetOptions>,
     pub is_ir: bool,
+    #[prop_or_default]
+    pub is_assumed: bool,
     /// Its index among the targets that stand beside the page's own.
     #[prop_or_default]
     pub column: Option<usize>,
@@ -26,6 +28,7 @@ pub fn Picker(props: &PickerProps) -> Html {
     let PickerProps { chosen, used, send, .. } = props;
     let column = props.column;
     let from_text = match used.as_ref().and_then(canonical_name) {
+        Some(name) if props.is_assumed => format!("{name}, assumed"),
         Some(name) if chosen.mcpu.is_none() => format!("{name}, from the text"),
         _ => "From the text".into(),
     };
@@ -56,7 +59,7 @@ fn set(column: Option<usize>, target: TargetOptions) -> Msg {
     }
 }
 
-fn options_menu(PickerProps { chosen, used, is_ir, column, send }: &PickerProps) -> Html {
+fn options_menu(PickerProps { chosen, used, is_ir, column, send, .. }: &PickerProps) -> Html {
     let send = (send, *column);
     let is_current =
         |used: &&TargetOptions| chosen.mcpu.is_none() || canonical_name(used) == canonical_name(chosen);
