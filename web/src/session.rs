@@ -10,8 +10,8 @@ use wavefence_core::permalink::Permalink;
 use wavefence_core::reference::describe;
 use wavefence_core::stages::{self, Change, Stage, Staged};
 use wavefence_core::{
-    Edit, Editing, Finding, Label, Language, Listing, Location, Message, Options, Report, Request, Severity,
-    TargetOptions, apply, caches, reduce,
+    Edit, Editing, Finding, Label, Language, Listing, Location, Message, OnProgress, Options, Report,
+    Request, Severity, TargetOptions, apply, caches, reduce,
 };
 use wavefence_text::LineIndex;
 
@@ -98,7 +98,7 @@ impl Session {
                     self.last_good = LastGood::default();
                 }
                 let undo = change.map(|change| diff::apply(&mut self.request.source, &change));
-                let results = self.analyze(undo, stage, is_typing);
+                let results = self.analyze(undo, stage, is_typing, on_progress);
                 self.present(results, stage, is_typing, is_new)
             }
             Query::FixAll => Reply::Fixes(self.all_fixes()),
@@ -140,12 +140,13 @@ impl Session {
         undo: Option<Edit>,
         stage: Option<Stage>,
         is_typing: bool,
+        on_progress: OnProgress,
     ) -> (Staged, Option<Staged>) {
         let mut analyze = |request: &Request| match stage {
             Some(stage) => stages::analyze(request, stage),
             None => Staged { report: self.editing.analyze(request), changes: Vec::new() },
         };
-        let staged = self.targeting.analyze(&mut self.request, &mut analyze);
+        let staged = self.targeting.analyze(&mut self.request, on_progress, &mut analyze);
         let (Request { source, options }, report) = (&self.request, &staged.report);
         let mut earlier = None;
         let may_be_typo = if is_typing { self.last_good.has_new_error(report) } else { report.has_errors() };

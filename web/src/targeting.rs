@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use wavefence_core::reference::canonical_name;
 use wavefence_core::stages::Staged;
-use wavefence_core::{FindingKind, Options, Report, Request, Severity, TargetOptions, check, counted};
+use wavefence_core::{
+    FindingKind, OnProgress, Options, Report, Request, Severity, TargetOptions, check, counted,
+};
 
 /// It follows a summary, which names the target.
 pub(crate) const ASSUMED: &str = " The target is assumed.";
@@ -50,7 +52,12 @@ impl Targeting {
     }
 
     /// Gives the request its target, and analyzes it. An assumption lasts until the text names a target.
-    pub fn analyze(&mut self, request: &mut Request, mut analyze: impl FnMut(&Request) -> Staged) -> Staged {
+    pub fn analyze(
+        &mut self,
+        request: &mut Request,
+        on_progress: OnProgress,
+        mut analyze: impl FnMut(&Request) -> Staged,
+    ) -> Staged {
         self.faults.clear();
         // Fitting reads the text once for each processor. An old list shows its age by errors.
         self.fitting.take_if(|_| request.source.len() < BYTES_PER_STEP);
@@ -71,6 +78,10 @@ impl Targeting {
             return staged;
         };
         self.fitting = Some(offers.iter().map(|offer| offer.target.clone()).collect());
+        // The page's limit is on silence, and fitting a long text has used some of it.
+        if request.source.len() > BYTES_PER_STEP {
+            on_progress(1, 2);
+        }
         (self.is_assuming, request.options.target) = (true, assumed.clone());
         analyze(request)
     }
