@@ -89,7 +89,10 @@ function cardsInTables(): () => void {
   };
   document.addEventListener("mousemove", follow(HOVER_MS));
   document.addEventListener("click", follow(0));
-  document.addEventListener("scroll", ({ target }) => void (isInCard(target) || !shown || close()), { capture: true });
+  const onScroll = ({ target }: Event): void => {
+    if (shown && !isInCard(target)) close();
+  };
+  document.addEventListener("scroll", onScroll, { capture: true });
   addEventListener("resize", close);
   return close;
 }
