@@ -13,6 +13,10 @@ pub(crate) fn runs_alongside(target: &Target) -> bool {
     target.has(Feature::WmmaCoexecutionHazards)
 }
 
+pub(crate) fn is_slow(target: &Target) -> bool {
+    target.has(Feature::Gfx125xLowestRateWmma)
+}
+
 /// Whether it finishes after all earlier arithmetic, and before later plain arithmetic. One with an
 /// accumulator of 32 bits does.
 pub(crate) fn finishes_in_order(form: Form, target: &Target) -> bool {
@@ -40,7 +44,7 @@ pub(crate) fn overlap(inst: &Instruction, target: &Target) -> u8 {
         .then(|| format(Modifier::MatrixAFmt).min(format(Modifier::MatrixBFmt)));
     let is_integer = name.contains("_iu");
     let is_short = widest == Some(4) || (name.contains("x64_") && name.ends_with('8') && !is_integer);
-    if target.has(Feature::Gfx125xLowestRateWmma) {
+    if is_slow(target) {
         let is_long = is_integer || (name.contains("x128_") && !is_sparse && !is_short);
         return if is_long { 16 } else { 8 };
     }

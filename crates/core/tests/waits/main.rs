@@ -1,6 +1,7 @@
 //! `check` and `fix`, as text in and text out.
 
 mod diff;
+mod distances;
 mod findings;
 mod generated;
 mod hints;

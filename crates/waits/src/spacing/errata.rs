@@ -178,6 +178,13 @@ pub(super) static ROWS: &[Row] = &[
     },
     Row { first: enum_set!(Vmem | Ds), second: enum_set!(AsyncBarrier), ..ASYNC_BARRIER },
     Row { first: enum_set!(AsyncBarrier), second: enum_set!(Vmem | Ds | Valu), ..ASYNC_BARRIER },
+    // What follows a return or a call is not in sight.
+    Row {
+        support: Support::LlvmAlone,
+        first: enum_set!(AsyncBarrier),
+        second: enum_set!(NotWait),
+        ..ASYNC_BARRIER
+    },
     Row {
         on: is_gfx125x,
         first: enum_set!(WritesScalar),

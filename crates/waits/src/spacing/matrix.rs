@@ -30,6 +30,11 @@ fn is_input(it: &Use) -> bool {
     reads_vector(it) && !is_accumulator(it)
 }
 
+/// The same for a WMMA, whose later operands are scales.
+fn is_factor(it: &Use) -> bool {
+    is_input(it) && it.slot <= 3
+}
+
 const LATE_RESULT: &str = "nothing waits for the result of a matrix instruction";
 const LATE_ACCUMULATOR: &str = "a matrix instruction is still reading its accumulator";
 const EARLY_READ: &str = "a matrix instruction gets no forwarded result";
@@ -39,7 +44,7 @@ pub(super) static ROWS: &[Row] = &[
     Row {
         first: enum_set!(Wmma),
         second: enum_set!(Wmma),
-        link: result_to(|it| is_input(it) && it.slot <= 3),
+        link: result_to(is_factor),
         most: 17,
         states: Some(|pair| {
             let shares_core = wmma::is_on_matrix_core(pair.second.inst.form);
@@ -52,7 +57,9 @@ pub(super) static ROWS: &[Row] = &[
         ..ROW
     },
     Row { link: result_to(|it| it.units.is_vector()), ..WMMA_OVERLAP },
-    Row { link: link(|it| is_input(it) && it.slot <= 3, writes_vector), ..WMMA_OVERLAP },
+    Row { link: link(is_factor, writes_vector), ..WMMA_OVERLAP },
+    Row { link: result_to(|it| it.units.is_vector()), ..SLOW_WMMA_OVERLAP },
+    Row { link: link(is_factor, writes_vector), ..SLOW_WMMA_OVERLAP },
     Row {
         on: |target| target.has(Feature::MaiInsts),
         first: enum_set!(ValuWritesExec),
@@ -210,10 +217,10 @@ pub(super) static ROWS: &[Row] = &[
 ];
 
 const WMMA_OVERLAP: Row = Row {
-    on: wmma::runs_alongside,
+    on: |target| wmma::runs_alongside(target) && !wmma::is_slow(target),
     first: enum_set!(Wmma),
     second: enum_set!(PlainValu),
-    most: 16,
+    most: 8,
     states: Some(|pair| {
         u8::from(!pair.second.kinds.contains(Wmma)) * wmma::overlap(&pair.first.inst, pair.target)
     }),
@@ -229,6 +236,8 @@ const WMMA_OVERLAP: Row = Row {
     }),
     ..ROW
 };
+
+const SLOW_WMMA_OVERLAP: Row = Row { on: wmma::is_slow, most: 16, ..WMMA_OVERLAP };
 
 const MFMA_RESULT: Row = Row {
     on: from_gfx90a,
@@ -277,8 +286,7 @@ impl Pair<'_> {
 }
 
 fn slow_wmma(pair: &Pair) -> Option<Erratum> {
-    let is_slow = pair.target.has(Feature::Gfx125xLowestRateWmma);
-    (is_slow && wmma::is_on_matrix_core(pair.first.inst.form)).then_some(Erratum::SlowWmma)
+    (wmma::is_slow(pair.target) && wmma::is_on_matrix_core(pair.first.inst.form)).then_some(Erratum::SlowWmma)
 }
 
 /// Until the first's result is in its registers.
