@@ -72,7 +72,9 @@ impl Gpu {
     /// LLVM 24 always optimizes, and has `tgsplit` only as an attribute.
     pub fn llc_24(&self, ir: &str, flags: &[&str]) -> Result<String, String> {
         let (mcpu, mattr) = (format!("-mcpu={}", self.mcpu), format!("-mattr={}", self.mattr));
-        wavefence_testkit::pipe("llc-24", &[&[&*mcpu, &mattr], flags].concat(), ir)
+        let code = wavefence_testkit::pipe("llc-24", &[&[&*mcpu, &mattr], flags].concat(), ir)?;
+        // It prints this wait for gfx1310 too, where its own assembler refuses it.
+        Ok(if self.mcpu == "gfx1310" { code.replace("s_wait_bvhcnt 0x0", "") } else { code })
     }
 
     pub fn llc_with(&self, ir: &str, flags: &[&str]) -> Result<String, String> {

@@ -136,8 +136,7 @@ fn code_from_llc_24_does_nothing_that_the_language_forbids() {
     let compile = |gpu: &Gpu, ir: &str| {
         // LLVM 24 takes this mode from an attribute alone.
         let attribute = if gpu.mattr == "+tgsplit" { ") \"amdgpu-tg-split\" {\n" } else { ") {\n" };
-        // It prints this wait for gfx1310 too, where its own assembler refuses it.
-        gpu.llc_24(&ir.replace(") {\n", attribute), &SOURCE_ORDER).unwrap().replace("s_wait_bvhcnt 0x0", "")
+        gpu.llc_24(&ir.replace(") {\n", attribute), &SOURCE_ORDER).unwrap()
     };
     // A sample takes only the families whose sequences are not those of LLVM 22.
     let is_chosen = |mcpu: &str| {
