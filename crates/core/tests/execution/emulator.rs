@@ -155,6 +155,17 @@ fn a_bfloat_constant_is_the_top_of_a_single() {
 }
 
 #[test]
+fn our_code_reads_a_bfloat_constant_whole() {
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+          %quarter = call bfloat @llvm.amdgcn.rcp.bf16(bfloat 4.0)
+          store bfloat %quarter, ptr addrspace(1) %out
+          ret void
+        }";
+    let output = Gpu::new("gfx1250", "").run(ir, &Launch::new(1, 1, vec![buffer([0])]));
+    assert_eq!(output, Ok(vec![0x80, 0x3e, 0, 0]));
+}
+
+#[test]
 fn a_write_to_mode_sets_the_banks_of_vgprs() {
     // Bank 1 for the destination, and then bank 0 again, though the field is another.
     let body = "v_mov_b32 v2, 1; s_set_vgpr_msb 0x40; s_setreg_imm32_b32 hwreg(HW_REG_WAVE_MODE, 25, 1), 1; \
