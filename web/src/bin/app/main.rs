@@ -9,6 +9,5 @@ mod view;
 mod window;
 
 fn main() {
-    let root = gloo::utils::document().get_element_by_id("app").expect("index.html has #app");
-    yew::Renderer::<root::Root>::with_root(root).render();
+    wavefence_web::program::run::<app::App>();
 }
