@@ -107,6 +107,8 @@ pub enum DistanceKind {
     Unplaced,
     /// A numeric branch that a condition switches off.
     OtherBuild,
+    /// A numeric jump across a line that was not understood.
+    Unread,
     /// A numeric jump across code whose length depends on an address.
     Measured,
     /// A label plus a number.

@@ -312,6 +312,9 @@ impl Obstacle {
             Obstacle::Distance(_, DistanceKind::OtherBuild) => {
                 ("another build's numeric branch", "use a label")
             }
+            Obstacle::Distance(_, DistanceKind::Unread) => {
+                ("the jump across a line with an error", "mend that line first")
+            }
             Obstacle::Distance(_, DistanceKind::Measured) => {
                 ("the jump across padding that is computed", "use a label")
             }

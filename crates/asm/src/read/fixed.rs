@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 use wavefence_isa::{Class, Flow, Generation, Modifier, Operand, RegRange, Role};
 use wavefence_text::Span;
 
-use super::Reader;
 use super::jumps::{ADD_PC, Distance, GET_PC, REACH, Registers, low_half};
+use super::{Dialect, Reader};
 use crate::{
     DistanceKind, FixedDistance, InstId, Instruction, LabelId, Layout, Opaque, PC_SEQUENCE, Program,
     Reference, Relocation,
@@ -196,7 +196,8 @@ impl Finder<'_> {
         for &(span, next, words) in &self.reader.distances.skipped {
             self.fix_bytes(span, DistanceKind::OtherBuild, self.layout.address(next), 4 * i64::from(words));
         }
-        if program.numeric_jumps.is_empty() {
+        // A listing gives the size of every line.
+        if program.numeric_jumps.is_empty() || self.reader.dialect != Dialect::Source {
             return;
         }
         // A line that was not understood has no known size, so the target of a number is a guess.
@@ -205,7 +206,7 @@ impl Finder<'_> {
             let over = jump.to.min(jump.from.next())..jump.to.max(jump.from.next());
             let next = unread.get(unread.partition_point(|&id| id < over.start));
             if next.is_some_and(|&id| id < over.end && program.opaque(id) == Some(Opaque::Unreadable)) {
-                self.fix(jump.span, DistanceKind::Unplaced, over);
+                self.fix(jump.span, DistanceKind::Unread, over);
             } else if self.is_measured(&over) {
                 self.fix(jump.span, DistanceKind::Measured, over);
             }

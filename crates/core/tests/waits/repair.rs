@@ -336,6 +336,7 @@ fn code_is_not_moved_under_a_distance_that_cannot_be_mended() {
             "s_cbranch_scc0 4\n.rept (32 - (. - start)) / 4\ns_nop 0\n.endr",
             "padding that is computed",
         ),
+        ("s_cbranch_scc0 4", "v_mistyped v3", "a line with an error"),
         ("start:", ".data\n.quad start+12\n.text", "offset from a label"),
         (&format!("{pc}\ns_add_u32 s4, s4, start@rel32@lo+16\nstart:"), "", "offset from a label"),
         (
