@@ -1,5 +1,6 @@
 // The two panes, and what each does when the user moves in the other. These are the methods that the app calls.
 
+import { redo, undo } from "@codemirror/commands";
 import type { Text } from "@codemirror/state";
 import { EditorView, keymap, type ViewUpdate } from "@codemirror/view";
 
@@ -85,6 +86,12 @@ export class Panes {
       if (event.key !== "F8" || event.defaultPrevented) return;
       event.preventDefault();
       this.goToProblem(event.shiftKey);
+    });
+    document.addEventListener("keydown", (event) => {
+      const isInField = event.target instanceof Element && event.target.closest(".cm-editor, input[type=text], input[type=search]");
+      if (isInField || !(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "z") return;
+      event.preventDefault();
+      (event.shiftKey ? redo : undo)(this.source.view);
     });
     this.output.unlink();
     this.lead = scrollTogether([this.source.view, this.output.view], (leader, line) => this.beside(leader, line));

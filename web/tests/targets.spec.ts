@@ -37,7 +37,6 @@ test("a choice stays with the text that it was made for, also through undo and r
   await expect(summary(app)).toContainText("for gfx1030");
   await app.example("Counting loads");
   await expect(app.target).toHaveValue("gfx942");
-  await app.sourceText.focus();
   await app.page.keyboard.press("ControlOrMeta+z");
   await expect(summary(app)).toContainText("for gfx1030");
   await app.page.keyboard.press("ControlOrMeta+z");

@@ -112,12 +112,15 @@ impl<B: Browser, T: Text> Tab<B, T> {
 
     /// Between the stages of one document, the cursor stays.
     fn open_entry(&mut self, entry: &Entry) -> bool {
-        let is_in_memory = self.slots().any(|slot| slot.key == entry.key);
+        let was_open = entry.key == self.key();
         if !self.find(entry) {
             return false;
         }
         let document = &mut self.open.document;
-        if !is_in_memory {
+        // What is in memory is newer than the entry, which cannot be written once Back has left it.
+        if !was_open
+            && (document.source.selection, document.second.selection, document.page) == (None, None, None)
+        {
             [document.source.selection, document.second.selection] = entry.selections;
             document.page = entry.page;
         }

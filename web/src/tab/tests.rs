@@ -198,8 +198,15 @@ fn editing_on_after_a_copied_link_and_a_reload_makes_no_second_draft() {
     let mut tab = reload(tab);
     type_in(&mut tab, " ; more");
     assert_eq!(titles(&tab, Standing::Stored), ["k"]);
+    tab.select(line(1), None);
+    tab.remember_place();
     back(&mut tab);
     assert_eq!(text(&tab), "k:");
+
+    let mut tab = reload(tab);
+    assert!(tab.browser.go(1));
+    tab.navigate().unwrap();
+    assert_eq!((text(&tab), tab.document().source.selection), ("k: ; more", line(1)));
 }
 
 #[test]
