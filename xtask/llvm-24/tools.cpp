@@ -100,6 +100,8 @@ static void compileMir(Flags &flags, const std::string &input) {
                       &member<char>(moduleInfo, 32)))
     fail("the MIR is not valid");
   llvm.call("_ZN4llvm6legacy11PassManager3runE", passes, module);
+  // The printer of assembly writes its last part only as it is destroyed.
+  llvm.call("_ZN4llvm6legacy11PassManagerD2Ev", passes);
 }
 
 static bool assemble(Flags &flags, const std::string &input) {

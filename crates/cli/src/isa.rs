@@ -63,6 +63,7 @@ struct Targets {
 pub fn run(arguments: Arguments) -> Result<Status> {
     let Arguments { subject, search, diff, format, target } = arguments;
     let mut options = TargetOptions::from(target);
+    options.mcpu = options.mcpu.take().or_else(|| options.processor_of_triple());
     let subject = subject.join(" ");
     let subject = subject.trim();
     let is_whole_target = options.mcpu.is_some() && subject.is_empty() && search.is_none() && diff.is_none();

@@ -256,6 +256,8 @@ pub struct Request {
     pub lds_dma: bool,
     pub marking: Option<Marking>,
     pub reason: Reason,
+    /// What llc 22 does in its place, where that is wrong.
+    pub erratum: Option<&'static str>,
 }
 
 /// A literal that the linker fills in.

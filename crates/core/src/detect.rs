@@ -47,7 +47,7 @@ fn asked_processor<'a>(options: &'a TargetOptions, offers: &Offers) -> Option<&'
     })
 }
 
-fn processor_of_triple(triple: Option<&str>) -> Option<Processor> {
+pub(crate) fn processor_of_triple(triple: Option<&str>) -> Option<Processor> {
     Triple::parse(triple?).ok()?.processor
 }
 

@@ -47,6 +47,11 @@ pub struct TargetOptions {
 }
 
 impl TargetOptions {
+    /// The processor that a triple such as `amdgpu9.42-amd-amdhsa` names.
+    pub fn processor_of_triple(&self) -> Option<String> {
+        crate::detect::processor_of_triple(self.mtriple.as_deref()).map(|processor| processor.name().into())
+    }
+
     /// Finds what is wrong with the options whatever a text may add to them.
     pub fn validate(&self) -> Result<(), TargetError> {
         let triple = self.mtriple.as_deref().unwrap_or_default();

@@ -58,3 +58,15 @@ fn every_view_has_an_address_that_leads_back_to_it() {
     assert_eq!(Route::parse("").unwrap().view, View::Target);
     assert_eq!(Route::parse("#gfx942..gfx1"), Err("gfx1"));
 }
+
+#[test]
+fn only_a_load_into_lds_reads_m0() {
+    let reads_m0 = |mcpu, line| {
+        card(mcpu, line, None).lines().any(|row| row.starts_with("Also reads") && row.contains("m0"))
+    };
+    for mcpu in ["gfx900", "gfx90a", "gfx942", "gfx1030"] {
+        assert!(!reads_m0(mcpu, "global_load_dword v1, v[2:3], off"), "{mcpu}");
+    }
+    assert!(reads_m0("gfx900", "global_load_dword v[2:3], off lds"));
+    assert!(reads_m0("gfx942", "global_load_lds_dword v[2:3], off"));
+}

@@ -245,7 +245,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn request(&mut self, wait: Wait, lds_dma: bool, reason: Reason) {
-        self.add_request(Request { wait, lds_dma, marking: None, reason });
+        self.add_request(Request { wait, lds_dma, marking: None, reason, erratum: None });
     }
 
     pub fn add_request(&mut self, request: Request) {

@@ -209,6 +209,9 @@ impl<'a> Printer<'a, '_> {
             &Cause::Request { tag, .. } => {
                 if let Some((inst, request)) = self.request(tag as usize) {
                     self.out.explain(request.reason.kind, request.reason.text(), Some(inst.span));
+                    if let Some(erratum) = request.erratum {
+                        self.out.explain(ReasonKind::Erratum, erratum.to_owned(), None);
+                    }
                 }
                 return;
             }

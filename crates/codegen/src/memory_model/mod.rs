@@ -241,7 +241,9 @@ impl Builder<'_> {
             let drain = Drain { across_memories: false, ..Drain::of_all(narrowed, memories, true) };
             let effect =
                 "earlier accesses must have reached L2, or the write-back can pass them and miss their data";
+            let first = self.code.requests.len();
             self.drain(drain, because(ReasonKind::Ordering, Cause::Release(sync), effect));
+            self.note_erratum(first, "llc 22 does not wait before `global_wb`");
         }
         let effect = match write_back {
             Some(_) => "earlier accesses and the write-back must finish before anything is published",
@@ -267,7 +269,15 @@ impl Builder<'_> {
                     wait.tighten(Counter::Sample, 0);
                 }
                 self.request(wait, false, reason);
+                self.note_erratum(self.code.requests.len() - 1, "llc 22 does not wait after `global_inv`");
             }
+        }
+    }
+
+    /// Marks the requests from `first` on as missing in llc 22, which has no gfx13.
+    fn note_erratum(&mut self, first: usize, erratum: &'static str) {
+        if self.target.generation == Generation::Gfx12 {
+            self.code.requests[first..].iter_mut().for_each(|request| request.erratum = Some(erratum));
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
-use wavefence_isa::{Counter, Form, Modifier, Opcode, Target};
+use wavefence_isa::{Counter, Form, Implicit, Modifier, Opcode, Target};
 use wavefence_reference::{
     Completion, FormEntry, Instruction, counter_meaning, explain_modifier, explain_wait, instruction,
     opcode_named,
@@ -171,6 +171,7 @@ impl Card {
             }
         }
         card.route = Some(Route::of(target, View::Instruction(entry.name.clone())).to_string());
+        card.add_implicit(written.map(|written| written.form), &entry, target);
         card.add_facts(opcode, entry);
         card
     }
@@ -186,9 +187,17 @@ impl Card {
         counts.into_iter().for_each(|(count, words)| self.add(count, words));
     }
 
+    fn add_implicit(&mut self, form: Option<Form>, entry: &Instruction, target: &Target) {
+        let names = |set: EnumSet<Implicit>| set.iter().map(|it| it.register(target).to_string()).collect();
+        let (reads, writes): (Vec<_>, Vec<_>) = match form {
+            Some(form) => (names(form.implicit_reads()), names(form.implicit_writes())),
+            None => (entry.implicit_reads.clone(), entry.implicit_writes.clone()),
+        };
+        self.add("Also reads", reads.join(", "));
+        self.add("Also writes", writes.join(", "));
+    }
+
     fn add_facts(&mut self, opcode: Opcode, entry: Instruction) {
-        self.add("Also reads", entry.implicit_reads.join(", "));
-        self.add("Also writes", entry.implicit_writes.join(", "));
         if let Some((least, greatest)) = entry.offset_range {
             self.add("Offset", format_args!("{least} to {greatest}"));
         }

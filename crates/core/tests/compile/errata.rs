@@ -111,6 +111,16 @@ fn arithmetic_keeps_its_distance_from_a_wmma() {
 }
 
 #[test]
+fn an_operation_on_the_l2_of_gfx1250_is_waited_for_on_both_sides() {
+    let is_right = |code: &[&str]| {
+        let at = |start: &str| code.iter().position(|line| line.starts_with(start)).unwrap();
+        code[at("global_store")..at("global_wb")].contains(&"s_wait_storecnt 0x0")
+            && code[at("global_inv")..at("global_load")].contains(&"s_wait_loadcnt 0x0")
+    };
+    assert_eq!(flagged(11, is_right), ["s_wait_storecnt 0x0", "s_wait_loadcnt 0x0"]);
+}
+
+#[test]
 fn check_finds_the_faults_of_llc_24_and_none_of_ours() {
     let faults = |mcpu: &str, text: &str| {
         let report = wavefence_core::check(&Gpu::new(mcpu, "").request(text));

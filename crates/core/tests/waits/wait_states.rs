@@ -94,6 +94,17 @@ fn errata_have_cures_of_their_own() {
 }
 
 #[test]
+fn a_run_of_ds_nop_culls_the_reads_of_sgprs() {
+    for (target, nops, is_culled) in
+        [("gfx1200", 3, false), ("gfx1200", 4, true), ("gfx1200 +wavefrontsize64", 7, false)]
+    {
+        let text =
+            format!("v_mov_b32 v0, s1\n{}s_mov_b32 s0, 1\nv_mov_b32 v1, s0\n", "ds_nop\n".repeat(nops));
+        assert_eq!(fixed(target, &text) == text, is_culled, "{target}: {text}");
+    }
+}
+
+#[test]
 fn a_nop_is_lengthened_and_an_added_wait_counts() {
     let text = |nop| format!("v_readfirstlane_b32 s4, v0\n{nop}\nglobal_load_dword v1, v0, s[4:5]\n");
     assert_eq!(fixed("gfx900", &text("s_nop 0x1 ; short")), text("s_nop 0x4 ; short"));

@@ -2,7 +2,7 @@
 //!
 //! Once vector arithmetic has read an SGPR, a later write of it may not reach the next reader unless
 //! `s_wait_alu` comes between. On gfx11 that holds for a lane mask of 64 bits, until the next write. On
-//! gfx12 it holds for any read, for both registers of the pair, and for good.
+//! gfx12 it holds for any read, for both registers of the pair, until a run of `ds_nop` culls the reads.
 //!
 //! Whether a reader does miss it depends on what else has been read since, so only compiled code is held
 //! to these waits for certain. The sets of registers only grow where paths join, so the iteration ends.
@@ -11,7 +11,9 @@ use std::collections::VecDeque;
 
 use enumset::EnumSet;
 use wavefence_asm::{BlockId, Cfg, Exit, FunctionKind, InstId, Instruction, Program};
-use wavefence_isa::{Class, Feature, Flow, Generation, Implicit, Operand, RegFile, RegRange, Role, Target};
+use wavefence_isa::{
+    Class, Feature, Flow, Generation, Implicit, Opcode, Operand, RegFile, RegRange, Role, Target,
+};
 
 use super::cure::AluField;
 use super::kinds::{Kind, Steps, alu_wait};
@@ -155,6 +157,12 @@ impl Pass<'_> {
         let mut falls_short = false;
         for id in block.ids() {
             let kinds = self.steps[id].kinds;
+            if kinds.contains(Kind::Ds)
+                && variant == Variant::Pairs
+                && self.ends_cull(block.start, id, target)
+            {
+                state.exposed = 0;
+            }
             // While no write is under way, there is nothing to miss and nothing to drain.
             let of_note = match variant {
                 Variant::Pairs if self.finds_exposed => exposing,
@@ -200,6 +208,14 @@ impl Pass<'_> {
                 .extend((stale != 0).then(|| self.shortfall(block.end, block.start, stale, fields, target)));
         }
         (state, falls_short)
+    }
+
+    /// Whether this ends a run of `ds_nop` that is long enough: four in wave32, and eight in wave64.
+    fn ends_cull(&self, block_start: InstId, id: InstId, target: &Target) -> bool {
+        const DS_NOP: Opcode = Opcode::known("ds_nop");
+        let is_nop = |id| self.program.form(InstId(id)).is_some_and(|form| form.opcode() == DS_NOP);
+        let first = (id.0 + 1).checked_sub(target.wave_size() / 8).filter(|&first| first >= block_start.0);
+        first.is_some_and(|first| (first..=id.0).rev().all(is_nop))
     }
 
     fn effect(&self, id: InstId, target: &Target) -> Effect {

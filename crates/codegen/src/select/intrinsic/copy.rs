@@ -215,6 +215,7 @@ impl Selector<'_, '_> {
             Some(left) => format!("every mark but the newest {left}"),
         };
         self.b.add_request(Request {
+            erratum: None,
             wait: Wait::default(),
             lds_dma: false,
             marking: Some(left.map_or(Marking::Mark { stages }, |left| Marking::Wait { left, stages })),
