@@ -67,6 +67,15 @@ impl Targeting {
                 return staged;
             }
             (self.is_assuming, request.options.target) = (false, self.chosen.clone());
+        } else if let Some(assumed) = self.assumed.as_ref().filter(|_| is_long_and_likely_silent(request)) {
+            // A target on which the text has no error fits it, so the first result need not wait for the others.
+            request.options.target = assumed.clone();
+            let staged = analyze(request);
+            self.is_assuming = staged.report.names_no_target && !staged.report.has_errors();
+            if self.is_assuming {
+                return staged;
+            }
+            request.options.target = self.chosen.clone();
         }
         let staged = analyze(request);
         let Report { target, offers, names_no_target, .. } = &staged.report;
@@ -109,6 +118,11 @@ impl Targeting {
         self.faults.extend(next.map(|target| faults(&check_on(target))));
         (self.faults.len() == fitting.len()).then(|| grouped(fitting, &self.faults))
     }
+}
+
+/// A wrong guess costs one analysis, and changes no result.
+fn is_long_and_likely_silent(Request { source, .. }: &Request) -> bool {
+    source.len() > BYTES_PER_STEP && !source.contains("amdgcn")
 }
 
 fn faults(report: &Report) -> Faults {

@@ -86,6 +86,17 @@ fn a_target_is_assumed_only_while_the_text_is_silent_and_fits() {
 }
 
 #[test]
+fn a_long_text_gets_the_target_that_a_short_one_does() {
+    let padding = "; Past some length, the assumed target is tried first.\n".repeat(2000);
+    let run_line = format!("; RUN: llvm-mc -mcpu=gfx1030 %s\n{RACE}");
+    for text in [RACE, "s_wait_loadcnt 0\n", "nonsense\n", &run_line, TWO] {
+        let [short, long] =
+            ["", &padding].map(|more| used(Session::default().paste(&format!("{text}{more}"))));
+        assert_eq!(short, long, "{text}");
+    }
+}
+
+#[test]
 fn the_second_text_of_a_diff_can_name_the_target() {
     let mut session = Session::default();
     session.paste(RACE);
