@@ -42,30 +42,26 @@ pub(crate) fn is_overload(name: &str, base: &str) -> bool {
 }
 
 /// How many types a suffix such as `.v4f32.p1` names, if it holds nothing else.
+///
+/// LLVM reads any suffix of an overloaded name, and its own tests are careless: `.v2half`, `.v216`, or a `.p1` for a
+/// pointer that is not open. So a part need only start as a type does, and a pointer after the first is not counted.
 fn count_types(suffix: &str) -> Option<usize> {
     let mut parts = suffix.split('.');
     parts.next().filter(|before| before.is_empty())?;
     let mut count = 0;
-    for mut part in parts {
-        count += 1;
-        let mut is_pointer = false;
-        // A vector, an array or a typed pointer stands before what it holds.
-        while let Some(rest) = part.trim_start_matches("nx").strip_prefix(['v', 'a', 'p'])
-            && rest.starts_with(|first: char| first.is_ascii_digit())
-        {
-            (is_pointer, part) =
-                (part.starts_with('p'), rest.trim_start_matches(|it: char| it.is_ascii_digit()));
-        }
-        let is_scalar = part.strip_prefix(['i', 'b']).is_some_and(|bits| bits.parse::<u32>().is_ok())
-            || matches!(part, "f16" | "bf16" | "f32" | "f64" | "f80" | "f128" | "ppcf128");
-        if part.starts_with("s_") {
+    for part in parts {
+        let is_sized =
+            |kind: &str| part.strip_prefix(kind).is_some_and(|rest| rest.starts_with(char::is_numeric));
+        count += usize::from(count == 0 || !is_sized("p"));
+        if part.starts_with("s_") || (is_sized("p") && part.contains("s_")) {
             // The name of a structure may hold dots.
             break;
-        } else if !(is_scalar
+        }
+        let is_type = ["i", "b", "f", "bf", "ppcf", "v", "nxv", "a", "p"].into_iter().any(is_sized)
+            || matches!(part, "half" | "bfloat" | "float" | "double")
             || part.starts_with("sl_")
-            || part.starts_with("f_")
-            || is_pointer && part.is_empty())
-        {
+            || part.starts_with("f_");
+        if !is_type {
             return None;
         }
     }
@@ -312,6 +308,9 @@ mod tests {
         assert_eq!(name("llvm.amdgcn.raw.ptr.buffer.load.future.lds"), None);
         assert_eq!(name("llvm.amdgcn.raw.ptr.buffer.load.sl_v4f32i32s"), Some("amdgcn.raw.ptr.buffer.load"));
         assert_eq!(name("llvm.memcpy.p0s_struct.a.bs.p1i8.i64"), Some("memcpy"));
+        assert_eq!(name("llvm.vector.reduce.fmin.v2half"), Some("vector.reduce.fmin"));
+        assert_eq!(name("llvm.umax.v216"), Some("umax"));
+        assert_eq!(name("llvm.amdgcn.cluster.load.b32.i32.p1"), Some("amdgcn.cluster.load.b32"));
         assert_eq!(name("llvm.fabs.f32.future"), None);
         assert_eq!(name("llvm.amdgcn.rcp.f32.f16"), None);
     }
