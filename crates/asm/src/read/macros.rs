@@ -13,6 +13,7 @@ use super::cursor::{Cursor, is_word_byte, quoted};
 use super::mapped::{MappedText, Piece, View};
 use super::problem::{Parse, Problem};
 use super::{Need, Reader, Stop, limits};
+use crate::source::SourceFile;
 use crate::{Expansion, ExpansionKind};
 
 pub(super) struct Macro {
@@ -33,7 +34,7 @@ struct Substitution<'a> {
     serial: Option<u32>,
 }
 
-impl Reader<'_> {
+impl<'s> Reader<'s> {
     pub(super) fn define_macro(&mut self, cursor: &mut Cursor, start: usize) -> Parse<()> {
         let directive = cursor.span_since(start);
         let header = self.macro_header(cursor);
@@ -139,11 +140,25 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// The file for a name or, failing that, the name whose file is lacking. One file that has no folder does not
+    /// stand for both `a/m.inc` and `b/m.inc`.
+    fn included(&mut self, name: &str) -> Result<&'s SourceFile<'s>, Box<str>> {
+        let file = self.sources.included(name).ok_or(name)?;
+        let path = name.trim_start_matches("./");
+        let first = self.included_as.entry(file.start).or_insert_with(|| path.into());
+        match file.name == Some(name) {
+            _ if **first == *path => Ok(file),
+            true => Err(first.clone()),
+            false => Err(name.into()),
+        }
+    }
+
     pub(super) fn include(&mut self, cursor: &mut Cursor, start: usize) -> Parse<()> {
         let name = cursor.string()?;
         let call = cursor.span_since(start);
         cursor.expect_statement_end()?;
-        let file = self.sources.included(name).ok_or_else(|| {
+        let file = self.included(name).map_err(|name| {
+            let name = &*name;
             Problem::new(call, format!("the included file {} was not supplied", quoted(name)))
                 .help("drop the file on the page, or name its folder with `-I`")
                 .needing(Need::Include(name.into()))

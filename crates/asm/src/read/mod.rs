@@ -220,6 +220,8 @@ struct Reader<'s> {
     macros: FxHashMap<Box<str>, Rc<macros::Macro>>,
     /// Whether `.altmacro` holds.
     alternate_macros: bool,
+    /// For each included file, by its start, the name that first led to it.
+    included_as: FxHashMap<u32, Box<str>>,
     macro_calls: u32,
     expanded_bytes: usize,
     expansion: Option<ExpansionId>,
@@ -261,6 +263,7 @@ impl<'s> Reader<'s> {
             conditions: Default::default(),
             macros: FxHashMap::default(),
             alternate_macros: false,
+            included_as: FxHashMap::default(),
             macro_calls: 0,
             expanded_bytes: 0,
             expansion: None,

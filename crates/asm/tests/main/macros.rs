@@ -133,3 +133,14 @@ fn a_count_may_depend_on_the_size_of_the_code_so_far() {
         assert!(!wavefence_asm::read(text, &crate::target("gfx1200")).diagnostics.is_empty(), "{text}");
     }
 }
+
+#[test]
+fn one_file_does_not_stand_for_two_includes_of_its_name() {
+    let needs = |text| {
+        read(Input { text, includes: &[("m.inc", "s_nop 0\n")], symbols: &[] }, &target("gfx900")).needs
+    };
+    for text in [".include \"m.inc\"\n.include \"b/m.inc\"", ".include \"b/m.inc\"\n.include \"m.inc\""] {
+        assert_eq!(needs(text), [Need::Include("b/m.inc".into())], "{text}");
+    }
+    assert_eq!(needs(".include \"m.inc\"\n.include \"./m.inc\""), []);
+}
