@@ -81,6 +81,8 @@ fn as_asked(mcpu: &str, options: &TargetOptions, offers: &Offers, messages: &mut
 }
 
 fn as_offered(options: &TargetOptions, offers: &Offers, messages: &mut Vec<Message>) -> Resolved {
+    Triple::parse(options.mtriple.as_deref().unwrap_or_default())
+        .map_err(|error| refusal(&error, options))?;
     let offer = match &offers.list[..] {
         [_, _, ..] if offers.is_guess => return Err(no_target(offers)),
         [first, ..] => first,

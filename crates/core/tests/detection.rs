@@ -143,6 +143,7 @@ fn a_triple_may_name_the_processor() {
     for (header, options, target) in [
         (own, none(), "gfx942 amdgpu9.42-amd-amdhsa"),
         (own, mcpu("gfx1100"), "gfx1100 amdgpu11.00-amd-amdhsa"),
+        ("target triple = \"amdgpu-amd-amdhsa\"", mcpu("gfx942"), "gfx942 amdgpu9.42-amd-amdhsa"),
         (own, mcpu("gfx941"), "gfx941 amdgcn-amd-amdhsa"),
         (own, triple("amdgcn-amd-amdhsa"), "gfx942 amdgcn-amd-amdhsa"),
         (own, triple("amdgpu12.50s-amd-amdpal"), "gfx1250-strict amdgpu12.50s-amd-amdpal"),
@@ -155,6 +156,9 @@ fn a_triple_may_name_the_processor() {
     }
     let newer = report(&format!("target triple = \"amdgpu14.00-amd-amdhsa\"\n{FUNCTION}"), none());
     assert!(newer.summary.contains("may be newer"), "{}", newer.summary);
+    assert!(report(FUNCTION, triple("amdgpu14.00-amd-amdhsa")).summary.contains("may be newer"));
+    let mixed = report(".amdgcn_target \"amdgpu9.42-amd-amdhsa--gfx90a\"\ns_endpgm", none());
+    assert_eq!(mixed.diagnostics[0].message, "the triple names gfx942, and this result is for gfx90a");
 }
 
 #[test]
@@ -184,5 +188,32 @@ fn sixteen_bit_operands_are_spelled_for_the_assembler_that_the_triple_tells() {
             let flags = ["-triple=amdgcn-amd-amdhsa", &format!("-mcpu={processor}"), "-filetype=obj"];
             wavefence_testkit::pipe(assembler, &flags, listing).unwrap();
         }
+    }
+}
+
+#[test]
+fn a_module_flag_with_a_value_that_llc_refuses_is_an_error() {
+    for flag in [
+        r#"!"amdgpu.xnack", i32 2"#,
+        r#"!"amdgpu.sramecc", !"on""#,
+        r#"!"amdhsa_code_object_version", i32 700"#,
+    ] {
+        let text = format!("{FUNCTION}!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, {flag}}}\n");
+        assert!(report(&text, mcpu("gfx942")).has_errors(), "{flag}");
+        assert!(wavefence_testkit::pipe("llc-24", &["-mcpu=gfx942"], &text).is_err(), "{flag}");
+    }
+}
+
+#[test]
+fn denormals_are_flushed_only_where_llc_flushes_them() {
+    for mode in ["positivezero", "preservesign", "ieee", "float: positivezero"] {
+        let text = format!("define amdgpu_kernel void @k() denormal_fpenv({mode}) {{\n  ret void\n}}\n");
+        let field = |listing: &str| {
+            let found =
+                listing.lines().find_map(|line| line.trim().strip_prefix(".amdhsa_float_denorm_mode_32 "));
+            found.unwrap().to_owned()
+        };
+        let theirs = wavefence_testkit::pipe("llc-24", &["-mcpu=gfx942"], &text).unwrap();
+        assert_eq!(field(&report(&text, mcpu("gfx942")).listing.unwrap().text), field(&theirs), "{mode}");
     }
 }

@@ -29,8 +29,9 @@ impl DenormalMode {
     /// One kind for both, or that of the results and that of the inputs.
     fn parse(text: &str, separator: char) -> Option<DenormalMode> {
         let kind = |word: &str| match word.trim() {
-            "ieee" => Some(Denormals::Kept),
-            "preservesign" | "preserve-sign" | "positivezero" | "positive-zero" => Some(Denormals::Flushed),
+            // The hardware flushes only with the sign kept. To flush is allowed and never required, so llc does not.
+            "ieee" | "positivezero" | "positive-zero" => Some(Denormals::Kept),
+            "preservesign" | "preserve-sign" => Some(Denormals::Flushed),
             "dynamic" => Some(Denormals::Dynamic),
             _ => None,
         };

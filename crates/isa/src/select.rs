@@ -312,7 +312,7 @@ fn kind_of(slot: &Slot, operand: &Operand, target: &Target) -> u32 {
         Operand::Special { source, .. }
             if source.is_aperture()
                 && slot.width == 1
-                && !slot.takes_inline()
+                && slot.takes & (takes::INLINE | takes::LITERAL) == 0
                 && slot.role != Role::LaneMask =>
         {
             UNFIT

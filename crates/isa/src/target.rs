@@ -103,7 +103,7 @@ impl Target {
         let processor = if name.is_empty() { triple.processor } else { Processor::named(name) };
         let processor = processor.ok_or_else(|| TargetError::UnknownProcessor(name.into()))?;
         let mut target = Target::new(processor, triple.os);
-        if triple.processor.is_some() {
+        if mtriple.trim_start().starts_with("amdgpu") {
             target = target.with_subarch();
         }
         for flag in id.chain([mattr]).flat_map(Target::flags) {

@@ -101,7 +101,13 @@ impl Reader<'_> {
     /// Follows the search for functions.
     pub(super) fn fixed_distances(&mut self) -> Vec<FixedDistance> {
         let Distances { words, skipped, offsets, .. } = &self.distances;
-        let is_noted = !(words.is_empty() && skipped.is_empty() && offsets.is_empty());
+        let program = &self.program;
+        // A call hands its callee the program counter too.
+        let calls =
+            self.jumps.all.iter().filter(|&&id| program.form(id).is_some_and(|it| it.flow() == Flow::Call));
+        let calls: Vec<_> =
+            calls.filter_map(|&id| Some((id, program.position(program.destination(id)?)?))).collect();
+        let is_noted = !(words.is_empty() && skipped.is_empty() && offsets.is_empty() && calls.is_empty());
         let Some(layout) = self.jumps.layout.take().or_else(|| is_noted.then(|| self.addresses().layout))
         else {
             return Vec::new();
@@ -110,7 +116,8 @@ impl Reader<'_> {
         finder.in_data();
         finder.in_branches();
         finder.in_offsets();
-        self.jumps.get_pcs.iter().for_each(|&from| finder.after_get_pc(from));
+        self.jumps.get_pcs.iter().for_each(|&from| finder.after_get_pc(from, from.next()));
+        calls.into_iter().for_each(|(from, callee)| finder.after_get_pc(from, callee));
         finder.found
     }
 }
@@ -223,16 +230,16 @@ impl Finder<'_> {
         }
     }
 
-    /// Goes on in the order of the text, so it also sees the sums that lie past a join.
-    fn after_get_pc(&mut self, from: InstId) {
+    /// Goes on from `start` in the order of the text, so it also sees the sums that lie past a join.
+    fn after_get_pc(&mut self, from: InstId, start: InstId) {
         let program = self.program;
         let Some(pair) = program.instruction(from).and_then(|inst| inst.operands[0].as_register()) else {
             return;
         };
         let mut registers = Registers::from_slice(&[(low_half(pair), Distance::PC)]);
-        for id in program.ids_from(from.next()).take(LONGEST_SEARCH as usize) {
+        for id in program.ids_from(start).take(LONGEST_SEARCH as usize) {
             let Some(inst) = program.instruction(id) else { continue };
-            let is_near = id.0 - from.0 < REACH;
+            let is_near = id.0 + 1 - start.0 < REACH;
             let is_open = |held: &(RegRange, Distance)| held.1.has_pc && (is_near || held.1.label.is_none());
             if !registers.iter().any(is_open) || matches!(inst.form.flow(), Flow::End | Flow::IndirectJump) {
                 return;
@@ -263,7 +270,7 @@ impl Finder<'_> {
         let (program, after) = (self.program, from.next());
         let over = match *program.reference(reference) {
             Reference::Symbol { relocation: Relocation::Absolute(_), .. } => return,
-            Reference::Symbol { .. } if id.0 - from.0 <= PC_SEQUENCE => return,
+            Reference::Symbol { .. } if id.0.abs_diff(from.0) <= PC_SEQUENCE => return,
             Reference::Symbol { .. } | Reference::Other(_) => after..id.next(),
             Reference::Distance { from: base, .. } => match program.position(base) {
                 // Added code follows a label, but comes before what `.` stands for.

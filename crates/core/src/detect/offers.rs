@@ -82,6 +82,9 @@ impl Offers {
         if let Some(declared) = asm::declared_target(input.text) {
             offers.triple = declared.mtriple;
             offers.named.extend(processor_of(&declared.mcpu).map(|processor| (processor, declared.origin)));
+            let implied = processor_of_triple(offers.triple.as_deref());
+            let is_other = |implied: &Processor| !offers.named.iter().any(|named| implied.covers(named.0));
+            offers.named.extend(implied.filter(is_other).map(|processor| (processor, "the triple")));
             offers.modes = declared.mcpu.split(':').skip(1).map(String::from).collect();
             offers.add_named(&declared.mcpu, declared.origin, input.text, declared.span.start as usize);
         }

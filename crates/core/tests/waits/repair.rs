@@ -326,6 +326,8 @@ fn code_is_not_moved_under_a_distance_that_cannot_be_mended() {
         (".if 0\ns_cbranch_scc0 3\n.endif", "", "another build"),
         (&format!("{pc}\ns_load_dword s6, s[4:5], 24"), "s_endpgm\n.long 7", counter),
         (&format!("{pc}\ns_add_u32 s4, s4, 16"), "", counter),
+        ("s_call_b64 s[4:5], 0\ns_add_u32 s4, s4, 16", "", counter),
+        ("s_call_b64 s[4:5], here\nhere:\ns_add_u32 s4, s4, 16", "", counter),
         (&format!("{pc}\ns_add_u32 s4, s4, 0x1000"), "", &format!("{counter} everywhere")),
         ("", &format!("{pc}\n{far}s_sub_u32 s4, s4, 16"), counter),
         (&format!("{pc}\ns_add_u32 s4, s4, s9"), "s_setpc_b64 s[4:5]", "from a register everywhere"),

@@ -101,6 +101,21 @@ impl<'a> Reader<'a> {
         for name in names.into_iter().filter(|name| is_for_amdgpu(name) && !MODULE_FLAGS.contains(name)) {
             self.warn_unknown(name, format!("the module flag `{}`", shorten(name)));
         }
+        let module = &self.module;
+        for (name, value) in module.flags() {
+            let (is_known, known) = match (name, module.metadata_unsigned(value)) {
+                ("amdgpu.xnack" | "amdgpu.sramecc", value) => (matches!(value, Some(0 | 1)), "0 or 1"),
+                ("amdhsa_code_object_version", value) => (matches!(value, Some(..=600)), "at most 600"),
+                _ => continue,
+            };
+            if !is_known && self.remarks.len() < limits::ERRORS {
+                let message = format!("the module flag `{name}` must be {known}");
+                self.remarks.push(
+                    Diagnostic::new(Severity::Error, module.span_of(name), message)
+                        .with_help(newer_llvm_help()),
+                );
+            }
+        }
     }
 
     /// Clang and its kin name their release in `!llvm.ident`, and as the producer of debug information.

@@ -28,6 +28,8 @@ fn is_unchecked(line: &str, error: &str) -> bool {
         // No barrier has this number, and gfx1250 cannot sleep for ever.
         line.starts_with("s_") && line.contains("barrier") && error.contains("invalid operand"),
         error.contains("sleep forever"),
+        // The index of a descriptor cannot be in a trap register.
+        line.contains("buffer_") && line.contains(", ttmp4,") && error.contains("invalid operand"),
         // It reads these constants in another type.
         (line.starts_with("v_ldexp_f16") || line.contains("_bf16")) && error.contains("invalid operand"),
     ];

@@ -36,7 +36,7 @@ fn an_operation_is_followed_through_its_names() {
     );
     assert_eq!(
         spellings("v_add_u32_e32", "gfx803"),
-        ["v_add_i32 on gfx600–gfx705", "v_add_u32 on gfx801–gfx810", "v_add_co_u32 on gfx900–gfx1251"]
+        ["v_add_i32 on gfx600–gfx705", "v_add_u32 on gfx801–gfx810", "v_add_co_u32 on gfx900–gfx1310"]
     );
     for (name, processor, expected) in [
         ("ds_load_b32", "gfx900", "gfx900 has no ds_load_b32, and calls it ds_read_b32"),
