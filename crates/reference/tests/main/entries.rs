@@ -41,7 +41,7 @@ fn an_operation_is_followed_through_its_names() {
     for (name, processor, expected) in [
         ("ds_load_b32", "gfx900", "gfx900 has no ds_load_b32, and calls it ds_read_b32"),
         ("ds_cmpstore_b32", "gfx900", "gfx900 has no ds_cmpstore_b32; its nearest is ds_cmpst_b32"),
-        ("buffer_inv", "gfx1100", "gfx1100 has no buffer_inv, which is on gfx942–gfx950"),
+        ("buffer_inv", "gfx1100", "gfx1100 has no buffer_inv, which is on gfx940–gfx950"),
         ("v_nothing", "gfx900", "no processor has an instruction `v_nothing`"),
     ] {
         assert_eq!(instruction(name, &on(processor)).unwrap_err().to_string(), expected);
