@@ -72,8 +72,7 @@ test("includes of one name are asked for, and a finding in one is shown in its t
   await expect(app.page.getByTestId("included")).toContainText("global_load_dword");
 });
 
-test("a dropped folder tells its includes apart", async ({ app, browserName }, { outputDir }) => {
-  test.skip(browserName !== "chromium", "Only Chromium's protocol can drop a folder.");
+test("a dropped folder tells its includes apart", async ({ app }, { outputDir }) => {
   for (const [path, text] of Object.entries(PROJECT)) {
     mkdirSync(dirname(join(outputDir, "project", path)), { recursive: true });
     writeFileSync(join(outputDir, "project", path), text);
