@@ -3,6 +3,7 @@
 mod bench;
 mod isa;
 mod llvm24;
+mod meanings;
 mod process;
 mod site;
 mod test;
@@ -41,6 +42,12 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Generate what each mnemonic means. `isa` does this too
+    Meanings {
+        /// Write nothing, and fail if the committed tables are stale
+        #[arg(long)]
+        check: bool,
+    },
     /// Install the outsiders that the Rust tests compare with: LLVM 22 and LLVM 24
     Tools,
     /// Run every check and test
@@ -65,7 +72,8 @@ fn run(task: Task) -> Result<()> {
         Task::Serve { profile, port, open } => site::serve(profile, port, open),
         Task::Build { profile } => site::build(profile),
         Task::Bench(arguments) => bench::run(arguments),
-        Task::Isa { check } => isa::run(check),
+        Task::Isa { check } => isa::run(check).and_then(|()| meanings::run(check)),
+        Task::Meanings { check } => meanings::run(check),
         Task::Tools => tools::with_both_llvms().map(drop),
         Task::Test { parts } => test::run(&parts),
     }

@@ -63,3 +63,13 @@ pub fn ask(command: &mut Command) -> Option<String> {
     let output = command.stderr(Stdio::null()).output().ok().filter(|output| output.status.success())?;
     Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
+
+/// Writes a generated file or, with `check`, fails if it is stale.
+pub fn update(file: &str, text: &str, task: &str, check: bool) -> Result<()> {
+    let path = root().join(file);
+    if !std::fs::read_to_string(&path).is_ok_and(|old| old.lines().eq(text.lines())) {
+        anyhow::ensure!(!check, "{file} is stale: run `cargo xtask {task}`");
+        std::fs::write(path, text)?;
+    }
+    Ok(())
+}

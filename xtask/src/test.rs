@@ -55,6 +55,7 @@ fn lint() -> Result<()> {
 fn rust() -> Result<()> {
     let path = tools::with_both_llvms()?;
     crate::isa::run(true)?;
+    crate::meanings::run(true)?;
     run_line(&path, "cargo test --locked --workspace --no-fail-fast")
 }
 

@@ -7,10 +7,10 @@
 use std::ops::{Index, Range};
 
 use enumset::{EnumSet, EnumSetType};
-use wavefence_asm::{AccessFacts, Relocation};
 use wavefence_isa::{Modifiers, Opcode, Operand, RegFile, RegRange, SourceModifier, Wait};
+use wavefence_machine::{AccessFacts, Relocation};
 use wavefence_text::Span;
-use wavefence_waits::Marking;
+use wavefence_waitcnt::Marking;
 
 use crate::reason::Reason;
 

@@ -6,9 +6,12 @@ mod summary;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use wavefence_asm::{self as asm, Cfg, InstId, Parsed, Program};
+use wavefence_asm::{self as asm, Parsed};
+use wavefence_dataflow::TooComplex;
+use wavefence_machine::{Cfg, InstId, Program};
+use wavefence_repair::{Editor, Obstacle, Remedy, Repair, Scope};
 use wavefence_text::{Diagnostic, Span};
-use wavefence_waits::{Advice, Checker, Editor, Ignores, Obstacle, Remedy, Repair, Scope, TooComplex};
+use wavefence_waitcnt::{Advice, Checker, Ignores};
 
 use crate::detect::{self, Offers};
 use crate::locate::Locator;

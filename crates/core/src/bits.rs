@@ -1,8 +1,8 @@
 //! The cache bits of an instruction, and what a change of them gives up.
 
 use enumset::{EnumSet, enum_set};
-use wavefence_asm::Instruction;
 use wavefence_isa::{Class, Modifier};
+use wavefence_machine::Instruction;
 
 /// Each takes an access past one more cache.
 const BYPASSES: EnumSet<Modifier> = enum_set!(Modifier::Glc | Modifier::Dlc | Modifier::Scc);

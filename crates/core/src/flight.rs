@@ -3,8 +3,8 @@
 use std::cell::LazyCell;
 
 use serde::{Deserialize, Serialize};
-use wavefence_asm::{Cfg, InstId};
-use wavefence_waits::{Checker, Ignores, Member};
+use wavefence_machine::{Cfg, InstId};
+use wavefence_waitcnt::{Checker, Ignores, Member};
 
 use crate::{Language, Report, Request, assembly};
 
@@ -105,9 +105,9 @@ pub fn flight(request: &Request, line: u32) -> Option<Flight> {
                 None => registers.join(", "),
             };
             let fate = match member.fate {
-                wavefence_waits::Fate::Retired => Fate::Retired,
-                wavefence_waits::Fate::Stays => Fate::Stays,
-                wavefence_waits::Fate::Issued => Fate::Issued,
+                wavefence_waitcnt::Fate::Retired => Fate::Retired,
+                wavefence_waitcnt::Fate::Stays => Fate::Stays,
+                wavefence_waitcnt::Fate::Issued => Fate::Issued,
             };
             let line = line_of(member.producer);
             let is_bystander = is_expanded(member.producer)

@@ -1,7 +1,6 @@
 //! Explores a litmus test, from assembly or from IR.
 
 use serde::{Deserialize, Serialize};
-use wavefence_asm::InstId;
 use wavefence_ir::Module;
 use wavefence_isa::Target;
 use wavefence_litmus::{Allowed, allowed, explore};
@@ -9,6 +8,7 @@ pub use wavefence_litmus::{
     Diagram, Exploration, Held, InFlight, LanguageVerdict, Outcome, PlacedWave, Race, Step, StepKind, Store,
     Switch, Test, Verdict, switches,
 };
+use wavefence_machine::InstId;
 use wavefence_text::Diagnostic;
 
 use crate::detect::{self, Offers};

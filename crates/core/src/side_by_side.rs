@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
-use wavefence_asm::{Cfg, InstId, Instruction, Program};
 use wavefence_isa::{Class, Counter, Event, Target, Wait};
+use wavefence_machine::{Cfg, InstId, Instruction, Program};
 
 use crate::align::{Keys, align, key};
 use crate::bits::Bits;

@@ -12,6 +12,7 @@ mod event;
 mod example;
 mod form;
 mod image;
+mod latency;
 mod mismatch;
 mod modifier;
 mod number;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use wavefence_asm::{InstId, Program};
+use wavefence_machine::{InstId, Program};
 use wavefence_text::Diagnostic;
 
 use crate::test::Source;

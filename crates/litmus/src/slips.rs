@@ -1,8 +1,8 @@
 //! The slips that leave a test valid, and make it ask another question.
 
 use rustc_hash::FxHashSet;
-use wavefence_asm::Program;
 use wavefence_ir::{InstKind, Module};
+use wavefence_machine::Program;
 use wavefence_text::{Diagnostic, Span, is_blank};
 
 use crate::Test;

@@ -3,10 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use wavefence_isa::{Class, Feature, Generation, Opcode, Target};
-
-// For each opcode an index into `PROFILES`, whose rows hold each latency with the processors that have it.
-include!("generated/latencies.rs");
+use wavefence_isa::{Class, Feature, Opcode, Target};
 
 const SOURCE: &str = "LLVM 24's scheduling model";
 
@@ -27,14 +24,9 @@ pub(crate) fn latency(opcode: Opcode, target: &Target) -> Option<Latency> {
         return None;
     }
     let passes = opcode.forms(target).filter_map(|form| form.matrix_passes()).min();
-    let profile = PROFILES[usize::from(PROFILE_OF[opcode.index()])];
-    let cycles =
-        profile.iter().find(|row| row.1 >> target.processor.index() & 1 != 0).map(|row| row.0.into());
     let (estimate, unit) = match passes {
         Some(passes) => (passes, "passes"),
-        // A wave64 takes four clocks to issue on a 16-lane SIMD, and the model counts in those turns.
-        None if target.generation < Generation::Gfx10 => (cycles? * 4, "cycles"),
-        None => (cycles?, "cycles"),
+        None => (opcode.latency(target)?, "cycles"),
     };
     let with_8_bit_inputs = form.is(Class::MixedFormats).then_some(estimate * 2);
     Some(Latency { estimate, with_8_bit_inputs, unit: unit.into(), source: SOURCE.into() })

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use wavefence_asm::InstId;
 use wavefence_isa::RegRange;
+use wavefence_machine::InstId;
 
 use crate::number::{ones, sign_extend};
 use crate::registers::nth;

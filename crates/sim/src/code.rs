@@ -1,7 +1,7 @@
 //! A program with every instruction decoded.
 
-use wavefence_asm::{Function, InstId, Opaque, Program};
 use wavefence_isa::Target;
+use wavefence_machine::{Function, InstId, Opaque, Program};
 
 use crate::image::Image;
 use crate::wave::{Decoder, Op};
@@ -19,7 +19,7 @@ impl<'p> Code<'p> {
         let lds = entry
             .descriptor
             .as_ref()
-            .and_then(|it| it.get(wavefence_asm::DescriptorField::GroupSegmentFixedSize));
+            .and_then(|it| it.get(wavefence_machine::DescriptorField::GroupSegmentFixedSize));
         let image = Image::new(program, u64::from(lds.unwrap_or(0) as u32));
         let decode = |id: InstId| match Decoder::new(&image, &entry.target, id) {
             Some(decoder) => decoder.decode(),

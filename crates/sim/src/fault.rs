@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use wavefence_asm::{InstId, Program};
+use wavefence_machine::{InstId, Program};
 use wavefence_text::Diagnostic;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

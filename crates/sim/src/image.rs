@@ -1,6 +1,6 @@
 //! The loaded program: where its code, its data and its global offset table lie.
 
-use wavefence_asm::{InstId, LabelId, Layout, Place, Program, Reference, Relocation};
+use wavefence_machine::{InstId, LabelId, Layout, Place, Program, Reference, Relocation};
 
 use crate::system::{CODE_BASE, Region};
 use crate::{Fault, FaultKind};

@@ -3,8 +3,8 @@
 //! Every read and write of an instruction passes through here, so a use that comes before its wait
 //! is a fault whatever the register happens to hold.
 
-use wavefence_asm::InstId;
 use wavefence_isa::{Counter, RegFile, RegRange};
+use wavefence_machine::InstId;
 
 use crate::number::ones;
 use crate::{Fault, FaultKind};

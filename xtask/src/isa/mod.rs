@@ -27,7 +27,7 @@ use anyhow::{Result, ensure};
 use self::emit::Table;
 use self::oracle::{Machine, Oracle, Processor};
 use self::survey::Surveyor;
-use crate::process::root;
+use crate::process::{root, update};
 
 /// The features that change what an opcode takes. Processors that agree in them are a family.
 const FAMILY_FEATURES: &[&str] = &[
@@ -42,6 +42,7 @@ const FAMILY_FEATURES: &[&str] = &[
     "nsa-encoding",
 ];
 
+const TABLES: [&str; 5] = ["processors", "constants", "opcodes", "forms", "latencies"];
 const INTRINSICS: &str = "crates/ir/src/verify/intrinsics.txt";
 
 /// Writes the generated files or, with `check`, fails if one of them is stale.
@@ -55,16 +56,19 @@ pub fn run(check: bool) -> Result<()> {
     Ok(fs::write(stamp, fingerprint()?)?)
 }
 
+pub fn table_file(name: &str) -> String {
+    format!("crates/isa/src/generated/{name}.rs")
+}
+
 /// A hash of the generator and of what it has written. A run takes minutes, and is not repeated for the same.
 fn fingerprint() -> Result<String> {
     let mut hasher = DefaultHasher::new();
     let mut files = vec![root().join("xtask/src/llvm24.rs"), root().join(INTRINSICS)];
-    for folder in
-        ["xtask/src/isa", "xtask/llvm-24", "crates/isa/src/generated", "crates/reference/src/generated"]
-    {
-        files.extend(
-            fs::read_dir(root().join(folder))?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?,
-        );
+    files.extend(TABLES.map(|name| root().join(table_file(name))));
+    for folder in ["xtask/src/isa", "xtask/llvm-24"] {
+        for entry in fs::read_dir(root().join(folder))? {
+            files.push(entry?.path());
+        }
     }
     files.sort();
     for file in files {
@@ -81,25 +85,17 @@ fn generate(check: bool) -> Result<()> {
     let constants = constants::survey(&processors.iter().map(machine).collect::<Vec<_>>())?;
     let table = survey(&oracle, &processors)?;
     let [opcodes, forms] = emit::instructions(&table);
-    for (owner, name, text) in [
-        ("isa", "processors", emit::processors(&features, &processors)),
-        ("isa", "constants", emit::constants(&constants)),
-        ("isa", "opcodes", opcodes),
-        ("isa", "forms", forms),
-        ("reference", "latencies", emit::latencies(&table)),
-    ] {
-        update(&format!("crates/{owner}/src/generated/{name}.rs"), &text, check)?;
+    let texts = [
+        emit::processors(&features, &processors),
+        emit::constants(&constants),
+        opcodes,
+        forms,
+        emit::latencies(&table),
+    ];
+    for (name, text) in TABLES.into_iter().zip(texts) {
+        update(&table_file(name), &text, "isa", check)?;
     }
-    update(INTRINSICS, &oracle::intrinsics()?, check)
-}
-
-fn update(file: &str, text: &str, check: bool) -> Result<()> {
-    let path = root().join(file);
-    if !fs::read_to_string(&path).is_ok_and(|old| old.lines().eq(text.lines())) {
-        ensure!(!check, "{file} is stale: run `cargo xtask isa`");
-        fs::write(path, text)?;
-    }
-    Ok(())
+    update(INTRINSICS, &oracle::intrinsics()?, "isa", check)
 }
 
 fn survey(oracle: &Oracle, processors: &[Processor]) -> Result<Table> {

@@ -5,7 +5,7 @@
 use wavefence_text::is_blank;
 
 use super::{Dialect, Reader};
-use crate::{InstId, Layout};
+use wavefence_machine::{InstId, Layout};
 
 /// No comment with an address lies further from its instruction.
 const REACH: usize = 512;

@@ -5,7 +5,7 @@ use wavefence_text::{Span, is_blank};
 use super::Reader;
 use super::cursor::Cursor;
 use super::problem::{Parse, Problem};
-use crate::InstId;
+use wavefence_machine::InstId;
 
 #[derive(Clone, Copy)]
 pub(super) enum Conditional {

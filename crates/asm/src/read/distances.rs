@@ -2,7 +2,7 @@
 
 use super::Reader;
 use super::symbols::{SymbolId, Value};
-use crate::{InstId, Place};
+use wavefence_machine::{InstId, Place};
 
 /// Where each instruction ends. It is worked out only as far as some expression has asked.
 #[derive(Default)]

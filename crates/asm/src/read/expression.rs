@@ -8,7 +8,7 @@ use super::number::Number;
 use super::problem::{Parse, Problem};
 use super::symbols::{Operator, Term, Unknown, Value};
 use super::{Need, Reader, limits};
-use crate::Relocation;
+use wavefence_machine::Relocation;
 
 impl Cursor<'_> {
     /// The binary operator that stands here, with its precedence and its length.

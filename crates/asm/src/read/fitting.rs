@@ -10,7 +10,7 @@ use rustc_hash::{FxHashSet, FxHasher};
 use wavefence_isa::{Class, Flow, Operand, Os, Processor, RegRange, Target};
 
 use super::{Input, Parsed, limits, read_within};
-use crate::{InstId, Instruction};
+use wavefence_machine::{InstId, Instruction};
 
 /// Thinning pays only where it takes out more instructions than this.
 const LEAST_THINNED: usize = 2000;

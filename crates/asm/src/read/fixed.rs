@@ -10,7 +10,7 @@ use wavefence_text::Span;
 
 use super::jumps::{ADD_PC, Distance, GET_PC, REACH, Registers, low_half};
 use super::{Dialect, Reader};
-use crate::{
+use wavefence_machine::{
     DistanceKind, FixedDistance, InstId, Instruction, LabelId, Layout, Opaque, PC_SEQUENCE, Program,
     Reference, Relocation,
 };

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
-use wavefence_isa::{Class, Feature, Flow, Opcode, Operand, Suffix, Target, select};
+use wavefence_isa::{Class, Feature, Flow, Operand, Suffix, Target, select};
 
 use super::instruction::in_other_wave_size;
 use super::problem::Problem;
 use super::symbols::{Declared, SymbolId};
 use super::{Dialect, Reader};
-use crate::flow::RETURN_ADDRESS;
-use crate::{DescriptorField, Function, FunctionKind, InstId, Program, Reference};
+use wavefence_machine::RETURN_ADDRESS;
+use wavefence_machine::{DescriptorField, Function, FunctionKind, InstId, Program, Reference};
 
 #[derive(Default)]
 pub(super) struct Bounds {
@@ -20,24 +20,6 @@ pub(super) struct Bounds {
     in_wave32: BTreeMap<InstId, bool>,
     /// The instructions that fit only in the other wave size than the one before them.
     pub wave_size_changes: Vec<InstId>,
-}
-
-impl Program {
-    /// Whether control can get to an instruction from the one before it.
-    pub(super) fn falls_into(&self, id: InstId) -> bool {
-        let stops =
-            |form: wavefence_isa::Form| matches!(form.flow(), Flow::End | Flow::Branch | Flow::IndirectJump);
-        id.0 > 0 && !self.form(InstId(id.0 - 1)).is_some_and(stops)
-    }
-
-    /// Whether only padding lies between an instruction and the last one that stops control.
-    pub(super) fn follows_padding(&self, id: InstId) -> bool {
-        const PADDING: [Opcode; 2] = [Opcode::known("s_nop"), Opcode::known("s_code_end")];
-        let is_padding = |id: u32| self.form(InstId(id)).is_none_or(|form| PADDING.contains(&form.opcode()));
-        // Padding reaches to the next multiple of 256 bytes, and some cache lines further.
-        let mut before = (0..id.0).rev().take(256).take_while(|&id| is_padding(id));
-        !self.falls_into(id) || before.any(|id| id > 0 && !self.falls_into(InstId(id)))
-    }
 }
 
 impl Reader<'_> {
@@ -160,7 +142,7 @@ impl Reader<'_> {
             .iter()
             .filter(|&&id| program.form(id).is_some_and(|form| form.flow() != Flow::Call));
         let named = program.references.iter().filter_map(|reference| match *reference {
-            Reference::Symbol { label, relocation: crate::Relocation::Plain, .. }
+            Reference::Symbol { label, relocation: wavefence_machine::Relocation::Plain, .. }
             | Reference::Distance { to: label, .. } => Some(label),
             _ => None,
         });

@@ -13,7 +13,7 @@ use super::operand::{WINDOW, plain_operand};
 use super::problem::{Parse, Problem};
 use super::symbols::Value;
 use super::{Dialect, Reader};
-use crate::InstId;
+use wavefence_machine::InstId;
 
 /// More than any instruction has.
 const MOST_OPERANDS: usize = 16;

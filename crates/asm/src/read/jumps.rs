@@ -12,7 +12,7 @@ use super::instruction::Line;
 use super::problem::Problem;
 use super::symbols::{SymbolId, Value};
 use super::{Dialect, Reader};
-use crate::{Aim, InstId, LabelId, Layout, NumericJump, Reference};
+use wavefence_machine::{Aim, InstId, LabelId, Layout, NumericJump, Reference};
 
 pub(super) const GET_PC: [Opcode; 2] = [Opcode::known("s_getpc_b64"), Opcode::known("s_get_pc_i64")];
 pub(super) const ADD_PC: Opcode = Opcode::known("s_add_pc_i64");
@@ -140,7 +140,7 @@ impl Reader<'_> {
 
     fn label_at(&mut self, to: InstId) -> LabelId {
         let label = self.program.add_label(&[]);
-        self.program.set_place(label, crate::Place::Code(to));
+        self.program.set_place(label, wavefence_machine::Place::Code(to));
         label
     }
 
@@ -185,7 +185,7 @@ impl Reader<'_> {
         // Of two labels at one address llvm-objdump shows one, and a branch may name the other.
         if let Operand::Label(label) = jump.operands[index] {
             if let Some(to) = self.encoded_destination(addresses, id) {
-                self.program.set_place(LabelId(label), crate::Place::Code(to));
+                self.program.set_place(LabelId(label), wavefence_machine::Place::Code(to));
             }
             return;
         }

@@ -7,7 +7,7 @@ use super::cursor::{Cursor, quoted};
 use super::problem::{Parse, Problem};
 use super::symbols::{Declared, SymbolId, Value};
 use super::{Reader, integer};
-use crate::{Descriptor, DescriptorField, InstId, KernelArgument};
+use wavefence_machine::{Descriptor, DescriptorField, InstId, KernelArgument};
 
 type Fields = Vec<(DescriptorField, Value)>;
 

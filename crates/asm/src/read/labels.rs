@@ -8,7 +8,7 @@ use super::cursor::{Cursor, quoted};
 use super::problem::{Parse, Problem};
 use super::symbols::{SymbolId, Unknown, Value};
 use super::{Dialect, Reader, limits};
-use crate::{InstId, LabelId, Program};
+use wavefence_machine::{InstId, LabelId, Program};
 
 pub(super) struct Labels {
     /// For each `1:`, the last such label and the next one.

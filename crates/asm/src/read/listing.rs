@@ -10,7 +10,7 @@ use super::directives::lower_case;
 use super::problem::Parse;
 use super::symbols::{Declared, SymbolId};
 use super::{Dialect, Reader, addresses};
-use crate::{InstId, Opaque};
+use wavefence_machine::{InstId, Opaque};
 
 /// How many instructions are looked at for the marks of a listing.
 const SAMPLE: usize = 64;

@@ -13,8 +13,8 @@ use super::cursor::{Cursor, is_word_byte, quoted};
 use super::mapped::{MappedText, Piece, View};
 use super::problem::{Parse, Problem};
 use super::{Need, Reader, Stop, limits};
-use crate::source::SourceFile;
-use crate::{Expansion, ExpansionKind};
+use wavefence_machine::SourceFile;
+use wavefence_machine::{Expansion, ExpansionKind};
 
 pub(super) struct Macro {
     name: Span,

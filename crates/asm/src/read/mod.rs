@@ -45,7 +45,7 @@ pub use self::fitting::fitting_processors;
 use self::mapped::{Piece, View};
 pub use self::mir::mir_refusal;
 use self::problem::{Problem, Problems};
-use crate::{ExpansionId, FixedDistance, Origin, Program, SourceMap};
+use wavefence_machine::{ExpansionId, FixedDistance, Origin, Program, SourceMap};
 
 /// A text, and all else that it can see.
 #[derive(Clone, Copy, Debug, Default)]
@@ -65,7 +65,7 @@ impl<'t> From<&'t str> for Input<'t> {
 
 #[derive(Debug)]
 pub struct Parsed<'t> {
-    /// An instruction with an error stands in it as [`Opaque::Unreadable`](crate::Opaque).
+    /// An instruction with an error stands in it as [`Opaque::Unreadable`](wavefence_machine::Opaque).
     pub program: Program,
     pub sources: SourceMap<'t>,
     pub dialect: Dialect,
@@ -162,7 +162,7 @@ pub fn read_inline(program: &mut Program, text: &str, span: Span) -> Inline {
         origin.expansion.is_none().then_some(origin.span.start as usize)
     };
     let starts = program.ids_from(first).map(start).collect();
-    program.insts[first.index()..].iter_mut().for_each(|inst| inst.origin = span.into());
+    program.set_origins_from(first, span.into());
     program.numeric_jumps.truncate(jumps);
     program.expansions.truncate(expansions);
     let moved = |diagnostic| Diagnostic { span, related: Vec::new(), ..diagnostic };

@@ -4,7 +4,7 @@ use wavefence_text::{Diagnostic, Severity, Span};
 
 use super::cursor::quoted;
 use super::{Need, Reader, Stop, limits};
-use crate::{ExpansionKind, Origin};
+use wavefence_machine::{ExpansionKind, Origin};
 
 pub(super) type Parse<T> = Result<T, Box<Problem>>;
 

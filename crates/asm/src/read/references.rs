@@ -11,7 +11,7 @@ use super::operand::register_named;
 use super::problem::{Parse, Problem};
 use super::symbols::{Declared, Operator, SymbolId, Term, Unknown, Value};
 use super::{Need, Reader, limits};
-use crate::{InstId, Part, Reference, Relocation};
+use wavefence_machine::{InstId, Part, Reference, Relocation};
 
 pub(super) struct Pending {
     site: Site,

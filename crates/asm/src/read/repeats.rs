@@ -9,7 +9,7 @@ use rustc_hash::FxHasher;
 
 use super::cursor::Cursor;
 use super::{Reader, limits};
-use crate::InstId;
+use wavefence_machine::InstId;
 
 /// Both keep all that is remembered within the processor's cache.
 const MOST_PLACES: usize = 1 << 13;

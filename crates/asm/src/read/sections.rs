@@ -9,7 +9,7 @@ use super::number::Number;
 use super::problem::{Parse, Problem};
 use super::symbols::{SymbolId, Value};
 use super::{Reader, limits};
-use crate::{DataSection, InstId, LabelId, Opaque, Place};
+use wavefence_machine::{DataSection, InstId, LabelId, Opaque, Place};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Section {

@@ -9,7 +9,7 @@ use super::instruction::Line;
 use super::mapped::View;
 use super::problem::{Parse, Problem};
 use super::{Dialect, Reader, limits};
-use crate::Opaque;
+use wavefence_machine::Opaque;
 
 impl Reader<'_> {
     pub(super) fn statements(&mut self, text: View) {

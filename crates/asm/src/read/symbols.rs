@@ -10,7 +10,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::limits;
-use crate::{LabelId, Relocation};
+use wavefence_machine::{LabelId, Relocation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct SymbolId(u32);

@@ -1,6 +1,7 @@
-use wavefence_asm::Aim::{Address, Exact, Outside};
-use wavefence_asm::{DescriptorField, FunctionKind, Place, read};
+use wavefence_asm::read;
 use wavefence_isa::Target;
+use wavefence_machine::Aim::{Address, Exact, Outside};
+use wavefence_machine::{DescriptorField, FunctionKind, Place};
 
 use crate::*;
 

@@ -1,4 +1,5 @@
-use wavefence_asm::{InstId, Opaque, Program, read, read_inline};
+use wavefence_asm::{read, read_inline};
+use wavefence_machine::{InstId, Opaque, Program};
 use wavefence_text::Span;
 
 use crate::*;
@@ -140,7 +141,7 @@ fn a_repeated_line_means_what_it_means_in_its_place() {
 
     let text = "s_nop 1\n  s_nop 1\n";
     let program = crate::clean("gfx900", text).program;
-    let [first, second] = [0, 1].map(wavefence_asm::InstId);
+    let [first, second] = [0, 1].map(wavefence_machine::InstId);
     assert_eq!((program.original(second), program.origin(second).span.range()), (Some(first), 10..17));
 }
 

@@ -1,4 +1,5 @@
-use wavefence_asm::{Cfg, Input, Layout, read};
+use wavefence_asm::{Input, read};
+use wavefence_machine::{Cfg, Layout};
 
 use crate::*;
 

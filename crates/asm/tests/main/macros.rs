@@ -1,4 +1,5 @@
-use wavefence_asm::{ExpansionKind, Input, InstId, Need, read};
+use wavefence_asm::{Input, Need, read};
+use wavefence_machine::{ExpansionKind, InstId};
 
 use crate::*;
 
@@ -125,7 +126,7 @@ fn a_count_may_depend_on_the_size_of_the_code_so_far() {
     ] {
         let text = format!("{head}{pad}");
         let program = crate::clean("gfx1200", &*text).program;
-        let last = wavefence_asm::Layout::new(&program).address(program.ids().next_back().unwrap());
+        let last = wavefence_machine::Layout::new(&program).address(program.ids().next_back().unwrap());
         assert_eq!(last % 256, 64, "{text}");
         wavefence_testkit::pipe("llvm-mc-24", &["-mcpu=gfx1200", "-filetype=obj"], &text).unwrap();
     }

@@ -8,8 +8,9 @@ mod macros;
 mod outsiders;
 mod targets;
 
-use wavefence_asm::{Input, Parsed, Program, read};
+use wavefence_asm::{Input, Parsed, read};
 use wavefence_isa::Target;
+use wavefence_machine::Program;
 
 fn target(mcpu: &str) -> Target {
     Target::parse(mcpu, "", "").unwrap()

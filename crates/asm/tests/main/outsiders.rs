@@ -1,6 +1,7 @@
 //! What llc prints, and what llvm-objdump makes of it.
 
-use wavefence_asm::{Dialect, FunctionKind, Layout};
+use wavefence_asm::Dialect;
+use wavefence_machine::{FunctionKind, Layout};
 
 use crate::*;
 
@@ -38,8 +39,11 @@ fn a_dump_and_its_disassembly_have_the_same_code_and_branches() {
         let program = clean(mcpu, &*dump).program;
         let kinds: Vec<_> = program.functions.iter().map(|function| function.kind).collect();
         assert_eq!(kinds, [FunctionKind::Callable, FunctionKind::Kernel], "{mcpu}");
-        let cfg = wavefence_asm::Cfg::new(&program);
-        assert!(cfg.blocks.iter().all(|block| block.exit != Some(wavefence_asm::Exit::Unknown)), "{mcpu}");
+        let cfg = wavefence_machine::Cfg::new(&program);
+        assert!(
+            cfg.blocks.iter().all(|block| block.exit != Some(wavefence_machine::Exit::Unknown)),
+            "{mcpu}"
+        );
         // LLVM has no disassembler for gfx7.
         if mcpu == "gfx700" {
             continue;
@@ -50,10 +54,10 @@ fn a_dump_and_its_disassembly_have_the_same_code_and_branches() {
         assert_eq!(listing.dialect, Dialect::Objdump);
         let layout = Layout::new(&program);
         let listed_address = |id: u32| {
-            let span = listing.program.origin(wavefence_asm::InstId(id)).span;
+            let span = listing.program.origin(wavefence_machine::InstId(id)).span;
             u64::from_str_radix(&text[span.end as usize..].split_once("// ").unwrap().1[..12], 16).unwrap()
         };
-        let address = |id| layout.address(wavefence_asm::InstId(id));
+        let address = |id| layout.address(wavefence_machine::InstId(id));
         let ours: Vec<_> =
             jumps(&program).into_iter().map(|(from, to)| (address(from), to.map(address))).collect();
         let theirs: Vec<_> = jumps(&listing.program)

@@ -1,8 +1,8 @@
 //! What an entry point does before all else: it points its scratch registers at the wave's own memory.
 
-use wavefence_asm::{DescriptorField, Relocation};
 use wavefence_ir::CallingConvention;
 use wavefence_isa::{Feature, Generation, Modifier, Modifiers, Opcode, Os, RegFile, RegRange};
+use wavefence_machine::{DescriptorField, Relocation};
 
 use super::{Frame, STACK_POINTER};
 use crate::build::{Builder, op, sgprs, vgpr};

@@ -2,9 +2,9 @@
 
 use enumset::{EnumSet, EnumSetType};
 use smallvec::{SmallVec, smallvec};
-use wavefence_asm::{DescriptorField, FunctionKind};
 use wavefence_ir::{CallingConvention, IntPredicate};
 use wavefence_isa::{Feature, RegFile, RegRange, Target};
+use wavefence_machine::{DescriptorField, FunctionKind};
 
 use super::Frame;
 use crate::build::{Builder, Word, Words, op, sgprs, vgpr};

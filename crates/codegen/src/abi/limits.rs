@@ -1,8 +1,8 @@
 //! What a function's attributes decide: the size of its workgroup, its share of the registers, its float modes.
 
-use wavefence_asm::FunctionKind;
 use wavefence_ir::{CallingConvention, DenormalEnvironment, DenormalMode, Denormals, Function, Module};
 use wavefence_isa::{Feature, Generation, Target};
+use wavefence_machine::FunctionKind;
 
 const LARGEST_WORKGROUP: u32 = 1024;
 

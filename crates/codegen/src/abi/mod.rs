@@ -10,9 +10,9 @@ mod shader;
 
 use enumset::EnumSet;
 use smallvec::SmallVec;
-use wavefence_asm::{Descriptor, FunctionKind};
 use wavefence_ir::{CallingConvention, Function, Module};
 use wavefence_isa::{Feature, Os, RegRange, Target};
+use wavefence_machine::{Descriptor, FunctionKind};
 
 use self::convention::FRAME_POINTER;
 pub use self::convention::{Assigner, Home, Preserved, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_POINTER};

@@ -28,8 +28,8 @@ mod word;
 
 use enumset::EnumSet;
 use rustc_hash::FxHashMap;
-use wavefence_asm::Relocation;
 use wavefence_isa::{Feature, Generation, Implicit, Modifiers, Opcode, Operand, RegRange, Target, Wait};
+use wavefence_machine::Relocation;
 use wavefence_text::{Diagnostic, Span};
 
 pub use self::address::Step;

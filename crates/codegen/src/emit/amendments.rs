@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavefence_asm::InstId;
 use wavefence_isa::{Flow, Wait};
+use wavefence_machine::InstId;
 use wavefence_text::ReasonKind;
-use wavefence_waits::{Cause, Dropped, Plan};
+use wavefence_waitcnt::{Cause, Dropped, Plan};
 
 use super::lower::{Lowered, Mark};
 use super::print::Printed;

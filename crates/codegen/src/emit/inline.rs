@@ -3,10 +3,11 @@
 
 use std::fmt::Write;
 
-use wavefence_asm::{InstId, read_inline};
+use wavefence_asm::read_inline;
 use wavefence_isa::{Half, Operand};
+use wavefence_machine::InstId;
 use wavefence_text::{Severity, Span};
-use wavefence_waits::Plan;
+use wavefence_waitcnt::Plan;
 
 use super::lower::{Lowered, Mark};
 use crate::code::Piece;

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use wavefence_asm::DescriptorField::*;
 use wavefence_ir::{Function, Module, Parameter};
 use wavefence_isa::{Feature, Generation, Target};
+use wavefence_machine::DescriptorField::*;
 
 use super::writer::{Writer, put};
 use crate::abi::{Frame, Input, KernelArguments, ObjectVersion};

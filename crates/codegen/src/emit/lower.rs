@@ -1,13 +1,13 @@
 //! Makes a machine program of allocated code: the form that the wait analysis reads, as it reads pasted text.
 
 use smallvec::SmallVec;
-use wavefence_asm::{InstId, LabelId, Layout, Program, Reference};
 use wavefence_ir::BlockId;
 use wavefence_isa::{
     Class, Feature, Flow, Forms, Half, Modifiers, Opcode, Operand, RegFile, RegList, RegRange, Target,
 };
+use wavefence_machine::{InstId, LabelId, Layout, Program, Reference};
 use wavefence_text::Span;
-use wavefence_waits::{Plan, Request};
+use wavefence_waitcnt::{Plan, Request};
 
 use super::branches::routes;
 use super::inline::filled_in;

@@ -13,7 +13,7 @@ mod writer;
 use wavefence_ir::{Function, Linkage, Module, Visibility};
 use wavefence_isa::{Os, Target};
 use wavefence_text::{Diagnostic, LineIndex, Listing};
-use wavefence_waits::Inserter;
+use wavefence_waitcnt::Inserter;
 
 use self::lower::Lowered;
 pub use self::part::Part;

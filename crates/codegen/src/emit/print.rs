@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use wavefence_asm::InstId;
 use wavefence_ir::Function;
+use wavefence_machine::InstId;
 use wavefence_text::{ReasonKind, Span};
-use wavefence_waits::{Addition, Cause, Insertion, Plan, Subject};
+use wavefence_waitcnt::{Addition, Cause, Insertion, Plan, Subject};
 
 use super::lower::{Lowered, Mark};
 use super::writer::Writer;

@@ -178,6 +178,6 @@ fn moved(reason: &Reason, lines: u32) -> Reason {
 /// A symbol's name, in quotes where it needs them.
 pub fn quoted(name: &str) -> String {
     let mut text = String::with_capacity(name.len());
-    wavefence_asm::write_name(&mut text, name);
+    wavefence_machine::write_name(&mut text, name);
     text
 }

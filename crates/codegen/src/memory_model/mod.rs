@@ -10,9 +10,9 @@ mod footprint;
 mod semantics;
 
 use enumset::EnumSet;
-use wavefence_asm::AccessFacts;
 use wavefence_ir::Ordering;
 use wavefence_isa::{Counter, Feature, Generation, Modifiers, Opcode, Target, Wait};
+use wavefence_machine::AccessFacts;
 
 use self::caches::{Caches, Operation, Policy, Reach};
 pub use self::footprint::{Decided, Decision, Footprint, Meeting, Touch};

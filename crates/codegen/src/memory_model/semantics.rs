@@ -3,8 +3,8 @@
 use std::fmt;
 
 use enumset::{EnumSet, EnumSetType};
-use wavefence_asm::{AccessFacts, Space};
 use wavefence_ir::Ordering;
+use wavefence_machine::{AccessFacts, Space};
 
 /// The threads that an atomic synchronizes with. Each scope holds those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,9 +1,9 @@
 //! A function's own arguments and result, and how any value is passed in registers.
 
 use smallvec::{SmallVec, smallvec};
-use wavefence_asm::FunctionKind;
 use wavefence_ir::{ParameterAttributes, TypeId, Value};
 use wavefence_isa::RegRange;
+use wavefence_machine::FunctionKind;
 
 use super::value::Elements;
 use super::{Selector, space};

@@ -1,11 +1,11 @@
 //! Constants, and the addresses of globals.
 
 use smallvec::smallvec;
-use wavefence_asm::{Part, Relocation};
 use wavefence_ir::{
     Constant, Flags, Global, GlobalId, GlobalKind, Linkage, TypeId, Value, ValueKind, Visibility,
 };
 use wavefence_isa::{Generation, Os};
+use wavefence_machine::{Part, Relocation};
 
 use super::value::Elements;
 use super::{Selector, space};

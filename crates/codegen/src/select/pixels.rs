@@ -4,9 +4,9 @@
 //! that is in the first block. Until then each effect is narrowed to the live lanes by itself.
 
 use enumset::EnumSet;
-use wavefence_asm::FunctionKind;
 use wavefence_ir::{BlockId, CallingConvention, InstId, InstKind};
 use wavefence_isa::{ExportTarget, Generation, Modifier, Modifiers};
+use wavefence_machine::FunctionKind;
 
 use super::{Selector, space};
 use crate::abi::FirstLanes;

@@ -1,9 +1,9 @@
 //! The priority of a wave that must yield after its exports. The yielding itself is a wait state.
 
-use wavefence_asm::FunctionKind;
+use wavefence_hazards::EXPORTING_PRIORITY;
 use wavefence_ir::{CallingConvention, InstKind};
 use wavefence_isa::Feature;
-use wavefence_waits::EXPORTING_PRIORITY;
+use wavefence_machine::FunctionKind;
 
 use super::{Selector, intrinsic};
 use crate::build::op;

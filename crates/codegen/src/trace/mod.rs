@@ -98,7 +98,7 @@ impl Trace {
             match (source, branch) {
                 _ if index == 0 => {
                     let mut name = String::new();
-                    wavefence_asm::write_name(&mut name, &function.name);
+                    wavefence_machine::write_name(&mut name, &function.name);
                     rows.push(row(name + ":", function.name_span, Role::Label));
                 }
                 (Some(source), _) if !source.name.is_empty() => {

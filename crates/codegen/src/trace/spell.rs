@@ -5,7 +5,7 @@
 use wavefence_isa::{
     Half, Modifiers, Opcode, Operand, RegFile, RegList, RegRange, SourceModifier, Suffix, Target, select,
 };
-use wavefence_waits::Marking;
+use wavefence_waitcnt::Marking;
 
 use crate::code::{Arg, Bank, Code, Inst, Op, Piece, Request, Units, View};
 
@@ -142,7 +142,7 @@ impl<'a> Speller<'a> {
             Arg::Plain(Operand::Label(label)) => format!("bb{}", self.block_indices[label as usize]),
             Arg::Plain(Operand::Text(index)) => {
                 let (symbol, mut text) = (&self.code.symbols[index as usize], String::new());
-                wavefence_asm::write_name(&mut text, &symbol.name);
+                wavefence_machine::write_name(&mut text, &symbol.name);
                 text.push_str(symbol.relocation.suffix());
                 if symbol.addend == 0 { text } else { format!("{text}{:+}", symbol.addend) }
             }

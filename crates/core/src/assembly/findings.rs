@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use wavefence_asm::{ExpansionKind, InstId, Opaque};
+use wavefence_hazards::{Cure, Shortfall};
 use wavefence_isa::Counter;
+use wavefence_machine::{ExpansionKind, InstId, Opaque};
+use wavefence_repair::{Purpose, Remedy, Repair};
 use wavefence_text::Span;
-use wavefence_waits::{
-    Advice, Cure, Gap, Hazard, Hint, Lapse, Purpose, Remedy, Repair, Rule, Shortfall, Verdict,
-};
+use wavefence_waitcnt::{Advice, Gap, Hazard, Hint, Lapse, Rule, Verdict};
 
 use super::{Subject, edits_of};
 use crate::{Finding, FindingKind, Label, counted};
@@ -59,7 +59,7 @@ impl Subject<'_> {
             if groups.len() > MOST_FINDINGS {
                 break;
             }
-            let drains_for_it = |remedy: &Remedy| matches!(remedy, Remedy::Wait(it) if it.subject == wavefence_waits::Subject::Rule(Rule::Vccz));
+            let drains_for_it = |remedy: &Remedy| matches!(remedy, Remedy::Wait(it) if it.subject == wavefence_waitcnt::Subject::Rule(Rule::Vccz));
             let wait = groups.get_mut(&topic(id, Some(program.target.scalar_counter())));
             match wait.filter(|group| lapse == Lapse::VcczCorrupt && group.remedies.iter().any(drains_for_it))
             {
@@ -198,7 +198,7 @@ impl Subject<'_> {
         if let Some(end) = hazard.path.loops_at {
             self.point_at(&mut finding, end, "when the loop goes round from here".to_owned());
         }
-        if let wavefence_waits::Subject::Barrier { later, .. } = hazard.subject {
+        if let wavefence_waitcnt::Subject::Barrier { later, .. } = hazard.subject {
             self.point_at(&mut finding, later, "another wave may be here by then".to_owned());
         }
         finding

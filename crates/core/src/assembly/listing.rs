@@ -1,6 +1,6 @@
 //! The pasted text with its changes made, and the reason for each.
 
-use wavefence_waits::{Change, Purpose, Remedy};
+use wavefence_repair::{Change, Purpose, Remedy};
 
 use super::Subject;
 use crate::{Listing, Reason, ReasonKind};

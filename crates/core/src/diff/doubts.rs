@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 use wavefence_isa::{Counter, Event};
-use wavefence_waits::{SharedSet, Unfinished};
+use wavefence_waitcnt::{SharedSet, Unfinished};
 
 use super::Verdict;
 use super::judge::{Pair, Ruling};

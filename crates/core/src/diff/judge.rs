@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavefence_isa::{Counter, Event};
-use wavefence_waits::SharedSet;
+use wavefence_waitcnt::SharedSet;
 
 use super::order::{Loss, is_constant, synchronizes};
 use super::outline::{Fault, Function, Kind, Pending, Point};

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavefence_isa::Event;
-use wavefence_waits::Unfinished;
+use wavefence_waitcnt::Unfinished;
 
 use super::Verdict;
 use super::judge::Pair;

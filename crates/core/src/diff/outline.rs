@@ -1,9 +1,12 @@
 //! A text cut down to what is compared. Nothing here depends on the name of a register or a label.
 
 use rustc_hash::FxHashMap;
-use wavefence_asm::{self as asm, Cfg, Exit, InstId, Instruction, Parsed, Program, SourceMap};
+use wavefence_asm::Parsed;
+use wavefence_dataflow::TooComplex;
 use wavefence_isa::{Class, Counter, Event, Flow, Modifier, Opcode, Operand, RegFile, Role, Target, Wait};
-use wavefence_waits::{Checker, Ignores, Remedy, TooComplex, Unfinished, has_known_count};
+use wavefence_machine::{Cfg, Exit, InstId, Instruction, Program, SourceMap};
+use wavefence_repair::Remedy;
+use wavefence_waitcnt::{Checker, Ignores, Unfinished, has_known_count};
 
 use super::Spot;
 use crate::align::key;
@@ -225,7 +228,7 @@ impl Reader<'_> {
         Spot { line: self.line(id), text: self.program.instruction_text(id) }
     }
 
-    fn function(&mut self, index: usize, own: &asm::Function) -> Function {
+    fn function(&mut self, index: usize, own: &wavefence_machine::Function) -> Function {
         let (program, cfg) = (self.program, self.cfg);
         let blocks = cfg.block_of(own.start).index()..cfg.block_of(InstId(own.end.0 - 1)).index() + 1;
         let name = own.name.map_or("", |label| program.label_name(label)).to_owned();

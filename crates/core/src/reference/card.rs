@@ -121,7 +121,11 @@ impl Card {
     }
 
     /// Where the line can be read, the card is about the form that it has, and otherwise about all.
-    fn of_instruction(opcode: Opcode, written: Option<wavefence_asm::Instruction>, target: &Target) -> Card {
+    fn of_instruction(
+        opcode: Opcode,
+        written: Option<wavefence_machine::Instruction>,
+        target: &Target,
+    ) -> Card {
         let entry = match instruction(opcode.name(), target) {
             Ok(entry) => entry,
             Err(missing) => {

@@ -1,8 +1,8 @@
 //! The emulator on short kernels in assembly: what it computes, and how it stops.
 
-use wavefence_asm::Program;
 use wavefence_core::{FaultKind, Launch, Outcome};
 use wavefence_isa::{Feature, Opcode};
+use wavefence_machine::Program;
 
 use crate::harness::{FAMILIES, Gpu, Stop, buffer, words};
 

@@ -21,7 +21,7 @@ use operation::{Action, Operation, Route};
 use runner::{Driver, Input, Runner, Stop};
 use rustc_hash::{FxHashMap, FxHashSet};
 use topology::Threads;
-use wavefence_asm::{InstId, Program};
+use wavefence_machine::{InstId, Program};
 
 use crate::test::{Read, Source, Test};
 use crate::{Diagram, Step, truncate};

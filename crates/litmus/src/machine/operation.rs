@@ -1,6 +1,6 @@
 //! An operation in flight, and which of a wave's operations must take effect before which.
 
-use wavefence_asm::InstId;
+use wavefence_machine::InstId;
 use wavefence_sim::{Destination, Stream};
 
 use super::topology::Levels;

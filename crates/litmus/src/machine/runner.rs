@@ -4,8 +4,8 @@
 //! can, and the search interleaves only what is left: operations taking effect, barriers and races.
 
 use rustc_hash::FxHashMap;
-use wavefence_asm::{InstId, Program};
 use wavefence_isa::{Counter, Generation, Modifier, RegFile, RegRange, Wait};
+use wavefence_machine::{InstId, Program};
 use wavefence_sim::{Access, Atomic, Code, FaultKind, Piece, Space, Step, Stream, Unit, Wave};
 use wavefence_text::Diagnostic;
 
@@ -154,7 +154,7 @@ impl<'a> Driver<'a> {
             starts.push(start);
             functions.push(function);
         }
-        let end = |(&start, function): (&InstId, &&wavefence_asm::Function)| {
+        let end = |(&start, function): (&InstId, &&wavefence_machine::Function)| {
             starts.iter().copied().filter(|&other| other > start).fold(function.end, InstId::min)
         };
         let ends = starts.iter().zip(&functions).map(end).collect();

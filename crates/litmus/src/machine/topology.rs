@@ -1,8 +1,8 @@
 //! The caches of a target, which waves share each, and which of them an instruction acts on.
 
-use wavefence_asm::Instruction;
 use wavefence_isa::Generation::*;
 use wavefence_isa::{Feature, Modifier, Target};
+use wavefence_machine::Instruction;
 
 use crate::test::Thread;
 

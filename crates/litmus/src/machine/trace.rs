@@ -1,6 +1,6 @@
 //! Plays a list of moves again, and tells each event in words, with the state that it leaves.
 
-use wavefence_asm::InstId;
+use wavefence_machine::InstId;
 
 use super::caches::{Caches, Line};
 use super::operation::{Action, Operation, Place};

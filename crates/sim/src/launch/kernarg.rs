@@ -1,6 +1,6 @@
 //! What the runtime puts in memory for a launch: the arguments, the packet and the queue.
 
-use wavefence_asm::DescriptorField;
+use wavefence_machine::DescriptorField;
 
 use super::{Argument, Dispatch, refuse};
 use crate::Fault;

@@ -3,8 +3,8 @@
 mod kernarg;
 mod start;
 
-use wavefence_asm::{Descriptor, DescriptorField, Function, FunctionKind, Program};
 use wavefence_isa::Target;
+use wavefence_machine::{Descriptor, DescriptorField, Function, FunctionKind, Program};
 
 use crate::system::{KERNARG_BASE, Memory, PACKET_BASE, QUEUE_BASE, Region, Workgroup, buffer_base};
 use crate::{Code, Fault, FaultKind};

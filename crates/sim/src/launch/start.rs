@@ -1,8 +1,8 @@
 //! The state in which a wave starts, which the kernel's descriptor asks for.
 
-use wavefence_asm::DescriptorField::{self, *};
-use wavefence_asm::InstId;
 use wavefence_isa::{Feature, Generation, RegFile, RegRange};
+use wavefence_machine::DescriptorField::{self, *};
+use wavefence_machine::InstId;
 
 use super::{Dispatch, refuse};
 use crate::access::from_bytes;

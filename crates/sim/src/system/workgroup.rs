@@ -5,8 +5,8 @@
 
 use std::rc::Rc;
 
-use wavefence_asm::InstId;
 use wavefence_isa::{Counter, RegRange};
+use wavefence_machine::InstId;
 
 use super::Memory;
 use super::footprint::Footprint;

@@ -1,7 +1,7 @@
 //! Branches, calls, waits, barriers and the wave's modes.
 
-use wavefence_asm::InstId;
 use wavefence_isa::{Counter, Feature, RegFile, RegRange, Wait};
+use wavefence_machine::InstId;
 
 use super::decode::{Decoded, Decoder};
 use super::operand::{Named, Place};

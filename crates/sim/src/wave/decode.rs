@@ -6,8 +6,8 @@
 use std::cell::Cell;
 
 use enumset::{EnumSet, enum_set};
-use wavefence_asm::{InstId, Instruction};
 use wavefence_isa::{Class, Modifier, Operand, Role, Slot, SourceModifier, Target};
+use wavefence_machine::{InstId, Instruction};
 
 use super::control::Control;
 use super::lanes::LaneOp;

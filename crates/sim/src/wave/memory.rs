@@ -1,8 +1,8 @@
 //! Memory instructions, up to the point where their operands are read and the access is issued.
 
 use smallvec::SmallVec;
-use wavefence_asm::InstId;
 use wavefence_isa::{Feature, Generation, Modifier, RegFile, Role, Target};
+use wavefence_machine::InstId;
 
 use super::Wave;
 use super::address::{Addressing, Kind};

@@ -12,8 +12,8 @@ mod tests;
 mod vector;
 
 pub(crate) use decode::{Decoder, Op};
-use wavefence_asm::InstId;
 use wavefence_isa::{Feature, RegFile, RegRange, Target, Wait};
+use wavefence_machine::InstId;
 
 use crate::number::Mode;
 use crate::{Access, Code, Fault, FaultKind, Registers};

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use wavefence_asm::{FunctionKind, InstId, Program};
 use wavefence_isa::{
     Class, Form, Modifier, Modifiers, Opcode, Operand, Os, Processor, RegFile, RegRange, Role,
     SourceModifier, Target, select,
 };
+use wavefence_machine::{FunctionKind, InstId, Program};
 
 use super::control::Control;
 use super::decode::CACHE_POLICY;

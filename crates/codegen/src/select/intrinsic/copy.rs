@@ -3,10 +3,10 @@
 //! The offset in such an instruction moves both addresses, so it holds the intrinsic's own offset and no other.
 
 use smallvec::SmallVec;
-use wavefence_asm::AccessFacts;
 use wavefence_ir::Value;
 use wavefence_isa::{Feature, Modifier, Modifiers, Opcode, Wait};
-use wavefence_waits::Marking;
+use wavefence_machine::AccessFacts;
+use wavefence_waitcnt::Marking;
 
 use super::Site;
 use super::buffer::BufferAccess;

@@ -2,8 +2,8 @@
 
 use enumset::EnumSet;
 use smallvec::smallvec;
-use wavefence_asm::{Part, Relocation};
 use wavefence_isa::{Feature, Generation, Opcode, RegRange, SpecialSource};
+use wavefence_machine::{Part, Relocation};
 
 use super::Site;
 use super::row::{Row, alu, code, effect, nothing};

@@ -1,0 +1,207 @@
+//! The instructions that cure a shortfall.
+
+use enumset::{EnumSet, EnumSetType};
+use wavefence_isa::{Form, Generation, Modifiers, Opcode, Operand, Packer, RegRange, Suffix, Target, select};
+
+use crate::Shortfall;
+use crate::kinds::{Kind, Kinds};
+use wavefence_machine::registers::Use;
+
+pub const NOP: Opcode = Opcode::known("s_nop");
+const VECTOR_NOP: Opcode = Opcode::known("v_nop");
+/// The old name and the new one.
+pub(super) const ALU_WAITS: [Opcode; 2] = [Opcode::known("s_waitcnt_depctr"), Opcode::known("s_wait_alu")];
+const SCALAR_MOVE: Opcode = Opcode::known("s_mov_b32");
+const VECTOR_MOVE: Opcode = Opcode::known("v_mov_b32");
+const STORE_WAIT: Opcode = Opcode::known("s_waitcnt_vscnt");
+const EXPORT_WAIT: Opcode = Opcode::known("s_waitcnt_expcnt");
+const TENSOR_WAIT: Opcode = Opcode::known("s_wait_tensorcnt");
+pub(super) const SET_PRIORITY: Opcode = Opcode::known("s_setprio");
+
+/// The priority of a wave whose processor has it yield after exports, at all other times.
+pub const EXPORTING_PRIORITY: u8 = 2;
+/// How many tensor operations may be in flight when another issues.
+pub const MOST_TENSORS: u8 = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cure {
+    /// So many wait states, from `s_nop`.
+    Nops(u8),
+    /// `s_nop 0`, which ends a run of accesses.
+    Break,
+    /// So many `v_nop`.
+    VectorNops(u8),
+    /// `s_wait_alu` with these fields at 0.
+    AluWait(EnumSet<AluField>),
+    /// A move of a register to itself, since a `v_nop` would be dropped before it took effect.
+    VectorMove(RegRange),
+    /// `s_mov_b32 null, 0`
+    ScalarMove,
+    /// `s_waitcnt_vscnt null, 0`
+    StoreWait,
+    /// A wait for tensorcnt that keeps it low.
+    TensorWait,
+    /// `s_setprio 0`, a wait for the exports, two `s_nop`, and back to [`EXPORTING_PRIORITY`].
+    Yield,
+}
+
+#[derive(Debug, EnumSetType)]
+#[enumset(repr = "u8")]
+pub enum AluField {
+    SaSdst,
+    VaVcc,
+    VmVsrc,
+    HoldCnt,
+    VaSsrc,
+    VaSdst,
+    VaVdst,
+}
+
+/// One instruction of a cure. Each has four bytes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pad {
+    pub form: Form,
+    operands: [Operand; 2],
+}
+
+impl AluField {
+    fn name(self) -> &'static str {
+        match self {
+            AluField::SaSdst => "depctr_sa_sdst",
+            AluField::VaVcc => "depctr_va_vcc",
+            AluField::VmVsrc => "depctr_vm_vsrc",
+            AluField::HoldCnt => "depctr_hold_cnt",
+            AluField::VaSsrc => "depctr_va_ssrc",
+            AluField::VaSdst => "depctr_va_sdst",
+            AluField::VaVdst => "depctr_va_vdst",
+        }
+    }
+
+    /// The fields that an immediate has at 0.
+    pub(super) fn drained_by(bits: i64) -> EnumSet<AluField> {
+        let mask = |field| match field {
+            AluField::SaSdst => 0x1,
+            AluField::VaVcc => 0x2,
+            AluField::VmVsrc => 0x1c,
+            AluField::HoldCnt => 0x80,
+            AluField::VaSsrc => 0x100,
+            AluField::VaSdst => 0xe00,
+            AluField::VaVdst => 0xf000,
+        };
+        EnumSet::all().iter().filter(|&field| bits & mask(field) == 0).collect()
+    }
+}
+
+/// The most wait states that one `s_nop` gives.
+pub fn longest_nop(target: &Target) -> u8 {
+    match target.generation {
+        Generation::Gfx6 | Generation::Gfx7 => 8,
+        Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10 | Generation::Gfx11 => 16,
+        Generation::Gfx12 | Generation::Gfx13 => 128,
+    }
+}
+
+impl Cure {
+    /// A row's cure, for what is missing before an instruction with these registers.
+    pub(super) fn sized(self, missing: u8, uses: &[Use]) -> Cure {
+        match self {
+            Cure::Nops(_) => Cure::Nops(missing),
+            Cure::VectorNops(_) => Cure::VectorNops(missing),
+            Cure::VectorMove(other) => {
+                let source = uses.iter().find(|it| it.access.reads() && it.units.is_vector());
+                Cure::VectorMove(
+                    source.map_or(other, |it| RegRange { len: 1, ..it.units.shared_with(it.units) }),
+                )
+            }
+            Cure::Break
+            | Cure::AluWait(_)
+            | Cure::ScalarMove
+            | Cure::StoreWait
+            | Cure::TensorWait
+            | Cure::Yield => self,
+        }
+    }
+
+    /// One cure that does for both, where they are of one kind. If the other is `on_top` of this
+    /// one, their counts add up.
+    pub fn with(self, other: Cure, on_top: bool) -> Option<Cure> {
+        let both = |a: u8, b: u8| if on_top { a + b } else { a.max(b) };
+        match (self, other) {
+            (Cure::Nops(a), Cure::Nops(b)) => Some(Cure::Nops(both(a, b))),
+            (Cure::VectorNops(a), Cure::VectorNops(b)) => Some(Cure::VectorNops(both(a, b))),
+            (Cure::AluWait(a), Cure::AluWait(b)) => Some(Cure::AluWait(a | b)),
+            (Cure::VectorMove(_), Cure::VectorMove(_)) => Some(self),
+            _ => (self == other).then_some(self),
+        }
+    }
+
+    pub(super) fn states(self) -> u8 {
+        match self {
+            Cure::Nops(count) | Cure::VectorNops(count) => count,
+            Cure::Yield => 5,
+            _ => 1,
+        }
+    }
+
+    pub(super) fn kinds(self) -> Kinds {
+        let own = match self {
+            Cure::Nops(_) | Cure::Break | Cure::Yield => Kinds::new(),
+            Cure::VectorNops(_) => Kind::Valu.into(),
+            Cure::AluWait(fields) => crate::kinds::of_alu_wait(fields),
+            Cure::VectorMove(_) => Kind::Valu | Kind::WorkingValu,
+            Cure::ScalarMove => Kind::FreesScalarSources.into(),
+            Cure::StoreWait => Kind::Wait | Kind::DrainsStores,
+            Cure::TensorWait => Kind::Wait.into(),
+        };
+        own | Kind::NotSmem | Kind::NotVmem
+    }
+
+    /// Its instructions, in order.
+    pub fn pads(self, target: &Target) -> impl Iterator<Item = Pad> {
+        let zero = Operand::integer(0);
+        let longest = if let Cure::Nops(_) = self { longest_nop(target) } else { 1 };
+        (0..self.states()).step_by(longest.into()).filter_map(move |done| {
+            let (opcode, len, operands) = match self {
+                Cure::Nops(count) => {
+                    (NOP, 1, [Operand::integer(((count - done).min(longest) - 1).into()), zero])
+                }
+                Cure::Break => (NOP, 1, [zero; 2]),
+                Cure::VectorNops(_) => (VECTOR_NOP, 0, [zero; 2]),
+                Cure::AluWait(fields) => {
+                    let pack =
+                        |bits, field: AluField| Packer::named(field.name())?.pack(bits, &[0], target).ok();
+                    let bits = fields.iter().fold(None, |bits, field| pack(bits, field).or(bits))?;
+                    let opcode = ALU_WAITS[usize::from(target.generation >= Generation::Gfx12)];
+                    (opcode, 1, [Operand::integer(bits.into()), zero])
+                }
+                Cure::VectorMove(register) => (VECTOR_MOVE, 2, [Operand::register(register); 2]),
+                Cure::ScalarMove => (SCALAR_MOVE, 2, [Operand::NULL, zero]),
+                Cure::StoreWait => (STORE_WAIT, 2, [Operand::NULL, zero]),
+                Cure::TensorWait => (TENSOR_WAIT, 1, [Operand::integer(MOST_TENSORS.into()), zero]),
+                Cure::Yield => match done {
+                    0 => (SET_PRIORITY, 1, [zero; 2]),
+                    1 => (EXPORT_WAIT, 2, [Operand::NULL, zero]),
+                    2 | 3 => (NOP, 1, [zero; 2]),
+                    _ => (SET_PRIORITY, 1, [Operand::integer(EXPORTING_PRIORITY.into()), zero]),
+                },
+            };
+            let form = select(opcode, Suffix::None, &operands[..len], &Modifiers::NONE, target).ok()?;
+            Some(Pad { form, operands })
+        })
+    }
+}
+
+impl Pad {
+    pub fn operands(&self) -> &[Operand] {
+        &self.operands[..self.form.slots().len()]
+    }
+}
+
+/// Sorts shortfalls by their consumers, and gives those that one instruction can cure one cure.
+pub(super) fn merge(shortfalls: &mut Vec<Shortfall>) {
+    shortfalls.sort_by_key(|shortfall| (shortfall.consumer, matches!(shortfall.cure, Cure::AluWait(_))));
+    shortfalls.dedup_by(|later, earlier| {
+        let both = earlier.cure.with(later.cure, false).filter(|_| earlier.consumer == later.consumer);
+        both.map(|cure| earlier.cure = cure).is_some()
+    });
+}

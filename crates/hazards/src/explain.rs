@@ -1,0 +1,74 @@
+//! Puts reasons into plain words.
+
+use std::fmt::Display;
+
+use wavefence_machine::InstId;
+
+use crate::{Cure, MOST_TENSORS, Shortfall};
+
+/// A wait or a wait state that llc 22 leaves out or makes too loose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Erratum {
+    /// It counts `global_load_lds_*` on lgkmcnt.
+    DmaCountedAsLds,
+    /// It does not count `buffer_wbl2`.
+    WriteBackNotCounted,
+    /// It drops a fence's wait before it has seen what the loop carries back.
+    LoopCarriedFence,
+    /// It takes a wide store with an offset in an SGPR to need no wait state.
+    StoreWithOffset,
+    /// It lets a transcendental share a register with a running WMMA.
+    TranscendentalAfterWmma,
+    /// It gives the WMMAs of gfx1251 the distances of gfx1250.
+    SlowWmma,
+}
+
+impl Shortfall {
+    /// "2 wait states must come between line 3 and this use of v2: a store of more than 8 bytes reads
+    /// its data late". `place` names an instruction.
+    pub fn explain<P: Display>(&self, place: impl Fn(InstId) -> P) -> String {
+        let other = self.producer.map_or_else(|| "an earlier write".to_owned(), |id| place(id).to_string());
+        let between = match (self.cure, self.needed) {
+            (Cure::Nops(_), 1) => "one wait state".to_owned(),
+            (Cure::Nops(_), count) => format!("{count} wait states"),
+            (Cure::VectorNops(_) | Cure::VectorMove(_), 1) => "a vector instruction".to_owned(),
+            (Cure::VectorNops(_) | Cure::VectorMove(_), count) => format!("{count} vector instructions"),
+            (Cure::Break, _) => "another kind of instruction".to_owned(),
+            (Cure::AluWait(_), _) => "an ALU wait".to_owned(),
+            (Cure::ScalarMove, _) => "a scalar instruction".to_owned(),
+            (Cure::StoreWait, _) => "a wait for vscnt(0)".to_owned(),
+            (Cure::TensorWait, _) => format!("a wait for tensorcnt({MOST_TENSORS}) or less"),
+            (Cure::Yield, _) => "`s_setprio 0`".to_owned(),
+        };
+        let must = if self.is_doubtful { "may have to" } else { "must" };
+        match self.register {
+            Some(register) => {
+                format!("{between} {must} come between {other} and this use of {register}: {}", self.why)
+            }
+            None => format!("{between} {must} come between {other} and here: {}", self.why),
+        }
+    }
+}
+
+impl Erratum {
+    pub fn explain(self) -> &'static str {
+        match self {
+            Erratum::DmaCountedAsLds => {
+                "llc 22 counts a load into LDS on lgkmcnt, and so waits for too high a count here (llvm#179305)"
+            }
+            Erratum::WriteBackNotCounted => {
+                "llc 22 does not count buffer_wbl2, and leaves this wait out (llvm#178316)"
+            }
+            Erratum::LoopCarriedFence => {
+                "llc 22 drops this wait before it sees what the previous trip leaves in flight (llvm#220357)"
+            }
+            Erratum::StoreWithOffset => {
+                "llc 22 leaves this out where the store's offset is in an SGPR (llvm#197267)"
+            }
+            Erratum::TranscendentalAfterWmma => {
+                "llc 22 leaves this out before a transcendental (llvm#186269)"
+            }
+            Erratum::SlowWmma => "llc 22 takes this processor's WMMAs to be as quick as those of gfx1250",
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! The AMDGPU machine program: the one form that every reader gives and every analysis takes.
+//!
+//! The readers of text and of machine code make a [`Program`], and code generation builds one with [`Program::push`].
+
+mod cfg;
+mod descriptor;
+mod label;
+mod layout;
+pub mod modes;
+mod origin;
+mod print;
+mod program;
+pub mod registers;
+mod source;
+
+pub use cfg::{Block, BlockId, Cfg, Exit, RETURN_ADDRESS};
+pub use descriptor::{Descriptor, DescriptorField, KernelArgument};
+pub use label::{DataSection, LabelId, Part, Place, Reference, Relocation};
+pub use layout::Layout;
+pub use origin::{Aim, DistanceKind, Expansion, ExpansionId, ExpansionKind, FixedDistance};
+pub use origin::{NumericJump, Origin, PC_SEQUENCE};
+pub use print::write_name;
+pub use program::{AccessFacts, Function, FunctionKind, InstId, Instruction, Opaque, Program, Space};
+pub use source::{SourceFile, SourceMap};

@@ -1,0 +1,486 @@
+//! The machine program, as flat arenas.
+
+use std::ops::Range;
+
+use enumset::{EnumSet, EnumSetType};
+use wavefence_isa::{Flow, Form, Modifiers, Operand, Target};
+
+use crate::{
+    DataSection, Descriptor, Expansion, ExpansionId, LabelId, NumericJump, Origin, Place, Reference,
+};
+
+/// Instructions are numbered in the order of their addresses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct InstId(pub u32);
+
+impl InstId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    pub fn next(self) -> InstId {
+        InstId(self.0 + 1)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub target: Target,
+    /// In order. Each instruction is in exactly one.
+    pub functions: Vec<Function>,
+    pub data: Vec<DataSection>,
+    /// In the order of their instructions.
+    pub numeric_jumps: Vec<NumericJump>,
+    pub(crate) insts: Vec<Inst>,
+    arguments: Vec<Arguments>,
+    operands: Vec<Operand>,
+    /// The first entry is empty, and is shared by all instructions that have no modifier.
+    modifiers: Vec<Modifiers>,
+    labels: Vec<Label>,
+    label_names: String,
+    pub references: Vec<Reference>,
+    pub expansions: Vec<Expansion>,
+    // These are sorted by instruction.
+    turns: Vec<(InstId, Form)>,
+    opaque: Vec<(InstId, Opaque)>,
+    facts: Vec<(InstId, AccessFacts)>,
+    pub destinations: Vec<(InstId, LabelId)>,
+    pub alignments: Vec<(InstId, u32)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Inst {
+    kind: InstKind,
+    arguments: u32,
+    pub origin: Origin,
+}
+
+/// The operands and modifiers of one instruction, and of those that repeat it.
+#[derive(Clone, Copy, Debug)]
+struct Arguments {
+    original: InstId,
+    first_operand: u32,
+    modifiers: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum InstKind {
+    Opaque,
+    Plain(Form),
+    SecondHalf(Form),
+}
+
+impl Inst {
+    #[inline]
+    fn form(&self) -> Option<Form> {
+        match self.kind {
+            InstKind::Opaque => None,
+            InstKind::Plain(form) | InstKind::SecondHalf(form) => Some(form),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Label {
+    name: Range<u32>,
+    place: Place,
+}
+
+/// A view of one instruction. Each half of a dual instruction is one, and they stand in a row.
+#[derive(Clone, Copy, Debug)]
+pub struct Instruction<'p> {
+    pub form: Form,
+    /// One for each of the form's slots. The target of a branch is an [`Operand::Label`] even
+    /// where the text has a number, unless that number leads to no instruction.
+    pub operands: &'p [Operand],
+    pub modifiers: &'p Modifiers,
+}
+
+/// Something in the code whose effect is not known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Opaque {
+    /// `.long` and its kin.
+    Data { bytes: u32 },
+    /// A line with an error, which has been reported.
+    Unreadable,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: Option<LabelId>,
+    pub kind: FunctionKind,
+    pub start: InstId,
+    /// One past its last instruction. Control does not fall through to what stands there.
+    pub end: InstId,
+    /// The program's target in this function's modes: its wave size, `tgsplit` and `cumode`.
+    pub target: Target,
+    pub descriptor: Option<Box<Descriptor>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FunctionKind {
+    Kernel,
+    /// An entry point of a graphics pipeline, or a part of one. It may run off its end.
+    Shader,
+    /// Follows the calling convention: anything may be pending on entry, and it returns.
+    Callable,
+    /// Code that the text says nothing about, which may have been cut from a longer one.
+    Fragment,
+}
+
+/// What the IR says about a memory access, and its instruction does not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AccessFacts {
+    /// Where a flat access may go.
+    pub spaces: EnumSet<Space>,
+    /// A bit for each alias scope that it is in, numbered within its function.
+    pub scopes: u64,
+    /// The scopes that it does not alias.
+    pub no_alias: u64,
+    /// For a copy that only marks wait for, the number of its stage in `llvm.amdgcn.asyncmark`.
+    pub stage: Option<u8>,
+}
+
+#[derive(Debug, Hash, EnumSetType)]
+pub enum Space {
+    Global,
+    Lds,
+    Scratch,
+}
+
+impl AccessFacts {
+    /// All that assembly text tells.
+    pub const UNKNOWN: AccessFacts =
+        AccessFacts { spaces: EnumSet::all(), scopes: 0, no_alias: 0, stage: None };
+}
+
+impl Function {
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = InstId> + ExactSizeIterator + Clone + use<> {
+        (self.start.0..self.end.0).map(InstId)
+    }
+}
+
+/// Looking at a program.
+impl Program {
+    pub fn len(&self) -> usize {
+        self.insts.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.insts.is_empty()
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = InstId> + ExactSizeIterator + Clone + use<> {
+        self.ids_from(InstId(0))
+    }
+
+    pub fn ids_from(
+        &self,
+        first: InstId,
+    ) -> impl DoubleEndedIterator<Item = InstId> + ExactSizeIterator + Clone + use<> {
+        (first.0..self.insts.len() as u32).map(InstId)
+    }
+
+    /// `None` where the place is [`Opaque`].
+    #[inline(always)]
+    pub fn instruction(&self, id: InstId) -> Option<Instruction<'_>> {
+        let inst = &self.insts[id.index()];
+        let form = inst.form()?;
+        let Arguments { first_operand, modifiers, .. } = self.arguments[inst.arguments as usize];
+        let operands = &self.operands[first_operand as usize..][..form.slots().len()];
+        Some(Instruction { form, operands, modifiers: &self.modifiers[modifiers as usize] })
+    }
+
+    /// An earlier instruction that is known to be the same in all but its place. The halves of a dual
+    /// instruction repeat those of one pair.
+    #[inline]
+    pub fn original(&self, id: InstId) -> Option<InstId> {
+        let arguments = self.arguments.get(self.insts[id.index()].arguments as usize)?;
+        Some(arguments.original).filter(|&original| original != id)
+    }
+
+    #[inline]
+    pub fn form(&self, id: InstId) -> Option<Form> {
+        self.insts[id.index()].form()
+    }
+
+    /// The instructions after which control may not simply go on.
+    pub fn turns(&self, within: Range<InstId>) -> impl Iterator<Item = (InstId, Form)> {
+        let at = |id| self.turns.partition_point(|row| row.0 < id);
+        self.turns[at(within.start)..at(within.end)].iter().copied()
+    }
+
+    pub fn opaque(&self, id: InstId) -> Option<Opaque> {
+        look_up(&self.opaque, id)
+    }
+
+    /// Whether this is what follows the `::` of a dual instruction. Nothing may be put before it.
+    #[inline]
+    pub fn is_second_half(&self, id: InstId) -> bool {
+        self.insts.get(id.index()).is_some_and(|inst| matches!(inst.kind, InstKind::SecondHalf(_)))
+    }
+
+    pub fn facts(&self, id: InstId) -> AccessFacts {
+        look_up(&self.facts, id).unwrap_or(AccessFacts::UNKNOWN)
+    }
+
+    #[inline]
+    pub fn origin(&self, id: InstId) -> Origin {
+        self.insts[id.index()].origin
+    }
+
+    /// The expansions that lead to an origin, innermost first.
+    pub fn call_chain(&self, origin: Origin) -> impl Iterator<Item = Expansion> + Clone {
+        let expansion = |id: Option<ExpansionId>| Some(self.expansions[id?.index()]);
+        std::iter::successors(expansion(origin.expansion), move |inner| expansion(inner.call.expansion))
+    }
+
+    /// The label that a branch or a call goes to. For one through registers it is known where the
+    /// address is built from `s_getpc_b64` just before, or was given to [`Program::set_destination`].
+    pub fn destination(&self, id: InstId) -> Option<LabelId> {
+        match self.instruction(id)?.operands.last() {
+            Some(&Operand::Label(label)) => Some(LabelId(label)),
+            _ => look_up(&self.destinations, id),
+        }
+    }
+
+    pub fn labels(&self) -> impl ExactSizeIterator<Item = LabelId> + Clone + use<> {
+        (0..self.labels.len() as u32).map(LabelId)
+    }
+
+    /// Empty for the place that a numeric branch leads to.
+    pub fn label_name(&self, label: LabelId) -> &str {
+        let name = &self.labels[label.index()].name;
+        &self.label_names[name.start as usize..name.end as usize]
+    }
+
+    #[inline]
+    pub fn place(&self, label: LabelId) -> Place {
+        self.labels[label.index()].place
+    }
+
+    /// The instruction that a label in code stands before. It may be one past the last.
+    pub fn position(&self, label: LabelId) -> Option<InstId> {
+        if let Place::Code(id) = self.place(label) { Some(id) } else { None }
+    }
+
+    /// Searches all labels.
+    pub fn label_named(&self, name: &str) -> Option<LabelId> {
+        self.labels().find(|&label| self.label_name(label) == name)
+    }
+
+    /// What `Operand::Text(index)` stands for.
+    pub fn reference(&self, index: u32) -> &Reference {
+        &self.references[index as usize]
+    }
+
+    pub fn function_at(&self, id: InstId) -> Option<&Function> {
+        self.functions.get(self.functions.partition_point(|function| function.end <= id))
+    }
+
+    /// The target in the modes of the function that holds an instruction.
+    pub fn target_at(&self, id: InstId) -> &Target {
+        self.function_at(id).map_or(&self.target, |function| &function.target)
+    }
+}
+
+/// Building a program.
+impl Program {
+    pub fn new(target: Target) -> Program {
+        Program {
+            target,
+            functions: Vec::new(),
+            data: Vec::new(),
+            numeric_jumps: Vec::new(),
+            insts: Vec::new(),
+            arguments: Vec::new(),
+            operands: Vec::new(),
+            modifiers: vec![Modifiers::NONE],
+            labels: Vec::new(),
+            label_names: String::new(),
+            references: Vec::new(),
+            expansions: Vec::new(),
+            turns: Vec::new(),
+            opaque: Vec::new(),
+            facts: Vec::new(),
+            destinations: Vec::new(),
+            alignments: Vec::new(),
+        }
+    }
+
+    /// Empties the program, and keeps its memory and its target.
+    pub fn clear(&mut self) {
+        self.functions.clear();
+        self.data.clear();
+        self.numeric_jumps.clear();
+        self.insts.clear();
+        self.arguments.clear();
+        self.operands.clear();
+        self.modifiers.truncate(1);
+        self.labels.clear();
+        self.label_names.clear();
+        self.references.clear();
+        self.expansions.clear();
+        self.turns.clear();
+        self.opaque.clear();
+        self.facts.clear();
+        self.destinations.clear();
+        self.alignments.clear();
+    }
+
+    /// The id that the next instruction will get.
+    #[inline]
+    pub fn end(&self) -> InstId {
+        InstId(self.insts.len() as u32)
+    }
+
+    /// Appends an instruction, with the form that [`wavefence_isa::select`] gave for it.
+    #[inline]
+    pub fn push(
+        &mut self,
+        form: Form,
+        operands: &[Operand],
+        modifiers: &Modifiers,
+        origin: Origin,
+    ) -> InstId {
+        debug_assert_eq!(form.slots().len(), operands.len(), "operands of {form}");
+        let first_operand = self.operands.len() as u32;
+        self.operands.extend_from_slice(operands);
+        let modifiers = if modifiers.is_empty() {
+            0
+        } else {
+            self.modifiers.push(*modifiers);
+            self.modifiers.len() as u32 - 1
+        };
+        let id = self.end();
+        self.note_turn(form);
+        self.insts.push(Inst { kind: InstKind::Plain(form), arguments: self.arguments.len() as u32, origin });
+        self.arguments.push(Arguments { original: id, first_operand, modifiers });
+        id
+    }
+
+    /// Appends an instruction once more, with its second half. The two share their operands.
+    #[inline]
+    pub fn push_again(&mut self, id: InstId, origin: Origin) {
+        let is_dual = self.is_second_half(id.next());
+        let inst = Inst { origin, ..self.insts[id.index()] };
+        inst.form().into_iter().for_each(|form| self.note_turn(form));
+        self.insts.push(inst);
+        if is_dual {
+            self.insts.push(Inst { origin, ..self.insts[id.index() + 1] });
+        }
+    }
+
+    #[inline]
+    fn note_turn(&mut self, form: Form) {
+        if form.flow() != Flow::Next {
+            self.turns.push((self.end(), form));
+        }
+    }
+
+    pub fn push_opaque(&mut self, opaque: Opaque, origin: Origin) -> InstId {
+        let id = self.end();
+        self.insts.push(Inst { kind: InstKind::Opaque, arguments: u32::MAX, origin });
+        self.opaque.push((id, opaque));
+        id
+    }
+
+    /// Joins an instruction to the one before it, as the halves of a dual instruction.
+    pub fn set_second_half(&mut self, id: InstId) {
+        if let Some(form) = self.form(id) {
+            self.insts[id.index()].kind = InstKind::SecondHalf(form);
+        }
+    }
+
+    pub fn set_origins_from(&mut self, first: InstId, origin: Origin) {
+        self.insts[first.index()..].iter_mut().for_each(|inst| inst.origin = origin);
+    }
+
+    pub fn set_facts(&mut self, id: InstId, facts: AccessFacts) {
+        insert(&mut self.facts, id, facts);
+    }
+
+    /// Says where a jump or a call through registers goes.
+    pub fn set_destination(&mut self, id: InstId, label: LabelId) {
+        insert(&mut self.destinations, id, label);
+    }
+
+    /// Puts the next instruction at a multiple of `bytes`, a power of two.
+    pub fn align(&mut self, bytes: u32) {
+        let (next, before) = (self.end(), look_up(&self.alignments, self.end()));
+        insert(&mut self.alignments, next, bytes.max(before.unwrap_or(1)));
+    }
+
+    /// A new label with no place yet, whose name is these parts in a row. Names are not compared.
+    pub fn add_label(&mut self, name: &[&str]) -> LabelId {
+        let start = self.label_names.len() as u32;
+        name.iter().for_each(|part| self.label_names.push_str(part));
+        self.labels.push(Label { name: start..self.label_names.len() as u32, place: Place::Undefined });
+        LabelId(self.labels.len() as u32 - 1)
+    }
+
+    pub fn set_place(&mut self, label: LabelId, place: Place) {
+        self.labels[label.index()].place = place;
+    }
+
+    /// Puts a label before the next instruction.
+    pub fn bind(&mut self, label: LabelId) {
+        self.set_place(label, Place::Code(self.end()));
+    }
+
+    /// The [`Operand::Text`] that stands for a reference.
+    pub fn add_reference(&mut self, reference: Reference) -> Operand {
+        self.references.push(reference);
+        Operand::Text(self.references.len() as u32 - 1)
+    }
+
+    /// Makes room for the instructions that so many bytes of dense assembly hold.
+    pub fn reserve_for(&mut self, bytes: usize) {
+        self.reserve(bytes / 28, bytes / 20);
+    }
+
+    pub fn reserve(&mut self, instructions: usize, operands: usize) {
+        self.insts.reserve(instructions);
+        self.arguments.reserve(instructions);
+        self.operands.reserve(operands);
+    }
+
+    pub fn add_expansion(&mut self, expansion: Expansion) -> ExpansionId {
+        self.expansions.push(expansion);
+        ExpansionId::new(self.expansions.len() - 1)
+    }
+
+    /// Only for an instruction that is never repeated.
+    pub fn operand_mut(&mut self, id: InstId, index: usize) -> &mut Operand {
+        let arguments = self.arguments[self.insts[id.index()].arguments as usize];
+        &mut self.operands[arguments.first_operand as usize + index]
+    }
+
+    pub fn reference_mut(&mut self, index: u32) -> &mut Reference {
+        &mut self.references[index as usize]
+    }
+
+    /// Makes a function of all instructions since the last one ended, and puts `name` before them.
+    pub fn end_function(&mut self, name: Option<LabelId>, kind: FunctionKind) -> &mut Function {
+        let start = self.functions.last().map_or(InstId(0), |function| function.end);
+        if let Some(name) = name {
+            self.set_place(name, Place::Code(start));
+        }
+        let function = Function { name, kind, start, end: self.end(), target: self.target, descriptor: None };
+        self.functions.push_mut(function)
+    }
+}
+
+fn look_up<T: Copy>(table: &[(InstId, T)], id: InstId) -> Option<T> {
+    table.binary_search_by_key(&id, |row| row.0).ok().map(|index| table[index].1)
+}
+
+fn insert<T>(table: &mut Vec<(InstId, T)>, id: InstId, value: T) {
+    if table.last().is_none_or(|last| last.0 < id) {
+        return table.push((id, value));
+    }
+    match table.binary_search_by_key(&id, |row| row.0) {
+        Ok(index) => table[index].1 = value,
+        Err(index) => table.insert(index, (id, value)),
+    }
+}

@@ -1,0 +1,58 @@
+//! Puts reasons into plain words.
+
+use std::fmt::Display;
+
+use wavefence_machine::{DistanceKind, InstId};
+
+use crate::{Obstacle, Remedy};
+
+impl Remedy {
+    /// Why it is needed. `place` names an instruction.
+    pub fn explain<P: Display>(&self, place: impl Fn(InstId) -> P) -> String {
+        match self {
+            Remedy::Wait(hazard) => hazard.explain(place),
+            Remedy::Cure(_, lapse) => lapse.explain().to_owned(),
+            Remedy::Pad(shortfall) => shortfall.explain(place),
+            Remedy::Remove(_) => "this wait can never block".to_owned(),
+            Remedy::Loosen { .. } => "a looser count is enough".to_owned(),
+        }
+    }
+}
+
+impl Obstacle {
+    /// Why nothing is changed, and what would allow it. `place` names where the obstacle is written.
+    pub fn explain(self, place: &str) -> String {
+        let (what, way_out) = match self {
+            Obstacle::Elsewhere => {
+                return "the statement to change is in an included file or in a macro's argument".to_owned();
+            }
+            Obstacle::Clause(_) => return format!("the clause on {place} would have to be split"),
+            Obstacle::Distance(_, DistanceKind::Data) => {
+                ("the instruction that is written as data", "write it out")
+            }
+            Obstacle::Distance(_, DistanceKind::Unplaced) => {
+                ("the jump to no known instruction", "use a label")
+            }
+            Obstacle::Distance(_, DistanceKind::OtherBuild) => {
+                ("another build's numeric branch", "use a label")
+            }
+            Obstacle::Distance(_, DistanceKind::Unread) => {
+                ("the jump across a line with an error", "mend that line first")
+            }
+            Obstacle::Distance(_, DistanceKind::Measured) => {
+                ("the jump across padding that is computed", "use a label")
+            }
+            Obstacle::Distance(_, DistanceKind::Offset) => {
+                ("the offset from a label", "give that place a label")
+            }
+            Obstacle::Distance(_, DistanceKind::Address) => {
+                ("the offset from the program counter", "use a label")
+            }
+            Obstacle::Distance(_, DistanceKind::Register) => {
+                ("the address that is computed from a register", "make the change by hand")
+            }
+            Obstacle::Jump(_) => ("the distance that cannot be rewritten", "use a label"),
+        };
+        format!("that would move code under {what} on {place}; {way_out}")
+    }
+}

@@ -1,0 +1,139 @@
+//! Chooses the remedies that repair a whole text.
+
+use std::collections::BTreeMap;
+
+use wavefence_isa::{Class, Counter, Wait};
+use wavefence_machine::InstId;
+
+use crate::place::Site;
+use crate::{Editor, Remedy};
+use wavefence_dataflow::TooComplex;
+use wavefence_waitcnt::Added;
+use wavefence_waitcnt::Assume;
+use wavefence_waitcnt::{Advice, Checker, Hazard, Hint, Lapse, Rule, Verdict};
+
+/// After so many waits in macros have been settled one by one, the rest are settled together.
+const MOST_ROUNDS: usize = 6;
+
+/// Which faults to repair.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Certain,
+    All,
+}
+
+impl Editor<'_> {
+    /// What cures every fault that is not accepted.
+    pub fn remedies(
+        &self,
+        checker: &mut Checker,
+        verdict: &Verdict,
+        scope: Scope,
+    ) -> Result<Vec<Remedy>, TooComplex> {
+        let (assume, mut faults) = match scope {
+            Scope::Certain => (Assume::Best, verdict.certain.clone()),
+            Scope::All => (Assume::Worst, verdict.all.clone()),
+        };
+        let (mut settled, mut added) = (Vec::new(), Vec::<Added>::new());
+        // A wait in a macro is also done in expansions that need less, and may cure later hazards there.
+        for round in 0..=MOST_ROUNDS {
+            faults.hazards.retain(|hazard| !checker.is_accepted(hazard.consumer));
+            let mut uneven = self.uneven_sites(&faults.hazards);
+            uneven.truncate(if round < MOST_ROUNDS { 1 } else { usize::MAX });
+            if uneven.is_empty() {
+                break;
+            }
+            for (site, count, hazard) in uneven {
+                added.extend(self.instances(&site).iter().map(|&id| (id, hazard.counter, count)));
+                settled.push(hazard.clone());
+            }
+            added.sort_unstable();
+            faults = checker.faults(assume, &added)?;
+        }
+        settled.extend(faults.hazards.into_iter().filter(|hazard| !checker.is_accepted(hazard.consumer)));
+        for hazard in &mut settled {
+            if verdict.certain.count_for(hazard) == Some(hazard.count) {
+                hazard.doubt = None;
+            }
+        }
+        let mut waits = BTreeMap::<(Site, bool), Wait>::new();
+        for hazard in &settled {
+            if let Some((site, count, stands)) = self.place_wait(hazard) {
+                waits.entry((site, stands)).or_default().tighten(hazard.counter, count);
+            }
+        }
+        let mut shortfalls = if waits.is_empty() && verdict.shortfalls.iter().all(|it| !it.is_doubtful) {
+            verdict.shortfalls.clone()
+        } else {
+            let mut made = Vec::new();
+            for ((site, stands), wait) in &waits {
+                made.extend(self.instances(site).iter().map(|&id| (id, *wait, !stands)));
+            }
+            checker.shortfalls(&made, scope == Scope::All)?
+        };
+        shortfalls.retain(|shortfall| scope == Scope::All || !shortfall.is_doubtful);
+        let mut remedies: Vec<_> = settled.into_iter().map(Remedy::Wait).collect();
+        for &(id, lapse) in faults.lapses.iter().filter(|lapse| !checker.is_accepted(lapse.0)) {
+            remedies.extend(self.cure(id, lapse));
+        }
+        remedies
+            .extend(shortfalls.into_iter().filter(|it| !checker.is_accepted(it.consumer)).map(Remedy::Pad));
+        Ok(remedies)
+    }
+
+    /// What cures a lapse.
+    pub fn cure(&self, id: InstId, lapse: Lapse) -> impl Iterator<Item = Remedy> + use<> {
+        // A write-back may overtake the store that it is meant for.
+        let drain = (lapse == Lapse::ScalarCacheDirty).then(|| {
+            let counter = self.program.target.scalar_counter();
+            Remedy::Wait(Hazard::drain(id, counter, Rule::ScalarStore))
+        });
+        drain.into_iter().chain([Remedy::Cure(id, lapse)])
+    }
+
+    /// The shared sites whose expansions need different waits, each with the strictest, in the order
+    /// in which they first fail.
+    fn uneven_sites<'h>(&self, hazards: &'h [Hazard]) -> Vec<(Site, u8, &'h Hazard)> {
+        let mut needs = BTreeMap::<(Site, Counter), Vec<(u8, &Hazard)>>::new();
+        for hazard in hazards.iter().filter(|hazard| self.program.origin(hazard.consumer).expansion.is_some())
+        {
+            if let Some((site, count, _)) = self.place_wait(hazard) {
+                needs.entry((site, hazard.counter)).or_default().push((count, hazard));
+            }
+        }
+        let mut uneven: Vec<_> = (needs.into_iter())
+            .filter_map(|((site, _), needs)| {
+                let &(count, hazard) = needs.iter().min_by_key(|need| need.0)?;
+                let strictest = needs.iter().filter(|need| need.0 == count).count();
+                (strictest < self.instances(&site).len()).then_some((site, count, hazard))
+            })
+            .collect();
+        uneven.sort_by_key(|row| row.0.first);
+        uneven
+    }
+
+    /// The hints that hold for every expansion of their wait, each once.
+    pub fn hints_for_text(&self, mut hints: Vec<Hint>) -> Vec<Hint> {
+        let program = self.program;
+        let mut expansions = BTreeMap::new();
+        for id in program.ids().filter(|&id| program.origin(id).expansion.is_some()) {
+            if program.form(id).is_some_and(|form| form.is(Class::Wait)) {
+                *expansions.entry(program.origin(id).span).or_insert(0) += 1;
+            }
+        }
+        hints.retain(|hint| self.own_site(hint.wait).is_none() || self.literal_site(hint.wait).is_some());
+        let topic = |hint: &Hint| match hint.advice {
+            Advice::Idle { .. } => (program.origin(hint.wait).span, None, 0),
+            Advice::Strict { counter, count, .. } => (program.origin(hint.wait).span, Some(counter), count),
+        };
+        hints.sort_by_key(topic);
+        let groups = hints.chunk_by(|a, b| (topic(a).0, topic(a).1) == (topic(b).0, topic(b).1));
+        let whole = groups.filter(|group| group.len() == *expansions.get(&topic(&group[0]).0).unwrap_or(&1));
+        // Where the count is computed, the least of the loosest counts may be tighter than another expansion's own.
+        let operands = |hint: &Hint| program.instruction(hint.wait).map(|inst| inst.operands);
+        let alike = whole.filter(|group| {
+            topic(&group[0]).1.is_none() || group.iter().all(|it| operands(it) == operands(&group[0]))
+        });
+        alike.map(|group| group[0].clone()).collect()
+    }
+}

@@ -1,0 +1,249 @@
+//! Judges the waits that a program has.
+//!
+//! The machine runs under the best assumption, which gives the certain hazards. It then runs under
+//! the worst with those cured, and what is left is possible.
+
+use std::ops::Range;
+
+use wavefence_isa::{Class, Counter, Wait};
+use wavefence_machine::{Cfg, InstId, Program};
+
+use crate::machine::{Buffers, Job, Machine, Observation};
+use crate::queue::{Assume, Rules};
+use crate::ranges::Ranges;
+use crate::solve::Solver;
+use crate::{Advice, Doubt, Flight, Gap, Hazard, Hint, Lapse, Number, Visit, flight, hints, lds, overlap};
+use wavefence_dataflow::Order;
+use wavefence_dataflow::{TooComplex, paths};
+use wavefence_hazards::Shortfall;
+use wavefence_hazards::{Changes, Spacer};
+
+/// A wait that is taken to stand before an instruction.
+pub type Added = (InstId, Counter, u8);
+
+/// What one run of the analysis finds, each list in the order of the program.
+#[derive(Clone, Debug, Default)]
+pub struct Faults {
+    /// At most one for each consumer and counter.
+    pub hazards: Vec<Hazard>,
+    pub lapses: Vec<(InstId, Lapse)>,
+    pub gaps: Vec<(InstId, Gap)>,
+    /// Each `s_waitcnt` on a target that has split its counters.
+    pub legacy_waits: Vec<InstId>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Verdict {
+    /// Its hazards have no doubt.
+    pub certain: Faults,
+    /// What is left once the certain hazards are cured. Each has a doubt.
+    pub possible: Vec<Hazard>,
+    /// The fewest waits that cure both kinds.
+    pub all: Faults,
+    /// The wait states that the text lacks as it stands.
+    pub shortfalls: Vec<Shortfall>,
+}
+
+pub struct Checker<'p> {
+    pub(crate) program: &'p Program,
+    pub(crate) cfg: &'p Cfg,
+    pub(crate) accepted: &'p [InstId],
+    /// Whether LLVM wrote the text, as the label that it puts at the end of each function shows.
+    is_by_compiler: bool,
+    /// Found only when some hazard may depend on them.
+    ranges: Option<Ranges>,
+    /// Likewise: a graph without the paths that never run, and its order.
+    feasible: Option<(Cfg, Order)>,
+    rules: Rules,
+    buffers: Buffers,
+    solver: Solver,
+    spacer: Spacer,
+}
+
+impl<'p> Checker<'p> {
+    /// The hazards of the `accepted` instructions, which are sorted, are found and never cured.
+    pub fn new(program: &'p Program, cfg: &'p Cfg, accepted: &'p [InstId]) -> Checker<'p> {
+        let mut solver = Solver::default();
+        solver.order.compute(program, cfg);
+        let rules = Rules::new(&program.target, Assume::Worst);
+        Checker {
+            program,
+            cfg,
+            accepted,
+            is_by_compiler: program.labels().any(|label| program.label_name(label).starts_with(".Lfunc_end")),
+            ranges: None,
+            feasible: None,
+            rules,
+            buffers: Buffers::default(),
+            solver,
+            spacer: Spacer::default(),
+        }
+    }
+
+    #[inline(never)]
+    pub fn verdict(&mut self) -> Result<Verdict, TooComplex> {
+        let shortfalls = self.shortfalls(&[], false)?;
+        let mut all = self.faults(Assume::Worst, &[])?;
+        if all.hazards.is_empty() && all.lapses.is_empty() {
+            return Ok(Verdict { certain: all.clone(), possible: Vec::new(), all, shortfalls });
+        }
+        if self.follow_addresses() | self.rule_out_paths() {
+            all = self.faults(Assume::Worst, &[])?;
+        }
+        let mut certain = self.faults(Assume::Best, &[])?;
+        certain.hazards.iter_mut().for_each(|hazard| hazard.doubt = None);
+        let cured = certain.hazards.iter().filter(|hazard| !self.is_accepted(hazard.consumer));
+        let added: Vec<Added> = cured.map(|it| (it.consumer, it.counter, it.count)).collect();
+        let mut possible =
+            if added.is_empty() { all.hazards.clone() } else { self.faults(Assume::Worst, &added)?.hazards };
+        possible.retain(|hazard| certain.count_for(hazard).is_none_or(|count| hazard.count < count));
+        for hazard in &mut possible {
+            hazard.doubt.get_or_insert(Doubt::Earlier);
+        }
+        Ok(Verdict { certain, possible, all, shortfalls })
+    }
+
+    /// The waits that can never block, and those that are stricter than their consumers need.
+    #[inline(never)]
+    pub fn hints(&mut self) -> Result<Vec<Hint>, TooComplex> {
+        self.follow_addresses();
+        let unknown = Ranges::default();
+        let ranges = self.ranges.as_ref().unwrap_or(&unknown);
+        let job = Job { for_hints: true, ..Job::new(self.program, self.cfg, Assume::Worst, ranges) };
+        let mut hints =
+            hints::find(&mut self.solver, &mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
+        // A wait that never blocks is still a wait state, and some cure an erratum.
+        let is_idle = |hint: &Hint| matches!(hint.advice, Advice::Idle { .. });
+        let removed: Vec<_> = hints.iter().filter(|hint| is_idle(hint)).map(|hint| hint.wait).collect();
+        if !removed.is_empty() {
+            self.spacer.run(
+                self.program,
+                self.cfg,
+                &self.solver.order,
+                Changes { removed: &removed, is_by_compiler: self.is_by_compiler, ..Changes::default() },
+            )?;
+            self.spacer.missed.sort_unstable();
+            hints.retain(|hint| !is_idle(hint) || self.spacer.missed.binary_search(&hint.wait).is_err());
+        }
+        Ok(hints)
+    }
+
+    /// What may be in flight when these instructions are reached, and what they do to it.
+    pub fn flight(&mut self, place: Range<InstId>) -> Result<Flight, TooComplex> {
+        let unknown = Ranges::default();
+        let job = Job::new(self.program, self.cfg, Assume::Worst, &unknown);
+        let job = Job { for_hints: true, for_picture: true, ..job };
+        flight::at(place, &mut self.solver, &mut Machine::new(job, &mut self.rules, &mut self.buffers))
+    }
+
+    /// What may be in flight at each of the `wanted` instructions, which are sorted.
+    pub fn overlaps(&mut self, wanted: &[InstId], number: Number, visit: Visit) -> Result<(), TooComplex> {
+        let unknown = Ranges::default();
+        let job = Job::new(self.program, self.cfg, Assume::Worst, &unknown);
+        let job = Job { for_hints: true, keeps_unseen: true, ..job };
+        overlap::walk(
+            wanted,
+            number,
+            visit,
+            &mut self.solver,
+            &mut Machine::new(job, &mut self.rules, &mut self.buffers),
+        )
+    }
+
+    /// The wait states that are missing once these waits are made, each with whether it is a new instruction.
+    pub fn shortfalls(
+        &mut self,
+        waits: &[(InstId, Wait, bool)],
+        cures_doubtful: bool,
+    ) -> Result<Vec<Shortfall>, TooComplex> {
+        let changes = Changes {
+            waits,
+            cures_doubtful,
+            is_by_compiler: self.is_by_compiler,
+            accepted: self.accepted,
+            ..Changes::default()
+        };
+        self.spacer.run(self.program, self.cfg, &self.solver.order, changes)?;
+        // The rest of the analysis can use its memory.
+        Ok(std::mem::take(&mut self.spacer).shortfalls)
+    }
+
+    pub fn is_accepted(&self, id: InstId) -> bool {
+        self.accepted.binary_search(&id).is_ok()
+    }
+
+    /// `added` is sorted.
+    pub fn faults(&mut self, assume: Assume, added: &[Added]) -> Result<Faults, TooComplex> {
+        let Some((graph, mut order)) = self.feasible.take() else {
+            return self.solve(self.cfg, assume, added);
+        };
+        std::mem::swap(&mut self.solver.order, &mut order);
+        let faults = self.solve(&graph, assume, added);
+        std::mem::swap(&mut self.solver.order, &mut order);
+        self.feasible = Some((graph, order));
+        faults
+    }
+
+    fn solve(&mut self, graph: &Cfg, assume: Assume, added: &[Added]) -> Result<Faults, TooComplex> {
+        let (unknown, solver) = (Ranges::default(), &mut self.solver);
+        let ranges = self.ranges.as_ref().unwrap_or(&unknown);
+        let job =
+            Job { graph, added, accepted: self.accepted, ..Job::new(self.program, self.cfg, assume, ranges) };
+        solver.solve(&mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
+        let mut faults = Faults::default();
+        for (block, observation) in solver.observations(&self.buffers.observations) {
+            match *observation {
+                Observation::Hazard(ref need) => {
+                    let hazard = Hazard { path: solver.trace(need, block, graph), ..need.hazard.clone() };
+                    faults.hazards.push(hazard);
+                }
+                Observation::Lapse(id, lapse) => faults.lapses.push((id, lapse)),
+                Observation::Gap(id, gap) => faults.gaps.push((id, gap)),
+                Observation::LegacyWait(id) => faults.legacy_waits.push(id),
+                Observation::Request { .. } => {}
+            }
+        }
+        faults.hazards.sort_by_key(|hazard| (hazard.consumer, hazard.counter, hazard.count));
+        faults.hazards.dedup_by_key(|hazard| (hazard.consumer, hazard.counter));
+        faults.lapses.sort_by_key(|lapse| lapse.0);
+        faults.lapses.dedup_by_key(|lapse| lapse.0);
+        faults.gaps.sort_by_key(|gap| gap.0);
+        faults.gaps.dedup();
+        Ok(faults)
+    }
+
+    /// Returns whether any path is ruled out. A compiler waits on all paths, and so must its text.
+    fn rule_out_paths(&mut self) -> bool {
+        let graph =
+            (!self.is_by_compiler).then(|| paths::feasible(self.program, self.cfg, &self.solver.order));
+        self.feasible = graph.flatten().map(|graph| {
+            let mut order = Order::default();
+            order.compute(self.program, &graph);
+            (graph, order)
+        });
+        self.feasible.is_some()
+    }
+
+    /// Finds the ranges of LDS if they can matter. Returns whether that tells anything new.
+    fn follow_addresses(&mut self) -> bool {
+        let program = self.program;
+        let crosses_queues = |id| {
+            program.instruction(id).is_some_and(|inst| {
+                inst.form.is(Class::BarrierSignal)
+                    || (!inst.form.is(Class::Ds) && lds::access(&inst).is_some())
+            })
+        };
+        if self.ranges.is_some() || !program.ids().any(crosses_queues) {
+            return false;
+        }
+        !self.ranges.insert(Ranges::new(program, self.cfg, &self.solver.order)).is_empty()
+    }
+}
+
+impl Faults {
+    /// The count that these faults ask for at the consumer and on the counter of a hazard.
+    pub fn count_for(&self, hazard: &Hazard) -> Option<u8> {
+        let key = |hazard: &Hazard| (hazard.consumer, hazard.counter);
+        self.hazards.binary_search_by_key(&key(hazard), key).ok().map(|index| self.hazards[index].count)
+    }
+}

@@ -1,0 +1,152 @@
+//! Hazards through LDS: between a wave's accesses and its copies, and across a barrier.
+//!
+//! One wave's accesses in one queue take effect in order. A copy to or from LDS is in another queue
+//! than `ds_*` instructions, and so is everything that another wave does.
+
+use wavefence_isa::{Class, Event};
+use wavefence_machine::{BlockId, InstId, Instruction};
+
+use crate::issue::Work;
+use crate::machine::Machine;
+use crate::queue::Assume;
+use crate::ranges::Overlap;
+use crate::state::{Entry, Follower, Held, Key};
+use crate::{Doubt, Queue, Subject};
+use wavefence_machine::registers::Units;
+
+/// What an instruction does to LDS, by the plain reading of its text. A flat access does nothing.
+pub(crate) fn access(inst: &Instruction) -> Option<Held> {
+    let writes = inst.form.is(Class::Store) || inst.form.is(Class::Atomic);
+    match inst.form.event(inst.modifiers)? {
+        Event::Lds if writes => Some(Held::LdsWrite),
+        Event::Lds => inst.form.is(Class::Load).then_some(Held::LdsRead),
+        Event::LdsDma | Event::AsyncLoad | Event::TensorLoad => Some(Held::LdsWrite),
+        Event::LdsDmaStore | Event::AsyncStore | Event::TensorStore => Some(Held::LdsRead),
+        _ => None,
+    }
+}
+
+/// The memory of the search for accesses beyond a barrier.
+#[derive(Debug, Default)]
+pub(crate) struct Search {
+    /// For each block, before and after the barrier completes, the last search that reached it.
+    seen: Vec<[u32; 2]>,
+    number: u32,
+    stack: Vec<(BlockId, InstId, bool)>,
+}
+
+impl Machine<'_> {
+    pub fn hold_lds(&mut self, id: InstId, inst: &Instruction, work: &Work) {
+        let (Some(held), Some(queue)) = (access(inst), work.queue) else { return };
+        if self.rules.is_compiler() {
+            // Async and tensor copies are the programmer's to wait for.
+            if work.event != Event::LdsDma || self.job.program.facts(id).stage.is_some() {
+                return self.hold_copy(id, queue);
+            }
+            for entry in &mut self.buffers.state.entries {
+                if entry.key.queue == Queue::Lds && inst.form.is(Class::Global) {
+                    entry.followers |= Follower::GlobalDma;
+                }
+            }
+        }
+        let is_known = self.job.ranges.is_known(id) || self.job.program.facts(id).scopes != 0;
+        let number = if is_known { id.0 + 1 } else { 0 };
+        let units = Units { first: (number >> 16) as u16, len: number as u16 };
+        self.buffers.state.hold(Entry::new(Key { held, queue, units, tag: 0, owner: None }, id, None));
+    }
+
+    pub fn need_lds(&mut self, id: InstId, inst: &Instruction, work: Option<&Work>) {
+        if inst.form.is(Class::BarrierSignal) && !self.rules.is_compiler() {
+            return self.need_before_barrier(id);
+        }
+        let Some(work) = work else { return };
+        let is_flat =
+            inst.form.is(Class::Flat) && (work.lds_half.is_some() || work.queue == Some(Queue::Lds));
+        let (held, queue) = match access(inst) {
+            Some(held) => (held, work.queue),
+            None if is_flat && inst.form.is(Class::Load) && !inst.form.is(Class::Atomic) => {
+                (Held::LdsRead, Some(Queue::Lds))
+            }
+            None if is_flat => (Held::LdsWrite, Some(Queue::Lds)),
+            None => return,
+        };
+        for index in self.first_lds_entry()..self.buffers.state.entries.len() {
+            let entry = self.buffers.state.entries[index];
+            let producer_writes = entry.key.held == Held::LdsWrite;
+            if Some(entry.key.queue) != queue
+                && (producer_writes || held == Held::LdsWrite)
+                && let Some(entry) = self.if_it_overlaps(entry, id)
+            {
+                self.need(id, &entry, Subject::Lds { producer_writes });
+            }
+        }
+    }
+
+    fn first_lds_entry(&self) -> usize {
+        self.buffers.state.entries.partition_point(|entry| entry.key.held < Held::LdsWrite)
+    }
+
+    /// The entry with its doubt, if its bytes must be taken to be those of another access.
+    fn if_it_overlaps(&self, entry: Entry, other: InstId) -> Option<Entry> {
+        let (a, b) = (self.job.program.facts(entry.producer), self.job.program.facts(other));
+        let is_apart = |scopes: u64, no_alias: u64| scopes != 0 && scopes & !no_alias == 0;
+        // An entry with no scope stands for several producers, of which only one is named.
+        if a.scopes != 0 && (is_apart(a.scopes, b.no_alias) || is_apart(b.scopes, a.no_alias)) {
+            return None;
+        }
+        match self.job.ranges.overlap(entry.producer, other) {
+            Overlap::Certain => Some(entry),
+            Overlap::Unknown if self.rules.assume != Assume::Best => {
+                Some(Entry { doubt: Some(Doubt::Overlap), ..entry })
+            }
+            Overlap::Unknown | Overlap::None => None,
+        }
+    }
+
+    /// A barrier completes no access, so what is pending at one may meet what follows it.
+    fn need_before_barrier(&mut self, barrier: InstId) {
+        for index in self.first_lds_entry()..self.buffers.state.entries.len() {
+            let entry = self.buffers.state.entries[index];
+            if self.rules.assume == Assume::Best && !self.job.ranges.is_known(entry.producer) {
+                continue;
+            }
+            if let Some((entry, later)) = self.conflict_beyond(barrier, entry) {
+                let producer_writes = entry.key.held == Held::LdsWrite;
+                self.need(barrier, &entry, Subject::Barrier { producer_writes, later });
+            }
+        }
+    }
+
+    /// The first access that conflicts with an entry, between this barrier's end and the next one's.
+    fn conflict_beyond(&mut self, barrier: InstId, entry: Entry) -> Option<(Entry, InstId)> {
+        let (program, cfg) = (self.job.program, self.job.cfg);
+        let search = &mut self.buffers.search;
+        search.seen.resize(cfg.blocks.len().max(search.seen.len()), [0; 2]);
+        search.number += 1;
+        search.stack.clear();
+        search.stack.push((cfg.block_of(barrier), barrier, false));
+        'blocks: while let Some((block, start, mut has_passed)) = self.buffers.search.stack.pop() {
+            for id in (start.0..cfg[block].end.0).map(InstId) {
+                self.effort += 8;
+                let Some(inst) = program.instruction(id) else { continue };
+                if inst.form.is(Class::BarrierWait) && std::mem::replace(&mut has_passed, true) {
+                    continue 'blocks;
+                }
+                if has_passed
+                    && access(&inst)
+                        .is_some_and(|held| held == Held::LdsWrite || entry.key.held == Held::LdsWrite)
+                    && let Some(entry) = self.if_it_overlaps(entry, id)
+                {
+                    return Some((entry, id));
+                }
+            }
+            let Search { seen, number, stack } = &mut self.buffers.search;
+            for next in cfg[block].successors().rev() {
+                if std::mem::replace(&mut seen[next.index()][usize::from(has_passed)], *number) != *number {
+                    stack.push((next, cfg[next].start, has_passed));
+                }
+            }
+        }
+        None
+    }
+}
