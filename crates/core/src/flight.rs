@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use serde::{Deserialize, Serialize};
 use wavefence_machine::{Cfg, InstId};
-use wavefence_waitcnt::{Checker, Ignores, Member};
+use wavefence_waitcnt::{Checker, Ignores, PendingOp};
 
 use crate::{Language, Report, Request, assembly};
 
@@ -98,16 +98,16 @@ pub fn flight(request: &Request, line: u32) -> Option<Flight> {
             let here = faults.iter().filter(|fault| (start..end).contains(&fault.0));
             here.filter_map(|fault| fault.1).collect::<Vec<_>>()
         });
-        let operation = |member: &Member| {
+        let operation = |member: &PendingOp| {
             let registers: Vec<_> = member.registers.iter().map(ToString::to_string).collect();
             let name = match program.form(member.producer).filter(|_| registers.is_empty()) {
                 Some(form) => form.opcode().to_string(),
                 None => registers.join(", "),
             };
-            let fate = match member.fate {
-                wavefence_waitcnt::Fate::Retired => Fate::Retired,
-                wavefence_waitcnt::Fate::Stays => Fate::Stays,
-                wavefence_waitcnt::Fate::Issued => Fate::Issued,
+            let fate = match member.transition {
+                wavefence_waitcnt::Transition::Retired => Fate::Retired,
+                wavefence_waitcnt::Transition::Stays => Fate::Stays,
+                wavefence_waitcnt::Transition::Issued => Fate::Issued,
             };
             let line = line_of(member.producer);
             let is_bystander = is_expanded(member.producer)
@@ -141,6 +141,6 @@ fn faults(mut checker: Checker) -> Vec<(InstId, Option<InstId>)> {
     let mut hazards: Vec<_> = verdict.certain.hazards.iter().chain(&verdict.possible).collect();
     hazards.sort_by_key(|it| (checker.is_accepted(it.consumer), it.doubt.is_some(), it.count));
     let waits = hazards.iter().map(|it| (it.consumer, it.producer));
-    let lapses = verdict.certain.lapses.iter().map(|it| (it.0, None));
-    waits.chain(lapses).chain(verdict.shortfalls.iter().map(|it| (it.consumer, it.producer))).collect()
+    let workarounds = verdict.certain.workarounds.iter().map(|it| (it.0, None));
+    waits.chain(workarounds).chain(verdict.violations.iter().map(|it| (it.consumer, it.producer))).collect()
 }

@@ -3,13 +3,13 @@
 use enumset::{EnumSet, enum_set};
 use wavefence_isa::{Class, Counter, Feature, Generation, RegFile, RegRange, Role, Target};
 
-use crate::cure::{AluField, NOP, SET_PRIORITY};
 use crate::kinds::{Kind::*, allowed_arithmetic, sources_of_one_parity};
+use crate::mitigation::{AluField, NOP, SET_PRIORITY};
 use crate::table::{Clock, ERRATUM, ROW, Row, Support, from_gfx1250, is_vector, link, result_to};
 use crate::table::{reads, reads_vector, writes, writes_vector};
-use crate::{Cure, Pair};
+use crate::{Mitigation, Pair};
 use wavefence_machine::modes::RegisterWrite;
-use wavefence_machine::registers::{Units, Use};
+use wavefence_machine::registers::{RegUnits, Use};
 
 pub(super) static ROWS: &[Row] = &[
     Row {
@@ -22,7 +22,7 @@ pub(super) static ROWS: &[Row] = &[
             (!yields && !pair.second.kinds.contains(Export)).into()
         }),
         ends: enum_set!(NotWait),
-        cure: Cure::Yield,
+        mitigation: Mitigation::Yield,
         why: "on this processor a wave must drop its priority until its exports have left",
         ..ERRATUM
     },
@@ -33,7 +33,7 @@ pub(super) static ROWS: &[Row] = &[
         second: enum_set!(ReleasesVgprs),
         states: Some(|pair| (pair.first.inst.form.opcode() != NOP).into()),
         ends: enum_set!(NotWait),
-        cure: Cure::Nops(0),
+        mitigation: Mitigation::Nops(0),
         why: "LLVM and ACO put an s_nop before the message that releases the VGPRs, against a hazard",
         ..ERRATUM
     },
@@ -46,7 +46,7 @@ pub(super) static ROWS: &[Row] = &[
         states: Some(partial_forwarding),
         clock: Clock::Only(Valu),
         ends: enum_set!(Vmem | Ds | Export | DrainsValu),
-        cure: Cure::AluWait(enum_set!(AluField::VaVdst)),
+        mitigation: Mitigation::AluWait(enum_set!(AluField::VaVdst)),
         why: "two sources that were computed on either side of a change of EXEC are forwarded wrongly",
         ..ROW
     },
@@ -68,7 +68,7 @@ pub(super) static ROWS: &[Row] = &[
         }),
         clock: Clock::Only(Valu),
         ends: enum_set!(Vmem | Ds | Export | DrainsValu),
-        cure: Cure::AluWait(enum_set!(AluField::VaVdst)),
+        mitigation: Mitigation::AluWait(enum_set!(AluField::VaVdst)),
         why: "a parameter load can overwrite a register that arithmetic is still using, and its own wait is too loose",
         ..ROW
     },
@@ -88,7 +88,7 @@ pub(super) static ROWS: &[Row] = &[
         states: Some(|pair| 6 * u8::from(pair.count_between(Transcendental) < 2)),
         clock: Clock::Only(Valu),
         ends: enum_set!(Vmem | Ds | Export | DrainsValu),
-        cure: Cure::AluWait(enum_set!(AluField::VaVdst)),
+        mitigation: Mitigation::AluWait(enum_set!(AluField::VaVdst)),
         why: "arithmetic does not wait for a recent transcendental result",
         ..ROW
     },
@@ -102,11 +102,11 @@ pub(super) static ROWS: &[Row] = &[
         most: 4,
         states: Some(|pair| {
             let mut sources = sources_of_one_parity(pair.program, pair.second.id);
-            4 * u8::from(sources.any(|it| Units::of(it) == pair.second.link.units))
+            4 * u8::from(sources.any(|it| RegUnits::of(it) == pair.second.link.units))
         }),
         clock: Clock::Only(Valu),
         ends: enum_set!(Vmem | Ds | Export | DrainsValu),
-        cure: Cure::AluWait(enum_set!(AluField::VaVdst)),
+        mitigation: Mitigation::AluWait(enum_set!(AluField::VaVdst)),
         why: "where both halves read even VGPRs in one place, or both odd ones, a dual instruction may not wait \
             for one of them (llvm#220348)",
         ..ROW
@@ -130,7 +130,7 @@ pub(super) static ROWS: &[Row] = &[
             (!form.is(Class::Valu) || is_slow || kinds.contains(LooksUp)).into()
         }),
         ends: enum_set!(NotWait | Valu),
-        cure: Cure::VectorNops(0),
+        mitigation: Mitigation::VectorNops(0),
         why: "LLVM's main branch has quick vector arithmetic follow v_perm_pk16, against a hazard (llvm#214406)",
         ..ERRATUM
     },
@@ -145,7 +145,7 @@ pub(super) static ROWS: &[Row] = &[
             2 * u8::from(write.is_some_and(|write| (write.register, write.mask) == (RegisterWrite::MODE, 1)))
         }),
         clock: Clock::Only(Valu),
-        cure: Cure::VectorNops(0),
+        mitigation: Mitigation::VectorNops(0),
         why: "LLVM puts two v_nop before a write of bit 0 of MODE, against a hazard",
         ..ROW
     },
@@ -157,7 +157,7 @@ pub(super) static ROWS: &[Row] = &[
         ends: enum_set!(Tensor),
         settled_on: enum_set!(Counter::Tensor),
         reach: 1 << 16,
-        cure: Cure::TensorWait,
+        mitigation: Mitigation::TensorWait,
         why: "tensorcnt must stay low, so LLVM waits between any two tensor operations (llvm#214885); harmless if \
             that many cannot be in flight",
         ..ERRATUM
@@ -172,7 +172,7 @@ pub(super) static ROWS: &[Row] = &[
             names.map(number).contains(&pair.second.hardware_register()).into()
         }),
         ends: enum_set!(DrainsValu),
-        cure: Cure::AluWait(EnumSet::all()),
+        mitigation: Mitigation::AluWait(EnumSet::all()),
         why: "s_getreg does not wait for the arithmetic that changes this register",
         ..ERRATUM
     },
@@ -191,12 +191,12 @@ pub(super) static ROWS: &[Row] = &[
         second: enum_set!(ReadsScratchBase),
         most: 10,
         states: Some(|pair| {
-            let aliases = Units::of(RegRange::new(RegFile::Sgpr, 102, 2));
+            let aliases = RegUnits::of(RegRange::new(RegFile::Sgpr, 102, 2));
             10 * u8::from(pair.first.uses.iter().any(|it| writes(it) && it.units.overlaps(aliases)))
         }),
         clock: Clock::Only(WritesScalar),
         ends: enum_set!(DrainsScalarWrites),
-        cure: Cure::AluWait(enum_set!(AluField::SaSdst | AluField::VaSdst)),
+        mitigation: Mitigation::AluWait(enum_set!(AluField::SaSdst | AluField::VaSdst)),
         why: "a recent write of s102 or s103 is wrongly forwarded to a read of the scratch base",
         ..ROW
     },
@@ -212,7 +212,7 @@ const STALE_EXEC: Row = Row {
     first: enum_set!(ValuWritesExec),
     second: enum_set!(Permlane),
     ends: enum_set!(WorkingValu),
-    cure: Cure::VectorMove(RegRange::new(RegFile::Vgpr, 0, 1)),
+    mitigation: Mitigation::VectorMove(RegRange::new(RegFile::Vgpr, 0, 1)),
     why: "a permutation of lanes that is the next vector instruction after v_cmpx sees the old EXEC",
     ..ERRATUM
 };
@@ -223,7 +223,7 @@ const PARAMETER_OVERWRITE: Row = Row {
     link: link(is_vector, writes_vector),
     states: Some(|pair| (!pair.second.kinds.contains(FreesVectorSources)).into()),
     ends: enum_set!(Valu | Export | FreesVectorSources),
-    cure: Cure::AluWait(enum_set!(AluField::VmVsrc)),
+    mitigation: Mitigation::AluWait(enum_set!(AluField::VmVsrc)),
     why: "a parameter load can overwrite a register that an access is still using",
     ..ERRATUM
 };
@@ -244,7 +244,7 @@ const TRANSCENDENTAL_OVERLAP: Row = Row {
     second: enum_set!(PlainValu),
     states: Some(|pair| (!pair.second.kinds.contains(Transcendental)).into()),
     clock: Clock::Only(Valu),
-    cure: Cure::VectorNops(0),
+    mitigation: Mitigation::VectorNops(0),
     why: "a transcendental runs alongside the next vector instruction, so the two may share no result",
     ..ROW
 };
@@ -252,7 +252,7 @@ const TRANSCENDENTAL_OVERLAP: Row = Row {
 const ASYNC_BARRIER: Row = Row {
     on: is_gfx125x,
     ends: enum_set!(FreesVectorSources),
-    cure: Cure::AluWait(enum_set!(AluField::VmVsrc)),
+    mitigation: Mitigation::AluWait(enum_set!(AluField::VmVsrc)),
     why: "ds_atomic_async_barrier_arrive_b64 must have the memory pipeline to itself",
     ..ERRATUM
 };

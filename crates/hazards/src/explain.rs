@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use wavefence_machine::InstId;
 
-use crate::{Cure, MOST_TENSORS, Shortfall};
+use crate::{MOST_TENSORS, Mitigation, Violation};
 
 /// A wait or a wait state that llc 22 leaves out or makes too loose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,22 +23,24 @@ pub enum Erratum {
     SlowWmma,
 }
 
-impl Shortfall {
+impl Violation {
     /// "2 wait states must come between line 3 and this use of v2: a store of more than 8 bytes reads
     /// its data late". `place` names an instruction.
     pub fn explain<P: Display>(&self, place: impl Fn(InstId) -> P) -> String {
         let other = self.producer.map_or_else(|| "an earlier write".to_owned(), |id| place(id).to_string());
-        let between = match (self.cure, self.needed) {
-            (Cure::Nops(_), 1) => "one wait state".to_owned(),
-            (Cure::Nops(_), count) => format!("{count} wait states"),
-            (Cure::VectorNops(_) | Cure::VectorMove(_), 1) => "a vector instruction".to_owned(),
-            (Cure::VectorNops(_) | Cure::VectorMove(_), count) => format!("{count} vector instructions"),
-            (Cure::Break, _) => "another kind of instruction".to_owned(),
-            (Cure::AluWait(_), _) => "an ALU wait".to_owned(),
-            (Cure::ScalarMove, _) => "a scalar instruction".to_owned(),
-            (Cure::StoreWait, _) => "a wait for vscnt(0)".to_owned(),
-            (Cure::TensorWait, _) => format!("a wait for tensorcnt({MOST_TENSORS}) or less"),
-            (Cure::Yield, _) => "`s_setprio 0`".to_owned(),
+        let between = match (self.mitigation, self.needed) {
+            (Mitigation::Nops(_), 1) => "one wait state".to_owned(),
+            (Mitigation::Nops(_), count) => format!("{count} wait states"),
+            (Mitigation::VectorNops(_) | Mitigation::VectorMove(_), 1) => "a vector instruction".to_owned(),
+            (Mitigation::VectorNops(_) | Mitigation::VectorMove(_), count) => {
+                format!("{count} vector instructions")
+            }
+            (Mitigation::Break, _) => "another kind of instruction".to_owned(),
+            (Mitigation::AluWait(_), _) => "an ALU wait".to_owned(),
+            (Mitigation::ScalarMove, _) => "a scalar instruction".to_owned(),
+            (Mitigation::StoreWait, _) => "a wait for vscnt(0)".to_owned(),
+            (Mitigation::TensorWait, _) => format!("a wait for tensorcnt({MOST_TENSORS}) or less"),
+            (Mitigation::Yield, _) => "`s_setprio 0`".to_owned(),
         };
         let must = if self.is_doubtful { "may have to" } else { "must" };
         match self.register {

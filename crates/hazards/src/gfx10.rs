@@ -3,10 +3,10 @@
 use enumset::{EnumSet, enum_set};
 use wavefence_isa::{Counter, Feature, Generation, Modifier};
 
-use crate::cure::AluField;
 use crate::kinds::Kind::*;
+use crate::mitigation::AluField;
 use crate::table::{ERRATUM, ROW, Row, Support, link, reads, reads_scalar, writes_scalar};
-use crate::{Cure, Pair, Side};
+use crate::{Mitigation, Pair, Side};
 
 pub(super) static ROWS: &[Row] = &[
     Row { support: Support::LlvmAlone, ..SCALAR_OVERWRITE },
@@ -20,7 +20,7 @@ pub(super) static ROWS: &[Row] = &[
         second: enum_set!(ValuWritesScalar),
         link: link(reads, writes_scalar),
         ends: enum_set!(FreesScalarSources),
-        cure: Cure::ScalarMove,
+        mitigation: Mitigation::ScalarMove,
         why: "vector arithmetic can overwrite an SGPR that a scalar access has yet to read",
         ..ERRATUM
     },
@@ -40,7 +40,7 @@ pub(super) static ROWS: &[Row] = &[
             (is_lds(pair.first) != is_lds(pair.second) && pair.count_between(Branch) > 0).into()
         }),
         ends: enum_set!(Vmem | Ds | DrainsStores),
-        cure: Cure::StoreWait,
+        mitigation: Mitigation::StoreWait,
         why: "an LDS access and a vector access can pass one another across a branch",
         ..ERRATUM
     },
@@ -90,7 +90,7 @@ const SCALAR_OVERWRITE: Row = Row {
     link: link(reads_scalar, |it| writes_scalar(it) && it.role.is_some()),
     states: Some(|pair| (!pair.second.kinds.contains(Valu)).into()),
     ends: enum_set!(Valu | FreesVectorSources),
-    cure: Cure::AluWait(enum_set!(AluField::VmVsrc)),
+    mitigation: Mitigation::AluWait(enum_set!(AluField::VmVsrc)),
     why: "a scalar write can overtake a vector or LDS access that has yet to read the register",
     ..ERRATUM
 };
@@ -108,7 +108,7 @@ const EXEC_OVERWRITE: Row = Row {
     first: enum_set!(ReadsExec),
     second: enum_set!(ValuWritesExec),
     ends: enum_set!(ValuWritesScalar | DrainsSaluWrites),
-    cure: Cure::AluWait(enum_set!(AluField::SaSdst)),
+    mitigation: Mitigation::AluWait(enum_set!(AluField::SaSdst)),
     why: "v_cmpx can overwrite EXEC before an earlier instruction has read it",
     ..ERRATUM
 };

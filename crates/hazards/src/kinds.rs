@@ -9,9 +9,9 @@ use wavefence_isa::{
 use wavefence_isa::{Operand, RegFile, RegRange, Role, SpecialSource, Target, Wait};
 use wavefence_machine::{InstId, Instruction, Program};
 
-use crate::cure::{ALU_WAITS, AluField, MOST_TENSORS, NOP, longest_nop};
+use crate::mitigation::{ALU_WAITS, AluField, MOST_TENSORS, NOP, longest_nop};
 use wavefence_machine::modes::{Banks, RegisterWrite};
-use wavefence_machine::registers::{self, Units, Use};
+use wavefence_machine::registers::{self, RegUnits, Use};
 
 #[derive(Debug, EnumSetType)]
 #[enumset(repr = "u64")]
@@ -115,7 +115,7 @@ pub(super) type Kinds = EnumSet<Kind>;
 pub(super) struct Step {
     pub kinds: Kinds,
     /// Covers the vector registers that it writes.
-    pub results: Units,
+    pub results: RegUnits,
     states: u8,
     banks: u8,
 }
@@ -157,7 +157,7 @@ impl Steps {
                 self.steps.push(step);
                 continue;
             }
-            let mut step = Step { kinds: Kind::Unknown.into(), results: Units::NONE, states: 1, banks };
+            let mut step = Step { kinds: Kind::Unknown.into(), results: RegUnits::NONE, states: 1, banks };
             if let Some(inst) = program.instruction(id) {
                 let opcode = inst.form.opcode();
                 let named = &mut self.by_opcode[opcode.index()];
@@ -345,8 +345,9 @@ impl Step {
                     if slot.access.writes() {
                         let bank =
                             slot.bank.map_or(0, |field| Banks { bits: self.banks, unknown: 0 }.get(field));
-                        let units = Units::of(range);
-                        self.results = self.results.hull(Units { first: units.first + 256 * bank, ..units });
+                        let units = RegUnits::of(range);
+                        self.results =
+                            self.results.hull(RegUnits { first: units.first + 256 * bank, ..units });
                     } else if slot.role == Role::Data
                         && range.len > 2
                         && !form.is(Class::Ds)

@@ -7,12 +7,12 @@
 //!
 //! A call, and anything that could not be read, is taken to last long enough for everything.
 
-mod cure;
 mod errata;
 mod explain;
 mod gfx10;
 mod kinds;
 mod matrix;
+mod mitigation;
 mod scalars;
 mod table;
 pub mod wmma;
@@ -22,10 +22,10 @@ use rustc_hash::FxHashMap;
 use wavefence_isa::{Counter, Feature, RegRange, Target, Wait};
 use wavefence_machine::{BlockId, Cfg, FunctionKind, InstId, Instruction, Program};
 
-pub use cure::{AluField, Cure, EXPORTING_PRIORITY, Pad};
-pub use cure::{MOST_TENSORS, NOP, longest_nop};
 pub use explain::Erratum;
 use kinds::{Kind, Kinds, Steps};
+pub use mitigation::{AluField, EXPORTING_PRIORITY, Mitigation, Padding};
+pub use mitigation::{MOST_TENSORS, NOP, longest_nop};
 use table::{Clock, Row, Support};
 use wavefence_dataflow::Order;
 use wavefence_dataflow::TooComplex;
@@ -41,14 +41,14 @@ type Recent = [Kinds; 6];
 
 /// An instruction that follows another too closely.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Shortfall {
+pub struct Violation {
     pub consumer: InstId,
     /// Absent where it is not known which of several it is.
     pub producer: Option<InstId>,
     pub register: Option<RegRange>,
     /// How many must lie between the two, where the cure is to add more.
     pub needed: u8,
-    pub cure: Cure,
+    pub mitigation: Mitigation,
     /// The hardware's reason.
     pub why: &'static str,
     /// Whether the references disagree on the need for it.
@@ -58,7 +58,7 @@ pub struct Shortfall {
 
 /// What is taken to be different from the program as it stands.
 #[derive(Clone, Copy, Default)]
-pub struct Changes<'a> {
+pub struct Assumptions<'a> {
     /// Waits before instructions, each with whether it is an instruction of its own.
     pub waits: &'a [(InstId, Wait, bool)],
     pub removed: &'a [InstId],
@@ -68,12 +68,12 @@ pub struct Changes<'a> {
     pub is_compiled: bool,
     /// It is being compiled, or is a text that LLVM wrote.
     pub is_by_compiler: bool,
-    pub cures_doubtful: bool,
+    pub mitigates_doubtful: bool,
 }
 
 /// Keeps its memory from one program to the next.
 #[derive(Debug, Default)]
-pub struct Spacer {
+pub struct HazardRecognizer {
     steps: Steps,
     rows: Vec<&'static Row>,
     /// What the rows were chosen for: a target, whether it replays, and whether LLVM's rules hold.
@@ -84,7 +84,7 @@ pub struct Spacer {
     walk: Walk,
     scalars: scalars::Solver,
     /// In the order of their consumers.
-    pub shortfalls: Vec<Shortfall>,
+    pub violations: Vec<Violation>,
     /// The removed instructions that lie within a shortfall.
     pub missed: Vec<InstId>,
 }
@@ -135,15 +135,15 @@ struct Side<'a> {
     link: Use,
 }
 
-impl Spacer {
+impl HazardRecognizer {
     pub fn run(
         &mut self,
         program: &Program,
         cfg: &Cfg,
         order: &Order,
-        changes: Changes,
+        assumptions: Assumptions,
     ) -> Result<(), TooComplex> {
-        self.shortfalls.clear();
+        self.violations.clear();
         self.missed.clear();
         self.added.clear();
         (self.walk.effort, self.walk.gathered) = (0, None);
@@ -151,11 +151,11 @@ impl Spacer {
         if std::mem::replace(&mut self.present, present) != present {
             self.chosen_for = None;
         }
-        for &id in changes.removed {
+        for &id in assumptions.removed {
             self.steps[id].kinds = Kind::Absent.into();
         }
-        self.added.reserve(changes.waits.len());
-        for (id, wait, is_new) in changes.waits.iter().filter(|wait| wait.0 < program.end()) {
+        self.added.reserve(assumptions.waits.len());
+        for (id, wait, is_new) in assumptions.waits.iter().filter(|wait| wait.0 < program.end()) {
             self.add(*id, kinds::of_wait(wait), (*is_new).into()).settled |= kinds::settled_by(wait);
         }
         for function in program.functions.iter().filter(|function| function.start < function.end) {
@@ -163,10 +163,10 @@ impl Spacer {
             // A code object must run in every mode that it does not rule out. Graphics has no XNACK.
             let is_whole = match function.kind {
                 FunctionKind::Kernel | FunctionKind::Callable => true,
-                FunctionKind::Shader | FunctionKind::Fragment => changes.is_compiled,
+                FunctionKind::Shader | FunctionKind::Fragment => assumptions.is_compiled,
             };
             let replays = target.may_replay() && (is_whole || target.has(Feature::Xnack));
-            let purpose = Some((*target, replays, changes.is_by_compiler));
+            let purpose = Some((*target, replays, assumptions.is_by_compiler));
             if std::mem::replace(&mut self.chosen_for, purpose) != purpose {
                 let can_apply = |row: &&Row| {
                     !row.first.is_disjoint(present) && !row.second.is_disjoint(present) && (row.on)(target)
@@ -174,7 +174,7 @@ impl Spacer {
                 self.rows.clear();
                 let is_held = |row: &&Row| {
                     (replays || !row.needs_replay)
-                        && (changes.is_by_compiler || row.support != Support::LlvmAlone)
+                        && (assumptions.is_by_compiler || row.support != Support::LlvmAlone)
                 };
                 self.rows.extend(table::rows().filter(can_apply).filter(is_held));
             }
@@ -188,15 +188,15 @@ impl Spacer {
                 }
                 let kinds = self.steps[id].kinds;
                 if !kinds.is_disjoint(seconds) {
-                    self.examine(&Scene { program, cfg, order, target, changes }, block, id, &recent)?;
+                    self.examine(&Scene { program, cfg, order, target, assumptions }, block, id, &recent)?;
                 }
                 recent = std::array::from_fn(|back| {
                     kinds | back.checked_sub(1).map_or(Kinds::new(), |back| recent[back])
                 });
             }
         }
-        if self.scalars.run(program, cfg, order, &self.steps, changes, &mut self.shortfalls) {
-            cure::merge(&mut self.shortfalls);
+        if self.scalars.run(program, cfg, order, &self.steps, assumptions, &mut self.violations) {
+            mitigation::merge(&mut self.violations);
         }
         Ok(())
     }
@@ -241,23 +241,25 @@ impl Spacer {
             if self.walk.effort > MOST_EFFORT {
                 return Err(TooComplex);
             }
-            let Some(shortfall) = found else { continue };
-            let is_cured =
-                scene.changes.removed.is_empty() && scene.changes.accepted.binary_search(&id).is_err();
+            let Some(violation) = found else { continue };
+            let is_cured = scene.assumptions.removed.is_empty()
+                && scene.assumptions.accepted.binary_search(&id).is_err();
             // What follows must not count on a cure that `--certain-only` leaves out.
-            let is_cured = is_cured && (scene.changes.cures_doubtful || !shortfall.is_doubtful);
+            let is_cured = is_cured && (scene.assumptions.mitigates_doubtful || !violation.is_doubtful);
             if is_cured {
-                self.add(id, shortfall.cure.kinds(), shortfall.cure.states());
+                self.add(id, violation.mitigation.kinds(), violation.mitigation.states());
             }
-            let own = self.shortfalls.iter_mut().rev().take_while(|other| other.consumer == id);
-            let mut own = own
-                .filter(|other| other.is_doubtful == shortfall.is_doubtful || scene.changes.cures_doubtful);
-            match own.find_map(|other| Some((other.cure.with(shortfall.cure, is_cured)?, other))) {
-                Some((cure, other)) if is_cured || cure != other.cure => {
-                    *other = Shortfall { cure, ..shortfall }
+            let own = self.violations.iter_mut().rev().take_while(|other| other.consumer == id);
+            let mut own = own.filter(|other| {
+                other.is_doubtful == violation.is_doubtful || scene.assumptions.mitigates_doubtful
+            });
+            match own.find_map(|other| Some((other.mitigation.with(violation.mitigation, is_cured)?, other)))
+            {
+                Some((mitigation, other)) if is_cured || mitigation != other.mitigation => {
+                    *other = Violation { mitigation, ..violation }
                 }
                 Some(_) => {}
-                None => self.shortfalls.push(shortfall),
+                None => self.violations.push(violation),
             }
         }
         Ok(())
@@ -282,8 +284,8 @@ impl Spacer {
         row: &'static Row,
         block: BlockId,
         consumer: InstId,
-    ) -> Option<Shortfall> {
-        let Spacer { steps, added, walk, missed, .. } = self;
+    ) -> Option<Violation> {
+        let HazardRecognizer { steps, added, walk, missed, .. } = self;
         let ends = row.ends | Kind::Unknown;
         // The clock after what is added before an instruction, unless that ends the hazard.
         let pass_added = |id: InstId, clock: u8| {
@@ -309,7 +311,7 @@ impl Spacer {
         walk.number += 1;
         walk.paths.clear();
         walk.paths.push((block, consumer, pass_added(consumer, 0)?, 0));
-        let (mut worst, give_up) = (None::<(u8, Shortfall)>, walk.effort + u64::from(row.reach));
+        let (mut worst, give_up) = (None::<(u8, Violation)>, walk.effort + u64::from(row.reach));
         'paths: while let Some((block, end, mut clock, len)) = walk.paths.pop() {
             walk.between.truncate(len);
             for id in (scene.cfg[block].start.0..end.0).rev().map(InstId) {
@@ -322,22 +324,22 @@ impl Spacer {
                 {
                     missed.extend(walk.between.iter().filter(|&&id| steps[id].kinds.contains(Kind::Absent)));
                     if worst.as_ref().is_none_or(|worst| worst.0 < needed - clock) {
-                        let cure = row.cure.sized(needed - clock, &walk.second_uses);
-                        let shortfall = Shortfall {
+                        let mitigation = row.mitigation.sized(needed - clock, &walk.second_uses);
+                        let violation = Violation {
                             consumer,
                             producer: Some(id),
                             register: link,
                             needed,
-                            cure,
+                            mitigation,
                             why: row.why,
                             erratum,
                             is_doubtful: match row.support {
-                                Support::Disputed => !scene.changes.is_by_compiler,
-                                Support::Unsettled => !scene.changes.is_compiled,
+                                Support::Disputed => !scene.assumptions.is_by_compiler,
+                                Support::Unsettled => !scene.assumptions.is_compiled,
                                 Support::Agreed | Support::LlvmAlone => false,
                             },
                         };
-                        worst = Some((needed - clock, shortfall));
+                        worst = Some((needed - clock, violation));
                     }
                 }
                 let tick = match row.clock {
@@ -372,7 +374,7 @@ struct Scene<'a> {
     cfg: &'a Cfg,
     order: &'a Order,
     target: &'a Target,
-    changes: Changes<'a>,
+    assumptions: Assumptions<'a>,
 }
 
 /// How far apart a row wants two instructions.

@@ -9,8 +9,8 @@ use wavefence_isa::{Feature, Target};
 use crate::kinds::{ACCUMULATOR, Kind::*};
 use crate::table::{Clock, ROW, Row, Support, from_gfx942, link, result_to};
 use crate::table::{reads, reads_vector, writes, writes_vector};
-use crate::{Cure, Pair, Side};
 use crate::{Erratum, wmma};
+use crate::{Mitigation, Pair, Side};
 use wavefence_machine::registers::Use;
 
 fn is_gfx908(target: &Target) -> bool {
@@ -51,7 +51,7 @@ pub(super) static ROWS: &[Row] = &[
             1 + u8::from(shares_core) * wmma::overlap(&pair.first.inst, pair.target)
         }),
         clock: Clock::Only(Valu),
-        cure: Cure::VectorNops(0),
+        mitigation: Mitigation::VectorNops(0),
         why: "a WMMA forwards its result only to the accumulator of the next one",
         erratum: Some(|pair| slow_wmma(pair).filter(|_| wmma::is_on_matrix_core(pair.second.inst.form))),
         ..ROW
@@ -225,7 +225,7 @@ const WMMA_OVERLAP: Row = Row {
         u8::from(!pair.second.kinds.contains(Wmma)) * wmma::overlap(&pair.first.inst, pair.target)
     }),
     clock: Clock::Only(Valu),
-    cure: Cure::VectorNops(0),
+    mitigation: Mitigation::VectorNops(0),
     why: OVERLAPS,
     erratum: Some(|pair| {
         pair.second

@@ -15,9 +15,9 @@ use wavefence_isa::{
 };
 use wavefence_machine::{BlockId, Cfg, Exit, FunctionKind, InstId, Instruction, Program};
 
-use crate::cure::AluField;
 use crate::kinds::{Kind, Steps, alu_wait};
-use crate::{Changes, Cure, Shortfall};
+use crate::mitigation::AluField;
+use crate::{Assumptions, Mitigation, Violation};
 use wavefence_dataflow::Order;
 
 /// A bit for each SGPR, for VCC and for the trap temporaries, numbered as instructions encode them.
@@ -76,8 +76,8 @@ impl Solver {
         cfg: &Cfg,
         order: &Order,
         steps: &Steps,
-        changes: Changes,
-        shortfalls: &mut Vec<Shortfall>,
+        assumptions: Assumptions,
+        violations: &mut Vec<Violation>,
     ) -> bool {
         if program.functions.iter().all(|function| variant(&function.target).is_none()) {
             return false;
@@ -89,15 +89,15 @@ impl Solver {
                 self.starts[cfg.block_of(function.start).index()].exposed = Registers::MAX;
             }
         }
-        let pass = Pass { program, cfg, steps, changes, finds_exposed: false };
+        let pass = Pass { program, cfg, steps, assumptions, finds_exposed: false };
         // What is exposed decides what a read settles, so it is found first.
         self.settle(order, &Pass { finds_exposed: true, ..pass });
         self.settle(order, &pass);
-        let known = shortfalls.len();
+        let known = violations.len();
         for block in cfg.ids().filter(|block| self.may_fall_short[block.index()]) {
-            pass.run(block, self.starts[block.index()], Some(shortfalls));
+            pass.run(block, self.starts[block.index()], Some(violations));
         }
-        shortfalls.len() > known
+        violations.len() > known
     }
 
     fn settle(&mut self, order: &Order, pass: &Pass) {
@@ -137,7 +137,7 @@ struct Pass<'a> {
     program: &'a Program,
     cfg: &'a Cfg,
     steps: &'a Steps,
-    changes: Changes<'a>,
+    assumptions: Assumptions<'a>,
     /// Only the registers that are exposed are wanted of it.
     finds_exposed: bool,
 }
@@ -148,7 +148,7 @@ impl Pass<'_> {
         &self,
         block: BlockId,
         mut state: State,
-        mut shortfalls: Option<&mut Vec<Shortfall>>,
+        mut violations: Option<&mut Vec<Violation>>,
     ) -> (State, bool) {
         let (program, block) = (self.program, &self.cfg[block]);
         let target = program.target_at(block.start);
@@ -190,22 +190,22 @@ impl Pass<'_> {
             let (fields, stale) = state.read(effect, &inst, variant);
             if !fields.is_empty() {
                 falls_short = true;
-                if let Some(shortfalls) = &mut shortfalls {
-                    shortfalls.push(self.shortfall(id, block.start, stale, fields, target));
+                if let Some(violations) = &mut violations {
+                    violations.push(self.violation(id, block.start, stale, fields, target));
                 }
-                if self.changes.accepted.binary_search(&id).is_err() {
+                if self.assumptions.accepted.binary_search(&id).is_err() {
                     state.drain(fields);
                 }
             }
             state.write(effect, &inst, variant);
         }
         // The epilog that follows a shader part does not know what is under way.
-        if let Some(shortfalls) =
-            shortfalls.filter(|_| self.changes.is_compiled && block.exit == Some(Exit::RunsOff))
+        if let Some(violations) =
+            violations.filter(|_| self.assumptions.is_compiled && block.exit == Some(Exit::RunsOff))
         {
             let (fields, stale) = state.needs(Registers::MAX);
-            shortfalls
-                .extend((stale != 0).then(|| self.shortfall(block.end, block.start, stale, fields, target)));
+            violations
+                .extend((stale != 0).then(|| self.violation(block.end, block.start, stale, fields, target)));
         }
         (state, falls_short)
     }
@@ -239,14 +239,14 @@ impl Pass<'_> {
         effect
     }
 
-    fn shortfall(
+    fn violation(
         &self,
         consumer: InstId,
         block_start: InstId,
         stale: Registers,
         fields: EnumSet<AluField>,
         target: &Target,
-    ) -> Shortfall {
+    ) -> Violation {
         let number = stale.trailing_zeros() as u16;
         let register = match number.checked_sub(VCC_NUMBER) {
             None => RegRange::new(RegFile::Sgpr, number, 1),
@@ -263,14 +263,14 @@ impl Pass<'_> {
                 "once vector arithmetic has read an SGPR or its partner, a reader may miss a later write of it"
             }
         };
-        Shortfall {
+        Violation {
             consumer,
             producer,
             register: Some(register),
             needed: 1,
-            cure: Cure::AluWait(fields),
+            mitigation: Mitigation::AluWait(fields),
             why,
-            is_doubtful: !self.changes.is_by_compiler,
+            is_doubtful: !self.assumptions.is_by_compiler,
             erratum: None,
         }
     }

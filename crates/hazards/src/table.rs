@@ -10,9 +10,9 @@ use wavefence_isa::{
 
 use crate::Erratum;
 use crate::kinds::{FIRST_SOURCE, Kind, Kind::*, Kinds};
-use crate::{Cure, LONGEST_SEARCH, Pair, Side, errata, gfx10, matrix};
+use crate::{LONGEST_SEARCH, Mitigation, Pair, Side, errata, gfx10, matrix};
 use wavefence_machine::modes::RegisterWrite;
-use wavefence_machine::registers::{Units, Use};
+use wavefence_machine::registers::{RegUnits, Use};
 
 /// One hazard: an instruction of a `second` kind must keep its distance from one of a `first` kind.
 #[derive(Debug)]
@@ -35,7 +35,7 @@ pub(super) struct Row {
     pub settled_on: EnumSet<Counter>,
     /// The most instructions that are searched.
     pub reach: u32,
-    pub cure: Cure,
+    pub mitigation: Mitigation,
     pub why: &'static str,
     /// Where llc 22 gets it wrong.
     pub erratum: Option<fn(&Pair) -> Option<Erratum>>,
@@ -86,7 +86,7 @@ pub(super) const ROW: Row = Row {
     ends: EnumSet::empty(),
     settled_on: EnumSet::empty(),
     reach: LONGEST_SEARCH,
-    cure: Cure::Nops(0),
+    mitigation: Mitigation::Nops(0),
     why: "",
     erratum: None,
 };
@@ -127,7 +127,7 @@ fn is_first_source(it: &Use) -> bool {
 }
 
 fn reads_lane_mask(it: &Use) -> bool {
-    reads(it) && (it.role == Some(Role::LaneMask) || (it.role.is_none() && it.units.overlaps(Units::VCC)))
+    reads(it) && (it.role == Some(Role::LaneMask) || (it.role.is_none() && it.units.overlaps(RegUnits::VCC)))
 }
 
 pub(super) fn reads_scalar(it: &Use) -> bool {
@@ -251,7 +251,7 @@ static DISTANCES: &[Row] = &[
         on: lacks_interlocks,
         first: enum_set!(ValuWritesScalar),
         second: enum_set!(DivideFma),
-        link: link(writes, |it| it.role.is_none() && it.units.overlaps(Units::VCC)),
+        link: link(writes, |it| it.role.is_none() && it.units.overlaps(RegUnits::VCC)),
         most: 4,
         why: "v_div_fmas does not wait for VCC from vector arithmetic",
         ..ROW
@@ -405,7 +405,7 @@ static DISTANCES: &[Row] = &[
 const SCALAR_FOR_ACCESS: Row = Row {
     first: enum_set!(ValuWritesScalar),
     second: enum_set!(Vmem),
-    link: link(writes_scalar, |it| reads(it) && !it.units.overlaps(Units::EXEC)),
+    link: link(writes_scalar, |it| reads(it) && !it.units.overlaps(RegUnits::EXEC)),
     most: 5,
     why: "a vector access does not wait for an SGPR that vector arithmetic writes",
     ..ROW
@@ -438,7 +438,7 @@ const SOFT_CLAUSE: Row = Row {
     // LLVM looks no further back.
     most: 5,
     states: Some(|pair| 5 * u8::from(spoils_replay(pair))),
-    cure: Cure::Break,
+    mitigation: Mitigation::Break,
     why: "with XNACK, accesses in a row are replayed together, so none may change what another one reads",
     ..ROW
 };

@@ -89,7 +89,7 @@ impl Cfg {
         let mut starts = vec![0u64; program.len() / 64 + 1];
         let mut mark = |id: InstId| starts[id.index() / 64] |= 1 << (id.0 % 64);
         program.functions.iter().map(|function| function.start).chain([program.end()]).for_each(&mut mark);
-        for (id, form) in program.turns(InstId(0)..program.end()) {
+        for (id, form) in program.control_transfers(InstId(0)..program.end()) {
             if let Some(to) = program.destination(id).and_then(|label| program.position(label)) {
                 mark(to);
             }

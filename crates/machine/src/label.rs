@@ -19,7 +19,7 @@ impl LabelId {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Definition {
     /// Named, but not defined in this text.
     Undefined,
     /// Before this instruction, which may be one past the last.

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::{InstId, LabelId, Opaque, Place, Program, Reference, Relocation};
+use crate::{Definition, InstId, LabelId, Opaque, Program, Reference, Relocation};
 
 /// Code starts at 0, and the data sections follow it. Add a base of your own: every value but an
 /// absolute reference's stays the same.
@@ -86,10 +86,10 @@ impl Layout {
     }
 
     pub fn label_address(&self, program: &Program, label: LabelId) -> Option<u64> {
-        match program.place(label) {
-            Place::Code(id) => Some(self.address(id)),
-            Place::Data { section, offset } => Some(self.sections[section as usize] + u64::from(offset)),
-            Place::Undefined | Place::Lds { .. } => None,
+        match program.definition(label) {
+            Definition::Code(id) => Some(self.address(id)),
+            Definition::Data { section, offset } => Some(self.sections[section as usize] + u64::from(offset)),
+            Definition::Undefined | Definition::Lds { .. } => None,
         }
     }
 

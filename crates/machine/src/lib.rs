@@ -15,9 +15,9 @@ mod source;
 
 pub use cfg::{Block, BlockId, Cfg, Exit, RETURN_ADDRESS};
 pub use descriptor::{Descriptor, DescriptorField, KernelArgument};
-pub use label::{DataSection, LabelId, Part, Place, Reference, Relocation};
+pub use label::{DataSection, Definition, LabelId, Part, Reference, Relocation};
 pub use layout::Layout;
-pub use origin::{Aim, DistanceKind, Expansion, ExpansionId, ExpansionKind, FixedDistance};
+pub use origin::{DistanceKind, Expansion, ExpansionId, ExpansionKind, FixedDistance, JumpKind};
 pub use origin::{NumericJump, Origin, PC_SEQUENCE};
 pub use print::write_name;
 pub use program::{AccessFacts, Function, FunctionKind, InstId, Instruction, Opaque, Program, Space};

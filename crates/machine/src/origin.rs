@@ -72,12 +72,12 @@ pub struct NumericJump {
     /// The distance is counted from the end of this instruction: the branch, or `s_getpc_b64`.
     pub from: InstId,
     pub to: InstId,
-    pub aim: Aim,
+    pub kind: JumpKind,
 }
 
 /// How a [`NumericJump`] finds its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Aim {
+pub enum JumpKind {
     /// The number leads to `to`.
     Exact,
     /// It leads out of the text, past the end that `to` is.

@@ -6,7 +6,7 @@ use enumset::{EnumSet, EnumSetType};
 use wavefence_isa::{Flow, Form, Modifiers, Operand, Target};
 
 use crate::{
-    DataSection, Descriptor, Expansion, ExpansionId, LabelId, NumericJump, Origin, Place, Reference,
+    DataSection, Definition, Descriptor, Expansion, ExpansionId, LabelId, NumericJump, Origin, Reference,
 };
 
 /// Instructions are numbered in the order of their addresses.
@@ -41,7 +41,7 @@ pub struct Program {
     pub references: Vec<Reference>,
     pub expansions: Vec<Expansion>,
     // These are sorted by instruction.
-    turns: Vec<(InstId, Form)>,
+    control_transfers: Vec<(InstId, Form)>,
     opaque: Vec<(InstId, Opaque)>,
     facts: Vec<(InstId, AccessFacts)>,
     pub destinations: Vec<(InstId, LabelId)>,
@@ -83,7 +83,7 @@ impl Inst {
 #[derive(Clone, Debug)]
 struct Label {
     name: Range<u32>,
-    place: Place,
+    definition: Definition,
 }
 
 /// A view of one instruction. Each half of a dual instruction is one, and they stand in a row.
@@ -205,9 +205,9 @@ impl Program {
     }
 
     /// The instructions after which control may not simply go on.
-    pub fn turns(&self, within: Range<InstId>) -> impl Iterator<Item = (InstId, Form)> {
-        let at = |id| self.turns.partition_point(|row| row.0 < id);
-        self.turns[at(within.start)..at(within.end)].iter().copied()
+    pub fn control_transfers(&self, within: Range<InstId>) -> impl Iterator<Item = (InstId, Form)> {
+        let at = |id| self.control_transfers.partition_point(|row| row.0 < id);
+        self.control_transfers[at(within.start)..at(within.end)].iter().copied()
     }
 
     pub fn opaque(&self, id: InstId) -> Option<Opaque> {
@@ -255,13 +255,13 @@ impl Program {
     }
 
     #[inline]
-    pub fn place(&self, label: LabelId) -> Place {
-        self.labels[label.index()].place
+    pub fn definition(&self, label: LabelId) -> Definition {
+        self.labels[label.index()].definition
     }
 
     /// The instruction that a label in code stands before. It may be one past the last.
     pub fn position(&self, label: LabelId) -> Option<InstId> {
-        if let Place::Code(id) = self.place(label) { Some(id) } else { None }
+        if let Definition::Code(id) = self.definition(label) { Some(id) } else { None }
     }
 
     /// Searches all labels.
@@ -300,7 +300,7 @@ impl Program {
             label_names: String::new(),
             references: Vec::new(),
             expansions: Vec::new(),
-            turns: Vec::new(),
+            control_transfers: Vec::new(),
             opaque: Vec::new(),
             facts: Vec::new(),
             destinations: Vec::new(),
@@ -321,7 +321,7 @@ impl Program {
         self.label_names.clear();
         self.references.clear();
         self.expansions.clear();
-        self.turns.clear();
+        self.control_transfers.clear();
         self.opaque.clear();
         self.facts.clear();
         self.destinations.clear();
@@ -353,7 +353,7 @@ impl Program {
             self.modifiers.len() as u32 - 1
         };
         let id = self.end();
-        self.note_turn(form);
+        self.note_control_transfer(form);
         self.insts.push(Inst { kind: InstKind::Plain(form), arguments: self.arguments.len() as u32, origin });
         self.arguments.push(Arguments { original: id, first_operand, modifiers });
         id
@@ -364,7 +364,7 @@ impl Program {
     pub fn push_again(&mut self, id: InstId, origin: Origin) {
         let is_dual = self.is_second_half(id.next());
         let inst = Inst { origin, ..self.insts[id.index()] };
-        inst.form().into_iter().for_each(|form| self.note_turn(form));
+        inst.form().into_iter().for_each(|form| self.note_control_transfer(form));
         self.insts.push(inst);
         if is_dual {
             self.insts.push(Inst { origin, ..self.insts[id.index() + 1] });
@@ -372,9 +372,9 @@ impl Program {
     }
 
     #[inline]
-    fn note_turn(&mut self, form: Form) {
+    fn note_control_transfer(&mut self, form: Form) {
         if form.flow() != Flow::Next {
-            self.turns.push((self.end(), form));
+            self.control_transfers.push((self.end(), form));
         }
     }
 
@@ -415,17 +415,18 @@ impl Program {
     pub fn add_label(&mut self, name: &[&str]) -> LabelId {
         let start = self.label_names.len() as u32;
         name.iter().for_each(|part| self.label_names.push_str(part));
-        self.labels.push(Label { name: start..self.label_names.len() as u32, place: Place::Undefined });
+        self.labels
+            .push(Label { name: start..self.label_names.len() as u32, definition: Definition::Undefined });
         LabelId(self.labels.len() as u32 - 1)
     }
 
-    pub fn set_place(&mut self, label: LabelId, place: Place) {
-        self.labels[label.index()].place = place;
+    pub fn define(&mut self, label: LabelId, definition: Definition) {
+        self.labels[label.index()].definition = definition;
     }
 
     /// Puts a label before the next instruction.
     pub fn bind(&mut self, label: LabelId) {
-        self.set_place(label, Place::Code(self.end()));
+        self.define(label, Definition::Code(self.end()));
     }
 
     /// The [`Operand::Text`] that stands for a reference.
@@ -464,7 +465,7 @@ impl Program {
     pub fn end_function(&mut self, name: Option<LabelId>, kind: FunctionKind) -> &mut Function {
         let start = self.functions.last().map_or(InstId(0), |function| function.end);
         if let Some(name) = name {
-            self.set_place(name, Place::Code(start));
+            self.define(name, Definition::Code(start));
         }
         let function = Function { name, kind, start, end: self.end(), target: self.target, descriptor: None };
         self.functions.push_mut(function)

@@ -7,7 +7,7 @@ use crate::modes::Banks;
 
 /// Consecutive 32-bit registers, numbered across all files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Units {
+pub struct RegUnits {
     pub first: u16,
     pub len: u16,
 }
@@ -36,32 +36,32 @@ const fn base(file: RegFile) -> u16 {
     }
 }
 
-impl Units {
-    pub const NONE: Units = Units { first: 0, len: 0 };
-    pub const VCC: Units = Units::of(RegRange::new(RegFile::Vcc, 0, 2));
-    pub const EXEC: Units = Units::of(RegRange::new(RegFile::Exec, 0, 2));
-    pub const M0: Units = Units::of(RegRange::M0);
-    pub const SCC: Units = Units::of(RegRange::SCC);
+impl RegUnits {
+    pub const NONE: RegUnits = RegUnits { first: 0, len: 0 };
+    pub const VCC: RegUnits = RegUnits::of(RegRange::new(RegFile::Vcc, 0, 2));
+    pub const EXEC: RegUnits = RegUnits::of(RegRange::new(RegFile::Exec, 0, 2));
+    pub const M0: RegUnits = RegUnits::of(RegRange::M0);
+    pub const SCC: RegUnits = RegUnits::of(RegRange::SCC);
 
-    pub const fn of(range: RegRange) -> Units {
-        Units { first: base(range.file) + range.first, len: range.len as u16 }
+    pub const fn of(range: RegRange) -> RegUnits {
+        RegUnits { first: base(range.file) + range.first, len: range.len as u16 }
     }
 
     pub fn end(self) -> u16 {
         self.first + self.len
     }
 
-    pub fn overlaps(self, other: Units) -> bool {
+    pub fn overlaps(self, other: RegUnits) -> bool {
         self.first < other.end() && other.first < self.end()
     }
 
     /// The least that covers both.
-    pub fn hull(self, other: Units) -> Units {
+    pub fn hull(self, other: RegUnits) -> RegUnits {
         if self.len == 0 || other.len == 0 {
             return if self.len == 0 { other } else { self };
         }
         let first = self.first.min(other.first);
-        Units { first, len: self.end().max(other.end()) - first }
+        RegUnits { first, len: self.end().max(other.end()) - first }
     }
 
     pub fn is_vgpr(self) -> bool {
@@ -73,19 +73,19 @@ impl Units {
     }
 
     /// From these to the end of their file: all that an index can reach.
-    pub fn and_above(self) -> Units {
+    pub fn and_above(self) -> RegUnits {
         let end = FILES.into_iter().map(base).find(|&base| base > self.first).unwrap_or(self.end());
-        Units { first: self.first, len: end - self.first }
+        RegUnits { first: self.first, len: end - self.first }
     }
 
     /// The registers that these share with others, which they must overlap.
-    pub fn shared_with(self, other: Units) -> RegRange {
+    pub fn shared_with(self, other: RegUnits) -> RegRange {
         let (first, end) = (self.first.max(other.first), self.end().min(other.end()));
         let file = FILES.into_iter().rfind(|&file| base(file) <= first).unwrap_or(RegFile::Vgpr);
         RegRange::new(file, first - base(file), (end - first) as u8)
     }
 
-    /// The bits of up to 56 of them, counted from the start of the byte of a [`UnitSet`] that they start in.
+    /// The bits of up to 56 of them, counted from the start of the byte of a [`RegUnitSet`] that they start in.
     #[inline]
     fn mask(self) -> (usize, u64) {
         (usize::from(self.first / 8), ((1 << self.len) - 1) << (self.first % 8))
@@ -94,22 +94,22 @@ impl Units {
 
 /// Answers at once for most instructions that they touch nothing that is held.
 #[derive(Clone, Debug)]
-pub struct UnitSet([u8; UNIT_COUNT / 8 + 8]);
+pub struct RegUnitSet([u8; UNIT_COUNT / 8 + 8]);
 
-impl Default for UnitSet {
-    fn default() -> UnitSet {
-        UnitSet([0; _])
+impl Default for RegUnitSet {
+    fn default() -> RegUnitSet {
+        RegUnitSet([0; _])
     }
 }
 
-impl UnitSet {
+impl RegUnitSet {
     #[inline]
     fn bits_from(&self, byte: usize) -> u64 {
         self.0[byte..].first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes))
     }
 
     #[inline]
-    pub fn insert(&mut self, units: Units) {
+    pub fn insert(&mut self, units: RegUnits) {
         let (byte, mask) = units.mask();
         let bits = self.bits_from(byte) | mask;
         self.0[byte..byte + 8].copy_from_slice(&bits.to_le_bytes());
@@ -122,12 +122,12 @@ impl UnitSet {
     }
 
     #[inline]
-    pub fn may_overlap(&self, units: Units) -> bool {
+    pub fn may_overlap(&self, units: RegUnits) -> bool {
         self.either_overlaps(self, units)
     }
 
     #[inline]
-    pub fn either_overlaps(&self, other: &UnitSet, units: Units) -> bool {
+    pub fn either_overlaps(&self, other: &RegUnitSet, units: RegUnits) -> bool {
         units.len > 56 || {
             let (byte, mask) = units.mask();
             (self.bits_from(byte) | other.bits_from(byte)) & mask != 0
@@ -138,7 +138,7 @@ impl UnitSet {
 /// Registers that an instruction reads or writes.
 #[derive(Clone, Copy, Debug)]
 pub struct Use {
-    pub units: Units,
+    pub units: RegUnits,
     pub access: Access,
     /// `None` for a register that the text does not name.
     pub role: Option<Role>,
@@ -150,7 +150,7 @@ pub struct Use {
 
 impl Use {
     pub const NONE: Use =
-        Use { units: Units::NONE, access: Access::Read, role: None, slot: u8::MAX, half: None };
+        Use { units: RegUnits::NONE, access: Access::Read, role: None, slot: u8::MAX, half: None };
 
     pub fn overlaps(&self, other: &Use) -> bool {
         self.units.overlaps(other.units) && !self.is_beside(other.half)
@@ -169,7 +169,7 @@ pub fn gather(inst: &Instruction, banks: Banks, target: &Target, uses: &mut Vec<
     let is_data = |role| role == Role::Data || (role == Role::Destination && inst.form.is(Class::D16));
     for ((slot, operand), index) in inst.form.slots().iter().zip(inst.operands).zip(0..) {
         let mut add = |range: RegRange, half| {
-            let mut units = Units::of(range);
+            let mut units = RegUnits::of(range);
             if let Some(field) = slot.bank.filter(|_| banks != Banks::ZERO && range.file == RegFile::Vgpr) {
                 banks_known &= banks.is_known(field);
                 units.first += 256 * banks.get(field);
@@ -194,10 +194,10 @@ pub fn gather(inst: &Instruction, banks: Banks, target: &Target, uses: &mut Vec<
             (true, false) => Access::Read,
             (false, _) => Access::Write,
         };
-        uses.push(Use { units: Units::of(implicit.register(target)), access, ..Use::NONE });
+        uses.push(Use { units: RegUnits::of(implicit.register(target)), access, ..Use::NONE });
     }
     if inst.modifiers.has(Modifier::Gds) {
-        uses.push(Use { units: Units::M0, ..Use::NONE });
+        uses.push(Use { units: RegUnits::M0, ..Use::NONE });
     }
     banks_known
 }

@@ -11,8 +11,8 @@ impl Remedy {
     pub fn explain<P: Display>(&self, place: impl Fn(InstId) -> P) -> String {
         match self {
             Remedy::Wait(hazard) => hazard.explain(place),
-            Remedy::Cure(_, lapse) => lapse.explain().to_owned(),
-            Remedy::Pad(shortfall) => shortfall.explain(place),
+            Remedy::Workaround(_, workaround) => workaround.explain().to_owned(),
+            Remedy::Padding(violation) => violation.explain(place),
             Remedy::Remove(_) => "this wait can never block".to_owned(),
             Remedy::Loosen { .. } => "a looser count is enough".to_owned(),
         }

@@ -7,7 +7,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use wavefence_isa::{Flow, Operand};
-use wavefence_machine::{Aim, InstId, Layout, NumericJump, PC_SEQUENCE, Reference, Relocation};
+use wavefence_machine::{InstId, JumpKind, Layout, NumericJump, PC_SEQUENCE, Reference, Relocation};
 use wavefence_text::Span;
 
 use crate::place::Site;
@@ -97,12 +97,13 @@ impl Editor<'_> {
                     true => moved(jump.to) - moved(jump.from) - own,
                     false => shift(jump.to) - shift(jump.from.next()),
                 };
-                let growth = if jump.aim == Aim::Address { self.shifts_between(jump, shift) } else { growth };
+                let growth =
+                    if jump.kind == JumpKind::Address { self.shifts_between(jump, shift) } else { growth };
                 numbers.entry(jump.span).or_default().push((growth / i64::from(jump.unit), jump));
                 continue;
             };
             let next_change = totals.get(totals.partition_point(|row| row.0 < first && !is_padded));
-            if jump.aim == Aim::Address || next_change.is_some_and(|row| row.0 <= last) {
+            if jump.kind == JumpKind::Address || next_change.is_some_and(|row| row.0 <= last) {
                 let text = labels.entry(target).or_insert_with(|| self.text.new_label(jump.to.0)).clone();
                 draft.changes.push(Change { span: jump.span, text, purpose: Purpose::Jump });
             }
@@ -121,7 +122,8 @@ impl Editor<'_> {
 
     /// The text of a jump's number, once that has grown.
     fn renumbered(&self, jump: &NumericJump, steps: i64) -> Option<String> {
-        let written = self.text.get(jump.span).filter(|it| !it.is_empty() && jump.aim != Aim::Address)?;
+        let written =
+            self.text.get(jump.span).filter(|it| !it.is_empty() && jump.kind != JumpKind::Address)?;
         let (value, bits) =
             (jump.value + steps, if jump.inst == jump.from && jump.unit == 4 { 16 } else { 32 });
         // The sign is also in the high half of a 64-bit sum, and a branch has only 16 bits.
@@ -144,7 +146,7 @@ impl Editor<'_> {
     fn barred_by(&self, jump: &NumericJump) -> Barred {
         let program = self.program;
         let last = program.instruction(jump.inst).and_then(|inst| inst.operands.last());
-        let base = match last.filter(|_| jump.aim == Aim::Address) {
+        let base = match last.filter(|_| jump.kind == JumpKind::Address) {
             Some(&Operand::Text(index))
                 if let Reference::Symbol { label, .. } = *program.reference(index) =>
             {
@@ -163,7 +165,7 @@ impl Editor<'_> {
         let is_plain = |id| id < self.program.end() && self.program.origin(id).expansion.is_none();
         let is_branch = jump.inst == jump.from && jump.unit == 4;
         // One directive may give several instructions, and a label fits only before the first.
-        (jump.aim != Aim::Outside
+        (jump.kind != JumpKind::Outside
             && is_branch
             && is_plain(jump.inst)
             && is_plain(jump.to)

@@ -28,8 +28,8 @@ use obstacles::{Barred, Obstacles};
 use place::Site;
 pub use plan::Scope;
 use spelling::Text;
-use wavefence_hazards::{Cure, Shortfall};
-use wavefence_waitcnt::{Addition, Hazard, Lapse};
+use wavefence_hazards::{Mitigation, Violation};
+use wavefence_waitcnt::{Addition, Hazard, Workaround};
 
 /// How often a repair is made anew, each time around the obstacles that the last one met.
 const MOST_ATTEMPTS: usize = 8;
@@ -38,8 +38,8 @@ const MOST_ATTEMPTS: usize = 8;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Remedy {
     Wait(Hazard),
-    Cure(InstId, Lapse),
-    Pad(Shortfall),
+    Workaround(InstId, Workaround),
+    Padding(Violation),
     /// Takes out a wait that can never block.
     Remove(InstId),
     Loosen {
@@ -91,8 +91,8 @@ pub struct Editor<'p> {
 struct Work {
     /// The count for each counter, and the remedy that decides it.
     counts: BTreeMap<Counter, (u8, usize)>,
-    lapses: Vec<(&'static str, usize)>,
-    cures: Vec<(Cure, usize)>,
+    workarounds: Vec<(&'static str, usize)>,
+    mitigations: Vec<(Mitigation, usize)>,
 }
 
 /// The changes so far, and what they do to the program.
@@ -111,16 +111,16 @@ impl Remedy {
     pub fn place(&self) -> InstId {
         match *self {
             Remedy::Wait(ref hazard) => hazard.consumer,
-            Remedy::Pad(ref shortfall) => shortfall.consumer,
-            Remedy::Cure(id, _) | Remedy::Remove(id) | Remedy::Loosen { wait: id, .. } => id,
+            Remedy::Padding(ref violation) => violation.consumer,
+            Remedy::Workaround(id, _) | Remedy::Remove(id) | Remedy::Loosen { wait: id, .. } => id,
         }
     }
 
     pub fn producer(&self) -> Option<InstId> {
         match self {
             Remedy::Wait(hazard) => hazard.producer,
-            Remedy::Pad(shortfall) => shortfall.producer,
-            Remedy::Cure(..) | Remedy::Remove(_) | Remedy::Loosen { .. } => None,
+            Remedy::Padding(violation) => violation.producer,
+            Remedy::Workaround(..) | Remedy::Remove(_) | Remedy::Loosen { .. } => None,
         }
     }
 }
@@ -192,17 +192,18 @@ impl<'p> Editor<'p> {
                     }),
                     None => Err(Obstacle::Elsewhere),
                 },
-                Remedy::Cure(id, lapse) => free(self.place_cure(id), false).map(|site| {
-                    let lapses = &mut insertions.entry(site).or_default().lapses;
-                    if lapses.iter().all(|other| other.0 != lapse.cure()) {
-                        lapses.push((lapse.cure(), index));
+                Remedy::Workaround(id, workaround) => free(self.place_cure(id), false).map(|site| {
+                    let workarounds = &mut insertions.entry(site).or_default().workarounds;
+                    if workarounds.iter().all(|other| other.0 != workaround.instruction()) {
+                        workarounds.push((workaround.instruction(), index));
                     }
                 }),
-                Remedy::Pad(ref shortfall) => {
-                    let site = self.place_pad(shortfall);
-                    let in_place = site.filter(|&site| self.lengthened_nop(site, shortfall.cure).is_some());
+                Remedy::Padding(ref violation) => {
+                    let site = self.place_pad(violation);
+                    let in_place =
+                        site.filter(|&site| self.lengthened_nop(site, violation.mitigation).is_some());
                     (in_place.map_or_else(|| free(site, false), Ok))
-                        .map(|site| insertions.entry(site).or_default().pad(shortfall.cure, index))
+                        .map(|site| insertions.entry(site).or_default().pad(violation.mitigation, index))
                 }
                 Remedy::Remove(wait) => free(self.literal_site(wait), true).map(|site| {
                     removals.insert(site, index);
@@ -228,16 +229,16 @@ impl<'p> Editor<'p> {
                 let text = self.text.in_style(&line.text(target));
                 self.insert(site, &text, work.purpose(&line.covers), &mut draft);
             }
-            for &(statement, index) in &work.lapses {
+            for &(statement, index) in &work.workarounds {
                 self.insert(site, statement, Purpose::of(index), &mut draft);
             }
-            for &(cure, index) in &work.cures {
-                if let Some((span, text)) = self.lengthened_nop(site, cure) {
+            for &(mitigation, index) in &work.mitigations {
+                if let Some((span, text)) = self.lengthened_nop(site, mitigation) {
                     draft.changes.push(Change { span, text, purpose: Purpose::of(index) });
                     continue;
                 }
-                cure.pads(target).for_each(|pad| {
-                    self.insert(site, &Addition::Pad(pad).text(target), Purpose::of(index), &mut draft)
+                mitigation.instructions(target).for_each(|pad| {
+                    self.insert(site, &Addition::Padding(pad).text(target), Purpose::of(index), &mut draft)
                 });
             }
         }
@@ -279,11 +280,11 @@ impl Purpose {
 }
 
 impl Work {
-    fn pad(&mut self, cure: Cure, remedy: usize) {
-        match self.cures.iter_mut().find_map(|old| Some((old.0.with(cure, false)?, old))) {
+    fn pad(&mut self, mitigation: Mitigation, remedy: usize) {
+        match self.mitigations.iter_mut().find_map(|old| Some((old.0.with(mitigation, false)?, old))) {
             Some((both, old)) if both != old.0 => *old = (both, remedy),
             Some(_) => {}
-            None => self.cures.push((cure, remedy)),
+            None => self.mitigations.push((mitigation, remedy)),
         }
     }
 

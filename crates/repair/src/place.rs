@@ -9,7 +9,7 @@ use wavefence_text::Span;
 
 use crate::Editor;
 use crate::clauses::CLAUSE;
-use wavefence_hazards::{Cure, Shortfall};
+use wavefence_hazards::{Mitigation, Violation};
 use wavefence_hazards::{NOP, longest_nop};
 use wavefence_waitcnt::{Hazard, Queue};
 
@@ -140,17 +140,17 @@ impl Editor<'_> {
         self.own_site(self.head(consumer))
     }
 
-    pub(super) fn place_pad(&self, shortfall: &Shortfall) -> Option<Site> {
-        let (consumer, head) = (shortfall.consumer, self.head(shortfall.consumer));
-        if shortfall.producer.is_some_and(|producer| (head..consumer).contains(&producer)) {
+    pub(super) fn place_pad(&self, violation: &Violation) -> Option<Site> {
+        let (consumer, head) = (violation.consumer, self.head(violation.consumer));
+        if violation.producer.is_some_and(|producer| (head..consumer).contains(&producer)) {
             return self.own_site(consumer);
         }
-        self.own_site(head).or_else(|| self.call_site(consumer, shortfall.producer?))
+        self.own_site(head).or_else(|| self.call_site(consumer, violation.producer?))
     }
 
     /// The `s_nop` that stands before a site, made longer by a cure.
-    pub(super) fn lengthened_nop(&self, site: Site, cure: Cure) -> Option<(Span, String)> {
-        let (Cure::Nops(more), &[only]) = (cure, self.instances(&site)) else { return None };
+    pub(super) fn lengthened_nop(&self, site: Site, mitigation: Mitigation) -> Option<(Span, String)> {
+        let (Mitigation::Nops(more), &[only]) = (mitigation, self.instances(&site)) else { return None };
         let nop = self.literal_site(self.neighbour(only).filter(|&id| self.opcode(id) == Some(NOP))?)?;
         let count = self.program.instruction(nop.first)?.operands[0].as_integer()? + i64::from(more);
         let is_written_out = !self.text.get(nop.span)?.starts_with('.');

@@ -10,7 +10,7 @@ use crate::{Editor, Remedy};
 use wavefence_dataflow::TooComplex;
 use wavefence_waitcnt::Added;
 use wavefence_waitcnt::Assume;
-use wavefence_waitcnt::{Advice, Checker, Hazard, Hint, Lapse, Rule, Verdict};
+use wavefence_waitcnt::{Advice, Checker, Hazard, Hint, Rule, Verdict, Workaround};
 
 /// After so many waits in macros have been settled one by one, the rest are settled together.
 const MOST_ROUNDS: usize = 6;
@@ -30,15 +30,15 @@ impl Editor<'_> {
         verdict: &Verdict,
         scope: Scope,
     ) -> Result<Vec<Remedy>, TooComplex> {
-        let (assume, mut faults) = match scope {
+        let (assume, mut findings) = match scope {
             Scope::Certain => (Assume::Best, verdict.certain.clone()),
             Scope::All => (Assume::Worst, verdict.all.clone()),
         };
         let (mut settled, mut added) = (Vec::new(), Vec::<Added>::new());
         // A wait in a macro is also done in expansions that need less, and may cure later hazards there.
         for round in 0..=MOST_ROUNDS {
-            faults.hazards.retain(|hazard| !checker.is_accepted(hazard.consumer));
-            let mut uneven = self.uneven_sites(&faults.hazards);
+            findings.hazards.retain(|hazard| !checker.is_accepted(hazard.consumer));
+            let mut uneven = self.uneven_sites(&findings.hazards);
             uneven.truncate(if round < MOST_ROUNDS { 1 } else { usize::MAX });
             if uneven.is_empty() {
                 break;
@@ -48,9 +48,9 @@ impl Editor<'_> {
                 settled.push(hazard.clone());
             }
             added.sort_unstable();
-            faults = checker.faults(assume, &added)?;
+            findings = checker.findings(assume, &added)?;
         }
-        settled.extend(faults.hazards.into_iter().filter(|hazard| !checker.is_accepted(hazard.consumer)));
+        settled.extend(findings.hazards.into_iter().filter(|hazard| !checker.is_accepted(hazard.consumer)));
         for hazard in &mut settled {
             if verdict.certain.count_for(hazard) == Some(hazard.count) {
                 hazard.doubt = None;
@@ -62,33 +62,36 @@ impl Editor<'_> {
                 waits.entry((site, stands)).or_default().tighten(hazard.counter, count);
             }
         }
-        let mut shortfalls = if waits.is_empty() && verdict.shortfalls.iter().all(|it| !it.is_doubtful) {
-            verdict.shortfalls.clone()
+        let mut violations = if waits.is_empty() && verdict.violations.iter().all(|it| !it.is_doubtful) {
+            verdict.violations.clone()
         } else {
             let mut made = Vec::new();
             for ((site, stands), wait) in &waits {
                 made.extend(self.instances(site).iter().map(|&id| (id, *wait, !stands)));
             }
-            checker.shortfalls(&made, scope == Scope::All)?
+            checker.violations(&made, scope == Scope::All)?
         };
-        shortfalls.retain(|shortfall| scope == Scope::All || !shortfall.is_doubtful);
+        violations.retain(|violation| scope == Scope::All || !violation.is_doubtful);
         let mut remedies: Vec<_> = settled.into_iter().map(Remedy::Wait).collect();
-        for &(id, lapse) in faults.lapses.iter().filter(|lapse| !checker.is_accepted(lapse.0)) {
-            remedies.extend(self.cure(id, lapse));
+        for &(id, workaround) in
+            findings.workarounds.iter().filter(|workaround| !checker.is_accepted(workaround.0))
+        {
+            remedies.extend(self.mitigation(id, workaround));
         }
-        remedies
-            .extend(shortfalls.into_iter().filter(|it| !checker.is_accepted(it.consumer)).map(Remedy::Pad));
+        remedies.extend(
+            violations.into_iter().filter(|it| !checker.is_accepted(it.consumer)).map(Remedy::Padding),
+        );
         Ok(remedies)
     }
 
     /// What cures a lapse.
-    pub fn cure(&self, id: InstId, lapse: Lapse) -> impl Iterator<Item = Remedy> + use<> {
+    pub fn mitigation(&self, id: InstId, workaround: Workaround) -> impl Iterator<Item = Remedy> + use<> {
         // A write-back may overtake the store that it is meant for.
-        let drain = (lapse == Lapse::ScalarCacheDirty).then(|| {
+        let drain = (workaround == Workaround::ScalarCacheDirty).then(|| {
             let counter = self.program.target.scalar_counter();
             Remedy::Wait(Hazard::drain(id, counter, Rule::ScalarStore))
         });
-        drain.into_iter().chain([Remedy::Cure(id, lapse)])
+        drain.into_iter().chain([Remedy::Workaround(id, workaround)])
     }
 
     /// The shared sites whose expansions need different waits, each with the strictest, in the order

@@ -1,6 +1,6 @@
 //! The loaded program: where its code, its data and its global offset table lie.
 
-use wavefence_machine::{InstId, LabelId, Layout, Place, Program, Reference, Relocation};
+use wavefence_machine::{Definition, InstId, LabelId, Layout, Program, Reference, Relocation};
 
 use crate::system::{CODE_BASE, Region};
 use crate::{Fault, FaultKind};
@@ -26,7 +26,7 @@ impl<'p> Image<'p> {
         let table = ends.fold(layout.address(program.end()), u64::max).next_multiple_of(4096) + 4096;
         let mut lds_symbols = Vec::new();
         for label in program.labels() {
-            if let Place::Lds { size, alignment } = program.place(label) {
+            if let Definition::Lds { size, alignment } = program.definition(label) {
                 lds_size = lds_size.next_multiple_of(alignment.max(1).into());
                 lds_symbols.push((label, lds_size));
                 lds_size += u64::from(size);

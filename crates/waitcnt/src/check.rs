@@ -8,25 +8,27 @@ use std::ops::Range;
 use wavefence_isa::{Class, Counter, Wait};
 use wavefence_machine::{Cfg, InstId, Program};
 
-use crate::machine::{Buffers, Job, Machine, Observation};
+use crate::interpreter::{Buffers, Interpreter, Job, Observation};
 use crate::queue::{Assume, Rules};
 use crate::ranges::Ranges;
 use crate::solve::Solver;
-use crate::{Advice, Doubt, Flight, Gap, Hazard, Hint, Lapse, Number, Visit, flight, hints, lds, overlap};
+use crate::{
+    Advice, Doubt, Gap, Hazard, Hint, InFlight, Number, Visit, Workaround, flight, hints, lds, overlap,
+};
 use wavefence_dataflow::Order;
 use wavefence_dataflow::{TooComplex, paths};
-use wavefence_hazards::Shortfall;
-use wavefence_hazards::{Changes, Spacer};
+use wavefence_hazards::Violation;
+use wavefence_hazards::{Assumptions, HazardRecognizer};
 
 /// A wait that is taken to stand before an instruction.
 pub type Added = (InstId, Counter, u8);
 
 /// What one run of the analysis finds, each list in the order of the program.
 #[derive(Clone, Debug, Default)]
-pub struct Faults {
+pub struct Findings {
     /// At most one for each consumer and counter.
     pub hazards: Vec<Hazard>,
-    pub lapses: Vec<(InstId, Lapse)>,
+    pub workarounds: Vec<(InstId, Workaround)>,
     pub gaps: Vec<(InstId, Gap)>,
     /// Each `s_waitcnt` on a target that has split its counters.
     pub legacy_waits: Vec<InstId>,
@@ -35,13 +37,13 @@ pub struct Faults {
 #[derive(Clone, Debug, Default)]
 pub struct Verdict {
     /// Its hazards have no doubt.
-    pub certain: Faults,
+    pub certain: Findings,
     /// What is left once the certain hazards are cured. Each has a doubt.
     pub possible: Vec<Hazard>,
     /// The fewest waits that cure both kinds.
-    pub all: Faults,
+    pub all: Findings,
     /// The wait states that the text lacks as it stands.
-    pub shortfalls: Vec<Shortfall>,
+    pub violations: Vec<Violation>,
 }
 
 pub struct Checker<'p> {
@@ -57,7 +59,7 @@ pub struct Checker<'p> {
     rules: Rules,
     buffers: Buffers,
     solver: Solver,
-    spacer: Spacer,
+    recognizer: HazardRecognizer,
 }
 
 impl<'p> Checker<'p> {
@@ -76,31 +78,34 @@ impl<'p> Checker<'p> {
             rules,
             buffers: Buffers::default(),
             solver,
-            spacer: Spacer::default(),
+            recognizer: HazardRecognizer::default(),
         }
     }
 
     #[inline(never)]
     pub fn verdict(&mut self) -> Result<Verdict, TooComplex> {
-        let shortfalls = self.shortfalls(&[], false)?;
-        let mut all = self.faults(Assume::Worst, &[])?;
-        if all.hazards.is_empty() && all.lapses.is_empty() {
-            return Ok(Verdict { certain: all.clone(), possible: Vec::new(), all, shortfalls });
+        let violations = self.violations(&[], false)?;
+        let mut all = self.findings(Assume::Worst, &[])?;
+        if all.hazards.is_empty() && all.workarounds.is_empty() {
+            return Ok(Verdict { certain: all.clone(), possible: Vec::new(), all, violations });
         }
         if self.follow_addresses() | self.rule_out_paths() {
-            all = self.faults(Assume::Worst, &[])?;
+            all = self.findings(Assume::Worst, &[])?;
         }
-        let mut certain = self.faults(Assume::Best, &[])?;
+        let mut certain = self.findings(Assume::Best, &[])?;
         certain.hazards.iter_mut().for_each(|hazard| hazard.doubt = None);
         let cured = certain.hazards.iter().filter(|hazard| !self.is_accepted(hazard.consumer));
         let added: Vec<Added> = cured.map(|it| (it.consumer, it.counter, it.count)).collect();
-        let mut possible =
-            if added.is_empty() { all.hazards.clone() } else { self.faults(Assume::Worst, &added)?.hazards };
+        let mut possible = if added.is_empty() {
+            all.hazards.clone()
+        } else {
+            self.findings(Assume::Worst, &added)?.hazards
+        };
         possible.retain(|hazard| certain.count_for(hazard).is_none_or(|count| hazard.count < count));
         for hazard in &mut possible {
             hazard.doubt.get_or_insert(Doubt::Earlier);
         }
-        Ok(Verdict { certain, possible, all, shortfalls })
+        Ok(Verdict { certain, possible, all, violations })
     }
 
     /// The waits that can never block, and those that are stricter than their consumers need.
@@ -111,29 +116,33 @@ impl<'p> Checker<'p> {
         let ranges = self.ranges.as_ref().unwrap_or(&unknown);
         let job = Job { for_hints: true, ..Job::new(self.program, self.cfg, Assume::Worst, ranges) };
         let mut hints =
-            hints::find(&mut self.solver, &mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
+            hints::find(&mut self.solver, &mut Interpreter::new(job, &mut self.rules, &mut self.buffers))?;
         // A wait that never blocks is still a wait state, and some cure an erratum.
         let is_idle = |hint: &Hint| matches!(hint.advice, Advice::Idle { .. });
         let removed: Vec<_> = hints.iter().filter(|hint| is_idle(hint)).map(|hint| hint.wait).collect();
         if !removed.is_empty() {
-            self.spacer.run(
+            self.recognizer.run(
                 self.program,
                 self.cfg,
                 &self.solver.order,
-                Changes { removed: &removed, is_by_compiler: self.is_by_compiler, ..Changes::default() },
+                Assumptions {
+                    removed: &removed,
+                    is_by_compiler: self.is_by_compiler,
+                    ..Assumptions::default()
+                },
             )?;
-            self.spacer.missed.sort_unstable();
-            hints.retain(|hint| !is_idle(hint) || self.spacer.missed.binary_search(&hint.wait).is_err());
+            self.recognizer.missed.sort_unstable();
+            hints.retain(|hint| !is_idle(hint) || self.recognizer.missed.binary_search(&hint.wait).is_err());
         }
         Ok(hints)
     }
 
     /// What may be in flight when these instructions are reached, and what they do to it.
-    pub fn flight(&mut self, place: Range<InstId>) -> Result<Flight, TooComplex> {
+    pub fn flight(&mut self, place: Range<InstId>) -> Result<InFlight, TooComplex> {
         let unknown = Ranges::default();
         let job = Job::new(self.program, self.cfg, Assume::Worst, &unknown);
         let job = Job { for_hints: true, for_picture: true, ..job };
-        flight::at(place, &mut self.solver, &mut Machine::new(job, &mut self.rules, &mut self.buffers))
+        flight::at(place, &mut self.solver, &mut Interpreter::new(job, &mut self.rules, &mut self.buffers))
     }
 
     /// What may be in flight at each of the `wanted` instructions, which are sorted.
@@ -146,26 +155,26 @@ impl<'p> Checker<'p> {
             number,
             visit,
             &mut self.solver,
-            &mut Machine::new(job, &mut self.rules, &mut self.buffers),
+            &mut Interpreter::new(job, &mut self.rules, &mut self.buffers),
         )
     }
 
     /// The wait states that are missing once these waits are made, each with whether it is a new instruction.
-    pub fn shortfalls(
+    pub fn violations(
         &mut self,
         waits: &[(InstId, Wait, bool)],
-        cures_doubtful: bool,
-    ) -> Result<Vec<Shortfall>, TooComplex> {
-        let changes = Changes {
+        mitigates_doubtful: bool,
+    ) -> Result<Vec<Violation>, TooComplex> {
+        let changes = Assumptions {
             waits,
-            cures_doubtful,
+            mitigates_doubtful,
             is_by_compiler: self.is_by_compiler,
             accepted: self.accepted,
-            ..Changes::default()
+            ..Assumptions::default()
         };
-        self.spacer.run(self.program, self.cfg, &self.solver.order, changes)?;
+        self.recognizer.run(self.program, self.cfg, &self.solver.order, changes)?;
         // The rest of the analysis can use its memory.
-        Ok(std::mem::take(&mut self.spacer).shortfalls)
+        Ok(std::mem::take(&mut self.recognizer).violations)
     }
 
     pub fn is_accepted(&self, id: InstId) -> bool {
@@ -173,43 +182,43 @@ impl<'p> Checker<'p> {
     }
 
     /// `added` is sorted.
-    pub fn faults(&mut self, assume: Assume, added: &[Added]) -> Result<Faults, TooComplex> {
+    pub fn findings(&mut self, assume: Assume, added: &[Added]) -> Result<Findings, TooComplex> {
         let Some((graph, mut order)) = self.feasible.take() else {
             return self.solve(self.cfg, assume, added);
         };
         std::mem::swap(&mut self.solver.order, &mut order);
-        let faults = self.solve(&graph, assume, added);
+        let findings = self.solve(&graph, assume, added);
         std::mem::swap(&mut self.solver.order, &mut order);
         self.feasible = Some((graph, order));
-        faults
+        findings
     }
 
-    fn solve(&mut self, graph: &Cfg, assume: Assume, added: &[Added]) -> Result<Faults, TooComplex> {
+    fn solve(&mut self, graph: &Cfg, assume: Assume, added: &[Added]) -> Result<Findings, TooComplex> {
         let (unknown, solver) = (Ranges::default(), &mut self.solver);
         let ranges = self.ranges.as_ref().unwrap_or(&unknown);
         let job =
             Job { graph, added, accepted: self.accepted, ..Job::new(self.program, self.cfg, assume, ranges) };
-        solver.solve(&mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
-        let mut faults = Faults::default();
+        solver.solve(&mut Interpreter::new(job, &mut self.rules, &mut self.buffers))?;
+        let mut findings = Findings::default();
         for (block, observation) in solver.observations(&self.buffers.observations) {
             match *observation {
                 Observation::Hazard(ref need) => {
                     let hazard = Hazard { path: solver.trace(need, block, graph), ..need.hazard.clone() };
-                    faults.hazards.push(hazard);
+                    findings.hazards.push(hazard);
                 }
-                Observation::Lapse(id, lapse) => faults.lapses.push((id, lapse)),
-                Observation::Gap(id, gap) => faults.gaps.push((id, gap)),
-                Observation::LegacyWait(id) => faults.legacy_waits.push(id),
+                Observation::Workaround(id, workaround) => findings.workarounds.push((id, workaround)),
+                Observation::Gap(id, gap) => findings.gaps.push((id, gap)),
+                Observation::LegacyWait(id) => findings.legacy_waits.push(id),
                 Observation::Request { .. } => {}
             }
         }
-        faults.hazards.sort_by_key(|hazard| (hazard.consumer, hazard.counter, hazard.count));
-        faults.hazards.dedup_by_key(|hazard| (hazard.consumer, hazard.counter));
-        faults.lapses.sort_by_key(|lapse| lapse.0);
-        faults.lapses.dedup_by_key(|lapse| lapse.0);
-        faults.gaps.sort_by_key(|gap| gap.0);
-        faults.gaps.dedup();
-        Ok(faults)
+        findings.hazards.sort_by_key(|hazard| (hazard.consumer, hazard.counter, hazard.count));
+        findings.hazards.dedup_by_key(|hazard| (hazard.consumer, hazard.counter));
+        findings.workarounds.sort_by_key(|workaround| workaround.0);
+        findings.workarounds.dedup_by_key(|workaround| workaround.0);
+        findings.gaps.sort_by_key(|gap| gap.0);
+        findings.gaps.dedup();
+        Ok(findings)
     }
 
     /// Returns whether any path is ruled out. A compiler waits on all paths, and so must its text.
@@ -240,7 +249,7 @@ impl<'p> Checker<'p> {
     }
 }
 
-impl Faults {
+impl Findings {
     /// The count that these faults ask for at the consumer and on the counter of a hazard.
     pub fn count_for(&self, hazard: &Hazard) -> Option<u8> {
         let key = |hazard: &Hazard| (hazard.consumer, hazard.counter);

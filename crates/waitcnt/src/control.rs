@@ -5,11 +5,11 @@ use wavefence_isa::{Class, Counter, Encoding, Event, Feature, Flow, Generation, 
 use wavefence_isa::{Operand, RegFile, RegRange};
 use wavefence_machine::{Block, Exit, FunctionKind, InstId, Instruction};
 
+use crate::interpreter::{Interpreter, Observation};
 use crate::issue::{Work, barrier_tag};
-use crate::machine::{Machine, Observation};
 use crate::queue::{Assume, Rules};
-use crate::state::Summary;
-use crate::{Doubt, Gap, Lapse, Queue, Rule};
+use crate::scoreboard::Summary;
+use crate::{Doubt, Gap, Queue, Rule, Workaround};
 use wavefence_machine::modes::{Banks, Mode, RegisterWrite};
 
 const WAITCNT: Opcode = Opcode::known("s_waitcnt");
@@ -43,7 +43,7 @@ pub(crate) fn is_legacy_wait(inst: &Instruction, rules: &Rules) -> bool {
     !rules.has(Counter::Vm) && inst.form.opcode() == WAITCNT
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     fn kind(&self) -> FunctionKind {
         self.function.map_or(FunctionKind::Fragment, |function| function.kind)
     }
@@ -188,7 +188,7 @@ impl Machine<'_> {
         owed.iter().for_each(|counter| self.need_drained(id, counter, rule, doubt));
         (self.summary().owed, self.summary().debt) = (EnumSet::new(), None);
         if rule == Rule::FunctionEntry {
-            self.cure();
+            self.apply_needs();
             self.report_needs();
         }
     }
@@ -239,8 +239,12 @@ impl Machine<'_> {
     pub fn control(&mut self, id: InstId, inst: &Instruction, event: Option<Event>) {
         let (form, modes) = (inst.form, self.buffers.state.summary.modes);
         if form.is(Class::TestsVccz) && !modes.is_disjoint(Mode::VcczCorrupt | Mode::VcczStale) {
-            let lapse = if modes.contains(Mode::VcczCorrupt) { Lapse::VcczCorrupt } else { Lapse::VcczStale };
-            self.observe(Observation::Lapse(id, lapse));
+            let workaround = if modes.contains(Mode::VcczCorrupt) {
+                Workaround::VcczCorrupt
+            } else {
+                Workaround::VcczStale
+            };
+            self.observe(Observation::Workaround(id, workaround));
             self.summary().modes -= Mode::VcczCorrupt | Mode::VcczStale;
         }
         self.track_vccz();
@@ -256,13 +260,13 @@ impl Machine<'_> {
         match form.flow() {
             Flow::Call => self.call(id, inst),
             Flow::End if modes.contains(Mode::ScalarCacheDirty) => {
-                self.observe(Observation::Lapse(id, Lapse::ScalarCacheDirty));
+                self.observe(Observation::Workaround(id, Workaround::ScalarCacheDirty));
             }
             Flow::End
                 if self.rules.is_compiler()
                     && self.previous(id).is_some_and(|it| it.form.is(Class::AlwaysGds)) =>
             {
-                self.observe(Observation::Lapse(id, Lapse::EndAfterGlobalSync));
+                self.observe(Observation::Workaround(id, Workaround::EndAfterGlobalSync));
             }
             _ => {}
         }
@@ -311,7 +315,7 @@ impl Machine<'_> {
         let is_dropped =
             write.is_some_and(|write| write.register == RegisterWrite::MODE && write.immediate.is_some());
         if is_dropped && banks != self.summary().banks {
-            self.observe(Observation::Lapse(id, Lapse::BankDropped));
+            self.observe(Observation::Workaround(id, Workaround::BankDropped));
         }
         self.summary().banks = banks;
     }

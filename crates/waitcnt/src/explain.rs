@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use wavefence_isa::Counter;
 use wavefence_machine::InstId;
 
-use crate::{Advice, Disorder, Doubt, Gap, Hazard, Hint, Lapse, Queue, Rule, Subject};
+use crate::{Advice, Disorder, Doubt, Gap, Hazard, Hint, Queue, Rule, Subject, Workaround};
 
 impl Hazard {
     /// Why the wait is needed, and why this count is enough: "v1 is still being loaded by line 3; one
@@ -212,18 +212,24 @@ impl Doubt {
     }
 }
 
-impl Lapse {
+impl Workaround {
     pub fn explain(self) -> &'static str {
         match self {
-            Lapse::VcczCorrupt => {
+            Workaround::VcczCorrupt => {
                 "a scalar load may have corrupted vccz since VCC was written; writing VCC again restores it"
             }
-            Lapse::VcczStale => "a write to half of VCC leaves vccz stale; writing the whole restores it",
-            Lapse::ScalarCacheDirty => {
+            Workaround::VcczStale => {
+                "a write to half of VCC leaves vccz stale; writing the whole restores it"
+            }
+            Workaround::ScalarCacheDirty => {
                 "a scalar store stays in the scalar cache unless it is written back before the wave ends"
             }
-            Lapse::BankDropped => "the hardware drops an s_set_vgpr_msb that follows a write of MODE at once",
-            Lapse::EndAfterGlobalSync => "the wave may not end straight after the wait for a GWS instruction",
+            Workaround::BankDropped => {
+                "the hardware drops an s_set_vgpr_msb that follows a write of MODE at once"
+            }
+            Workaround::EndAfterGlobalSync => {
+                "the wave may not end straight after the wait for a GWS instruction"
+            }
         }
     }
 }

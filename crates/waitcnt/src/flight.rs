@@ -7,19 +7,19 @@ use wavefence_isa::{Access, Counter, RegRange};
 use wavefence_machine::{Cfg, InstId};
 
 use crate::Queue;
-use crate::machine::Machine;
+use crate::interpreter::Interpreter;
+use crate::scoreboard::{Entry, Held, Key};
 use crate::solve::Solver;
-use crate::state::{Entry, Held, Key};
 use wavefence_dataflow::TooComplex;
-use wavefence_machine::registers::{self, Units, Use};
+use wavefence_machine::registers::{self, RegUnits, Use};
 
 /// The most waits, and the most uses after each, that one operation is followed to.
 const MOST_LINKS: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Flight {
+pub struct InFlight {
     /// By queue, and the oldest first in each.
-    pub members: Vec<Member>,
+    pub members: Vec<PendingOp>,
     /// Pairs of an operation and a wait that completes it.
     pub waits: Vec<(InstId, InstId)>,
     /// Pairs of such a wait and the first use, on some path, of what it completes. Where a use comes before any
@@ -28,18 +28,18 @@ pub struct Flight {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Member {
+pub struct PendingOp {
     pub queue: Queue,
     pub counter: Counter,
     pub producer: InstId,
     /// Those that its result will be written to.
     pub registers: Vec<RegRange>,
-    pub fate: Fate,
+    pub transition: Transition,
 }
 
 /// What the instructions that were asked about do to a member of a queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Transition {
     Retired,
     Stays,
     Issued,
@@ -48,8 +48,8 @@ pub enum Fate {
 impl Key {
     /// Stands for the instruction itself, so that one with no result is in the picture too.
     pub(crate) fn of_member(id: InstId, queue: Queue) -> Key {
-        let units = Units { first: (id.0 >> 16) as u16, len: id.0 as u16 };
-        Key { held: Held::Place, queue, units, tag: 0, owner: None }
+        let units = RegUnits { first: (id.0 >> 16) as u16, len: id.0 as u16 };
+        Key { held: Held::Slot, queue, units, tag: 0, owner: None }
     }
 }
 
@@ -57,62 +57,68 @@ impl Key {
 pub(crate) fn at(
     place: Range<InstId>,
     solver: &mut Solver,
-    machine: &mut Machine,
-) -> Result<Flight, TooComplex> {
-    solver.solve(machine)?;
-    let cfg = machine.job.cfg;
+    interpreter: &mut Interpreter,
+) -> Result<InFlight, TooComplex> {
+    solver.solve(interpreter)?;
+    let cfg = interpreter.job.cfg;
     let block = cfg.block_of(place.start);
     let place = place.start..place.end.min(cfg[block].end);
-    solver.enter(block, machine);
+    solver.enter(block, interpreter);
     let mut run = |ids: Range<InstId>| {
-        (ids.start.0..ids.end.0).for_each(|id| machine.step(InstId(id), &cfg[block]));
-        machine.buffers.state.entries.clone()
+        (ids.start.0..ids.end.0).for_each(|id| interpreter.step(InstId(id), &cfg[block]));
+        interpreter.buffers.state.entries.clone()
     };
     let (before, after) = (run(cfg[block].start..place.start), run(place.clone()));
     let is_new = |entry: &Entry| place.contains(&entry.producer);
     let stays = |entry: &Entry| after.iter().any(|other| other.key == entry.key);
     let mut members = Vec::new();
     for entry in oldest_first(&before) {
-        let fate = if stays(entry) { Fate::Stays } else { Fate::Retired };
-        members.push(member(entry, &before, fate, machine));
+        let transition = if stays(entry) { Transition::Stays } else { Transition::Retired };
+        members.push(member(entry, &before, transition, interpreter));
     }
     for entry in oldest_first(&after).into_iter().filter(|entry| is_new(entry)) {
-        members.push(member(entry, &after, Fate::Issued, machine));
+        members.push(member(entry, &after, Transition::Issued, interpreter));
     }
     members.sort_by_key(|member| (member.counter, member.queue));
 
-    let mut flight = Flight { members, ..Flight::default() };
+    let mut flight = InFlight { members, ..InFlight::default() };
     if place.end == place.start.next() {
-        flight.link(place.start, solver, machine);
+        flight.link(place.start, solver, interpreter);
     }
     Ok(flight)
 }
 
 fn oldest_first(entries: &[Entry]) -> Vec<&Entry> {
-    let mut places: Vec<_> = entries.iter().filter(|entry| entry.key.held == Held::Place).collect();
+    let mut places: Vec<_> = entries.iter().filter(|entry| entry.key.held == Held::Slot).collect();
     places.sort_by_key(|entry| (std::cmp::Reverse(entry.age), entry.producer));
     places
 }
 
-fn member(place: &Entry, entries: &[Entry], fate: Fate, machine: &Machine) -> Member {
+fn member(place: &Entry, entries: &[Entry], transition: Transition, interpreter: &Interpreter) -> PendingOp {
     let (queue, producer) = (place.key.queue, place.producer);
     let results = entries.iter().filter(|it| it.key.held == Held::Result && it.producer == producer);
     let registers =
         results.filter(|it| it.key.queue == queue).map(|it| it.key.units.shared_with(it.key.units));
-    Member { queue, counter: machine.rules.counter[queue], producer, registers: registers.collect(), fate }
+    PendingOp {
+        queue,
+        counter: interpreter.rules.counter[queue],
+        producer,
+        registers: registers.collect(),
+        transition,
+    }
 }
 
-impl Flight {
+impl InFlight {
     /// Follows an operation to its waits, or a wait back to its operations, and goes on to the first uses.
-    fn link(&mut self, id: InstId, solver: &mut Solver, machine: &mut Machine) {
-        let (program, cfg) = (machine.job.program, machine.job.cfg);
-        let has_issued = self.members.iter().any(|member| member.fate == Fate::Issued);
-        let fate = if has_issued { Fate::Issued } else { Fate::Retired };
-        let followed: Vec<_> = self.members.iter().filter(|member| member.fate == fate).collect();
+    fn link(&mut self, id: InstId, solver: &mut Solver, interpreter: &mut Interpreter) {
+        let (program, cfg) = (interpreter.job.program, interpreter.job.cfg);
+        let has_issued = self.members.iter().any(|member| member.transition == Transition::Issued);
+        let transition = if has_issued { Transition::Issued } else { Transition::Retired };
+        let followed: Vec<_> = self.members.iter().filter(|member| member.transition == transition).collect();
         let Some(function) = program.function_at(id).filter(|_| !followed.is_empty()) else { return };
         let results: Vec<_> = followed
             .iter()
-            .flat_map(|&member| member.registers.iter().map(move |it| (member, Units::of(*it))))
+            .flat_map(|&member| member.registers.iter().map(move |it| (member, RegUnits::of(*it))))
             .collect();
         // An access that is also in translation, or holds its sources, is followed in its first queue alone.
         let chief = followed.iter().min_by_key(|member| (member.registers.is_empty(), member.queue));
@@ -122,10 +128,10 @@ impl Flight {
         // For each operation, all that use its result, and those that do while it may be in flight.
         let mut users = BTreeMap::<InstId, (Vec<InstId>, Vec<InstId>)>::new();
         for block in cfg.ids().filter(|&block| (function.start..function.end).contains(&cfg[block].start)) {
-            solver.enter(block, machine);
+            solver.enter(block, interpreter);
             for other in cfg[block].ids() {
-                let is_held = |machine: &Machine, key: Key| {
-                    machine
+                let is_held = |interpreter: &Interpreter, key: Key| {
+                    interpreter
                         .buffers
                         .state
                         .entries
@@ -135,12 +141,12 @@ impl Flight {
                 uses.clear();
                 let inst = program.instruction(other);
                 if let Some(inst) = &inst {
-                    registers::gather(inst, machine.summary().banks, &function.target, &mut uses);
+                    registers::gather(inst, interpreter.summary().banks, &function.target, &mut uses);
                 }
-                let was_held = key.is_some_and(|key| is_held(machine, key));
-                machine.buffers.observations.clear();
-                machine.step(other, &cfg[block]);
-                if was_held && !key.is_some_and(|key| is_held(machine, key)) {
+                let was_held = key.is_some_and(|key| is_held(interpreter, key));
+                interpreter.buffers.observations.clear();
+                interpreter.step(other, &cfg[block]);
+                if was_held && !key.is_some_and(|key| is_held(interpreter, key)) {
                     waits.push(other);
                 }
                 for &(member, result) in &results {
@@ -148,13 +154,13 @@ impl Flight {
                     let is_in_turn = |it: &Use| {
                         it.access == Access::Write
                             && member.queue.is_ordered()
-                            && is_held(machine, Key::of_member(other, member.queue))
+                            && is_held(interpreter, Key::of_member(other, member.queue))
                     };
                     let mut overlapping = uses.iter().filter(|it| result.overlaps(it.units)).peekable();
                     if overlapping.peek().is_some() {
                         let (all, early) = users.entry(member.producer).or_default();
                         all.push(other);
-                        if is_held(machine, Key::of_member(member.producer, member.queue))
+                        if is_held(interpreter, Key::of_member(member.producer, member.queue))
                             && !overlapping.all(is_in_turn)
                         {
                             early.push(other);

@@ -112,20 +112,20 @@ pub enum Doubt {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Path {
     /// The conditional branches on the way, in order.
-    pub turns: Vec<Turn>,
+    pub branches: Vec<BranchOutcome>,
     /// The last instruction of a loop that the way goes round: the producer is an earlier trip's.
     pub loops_at: Option<InstId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Turn {
+pub struct BranchOutcome {
     pub branch: InstId,
     pub taken: bool,
 }
 
 /// A fault that takes an instruction to cure, and no wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lapse {
+pub enum Workaround {
     VcczCorrupt,
     VcczStale,
     ScalarCacheDirty,
@@ -179,13 +179,13 @@ impl Subject {
     }
 }
 
-impl Lapse {
+impl Workaround {
     /// The instruction that cures it. Only processors with 64 lanes need VCC rewritten.
-    pub fn cure(self) -> &'static str {
+    pub fn instruction(self) -> &'static str {
         match self {
-            Lapse::VcczCorrupt | Lapse::VcczStale => "s_mov_b64 vcc, vcc",
-            Lapse::ScalarCacheDirty => "s_dcache_wb",
-            Lapse::BankDropped | Lapse::EndAfterGlobalSync => "s_nop 0",
+            Workaround::VcczCorrupt | Workaround::VcczStale => "s_mov_b64 vcc, vcc",
+            Workaround::ScalarCacheDirty => "s_dcache_wb",
+            Workaround::BankDropped | Workaround::EndAfterGlobalSync => "s_nop 0",
         }
     }
 }

@@ -10,10 +10,10 @@ use wavefence_isa::{Class, Counter, Flow, Generation, Opcode, Wait};
 use wavefence_machine::{Block, Exit, FunctionKind, InstId, Instruction};
 
 use crate::control::is_legacy_wait;
+use crate::interpreter::{Interpreter, Observation};
 use crate::issue::may_order_memory;
-use crate::machine::{Machine, Observation};
+use crate::scoreboard::{Entry, Scoreboard};
 use crate::solve::Solver;
-use crate::state::{Entry, State};
 use crate::{Gap, Queue};
 use wavefence_dataflow::TooComplex;
 
@@ -45,22 +45,22 @@ pub enum Advice {
     },
 }
 
-pub(crate) fn find(solver: &mut Solver, machine: &mut Machine) -> Result<Vec<Hint>, TooComplex> {
-    solver.solve(machine)?;
-    let (program, cfg) = (machine.job.program, machine.job.cfg);
+pub(crate) fn find(solver: &mut Solver, interpreter: &mut Interpreter) -> Result<Vec<Hint>, TooComplex> {
+    solver.solve(interpreter)?;
+    let (program, cfg) = (interpreter.job.program, interpreter.job.cfg);
     // A jump that is not followed may land anywhere in its function, with anything pending.
-    let mut unfollowed: Vec<InstId> = (solver.observations(&machine.buffers.observations))
+    let mut unfollowed: Vec<InstId> = (solver.observations(&interpreter.buffers.observations))
         .filter_map(|(_, observation)| match *observation {
             Observation::Gap(id, Gap::Jump | Gap::Call) => Some(program.function_at(id)?.start),
             _ => None,
         })
         .collect();
     unfollowed.dedup();
-    let (mut hints, mut saved) = (Vec::new(), State::default());
+    let (mut hints, mut saved) = (Vec::new(), Scoreboard::default());
     for id in cfg.ids() {
         let block = &cfg[id];
-        solver.enter(id, machine);
-        let Some(function) = machine.function.filter(|it| unfollowed.binary_search(&it.start).is_err())
+        solver.enter(id, interpreter);
+        let Some(function) = interpreter.function.filter(|it| unfollowed.binary_search(&it.start).is_err())
         else {
             continue;
         };
@@ -69,18 +69,18 @@ pub(crate) fn find(solver: &mut Solver, machine: &mut Machine) -> Result<Vec<Hin
         for id in block.ids() {
             let inst = program.instruction(id);
             is_at_entry &= inst.is_some_and(|inst| inst.form.event(inst.modifiers).is_none());
-            if let Some(wait) = inst.filter(|_| !is_at_entry).and_then(|inst| machine.plain_wait(&inst)) {
-                machine.advise(id, &wait, block, &mut saved, &mut hints);
+            if let Some(wait) = inst.filter(|_| !is_at_entry).and_then(|inst| interpreter.plain_wait(&inst)) {
+                interpreter.advise(id, &wait, block, &mut saved, &mut hints);
             }
-            machine.buffers.observations.clear();
-            machine.step(id, block);
+            interpreter.buffers.observations.clear();
+            interpreter.step(id, block);
         }
-        solver.check_effort(machine)?;
+        solver.check_effort(interpreter)?;
     }
     Ok(hints)
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// What a wait waits for, where that is all that it does.
     fn plain_wait(&self, inst: &Instruction) -> Option<Wait> {
         let wait = inst.form.wait(inst.operands, &self.rules.target)?;
@@ -89,12 +89,19 @@ impl Machine<'_> {
             self.rules.target.generation == Generation::Gfx10 && wait.get(Counter::Vs).is_some();
         let is_plain = !WIDER_WAITS.contains(&inst.form.opcode())
             && !is_legacy_wait(inst, self.rules)
-            && crate::machine::has_known_count(inst)
+            && crate::interpreter::has_known_count(inst)
             && !cures_erratum;
         is_plain.then_some(wait)
     }
 
-    fn advise(&mut self, id: InstId, wait: &Wait, block: &Block, saved: &mut State, hints: &mut Vec<Hint>) {
+    fn advise(
+        &mut self,
+        id: InstId,
+        wait: &Wait,
+        block: &Block,
+        saved: &mut Scoreboard,
+        hints: &mut Vec<Hint>,
+    ) {
         let summary = self.buffers.state.summary;
         let can_block = |&(counter, count): &(Counter, u8)| {
             summary.depth[counter] > count || summary.owed.contains(counter)
@@ -137,7 +144,7 @@ impl Machine<'_> {
         let (program, counter) = (self.job.program, self.rules.counter[queue]);
         let completed = || before.iter().filter(|entry| entry.key.queue == queue && entry.age >= count);
         let youngest = *completed().min_by_key(|entry| entry.age)?;
-        let is_pending = |state: &State| {
+        let is_pending = |state: &Scoreboard| {
             state.entries.iter().any(|entry| entry.key.queue == queue && entry.producer == youngest.producer)
         };
         let (mut needed, mut relies_on) = (None::<Entry>, None);

@@ -6,15 +6,15 @@ use enumset::EnumSet;
 use wavefence_isa::{Counter, Modifiers, Target, Wait, WaitLine};
 use wavefence_machine::{Cfg, InstId, Program};
 
-use crate::machine::{Buffers, Job, Machine, Observation};
+use crate::interpreter::{Buffers, Interpreter, Job, Observation};
 use crate::queue::{Assume, Rules};
 use crate::ranges::Ranges;
+use crate::scoreboard::{Follower, Held};
 use crate::solve::Solver;
-use crate::state::{Follower, Held};
-use crate::{Hazard, Lapse, Marking, Queue, Rule, Subject};
+use crate::{Hazard, Marking, Queue, Rule, Subject, Workaround};
 use wavefence_dataflow::TooComplex;
-use wavefence_hazards::{Changes, Spacer};
-use wavefence_hazards::{Erratum, Pad, Shortfall};
+use wavefence_hazards::{Assumptions, HazardRecognizer};
+use wavefence_hazards::{Erratum, Padding, Violation};
 
 /// A wait that the memory model asks for. Its counters that have nothing pending are dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,10 +50,10 @@ pub struct Insertion {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Addition {
     Wait(WaitLine),
-    /// The instruction [`Lapse::cure`].
-    Cure(Lapse),
-    /// An `s_nop` or its kin. Its first cause is a [`Cause::Shortfall`].
-    Pad(Pad),
+    /// The instruction [`Workaround::instruction`].
+    Workaround(Workaround),
+    /// An `s_nop` or its kin. Its first cause is a [`Cause::Violation`].
+    Padding(Padding),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,8 +66,8 @@ pub enum Cause {
         counters: EnumSet<Counter>,
     },
     Erratum(Erratum),
-    /// [`Shortfall::explain`] words it.
-    Shortfall(Shortfall),
+    /// [`Violation::explain`] words it.
+    Violation(Violation),
 }
 
 /// The counters of a request on which nothing can be pending.
@@ -85,7 +85,7 @@ pub struct Inserter {
     rules: Rules,
     buffers: Buffers,
     solver: Solver,
-    spacer: Spacer,
+    recognizer: HazardRecognizer,
     /// The waits of the plan, as the spacer takes them.
     waits: Vec<(InstId, Wait, bool)>,
     requests: Vec<Request>,
@@ -132,8 +132,10 @@ impl Addition {
     pub fn write(&self, out: &mut String, target: &Target) {
         match self {
             Addition::Wait(line) => line.write(out, target),
-            Addition::Pad(pad) => pad.form.write(out, pad.operands(), &Modifiers::NONE, target, |_, _| {}),
-            Addition::Cure(lapse) => out.push_str(lapse.cure()),
+            Addition::Padding(pad) => {
+                pad.form.write(out, pad.operands(), &Modifiers::NONE, target, |_, _| {})
+            }
+            Addition::Workaround(workaround) => out.push_str(workaround.instruction()),
         }
     }
 
@@ -150,7 +152,7 @@ impl Inserter {
             rules: Rules::new(target, Assume::Compiler),
             buffers: Buffers::default(),
             solver: Solver::default(),
-            spacer: Spacer::default(),
+            recognizer: HazardRecognizer::default(),
             waits: Vec::new(),
             requests: Vec::new(),
             outcomes: Vec::new(),
@@ -173,7 +175,7 @@ impl Inserter {
         self.buffers.observations.clear();
         self.buffers.observations.reserve(program.len() / 3 + 2 * requests.len());
         self.solver.order.compute(program, cfg);
-        self.solver.solve(&mut Machine::new(job, &mut self.rules, &mut self.buffers))?;
+        self.solver.solve(&mut Interpreter::new(job, &mut self.rules, &mut self.buffers))?;
         self.note_first_visits();
         self.make_plan(program, cfg);
         self.add_wait_states(program, cfg)?;
@@ -181,26 +183,26 @@ impl Inserter {
     }
 
     fn add_wait_states(&mut self, program: &Program, cfg: &Cfg) -> Result<(), TooComplex> {
-        let Inserter { solver, spacer, waits, plan, .. } = self;
+        let Inserter { solver, recognizer, waits, plan, .. } = self;
         waits.clear();
         waits.extend(plan.insertions.iter().filter_map(|insertion| match &insertion.addition {
             Addition::Wait(line) => Some((insertion.before, line.covers, true)),
-            Addition::Cure(_) | Addition::Pad(_) => None,
+            Addition::Workaround(_) | Addition::Padding(_) => None,
         }));
-        spacer.run(
+        recognizer.run(
             program,
             cfg,
             &solver.order,
-            Changes { waits, is_compiled: true, is_by_compiler: true, ..Changes::default() },
+            Assumptions { waits, is_compiled: true, is_by_compiler: true, ..Assumptions::default() },
         )?;
-        if spacer.shortfalls.is_empty() {
+        if recognizer.violations.is_empty() {
             return Ok(());
         }
-        for shortfall in spacer.shortfalls.drain(..) {
-            let (before, first) = (shortfall.consumer, plan.causes.len());
-            let pads = shortfall.cure.pads(program.target_at(before)).map(Addition::Pad);
-            let erratum = shortfall.erratum.map(Cause::Erratum);
-            plan.causes.extend([Cause::Shortfall(shortfall)].into_iter().chain(erratum));
+        for violation in recognizer.violations.drain(..) {
+            let (before, first) = (violation.consumer, plan.causes.len());
+            let pads = violation.mitigation.instructions(program.target_at(before)).map(Addition::Padding);
+            let erratum = violation.erratum.map(Cause::Erratum);
+            plan.causes.extend([Cause::Violation(violation)].into_iter().chain(erratum));
             let causes = first..plan.causes.len();
             plan.insertions.extend(pads.map(|addition| Insertion {
                 before,
@@ -235,10 +237,10 @@ impl Inserter {
             let here = match observation {
                 Observation::Hazard(need) => need.hazard.consumer,
                 Observation::Request { index, .. } => requests[*index as usize].before,
-                Observation::Lapse(id, _) => *id,
+                Observation::Workaround(id, _) => *id,
                 Observation::Gap(..) | Observation::LegacyWait(_) => continue,
             };
-            if here != place || matches!(observation, Observation::Lapse(..)) {
+            if here != place || matches!(observation, Observation::Workaround(..)) {
                 plan.add_waits(place, &mut parts, program.target_at(place));
                 place = here;
             }
@@ -276,8 +278,12 @@ impl Inserter {
                         });
                     }
                 }
-                &Observation::Lapse(before, lapse) => {
-                    plan.insertions.push(Insertion { before, addition: Addition::Cure(lapse), causes: 0..0 });
+                &Observation::Workaround(before, workaround) => {
+                    plan.insertions.push(Insertion {
+                        before,
+                        addition: Addition::Workaround(workaround),
+                        causes: 0..0,
+                    });
                 }
                 Observation::Gap(..) | Observation::LegacyWait(_) => {}
             }
@@ -356,7 +362,7 @@ fn rule_of(cause: &Cause) -> Option<Rule> {
     if let Cause::Hazard(Hazard { subject: Subject::Rule(rule), .. }) = cause { Some(*rule) } else { None }
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// Does the part of some requests that is on `counters`, where something is pending there.
     #[inline]
     pub fn grant(&mut self, requests: Range<usize>, counters: EnumSet<Counter>) {

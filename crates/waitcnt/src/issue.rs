@@ -4,14 +4,14 @@ use enumset::EnumSet;
 use wavefence_isa::{Class, Counter, Encoding, Event, ExportTarget, Feature, Form, Modifier, Operand, Role};
 use wavefence_machine::{InstId, Instruction, Space};
 
-use crate::machine::{Buffers, Machine};
+use crate::interpreter::{Buffers, Interpreter};
 use crate::overlap::Change;
 use crate::queue::Assume;
-use crate::state::{Entry, Follower, Held, Key};
+use crate::scoreboard::{Entry, Follower, Held, Key};
 use crate::{Doubt, Queue, Rule};
 use wavefence_hazards::wmma;
 use wavefence_machine::modes::Mode;
-use wavefence_machine::registers::{Units, Use};
+use wavefence_machine::registers::{RegUnits, Use};
 
 /// What an instruction with an event sets going.
 #[derive(Clone, Copy, Debug)]
@@ -55,7 +55,7 @@ fn is_on_double_unit(form: Form) -> bool {
         && !["v_cvt_f64", "v_fmac_"].iter().any(|start| form.opcode().name().starts_with(start))
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub fn work(&self, id: InstId, inst: &Instruction, event: Event) -> Work {
         let rules = &*self.rules;
         let mut work = Work {
@@ -181,9 +181,9 @@ impl Machine<'_> {
             self.enter(id, inst, queue, follower);
             let is_result = |it: &Use| {
                 it.access.writes()
-                    && (it.role.is_some() || (queue == Queue::BarrierIsFirst && it.units == Units::SCC))
+                    && (it.role.is_some() || (queue == Queue::BarrierIsFirst && it.units == RegUnits::SCC))
             };
-            let key = Key { held: Held::Result, queue, units: Units::M0, tag: work.writer, owner: None };
+            let key = Key { held: Held::Result, queue, units: RegUnits::M0, tag: work.writer, owner: None };
             self.hold(Entry::new(key, id, work.doubt), is_result);
         }
         self.hold_lds(id, inst, work);
@@ -255,11 +255,11 @@ impl Machine<'_> {
         let owner = work.queue.filter(|_| !self.rules.is_compiler());
         let source = |queue, doubt| {
             let owner = owner.filter(|&owner| owner != queue);
-            Entry::new(Key { held: Held::Source, queue, units: Units::M0, tag: 0, owner }, id, doubt)
+            Entry::new(Key { held: Held::Source, queue, units: RegUnits::M0, tag: 0, owner }, id, doubt)
         };
         let is_vgpr = |it: &Use| it.access.reads() && it.units.is_vector();
         // An export and a GDS access read EXEC only when their turn comes.
-        let is_vgpr_or_exec = |it: &Use| is_vgpr(it) || it.units.overlaps(Units::EXEC);
+        let is_vgpr_or_exec = |it: &Use| is_vgpr(it) || it.units.overlaps(RegUnits::EXEC);
         let none = EnumSet::new();
         match (work.event, work.queue) {
             (Event::Export, Some(queue)) => self.hold(source(queue, None), is_vgpr_or_exec),
@@ -326,7 +326,8 @@ impl Machine<'_> {
         if is_fence {
             self.buffers.state.fence(self.rules.queues[Counter::VaVdst] - queue, queue);
         }
-        let model = |held| Entry::new(Key { held, queue, units: Units::M0, tag: 0, owner: None }, id, doubt);
+        let model =
+            |held| Entry::new(Key { held, queue, units: RegUnits::M0, tag: 0, owner: None }, id, doubt);
         self.hold(model(Held::Result), |it| it.units.is_vector() && it.access.writes());
         self.hold(model(Held::Source), |it| it.units.is_vector() && !it.access.writes());
     }

@@ -6,13 +6,13 @@
 use wavefence_isa::{Class, Event};
 use wavefence_machine::{BlockId, InstId, Instruction};
 
+use crate::interpreter::Interpreter;
 use crate::issue::Work;
-use crate::machine::Machine;
 use crate::queue::Assume;
 use crate::ranges::Overlap;
-use crate::state::{Entry, Follower, Held, Key};
+use crate::scoreboard::{Entry, Follower, Held, Key};
 use crate::{Doubt, Queue, Subject};
-use wavefence_machine::registers::Units;
+use wavefence_machine::registers::RegUnits;
 
 /// What an instruction does to LDS, by the plain reading of its text. A flat access does nothing.
 pub(crate) fn access(inst: &Instruction) -> Option<Held> {
@@ -35,7 +35,7 @@ pub(crate) struct Search {
     stack: Vec<(BlockId, InstId, bool)>,
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub fn hold_lds(&mut self, id: InstId, inst: &Instruction, work: &Work) {
         let (Some(held), Some(queue)) = (access(inst), work.queue) else { return };
         if self.rules.is_compiler() {
@@ -51,7 +51,7 @@ impl Machine<'_> {
         }
         let is_known = self.job.ranges.is_known(id) || self.job.program.facts(id).scopes != 0;
         let number = if is_known { id.0 + 1 } else { 0 };
-        let units = Units { first: (number >> 16) as u16, len: number as u16 };
+        let units = RegUnits { first: (number >> 16) as u16, len: number as u16 };
         self.buffers.state.hold(Entry::new(Key { held, queue, units, tag: 0, owner: None }, id, None));
     }
 

@@ -7,9 +7,9 @@ use wavefence_isa::Wait;
 use wavefence_machine::InstId;
 
 use crate::Queue;
-use crate::machine::Machine;
-use crate::state::{Entry, Held, Key};
-use wavefence_machine::registers::Units;
+use crate::interpreter::Interpreter;
+use crate::scoreboard::{Entry, Held, Key};
+use wavefence_machine::registers::RegUnits;
 
 /// Copies that more marks have followed are not told apart, which bounds the trips round a loop.
 const MOST_MARKS: u16 = 64;
@@ -29,7 +29,7 @@ pub enum Marking {
 
 fn copy(id: InstId, queue: Queue, stage: u8) -> Entry {
     Entry::new(
-        Key { held: Held::Marks, queue, units: Units { first: 0, len: 0 }, tag: stage, owner: None },
+        Key { held: Held::Marks, queue, units: RegUnits { first: 0, len: 0 }, tag: stage, owner: None },
         id,
         None,
     )
@@ -39,7 +39,7 @@ fn is_in(entry: &Entry, stages: u16) -> bool {
     entry.key.held == Held::Marks && stages >> entry.key.tag & 1 != 0
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub fn hold_copy(&mut self, id: InstId, queue: Queue) {
         if self.job.has_marks
             && let Some(stage) = self.job.program.facts(id).stage

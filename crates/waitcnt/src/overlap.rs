@@ -8,7 +8,7 @@ use enumset::EnumSet;
 use wavefence_isa::{Counter, Event};
 use wavefence_machine::{BlockId, InstId};
 
-use crate::machine::Machine;
+use crate::interpreter::Interpreter;
 use crate::queue::Rules;
 use crate::solve::Solver;
 use crate::{Queue, SharedSet};
@@ -81,7 +81,7 @@ impl Unfinished {
     }
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// Code that the text does not show may have left stores in flight here, and with `has_loads` anything.
     pub fn leave_unseen(&mut self, id: InstId, has_loads: bool) {
         if !self.job.keeps_unseen {
@@ -210,11 +210,11 @@ pub(crate) fn walk(
     number: Number,
     visit: Visit,
     solver: &mut Solver,
-    machine: &mut Machine,
+    interpreter: &mut Interpreter,
 ) -> Result<(), TooComplex> {
-    solver.solve(machine)?;
-    let scripts = scripts(solver, machine);
-    let (cfg, program, rules) = (machine.job.cfg, machine.job.program, machine.rules.clone());
+    solver.solve(interpreter)?;
+    let scripts = scripts(solver, interpreter);
+    let (cfg, program, rules) = (interpreter.job.cfg, interpreter.job.program, interpreter.rules.clone());
     let function = |block: BlockId| program.function_at(cfg[block].start).map(|it| it.start);
     let start = |block: BlockId, ends: &[Queues]| {
         let mut queues = Queues::default();
@@ -230,8 +230,8 @@ pub(crate) fn walk(
         queues
     };
     let mut spend = |sets: usize, bytes: usize| {
-        machine.effort += SET_EFFORT * sets as u64;
-        solver.check_effort(machine).and(if bytes > MOST_BYTES { Err(TooComplex) } else { Ok(()) })
+        interpreter.effort += SET_EFFORT * sets as u64;
+        solver.check_effort(interpreter).and(if bytes > MOST_BYTES { Err(TooComplex) } else { Ok(()) })
     };
 
     let (mut ends, mut is_due) = (vec![Queues::default(); scripts.len()], vec![true; scripts.len()]);
@@ -276,21 +276,23 @@ pub(crate) fn walk(
 }
 
 /// Runs each block once more from its settled state, and notes the changes.
-fn scripts(solver: &mut Solver, machine: &mut Machine) -> Vec<Script> {
-    let cfg = machine.job.cfg;
-    let taken = |machine: &mut Machine| machine.buffers.state.changes.replace(Vec::new()).unwrap_or_default();
-    taken(machine);
+fn scripts(solver: &mut Solver, interpreter: &mut Interpreter) -> Vec<Script> {
+    let cfg = interpreter.job.cfg;
+    let taken = |interpreter: &mut Interpreter| {
+        interpreter.buffers.state.changes.replace(Vec::new()).unwrap_or_default()
+    };
+    taken(interpreter);
     let script = |block| {
-        solver.enter(block, machine);
-        let mut script = Script { at_start: taken(machine), ..Script::default() };
+        solver.enter(block, interpreter);
+        let mut script = Script { at_start: taken(interpreter), ..Script::default() };
         for id in cfg[block].ids() {
-            machine.buffers.observations.clear();
-            machine.step(id, &cfg[block]);
-            script.steps.extend(taken(machine).into_iter().map(|change| (id, change)));
+            interpreter.buffers.observations.clear();
+            interpreter.step(id, &cfg[block]);
+            script.steps.extend(taken(interpreter).into_iter().map(|change| (id, change)));
         }
         script
     };
     let scripts = cfg.ids().map(script).collect();
-    machine.buffers.state.changes = None;
+    interpreter.buffers.state.changes = None;
     scripts
 }

@@ -12,7 +12,7 @@ use wavefence_machine::{Cfg, InstId, Instruction, Program};
 use crate::lds;
 use wavefence_dataflow::Order;
 use wavefence_machine::modes::Banks;
-use wavefence_machine::registers::{self, Units, Use};
+use wavefence_machine::registers::{self, RegUnits, Use};
 
 /// Past this much work the rest of the addresses stay unknown.
 const MOST_EFFORT: usize = 8_000_000;
@@ -249,7 +249,7 @@ impl Walk<'_> {
             if count > 0 {
                 values.known.drain(first..first + count);
             }
-            if written.units.overlaps(Units::EXEC) {
+            if written.units.overlaps(RegUnits::EXEC) {
                 values.exec_changed = true;
                 values.known.retain(|known| !known.is_masked);
             }
@@ -295,16 +295,16 @@ impl Values {
         match *operand {
             _ if !operand.modifiers().is_empty() => Interval::ANY,
             Operand::Integer { value, .. } => Interval::exactly(value as u32),
-            Operand::Register { range, half: None, .. } => self.of_unit(Units::of(range).first),
+            Operand::Register { range, half: None, .. } => self.of_unit(RegUnits::of(range).first),
             _ => Interval::ANY,
         }
     }
 
     /// The register that an instruction sets to something known.
-    fn result(&self, inst: &Instruction, operation: Operation) -> Option<(Units, Interval)> {
+    fn result(&self, inst: &Instruction, operation: Operation) -> Option<(RegUnits, Interval)> {
         let opcode = inst.form.opcode();
         let destination = inst.operands.first().filter(|_| inst.modifiers.present().is_empty())?;
-        let units = Units::of(destination.as_register().filter(|_| !inst.form.is(Class::Sdwa))?);
+        let units = RegUnits::of(destination.as_register().filter(|_| !inst.form.is(Class::Sdwa))?);
         let operands = inst.form.slots().iter().zip(inst.operands).skip(1);
         let mut sources =
             operands.filter(|(slot, _)| !slot.access.writes()).map(|(_, operand)| self.of(operand));
@@ -338,7 +338,7 @@ impl Values {
             }
             Operation::CountLanes => b.add(Interval { low: 0, high: 32 }),
         };
-        (value != Interval::ANY && !units.overlaps(Units::EXEC)).then_some((units, value))
+        (value != Interval::ANY && !units.overlaps(RegUnits::EXEC)).then_some((units, value))
     }
 
     fn footprint(&self, inst: &Instruction, target: &Target) -> Option<Footprint> {
@@ -358,13 +358,13 @@ impl Values {
             Event::LdsDma | Event::LdsDmaStore => {
                 // Each lane has a dword at least, and a load of three dwords leaves room for four.
                 let bytes = size?.max(4).next_power_of_two() * u64::from(target.wave_size());
-                (self.of_unit(Units::M0.first), [offset; 2], bytes, bytes)
+                (self.of_unit(RegUnits::M0.first), [offset; 2], bytes, bytes)
             }
             Event::AsyncLoad => (self.of(inst.operands.first()?), [offset; 2], size?, size?),
             Event::AsyncStore => (self.of(inst.operands.get(1)?), [offset; 2], size?, size?),
             // The second word of the descriptor is the address. The tile's size is not followed.
             Event::TensorLoad | Event::TensorStore => (
-                self.of_unit(Units::of(inst.operands.first()?.as_register()?).first + 1),
+                self.of_unit(RegUnits::of(inst.operands.first()?.as_register()?).first + 1),
                 [0; 2],
                 1,
                 u32::MAX.into(),

@@ -15,9 +15,9 @@ use std::ops::Range;
 use wavefence_dataflow::{MOST_BLOCKS, MOST_EFFORT, Order, TooComplex};
 use wavefence_machine::{BlockId, Cfg};
 
-use crate::machine::{Machine, Need, Observation};
-use crate::state::{Entry, State, Summary};
-use crate::{Path, Turn};
+use crate::interpreter::{Interpreter, Need, Observation};
+use crate::scoreboard::{Entry, Scoreboard, Summary};
+use crate::{BranchOutcome, Path};
 
 /// 128 MiB of entries.
 const MOST_ENTRIES: usize = 8 << 20;
@@ -33,7 +33,7 @@ pub(crate) struct Solver {
     carried: Vec<Stored>,
     entries: Vec<Entry>,
     scratch: Vec<Entry>,
-    other: State,
+    other: Scoreboard,
     /// The sweep and the rank of each block that must be visited again.
     again: BinaryHeap<Reverse<(u32, u32)>>,
     /// How many paths have been traced.
@@ -59,9 +59,9 @@ struct Stored {
 
 impl Solver {
     /// [`Order::compute`] must come first.
-    pub fn solve(&mut self, machine: &mut Machine) -> Result<(), TooComplex> {
+    pub fn solve(&mut self, interpreter: &mut Interpreter) -> Result<(), TooComplex> {
         let count = self.order.blocks.len();
-        if machine.job.cfg.blocks.len() > MOST_BLOCKS {
+        if interpreter.job.cfg.blocks.len() > MOST_BLOCKS {
             return Err(TooComplex);
         }
         self.blocks.clear();
@@ -69,7 +69,7 @@ impl Solver {
         self.carried.clear();
         self.entries.clear();
         self.again.clear();
-        machine.buffers.observations.clear();
+        interpreter.buffers.observations.clear();
         let (mut fresh, mut visits) = (0, 0);
         loop {
             let (sweep, rank) = match self.again.peek() {
@@ -85,27 +85,27 @@ impl Solver {
             };
             visits += 1;
             let next_trip = sweep + u32::from(sweep > 0 || visits > MOST_VISITS * (fresh + 16));
-            self.visit(self.order.blocks[rank as usize], machine, [sweep, next_trip]);
-            self.check_effort(machine)?;
+            self.visit(self.order.blocks[rank as usize], interpreter, [sweep, next_trip]);
+            self.check_effort(interpreter)?;
         }
     }
 
-    pub fn check_effort(&self, machine: &Machine) -> Result<(), TooComplex> {
-        let entries = self.entries.len() + 4 * machine.buffers.observations.len();
-        if machine.effort > MOST_EFFORT || entries > MOST_ENTRIES { Err(TooComplex) } else { Ok(()) }
+    pub fn check_effort(&self, interpreter: &Interpreter) -> Result<(), TooComplex> {
+        let entries = self.entries.len() + 4 * interpreter.buffers.observations.len();
+        if interpreter.effort > MOST_EFFORT || entries > MOST_ENTRIES { Err(TooComplex) } else { Ok(()) }
     }
 
     /// Puts the machine in the state in which a block starts.
-    pub fn enter(&mut self, block: BlockId, machine: &mut Machine) {
-        let start = machine.job.graph[block].start;
-        machine.move_to(start);
+    pub fn enter(&mut self, block: BlockId, interpreter: &mut Interpreter) {
+        let start = interpreter.job.graph[block].start;
+        interpreter.move_to(start);
         let mut is_set = self.order.is_root(block);
         if is_set {
-            machine.start(start);
+            interpreter.start(start);
         }
         let before = self.order.predecessors(block).filter(|&from| !self.order.goes_back(from, block));
         let carried = self.blocks[block.index()].carried.map(|index| &self.carried[index as usize]);
-        let state = &mut machine.buffers.state;
+        let state = &mut interpreter.buffers.state;
         for stored in before.map(|from| &self.blocks[from.index()].out).chain(carried) {
             let entries = &self.entries[stored.entries.clone()];
             if std::mem::replace(&mut is_set, true) {
@@ -113,19 +113,19 @@ impl Solver {
             } else {
                 state.set(&stored.summary, entries);
             }
-            machine.effort += 8 + state.entries.len() as u64;
+            interpreter.effort += 8 + state.entries.len() as u64;
         }
         state.index();
     }
 
     /// `sweeps` are those in which its successors are visited: the later ones, and the heads of loops.
-    fn visit(&mut self, block: BlockId, machine: &mut Machine, sweeps: [u32; 2]) {
-        let cfg = machine.job.graph;
-        self.enter(block, machine);
-        let first = machine.buffers.observations.len() as u32;
-        machine.run(&cfg[block]);
-        let (state, solved) = (&machine.buffers.state, &mut self.blocks[block.index()]);
-        solved.observations = first..machine.buffers.observations.len() as u32;
+    fn visit(&mut self, block: BlockId, interpreter: &mut Interpreter, sweeps: [u32; 2]) {
+        let cfg = interpreter.job.graph;
+        self.enter(block, interpreter);
+        let first = interpreter.buffers.observations.len() as u32;
+        interpreter.run(&cfg[block]);
+        let (state, solved) = (&interpreter.buffers.state, &mut self.blocks[block.index()]);
+        solved.observations = first..interpreter.buffers.observations.len() as u32;
         solved.is_queued = false;
         let changed = solved.out.update(state, &mut self.entries);
         for next in cfg[block].successors() {
@@ -138,7 +138,7 @@ impl Solver {
     }
 
     /// Adds a state to what is carried back to the head of a loop. Returns whether that grew.
-    fn carry(&mut self, head: BlockId, state: &State) -> bool {
+    fn carry(&mut self, head: BlockId, state: &Scoreboard) -> bool {
         let Some(index) = self.blocks[head.index()].carried else {
             self.blocks[head.index()].carried = Some(self.carried.len() as u32);
             self.carried.push_mut(Stored::default()).update(state, &mut self.entries);
@@ -200,10 +200,11 @@ impl Solver {
                 path.loops_at = Some(source.last());
             }
             if source.successors().count() > 1 {
-                path.turns.push(Turn { branch: source.last(), taken: source.taken == Some(block) });
+                path.branches
+                    .push(BranchOutcome { branch: source.last(), taken: source.taken == Some(block) });
             }
             if source.start <= producer && producer < source.end {
-                path.turns.reverse();
+                path.branches.reverse();
                 return path;
             }
             passed_by(from).set(number);
@@ -215,7 +216,7 @@ impl Solver {
 
 impl Stored {
     /// Returns whether the state differs from the one that was stored.
-    fn update(&mut self, state: &State, arena: &mut Vec<Entry>) -> bool {
+    fn update(&mut self, state: &Scoreboard, arena: &mut Vec<Entry>) -> bool {
         if self.summary == state.summary && arena[self.entries.clone()] == state.entries[..] {
             return false;
         }

@@ -2,7 +2,7 @@
 
 use super::Reader;
 use super::symbols::{SymbolId, Value};
-use wavefence_machine::{InstId, Place};
+use wavefence_machine::{Definition, InstId};
 
 /// Where each instruction ends. It is worked out only as far as some expression has asked.
 #[derive(Default)]
@@ -46,13 +46,13 @@ impl Reader<'_> {
     /// Sections of code have even numbers, and those of data odd ones.
     fn section_and_offset(&self, symbol: SymbolId) -> Option<(i64, u64)> {
         let symbol = &self.symbols[symbol];
-        match self.program.place(symbol.label?) {
-            Place::Code(id) => {
+        match self.program.definition(symbol.label?) {
+            Definition::Code(id) => {
                 let end = id.index().checked_sub(1).map_or(0, |before| self.offsets.0[before]);
                 Some((2 * self.sections.stretch_of(id) as i64, end.next_multiple_of(symbol.alignment.into())))
             }
-            Place::Data { section, offset } => Some((2 * i64::from(section) + 1, offset.into())),
-            Place::Undefined | Place::Lds { .. } => None,
+            Definition::Data { section, offset } => Some((2 * i64::from(section) + 1, offset.into())),
+            Definition::Undefined | Definition::Lds { .. } => None,
         }
     }
 }

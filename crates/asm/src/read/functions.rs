@@ -206,7 +206,7 @@ fn kind_by_code(program: &Program, function: &Function, declared: Declared) -> F
         return FunctionKind::Fragment;
     }
     let (mut ends, mut jumps_out, mut returns) = (false, false, false);
-    for (id, form) in program.turns(function.start..function.end) {
+    for (id, form) in program.control_transfers(function.start..function.end) {
         ends |= form.flow() == Flow::End;
         if form.flow() == Flow::IndirectJump {
             jumps_out = true;

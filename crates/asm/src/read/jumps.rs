@@ -12,7 +12,7 @@ use super::instruction::Line;
 use super::problem::Problem;
 use super::symbols::{SymbolId, Value};
 use super::{Dialect, Reader};
-use wavefence_machine::{Aim, InstId, LabelId, Layout, NumericJump, Reference};
+use wavefence_machine::{InstId, JumpKind, LabelId, Layout, NumericJump, Reference};
 
 pub(super) const GET_PC: [Opcode; 2] = [Opcode::known("s_getpc_b64"), Opcode::known("s_get_pc_i64")];
 pub(super) const ADD_PC: Opcode = Opcode::known("s_add_pc_i64");
@@ -140,7 +140,7 @@ impl Reader<'_> {
 
     fn label_at(&mut self, to: InstId) -> LabelId {
         let label = self.program.add_label(&[]);
-        self.program.set_place(label, wavefence_machine::Place::Code(to));
+        self.program.define(label, wavefence_machine::Definition::Code(to));
         label
     }
 
@@ -158,7 +158,7 @@ impl Reader<'_> {
         if let Some(to) = to.filter(|_| is_address) {
             let label = self.label_at(to);
             self.program.set_destination(id, label);
-            let aim = Aim::Address;
+            let kind = JumpKind::Address;
             self.program.numeric_jumps.push(NumericJump {
                 inst: id,
                 span,
@@ -166,7 +166,7 @@ impl Reader<'_> {
                 unit: 4,
                 from: id,
                 to,
-                aim,
+                kind,
             });
         }
     }
@@ -185,7 +185,7 @@ impl Reader<'_> {
         // Of two labels at one address llvm-objdump shows one, and a branch may name the other.
         if let Operand::Label(label) = jump.operands[index] {
             if let Some(to) = self.encoded_destination(addresses, id) {
-                self.program.set_place(LabelId(label), wavefence_machine::Place::Code(to));
+                self.program.define(LabelId(label), wavefence_machine::Definition::Code(to));
             }
             return;
         }
@@ -210,18 +210,18 @@ impl Reader<'_> {
             self.report_in(self.program.origin(id), Problem::new(span, message).help(help).warning());
         }
         let end = self.program.end();
-        let (to, aim) = match if is_source { assembled } else { listed.or(assembled) } {
+        let (to, kind) = match if is_source { assembled } else { listed.or(assembled) } {
             Some(to) => {
                 *self.program.operand_mut(id, index) = self.label_at(to).operand();
-                (to, Aim::Exact)
+                (to, JumpKind::Exact)
             }
             None => match layout.address(id).checked_add_signed(4 + value * 4) {
-                None => (InstId(0), Aim::Outside),
-                Some(address) if address > layout.address(end) => (end, Aim::Outside),
+                None => (InstId(0), JumpKind::Outside),
+                Some(address) if address > layout.address(end) => (end, JumpKind::Outside),
                 Some(_) => return,
             },
         };
-        self.program.numeric_jumps.push(NumericJump { inst: id, span, value, unit: 4, from: id, to, aim });
+        self.program.numeric_jumps.push(NumericJump { inst: id, span, value, unit: 4, from: id, to, kind });
     }
 
     /// The instruction that lies so many bytes from the end of `from`.
@@ -384,7 +384,7 @@ impl Reader<'_> {
                 unit,
                 from,
                 to,
-                aim: Aim::Exact,
+                kind: JumpKind::Exact,
             });
         }
     }

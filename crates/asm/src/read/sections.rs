@@ -9,7 +9,7 @@ use super::number::Number;
 use super::problem::{Parse, Problem};
 use super::symbols::{SymbolId, Value};
 use super::{Reader, limits};
-use wavefence_machine::{DataSection, InstId, LabelId, Opaque, Place};
+use wavefence_machine::{DataSection, Definition, InstId, LabelId, Opaque};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Section {
@@ -173,7 +173,7 @@ impl Reader<'_> {
             }
             Section::Data(section) => {
                 let offset = self.program.data[section as usize].size;
-                self.program.set_place(label, Place::Data { section, offset });
+                self.program.define(label, Definition::Data { section, offset });
             }
             Section::Unread => {}
         }
@@ -290,7 +290,7 @@ impl Reader<'_> {
         if in_lds {
             self.symbols[id].is_label = true;
             let label = self.label_of(id);
-            self.program.set_place(label, Place::Lds { size, alignment });
+            self.program.define(label, Definition::Lds { size, alignment });
             return Ok(());
         }
         self.sections.push();

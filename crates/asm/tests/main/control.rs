@@ -1,7 +1,7 @@
 use wavefence_asm::read;
 use wavefence_isa::Target;
-use wavefence_machine::Aim::{Address, Exact, Outside};
-use wavefence_machine::{DescriptorField, FunctionKind, Place};
+use wavefence_machine::JumpKind::{Address, Exact, Outside};
+use wavefence_machine::{Definition, DescriptorField, FunctionKind};
 
 use crate::*;
 
@@ -11,7 +11,7 @@ fn branches_reach_labels_numbers_and_expressions() {
     let program = clean("gfx900", text).program;
     let expected = [Some(0), Some(0), Some(4), Some(6), Some(8), Some(1), None, None];
     assert_eq!(jumps(&program).iter().map(|jump| jump.1).collect::<Vec<_>>(), expected);
-    let numbers: Vec<_> = program.numeric_jumps.iter().map(|jump| (jump.value, jump.aim)).collect();
+    let numbers: Vec<_> = program.numeric_jumps.iter().map(|jump| (jump.value, jump.kind)).collect();
     assert_eq!(numbers, [(-3, Exact), (0, Address), (-6, Exact), (99, Outside)]);
 }
 
@@ -126,5 +126,8 @@ amdhsa.kernels:
     assert_eq!(arguments, [(0, 8, "global_buffer"), (8, 4, "by_value")]);
     assert_eq!(program.data[0].bytes, b"\x01\0\0\0\x01\x02\x03\x04\0\0\0\0a\nA\0");
     assert_eq!(program.data[0].references[0].0, 8);
-    assert_eq!(program.place(program.label_named("table").unwrap()), Place::Data { section: 0, offset: 4 });
+    assert_eq!(
+        program.definition(program.label_named("table").unwrap()),
+        Definition::Data { section: 0, offset: 4 }
+    );
 }

@@ -162,7 +162,7 @@ impl Lowered {
         }
         let layout = std::cell::LazyCell::new(|| Layout::new(program));
         let address = |id: InstId| layout.address(id) + 4 * added(id);
-        let turns = program.turns(InstId(0)..program.end());
+        let turns = program.control_transfers(InstId(0)..program.end());
         let mut branches = turns
             .filter(|(_, form)| matches!(form.flow(), Flow::Branch | Flow::ConditionalBranch))
             .map(|(id, _)| id);

@@ -185,8 +185,8 @@ impl<'a> Printer<'a, '_> {
         if !self.out.explains() {
             return;
         }
-        if let Addition::Cure(lapse) = insertion.addition {
-            self.out.explain(ReasonKind::WaitState, lapse.explain().to_owned(), None);
+        if let Addition::Workaround(workaround) = insertion.addition {
+            self.out.explain(ReasonKind::WaitState, workaround.explain().to_owned(), None);
         }
         causes.iter().for_each(|cause| self.cause(cause));
     }
@@ -202,8 +202,8 @@ impl<'a> Printer<'a, '_> {
                 };
                 (kind, hazard.explain(place), hazard.producer)
             }
-            Cause::Shortfall(shortfall) => {
-                (ReasonKind::WaitState, shortfall.explain(place), shortfall.producer)
+            Cause::Violation(violation) => {
+                (ReasonKind::WaitState, violation.explain(place), violation.producer)
             }
             Cause::Erratum(erratum) => (ReasonKind::Erratum, erratum.explain().to_owned(), None),
             &Cause::Request { tag, .. } => {

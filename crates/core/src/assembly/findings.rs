@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use wavefence_hazards::{Cure, Shortfall};
+use wavefence_hazards::{Mitigation, Violation};
 use wavefence_isa::Counter;
 use wavefence_machine::{ExpansionKind, InstId, Opaque};
 use wavefence_repair::{Purpose, Remedy, Repair};
 use wavefence_text::Span;
-use wavefence_waitcnt::{Advice, Gap, Hazard, Hint, Lapse, Rule, Verdict};
+use wavefence_waitcnt::{Advice, Gap, Hazard, Hint, Rule, Verdict, Workaround};
 
 use super::{Subject, edits_of};
 use crate::{Finding, FindingKind, Label, counted};
@@ -55,28 +55,29 @@ impl Subject<'_> {
             let group = groups.entry(topic(hazard.consumer, Some(hazard.counter))).or_default();
             group.remedies.push(Remedy::Wait(hazard.clone()));
         }
-        for &(id, lapse) in &verdict.certain.lapses {
+        for &(id, workaround) in &verdict.certain.workarounds {
             if groups.len() > MOST_FINDINGS {
                 break;
             }
             let drains_for_it = |remedy: &Remedy| matches!(remedy, Remedy::Wait(it) if it.subject == wavefence_waitcnt::Subject::Rule(Rule::Vccz));
             let wait = groups.get_mut(&topic(id, Some(program.target.scalar_counter())));
-            match wait.filter(|group| lapse == Lapse::VcczCorrupt && group.remedies.iter().any(drains_for_it))
-            {
-                Some(group) => group.sequel.extend(self.editor.cure(id, lapse)),
+            match wait.filter(|group| {
+                workaround == Workaround::VcczCorrupt && group.remedies.iter().any(drains_for_it)
+            }) {
+                Some(group) => group.sequel.extend(self.editor.mitigation(id, workaround)),
                 None => {
                     let group = groups.entry(topic(id, None)).or_default();
-                    group.remedies.push(Remedy::Cure(id, lapse));
-                    group.sequel.extend(self.editor.cure(id, lapse));
+                    group.remedies.push(Remedy::Workaround(id, workaround));
+                    group.sequel.extend(self.editor.mitigation(id, workaround));
                 }
             }
         }
-        for shortfall in &verdict.shortfalls {
+        for violation in &verdict.violations {
             if groups.len() > MOST_FINDINGS {
                 break;
             }
-            let group = groups.entry(topic(shortfall.consumer, None)).or_default();
-            group.remedies.push(Remedy::Pad(shortfall.clone()));
+            let group = groups.entry(topic(violation.consumer, None)).or_default();
+            group.remedies.push(Remedy::Padding(violation.clone()));
         }
         let with_edits = MOST_WITH_EDITS.min(1 + MOST_MENDED_JUMPS / (1 + program.numeric_jumps.len()));
         let mut findings = Vec::new();
@@ -139,15 +140,17 @@ impl Subject<'_> {
     fn of_group(&self, remedies: &[Remedy]) -> Finding {
         let rank = |remedy: &&Remedy| match remedy {
             Remedy::Wait(hazard) => (hazard.doubt.is_some(), hazard.count),
-            Remedy::Pad(Shortfall {
-                cure: Cure::Nops(count) | Cure::VectorNops(count), is_doubtful, ..
+            Remedy::Padding(Violation {
+                mitigation: Mitigation::Nops(count) | Mitigation::VectorNops(count),
+                is_doubtful,
+                ..
             }) => (*is_doubtful, u8::MAX - count),
             _ => (false, u8::MAX),
         };
         let first = remedies.iter().min_by_key(rank).unwrap_or(&remedies[0]);
         let mut finding = match first {
             Remedy::Wait(hazard) => self.of_hazard(hazard),
-            Remedy::Pad(shortfall) => self.of_shortfall(shortfall),
+            Remedy::Padding(violation) => self.of_shortfall(violation),
             other => {
                 self.finding(FindingKind::MissingWaitState, other.place(), other.explain(|id| self.place(id)))
             }
@@ -188,8 +191,12 @@ impl Subject<'_> {
         if let Some(producer) = hazard.producer {
             self.point_at_producer(&mut finding, hazard.consumer, producer, hazard.producer_role());
         }
-        for turn in
-            hazard.path.turns.iter().filter(|turn| Some(turn.branch) != hazard.path.loops_at).take(MOST_STEPS)
+        for turn in hazard
+            .path
+            .branches
+            .iter()
+            .filter(|turn| Some(turn.branch) != hazard.path.loops_at)
+            .take(MOST_STEPS)
         {
             let message =
                 if turn.taken { "when this branch is taken" } else { "when this branch is not taken" };
@@ -204,22 +211,22 @@ impl Subject<'_> {
         finding
     }
 
-    fn of_shortfall(&self, shortfall: &Shortfall) -> Finding {
-        let message = shortfall.explain(|id| self.place(id));
-        let kind = if shortfall.is_doubtful {
+    fn of_shortfall(&self, violation: &Violation) -> Finding {
+        let message = violation.explain(|id| self.place(id));
+        let kind = if violation.is_doubtful {
             FindingKind::PossibleMissingWaitState
         } else {
             FindingKind::MissingWaitState
         };
-        let mut finding = self.finding(kind, shortfall.consumer, message);
-        finding.register = shortfall.register.map(|register| register.to_string());
+        let mut finding = self.finding(kind, violation.consumer, message);
+        finding.register = violation.register.map(|register| register.to_string());
         let mut role = "too close to this".to_owned();
-        if let Cure::Nops(missing) | Cure::VectorNops(missing) = shortfall.cure {
-            (finding.count, finding.age) = (Some(missing), Some(shortfall.needed.saturating_sub(missing)));
+        if let Mitigation::Nops(missing) | Mitigation::VectorNops(missing) = violation.mitigation {
+            (finding.count, finding.age) = (Some(missing), Some(violation.needed.saturating_sub(missing)));
             role = format!("{missing} too few after this");
         }
-        if let Some(producer) = shortfall.producer {
-            self.point_at_producer(&mut finding, shortfall.consumer, producer, role);
+        if let Some(producer) = violation.producer {
+            self.point_at_producer(&mut finding, violation.consumer, producer, role);
         }
         finding
     }

@@ -69,9 +69,9 @@ impl Subject<'_> {
 fn kind_of(remedy: &Remedy) -> ReasonKind {
     match remedy {
         Remedy::Wait(hazard) if hazard.doubt.is_some() => ReasonKind::PossibleWait,
-        Remedy::Pad(shortfall) if shortfall.is_doubtful => ReasonKind::PossibleWait,
+        Remedy::Padding(violation) if violation.is_doubtful => ReasonKind::PossibleWait,
         Remedy::Wait(_) => ReasonKind::Wait,
-        Remedy::Cure(..) | Remedy::Pad(_) => ReasonKind::WaitState,
+        Remedy::Workaround(..) | Remedy::Padding(_) => ReasonKind::WaitState,
         Remedy::Remove(_) | Remedy::Loosen { .. } => ReasonKind::Note,
     }
 }

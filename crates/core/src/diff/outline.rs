@@ -169,8 +169,9 @@ pub fn outline(parsed: &Parsed, locator: &Locator) -> Result<Vec<Function>, TooC
         functions[function_of(id)].gap = Some(reader.line(id));
     }
     let hazards = verdict.certain.hazards.into_iter().chain(verdict.possible).map(Remedy::Wait);
-    let lapses = verdict.certain.lapses.into_iter().map(|(id, lapse)| Remedy::Cure(id, lapse));
-    for remedy in hazards.chain(lapses).chain(verdict.shortfalls.into_iter().map(Remedy::Pad)) {
+    let workarounds =
+        verdict.certain.workarounds.into_iter().map(|(id, workaround)| Remedy::Workaround(id, workaround));
+    for remedy in hazards.chain(workarounds).chain(verdict.violations.into_iter().map(Remedy::Padding)) {
         let (consumer, function) = (remedy.place(), function_of(remedy.place()));
         if checker.is_accepted(consumer) {
             continue;
@@ -182,7 +183,7 @@ pub fn outline(parsed: &Parsed, locator: &Locator) -> Result<Vec<Function>, TooC
                 message = format!("{verb} {}({}): {message}", hazard.counter.name(), hazard.count);
                 (hazard.doubt.is_none(), Some(hazard.counter))
             }
-            Remedy::Pad(shortfall) => (!shortfall.is_doubtful, None),
+            Remedy::Padding(violation) => (!violation.is_doubtful, None),
             _ => (true, None),
         };
         let opcode = |id| program.form(id).map(|form| form.opcode());

@@ -12,10 +12,10 @@ use crate::issue::Work;
 use crate::lds::Search;
 use crate::queue::{Assume, Rules};
 use crate::ranges::Ranges;
-use crate::state::{Entry, Follower, Held, Key, State, Summary};
-use crate::{Doubt, Gap, Hazard, Lapse, Path, Queue, Rule, Subject};
+use crate::scoreboard::{Entry, Follower, Held, Key, Scoreboard, Summary};
+use crate::{Doubt, Gap, Hazard, Path, Queue, Rule, Subject, Workaround};
 use wavefence_machine::modes::{Banks, Mode};
-use wavefence_machine::registers::{self, Units, Use};
+use wavefence_machine::registers::{self, RegUnits, Use};
 
 /// A state with more entries is charged for at each instruction.
 const CROWDED: usize = 1024;
@@ -48,7 +48,7 @@ pub(crate) struct Job<'a> {
 #[derive(Clone, Debug)]
 pub(crate) enum Observation {
     Hazard(Need),
-    Lapse(InstId, Lapse),
+    Workaround(InstId, Workaround),
     Gap(InstId, Gap),
     /// An `s_waitcnt` on a target that has split its counters.
     LegacyWait(InstId),
@@ -72,7 +72,7 @@ pub(crate) struct Need {
 /// The memory of a machine, which outlives any one job.
 #[derive(Debug, Default)]
 pub(crate) struct Buffers {
-    pub state: State,
+    pub state: Scoreboard,
     pub observations: Vec<Observation>,
     /// The registers of the current instruction.
     pub uses: Vec<Use>,
@@ -81,7 +81,7 @@ pub(crate) struct Buffers {
     pub search: Search,
 }
 
-pub(crate) struct Machine<'a> {
+pub(crate) struct Interpreter<'a> {
     pub job: Job<'a>,
     pub rules: &'a mut Rules,
     pub function: Option<&'a Function>,
@@ -116,9 +116,9 @@ pub fn has_known_count(inst: &Instruction) -> bool {
     inst.operands.iter().all(|operand| *operand == Operand::NULL || operand.as_integer().is_some())
 }
 
-impl<'a> Machine<'a> {
-    pub fn new(job: Job<'a>, rules: &'a mut Rules, buffers: &'a mut Buffers) -> Machine<'a> {
-        Machine { job, rules, function: None, buffers, effort: 0, is_accepted: false }
+impl<'a> Interpreter<'a> {
+    pub fn new(job: Job<'a>, rules: &'a mut Rules, buffers: &'a mut Buffers) -> Interpreter<'a> {
+        Interpreter { job, rules, function: None, buffers, effort: 0, is_accepted: false }
     }
 
     /// Takes up the modes of the function that holds an instruction.
@@ -216,10 +216,10 @@ impl<'a> Machine<'a> {
         self.need_rules(id, inst, event, block);
         // A wait for a result may release sources as well, so those are looked at afterwards.
         self.grant(requests.clone(), !EnumSet::only(Counter::X));
-        self.cure();
+        self.apply_needs();
         self.need_sources(id, block, inst, work.as_ref());
         self.grant(requests, Counter::X.into());
-        self.cure();
+        self.apply_needs();
         self.report_needs();
 
         self.control(id, inst, event);
@@ -263,7 +263,7 @@ impl<'a> Machine<'a> {
         if inst.form.usual_event().is_some() || inst.form.is(Class::Wait) || !self.has_no_rule(&inst) {
             return false;
         }
-        let State { summary, results, sources, holds, .. } = &self.buffers.state;
+        let Scoreboard { summary, results, sources, holds, .. } = &self.buffers.state;
         let minds_vccz = self.rules.scalar_loads_corrupt_vccz || summary.modes.contains(Mode::VcczStale);
         if minds_vccz
             || summary.banks != Banks::ZERO
@@ -279,7 +279,7 @@ impl<'a> Machine<'a> {
         }
         for range in inst.operands.iter().filter_map(Operand::as_register) {
             if (range.file == RegFile::Vcc && range.len == 1 && self.rules.half_writes_leave_vccz)
-                || (holds_registers && results.either_overlaps(sources, Units::of(range)))
+                || (holds_registers && results.either_overlaps(sources, RegUnits::of(range)))
             {
                 return false;
             }
@@ -334,7 +334,12 @@ impl<'a> Machine<'a> {
     }
 
     /// Calls `found` for each entry of a kind and each use that shares a register with it.
-    fn conflicts(&mut self, held: Held, inst: &Instruction, mut found: impl FnMut(&mut Machine, Entry, Use)) {
+    fn conflicts(
+        &mut self,
+        held: Held,
+        inst: &Instruction,
+        mut found: impl FnMut(&mut Interpreter, Entry, Use),
+    ) {
         if !self.buffers.state.holds.contains(held) {
             return;
         }
@@ -364,8 +369,8 @@ impl<'a> Machine<'a> {
     }
 
     fn need_results(&mut self, id: InstId, inst: &Instruction, work: Option<&Work>) {
-        self.conflicts(Held::Result, inst, |machine, mut entry, it| {
-            let (rules, queue) = (&machine.rules, entry.key.queue);
+        self.conflicts(Held::Result, inst, |interpreter, mut entry, it| {
+            let (rules, queue) = (&interpreter.rules, entry.key.queue);
             if rules.counter[queue] == Counter::VaVdst && work.is_none() {
                 return;
             }
@@ -380,7 +385,7 @@ impl<'a> Machine<'a> {
             }
             let register = entry.key.units.shared_with(it.units);
             if it.access.reads() {
-                return machine.need(id, &entry, Subject::Read(register));
+                return interpreter.need(id, &entry, Subject::Read(register));
             }
             if let Some(work) = work {
                 let in_order = rules.target.has(Feature::VmemWriteVgprInOrder)
@@ -393,30 +398,30 @@ impl<'a> Machine<'a> {
                 }
                 entry.doubt = entry.doubt.or(both_lds.then_some(Doubt::LdsOverLds)).or(work.doubt);
             }
-            machine.need(id, &entry, Subject::Overwrite(register));
+            interpreter.need(id, &entry, Subject::Overwrite(register));
         });
     }
 
     fn need_sources(&mut self, id: InstId, block: &Block, inst: &Instruction, work: Option<&Work>) {
         let mut translated = None;
-        self.conflicts(Held::Source, inst, |machine, entry, it| {
+        self.conflicts(Held::Source, inst, |interpreter, entry, it| {
             let queue = entry.key.queue;
             if it.is_beside(entry.key.half())
-                || (machine.rules.counter[queue] == Counter::VaVdst && work.is_none())
+                || (interpreter.rules.counter[queue] == Counter::VaVdst && work.is_none())
             {
                 return;
             }
-            let is_replayed_in_order =
-                work.is_some_and(|work| work.translation == Some(queue) && !machine.may_replay_alone(work));
+            let is_replayed_in_order = work
+                .is_some_and(|work| work.translation == Some(queue) && !interpreter.may_replay_alone(work));
             if queue == Queue::VectorTranslation && is_replayed_in_order {
                 // Its result arrives after its own translation, and so after the earlier one.
                 // An access from another block may not lie on the path that is taken, which llc overlooks.
                 // In pasted text it does: a branch drains xcnt, so all that is pending came by one path.
-                if !machine.rules.is_compiler() || (block.start..id).contains(&entry.producer) {
+                if !interpreter.rules.is_compiler() || (block.start..id).contains(&entry.producer) {
                     translated = Some(translated.map_or(entry.age, |age: u8| age.min(entry.age)));
                 }
             } else {
-                machine.need(id, &entry, Subject::Source(entry.key.units.shared_with(it.units)));
+                interpreter.need(id, &entry, Subject::Source(entry.key.units.shared_with(it.units)));
             }
         });
         if let Some(age) = translated {
@@ -478,7 +483,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Goes on as if the waits that the current instruction needs stood before it.
-    pub fn cure(&mut self) {
+    pub fn apply_needs(&mut self) {
         if self.is_accepted {
             self.buffers.state.retain(|entry| !entry.followers.contains(Follower::Excuse));
         } else if !self.job.for_hints {
@@ -503,9 +508,9 @@ impl<'a> Machine<'a> {
             return;
         }
         let Buffers { state, uses, .. } = self.buffers;
-        let writes_vcc = |it: &&Use| it.access != Access::Read && it.units.overlaps(Units::VCC);
+        let writes_vcc = |it: &&Use| it.access != Access::Read && it.units.overlaps(RegUnits::VCC);
         if let Some(write) = uses.iter().find(writes_vcc) {
-            if write.units == Units::VCC {
+            if write.units == RegUnits::VCC {
                 state.summary.rewrite_vcc(self.rules);
             } else {
                 state.summary.modes |= Mode::VcczStale;

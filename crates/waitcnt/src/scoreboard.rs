@@ -11,7 +11,7 @@ use crate::overlap::Change;
 use crate::queue::{Assume, Rules};
 use crate::{Disorder, Doubt, Queue, Rule};
 use wavefence_machine::modes::{Banks, Mode, Modes};
-use wavefence_machine::registers::{UnitSet, Units, Use};
+use wavefence_machine::registers::{RegUnitSet, RegUnits, Use};
 
 #[derive(Debug, PartialOrd, Ord, EnumSetType)]
 pub(crate) enum Held {
@@ -20,7 +20,7 @@ pub(crate) enum Held {
     /// Registers that have yet to be read.
     Source,
     /// The instruction's place in its queue. Kept only for a picture.
-    Place,
+    Slot,
     /// An asynchronous copy. Its units give the number of marks after it, and its tag its stage.
     Marks,
     LdsWrite,
@@ -33,7 +33,7 @@ pub(crate) struct Key {
     pub held: Held,
     pub queue: Queue,
     /// The registers. For LDS it only tells accesses with different ranges apart.
-    pub units: Units,
+    pub units: RegUnits,
     /// For a vector result the classes that write it, for a translation whether it is an atomic's,
     /// and for `s_barrier_signal_isfirst` the barrier. For one half of a VGPR it also says which.
     pub tag: u8,
@@ -84,13 +84,13 @@ pub(crate) struct Summary {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct State {
+pub(crate) struct Scoreboard {
     pub summary: Summary,
     /// Sorted by key.
     pub entries: Vec<Entry>,
     /// Supersets of the registers in `entries`.
-    pub results: UnitSet,
-    pub sources: UnitSet,
+    pub results: RegUnitSet,
+    pub sources: RegUnitSet,
     /// Likewise, of what they hold.
     pub holds: EnumSet<Held>,
     /// What has happened to the members of the queues, while someone wants to know.
@@ -230,14 +230,14 @@ impl Summary {
     }
 }
 
-impl State {
+impl Scoreboard {
     pub fn set(&mut self, summary: &Summary, entries: &[Entry]) {
         self.summary = *summary;
         self.entries.clear();
         self.entries.extend_from_slice(entries);
     }
 
-    /// Unites another state with this one. [`State::index`] must follow.
+    /// Unites another state with this one. [`Scoreboard::index`] must follow.
     pub fn join(&mut self, summary: &Summary, entries: &[Entry], scratch: &mut Vec<Entry>) {
         self.summary.join(summary);
         if entries.is_empty() {
@@ -272,7 +272,7 @@ impl State {
         match key.held {
             Held::Result => self.results.insert(key.units),
             Held::Source => self.sources.insert(key.units),
-            Held::Place | Held::Marks | Held::LdsWrite | Held::LdsRead => {}
+            Held::Slot | Held::Marks | Held::LdsWrite | Held::LdsRead => {}
         }
     }
 

@@ -3,7 +3,7 @@
 use enumset::{EnumSet, EnumSetType};
 use wavefence_isa::{Form, Generation, Modifiers, Opcode, Operand, Packer, RegRange, Suffix, Target, select};
 
-use crate::Shortfall;
+use crate::Violation;
 use crate::kinds::{Kind, Kinds};
 use wavefence_machine::registers::Use;
 
@@ -24,7 +24,7 @@ pub const EXPORTING_PRIORITY: u8 = 2;
 pub const MOST_TENSORS: u8 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cure {
+pub enum Mitigation {
     /// So many wait states, from `s_nop`.
     Nops(u8),
     /// `s_nop 0`, which ends a run of accesses.
@@ -59,7 +59,7 @@ pub enum AluField {
 
 /// One instruction of a cure. Each has four bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pad {
+pub struct Padding {
     pub form: Form,
     operands: [Operand; 2],
 }
@@ -101,84 +101,86 @@ pub fn longest_nop(target: &Target) -> u8 {
     }
 }
 
-impl Cure {
+impl Mitigation {
     /// A row's cure, for what is missing before an instruction with these registers.
-    pub(super) fn sized(self, missing: u8, uses: &[Use]) -> Cure {
+    pub(super) fn sized(self, missing: u8, uses: &[Use]) -> Mitigation {
         match self {
-            Cure::Nops(_) => Cure::Nops(missing),
-            Cure::VectorNops(_) => Cure::VectorNops(missing),
-            Cure::VectorMove(other) => {
+            Mitigation::Nops(_) => Mitigation::Nops(missing),
+            Mitigation::VectorNops(_) => Mitigation::VectorNops(missing),
+            Mitigation::VectorMove(other) => {
                 let source = uses.iter().find(|it| it.access.reads() && it.units.is_vector());
-                Cure::VectorMove(
+                Mitigation::VectorMove(
                     source.map_or(other, |it| RegRange { len: 1, ..it.units.shared_with(it.units) }),
                 )
             }
-            Cure::Break
-            | Cure::AluWait(_)
-            | Cure::ScalarMove
-            | Cure::StoreWait
-            | Cure::TensorWait
-            | Cure::Yield => self,
+            Mitigation::Break
+            | Mitigation::AluWait(_)
+            | Mitigation::ScalarMove
+            | Mitigation::StoreWait
+            | Mitigation::TensorWait
+            | Mitigation::Yield => self,
         }
     }
 
     /// One cure that does for both, where they are of one kind. If the other is `on_top` of this
     /// one, their counts add up.
-    pub fn with(self, other: Cure, on_top: bool) -> Option<Cure> {
+    pub fn with(self, other: Mitigation, on_top: bool) -> Option<Mitigation> {
         let both = |a: u8, b: u8| if on_top { a + b } else { a.max(b) };
         match (self, other) {
-            (Cure::Nops(a), Cure::Nops(b)) => Some(Cure::Nops(both(a, b))),
-            (Cure::VectorNops(a), Cure::VectorNops(b)) => Some(Cure::VectorNops(both(a, b))),
-            (Cure::AluWait(a), Cure::AluWait(b)) => Some(Cure::AluWait(a | b)),
-            (Cure::VectorMove(_), Cure::VectorMove(_)) => Some(self),
+            (Mitigation::Nops(a), Mitigation::Nops(b)) => Some(Mitigation::Nops(both(a, b))),
+            (Mitigation::VectorNops(a), Mitigation::VectorNops(b)) => {
+                Some(Mitigation::VectorNops(both(a, b)))
+            }
+            (Mitigation::AluWait(a), Mitigation::AluWait(b)) => Some(Mitigation::AluWait(a | b)),
+            (Mitigation::VectorMove(_), Mitigation::VectorMove(_)) => Some(self),
             _ => (self == other).then_some(self),
         }
     }
 
     pub(super) fn states(self) -> u8 {
         match self {
-            Cure::Nops(count) | Cure::VectorNops(count) => count,
-            Cure::Yield => 5,
+            Mitigation::Nops(count) | Mitigation::VectorNops(count) => count,
+            Mitigation::Yield => 5,
             _ => 1,
         }
     }
 
     pub(super) fn kinds(self) -> Kinds {
         let own = match self {
-            Cure::Nops(_) | Cure::Break | Cure::Yield => Kinds::new(),
-            Cure::VectorNops(_) => Kind::Valu.into(),
-            Cure::AluWait(fields) => crate::kinds::of_alu_wait(fields),
-            Cure::VectorMove(_) => Kind::Valu | Kind::WorkingValu,
-            Cure::ScalarMove => Kind::FreesScalarSources.into(),
-            Cure::StoreWait => Kind::Wait | Kind::DrainsStores,
-            Cure::TensorWait => Kind::Wait.into(),
+            Mitigation::Nops(_) | Mitigation::Break | Mitigation::Yield => Kinds::new(),
+            Mitigation::VectorNops(_) => Kind::Valu.into(),
+            Mitigation::AluWait(fields) => crate::kinds::of_alu_wait(fields),
+            Mitigation::VectorMove(_) => Kind::Valu | Kind::WorkingValu,
+            Mitigation::ScalarMove => Kind::FreesScalarSources.into(),
+            Mitigation::StoreWait => Kind::Wait | Kind::DrainsStores,
+            Mitigation::TensorWait => Kind::Wait.into(),
         };
         own | Kind::NotSmem | Kind::NotVmem
     }
 
     /// Its instructions, in order.
-    pub fn pads(self, target: &Target) -> impl Iterator<Item = Pad> {
+    pub fn instructions(self, target: &Target) -> impl Iterator<Item = Padding> {
         let zero = Operand::integer(0);
-        let longest = if let Cure::Nops(_) = self { longest_nop(target) } else { 1 };
+        let longest = if let Mitigation::Nops(_) = self { longest_nop(target) } else { 1 };
         (0..self.states()).step_by(longest.into()).filter_map(move |done| {
             let (opcode, len, operands) = match self {
-                Cure::Nops(count) => {
+                Mitigation::Nops(count) => {
                     (NOP, 1, [Operand::integer(((count - done).min(longest) - 1).into()), zero])
                 }
-                Cure::Break => (NOP, 1, [zero; 2]),
-                Cure::VectorNops(_) => (VECTOR_NOP, 0, [zero; 2]),
-                Cure::AluWait(fields) => {
+                Mitigation::Break => (NOP, 1, [zero; 2]),
+                Mitigation::VectorNops(_) => (VECTOR_NOP, 0, [zero; 2]),
+                Mitigation::AluWait(fields) => {
                     let pack =
                         |bits, field: AluField| Packer::named(field.name())?.pack(bits, &[0], target).ok();
                     let bits = fields.iter().fold(None, |bits, field| pack(bits, field).or(bits))?;
                     let opcode = ALU_WAITS[usize::from(target.generation >= Generation::Gfx12)];
                     (opcode, 1, [Operand::integer(bits.into()), zero])
                 }
-                Cure::VectorMove(register) => (VECTOR_MOVE, 2, [Operand::register(register); 2]),
-                Cure::ScalarMove => (SCALAR_MOVE, 2, [Operand::NULL, zero]),
-                Cure::StoreWait => (STORE_WAIT, 2, [Operand::NULL, zero]),
-                Cure::TensorWait => (TENSOR_WAIT, 1, [Operand::integer(MOST_TENSORS.into()), zero]),
-                Cure::Yield => match done {
+                Mitigation::VectorMove(register) => (VECTOR_MOVE, 2, [Operand::register(register); 2]),
+                Mitigation::ScalarMove => (SCALAR_MOVE, 2, [Operand::NULL, zero]),
+                Mitigation::StoreWait => (STORE_WAIT, 2, [Operand::NULL, zero]),
+                Mitigation::TensorWait => (TENSOR_WAIT, 1, [Operand::integer(MOST_TENSORS.into()), zero]),
+                Mitigation::Yield => match done {
                     0 => (SET_PRIORITY, 1, [zero; 2]),
                     1 => (EXPORT_WAIT, 2, [Operand::NULL, zero]),
                     2 | 3 => (NOP, 1, [zero; 2]),
@@ -186,22 +188,25 @@ impl Cure {
                 },
             };
             let form = select(opcode, Suffix::None, &operands[..len], &Modifiers::NONE, target).ok()?;
-            Some(Pad { form, operands })
+            Some(Padding { form, operands })
         })
     }
 }
 
-impl Pad {
+impl Padding {
     pub fn operands(&self) -> &[Operand] {
         &self.operands[..self.form.slots().len()]
     }
 }
 
 /// Sorts shortfalls by their consumers, and gives those that one instruction can cure one cure.
-pub(super) fn merge(shortfalls: &mut Vec<Shortfall>) {
-    shortfalls.sort_by_key(|shortfall| (shortfall.consumer, matches!(shortfall.cure, Cure::AluWait(_))));
-    shortfalls.dedup_by(|later, earlier| {
-        let both = earlier.cure.with(later.cure, false).filter(|_| earlier.consumer == later.consumer);
-        both.map(|cure| earlier.cure = cure).is_some()
+pub(super) fn merge(violations: &mut Vec<Violation>) {
+    violations.sort_by_key(|violation| {
+        (violation.consumer, matches!(violation.mitigation, Mitigation::AluWait(_)))
+    });
+    violations.dedup_by(|later, earlier| {
+        let both =
+            earlier.mitigation.with(later.mitigation, false).filter(|_| earlier.consumer == later.consumer);
+        both.map(|mitigation| earlier.mitigation = mitigation).is_some()
     });
 }
