@@ -11,9 +11,8 @@ mod shell;
 mod stages;
 
 use std::fs;
-use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_wavefence");
 
@@ -27,11 +26,7 @@ struct Answer {
 impl Answer {
     #[track_caller]
     fn of(command: &mut Command, input: &[u8]) -> Answer {
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        // The program reads all that it wants before it writes, and that may be nothing.
-        let _ = child.stdin.take().unwrap().write_all(input);
-        let output = child.wait_with_output().unwrap();
+        let output = wavefence_testkit::feed(command, input);
         let errors = String::from_utf8(output.stderr).unwrap();
         let status = output.status.code().unwrap_or_else(|| panic!("{}: {errors:.500}", output.status));
         Answer { status, out: output.stdout, errors }

@@ -1,0 +1,3 @@
+//! The hazard recognizer.
+
+mod wait_states;

@@ -1,0 +1,76 @@
+//! `check` and `fix`, as text in and text out.
+
+use wavefence_core::{FindingKind, FixOptions, Options, Report, Request, TargetOptions, apply, check, fix};
+
+/// `target` is a processor, then features after a space.
+pub fn request(target: &str, text: &str) -> Request {
+    let (mcpu, mattr) = target.split_once(' ').unwrap_or((target, ""));
+    let target = TargetOptions { mcpu: Some(mcpu.into()), mattr: mattr.into(), ..TargetOptions::default() };
+    Request { source: text.into(), options: Options { target, ..Options::default() } }
+}
+
+#[track_caller]
+fn understood(report: Report, text: &str) -> Report {
+    assert!(!report.has_errors(), "{:#?}\n{text}", report.diagnostics);
+    report
+}
+
+#[track_caller]
+pub fn checked(target: &str, text: &str) -> Report {
+    understood(check(&request(target, text)), text)
+}
+
+#[track_caller]
+pub fn fixed_with(target: &str, text: &str, options: FixOptions) -> String {
+    let (report, edits) = fix(&request(target, text), options);
+    understood(report, text);
+    apply(text, &edits)
+}
+
+/// The repaired text, which must need no more repair.
+#[track_caller]
+pub fn fixed(target: &str, text: &str) -> String {
+    let result = fixed_with(target, text, FixOptions::default());
+    let left: Vec<_> = checked(target, &result).findings;
+    let left: Vec<_> = left.iter().filter(|it| it.kind != FindingKind::Gap && it.ignored.is_none()).collect();
+    assert!(left.is_empty(), "on {target}:\n{text}\nbecame\n{result}\nand has {left:#?}");
+    assert_eq!(fixed_with(target, &result, FixOptions::default()), result);
+    result
+}
+
+/// Each line must have exactly the findings that follow its `;=`: `vmcnt(1)` for a missing wait,
+/// `pad` or `pad 2` for a wait state, `gap`, `idle`, `loosen vmcnt(1)`, and `maybe` before a possible
+/// one. Hints are looked for if any is expected.
+#[track_caller]
+pub fn expect(targets: &[&str], text: &str) {
+    let notes = text.lines().zip(1..).filter_map(|(line, number)| Some((number, line.split_once(";=")?.1)));
+    let mut wanted: Vec<(u32, String)> = notes
+        .flat_map(|(number, notes)| notes.split(',').map(move |note| (number, note.trim().into())))
+        .collect();
+    let hints = wanted.iter().any(|note| ["idle", "loosen", "keep"].iter().any(|it| note.1.starts_with(it)));
+    wanted.retain(|note| note.1 != "keep");
+    wanted.sort();
+    for target in targets {
+        let mut request = request(target, text);
+        request.options.hints = hints;
+        let mut found = Vec::new();
+        for finding in understood(check(&request), text).findings.iter().filter(|it| it.ignored.is_none()) {
+            let wait =
+                format!("{}({})", finding.counter.as_deref().unwrap_or(""), finding.count.unwrap_or(0));
+            let pad = finding.count.map_or("pad".into(), |count| format!("pad {count}"));
+            let note = match finding.kind {
+                FindingKind::MissingWait => wait,
+                FindingKind::PossibleMissingWait => format!("maybe {wait}"),
+                FindingKind::MissingWaitState => pad,
+                FindingKind::PossibleMissingWaitState => format!("maybe {pad}"),
+                FindingKind::Gap => "gap".into(),
+                FindingKind::RedundantWait => "idle".into(),
+                FindingKind::StrictWait => format!("loosen {wait}"),
+            };
+            found.push((finding.line, note));
+        }
+        found.sort();
+        assert_eq!(found, wanted, "on {target}:\n{text}");
+        fixed(target, text);
+    }
+}

@@ -1,0 +1,6 @@
+//! Wait counters: each rule on small cases, the hints, and llc as the judge.
+
+mod hints;
+mod llc;
+mod llc24;
+mod rules;
