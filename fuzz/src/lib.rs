@@ -1,6 +1,6 @@
 //! The targets' properties are those of the engine's own tests, which keep them compiling.
 
-#[path = "../../crates/core/tests/main/robust/properties.rs"]
+#[path = "../../crates/ide/tests/main/robust/properties.rs"]
 pub mod properties;
 
 mod mutate;

@@ -6,8 +6,8 @@ use std::fmt::Write;
 
 use serde::Deserialize;
 use wavefence_core::diff::Diff;
-use wavefence_core::permalink::{Lines, Permalink, Stage};
 use wavefence_core::{Language, Options, TargetOptions, counted};
+use wavefence_permalink::{Lines, Permalink, Stage};
 
 use crate::protocol::{Outcome, Problem};
 

@@ -1,14 +1,13 @@
 //! The worker's side of the stages that compare: it cuts their results down to what the page draws.
 
 use serde::{Deserialize, Serialize};
-use wavefence_core::compare::{Comparison, compare};
 use wavefence_core::diff::{Diff, diff};
-use wavefence_core::side_by_side::{Cell, Column, Mark, Row, SideBySide, side_by_side};
-use wavefence_core::{OnProgress, Request, TargetOptions, reprint};
+use wavefence_core::{Request, TargetOptions};
+use wavefence_ide::side_by_side::{Cell, Column, Mark, Row, SideBySide, side_by_side};
+use wavefence_ide::targeting::Targeting;
+use wavefence_ide::{Editor, OnProgress, earlier_line};
 use wavefence_text::LineIndex;
 
-use crate::last_good::{LastGood, earlier_line};
-use crate::targeting::Targeting;
 use crate::wording::for_page;
 
 const ROWS_PER_PAGE: usize = 150;
@@ -64,25 +63,33 @@ pub struct DiffView {
 /// Keeps the last table, so that turning a page or moving the cursor compiles nothing.
 #[derive(Default)]
 pub struct Pager {
-    last: Option<(Request, Vec<TargetOptions>, SideBySide)>,
+    last: Option<Table>,
     /// The table of an earlier text, which stands in while the present one has an error on every target.
     earlier: Option<Box<Pager>>,
+}
+
+struct Table {
+    request: Request,
+    targets: Vec<TargetOptions>,
+    lines: LineIndex,
+    table: SideBySide,
 }
 
 impl Pager {
     pub(crate) fn page_or_stale(
         &mut self,
-        request: &Request,
-        last_good: &LastGood,
+        editor: &Editor,
         query: PageQuery,
         on_progress: OnProgress,
     ) -> Page {
+        let request = editor.request();
         let page = self.page(request, query.clone(), on_progress);
         let is_of_no_use = page.columns.iter().all(|column| column.has_errors);
-        let Some(earlier) = last_good.request(&request.options).filter(|_| is_of_no_use) else {
+        let Some(source) = editor.last_good().filter(|_| is_of_no_use) else {
             self.earlier = None;
             return page;
         };
+        let earlier = Request { source: source.into(), options: request.options.clone() };
         let line = query.line.map(|line| earlier_line(&earlier.source, &request.source, line));
         let page =
             self.earlier.get_or_insert_default().page(&earlier, PageQuery { line, ..query }, on_progress);
@@ -91,13 +98,13 @@ impl Pager {
 
     fn page(&mut self, request: &Request, query: PageQuery, on_progress: OnProgress) -> Page {
         let PageQuery { targets, only_differences, line, page } = query;
-        self.last.take_if(|last| last.0 != *request || last.1 != targets);
-        let (.., table) = self.last.get_or_insert_with(|| {
+        self.last.take_if(|last| last.request != *request || last.targets != targets);
+        let Table { table, lines, .. } = self.last.get_or_insert_with(|| {
             let mut table = side_by_side(request, &targets, on_progress);
             let errors =
                 table.rows.iter_mut().flat_map(|row| &mut row.cells).filter(|it| it.mark == Mark::Error);
             errors.for_each(|cell| cell.reasons = for_page(&cell.reasons));
-            (request.clone(), targets, table)
+            Table { request: request.clone(), targets, lines: LineIndex::new(&request.source), table }
         });
         let differs = |rows: &&[Row]| rows.iter().flat_map(|row| &row.cells).any(|cell| cell.mark.matters());
         let by_line = || table.rows.chunk_by(|a, b| a.line == b.line);
@@ -109,7 +116,6 @@ impl Pager {
         let count = rows.len().div_ceil(ROWS_PER_PAGE).max(1);
         let of_cursor = rows.partition_point(|row| Some(row.line) < current) / ROWS_PER_PAGE;
         let index = page.map_or(of_cursor, |page| page as usize).min(count - 1);
-        let lines = LineIndex::new(&request.source);
         let section = |rows: &[&Row]| {
             let source = statement(&request.source[lines.span_of(rows[0].line).start as usize..]);
             Section { line: rows[0].line, source, rows: rows.iter().map(|row| row.cells.clone()).collect() }
@@ -143,32 +149,13 @@ fn statement(text: &str) -> String {
     whole
 }
 
-/// The operation at a line on every target, and whether it is that of the last good text.
-pub(crate) fn comparison(
-    request: &Request,
-    last_good: &LastGood,
-    line: Option<u32>,
-    on_progress: OnProgress,
-) -> (Option<Comparison>, bool) {
-    let Some(earlier) = last_good.request(&request.options) else {
-        return (compare(request, line, on_progress), false);
-    };
-    // What only the page's own target refuses is worth comparing. A function that cannot be read is passed over.
-    let present = (!reprint(request).has_errors()).then(|| compare(request, line, on_progress)).flatten();
-    if present.iter().flat_map(|it| &it.groups).any(|group| group.steps.is_ok()) {
-        return (present, false);
-    }
-    let line = line.map(|line| earlier_line(&earlier.source, &request.source, line));
-    (compare(&earlier, line, on_progress), true)
-}
-
 pub(crate) fn diff_view(before: &Request, after: String, targeting: &Targeting) -> DiffView {
     let mut after = Request { source: after, options: before.options.clone() };
     let is_assumed;
     (after.options, is_assumed) = targeting.for_diff(&after);
     let mut diff = diff(&Request { source: before.source.clone(), options: after.options.clone() }, &after);
     if is_assumed {
-        diff.summary += crate::targeting::ASSUMED;
+        diff.summary += wavefence_ide::targeting::ASSUMED;
     }
     let unlisted = diff.differences.len().saturating_sub(MOST_DIFFERENCES) as u32;
     diff.differences.sort_by_key(|it| it.verdict);

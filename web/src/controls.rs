@@ -1,6 +1,6 @@
 //! The form controls of every page.
 
-use wavefence_core::reference::architectures;
+use wavefence_ide::reference::architectures;
 use web_sys::{HtmlInputElement, HtmlSelectElement};
 use yew::prelude::*;
 

@@ -8,10 +8,10 @@ mod line_ends;
 
 use std::rc::Rc;
 
-use wavefence_core::permalink::{Compared, FileFacts, Lines, Permalink, Stage, View};
-use wavefence_core::reference::canonical_name;
-use wavefence_core::side_by_side::MOST_TARGETS;
 use wavefence_core::{Options, Request, TargetOptions};
+use wavefence_ide::reference::canonical_name;
+use wavefence_ide::side_by_side::MOST_TARGETS;
+use wavefence_permalink::{Compared, FileFacts, Lines, Permalink, Stage, View};
 
 pub use self::encoding::Encoding;
 pub use self::line_ends::LineEnds;

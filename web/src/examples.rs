@@ -1,7 +1,7 @@
 //! The page's examples. Their texts are in web/examples.
 
-use wavefence_core::permalink::{Compared, Permalink, Stage, View};
 use wavefence_core::{Options, Request, TargetOptions};
+use wavefence_permalink::{Compared, Permalink, Stage, View};
 
 #[derive(PartialEq, Eq)]
 pub struct Example {

@@ -7,14 +7,13 @@ pub mod bug_report;
 pub mod comparing;
 #[cfg(feature = "browser")]
 pub mod controls;
-mod diff;
 pub mod document;
 pub mod examples;
 mod folds;
 #[cfg(feature = "browser")]
 pub mod frame;
 pub mod includes;
-mod last_good;
+mod line_changes;
 mod notes;
 pub mod outline;
 #[cfg(feature = "browser")]
@@ -22,7 +21,6 @@ pub mod program;
 pub mod protocol;
 mod session;
 pub mod tab;
-pub mod targeting;
 #[cfg(test)]
 mod typescript;
 mod utf16;

@@ -2,9 +2,9 @@
 
 use std::cell::OnceCell;
 
-use wavefence_core::reference::cache_bits;
 use wavefence_core::stages::Change;
 use wavefence_core::{Listing, Location, ReasonKind};
+use wavefence_ide::reference::cache_bits;
 use wavefence_text::LineIndex;
 
 use crate::protocol::{Action, NoteStyle, NoteTable, ProblemKind, Tone};

@@ -6,17 +6,17 @@
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-use wavefence_core::caches::Diagram;
-use wavefence_core::compare::Comparison;
-use wavefence_core::flight::Flight;
-use wavefence_core::permalink::{Lines, LinkError, Permalink};
-use wavefence_core::reference::Card;
 use wavefence_core::stages::Stage;
 use wavefence_core::{FindingKind, Language, Need, Offer, Options, Request, Severity, TargetOptions};
+use wavefence_ide::all_targets::Comparison;
+use wavefence_ide::caches::Diagram;
+use wavefence_ide::flight::Flight;
+use wavefence_ide::reference::Card;
+use wavefence_permalink::{Lines, LinkError, Permalink};
 
 use crate::comparing::{DiffView, Page, PageQuery};
 use crate::outline;
-use crate::targeting::Survey;
+use wavefence_ide::targeting::Survey;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]

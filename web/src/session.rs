@@ -5,23 +5,19 @@ mod tests;
 
 use std::fmt::Write;
 
-use wavefence_core::flight::flight;
-use wavefence_core::permalink::Permalink;
-use wavefence_core::reference::describe;
-use wavefence_core::stages::{self, Change, Stage, Staged};
-use wavefence_core::{
-    Edit, Editing, Finding, Label, Language, Listing, Location, Message, OnProgress, Options, Report,
-    Request, Severity, TargetOptions, apply, caches, reduce,
-};
+use wavefence_core::stages::{Change, Stage, Staged};
+use wavefence_core::{Edit, Finding, Label, Language, Listing, Location, Message, Report, Severity};
+use wavefence_ide::reference::describe;
+use wavefence_ide::targeting::ASSUMED;
+use wavefence_ide::{Analysis, Editor, caches, reduce};
+use wavefence_permalink::Permalink;
 use wavefence_text::LineIndex;
 
-use crate::comparing::{Pager, comparison, diff_view};
-use crate::last_good::LastGood;
+use crate::comparing::{Pager, diff_view};
 use crate::notes::Mark;
 use crate::protocol::*;
-use crate::targeting::{ASSUMED, Targeting};
 use crate::utf16::Utf16Cursor;
-use crate::{diff, folds, notes, workshop};
+use crate::{folds, line_changes, notes, workshop};
 
 /// Nobody reads further down a list, and the page draws it after each keystroke.
 const MOST_LISTED_PROBLEMS: usize = 100;
@@ -30,16 +26,11 @@ const MOST_LISTED_PROBLEMS: usize = 100;
 pub struct Session {
     /// Is called during a long query.
     pub on_progress: Option<fn(Progress)>,
-    /// Its target is the assumed one, where there is one.
-    request: Request,
-    targeting: Targeting,
-    last_good: LastGood,
-    editing: Editing,
+    editor: Editor,
     /// The output pane's text. Absent in a new worker, which cannot know it.
     shown: Option<String>,
     /// The source with its missing waits added, where the output pane does not show that.
     unshown_listing: Option<String>,
-    target: Option<TargetOptions>,
     /// Whether each pane holds assembly.
     source_is_assembly: bool,
     shown_is_assembly: bool,
@@ -91,37 +82,42 @@ impl Session {
             Query::Analyze { change, options, assumed, stage, is_new } => {
                 let is_typing = options.is_none();
                 if let Some(options) = options {
-                    self.targeting = Targeting::new(options.target.clone(), assumed);
-                    self.request.options = options;
+                    self.editor.set_options(options, assumed);
                 }
                 if is_new {
-                    self.last_good = LastGood::default();
+                    self.editor.forget_last_good();
                 }
-                let undo = change.map(|change| diff::apply(&mut self.request.source, &change));
-                let results = self.analyze(undo, stage, is_typing, on_progress);
-                self.present(results, stage, is_typing, is_new)
+                if let Some(change) = change {
+                    line_changes::apply(self.editor.edit(), &change);
+                }
+                let analysis = self.editor.analyze(stage, on_progress);
+                self.present(analysis, stage, is_typing, is_new)
             }
             Query::FixAll => Reply::Fixes(self.all_fixes()),
             Query::Describe(subject) => {
                 let own = subject
                     .mcpu
                     .as_ref()
-                    .map(|name| self.target.clone().unwrap_or_default().on_processor(name));
+                    .map(|name| self.editor.target().cloned().unwrap_or_default().on_processor(name));
                 let card =
-                    describe(&subject.line, Some(&subject.word), own.as_ref().or(self.target.as_ref()));
+                    describe(&subject.line, Some(&subject.word), own.as_ref().or(self.editor.target()));
                 Reply::Described(subject, card)
             }
             Query::Inspect(cursor) => Reply::Inspected(self.inspect(cursor).into()),
             Query::Compare(line) => {
-                let (comparison, is_stale) = comparison(&self.request, &self.last_good, line, on_progress);
+                let (comparison, is_stale) = self.editor.on_all_targets(line, on_progress);
                 Reply::Compared { comparison, is_stale }
             }
             Query::SideBySide(query) => {
-                Reply::Paged(self.pager.page_or_stale(&self.request, &self.last_good, query, on_progress))
+                Reply::Paged(self.pager.page_or_stale(&self.editor, query, on_progress))
             }
-            Query::Diff(after) => Reply::Diffed(diff_view(&self.request, after.text, &self.targeting).into()),
-            Query::Reduce(finding) => Reply::Reduced(reduce(&self.request, finding as usize, on_progress)),
-            Query::Survey => Reply::Surveyed(self.targeting.survey(&mut self.request)),
+            Query::Diff(after) => {
+                Reply::Diffed(diff_view(self.editor.request(), after.text, self.editor.targeting()).into())
+            }
+            Query::Reduce(finding) => {
+                Reply::Reduced(reduce(self.editor.request(), finding as usize, on_progress))
+            }
+            Query::Survey => Reply::Surveyed(self.editor.survey()),
             Query::Encode { revision, link, texts, line_ends } => {
                 let draft = Permalink::from_fragment(&link).and_then(|mut link| {
                     [link.request.source, link.compared.after] =
@@ -134,58 +130,28 @@ impl Session {
         }
     }
 
-    /// Gives the text's result. After a change of options it also gives that of the last good text, if that stands in.
-    fn analyze(
-        &mut self,
-        undo: Option<Edit>,
-        stage: Option<Stage>,
-        is_typing: bool,
-        on_progress: OnProgress,
-    ) -> (Staged, Option<Staged>) {
-        let mut analyze = |request: &Request| match stage {
-            Some(stage) => stages::analyze(request, stage),
-            None => Staged { report: self.editing.analyze(request), changes: Vec::new() },
-        };
-        let staged = self.targeting.analyze(&mut self.request, on_progress, &mut analyze);
-        let (Request { source, options }, report) = (&self.request, &staged.report);
-        let mut earlier = None;
-        let may_be_typo = if is_typing { self.last_good.has_new_error(report) } else { report.has_errors() };
-        if may_be_typo {
-            self.last_good.keep(|| Some(apply(source, &[undo?])));
-            earlier = (!is_typing).then(|| self.last_good.request(options)).flatten().map(|it| analyze(&it));
-            earlier.as_ref().inspect(|earlier| self.last_good.rebase(&earlier.report));
-        }
-        if source.trim().is_empty() {
-            self.last_good = LastGood::default();
-        } else if !self.last_good.is_kept() || !self.last_good.has_new_error(report) {
-            self.last_good.accept(report);
-        }
-        (staged, earlier.filter(|_| self.last_good.is_kept()))
-    }
-
     fn present(
         &mut self,
-        (staged, earlier): (Staged, Option<Staged>),
+        Analysis { present, earlier }: Analysis,
         stage: Option<Stage>,
         is_typing: bool,
         is_new: bool,
     ) -> Reply {
-        let Staged { mut report, changes } = staged;
+        let Staged { mut report, changes } = present;
         let stage = stage.filter(|_| report.language == Language::Ir);
         let has_errors = report.has_errors();
-        let is_blank = self.request.source.trim().is_empty();
+        let is_blank = self.editor.request().source.trim().is_empty();
         if let Some(canonical) = &report.canonical {
             _ = write!(report.summary, " Atomics made canonical: {}.", canonical.reasons.len());
         }
         let listing = report.listing.take().filter(|_| !is_blank);
         self.source_is_assembly = report.language == Language::Assembly;
-        let can_fix_all =
-            self.source_is_assembly && listing.as_ref().is_some_and(|it| it.text != self.request.source);
+        let can_fix_all = self.source_is_assembly
+            && listing.as_ref().is_some_and(|it| it.text != self.editor.request().source);
         self.unshown_listing = None;
-        self.target = report.target.clone();
         let can_keep = !is_blank && !is_new && self.shown.as_ref().is_none_or(|shown| !shown.is_empty());
         let (state, listing) = match listing {
-            Some(listing) if can_keep && self.last_good.is_kept() => {
+            Some(listing) if can_keep && self.editor.last_good().is_some() => {
                 self.unshown_listing = Some(listing.text);
                 (OutputState::Stale, None)
             }
@@ -205,7 +171,7 @@ impl Session {
             (view.source_lines, view.reasons.actions) = Default::default();
             Some(view)
         });
-        if self.targeting.is_assuming() {
+        if self.editor.targeting().is_assuming() {
             report.summary += ASSUMED;
         }
         if is_blank {
@@ -217,7 +183,7 @@ impl Session {
             .iter()
             .filter_map(|mark| Some((mark.at.line, mark.producer_line?, mark.kind.tone())))
             .collect();
-        let problems = notes::of_problems(&self.request.source, marks);
+        let problems = notes::of_problems(&self.editor.request().source, marks);
         let view = PanesView { language: report.language, problems, output };
         Reply::Analyzed { outcome: Box::new(self.outcome(report, state, can_fix_all)), view }
     }
@@ -237,14 +203,14 @@ impl Session {
             removed: count(Change::Removed),
         });
         let changes = match self.shown.as_ref().filter(|_| is_like_the_last) {
-            Some(shown) => diff::line_changes(shown, &listing.text),
-            None => diff::replacement(&listing.text),
+            Some(shown) => line_changes::between(shown, &listing.text),
+            None => line_changes::replacement(&listing.text),
         };
         self.shown_is_assembly = stage.is_none_or(|stage| stage == Stage::Final);
         // Pasted assembly is shown line for line: its directives are its author's.
         let is_compiled = self.shown_is_assembly && !self.source_is_assembly;
         let folds = if is_compiled { folds::directive_runs(&listing) } else { Vec::new() };
-        let reasons = notes::of_reasons(&listing, marks, &self.request.source);
+        let reasons = notes::of_reasons(&listing, marks, &self.editor.request().source);
         self.shown = Some(listing.text);
         OutputView {
             language: stage.map_or(Language::Assembly, Stage::language),
@@ -255,22 +221,27 @@ impl Session {
         }
     }
 
-    fn inspect(&self, cursor: Cursor) -> Inspection {
-        let (text, is_assembly, races) = match cursor.pane {
-            Pane::Source => (self.request.source.as_str(), self.source_is_assembly, &self.races[..]),
-            Pane::Output => (self.shown.as_deref().unwrap_or_default(), self.shown_is_assembly, &[][..]),
+    fn inspect(&mut self, cursor: Cursor) -> Inspection {
+        let target = self.editor.target().cloned();
+        let of_operation = self
+            .editor
+            .source()
+            .filter(|_| !self.source_is_assembly)
+            .and_then(|it| it.cache_diagram(cursor.source));
+        let shown = self.shown.as_deref().unwrap_or_default();
+        let (mut document, races) = match cursor.pane {
+            Pane::Source => (self.editor.source(), &self.races[..]),
+            Pane::Output => (self.shown_is_assembly.then(|| self.editor.output(shown)).flatten(), &[][..]),
         };
-        let line = text.lines().nth(cursor.line.saturating_sub(1) as usize).unwrap_or_default();
-        let card = describe(&line[..line.floor_char_boundary(LONGEST_LINE)], None, self.target.as_ref());
-        let assembly = self.target.clone().filter(|_| is_assembly).map(|target| Request {
-            source: text.into(),
-            options: Options { target, ..self.request.options.clone() },
-        });
-        let flight = assembly.as_ref().and_then(|request| flight(request, cursor.line));
-        let diagram = (!self.source_is_assembly)
-            .then(|| caches::of_operation(&self.request, cursor.source))
-            .flatten()
-            .or_else(|| caches::of_instruction(assembly.as_ref()?, cursor.line));
+        let is_assembly = cursor.pane == Pane::Output || self.source_is_assembly;
+        let flight = document.as_ref().and_then(|it| it.flight(cursor.line));
+        let diagram =
+            of_operation.or_else(|| document.as_mut().filter(|_| is_assembly)?.cache_diagram(cursor.line));
+        let line = match &document {
+            Some(document) => document.line(cursor.line),
+            None => shown.lines().nth(cursor.line.saturating_sub(1) as usize).unwrap_or_default(),
+        };
+        let card = describe(&line[..line.floor_char_boundary(LONGEST_LINE)], None, target.as_ref());
         let mnemonic = line.split_whitespace().next().filter(|_| cursor.pane == Pane::Output);
         let is_here =
             |step: &caches::Step| mnemonic.is_some() && step.instruction.split(' ').next() == mnemonic;
@@ -285,12 +256,12 @@ impl Session {
         let is_selected = |line: u32| cursor.selected.is_some_and(|it| (it.first..=it.last).contains(&line));
         let unlisted = (self.unlisted.iter().find(|it| it.line().is_some_and(is_selected)))
             .filter(|_| !self.listed_lines.iter().copied().any(is_selected))
-            .map(|it| it.clone().into_problem(&mut Utf16Cursor::new(&self.request.source)));
+            .map(|it| it.clone().into_problem(&mut Utf16Cursor::new(&self.editor.request().source)));
         Inspection { cursor, card, flight, racing, races, unlisted, diagram, step }
     }
 
     fn outcome(&mut self, report: Report, output: OutputState, can_fix_all: bool) -> Outcome {
-        let mut cursor = Utf16Cursor::new(&self.request.source);
+        let mut cursor = Utf16Cursor::new(&self.editor.request().source);
         let total = report.diagnostics.len() + report.findings.len();
         let (mut diagnostics, mut findings) =
             (report.diagnostics, (0..).zip(report.findings).collect::<Vec<_>>());
@@ -308,7 +279,7 @@ impl Session {
         Outcome {
             language: report.language,
             target: report.target,
-            is_assumed: self.targeting.is_assuming(),
+            is_assumed: self.editor.targeting().is_assuming(),
             offers: report.offers,
             summary: report.summary,
             output,
@@ -322,7 +293,7 @@ impl Session {
 
     /// The listing is the fixed text. Two findings' own edits may overlap, so they cannot simply be joined.
     fn all_fixes(&self) -> Vec<TextEdit> {
-        let source = &self.request.source;
+        let source = &self.editor.request().source;
         let Some(fixed) = self.unshown_listing.as_ref().or(self.shown.as_ref()) else { return Vec::new() };
         let (lines, mut cursor) = (LineIndex::new(source), Utf16Cursor::new(source));
         let start_of = |index: u32| lines.span_of(index + 1).start;
@@ -331,7 +302,7 @@ impl Session {
             end: start_of(change.end),
             text: change.text,
         };
-        let edits = diff::line_changes(source, fixed).into_iter().map(edit);
+        let edits = line_changes::between(source, fixed).into_iter().map(edit);
         edits.map(|edit| cursor.edit(edit)).collect()
     }
 }

@@ -17,8 +17,8 @@ mod tests;
 
 use std::rc::Rc;
 
-use wavefence_core::permalink::{Lines, LinkError, Permalink, View};
 use wavefence_core::{Options, TargetOptions};
+use wavefence_permalink::{Lines, LinkError, Permalink, View};
 
 pub use self::browser::{Area, Browser, Step};
 pub use self::drafts::MOST_DRAFTS;

@@ -5,8 +5,8 @@
 
 use ts_rs::{Config, TS};
 use wavefence_core::Language;
-use wavefence_core::permalink::Lines;
-use wavefence_core::reference::{Card, CardRow};
+use wavefence_ide::reference::{Card, CardRow};
+use wavefence_permalink::Lines;
 
 use crate::bug_report::OutputLine;
 use crate::protocol::*;

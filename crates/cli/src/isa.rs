@@ -5,7 +5,7 @@ mod text;
 use anyhow::{Context, Error, Result, bail};
 use serde::Serialize;
 use wavefence_core::TargetOptions;
-use wavefence_core::reference::{Filter, Instruction, Lookup, TargetEntry, architectures, processor_with};
+use wavefence_ide::reference::{Filter, Instruction, Lookup, TargetEntry, architectures, processor_with};
 
 use crate::target::TargetFlags;
 use crate::{Status, print, print_json};

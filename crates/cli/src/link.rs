@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use wavefence_core::check;
-use wavefence_core::permalink::{Lines, MAX_ISSUE_URL_CHARS, Permalink, Stage};
+use wavefence_permalink::{Lines, MAX_ISSUE_URL_CHARS, Permalink, Stage};
 
 use crate::assembly::{Assembly, AssemblyFlags};
 use crate::input::Input;

@@ -8,14 +8,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use wavefence_asm::{self as asm, Parsed};
 use wavefence_dataflow::TooComplex;
-use wavefence_machine::{Cfg, InstId, Program};
+use wavefence_detect::Offers;
+use wavefence_machine::{Cfg, InstId, SourceMap};
 use wavefence_repair::{Editor, Obstacle, Remedy, Repair, Scope};
 use wavefence_text::{Diagnostic, Span};
 use wavefence_waitcnt::{Advice, Checker, Ignores};
 
-use crate::detect::{self, Offers};
 use crate::locate::Locator;
-use crate::{Edit, Message, Need, Report, Request};
+use crate::{Assembly, Edit, Message, Need, Report, Request, reading, target};
 
 /// What `fix` is to change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +28,8 @@ pub struct FixOptions {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Want {
+    /// Nothing is checked.
+    Program,
     Findings,
     /// The findings, and the repaired text with its reasons.
     Listing,
@@ -42,30 +44,48 @@ struct Subject<'a> {
     ignores: Ignores<'a>,
 }
 
-/// Fills the report. Returns the edits, if those are wanted.
-pub(crate) fn run(request: &Request, want: Want, report: &mut Report) -> Vec<Edit> {
-    let edits = read(request, report, |parsed, locator, report| {
-        if !parsed.is_whole {
-            report.summary = "Nothing was checked, since the text could not be read to its end.".to_owned();
-            return Vec::new();
-        }
-        // An empty page is where one starts, and an empty file is a build step that failed.
-        if parsed.program.is_empty() && !matches!(want, Want::Listing) && !report.has_errors() {
-            return refuse("the text gives no instructions".to_owned(), report);
-        }
-        let cfg = Cfg::new(&parsed.program);
-        let (editor, ignores) = (Editor::new(parsed, &cfg), Ignores::new(&parsed.sources));
-        let subject = Subject { parsed, locator, editor, ignores };
-        subject.judge(request, &cfg, want, report).unwrap_or_else(|limit| refuse(limit.to_string(), report))
+#[derive(Default)]
+pub(crate) struct Checked<'a> {
+    /// Empty unless they are wanted.
+    pub edits: Vec<Edit>,
+    pub assembly: Option<Assembly<'a>>,
+}
+
+/// Fills the report.
+pub(crate) fn run<'a>(request: &'a Request, want: Want, report: &mut Report) -> Checked<'a> {
+    let checked = read(request, report, |parsed, locator, report| {
+        let cfg = parsed.is_whole.then(|| Cfg::new(&parsed.program));
+        let ignores = Ignores::new(&parsed.sources);
+        let accepted = ignores.accepted(&parsed.program);
+        let edits = match (&cfg, want) {
+            (_, Want::Program) => Vec::new(),
+            (None, _) => {
+                report.summary =
+                    "Nothing was checked, since the text could not be read to its end.".to_owned();
+                Vec::new()
+            }
+            // An empty page is where one starts, and an empty file is a build step that failed.
+            (_, Want::Findings | Want::Edits(_)) if parsed.program.is_empty() && !report.has_errors() => {
+                refuse("the text gives no instructions".to_owned(), report)
+            }
+            (Some(cfg), _) => {
+                let editor = Editor::new(&parsed, cfg);
+                let subject = Subject { parsed: &parsed, locator: &locator, editor, ignores };
+                let checker = Checker::new(&parsed.program, cfg, &accepted);
+                let edits = subject.judge(request, checker, want, report);
+                edits.unwrap_or_else(|limit| refuse(limit.to_string(), report))
+            }
+        };
+        Checked { edits, assembly: Some(Assembly { program: parsed.program, locator, cfg, accepted }) }
     });
-    edits.unwrap_or_default()
+    checked.unwrap_or_default()
 }
 
 /// Reads the text and hands it on, unless its target or a symbol is refused.
-pub(crate) fn read<T>(
-    request: &Request,
+pub(crate) fn read<'a, T>(
+    request: &'a Request,
     report: &mut Report,
-    then: impl FnOnce(&Parsed, &Locator, &mut Report) -> T,
+    then: impl FnOnce(Parsed, Locator<'a>, &mut Report) -> T,
 ) -> Option<T> {
     let Request { source, options } = request;
     let includes: Vec<_> = options.includes.iter().map(|file| (&*file.name, &*file.text)).collect();
@@ -80,21 +100,17 @@ pub(crate) fn read<T>(
         symbols.push((symbol.name.trim(), value));
     }
     let input = asm::Input { text: source, includes: &includes, symbols: &symbols };
-    let target = detect::resolve(&options.target, Offers::of_assembly(input, &options.target), report)?;
+    let target = target::resolve(&options.target, Offers::of_assembly(input, &options.target), report)?;
+    reading::count_text();
     let mut parsed = asm::read(input, &target);
     let diagnostics = std::mem::take(&mut parsed.diagnostics);
-    let mut locator = Locator::new(source);
-    for file in parsed.sources.files() {
-        if let Some(name) = file.name {
-            locator.add_include(name, file.start, file.text);
-        }
-    }
+    let locator = Locator { sources: SourceMap::new(source, &includes) };
     report.diagnostics.extend(diagnostics.into_iter().map(|diagnostic| locator.message(diagnostic)));
     report.needs.extend(parsed.needs.iter().cloned().map(|need| match need {
         asm::Need::Include(name) => Need::Include(name),
         asm::Need::Symbol(name) => Need::Symbol(name),
     }));
-    Some(then(&parsed, &locator, report))
+    Some(then(parsed, locator, report))
 }
 
 fn refuse(message: String, report: &mut Report) -> Vec<Edit> {
@@ -107,13 +123,10 @@ impl Subject<'_> {
     fn judge(
         &self,
         request: &Request,
-        cfg: &Cfg,
+        mut checker: Checker,
         want: Want,
         report: &mut Report,
     ) -> Result<Vec<Edit>, TooComplex> {
-        let program = &self.parsed.program;
-        let accepted = self.ignores.accepted(program);
-        let mut checker = Checker::new(program, cfg, &accepted);
         let verdict = checker.verdict()?;
         let fix = if let Want::Edits(options) = want { options } else { FixOptions::default() };
         let wants_hints = request.options.hints || fix.remove_redundant;
@@ -211,16 +224,8 @@ impl Subject<'_> {
 
     /// The line of the main text that an instruction is written on, or that leads to it.
     fn main_line(&self, id: InstId) -> Option<u32> {
-        main_lines(&self.parsed.program, self.locator, id).next()
+        self.locator.sources.main_lines(&self.parsed.program, id).next()
     }
-}
-
-/// The lines of the main text among that of an instruction and those of its calls, from the innermost out.
-pub(crate) fn main_lines(program: &Program, locator: &Locator, id: InstId) -> impl Iterator<Item = u32> {
-    let origin = program.origin(id);
-    let calls = program.call_chain(origin).map(|expansion| expansion.call.span);
-    let lines = std::iter::once(origin.span).chain(calls).map(|span| locator.line(span.start));
-    lines.filter_map(|(file, line)| file.is_none().then_some(line))
 }
 
 fn edits_of(repair: Repair) -> Vec<Edit> {

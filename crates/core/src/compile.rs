@@ -2,12 +2,12 @@
 
 use wavefence_codegen::trace::Trace;
 use wavefence_codegen::{Compiled, Recall};
+use wavefence_detect as detect;
 use wavefence_ir::{Function, Module};
 use wavefence_isa::Target;
 
-use crate::detect::{self, Offers};
 use crate::locate::Locator;
-use crate::{ReasonKind, Report, Request, counted, module};
+use crate::{Ir, ReasonKind, Report, Request, counted};
 
 pub(crate) enum Detail<'a> {
     Text,
@@ -19,13 +19,12 @@ pub(crate) enum Detail<'a> {
     Traces,
 }
 
-pub(crate) fn run(request: &Request, detail: Detail, report: &mut Report) {
-    let locator = Locator::new(&request.source);
-    let module = module::read(request, &locator, report);
-    let Some(target) = detect::resolve(&request.options.target, Offers::of_ir(&module), report) else {
-        return;
-    };
-    generate(request, &module, &target, &locator, detail, report);
+pub(crate) fn run<'a>(request: &'a Request, detail: Detail, report: &mut Report) -> Ir<'a> {
+    let ir = Ir::read(request, report);
+    if let Some(target) = &ir.target {
+        generate(request, &ir.module, target, &ir.locator, detail, report);
+    }
+    ir
 }
 
 pub(crate) fn generate(

@@ -1,25 +1,11 @@
-//! Two assemblies of one program: which waits and cache operations differ, and what each difference does.
-//!
-//! Each function is cut down to its *points* (accesses, cache operations, barriers, branches) and the waits
-//! between them. The points of the two texts are paired, and then three things are compared: the waits in
-//! each gap, the findings of `check`, and what may be in flight at each point.
-//!
-//! `check` sees one wave, and assembly does not show which loads and stores were atomic. So a weaker wait is
-//! harmless only if no register races *and* every access that had finished at some later one still has.
-
-mod doubts;
-mod fences;
-mod judge;
-mod merges;
-mod order;
-pub(crate) mod outline;
-mod pairing;
-mod waits;
+//! Reads two assemblies for one target, and reports how their waits and cache operations differ.
 
 use serde::{Deserialize, Serialize};
+use wavefence_diff::outline::Function;
+pub use wavefence_diff::{Change, Difference, Spot, Subject, Verdict};
+use wavefence_diff::{Comparison, Counts, compare, outline};
 
-use self::outline::Function;
-use crate::{Message, Need, Options, Report, Request, Severity, TargetOptions, counted};
+use crate::{Message, Need, Options, Report, Request, Severity, TargetOptions, assembly, counted};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diff {
@@ -40,116 +26,6 @@ pub struct Side {
     pub needs: Vec<Need>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Difference {
-    pub verdict: Verdict,
-    pub subject: Subject,
-    pub change: Change,
-    /// Empty for code that is in none.
-    pub function: String,
-    pub before: Spot,
-    pub after: Spot,
-    /// Why it has this verdict. Its lines are the second text's, unless it says otherwise.
-    pub message: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Spot {
-    /// Where a text lacks the instruction, the line before which it would stand. 0 where there is none.
-    pub line: u32,
-    /// The instructions, one to a line. Empty where this text lacks them.
-    pub text: String,
-}
-
-/// The gravest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Verdict {
-    /// The second text lacks a wait, within one wave, that the first did not.
-    Race,
-    /// An order that other waves may rely on is lost, or a wait is possibly missing.
-    MayRace,
-    /// Nothing was found, and neither was it shown to be safe.
-    Unproven,
-    /// The first text had a race that the second has not.
-    Mended,
-    Stricter,
-    Harmless,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Subject {
-    Wait,
-    CacheOperation,
-    CacheBits,
-    Barrier,
-    Access,
-    /// Any other, where it races.
-    Instruction,
-    Function,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Change {
-    Removed,
-    Added,
-    Changed,
-    Moved,
-    /// It is as it was, and the code around it is not.
-    Affected,
-}
-
-impl Verdict {
-    pub const ALL: [Verdict; 6] = [
-        Verdict::Race,
-        Verdict::MayRace,
-        Verdict::Unproven,
-        Verdict::Mended,
-        Verdict::Stricter,
-        Verdict::Harmless,
-    ];
-
-    pub fn label(self) -> &'static str {
-        match self {
-            Verdict::Race => "race",
-            Verdict::MayRace => "may race",
-            Verdict::Unproven => "unproven",
-            Verdict::Mended => "mended",
-            Verdict::Stricter => "stricter",
-            Verdict::Harmless => "harmless",
-        }
-    }
-
-    pub fn is_safe(self) -> bool {
-        self > Verdict::Unproven
-    }
-}
-
-impl Difference {
-    /// Such as "wait removed".
-    pub fn title(&self) -> String {
-        let subject = match self.subject {
-            Subject::Wait => "wait",
-            Subject::CacheOperation => "cache operation",
-            Subject::CacheBits => "cache bits",
-            Subject::Barrier => "barrier",
-            Subject::Access => "access",
-            Subject::Instruction => "instruction",
-            Subject::Function => "function",
-        };
-        let change = match self.change {
-            Change::Removed => "removed",
-            Change::Added => "added",
-            Change::Changed => "changed",
-            Change::Moved => "moved",
-            Change::Affected => "in changed code",
-        };
-        format!("{subject} {change}")
-    }
-}
-
 impl Diff {
     /// Each difference and the summary, as plain text. `names` are those of the two texts.
     pub fn text(&self, names: [&str; 2]) -> String {
@@ -159,8 +35,8 @@ impl Diff {
             text += &format!("{}: {}{place}\n", it.verdict.label(), it.title());
             let places = [(names[0], &it.before), (names[1], &it.after)]
                 .map(|(name, spot)| (format!("{name}:{}", spot.line), spot));
-            let width = places[0].0.len().max(places[1].0.len());
-            for (place, spot) in places.iter().filter(|it| it.1.line > 0) {
+            let width = places.iter().map(|(place, _)| place.len()).max().unwrap_or(0);
+            for (place, spot) in places.iter().filter(|(_, spot)| spot.line > 0) {
                 let code = if spot.text.is_empty() { "(none)".into() } else { spot.text.replace('\n', "; ") };
                 text += &format!("  {place:width$}  {code}\n");
             }
@@ -182,12 +58,13 @@ pub fn diff(before: &Request, after: &Request) -> Diff {
         let options = Options { target: target.clone(), ..request.options.clone() };
         read(&Request { source: request.source.clone(), options })
     };
-    match (&old.0.target, &new.0.target) {
+    match (&old.report.target, &new.report.target) {
         (Some(target), None) => new = on(after, target),
         (None, Some(target)) => old = on(before, target),
         _ => {}
     }
-    let processors = [&old, &new].map(|side| side.0.target.as_ref().and_then(|target| target.mcpu.clone()));
+    let processors =
+        [&old, &new].map(|side| side.report.target.as_ref().and_then(|target| target.mcpu.clone()));
     if let [Some(first), Some(second)] = processors
         && first != second
     {
@@ -197,13 +74,17 @@ pub fn diff(before: &Request, after: &Request) -> Diff {
         let help = Some(
             "to read both as one of them, choose it as the target, with --mcpu on the command line".into(),
         );
-        new.0.diagnostics.push(Message { help, ..Message::error(message) });
-        new.1 = None;
+        new.report.diagnostics.push(Message { help, ..Message::error(message) });
+        new.functions = None;
     }
     let side = |report: Report| Side { diagnostics: report.diagnostics, needs: report.needs };
-    let mut diff =
-        Diff { target: old.0.target.clone(), before: side(old.0), after: side(new.0), ..Diff::default() };
-    let (Some(old), Some(new)) = (old.1, new.1) else {
+    let mut diff = Diff {
+        target: old.report.target.clone(),
+        before: side(old.report),
+        after: side(new.report),
+        ..Diff::default()
+    };
+    let (Some(old), Some(new)) = (old.functions, new.functions) else {
         let which = if diff.before.diagnostics.iter().any(|it| it.severity == Severity::Error) {
             "first"
         } else {
@@ -212,26 +93,34 @@ pub fn diff(before: &Request, after: &Request) -> Diff {
         diff.summary = format!("Nothing was compared: see the error in the {which} text.");
         return diff;
     };
-    let mut counts = Counts::default();
-    for pair in pairing::functions(&old, &new) {
-        judge::functions(pair, &mut diff, &mut counts);
-    }
+    let Comparison { differences, counterparts, counts } = compare(&old, &new);
+    (diff.differences, diff.counterparts) = (differences, counterparts);
     diff.summary = summary(&diff, &counts);
     diff
 }
 
-fn read(request: &Request) -> (Report, Option<Vec<Function>>) {
-    let mut functions = None;
-    let report = crate::as_assembly(request, |report| functions = outline::read(request, report));
-    (report, functions)
+/// One of the two texts.
+struct Text {
+    report: Report,
+    /// Absent where nothing can be compared, and the report then has an error.
+    functions: Option<Vec<Function>>,
 }
 
-#[derive(Default)]
-struct Counts {
-    functions: usize,
-    /// Accesses with no counterpart.
-    unpaired: usize,
-    old_races: usize,
+fn read(request: &Request) -> Text {
+    let mut functions = None;
+    let report = crate::as_assembly(request, |report| {
+        assembly::read(request, report, |parsed, _, report| {
+            let outlined = if !parsed.is_whole {
+                Err("the text could not be read to its end".to_owned())
+            } else if parsed.program.is_empty() {
+                Err("the text gives no instructions".to_owned())
+            } else {
+                outline(&parsed.program, &parsed.sources).map_err(|limit| limit.to_string())
+            };
+            functions = outlined.map_err(|refusal| report.diagnostics.push(Message::error(refusal))).ok();
+        });
+    });
+    Text { report, functions }
 }
 
 fn summary(diff: &Diff, counts: &Counts) -> String {

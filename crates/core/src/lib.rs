@@ -1,30 +1,25 @@
-//! The engine: a [`Request`] in, a [`Report`] out. The command line and the page call nothing else.
+//! The engine: a [`Request`] in, a [`Report`] out.
+//!
+//! This is a facade. It picks the target, calls the crates that do the work, and words what they find.
 
-mod align;
 mod assembly;
-mod bits;
-pub mod caches;
-pub mod compare;
 mod compile;
-mod detect;
 pub mod diff;
-pub mod flight;
 pub mod litmus;
 mod locate;
 mod module;
-pub mod permalink;
-mod reduce;
-pub mod reference;
+mod reading;
 mod report;
 mod request;
 mod run;
-pub mod side_by_side;
 pub mod stages;
+mod target;
 
 pub use assembly::FixOptions;
 use assembly::Want;
 use compile::Detail;
-pub use reduce::reduce;
+pub use locate::Locator;
+pub use reading::{Assembly, Ir, Reading, texts_read};
 pub use report::*;
 pub use request::*;
 pub use run::*;
@@ -34,41 +29,33 @@ pub use wavefence_text::{
     Edit, Listing, MAX_SOURCE_BYTES, Reason, ReasonKind, Severity, Suggestion, counted, not_text,
 };
 
-/// Is told, now and then, how many steps of a long job are done, and of how many.
-pub type OnProgress<'a> = &'a dyn Fn(usize, usize);
-
 /// Compiles IR, or checks and repairs assembly.
 pub fn analyze(request: &Request) -> Report {
-    analyze_with(request, Detail::Reasons)
+    analyze_with(request, Detail::Reasons).0
 }
 
-/// For a text that is being edited. It answers as [`analyze`] does, but compiles only the functions that changed.
-#[derive(Default)]
-pub struct Editing {
-    options: Options,
-    recall: Recall,
+/// As [`analyze`], for a text that is being edited: it compiles only the functions that changed since the cache was
+/// last used, with the same options, and gives what was read too.
+pub fn analyze_again<'a>(request: &'a Request, cache: &mut Recall) -> (Report, Option<Reading<'a>>) {
+    analyze_with(request, Detail::ReasonsAgain(cache))
 }
 
-impl Editing {
-    pub fn analyze(&mut self, request: &Request) -> Report {
-        if self.options != request.options {
-            *self = Editing { options: request.options.clone(), recall: Recall::default() };
+fn analyze_with<'a>(request: &'a Request, detail: Detail) -> (Report, Option<Reading<'a>>) {
+    let (language, mut reading) = (request.language(), None);
+    let report = answer(request, language, |report| {
+        reading = match language {
+            Language::Ir => Some(Reading::Ir(compile::run(request, detail, report))),
+            Language::Assembly => {
+                assembly::run(request, Want::Listing, report).assembly.map(Reading::Assembly)
+            }
         }
-        analyze_with(request, Detail::ReasonsAgain(&mut self.recall))
-    }
-}
-
-fn analyze_with(request: &Request, detail: Detail) -> Report {
-    let language = request.options.language.unwrap_or_else(|| detect::language(&request.source));
-    answer(request, language, |report| match language {
-        Language::Ir => compile::run(request, detail, report),
-        Language::Assembly => drop(assembly::run(request, Want::Listing, report)),
-    })
+    });
+    (report, reading)
 }
 
 /// Compiles IR. The listing is text alone, which is quicker than [`analyze`].
 pub fn compile(request: &Request) -> Report {
-    answer(request, Language::Ir, |report| compile::run(request, Detail::Text, report))
+    answer(request, Language::Ir, |report| drop(compile::run(request, Detail::Text, report)))
 }
 
 /// Checks assembly. The report has no listing.
@@ -83,22 +70,18 @@ pub fn fix(request: &Request, options: FixOptions) -> (Report, Vec<Edit>) {
 
 fn examine(request: &Request, want: Want) -> (Report, Vec<Edit>) {
     let mut edits = Vec::new();
-    let report = as_assembly(request, |report| edits = assembly::run(request, want, report));
+    let report = as_assembly(request, |report| edits = assembly::run(request, want, report).edits);
     (report, edits)
 }
 
 /// Does the work, unless the text is no assembly.
 fn as_assembly(request: &Request, work: impl FnOnce(&mut Report)) -> Report {
-    answer(request, Language::Assembly, |report| {
-        match request.options.language.unwrap_or_else(|| detect::language(&request.source)) {
-            Language::Assembly => work(report),
-            Language::Ir => {
-                let help = Some("`wavefence compile` turns it into assembly, with its waits".to_owned());
-                report
-                    .diagnostics
-                    .push(Message { help, ..Message::error("this is LLVM IR, and not assembly") });
-                report.summary = "Nothing was checked.".to_owned();
-            }
+    answer(request, Language::Assembly, |report| match request.language() {
+        Language::Assembly => work(report),
+        Language::Ir => {
+            let help = Some("`wavefence compile` turns it into assembly, with its waits".to_owned());
+            report.diagnostics.push(Message { help, ..Message::error("this is LLVM IR, and not assembly") });
+            report.summary = "Nothing was checked.".to_owned();
         }
     })
 }
@@ -129,7 +112,7 @@ fn answer(request: &Request, language: Language, work: impl FnOnce(&mut Report))
         report.diagnostics.push(Message::error(cause));
     } else if let Some(refusal) = wavefence_asm::mir_refusal(source) {
         report.summary = format!("Nothing was done: {}.", refusal.message);
-        report.diagnostics.push(locate::Locator::new(source).message(refusal));
+        report.diagnostics.push(Locator::new(source).message(refusal));
     } else {
         work(&mut report);
         if let Some((written, span)) = report.has_errors().then(|| SourceLanguage::of(source)).flatten() {
@@ -137,7 +120,7 @@ fn answer(request: &Request, language: Language, work: impl FnOnce(&mut Report))
             let help = written.way_to_ir(options.target.mcpu.as_deref().unwrap_or("gfx942"));
             let summary = format!("Nothing was done: {cause}.");
             let diagnostics =
-                vec![locate::Locator::new(source).message(Diagnostic::error(span, cause).with_help(help))];
+                vec![Locator::new(source).message(Diagnostic::error(span, cause).with_help(help))];
             report = Report { summary, diagnostics, target: report.target, ..Report::new(language) };
         }
     }

@@ -1,6 +1,7 @@
 //! Explores a litmus test, from assembly or from IR.
 
 use serde::{Deserialize, Serialize};
+use wavefence_detect as detect;
 use wavefence_ir::Module;
 use wavefence_isa::Target;
 use wavefence_litmus::{Allowed, allowed, explore};
@@ -11,10 +12,9 @@ pub use wavefence_litmus::{
 use wavefence_machine::InstId;
 use wavefence_text::Diagnostic;
 
-use crate::detect::{self, Offers};
 use crate::locate::Locator;
 use crate::run::in_source;
-use crate::{Language, Listing, Options, Report, Request, answer, assembly, compile, module};
+use crate::{Ir, Language, Listing, Options, Report, Request, answer, assembly, compile};
 
 /// What every result is to be read with.
 pub const CAVEAT: &str =
@@ -35,7 +35,7 @@ pub fn with_line_feeds(text: &str) -> String {
 
 /// `code` is another compiler's assembly for a test in IR, to explore in place of our own.
 pub fn litmus(request: &Request, code: Option<&str>) -> Litmus {
-    let language = request.options.language.unwrap_or_else(|| detect::language(&request.source));
+    let language = request.language();
     let mut exploration = None;
     let report = answer(request, language, |report| {
         exploration = match language {
@@ -86,9 +86,8 @@ fn of_assembly(
 }
 
 fn of_ir(request: &Request, code: Option<&str>, report: &mut Report) -> Option<Exploration> {
-    let locator = Locator::new(&request.source);
-    let module = module::read(request, &locator, report);
-    let target = detect::resolve(&request.options.target, Offers::of_ir(&module), report)?;
+    let Ir { module, locator, target, .. } = Ir::read(request, report);
+    let target = target?;
     if report.has_errors() {
         return None;
     }

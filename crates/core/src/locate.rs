@@ -1,7 +1,6 @@
 //! Turns the spans of the lower crates into lines and columns.
 
-use std::cell::OnceCell;
-
+use wavefence_machine::SourceMap;
 use wavefence_text::{Diagnostic, LineIndex, Span};
 
 use crate::{Label, Location, Message};
@@ -10,51 +9,28 @@ use crate::{Label, Location, Message};
 const LONGEST_COUNTED: usize = 16 << 10;
 
 /// The texts of one request, each at its place in the space of offsets.
-pub(crate) struct Locator<'a> {
-    files: Vec<File<'a>>,
-}
-
-struct File<'a> {
-    name: Option<&'a str>,
-    start: u32,
-    text: &'a str,
-    /// Built when first asked for: a text with nothing to say of it needs none.
-    lines: OnceCell<LineIndex>,
-}
-
-impl File<'_> {
-    fn lines(&self) -> &LineIndex {
-        self.lines.get_or_init(|| LineIndex::new(self.text))
-    }
+pub struct Locator<'a> {
+    pub sources: SourceMap<'a>,
 }
 
 impl<'a> Locator<'a> {
     pub fn new(source: &'a str) -> Locator<'a> {
-        Locator { files: vec![File { name: None, start: 0, text: source, lines: OnceCell::new() }] }
-    }
-
-    /// Files are added in the order of their offsets.
-    pub fn add_include(&mut self, name: &'a str, start: u32, text: &'a str) {
-        self.files.push(File { name: Some(name), start, text, lines: OnceCell::new() });
+        Locator { sources: SourceMap::new(source, &[]) }
     }
 
     /// The lines of the main text.
     pub fn lines(&self) -> &LineIndex {
-        self.files[0].lines()
-    }
-
-    fn file_at(&self, offset: u32) -> &File<'a> {
-        &self.files[self.files.partition_point(|file| file.start <= offset) - 1]
+        self.sources.files()[0].lines()
     }
 
     /// The name of the included file that holds an offset, if one does, and the line.
     pub fn line(&self, offset: u32) -> (Option<&'a str>, u32) {
-        let file = self.file_at(offset);
-        (file.name, file.lines().line_of(offset - file.start))
+        let file = self.sources.file_at(offset);
+        (file.name, file.line_of(offset))
     }
 
     pub fn location(&self, span: Span) -> Location {
-        let file = self.file_at(span.start);
+        let file = self.sources.file_at(span.start);
         let clamp = |offset: u32| file.text.floor_char_boundary((offset - file.start) as usize) as u32;
         let (start, end) = (clamp(span.start), clamp(span.end.max(span.start)));
         let line = file.lines().line_of(start);

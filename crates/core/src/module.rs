@@ -3,12 +3,12 @@
 use wavefence_ir::{Module, Rewrite, canonicalize, print_with_origins, read_for};
 use wavefence_text::Diagnostic;
 
-use crate::detect::processor_of;
 use crate::locate::Locator;
 use crate::{Listing, Reason, ReasonKind, Report, Request};
 
 pub(crate) fn parse(request: &Request) -> (Module<'_>, Vec<Diagnostic>) {
-    let processor = request.options.target.mcpu.as_deref().and_then(processor_of);
+    crate::reading::count_text();
+    let processor = request.options.target.processor();
     read_for(&request.source, processor.map_or("", |processor| processor.name()))
 }
 

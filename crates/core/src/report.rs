@@ -1,6 +1,7 @@
 //! What the engine answers. Lines count from 1, and offsets are bytes.
 
 use serde::{Deserialize, Serialize};
+pub use wavefence_detect::Offer;
 use wavefence_text::{Edit, Listing, Severity};
 
 use crate::{Language, TargetOptions};
@@ -28,14 +29,6 @@ pub struct Report {
     pub needs: Vec<Need>,
     /// The result in a sentence or two, with what was not checked.
     pub summary: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Offer {
-    pub target: TargetOptions,
-    /// Where it comes from, such as "RUN line" or ".amdgcn_target".
-    pub origin: String,
-    pub line: Option<u32>,
 }
 
 /// A range of the source, or of an included file.
@@ -113,7 +106,7 @@ pub enum Need {
 
 impl Report {
     /// A report with nothing in it yet.
-    pub(crate) fn new(language: Language) -> Report {
+    pub fn new(language: Language) -> Report {
         Report {
             language,
             target: None,
@@ -146,6 +139,10 @@ impl FindingKind {
             FindingKind::RedundantWait => "redundant-wait",
             FindingKind::StrictWait => "strict-wait",
         }
+    }
+
+    pub fn is_hint(self) -> bool {
+        matches!(self, FindingKind::RedundantWait | FindingKind::StrictWait)
     }
 
     pub fn is_certain_fault(self) -> bool {

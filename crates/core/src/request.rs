@@ -1,13 +1,20 @@
 //! What a user asks for.
 
 use serde::{Deserialize, Serialize};
-use wavefence_isa::{Feature, Target, TargetError, Triple};
+pub use wavefence_detect::{Language, TargetOptions};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Request {
     pub source: String,
     pub options: Options,
+}
+
+impl Request {
+    /// The one that the options give, or else the one that is detected.
+    pub fn language(&self) -> Language {
+        self.options.language.unwrap_or_else(|| wavefence_detect::language(&self.source))
+    }
 }
 
 /// All that decides a result, beside the text.
@@ -25,44 +32,6 @@ pub struct Options {
     pub includes: Vec<Include>,
     /// As the assembler's `--defsym`.
     pub symbols: Vec<Symbol>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "kebab-case")]
-pub enum Language {
-    Ir,
-    Assembly,
-}
-
-/// A target, as `llc` spells it. What is absent is read from the text.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct TargetOptions {
-    pub mcpu: Option<String>,
-    pub mtriple: Option<String>,
-    /// Such as `+cumode,-xnack`.
-    pub mattr: String,
-    pub skip_cache_invalidations: bool,
-}
-
-impl TargetOptions {
-    /// The processor that a triple such as `amdgpu9.42-amd-amdhsa` names.
-    pub fn processor_of_triple(&self) -> Option<String> {
-        crate::detect::processor_of_triple(self.mtriple.as_deref()).map(|processor| processor.name().into())
-    }
-
-    /// Finds what is wrong with the options whatever a text may add to them.
-    pub fn validate(&self) -> Result<(), TargetError> {
-        let triple = self.mtriple.as_deref().unwrap_or_default();
-        match &self.mcpu {
-            Some(mcpu) => Target::parse(mcpu, triple, &self.mattr).map(drop),
-            None => {
-                Triple::parse(triple)?;
-                Target::flags(&self.mattr).try_for_each(|flag| Feature::of_flag(flag).map(drop))
-            }
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,9 +3,7 @@
 pub use wavefence_sim::{Argument, FaultKind, Launch, Statistics};
 
 use crate::locate::Locator;
-use crate::{
-    Language, Listing, Location, Message, Options, Report, Request, analyze, answer, assembly, detect,
-};
+use crate::{Language, Listing, Location, Message, Options, Report, Request, analyze, answer, assembly};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -20,7 +18,7 @@ pub enum Outcome {
 /// Runs assembly, or compiles IR and runs the assembly that `compile` would print, which is then the
 /// report's listing.
 pub fn run(request: &Request, launch: &mut Launch) -> (Report, Outcome) {
-    match request.options.language.unwrap_or_else(|| detect::language(&request.source)) {
+    match request.language() {
         Language::Assembly => run_assembly(request, launch),
         Language::Ir => run_ir(request, launch),
     }

@@ -11,9 +11,7 @@ mod machine;
 use serde::{Deserialize, Serialize};
 
 use crate::compile::{self, Detail};
-use crate::detect::{self, Offers};
-use crate::locate::Locator;
-use crate::{Language, Listing, Reason, ReasonKind, Report, Request, Suggestion, module};
+use crate::{Ir, Language, Listing, Reading, Reason, ReasonKind, Report, Request, Suggestion, module};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -96,29 +94,36 @@ impl Change {
 
 /// As [`crate::analyze`], with a stage in place of the assembly.
 pub fn analyze(request: &Request, stage: Stage) -> Staged {
-    if request.options.language.unwrap_or_else(|| detect::language(&request.source)) == Language::Assembly {
-        return Staged { report: crate::analyze(request), changes: Vec::new() };
-    }
-    let mut changes = Vec::new();
-    let report = crate::answer(request, Language::Ir, |report| {
-        let sheet = sheet_of(request, stage, report);
-        (report.listing, changes) = sheet.map_or((None, Vec::new()), |it| (Some(it.listing), it.changes));
-    });
-    Staged { report, changes }
+    analyze_keeping(request, stage).0
 }
 
-fn sheet_of(request: &Request, stage: Stage, report: &mut Report) -> Option<Sheet> {
-    let locator = Locator::new(&request.source);
-    let (module, lines) = (module::read(request, &locator, report), locator.lines());
+/// The same, with what was read.
+pub fn analyze_keeping(request: &Request, stage: Stage) -> (Staged, Option<Reading<'_>>) {
+    if request.language() == Language::Assembly {
+        let (report, reading) = crate::analyze_with(request, Detail::Reasons);
+        return (Staged { report, changes: Vec::new() }, reading);
+    }
+    let (mut changes, mut reading) = (Vec::new(), None);
+    let report = crate::answer(request, Language::Ir, |report| {
+        let ir = Ir::read(request, report);
+        let sheet = sheet_of(request, &ir, stage, report);
+        (report.listing, changes) = sheet.map_or((None, Vec::new()), |it| (Some(it.listing), it.changes));
+        reading = Some(Reading::Ir(ir));
+    });
+    (Staged { report, changes }, reading)
+}
+
+fn sheet_of(request: &Request, ir: &Ir, stage: Stage, report: &mut Report) -> Option<Sheet> {
+    let (module, lines) = (&ir.module, ir.locator.lines());
     let detail = if stage >= Stage::Expanded { Detail::Traces } else { Detail::Reasons };
-    let traces = detect::resolve(&request.options.target, Offers::of_ir(&module), report)
-        .map(|target| compile::generate(request, &module, &target, &locator, detail, report));
+    let traces =
+        ir.target.map(|target| compile::generate(request, module, &target, &ir.locator, detail, report));
     let compiled = report.listing.take().zip(traces);
     Some(match stage {
         Stage::Read => ir::as_read(&module::parse(request).0, lines),
         Stage::Canonical => ir::canonical(module::parse(request).0, request.options.canonicalize, lines),
-        Stage::Expanded => machine::expanded(&module, &compiled?.1, lines),
-        Stage::Selected => machine::selected(&module, &compiled?.1, lines),
+        Stage::Expanded => machine::expanded(module, &compiled?.1, lines),
+        Stage::Selected => machine::selected(module, &compiled?.1, lines),
         Stage::Requests => machine::requests(&compiled?.1, lines),
         Stage::Final => compiled.map(|(listing, traces)| last::amended(listing, &traces, lines))?,
     })

@@ -50,6 +50,16 @@ impl<'t> SourceMap<'t> {
         &self.files[self.files.partition_point(|file| file.start <= offset) - 1]
     }
 
+    /// The lines of the main text among that of an instruction and those of its macro calls, from the innermost out.
+    pub fn main_lines(&self, program: &crate::Program, id: crate::InstId) -> impl Iterator<Item = u32> {
+        let origin = program.origin(id);
+        let calls = program.call_chain(origin).map(|expansion| expansion.call.span);
+        std::iter::once(origin.span).chain(calls).filter_map(|span| {
+            let file = self.file_at(span.start);
+            file.name.is_none().then(|| file.line_of(span.start))
+        })
+    }
+
     /// What is written at a span.
     pub fn text(&self, span: Span) -> &'t str {
         let file = self.file_at(span.start);

@@ -1,8 +1,10 @@
 //! The worker as the page drives it: an assumed target, and the results that stand in while a text has a typo.
 
+use wavefence_core::{Options, TargetOptions};
+
 use super::*;
 use crate::comparing::{Page, PageQuery};
-use crate::targeting::Survey;
+use wavefence_ide::targeting::Survey;
 
 const RACE: &str = "k:\n  global_load_dword v1, v[2:3], off\n  v_add_f32 v0, v1, v1\n  s_endpgm\n";
 /// gfx942 needs a wait state here, and gfx90a does not.
@@ -14,7 +16,7 @@ fn target(mcpu: &str) -> TargetOptions {
 }
 
 fn whole(text: &str) -> LineChange {
-    diff::replacement(text).remove(0)
+    line_changes::replacement(text).remove(0)
 }
 
 impl Session {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use wavefence_core::permalink::{Lines, LinkError, Permalink, Stage};
+use wavefence_permalink::{Lines, LinkError, Permalink, Stage};
 
 use super::drafts::{Draft, Fingerprint, TabCopy};
 use super::{Browser, Home, Slot, Step, Tab};

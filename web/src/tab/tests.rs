@@ -5,8 +5,8 @@ mod sequences;
 
 use std::rc::Rc;
 
-use wavefence_core::permalink::{Lines, Stage, View};
 use wavefence_core::{Include, TargetOptions};
+use wavefence_permalink::{Lines, Stage, View};
 
 use self::browser::{Fake, FakeTab};
 use super::*;

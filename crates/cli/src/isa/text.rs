@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use wavefence_core::reference::{CapabilityValue, Card, Change, Difference, Hits, Instruction, TargetEntry};
+use wavefence_ide::reference::{CapabilityValue, Card, Change, Difference, Hits, Instruction, TargetEntry};
 
 const WIDTH: usize = 100;
 

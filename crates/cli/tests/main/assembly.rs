@@ -88,7 +88,7 @@ fn a_link_holds_the_included_files_and_the_symbols() {
     std::fs::write(format!("{folder}/linked.inc"), RACE).unwrap();
     let (_, url, _) = run(&["link", "-", "-I", folder, "--defsym", "n=1"], b".include \"linked.inc\"\n");
     let url = String::from_utf8(url).unwrap();
-    let link = wavefence_core::permalink::Permalink::from_fragment(url.trim().split_once('#').unwrap().1);
+    let link = wavefence_permalink::Permalink::from_fragment(url.trim().split_once('#').unwrap().1);
     let options = link.unwrap().request.options;
     assert_eq!((&*options.includes[0].text, &*options.symbols[0].name), (RACE, "n"));
 }

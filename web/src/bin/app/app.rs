@@ -8,15 +8,15 @@ mod saving;
 use std::rc::Rc;
 
 use gloo::timers::callback::Timeout;
-use wavefence_core::compare::Comparison;
-use wavefence_core::permalink::{Stage, View};
 use wavefence_core::{Language, Options, TargetOptions};
+use wavefence_ide::all_targets::Comparison;
+use wavefence_ide::targeting::Survey;
+use wavefence_permalink::{Stage, View};
 use wavefence_web::document::{Document, Side, Text as _};
 use wavefence_web::examples::Example;
 use wavefence_web::outline;
 use wavefence_web::protocol::{EditorEvent, Inspection, Outcome, Pane, Progress, Query, TextEdit};
 use wavefence_web::tab::{Row, Tab};
-use wavefence_web::targeting::Survey;
 use yew::prelude::*;
 
 pub use self::comparing::{Action, tone_of};

@@ -3,8 +3,8 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
-use wavefence_core::permalink::Lines;
 use wavefence_core::{Include, MAX_SOURCE_BYTES};
+use wavefence_permalink::Lines;
 use wavefence_web::document::{self, Encoding, File, LineEnds};
 use wavefence_web::includes::Dropped;
 use web_sys::Node;

@@ -1,7 +1,7 @@
 //! Links, bug reports and copies of what is open.
 
 use wavefence_core::Language;
-use wavefence_core::permalink::{MAX_ISSUE_URL_CHARS, Stage};
+use wavefence_permalink::{MAX_ISSUE_URL_CHARS, Stage};
 use wavefence_web::bug_report::{self, Facts, MOST_LINES};
 use wavefence_web::document::{Download, Side, Text as _};
 use wavefence_web::protocol::{OutputState, Problem};

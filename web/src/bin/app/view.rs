@@ -18,8 +18,8 @@ mod progress;
 mod target;
 
 use wavefence_core::Language;
-use wavefence_core::permalink::Stage;
-use wavefence_core::reference::canonical_name;
+use wavefence_ide::reference::canonical_name;
+use wavefence_permalink::Stage;
 use wavefence_web::frame::{self, REFERENCE};
 use yew::prelude::*;
 

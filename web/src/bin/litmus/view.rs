@@ -1,8 +1,8 @@
 //! Draws the page around the test and its outcomes.
 
 use wavefence_core::litmus::CAVEAT;
-use wavefence_core::reference::{canonical_name, modes};
 use wavefence_core::{Message, Severity, TargetOptions};
+use wavefence_ide::reference::{canonical_name, modes};
 use wavefence_web::controls::{Select, Toggle, processors};
 use wavefence_web::frame::{self, Help};
 use wavefence_web::protocol::Tone;

@@ -1,6 +1,6 @@
 //! What changes from one target to another.
 
-use wavefence_core::reference::{Change, Difference, Route};
+use wavefence_ide::reference::{Change, Difference, Route};
 use yew::prelude::*;
 
 use crate::parts::mnemonic;

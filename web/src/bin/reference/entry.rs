@@ -1,6 +1,6 @@
 //! One instruction on one target.
 
-use wavefence_core::reference::{Completion, FormEntry, Instruction, Lookup, Missing, Route};
+use wavefence_ide::reference::{Completion, FormEntry, Instruction, Lookup, Missing, Route};
 use yew::prelude::*;
 
 use crate::parts::{glossary, mnemonic, row};

@@ -1,7 +1,7 @@
 //! The search box, its filters, and the instructions that pass them.
 
 use wavefence_core::counted;
-use wavefence_core::reference::{Hit, Route, Unit, View};
+use wavefence_ide::reference::{Hit, Route, Unit, View};
 use wavefence_web::controls::{Select, input_of};
 use yew::prelude::*;
 

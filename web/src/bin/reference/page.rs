@@ -3,7 +3,7 @@
 use gloo::utils::{document, window};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
-use wavefence_core::reference::{Filter, Lookup, Route, TargetEntry, Unit, View};
+use wavefence_ide::reference::{Filter, Lookup, Route, TargetEntry, Unit, View};
 use wavefence_web::program::{self, Program};
 use yew::Html;
 

@@ -1,6 +1,6 @@
 //! What every view of the reference is made of.
 
-use wavefence_core::reference::{Route, View};
+use wavefence_ide::reference::{Route, View};
 use yew::prelude::*;
 
 /// A link to an instruction's entry on the route's target.

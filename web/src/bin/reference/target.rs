@@ -1,6 +1,6 @@
 //! One target: its counters, registers, caches, modifiers and capabilities.
 
-use wavefence_core::reference::{CacheLevel, CapabilityValue, TargetEntry};
+use wavefence_ide::reference::{CacheLevel, CapabilityValue, TargetEntry};
 use yew::prelude::*;
 
 use crate::parts::{glossary, row};

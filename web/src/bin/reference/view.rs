@@ -1,6 +1,6 @@
 //! Draws the page around the list and the entry.
 
-use wavefence_core::reference::{Route, View};
+use wavefence_ide::reference::{Route, View};
 use wavefence_web::controls::{Select, Toggle, processors};
 use wavefence_web::frame::{self, Help};
 use wavefence_web::protocol::Tone;

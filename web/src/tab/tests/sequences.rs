@@ -11,8 +11,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use wavefence_core::permalink::Permalink;
 use wavefence_core::{Options, Request};
+use wavefence_permalink::Permalink;
 
 use super::*;
 

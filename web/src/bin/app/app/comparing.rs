@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use serde::Serialize;
 use wavefence_core::diff::{Spot, Verdict};
-use wavefence_core::permalink::Stage;
 use wavefence_core::{Severity, TargetOptions};
+use wavefence_permalink::Stage;
 use wavefence_web::comparing::{DiffView, Page, PageQuery};
 use wavefence_web::document::{File, Side};
 use wavefence_web::protocol::{Query, Tone};

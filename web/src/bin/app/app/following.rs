@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use wavefence_core::permalink::{Stage, View};
+use wavefence_permalink::{Stage, View};
 use wavefence_web::document::Document;
 
 use super::App;

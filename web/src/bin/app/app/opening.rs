@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use wavefence_core::Request;
-use wavefence_core::permalink::{Permalink, Stage};
+use wavefence_permalink::{Permalink, Stage};
 use wavefence_web::document::{Document, File, LineEnds, Side, Text as _};
 use wavefence_web::includes::{self, Open, Sorted};
 use wavefence_web::protocol::EditorEvent;

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use wavefence_core::TargetOptions;
-use wavefence_core::reference::canonical_name;
-use wavefence_web::targeting::{Survey, Verdict};
+use wavefence_ide::reference::canonical_name;
+use wavefence_ide::targeting::{Survey, Verdict};
 use yew::prelude::*;
 
 use super::controls::Sender;

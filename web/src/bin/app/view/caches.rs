@@ -1,6 +1,6 @@
 //! The target's caches, with what the operation at the cursor does to each.
 
-use wavefence_core::caches::{Diagram, Level, Step, Touch};
+use wavefence_ide::caches::{Diagram, Level, Step, Touch};
 use yew::prelude::*;
 
 /// `current` is the index of the step that the cursor stands on.

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use wavefence_core::permalink::View;
-use wavefence_core::reference::canonical_name;
-use wavefence_core::side_by_side::{Cell, MOST_TARGETS, Mark};
 use wavefence_core::{Language, TargetOptions};
+use wavefence_ide::reference::canonical_name;
+use wavefence_ide::side_by_side::{Cell, MOST_TARGETS, Mark};
+use wavefence_permalink::View;
 use wavefence_web::comparing::{Page, Section};
 use wavefence_web::examples::PORTING;
 use wavefence_web::protocol::Pane;

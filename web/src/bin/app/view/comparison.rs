@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use wavefence_core::TargetOptions;
-use wavefence_core::compare::{Comparison, Group, Step, Variant};
+use wavefence_ide::all_targets::{Comparison, Group, Step, Variant};
 use wavefence_web::style_of_reason;
 use yew::prelude::*;
 

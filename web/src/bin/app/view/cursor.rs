@@ -1,6 +1,6 @@
 //! What stands at the cursor: its instruction's card, and each counter's queue.
 
-use wavefence_core::flight::{Expansion, Fate, Flight, Operation, Queue};
+use wavefence_ide::flight::{Expansion, Fate, Flight, Operation, Queue};
 use wavefence_web::protocol::{Cursor, Pane};
 use yew::prelude::*;
 

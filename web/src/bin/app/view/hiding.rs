@@ -1,7 +1,7 @@
 //! The menu of what the panes leave out.
 
 use wavefence_core::Language;
-use wavefence_core::permalink::View;
+use wavefence_permalink::View;
 use yew::prelude::*;
 
 use super::controls::Toggle;

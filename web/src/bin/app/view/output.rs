@@ -1,7 +1,7 @@
 //! The right pane: the target, the choice of what to show, and what stands in for a missing output.
 
-use wavefence_core::permalink::{Stage, View};
 use wavefence_core::{Language, stages};
+use wavefence_permalink::{Stage, View};
 use wavefence_web::document::Side;
 use wavefence_web::protocol::{Outcome, OutputState};
 use yew::prelude::*;

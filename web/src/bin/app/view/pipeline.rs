@@ -1,7 +1,7 @@
 //! The stages of the IR path, as steps above the output.
 
-use wavefence_core::permalink::{Stage, View};
 use wavefence_core::stages;
+use wavefence_permalink::{Stage, View};
 use yew::prelude::*;
 
 use super::controls::prose;

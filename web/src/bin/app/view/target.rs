@@ -1,7 +1,7 @@
 //! The target picker, its options, and the targets that the text itself offers.
 
-use wavefence_core::reference::{canonical_name, element_sizes, modes, systems};
 use wavefence_core::{Offer, TargetOptions};
+use wavefence_ide::reference::{canonical_name, element_sizes, modes, systems};
 pub use wavefence_web::controls::processors;
 use yew::prelude::*;
 

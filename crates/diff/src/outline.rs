@@ -1,0 +1,373 @@
+//! A text cut down to what is compared. Nothing here depends on the name of a register or a label.
+
+use rustc_hash::FxHashMap;
+use wavefence_dataflow::TooComplex;
+use wavefence_isa::{Class, Counter, Event, Flow, Modifier, Opcode, Operand, RegFile, Role, Target, Wait};
+use wavefence_machine::{Cfg, Exit, InstId, Instruction, Program, SourceMap};
+use wavefence_repair::Remedy;
+use wavefence_waitcnt::{Checker, Ignores, Unfinished, has_known_count};
+
+use crate::Spot;
+use crate::bits::Bits;
+use crate::subsequence::key;
+
+const COPIES: [Opcode; 4] = [
+    Opcode::known("v_mov_b32"),
+    Opcode::known("v_mov_b64"),
+    Opcode::known("s_mov_b32"),
+    Opcode::known("s_mov_b64"),
+];
+
+/// A line of data can be as long as the file.
+const MOST_WORDS: usize = 8;
+
+/// A point, by its index in its function, and a counter that still counts it.
+pub type Pending = (usize, Counter);
+
+#[derive(Default)]
+pub struct Function {
+    pub name: String,
+    /// As `--mattr` spells them.
+    pub modes: String,
+    /// The first is [`Kind::Entry`].
+    pub points: Vec<Point>,
+    pub pauses: Vec<Pause>,
+    pub faults: Vec<Fault>,
+    /// The line of the first place that the analysis cannot follow.
+    pub gap: Option<u32>,
+    /// For each block, those of this function that may follow it.
+    pub successors: Vec<Vec<usize>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// It also stands for what a caller has left in flight.
+    Entry,
+    /// Where a branch leads.
+    Join,
+    Branch,
+    Call,
+    /// To a caller, or to code that the text does not show.
+    Return,
+    End,
+    Barrier,
+    Cache,
+    Access,
+    /// Data, a line with an error, or a wait whose count is not in the text. It may do anything.
+    Unknown,
+}
+
+pub struct Point {
+    pub kind: Kind,
+    pub id: InstId,
+    pub block: usize,
+    pub spot: Spot,
+    /// The instruction with how its address was computed; its mnemonic; its kind of work.
+    pub keys: [u64; 3],
+    pub bits: Bits,
+    pub event: Option<Event>,
+    pub is_atomic: bool,
+    pub writes: bool,
+    /// No other wave can reach scratch.
+    pub is_private: bool,
+    /// How many registers of data it moves.
+    pub registers: usize,
+    pub in_flight: Unfinished,
+}
+
+/// Wait instructions that stand in a row.
+pub struct Pause {
+    pub wait: Wait,
+    pub spot: Spot,
+    /// The index of the point that follows.
+    pub next: usize,
+    /// What may be in flight when it is reached, and what of that it is sure to complete.
+    pub pending: Unfinished,
+    pub retires: Unfinished,
+}
+
+/// A finding of `check`.
+pub struct Fault {
+    pub consumer: InstId,
+    pub spot: Spot,
+    pub is_certain: bool,
+    /// Absent for a wait state.
+    pub counter: Option<Counter>,
+    pub producer: Option<usize>,
+    /// What tells it from others where the producer does not.
+    pub key: u64,
+    pub message: String,
+}
+
+struct Reader<'a> {
+    program: &'a Program,
+    sources: &'a SourceMap<'a>,
+    cfg: &'a Cfg,
+    is_joined: Vec<bool>,
+    /// For each instruction that is a point, its index in its function.
+    indices: FxHashMap<InstId, usize>,
+    /// The instructions at which what is in flight is wanted, in order, each with its function.
+    wanted: Vec<(InstId, usize, Want)>,
+}
+
+#[derive(Clone, Copy)]
+enum Want {
+    Before(usize),
+    After(usize),
+    Retired(usize),
+}
+
+/// `sources` has the texts that the spans of the program point into.
+pub fn outline(program: &Program, sources: &SourceMap) -> Result<Vec<Function>, TooComplex> {
+    let cfg = &Cfg::new(program);
+    let mut is_joined = vec![false; cfg.blocks.len()];
+    cfg.blocks.iter().filter_map(|block| block.taken).for_each(|to| is_joined[to.index()] = true);
+    let mut reader =
+        Reader { program, sources, cfg, is_joined, indices: FxHashMap::default(), wanted: Vec::new() };
+    let own: Vec<_> = program.functions.iter().filter(|function| function.start < function.end).collect();
+    let mut functions: Vec<_> =
+        own.iter().enumerate().map(|(index, it)| reader.function(index, it)).collect();
+    let function_of = |id: InstId| own.partition_point(|function| function.end <= id).min(own.len() - 1);
+    // Work that a branch from another function brings along is as good as a caller's.
+    let point_of = |id: InstId, function: usize| {
+        reader.indices.get(&id).filter(|_| function_of(id) == function).copied()
+    };
+
+    let accepted = Ignores::new(sources).accepted(program);
+    let mut checker = Checker::new(program, cfg, &accepted);
+    let verdict = checker.verdict()?;
+    for &(id, _) in verdict.all.gaps.iter().rev() {
+        functions[function_of(id)].gap = Some(reader.line(id));
+    }
+    let hazards = verdict.certain.hazards.into_iter().chain(verdict.possible).map(Remedy::Wait);
+    let workarounds =
+        verdict.certain.workarounds.into_iter().map(|(id, workaround)| Remedy::Workaround(id, workaround));
+    for remedy in hazards.chain(workarounds).chain(verdict.violations.into_iter().map(Remedy::Padding)) {
+        let (consumer, function) = (remedy.place(), function_of(remedy.place()));
+        if checker.is_accepted(consumer) {
+            continue;
+        }
+        let mut message = remedy.explain(|id| format!("line {}", reader.line(id)));
+        let (is_certain, counter) = match &remedy {
+            Remedy::Wait(hazard) => {
+                let verb = if hazard.doubt.is_none() { "needs" } else { "may need" };
+                message = format!("{verb} {}({}): {message}", hazard.counter.name(), hazard.count);
+                (hazard.doubt.is_none(), Some(hazard.counter))
+            }
+            Remedy::Padding(violation) => (!violation.is_doubtful, None),
+            _ => (true, None),
+        };
+        let opcode = |id| program.form(id).map(|form| form.opcode());
+        functions[function].faults.push(Fault {
+            consumer,
+            spot: reader.spot(consumer),
+            is_certain,
+            counter,
+            producer: remedy.producer().and_then(|id| point_of(id, function)),
+            key: key((is_certain, counter, opcode(consumer), remedy.producer().and_then(opcode))),
+            message,
+        });
+    }
+
+    let mut ids: Vec<_> = reader.wanted.iter().map(|it| it.0).collect();
+    ids.dedup();
+    let mut wanted = reader.wanted.iter().peekable();
+    let number = |id| reader.indices.get(&id).map_or(0, |&point| point as u32);
+    checker.overlaps(&ids, &number, &mut |id, before, after| {
+        while let Some(&(_, function, want)) = wanted.next_if(|it| it.0 == id) {
+            let Function { points, pauses, .. } = &mut functions[function];
+            match want {
+                Want::Before(point) => points[point].in_flight = before.clone(),
+                Want::After(point) => points[point].in_flight = after.clone(),
+                Want::Retired(pause) => {
+                    if pauses[pause].pending.is_empty() {
+                        pauses[pause].pending = before.clone();
+                    }
+                    pauses[pause].retires.unite(&before.without(after));
+                }
+            }
+        }
+    })?;
+    Ok(functions)
+}
+
+impl Reader<'_> {
+    fn line(&self, id: InstId) -> u32 {
+        self.sources.main_lines(self.program, id).next().unwrap_or(1)
+    }
+
+    fn spot(&self, id: InstId) -> Spot {
+        Spot { line: self.line(id), text: self.program.instruction_text(id) }
+    }
+
+    fn function(&mut self, index: usize, own: &wavefence_machine::Function) -> Function {
+        let (program, cfg) = (self.program, self.cfg);
+        let blocks = cfg.block_of(own.start).index()..cfg.block_of(InstId(own.end.0 - 1)).index() + 1;
+        let name = own.name.map_or("", |label| program.label_name(label)).to_owned();
+        let mut function = Function { name, modes: own.target.mattr(), ..Function::default() };
+        let mut values = Values::default();
+        function.points.push(Point::marker(Kind::Entry, own.start, 0, self.line(own.start)));
+        for (number, block) in cfg.blocks[blocks.clone()].iter().enumerate() {
+            let inside = block.successors().map(|it| it.index()).filter(|it| blocks.contains(it));
+            function.successors.push(inside.map(|it| it - blocks.start).collect());
+            let Function { points, pauses, .. } = &mut function;
+            if self.is_joined[blocks.start + number] {
+                points.push(Point::marker(Kind::Join, block.start, number, self.line(block.start)));
+            }
+            let mut follows_wait = false;
+            for id in block.ids() {
+                let Some(inst) = program
+                    .instruction(id)
+                    .filter(|inst| !inst.form.is(Class::Wait) || has_known_count(inst))
+                else {
+                    let written = self.sources.text(program.origin(id).span);
+                    let text = written.split_whitespace().take(MOST_WORDS).collect::<Vec<_>>().join(" ");
+                    let marker = Point::marker(Kind::Unknown, id, number, 0);
+                    self.wanted.push((id, index, Want::Before(points.len())));
+                    points.push(Point {
+                        keys: [key(written); 3],
+                        spot: Spot { line: self.line(id), text },
+                        ..marker
+                    });
+                    follows_wait = false;
+                    continue;
+                };
+                if let Some(wait) = counted_wait(&inst, &own.target) {
+                    match pauses.last_mut().filter(|_| follows_wait) {
+                        Some(pause) => {
+                            pause.wait.merge(&wait);
+                            pause.spot.text.extend(["\n", &program.instruction_text(id)]);
+                        }
+                        None => pauses.push(Pause {
+                            wait,
+                            spot: self.spot(id),
+                            next: points.len(),
+                            pending: Unfinished::default(),
+                            retires: Unfinished::default(),
+                        }),
+                    }
+                    self.wanted.push((id, index, Want::Retired(pauses.len() - 1)));
+                    follows_wait = true;
+                    continue;
+                }
+                follows_wait &= inst.form.is(Class::Wait);
+                let address = values.step(&inst);
+                if let Some(kind) = kind_of(&inst, block.taken.is_some()) {
+                    self.indices.insert(id, points.len());
+                    self.wanted.push((id, index, Want::Before(points.len())));
+                    points.push(Point { spot: self.spot(id), ..Point::of(kind, &inst, address, id, number) });
+                }
+            }
+            let leaves = block.taken.is_some_and(|to| !blocks.contains(&to.index()));
+            if block.exit == Some(Exit::RunsOff) || leaves {
+                self.wanted.push((block.last(), index, Want::After(points.len())));
+                points.push(Point::marker(Kind::Return, block.end, number, self.line(block.last())));
+            }
+        }
+        function
+    }
+}
+
+/// The waits for arithmetic follow the allocation of registers, and show only where one is missing.
+pub fn counted_wait(inst: &Instruction, target: &Target) -> Option<Wait> {
+    let mut wait = inst.form.wait(inst.operands, target)?;
+    wait.take(Counter::VaVdst);
+    wait.take(Counter::VmVsrc);
+    (!wait.is_empty()).then_some(wait)
+}
+
+fn kind_of(inst: &Instruction, has_destination: bool) -> Option<Kind> {
+    Some(match inst.form.flow() {
+        Flow::End => Kind::End,
+        Flow::Call => Kind::Call,
+        Flow::Branch | Flow::ConditionalBranch | Flow::IndirectJump if has_destination => Kind::Branch,
+        Flow::Branch | Flow::ConditionalBranch | Flow::IndirectJump => Kind::Return,
+        Flow::Next if inst.form.is(Class::BarrierSignal) || inst.form.is(Class::BarrierWait) => Kind::Barrier,
+        Flow::Next if inst.form.is(Class::CacheControl) => Kind::Cache,
+        Flow::Next => inst.form.event(inst.modifiers).map(|_| Kind::Access)?,
+    })
+}
+
+impl Point {
+    /// A place that is no instruction.
+    fn marker(kind: Kind, id: InstId, block: usize, line: u32) -> Point {
+        Point {
+            kind,
+            id,
+            block,
+            spot: Spot { line, text: String::new() },
+            keys: [key(kind); 3],
+            bits: Bits::default(),
+            event: None,
+            is_atomic: false,
+            writes: false,
+            is_private: false,
+            registers: 0,
+            in_flight: Unfinished::default(),
+        }
+    }
+
+    fn of(kind: Kind, inst: &Instruction, address: u64, id: InstId, block: usize) -> Point {
+        let (form, event) = (inst.form, inst.form.event(inst.modifiers));
+        let is_atomic = form.is(Class::Atomic);
+        let writes =
+            is_atomic || form.is(Class::Store) || matches!(event, Some(Event::LdsDma | Event::AsyncLoad));
+        let mnemonic = key(form.opcode());
+        let keys = match kind {
+            Kind::Access => [address, mnemonic, key((event, is_atomic, writes))],
+            // One cache operation or barrier never stands in for another.
+            Kind::Cache => [mnemonic; 3],
+            Kind::Barrier => [key((mnemonic, inst.operands.first().and_then(Operand::as_integer))); 3],
+            _ => [key((kind, form.flow())), key((kind, form.flow())), key(kind)],
+        };
+        let (bits, is_private) = (Bits::of(inst), form.is(Class::Scratch));
+        let data = form
+            .slots()
+            .iter()
+            .zip(inst.operands)
+            .filter(|it| it.0.role == Role::Data || it.0.access.writes());
+        let registers = data.flat_map(|it| it.1.registers()).map(|it| usize::from(it.len)).sum();
+        Point {
+            keys,
+            bits,
+            event,
+            is_atomic,
+            writes,
+            is_private,
+            registers,
+            ..Point::marker(kind, id, block, 0)
+        }
+    }
+}
+
+/// For each register, a hash of how its value was computed, going down the text.
+#[derive(Default)]
+struct Values(FxHashMap<(RegFile, u16), u64>);
+
+impl Values {
+    /// Returns a hash of the instruction and of what it reads, less the data of a store.
+    fn step(&mut self, inst: &Instruction) -> u64 {
+        let units = |operand: &Operand| {
+            let ranges: Vec<_> = operand.registers().collect();
+            ranges
+                .into_iter()
+                .flat_map(|it| (0..it.len.into()).map(move |offset: u16| (it.file, it.first + offset)))
+        };
+        let offsets =
+            [Modifier::Offset, Modifier::Offset0, Modifier::Offset1].map(|it| inst.modifiers.get(it));
+        let (mut hash, mut read) = (key((inst.form.opcode(), offsets)), Vec::new());
+        let operands = || inst.form.slots().iter().zip(inst.operands);
+        for (_, operand) in operands().filter(|(slot, _)| slot.access.reads() && slot.role != Role::Data) {
+            read.extend(units(operand).map(|unit| self.0.get(&unit).copied().unwrap_or(0)));
+            hash = key((hash, operand.as_integer()));
+        }
+        hash = key((hash, &read));
+        let is_copy = COPIES.contains(&inst.form.opcode());
+        let written =
+            operands().filter(|(slot, _)| slot.access.writes()).flat_map(|(_, operand)| units(operand));
+        for (index, unit) in written.enumerate() {
+            self.0.insert(unit, read.get(index).copied().filter(|_| is_copy).unwrap_or(key((hash, index))));
+        }
+        hash
+    }
+}

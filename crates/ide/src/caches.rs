@@ -1,0 +1,157 @@
+//! What an atomic, a fence or a cache instruction does to each cache of the target.
+//!
+//! The caches are the reference's, and the marks are those of the memory model's own tables.
+
+use serde::{Deserialize, Serialize};
+pub use wavefence_codegen::Touch;
+use wavefence_codegen::trace::Role;
+use wavefence_codegen::{Footprint, Meeting};
+use wavefence_core::{Assembly, Ir, Locator};
+use wavefence_detect as detect;
+use wavefence_ir::Function;
+use wavefence_isa::{Target, Tier};
+
+use crate::all_targets::isolated;
+use crate::reference::cache_bits;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diagram {
+    /// The processor, with the mode that decides which caches a workgroup shares.
+    pub target: String,
+    /// From the wave outward.
+    pub levels: Vec<Level>,
+    /// In the order of the code.
+    pub steps: Vec<Step>,
+    pub remarks: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Level {
+    pub name: String,
+    /// What has one of its own: "each CU".
+    pub owner: String,
+    pub note: String,
+    /// The scope for which this is the nearest level that all threads share.
+    pub meets: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    /// `release`, `access` or `acquire`. Empty for an instruction that someone wrote.
+    pub role: String,
+    /// Its mnemonic and its cache bits. Empty where the step needs no cache instruction.
+    pub instruction: String,
+    pub effect: String,
+    /// Each with the index of its level.
+    pub marks: Vec<(u32, Touch)>,
+}
+
+/// A step's role, its instruction and what that does.
+type Drawn<'a> = (&'a str, String, &'a Footprint);
+
+/// For the atomic or the fence on a line of IR. Absent where there is none, or its function does not compile.
+pub(crate) fn of_operation(ir: &mut Ir, line: u32) -> Option<Diagram> {
+    line_with(&ir.locator, line, |text| has_any(text, &["atomic", "cmpxchg", "fence", "syncscope"]))?;
+    let (module, target, lines) = (&mut ir.module, ir.target?, ir.locator.lines());
+    let here = lines.span_of(line);
+    let is_here = |span: wavefence_text::Span| span.start < here.end && here.start < span.end;
+    let function = module.functions.iter().position(|it| is_here(it.span) && !it.insts.is_empty())?;
+    let compiled = isolated(module, function, |module| {
+        let target_of = |function: &Function| detect::function_target(module, function, target);
+        wavefence_codegen::compile_traced(module, &target, target.os.triple(), target_of, lines)
+    });
+    let trace = compiled.traces.iter().find(|trace| trace.function.index() == function)?;
+
+    let span = trace.meetings.iter().map(|it| it.0).find(|&span| is_here(span))?;
+    // A flat atomic may be parted by memory, and the widest part is the one to draw.
+    let meeting = trace.meetings.iter().filter(|it| it.0 == span).map(|it| &it.1).max_by_key(|it| it.tier)?;
+    let rows = || trace.rows.iter().filter(|row| row.span == span && row.role != Role::Label);
+    let nothing = |effect| Footprint { touches: Vec::new(), effect };
+    let (no_write_back, no_invalidate) =
+        (nothing("nothing is written back"), nothing("nothing is invalidated"));
+    let mut steps: Vec<Drawn> = Vec::new();
+    for (role, absent) in [
+        ("release", meeting.releases.then_some(&no_write_back)),
+        ("access", None),
+        ("acquire", meeting.acquires.then_some(&no_invalidate)),
+    ] {
+        for (row, (_, footprint)) in
+            rows().filter_map(|row| Some((row, row.footprint.as_ref()?))).filter(|it| it.1.0 == role)
+        {
+            let instruction = in_short(&row.text);
+            if steps.iter().all(|step| step.1 != instruction) {
+                steps.push((role, instruction, footprint));
+            }
+        }
+        let is_absent = steps.last().is_none_or(|step| step.0 != role);
+        steps.extend(absent.filter(|_| is_absent).map(|footprint| (role, String::new(), footprint)));
+    }
+    Some(draw(&trace.target, &steps, Some(meeting)))
+}
+
+/// For a line of assembly that is a cache instruction, an atomic, or an access with bits that go past a cache.
+/// A line in a macro is taken in its first expansion.
+pub(crate) fn of_instruction(assembly: &Assembly, line: u32) -> Option<Diagram> {
+    line_with(&assembly.locator, line, |text| {
+        cache_bits(text).is_some() || has_any(text, &["atomic", "inv", "_wb", "\\"])
+    })?;
+    let program = &assembly.program;
+    let id = program.ids().find(|&id| assembly.lines(id).next() == Some(line))?;
+    let (inst, target) = (program.instruction(id)?, program.target_at(id));
+    let (footprint, meeting) = Footprint::of_written(inst.form, inst.modifiers, target)?;
+    Some(draw(target, &[("", in_short(&program.instruction_text(id)), &footprint)], meeting.as_ref()))
+}
+
+/// A diagram is asked for wherever the cursor rests, and most lines are not worth compiling or searching for.
+fn line_with(locator: &Locator, line: u32, may_matter: fn(&str) -> bool) -> Option<()> {
+    may_matter(locator.sources.text(locator.lines().span_of(line))).then_some(())
+}
+
+fn has_any(text: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| text.contains(word))
+}
+
+/// The mnemonic and the cache bits.
+pub(crate) fn in_short(text: &str) -> String {
+    let mnemonic = text.split_whitespace().next();
+    mnemonic.into_iter().chain(cache_bits(text).map(|bits| &text[bits])).collect::<Vec<_>>().join(" ")
+}
+
+fn draw(target: &Target, steps: &[Drawn], meeting: Option<&Meeting>) -> Diagram {
+    let meets_at = |tier| meeting.filter(|meeting| meeting.tier == tier);
+    let is_touched = |tier| steps.iter().flat_map(|step| &step.2.touches).any(|touch| touch.0 == tier);
+    let mut tiers = wavefence_reference::tiers(target);
+    tiers.retain(|&(tier, _)| tier >= Tier::First || is_touched(tier) || meets_at(tier).is_some());
+    // It is on memory's side of every cache that a program can act on, so whatever reaches memory may stop there.
+    if let Some(index) = tiers.iter().position(|&(tier, _)| tier == Tier::LastLevel) {
+        let (_, cache) = tiers.remove(index);
+        if let Some((_, memory)) = tiers.last_mut() {
+            (memory.owner, memory.note) =
+                (format!("or its {}", cache.name), format!("{}: {}", cache.name, cache.note));
+        }
+    }
+    let step = |(role, instruction, footprint): &Drawn| {
+        let mark = |&(tier, touch)| Some((tiers.iter().position(|it| it.0 == tier)? as u32, touch));
+        Step {
+            role: (*role).into(),
+            instruction: instruction.clone(),
+            effect: footprint.effect.into(),
+            marks: footprint.touches.iter().filter_map(mark).collect(),
+        }
+    };
+    let steps = steps.iter().map(step).collect();
+    let levels = tiers.into_iter().map(|(tier, cache)| Level {
+        name: cache.name,
+        owner: cache.owner,
+        note: cache.note,
+        meets: meets_at(tier).map(|meeting| meeting.scope.to_string()),
+    });
+    let mode = match () {
+        _ if target.has(wavefence_isa::Feature::Tgsplit) => " with tgsplit",
+        _ if target.in_wgp_mode() => " in WGP mode",
+        _ if target.processor.modes().contains(wavefence_isa::Feature::Cumode) => " in CU mode",
+        _ => "",
+    };
+    let remarks = meeting.map(|meeting| meeting.remarks.clone()).unwrap_or_default();
+    Diagram { target: format!("{}{mode}", target.processor), levels: levels.collect(), steps, remarks }
+}

@@ -1,0 +1,114 @@
+//! A text together with what was read of it, and the queries that need no more than that.
+
+use self_cell::self_cell;
+use wavefence_codegen::Recall;
+use wavefence_core::stages::{self, Stage, Staged};
+use wavefence_core::{Assembly, Ir, Options, Reading, Request};
+
+use crate::OnProgress;
+use crate::all_targets::{self, Comparison};
+use crate::caches::{self, Diagram};
+use crate::flight::{Flight, flight};
+
+/// Absent where the text or its target was refused.
+type Kept<'a> = Option<Reading<'a>>;
+
+self_cell! {
+    /// A module borrows its names from the text, so the two are kept as one value.
+    pub struct Document {
+        owner: Request,
+        #[not_covariant]
+        dependent: Kept,
+    }
+}
+
+impl Document {
+    /// Reads a text, and neither compiles nor checks it.
+    pub fn read(request: Request) -> Document {
+        Document::new(request, |request| Reading::of(request))
+    }
+
+    pub fn request(&self) -> &Request {
+        self.borrow_owner()
+    }
+
+    /// One line, without its end. Lines count from 1.
+    pub fn line(&self, line: u32) -> &str {
+        let span = self.with_dependent(|_, reading| match reading.as_ref()? {
+            Reading::Ir(Ir { locator, .. }) | Reading::Assembly(Assembly { locator, .. }) => {
+                Some(locator.lines().span_of(line))
+            }
+        });
+        let source = &self.request().source;
+        match span {
+            Some(span) => source[span.range()].lines().next(),
+            None => source.lines().nth(line.saturating_sub(1) as usize),
+        }
+        .unwrap_or_default()
+    }
+
+    /// Whether it is IR in which the reader found no error.
+    pub(crate) fn is_valid_ir(&self) -> bool {
+        self.with_dependent(|_, reading| matches!(reading, Some(Reading::Ir(ir)) if !ir.has_errors))
+    }
+
+    /// Frees the program of an assembly, and keeps its text.
+    pub(crate) fn drop_program(&mut self) {
+        self.with_dependent_mut(|_, reading| _ = reading.take_if(|it| matches!(it, Reading::Assembly(_))));
+    }
+
+    /// What may be in flight at a line of assembly. For a line in a macro, that is in the expansion that its finding
+    /// is about, or else in the first. Absent where the text cannot be analysed, or has no instruction from there on.
+    pub fn flight(&self, line: u32) -> Option<Flight> {
+        self.with_dependent(|_, reading| match reading.as_ref()? {
+            Reading::Assembly(assembly) => flight(assembly, line),
+            Reading::Ir(_) => None,
+        })
+    }
+
+    /// What the operation or the instruction on a line does to each cache.
+    pub fn cache_diagram(&mut self, line: u32) -> Option<Diagram> {
+        self.with_dependent_mut(|_, reading| match reading.as_mut()? {
+            Reading::Ir(ir) => caches::of_operation(ir, line),
+            Reading::Assembly(assembly) => caches::of_instruction(assembly, line),
+        })
+    }
+
+    /// The code on every processor for the first memory operation that ends on or after a line, or else for the last
+    /// before it. With no line it is the first atomic or fence. Absent unless the text is IR with such an operation.
+    pub fn on_all_targets(&mut self, line: Option<u32>, on_progress: OnProgress) -> Option<Comparison> {
+        self.with_dependent_mut(|request, reading| match reading.as_mut()? {
+            Reading::Ir(ir) => all_targets::compare(ir, &request.options.target, line, on_progress),
+            Reading::Assembly(_) => None,
+        })
+    }
+}
+
+/// Analyzes one version of a text after another, and compiles only the functions that changed.
+#[derive(Default)]
+pub struct Incremental {
+    options: Options,
+    cache: Recall,
+}
+
+impl Incremental {
+    /// Answers as [`wavefence_core::analyze`] does or, with a stage, as [`stages::analyze`].
+    pub fn analyze(&mut self, request: Request, stage: Option<Stage>) -> (Staged, Document) {
+        let mut answer = None;
+        let document = Document::new(request, |request| {
+            let (staged, reading) = match stage {
+                Some(stage) => stages::analyze_keeping(request, stage),
+                None => {
+                    if self.options != request.options {
+                        *self = Incremental { options: request.options.clone(), ..Incremental::default() };
+                    }
+                    let (report, reading) = wavefence_core::analyze_again(request, &mut self.cache);
+                    (Staged { report, changes: Vec::new() }, reading)
+                }
+            };
+            answer = Some(staged);
+            reading
+        });
+        (answer.expect("the document was built"), document)
+    }
+}

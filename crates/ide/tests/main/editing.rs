@@ -1,0 +1,92 @@
+//! A text that is edited compiles to exactly what it would afresh.
+
+use wavefence_core::{Request, analyze};
+use wavefence_ide::Incremental;
+use wavefence_testkit::Gpu;
+
+/// Calls, LDS in callees and kernels, labels, suggestions, and reasons that name lines.
+const MODULE: &str = r#"@a = addrspace(3) global [4 x i32] poison
+@b = addrspace(3) global [8 x i32] poison
+define i32 @leaf(ptr addrspace(1) %p, i32 %x) {
+  %v = load i32, ptr addrspace(1) %p
+  ; 1
+  %w = add i32 %v, 7
+  ret i32 %w
+}
+define amdgpu_kernel void @caller(ptr addrspace(1) %p, i32 %x) {
+  %v = call i32 @leaf(ptr addrspace(1) %p, i32 1)
+  ; 2
+  store i32 %v, ptr addrspace(3) @b
+  call void @later(ptr addrspace(1) %p, i32 2)
+  ret void
+}
+define amdgpu_kernel void @looping(ptr addrspace(1) %p, i32 %x) {
+  %old = atomicrmw fadd ptr addrspace(1) %p, float 1.0 acq_rel
+  ; 3
+  %"line 12" = load volatile i32, ptr addrspace(3) @a
+  store i32 %"line 12", ptr addrspace(1) %p
+  ret void
+}
+define void @later(ptr addrspace(1) %p, i32 %x) {
+  %v = load atomic i32, ptr addrspace(1) %p syncscope("agent") acquire, align 4
+  ; 4
+  store i32 %v, ptr addrspace(1) %p
+  ret void
+}
+define amdgpu_kernel void @last(ptr addrspace(1) %p, i32 %x) {
+  %v = load i32, ptr addrspace(1) %p
+  ; 5
+  %old = atomicrmw fmax ptr addrspace(1) %p, float 2.0 monotonic
+  store i32 %v, ptr addrspace(3) @b
+  ret void
+}
+"#;
+
+const LINES: [&str; 9] = [
+    "  store i32 %x, ptr addrspace(3) @a\n",
+    "  store i32 %x, ptr addrspace(3) @b\n",
+    "  call void asm sideeffect \"\", \"~{v60},~{s60}\"()\n",
+    "  call void @later(ptr addrspace(1) %p, i32 3)\n",
+    "  call i32 @llvm.amdgcn.workitem.id.z()\n",
+    "  fence seq_cst\n",
+    "  alloca [64 x i32], addrspace(5)\n",
+    "; RUN: llc -mcpu=gfx1030\n",
+    "\n\n",
+];
+
+#[test]
+fn every_edit_gives_what_a_fresh_compilation_does() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut compiled = 0;
+    for mcpu in ["gfx803", "gfx90a", "gfx1200"].repeat(4) {
+        let (mut editing, mut request) = (Incremental::default(), Gpu::new(mcpu, "").request(MODULE));
+        let mut compare = |request: &Request| {
+            let report = editing.analyze(request.clone(), None).0.report;
+            assert!(report == analyze(request), "{}", request.source);
+            !report.has_errors()
+        };
+        for _ in 0..25 {
+            let before = request.source.clone();
+            let marks: Vec<_> = before.match_indices("  ; ").map(|(at, _)| at).collect();
+            let anywhere = random.usize(..before.len());
+            match random.u8(..10) {
+                0..6 => request
+                    .source
+                    .insert_str(random.choice(marks).unwrap_or(0), random.choice(LINES).unwrap()),
+                6 => drop(request.source.remove(anywhere)),
+                7 => request
+                    .source
+                    .insert(anywhere, random.choice("1;}\"\n".chars().collect::<Vec<_>>()).unwrap()),
+                8 => request.source = before.replacen(random.choice(LINES).unwrap(), "", 1),
+                _ => request.options.canonicalize ^= true,
+            }
+            if compare(&request) {
+                compiled += 1;
+            } else {
+                request.source = before;
+                compare(&request);
+            }
+        }
+    }
+    assert!(compiled > 200, "{compiled}");
+}

@@ -1,0 +1,9 @@
+//! What an editor asks: incremental answers, the queries at a cursor, and the views across targets.
+
+mod all_targets;
+mod caches;
+mod editing;
+mod reference;
+mod robust;
+mod side_by_side;
+mod views;
