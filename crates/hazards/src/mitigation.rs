@@ -1,14 +1,15 @@
-//! The instructions that cure a shortfall.
+//! The instructions that mitigate a hazard.
 
 use enumset::{EnumSet, EnumSetType};
-use wavefence_isa::{Form, Generation, Modifiers, Opcode, Operand, Packer, RegRange, Suffix, Target, select};
+use wavefence_isa::{Form, Modifiers, Opcode, Operand, Packer, RegRange, Suffix, Target, select};
 
-use crate::Violation;
-use crate::kinds::{Kind, Kinds};
 use wavefence_machine::registers::Use;
 
+use crate::Violation;
+use crate::classify::{Kind, Kinds};
+
 pub const NOP: Opcode = Opcode::known("s_nop");
-const VECTOR_NOP: Opcode = Opcode::known("v_nop");
+pub(super) const VECTOR_NOP: Opcode = Opcode::known("v_nop");
 /// The old name and the new one.
 pub(super) const ALU_WAITS: [Opcode; 2] = [Opcode::known("s_waitcnt_depctr"), Opcode::known("s_wait_alu")];
 const SCALAR_MOVE: Opcode = Opcode::known("s_mov_b32");
@@ -21,7 +22,7 @@ pub(super) const SET_PRIORITY: Opcode = Opcode::known("s_setprio");
 /// The priority of a wave whose processor has it yield after exports, at all other times.
 pub const EXPORTING_PRIORITY: u8 = 2;
 /// How many tensor operations may be in flight when another issues.
-pub const MOST_TENSORS: u8 = 10;
+pub(super) const MOST_TENSORS: u8 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mitigation {
@@ -57,7 +58,7 @@ pub enum AluField {
     VaVdst,
 }
 
-/// One instruction of a cure. Each has four bytes.
+/// One instruction of a mitigation. Each has four bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Padding {
     pub form: Form,
@@ -92,17 +93,8 @@ impl AluField {
     }
 }
 
-/// The most wait states that one `s_nop` gives.
-pub fn longest_nop(target: &Target) -> u8 {
-    match target.generation {
-        Generation::Gfx6 | Generation::Gfx7 => 8,
-        Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10 | Generation::Gfx11 => 16,
-        Generation::Gfx12 | Generation::Gfx13 => 128,
-    }
-}
-
 impl Mitigation {
-    /// A row's cure, for what is missing before an instruction with these registers.
+    /// A row's mitigation, for what is missing before an instruction with these registers.
     pub(super) fn sized(self, missing: u8, uses: &[Use]) -> Mitigation {
         match self {
             Mitigation::Nops(_) => Mitigation::Nops(missing),
@@ -122,10 +114,17 @@ impl Mitigation {
         }
     }
 
-    /// One cure that does for both, where they are of one kind. If the other is `on_top` of this
-    /// one, their counts add up.
-    pub fn with(self, other: Mitigation, on_top: bool) -> Option<Mitigation> {
-        let both = |a: u8, b: u8| if on_top { a + b } else { a.max(b) };
+    /// One mitigation that does for either, where they are of one kind.
+    pub fn join(self, other: Mitigation) -> Option<Mitigation> {
+        self.combine(other, u8::max)
+    }
+
+    /// One that does what this one and then the other do, where they are of one kind.
+    pub(super) fn followed_by(self, other: Mitigation) -> Option<Mitigation> {
+        self.combine(other, |a, b| a + b)
+    }
+
+    fn combine(self, other: Mitigation, both: impl Fn(u8, u8) -> u8) -> Option<Mitigation> {
         match (self, other) {
             (Mitigation::Nops(a), Mitigation::Nops(b)) => Some(Mitigation::Nops(both(a, b))),
             (Mitigation::VectorNops(a), Mitigation::VectorNops(b)) => {
@@ -137,7 +136,7 @@ impl Mitigation {
         }
     }
 
-    pub(super) fn states(self) -> u8 {
+    pub(super) fn wait_states(self) -> u8 {
         match self {
             Mitigation::Nops(count) | Mitigation::VectorNops(count) => count,
             Mitigation::Yield => 5,
@@ -149,8 +148,8 @@ impl Mitigation {
         let own = match self {
             Mitigation::Nops(_) | Mitigation::Break | Mitigation::Yield => Kinds::new(),
             Mitigation::VectorNops(_) => Kind::Valu.into(),
-            Mitigation::AluWait(fields) => crate::kinds::of_alu_wait(fields),
-            Mitigation::VectorMove(_) => Kind::Valu | Kind::WorkingValu,
+            Mitigation::AluWait(fields) => crate::classify::of_alu_wait(fields),
+            Mitigation::VectorMove(_) => Kind::Valu | Kind::ValuButNop,
             Mitigation::ScalarMove => Kind::FreesScalarSources.into(),
             Mitigation::StoreWait => Kind::Wait | Kind::DrainsStores,
             Mitigation::TensorWait => Kind::Wait.into(),
@@ -161,8 +160,8 @@ impl Mitigation {
     /// Its instructions, in order.
     pub fn instructions(self, target: &Target) -> impl Iterator<Item = Padding> {
         let zero = Operand::integer(0);
-        let longest = if let Mitigation::Nops(_) = self { longest_nop(target) } else { 1 };
-        (0..self.states()).step_by(longest.into()).filter_map(move |done| {
+        let longest = if let Mitigation::Nops(_) = self { target.longest_nop() } else { 1 };
+        (0..self.wait_states()).step_by(longest.into()).filter_map(move |done| {
             let (opcode, len, operands) = match self {
                 Mitigation::Nops(count) => {
                     (NOP, 1, [Operand::integer(((count - done).min(longest) - 1).into()), zero])
@@ -173,7 +172,7 @@ impl Mitigation {
                     let pack =
                         |bits, field: AluField| Packer::named(field.name())?.pack(bits, &[0], target).ok();
                     let bits = fields.iter().fold(None, |bits, field| pack(bits, field).or(bits))?;
-                    let opcode = ALU_WAITS[usize::from(target.generation >= Generation::Gfx12)];
+                    let opcode = ALU_WAITS[usize::from(target.spells_wait_alu())];
                     (opcode, 1, [Operand::integer(bits.into()), zero])
                 }
                 Mitigation::VectorMove(register) => (VECTOR_MOVE, 2, [Operand::register(register); 2]),
@@ -194,19 +193,23 @@ impl Mitigation {
 }
 
 impl Padding {
+    /// Appends it as llc prints it, with no indentation.
+    pub fn write(&self, out: &mut String, target: &Target) {
+        self.form.write(out, self.operands(), &Modifiers::NONE, target, |_, _| {});
+    }
+
     pub fn operands(&self) -> &[Operand] {
         &self.operands[..self.form.slots().len()]
     }
 }
 
-/// Sorts shortfalls by their consumers, and gives those that one instruction can cure one cure.
+/// Sorts violations by their consumers, and merges those that one instruction can mitigate.
 pub(super) fn merge(violations: &mut Vec<Violation>) {
     violations.sort_by_key(|violation| {
         (violation.consumer, matches!(violation.mitigation, Mitigation::AluWait(_)))
     });
     violations.dedup_by(|later, earlier| {
-        let both =
-            earlier.mitigation.with(later.mitigation, false).filter(|_| earlier.consumer == later.consumer);
+        let both = earlier.mitigation.join(later.mitigation).filter(|_| earlier.consumer == later.consumer);
         both.map(|mitigation| earlier.mitigation = mitigation).is_some()
     });
 }

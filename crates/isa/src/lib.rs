@@ -5,12 +5,14 @@
 //! An instruction is an [`Opcode`], some [`Operand`]s and its [`Modifiers`]. [`select`] checks them
 //! against the table and gives the [`Form`], which says what the instruction does.
 
+mod capabilities;
 mod corrections;
 mod counter;
 mod dual;
 mod event;
 mod example;
 mod form;
+mod hazard_class;
 mod image;
 pub mod integer;
 mod latency;
@@ -38,6 +40,7 @@ pub use counter::{Counter, Wait};
 pub use dual::{DualHalf, select_pair};
 pub use event::Event;
 pub use form::{Class, Encoding, Flow, Form, Implicit};
+pub use hazard_class::{HazardClass, Wmma, WmmaInput};
 pub use mismatch::{Culprit, Mismatch};
 pub use modifier::{Modifier, ModifierSyntax, Modifiers};
 pub use opcode::{Opcode, Suffix};

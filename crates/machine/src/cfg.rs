@@ -168,7 +168,6 @@ impl std::ops::Index<BlockId> for Cfg {
     }
 }
 
-#[inline]
 fn flow_of(program: &Program, id: InstId) -> Flow {
     program.form(id).map_or(Flow::Next, |form| form.flow())
 }

@@ -71,7 +71,6 @@ enum InstKind {
 }
 
 impl Inst {
-    #[inline]
     fn form(&self) -> Option<Form> {
         match self.kind {
             InstKind::Opaque => None,
@@ -193,13 +192,11 @@ impl Program {
 
     /// An earlier instruction that is known to be the same in all but its place. The halves of a dual
     /// instruction repeat those of one pair.
-    #[inline]
     pub fn original(&self, id: InstId) -> Option<InstId> {
         let arguments = self.arguments.get(self.insts[id.index()].arguments as usize)?;
         Some(arguments.original).filter(|&original| original != id)
     }
 
-    #[inline]
     pub fn form(&self, id: InstId) -> Option<Form> {
         self.insts[id.index()].form()
     }
@@ -215,16 +212,20 @@ impl Program {
     }
 
     /// Whether this is what follows the `::` of a dual instruction. Nothing may be put before it.
-    #[inline]
     pub fn is_second_half(&self, id: InstId) -> bool {
         self.insts.get(id.index()).is_some_and(|inst| matches!(inst.kind, InstKind::SecondHalf(_)))
+    }
+
+    /// An instruction and, if it is dual, its second half.
+    pub fn halves(&self, id: InstId) -> impl Iterator<Item = Instruction<'_>> {
+        let second = Some(id.next()).filter(|&next| self.is_second_half(next));
+        [Some(id), second].into_iter().filter_map(|half| self.instruction(half?))
     }
 
     pub fn facts(&self, id: InstId) -> AccessFacts {
         look_up(&self.facts, id).unwrap_or(AccessFacts::UNKNOWN)
     }
 
-    #[inline]
     pub fn origin(&self, id: InstId) -> Origin {
         self.insts[id.index()].origin
     }
@@ -254,7 +255,6 @@ impl Program {
         &self.label_names[name.start as usize..name.end as usize]
     }
 
-    #[inline]
     pub fn definition(&self, label: LabelId) -> Definition {
         self.labels[label.index()].definition
     }
@@ -329,13 +329,11 @@ impl Program {
     }
 
     /// The id that the next instruction will get.
-    #[inline]
     pub fn end(&self) -> InstId {
         InstId(self.insts.len() as u32)
     }
 
     /// Appends an instruction, with the form that [`wavefence_isa::select`] gave for it.
-    #[inline]
     pub fn push(
         &mut self,
         form: Form,
@@ -360,7 +358,6 @@ impl Program {
     }
 
     /// Appends an instruction once more, with its second half. The two share their operands.
-    #[inline]
     pub fn push_again(&mut self, id: InstId, origin: Origin) {
         let is_dual = self.is_second_half(id.next());
         let inst = Inst { origin, ..self.insts[id.index()] };
@@ -371,7 +368,6 @@ impl Program {
         }
     }
 
-    #[inline]
     fn note_control_transfer(&mut self, form: Form) {
         if form.flow() != Flow::Next {
             self.control_transfers.push((self.end(), form));

@@ -1,8 +1,10 @@
 //! All registers in one numbering, and those that an instruction touches.
 
-use crate::Instruction;
-use wavefence_isa::{Access, Class, Feature, Form, Half, Modifier, Operand, RegFile, RegRange, Role, Target};
+use wavefence_isa::{
+    Access, Class, Feature, Form, Half, HazardClass, Modifier, Operand, RegFile, RegRange, Role, Target,
+};
 
+use crate::Instruction;
 use crate::modes::Banks;
 
 /// Consecutive 32-bit registers, numbered across all files.
@@ -86,7 +88,6 @@ impl RegUnits {
     }
 
     /// The bits of up to 56 of them, counted from the start of the byte of a [`RegUnitSet`] that they start in.
-    #[inline]
     fn mask(self) -> (usize, u64) {
         (usize::from(self.first / 8), ((1 << self.len) - 1) << (self.first % 8))
     }
@@ -103,12 +104,10 @@ impl Default for RegUnitSet {
 }
 
 impl RegUnitSet {
-    #[inline]
     fn bits_from(&self, byte: usize) -> u64 {
         self.0[byte..].first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes))
     }
 
-    #[inline]
     pub fn insert(&mut self, units: RegUnits) {
         let (byte, mask) = units.mask();
         let bits = self.bits_from(byte) | mask;
@@ -116,17 +115,14 @@ impl RegUnitSet {
     }
 
     /// Whether it may hold a register that an instruction can use without naming it.
-    #[inline]
     pub fn has_special(&self) -> bool {
         self.bits_from(usize::from(base(RegFile::Ttmp) / 8)) != 0
     }
 
-    #[inline]
     pub fn may_overlap(&self, units: RegUnits) -> bool {
         self.either_overlaps(self, units)
     }
 
-    #[inline]
     pub fn either_overlaps(&self, other: &RegUnitSet, units: RegUnits) -> bool {
         units.len > 56 || {
             let (byte, mask) = units.mask();
@@ -163,7 +159,6 @@ impl Use {
 }
 
 /// Appends all that an instruction touches. Returns false if the bank of some VGPR is not known.
-#[inline]
 pub fn gather(inst: &Instruction, banks: Banks, target: &Target, uses: &mut Vec<Use>) -> bool {
     let mut banks_known = true;
     let is_data = |role| role == Role::Data || (role == Role::Destination && inst.form.is(Class::D16));
@@ -208,9 +203,8 @@ fn accessed_half(form: Form, target: &Target) -> Option<Half> {
     if !target.has(Feature::True16) || (form.is(Class::Load) && target.has(Feature::SrameccSupport)) {
         return None;
     }
-    let name = form.opcode().name();
     if form.is(Class::D16) {
-        return Some(if name.contains("_hi") { Half::High } else { Half::Low });
+        return Some(if form.opcode().is(HazardClass::HighHalf) { Half::High } else { Half::Low });
     }
-    (name.ends_with("store_b8") || name.ends_with("store_b16")).then_some(Half::Low)
+    form.opcode().is(HazardClass::NarrowStore).then_some(Half::Low)
 }

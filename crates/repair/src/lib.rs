@@ -281,7 +281,7 @@ impl Purpose {
 
 impl Work {
     fn pad(&mut self, mitigation: Mitigation, remedy: usize) {
-        match self.mitigations.iter_mut().find_map(|old| Some((old.0.with(mitigation, false)?, old))) {
+        match self.mitigations.iter_mut().find_map(|old| Some((old.0.join(mitigation)?, old))) {
             Some((both, old)) if both != old.0 => *old = (both, remedy),
             Some(_) => {}
             None => self.mitigations.push((mitigation, remedy)),

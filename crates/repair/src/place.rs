@@ -9,8 +9,8 @@ use wavefence_text::Span;
 
 use crate::Editor;
 use crate::clauses::CLAUSE;
+use wavefence_hazards::NOP;
 use wavefence_hazards::{Mitigation, Violation};
-use wavefence_hazards::{NOP, longest_nop};
 use wavefence_waitcnt::{Hazard, Queue};
 
 const DELAY: Opcode = Opcode::known("s_delay_alu");
@@ -155,7 +155,7 @@ impl Editor<'_> {
         let count = self.program.instruction(nop.first)?.operands[0].as_integer()? + i64::from(more);
         let is_written_out = !self.text.get(nop.span)?.starts_with('.');
         let fits = is_written_out
-            && count < longest_nop(&self.program.target).into()
+            && count < self.program.target.longest_nop().into()
             && self.instances(&nop).len() == 1;
         Some((nop.span, self.text.with_last_number(nop.span, count).filter(|_| fits)?))
     }

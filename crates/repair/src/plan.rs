@@ -8,6 +8,7 @@ use wavefence_machine::InstId;
 use crate::place::Site;
 use crate::{Editor, Remedy};
 use wavefence_dataflow::TooComplex;
+use wavefence_hazards::AssumedWait;
 use wavefence_waitcnt::Added;
 use wavefence_waitcnt::Assume;
 use wavefence_waitcnt::{Advice, Checker, Hazard, Hint, Rule, Verdict, Workaround};
@@ -67,7 +68,11 @@ impl Editor<'_> {
         } else {
             let mut made = Vec::new();
             for ((site, stands), wait) in &waits {
-                made.extend(self.instances(site).iter().map(|&id| (id, *wait, !stands)));
+                made.extend(self.instances(site).iter().map(|&id| AssumedWait {
+                    before: id,
+                    wait: *wait,
+                    is_new: !stands,
+                }));
             }
             checker.violations(&made, scope == Scope::All)?
         };

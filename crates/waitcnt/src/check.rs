@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use wavefence_isa::{Class, Counter, Wait};
+use wavefence_isa::{Class, Counter};
 use wavefence_machine::{Cfg, InstId, Program};
 
 use crate::interpreter::{Buffers, Interpreter, Job, Observation};
@@ -18,7 +18,7 @@ use crate::{
 use wavefence_dataflow::Order;
 use wavefence_dataflow::{TooComplex, paths};
 use wavefence_hazards::Violation;
-use wavefence_hazards::{Assumptions, HazardRecognizer};
+use wavefence_hazards::{AssumedWait, Assumptions, Author, HazardRecognizer};
 
 /// A wait that is taken to stand before an instruction.
 pub type Added = (InstId, Counter, u8);
@@ -50,8 +50,7 @@ pub struct Checker<'p> {
     pub(crate) program: &'p Program,
     pub(crate) cfg: &'p Cfg,
     pub(crate) accepted: &'p [InstId],
-    /// Whether LLVM wrote the text, as the label that it puts at the end of each function shows.
-    is_by_compiler: bool,
+    author: Author,
     /// Found only when some hazard may depend on them.
     ranges: Option<Ranges>,
     /// Likewise: a graph without the paths that never run, and its order.
@@ -72,7 +71,7 @@ impl<'p> Checker<'p> {
             program,
             cfg,
             accepted,
-            is_by_compiler: program.labels().any(|label| program.label_name(label).starts_with(".Lfunc_end")),
+            author: Author::of(program),
             ranges: None,
             feasible: None,
             rules,
@@ -125,14 +124,12 @@ impl<'p> Checker<'p> {
                 self.program,
                 self.cfg,
                 &self.solver.order,
-                Assumptions {
-                    removed: &removed,
-                    is_by_compiler: self.is_by_compiler,
-                    ..Assumptions::default()
-                },
+                Assumptions { removed: &removed, author: self.author, ..Assumptions::default() },
             )?;
-            self.recognizer.missed.sort_unstable();
-            hints.retain(|hint| !is_idle(hint) || self.recognizer.missed.binary_search(&hint.wait).is_err());
+            self.recognizer.still_needed.sort_unstable();
+            hints.retain(|hint| {
+                !is_idle(hint) || self.recognizer.still_needed.binary_search(&hint.wait).is_err()
+            });
         }
         Ok(hints)
     }
@@ -159,16 +156,16 @@ impl<'p> Checker<'p> {
         )
     }
 
-    /// The wait states that are missing once these waits are made, each with whether it is a new instruction.
+    /// The wait states that are missing once these waits are made.
     pub fn violations(
         &mut self,
-        waits: &[(InstId, Wait, bool)],
+        waits: &[AssumedWait],
         mitigates_doubtful: bool,
     ) -> Result<Vec<Violation>, TooComplex> {
         let changes = Assumptions {
             waits,
             mitigates_doubtful,
-            is_by_compiler: self.is_by_compiler,
+            author: self.author,
             accepted: self.accepted,
             ..Assumptions::default()
         };
@@ -223,8 +220,8 @@ impl<'p> Checker<'p> {
 
     /// Returns whether any path is ruled out. A compiler waits on all paths, and so must its text.
     fn rule_out_paths(&mut self) -> bool {
-        let graph =
-            (!self.is_by_compiler).then(|| paths::feasible(self.program, self.cfg, &self.solver.order));
+        let graph = (self.author == Author::Unknown)
+            .then(|| paths::feasible(self.program, self.cfg, &self.solver.order));
         self.feasible = graph.flatten().map(|graph| {
             let mut order = Order::default();
             order.compute(self.program, &graph);

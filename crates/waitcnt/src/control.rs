@@ -1,7 +1,7 @@
 //! The rules that name no register: calls, barriers, messages, vccz and the wave's modes.
 
 use enumset::EnumSet;
-use wavefence_isa::{Class, Counter, Encoding, Event, Feature, Flow, Generation, Modifier, Opcode};
+use wavefence_isa::{Class, Counter, Encoding, Event, Feature, Flow, Modifier, Opcode};
 use wavefence_isa::{Operand, RegFile, RegRange};
 use wavefence_machine::{Block, Exit, FunctionKind, InstId, Instruction};
 
@@ -26,7 +26,6 @@ const MULTI_GROUP: u32 = 1 << 25;
 const EXPERT: u32 = 2;
 
 /// Whether an instruction with no event may have a rule in this file.
-#[inline]
 pub(crate) fn has_rule(inst: &Instruction) -> bool {
     let form = inst.form;
     if form.is(Class::Valu) {
@@ -130,7 +129,7 @@ impl Interpreter<'_> {
         let (form, target) = (inst.form, &self.rules.target);
         let Summary { busy, accessed, .. } = self.buffers.state.summary;
         let (loads, scalars) = (target.load_counter().into(), target.scalar_counter().into());
-        let (generation, is_compiler) = (target.generation, self.rules.is_compiler());
+        let is_compiler = self.rules.is_compiler();
         let convention = Some(Doubt::Convention);
         if form.is(Class::TestsVccz)
             && self.rules.scalar_loads_corrupt_vccz
@@ -157,7 +156,7 @@ impl Interpreter<'_> {
                 self.drain(id, self.rules.counter[Queue::Gds].into(), Rule::BeforeGlobalSync, convention);
             }
             Some(Event::ScalarLoad | Event::ScalarStore) if busy.contains(Queue::ScalarStore) => {
-                let may_overtake = form.is(Class::Load) && generation == Generation::Gfx10;
+                let may_overtake = form.is(Class::Load) && self.rules.target.scalar_loads_pass_stores();
                 if may_overtake || form.opcode() == SCALAR_WRITE_BACK {
                     self.drain(id, scalars, Rule::ScalarStore, convention);
                 }

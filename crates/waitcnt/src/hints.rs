@@ -6,7 +6,7 @@
 //! A wait is *strict* when the youngest load that it completes is not used before a later wait in the
 //! same block would complete it anyway, and nothing that another wave can see comes in between.
 
-use wavefence_isa::{Class, Counter, Flow, Generation, Opcode, Wait};
+use wavefence_isa::{Class, Counter, Flow, Opcode, Wait};
 use wavefence_machine::{Block, Exit, FunctionKind, InstId, Instruction};
 
 use crate::control::is_legacy_wait;
@@ -84,13 +84,11 @@ impl Interpreter<'_> {
     /// What a wait waits for, where that is all that it does.
     fn plain_wait(&self, inst: &Instruction) -> Option<Wait> {
         let wait = inst.form.wait(inst.operands, &self.rules.target)?;
-        // On gfx10 this also keeps LDS and vector accesses apart across a branch.
-        let cures_erratum =
-            self.rules.target.generation == Generation::Gfx10 && wait.get(Counter::Vs).is_some();
+        let is_mitigation = self.rules.target.vscnt_wait_orders_lds() && wait.get(Counter::Vs).is_some();
         let is_plain = !WIDER_WAITS.contains(&inst.form.opcode())
             && !is_legacy_wait(inst, self.rules)
             && crate::interpreter::has_known_count(inst)
-            && !cures_erratum;
+            && !is_mitigation;
         is_plain.then_some(wait)
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use enumset::EnumSet;
-use wavefence_isa::{Counter, Modifiers, Target, Wait, WaitLine};
+use wavefence_isa::{Counter, Target, Wait, WaitLine};
 use wavefence_machine::{Cfg, InstId, Program};
 
 use crate::interpreter::{Buffers, Interpreter, Job, Observation};
@@ -13,7 +13,7 @@ use crate::scoreboard::{Follower, Held};
 use crate::solve::Solver;
 use crate::{Hazard, Marking, Queue, Rule, Subject, Workaround};
 use wavefence_dataflow::TooComplex;
-use wavefence_hazards::{Assumptions, HazardRecognizer};
+use wavefence_hazards::{AssumedWait, Assumptions, Author, HazardRecognizer};
 use wavefence_hazards::{Erratum, Padding, Violation};
 
 /// A wait that the memory model asks for. Its counters that have nothing pending are dropped.
@@ -87,7 +87,7 @@ pub struct Inserter {
     solver: Solver,
     recognizer: HazardRecognizer,
     /// The waits of the plan, as the spacer takes them.
-    waits: Vec<(InstId, Wait, bool)>,
+    waits: Vec<AssumedWait>,
     requests: Vec<Request>,
     /// For each request, what was kept of it on its first visit and on its last.
     outcomes: Vec<Outcome>,
@@ -132,9 +132,7 @@ impl Addition {
     pub fn write(&self, out: &mut String, target: &Target) {
         match self {
             Addition::Wait(line) => line.write(out, target),
-            Addition::Padding(pad) => {
-                pad.form.write(out, pad.operands(), &Modifiers::NONE, target, |_, _| {})
-            }
+            Addition::Padding(pad) => pad.write(out, target),
             Addition::Workaround(workaround) => out.push_str(workaround.instruction()),
         }
     }
@@ -186,14 +184,16 @@ impl Inserter {
         let Inserter { solver, recognizer, waits, plan, .. } = self;
         waits.clear();
         waits.extend(plan.insertions.iter().filter_map(|insertion| match &insertion.addition {
-            Addition::Wait(line) => Some((insertion.before, line.covers, true)),
+            Addition::Wait(line) => {
+                Some(AssumedWait { before: insertion.before, wait: line.covers, is_new: true })
+            }
             Addition::Workaround(_) | Addition::Padding(_) => None,
         }));
         recognizer.run(
             program,
             cfg,
             &solver.order,
-            Assumptions { waits, is_compiled: true, is_by_compiler: true, ..Assumptions::default() },
+            Assumptions { waits, author: Author::Wavefence, ..Assumptions::default() },
         )?;
         if recognizer.violations.is_empty() {
             return Ok(());
@@ -364,7 +364,6 @@ fn rule_of(cause: &Cause) -> Option<Rule> {
 
 impl Interpreter<'_> {
     /// Does the part of some requests that is on `counters`, where something is pending there.
-    #[inline]
     pub fn grant(&mut self, requests: Range<usize>, counters: EnumSet<Counter>) {
         if !requests.is_empty() {
             self.grant_some(requests, counters);

@@ -229,7 +229,6 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    #[inline]
     fn gather(&mut self, id: InstId, inst: &Instruction) {
         let (program, target) = (self.job.program, &self.rules.target);
         let (banks, uses) = (self.buffers.state.summary.banks, &mut self.buffers.uses);
@@ -492,7 +491,6 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    #[inline]
     pub fn report_needs(&mut self) {
         let Buffers { needs, observations, .. } = self.buffers;
         if !needs.is_empty() {
@@ -502,7 +500,6 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Follows what the current instruction does to VCC. Any write of the whole computes vccz anew.
-    #[inline]
     pub fn track_vccz(&mut self) {
         if !self.rules.half_writes_leave_vccz {
             return;

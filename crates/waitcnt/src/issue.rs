@@ -1,7 +1,9 @@
 //! The queues that an instruction joins, and what it holds while it is in them.
 
 use enumset::EnumSet;
-use wavefence_isa::{Class, Counter, Encoding, Event, ExportTarget, Feature, Form, Modifier, Operand, Role};
+use wavefence_isa::{
+    Class, Counter, Encoding, Event, ExportTarget, Feature, Form, HazardClass, Modifier, Operand, Role,
+};
 use wavefence_machine::{InstId, Instruction, Space};
 
 use crate::interpreter::{Buffers, Interpreter};
@@ -52,7 +54,7 @@ pub(crate) fn barrier_tag(inst: &Instruction) -> u8 {
 fn is_on_double_unit(form: Form) -> bool {
     form.is(Class::DoublePrecision)
         && form.classes().is_disjoint(Class::Compare | Class::Dual | Class::Wmma)
-        && !["v_cvt_f64", "v_fmac_"].iter().any(|start| form.opcode().name().starts_with(start))
+        && !form.opcode().is(HazardClass::DoubleOnPlainUnit)
 }
 
 impl Interpreter<'_> {

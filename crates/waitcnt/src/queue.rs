@@ -2,7 +2,7 @@
 
 use enum_map::{Enum, EnumMap};
 use enumset::{EnumSet, EnumSetType};
-use wavefence_isa::{Counter, Event, Feature, Generation, Target};
+use wavefence_isa::{Counter, Event, Feature, Target};
 
 /// Work of one kind. All that is in one queue is counted by one counter.
 #[derive(Debug, PartialOrd, Ord, Enum, EnumSetType)]
@@ -123,7 +123,6 @@ impl Rules {
         let max = EnumMap::from_fn(|counter| target.counter_max(counter).unwrap_or(0));
         use Counter::*;
         let drained = Vm | Exp | Lgkm | Load | Sample | Bvh | Ds | Km;
-        let generation = target.generation;
         Rules {
             target: *target,
             assume,
@@ -131,13 +130,13 @@ impl Rules {
             queues,
             max,
             drained_by_calls: drained.iter().filter(|&counter| max[counter] > 0).collect(),
-            flat_is_ordered: generation >= Generation::Gfx10,
+            flat_is_ordered: target.flat_finishes_in_order(),
             flat_is_often_global: !target.has(Feature::FlatGlobalInsts),
             stalls_before_operands: target.has(Feature::Gfx940Insts) || target.has(Feature::Gfx1250Insts),
-            stores_hold_data: generation == Generation::Gfx6,
-            has_fine_export_groups: generation >= Generation::Gfx11,
-            scalar_loads_corrupt_vccz: generation <= Generation::Gfx7,
-            half_writes_leave_vccz: generation < Generation::Gfx10,
+            stores_hold_data: target.stores_hold_data(),
+            has_fine_export_groups: target.has_fine_export_groups(),
+            scalar_loads_corrupt_vccz: target.scalar_loads_corrupt_vccz(),
+            half_writes_leave_vccz: target.half_writes_leave_vccz(),
         }
     }
 

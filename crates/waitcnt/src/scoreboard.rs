@@ -129,7 +129,6 @@ impl Key {
         self.tag & !(Key::LOW | Key::HIGH)
     }
 
-    #[inline]
     pub fn rank(&self) -> u64 {
         let owner = self.owner.map_or(0, |queue| queue as u64 + 1);
         let units = u64::from(self.units.first) << 16 | u64::from(self.units.len);
@@ -266,7 +265,6 @@ impl Scoreboard {
         }
     }
 
-    #[inline]
     fn mark(&mut self, key: Key) {
         self.holds |= key.held;
         match key.held {
@@ -293,7 +291,6 @@ impl Scoreboard {
         }
     }
 
-    #[inline]
     pub fn note(&mut self, change: Change) {
         if let Some(changes) = &mut self.changes {
             changes.push(change);

@@ -3,6 +3,7 @@
 //! LLVM's descriptors do not say it, so it is read from the mnemonics, here and nowhere else. Each table has
 //! one row for each opcode, in the order of `Opcode::index`.
 
+mod hazards;
 mod operations;
 
 use std::fs;
@@ -15,7 +16,7 @@ use crate::process::{root, update};
 /// Makes the text of a table from all mnemonics.
 type Generator = fn(&[&str]) -> Result<String>;
 
-const TABLES: &[(&str, Generator)] = &[("operations", operations::generate)];
+const TABLES: &[(&str, Generator)] = &[("hazards", hazards::generate), ("operations", operations::generate)];
 
 /// Writes the tables or, with `check`, fails if one of them is stale.
 pub fn run(check: bool) -> Result<()> {

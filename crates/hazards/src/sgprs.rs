@@ -1,4 +1,4 @@
-//! Stale SGPRs on gfx11 and gfx12, which no distance cures.
+//! Stale SGPRs on gfx11 and gfx12, which no distance mitigates.
 //!
 //! Once vector arithmetic has read an SGPR, a later write of it may not reach the next reader unless
 //! `s_wait_alu` comes between. On gfx11 that holds for a lane mask of 64 bits, until the next write. On
@@ -10,14 +10,13 @@
 use std::collections::VecDeque;
 
 use enumset::EnumSet;
-use wavefence_isa::{
-    Class, Feature, Flow, Generation, Implicit, Opcode, Operand, RegFile, RegRange, Role, Target,
-};
+use wavefence_isa::{Class, Flow, Implicit, Opcode, Operand, RegFile, RegRange, Role, Target};
 use wavefence_machine::{BlockId, Cfg, Exit, FunctionKind, InstId, Instruction, Program};
 
-use crate::kinds::{Kind, Steps, alu_wait};
+use crate::classify::{InstInfos, Kind, alu_wait};
 use crate::mitigation::AluField;
-use crate::{Assumptions, Mitigation, Violation};
+use crate::search::Context;
+use crate::{Assumptions, Author, Mitigation, Rule, Violation};
 use wavefence_dataflow::Order;
 
 /// A bit for each SGPR, for VCC and for the trap temporaries, numbered as instructions encode them.
@@ -60,25 +59,14 @@ struct Effect {
 }
 
 fn variant(target: &Target) -> Option<Variant> {
-    match target.generation {
-        Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10 => None,
-        Generation::Gfx11 => (target.wave_size() == 64).then_some(Variant::Masks),
-        Generation::Gfx13 => None,
-        Generation::Gfx12 => (!target.has(Feature::Gfx1250Insts)).then_some(Variant::Pairs),
-    }
+    let masks = target.has_mask_write_hazard().then_some(Variant::Masks);
+    masks.or(target.has_sgpr_read_hazard().then_some(Variant::Pairs))
 }
 
 impl Solver {
     /// Appends the shortfalls, and returns whether there are any.
-    pub fn run(
-        &mut self,
-        program: &Program,
-        cfg: &Cfg,
-        order: &Order,
-        steps: &Steps,
-        assumptions: Assumptions,
-        violations: &mut Vec<Violation>,
-    ) -> bool {
+    pub fn run(&mut self, context: &Context, infos: &InstInfos, violations: &mut Vec<Violation>) -> bool {
+        let &Context { program, cfg, order, assumptions, .. } = context;
         if program.functions.iter().all(|function| variant(&function.target).is_none()) {
             return false;
         }
@@ -89,7 +77,7 @@ impl Solver {
                 self.starts[cfg.block_of(function.start).index()].exposed = Registers::MAX;
             }
         }
-        let pass = Pass { program, cfg, steps, assumptions, finds_exposed: false };
+        let pass = Pass { program, cfg, infos, assumptions, finds_exposed: false };
         // What is exposed decides what a read settles, so it is found first.
         self.settle(order, &Pass { finds_exposed: true, ..pass });
         self.settle(order, &pass);
@@ -136,7 +124,7 @@ impl Solver {
 struct Pass<'a> {
     program: &'a Program,
     cfg: &'a Cfg,
-    steps: &'a Steps,
+    infos: &'a InstInfos,
     assumptions: Assumptions<'a>,
     /// Only the registers that are exposed are wanted of it.
     finds_exposed: bool,
@@ -156,7 +144,7 @@ impl Pass<'_> {
         let exposing = Kind::ValuReadsScalar | Kind::LdsCopy | Kind::Unknown;
         let mut falls_short = false;
         for id in block.ids() {
-            let kinds = self.steps[id].kinds;
+            let kinds = self.infos[id].kinds;
             if kinds.contains(Kind::Ds)
                 && variant == Variant::Pairs
                 && self.ends_cull(block.start, id, target)
@@ -200,8 +188,8 @@ impl Pass<'_> {
             state.write(effect, &inst, variant);
         }
         // The epilog that follows a shader part does not know what is under way.
-        if let Some(violations) =
-            violations.filter(|_| self.assumptions.is_compiled && block.exit == Some(Exit::RunsOff))
+        if let Some(violations) = violations
+            .filter(|_| self.assumptions.author == Author::Wavefence && block.exit == Some(Exit::RunsOff))
         {
             let (fields, stale) = state.needs(Registers::MAX);
             violations
@@ -220,8 +208,7 @@ impl Pass<'_> {
 
     fn effect(&self, id: InstId, target: &Target) -> Effect {
         let mut effect = Effect::default();
-        for half in [Some(id), self.program.is_second_half(id.next()).then(|| id.next())] {
-            let Some(inst) = half.and_then(|id| self.program.instruction(id)) else { continue };
+        for inst in self.program.halves(id) {
             for (slot, operand) in inst.form.slots().iter().zip(inst.operands) {
                 let Operand::Register { range, .. } = *operand else { continue };
                 let bits = bits_of(range);
@@ -255,22 +242,15 @@ impl Pass<'_> {
         };
         let mut before = (block_start.0..consumer.0).rev().take(256).map(InstId);
         let producer = before.find(|&id| self.effect(id, target).writes >> number & 1 != 0);
-        let why = match variant(target) {
-            Some(Variant::Masks) => {
-                "once an SGPR has been a lane mask, a reader may miss the next write of it"
-            }
-            _ => {
-                "once vector arithmetic has read an SGPR or its partner, a reader may miss a later write of it"
-            }
-        };
+        let rule = if target.has_mask_write_hazard() { Rule::ValuMaskWrite } else { Rule::ValuReadSgprWrite };
         Violation {
             consumer,
             producer,
             register: Some(register),
             needed: 1,
             mitigation: Mitigation::AluWait(fields),
-            why,
-            is_doubtful: !self.assumptions.is_by_compiler,
+            rule,
+            is_doubtful: self.assumptions.author == Author::Unknown,
             erratum: None,
         }
     }
@@ -324,7 +304,10 @@ impl State {
             (AluField::VaSdst, self.from_vector & !VCC),
             (AluField::VaVcc, self.from_vector & VCC),
         ];
-        let fields = needs.into_iter().filter(|need| need.1 & reads != 0).map(|need| need.0).collect();
+        let fields = needs
+            .into_iter()
+            .filter_map(|(field, pending)| (pending & reads != 0).then_some(field))
+            .collect();
         (fields, reads & (self.from_scalar | self.from_vector))
     }
 

@@ -1,27 +1,25 @@
-//! Sorts instructions into the kinds that the table speaks of.
+//! Sorts instructions into the kinds that the rules speak of.
+//!
+//! The instruction table gives the classes of a mnemonic. What the operands and modifiers tell is added here.
 
 use std::ops::{Index, IndexMut};
 
 use enumset::{EnumSet, EnumSetType};
-use wavefence_isa::{
-    Access, Class, Counter, Encoding, Event, Flow, Form, Generation, Implicit, Modifier, Opcode,
-};
-use wavefence_isa::{Operand, RegFile, RegRange, Role, SpecialSource, Target, Wait};
-use wavefence_machine::{InstId, Instruction, Program};
-
-use crate::mitigation::{ALU_WAITS, AluField, MOST_TENSORS, NOP, longest_nop};
+use wavefence_isa::{Access, Class, Counter, Encoding, Event, Flow, Form, HazardClass, Implicit, Modifier};
+use wavefence_isa::{Opcode, Operand, RegFile, RegRange, Role, SpecialSource, Target, Wait};
 use wavefence_machine::modes::{Banks, RegisterWrite};
 use wavefence_machine::registers::{self, RegUnits, Use};
+use wavefence_machine::{InstId, Instruction, Program};
+
+use crate::mitigation::{ALU_WAITS, AluField, MOST_TENSORS, NOP, VECTOR_NOP};
 
 #[derive(Debug, EnumSetType)]
 #[enumset(repr = "u64")]
 pub(super) enum Kind {
     /// Vector arithmetic. A copy to or from LDS issues in the same way.
     Valu,
-    /// Any but `v_nop`.
-    WorkingValu,
-    /// Any but an MFMA.
-    PlainValu,
+    ValuButNop,
+    ValuButMfma,
     Salu,
     Smem,
     /// Buffer, image, flat, global and scratch accesses.
@@ -53,7 +51,7 @@ pub(super) enum Kind {
     /// Its result is moved to some bytes of the register.
     ShiftsResult,
     /// `v_perm_pk16_*`
-    LooksUp,
+    PackedLookup,
     /// A dual instruction that has [`sources_of_one_parity`].
     OneParity,
 
@@ -79,8 +77,8 @@ pub(super) enum Kind {
     /// A store of more than 8 bytes.
     WideStore,
     FloatAtomic,
-    /// An image instruction on gfx10 with scattered addresses.
-    ScatteredImage,
+    /// An image instruction with non-sequential addresses, where that has hazards.
+    NsaImage,
     Buffer,
     AsyncBarrier,
 
@@ -94,7 +92,7 @@ pub(super) enum Kind {
     DrainsStores,
     /// No scalar access has sources left to read after it.
     FreesScalarSources,
-    /// No vector or LDS access has.
+    /// No vector or LDS access has sources left to read after it.
     FreesVectorSources,
     DrainsValu,
     DrainsSaluWrites,
@@ -111,84 +109,89 @@ pub(super) enum Kind {
 
 pub(super) type Kinds = EnumSet<Kind>;
 
+/// What the rules need to know of one instruction.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Step {
+pub(super) struct InstInfo {
     pub kinds: Kinds,
     /// Covers the vector registers that it writes.
     pub results: RegUnits,
-    states: u8,
+    wait_states: u8,
     banks: u8,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Steps {
-    steps: Vec<Step>,
-    /// What the mnemonic alone tells, for those that have been seen. None is without a kind.
+pub(super) struct InstInfos {
+    infos: Vec<InstInfo>,
+    /// A cache of [`of_opcode`], which never gives the empty set.
     by_opcode: Vec<Kinds>,
 }
 
 const IDLE: Opcode = Opcode::known("s_wait_idle");
 const SEND: Opcode = Opcode::known("s_sendmsg");
 const SET_BANKS: Opcode = Opcode::known("s_set_vgpr_msb");
-/// The slot that [`Steps::gather`] gives an accumulator, wherever the text has it.
+const RETURN_FROM_EXCEPTION: Opcode = Opcode::known("s_rfe_b64");
+const DENORM_MODE: Opcode = Opcode::known("s_denorm_mode");
+
+/// The slot that [`InstInfos::gather`] gives an accumulator, wherever the text has it.
 pub(super) const ACCUMULATOR: u8 = u8::MAX - 1;
 
-/// The slot that it gives the source that DPP takes from another lane.
+/// The slot that [`InstInfos::gather`] gives the source that DPP takes from another lane.
 pub(super) const FIRST_SOURCE: u8 = u8::MAX - 2;
 
-impl Step {
-    pub fn states(self) -> u8 {
-        if self.kinds.contains(Kind::Absent) { 0 } else { self.states }
+impl InstInfo {
+    pub fn wait_states(self) -> u8 {
+        if self.kinds.contains(Kind::Absent) { 0 } else { self.wait_states }
     }
 }
 
-impl Steps {
+impl InstInfos {
     /// Returns all the kinds that occur.
-    pub fn fill(&mut self, program: &Program) -> Kinds {
-        self.steps.clear();
-        self.steps.reserve(program.len());
+    pub fn classify(&mut self, program: &Program) -> Kinds {
+        self.infos.clear();
+        self.infos.reserve(program.len());
         self.by_opcode.resize(Opcode::all().len(), Kinds::new());
         let (target, mut banks, mut present) = (&program.target, 0, Kinds::new());
         for id in program.ids() {
-            let known = program.original(id).map(|original| self.steps[original.index()]);
-            if let Some(step) =
-                known.filter(|step| step.banks == banks && !step.kinds.contains(Kind::SetsBanks))
+            let known = program.original(id).map(|original| self.infos[original.index()]);
+            if let Some(info) =
+                known.filter(|info| info.banks == banks && !info.kinds.contains(Kind::SetsBanks))
             {
-                self.steps.push(step);
+                self.infos.push(info);
                 continue;
             }
-            let mut step = Step { kinds: Kind::Unknown.into(), results: RegUnits::NONE, states: 1, banks };
+            let mut info =
+                InstInfo { kinds: Kind::Unknown.into(), results: RegUnits::NONE, wait_states: 1, banks };
             if let Some(inst) = program.instruction(id) {
                 let opcode = inst.form.opcode();
                 let named = &mut self.by_opcode[opcode.index()];
                 if named.is_empty() {
                     *named = of_opcode(inst.form);
                 }
-                step.kinds = *named;
-                step.look_at(&inst, target);
+                info.kinds = *named;
+                info.add_operand_kinds(&inst, target);
                 let number = || inst.operands[0].as_integer().unwrap_or(0) as u8;
                 match opcode {
-                    NOP => step.states += number() % longest_nop(target),
+                    NOP => info.wait_states += number() % target.longest_nop(),
                     // Compilers go back to bank 0 before they branch, so the order of the text will do.
-                    SET_BANKS => (banks, step.kinds) = (number(), step.kinds | Kind::SetsBanks),
+                    SET_BANKS => (banks, info.kinds) = (number(), info.kinds | Kind::SetsBanks),
                     SEND if target.constant("MSG_DEALLOC_VGPRS") == Some(number().into()) => {
-                        step.kinds |= Kind::ReleasesVgprs;
+                        info.kinds |= Kind::ReleasesVgprs;
                     }
                     _ => {}
                 }
             }
-            present |= step.kinds;
-            if let Some(first) = self.steps.last_mut().filter(|_| program.is_second_half(id)) {
-                (first.kinds, first.results) = (first.kinds | step.kinds, first.results.hull(step.results));
-                if target.generation == Generation::Gfx11
+            present |= info.kinds;
+            if let Some(first) = self.infos.last_mut().filter(|_| program.is_second_half(id)) {
+                (first.kinds, first.results) = (first.kinds | info.kinds, first.results.hull(info.results));
+                if target.has_dual_parity_hazard()
                     && sources_of_one_parity(program, InstId(id.0 - 1)).next().is_some()
                 {
                     first.kinds |= Kind::OneParity;
                     present |= Kind::OneParity;
                 }
-                step.kinds = Kind::Absent.into();
+                info.kinds = Kind::Absent.into();
             }
-            self.steps.push(step);
+            self.infos.push(info);
         }
         present
     }
@@ -196,11 +199,9 @@ impl Steps {
     /// All that an instruction touches, in both its halves.
     pub fn gather(&self, program: &Program, target: &Target, id: InstId, uses: &mut Vec<Use>) {
         uses.clear();
-        let Step { kinds, banks, .. } = self[id];
-        for half in [Some(id), program.is_second_half(id.next()).then(|| id.next())] {
-            if let Some(inst) = half.and_then(|id| program.instruction(id)) {
-                registers::gather(&inst, Banks { bits: banks, unknown: 0 }, target, uses);
-            }
+        let InstInfo { kinds, banks, .. } = self[id];
+        for inst in program.halves(id) {
+            registers::gather(&inst, Banks { bits: banks, unknown: 0 }, target, uses);
         }
         if !kinds.is_disjoint(Kind::Mfma | Kind::Wmma | Kind::Dot) {
             match uses.first().copied().filter(|result| result.access == Access::ReadWrite) {
@@ -231,25 +232,31 @@ pub(super) fn sources_of_one_parity(program: &Program, id: InstId) -> impl Itera
     pairs.filter(|(first, second)| first.first % 2 == second.first % 2).flat_map(<[RegRange; 2]>::from)
 }
 
+/// The kinds whose condition holds.
+fn those(conditions: impl IntoIterator<Item = (Kind, bool)>) -> Kinds {
+    conditions.into_iter().filter_map(|(kind, holds)| holds.then_some(kind)).collect()
+}
+
 fn of_opcode(form: Form) -> Kinds {
-    let name = form.opcode().name();
-    let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    let opcode = form.opcode();
     let is_mfma = form.is(Class::Mfma) && form.matrix_passes().is_some();
-    let is_float = has(&["_f16", "_bf16", "_f32", "_f64", "_fmin", "_fmax", "_fcmpswap", "_flt"]);
-    let is_vmem = !form
-        .classes()
-        .is_disjoint(Class::Buffer | Class::Image | Class::Flat | Class::Global | Class::Scratch);
-    let rows = [
+    let vmem = Class::Buffer | Class::Image | Class::Flat | Class::Global | Class::Scratch;
+    let is_vmem = !form.classes().is_disjoint(vmem);
+    let uses_scalar_alu = form.is(Class::Salu)
+        && form.encoding() != Encoding::Sopp
+        && !form.is(Class::Wait)
+        && !opcode.is(HazardClass::BypassesScalarAlu);
+    those([
         (Kind::Valu, form.is(Class::Valu)),
-        (Kind::WorkingValu, form.is(Class::Valu) && name != "v_nop"),
-        (Kind::PlainValu, form.is(Class::Valu) && !is_mfma),
+        (Kind::ValuButNop, form.is(Class::Valu) && opcode != VECTOR_NOP),
+        (Kind::ValuButMfma, form.is(Class::Valu) && !is_mfma),
         (Kind::Salu, form.is(Class::Salu)),
         (if form.is(Class::Smem) { Kind::Smem } else { Kind::NotSmem }, true),
         (if is_vmem { Kind::Vmem } else { Kind::NotVmem }, true),
         (Kind::NotWait, !form.is(Class::Wait)),
         (Kind::Tensor, form.is(Class::Tensor)),
-        (Kind::LooksUp, has(&["v_perm_pk16"])),
         (Kind::Ds, form.is(Class::Ds)),
+        (Kind::Buffer, form.is(Class::Buffer)),
         (Kind::Export, form.is(Class::Export)),
         (Kind::LdsParameter, form.is(Class::LdsParameter)),
         (Kind::Branch, matches!(form.flow(), Flow::Branch | Flow::ConditionalBranch)),
@@ -257,67 +264,59 @@ fn of_opcode(form: Form) -> Kinds {
         (Kind::Transcendental, form.is(Class::Transcendental)),
         (Kind::Dot, form.is(Class::Dot) && !form.is(Class::Dual)),
         (Kind::Mfma, is_mfma),
-        (Kind::DoubleMfma, is_mfma && has(&["mfma_f64"])),
-        (Kind::SingleMfma, is_mfma && name.ends_with("_f32")),
-        (Kind::Wmma, form.is(Class::Wmma) && !has(&["_ld_scale"])),
-        (Kind::AccumulatorRead, has(&["v_accvgpr_read"])),
-        (Kind::AccumulatorWrite, has(&["v_accvgpr_write"])),
-        (Kind::DoubleFma, has(&["v_fma_f64", "v_fmac_f64"])),
-        (Kind::DivideFma, has(&["v_div_fmas"])),
-        (Kind::Permlane, has(&["v_permlane"])),
-        (Kind::LaneAccess, has(&["v_readlane", "v_readfirstlane", "v_writelane"])),
-        (Kind::ShiftsResult, has(&["v_cvt_scalef32_sr_pk_fp4"])),
-        (
-            Kind::ReadsM0Early,
-            has(&["s_movrel", "_addtid_b32", "s_sendmsg", "s_ttracedata"]) || form.is(Class::AlwaysGds),
-        ),
+        (Kind::DoubleMfma, is_mfma && opcode.is(HazardClass::DoubleMfma)),
+        (Kind::SingleMfma, is_mfma && opcode.is(HazardClass::SingleMfma)),
+        (Kind::Wmma, opcode.wmma().is_some()),
+        (Kind::AccumulatorRead, opcode.is(HazardClass::AccumulatorRead)),
+        (Kind::AccumulatorWrite, opcode.is(HazardClass::AccumulatorWrite)),
+        (Kind::DoubleFma, opcode.is(HazardClass::DoubleFma)),
+        (Kind::DivideFma, opcode.is(HazardClass::DivideFma)),
+        (Kind::Permlane, opcode.is(HazardClass::Permlane)),
+        (Kind::PackedLookup, opcode.is(HazardClass::PackedLookup)),
+        (Kind::LaneAccess, opcode.is(HazardClass::LaneAccess)),
+        (Kind::ShiftsResult, opcode.is(HazardClass::ShiftsResult)),
+        (Kind::ReadsM0Early, opcode.is(HazardClass::ReadsM0Early) || form.is(Class::AlwaysGds)),
+        (Kind::FloatAtomic, is_vmem && form.is(Class::Atomic) && opcode.is(HazardClass::FloatAtomic)),
+        (Kind::AsyncBarrier, opcode.is(HazardClass::AsyncBarrier)),
         (Kind::SetRegister, form.is(Class::SetRegister)),
         (Kind::GetRegister, form.is(Class::GetRegister)),
-        (Kind::ReturnFromException, name == "s_rfe_b64"),
-        (Kind::DenormMode, name == "s_denorm_mode"),
-        (Kind::FloatAtomic, is_vmem && form.is(Class::Atomic) && is_float),
-        (Kind::Buffer, form.is(Class::Buffer)),
-        (Kind::AsyncBarrier, has(&["async_barrier_arrive"])),
-        // An independent scalar instruction breaks the chain, and a dependent one has waited.
-        (
-            Kind::FreesScalarSources,
-            form.is(Class::Salu)
-                && form.encoding() != Encoding::Sopp
-                && !form.is(Class::Wait)
-                && !has(&["s_setvskip", "s_version"]),
-        ),
-    ];
-    rows.into_iter().filter(|row| row.1).map(|row| row.0).collect()
+        (Kind::ReturnFromException, opcode == RETURN_FROM_EXCEPTION),
+        (Kind::DenormMode, opcode == DENORM_MODE),
+        // If it does not depend on the scalar access it separates the two, and if it does it has waited.
+        (Kind::FreesScalarSources, uses_scalar_alu),
+    ])
 }
 
 pub(super) fn of_wait(wait: &Wait) -> Kinds {
     let drains = |counter| wait.get(counter) == Some(0);
     let drains_all = drains(Counter::Vm) && drains(Counter::Exp) && drains(Counter::Lgkm);
-    let rows = [
+    let drained = those([
         (Kind::DrainsStores, drains(Counter::Vs)),
         (Kind::FreesScalarSources, drains(Counter::Lgkm)),
         (Kind::FreesVectorSources, drains_all || drains(Counter::VmVsrc)),
         (Kind::DrainsValu, drains(Counter::VaVdst)),
-    ];
-    rows.into_iter()
-        .filter(|row| row.1)
-        .fold(Kind::Wait | Kind::NotSmem | Kind::NotVmem, |kinds, row| kinds | row.0)
+    ]);
+    drained | Kind::Wait | Kind::NotSmem | Kind::NotVmem
 }
 
 /// The counters that a wait leaves low enough to end a hazard.
-pub(super) fn settled_by(wait: &Wait) -> EnumSet<Counter> {
+pub(super) fn drained_by(wait: &Wait) -> EnumSet<Counter> {
     let enough = |counter| if counter == Counter::Tensor { MOST_TENSORS } else { 0 };
-    wait.iter().filter(|&(counter, count)| count <= enough(counter)).map(|it| it.0).collect()
+    wait.iter().filter_map(|(counter, count)| (count <= enough(counter)).then_some(counter)).collect()
 }
 
 pub(super) fn of_alu_wait(fields: EnumSet<AluField>) -> Kinds {
-    let rows = [
-        (Kind::FreesVectorSources, AluField::VmVsrc.into()),
-        (Kind::DrainsValu, AluField::VaVdst.into()),
-        (Kind::DrainsSaluWrites, AluField::SaSdst.into()),
-        (Kind::DrainsScalarWrites, AluField::SaSdst | AluField::VaSdst),
-    ];
-    rows.into_iter().filter(|row| fields.is_superset(row.1)).map(|row| row.0).collect()
+    those([
+        (Kind::FreesVectorSources, fields.contains(AluField::VmVsrc)),
+        (Kind::DrainsValu, fields.contains(AluField::VaVdst)),
+        (Kind::DrainsSaluWrites, fields.contains(AluField::SaSdst)),
+        (Kind::DrainsScalarWrites, fields.is_superset(AluField::SaSdst | AluField::VaSdst)),
+    ])
+}
+
+/// The register that an `s_getreg` or an `s_setreg` names.
+pub(super) fn hardware_register(inst: &Instruction) -> Option<i64> {
+    inst.operands.iter().find_map(Operand::as_integer).map(RegisterWrite::register_of)
 }
 
 /// The fields that an `s_wait_alu` drains.
@@ -327,10 +326,9 @@ pub(super) fn alu_wait(inst: &Instruction) -> Option<EnumSet<AluField>> {
     (opcode == IDLE || ALU_WAITS.contains(&opcode)).then(|| bits.map_or(EnumSet::all(), AluField::drained_by))
 }
 
-impl Step {
+impl InstInfo {
     /// Adds what the operands and modifiers tell.
-    #[inline]
-    fn look_at(&mut self, inst: &Instruction, target: &Target) {
+    fn add_operand_kinds(&mut self, inst: &Instruction, target: &Target) {
         let form = inst.form;
         if form.is(Class::Wait) {
             let wait = form.wait(inst.operands, target).unwrap_or_default();
@@ -377,9 +375,7 @@ impl Step {
                     self.kinds |= Kind::ReadsScratchBase;
                 }
                 Operand::Special { source: SpecialSource::Null, .. } => writes_scalar |= slot.access.writes(),
-                Operand::List(_) if target.generation == Generation::Gfx10 => {
-                    self.kinds |= Kind::ScatteredImage
-                }
+                Operand::List(_) if target.has_nsa_hazards() => self.kinds |= Kind::NsaImage,
                 _ => {}
             }
         }
@@ -406,7 +402,7 @@ impl Step {
         let copies = Event::LdsDma | Event::LdsDmaStore | Event::AsyncLoad | Event::AsyncStore;
         let is_copy = event.is_some_and(|event| copies.contains(event));
         add(Kind::LdsCopy | Kind::ReadsM0Early, is_copy);
-        add(Kind::Valu | Kind::WorkingValu, is_copy || form.is(Class::Tensor));
+        add(Kind::Valu | Kind::ValuButNop, is_copy || form.is(Class::Tensor));
         add(Kind::ReadsM0Early.into(), event == Some(Event::Gds));
         if form.is(Class::LdsParameter) {
             add(of_wait(&form.embedded_wait(inst.modifiers, target)) & Kind::FreesVectorSources, true);
@@ -422,7 +418,7 @@ fn of_register_access(inst: &Instruction, target: &Target) -> Kinds {
         let skips = write.is_some_and(|write| write.mask & RegisterWrite::VSKIP != 0);
         return if skips { Kind::SetsSkip.into() } else { Kinds::new() };
     }
-    let register = inst.operands.iter().find_map(Operand::as_integer).map(RegisterWrite::register_of);
+    let register = hardware_register(inst);
     let bases =
         ["HW_REG_WAVE_SCRATCH_BASE_LO", "HW_REG_WAVE_SCRATCH_BASE_HI"].map(|name| target.constant(name));
     if register.is_some() && bases.contains(&register) { Kind::ReadsScratchBase.into() } else { Kinds::new() }
@@ -434,36 +430,32 @@ pub(super) fn allowed_arithmetic(inst: &Instruction) -> u8 {
 }
 
 /// Whether SDWA or `op_sel` moves the result of vector arithmetic within its register.
-#[inline]
 fn shifts_result(inst: &Instruction) -> bool {
     const WHOLE_REGISTER: i64 = 6;
     let (form, modifiers) = (inst.form, inst.modifiers);
     if form.is(Class::Sdwa) {
         return modifiers.get(Modifier::DstSel).is_some_and(|part| part != WHOLE_REGISTER);
     }
-    let name = || form.opcode().name();
     if form.encoding() == Encoding::Vop3p {
-        return name().contains("mixhi")
+        return form.opcode().is(HazardClass::MixHigh)
             && modifiers.get(Modifier::OpSelHi).is_some_and(|bits| bits & 1 != 0);
     }
     let Some(bits) = modifiers.get(Modifier::OpSel) else { return false };
-    // These choose a byte of the result with two bits.
-    let picks_byte = ["_sr_fp8_", "_sr_bf8_", "_pk_fp4_"].iter().any(|part| name().contains(part));
+    let picks_byte = form.opcode().is(HazardClass::SelectsResultByte);
     let sources = form.slots().iter().filter(|slot| slot.role == Role::Source).count();
     bits >> if picks_byte { 2 } else { sources } != 0
 }
 
-impl Index<InstId> for Steps {
-    type Output = Step;
+impl Index<InstId> for InstInfos {
+    type Output = InstInfo;
 
-    #[inline]
-    fn index(&self, id: InstId) -> &Step {
-        &self.steps[id.index()]
+    fn index(&self, id: InstId) -> &InstInfo {
+        &self.infos[id.index()]
     }
 }
 
-impl IndexMut<InstId> for Steps {
-    fn index_mut(&mut self, id: InstId) -> &mut Step {
-        &mut self.steps[id.index()]
+impl IndexMut<InstId> for InstInfos {
+    fn index_mut(&mut self, id: InstId) -> &mut InstInfo {
+        &mut self.infos[id.index()]
     }
 }

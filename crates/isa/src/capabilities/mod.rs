@@ -1,0 +1,4 @@
+//! Facts about the hardware that follow from a generation, each under a name of its own.
+
+mod hazards;
+mod waits;
