@@ -99,7 +99,7 @@ impl Reader<'_> {
         }
         listed.sort_unstable();
         let listed =
-            listed.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() == 1).map(|run| run[0]).collect();
+            listed.chunk_by(|(a, _), (b, _)| a == b).filter(|run| run.len() == 1).map(|run| run[0]).collect();
         Addresses { layout: Layout::with_sizes(program, |id| sizes[id.index()]), listed }
     }
 
@@ -125,6 +125,9 @@ impl Listed {
 
 impl Addresses {
     fn instruction_at(&self, address: u64) -> Option<InstId> {
-        self.listed.binary_search_by_key(&address, |row| row.0).ok().map(|index| self.listed[index].1)
+        self.listed
+            .binary_search_by_key(&address, |&(address, _)| address)
+            .ok()
+            .map(|index| self.listed[index].1)
     }
 }

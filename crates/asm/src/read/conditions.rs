@@ -46,8 +46,11 @@ struct Condition {
     lacking: Option<Box<str>>,
 }
 
-/// The next instruction, and the version of the symbols.
-type Progress = (InstId, u32);
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Progress {
+    next: InstId,
+    symbols_version: u32,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -108,7 +111,7 @@ impl Conditions {
     }
 
     fn note_effect(&mut self) {
-        let innermost = self.open.last().map(|condition| (condition.span, condition.since.0));
+        let innermost = self.open.last().map(|condition| (condition.span, condition.since.next));
         self.first_with_effect = self.first_with_effect.or(innermost);
     }
 
@@ -126,7 +129,8 @@ impl Reader<'_> {
     /// Where another build may get other code. It may give the `supplied` symbols other values.
     pub(super) fn varies_at(&self, supplied: &[(&str, i64)]) -> Option<Span> {
         let Conditions { first_over_code, first_with_effect, first_preprocessed, .. } = self.conditions;
-        let before_code = first_with_effect.filter(|first| first.1 < self.program.end()).map(|first| first.0);
+        let before_code =
+            first_with_effect.and_then(|(span, next)| (next < self.program.end()).then_some(span));
         let first_use = |&(name, _): &(&str, i64)| {
             let mut files = self.sources.files().iter();
             let at = files.find_map(|file| Some(file.start as usize + file.text.find(name)?))?;
@@ -136,7 +140,7 @@ impl Reader<'_> {
     }
 
     fn progress(&self) -> Progress {
-        (self.program.end(), self.symbols.counts().0)
+        Progress { next: self.program.end(), symbols_version: self.symbols.activity().version }
     }
 
     pub(super) fn conditional(&mut self, cursor: &mut Cursor, start: usize, which: Conditional) -> Parse<()> {

@@ -102,7 +102,8 @@ impl Reader<'_> {
         loop {
             let end = cursor.at;
             cursor.skip_blanks();
-            let Some((operator, precedence, length)) = cursor.operator().filter(|found| found.1 >= weakest)
+            let Some((operator, precedence, length)) =
+                cursor.operator().filter(|&(_, precedence, _)| precedence >= weakest)
             else {
                 cursor.at = end;
                 return Ok(left);

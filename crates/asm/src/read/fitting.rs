@@ -46,9 +46,12 @@ pub fn fitting_processors<'t>(input: impl Into<Input<'t>>) -> Result<Vec<Process
                 }
             }
         }
-        let best = scores.iter().map(|score| score.0).min().unwrap_or_default();
-        if best.0 == 0 || most_errors > 1 {
-            return Ok(scores.into_iter().filter(|score| score.0 == best).map(|score| score.1).collect());
+        let best @ (fewest_errors, _) = scores.iter().map(|&(score, _)| score).min().unwrap_or_default();
+        if fewest_errors == 0 || most_errors > 1 {
+            return Ok(scores
+                .into_iter()
+                .filter_map(|(score, processor)| (score == best).then_some(processor))
+                .collect());
         }
     }
     Ok(Vec::new())

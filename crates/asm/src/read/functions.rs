@@ -96,8 +96,8 @@ impl Reader<'_> {
         named.sort_unstable_by_key(|&(start, declared, label, _)| {
             (start, std::cmp::Reverse((declared, label)))
         });
-        named.dedup_by_key(|row| row.0);
-        let used = if named.iter().any(|row| row.1 < Declared::Function) {
+        named.dedup_by_key(|&mut (start, ..)| start);
+        let used = if named.iter().any(|&(_, declared, ..)| declared < Declared::Function) {
             self.used_places()
         } else {
             FxHashSet::default()

@@ -248,10 +248,12 @@ impl Reader<'_> {
                 left[head..].iter().rev().zip(right[head..].iter().rev()).take_while(|(a, b)| a == b).count();
             left.len().max(right.len()) - head - tail
         };
-        let near = Opcode::all().map(|opcode| (distance(opcode.name()), opcode)).filter(|found| found.0 <= 2);
+        let near = Opcode::all()
+            .map(|opcode| (distance(opcode.name()), opcode))
+            .filter(|&(distance, _)| distance <= 2);
         near.filter_map(|(distance, opcode)| Some((distance, opcode.on(&self.target)?)))
             .min()
-            .map(|found| found.1)
+            .map(|(_, opcode)| opcode)
     }
 
     /// A descriptor that gives the wave size follows its code, and a listing may have none. So the

@@ -22,7 +22,7 @@ pub(super) struct Kernels {
 
 impl Kernels {
     pub fn open_span(&self) -> Option<Span> {
-        self.open.map(|open| open.1)
+        self.open.map(|(_, span)| span)
     }
 }
 

@@ -95,7 +95,7 @@ fn after_debugger_address(line: &str) -> Option<&str> {
     let line = line.strip_prefix("=>").unwrap_or(line).trim_start_matches(is_blank);
     let rest = line.strip_prefix("0x")?.trim_start_matches(|c: char| c.is_ascii_hexdigit() || is_blank(c));
     if rest.starts_with('<') {
-        return rest.split_once(">:").map(|parts| parts.1);
+        return rest.split_once(">:").map(|(_, code)| code);
     }
     // A row of a memory dump starts in the same way.
     rest.strip_prefix(':').filter(|rest| is_mnemonic(Cursor::over(rest.trim_start_matches(is_blank)).word()))

@@ -9,14 +9,14 @@ mod conditions;
 mod cursor;
 mod declared;
 mod directives;
-mod distances;
 mod expression;
 mod fitting;
-mod fixed;
+mod fixed_distances;
 mod functions;
 mod instruction;
 mod jumps;
 mod kernels;
+mod label_differences;
 mod labels;
 mod limits;
 mod listing;
@@ -28,9 +28,9 @@ mod number;
 mod operand;
 mod problem;
 mod references;
-mod repeats;
 mod sections;
 mod statement;
+mod statement_cache;
 mod symbols;
 
 use std::rc::Rc;
@@ -210,9 +210,9 @@ struct Reader<'s> {
     kernels: kernels::Kernels,
     bounds: functions::Bounds,
     jumps: jumps::Jumps,
-    offsets: distances::Offsets,
-    distances: fixed::Distances,
-    repeats: repeats::Repeats,
+    offsets: label_differences::Offsets,
+    distances: fixed_distances::Distances,
+    cache: statement_cache::StatementCache,
     /// Operands and data whose values have to wait for the end of the text.
     pending: Vec<references::Pending>,
 
@@ -258,7 +258,7 @@ impl<'s> Reader<'s> {
             jumps: Default::default(),
             offsets: Default::default(),
             distances: Default::default(),
-            repeats: Default::default(),
+            cache: Default::default(),
             pending: Vec::new(),
             conditions: Default::default(),
             macros: FxHashMap::default(),
@@ -281,7 +281,7 @@ impl<'s> Reader<'s> {
         let text = files[0].text;
         if !self.is_inline {
             self.dialect = listing::dialect_of(text);
-            self.repeats = repeats::Repeats::new(text.len());
+            self.cache = statement_cache::StatementCache::new(text.len());
             self.symbols.reserve_for(text.len());
         }
         self.statements(View { text, pieces: &Piece::FIRST_FILE });

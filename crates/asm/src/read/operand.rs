@@ -67,7 +67,7 @@ fn decimal(text: &[u8; WINDOW], at: usize) -> Option<(u32, usize)> {
 #[inline]
 fn hexadecimal(text: &[u8; WINDOW]) -> Option<(u32, usize)> {
     let digits = text[2..10].iter().map_while(|&byte| char::from(byte).to_digit(16));
-    Some(digits.fold((0, 2), |(value, end), digit| (value << 4 | digit, end + 1))).filter(|found| found.1 > 2)
+    Some(digits.fold((0, 2), |(value, end), digit| (value << 4 | digit, end + 1))).filter(|&(_, end)| end > 2)
 }
 
 /// No register or modifier starts with a dot, as most labels do.

@@ -11,7 +11,7 @@ pub(super) type Parse<T> = Result<T, Box<Problem>>;
 #[derive(Debug)]
 pub(super) struct Problem {
     pub diagnostic: Diagnostic,
-    /// What the user could supply to cure it.
+    /// What the user could supply to mend it.
     pub need: Option<Need>,
     /// Whether nothing after it can be read.
     pub is_fatal: bool,

@@ -49,9 +49,9 @@ impl Sections {
 
     /// How often the code has changed its section before this instruction.
     pub fn stretch_of(&self, id: InstId) -> usize {
-        let goes_on = self.stretches.last().is_some_and(|last| last.0 == self.current || !self.in_code());
-        self.stretches[..self.stretches.len() - usize::from(goes_on)]
-            .partition_point(|stretch| stretch.1 <= id)
+        let goes_on =
+            self.stretches.last().is_some_and(|&(section, _)| section == self.current || !self.in_code());
+        self.stretches[..self.stretches.len() - usize::from(goes_on)].partition_point(|&(_, end)| end <= id)
     }
 
     pub fn push(&mut self) {
@@ -112,7 +112,7 @@ impl Reader<'_> {
     pub(super) fn end_stretch(&mut self) {
         let (Sections { current, stretches, .. }, end) = (&mut self.sections, self.program.end());
         match stretches.last_mut() {
-            Some(last) if last.0 == *current || last.1 == end => last.1 = end,
+            Some((section, last_end)) if section == current || *last_end == end => *last_end = end,
             _ if end.0 > 0 => stretches.push((*current, end)),
             _ => {}
         }
@@ -167,8 +167,8 @@ impl Reader<'_> {
         let label = self.label_of(id);
         match self.sections.current {
             Section::Code(..) => {
-                let aligned = self.program.alignments.last().filter(|row| row.0 == self.program.end());
-                self.symbols[id].alignment = aligned.map_or(1, |row| row.1);
+                let aligned = self.program.alignments.last().filter(|&&(id, _)| id == self.program.end());
+                self.symbols[id].alignment = aligned.map_or(1, |&(_, bytes)| bytes);
                 return self.program.bind(label);
             }
             Section::Data(section) => {
@@ -379,5 +379,5 @@ const LONGEST_FILL: u32 = 4096;
 fn filler(word: &[u8], target: &Target) -> Option<Form> {
     const FILLERS: [(u32, Opcode); 2] =
         [(0xbf80_0000, Opcode::known("s_nop")), (0xbf9f_0000, Opcode::known("s_code_end"))];
-    FILLERS.iter().find(|row| row.0.to_le_bytes() == word)?.1.forms(target).next()
+    FILLERS.iter().find(|(encoding, _)| encoding.to_le_bytes() == word)?.1.forms(target).next()
 }

@@ -93,6 +93,13 @@ pub(super) enum Declared {
     Kernel,
 }
 
+/// How often the symbols have been changed, and how often searched.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Activity {
+    pub version: u32,
+    lookups: u32,
+}
+
 #[derive(Default)]
 pub(super) struct Symbols {
     ids: FxHashMap<Rc<str>, SymbolId>,
@@ -101,7 +108,7 @@ pub(super) struct Symbols {
     steps: Cell<u32>,
     /// Counts the changes, and the searches for a name.
     version: u32,
-    questions: Cell<u32>,
+    lookups: Cell<u32>,
 }
 
 impl Operator {
@@ -149,13 +156,12 @@ impl Symbols {
         self.ids.reserve(bytes / 1024);
     }
 
-    /// How many changes and how many searches there have been.
-    pub fn counts(&self) -> (u32, u32) {
-        (self.version, self.questions.get())
+    pub fn activity(&self) -> Activity {
+        Activity { version: self.version, lookups: self.lookups.get() }
     }
 
     pub fn find(&self, name: &str) -> Option<SymbolId> {
-        self.questions.set(self.questions.get().wrapping_add(1));
+        self.lookups.set(self.lookups.get().wrapping_add(1));
         self.ids.get(name).copied()
     }
 

@@ -1,4 +1,4 @@
-//! Statements that have been read before.
+//! A direct-mapped cache of the statements that have been read.
 //!
 //! Most lines of a long kernel stand in it more than once: waits, no-ops, the bodies of unrolled loops. Such a
 //! line is not parsed again, and its instruction shares the operands of the first.
@@ -8,25 +8,26 @@ use std::hash::Hasher;
 use rustc_hash::FxHasher;
 
 use super::cursor::Cursor;
+use super::symbols::Activity;
 use super::{Reader, limits};
 use wavefence_machine::InstId;
 
-/// Both keep all that is remembered within the processor's cache.
-const MOST_PLACES: usize = 1 << 13;
+/// These two keep the whole of it within the processor's cache.
+const MOST_SLOTS: usize = 1 << 13;
 const MOST_TEXT: usize = 256 << 10;
 const LONGEST_STATEMENT: usize = u8::MAX as usize;
 
 #[derive(Default)]
-pub(super) struct Repeats {
-    /// Each statement has one place here, by its hash, and takes it from any other.
-    known: Vec<Known>,
+pub(super) struct StatementCache {
+    /// Indexed by hash. A statement evicts the one that has its slot.
+    entries: Vec<Entry>,
     texts: Vec<u8>,
     /// The statements of earlier instructions are forgotten.
     since: InstId,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Known {
+struct Entry {
     hash: u32,
     first: InstId,
     /// Where it starts in `texts`.
@@ -41,31 +42,30 @@ struct Known {
 
 /// A statement that may be an instruction, before it is read.
 pub(super) struct Statement<'t> {
-    /// With the mark that ends it.
+    /// With the delimiter that ends it.
     text: &'t [u8],
     hash: u32,
     start: usize,
     first: InstId,
-    /// The symbols' version, and how often they had been asked.
-    symbols: (u32, u32),
+    symbols: Activity,
 }
 
-impl Repeats {
+impl StatementCache {
     /// For a text of so many bytes. Macros may make a long one of a short one.
-    pub fn new(bytes: usize) -> Repeats {
-        let places = (bytes / 8).next_power_of_two().clamp(64, MOST_PLACES);
-        Repeats { known: vec![Known::default(); places], ..Repeats::default() }
+    pub fn new(bytes: usize) -> StatementCache {
+        let slots = (bytes / 8).next_power_of_two().clamp(64, MOST_SLOTS);
+        StatementCache { entries: vec![Entry::default(); slots], ..StatementCache::default() }
     }
 
-    fn place(&self, hash: u32) -> usize {
-        hash as usize & (self.known.len() - 1)
+    fn slot(&self, hash: u32) -> usize {
+        hash as usize & (self.entries.len() - 1)
     }
 }
 
 /// The length and a hash of the text up to a line end, a `;`, a `/` or a byte that is not ASCII. One pass finds both,
 /// eight bytes at a time, so the last bytes of a text are not searched.
 #[inline]
-fn up_to_mark(text: &[u8]) -> Option<(usize, u32)> {
+fn up_to_delimiter(text: &[u8]) -> Option<(usize, u32)> {
     const ONES: u64 = u64::MAX / 255;
     let mut hasher = FxHasher::default();
     for (index, &chunk) in text.as_chunks().0.iter().take(LONGEST_STATEMENT / 8).enumerate() {
@@ -85,39 +85,39 @@ fn up_to_mark(text: &[u8]) -> Option<(usize, u32)> {
 impl Reader<'_> {
     /// For when the same text may come to mean something else.
     pub(super) fn forget_statements(&mut self) {
-        self.repeats.since = self.program.end();
-        self.repeats.texts.clear();
+        self.cache.since = self.program.end();
+        self.cache.texts.clear();
     }
 
     /// Absent for one that is not worth keeping, or whose end is not plain.
     #[inline]
     pub(super) fn statement_at<'t>(&self, cursor: &Cursor<'t>) -> Option<Statement<'t>> {
         let rest = &cursor.view.text.as_bytes()[cursor.at..];
-        let (end, hash) = up_to_mark(rest).filter(|_| !self.is_inline)?;
+        let (end, hash) = up_to_delimiter(rest).filter(|_| !self.is_inline)?;
         let text = match rest[end..] {
             [b'/', b'/', ..] => &rest[..end + 2],
             [b'\n' | b';', ..] => &rest[..=end],
             _ => return None,
         };
         let first = self.program.end();
-        Some(Statement { text, hash, start: cursor.at, first, symbols: self.symbols.counts() })
+        Some(Statement { text, hash, start: cursor.at, first, symbols: self.symbols.activity() })
     }
 
     /// Appends the statement's instruction if it is known, and says whether it was.
     #[inline]
     pub(super) fn read_again(&mut self, cursor: &mut Cursor, statement: &Statement) -> bool {
-        let known = self.repeats.known[self.repeats.place(statement.hash)];
-        let is_same = known.hash == statement.hash
-            && known.first >= self.repeats.since
-            && self.repeats.texts[known.text as usize..][..known.text_len.into()] == *statement.text
-            && known.symbols.is_none_or(|version| version == statement.symbols.0)
+        let entry = self.cache.entries[self.cache.slot(statement.hash)];
+        let is_same = entry.hash == statement.hash
+            && entry.first >= self.cache.since
+            && self.cache.texts[entry.text as usize..][..entry.text_len.into()] == *statement.text
+            && entry.symbols.is_none_or(|version| version == statement.symbols.version)
             && self.sections.in_code()
             && !self.jumps.is_watching(statement.first)
             && self.program.len() + 1 < limits::INSTRUCTIONS;
         if is_same {
-            let span = cursor.view.span(cursor.at..cursor.at + usize::from(known.span_len));
-            self.program.push_again(known.first, self.origin(span));
-            cursor.at += usize::from(known.taken);
+            let span = cursor.view.span(cursor.at..cursor.at + usize::from(entry.span_len));
+            self.program.push_again(entry.first, self.origin(span));
+            cursor.at += usize::from(entry.taken);
         }
         is_same
     }
@@ -125,23 +125,23 @@ impl Reader<'_> {
     /// Keeps a statement that has just been read, up to the cursor. Its last operand ends at `end`.
     #[inline]
     pub(super) fn remember(&mut self, cursor: &Cursor, statement: &Statement, end: usize) {
-        let &Statement { text, hash, start, first, symbols: (version, questions) } = statement;
+        let &Statement { text, hash, start, first, symbols } = statement;
         if cursor.at - start >= text.len() {
             return;
         }
-        if self.repeats.texts.len() > MOST_TEXT {
+        if self.cache.texts.len() > MOST_TEXT {
             return self.forget_statements();
         }
-        let place = self.repeats.place(hash);
-        self.repeats.known[place] = Known {
+        let slot = self.cache.slot(hash);
+        self.cache.entries[slot] = Entry {
             hash,
             first,
-            text: self.repeats.texts.len() as u32,
-            symbols: (self.symbols.counts() != (version, questions)).then_some(version),
+            text: self.cache.texts.len() as u32,
+            symbols: (self.symbols.activity() != symbols).then_some(symbols.version),
             text_len: text.len() as u8,
             span_len: (end - start) as u8,
             taken: (cursor.at - start) as u8,
         };
-        self.repeats.texts.extend_from_slice(text);
+        self.cache.texts.extend_from_slice(text);
     }
 }

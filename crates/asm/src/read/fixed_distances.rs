@@ -222,7 +222,8 @@ impl Finder<'_> {
 
     fn in_offsets(&mut self) {
         let mended: FxHashSet<Span> = self.program.numeric_jumps.iter().map(|jump| jump.span).collect();
-        for &(span, label, bytes) in self.reader.distances.offsets.iter().filter(|it| !mended.contains(&it.0))
+        for &(span, label, bytes) in
+            self.reader.distances.offsets.iter().filter(|(span, ..)| !mended.contains(span))
         {
             if let Some(place) = self.program.position(label) {
                 self.fix_bytes(span, DistanceKind::Offset, self.layout.address(place), bytes);

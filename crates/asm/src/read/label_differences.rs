@@ -17,17 +17,17 @@ impl Reader<'_> {
             return None;
         }
         self.measure_new_code()?;
-        let with_bases = |spacing: i64| {
+        let with_bases = |stride: i64| {
             let address = |symbol| {
                 let (section, offset) = self.section_and_offset(symbol)?;
-                Some((section + 1) * spacing + offset as i64)
+                Some((section + 1) * stride + offset as i64)
             };
             self.symbols.evaluate_with(value, &address).ok()
         };
         let value = with_bases(0)?;
         [0x1_2345_6789, 0x7_fedc_ba96]
             .into_iter()
-            .all(|spacing| with_bases(spacing) == Some(value))
+            .all(|stride| with_bases(stride) == Some(value))
             .then_some(value)
     }
 
@@ -35,7 +35,7 @@ impl Reader<'_> {
     fn measure_new_code(&mut self) -> Option<()> {
         let (program, Offsets(ends)) = (&self.program, &mut self.offsets);
         for id in program.ids_from(InstId(ends.len() as u32)) {
-            let alignment = program.alignments.binary_search_by_key(&id, |row| row.0);
+            let alignment = program.alignments.binary_search_by_key(&id, |&(aligned, _)| aligned);
             let alignment = alignment.map_or(1, |index| program.alignments[index].1);
             let start = ends.last().copied().unwrap_or(0).next_multiple_of(alignment.into());
             ends.push(start + u64::from(program.size(id)?));
