@@ -88,7 +88,6 @@ impl Conditional {
 }
 
 impl Conditions {
-    #[inline]
     pub fn are_skipping(&self) -> bool {
         self.open.last().is_some_and(|condition| condition.state != State::Reading)
     }

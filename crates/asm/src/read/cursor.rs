@@ -62,12 +62,10 @@ impl<'t> Cursor<'t> {
         self.at >= self.view.text.len()
     }
 
-    #[inline]
     pub fn peek(&self) -> u8 {
         self.peek_at(0)
     }
 
-    #[inline]
     pub fn peek_at(&self, ahead: usize) -> u8 {
         self.view.text.as_bytes().get(self.at + ahead).copied().unwrap_or(b'\n')
     }
@@ -81,18 +79,15 @@ impl<'t> Cursor<'t> {
     }
 
     /// The text from `start` up to here.
-    #[inline]
     pub fn since(&self, start: usize) -> &'t str {
         self.view.text.get(start..self.at).unwrap_or_default()
     }
 
-    #[inline]
     pub fn span_since(&self, start: usize) -> Span {
         self.view.span(start..self.at)
     }
 
     /// Passes over spaces, Markdown fences and `/* */` comments, and gives the byte that follows them.
-    #[inline]
     pub fn skip_blanks(&mut self) -> u8 {
         loop {
             let byte = self.peek();
@@ -120,7 +115,6 @@ impl<'t> Cursor<'t> {
     }
 
     /// Takes `byte` if it is the very next one.
-    #[inline]
     pub fn take(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
         self.at += usize::from(found);
@@ -128,7 +122,6 @@ impl<'t> Cursor<'t> {
     }
 
     /// Takes `byte` if it follows after blanks, and otherwise stays in place.
-    #[inline]
     pub fn eat(&mut self, byte: u8) -> bool {
         let before = self.at;
         let found = self.skip_blanks() == byte;
@@ -136,13 +129,11 @@ impl<'t> Cursor<'t> {
         found
     }
 
-    #[inline]
     pub fn expect(&mut self, byte: u8) -> Parse<()> {
         if self.eat(byte) { Ok(()) } else { Err(self.expected(&format!("`{}`", char::from(byte)))) }
     }
 
     /// Whether only blanks and a comment are left of the statement. Passes over the blanks.
-    #[inline]
     pub fn at_statement_end(&mut self) -> bool {
         match self.skip_blanks() {
             b'\n' | b'\r' | b';' | b'#' => true,
@@ -156,7 +147,6 @@ impl<'t> Cursor<'t> {
     }
 
     /// Moves to the start of the next line, whatever is left of this one.
-    #[inline]
     pub fn skip_line(&mut self) {
         if !self.take(b'\n') {
             self.rest_of_line();
@@ -201,7 +191,6 @@ impl<'t> Cursor<'t> {
         text
     }
 
-    #[inline]
     pub fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> &'t str {
         let (start, rest) = (self.at, self.rest_bytes());
         self.at += rest.iter().position(|&byte| !wanted(byte)).unwrap_or(rest.len());
@@ -209,7 +198,6 @@ impl<'t> Cursor<'t> {
     }
 
     /// Takes letters, digits, `_`, `.` and `$`. The result is empty where none follows.
-    #[inline]
     pub fn word(&mut self) -> &'t str {
         self.take_while(is_word_byte)
     }

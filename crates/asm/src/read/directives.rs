@@ -8,7 +8,6 @@ use super::problem::Parse;
 use super::symbols::Declared;
 use super::{Dialect, Need, Reader, Stop};
 
-#[inline]
 pub(super) fn lower_case(word: &str) -> Cow<'_, str> {
     if word.bytes().any(|byte| byte.is_ascii_uppercase()) {
         word.to_ascii_lowercase().into()

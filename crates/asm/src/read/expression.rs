@@ -12,7 +12,6 @@ use wavefence_machine::Relocation;
 
 impl Cursor<'_> {
     /// The binary operator that stands here, with its precedence and its length.
-    #[inline]
     fn operator(&self) -> Option<(Operator, u8, usize)> {
         Some(match (self.peek(), self.peek_at(1)) {
             (b',' | b'\n' | b')' | b']' | b':', _) | (b'/', b'/' | b'*') => return None,
@@ -42,7 +41,6 @@ impl Cursor<'_> {
 
 impl Reader<'_> {
     /// An expression whose value must be known here.
-    #[inline]
     pub(super) fn constant(&mut self, cursor: &mut Cursor) -> Parse<i64> {
         let start = cursor.at;
         if let Some(value) = cursor.small_decimal() {

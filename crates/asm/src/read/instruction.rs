@@ -54,7 +54,6 @@ impl Default for Line {
 }
 
 impl Line {
-    #[inline]
     pub fn operands(&self) -> &[Operand] {
         &self.operands[..self.count]
     }
@@ -105,7 +104,6 @@ pub(super) fn in_other_wave_size(target: &Target) -> Option<Target> {
 }
 
 impl Reader<'_> {
-    #[inline]
     pub(super) fn instruction(
         &mut self,
         cursor: &mut Cursor,
@@ -146,7 +144,6 @@ impl Reader<'_> {
     }
 
     /// Reads up to the end of the statement, or up to a colon.
-    #[inline]
     fn half(&mut self, cursor: &mut Cursor, start: usize, word: &str, line: &mut Line) -> Parse<Form> {
         let (name, suffix) = Suffix::split(word);
         let (opcode, suffix) = match Opcode::named(name) {
@@ -178,7 +175,6 @@ impl Reader<'_> {
         }
     }
 
-    #[inline]
     fn operands(&mut self, cursor: &mut Cursor, opcode: Opcode, line: &mut Line) -> Parse<()> {
         (line.opcode, line.count, line.modifiers, line.end) = (opcode, 0, Modifiers::NONE, cursor.at);
         line.deferred.clear();
@@ -275,7 +271,6 @@ impl Reader<'_> {
         self.report(Problem::new(span, message).help(help).warning());
     }
 
-    #[inline]
     fn push(&mut self, cursor: &Cursor, form: Form, line: &mut Line, span: Span) -> Parse<InstId> {
         self.check_size(span)?;
         if !self.sections.in_code() {

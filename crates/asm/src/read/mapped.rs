@@ -57,7 +57,6 @@ impl Piece {
 
 impl View<'_> {
     /// Where a range of this text was written.
-    #[inline]
     pub fn span(&self, range: Range<usize>) -> Span {
         match self.pieces {
             [Piece { origin: Origin::Copied(base), .. }] => {

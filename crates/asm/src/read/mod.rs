@@ -290,7 +290,6 @@ impl<'s> Reader<'s> {
         self.resolve_jumps();
     }
 
-    #[inline]
     fn origin(&self, span: Span) -> Origin {
         Origin { span, expansion: self.expansion }
     }

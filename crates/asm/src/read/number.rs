@@ -27,7 +27,6 @@ impl Cursor<'_> {
     }
 
     /// Takes up to nine decimal digits with no leading zero, which is how most numbers are written.
-    #[inline]
     pub fn small_decimal(&mut self) -> Option<u32> {
         let (mut value, mut length) = (0, 0);
         while length < 9 && self.peek_at(length).is_ascii_digit() {
@@ -41,7 +40,6 @@ impl Cursor<'_> {
         Some(value)
     }
 
-    #[inline]
     pub fn number(&mut self) -> Parse<Number> {
         match self.small_decimal() {
             Some(value) => Ok(Number::Integer(value.into())),

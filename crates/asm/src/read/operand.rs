@@ -64,7 +64,6 @@ fn decimal(text: &[u8; WINDOW], at: usize) -> Option<(u32, usize)> {
 }
 
 /// Up to eight digits after `0x`, and where they end.
-#[inline]
 fn hexadecimal(text: &[u8; WINDOW]) -> Option<(u32, usize)> {
     let digits = text[2..10].iter().map_while(|&byte| char::from(byte).to_digit(16));
     Some(digits.fold((0, 2), |(value, end), digit| (value << 4 | digit, end + 1))).filter(|&(_, end)| end > 2)

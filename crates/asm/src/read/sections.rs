@@ -42,7 +42,6 @@ pub(super) struct Sections {
 }
 
 impl Sections {
-    #[inline]
     pub fn in_code(&self) -> bool {
         matches!(self.current, Section::Code(..))
     }

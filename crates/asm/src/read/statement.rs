@@ -26,7 +26,6 @@ impl Reader<'_> {
     }
 
     /// Leaves the cursor on the statement's last line.
-    #[inline]
     fn statement(&mut self, cursor: &mut Cursor, line: &mut Line) -> Parse<()> {
         if self.dialect != Dialect::Source && self.listing_line(cursor)? {
             return Ok(());
@@ -139,7 +138,6 @@ impl Reader<'_> {
     }
 
     /// Refuses to go on once the program has grown too large.
-    #[inline]
     pub(super) fn check_size(&self, span: wavefence_text::Span) -> Parse<()> {
         if self.program.len() < limits::INSTRUCTIONS {
             return Ok(());

@@ -64,7 +64,6 @@ impl StatementCache {
 
 /// The length and a hash of the text up to a line end, a `;`, a `/` or a byte that is not ASCII. One pass finds both,
 /// eight bytes at a time, so the last bytes of a text are not searched.
-#[inline]
 fn up_to_delimiter(text: &[u8]) -> Option<(usize, u32)> {
     const ONES: u64 = u64::MAX / 255;
     let mut hasher = FxHasher::default();
@@ -90,7 +89,6 @@ impl Reader<'_> {
     }
 
     /// Absent for one that is not worth keeping, or whose end is not plain.
-    #[inline]
     pub(super) fn statement_at<'t>(&self, cursor: &Cursor<'t>) -> Option<Statement<'t>> {
         let rest = &cursor.view.text.as_bytes()[cursor.at..];
         let (end, hash) = up_to_delimiter(rest).filter(|_| !self.is_inline)?;
@@ -104,7 +102,6 @@ impl Reader<'_> {
     }
 
     /// Appends the statement's instruction if it is known, and says whether it was.
-    #[inline]
     pub(super) fn read_again(&mut self, cursor: &mut Cursor, statement: &Statement) -> bool {
         let entry = self.cache.entries[self.cache.slot(statement.hash)];
         let is_same = entry.hash == statement.hash
@@ -123,7 +120,6 @@ impl Reader<'_> {
     }
 
     /// Keeps a statement that has just been read, up to the cursor. Its last operand ends at `end`.
-    #[inline]
     pub(super) fn remember(&mut self, cursor: &Cursor, statement: &Statement, end: usize) {
         let &Statement { text, hash, start, first, symbols } = statement;
         if cursor.at - start >= text.len() {

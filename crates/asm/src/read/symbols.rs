@@ -223,7 +223,6 @@ impl Symbols {
     }
 
     /// The value with the symbols as they are now.
-    #[inline]
     pub fn evaluate(&self, value: Value) -> Result<i64, Unknown> {
         match value {
             Value::Known(value) => Ok(value),
