@@ -204,7 +204,6 @@ impl Search {
     }
 
     /// The distance beyond what is inserted before an instruction, unless the hazard is over by then.
-    #[inline(always)]
     fn past_inserted(&self, row: &Row, id: InstId, distance: u8) -> Option<u8> {
         if !self.infos[id].kinds.contains(Kind::Padded) {
             return (distance < row.distance).then_some(distance);

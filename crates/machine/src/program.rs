@@ -181,7 +181,6 @@ impl Program {
     }
 
     /// `None` where the place is [`Opaque`].
-    #[inline(always)]
     pub fn instruction(&self, id: InstId) -> Option<Instruction<'_>> {
         let inst = &self.insts[id.index()];
         let form = inst.form()?;

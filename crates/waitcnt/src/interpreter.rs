@@ -247,7 +247,6 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Whether an instruction with no event can need a wait only for its registers.
-    #[inline(always)]
     fn has_no_rule(&self, inst: &Instruction) -> bool {
         let summary = &self.buffers.state.summary;
         !crate::control::has_rule(inst)
@@ -256,7 +255,6 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Tells from the operands alone, for most instructions, that they change and need nothing.
-    #[inline(always)]
     fn passes(&self, id: InstId) -> bool {
         let Some(inst) = self.job.program.instruction(id) else { return false };
         if inst.form.usual_event().is_some() || inst.form.is(Class::Wait) || !self.has_no_rule(&inst) {

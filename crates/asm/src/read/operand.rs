@@ -21,7 +21,6 @@ pub(super) const WINDOW: usize = 16;
 
 /// Puts `v7`, `s[4:5]`, `12` or `0x30` in `operand`, and gives its length. Most operands are one of
 /// these, and all others are left to the general path.
-#[inline(always)]
 pub(super) fn plain_operand(text: &[u8; WINDOW], operand: &mut Operand) -> Option<usize> {
     let file = match text[0] {
         b'v' => RegFile::Vgpr,
@@ -50,7 +49,6 @@ pub(super) fn plain_operand(text: &[u8; WINDOW], operand: &mut Operand) -> Optio
 }
 
 /// Up to three digits with no leading zero, and where they end.
-#[inline(always)]
 fn decimal(text: &[u8; WINDOW], at: usize) -> Option<(u32, usize)> {
     let digit = |index: usize| u32::from(text[at + index].wrapping_sub(b'0'));
     match (digit(0), digit(1)) {
