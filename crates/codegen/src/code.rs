@@ -260,6 +260,23 @@ pub struct Request {
     pub erratum: Option<&'static str>,
 }
 
+impl Request {
+    pub fn text(&self) -> String {
+        request_text(self.wait, self.lds_dma, self.marking)
+    }
+}
+
+/// The counters of a request, as in `vmcnt(0) lgkmcnt(0)`.
+pub fn request_text(wait: Wait, lds_dma: bool, marking: Option<Marking>) -> String {
+    let counts = wait.iter().map(|(counter, count)| format!("{}({count})", counter.name()));
+    let copies = lds_dma.then(|| "loads-to-LDS".to_owned());
+    let marking = marking.map(|marking| match marking {
+        Marking::Mark { .. } => "asyncmark".to_owned(),
+        Marking::Wait { left, .. } => format!("wait_asyncmark({left})"),
+    });
+    counts.chain(copies).chain(marking).collect::<Vec<_>>().join(" ")
+}
+
 /// A literal that the linker fills in.
 #[derive(Clone, Debug)]
 pub struct Symbol {
@@ -341,6 +358,10 @@ impl Code {
 
     pub fn args(&self, inst: &Inst) -> &[Arg] {
         &self.args[inst.args()]
+    }
+
+    pub fn request(&self, inst: &Inst) -> Option<&Request> {
+        if let Op::Request(index) = inst.op { Some(&self.requests[index as usize]) } else { None }
     }
 
     pub fn insts_of(&self, block: &Block) -> &[Inst] {

@@ -5,153 +5,126 @@
 //! 1. [`flow`] orders its blocks, and finds which values and branches are uniform.
 //! 2. [`select`] walks it once. [`build`] picks the instructions, and [`memory_model`] surrounds the accesses.
 //! 3. [`alloc`] gives out the registers, and [`abi`] adds what the calling convention asks for.
-//! 4. [`emit`] makes a machine program, has the wait analysis add its waits, and prints it.
+//! 4. [`emit`] makes a machine program, with the waits and wait states that the wait analysis asks for.
+//! 5. That is linked into the module's [`MachineModule`], or [`print`] prints it, or both.
 
 mod abi;
 mod alloc;
 mod build;
+mod cache;
 mod code;
 mod emit;
+mod explain;
 mod flow;
 mod limit;
 mod linking;
 mod memory_model;
+mod print;
 mod reason;
-mod recall;
 mod refusal;
 mod select;
 mod shared;
 pub mod trace;
 
-use wavefence_ir::{Function, FunctionId, Module};
+use wavefence_ir::{Function, FunctionId, Global, Module};
 use wavefence_isa::Target;
 use wavefence_text::{Diagnostic, LineIndex, Listing, Span};
 
 use crate::abi::{Frame, Needs};
 use crate::alloc::Allocator;
 use crate::build::{Builder, Shapes};
-use crate::emit::Emitter;
-use crate::linking::Linking;
-pub use crate::memory_model::{Footprint, Meeting, Scope, Touch};
-use crate::recall::Kept;
-pub use crate::recall::Recall;
+pub use crate::cache::FunctionCache;
+use crate::cache::CachedFunction;
+pub use crate::emit::MachineModule;
+use crate::emit::data::{self, Symbol};
+use crate::emit::{Allocated, Emitter, Kernel, Linker};
+pub use crate::explain::{Explanation, Why};
+use crate::linking::{Linking, symbol, symbol_name};
+use crate::print::Printer;
+pub use crate::reason::Reason;
 use crate::refusal::{Refusal, Result};
 use crate::trace::Trace;
 
+/// What a caller wants. The lines are those of the module's source, and a listing that is printed with them has its
+/// reasons and its source lines.
+pub enum Output<'a> {
+    /// The machine program, and its listing too if the lines are given.
+    Program(Option<&'a LineIndex>),
+    /// A listing that is text alone. Only one function at a time is held as a program.
+    Text,
+    Listing(&'a LineIndex),
+    /// The same, and quicker where the cache has seen a text much like this one.
+    CachedListing(&'a LineIndex, &'a mut FunctionCache),
+    /// The listing, and what each function was before its registers were allocated.
+    Traces(&'a LineIndex),
+}
+
+#[derive(Default)]
 pub struct Compiled {
+    /// For [`Output::Program`].
+    pub machine: Option<MachineModule>,
     pub listing: Listing,
     pub diagnostics: Vec<Diagnostic>,
-    /// How many functions are in the listing, and how many were refused.
+    /// How many functions were compiled, and how many were refused.
     pub functions: usize,
     pub refused: usize,
-    /// One for each function in the listing, from [`compile_traced`].
+    /// For [`Output::Traces`]: one for each function that was compiled.
     pub traces: Vec<Trace>,
 }
 
-impl Compiled {
-    /// For a module that is too large as a whole.
-    fn nothing(refusal: Refusal, span: Span, refused: usize) -> Compiled {
-        let error = refusal.into_diagnostic("", "", span).with_help("compile a part of the module at a time");
-        Compiled {
-            listing: Listing::default(),
-            diagnostics: vec![error],
-            functions: 0,
-            refused,
-            traces: Vec::new(),
-        }
-    }
-}
-
 /// `triple` is the target's as the user spelt it, which an assembler will compare with the listing's.
-/// `target_of` gives the target in a function's own modes. Without the `lines` of the module's source, the
-/// listing is text alone, with no reasons and no source lines.
+/// `target_of` gives the target in a function's own modes.
 pub fn compile(
     module: &Module,
     target: &Target,
     triple: &str,
-    mut target_of: impl FnMut(&Function) -> Target,
-    lines: Option<&LineIndex>,
-) -> Compiled {
-    run(module, target, triple, &mut target_of, lines, None, None)
-}
-
-/// Also keeps what each function was before its registers were allocated, and what became of that.
-pub fn compile_traced(
-    module: &Module,
-    target: &Target,
-    triple: &str,
-    mut target_of: impl FnMut(&Function) -> Target,
-    lines: &LineIndex,
-) -> Compiled {
-    run(module, target, triple, &mut target_of, Some(lines), Some(Vec::new()), None)
-}
-
-/// Gives what [`compile`] does, and is quicker where `recall` has seen a text much like this one. It must have
-/// been used only with this `triple`, and with modules that were prepared in the same way.
-pub fn compile_again(
-    module: &Module,
-    target: &Target,
-    triple: &str,
-    mut target_of: impl FnMut(&Function) -> Target,
-    lines: &LineIndex,
-    recall: &mut Recall,
-) -> Compiled {
-    recall.follow(module, target);
-    run(module, target, triple, &mut target_of, Some(lines), None, Some(recall))
-}
-
-fn run(
-    module: &Module,
-    target: &Target,
-    triple: &str,
     target_of: &mut dyn FnMut(&Function) -> Target,
-    lines: Option<&LineIndex>,
-    traces: Option<Vec<Trace>>,
-    mut recall: Option<&mut Recall>,
+    output: Output,
 ) -> Compiled {
+    let lines = match output {
+        Output::Text => None,
+        Output::Program(lines) => lines,
+        Output::Listing(lines) | Output::CachedListing(lines, _) | Output::Traces(lines) => Some(lines),
+    };
     let mut compiler = Compiler {
         module,
         linking: Linking::new(module),
         layouts: shared::layouts(module),
         shapes: Shapes::default(),
         allocator: Allocator::default(),
-        emitter: Emitter::new(module, target, triple, lines),
+        emitter: Emitter::new(target, !matches!(output, Output::Text)),
+        printer: (!matches!(output, Output::Program(None))).then(|| Printer::new(module, target, triple, lines)),
+        linker: matches!(output, Output::Program(_)).then(|| Linker::new(target)),
+        traces: matches!(output, Output::Traces(_)).then(Vec::new),
         diagnostics: Vec::new(),
+        compiled: 0,
         built: 0,
-        traces,
     };
-    let (order, mut refused) = (linking::callees_first(module), 0);
+    let mut cache = if let Output::CachedListing(_, cache) = output { Some(cache) } else { None };
+    cache.iter_mut().for_each(|cache| cache.follow(module, target));
+    let order = linking::callees_first(module);
+    let too_large = |refusal: Refusal, span| {
+        let error = refusal.into_diagnostic("", "", span).with_help("compile a part of the module at a time");
+        Compiled { diagnostics: vec![error], refused: order.len(), ..Compiled::default() }
+    };
     for &id in &order {
         let function = &module[id];
-        if let Err(refusal) = limit::MODULE_SIZE.check(compiler.built).and(compiler.emitter.check_size()) {
-            return Compiled::nothing(refusal, function.name_span, order.len());
+        if let Err(refusal) = limit::MODULE_SIZE.check(compiler.built).and(compiler.check_listing_size()) {
+            return too_large(refusal, function.name_span);
         }
-        let compiled = match recall.as_deref_mut() {
-            Some(recall) => compiler.recall_function(id, target_of(function), recall),
+        let compiled = match cache.as_deref_mut() {
+            Some(cache) => compiler.cached_function(id, target_of(function), cache),
             None => compiler.function(id, target_of(function)).map(drop),
         };
-        if let Err(refusal) = compiled {
-            compiler.diagnostics.push(refusal.into_diagnostic(
-                target.processor.name(),
-                &function.name,
-                function.name_span,
-            ));
-            refused += 1;
+        match compiled {
+            Ok(()) => compiler.compiled += 1,
+            Err(refusal) => {
+                let error = refusal.into_diagnostic(target.processor.name(), &function.name, function.name_span);
+                compiler.diagnostics.push(error);
+            }
         }
     }
-    let Compiler { emitter, mut diagnostics, traces, .. } = compiler;
-    let listing = match emitter.finish(&mut diagnostics) {
-        Ok(listing) => listing,
-        Err(refusal) => return Compiled::nothing(refusal, Span::default(), order.len()),
-    };
-    diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
-    Compiled {
-        listing,
-        diagnostics,
-        functions: order.len() - refused,
-        refused,
-        traces: traces.unwrap_or_default(),
-    }
+    compiler.finish(order.len()).unwrap_or_else(|refusal| too_large(refusal, Span::default()))
 }
 
 struct Compiler<'a> {
@@ -160,30 +133,41 @@ struct Compiler<'a> {
     layouts: Vec<shared::SharedLayout>,
     shapes: Shapes,
     allocator: Allocator,
-    emitter: Emitter<'a>,
-    diagnostics: Vec<Diagnostic>,
-    /// The instructions that have been built, for refused functions too.
-    built: usize,
+    emitter: Emitter,
+    printer: Option<Printer<'a>>,
+    linker: Option<Linker>,
     traces: Option<Vec<Trace>>,
+    diagnostics: Vec<Diagnostic>,
+    /// How many functions have been compiled.
+    compiled: u32,
+    /// How many instructions have been built, for refused functions too.
+    built: usize,
 }
 
 impl Compiler<'_> {
-    fn recall_function(&mut self, id: FunctionId, target: Target, recall: &mut Recall) -> Result<()> {
-        let (module, function) = (self.module, &self.module[id]);
+    fn check_listing_size(&self) -> Result<()> {
+        self.printer.as_ref().map_or(Ok(()), Printer::check_size)
+    }
+
+    fn cached_function(&mut self, id: FunctionId, target: Target, cache: &mut FunctionCache) -> Result<()> {
+        let (module, function, number) = (self.module, &self.module[id], self.compiled);
         let places = self.layouts.get(id.index()).map(|layout| layout.places(module));
-        if let Some(kept) = recall.get(function)
-            && kept.places == places
-            && self.emitter.write_again(&kept.part)
+        if let Some(cached) = cache.get(function)
+            && cached.places == places
+            && self.printer.as_mut().is_some_and(|printer| printer.write_part(&cached.part, number))
         {
-            self.built += kept.built;
-            self.linking.set_needs(id, kept.needs);
+            self.built += cached.built;
+            self.linking.set_needs(id, cached.needs);
             return Ok(());
         }
-        let (start, built, warnings) = (self.emitter.start(), self.built, self.diagnostics.len());
+        let start = self.printer.as_mut().map(Printer::start_part);
+        let (built, warnings) = (self.built, self.diagnostics.len());
         let needs = self.function(id, target)?;
-        if self.diagnostics.len() == warnings {
-            let (part, calls) = (self.emitter.part_since(start), recall::calls(module, function));
-            recall.keep(function, Kept { part, needs, built: self.built - built, places, calls });
+        if let Some((printer, start)) = self.printer.as_mut().zip(start)
+            && self.diagnostics.len() == warnings
+        {
+            let (part, calls) = (printer.end_part(start, number), cache::calls(module, function));
+            cache.insert(function, CachedFunction { part, needs, built: self.built - built, places, calls });
         }
         Ok(())
     }
@@ -219,16 +203,63 @@ impl Compiler<'_> {
         if self.traces.is_some() {
             limit::TRACED_SIZE.check(self.built)?;
         }
-        let mut trace = b.decisions.take().map(|decisions| Trace::new(id, function, b, &decisions));
+        let trace = b.decisions.take().map(|decisions| Trace::new(id, function, b, decisions));
         let saves = self.allocator.allocate(b, frame)?;
-        let wrapping = frame.wrap(b, &saves)?;
+        let wrapping = &frame.wrap(b, &saves)?;
         b.shed();
-        self.emitter.function(function, b, frame, &self.allocator, &wrapping, trace.as_mut())?;
-        if let Some((traces, trace)) = self.traces.as_mut().zip(trace) {
-            traces.push(trace);
+        let allocated = Allocated { target: &target, code: &b.code, allocator: &self.allocator, wrapping };
+        let (machine, plan) = self.emitter.emit(function, allocated, frame, self.compiled)?;
+
+        let name = symbol(&function.name, function.linkage);
+        let kernel = frame.is_entry().then(|| Kernel::new(module, function, &target, frame));
+        if let Some(printer) = &mut self.printer {
+            printer.function(&name, function, machine, kernel.as_ref(), self.compiled)?;
+            if let Some((traces, trace)) = self.traces.as_mut().zip(trace) {
+                traces.push(trace.amended(allocated, machine, plan, &printer.body_lines));
+            }
+        }
+        if let Some(linker) = &mut self.linker {
+            let lines = self.printer.iter().flat_map(|printer| &printer.body_lines.insts);
+            // An instruction with no line of its own is part of the line before.
+            let lines = lines.map(|lines| lines.start.min(lines.end - 1));
+            linker.add_function(&name, machine, kernel.as_ref().filter(|it| it.has_descriptor()), lines);
         }
         self.linking.set_needs(id, frame.needs);
         self.diagnostics.append(&mut b.warnings);
         Ok(frame.needs)
+    }
+
+    fn global(&mut self, global: &Global) -> Result<()> {
+        let Some(symbol) = data::symbol_of(self.module, global)? else { return Ok(()) };
+        self.printer.iter_mut().for_each(|printer| printer.global(global, &symbol));
+        match (&mut self.linker, &symbol) {
+            (Some(linker), Symbol::Variable(variable)) => linker.add_variable(&symbol_name(global), variable)?,
+            (Some(linker), Symbol::Alias(to)) => linker.add_alias(&symbol_name(global), &to.symbol, to.addend),
+            (None, _) | (_, Symbol::External) => {}
+        }
+        Ok(())
+    }
+
+    /// `attempted` is the number of functions, compiled or refused.
+    fn finish(mut self, attempted: usize) -> Result<Compiled> {
+        self.check_listing_size()?;
+        self.diagnostics.extend(data::left_out(self.module));
+        for global in &self.module.globals {
+            if self.printer.as_ref().is_some_and(Printer::is_full) {
+                break;
+            }
+            if let Err(refusal) = self.global(global) {
+                self.diagnostics.push(refusal.into_diagnostic("amdgcn", &global.name, global.span));
+            }
+        }
+        self.diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
+        Ok(Compiled {
+            listing: self.printer.map(Printer::finish).transpose()?.unwrap_or_default(),
+            machine: self.linker.map(Linker::finish),
+            diagnostics: self.diagnostics,
+            functions: self.compiled as usize,
+            refused: attempted - self.compiled as usize,
+            traces: self.traces.unwrap_or_default(),
+        })
     }
 }

@@ -11,34 +11,6 @@ pub struct Listing {
     pub reasons: Vec<Reason>,
 }
 
-impl Listing {
-    /// Follows lines that were added to the source, or removed, above all that this comes from.
-    pub fn move_source_lines(&mut self, by: i32) {
-        let moved = |line: u32| if line == 0 { 0 } else { line.wrapping_add_signed(by) };
-        self.source_lines.iter_mut().for_each(|line| *line = moved(*line));
-        for reason in &mut self.reasons {
-            reason.source_line = reason.source_line.map(moved);
-            if reason.text.contains("line ") {
-                reason.text = with_lines_moved(&reason.text, moved);
-            }
-        }
-    }
-}
-
-/// What stands in backticks is the user's own text.
-fn with_lines_moved(text: &str, moved: impl Fn(u32) -> u32) -> String {
-    let (mut out, mut is_quoted) = (String::with_capacity(text.len() + 1), false);
-    for piece in text.split_inclusive("line ") {
-        let digits = piece.bytes().take_while(u8::is_ascii_digit).count();
-        match piece[..digits].parse().ok().filter(|_| !out.is_empty() && !is_quoted) {
-            Some(line) => out.extend([&moved(line).to_string(), &piece[digits..]]),
-            None => out += piece,
-        }
-        is_quoted ^= piece.matches('`').count() % 2 == 1;
-    }
-    out
-}
-
 /// Why a line of a listing is there, or why it has a cache bit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reason {

@@ -1,142 +1,115 @@
-//! Global variables, as data directives.
+//! Global variables and aliases, laid out for the linker and the printer.
 
-use wavefence_ir::{
-    CastOp, Constant, Global, GlobalKind, InstKind, Linkage, Module, Type, Value, ValueKind, Variable,
-};
+use std::borrow::Cow;
+
+use wavefence_ir::{CastOp, Constant, Global, GlobalKind, InstKind, Linkage, Module, Type, Value, ValueKind};
 use wavefence_text::Diagnostic;
 
-use super::write_binding;
-use super::writer::{Writer, put, quoted};
 use crate::linking::symbol_name;
 use crate::refusal::{Refusal, Result};
 use crate::select::{constant_offset, space};
 
 /// The most directives for one variable.
 const MOST_PIECES: usize = 1 << 20;
-const BYTES_PER_LINE: usize = 16;
 
-enum Piece<'m> {
-    Number(u64, u64),
-    Bytes(&'m [u8]),
-    Address(&'m Global<'m>, i64, u64),
+pub enum Symbol<'m> {
+    Variable(Variable<'m>),
+    Alias(Address<'m>),
+    /// It is defined in another object.
+    External,
 }
 
-/// The parts of a value that are not zero, each with its offset.
+pub struct Variable<'m> {
+    pub section: Section<'m>,
+    pub size: u64,
+    pub align: u64,
+    /// The parts that are not zero, in order.
+    pub pieces: Vec<Piece<'m>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Section<'m> {
+    Named { name: &'m str, is_writable: bool },
+    ReadOnly,
+    /// Constant once the loader has filled in its addresses.
+    Relocated,
+    Zeroed,
+    Writable,
+}
+
+pub struct Piece<'m> {
+    pub offset: u64,
+    pub len: u64,
+    pub content: Content<'m>,
+}
+
+pub enum Content<'m> {
+    Number(u64),
+    Bytes(&'m [u8]),
+    Address(Address<'m>),
+}
+
+pub struct Address<'m> {
+    pub symbol: Cow<'m, str>,
+    pub addend: i64,
+}
+
 struct Image<'m> {
     module: &'m Module<'m>,
-    pieces: Vec<(u64, Piece<'m>)>,
+    pieces: Vec<Piece<'m>>,
 }
 
-pub fn write_globals(out: &mut Writer, module: &Module, diagnostics: &mut Vec<Diagnostic>) {
-    let is_written = |global: &&Global| {
-        !matches!(global.address_space, space::LDS | space::GDS | space::BARRIER)
-            && !global.name.starts_with("llvm.")
-            && global.linkage != Linkage::AvailableExternally
-    };
-    let lists =
-        module.globals.iter().filter(|it| matches!(&*it.name, "llvm.global_ctors" | "llvm.global_dtors"));
-    let left_out = lists.map(|list| (list.span, "no kernel is made to run these functions"));
-    let left_out =
-        left_out.chain(module.module_asm.map(|span| (span, "`module asm` is left out of the listing")));
-    diagnostics.extend(left_out.map(|(span, message)| Diagnostic::warning(span, message)));
-    for global in module.globals.iter().filter(is_written) {
-        if out.is_full() {
-            return;
+impl<'m> Section<'m> {
+    pub fn name(self) -> &'m str {
+        match self {
+            Section::Named { name, .. } => name,
+            Section::ReadOnly => ".rodata",
+            Section::Relocated => ".data.rel.ro",
+            Section::Zeroed => ".bss",
+            Section::Writable => ".data",
         }
-        out.from(Some(global.span));
-        let written = match global.kind {
-            GlobalKind::Variable(variable @ Variable { initializer: Some(value), .. }) => {
-                write_variable(out, module, global, variable, value)
-            }
-            GlobalKind::Function(function) if !module[function].is_declaration() => Ok(()),
-            // The linker must know how a symbol from elsewhere was reached.
-            GlobalKind::Variable(_) | GlobalKind::Function(_) => {
-                let linkage =
-                    if global.linkage == Linkage::ExternWeak { global.linkage } else { Linkage::Internal };
-                write_binding(out, &quoted(&symbol_name(global)), linkage, global.visibility);
-                Ok(())
-            }
-            GlobalKind::Alias(target) => address(module, target).map(|(target, offset)| {
-                let name = quoted(&symbol_name(global));
-                write_binding(out, &name, global.linkage, global.visibility);
-                put!(out, "\t.set {name}, {}", sum(target, offset));
-            }),
-            GlobalKind::Broken => Ok(()),
-        };
-        diagnostics.extend(
-            written.err().map(|refusal| refusal.into_diagnostic("amdgcn", &global.name, global.span)),
-        );
     }
 }
 
-fn write_variable(
-    out: &mut Writer,
-    module: &Module,
-    global: &Global,
-    variable: Variable,
-    value: Value,
-) -> Result<()> {
+/// Warnings about the parts of a module that get no code.
+pub fn left_out(module: &Module) -> impl Iterator<Item = Diagnostic> {
+    let lists = module.globals.iter().filter(|it| matches!(&*it.name, "llvm.global_ctors" | "llvm.global_dtors"));
+    let lists = lists.map(|list| Diagnostic::warning(list.span, "no kernel is made to run these functions"));
+    lists.chain(module.module_asm.map(|span| Diagnostic::warning(span, "`module asm` is left out of the listing")))
+}
+
+/// Absent for a function with a body, and for what is not in the object's memory.
+pub fn symbol_of<'m>(module: &'m Module<'m>, global: &Global<'m>) -> Result<Option<Symbol<'m>>> {
+    if matches!(global.address_space, space::LDS | space::GDS | space::BARRIER)
+        || global.name.starts_with("llvm.")
+        || global.linkage == Linkage::AvailableExternally
+    {
+        return Ok(None);
+    }
+    Ok(match global.kind {
+        GlobalKind::Variable(variable @ wavefence_ir::Variable { initializer: Some(value), .. }) => {
+            Some(Symbol::Variable(lay_out(module, variable, value)?))
+        }
+        GlobalKind::Function(function) if !module[function].is_declaration() => None,
+        GlobalKind::Variable(_) | GlobalKind::Function(_) => Some(Symbol::External),
+        GlobalKind::Alias(target) => Some(Symbol::Alias(address(module, target)?)),
+        GlobalKind::Broken => None,
+    })
+}
+
+fn lay_out<'m>(module: &'m Module<'m>, variable: wavefence_ir::Variable<'m>, value: Value) -> Result<Variable<'m>> {
     let mut image = Image { module, pieces: Vec::new() };
     image.add(value, 0)?;
-    let (name, size) = (quoted(&symbol_name(global)), module.types.alloc_size(variable.ty));
-    let has_addresses = image.pieces.iter().any(|piece| matches!(piece.1, Piece::Address(..)));
-    put!(out, "\t.type\t{name},@object");
-    match (variable.section, variable.constant && !has_addresses) {
-        (Some(section), is_fixed) => {
-            put!(out, "\t.section\t{},\"a{}\",@progbits", quoted(section), if is_fixed { "" } else { "w" })
-        }
-        (None, true) => out.put("\t.section\t.rodata,\"a\",@progbits"),
-        (None, _) if variable.constant => out.put("\t.section\t.data.rel.ro,\"aw\",@progbits"),
-        (None, _) if image.pieces.is_empty() => out.put("\t.section\t.bss,\"aw\",@nobits"),
-        (None, _) => out.put("\t.data"),
-    }
-    write_binding(out, &name, global.linkage, global.visibility);
-    put!(
-        out,
-        "\t.p2align\t{}, 0x0\n{name}:",
-        variable.align.map_or(module.types.align(variable.ty), u64::from).ilog2()
-    );
-    let mut end = 0;
-    for (offset, piece) in image.pieces {
-        if out.is_full() {
-            break;
-        }
-        if offset > end {
-            put!(out, "\t.zero\t{}", offset - end);
-        }
-        let directive = |bytes: u64| [".byte", ".short", ".long", ".quad"][bytes.ilog2() as usize];
-        end = offset
-            + match piece {
-                Piece::Number(number, bytes) => {
-                    put!(out, "\t{}\t{number:#x}", directive(bytes));
-                    bytes
-                }
-                Piece::Address(target, addend, bytes) => {
-                    put!(out, "\t{}\t{}", directive(bytes), sum(target, addend));
-                    bytes
-                }
-                Piece::Bytes(bytes) => {
-                    for line in bytes.chunks(BYTES_PER_LINE) {
-                        put!(
-                            out,
-                            "\t.byte\t{}",
-                            line.iter().map(u8::to_string).collect::<Vec<_>>().join(", ")
-                        );
-                    }
-                    bytes.len() as u64
-                }
-            };
-    }
-    if size > end {
-        put!(out, "\t.zero\t{}", size - end);
-    }
-    put!(out, "\t.size\t{name}, {size}\n");
-    Ok(())
-}
-
-fn sum(target: &Global, offset: i64) -> String {
-    let name = quoted(&symbol_name(target));
-    if offset == 0 { name } else { format!("{name}{offset:+}") }
+    let is_writable = !variable.constant || image.pieces.iter().any(|piece| matches!(piece.content, Content::Address(_)));
+    let section = match variable.section {
+        Some(name) => Section::Named { name, is_writable },
+        None if !is_writable => Section::ReadOnly,
+        None if variable.constant => Section::Relocated,
+        None if image.pieces.is_empty() => Section::Zeroed,
+        None => Section::Writable,
+    };
+    let align = variable.align.map_or(module.types.align(variable.ty), u64::from);
+    Ok(Variable { section, size: module.types.alloc_size(variable.ty), align, pieces: image.pieces })
 }
 
 impl<'m> Image<'m> {
@@ -165,7 +138,7 @@ impl<'m> Image<'m> {
                     .zip((0..bytes).step_by(8))
                     .for_each(|(&word, done)| self.number(word, (bytes - done).min(8), at + done));
             }
-            Some(&Constant::Bytes(list)) => self.pieces.push((at, Piece::Bytes(&module[list]))),
+            Some(&Constant::Bytes(list)) => { let len = module[list].len() as u64; self.pieces.push(Piece { offset: at, len, content: Content::Bytes(&module[list]) }); }
             Some(&Constant::Aggregate(members)) => {
                 module[members]
                     .iter()
@@ -179,8 +152,8 @@ impl<'m> Image<'m> {
             _ => match number(module, value) {
                 Some(bits) => self.number(bits, bytes.min(8), at),
                 None if matches!(bytes, 4 | 8) => {
-                    let (target, offset) = address(module, value)?;
-                    self.pieces.push((at, Piece::Address(target, offset, bytes)));
+                    let content = Content::Address(address(module, value)?);
+                    self.pieces.push(Piece { offset: at, len: bytes, content });
                 }
                 None => return Err(unsupported_expression()),
             },
@@ -192,7 +165,8 @@ impl<'m> Image<'m> {
         let width = if bytes.is_power_of_two() { bytes } else { 1 };
         let parts = (0..bytes).step_by(width as usize).filter(|_| bits != 0);
         self.pieces.extend(parts.map(|done| {
-            (at + done, Piece::Number(bits >> (8 * done) & u64::MAX >> (64 - 8 * width), width))
+            let content = Content::Number(bits >> (8 * done) & u64::MAX >> (64 - 8 * width));
+Piece { offset: at + done, len: width, content }
         }));
     }
 }
@@ -220,21 +194,20 @@ fn is_global(module: &Module, pointer: Value) -> bool {
     )
 }
 
-/// A global and a number of bytes.
-fn address<'m>(module: &'m Module<'m>, value: Value) -> Result<(&'m Global<'m>, i64)> {
+fn address<'m>(module: &'m Module<'m>, value: Value) -> Result<Address<'m>> {
     let kind = match (value.kind, module.constant(value)) {
         _ if !is_global(module, value) => return Err(unsupported_expression()),
-        (ValueKind::Global(id), _) => return Ok((&module[id], 0)),
+        (ValueKind::Global(id), _) => return Ok(Address { symbol: symbol_name(&module[id]), addend: 0 }),
         (_, Some(Constant::Expression(kind))) => **kind,
         _ => return Err(unsupported_expression()),
     };
     match kind {
         InstKind::Cast { value: inner, .. } if module.types.bits(inner.ty) == 64 => address(module, inner),
         InstKind::GetElementPtr { source, base, indices } => {
-            let (target, offset) = address(module, base)?;
+            let base = address(module, base)?;
             let more =
                 constant_offset(module, source, &module[indices]).ok_or_else(unsupported_expression)?;
-            Ok((target, offset.wrapping_add(more)))
+            Ok(Address { addend: base.addend.wrapping_add(more), ..base })
         }
         _ => Err(unsupported_expression()),
     }

@@ -9,7 +9,7 @@ use wavefence_machine::InstId;
 use wavefence_text::{Severity, Span};
 use wavefence_waitcnt::Plan;
 
-use super::lower::{Lowered, Mark};
+use super::{InlineText, MachineFunction, Mark, MarkKind};
 use crate::code::Piece;
 use crate::limit;
 use crate::refusal::{Refusal, Result};
@@ -31,7 +31,7 @@ pub fn filled_in(pieces: &[Piece], operands: &[Operand], unique: u64) -> String 
     text
 }
 
-impl Lowered {
+impl MachineFunction {
     pub(super) fn add_inline(&mut self, text: &str, span: Span, extra: u32) -> Result<()> {
         let first = self.program.end();
         let within_limit = |bytes| limit::INLINE_EXPANSION.check(bytes).map_err(|refusal| refusal.at(span));
@@ -54,7 +54,7 @@ impl Lowered {
                 None => text.len(),
             };
             self.add_lines(id, &text[done..start], span);
-            self.own_texts.push((id, indented(&text[start..end])));
+            self.inline_texts.push(InlineText { inst: id, text: indented(&text[start..end]) });
             done = end;
         }
         self.add_lines(self.program.end(), &format!("{}\n;;#ASMEND", &text[done..]), span);
@@ -63,18 +63,14 @@ impl Lowered {
 
     fn add_lines(&mut self, before: InstId, text: &str, span: Span) {
         if !text.trim().is_empty() {
-            self.marks.push((before, Mark::Inline(self.inline_lines.len(), span)));
-            self.inline_lines.push(indented(text));
+            self.marks.push(Mark { before, span, kind: MarkKind::Inline(indented(text)) });
         }
     }
 
-    /// What is printed for an instruction of inline assembly. It is empty where an earlier one's text covers it.
-    pub(super) fn own_text(&self, id: InstId) -> Option<&str> {
-        self.own_texts.binary_search_by_key(&id, |row| row.0).ok().map(|index| &*self.own_texts[index].1)
-    }
-
     pub(super) fn check_inline(&self, plan: &Plan) -> Result<()> {
-        match plan.insertions.iter().find(|insertion| self.own_text(insertion.before) == Some("")) {
+        let texts = &self.inline_texts;
+        let is_covered = |id| texts.binary_search_by_key(&id, |it| it.inst).is_ok_and(|at| texts[at].text.is_empty());
+        match plan.insertions.iter().find(|insertion| is_covered(insertion.before)) {
             Some(insertion) => Err(Refusal::unsupported(
                 "inline assembly that has a macro or a repeat, and lacks a wait within,",
             )

@@ -3,14 +3,15 @@
 use smallvec::SmallVec;
 use wavefence_ir::BlockId;
 use wavefence_isa::{
-    Class, Feature, Flow, Forms, Half, Modifiers, Opcode, Operand, RegFile, RegList, RegRange, Target,
+    Class, Feature, Flow, Half, Modifiers, Opcode, Operand, RegFile, RegList, RegRange, Target,
 };
-use wavefence_machine::{InstId, LabelId, Layout, Program, Reference};
+use wavefence_machine::{InstId, LabelId, Layout, Reference};
 use wavefence_text::Span;
 use wavefence_waitcnt::{Plan, Request};
 
 use super::branches::routes;
 use super::inline::filled_in;
+use super::{MachineFunction, Mark, MarkKind, PcDistance};
 use crate::abi::{Frame, Wrapping};
 use crate::alloc::Allocator;
 use crate::build::op;
@@ -21,78 +22,26 @@ use crate::refusal::{Refusal, Result};
 const BRANCH_REACH: u64 = 1 << 17;
 const LONGEST_INSTRUCTION: u64 = 20;
 
-/// A line that is no instruction.
+/// A function after register allocation.
 #[derive(Clone, Copy)]
-pub enum Mark {
-    Block {
-        label: Option<LabelId>,
-        source: Option<BlockId>,
-    },
-    /// The index of a comment or a request among the code's instructions.
-    Note(usize),
-    /// An index into the lines of inline assembly that hold no instruction.
-    Inline(usize, Span),
+pub struct Allocated<'a> {
+    pub target: &'a Target,
+    pub code: &'a Code,
+    pub allocator: &'a Allocator,
+    pub wrapping: &'a Wrapping,
 }
 
-pub struct Lowered {
-    pub program: Program,
-    forms: Forms,
-    /// The tag of each is the index of its instruction in the code.
-    pub requests: Vec<Request>,
-    /// In order, each with the instruction that it stands before.
-    pub marks: Vec<(InstId, Mark)>,
-    /// For each instruction, an index into the code's extras.
-    pub extras: Vec<u32>,
-    pub inline_lines: Vec<String>,
-    /// What the macros and repeats of inline assembly have expanded to, in the whole module.
-    pub expanded_bytes: usize,
-    /// In order, the instructions of inline assembly with their text.
-    pub own_texts: Vec<(InstId, String)>,
-    /// Each `s_getpc_b64`, an instruction that adds to it, and the reference that it adds.
-    distances: Vec<(InstId, InstId, u32)>,
-    /// How many registers of each bank are named, and whether VCC is.
-    usage: ([u16; 3], bool),
-}
-
-impl Lowered {
-    pub fn new(target: &Target) -> Lowered {
-        Lowered {
-            program: Program::new(*target),
-            forms: Forms::new(target),
-            requests: Vec::new(),
-            marks: Vec::new(),
-            extras: Vec::new(),
-            inline_lines: Vec::new(),
-            expanded_bytes: 0,
-            own_texts: Vec::new(),
-            distances: Vec::new(),
-            usage: ([0; 3], false),
-        }
-    }
-
-    pub fn set_target(&mut self, target: &Target) {
-        (self.program.target, self.forms) = (*target, Forms::new(target));
-    }
-
-    /// `number` is the function's place in the listing, which its labels carry.
-    pub fn lower(
-        &mut self,
-        code: &Code,
-        frame: &mut Frame,
-        allocator: &Allocator,
-        wrapping: &Wrapping,
-        number: u32,
-    ) -> Result<()> {
+impl MachineFunction {
+    pub(super) fn lower(&mut self, allocated: Allocated, frame: &mut Frame, number: u32) -> Result<()> {
+        let Allocated { code, allocator, wrapping, .. } = allocated;
         self.program.clear();
         self.program.reserve(code.insts.len(), 3 * code.insts.len());
         self.requests.clear();
         self.marks.clear();
         self.extras.clear();
         self.extras.reserve(code.insts.len());
-        self.inline_lines.clear();
-        self.own_texts.clear();
-        self.distances.clear();
-        self.usage = ([0; 3], false);
+        self.inline_texts.clear();
+        self.pc_distances.clear();
         let routes = routes(code, allocator);
         let (mut count, mut digits) = (0u32, itoa::Buffer::new());
         let digits = digits.format(number);
@@ -101,7 +50,7 @@ impl Lowered {
             self.program.add_label(&[".LBB", digits, "_", itoa::Buffer::new().format(count)])
         };
         let labels: Vec<_> = routes.iter().map(|route| route.is_target.then(&mut new_label)).collect();
-        let mut lowering = Lowering { out: self, code, allocator, number, operands: Vec::with_capacity(8) };
+        let mut lowering = Lowering { out: self, code, allocator, number, operands: Vec::with_capacity(8), register_counts: [0; 3], uses_vcc: false };
         lowering.all(wrapping.before_prologue.clone())?;
         for (index, (block, route)) in
             code.blocks.iter().zip(&routes).enumerate().filter(|(_, (_, route))| route.is_reached)
@@ -113,7 +62,7 @@ impl Lowered {
                     lowering.anchor_marking()?;
                     lowering.out.program.bind(label);
                 }
-                lowering.mark(Mark::Block { label: labels[index], source });
+                lowering.mark(Span::default(), MarkKind::Block { label: labels[index], source });
             }
             let returns =
                 usize::from(insts.last().is_some_and(|last| last.op == Op::Machine(op!(s_setpc_b64))));
@@ -135,22 +84,13 @@ impl Lowered {
                 lowering.push(op!(s_endpgm), &[], span, 0)?;
             }
         }
+        frame.needs.add_registers(lowering.register_counts, lowering.uses_vcc);
         self.program.end_function(None, frame.kind);
-        frame.needs.add_registers(self.usage.0, self.usage.1);
         Ok(())
     }
 
-    /// A distance from the program counter grows by the lines that the plan adds after `s_getpc_b64`.
-    pub fn adjust_distances(&mut self, plan: &Plan) {
-        for &(counter, user, reference) in &self.distances {
-            if let Reference::Symbol { addend, .. } = self.program.reference_mut(reference) {
-                *addend += plan.bytes_between(counter, user) as i64;
-            }
-        }
-    }
-
     /// Refuses a function in which a branch may not reach its label once the plan's lines are added.
-    pub fn check_branches(&self, plan: &Plan) -> Result<()> {
+    pub(super) fn check_branches(&self, plan: &Plan) -> Result<()> {
         let program = &self.program;
         let added = |id: InstId| plan.insertions.partition_point(|it| it.before < id) as u64;
         let may_be_far = |from: InstId, to: InstId| {
@@ -180,17 +120,20 @@ impl Lowered {
 }
 
 struct Lowering<'a> {
-    out: &'a mut Lowered,
+    out: &'a mut MachineFunction,
     code: &'a Code,
     allocator: &'a Allocator,
     number: u32,
     /// Kept for its memory.
     operands: Vec<Operand>,
+    /// How many registers of each bank are named.
+    register_counts: [u16; 3],
+    uses_vcc: bool,
 }
 
 impl Lowering<'_> {
-    fn mark(&mut self, mark: Mark) {
-        self.out.marks.push((self.out.program.end(), mark));
+    fn mark(&mut self, span: Span, kind: MarkKind) {
+        self.out.marks.push(Mark { before: self.out.program.end(), span, kind });
     }
 
     /// A request stands after the labels of the next instruction. There a mark would count on other paths too.
@@ -245,10 +188,14 @@ impl Lowering<'_> {
                         marking: request.marking,
                         tag: index as u32,
                     });
-                    self.mark(Mark::Note(index));
+                    let comment = request.marking.map(|_| request.text().into());
+                    self.mark(inst.span, MarkKind::Pseudo { index: index as u32, comment });
                 }
                 Op::Inline(snippet) => self.inline(inst, snippet)?,
-                Op::Comment(_) => self.mark(Mark::Note(index)),
+                Op::Comment(text) => {
+                    let comment = Some(code.texts[text as usize].clone().into());
+                    self.mark(inst.span, MarkKind::Pseudo { index: index as u32, comment });
+                }
                 Op::Address { extends } => self.address(inst, extends)?,
             }
         }
@@ -312,14 +259,14 @@ impl Lowering<'_> {
         let [result, low, high] = [0, 1, 2].map(|index| self.operand(&self.code.args(inst)[index]));
         let range = register(result).expect("an address goes to registers");
         let half = |index| Operand::register(RegRange::new(range.file, range.first + index, 1));
-        let counter = self.out.program.end();
+        let get_pc = self.out.program.end();
         self.push(op!(s_getpc_b64), &[result], inst.span, inst.extra)?;
         if extends {
             self.push(op!(s_sext_i32_i16), &[half(1), half(1)], inst.span, inst.extra)?;
         }
         for (opcode, half, distance) in [(op!(s_add_u32), half(0), low), (op!(s_addc_u32), half(1), high)] {
             if let Operand::Text(reference) = distance {
-                self.out.distances.push((counter, self.out.program.end(), reference));
+                self.out.pc_distances.push(PcDistance { get_pc, add: self.out.program.end(), reference });
             }
             self.push(opcode, &[half, half, distance], inst.span, inst.extra)?;
         }
@@ -350,13 +297,12 @@ impl Lowering<'_> {
     }
 
     fn count(&mut self, operand: &Operand) {
-        let (counts, uses_vcc) = &mut self.out.usage;
         match register(*operand) {
             Some(range @ RegRange { file: RegFile::Sgpr | RegFile::Vgpr | RegFile::Agpr, .. }) => {
-                let count = &mut counts[Bank::of(range.file) as usize];
+                let count = &mut self.register_counts[Bank::of(range.file) as usize];
                 *count = range.end().max(*count);
             }
-            range => *uses_vcc |= range.is_some_and(|range| range.file == RegFile::Vcc),
+            range => self.uses_vcc |= range.is_some_and(|range| range.file == RegFile::Vcc),
         }
     }
 
@@ -380,7 +326,7 @@ impl Lowering<'_> {
             .filter(|it| it.file == RegFile::Vgpr && form.is(Class::WideShift))
             && program.target.has(Feature::Gfx90aInsts)
         {
-            let count = &mut self.out.usage.0[Bank::Vector as usize];
+            let count = &mut self.register_counts[Bank::Vector as usize];
             *count = (amount.end() + 1).clamp(*count, 256);
         }
         let id = program.push(form, operands, modifiers, span.into());

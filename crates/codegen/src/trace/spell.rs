@@ -5,9 +5,8 @@
 use wavefence_isa::{
     Half, Modifiers, Opcode, Operand, RegFile, RegList, RegRange, SourceModifier, Suffix, Target, select,
 };
-use wavefence_waitcnt::Marking;
 
-use crate::code::{Arg, Bank, Code, Inst, Op, Piece, Request, Units, View};
+use crate::code::{Arg, Bank, Code, Inst, Op, Piece, Units, View};
 
 pub struct Speller<'a> {
     code: &'a Code,
@@ -16,19 +15,6 @@ pub struct Speller<'a> {
     /// For each register, its number. They count from 1 in each bank, in the order of the text.
     numbers: Vec<u32>,
     counts: [u32; 3],
-}
-
-impl Request {
-    /// Its counters, as in `vmcnt(0) lgkmcnt(0)`.
-    pub fn text(&self) -> String {
-        let counts = self.wait.iter().map(|(counter, count)| format!("{}({count})", counter.name()));
-        let copies = self.lds_dma.then(|| "loads-to-LDS".to_owned());
-        let marking = self.marking.map(|marking| match marking {
-            Marking::Mark { .. } => "asyncmark".to_owned(),
-            Marking::Wait { left, .. } => format!("wait_asyncmark({left})"),
-        });
-        counts.chain(copies).chain(marking).collect::<Vec<_>>().join(" ")
-    }
 }
 
 impl<'a> Speller<'a> {

@@ -1,9 +1,14 @@
 //! A listing as it grows: its text, where each line comes from, and its reasons.
 
+use std::cell::RefCell;
 use std::fmt::{self, Write};
 
-use wavefence_text::{LineIndex, Listing, Reason, ReasonKind, Span, Suggestion};
+use smallvec::SmallVec;
+use wavefence_machine::Program;
+use wavefence_text::{LineIndex, Listing, Reason, Span};
 
+use super::part::Mention;
+use crate::explain::Why;
 use crate::limit;
 
 /// Writes a formatted line.
@@ -22,8 +27,11 @@ pub struct Writer<'a> {
     reason_bytes: usize,
     /// Absent where only the text is wanted.
     lines: Option<&'a LineIndex>,
-    /// The source of the lines that are being written, and its line.
-    source: (Option<Span>, u32),
+    /// The source of the lines that are being written.
+    source: Option<Span>,
+    source_line: u32,
+    /// Collected while a part is being written.
+    pub mentions: Option<Vec<Mention>>,
 }
 
 impl<'a> Writer<'a> {
@@ -32,7 +40,7 @@ impl<'a> Writer<'a> {
             listing: Listing { text: String::with_capacity(capacity), ..Listing::default() },
             reason_bytes: 0,
             lines,
-            source: (None, 0),
+            source: None, source_line: 0, mentions: None,
         }
     }
 
@@ -48,14 +56,14 @@ impl<'a> Writer<'a> {
         !limit::LISTING.allows(self.size())
     }
 
-    pub fn line_of(&self, span: Span) -> u32 {
+    fn line_of(&self, span: Span) -> u32 {
         self.lines.map_or(0, |lines| lines.line_of(span.start))
     }
 
     /// The next lines come from this place in the source.
-    pub fn from(&mut self, span: Option<Span>) {
-        if self.source.0 != span {
-            self.source = (span, span.map_or(0, |span| self.line_of(span)));
+    pub fn set_source(&mut self, span: Option<Span>) {
+        if self.source != span {
+            (self.source, self.source_line) = (span, span.map_or(0, |span| self.line_of(span)));
         }
     }
 
@@ -65,7 +73,7 @@ impl<'a> Writer<'a> {
             write(&mut self.listing.text);
             self.listing.text.push('\n');
             if self.lines.is_some() {
-                self.listing.source_lines.push(self.source.1);
+                self.listing.source_lines.push(self.source_line);
             }
         }
     }
@@ -76,7 +84,7 @@ impl<'a> Writer<'a> {
         self.put_line(write);
         if self.lines.is_some() {
             let ends = memchr::memchr_iter(b'\n', &self.listing.text.as_bytes()[start..]).count();
-            self.listing.source_lines.extend(std::iter::repeat_n(self.source.1, ends.saturating_sub(1)));
+            self.listing.source_lines.extend(std::iter::repeat_n(self.source_line, ends.saturating_sub(1)));
         }
     }
 
@@ -93,61 +101,59 @@ impl<'a> Writer<'a> {
         self.put_with(|text| text.write_fmt(line).unwrap_or_default());
     }
 
-    /// The number of the last line, where reasons are wanted.
-    pub fn last_line(&self) -> u32 {
+    /// The number of the next line, where reasons are wanted.
+    pub fn next_line(&self) -> u32 {
+        self.line_count() + 1
+    }
+
+    fn line_count(&self) -> u32 {
         self.listing.source_lines.len() as u32
     }
 
-    /// Gives the last line a reason that points at a place in the source. Returns the reason's index.
-    pub fn explain(&mut self, kind: ReasonKind, text: String, about: Option<Span>) -> usize {
+    /// Words a reason for a line. Reasons come in the order of their lines.
+    pub fn explain(&mut self, line: u32, why: &Why, program: &Program, producer_line: Option<u32>) {
+        let named = RefCell::new(SmallVec::new());
+        let text = why.text(|id| {
+            let line = self.line_of(program.origin(id).span);
+            named.borrow_mut().push((id, line));
+            line
+        });
+        let source_line = why.source(program).map(|span| self.line_of(span));
         // One access may need a wait on two counters, for the same reason.
-        let reasons = self.listing.reasons.iter().enumerate().rev();
-        if let Some((index, _)) =
-            reasons.take_while(|(_, it)| it.line == self.last_line()).find(|(_, it)| it.text == text)
-        {
-            return index;
+        let mut own = self.listing.reasons.iter_mut().rev().take_while(|it| it.line == line);
+        if let Some(same) = own.find(|it| it.text == text) {
+            same.producer_line = producer_line.or(same.producer_line);
+            return;
         }
-        let source_line = about.map(|span| self.line_of(span));
+        if let Some(mentions) = self.mentions.as_mut().filter(|_| !named.borrow().is_empty()) {
+            let reason = self.listing.reasons.len();
+            mentions.push(Mention { reason, why: why.clone(), lines: named.into_inner() });
+        }
         // The same on every platform, so that the page and the command line agree.
         self.reason_bytes += 128 + text.len();
-        self.listing.reasons.push(Reason {
-            line: self.last_line(),
-            kind,
-            text,
-            source_line,
-            producer_line: None,
-            suggestions: Vec::new(),
-        });
-        self.listing.reasons.len() - 1
+        let (kind, suggestions) = (why.kind(), why.suggestions().to_vec());
+        self.listing.reasons.push(Reason { line, kind, text, source_line, producer_line, suggestions });
     }
 
-    pub fn suggest(&mut self, reason: usize, suggestions: &[Suggestion]) {
-        self.listing.reasons[reason].suggestions = suggestions.to_vec();
-    }
-
-    pub fn set_producer(&mut self, reason: usize, line: u32) {
-        self.listing.reasons[reason].producer_line = Some(line);
-    }
-
-    pub fn mark(&self) -> Mark {
+    pub fn position(&self) -> Position {
         let Listing { text, reasons, .. } = &self.listing;
-        Mark { bytes: text.len(), lines: self.last_line(), reasons: reasons.len(), size: self.size() }
+        Position { bytes: text.len(), lines: self.line_count(), reasons: reasons.len(), size: self.size() }
     }
 
     /// What has been written since, as a listing of its own, and its size.
-    pub fn since(&self, mark: Mark) -> (Listing, usize) {
+    pub fn since(&self, start: Position) -> (Listing, usize) {
         let Listing { text, source_lines, reasons } = &self.listing;
         let listing = Listing {
-            text: text[mark.bytes..].into(),
-            source_lines: source_lines[mark.lines as usize..].into(),
-            reasons: reasons[mark.reasons..].iter().map(|it| moved(it, mark.lines.wrapping_neg())).collect(),
+            text: text[start.bytes..].into(),
+            source_lines: source_lines[start.lines as usize..].into(),
+            reasons: reasons[start.reasons..].iter().map(|it| moved(it, start.lines.wrapping_neg())).collect(),
         };
-        (listing, self.size() - mark.size)
+        (listing, self.size() - start.size)
     }
 
     /// Returns whether there was room.
     pub fn append(&mut self, other: &Listing, size: usize) -> bool {
-        let (has_room, lines) = (limit::LISTING.allows(self.size() + size), self.last_line());
+        let (has_room, lines) = (limit::LISTING.allows(self.size() + size), self.line_count());
         if has_room {
             self.listing.text += &other.text;
             self.listing.source_lines.extend(&other.source_lines);
@@ -163,10 +169,10 @@ impl<'a> Writer<'a> {
 }
 
 /// A place in a listing that is being written.
-pub struct Mark {
+pub struct Position {
     bytes: usize,
     lines: u32,
-    reasons: usize,
+    pub reasons: usize,
     size: usize,
 }
 

@@ -8,15 +8,16 @@ use wavefence_isa::Target;
 use wavefence_text::{Difference, Span};
 
 use crate::abi::Needs;
-use crate::emit::Part;
+use crate::print::Part;
 use crate::linking::{is_callable, is_true_call};
 use crate::shared::Places;
 
 /// Past this, keeping a second copy of the listing would threaten the limit on memory.
 const MOST_BYTES: usize = 96 << 20;
 
+/// It must be used with one triple only, and with modules that were prepared in the same way.
 #[derive(Default)]
-pub struct Recall {
+pub struct FunctionCache {
     source: String,
     target: Option<Target>,
     /// In the order of the source.
@@ -30,10 +31,10 @@ struct Entry {
     span: Span,
     /// Of its first instruction.
     body: u32,
-    kept: Option<Kept>,
+    cached: Option<CachedFunction>,
 }
 
-pub(crate) struct Kept {
+pub(crate) struct CachedFunction {
     pub part: Part,
     pub needs: Needs,
     /// How many instructions were built for it.
@@ -42,7 +43,7 @@ pub(crate) struct Kept {
     pub calls: bool,
 }
 
-impl Recall {
+impl FunctionCache {
     /// Forgets what the new text may have changed, and moves the rest to where it now is.
     pub(crate) fn follow(&mut self, module: &Module, target: &Target) {
         let is_same_target = self.target.replace(*target) == Some(*target);
@@ -50,13 +51,13 @@ impl Recall {
             let entry = |function: &Function| Entry {
                 span: function.span,
                 body: function.insts.first().map_or(function.span.end, |inst| inst.span.start),
-                kept: None,
+                cached: None,
             };
             self.functions = module.functions.iter().filter(|it| !it.blocks.is_empty()).map(entry).collect();
             self.functions.sort_unstable_by_key(|entry| entry.span.start);
             self.is_edit_broken = false;
         }
-        self.bytes = self.functions.iter().flat_map(|entry| &entry.kept).map(|kept| kept.part.size()).sum();
+        self.bytes = self.functions.iter().flat_map(|entry| &entry.cached).map(|cached| cached.part.size()).sum();
         module.source.clone_into(&mut self.source);
     }
 
@@ -72,14 +73,14 @@ impl Recall {
             return false;
         };
         self.is_edit_broken = edited.broken;
-        self.functions[index].kept = None;
+        self.functions[index].cached = None;
         for (at, entry) in self.functions.iter_mut().enumerate() {
             entry.span.end = edit.moved(entry.span.end);
             if at > index {
                 (entry.span.start, entry.body) = (edit.moved(entry.span.start), edit.moved(entry.body));
             }
-            entry.kept.take_if(|kept| kept.calls && (edited.broken || is_callable(edited)));
-            entry.kept.iter_mut().for_each(|kept| kept.part.follow(&edit, at > index));
+            entry.cached.take_if(|cached| cached.calls && (edited.broken || is_callable(edited)));
+            entry.cached.iter_mut().for_each(|cached| cached.part.follow(&edit, at > index));
         }
         true
     }
@@ -88,16 +89,16 @@ impl Recall {
         self.functions.binary_search_by_key(&function.span.start, |entry| entry.span.start).ok()
     }
 
-    pub(crate) fn get(&self, function: &Function) -> Option<&Kept> {
-        self.functions[self.index_of(function)?].kept.as_ref()
+    pub(crate) fn get(&self, function: &Function) -> Option<&CachedFunction> {
+        self.functions[self.index_of(function)?].cached.as_ref()
     }
 
-    pub(crate) fn keep(&mut self, function: &Function, kept: Kept) {
-        self.bytes += kept.part.size();
+    pub(crate) fn insert(&mut self, function: &Function, cached: CachedFunction) {
+        self.bytes += cached.part.size();
         if let Some(index) =
             self.index_of(function).filter(|_| !self.is_edit_broken && self.bytes <= MOST_BYTES)
         {
-            self.functions[index].kept = Some(kept);
+            self.functions[index].cached = Some(cached);
         }
     }
 }

@@ -3,24 +3,25 @@
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavefence_isa::{Flow, Wait};
+use wavefence_isa::{Flow, Form, Wait};
 use wavefence_machine::InstId;
 use wavefence_text::ReasonKind;
 use wavefence_waitcnt::{Cause, Dropped, Plan};
 
-use super::lower::{Lowered, Mark};
-use super::print::Printed;
+use super::{Amended, Amendment, Role, Row};
 use crate::alloc::Allocator;
 use crate::build::op;
 use crate::code::{Code, Inst, Op};
-use crate::trace::{Amended, Amendment, Role, Row};
+use crate::emit::{Allocated, MachineFunction, Mark, MarkKind};
+use crate::print::BodyLines;
 
 const UNREACHED: &str = "no branch leads here any more";
 
+/// Its ids are those that the instructions had before the waits were inserted.
 struct Follower<'a> {
     code: &'a Code,
     allocator: &'a Allocator,
-    lowered: &'a Lowered,
+    function: &'a MachineFunction,
     /// The index of each instruction in the allocated code, by its extra.
     indices: FxHashMap<u32, usize>,
     /// The indices of the machine instructions that have each extra.
@@ -28,7 +29,6 @@ struct Follower<'a> {
     /// The lines of each machine instruction, and of each comment or request by its index.
     lines: Vec<Range<u32>>,
     notes: FxHashMap<usize, Range<u32>>,
-    plan: &'a Plan,
     /// What was dropped of each request, by its index, and the requests that some wait stands for.
     dropped: FxHashMap<u32, Dropped>,
     granted: FxHashSet<u32>,
@@ -41,48 +41,57 @@ struct Follower<'a> {
 
 pub fn find(
     rows: &[Row],
-    code: &Code,
-    allocator: &Allocator,
-    lowered: &Lowered,
+    Allocated { code, allocator, .. }: Allocated,
+    function: &MachineFunction,
     plan: &Plan,
-    printed: &[(Printed, u32)],
+    printed: &BodyLines,
 ) -> Vec<Amendment> {
-    let program = &lowered.program;
+    let (ids, renumbering) = ((0..function.extras.len() as u32).map(InstId), &function.renumbering);
+    let note = |(mark, lines): (&Mark, &Range<u32>)| match mark.kind {
+        MarkKind::Pseudo { index, .. } => Some((index as usize, lines.clone())),
+        MarkKind::Block { .. } | MarkKind::Inline(_) => None,
+    };
     let mut follower = Follower {
         code,
         allocator,
-        lowered,
+        function,
         indices: code.insts.iter().enumerate().map(|(index, inst)| (inst.extra, index)).collect(),
         runs: FxHashMap::default(),
-        lines: Vec::new(),
-        notes: FxHashMap::default(),
-        plan,
+        lines: ids.clone().map(|id| printed.insts[renumbering.new_id(id).index()].clone()).collect(),
+        notes: function.marks.iter().zip(&printed.marks).filter_map(note).collect(),
         dropped: plan.dropped.iter().map(|dropped| (dropped.tag, *dropped)).collect(),
         granted: FxHashSet::default(),
-        is_claimed: vec![false; program.len()],
+        is_claimed: vec![false; ids.len()],
         next: InstId(0),
         amendments: Vec::new(),
     };
-    for pair in printed.windows(2) {
-        follower.note_printed(pair[1].0, pair[0].1 + 1..pair[1].1 + 1);
+    for (index, insertion) in plan.insertions.iter().enumerate() {
+        let mut kind = Amended::Added;
+        for cause in plan.causes(insertion) {
+            if let Cause::Request { tag, .. } = cause {
+                follower.granted.insert(*tag);
+                kind = Amended::Changed;
+            }
+        }
+        follower.amend(printed.insts[renumbering.inserted(index).index()].start, kind, None);
     }
-    for (at, &extra) in lowered.extras.iter().enumerate() {
+    for (at, &extra) in function.extras.iter().enumerate() {
         follower.runs.entry(extra).or_insert(at..at).end = at + 1;
     }
     for run in rows.iter().filter_map(|row| follower.runs.get(&row.inst?.extra)) {
         follower.is_claimed[run.clone()].fill(true);
     }
-    let mut end = printed.first().map_or(0, |head| head.1) + 1;
+    let mut end = printed.first;
     for block in rows.chunk_by(|a, b| a.block == b.block) {
         end = follower.block(block, end);
     }
-    for id in program.ids().filter(|id| !follower.is_claimed[id.index()]).collect::<Vec<_>>() {
+    for id in ids.filter(|id| !follower.is_claimed[id.index()]).collect::<Vec<_>>() {
         let reason = match follower.flow(id) {
             Flow::Branch | Flow::ConditionalBranch => Some("the order of the blocks needs this branch"),
-            _ if program.form(id).is_some_and(|form| form.opcode() == op!(s_endpgm)) => {
+            _ if follower.form(id).is_some_and(|form| form.opcode() == op!(s_endpgm)) => {
                 Some("this ends the wave, in place of a branch to a block that does only that")
             }
-            _ if !code.extras[lowered.extras[id.index()] as usize].reasons.is_empty() => None,
+            _ if !code.extras[function.extras[id.index()] as usize].reasons.is_empty() => None,
             _ => Some("added with the registers: for the frame, a spill or a copy"),
         };
         follower.amend(follower.lines[id.index()].start, Amended::Added, reason);
@@ -100,27 +109,12 @@ impl Follower<'_> {
         });
     }
 
-    fn flow(&self, id: InstId) -> Flow {
-        self.lowered.program.form(id).map_or(Flow::Next, |form| form.flow())
+    fn form(&self, id: InstId) -> Option<Form> {
+        self.function.program.form(self.function.renumbering.new_id(id))
     }
 
-    fn note_printed(&mut self, what: Printed, lines: Range<u32>) {
-        match what {
-            Printed::Instruction => self.lines.push(lines),
-            Printed::Mark(Mark::Note(index)) => _ = self.notes.insert(index, lines),
-            Printed::Insertion(index) => {
-                let causes = self.plan.causes(&self.plan.insertions[index]);
-                let mut kind = Amended::Added;
-                for cause in causes {
-                    if let Cause::Request { tag, .. } = cause {
-                        self.granted.insert(*tag);
-                        kind = Amended::Changed;
-                    }
-                }
-                self.amend(lines.start, kind, None);
-            }
-            Printed::Head | Printed::Mark(_) => {}
-        }
+    fn flow(&self, id: InstId) -> Flow {
+        self.form(id).map_or(Flow::Next, |form| form.flow())
     }
 
     /// Follows the rows of one block. `end` is the line after the block before, and that after this one is returned.
@@ -183,11 +177,11 @@ impl Follower<'_> {
     }
 
     fn strike_dropped(&mut self, inst: &Inst, index: usize, line: u32) {
-        let Op::Request(request) = inst.op else { return };
-        let (request, target) = (&self.code.requests[request as usize], &self.lowered.program.target);
+        let Some(request) = self.code.request(inst) else { return };
+        let target = &self.function.program.target;
         let (counters, mut dropped) =
             (self.dropped.get(&(index as u32)).map(|it| it.counters), Wait::default());
-        for (counter, count) in request.wait.iter().filter(|it| counters.unwrap_or_default().contains(it.0)) {
+        for (counter, count) in request.wait.iter().filter(|&(counter, _)| counters.unwrap_or_default().contains(counter)) {
             dropped.tighten(counter, count);
         }
         let cause = request.reason.cause.map(|cause| format!("{cause}: ")).unwrap_or_default();
@@ -208,14 +202,14 @@ impl Follower<'_> {
     fn claim_branch(&mut self, inst: &Inst) -> Result<Range<u32>, &'static str> {
         let is_jump = inst.op == Op::Machine(op!(s_branch));
         let flow = if is_jump { Flow::Branch } else { Flow::ConditionalBranch };
-        let program = &self.lowered.program;
+        let span_of = |id| self.function.program.origin(self.function.renumbering.new_id(id)).span;
         let mut later =
-            (self.next.0..program.end().0).map(InstId).take_while(|id| !self.is_claimed[id.index()]);
+            (self.next.0..self.lines.len() as u32).map(InstId).take_while(|id| !self.is_claimed[id.index()]);
         let found = later.find(|&id| matches!(self.flow(id), Flow::Branch | Flow::ConditionalBranch));
-        let id = found.filter(|&id| self.flow(id) == flow && program.origin(id).span == inst.span).ok_or(
+        let id = found.filter(|&id| self.flow(id) == flow && span_of(id) == inst.span).ok_or(
             if is_jump { "the wave gets there without it" } else { "both ways lead to the same place" },
         )?;
-        if program.form(id).is_some_and(|form| Op::Machine(form.opcode()) != inst.op) {
+        if self.form(id).is_some_and(|form| Op::Machine(form.opcode()) != inst.op) {
             let reason = "turned round, so that the other way needs no branch";
             self.amend(self.lines[id.index()].start, Amended::Changed, Some(reason));
         }
