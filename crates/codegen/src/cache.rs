@@ -10,7 +10,7 @@ use wavefence_text::{Difference, Span};
 use crate::abi::Needs;
 use crate::print::Part;
 use crate::linking::{is_callable, is_true_call};
-use crate::shared::Places;
+use crate::shared::LdsOffsets;
 
 /// Past this, keeping a second copy of the listing would threaten the limit on memory.
 const MOST_BYTES: usize = 96 << 20;
@@ -39,7 +39,7 @@ pub(crate) struct CachedFunction {
     pub needs: Needs,
     /// How many instructions were built for it.
     pub built: usize,
-    pub places: Option<Places>,
+    pub places: Option<LdsOffsets>,
     pub calls: bool,
 }
 

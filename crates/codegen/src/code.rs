@@ -192,7 +192,7 @@ pub enum Op {
     /// One unit from a unit or an integer. From a vector register to a scalar one it takes the first lane.
     Copy,
     /// Gives its registers a value with no code: what they hold on entry, or anything at all.
-    Given,
+    ImplicitDef,
     /// An index into [`Code::requests`].
     Request(u32),
     /// Inline assembly: an index into [`Code::snippets`].
@@ -208,9 +208,9 @@ pub enum Op {
 
 #[derive(Debug, EnumSetType)]
 #[enumset(repr = "u8")]
-pub enum Trait {
+pub enum InstFlag {
     /// It stays even if nothing reads its results.
-    Kept,
+    SideEffects,
     /// Its results share no register with its sources.
     EarlyClobber,
     /// It destroys all registers that a callee need not save.
@@ -223,7 +223,7 @@ pub enum Trait {
 pub struct Inst {
     pub op: Op,
     pub span: Span,
-    pub traits: EnumSet<Trait>,
+    pub flags: EnumSet<InstFlag>,
     /// How many of its arguments are operands in the text. The others are implicit.
     pub shown: u8,
     pub first_arg: u32,
@@ -339,7 +339,7 @@ pub struct Code {
     pub symbols: Vec<Symbol>,
     pub texts: Vec<String>,
     /// gfx908 moves an AGPR to another through this VGPR, if the allocator leaves such a copy.
-    pub passage: Option<Units>,
+    pub transit_vgpr: Option<Units>,
     pub snippets: Vec<Vec<Piece>>,
 }
 

@@ -23,7 +23,6 @@ pub const TRACED_SIZE: Limit = Limit { most: 400_000, what: "machine instruction
 pub const LIVE_VALUES: Limit = Limit { most: 16_000_000, what: "live registers, summed over the blocks" };
 
 impl Limit {
-    #[inline]
     pub fn allows(&self, count: usize) -> bool {
         count <= self.most
     }

@@ -44,7 +44,7 @@ pub struct SharedLayout {
 
 /// A layout in terms that another reading of the module shares: its variables' ids may differ.
 #[derive(PartialEq, Eq)]
-pub struct Places(Vec<(String, u64)>, u64, u64, bool);
+pub struct LdsOffsets(Vec<(String, u64)>, u64, u64, bool);
 
 /// One for each function, or none at all where the module has no such variable.
 pub fn layouts(module: &Module) -> Vec<SharedLayout> {
@@ -168,11 +168,11 @@ fn end_at(module: &Module, id: GlobalId, address: u64) -> u64 {
 }
 
 impl SharedLayout {
-    pub fn places(&self, module: &Module) -> Places {
+    pub fn places(&self, module: &Module) -> LdsOffsets {
         let mut named: Vec<_> =
             self.addresses.iter().map(|(&id, &at)| (module[id].name.to_string(), at)).collect();
         named.sort_unstable();
-        Places(named, self.lds_size, self.named_barriers, self.has_dynamic_lds)
+        LdsOffsets(named, self.lds_size, self.named_barriers, self.has_dynamic_lds)
     }
 
     pub fn address(&self, module: &Module, id: GlobalId) -> Result<u32> {

@@ -34,7 +34,6 @@ impl Flags {
         self.0 & other.0 == other.0
     }
 
-    #[inline]
     pub(crate) fn from_keyword(word: &str) -> Option<Flags> {
         Some(match word {
             // Most often a type follows the opcode.

@@ -130,7 +130,6 @@ impl<'a> Lexer<'a> {
     }
 
     /// The first byte of the next token, which mostly follows one space.
-    #[inline]
     pub fn peek(&mut self) -> Option<u8> {
         match self.text.as_bytes().get(self.at..) {
             Some(&[b' ', byte @ (b'!' | b'a'..=b'z'), ..]) => Some(byte),
@@ -139,7 +138,6 @@ impl<'a> Lexer<'a> {
     }
 
     /// Takes ` addrspace(1)`, with one digit.
-    #[inline]
     pub fn plain_address_space(&mut self) -> Option<u32> {
         const START: &[u8] = b" addrspace(";
         let &[digit @ b'0'..=b'9', b')', ..] = self.text.as_bytes().get(self.at..)?.strip_prefix(START)?
@@ -151,7 +149,6 @@ impl<'a> Lexer<'a> {
     }
 
     /// The present place, if what follows is plainly no part of a type that ends here.
-    #[inline]
     pub fn end_of_type(&self) -> Option<u32> {
         let is_end = matches!(
             self.text.as_bytes().get(self.at..)?,
@@ -312,7 +309,6 @@ pub enum Name<'a> {
 
 impl<'a> Name<'a> {
     /// From the text after a sigil, or before a label's colon.
-    #[inline]
     pub fn new(written: &'a str) -> Name<'a> {
         match written.as_bytes().first() {
             Some(b'"') => Name::Text(unescape(unquote(written))),

@@ -6,6 +6,7 @@
 //! against the table and gives the [`Form`], which says what the instruction does.
 
 mod capabilities;
+pub mod caches;
 mod corrections;
 mod counter;
 mod dual;

@@ -60,8 +60,11 @@ fn operands_of(immediate: u16) -> [Operand; 2] {
 impl WaitLine {
     /// Appends it as llc prints it, with no indentation.
     pub fn write(&self, out: &mut String, target: &Target) {
-        let operands = operands_of(self.immediate);
-        self.form.write(out, &operands[2 - self.form.slots().len()..], &Modifiers::NONE, target, |_, _| {});
+        self.with_operands(|operands| self.form.write(out, operands, &Modifiers::NONE, target, |_, _| {}));
+    }
+
+    pub fn with_operands<T>(&self, then: impl FnOnce(&[Operand]) -> T) -> T {
+        then(&operands_of(self.immediate)[2 - self.form.slots().len()..])
     }
 
     pub fn text(&self, target: &Target) -> String {

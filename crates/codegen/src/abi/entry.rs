@@ -55,7 +55,7 @@ impl Frame {
             return;
         }
         // Shaders that the hardware merges have it among their own arguments.
-        let is_merged = b.since(Generation::Gfx9)
+        let is_merged = b.target.has_merged_shaders()
             && matches!(self.convention, CallingConvention::Hull | CallingConvention::Geometry);
         let offset = sgpr(if is_merged { 5 } else { self.setup.argument_sgprs });
         if let Some(first) = self.setup.flat_scratch {
@@ -112,7 +112,7 @@ impl Frame {
                 &[
                     Arg::physical(resource),
                     table,
-                    Arg::integer(if b.since(Generation::Gfx8) { entry } else { entry / 4 }),
+                    Arg::integer(entry / b.target.scalar_offset_unit()),
                 ],
             );
             if b.target.wave_size() == 32 {

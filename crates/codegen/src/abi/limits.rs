@@ -53,9 +53,8 @@ impl Limits {
 
         // All the waves of a workgroup must fit on the SIMDs of one CU or WGP at once.
         let shares_file = target.has(Feature::Gfx90aInsts);
-        let is_rdna = target.generation >= Generation::Gfx10;
         let simds =
-            if is_rdna && target.has(Feature::Cumode) && !target.has(Feature::Gfx1250Insts) { 2 } else { 4 };
+            if target.has_wgp_mode_field() && target.has(Feature::Cumode) { 2 } else { 4 };
         let (file, granule) = (target.vgprs_per_simd(), target.vgpr_allocation_block());
         let vector_file =
             (file / workgroup.div_ceil(target.wave_size()).div_ceil(simds) / granule * granule) as u16;
@@ -67,11 +66,7 @@ impl Limits {
             Generation::Gfx8 | Generation::Gfx9 => 102,
             Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 | Generation::Gfx13 => 106,
         };
-        let wave_stack = if target.generation >= Generation::Gfx12 {
-            256 * ((1 << 18) - 1)
-        } else {
-            1024 * ((1 << 13) - 1)
-        };
+        let wave_stack = target.scratch_per_wave();
         Limits {
             workgroup,
             required_size,

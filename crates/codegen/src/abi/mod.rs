@@ -21,7 +21,7 @@ pub use self::kernarg::{KernelArguments, ObjectVersion};
 pub use self::limits::{Limits, Modes};
 pub use self::saves::{NEAR_OFFSET, Saves, Wrapping};
 pub use self::shader::{FirstLanes, PixelInputs};
-use crate::build::{Builder, Place, Scratch, Word, Words, sgprs};
+use crate::build::{Builder, MemoryAddress, Scratch, Word, Words, sgprs};
 use crate::code::{Bank, Units};
 use crate::linking::changes_stack;
 use crate::refusal::{Refusal, Result};
@@ -190,8 +190,8 @@ impl Frame {
         b.offset_pointer(&[b.scratch.frame.map_or(Word::ZERO, |frame| frame.0)], offset.into())[0]
     }
 
-    pub fn place(&self, offset: u32) -> Place {
-        Place::Stack(
+    pub fn place(&self, offset: u32) -> MemoryAddress {
+        MemoryAddress::Stack(
             (!self.is_entry()).then_some(if self.moves_stack { FRAME_POINTER } else { STACK_POINTER }),
             offset,
         )

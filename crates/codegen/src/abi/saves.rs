@@ -9,7 +9,7 @@ use wavefence_isa::{Implicit, RegFile, RegRange};
 
 use super::convention::FRAME_POINTER;
 use super::{Frame, STACK_POINTER};
-use crate::build::{Builder, Place, op, sgprs, vgpr};
+use crate::build::{Builder, MemoryAddress, op, sgprs, vgpr};
 use crate::code::Arg;
 use crate::refusal::Result;
 
@@ -121,23 +121,23 @@ impl Area {
     }
 
     fn move_vectors(self, b: &mut Builder, saves: &Saves, stores: bool) {
-        let (passage, spare_slot) = (vgpr(0), saves.holders.len() + saves.vectors.len());
+        let (transit_vgpr, spare_slot) = (vgpr(0), saves.holders.len() + saves.vectors.len());
         if saves.has_agprs() {
-            self.move_word(b, passage, spare_slot, true);
+            self.move_word(b, transit_vgpr, spare_slot, true);
         }
         for (&range, slot) in
             saves.vectors.iter().zip(saves.holders.len()..).filter(|row| row.0.file == RegFile::Agpr)
         {
             if stores {
-                b.emit(op!(v_accvgpr_read_b32), &[passage, range].map(Arg::physical));
+                b.emit(op!(v_accvgpr_read_b32), &[transit_vgpr, range].map(Arg::physical));
             }
-            self.move_word(b, passage, slot, stores);
+            self.move_word(b, transit_vgpr, slot, stores);
             if !stores {
-                b.emit(op!(v_accvgpr_write_b32), &[range, passage].map(Arg::physical));
+                b.emit(op!(v_accvgpr_write_b32), &[range, transit_vgpr].map(Arg::physical));
             }
         }
         if saves.has_agprs() {
-            self.move_word(b, passage, spare_slot, false);
+            self.move_word(b, transit_vgpr, spare_slot, false);
         }
         for (&range, slot) in
             saves.vectors.iter().zip(saves.holders.len()..).filter(|row| row.0.file == RegFile::Vgpr)
@@ -147,7 +147,7 @@ impl Area {
     }
 
     fn move_word(self, b: &mut Builder, register: RegRange, slot: usize, stores: bool) {
-        let place = Place::Stack(Some(STACK_POINTER), self.start + 4 * slot as u32);
+        let place = MemoryAddress::Stack(Some(STACK_POINTER), self.start + 4 * slot as u32);
         b.move_stack_word(Arg::physical(register), &place, stores);
     }
 }

@@ -1,13 +1,13 @@
-//! Puts each group in the lowest registers that are free wherever it is live.
+//! First fit: puts each coalesced group in the lowest registers that are free throughout its live range.
 
 use wavefence_isa::{RegFile, RegRange};
 
 use super::VCC;
-use super::groups::Groups;
-use super::liveness::{Liveness, Segment, Segments};
+use super::coalesce::Coalescer;
+use super::liveness::{Liveness, Segment, LiveRange};
 use crate::abi::{Frame, Preserved};
 use crate::build::{Builder, alignment};
-use crate::code::{Arg, Bank, Code, Life, Reg, Trait, Unit, Units};
+use crate::code::{Arg, Bank, Code, Life, Reg, InstFlag, Unit, Units};
 
 const UNPLACED: u16 = u16::MAX;
 /// An entry of the queue has a register's index in so many bits, and above them its rank.
@@ -15,15 +15,15 @@ const INDEX_BITS: u32 = 28;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
-    /// Wide groups first, and then as they begin. This uses few registers, and stops at the first failure.
+    /// Wide coalescer first, and then as they begin. This uses few registers, and stops at the first failure.
     Compact,
-    /// The groups that spilling would cost most come first.
-    ByDensity,
+    /// The coalescer that spilling would cost most come first.
+    BySpillWeight,
 }
 
 /// For each register of a bank, a bit for each position at which it is taken.
 #[derive(Default)]
-struct Rows {
+struct Occupancy {
     /// A row is empty until something is taken in it.
     rows: Vec<Vec<u64>>,
     /// For each 64 positions, a bit for each row that is taken at all of them.
@@ -32,9 +32,9 @@ struct Rows {
 
 #[derive(Default)]
 pub struct Assigner {
-    banks: [Rows; 3],
+    banks: [Occupancy; 3],
     /// One row, with the positions at which calls destroy registers.
-    calls: Rows,
+    calls: Occupancy,
     /// For each unit of a leader, the number of its physical register.
     places: Vec<u16>,
     /// These two are for each register that leads a group.
@@ -46,9 +46,9 @@ pub struct Assigner {
 }
 
 /// What one function's registers must keep to.
-struct Rules<'a> {
+struct Constraints<'a> {
     b: &'a Builder<'a>,
-    segments: &'a [Segments],
+    segments: &'a [LiveRange],
     counts: [u16; 3],
     reserved_sgprs: u128,
     across_calls: Option<Preserved>,
@@ -68,7 +68,7 @@ fn ends(segment: &Segment) -> [(usize, u64); 2] {
     }
 }
 
-impl Rows {
+impl Occupancy {
     fn reset(&mut self, positions: usize) {
         self.rows.iter_mut().for_each(Vec::clear);
         self.full.clear();
@@ -135,18 +135,18 @@ impl Rows {
 }
 
 impl Assigner {
-    /// Returns the leaders of the groups that found no room.
+    /// Returns the leaders of the coalescer that found no room.
     pub fn assign(
         &mut self,
         b: &Builder,
         frame: &Frame,
-        groups: &Groups,
+        coalescer: &Coalescer,
         liveness: &Liveness,
         order: Order,
     ) -> Vec<u32> {
-        let (code, segments) = (&b.code, &liveness.segments[..]);
-        self.reset(code, groups);
-        self.make_queue(code, groups, segments, order);
+        let (code, segments) = (&b.code, &liveness.ranges[..]);
+        self.reset(code, coalescer);
+        self.make_queue(code, coalescer, segments, order);
         let queue = std::mem::take(&mut self.queue);
         let indices = queue.iter().map(|entry| (entry % (1 << INDEX_BITS)) as usize);
         let leaders = || indices.clone().map(|index| (index, &code.regs[index]));
@@ -154,7 +154,7 @@ impl Assigner {
         let has_agprs = !frame.is_entry()
             || frame.needs.registers[Bank::Accumulator as usize] > 0
             || leaders().any(|(_, reg)| reg.bank == Bank::Accumulator);
-        let rules = Rules {
+        let constraints = Constraints {
             b,
             segments,
             counts: [frame.limits.sgprs, frame.limits.vgprs(has_agprs), frame.limits.agprs],
@@ -165,7 +165,7 @@ impl Assigner {
         for (_, reg) in leaders() {
             if let Some(range) = reg.fixed {
                 self.place(
-                    &rules,
+                    &constraints,
                     reg,
                     if range.file == RegFile::Vcc { VCC + range.first } else { range.first },
                 );
@@ -175,9 +175,9 @@ impl Assigner {
         for (index, reg) in leaders().filter(|_| order == Order::Compact) {
             if self.has_hints[index]
                 && reg.fixed.is_none()
-                && let Some(number) = self.hinted(&rules, reg)
+                && let Some(number) = self.hinted(&constraints, reg)
             {
-                self.place(&rules, reg, number);
+                self.place(&constraints, reg, number);
             }
         }
         let mut left = Vec::new();
@@ -185,11 +185,11 @@ impl Assigner {
             if self.number(reg.units.first).is_some() {
                 continue;
             }
-            let preferred = self.preferred(&rules, index);
+            let preferred = self.preferred(&constraints, index);
             // Most have one unit, and the compiler drops the loops over them.
             let is_placed = match reg.units.len {
-                1 => self.settle(&rules, &Reg { units: reg.units.first.run(1), ..*reg }, preferred),
-                _ => self.settle(&rules, reg, preferred),
+                1 => self.try_place(&constraints, &Reg { units: reg.units.first.run(1), ..*reg }, preferred),
+                _ => self.try_place(&constraints, reg, preferred),
             };
             if !is_placed {
                 left.push(index as u32);
@@ -216,9 +216,9 @@ impl Assigner {
         Some(self.places[unit.index()]).filter(|&place| place != UNPLACED)
     }
 
-    fn reset(&mut self, code: &Code, groups: &Groups) {
+    fn reset(&mut self, code: &Code, coalescer: &Coalescer) {
         self.banks.iter_mut().chain([&mut self.calls]).for_each(|rows| rows.reset(2 * code.insts.len()));
-        for (_, at) in code.insts.iter().zip(0..).filter(|(inst, _)| inst.traits.contains(Trait::Call)) {
+        for (_, at) in code.insts.iter().zip(0..).filter(|(inst, _)| inst.flags.contains(InstFlag::Call)) {
             self.calls.take(0, &[Segment { start: 2 * at + 1, end: 2 * at + 2, value: 0 }]);
         }
         self.places.clear();
@@ -226,25 +226,25 @@ impl Assigner {
         self.is_mask.clear();
         self.is_mask.resize(code.regs.len(), false);
         for reg in code.regs.iter().filter(|reg| reg.is_mask) {
-            let leader = groups.leading(reg.units.first);
+            let leader = coalescer.leading(reg.units.first);
             self.is_mask[code.owners[leader.index()] as usize] = code[leader].units.len == reg.units.len;
         }
         self.hints.clear();
         self.has_hints.clear();
         self.has_hints.resize(code.regs.len(), false);
-        for ends in &groups.copies {
-            let [to, from] = ends.map(|unit| groups.leading(unit));
+        for ends in &coalescer.copies {
+            let [to, from] = ends.map(|unit| coalescer.leading(unit));
             self.hints.extend([[to, from], [from, to]]);
             [to, from].into_iter().for_each(|unit| self.has_hints[code.owners[unit.index()] as usize] = true);
         }
         self.hints.sort_unstable();
     }
 
-    fn make_queue(&mut self, code: &Code, groups: &Groups, segments: &[Segments], order: Order) {
-        let mut uses = vec![0u64; if order == Order::ByDensity { code.regs.len() } else { 0 }];
-        for block in code.blocks.iter().filter(|_| order == Order::ByDensity) {
+    fn make_queue(&mut self, code: &Code, coalescer: &Coalescer, segments: &[LiveRange], order: Order) {
+        let mut uses = vec![0u64; if order == Order::BySpillWeight { code.regs.len() } else { 0 }];
+        for block in code.blocks.iter().filter(|_| order == Order::BySpillWeight) {
             for units in code.insts_of(block).iter().flat_map(|inst| code.args(inst)).filter_map(Arg::units) {
-                uses[code.owners[groups.leading(units.first).index()] as usize] +=
+                uses[code.owners[coalescer.leading(units.first).index()] as usize] +=
                     u64::from(units.len) << (2 * block.depth.min(6));
             }
         }
@@ -257,7 +257,7 @@ impl Assigner {
             let key = match (reg.life, order) {
                 (Life::Whole, _) => 0,
                 (Life::Brief, _) | (_, Order::Compact) => compact,
-                (Life::Usual, Order::ByDensity) => {
+                (Life::Usual, Order::BySpillWeight) => {
                     let length: u64 =
                         all().flatten().map(|segment| u64::from(segment.end - segment.start)).sum();
                     // Those with one use in half a million positions are all equally cheap to spill.
@@ -271,57 +271,57 @@ impl Assigner {
 
     /// Returns whether there was room.
     #[inline(always)]
-    fn settle(&mut self, rules: &Rules, reg: &Reg, preferred: Option<u16>) -> bool {
-        let Some(number) = (if preferred.is_some() { preferred } else { self.lowest(rules, reg) }) else {
+    fn try_place(&mut self, constraints: &Constraints, reg: &Reg, preferred: Option<u16>) -> bool {
+        let Some(number) = (if preferred.is_some() { preferred } else { self.lowest(constraints, reg) }) else {
             return false;
         };
-        self.place(rules, reg, number);
+        self.place(constraints, reg, number);
         true
     }
 
     #[inline(always)]
-    fn place(&mut self, rules: &Rules, reg: &Reg, number: u16) {
+    fn place(&mut self, constraints: &Constraints, reg: &Reg, number: u16) {
         for (unit, row) in reg.units.iter().zip(number..) {
             self.places[unit.index()] = row;
-            self.banks[reg.bank as usize].take(row, &rules.segments[unit.index()]);
+            self.banks[reg.bank as usize].take(row, &constraints.segments[unit.index()]);
         }
     }
 
-    fn preferred(&self, rules: &Rules, index: usize) -> Option<u16> {
-        let reg = &rules.b.code.regs[index];
-        let hinted = if self.has_hints[index] { self.hinted(rules, reg) } else { None };
-        hinted.or_else(|| (self.is_mask[index] && self.fits(rules, reg, VCC)).then_some(VCC))
+    fn preferred(&self, constraints: &Constraints, index: usize) -> Option<u16> {
+        let reg = &constraints.b.code.regs[index];
+        let hinted = if self.has_hints[index] { self.hinted(constraints, reg) } else { None };
+        hinted.or_else(|| (self.is_mask[index] && self.fits(constraints, reg, VCC)).then_some(VCC))
     }
 
     /// A place at which one of its copies vanishes.
-    fn hinted(&self, rules: &Rules, reg: &Reg) -> Option<u16> {
+    fn hinted(&self, constraints: &Constraints, reg: &Reg) -> Option<u16> {
         let Units { first, len } = reg.units;
         let hints = self.hints[self.hints.partition_point(|hint| hint[0] < first)..].iter();
-        let align = alignment(&rules.b.target, reg.bank, len.into());
+        let align = alignment(&constraints.b.target, reg.bank, len.into());
         hints
             .take_while(|hint| hint[0].0 < first.0 + u32::from(len))
             .filter_map(|&[own, other]| self.number(other)?.checked_sub((own.0 - first.0) as u16))
             .find(|&number| {
                 usize::from(number).is_multiple_of(align)
-                    && number + u16::from(len) <= rules.counts[reg.bank as usize]
-                    && self.fits(rules, reg, number)
+                    && number + u16::from(len) <= constraints.counts[reg.bank as usize]
+                    && self.fits(constraints, reg, number)
             })
     }
 
     #[inline(always)]
-    fn lowest(&self, rules: &Rules, reg: &Reg) -> Option<u16> {
+    fn lowest(&self, constraints: &Constraints, reg: &Reg) -> Option<u16> {
         let (len, rows) = (u16::from(reg.units.len), &self.banks[reg.bank as usize]);
-        let align = alignment(&rules.b.target, reg.bank, len.into()) as u16;
-        let (at, segment) = earliest(rules.segments, reg.units)?;
+        let align = alignment(&constraints.b.target, reg.bank, len.into()) as u16;
+        let (at, segment) = earliest(constraints.segments, reg.units)?;
         let (mut least, mut costly) = (0, None);
         while let Some(row) = rows.candidate(segment, least + at) {
             let number = (row - at + align - 1) & !(align - 1);
-            if number + len > rules.counts[reg.bank as usize] {
+            if number + len > constraints.counts[reg.bank as usize] {
                 break;
             }
             let is_costly =
-                rules.costly.is_some_and(|costly| (number..number + len).any(|it| costly.has(reg.bank, it)));
-            if !(is_costly && costly.is_some()) && self.fits(rules, reg, number) {
+                constraints.costly.is_some_and(|costly| (number..number + len).any(|it| costly.has(reg.bank, it)));
+            if !(is_costly && costly.is_some()) && self.fits(constraints, reg, number) {
                 if !is_costly {
                     return Some(number);
                 }
@@ -333,14 +333,14 @@ impl Assigner {
     }
 
     #[inline(always)]
-    fn fits(&self, rules: &Rules, reg: &Reg, number: u16) -> bool {
+    fn fits(&self, constraints: &Constraints, reg: &Reg, number: u16) -> bool {
         for (unit, row) in reg.units.iter().zip(number..) {
-            let segments = &rules.segments[unit.index()];
+            let segments = &constraints.segments[unit.index()];
             if !self.banks[reg.bank as usize].is_free(row, segments)
-                || (reg.bank == Bank::Scalar && rules.reserved_sgprs >> row & 1 == 1)
-                || rules
+                || (reg.bank == Bank::Scalar && constraints.reserved_sgprs >> row & 1 == 1)
+                || constraints
                     .across_calls
-                    .is_some_and(|kept| !kept.has(reg.bank, row) && self.meets_call(segments))
+                    .is_some_and(|kept| !kept.has(reg.bank, row) && self.is_live_across_call(segments))
             {
                 return false;
             }
@@ -349,14 +349,14 @@ impl Assigner {
     }
 
     #[inline(never)]
-    fn meets_call(&self, segments: &[Segment]) -> bool {
+    fn is_live_across_call(&self, segments: &[Segment]) -> bool {
         !self.calls.is_free(0, segments)
     }
 }
 
 /// The first segment of some units, and the place among them of the one that has it.
 #[inline(always)]
-fn earliest(segments: &[Segments], units: Units) -> Option<(u16, &Segment)> {
+fn earliest(segments: &[LiveRange], units: Units) -> Option<(u16, &Segment)> {
     let mut earliest = None::<(u16, &Segment)>;
     for (unit, at) in units.iter().zip(0..) {
         if let Some(first) = segments[unit.index()].first()

@@ -8,21 +8,21 @@
 use wavefence_isa::{RegFile, RegRange, Target};
 
 use crate::build::alignment;
-use crate::code::{Arg, Bank, Code, Inst, Life, Op, Path, Trait, Unit, Units};
+use crate::code::{Arg, Bank, Code, Inst, Life, Op, Path, InstFlag, Unit, Units};
 
 /// A physical register or a spill slot, by its number within a bank.
-pub type Place = (Bank, u32);
+pub type PhysicalUnit = (Bank, u32);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Claim {
-    place: Place,
+    place: PhysicalUnit,
     unit: Unit,
 }
 
 pub struct Checker<'a> {
     pub code: &'a Code,
     pub number_of: &'a dyn Fn(Unit) -> u32,
-    pub survives_calls: &'a dyn Fn(Place) -> bool,
+    pub survives_calls: &'a dyn Fn(PhysicalUnit) -> bool,
 }
 
 impl Checker<'_> {
@@ -59,7 +59,7 @@ impl Checker<'_> {
         self.whole_lives()
     }
 
-    fn place(&self, unit: Unit) -> Place {
+    fn place(&self, unit: Unit) -> PhysicalUnit {
         (self.code[unit].bank, (self.number_of)(unit))
     }
 
@@ -97,7 +97,7 @@ impl Checker<'_> {
             if writes.clone().take(index).any(shares) {
                 return Err(format!("two results share {:?}", written.place));
             }
-            if inst.traits.contains(Trait::EarlyClobber) && reads.clone().any(shares) {
+            if inst.flags.contains(InstFlag::EarlyClobber) && reads.clone().any(shares) {
                 return Err(format!("an early result shares {:?} with a source", written.place));
             }
             let mut touched =
@@ -109,7 +109,7 @@ impl Checker<'_> {
                 ));
             }
         }
-        if inst.traits.contains(Trait::Call)
+        if inst.flags.contains(InstFlag::Call)
             && let Some(Claim { place, unit }) = claims.iter().find(|it| !(self.survives_calls)(it.place))
         {
             return Err(format!("{unit:?} is wanted from {place:?}, which a call destroys"));
@@ -142,7 +142,7 @@ impl Checker<'_> {
         &self,
         target: &Target,
         range_of: impl Fn(Units) -> RegRange,
-        is_allowed: impl Fn(Place) -> bool,
+        is_allowed: impl Fn(PhysicalUnit) -> bool,
     ) -> Result<(), String> {
         for units in self.code.insts.iter().flat_map(|inst| self.code.args(inst)).filter_map(Arg::units) {
             let (reg, range) = (&self.code[units.first], range_of(units));
@@ -195,18 +195,18 @@ mod tests {
         }
     }
 
-    fn compute(b: &mut Builder, writes: &[Units], reads: &[Units], traits: impl Into<EnumSet<Trait>>) {
+    fn compute(b: &mut Builder, writes: &[Units], reads: &[Units], flags: impl Into<EnumSet<InstFlag>>) {
         let args: Vec<_> =
             writes.iter().map(|&it| Arg::write(it)).chain(reads.iter().map(|&it| Arg::read(it))).collect();
-        b.push(Op::Machine(op!(s_nop)), &args, traits);
+        b.push(Op::Machine(op!(s_nop)), &args, flags);
     }
 
     #[test]
     fn a_value_that_a_later_trip_reads_keeps_its_register() {
         let verdict = judge(Bank::Vector, |b, [kept, brief, ..]| {
-            compute(b, &[kept], &[], Trait::Kept);
+            compute(b, &[kept], &[], InstFlag::SideEffects);
             b.run_into(Label(1), 1);
-            compute(b, &[brief], &[kept], Trait::Kept);
+            compute(b, &[brief], &[kept], InstFlag::SideEffects);
             b.edge(Label(1), EnumSet::all());
         });
         assert_eq!(verdict([0, 1, 0, 0]), Ok(()));
@@ -216,11 +216,11 @@ mod tests {
     #[test]
     fn copies_share_a_register_until_one_changes() {
         let verdict = judge(Bank::Vector, |b, [first, same, changed, _]| {
-            compute(b, &[first], &[], Trait::Kept);
+            compute(b, &[first], &[], InstFlag::SideEffects);
             b.copy(same.first, Word::Reg(first.first));
             b.copy(changed.first, Word::Reg(first.first));
-            compute(b, &[changed], &[changed], Trait::Kept);
-            compute(b, &[], &[first, same, changed], Trait::Kept);
+            compute(b, &[changed], &[changed], InstFlag::SideEffects);
+            compute(b, &[], &[first, same, changed], InstFlag::SideEffects);
         });
         assert_eq!(verdict([0, 0, 1, 0]), Ok(()));
         assert!(verdict([0, 1, 1, 0]).is_err() && verdict([0, 1, 0, 0]).is_err());
@@ -230,13 +230,13 @@ mod tests {
     fn the_arms_of_a_divergent_branch_share_vgprs_and_no_sgprs() {
         let arms = |bank| {
             judge(bank, |b, [for_else, in_then, ..]| {
-                compute(b, &[for_else], &[], Trait::Kept);
+                compute(b, &[for_else], &[], InstFlag::SideEffects);
                 b.edge(Label(2), Path::Logical);
                 b.run_into(Label(1), 0);
-                compute(b, &[in_then], &[], Trait::Kept);
+                compute(b, &[in_then], &[], InstFlag::SideEffects);
                 b.edge(Label(2), Path::Linear);
                 b.start_block(Label(2), 0);
-                compute(b, &[], &[for_else], Trait::Kept);
+                compute(b, &[], &[for_else], InstFlag::SideEffects);
             })
         };
         assert_eq!(arms(Bank::Vector)([0; 4]), Ok(()));
@@ -246,9 +246,9 @@ mod tests {
     #[test]
     fn calls_and_early_results_destroy_what_they_may() {
         let verdict = judge(Bank::Scalar, |b, [kept, early, second, _]| {
-            compute(b, &[kept], &[], Trait::Kept);
-            compute(b, &[], &[], Trait::Call);
-            compute(b, &[early, second], &[kept], Trait::EarlyClobber);
+            compute(b, &[kept], &[], InstFlag::SideEffects);
+            compute(b, &[], &[], InstFlag::Call);
+            compute(b, &[early, second], &[kept], InstFlag::EarlyClobber);
         });
         assert_eq!(verdict([9, 0, 1, 0]), Ok(()));
         assert!(verdict([8, 0, 1, 0]).unwrap_err().contains("a call destroys"));

@@ -1,24 +1,24 @@
-//! Where each unit holds a value.
+//! The live range of each unit.
 //!
 //! Instruction `i` reads at position `2i` and writes at `2i + 1`. An SGPR lives along the edges that the wave
 //! takes, and a VGPR along those that a lane takes: what other lanes write meanwhile does not touch it.
 
 use smallvec::SmallVec;
 
-use super::crossing::{Crossing, Event, Exposed, NONE};
-use crate::code::{Arg, Bank, Code, Life, Op, Path, Trait, Unit, each_read, each_written};
+use super::live_out::{LiveOutSets, Event, UpwardExposed, NONE};
+use crate::code::{Arg, Bank, Code, Life, Op, Path, InstFlag, Unit, each_read, each_written};
 use crate::refusal::Result;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Segment {
     pub start: u32,
     pub end: u32,
-    /// Segments with the same value hold the same bits, and so may share a register.
+    /// LiveRange with the same value hold the same bits, and so may share a register.
     pub value: u32,
 }
 
-/// In order, and apart.
-pub type Segments = SmallVec<[Segment; 2]>;
+/// The segments in which a unit holds a value: in order, and disjoint.
+pub type LiveRange = SmallVec<[Segment; 2]>;
 
 #[derive(Clone, Copy)]
 struct State {
@@ -36,13 +36,13 @@ struct State {
 #[derive(Default)]
 pub struct Liveness {
     /// For each unit.
-    pub segments: Vec<Segments>,
+    pub ranges: Vec<LiveRange>,
     /// Both ends of each copy from a register to another of its bank, in order.
     pub copies: Vec<[Unit; 2]>,
     states: Vec<State>,
     events: Vec<Event>,
-    exposed: Vec<Exposed>,
-    crossing: Crossing,
+    exposed: Vec<UpwardExposed>,
+    live_out: LiveOutSets,
 }
 
 impl Liveness {
@@ -57,17 +57,17 @@ impl Liveness {
                 let (reg, State { first_writer, events, .. }) = (&code[unit], *state);
                 let path = if reg.bank == Bank::Scalar { Path::Linear } else { Path::Logical };
                 let earliest = reg.live_since.map_or(first_writer, |label| indices[label.0 as usize]);
-                self.exposed.push(Exposed { unit, path, earliest, first_writer, events });
+                self.exposed.push(UpwardExposed { unit, path, earliest, first_writer, events });
             }
         }
-        self.crossing.compute(code, &indices, &mut self.exposed, &self.events)?;
+        self.live_out.compute(code, &indices, &mut self.exposed, &self.events)?;
         self.find_segments(code);
         Ok(())
     }
 
     /// Frees all but the results.
     pub fn shed(&mut self) {
-        (self.states, self.events, self.exposed, self.crossing) = Default::default();
+        (self.states, self.events, self.exposed, self.live_out) = Default::default();
     }
 
     fn find_events(&mut self, code: &Code) {
@@ -117,20 +117,20 @@ impl Liveness {
             }
         }
         for &[to, from] in copies.iter() {
-            if let Some(value) = one_value(states, code, to).and(one_value(states, code, from)) {
+            if let Some(value) = single_value(states, code, to).and(single_value(states, code, from)) {
                 states[to.index()].value = value;
             }
         }
     }
 
     fn find_segments(&mut self, code: &Code) {
-        self.segments.clear();
-        self.segments.resize_with(code.owners.len(), Segments::new);
-        let (states, segments) = (&mut self.states[..], &mut self.segments[..]);
+        self.ranges.clear();
+        self.ranges.resize_with(code.owners.len(), LiveRange::new);
+        let (states, segments) = (&mut self.states[..], &mut self.ranges[..]);
         let mut open = Vec::with_capacity(32);
         for (index, block) in code.blocks.iter().enumerate().rev() {
             let (block_start, block_end) = (2 * block.insts.start, 2 * block.insts.end);
-            for live in self.crossing.live_out(index) {
+            for live in self.live_out.live_out(index) {
                 let (state, own) = (&mut states[live.unit.index()], &mut segments[live.unit.index()]);
                 match code.blocks.get(live.since as usize).map(|first| 2 * first.insts.start) {
                     Some(start) if start == block_end => {}
@@ -143,12 +143,12 @@ impl Liveness {
             }
             for (inst, at) in code.insts_of(block).iter().zip(block.insts.clone()).rev() {
                 let args = code.args(inst);
-                let start = 2 * at + u32::from(!inst.traits.contains(Trait::EarlyClobber));
+                let start = 2 * at + u32::from(!inst.flags.contains(InstFlag::EarlyClobber));
                 let copied = match (inst.op, args) {
                     (Op::Copy, &[Arg::Reg { units: to, .. }, Arg::Reg { units: from, .. }])
                         if code[to.first].bank == code[from.first].bank =>
                     {
-                        one_value(states, code, from.first)
+                        single_value(states, code, from.first)
                     }
                     _ => None,
                 };
@@ -185,17 +185,17 @@ impl Liveness {
 }
 
 /// The value of a unit that never holds another.
-fn one_value(states: &[State], code: &Code, unit: Unit) -> Option<u32> {
+fn single_value(states: &[State], code: &Code, unit: Unit) -> Option<u32> {
     let state = &states[unit.index()];
     (state.first_writer != NONE && !state.is_rewritten && code[unit].live_since.is_none())
         .then_some(state.value)
 }
 
-/// Segments come last first.
+/// LiveRange come last first.
 #[inline(always)]
-fn add(own: &mut Segments, segment: Segment) {
+fn add(own: &mut LiveRange, segment: Segment) {
     match own.last_mut() {
-        None => *own = Segments::from_buf_and_len([segment; 2], 1),
+        None => *own = LiveRange::from_buf_and_len([segment; 2], 1),
         Some(next) if next.start <= segment.end && next.value == segment.value => next.start = segment.start,
         Some(&mut next) if segment.start < next.start => {
             own.push(Segment { end: segment.end.min(next.start), ..segment })

@@ -1,24 +1,24 @@
-//! Gives each virtual register its physical ones.
+//! Register allocation.
 //!
-//! [`liveness`] finds where each unit holds a value, and [`crossing`] does that between blocks. [`groups`] joins
-//! the registers that copies connect, so that the copies vanish. [`assign`] puts each group in the lowest registers
-//! that are free. If that fails, it starts again with the groups that are used most densely, [`spill`] moves the
-//! rest to memory, and all is done once more. [`check`] proves the result.
+//! [`liveness`] finds each unit's live range, from the live-out sets of [`live_out`]. [`coalesce`] makes groups of the
+//! registers that copies connect, so that the copies vanish. [`assign`] puts each group in the lowest registers that
+//! are free. If that fails, it starts again in the order of spill weight, [`spill`] moves the rest to memory, and all
+//! is done once more. [`check`] proves the result.
 
 mod assign;
 mod check;
-mod crossing;
-mod groups;
+mod coalesce;
+mod live_out;
 mod liveness;
 mod spill;
 
 use wavefence_isa::{RegFile, RegRange};
 
 use self::assign::{Assigner, Order};
-use self::check::{Checker, Place};
-use self::groups::Groups;
+use self::check::{Checker, PhysicalUnit};
+use self::coalesce::Coalescer;
 use self::liveness::Liveness;
-use self::spill::Lanes;
+use self::spill::SpillLanes;
 use crate::abi::{Frame, Preserved, RETURN_ADDRESS, STACK_POINTER, Saves};
 use crate::build::Builder;
 use crate::code::{Arg, Bank, Code, Inst, Op, Unit, Units};
@@ -34,7 +34,7 @@ const LONG_FUNCTION: usize = 4096;
 #[derive(Default)]
 pub struct Allocator {
     liveness: Liveness,
-    groups: Groups,
+    coalescer: Coalescer,
     assigner: Assigner,
     /// For each unit, its physical register.
     homes: Vec<RegRange>,
@@ -44,7 +44,7 @@ impl Allocator {
     /// Returns what a callable function must save.
     #[inline(never)]
     pub fn allocate(&mut self, b: &mut Builder, frame: &mut Frame) -> Result<Saves> {
-        let mut lanes = Lanes::default();
+        let mut lanes = SpillLanes::default();
         if frame.moves_stack && !frame.is_entry() {
             lanes.add_holder(b);
         }
@@ -54,21 +54,21 @@ impl Allocator {
             if is_long {
                 self.liveness.shed();
             }
-            self.groups.join(&b.code, &b.target, &mut self.liveness);
-            let mut assign = |order| self.assigner.assign(b, frame, &self.groups, &self.liveness, order);
-            let left = if assign(Order::Compact).is_empty() { Vec::new() } else { assign(Order::ByDensity) };
+            self.coalescer.coalesce(&b.code, &b.target, &mut self.liveness);
+            let mut assign = |order| self.assigner.assign(b, frame, &self.coalescer, &self.liveness, order);
+            let left = if assign(Order::Compact).is_empty() { Vec::new() } else { assign(Order::BySpillWeight) };
             if !left.is_empty() {
                 debug_assert_eq!(self.check_groups(&b.code), Ok(()));
-                spill::spill(b, frame, &self.groups, &left, &mut lanes)?;
+                spill::spill(b, frame, &self.coalescer, &left, &mut lanes)?;
                 continue;
             }
             self.homes.clear();
-            self.homes.extend(self.groups.all_leading().map(|unit| self.assigner.home(&b.code, unit)));
+            self.homes.extend(self.coalescer.all_leading().map(|unit| self.assigner.home(&b.code, unit)));
             debug_assert_eq!(self.check(b, frame), Ok(()));
             match self.saves(b, frame, &lanes) {
                 Some(saves) => {
                     if is_long {
-                        (self.liveness, self.groups, self.assigner) = Default::default();
+                        (self.liveness, self.coalescer, self.assigner) = Default::default();
                     }
                     return Ok(saves);
                 }
@@ -79,7 +79,7 @@ impl Allocator {
 
     /// The members of a group share its spill slots.
     fn check_groups(&self, code: &Code) -> std::result::Result<(), String> {
-        Checker { code, number_of: &|unit| self.groups.leading(unit).0, survives_calls: &|_| true }.values()
+        Checker { code, number_of: &|unit| self.coalescer.leading(unit).0, survives_calls: &|_| true }.values()
     }
 
     fn check(&self, b: &Builder, frame: &Frame) -> std::result::Result<(), String> {
@@ -91,7 +91,7 @@ impl Allocator {
             },
         };
         let (limits, reserved) = (&frame.limits, frame.reserved_sgprs(b));
-        let is_allowed = |(bank, number): Place| match bank {
+        let is_allowed = |(bank, number): PhysicalUnit| match bank {
             Bank::Scalar => number < limits.sgprs.into() && reserved >> number & 1 == 0,
             Bank::Vector => number < limits.vgprs(false).into(),
             Bank::Accumulator => number < limits.agprs.into(),
@@ -112,9 +112,9 @@ impl Allocator {
     }
 
     /// Whether an instruction needs no code.
-    pub fn is_idle(&self, code: &Code, inst: &Inst) -> bool {
+    pub fn emits_nothing(&self, code: &Code, inst: &Inst) -> bool {
         match (inst.op, code.args(inst)) {
-            (Op::Given, _) => true,
+            (Op::ImplicitDef, _) => true,
             (Op::Copy, &[Arg::Reg { units: to, .. }, Arg::Reg { units: from, .. }]) => {
                 self.range(to) == self.range(from)
             }
@@ -123,19 +123,19 @@ impl Allocator {
     }
 
     /// `None` where too few lanes are left for the SGPRs.
-    fn saves(&self, b: &Builder, frame: &Frame, lanes: &Lanes) -> Option<Saves> {
+    fn saves(&self, b: &Builder, frame: &Frame, lanes: &SpillLanes) -> Option<Saves> {
         if frame.is_entry() {
             return Some(Saves::default());
         }
         let code = &b.code;
         let mut written = [[false; 256]; 3];
-        for inst in code.insts.iter().filter(|inst| !self.is_idle(code, inst)) {
+        for inst in code.insts.iter().filter(|inst| !self.emits_nothing(code, inst)) {
             for unit in code.args(inst).iter().filter_map(Arg::writes).flat_map(Units::iter) {
                 written[code[unit].bank as usize][usize::from(self.number(unit))] = true;
             }
         }
-        if let Some(passage) = code.passage {
-            written[Bank::Vector as usize][usize::from(self.number(passage.first))] = true;
+        if let Some(transit_vgpr) = code.transit_vgpr {
+            written[Bank::Vector as usize][usize::from(self.number(transit_vgpr.first))] = true;
         }
         let end =
             self.homes.iter().filter(|home| home.file.is_vector()).map(|home| home.end()).max().unwrap_or(0);

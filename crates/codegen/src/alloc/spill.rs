@@ -1,34 +1,42 @@
-//! Keeps groups out of registers: an SGPR in a lane of a VGPR, and a VGPR or an AGPR on the stack. Each use
+//! Keeps coalescer out of registers: an SGPR in a lane of a VGPR, and a VGPR or an AGPR on the stack. Each use
 //! gets a brief register of its own. Once half of the VGPRs hold SGPRs, further SGPRs go to the lanes of a word of
 //! the stack.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::groups::Groups;
+use super::coalesce::Coalescer;
 use crate::abi::{Frame, NEAR_OFFSET};
 use crate::build::{Builder, Location, Word, Words, op};
-use crate::code::{Arg, Bank, Life, Op, Trait, Unit, Units};
+use crate::code::{Arg, Bank, Life, Op, InstFlag, Unit, Units};
 use crate::memory_model::{Memory, Semantics};
 use crate::reason::Reason;
 use crate::refusal::{Refusal, Result};
 
 /// The VGPRs whose lanes hold SGPRs.
 #[derive(Default)]
-pub struct Lanes {
+pub struct SpillLanes {
     holders: Vec<Units>,
     taken: u32,
     /// The holder that words of the stack pass through.
-    passage: Option<Units>,
+    transit_vgpr: Option<Units>,
     /// The offsets of those words, and how many of their lanes are taken.
     words: Vec<u32>,
     taken_on_stack: u32,
 }
 
+/// Where a spilled SGPR is.
+struct SlotHome {
+    holder: Units,
+    lane: u32,
+    /// The word of the stack that the holder must be loaded from.
+    word: Option<u32>,
+}
+
 /// The first slot that is on the stack.
 const ON_STACK: u32 = 1 << 30;
 
-impl Lanes {
+impl SpillLanes {
     pub fn add_holder(&mut self, b: &mut Builder) {
         let units = b.new_reg(Bank::Vector, 1);
         b.code.reg_mut(units.first).life = Life::Whole;
@@ -46,13 +54,13 @@ impl Lanes {
     /// The first of so many slots.
     fn take(&mut self, b: &mut Builder, frame: &mut Frame, count: u32) -> Result<u32> {
         let size = b.target.wave_size();
-        if self.passage.is_none() && self.taken + count <= u32::from(frame.limits.vgprs(true)) / 2 * size {
+        if self.transit_vgpr.is_none() && self.taken + count <= u32::from(frame.limits.vgprs(true)) / 2 * size {
             self.take_lanes(b, count);
             return Ok(self.taken - count);
         }
-        if self.passage.is_none() {
+        if self.transit_vgpr.is_none() {
             self.take_lanes(b, self.taken.next_multiple_of(size) - self.taken + size);
-            self.passage = Some(self.holders[(self.taken / size - 1) as usize]);
+            self.transit_vgpr = Some(self.holders[(self.taken / size - 1) as usize]);
         }
         self.taken_on_stack += count;
         while self.words.len() < self.taken_on_stack.div_ceil(size) as usize {
@@ -76,12 +84,11 @@ impl Lanes {
         }
     }
 
-    /// The VGPR and the lane of a slot, and the word of the stack if it is there.
-    fn home(&self, b: &Builder, slot: u32) -> (Units, Arg, Option<u32>) {
+    fn home(&self, b: &Builder, slot: u32) -> SlotHome {
         let (index, lane) = ((slot % ON_STACK / b.target.wave_size()) as usize, slot % b.target.wave_size());
-        match self.passage.filter(|_| slot >= ON_STACK) {
-            Some(passage) => (passage, Arg::integer(lane), Some(self.words[index])),
-            None => (self.holders[index], Arg::integer(lane), None),
+        match self.transit_vgpr.filter(|_| slot >= ON_STACK) {
+            Some(transit_vgpr) => SlotHome { holder: transit_vgpr, lane, word: Some(self.words[index]) },
+            None => SlotHome { holder: self.holders[index], lane, word: None },
         }
     }
 }
@@ -89,9 +96,9 @@ impl Lanes {
 pub fn spill(
     b: &mut Builder,
     frame: &mut Frame,
-    groups: &Groups,
+    coalescer: &Coalescer,
     leaders: &[u32],
-    lanes: &mut Lanes,
+    lanes: &mut SpillLanes,
 ) -> Result<()> {
     // The first lane, or the first word of the frame, of each group.
     let mut firsts = FxHashMap::default();
@@ -111,27 +118,27 @@ pub fn spill(
     let slot_of = |leading: Unit| {
         Some(firsts.get(&b.code.owners[leading.index()])? + (leading.0 - b.code[leading].units.first.0))
     };
-    let slots: Vec<_> = groups.all_leading().map(slot_of).collect();
+    let slots: Vec<_> = coalescer.all_leading().map(slot_of).collect();
     let slot = |arg: &Arg| arg.units().and_then(|units| Some((units, (*slots.get(units.first.index())?)?)));
-    let (older, mover) = (b.code.regs.len(), Mover { frame, lanes });
+    let (older, spiller) = (b.code.regs.len(), Spiller { frame, lanes });
     b.rewrite(|b, inst| {
-        let is_idle = match (inst.op, b.code.args(&inst)) {
-            (Op::Given, [to]) => slot(to).is_some(),
-            (Op::Copy, [to, from]) => slot(to).zip(slot(from)).is_some_and(|(to, from)| {
-                to.1 == from.1 && b.code[to.0.first].bank == b.code[from.0.first].bank
+        let emits_nothing = match (inst.op, b.code.args(&inst)) {
+            (Op::ImplicitDef, [to]) => slot(to).is_some(),
+            (Op::Copy, [to, from]) => slot(to).zip(slot(from)).is_some_and(|((to, to_slot), (from, from_slot))| {
+                to_slot == from_slot && b.code[to.first].bank == b.code[from.first].bank
             }),
             _ => false,
         };
         let (mut stores, mut reloaded) = (SmallVec::<[_; 2]>::new(), SmallVec::<[(Units, Units); 3]>::new());
-        for index in inst.args().filter(|_| !is_idle) {
+        for index in inst.args().filter(|_| !emits_nothing) {
             let arg = b.code.args[index];
             let Some((units, first)) = slot(&arg) else { continue };
             // A value that is read twice stays one register, as it takes one place on the constant bus.
-            let known = reloaded.iter().find(|it| it.0 == units && arg.writes().is_none()).map(|it| it.1);
+            let known = reloaded.iter().find(|&&(spilled, _)| spilled == units && arg.writes().is_none()).map(|&(_, brief)| brief);
             let brief = known.unwrap_or_else(|| b.new_reg(b.code[units.first].bank, units.len.into()));
             b.code.reg_mut(brief.first).is_mask = b.code[units.first].is_mask && b.mask_len() == units.len;
             if arg.reads().is_some() && known.is_none() {
-                mover.reload(b, brief, first);
+                spiller.reload(b, brief, first);
                 reloaded.extend(arg.writes().is_none().then_some((units, brief)));
             }
             stores.extend(arg.writes().map(|_| (brief, first)));
@@ -139,19 +146,19 @@ pub fn spill(
                 *units = brief;
             }
         }
-        b.code.insts.extend((!is_idle).then_some(inst));
-        stores.into_iter().for_each(|(brief, first)| mover.store(b, brief, first));
+        b.code.insts.extend((!emits_nothing).then_some(inst));
+        stores.into_iter().for_each(|(brief, first)| spiller.store(b, brief, first));
     });
     b.code.regs[older..].iter_mut().for_each(|reg| reg.life = Life::Brief);
     b.check()
 }
 
-struct Mover<'a> {
+struct Spiller<'a> {
     frame: &'a Frame,
-    lanes: &'a Lanes,
+    lanes: &'a SpillLanes,
 }
 
-impl Mover<'_> {
+impl Spiller<'_> {
     fn location(&self, b: &mut Builder, slot: u32) -> Location {
         b.forget_copies();
         Location { place: self.frame.place(4 * slot), align: 4, semantics: Semantics::plain(Memory::Scratch) }
@@ -171,12 +178,12 @@ impl Mover<'_> {
     fn reload(&self, b: &mut Builder, to: Units, first: u32) {
         if b.code[to.first].bank == Bank::Scalar {
             for (unit, slot) in to.iter().zip(first..) {
-                let (holder, lane, word) = self.lanes.home(b, slot);
+                let SlotHome { holder, lane, word } = self.lanes.home(b, slot);
                 word.into_iter().for_each(|word| self.move_all_lanes(b, Arg::write(holder), word));
                 b.push(
                     Op::Machine(op!(v_readlane_b32)),
-                    &[Arg::write(unit.run(1)), Arg::read(holder), lane],
-                    Trait::Kept,
+                    &[Arg::write(unit.run(1)), Arg::read(holder), Arg::integer(lane)],
+                    InstFlag::SideEffects,
                 );
             }
         } else {
@@ -190,12 +197,12 @@ impl Mover<'_> {
     fn store(&self, b: &mut Builder, from: Units, first: u32) {
         if b.code[from.first].bank == Bank::Scalar {
             for (unit, slot) in from.iter().zip(first..) {
-                let (holder, lane, word) = self.lanes.home(b, slot);
+                let SlotHome { holder, lane, word } = self.lanes.home(b, slot);
                 word.into_iter().for_each(|word| self.move_all_lanes(b, Arg::write(holder), word));
                 b.push(
                     Op::Machine(op!(v_writelane_b32)),
-                    &[Arg::update(holder), Arg::read(unit.run(1)), lane],
-                    Trait::Kept,
+                    &[Arg::update(holder), Arg::read(unit.run(1)), Arg::integer(lane)],
+                    InstFlag::SideEffects,
                 );
                 if slot + 1 == first + u32::from(from.len) {
                     b.explain(Reason::note("spills an SGPR to a lane of a VGPR, as the SGPRs ran out"));

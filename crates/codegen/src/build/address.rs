@@ -5,7 +5,7 @@ use wavefence_isa::Feature;
 
 use super::word::Origin;
 use super::{Builder, Word, Words, alu, op, words_of};
-use crate::code::Trait;
+use crate::code::InstFlag;
 
 /// What is added to a pointer.
 #[derive(Default)]
@@ -147,7 +147,7 @@ impl Builder<'_> {
             {
                 let sum = alu!(self, opcode, index[0], scale as u32, &base[..]);
                 if self.has(Feature::MadIntraFwdBug) {
-                    self.mark_last(Trait::EarlyClobber);
+                    self.mark_last(InstFlag::EarlyClobber);
                 }
                 return pair(&sum);
             }

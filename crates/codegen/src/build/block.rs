@@ -2,8 +2,8 @@
 
 use wavefence_ir::IntPredicate;
 
-use super::split::{Cargo, WIDEST, alignment_at, in_bytes};
-use super::{Bool, Builder, Location, Place, Step, Word, Words};
+use super::split::{Payload, WIDEST, alignment_at, in_bytes};
+use super::{Bool, Builder, Location, MemoryAddress, Step, Word, Words};
 use crate::reason::Reason;
 
 /// As in llc, a longer block gets a loop.
@@ -179,7 +179,7 @@ impl Builder<'_> {
     /// The bytes that travel together: the wider of the next load and the next store.
     fn unit_at(&self, to: &Location, filling: &Filling, offset: u32, bytes: u32) -> u32 {
         let width =
-            |at: &Location| self.widest(at, bytes, alignment_at(at.align, offset.into()), Cargo::Block).bytes;
+            |at: &Location| self.widest(at, bytes, alignment_at(at.align, offset.into()), Payload::Block).bytes;
         filling.source().map_or(0, width).max(width(to))
     }
 
@@ -190,7 +190,7 @@ impl Builder<'_> {
             let words = match *filling {
                 Filling::Bytes(word) => smallvec::smallvec![word; unit.div_ceil(4) as usize],
                 Filling::Copy(ref from) | Filling::Move { ref from, .. } => {
-                    self.load_pieces(from, done.into(), unit, false, Cargo::Block)
+                    self.load_pieces(from, done.into(), unit, false, Payload::Block)
                 }
             };
             registers += words.len();
@@ -198,7 +198,7 @@ impl Builder<'_> {
             done += unit;
             if done == bytes || (registers >= BATCH && !matches!(filling, Filling::Move { .. })) {
                 for (offset, unit, words) in held.drain(..) {
-                    self.store_pieces(to, offset.into(), unit, &words, Cargo::Block);
+                    self.store_pieces(to, offset.into(), unit, &words, Payload::Block);
                 }
                 registers = 0;
             }
@@ -209,23 +209,23 @@ impl Builder<'_> {
     fn explain_block(&mut self, to: &Location, filling: &Filling, bytes: u32, text: String) {
         let sides = filling.source().map(|from| (from, "read")).into_iter().chain([(to, "write")]);
         let limits: Vec<_> =
-            sides.filter_map(|(at, verb)| self.limit_on(at, bytes, at.align, Cargo::Block, verb)).collect();
+            sides.filter_map(|(at, verb)| self.limit_on(at, bytes, at.align, Payload::Block, verb)).collect();
         self.next_access_reasons.extend([text].into_iter().chain(limits).map(Reason::note));
     }
 }
 
-impl Place {
+impl MemoryAddress {
     pub fn address_len(&self) -> usize {
-        if matches!(self, Place::Flat(_) | Place::Global(_)) { 2 } else { 1 }
+        if matches!(self, MemoryAddress::Flat(_) | MemoryAddress::Global(_)) { 2 } else { 1 }
     }
 
     /// The words that pointer arithmetic changes.
     pub fn address_mut(&mut self) -> &mut [Word] {
         match self {
-            Place::Flat(words) | Place::Global(words) => words,
-            Place::Lds(word) | Place::Gds(word) | Place::Private(word) => std::slice::from_mut(word),
-            Place::Buffer(buffer) => std::slice::from_mut(&mut buffer.offset),
-            Place::Stack(..) => unreachable!("no pointer of the IR names a slot of the stack"),
+            MemoryAddress::Flat(words) | MemoryAddress::Global(words) => words,
+            MemoryAddress::Lds(word) | MemoryAddress::Gds(word) | MemoryAddress::Private(word) => std::slice::from_mut(word),
+            MemoryAddress::Buffer(buffer) => std::slice::from_mut(&mut buffer.offset),
+            MemoryAddress::Stack(..) => unreachable!("no pointer of the IR names a slot of the stack"),
         }
     }
 }

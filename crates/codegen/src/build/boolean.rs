@@ -4,11 +4,11 @@
 //! branch or a scalar choice makes the comparison again. Then the mask is often left unused.
 
 use wavefence_ir::IntPredicate::{self, *};
-use wavefence_isa::{Generation, Opcode};
+use wavefence_isa::{Opcode};
 
 use super::word::Origin;
 use super::{Bool, Builder, Word, Words, alu, op};
-use crate::code::{Arg, Op, Trait, Unit, Units};
+use crate::code::{Arg, Op, InstFlag, Unit, Units};
 
 /// A comparison of one or two words.
 #[derive(Clone, Copy)]
@@ -89,7 +89,7 @@ impl Builder<'_> {
         }
         let are_scalar = self.is_scalar(a) && self.is_scalar(b);
         let is_scalar =
-            are_scalar && (len == 1 || (matches!(predicate, Eq | Ne) && self.since(Generation::Gfx8)));
+            are_scalar && (len == 1 || (matches!(predicate, Eq | Ne) && self.target.has_scalar_compare_eq64()));
         let test = Test {
             predicate,
             operands: [a, b].map(|it| [it[0], it[len - 1]]),
@@ -146,7 +146,7 @@ impl Builder<'_> {
     pub fn active_lanes(&mut self, value: Bool) -> Units {
         let result = self.new_mask();
         let args = [Arg::write(result), self.exec(), self.mask(value)];
-        self.push(Op::Machine(self.for_wave(op!(s_and_b32), op!(s_and_b64))), &args, Trait::WritesScc);
+        self.push(Op::Machine(self.for_wave(op!(s_and_b32), op!(s_and_b64))), &args, InstFlag::WritesScc);
         result
     }
 
@@ -306,7 +306,7 @@ impl Builder<'_> {
     pub fn merge_mask(&mut self, to: Unit, value: Bool) {
         let (to, exec) = (to.run(self.mask_len()), self.exec());
         let write = |b: &mut Self, opcode, other: Arg| {
-            b.push(Op::Machine(opcode), &[Arg::write(to), Arg::read(to), other], Trait::WritesScc);
+            b.push(Op::Machine(opcode), &[Arg::write(to), Arg::read(to), other], InstFlag::WritesScc);
         };
         if value != Bool::Const(true) {
             write(self, self.for_wave(op!(s_andn2_b32), op!(s_andn2_b64)), exec);

@@ -1,6 +1,6 @@
 //! Two operations in one instruction. The inner one has been built already, and goes if nothing else reads it.
 
-use wavefence_isa::{Feature, Generation, NumberType, Opcode, Operand};
+use wavefence_isa::{Feature, NumberType, Opcode, Operand};
 
 use super::{Builder, Word, alu, op};
 use crate::code::{Access, Arg, Bank, Op, Unit, View};
@@ -79,6 +79,6 @@ impl Builder<'_> {
         let literals = words.iter().filter(is_literal).count();
         let sgprs = words.iter().filter(|&&word| word.known().is_none() && self.is_scalar(&[word])).count();
         literals <= usize::from(self.has(Feature::Vop3Literal))
-            && literals + sgprs <= 1 + usize::from(self.since(Generation::Gfx10))
+            && literals + sgprs <= 1 + usize::from(self.target.has_wide_constant_bus())
     }
 }

@@ -39,18 +39,19 @@ impl Builder<'_> {
 
     /// The vector add, subtract and reversed subtract that also give a carry.
     pub(super) fn with_carry_out(&self) -> [Opcode; 3] {
+        use Generation::*;
         match self.target.generation {
-            Generation::Gfx6 | Generation::Gfx7 => [op!(v_add_i32), op!(v_sub_i32), op!(v_subrev_i32)],
-            Generation::Gfx8 => [op!(v_add_u32), op!(v_sub_u32), op!(v_subrev_u32)],
-            _ => [op!(v_add_co_u32), op!(v_sub_co_u32), op!(v_subrev_co_u32)],
+            Gfx6 | Gfx7 => [op!(v_add_i32), op!(v_sub_i32), op!(v_subrev_i32)],
+            Gfx8 => [op!(v_add_u32), op!(v_sub_u32), op!(v_subrev_u32)],
+            Gfx9 | Gfx10 | Gfx11 | Gfx12 | Gfx13 => [op!(v_add_co_u32), op!(v_sub_co_u32), op!(v_subrev_co_u32)],
         }
     }
 
     pub(super) fn without_carry(&self) -> [Opcode; 3] {
-        match self.target.generation {
+        match self.target.spells_no_carry() {
             _ if !self.has(Feature::AddNoCarryInsts) => self.with_carry_out(),
-            Generation::Gfx9 => [op!(v_add_u32), op!(v_sub_u32), op!(v_subrev_u32)],
-            _ => [op!(v_add_nc_u32), op!(v_sub_nc_u32), op!(v_subrev_nc_u32)],
+            false => [op!(v_add_u32), op!(v_sub_u32), op!(v_subrev_u32)],
+            true => [op!(v_add_nc_u32), op!(v_sub_nc_u32), op!(v_subrev_nc_u32)],
         }
     }
 

@@ -6,12 +6,12 @@
 use enumset::EnumSet;
 use smallvec::{SmallVec, smallvec};
 use wavefence_isa::{
-    Class, Encoding, Feature, Form, Generation, Implicit, Modifier, Modifiers, NumberType, Opcode, Operand,
+    Class, Encoding, Feature, Form, Implicit, Modifier, Modifiers, NumberType, Opcode, Operand,
 };
 use wavefence_isa::{Role, Slot, SourceModifier, Target};
 
 use super::{Bool, Builder, Word, Words, words_of};
-use crate::code::{Access, Arg, Bank, Op, Trait, Units, View};
+use crate::code::{Access, Arg, Bank, Op, InstFlag, Units, View};
 use crate::refusal::Refusal;
 
 /// An input. In a 64-bit slot one word stands for a lane mask, or for a sign-extended constant.
@@ -60,7 +60,7 @@ pub struct Shape {
     /// How many of its slots are only read, and how many scalar values those leave room for.
     inputs: u8,
     room: u8,
-    pub(super) traits: EnumSet<Trait>,
+    pub(super) flags: EnumSet<InstFlag>,
     /// Where it has one result, of one whole register and in its first slot, and sources like that: the result's bank.
     plain: Option<Bank>,
 }
@@ -84,15 +84,15 @@ impl Shape {
     pub fn new(general: Form, has_short_form: bool, target: &Target) -> Shape {
         let inputs = general.slots().iter().filter(|slot| !slot.access.writes());
         let scalar_only = inputs.clone().filter(|slot| slot.takes_sgpr() && !slot.takes_vgpr()).count() as u8;
-        let limit = 1 + u8::from(target.generation >= Generation::Gfx10 && !general.is(Class::WideShift));
+        let limit = general.constant_bus_limit(target) as u8;
         let room = if general.is(Class::Salu) {
             u8::MAX
         } else {
             limit.saturating_sub(scalar_only + u8::from(reads_vcc(general)))
         };
         let uses =
-            [(general.implicit_reads(), Trait::ReadsScc), (general.implicit_writes(), Trait::WritesScc)];
-        let traits = uses.into_iter().filter(|row| row.0.contains(Implicit::Scc)).map(|row| row.1).collect();
+            [(general.implicit_reads(), InstFlag::ReadsScc), (general.implicit_writes(), InstFlag::WritesScc)];
+        let flags = uses.into_iter().filter(|row| row.0.contains(Implicit::Scc)).map(|row| row.1).collect();
         let inputs = inputs.count();
         let is_word = |slot: &Slot| slot.width == 1 && slot.role != Role::LaneMask && !slot.takes_half();
         let plain = general.slots().first().filter(|result| {
@@ -100,7 +100,7 @@ impl Shape {
                 && general.slots().len() == inputs + 1
                 && general.slots().iter().all(|slot| is_word(slot) && !slot.is_packed())
         });
-        Shape { general, has_short_form, inputs: inputs as u8, room, traits, plain: plain.map(bank_of) }
+        Shape { general, has_short_form, inputs: inputs as u8, room, flags, plain: plain.map(bank_of) }
     }
 }
 
@@ -145,7 +145,6 @@ struct Bus {
 }
 
 impl Builder<'_> {
-    #[inline]
     fn find_shape(&mut self, opcode: Opcode) -> Option<Shape> {
         *self.shapes.known[opcode.index()].get_or_insert_with(|| Shape::of(opcode, &self.target))
     }
@@ -190,7 +189,7 @@ impl Builder<'_> {
         bus.may_be_short = false;
         let b = self.word_input(second, b, EnumSet::empty(), &mut bus);
         let result = self.new_reg(bank, 1);
-        self.push(Op::Machine(shape.general.opcode()), &[Arg::write(result), a, b], shape.traits);
+        self.push(Op::Machine(shape.general.opcode()), &[Arg::write(result), a, b], shape.flags);
         Word::Reg(result.first)
     }
 
@@ -266,7 +265,7 @@ impl Builder<'_> {
             args.push(Arg::read(fixed));
         }
 
-        self.push(Op::Machine(form.opcode()), &args, shape.traits).shown = slots.len() as u8;
+        self.push(Op::Machine(form.opcode()), &args, shape.flags).shown = slots.len() as u8;
         if has_modifiers {
             self.last_extra().modifiers = modifiers;
         }

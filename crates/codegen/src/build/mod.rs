@@ -1,17 +1,18 @@
 //! Builds [`Code`] from operations on 32-bit [`Word`]s. It knows the machine, and nothing of the IR.
 //!
 //! An operation folds constants, uses the scalar unit where all its operands are scalar, and makes its
-//! operands legal. It is built at once, and [`Builder::sweep`] drops what nothing uses. So a caller may
+//! operands legal. It is built at once, and [`Builder::eliminate_dead_code`] drops what nothing uses. So a caller may
 //! compute a thing in two ways, and leave the choice to a later user.
 //!
 //! No operation fails. One that the target lacks leaves a refusal for [`Builder::check`].
 
 mod address;
-
+mod addressing;
 mod block;
 mod boolean;
 mod control;
 mod count;
+mod dead_code;
 mod divide;
 mod float;
 mod fuse;
@@ -19,16 +20,14 @@ mod halves;
 mod int;
 mod legal;
 mod pack;
-mod place;
 mod split;
-mod sweep;
 mod transfer;
 mod wide;
 mod word;
 
 use enumset::EnumSet;
 use rustc_hash::FxHashMap;
-use wavefence_isa::{Feature, Generation, Implicit, Modifiers, Opcode, Operand, RegRange, Target, Wait};
+use wavefence_isa::{Feature, Implicit, Modifiers, Opcode, Operand, RegRange, Target, Wait};
 use wavefence_machine::Relocation;
 use wavefence_text::{Diagnostic, Span};
 
@@ -37,13 +36,13 @@ pub use self::block::Filling;
 pub use self::float::{Direction, Float, FloatOp, HardwareField, Math};
 pub use self::halves::clamped;
 pub use self::legal::{Shape, Shapes, Source};
-pub use self::place::{BufferPlace, MemoryUnit, Place, Scratch, sgprs, vgpr};
+pub use self::addressing::{BufferAddress, MemoryUnit, MemoryAddress, Scratch, sgprs, vgpr};
 pub use self::split::{Location, alignment_at};
 pub use self::transfer::{loads, stores, united};
 pub use self::wide::Shift;
 pub use self::word::{Bool, Word, Words, words_of};
 use self::word::{Facts, Origin};
-use crate::code::{Arg, Bank, Code, Extra, Inst, Label, Op, Request, Symbol, Trait, Unit, Units};
+use crate::code::{Arg, Bank, Code, Extra, Inst, Label, Op, Request, Symbol, InstFlag, Unit, Units};
 use crate::memory_model::Decision;
 use crate::reason::Reason;
 use crate::refusal::{Refusal, Result};
@@ -143,10 +142,6 @@ impl<'a> Builder<'a> {
         self.target.has(feature)
     }
 
-    pub fn since(&self, generation: Generation) -> bool {
-        self.target.generation >= generation
-    }
-
     /// Keeps the first refusal for [`Builder::check`].
     pub fn refuse(&mut self, refusal: Refusal) {
         self.refusal.get_or_insert(refusal.at(self.span));
@@ -185,7 +180,6 @@ impl<'a> Builder<'a> {
     }
 
     /// `None` for a constant.
-    #[inline]
     pub fn bank(&self, word: Word) -> Option<Bank> {
         word.unit().map(|unit| self.code[unit].bank)
     }
@@ -197,18 +191,17 @@ impl<'a> Builder<'a> {
     }
 
     /// Appends an instruction whose arguments all stand in its text.
-    #[inline]
-    pub fn push(&mut self, op: Op, args: &[Arg], traits: impl Into<EnumSet<Trait>>) -> &mut Inst {
+    pub fn push(&mut self, op: Op, args: &[Arg], flags: impl Into<EnumSet<InstFlag>>) -> &mut Inst {
         let (first_arg, arg_count) = (self.code.args.len() as u32, args.len() as u16);
         self.code.args.extend_from_slice(args);
-        let (span, traits, shown) = (self.span, traits.into(), args.len() as u8);
-        self.code.insts.push_mut(Inst { op, span, traits, shown, first_arg, arg_count, extra: 0 })
+        let (span, flags, shown) = (self.span, flags.into(), args.len() as u8);
+        self.code.insts.push_mut(Inst { op, span, flags, shown, first_arg, arg_count, extra: 0 })
     }
 
     /// Appends an instruction with an effect of its own. Its arguments must be legal as they are.
     pub fn emit(&mut self, opcode: Opcode, args: &[Arg]) -> &mut Inst {
-        let traits = self.shape(opcode).map_or(EnumSet::empty(), |shape| shape.traits);
-        self.push(Op::Machine(opcode), args, traits | Trait::Kept)
+        let flags = self.shape(opcode).map_or(EnumSet::empty(), |shape| shape.flags);
+        self.push(Op::Machine(opcode), args, flags | InstFlag::SideEffects)
     }
 
     pub fn emit_with(&mut self, opcode: Opcode, args: &[Arg], modifiers: Modifiers) {
@@ -219,9 +212,9 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds a trait to the instruction that was built last.
-    pub fn mark_last(&mut self, added: Trait) {
+    pub fn mark_last(&mut self, added: InstFlag) {
         if let Some(inst) = self.code.insts.last_mut() {
-            inst.traits |= added;
+            inst.flags |= added;
         }
     }
 
@@ -249,14 +242,14 @@ impl<'a> Builder<'a> {
     }
 
     pub fn add_request(&mut self, request: Request) {
-        self.push(Op::Request(self.code.requests.len() as u32), &[], Trait::Kept);
+        self.push(Op::Request(self.code.requests.len() as u32), &[], InstFlag::SideEffects);
         self.code.requests.push(request);
     }
 
     /// A line that holds only a comment, to carry the reason why something needs no code.
     pub fn comment(&mut self, text: impl Into<String>) {
         let index = self.text(text);
-        self.push(Op::Comment(index), &[], Trait::Kept);
+        self.push(Op::Comment(index), &[], InstFlag::SideEffects);
     }
 
     /// An index into the code's texts.
@@ -296,10 +289,10 @@ impl<'a> Builder<'a> {
         let is_direct = match (self.code[to].bank, self.bank(from), from) {
             (Bank::Accumulator, _, Word::Const(value)) => (-16..=64).contains(&(value as i32)),
             (Bank::Accumulator, Some(Bank::Accumulator), _) => {
-                if !self.has(Feature::Gfx90aInsts) && self.code.passage.is_none() {
-                    let passage = self.new_reg(Bank::Vector, 1);
-                    self.code.reg_mut(passage.first).life = crate::code::Life::Whole;
-                    self.code.passage = Some(passage);
+                if !self.has(Feature::Gfx90aInsts) && self.code.transit_vgpr.is_none() {
+                    let transit_vgpr = self.new_reg(Bank::Vector, 1);
+                    self.code.reg_mut(transit_vgpr.first).life = crate::code::Life::Whole;
+                    self.code.transit_vgpr = Some(transit_vgpr);
                 }
                 true
             }
@@ -311,7 +304,7 @@ impl<'a> Builder<'a> {
         match from {
             Word::Reg(unit) => self.push(Op::Copy, &[to, Arg::read(unit.run(1))], EnumSet::empty()),
             Word::Const(value) => self.push(Op::Copy, &[to, Arg::integer(value as i32)], EnumSet::empty()),
-            Word::Undef => self.push(Op::Given, &[to], EnumSet::empty()),
+            Word::Undef => self.push(Op::ImplicitDef, &[to], EnumSet::empty()),
         };
     }
 
@@ -330,7 +323,6 @@ impl<'a> Builder<'a> {
     }
 
     /// The words as one operand in a bank, for reading. See [`Builder::copy`] on the scalar bank.
-    #[inline]
     pub fn tuple(&mut self, words: &[Word], bank: Bank) -> Units {
         self.in_place(words, bank).unwrap_or_else(|| self.recent_copy(words, bank))
     }
@@ -365,7 +357,6 @@ impl<'a> Builder<'a> {
         words.iter().map(scalar).collect()
     }
 
-    #[inline]
     fn in_place(&self, words: &[Word], bank: Bank) -> Option<Units> {
         let units = words.first()?.unit()?.run(words.len() as u8);
         let reg = &self.code[units.first];
@@ -388,7 +379,7 @@ impl<'a> Builder<'a> {
 
     /// Before gfx9, M0 is the bound on the addresses of LDS accesses.
     pub fn unbound_lds(&mut self) {
-        if !self.since(Generation::Gfx9) && self.write_m0(Word::Const(!0)) {
+        if self.target.lds_needs_m0() && self.write_m0(Word::Const(!0)) {
             self.m0.unbounds.push(self.code.insts.len() as u32 - 1);
         }
     }
@@ -397,7 +388,7 @@ impl<'a> Builder<'a> {
     pub fn unbound_lds_once(&mut self) {
         if self.m0.unbounds.len() > 1 && !self.m0.has_other_uses {
             for index in std::mem::take(&mut self.m0.unbounds) {
-                self.code.insts[index as usize].traits.remove(Trait::Kept);
+                self.code.insts[index as usize].flags.remove(InstFlag::SideEffects);
             }
             self.m0.value = None;
             self.write_m0(Word::Const(!0));

@@ -1,8 +1,8 @@
 //! Cuts an access into the pieces that one instruction can move, and says what kept them narrow.
 
-use wavefence_isa::{Feature, Generation};
+use wavefence_isa::{Feature};
 
-use super::{Builder, Place, Word, Words};
+use super::{Builder, MemoryAddress, Word, Words};
 use crate::memory_model::{Memory, Semantics};
 use crate::reason::Reason;
 
@@ -12,7 +12,7 @@ pub const WIDEST: u32 = 16;
 /// A place, with what is known of it.
 #[derive(Clone)]
 pub struct Location {
-    pub place: Place,
+    pub place: MemoryAddress,
     /// In bytes.
     pub align: u32,
     pub semantics: Semantics,
@@ -28,7 +28,7 @@ pub struct Piece {
 
 /// What the bytes of an access are.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Cargo {
+pub enum Payload {
     Value,
     /// Part of a copy or a fill. Where that is not aligned, llc moves it through LDS in pairs.
     Block,
@@ -53,24 +53,24 @@ impl std::fmt::Display for Piece {
     }
 }
 
-impl Place {
+impl MemoryAddress {
     /// What an explanation calls its memory.
     pub fn memory_name(&self) -> &'static str {
         match self {
-            Place::Flat(_) => "flat memory",
-            Place::Global(_) => "global memory",
-            Place::Lds(_) => "LDS",
-            Place::Gds(_) => "GDS",
-            Place::Private(_) | Place::Stack(..) => "scratch",
-            Place::Buffer(_) => "a buffer",
+            MemoryAddress::Flat(_) => "flat memory",
+            MemoryAddress::Global(_) => "global memory",
+            MemoryAddress::Lds(_) => "LDS",
+            MemoryAddress::Gds(_) => "GDS",
+            MemoryAddress::Private(_) | MemoryAddress::Stack(..) => "scratch",
+            MemoryAddress::Buffer(_) => "a buffer",
         }
     }
 
     fn unaligned_feature(&self) -> Feature {
         match self {
-            Place::Lds(_) | Place::Gds(_) => Feature::UnalignedDsAccess,
-            Place::Private(_) | Place::Stack(..) | Place::Flat(_) => Feature::UnalignedScratchAccess,
-            Place::Global(_) | Place::Buffer(_) => Feature::UnalignedBufferAccess,
+            MemoryAddress::Lds(_) | MemoryAddress::Gds(_) => Feature::UnalignedDsAccess,
+            MemoryAddress::Private(_) | MemoryAddress::Stack(..) | MemoryAddress::Flat(_) => Feature::UnalignedScratchAccess,
+            MemoryAddress::Global(_) | MemoryAddress::Buffer(_) => Feature::UnalignedBufferAccess,
         }
     }
 }
@@ -79,12 +79,12 @@ impl Builder<'_> {
     /// Loads so many bytes from `start` past a location. With `signed`, one byte or two are sign-extended.
     pub fn load_bytes(&mut self, from: &Location, start: u64, bytes: u32, signed: bool) -> Words {
         self.explain_split(from, start, bytes, "read");
-        self.load_pieces(from, start, bytes, signed, Cargo::Value)
+        self.load_pieces(from, start, bytes, signed, Payload::Value)
     }
 
     pub fn store_bytes(&mut self, to: &Location, start: u64, bytes: u32, words: &[Word]) {
         self.explain_split(to, start, bytes, "write");
-        self.store_pieces(to, start, bytes, words, Cargo::Value);
+        self.store_pieces(to, start, bytes, words, Payload::Value);
     }
 
     pub(super) fn load_pieces(
@@ -93,14 +93,14 @@ impl Builder<'_> {
         start: u64,
         bytes: u32,
         signed: bool,
-        cargo: Cargo,
+        cargo: Payload,
     ) -> Words {
         let (mut words, mut done) = (Words::new(), 0);
         while done < bytes {
             let offset = start + u64::from(done);
             let piece = self.widest(from, bytes - done, alignment_at(from.align, offset), cargo);
             let loaded = match (&from.place, piece.is_pair) {
-                (&Place::Lds(pointer), true) => {
+                (&MemoryAddress::Lds(pointer), true) => {
                     self.load_pair(pointer, offset as i64, piece.bytes, &from.semantics)
                 }
                 (place, _) => self.load(
@@ -123,7 +123,7 @@ impl Builder<'_> {
         start: u64,
         bytes: u32,
         words: &[Word],
-        cargo: Cargo,
+        cargo: Payload,
     ) {
         let mut done = 0;
         while done < bytes {
@@ -131,7 +131,7 @@ impl Builder<'_> {
             let piece = self.widest(to, bytes - done, alignment_at(to.align, offset), cargo);
             let data = self.bits_at(words, 8 * done, 8 * piece.bytes);
             match (&to.place, piece.is_pair) {
-                (&Place::Lds(pointer), true) => self.store_pair(pointer, offset as i64, &data, &to.semantics),
+                (&MemoryAddress::Lds(pointer), true) => self.store_pair(pointer, offset as i64, &data, &to.semantics),
                 (place, _) => self.store(place, offset as i64, piece.bytes, &data, &to.semantics),
             }
             done += piece.bytes;
@@ -139,19 +139,19 @@ impl Builder<'_> {
     }
 
     /// The first piece of so many bytes with this alignment.
-    pub(super) fn widest(&self, at: &Location, bytes: u32, align: u32, cargo: Cargo) -> Piece {
+    pub(super) fn widest(&self, at: &Location, bytes: u32, align: u32, cargo: Payload) -> Piece {
         if at.semantics.sync.is_some() {
             return Piece { bytes, is_pair: false };
         }
         let by_alignment = match at.place {
             _ if align < 4 && !self.takes_unaligned(&at.place) => align,
-            Place::Lds(_) | Place::Flat(_) if self.misreads_lds() => align.max(4),
-            Place::Lds(_) | Place::Gds(_) if align >= 4 => align,
-            Place::Lds(_) if cargo == Cargo::Block => 8,
+            MemoryAddress::Lds(_) | MemoryAddress::Flat(_) if self.misreads_lds() => align.max(4),
+            MemoryAddress::Lds(_) | MemoryAddress::Gds(_) if align >= 4 => align,
+            MemoryAddress::Lds(_) if cargo == Payload::Block => 8,
             _ => WIDEST,
         };
         let single = by_alignment.min(self.ceiling(at).0);
-        let may_pair = matches!(at.place, Place::Lds(pointer) if self.may_pair(pointer));
+        let may_pair = matches!(at.place, MemoryAddress::Lds(pointer) if self.may_pair(pointer));
         if may_pair && matches!(single, 4 | 8) && bytes >= 2 * single {
             return Piece { bytes: 2 * single, is_pair: true };
         }
@@ -160,26 +160,26 @@ impl Builder<'_> {
 
     /// The most bytes, of so many, that some instruction moves.
     pub fn widest_up_to(&self, bytes: u32) -> u32 {
-        let exists = |width| width != 12 || self.since(Generation::Gfx7);
+        let exists = |width| width != 12 || self.target.has_dwordx3();
         [16, 12, 8, 4, 2].into_iter().find(|&width| width <= bytes && exists(width)).unwrap_or(1)
     }
 
     /// The widest single access at any alignment, and why it is no wider.
     fn ceiling(&self, at: &Location) -> (u32, &'static str) {
         match at.place {
-            Place::Lds(_) if !self.since(Generation::Gfx7) => (
+            MemoryAddress::Lds(_) if !self.target.has_wide_lds_accesses() => (
                 8,
                 "gfx6 has no wider access to LDS, and pairs two only where the address is known not to be negative",
             ),
-            Place::Lds(_) if !self.has(Feature::EnableDs128) => (8, "`enable-ds128` is off"),
-            Place::Gds(_) => (8, "GDS has no wider access"),
-            Place::Private(_) | Place::Stack(..) => (
+            MemoryAddress::Lds(_) if !self.has(Feature::EnableDs128) => (8, "`enable-ds128` is off"),
+            MemoryAddress::Gds(_) => (8, "GDS has no wider access"),
+            MemoryAddress::Private(_) | MemoryAddress::Stack(..) => (
                 self.private_element_size(),
                 "scratch interleaves the lanes in elements of that size, and `+max-private-element-size-16` would \
                  widen them",
             ),
-            Place::Flat(_)
-                if !self.since(Generation::Gfx9) && at.semantics.memories.contains(Memory::Scratch) =>
+            MemoryAddress::Flat(_)
+                if !self.target.flat_crosses_scratch_elements() && at.semantics.memories.contains(Memory::Scratch) =>
             {
                 (
                     self.private_element_size(),
@@ -198,7 +198,7 @@ impl Builder<'_> {
         }
     }
 
-    fn takes_unaligned(&self, place: &Place) -> bool {
+    fn takes_unaligned(&self, place: &MemoryAddress) -> bool {
         self.has(place.unaligned_feature()) && self.has(Feature::UnalignedAccessMode)
     }
 
@@ -210,7 +210,7 @@ impl Builder<'_> {
     fn explain_split(&mut self, at: &Location, start: u64, bytes: u32, verb: &str) {
         let align = alignment_at(at.align, start);
         if bytes > align.min(4)
-            && let Some(text) = self.limit_on(at, bytes, align, Cargo::Value, verb)
+            && let Some(text) = self.limit_on(at, bytes, align, Payload::Value, verb)
         {
             self.next_access_reasons.push(Reason::note(text));
         }
@@ -222,7 +222,7 @@ impl Builder<'_> {
         at: &Location,
         bytes: u32,
         align: u32,
-        cargo: Cargo,
+        cargo: Payload,
         verb: &str,
     ) -> Option<String> {
         let piece_at = |align| self.widest(at, bytes, align, cargo);

@@ -1,11 +1,11 @@
 //! One load, store or atomic instruction.
 
 use smallvec::SmallVec;
-use wavefence_isa::{Feature, Generation, Modifier, Modifiers, Opcode};
+use wavefence_isa::{Feature, Modifier, Modifiers, Opcode};
 
-use super::{Builder, MemoryUnit, Place, Word, Words, op};
-use crate::code::{Arg, Bank, Op, Trait};
-use crate::memory_model::{Motion, Semantics};
+use super::{Builder, MemoryUnit, MemoryAddress, Word, Words, op};
+use crate::code::{Arg, Bank, Op, InstFlag};
+use crate::memory_model::{AccessKind, Semantics};
 
 /// The opcodes of one transfer, in the order of [`MemoryUnit`].
 macro_rules! on_each_unit {
@@ -50,7 +50,7 @@ impl Builder<'_> {
     /// Loads 1, 2, 4, 8, 12 or 16 bytes from `offset` past a place. Fewer than 4 are extended.
     pub fn load(
         &mut self,
-        place: &Place,
+        place: &MemoryAddress,
         offset: i64,
         bytes: u32,
         signed: bool,
@@ -67,7 +67,7 @@ impl Builder<'_> {
     pub fn load_with(
         &mut self,
         opcode: Opcode,
-        place: &Place,
+        place: &MemoryAddress,
         offset: i64,
         len: usize,
         more: Modifiers,
@@ -76,12 +76,12 @@ impl Builder<'_> {
         let mut addressing = self.addressing(place, offset);
         let result = self.new_reg(Bank::Vector, len);
         addressing.args.insert(0, Arg::write(result));
-        self.access(opcode, &addressing.args, united(addressing.modifiers, more), Motion::Load, semantics);
+        self.access(opcode, &addressing.args, united(addressing.modifiers, more), AccessKind::Load, semantics);
         result.words()
     }
 
     /// Stores 1, 2, 4, 8, 12 or 16 bytes at `offset` past a place.
-    pub fn store(&mut self, place: &Place, offset: i64, bytes: u32, data: &[Word], semantics: &Semantics) {
+    pub fn store(&mut self, place: &MemoryAddress, offset: i64, bytes: u32, data: &[Word], semantics: &Semantics) {
         self.store_with(
             stores(bytes)[self.unit_of(place) as usize],
             place,
@@ -95,7 +95,7 @@ impl Builder<'_> {
     pub fn store_with(
         &mut self,
         opcode: Opcode,
-        place: &Place,
+        place: &MemoryAddress,
         offset: i64,
         data: &[Word],
         more: Modifiers,
@@ -104,17 +104,17 @@ impl Builder<'_> {
         let data = self.vector(data);
         let mut addressing = self.addressing(place, offset);
         addressing.args.insert(usize::from(self.unit_of(place) != MemoryUnit::Buffer), data);
-        self.access(opcode, &addressing.args, united(addressing.modifiers, more), Motion::Store, semantics);
+        self.access(opcode, &addressing.args, united(addressing.modifiers, more), AccessKind::Store, semantics);
     }
 
     /// The opcodes that move a word between a register and private memory.
     pub fn stack_opcodes(&self) -> [Opcode; 2] {
-        let unit = self.unit_of(&Place::Stack(None, 0)) as usize;
+        let unit = self.unit_of(&MemoryAddress::Stack(None, 0)) as usize;
         [loads(4, false)[unit], stores(4)[unit]]
     }
 
     /// Loads or stores this very register, with no copy.
-    pub fn move_stack_word(&mut self, register: Arg, place: &Place, stores: bool) {
+    pub fn move_stack_word(&mut self, register: Arg, place: &MemoryAddress, stores: bool) {
         let mut addressing = self.addressing(place, 0);
         addressing.args.insert(usize::from(stores && self.unit_of(place) == MemoryUnit::Scratch), register);
         self.emit_with(self.stack_opcodes()[usize::from(stores)], &addressing.args, addressing.modifiers);
@@ -125,7 +125,7 @@ impl Builder<'_> {
     pub fn atomic(
         &mut self,
         opcode: Opcode,
-        place: &Place,
+        place: &MemoryAddress,
         data: &[&[Word]],
         returns: bool,
         more: Modifiers,
@@ -150,13 +150,13 @@ impl Builder<'_> {
         if returns && unit != MemoryUnit::Shared {
             self.ask_for_old_value(&mut modifiers);
         }
-        self.access(opcode, &args, modifiers, Motion::Update { returns }, semantics);
+        self.access(opcode, &args, modifiers, AccessKind::Update { returns }, semantics);
         result.map_or_else(|| smallvec::smallvec![Word::Undef; len], |units| units.words()[..len].into())
     }
 
     /// Sets the modifier that makes an atomic return what the memory held.
     pub fn ask_for_old_value(&self, modifiers: &mut Modifiers) {
-        if self.since(Generation::Gfx12) {
+        if self.target.has_temporal_hints() {
             let hint = modifiers.get(Modifier::Th).unwrap_or(0) | Modifier::TH_ATOMIC_RETURN;
             modifiers.set(Modifier::Th, hint).expect("a hint has three bits");
         } else {
@@ -169,7 +169,7 @@ impl Builder<'_> {
         let (address, modifiers) = self.pair_addressing(pointer, past, bytes);
         let result = self.new_reg(Bank::Vector, bytes as usize / 4);
         let opcode = if bytes == 8 { op!(ds_read2_b32) } else { op!(ds_read2_b64) };
-        self.access(opcode, &[Arg::write(result), address], modifiers, Motion::Load, semantics);
+        self.access(opcode, &[Arg::write(result), address], modifiers, AccessKind::Load, semantics);
         result.words()
     }
 
@@ -179,13 +179,13 @@ impl Builder<'_> {
         let (low, high) = (self.vector(low), self.vector(high));
         let (address, modifiers) = self.pair_addressing(pointer, past, 4 * data.len() as u32);
         let opcode = if data.len() == 2 { op!(ds_write2_b32) } else { op!(ds_write2_b64) };
-        self.access(opcode, &[address, low, high], modifiers, Motion::Store, semantics);
+        self.access(opcode, &[address, low, high], modifiers, AccessKind::Store, semantics);
     }
 
     /// gfx6 checks the register of an address before it adds the offset. So llc pairs accesses there only if
     /// that cannot be negative, which it assumes of a kernel's arguments.
     pub(super) fn may_pair(&self, pointer: Word) -> bool {
-        self.since(Generation::Gfx7)
+        self.target.has_usable_ds_offset()
             || self.has(Feature::UnsafeDsOffsetFolding)
             || self.is_scalar(&[pointer])
             || self.max(self.short_address(pointer).base) >> 31 == 0
@@ -250,7 +250,7 @@ impl Builder<'_> {
     ) -> Words {
         let address = self.address(pointer);
         let total = address.offset.wrapping_add(past);
-        let scale = if self.since(Generation::Gfx8) { 1 } else { 4 };
+        let scale = i64::from(self.target.scalar_offset_unit());
         let folds = total >= 0
             && total % i64::from(align) == 0
             && self.foldable(opcode, total / scale) == total / scale;
@@ -263,7 +263,7 @@ impl Builder<'_> {
         self.push(Op::Machine(opcode), &args, enumset::EnumSet::empty());
         // A replayed load reads its address again.
         if self.target.may_replay() {
-            self.mark_last(Trait::EarlyClobber);
+            self.mark_last(InstFlag::EarlyClobber);
         }
         result.words()
     }

@@ -71,7 +71,7 @@ impl Builder<'_> {
         let later = match self.target.generation {
             Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => [op!(v_addc_u32), op!(v_subb_u32)],
             Generation::Gfx9 => [op!(v_addc_co_u32), op!(v_subb_co_u32)],
-            _ => [op!(v_add_co_ci_u32), op!(v_sub_co_ci_u32)],
+            Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 | Generation::Gfx13 => [op!(v_add_co_ci_u32), op!(v_sub_co_ci_u32)],
         };
         let mut carry = None;
         let word = |this: &mut Self, x, y| {
@@ -173,7 +173,7 @@ impl Builder<'_> {
         };
         if self.is_scalar(value) && self.is_scalar(&[by]) {
             alu!(self, scalar, value, by)
-        } else if self.since(Generation::Gfx8) {
+        } else if self.target.has_reversed_wide_shifts() {
             alu!(self, reversed, by, value)
         } else {
             alu!(self, forward, value, by)

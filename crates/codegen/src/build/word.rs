@@ -22,7 +22,6 @@ pub enum Word {
 pub type Words = SmallVec<[Word; 4]>;
 
 /// A copy of some words. Most values have one or two, for which this is quicker than a copy of any length.
-#[inline]
 pub fn words_of(words: &[Word]) -> Words {
     match *words {
         [only] => Words::from_buf_and_len([only; 4], 1),

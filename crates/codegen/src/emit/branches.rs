@@ -54,7 +54,7 @@ pub fn routes(code: &Code, allocator: &Allocator) -> Vec<Route> {
             }
         }
         let is_empty = route.conditional.is_none()
-            && insts[..route.body_len].iter().all(|inst| allocator.is_idle(code, inst));
+            && insts[..route.body_len].iter().all(|inst| allocator.emits_nothing(code, inst));
         leads_to[index] = match route.onward.filter(|_| is_empty) {
             Some(next) if next > index => leads_to[next],
             back => back.unwrap_or(index),

@@ -164,11 +164,11 @@ impl Lowering<'_> {
                     }
                     self.push(opcode, &operands, inst.span, inst.extra)?;
                 }
-                Op::Given => code.args(inst).iter().for_each(|arg| {
+                Op::ImplicitDef => code.args(inst).iter().for_each(|arg| {
                     let operand = self.operand(arg);
                     self.count(&operand);
                 }),
-                Op::Copy if self.allocator.is_idle(code, inst) => {}
+                Op::Copy if self.allocator.emits_nothing(code, inst) => {}
                 Op::Copy => {
                     let next = indices
                         .clone()
@@ -224,13 +224,13 @@ impl Lowering<'_> {
             |this: &mut Self, inst: &Inst| [0, 1].map(|index| this.operand(&this.code.args(inst)[index]));
         let [to, from] = ends(self, inst);
         let file = |operand| register(operand).map(|range| range.file);
-        if let (Some(passage), Some(RegFile::Agpr), Some(RegFile::Agpr)) =
-            (self.code.passage, file(to), file(from))
+        if let (Some(transit_vgpr), Some(RegFile::Agpr), Some(RegFile::Agpr)) =
+            (self.code.transit_vgpr, file(to), file(from))
         {
-            let passage = self.operand(&Arg::read(passage));
-            self.push(op!(v_accvgpr_read_b32), &[passage, from], inst.span, inst.extra)?;
+            let transit_vgpr = self.operand(&Arg::read(transit_vgpr));
+            self.push(op!(v_accvgpr_read_b32), &[transit_vgpr, from], inst.span, inst.extra)?;
             return self
-                .push(op!(v_accvgpr_write_b32), &[to, passage], inst.span, inst.extra)
+                .push(op!(v_accvgpr_write_b32), &[to, transit_vgpr], inst.span, inst.extra)
                 .map(|()| false);
         }
         let opcode = match (file(to), file(from)) {

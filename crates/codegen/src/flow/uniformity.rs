@@ -90,7 +90,6 @@ impl<'a> Uniformity<'a> {
     }
 
     /// Whether, seen from `node`, each lane has the result from its own last trip of some loop.
-    #[inline]
     pub fn has_escaped(&self, id: InstId, node: NodeId) -> bool {
         let home = self.graph.node_of(self.function[id].block);
         home.is_some_and(|home| home != node && self.leaves_divergent_loop(home, node))

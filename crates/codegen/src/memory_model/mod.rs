@@ -5,20 +5,20 @@
 //! [`caches`] says what each step is on each family. Waits are only requested here: the wait analysis
 //! drops the counters on which nothing is pending.
 
-mod caches;
-mod footprint;
+mod decision;
 mod semantics;
 
 use enumset::EnumSet;
 use wavefence_ir::Ordering;
-use wavefence_isa::{Counter, Feature, Generation, Modifiers, Opcode, Target, Wait};
+use wavefence_isa::caches::{self, Caches, CacheOperation, Policy, Reach};
+pub use wavefence_isa::caches::{AccessKind, Scope};
+use wavefence_isa::{Counter, Feature, Modifiers, Opcode, Target, Wait};
 use wavefence_machine::AccessFacts;
 
-use self::caches::{Caches, Operation, Policy, Reach};
-pub use self::footprint::{Decided, Decision, Footprint, Meeting, Touch};
-pub use self::semantics::{Cause, Memory, Motion, Scope, Semantics, Sync};
+pub use self::decision::{Decided, Decision};
+pub use self::semantics::{Cause, Memory, Semantics, Sync};
 use crate::build::Builder;
-use crate::code::{Arg, Trait};
+use crate::code::{Arg, InstFlag};
 use crate::reason::{Reason, ReasonKind};
 
 /// What a wait of the memory model covers.
@@ -48,29 +48,14 @@ fn because(kind: ReasonKind, cause: Cause, effect: &'static str) -> Reason {
 }
 
 /// No scope is wider than the sharing of the memory itself.
-fn narrowed(target: &Target, sync: Sync, memories: EnumSet<Memory>) -> Sync {
+pub fn narrowed(target: &Target, sync: Sync, memories: EnumSet<Memory>) -> Sync {
     let widest = match () {
         _ if memories.contains(Memory::Global) => Scope::System,
         _ if memories.contains(Memory::Gds) => Scope::Agent,
         _ if memories.contains(Memory::Lds) => Scope::Workgroup,
         _ => Scope::SingleThread,
     };
-    let scope = match sync.scope.min(widest) {
-        Scope::Cluster if !target.has(Feature::Clusters) => Scope::Agent,
-        scope => scope,
-    };
-    Sync { scope, ..sync }
-}
-
-fn reach(target: &Target, scope: Scope) -> Reach {
-    match scope {
-        Scope::SingleThread | Scope::Wavefront => Reach::Wave,
-        Scope::Workgroup if target.in_wgp_mode() || target.has(Feature::Tgsplit) => Reach::Units,
-        Scope::Workgroup => Reach::Unit,
-        Scope::Cluster => Reach::Cluster,
-        Scope::Agent => Reach::Agent,
-        Scope::System => Reach::System,
-    }
+    Sync { scope: sync.scope.min(widest).on(target), ..sync }
 }
 
 impl Builder<'_> {
@@ -81,11 +66,11 @@ impl Builder<'_> {
         opcode: Opcode,
         args: &[Arg],
         modifiers: Modifiers,
-        motion: Motion,
+        kind: AccessKind,
         semantics: &Semantics,
     ) -> usize {
         let reasons = std::mem::take(&mut self.next_access_reasons);
-        let mut access = Access { opcode, args, modifiers, motion, semantics, reasons, bypass: None };
+        let mut access = Access { opcode, args, modifiers, kind, semantics, reasons, bypass: None };
         let index = match semantics.sync {
             Some(sync) => self.atomic_access(&mut access, sync),
             None => self.plain_access(&mut access),
@@ -94,7 +79,7 @@ impl Builder<'_> {
             let Semantics { memories, sync, .. } = *semantics;
             self.record(
                 Some(index),
-                Decided::Access { motion, memories, sync, plain: modifiers, bypass: access.bypass },
+                Decided::Access { kind, memories, sync, plain: modifiers, bypass: access.bypass },
             );
         }
         index
@@ -134,7 +119,7 @@ impl Builder<'_> {
                 Scope::SingleThread | Scope::Wavefront => {
                     "one wave sees its own accesses in order, so no code is needed"
                 }
-                _ if memories == Memory::Lds || reach(&self.target, narrowed.scope) == Reach::Unit => {
+                _ if memories == Memory::Lds || narrowed.scope.reach(&self.target) == Reach::Unit => {
                     "all waves in this scope see these accesses in one order, so no code is needed"
                 }
                 _ => "no code is needed",
@@ -144,33 +129,33 @@ impl Builder<'_> {
     }
 
     fn atomic_access(&mut self, access: &mut Access, sync: Sync) -> usize {
-        let (motion, memories) = (access.motion, access.semantics.memories);
+        let (kind, memories) = (access.kind, access.semantics.memories);
         let narrowed = narrowed(&self.target, sync, memories);
         let ordered = if sync.one_address_space { memories } else { EnumSet::all() };
-        let is_update = matches!(motion, Motion::Update { .. });
-        let cause = match motion {
+        let is_update = matches!(kind, AccessKind::Update { .. });
+        let cause = match kind {
             _ if sync.is_atomic => Cause::Atomic(sync),
-            Motion::Load => Cause::Visible(sync),
-            Motion::Store | Motion::Update { .. } => Cause::Available(sync),
+            AccessKind::Load => Cause::Visible(sync),
+            AccessKind::Store | AccessKind::Update { .. } => Cause::Available(sync),
         };
         if sync.ordering != Ordering::Unordered && memories.contains(Memory::Global) {
-            let reach = reach(&self.target, narrowed.scope.max(sync.least_bits));
-            access.bypass = Caches::of(&self.target).bypass(reach, motion);
+            let reach = narrowed.scope.max(sync.least_bits).reach(&self.target);
+            access.bypass = Caches::of(&self.target).bypass(reach, kind);
             self.apply(access, access.bypass, cause);
         }
-        if motion == Motion::Load && sync.ordering == Ordering::SeqCst {
+        if kind == AccessKind::Load && sync.ordering == Ordering::SeqCst {
             let effect = "earlier accesses must finish first, so that all threads agree on one order";
             let reason = because(ReasonKind::Ordering, Cause::Atomic(sync), effect);
             self.drain(Drain::of_all(narrowed, ordered, true), reason);
-        } else if motion != Motion::Load && sync.releases() {
+        } else if kind != AccessKind::Load && sync.releases() {
             self.release(sync, narrowed, ordered);
         }
-        if motion != Motion::Load {
+        if kind != AccessKind::Load {
             self.await_translations(access, cause);
         }
         let index = self.issue(access);
-        if motion != Motion::Store && sync.acquires() {
-            let loads = motion != Motion::Update { returns: false };
+        if kind != AccessKind::Store && sync.acquires() {
+            let loads = kind != AccessKind::Update { returns: false };
             let drain = Drain {
                 loads,
                 stores: !loads,
@@ -189,20 +174,20 @@ impl Builder<'_> {
 
     fn plain_access(&mut self, access: &mut Access) -> usize {
         let Semantics { volatile, nontemporal, last_use, memories, .. } = *access.semantics;
-        let (caches, motion) = (Caches::of(&self.target), access.motion);
-        if matches!(motion, Motion::Update { .. }) {
+        let (caches, kind) = (Caches::of(&self.target), access.kind);
+        if matches!(kind, AccessKind::Update { .. }) {
             return self.issue(access);
         }
-        if last_use && motion == Motion::Load && caches.last_use().is_some() {
+        if last_use && kind == AccessKind::Load && caches.last_use().is_some() {
             self.apply(access, caches.last_use(), Cause::LastUse);
         } else if nontemporal && (!volatile || caches.hints_volatile()) {
-            self.apply(access, Some(caches.nontemporal(motion)), Cause::Nontemporal);
+            self.apply(access, Some(caches.nontemporal(kind)), Cause::Nontemporal);
         }
         if volatile {
-            self.apply(access, caches.volatile(motion), Cause::Volatile);
+            self.apply(access, caches.volatile(kind), Cause::Volatile);
             self.await_translations(access, Cause::Volatile);
         }
-        if motion == Motion::Store
+        if kind == AccessKind::Store
             && self.has(Feature::WaitsBeforeSystemScopeStores)
             && caches::is_system_wide(&access.modifiers)
         {
@@ -216,7 +201,7 @@ impl Builder<'_> {
         }
         let index = self.issue(access);
         if volatile {
-            let loads = motion == Motion::Load;
+            let loads = kind == AccessKind::Load;
             let drain = Drain {
                 memories,
                 scope: Scope::System,
@@ -234,7 +219,7 @@ impl Builder<'_> {
     }
 
     fn release(&mut self, sync: Sync, narrowed: Sync, memories: EnumSet<Memory>) {
-        let (caches, reach) = (Caches::of(&self.target), reach(&self.target, narrowed.scope));
+        let (caches, reach) = (Caches::of(&self.target), narrowed.scope.reach(&self.target));
         let write_back =
             caches.write_back(reach).filter(|_| memories.contains(Memory::Global) && sync.propagates);
         if write_back.is_some() && caches.is_unordered(reach) {
@@ -258,7 +243,7 @@ impl Builder<'_> {
 
     fn invalidate(&mut self, sync: Sync, narrowed: Sync, memories: EnumSet<Memory>) {
         if memories.contains(Memory::Global) && sync.propagates && !self.target.skip_cache_invalidations {
-            let (caches, reach) = (Caches::of(&self.target), reach(&self.target, narrowed.scope));
+            let (caches, reach) = (Caches::of(&self.target), narrowed.scope.reach(&self.target));
             self.operate(caches.invalidates(reach, &self.target), Cause::Acquire(sync));
             if caches.is_unordered(reach) {
                 let effect = "the invalidate must finish, or a later load can pass it and hit a stale line";
@@ -274,49 +259,48 @@ impl Builder<'_> {
         }
     }
 
-    /// Marks the requests from `first` on as missing in llc 22, which has no gfx13.
+    /// Marks the requests from `first` on as missing in llc 22.
     fn note_erratum(&mut self, first: usize, erratum: &'static str) {
-        if self.target.generation == Generation::Gfx12 {
+        if self.target.is_known_to_llvm_22() {
             self.code.requests[first..].iter_mut().for_each(|request| request.erratum = Some(erratum));
         }
     }
 
-    fn operate(&mut self, operations: &[Operation], cause: Cause) {
+    fn operate(&mut self, operations: &[CacheOperation], cause: Cause) {
         for operation in operations {
             let mut modifiers = Modifiers::NONE;
             operation.policy.set(&mut modifiers);
             self.emit_with(operation.opcode, &[], modifiers);
             self.explain(because(ReasonKind::Cache, cause, operation.policy.effect));
-            self.record(Some(self.code.insts.len() - 1), Decided::Operation(*operation, cause));
+            self.record(Some(self.code.insts.len() - 1), Decided::CacheOperation(*operation, cause));
         }
     }
 
     fn drain(&mut self, drain: Drain, reason: Reason) {
         let Drain { mut memories, scope, loads, stores, samples, across_memories, releases } = drain;
-        let (target, reach, mut wait) = (self.target, reach(&self.target, scope), Wait::default());
+        let (target, reach, mut wait) = (self.target, scope.reach(&self.target), Wait::default());
         if self.has(Feature::Tgsplit) {
             memories -= Memory::Lds;
         }
-        // Before gfx10 the vector accesses of one CU stay in order.
-        let may_overtake = self.since(Generation::Gfx10) && (releases || self.has(Feature::Gfx1250Insts));
+        let may_overtake = target.reorders_accesses_of_a_cu() && (releases || self.has(Feature::Gfx1250Insts));
         if !memories.is_disjoint(Memory::Global | Memory::Scratch)
             && (reach > Reach::Unit || (reach == Reach::Unit && may_overtake))
         {
             let has_samples =
-                loads && samples && self.since(Generation::Gfx12) && self.has(Feature::ImageInsts);
+                loads && samples && target.counter_max(Counter::Sample).is_some() && self.has(Feature::ImageInsts);
             let counters = [
-                (loads, target.load_counter()),
-                (stores, target.store_counter()),
-                (has_samples, Counter::Sample),
-                (has_samples, Counter::Bvh),
+                loads.then(|| target.load_counter()),
+                stores.then(|| target.store_counter()),
+                has_samples.then_some(Counter::Sample),
+                has_samples.then_some(Counter::Bvh),
             ];
-            counters.into_iter().filter(|row| row.0).for_each(|row| wait.tighten(row.1, 0));
+            counters.into_iter().flatten().for_each(|counter| wait.tighten(counter, 0));
         }
         let has_lds = memories.contains(Memory::Lds) && scope >= Scope::Workgroup;
         let has_gds = memories.contains(Memory::Gds)
             && reach >= Reach::Units
             && (scope >= Scope::Agent || self.has(Feature::Tgsplit));
-        if across_memories && (has_lds || (has_gds && !self.since(Generation::Gfx12))) {
+        if across_memories && (has_lds || (has_gds && target.counter_max(Counter::Lgkm).is_some())) {
             wait.tighten(target.lds_counter(), 0);
         }
         let lds_dma =
@@ -346,7 +330,7 @@ impl Builder<'_> {
     }
 
     fn issue(&mut self, access: &mut Access) -> usize {
-        if access.motion == Motion::Store
+        if access.kind == AccessKind::Store
             && self.has(Feature::ForceStoreSc0Sc1)
             && self.takes_policy(access.opcode)
         {
@@ -355,8 +339,8 @@ impl Builder<'_> {
         }
         self.emit_with(access.opcode, access.args, access.modifiers);
         // A replayed access reads its address again.
-        if access.motion != Motion::Store && self.target.choice(Feature::Xnack) == Some(true) {
-            self.mark_last(Trait::EarlyClobber);
+        if access.kind != AccessKind::Store && self.target.choice(Feature::Xnack) == Some(true) {
+            self.mark_last(InstFlag::EarlyClobber);
         }
         let facts = access.semantics.facts();
         if facts != AccessFacts::UNKNOWN {
@@ -372,7 +356,7 @@ struct Access<'a> {
     opcode: Opcode,
     args: &'a [Arg],
     modifiers: Modifiers,
-    motion: Motion,
+    kind: AccessKind,
     semantics: &'a Semantics,
     reasons: Vec<Reason>,
     /// The bits that make it atomic in its scope.

@@ -4,28 +4,8 @@ use std::fmt;
 
 use enumset::{EnumSet, EnumSetType};
 use wavefence_ir::Ordering;
+use wavefence_isa::caches::Scope;
 use wavefence_machine::{AccessFacts, Space};
-
-/// The threads that an atomic synchronizes with. Each scope holds those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Scope {
-    SingleThread,
-    Wavefront,
-    Workgroup,
-    Cluster,
-    Agent,
-    System,
-}
-
-/// The system scope has no name in the IR.
-const SCOPE_NAMES: [(&str, Scope); 6] = [
-    ("singlethread", Scope::SingleThread),
-    ("wavefront", Scope::Wavefront),
-    ("workgroup", Scope::Workgroup),
-    ("cluster", Scope::Cluster),
-    ("agent", Scope::Agent),
-    ("", Scope::System),
-];
 
 #[derive(Debug, EnumSetType)]
 pub enum Memory {
@@ -33,16 +13,6 @@ pub enum Memory {
     Lds,
     Scratch,
     Gds,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Motion {
-    Load,
-    Store,
-    /// An atomic read-modify-write.
-    Update {
-        returns: bool,
-    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,11 +69,11 @@ impl Sync {
         } else {
             name.strip_suffix("-one-as").filter(|base| !base.is_empty())
         };
-        let &(_, scope) = SCOPE_NAMES.iter().find(|row| row.0 == base.unwrap_or(name))?;
+        let scope = Scope::named(base.unwrap_or(name))?;
         Some(Sync { ordering, one_address_space: base.is_some(), ..Sync::relaxed(scope) })
     }
 
-    pub(super) fn relaxed(scope: Scope) -> Sync {
+    fn relaxed(scope: Scope) -> Sync {
         Sync {
             ordering: Ordering::Monotonic,
             failure: Ordering::Monotonic,
@@ -157,19 +127,13 @@ impl Semantics {
         let pairs =
             [(Memory::Global, Space::Global), (Memory::Lds, Space::Lds), (Memory::Scratch, Space::Scratch)];
         let spaces: EnumSet<Space> =
-            pairs.into_iter().filter(|pair| self.memories.contains(pair.0)).map(|pair| pair.1).collect();
+            pairs.into_iter().filter_map(|(memory, space)| self.memories.contains(memory).then_some(space)).collect();
         AccessFacts {
             spaces: if spaces.is_empty() { EnumSet::all() } else { spaces },
             scopes: self.scopes,
             no_alias: self.no_alias,
             stage: self.stage,
         }
-    }
-}
-
-impl fmt::Display for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Scope::System { "system" } else { SCOPE_NAMES[*self as usize].0 })
     }
 }
 

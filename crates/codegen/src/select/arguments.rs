@@ -8,8 +8,8 @@ use wavefence_machine::FunctionKind;
 use super::value::Elements;
 use super::{Selector, space};
 use crate::abi::{Assigner, Home, Input, KernelArguments, PixelInputs, RETURN_ADDRESS};
-use crate::build::{Location, Place, Word, Words, op, sgprs, vgpr};
-use crate::code::{Arg, Bank, Trait, Unit};
+use crate::build::{Location, MemoryAddress, Word, Words, op, sgprs, vgpr};
+use crate::code::{Arg, Bank, InstFlag, Unit};
 use crate::memory_model::{Memory, Semantics};
 use crate::refusal::{Refusal, Result};
 
@@ -21,7 +21,7 @@ pub struct Returned {
     address: Option<Word>,
 }
 
-pub fn on_stack(place: Place) -> Location {
+pub fn on_stack(place: MemoryAddress) -> Location {
     Location { place, align: 4, semantics: Semantics::plain(Memory::Scratch) }
 }
 
@@ -179,7 +179,7 @@ impl Selector<'_, '_> {
         let words = self.words(value);
         if let Some(address) = self.result.address {
             for (bits, offset, bytes) in self.image(value.ty, &words) {
-                self.b.store_bytes(&on_stack(Place::Private(address)), offset, bytes, &bits);
+                self.b.store_bytes(&on_stack(MemoryAddress::Private(address)), offset, bytes, &bits);
             }
             return Ok(());
         }
@@ -232,7 +232,7 @@ impl Selector<'_, '_> {
             self.b.emit(op!(s_setpc_b64), &args).shown = 1;
         } else {
             let comment = self.b.text("return to shader part epilog");
-            self.b.push(crate::code::Op::Comment(comment), &args[1..], Trait::Kept);
+            self.b.push(crate::code::Op::Comment(comment), &args[1..], InstFlag::SideEffects);
         }
     }
 

@@ -7,8 +7,8 @@ use wavefence_isa::RegRange;
 use super::arguments::on_stack;
 use super::{Selector, intrinsic};
 use crate::abi::{Assigner, Home, Input, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_POINTER};
-use crate::build::{Builder, Location, Place, Word, Words, op, vgpr};
-use crate::code::{Arg, Trait};
+use crate::build::{Builder, Location, MemoryAddress, Word, Words, op, vgpr};
+use crate::code::{Arg, InstFlag};
 use crate::reason::{Reason, ReasonKind};
 use crate::refusal::{Refusal, Result};
 
@@ -96,7 +96,7 @@ impl Selector<'_, '_> {
         let mut words = Words::new();
         for (leaf, offset) in self.leaves(ty) {
             let bits = self.b.load_bytes(
-                &on_stack(Place::Private(address)),
+                &on_stack(MemoryAddress::Private(address)),
                 offset,
                 module.types.store_size(leaf) as u32,
                 false,
@@ -127,13 +127,13 @@ impl Selector<'_, '_> {
                 "a `byval` argument of {bytes} bytes is past the limit of {MOST_BY_VALUE}"
             )));
         }
-        let to = on_stack(Place::Stack(
+        let to = on_stack(MemoryAddress::Stack(
             Some(STACK_POINTER),
             assigner.by_value(self.module, copied, attributes.align)?,
         ));
         let from = Location {
             align: attributes.align.unwrap_or(self.module.types.align(copied) as u32),
-            ..on_stack(Place::Private(words[0]))
+            ..on_stack(MemoryAddress::Private(words[0]))
         };
         for offset in (0..bytes).step_by(16) {
             let count = (bytes - offset).min(16) as u32;
@@ -147,7 +147,7 @@ impl Selector<'_, '_> {
         match home {
             Home::Register(range) => passed.push((range, Words::from_slice(&[word]))),
             Home::Stack(offset) => {
-                self.b.store_bytes(&on_stack(Place::Stack(Some(STACK_POINTER), offset)), 0, 4, &[word])
+                self.b.store_bytes(&on_stack(MemoryAddress::Stack(Some(STACK_POINTER), offset)), 0, 4, &[word])
             }
         }
     }
@@ -178,7 +178,7 @@ impl Builder<'_> {
             (0..count as u16).map(|number| self.fixed_reg(vgpr(number))).collect();
         args.extend(results.iter().map(|&units| Arg::write(units)));
         let inst = self.emit(op!(s_swappc_b64), &args);
-        (inst.shown, inst.traits) = (2, inst.traits | Trait::Call | Trait::WritesScc);
+        (inst.shown, inst.flags) = (2, inst.flags | InstFlag::Call | InstFlag::WritesScc);
         if is_erratum {
             let text = "llc 22 passes `inreg` arguments from s0 on, over the scratch descriptor, though a callee reads them from s16 on";
             self.explain(Reason::new(ReasonKind::Erratum, text));

@@ -4,13 +4,13 @@ use smallvec::smallvec;
 use wavefence_ir::{
     Constant, Flags, Global, GlobalId, GlobalKind, Linkage, TypeId, Value, ValueKind, Visibility,
 };
-use wavefence_isa::{Generation, Os};
+use wavefence_isa::{Os};
 use wavefence_machine::{Part, Relocation};
 
 use super::value::Elements;
 use super::{Selector, space};
 use crate::build::{Bool, Word, Words, op};
-use crate::code::{Arg, Bank, Op, Trait};
+use crate::code::{Arg, Bank, Op, InstFlag};
 use crate::linking::symbol_name;
 use crate::refusal::{Refusal, Result};
 
@@ -90,12 +90,11 @@ impl Selector<'_, '_> {
 
     fn relative_address(&mut self, name: &str, relocation: fn(Part) -> Relocation) -> Words {
         let result = self.b.new_reg(Bank::Scalar, 2);
-        // gfx12 gives a program counter whose sign is not extended.
-        let extends = self.b.since(Generation::Gfx12) && !self.b.has(wavefence_isa::Feature::Gfx1250Insts);
+        let extends = self.b.target.getpc_zero_extends();
         let skipped = 4 * i64::from(extends);
         let low = self.b.symbol(name, relocation(Part::Low), skipped + 4);
         let high = self.b.symbol(name, relocation(Part::High), skipped + 12);
-        self.b.push(Op::Address { extends }, &[Arg::write(result), low, high], Trait::WritesScc);
+        self.b.push(Op::Address { extends }, &[Arg::write(result), low, high], InstFlag::WritesScc);
         result.words()
     }
 }

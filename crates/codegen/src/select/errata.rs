@@ -3,7 +3,7 @@
 use wavefence_ir::{Access, Inst, InstId, InstKind, Ordering, Value};
 
 use super::{Selector, constant_offset, space};
-use crate::code::Trait;
+use crate::code::InstFlag;
 use crate::reason::{Reason, ReasonKind};
 
 /// How many instructions back the earlier load is looked for.
@@ -24,7 +24,7 @@ impl Selector<'_, '_> {
             self.last_acquire.filter(|&acquire| self.function[acquire].block == inst.block)
             && self.merges_across(acquire, id)
             && let Some(load) =
-                self.b.code.insts[start..].iter().rposition(|it| it.traits.contains(Trait::Kept))
+                self.b.code.insts[start..].iter().rposition(|it| it.flags.contains(InstFlag::SideEffects))
         {
             let text = "llc 22 can merge this load with one before the acquire, and then misses what the acquire made visible";
             self.b.extra_of(start + load).reasons.push(Reason::new(ReasonKind::Erratum, text));

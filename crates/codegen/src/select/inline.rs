@@ -6,7 +6,7 @@ use wavefence_isa::{Feature, Operand, RegFile, RegRange};
 
 use super::Selector;
 use crate::build::{Word, Words, alignment, alu, op};
-use crate::code::{Access, Arg, Bank, Op, Piece, Trait, Units, View};
+use crate::code::{Access, Arg, Bank, Op, Piece, InstFlag, Units, View};
 use crate::flow::Lanes;
 use crate::refusal::{Refusal, Result};
 
@@ -211,15 +211,15 @@ impl Selector<'_, '_> {
         self.protect_scalar_reads();
         copies.iter().for_each(|(units, words)| self.b.copy_all(*units, words));
         for arg in early {
-            self.b.push(Op::Given, &[arg], Trait::Kept);
+            self.b.push(Op::ImplicitDef, &[arg], InstFlag::SideEffects);
         }
         if let Some(condition) = condition {
             let condition = self.b.scalar_words(&condition);
             alu!(self.b, op!(s_cmp_lg_u32), condition, 0);
-            self.b.mark_last(Trait::Kept);
+            self.b.mark_last(InstFlag::SideEffects);
         }
         self.b
-            .push(Op::Inline(self.b.code.snippets.len() as u32), &args, Trait::Kept | Trait::WritesScc)
+            .push(Op::Inline(self.b.code.snippets.len() as u32), &args, InstFlag::SideEffects | InstFlag::WritesScc)
             .shown = 0;
         self.b.code.snippets.push(pieces(&asm.template, &fillings)?);
         self.b.forget_m0();

@@ -2,12 +2,12 @@
 
 use enumset::EnumSet;
 use wavefence_ir::{Access, CastOp, GlobalKind, Inst, InstId, InstKind, TypeId, Value, ValueKind};
-use wavefence_isa::{Feature, Generation, Os, Wait};
+use wavefence_isa::{Feature, Os, Wait};
 
 use super::semantics::memories_of;
 use super::{Selector, space};
-use crate::build::{BufferPlace, Builder, Location, Place, Word, Words, alignment_at};
-use crate::code::Trait;
+use crate::build::{BufferAddress, Builder, Location, MemoryAddress, Word, Words, alignment_at};
+use crate::code::InstFlag;
 use crate::flow::{NodeId, NodeKind};
 use crate::memory_model::{Memory, Sync};
 use crate::reason::{Reason, ReasonKind};
@@ -25,13 +25,13 @@ pub struct ScalarReads {
 /// The place that a pointer names in each lane.
 #[derive(Clone)]
 pub struct Pointer {
-    pub place: Place,
+    pub place: MemoryAddress,
     /// It is a buffer's, and the lanes may not agree on the resource.
     is_scattered: bool,
 }
 
-impl From<Place> for Pointer {
-    fn from(place: Place) -> Pointer {
+impl From<MemoryAddress> for Pointer {
+    fn from(place: MemoryAddress) -> Pointer {
         Pointer { place, is_scattered: false }
     }
 }
@@ -42,13 +42,13 @@ impl Builder<'_> {
         &mut self,
         pointer: &Pointer,
         len: usize,
-        access: impl FnOnce(&mut Builder, Place) -> Words,
+        access: impl FnOnce(&mut Builder, MemoryAddress) -> Words,
     ) -> Words {
         match pointer.place {
-            Place::Buffer(ref buffer) if pointer.is_scattered => {
+            MemoryAddress::Buffer(ref buffer) if pointer.is_scattered => {
                 self.for_each_distinct(&buffer.resource, len, |b, words| {
                     let resource = std::array::from_fn(|index| words[index]);
-                    access(b, Place::Buffer(BufferPlace { resource, ..*buffer }))
+                    access(b, MemoryAddress::Buffer(BufferAddress { resource, ..*buffer }))
                 })
             }
             ref place => access(self, place.clone()),
@@ -60,25 +60,25 @@ impl Selector<'_, '_> {
     pub(super) fn pointer(&mut self, pointer: Value) -> Result<Pointer> {
         let words = self.words(pointer);
         let place = match self.address_space(pointer) {
-            space::FLAT => Place::Flat([words[0], words[1]]),
-            space::LDS => Place::Lds(words[0]),
+            space::FLAT => MemoryAddress::Flat([words[0], words[1]]),
+            space::LDS => MemoryAddress::Lds(words[0]),
             space::GDS if !self.b.has(Feature::Gds) => return Err(Refusal::not_on_target("GDS")),
-            space::GDS => Place::Gds(words[0]),
-            space::PRIVATE => Place::Private(words[0]),
-            space::SHORT_CONSTANT => Place::Global([words[0], self.short_constant_base()]),
+            space::GDS => MemoryAddress::Gds(words[0]),
+            space::PRIVATE => MemoryAddress::Private(words[0]),
+            space::SHORT_CONSTANT => MemoryAddress::Global([words[0], self.short_constant_base()]),
             space::BUFFER => {
                 let resource = std::array::from_fn(|index| words[1 + index]);
                 let buffer =
-                    BufferPlace { resource, index: None, offset: words[0], scalar_offset: Word::ZERO };
+                    BufferAddress { resource, index: None, offset: words[0], scalar_offset: Word::ZERO };
                 let is_uniform = self.b.is_scalar(&resource) || self.is_uniform(self.underlying(pointer));
-                return Ok(Pointer { place: Place::Buffer(buffer), is_scattered: !is_uniform });
+                return Ok(Pointer { place: MemoryAddress::Buffer(buffer), is_scattered: !is_uniform });
             }
             other @ (space::RESOURCE | space::STRIDED_BUFFER) => {
                 return Err(Refusal::unsupported(format!(
                     "an access through a pointer in address space {other}"
                 )));
             }
-            _ => Place::Global([words[0], words[1]]),
+            _ => MemoryAddress::Global([words[0], words[1]]),
         };
         Ok(place.into())
     }
@@ -88,7 +88,7 @@ impl Selector<'_, '_> {
         &mut self,
         pointer: Value,
         len: usize,
-        access: impl FnOnce(&mut Builder, Place) -> Words,
+        access: impl FnOnce(&mut Builder, MemoryAddress) -> Words,
     ) -> Result<Words> {
         let pointer = self.pointer(pointer)?;
         Ok(self.b.through(&pointer, len, access))
@@ -97,7 +97,7 @@ impl Selector<'_, '_> {
     /// The memories that a pointer of this function can be to.
     pub(super) fn reachable(&self, address_space: u32) -> EnumSet<Memory> {
         let lacks_scratch = address_space == space::FLAT
-            && !self.b.since(Generation::Gfx9)
+            && !self.b.target.flat_scratch_is_pointer()
             && self.frame.is_entry()
             && (self.b.target.os != Os::Hsa
                 || self.module.attribute(self.function.attributes, "amdgpu-no-flat-scratch-init").is_some());
@@ -210,9 +210,9 @@ impl Selector<'_, '_> {
     pub(super) fn load_scalar(&mut self, pointer: Value, start: u64, bytes: u32, signed: bool) -> Words {
         let mut pointer = self.words(pointer);
         pointer.resize(2, self.short_constant_base());
-        if bytes <= 2 && self.b.since(Generation::Gfx12) {
+        if bytes <= 2 && self.b.target.has_scalar_subword_loads() {
             let word = self.b.short_scalar_load(&pointer, start as i64, bytes, signed);
-            self.b.mark_last(Trait::Kept);
+            self.b.mark_last(InstFlag::SideEffects);
             return smallvec::smallvec![word];
         }
         let (len, mut words) = (bytes.div_ceil(4) as usize, Words::new());
@@ -222,7 +222,7 @@ impl Selector<'_, '_> {
                 rest => 1 << rest.min(16).ilog2(),
             };
             words.extend(self.b.scalar_load(&pointer, (start + 4 * words.len() as u64) as i64, count));
-            self.b.mark_last(Trait::Kept);
+            self.b.mark_last(InstFlag::SideEffects);
         }
         words
     }
@@ -234,7 +234,7 @@ impl Selector<'_, '_> {
                 || self.module.attachment(self.function[id].attachments, "invariant.load").is_some()
         };
         match bytes {
-            1 | 2 if self.b.since(Generation::Gfx12) => align >= bytes,
+            1 | 2 if self.b.target.has_scalar_subword_loads() => align >= bytes,
             _ => align >= 4 && (bytes.is_multiple_of(4) || is_constant()),
         }
     }

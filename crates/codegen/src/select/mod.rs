@@ -126,7 +126,7 @@ pub fn select(
     }
     b.span = function.name_span;
     frame.build_prologue(b);
-    b.sweep();
+    b.eliminate_dead_code();
     b.check()
 }
 

@@ -5,7 +5,7 @@
 
 use enumset::EnumSet;
 use wavefence_ir::{BlockId, CallingConvention, InstId, InstKind};
-use wavefence_isa::{ExportTarget, Generation, Modifier, Modifiers};
+use wavefence_isa::{ExportTarget, Modifier, Modifiers};
 use wavefence_machine::FunctionKind;
 
 use super::{Selector, space};
@@ -157,12 +157,12 @@ impl Selector<'_, '_> {
         let attribute = |name| self.module.attribute(self.function.attributes, name).map(|text| text != "0");
         let has_color = attribute("amdgpu-color-export").unwrap_or(true);
         let target = match () {
-            _ if !self.b.since(Generation::Gfx11) => ExportTarget::Null,
+            _ if self.b.target.has_legacy_exports() => ExportTarget::Null,
             _ if has_color => ExportTarget::Color(0),
             _ => ExportTarget::Depth,
         };
         let exports =
-            has_color || attribute("amdgpu-depth-export") == Some(true) || !self.b.since(Generation::Gfx10);
+            has_color || attribute("amdgpu-depth-export") == Some(true) || self.b.target.pixel_shaders_must_export();
         self.b.set_exec(Arg::integer(0));
         self.b.explain(Reason::note("no lane is left alive, so the wave ends here"));
         if is_pixel && exports {

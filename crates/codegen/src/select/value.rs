@@ -143,7 +143,6 @@ impl<'a> Selector<'a, '_> {
         }
     }
 
-    #[inline]
     pub(super) fn check_type(&self, ty: TypeId) -> Result<()> {
         if ty.0 <= TypeId::PTR.0 + super::space::STRIDED_BUFFER { Ok(()) } else { self.check_made_type(ty) }
     }

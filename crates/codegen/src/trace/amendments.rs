@@ -157,9 +157,9 @@ impl Follower<'_> {
             return Ok(self.lines[run.start].start..self.lines[run.end - 1].end);
         }
         match inst.op {
-            Op::Given => Err("it only names what is there"),
+            Op::ImplicitDef => Err("it only names what is there"),
             Op::Copy if index.is_none() => Err("both were spilled to the same slot"),
-            Op::Copy if index.is_some_and(|it| self.allocator.is_idle(self.code, &self.code.insts[it])) => {
+            Op::Copy if index.is_some_and(|it| self.allocator.emits_nothing(self.code, &self.code.insts[it])) => {
                 Err("both got the same register")
             }
             Op::Copy if follows_move => Err("the move before it does both"),

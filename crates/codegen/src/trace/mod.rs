@@ -1,17 +1,21 @@
 //! What a function is between selection and allocation, and what becomes of that. Nothing here runs unless
-//! [`crate::compile_traced`] is called, and nothing here changes the code.
+//! [`crate::Output::Traces`] is asked for, and nothing here changes the code.
 
+mod amendments;
 mod spell;
 
 use rustc_hash::FxHashMap;
 use wavefence_ir::{Function, FunctionId};
 use wavefence_isa::{Opcode, Operand, Target, Wait};
 use wavefence_text::{ReasonKind, Span};
+use wavefence_waitcnt::Plan;
 
 use self::spell::Speller;
 use crate::build::Builder;
-use crate::code::{Arg, Code, Inst, Label, Op, Trait};
-use crate::memory_model::{Decided, Decision, Footprint, Meeting};
+use crate::code::{Arg, Code, Inst, Label, Op, InstFlag};
+use crate::emit::{Allocated, MachineFunction};
+pub use crate::memory_model::{Cause, Decided, Decision, Memory, Sync, narrowed};
+use crate::print::BodyLines;
 pub use crate::reason::Reason;
 
 pub struct Trace {
@@ -19,8 +23,8 @@ pub struct Trace {
     pub target: Target,
     /// The code as the allocator gets it.
     pub rows: Vec<Row>,
-    /// Each atomic access and fence, in the order in which they were selected.
-    pub meetings: Vec<(Span, Meeting)>,
+    /// In the order of selection.
+    pub decisions: Vec<Decision>,
     /// How the listing differs from the rows, beyond registers, labels and encodings. In the order of its lines.
     pub amendments: Vec<Amendment>,
 }
@@ -31,8 +35,8 @@ pub struct Row {
     pub span: Span,
     pub role: Role,
     pub reasons: Vec<Reason>,
-    /// For an atomic access or a cache operation: which step of the memory model it is, and what it does.
-    pub footprint: Option<(&'static str, Footprint)>,
+    /// For an access or a cache operation.
+    pub decided: Option<Decided>,
     /// For a request: its wait, before what cannot be in flight is dropped, and whether it covers loads into LDS too.
     pub requested: Option<(Wait, bool)>,
     /// Its instruction, which a label lacks. [`Builder::identify`] has given each an extra.
@@ -73,7 +77,7 @@ impl Row {
 }
 
 impl Trace {
-    pub(crate) fn new(id: FunctionId, function: &Function, b: &mut Builder, decisions: &[Decision]) -> Trace {
+    pub(crate) fn new(id: FunctionId, function: &Function, b: &mut Builder, decisions: Vec<Decision>) -> Trace {
         (0..b.code.insts.len()).for_each(|index| _ = b.identify(index));
         let (code, target) = (&b.code, b.target);
         let decided: FxHashMap<u32, &Decision> = decisions.iter().map(|it| (it.extra, it)).collect();
@@ -88,7 +92,7 @@ impl Trace {
                 span,
                 role,
                 reasons: Vec::new(),
-                footprint: None,
+                decided: None,
                 requested: None,
                 inst: None,
                 block: index,
@@ -113,35 +117,33 @@ impl Trace {
             for inst in code.insts_of(block) {
                 let (extra, decision) = (&code.extras[inst.extra as usize], decided.get(&inst.extra));
                 let mut reasons = extra.reasons.to_vec();
-                let mut requested = None;
-                if let Op::Request(request) = inst.op {
-                    let request = &code.requests[request as usize];
-                    reasons.push(request.reason.clone());
-                    requested = Some((request.wait, request.lds_dma));
-                }
+                reasons.extend(code.request(inst).map(|request| request.reason.clone()));
+                let requested = code.request(inst).map(|request| (request.wait, request.lds_dma));
                 let role = match (decision.map(|it| it.kind), inst.op) {
                     (Some(Decided::Access { plain, .. }), _) => Role::Access(speller.line(inst, &plain)),
                     (_, Op::Request(_)) if reasons.iter().any(|it| it.kind == ReasonKind::Ordering) => {
                         Role::Model
                     }
                     _ if reasons.iter().any(|it| it.cause.is_some()) => Role::Model,
-                    _ if inst.traits.contains(Trait::Call) => Role::Call,
+                    _ if inst.flags.contains(InstFlag::Call) => Role::Call,
                     _ if destination(code, inst).is_some() => Role::Branch,
                     _ => Role::Other,
                 };
-                let footprint = decision.and_then(|it| it.footprint(&target));
                 let text = speller.line(inst, &extra.modifiers);
                 rows.push(Row {
                     reasons,
-                    footprint,
+                    decided: decision.map(|it| it.kind),
                     requested,
                     inst: Some(*inst),
                     ..row(text, inst.span, role)
                 });
             }
         }
-        let meetings = decisions.iter().filter_map(|it| Some((it.span, it.meeting(&target)?))).collect();
-        Trace { function: id, target, rows, meetings, amendments: Vec::new() }
+        Trace { function: id, target, rows, decisions, amendments: Vec::new() }
+    }
+
+    pub(crate) fn amended(self, allocated: Allocated, function: &MachineFunction, plan: &Plan, lines: &BodyLines) -> Trace {
+        Trace { amendments: amendments::find(&self.rows, allocated, function, plan, lines), ..self }
     }
 }
 

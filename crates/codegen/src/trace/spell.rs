@@ -33,7 +33,7 @@ impl<'a> Speller<'a> {
         let text = match inst.op {
             Op::Machine(opcode) => self.machine(opcode, inst, modifiers),
             Op::Copy => format!("copy {}", self.list(args)),
-            Op::Given => format!("given {}", self.list(args)),
+            Op::ImplicitDef => format!("given {}", self.list(args)),
             Op::Address { .. } => format!("address {}", self.list(args)),
             Op::Comment(text) => format!("; {}", code.texts[text as usize]),
             Op::Request(request) => format!("request {}", code.requests[request as usize].text()),

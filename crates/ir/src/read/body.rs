@@ -255,7 +255,6 @@ impl<'a> Reader<'a> {
         *known as usize
     }
 
-    #[inline]
     fn check_use(&self, span: Span, used_as: TypeId, slot: Slot) -> Result<()> {
         if used_as == slot.ty { Ok(()) } else { self.wrong_use(span, used_as, slot) }
     }

@@ -34,7 +34,6 @@ impl<'a> Reader<'a> {
         self.word = if self.token.kind == Kind::Word { self.text(self.token.span) } else { "" };
     }
 
-    #[inline]
     pub(super) fn text(&self, span: Span) -> &'a str {
         &self.module.source[span.range()]
     }
@@ -63,22 +62,18 @@ impl<'a> Reader<'a> {
         self.token.kind == Kind::Mark(mark)
     }
 
-    #[inline]
     pub(super) fn eat_kind(&mut self, kind: Kind) -> Option<Span> {
         (self.token.kind == kind).then(|| self.advance())
     }
 
-    #[inline]
     pub(super) fn eat(&mut self, mark: u8) -> bool {
         self.eat_kind(Kind::Mark(mark)).is_some()
     }
 
-    #[inline]
     pub(super) fn eat_word(&mut self, word: &str) -> bool {
         self.eat_keyword(|found| (found == word).then_some(())).is_some()
     }
 
-    #[inline]
     pub(super) fn eat_keyword<T>(&mut self, lookup: impl Fn(&str) -> Option<T>) -> Option<T> {
         let found = lookup(self.word())?;
         self.advance();
@@ -86,17 +81,14 @@ impl<'a> Reader<'a> {
     }
 
     /// Takes a comma, unless it is the one before an instruction's metadata.
-    #[inline]
     pub(super) fn eat_operand_comma(&mut self) -> bool {
         self.at(b',') && self.lexer.peek() != Some(b'!') && self.eat(b',')
     }
 
-    #[inline]
     pub(super) fn expect(&mut self, mark: u8) -> Result<()> {
         if self.eat(mark) { Ok(()) } else { self.expected_text(&char::from(mark)) }
     }
 
-    #[inline]
     pub(super) fn expect_word(&mut self, word: &str) -> Result<()> {
         if self.eat_word(word) { Ok(()) } else { self.expected_text(&word) }
     }
@@ -152,7 +144,6 @@ impl<'a> Reader<'a> {
     }
 
     /// Past one of these limits, nothing of the module is kept.
-    #[inline]
     pub(super) fn check_size(&self) -> Result<()> {
         let counts = [
             (self.module.globals.len(), limits::GLOBALS, "functions and variables in a module"),

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::operations::{Form, Operation};
+use super::operations::{Form, Operator};
 use super::{Reader, Result};
 use crate::{BlockId, Flags, InstKind, List, TailKind, TypeId, UnsupportedOp, Value};
 
@@ -46,7 +46,7 @@ impl<'a> Reader<'a> {
                 flags = self.flags();
                 self.phi()?
             }
-            _ => match self.eat_keyword(Operation::from_keyword) {
+            _ => match self.eat_keyword(Operator::from_keyword) {
                 Some(operation) => {
                     flags = self.flags();
                     self.operation(operation, Form::Instruction)?

@@ -23,7 +23,6 @@ impl<'a> Reader<'a> {
         Ok(InstKind::Store { pointer, value, access: self.load_or_store_access(ty, marks)? })
     }
 
-    #[inline]
     fn marks(&mut self) -> [bool; 3] {
         [self.eat_word("atomic"), self.eat_word("volatile"), self.eat_word("elementwise")]
     }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy)]
-pub(super) enum Operation {
+pub(super) enum Operator {
     Binary(BinaryOp),
     Cast(CastOp),
     FNeg,
@@ -33,22 +33,22 @@ pub(super) enum Form {
     Constant,
 }
 
-impl Operation {
-    pub fn from_keyword(word: &str) -> Option<Operation> {
+impl Operator {
+    pub fn from_keyword(word: &str) -> Option<Operator> {
         Some(match word {
-            "getelementptr" => Operation::GetElementPtr,
-            "fneg" => Operation::FNeg,
-            "icmp" => Operation::ICmp,
-            "fcmp" => Operation::FCmp,
-            "select" => Operation::Select,
-            "extractelement" => Operation::ExtractElement,
-            "insertelement" => Operation::InsertElement,
-            "shufflevector" => Operation::ShuffleVector,
-            "extractvalue" => Operation::ExtractValue,
-            "insertvalue" => Operation::InsertValue,
+            "getelementptr" => Operator::GetElementPtr,
+            "fneg" => Operator::FNeg,
+            "icmp" => Operator::ICmp,
+            "fcmp" => Operator::FCmp,
+            "select" => Operator::Select,
+            "extractelement" => Operator::ExtractElement,
+            "insertelement" => Operator::InsertElement,
+            "shufflevector" => Operator::ShuffleVector,
+            "extractvalue" => Operator::ExtractValue,
+            "insertvalue" => Operator::InsertValue,
             _ => {
-                let binary = BinaryOp::from_keyword(word).map(Operation::Binary);
-                return binary.or_else(|| CastOp::from_keyword(word).map(Operation::Cast));
+                let binary = BinaryOp::from_keyword(word).map(Operator::Binary);
+                return binary.or_else(|| CastOp::from_keyword(word).map(Operator::Cast));
             }
         })
     }
@@ -58,7 +58,7 @@ impl<'a> Reader<'a> {
     /// A constant expression and its type, if one starts here.
     pub(super) fn constant_expression(&mut self) -> Result<Option<(InstKind, TypeId)>> {
         let start = self.token.span;
-        let Some(operation) = self.eat_keyword(Operation::from_keyword) else { return Ok(None) };
+        let Some(operation) = self.eat_keyword(Operator::from_keyword) else { return Ok(None) };
         let flags = self.flags();
         let (kind, written) = self.operation(operation, Form::Constant)?;
         self.expect(b')')?;
@@ -91,55 +91,55 @@ impl<'a> Reader<'a> {
     }
 
     /// What follows the flags. Gives the type of the result too, where the text has it.
-    pub(super) fn operation(&mut self, operation: Operation, form: Form) -> Result<(InstKind, TypeId)> {
+    pub(super) fn operation(&mut self, operation: Operator, form: Form) -> Result<(InstKind, TypeId)> {
         let mut written = TypeId::VOID;
         let kind = match operation {
-            Operation::Binary(op) => {
+            Operator::Binary(op) => {
                 let (left, right) = self.pair(form)?;
                 InstKind::Binary { op, left, right }
             }
-            Operation::ICmp => {
+            Operator::ICmp => {
                 let predicate = self.keyword("a predicate such as `eq`", IntPredicate::from_keyword)?;
                 let (left, right) = self.pair(form)?;
                 InstKind::ICmp { predicate, left, right }
             }
-            Operation::FCmp => {
+            Operator::FCmp => {
                 let predicate = self.keyword("a predicate such as `oeq`", FloatPredicate::from_keyword)?;
                 let (left, right) = self.pair(form)?;
                 InstKind::FCmp { predicate, left, right }
             }
-            Operation::Cast(op) => {
+            Operator::Cast(op) => {
                 let value = self.first_operand(form)?;
                 self.expect_word("to")?;
                 written = self.value_type()?;
                 InstKind::Cast { op, value }
             }
-            Operation::FNeg => InstKind::FNeg { value: self.first_operand(form)? },
-            Operation::Select => InstKind::Select {
+            Operator::FNeg => InstKind::FNeg { value: self.first_operand(form)? },
+            Operator::Select => InstKind::Select {
                 condition: self.first_operand(form)?,
                 if_true: self.next_operand(form)?,
                 if_false: self.next_operand(form)?,
             },
-            Operation::GetElementPtr => self.element_pointer(form)?,
-            Operation::ExtractElement => InstKind::ExtractElement {
+            Operator::GetElementPtr => self.element_pointer(form)?,
+            Operator::ExtractElement => InstKind::ExtractElement {
                 vector: self.first_operand(form)?,
                 index: self.next_operand(form)?,
             },
-            Operation::InsertElement => InstKind::InsertElement {
+            Operator::InsertElement => InstKind::InsertElement {
                 vector: self.first_operand(form)?,
                 element: self.next_operand(form)?,
                 index: self.next_operand(form)?,
             },
-            Operation::ShuffleVector => InstKind::ShuffleVector {
+            Operator::ShuffleVector => InstKind::ShuffleVector {
                 left: self.first_operand(form)?,
                 right: self.next_operand(form)?,
                 mask: self.shuffle_mask()?,
             },
-            Operation::ExtractValue => InstKind::ExtractValue {
+            Operator::ExtractValue => InstKind::ExtractValue {
                 aggregate: self.first_operand(form)?,
                 indices: self.member_indices()?,
             },
-            Operation::InsertValue => InstKind::InsertValue {
+            Operator::InsertValue => InstKind::InsertValue {
                 aggregate: self.first_operand(form)?,
                 element: self.next_operand(form)?,
                 indices: self.member_indices()?,

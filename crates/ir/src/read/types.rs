@@ -62,7 +62,6 @@ fn common_type(word: &str) -> Option<TypeId> {
 
 impl<'a> Reader<'a> {
     /// A type that a value may have.
-    #[inline]
     pub(super) fn value_type(&mut self) -> Result<TypeId> {
         self.plain_type().map_or_else(|| self.any_value_type(), Ok)
     }

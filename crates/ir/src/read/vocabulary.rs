@@ -82,7 +82,6 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline]
     pub(super) fn check_metadata_name(&mut self, name: &'a str) {
         if is_for_amdgpu(name) && !METADATA.contains(&name) {
             self.warn_unknown(name, format!("the metadata `!{}`", shorten(name)));

@@ -126,7 +126,6 @@ struct Checker<'m, 'a> {
 }
 
 impl Checker<'_, '_> {
-    #[inline]
     fn check_use(&self, value: Value, user: &Inst, block: BlockId, position: InstId) -> Verdict {
         match value.kind {
             ValueKind::Inst(id)

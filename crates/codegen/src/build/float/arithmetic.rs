@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use wavefence_ir::Flags;
 use wavefence_ir::FloatKind::{self, BFloat, Double, Half};
 use wavefence_ir::FloatPredicate::{Oeq, Oge, Ogt, Olt, Ord};
-use wavefence_isa::{Feature, Generation, Modifier, Modifiers, Opcode};
+use wavefence_isa::{Feature, Modifier, Modifiers, Opcode};
 
 use super::{Float, Math, Row, SINGLE, row};
 use crate::abi::Modes;
@@ -266,7 +266,7 @@ impl<'b> Math<'_, 'b> {
         match kind {
             Double => true,
             Half => self.pick(FMA.vector, Half).is_some(),
-            _ => self.b.has(Feature::FastFmaf) || self.b.since(Generation::Gfx9),
+            _ => self.b.has(Feature::FastFmaf) || self.b.target.has_full_rate_fma(),
         }
     }
 
@@ -319,7 +319,7 @@ impl<'b> Math<'_, 'b> {
 
     /// Before gfx9 `v_max` flushes no denormal, and outside IEEE mode it makes no NaN quiet.
     fn max_canonicalizes(&self) -> bool {
-        self.b.since(Generation::Gfx9) && (self.modes.ieee || self.b.has(Feature::IeeeMinimumMaximumInsts))
+        self.b.target.max_flushes_denormals() && (self.modes.ieee || self.b.has(Feature::IeeeMinimumMaximumInsts))
     }
 
     fn canonicalize(&mut self, x: Float) -> Float {

@@ -4,7 +4,7 @@ use smallvec::smallvec;
 use wavefence_ir::FloatKind::{self, BFloat, Double, Half};
 use wavefence_ir::FloatPredicate::{Oge, Ogt, Olt, One, Uno};
 use wavefence_ir::{Flags, IntPredicate};
-use wavefence_isa::{Generation, Opcode};
+use wavefence_isa::{Opcode};
 
 use super::{Float, Math, SINGLE, row};
 use crate::build::word::Origin;
@@ -82,7 +82,7 @@ impl Math<'_, '_> {
     /// Adds just under half a unit, and one more where the unit is odd.
     fn round_to_bfloat(&mut self, x: Float) -> Float {
         let word = self.words(x)[0];
-        let mut sum = if self.b.is_scalar(&[word]) || !self.b.since(Generation::Gfx9) {
+        let mut sum = if self.b.is_scalar(&[word]) || !self.b.target.has_add3() {
             let unit = match self.b.is_scalar(&[word]) {
                 true => alu!(self.b, op!(s_bfe_u32), word, 1 << 16 | 16),
                 false => alu!(self.b, op!(v_bfe_u32), word, 16, 1),
@@ -291,7 +291,7 @@ impl Math<'_, '_> {
         let exponent =
             self.instruction(row!(v_frexp_exp_i16_f16 v_frexp_exp_i32_f32 v_frexp_exp_i32_f64), &[x]);
         // gfx6 gets infinities wrong.
-        if self.b.since(Generation::Gfx7) || self.allows(Flags::NINF) {
+        if self.b.target.frexp_handles_infinity() || self.allows(Flags::NINF) {
             return (fraction, self.b.extend(exponent[0], x.kind.bits().min(32), true));
         }
         let is_finite = self.is_in(x, super::compare::class::FINITE);

@@ -3,7 +3,7 @@
 use wavefence_ir::FloatKind::{Double, Half};
 use wavefence_ir::FloatPredicate::{Ogt, Ole, Olt};
 use wavefence_ir::{Flags, IntPredicate};
-use wavefence_isa::{Generation, SourceModifier};
+use wavefence_isa::{SourceModifier};
 
 use super::compare::class;
 use super::{Float, FloatOp, Math, Row, SINGLE, row};
@@ -105,7 +105,7 @@ impl Math<'_, '_> {
             let words = self.b.alu(opcode, &sources);
             (Float::new(x.kind, false, &words), words[x.len()].as_bool())
         });
-        if is_double && !self.b.since(Generation::Gfx7) {
+        if is_double && !self.b.target.has_reliable_div_scale_flag() {
             // The flag is not usable on gfx6. It should say that just one operand changed.
             let [a, b] = [(x, numerator), (y, denominator)].map(|(given, scaled)| {
                 let top = self.words(given)[1];

@@ -5,14 +5,14 @@ mod update;
 
 use smallvec::{SmallVec, smallvec};
 use wavefence_ir::{Access, Inst, InstId, IntPredicate, Ordering, TypeId, Value};
-use wavefence_isa::{Generation, Modifiers, SpecialSource};
+use wavefence_isa::{Modifiers, SpecialSource};
 use wavefence_text::Suggestion;
 
 use self::update::Update;
 use super::memory::Pointer;
 use super::semantics::memories_of;
 use super::{Selector, space};
-use crate::build::{Bool, Builder, Location, MemoryUnit, Place, Word, Words, alignment_at};
+use crate::build::{Bool, Builder, Location, MemoryUnit, MemoryAddress, Word, Words, alignment_at};
 use crate::memory_model::Semantics;
 use crate::reason::Reason;
 use crate::refusal::{Refusal, Result};
@@ -50,7 +50,7 @@ impl Site {
 
     /// Stores `new` where the memory holds `expected`, and returns what it held.
     fn swap_if_equal(&self, b: &mut Builder, expected: &[Word], new: &[Word], returns: bool) -> Words {
-        let (unit, is_renamed) = (b.unit_of(&self.pointer.place), b.since(Generation::Gfx11));
+        let (unit, is_renamed) = (b.unit_of(&self.pointer.place), b.target.spells_cmpstore());
         let (ending, ty) = if new.len() == 1 { ("cmpswap", "b32") } else { ("cmpswap_x2", "b64") };
         let opcode =
             b.atomic_named(unit, &[ending], [if is_renamed { "cmpstore" } else { "cmpst" }, ty], returns);
@@ -221,7 +221,7 @@ impl Selector<'_, '_> {
         if self.has_global_scratch(space) {
             let words = self.words(pointer);
             let flat = self.cast_pointer(&words, space, space::FLAT, true)?;
-            return Ok(self.site_in(&site, space::FLAT, Place::Flat([flat[0], flat[1]])));
+            return Ok(self.site_in(&site, space::FLAT, MemoryAddress::Flat([flat[0], flat[1]])));
         }
         if space == space::PRIVATE {
             self.note(PRIVATE_IS_ATOMIC);
@@ -234,7 +234,7 @@ impl Selector<'_, '_> {
         Ok(site)
     }
 
-    fn site_in(&self, site: &Site, space: u32, place: Place) -> Site {
+    fn site_in(&self, site: &Site, space: u32, place: MemoryAddress) -> Site {
         let semantics = Semantics { memories: memories_of(space), ..site.semantics };
         Site { pointer: place.into(), space, align: site.align, semantics }
     }
@@ -250,7 +250,7 @@ impl Selector<'_, '_> {
         mut act: impl FnMut(&mut Self, &Site) -> Words,
     ) -> Result<Words> {
         let parts_private = (bytes == 8 || parts_lds) && self.may_be_private(inst);
-        let (Place::Flat(pointer), true) = (&site.pointer.place, parts_private || parts_lds) else {
+        let (MemoryAddress::Flat(pointer), true) = (&site.pointer.place, parts_private || parts_lds) else {
             return Ok(act(self, site));
         };
         let (mut parts, mut rest) = (Vec::new(), Bool::Const(true));
@@ -264,16 +264,16 @@ impl Selector<'_, '_> {
             parts.push(match space {
                 space::LDS => {
                     let text = "these lanes point to LDS, which has its own add of floats";
-                    (lanes, self.site_in(site, space, Place::Lds(address)), Some(Reason::note(text)))
+                    (lanes, self.site_in(site, space, MemoryAddress::Lds(address)), Some(Reason::note(text)))
                 }
                 _ => (
                     lanes,
-                    self.site_in(site, space, Place::Private(address)).plain(),
+                    self.site_in(site, space, MemoryAddress::Private(address)).plain(),
                     Some(self.why_tested(inst)),
                 ),
             });
         }
-        let global = parts_lds.then(|| self.site_in(site, space::GLOBAL, Place::Global(*pointer)));
+        let global = parts_lds.then(|| self.site_in(site, space::GLOBAL, MemoryAddress::Global(*pointer)));
         parts.push((rest, global.unwrap_or_else(|| site.clone()), None));
         let mut result: Words = smallvec![Word::Undef; bytes.div_ceil(4) as usize];
         for (lanes, site, reason) in parts {

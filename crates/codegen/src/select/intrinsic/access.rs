@@ -3,13 +3,13 @@
 use enumset::EnumSet;
 use smallvec::{SmallVec, smallvec};
 use wavefence_ir::{CallingConvention, Constant, IntPredicate, Value};
-use wavefence_isa::{Generation, Modifier, Modifiers, Opcode, Operand};
+use wavefence_isa::{Modifier, Modifiers, Opcode, Operand};
 
 use super::Site;
 use super::row::{Row, code};
-use crate::build::{Bool, Builder, Location, Place, Word, Words, alignment_at, op, united};
+use crate::build::{Bool, Builder, Location, MemoryAddress, Word, Words, alignment_at, op, united};
 use crate::code::{Arg, Bank};
-use crate::memory_model::{Motion, Semantics};
+use crate::memory_model::{AccessKind, Semantics};
 use crate::reason::{Reason, ReasonKind};
 use crate::refusal::{Refusal, Result};
 use crate::select::semantics::memories_of;
@@ -30,10 +30,10 @@ pub const ROWS: &[Row] = &[
     code("flat.atomic.", |this, site| this.special_atomic(site, &[&site.name[..16]])),
     code("ds.atomic.barrier.arrive.rtn.b64", |this, site| this.special_atomic(site, &[site.name])),
     code("ds.atomic.async.barrier.arrive.b64", |this, site| {
-        this.address_only(site, &[site.name], Motion::Store)
+        this.address_only(site, &[site.name], AccessKind::Store)
     }),
-    code("global.prefetch", |this, site| this.address_only(site, &[site.name, "_b8"], Motion::Load)),
-    code("flat.prefetch", |this, site| this.address_only(site, &[site.name, "_b8"], Motion::Load)),
+    code("global.prefetch", |this, site| this.address_only(site, &[site.name, "_b8"], AccessKind::Load)),
+    code("flat.prefetch", |this, site| this.address_only(site, &[site.name, "_b8"], AccessKind::Load)),
     code("s.prefetch.data", |this, site| this.scalar_prefetch(site)),
     code("s.prefetch.inst", |this, site| this.scalar_prefetch(site)),
     code("s.buffer.prefetch.data", |this, site| this.scalar_prefetch(site)),
@@ -81,19 +81,19 @@ impl Selector<'_, '_> {
         }
         let words = self.words(pointer);
         let place = match *words {
-            [offset] => Place::Lds(offset),
-            _ if site.name.starts_with("flat") => Place::Flat([words[0], words[1]]),
-            _ => Place::Global([words[0], words[1]]),
+            [offset] => MemoryAddress::Lds(offset),
+            _ if site.name.starts_with("flat") => MemoryAddress::Flat([words[0], words[1]]),
+            _ => MemoryAddress::Global([words[0], words[1]]),
         };
         Ok(self.b.atomic(opcode, &place, &[&data], returns, modifiers, &semantics))
     }
 
-    fn address_only(&mut self, site: &Site, name: &[&str], motion: Motion) -> Result<Words> {
+    fn address_only(&mut self, site: &Site, name: &[&str], kind: AccessKind) -> Result<Words> {
         let (opcode, (modifiers, semantics)) =
             (self.offered(site, name)?, self.pointer_policy(site, site.arguments.get(1)));
         self.at_pointer(site.arguments[0], 0, |b, place| {
             let addressing = b.addressing(&place, 0);
-            b.access(opcode, &addressing.args, united(addressing.modifiers, modifiers), motion, &semantics);
+            b.access(opcode, &addressing.args, united(addressing.modifiers, modifiers), kind, &semantics);
             Words::new()
         })
     }
@@ -134,7 +134,7 @@ impl Selector<'_, '_> {
 
     fn ordered_count(&mut self, site: &Site) -> Result<Words> {
         let [index, releases, is_done] = [5, 6, 7].map(|number| self.literal(site.arguments[number]));
-        let words = if self.b.since(Generation::Gfx10) { index >> 24 } else { 1 + (index >> 24) * 16 };
+        let words = if self.b.target.ordered_count_has_length() { index >> 24 } else { 1 + (index >> 24) * 16 };
         let stage = match self.frame.convention {
             CallingConvention::Pixel => 1,
             CallingConvention::Vertex => 2,
@@ -149,7 +149,7 @@ impl Selector<'_, '_> {
                 "an ordered count takes an index below 64, from gfx10 on with 1 to 4 words in bits 24 up, and is done only if it releases",
             ));
         }
-        let stage = if self.b.since(Generation::Gfx11) { 0 } else { stage };
+        let stage = if !self.b.target.ordered_count_has_stage() { 0 } else { stage };
         let control = releases
             | is_done << 1
             | stage << 2
@@ -192,7 +192,7 @@ impl Selector<'_, '_> {
         // Where tuples are aligned, so is this one register.
         let data =
             words.first().map(|&word| Arg::read(b.copied(&[word, Word::Undef], Bank::Vector).first.run(1)));
-        let again = (!b.since(Generation::Gfx9)).then(|| (b.new_label(), b.block().depth));
+        let again = (!b.target.replays_gws()).then(|| (b.new_label(), b.block().depth));
         if let Some((again, depth)) = again {
             b.run_into(again, depth);
             b.set_register(MEMORY_VIOLATION, Word::ZERO);
@@ -250,11 +250,11 @@ impl Selector<'_, '_> {
             && align.is_power_of_two()
             && (types.vector_len(mask.ty), self.scalar_bits(mask.ty)) == (count, 1)
             && (!is_scattered || types.vector_len(pointer.ty) == count);
-        let place: fn(&[Word]) -> Place = match address_space.filter(|_| is_sound) {
-            Some(space::FLAT) => |words| Place::Flat([words[0], words[1]]),
-            Some(space::GLOBAL | space::CONSTANT) => |words| Place::Global([words[0], words[1]]),
-            Some(space::LDS) => |words| Place::Lds(words[0]),
-            Some(space::PRIVATE) => |words| Place::Private(words[0]),
+        let place: fn(&[Word]) -> MemoryAddress = match address_space.filter(|_| is_sound) {
+            Some(space::FLAT) => |words| MemoryAddress::Flat([words[0], words[1]]),
+            Some(space::GLOBAL | space::CONSTANT) => |words| MemoryAddress::Global([words[0], words[1]]),
+            Some(space::LDS) => |words| MemoryAddress::Lds(words[0]),
+            Some(space::PRIVATE) => |words| MemoryAddress::Private(words[0]),
             _ => return Err(site.unsupported("on these types")),
         };
         let semantics =

@@ -5,13 +5,13 @@
 
 use smallvec::smallvec;
 use wavefence_ir::{BinaryOp, Flags, InstKind, Type, TypeId, Value};
-use wavefence_isa::{Feature, Generation, Modifier, Modifiers, Opcode, Operand};
+use wavefence_isa::{Feature, Modifier, Modifiers, Opcode, Operand};
 
 use super::Site;
 use super::row::{Row, code, spelt};
-use crate::build::{BufferPlace, Builder, MemoryUnit, Place, Word, Words, loads, op, stores, united};
-use crate::code::{Arg, Bank, Op, Trait};
-use crate::memory_model::{Memory, Motion, Semantics};
+use crate::build::{BufferAddress, Builder, MemoryUnit, MemoryAddress, Word, Words, loads, op, stores, united};
+use crate::code::{Arg, Bank, Op, InstFlag};
+use crate::memory_model::{Memory, AccessKind, Semantics};
 use crate::refusal::{Refusal, Result};
 use crate::select::{Selector, space};
 
@@ -37,9 +37,9 @@ pub struct BufferAccess {
 
 impl BufferAccess {
     /// Takes the words of `scalars`.
-    pub fn place(&self, scalars: &[Word]) -> Place {
+    pub fn place(&self, scalars: &[Word]) -> MemoryAddress {
         let resource = [scalars[0], scalars[1], scalars[2], scalars[3]];
-        Place::Buffer(BufferPlace {
+        MemoryAddress::Buffer(BufferAddress {
             resource,
             index: self.index,
             offset: self.offset,
@@ -55,8 +55,8 @@ impl Builder<'_> {
         let mut modifiers = Modifiers::NONE;
         let fields: &[(Modifier, u32, u32)] = match () {
             _ if self.has(Feature::Gfx1250Insts) => &[(Th, 0, 7), (Scope, 3, 3), (Nv, 5, 1)],
-            _ if self.since(Generation::Gfx12) => &[(Th, 0, 7), (Scope, 3, 3)],
-            _ if self.since(Generation::Gfx10) => &[(Glc, 0, 1), (Slc, 1, 1), (Dlc, 2, 1)],
+            _ if self.target.has_temporal_hints() => &[(Th, 0, 7), (Scope, 3, 3)],
+            _ if self.target.has_dlc() => &[(Glc, 0, 1), (Slc, 1, 1), (Dlc, 2, 1)],
             _ if self.has(Feature::Gfx940Insts) => &[(Sc0, 0, 1), (Nt, 1, 1), (Sc1, 4, 1)],
             _ if self.has(Feature::Gfx90aInsts) => &[(Glc, 0, 1), (Slc, 1, 1), (Scc, 4, 1)],
             _ => &[(Glc, 0, 1), (Slc, 1, 1)],
@@ -81,7 +81,7 @@ impl Builder<'_> {
     fn buffer_load(
         &mut self,
         opcode: Opcode,
-        place: &Place,
+        place: &MemoryAddress,
         past: u32,
         len: usize,
         at: &BufferAccess,
@@ -90,7 +90,7 @@ impl Builder<'_> {
         let (destination, words) = self.destination(len, at.modifiers.has(Modifier::Tfe));
         addressing.args.insert(0, destination);
         let modifiers = united(addressing.modifiers, at.modifiers);
-        self.access(opcode, &addressing.args, modifiers, Motion::Load, &at.semantics);
+        self.access(opcode, &addressing.args, modifiers, AccessKind::Load, &at.semantics);
         words
     }
 
@@ -100,7 +100,7 @@ impl Builder<'_> {
         std::iter::successors(piece(0), |&(start, size)| piece(start + size)).collect()
     }
 
-    fn buffer_load_bytes(&mut self, place: &Place, bytes: u32, at: &BufferAccess) -> Words {
+    fn buffer_load_bytes(&mut self, place: &MemoryAddress, bytes: u32, at: &BufferAccess) -> Words {
         let mut words = Words::new();
         for (start, size) in self.pieces(bytes) {
             let opcode = loads(size, false)[MemoryUnit::Buffer as usize];
@@ -120,7 +120,7 @@ impl Selector<'_, '_> {
         let cascades = site.name.contains("atomic.") && !site.name.contains("load") && bits & 4 != 0;
         let is_reserved =
             (bits & 7 == 7 && !site.name.contains("store")) || (cascades && self.uses.is_read(site.id));
-        if is_reserved && self.b.since(Generation::Gfx12) {
+        if is_reserved && self.b.target.has_temporal_hints() {
             self.b.refuse(Refusal::not_on_target(format!("temporal hint {} for this access", bits & 7)));
         }
         let hints = self.hints(&self.function[site.id], Memory::Global.into());
@@ -225,7 +225,7 @@ impl Selector<'_, '_> {
     /// The number of channels in a texel, and whether each has 16 bits.
     pub(super) fn channels(&self, site: &Site, ty: TypeId) -> Result<(usize, bool)> {
         match (self.module.types.vector_len(ty).unwrap_or(1), self.scalar_bits(ty)) {
-            (_, 16) if !self.b.since(Generation::Gfx8) => Err(site.not_on_target()),
+            (_, 16) if !self.b.target.has_d16_formats() => Err(site.not_on_target()),
             (count @ 1..=4, bits @ (16 | 32)) => Ok((count as usize, bits == 16)),
             _ => Err(site.unsupported("on these types")),
         }
@@ -349,9 +349,9 @@ impl Selector<'_, '_> {
         let (resource, offset, b) = (self.words(resource), self.word(offset), &mut *self.b);
         let mut modifiers = Modifiers::NONE;
         match () {
-            _ if b.since(Generation::Gfx12) => modifiers = b.cache_policy(policy),
-            _ if b.since(Generation::Gfx10) => modifiers = b.cache_policy(policy & 5),
-            _ => b.add_modifier(&mut modifiers, Modifier::Glc, policy & u32::from(b.since(Generation::Gfx8))),
+            _ if b.target.has_temporal_hints() => modifiers = b.cache_policy(policy),
+            _ if b.target.has_dlc() => modifiers = b.cache_policy(policy & 5),
+            _ => b.add_modifier(&mut modifiers, Modifier::Glc, policy & u32::from(b.target.scalar_loads_have_glc())),
         }
         let (mut words, len) = (Words::new(), bytes as usize / 4);
         while words.len() < len {
@@ -364,7 +364,7 @@ impl Selector<'_, '_> {
                 op!(s_buffer_load_dwordx16),
             ][log];
             let at = b.add(offset, 4 * words.len() as u32);
-            let scale = if b.since(Generation::Gfx8) { 1 } else { 4 };
+            let scale = b.target.scalar_offset_unit();
             let field = at.known().filter(|at| at % scale == 0).map(|at| i64::from(at / scale));
             let at = match field.filter(|&field| b.foldable(opcode, field) == field) {
                 Some(field) => Arg::Plain(Operand::integer(field)),
@@ -372,10 +372,10 @@ impl Selector<'_, '_> {
             };
             let result = b.new_reg(Bank::Scalar, 1 << log);
             let args = [Arg::write(result), b.scalar(&resource), at];
-            b.push(Op::Machine(opcode), &args, Trait::Kept);
+            b.push(Op::Machine(opcode), &args, InstFlag::SideEffects);
             b.last_extra().modifiers = modifiers;
             if b.target.may_replay() {
-                b.mark_last(Trait::EarlyClobber);
+                b.mark_last(InstFlag::EarlyClobber);
             }
             words.extend(result.words());
         }

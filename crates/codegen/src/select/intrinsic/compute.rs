@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 use wavefence_ir::{FloatKind, Type, TypeId};
-use wavefence_isa::{Generation, Modifier::*, Modifiers, Opcode, SourceModifier};
+use wavefence_isa::{Modifier::*, Modifiers, Opcode, SourceModifier};
 
 use super::Site;
 use super::row::Part::{self, At, In, Old, Set};
@@ -133,7 +133,7 @@ impl Selector<'_, '_> {
 
     /// An infinity becomes the greatest finite number.
     fn clamped_root(&mut self, site: &Site) -> Result<Words> {
-        if !self.b.since(Generation::Gfx8) {
+        if self.b.target.has_rsq_clamp() {
             return self.typed(site, "v_rsq_clamp");
         }
         let mut root = self.typed(site, "v_rsq")?;

@@ -11,9 +11,9 @@ use wavefence_waitcnt::Marking;
 use super::Site;
 use super::buffer::BufferAccess;
 use super::row::{Row, code, spelt};
-use crate::build::{BufferPlace, Builder, Place, Word, Words, op, united};
+use crate::build::{BufferAddress, Builder, MemoryAddress, Word, Words, op, united};
 use crate::code::{Arg, Bank, Request};
-use crate::memory_model::{Memory, Motion, Semantics};
+use crate::memory_model::{Memory, AccessKind, Semantics};
 use crate::reason::{Reason, ReasonKind};
 use crate::refusal::{Refusal, Result};
 use crate::select::{Selector, space};
@@ -54,7 +54,7 @@ struct Copy {
 
 impl Builder<'_> {
     /// The operands for `past` bytes after a place, with no offset in the instruction.
-    fn exact_addressing(&mut self, place: &Place, past: i64) -> (SmallVec<[Arg; 3]>, Modifiers) {
+    fn exact_addressing(&mut self, place: &MemoryAddress, past: i64) -> (SmallVec<[Arg; 3]>, Modifiers) {
         let mut addressing = self.addressing(place, past);
         if addressing.modifiers.has(Modifier::Offset) {
             // A copy has forgotten the parts that it was made of.
@@ -64,11 +64,11 @@ impl Builder<'_> {
                     .words()
             };
             let place = match place {
-                Place::Buffer(buffer) => {
-                    Place::Buffer(BufferPlace { offset: whole(&[buffer.offset])[0], ..*buffer })
+                MemoryAddress::Buffer(buffer) => {
+                    MemoryAddress::Buffer(BufferAddress { offset: whole(&[buffer.offset])[0], ..*buffer })
                 }
-                Place::Global(pointer) => {
-                    Place::Global(whole(pointer)[..].try_into().expect("a copy is as long"))
+                MemoryAddress::Global(pointer) => {
+                    MemoryAddress::Global(whole(pointer)[..].try_into().expect("a copy is as long"))
                 }
                 _ => unreachable!("a copy reads a buffer or global memory"),
             };
@@ -78,7 +78,7 @@ impl Builder<'_> {
     }
 
     /// The address of a copy in global memory, all its modifiers, and its address in LDS.
-    fn copy_operands(&mut self, place: &Place, copy: &Copy) -> (SmallVec<[Arg; 3]>, Modifiers, Word) {
+    fn copy_operands(&mut self, place: &MemoryAddress, copy: &Copy) -> (SmallVec<[Arg; 3]>, Modifiers, Word) {
         let folded = self.foldable(copy.opcode, copy.offset);
         let (args, mut modifiers) = self.exact_addressing(place, copy.offset - folded);
         if folded != 0 {
@@ -87,10 +87,10 @@ impl Builder<'_> {
         (args, united(modifiers, copy.modifiers), self.add(copy.lds, (copy.offset - folded) as u32))
     }
 
-    fn load_to_lds(&mut self, place: &Place, copy: &Copy) -> Words {
+    fn load_to_lds(&mut self, place: &MemoryAddress, copy: &Copy) -> Words {
         let (args, modifiers, lds) = self.copy_operands(place, copy);
         self.set_m0(lds);
-        self.access(copy.opcode, &args, modifiers, Motion::Load, &copy.semantics);
+        self.access(copy.opcode, &args, modifiers, AccessKind::Load, &copy.semantics);
         Words::new()
     }
 }
@@ -163,7 +163,7 @@ impl Selector<'_, '_> {
         let copy = self.copy_of(site, opcode, [site.arguments[2], site.arguments[3]]);
         let (stores, pointer) = (site.name.contains("store"), self.words(site.arguments[0]));
         let (mut args, modifiers, lds) =
-            self.b.copy_operands(&Place::Global([pointer[0], pointer[1]]), &copy);
+            self.b.copy_operands(&MemoryAddress::Global([pointer[0], pointer[1]]), &copy);
         args.insert(usize::from(stores), self.b.vector(&[lds]));
         if let Some(&receivers) = site.arguments.get(4) {
             let receivers = self.word(receivers);
@@ -173,7 +173,7 @@ impl Selector<'_, '_> {
             opcode,
             &args,
             modifiers,
-            if stores { Motion::Store } else { Motion::Load },
+            if stores { AccessKind::Store } else { AccessKind::Load },
             &copy.semantics,
         );
         Ok(Words::new())

@@ -111,7 +111,7 @@ impl Selector<'_, '_> {
             return Ok(Words::new());
         }
         let mut args: smallvec::SmallVec<[Arg; 2]> = smallvec![Arg::integer(2)];
-        if !self.b.since(wavefence_isa::Generation::Gfx9) {
+        if !self.b.target.has_doorbell_id() {
             // The handler cannot ask for its queue, and finds it in s[0:1].
             let queue = if self.frame.version == crate::abi::ObjectVersion::V4 {
                 self.frame.input(self.b, Input::Queue)?

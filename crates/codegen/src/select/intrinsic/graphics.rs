@@ -2,14 +2,14 @@
 
 use smallvec::{SmallVec, smallvec};
 use wavefence_ir::BlockId;
-use wavefence_isa::{ExportTarget, Feature, Generation, Modifier, Modifiers, Opcode, Operand};
+use wavefence_isa::{ExportTarget, Feature, Modifier, Modifiers, Opcode, Operand};
 
 use super::Site;
 use super::row::Part::{self, At, In};
 use super::row::{Row, code, same};
 use crate::abi::FirstLanes;
 use crate::build::{Builder, Word, Words, op};
-use crate::code::{Arg, Bank, Trait};
+use crate::code::{Arg, Bank, InstFlag};
 use crate::refusal::{Refusal, Result};
 use crate::select::Selector;
 
@@ -122,7 +122,7 @@ impl Builder<'_> {
         let args: SmallVec<[Arg; 4]> = [Arg::write(result)].iter().chain(operands).copied().collect();
         self.emit_with(opcode, &args, modifiers);
         if self.has(Feature::Ldsbankcount16) {
-            self.mark_last(Trait::EarlyClobber);
+            self.mark_last(InstFlag::EarlyClobber);
         }
         result.words()
     }
@@ -147,7 +147,7 @@ impl Selector<'_, '_> {
     /// The channel and the number stand from `first` on. It also sets M0 from the last argument.
     fn attribute(&mut self, site: &Site, first: usize) -> Result<Arg> {
         // From gfx11 on, only the load of a parameter names an attribute.
-        if self.b.since(Generation::Gfx11) && site.name.starts_with("interp") {
+        if !self.b.target.has_vintrp() && site.name.starts_with("interp") {
             return Err(site.not_on_target());
         }
         let [channel, index] = [first, first + 1].map(|index| self.literal(site.arguments[index]));
@@ -212,12 +212,12 @@ impl Selector<'_, '_> {
         let target = export_target(number)
             .ok_or_else(|| Refusal::invalid(format!("{number} is no target of an export")))?;
         let exists = match target {
-            ExportTarget::Null | ExportTarget::Parameter(_) => !self.b.since(Generation::Gfx11),
-            ExportTarget::Position(4) | ExportTarget::Primitive => self.b.since(Generation::Gfx10),
-            ExportTarget::DualSourceBlend(_) => self.b.since(Generation::Gfx11),
+            ExportTarget::Null | ExportTarget::Parameter(_) => self.b.target.has_legacy_exports(),
+            ExportTarget::Position(4) | ExportTarget::Primitive => self.b.target.has_primitive_export(),
+            ExportTarget::DualSourceBlend(_) => self.b.target.has_dual_source_export(),
             _ => true,
         };
-        if site.name == "exp.compr" && self.b.since(Generation::Gfx11) {
+        if site.name == "exp.compr" && !self.b.target.has_legacy_exports() {
             return Err(site.not_on_target());
         }
         if !exists {
@@ -233,7 +233,7 @@ impl Selector<'_, '_> {
             _ => self.b.vector(&[words[channel * words.len() / 4]]),
         });
         let (is_done, is_row) = (self.literal(tail[0]), site.name == "exp.row");
-        let is_valid = if is_row || self.b.since(Generation::Gfx11) { 0 } else { self.literal(tail[1]) };
+        let is_valid = if is_row || !self.b.target.has_legacy_exports() { 0 } else { self.literal(tail[1]) };
         let flags = [is_done, (words.len() == 2).into(), is_valid, is_row.into()];
         for (flag, value) in
             [Modifier::Done, Modifier::Compr, Modifier::Vm, Modifier::RowEn].into_iter().zip(flags)

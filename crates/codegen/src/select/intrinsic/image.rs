@@ -5,13 +5,13 @@
 
 use smallvec::{SmallVec, smallvec};
 use wavefence_ir::{TypeId, Value};
-use wavefence_isa::{Feature, Generation, Modifier, Modifiers, Opcode};
+use wavefence_isa::{Feature, Modifier, Modifiers, Opcode};
 
 use super::Site;
 use super::row::{Row, code};
 use crate::build::{Builder, Word, Words, op};
 use crate::code::{Arg, Bank};
-use crate::memory_model::{Memory, Motion, Semantics};
+use crate::memory_model::{Memory, AccessKind, Semantics};
 use crate::refusal::{Refusal, Result};
 use crate::select::Selector;
 
@@ -51,7 +51,7 @@ impl Builder<'_> {
         let mut args: SmallVec<[Arg; 8]> = smallvec![data];
         args.extend_from_slice(addresses);
         args.extend(descriptors.iter().map(|words| self.scalar(words)));
-        let index = self.access(opcode, &args, how.modifiers, how.motion, &how.semantics);
+        let index = self.access(opcode, &args, how.modifiers, how.kind, &how.semantics);
         if addresses.len() > 1 {
             self.extra_of(index).addresses = addresses.len() as u8;
         }
@@ -59,7 +59,7 @@ impl Builder<'_> {
 
     /// gfx12 lists its addresses: all but the last are single registers.
     fn image_addresses(&mut self, mut words: Words, has_sampler: bool) -> SmallVec<[Arg; 5]> {
-        let most = if self.since(Generation::Gfx12) { 5 - usize::from(has_sampler) } else { 1 };
+        let most = if self.target.images_take_address_list() { 5 - usize::from(has_sampler) } else { 1 };
         let (singles, len) = (words.len().min(most) - 1, words.len());
         words.resize(if len > 12 && most == 1 { 16 } else { len }, Word::Undef);
         words[..singles].chunks(1).chain([&words[singles..]]).map(|words| self.vector(words)).collect()
@@ -68,7 +68,7 @@ impl Builder<'_> {
 
 struct How {
     modifiers: Modifiers,
-    motion: Motion,
+    kind: AccessKind,
     semantics: Semantics,
 }
 
@@ -94,12 +94,12 @@ impl Selector<'_, '_> {
         let stem = match name {
             "image.getlod" => "image_get_lod",
             "image.getresinfo" => "image_get_resinfo",
-            "image.msaa.load.x" if !self.b.since(Generation::Gfx11) => "image_msaa_load",
-            "image.msaa.load" if !self.b.since(Generation::Gfx11) => return Err(site.not_on_target()),
+            "image.msaa.load.x" if !self.b.target.msaa_load_reads_four_samples() => "image_msaa_load",
+            "image.msaa.load" if !self.b.target.msaa_load_reads_four_samples() => return Err(site.not_on_target()),
             other => other,
         };
         let opcode = self.offered(site, &[stem, if has_short_gradients { "_g16" } else { "" }])?;
-        if self.b.since(Generation::Gfx10) {
+        if self.b.target.has_image_dim() {
             self.b.set_modifier(&mut modifiers, Modifier::Dim, dim as i64);
         } else if DIMENSIONS[dim].2 {
             modifiers.insert(Modifier::Da);
@@ -155,21 +155,21 @@ impl Selector<'_, '_> {
             sent = self.spread_channels(ty, &sent);
             sent.resize(len, Word::Undef);
         }
-        let motion = match () {
-            _ if is_atomic => Motion::Update { returns },
-            _ if stores => Motion::Store,
-            _ => Motion::Load,
+        let kind = match () {
+            _ if is_atomic => AccessKind::Update { returns },
+            _ if stores => AccessKind::Store,
+            _ => AccessKind::Load,
         };
 
-        let how = How { modifiers, motion, semantics };
+        let how = How { modifiers, kind, semantics };
         let received =
             if (data.is_empty() && !is_prefetch) || returns { len + usize::from(reports) } else { 0 };
         let mut got = self.with_uniform(descriptors, received, |b, descriptors| {
             let addresses = b.image_addresses(words, has_sampler || opcode == op!(image_msaa_load));
-            let (data, got) = match motion {
-                Motion::Load if is_prefetch => (Arg::OFF, Words::new()),
-                Motion::Load => b.destination(len, reports),
-                Motion::Update { returns: true } => {
+            let (data, got) = match kind {
+                AccessKind::Load if is_prefetch => (Arg::OFF, Words::new()),
+                AccessKind::Load => b.destination(len, reports),
+                AccessKind::Update { returns: true } => {
                     let units = b.fresh_copy(&sent);
                     (Arg::update(units), units.words())
                 }
@@ -185,7 +185,7 @@ impl Selector<'_, '_> {
             got
         });
         let status = if reports { got.pop() } else { None };
-        if motion == Motion::Load {
+        if kind == AccessKind::Load {
             got = self.packed_channels(ty, &got);
         }
         got.resize(self.len(site.ty) - usize::from(has_status), Word::Undef);
@@ -230,7 +230,7 @@ impl Selector<'_, '_> {
             site.arguments[..5].iter().map(|&value| self.words(value)).collect();
         let opcode =
             if parts[0].len() == 2 { op!(image_bvh64_intersect_ray) } else { op!(image_bvh_intersect_ray) };
-        let (has_list, mut modifiers) = (self.b.since(Generation::Gfx11), Modifiers::NONE);
+        let (has_list, mut modifiers) = (self.b.target.bvh_takes_address_list(), Modifiers::NONE);
         if parts[0].len() > 2
             || self.module.types.vector_len(site.arguments[3].ty) != Some(3)
             || parts[3].len() > 3
@@ -250,7 +250,7 @@ impl Selector<'_, '_> {
         if !has_list {
             parts = smallvec![parts.into_iter().flatten().collect()];
         }
-        let how = How { modifiers, motion: Motion::Load, semantics: Semantics::plain(Memory::Global) };
+        let how = How { modifiers, kind: AccessKind::Load, semantics: Semantics::plain(Memory::Global) };
         Ok(self.with_uniform(&site.arguments[5..], 4, |b, resource| {
             let addresses: SmallVec<[Arg; 5]> = parts.iter().map(|words| b.vector(words)).collect();
             let (result, words) = b.destination(4, false);
@@ -266,7 +266,7 @@ impl Selector<'_, '_> {
             std::array::from_fn(|index| self.words(site.arguments[index]));
         let how = How {
             modifiers: Modifiers::NONE,
-            motion: Motion::Load,
+            kind: AccessKind::Load,
             semantics: Semantics::plain(Memory::Global),
         };
         Ok(self.with_uniform(&site.arguments[6..], 16, |b, resource| {

@@ -3,7 +3,7 @@
 use enumset::EnumSet;
 use smallvec::{SmallVec, smallvec};
 use wavefence_ir::{BinaryOp, FloatPredicate, IntPredicate, TypeId, Value};
-use wavefence_isa::{Feature, Generation, Modifier, Modifiers, Opcode, RegRange};
+use wavefence_isa::{Feature, Modifier, Modifiers, Opcode, RegRange};
 
 use super::Site;
 use super::row::Part::{self, At, In, Old, Set};
@@ -86,7 +86,7 @@ pub const ROWS: &[Row] = &[
     code("ds.bpermute", |this, site| this.permute(site, op!(ds_bpermute_b32))).divergent(),
     code("ds.bpermute.fi.b32", |this, site| this.permute(site, op!(ds_bpermute_fi_b32))).divergent(),
     code("wave.shuffle", |this, site| {
-        if this.b.mask_len() == 2 && this.b.since(Generation::Gfx10) && !this.b.since(Generation::Gfx12) {
+        if this.b.mask_len() == 2 && this.b.target.permutes_within_halves() {
             return Err(site.unsupported("across the halves of a wave of 64"));
         }
         let lane = this.word(site.arguments[1]);
@@ -108,7 +108,7 @@ impl Builder<'_> {
     fn write_lane(&mut self, word: Word, lane: Word, old: Word) -> Word {
         let word = self.scalar(&[word]);
         // Before gfx10 only one operand may be an SGPR, and M0 does not count.
-        let lane = if lane.known().is_some() || self.since(Generation::Gfx10) {
+        let lane = if lane.known().is_some() || self.target.has_wide_constant_bus() {
             self.scalar_or_constant(lane)
         } else {
             self.set_m0(lane);
@@ -221,7 +221,7 @@ impl Selector<'_, '_> {
         self.require(site, Feature::Dpp)?;
         let literals: &[Value; 4] = site.arguments.last_chunk().expect("it has five arguments or more");
         let [control, rows, banks, bound] = literals.map(|value| self.literal(value));
-        let (modifier, value) = dpp_control(control, self.b.since(Generation::Gfx10))
+        let (modifier, value) = dpp_control(control, self.b.target.has_row_share())
             .ok_or_else(|| Refusal::invalid(format!("{control:#x} is no DPP control")))?;
         let mut modifiers = Modifiers::NONE;
         for (modifier, value) in [(modifier, value), (Modifier::RowMask, rows), (Modifier::BankMask, banks)] {

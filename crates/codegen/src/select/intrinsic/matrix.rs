@@ -5,13 +5,13 @@
 
 use smallvec::{SmallVec, smallvec};
 use wavefence_ir::{InstId, InstKind, TypeId, Value, ValueKind};
-use wavefence_isa::{Feature, Generation, Modifier::*, Modifiers, Opcode};
+use wavefence_isa::{Feature, Modifier::*, Modifiers, Opcode};
 
 use super::Site;
 use super::row::Part::{self, At, Both, In, Old, Set, Split};
 use super::row::{Row, code};
 use crate::build::{Source, Words};
-use crate::code::{Arg, Bank, Trait};
+use crate::code::{Arg, Bank, InstFlag};
 use crate::refusal::Result;
 use crate::select::Selector;
 
@@ -142,7 +142,7 @@ impl Selector<'_, '_> {
         let is_small = ["16x16x16", ".iu4"].iter().any(|part| site.name.contains(part))
             || (site.name.starts_with("swmmac") && site.name.contains("x32."));
         if (is_small && self.b.has(Feature::Gfx1250Insts))
-            || (modifiers.has(OpSel) && self.b.since(Generation::Gfx12))
+            || (modifiers.has(OpSel) && !self.b.target.matrix_has_op_sel())
         {
             return Err(site.not_on_target());
         }
@@ -177,7 +177,7 @@ impl Selector<'_, '_> {
         args.insert(0, if is_in_place { Arg::update(result) } else { Arg::write(result) });
         b.computed(opcode, &args, modifiers);
         if !is_in_place {
-            b.mark_last(Trait::EarlyClobber);
+            b.mark_last(InstFlag::EarlyClobber);
         }
         // A copy is written once, so the allocator knows that a phi of it holds the same while both are live.
         Ok(if self.uses.only_user(site.id).is_some() { result } else { b.copied(&result.words(), bank) }

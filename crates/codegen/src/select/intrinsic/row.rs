@@ -6,7 +6,7 @@ use wavefence_isa::{Class, Modifier, Modifiers, Opcode, Role};
 
 use super::Site;
 use crate::build::{Builder, Source, Word, Words};
-use crate::code::{Access, Arg, Bank, Inst, Trait, Units, View};
+use crate::code::{Access, Arg, Bank, Inst, InstFlag, Units, View};
 use crate::flow::Lanes;
 use crate::refusal::{Refusal, Result};
 use crate::select::Selector;
@@ -119,7 +119,7 @@ impl Builder<'_> {
     /// An instruction whose arguments are legal as they are, and that is dropped if nothing reads its results.
     pub(super) fn computed(&mut self, opcode: Opcode, args: &[Arg], modifiers: Modifiers) {
         self.emit_with(opcode, args, modifiers);
-        self.code.insts.last_mut().expect("an instruction was built").traits.remove(Trait::Kept);
+        self.code.insts.last_mut().expect("an instruction was built").flags.remove(InstFlag::SideEffects);
     }
 
     /// An instruction that keeps some bits or lanes of its destination, with its sources made legal.
@@ -185,7 +185,7 @@ impl Builder<'_> {
     /// An instruction that stays where it is, with its sources made legal.
     pub(super) fn kept(&mut self, opcode: Opcode, sources: &[Source]) -> Words {
         let results = self.alu(opcode, sources);
-        self.mark_last(Trait::Kept);
+        self.mark_last(InstFlag::SideEffects);
         results
     }
 }
@@ -262,7 +262,7 @@ impl Selector<'_, '_> {
         };
         // It takes several passes, and writes its first results before it has read all its sources.
         if results.len() > 1 && old.is_empty() && !shape.general.is(Class::DoublePrecision) {
-            self.b.mark_last(Trait::EarlyClobber);
+            self.b.mark_last(InstFlag::EarlyClobber);
         }
         if modifiers.has(Modifier::OpSel) {
             self.b.name_halves();

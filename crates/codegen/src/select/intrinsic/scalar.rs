@@ -2,7 +2,7 @@
 
 use enumset::EnumSet;
 use smallvec::smallvec;
-use wavefence_isa::{Feature, Generation, Opcode, RegRange, SpecialSource};
+use wavefence_isa::{Feature, Opcode, RegRange, SpecialSource};
 use wavefence_machine::{Part, Relocation};
 
 use super::Site;
@@ -115,14 +115,14 @@ pub const ROWS: &[Row] = &[
     }),
     code("s.getpc", |this, _| {
         let mut counter = this.b.kept(op!(s_getpc_b64), &[]);
-        if this.b.since(Generation::Gfx12) && !this.b.has(Feature::Gfx1250Insts) {
+        if this.b.target.getpc_zero_extends() {
             counter[1] = this.b.extend(counter[1], 16, true);
         }
         Ok(counter)
     }),
     code("pops.exiting.wave.id", |this, _| {
         let id = this.special(SpecialSource::PopsExitingWaveId, 1);
-        this.b.mark_last(crate::code::Trait::Kept);
+        this.b.mark_last(crate::code::InstFlag::SideEffects);
         Ok(id)
     }),
     alu("s.bitreplicate", op!(s_bitreplicate_b64_b32), &[]).uniform(),
@@ -168,7 +168,7 @@ impl Selector<'_, '_> {
     fn workgroup_barrier(&mut self) {
         if self.is_one_wave() {
             self.wave_barrier("the workgroup is at most one wave, so its barrier needs no code");
-        } else if self.b.since(Generation::Gfx12) {
+        } else if self.b.target.has_split_barriers() {
             for opcode in [op!(s_barrier_signal), op!(s_barrier_wait)] {
                 self.b.emit(opcode, &[Arg::integer(WORKGROUP_BARRIER)]);
             }

@@ -2,7 +2,6 @@
 
 use smallvec::smallvec;
 use wavefence_ir::Value;
-use wavefence_isa::Generation;
 
 use crate::build::{HardwareField, Shift, Word, Words};
 use crate::select::Selector;
@@ -41,12 +40,12 @@ impl Selector<'_, '_> {
                 Words::new()
             }
             ("get.fpmode", _) => {
-                let (bits, mask) = if b.since(Generation::Gfx9) { (24, 0x87_f3ff) } else { (19, 0x7_f3ff) };
+                let (bits, mask) = if b.target.has_fp16_overflow_mode() { (24, 0x87_f3ff) } else { (19, 0x7_f3ff) };
                 let mode = b.read_field(HardwareField::of_mode(0, bits));
                 smallvec![b.and(mode, mask)]
             }
             // gfx12 keeps its exceptions elsewhere, and LLVM defines no layout for them.
-            _ if b.since(Generation::Gfx12) => return None,
+            _ if !b.target.has_trap_status() => return None,
             ("get.fpenv", _) => ENVIRONMENT.iter().map(|&field| b.read_field(field)).collect(),
             ("set.fpenv", Some(words @ [_, _])) => {
                 ENVIRONMENT.iter().zip(words).for_each(|(&field, &word)| b.write_field(field, word));

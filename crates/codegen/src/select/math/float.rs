@@ -13,18 +13,18 @@ use crate::select::value::Elements;
 
 /// What an instruction lets its arithmetic assume and lose.
 #[derive(Clone, Copy, Default)]
-pub struct Licence {
+pub struct FastMath {
     pub flags: Flags,
     /// In units in the last place.
     pub tolerance: f32,
 }
 
 impl<'a, 'b> Selector<'a, 'b> {
-    pub(in crate::select) fn math(&mut self, Licence { flags, tolerance }: Licence) -> Math<'_, 'b> {
+    pub(in crate::select) fn math(&mut self, FastMath { flags, tolerance }: FastMath) -> Math<'_, 'b> {
         Math { b: self.b, modes: self.frame.modes, flags, tolerance }
     }
 
-    pub(super) fn licence(&self, inst: &Inst) -> Licence {
+    pub(super) fn licence(&self, inst: &Inst) -> FastMath {
         let module = self.module;
         let tolerance = || {
             let node = module.attachment(inst.attachments, "fpmath")?;
@@ -32,7 +32,7 @@ impl<'a, 'b> Selector<'a, 'b> {
             let &Constant::Float(bits) = module.constant(value)? else { return None };
             Some(f32::from_bits(bits as u32))
         };
-        Licence { flags: inst.flags, tolerance: tolerance().unwrap_or(0.0) }
+        FastMath { flags: inst.flags, tolerance: tolerance().unwrap_or(0.0) }
     }
 
     /// Of a scalar, or of the elements of a vector.
@@ -53,7 +53,7 @@ impl<'a, 'b> Selector<'a, 'b> {
         ty: TypeId,
         operands: &[&[Word]],
     ) -> Result<Words> {
-        self.licensed_operation(op, ty, operands, Licence::default())
+        self.licensed_operation(op, ty, operands, FastMath::default())
     }
 
     pub(super) fn licensed_operation(
@@ -61,7 +61,7 @@ impl<'a, 'b> Selector<'a, 'b> {
         op: FloatOp,
         ty: TypeId,
         operands: &[&[Word]],
-        licence: Licence,
+        licence: FastMath,
     ) -> Result<Words> {
         let (kind, count) = (self.float_kind(ty)?, self.module.types.vector_len(ty).unwrap_or(1) as usize);
         if op.is_transcendental() && kind == FloatKind::Double {
@@ -97,7 +97,7 @@ impl<'a, 'b> Selector<'a, 'b> {
         Ok(result)
     }
 
-    pub(super) fn operate(&mut self, op: FloatOp, operands: &[Value], licence: Licence) -> Result<Words> {
+    pub(super) fn operate(&mut self, op: FloatOp, operands: &[Value], licence: FastMath) -> Result<Words> {
         let words: Elements = operands.iter().map(|&value| self.words(value)).collect();
         let slices: SmallVec<[&[Word]; 3]> = words.iter().map(|words| &words[..]).collect();
         self.licensed_operation(op, operands[0].ty, &slices, licence)
@@ -108,7 +108,7 @@ impl<'a, 'b> Selector<'a, 'b> {
         &mut self,
         ty: TypeId,
         operands: [Value; N],
-        licence: Licence,
+        licence: FastMath,
         mut operation: impl FnMut(&mut Math, Float, [Words; N]) -> Words,
     ) -> Result<Words> {
         let kind = self.float_kind(operands[0].ty)?;
@@ -127,7 +127,7 @@ impl<'a, 'b> Selector<'a, 'b> {
         flags: Flags,
         inst: Option<&Inst>,
     ) -> Result<Words> {
-        let licence = inst.map_or(Licence { flags, tolerance: 0.0 }, |inst| self.licence(inst));
+        let licence = inst.map_or(FastMath { flags, tolerance: 0.0 }, |inst| self.licence(inst));
         let fused = match op {
             BinaryOp::FAdd | BinaryOp::FSub => self.contract(left, right, op == BinaryOp::FSub, licence)?,
             BinaryOp::FDiv => self.inverse_root(left, right, licence)?,
@@ -149,7 +149,7 @@ impl<'a, 'b> Selector<'a, 'b> {
         left: Value,
         right: Value,
         subtracts: bool,
-        licence: Licence,
+        licence: FastMath,
     ) -> Result<Option<Words>> {
         let (ty, kind) = (left.ty, self.float_kind(left.ty)?);
         let math = &mut self.math(licence);
@@ -182,7 +182,7 @@ impl<'a, 'b> Selector<'a, 'b> {
     }
 
     /// One over a square root.
-    fn inverse_root(&mut self, left: Value, right: Value, licence: Licence) -> Result<Option<Words>> {
+    fn inverse_root(&mut self, left: Value, right: Value, licence: FastMath) -> Result<Option<Words>> {
         let Some(root @ Inst { kind: InstKind::Call(call), .. }) = self.sole_producer(right) else {
             return Ok(None);
         };
@@ -193,7 +193,7 @@ impl<'a, 'b> Selector<'a, 'b> {
         let shared = [Flags::CONTRACT, Flags::AFN].into_iter();
         let shared = shared.filter(|&flag| licence.flags.contains(flag) && inner.flags.contains(flag));
         let flags = shared.fold(Flags::NONE, |all, flag| all | flag);
-        let licence = Licence { flags, tolerance: licence.tolerance.min(inner.tolerance) };
+        let licence = FastMath { flags, tolerance: licence.tolerance.min(inner.tolerance) };
         let words = self.each_float(
             left.ty,
             [self.module[call.arguments][0], left],
@@ -209,7 +209,7 @@ impl<'a, 'b> Selector<'a, 'b> {
     }
 
     pub(in crate::select) fn float_negate(&mut self, value: Value) -> Result<Words> {
-        self.operate(FloatOp::Negate, &[value], Licence::default())
+        self.operate(FloatOp::Negate, &[value], FastMath::default())
     }
 
     pub(in crate::select) fn float_compare(
@@ -219,7 +219,7 @@ impl<'a, 'b> Selector<'a, 'b> {
         right: Value,
         ty: TypeId,
     ) -> Result<Words> {
-        self.each_float(ty, [left, right], Licence::default(), |math, x, [_, y]| {
+        self.each_float(ty, [left, right], FastMath::default(), |math, x, [_, y]| {
             let y = math.read(x.kind, &y);
             smallvec![math.compare(predicate, x, y).into()]
         })
@@ -233,7 +233,7 @@ impl<'a, 'b> Selector<'a, 'b> {
         flags: Flags,
     ) -> Result<Words> {
         let (licence, signed) =
-            (Licence { flags, tolerance: 0.0 }, matches!(op, CastOp::FpToSi | CastOp::SiToFp));
+            (FastMath { flags, tolerance: 0.0 }, matches!(op, CastOp::FpToSi | CastOp::SiToFp));
         if matches!(op, CastOp::FpToSi | CastOp::FpToUi) {
             let bits = self.scalar_bits(to);
             return self.each_float(to, [value], licence, |math, x, _| {

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 use wavefence_ir::{BinaryOp, CastOp, Constant, Flags, FloatKind, FloatPredicate, Inst, Type, TypeId, Value};
 
-use super::float::{Licence, float_op};
+use super::float::{FastMath, float_op};
 use crate::build::{Builder, Direction, FloatOp, Word, Words};
 use crate::refusal::{Refusal, Result};
 use crate::select::Selector;
@@ -128,7 +128,7 @@ impl<'a> Selector<'a, '_> {
                     other => return Err(Refusal::not_on_target(format!("conversion with `{other}`"))),
                 };
                 let to = self.float_kind(ty)?;
-                self.each_float(ty, [x], Licence::default(), |math, x, _| {
+                self.each_float(ty, [x], FastMath::default(), |math, x, _| {
                     let converted = math.convert_toward(x, to, direction);
                     math.words(converted)
                 })?
@@ -138,7 +138,7 @@ impl<'a> Selector<'a, '_> {
         Ok(Some(words))
     }
 
-    fn fraction_and_exponent(&mut self, ty: TypeId, x: Value, licence: Licence) -> Result<Words> {
+    fn fraction_and_exponent(&mut self, ty: TypeId, x: Value, licence: FastMath) -> Result<Words> {
         let exponent_ty = self.module.types.member(ty, 1).unwrap_or(TypeId::I32);
         let (bits, mut exponents) = (self.scalar_bits(exponent_ty), Elements::new());
         let mut words = self.each_float(x.ty, [x], licence, |math, x, _| {

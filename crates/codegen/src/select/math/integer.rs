@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 use wavefence_ir::{BinaryOp, InstKind, IntPredicate, TypeId, Value};
-use wavefence_isa::{Feature, Generation, Modifiers, NumberType, Opcode};
+use wavefence_isa::{Feature, Modifiers, NumberType, Opcode};
 
 use crate::build::{Bool, Builder, Shift, Source, Word, Words, clamped, op};
 use crate::select::Selector;
@@ -315,7 +315,7 @@ fn saturating_sum(
     let [least, most] = Builder::integer_range(bits, signed);
     let is_scalar = b.is_scalar(x) && b.is_scalar(y);
     if bits == 32 && !is_scalar && b.has(Feature::AddNoCarryInsts) {
-        let opcodes = match (signed, b.since(Generation::Gfx10)) {
+        let opcodes = match (signed, b.target.spells_no_carry()) {
             (true, false) => [op!(v_add_i32), op!(v_sub_i32)],
             (true, true) => [op!(v_add_nc_i32), op!(v_sub_nc_i32)],
             (false, false) => [op!(v_add_u32), op!(v_sub_u32)],

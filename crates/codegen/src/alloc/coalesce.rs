@@ -1,29 +1,30 @@
-//! Joins the registers that copies connect, where they never hold different values at once.
+//! Coalescing: joins the registers that copies connect into groups, where their live ranges do not interfere.
+//! Two ranges may overlap where they hold the same value.
 //!
 //! A group is as wide as its widest register, which leads it. Each other one lies at an offset in that, and
 //! the leader's units have the segments of all.
 
 use wavefence_isa::Target;
 
-use super::liveness::{Liveness, Segment, Segments};
+use super::liveness::{Liveness, Segment, LiveRange};
 use crate::build::alignment;
 use crate::code::{Code, Life, Unit};
 
 #[derive(Default)]
-pub struct Groups {
+pub struct Coalescer {
     /// For each unit, the one that it has been joined to, or itself.
     joined: Vec<Unit>,
     /// The copies within one bank that are left.
     pub copies: Vec<[Unit; 2]>,
 }
 
-impl Groups {
-    pub fn join(&mut self, code: &Code, target: &Target, liveness: &mut Liveness) {
+impl Coalescer {
+    pub fn coalesce(&mut self, code: &Code, target: &Target, liveness: &mut Liveness) {
         self.joined.clear();
         self.joined.extend((0..code.owners.len() as u32).map(Unit));
         self.copies.clear();
         for &ends in &liveness.copies {
-            if !self.try_join(code, target, &mut liveness.segments, ends) {
+            if !self.try_coalesce(code, target, &mut liveness.ranges, ends) {
                 self.copies.push(ends);
             }
         }
@@ -35,7 +36,6 @@ impl Groups {
     }
 
     /// The leader's unit that stands for a unit.
-    #[inline]
     pub fn leading(&self, mut unit: Unit) -> Unit {
         while self.joined[unit.index()] != unit {
             unit = self.joined[unit.index()];
@@ -43,12 +43,12 @@ impl Groups {
         unit
     }
 
-    /// That of each unit that there was when the groups were made.
+    /// That of each unit that there was when the coalescer were made.
     pub fn all_leading(&self) -> impl ExactSizeIterator<Item = Unit> {
         self.joined.iter().map(|&unit| self.leading(unit))
     }
 
-    fn try_join(&mut self, code: &Code, target: &Target, segments: &mut [Segments], ends: [Unit; 2]) -> bool {
+    fn try_coalesce(&mut self, code: &Code, target: &Target, segments: &mut [LiveRange], ends: [Unit; 2]) -> bool {
         let [mut inner, mut outer] = ends.map(|unit| self.leading(unit));
         if code.owners[inner.index()] == code.owners[outer.index()] {
             return inner == outer;
@@ -69,7 +69,7 @@ impl Groups {
             && (member.life == leader.life && member.life != Life::Whole)
             && offset + len <= leader.units.len.into()
             && offset.is_multiple_of(alignment(target, member.bank, len))
-            && pairs.clone().all(|(from, to)| agree(&segments[from.index()], &segments[to.index()]));
+            && pairs.clone().all(|(from, to)| are_compatible(&segments[from.index()], &segments[to.index()]));
         if is_possible {
             for (from, to) in pairs {
                 self.joined[from.index()] = to;
@@ -88,13 +88,13 @@ fn overlapping(all: &[Segment], segment: &Segment) -> std::ops::Range<usize> {
     first..first + all[first..].iter().take_while(|other| other.start < segment.end).count()
 }
 
-fn agree(a: &[Segment], b: &[Segment]) -> bool {
+fn are_compatible(a: &[Segment], b: &[Segment]) -> bool {
     let (few, many) = if a.len() < b.len() { (a, b) } else { (b, a) };
     few.iter()
         .all(|segment| many[overlapping(many, segment)].iter().all(|other| other.value == segment.value))
 }
 
-fn insert(all: &mut Segments, mut segment: Segment) {
+fn insert(all: &mut LiveRange, mut segment: Segment) {
     let covered = overlapping(all, &segment);
     if covered.is_empty() {
         return all.insert(covered.start, segment);

@@ -2,7 +2,7 @@
 
 use enumset::EnumSet;
 use smallvec::{SmallVec, smallvec};
-use wavefence_isa::{Feature, Generation, Modifier, Modifiers, Opcode, Operand, Os, RegFile, RegRange};
+use wavefence_isa::{Feature, Modifier, Modifiers, Opcode, Operand, Os, RegFile, RegRange};
 
 use super::address::{Address, ShortAddress};
 use super::{Builder, Word, Words, alu, op};
@@ -20,7 +20,7 @@ pub enum MemoryUnit {
 }
 
 #[derive(Clone, Debug)]
-pub enum Place {
+pub enum MemoryAddress {
     Flat([Word; 2]),
     Global([Word; 2]),
     Lds(Word),
@@ -28,12 +28,12 @@ pub enum Place {
     Private(Word),
     /// So many bytes above the address in a stack or frame pointer. `None` is the bottom of the stack.
     Stack(Option<RegRange>, u32),
-    Buffer(BufferPlace),
+    Buffer(BufferAddress),
 }
 
 /// All active lanes must agree on the resource and on the scalar offset.
 #[derive(Clone, Debug)]
-pub struct BufferPlace {
+pub struct BufferAddress {
     pub resource: [Word; 4],
     pub index: Option<Word>,
     /// A constant that was added to it by [`Builder::advance`] goes into the instruction.
@@ -73,27 +73,27 @@ impl Addressing {
 }
 
 impl Builder<'_> {
-    pub fn unit_of(&self, place: &Place) -> MemoryUnit {
+    pub fn unit_of(&self, place: &MemoryAddress) -> MemoryUnit {
         match place {
-            Place::Flat(_) => MemoryUnit::Flat,
-            Place::Global(_) if self.has(Feature::FlatGlobalInsts) => MemoryUnit::Global,
-            Place::Global(_) if self.has(Feature::FlatForGlobal) => MemoryUnit::Flat,
+            MemoryAddress::Flat(_) => MemoryUnit::Flat,
+            MemoryAddress::Global(_) if self.has(Feature::FlatGlobalInsts) => MemoryUnit::Global,
+            MemoryAddress::Global(_) if self.has(Feature::FlatForGlobal) => MemoryUnit::Flat,
             // In gfx8 only the descriptor can hold a 64-bit address.
-            Place::Global(pointer)
-                if self.since(Generation::Gfx8) && !self.is_scalar(&self.address(pointer).sum) =>
+            MemoryAddress::Global(pointer)
+                if !self.target.has_addr64() && !self.is_scalar(&self.address(pointer).sum) =>
             {
                 MemoryUnit::Flat
             }
-            Place::Private(_) | Place::Stack(..) if self.scratch.resource.is_none() => MemoryUnit::Scratch,
-            Place::Global(_) | Place::Private(_) | Place::Stack(..) | Place::Buffer(_) => MemoryUnit::Buffer,
-            Place::Lds(_) | Place::Gds(_) => MemoryUnit::Shared,
+            MemoryAddress::Private(_) | MemoryAddress::Stack(..) if self.scratch.resource.is_none() => MemoryUnit::Scratch,
+            MemoryAddress::Global(_) | MemoryAddress::Private(_) | MemoryAddress::Stack(..) | MemoryAddress::Buffer(_) => MemoryUnit::Buffer,
+            MemoryAddress::Lds(_) | MemoryAddress::Gds(_) => MemoryUnit::Shared,
         }
     }
 
     /// The operands for `offset` bytes past a place, within the same object. It also sets M0 where that is read.
-    pub fn addressing(&mut self, place: &Place, offset: i64) -> Addressing {
+    pub fn addressing(&mut self, place: &MemoryAddress, offset: i64) -> Addressing {
         match *place {
-            Place::Flat(pointer) | Place::Global(pointer) => {
+            MemoryAddress::Flat(pointer) | MemoryAddress::Global(pointer) => {
                 let mut address = self.address(&pointer);
                 address.offset = address.offset.wrapping_add(offset);
                 match self.unit_of(place) {
@@ -102,20 +102,20 @@ impl Builder<'_> {
                     _ => self.address_64_addressing(address),
                 }
             }
-            Place::Lds(pointer) => {
+            MemoryAddress::Lds(pointer) => {
                 let addressing = self.shared_addressing(pointer, offset);
                 self.unbound_lds();
                 addressing
             }
-            Place::Gds(pointer) => {
+            MemoryAddress::Gds(pointer) => {
                 let addressing = self.shared_addressing(pointer, offset);
                 // The base is in the high half, and the size in the low one.
                 self.set_m0(Word::Const(0xffff));
                 addressing.with(Modifier::Gds)
             }
-            Place::Private(pointer) => self.private_addressing(pointer, offset),
-            Place::Stack(register, at) => self.stack_addressing(register, i64::from(at) + offset),
-            Place::Buffer(ref buffer) => self.buffer_addressing(buffer, offset),
+            MemoryAddress::Private(pointer) => self.private_addressing(pointer, offset),
+            MemoryAddress::Stack(register, at) => self.stack_addressing(register, i64::from(at) + offset),
+            MemoryAddress::Buffer(ref buffer) => self.buffer_addressing(buffer, offset),
         }
     }
 
@@ -180,7 +180,7 @@ impl Builder<'_> {
         const FORMAT: u32 = 0xf000;
         const TRANSLATED: u32 = 1 << 24;
         const UNCACHED: u32 = 2 << 27;
-        let under_hsa = if self.since(Generation::Gfx8) { TRANSLATED | UNCACHED } else { TRANSLATED };
+        let under_hsa = if self.target.has_descriptor_mtype() { TRANSLATED | UNCACHED } else { TRANSLATED };
         let flags = Word::Const(FORMAT | if self.target.os == Os::Hsa { under_hsa } else { 0 });
         let folded = self.foldable(op!(buffer_load_dword), address.offset);
         let rest = address.offset.wrapping_sub(folded);
@@ -221,7 +221,7 @@ impl Builder<'_> {
 
     /// A register and an offset of 16 bits, for LDS or GDS.
     pub(super) fn shared_parts(&mut self, pointer: Word, past: i64) -> (Word, i64) {
-        let checks_base = !self.since(Generation::Gfx7) && !self.has(Feature::UnsafeDsOffsetFolding);
+        let checks_base = !self.target.has_usable_ds_offset() && !self.has(Feature::UnsafeDsOffsetFolding);
         self.split_short(op!(ds_read_b32), pointer, past, checks_base)
     }
 
@@ -243,7 +243,7 @@ impl Builder<'_> {
         self.scratch.is_used = true;
         let opcode =
             if self.scratch.resource.is_some() { op!(buffer_load_dword) } else { op!(scratch_load_dword) };
-        let (base, folded) = self.split_short(opcode, pointer, past, !self.since(Generation::Gfx12));
+        let (base, folded) = self.split_short(opcode, pointer, past, !self.target.has_signed_scratch_offsets());
         match self.scratch.resource {
             Some(resource) => {
                 Addressing::new(&[self.vector(&[base]), Arg::physical(resource), Arg::integer(0)], folded)
@@ -285,7 +285,7 @@ impl Builder<'_> {
         }
     }
 
-    fn buffer_addressing(&mut self, buffer: &BufferPlace, past: i64) -> Addressing {
+    fn buffer_addressing(&mut self, buffer: &BufferAddress, past: i64) -> Addressing {
         let (offset, folded) = self.split_short(op!(buffer_load_dword), buffer.offset, past, false);
         let registers: Words =
             buffer.index.into_iter().chain((!offset.is_zero()).then_some(offset)).collect();

@@ -1,6 +1,6 @@
-//! Which units are live at the end of each block.
+//! The live-out set of each block, by backward data flow.
 //!
-//! Only those that a block reads before it writes them can be. They go backwards along the edges 64 at a time, as
+//! Only upward-exposed units can be live out. They go backwards along the edges 64 at a time, as
 //! the bits of a word. A batch holds units that begin near each other, so most batches meet few blocks.
 
 use std::iter::successors;
@@ -13,7 +13,7 @@ pub const NONE: u32 = u32::MAX;
 
 /// A unit that some block reads before it writes it.
 #[derive(Clone, Copy)]
-pub struct Exposed {
+pub struct UpwardExposed {
     pub unit: Unit,
     pub path: Path,
     /// It is live in no block before this one.
@@ -43,8 +43,8 @@ pub struct LiveOut {
 
 #[derive(Clone, Copy)]
 struct Block {
-    /// Its last entry in `ways_in` on each [`Path`], and in `live_out`.
-    ways_in: [u32; 2],
+    /// Its last entry in `predecessors` on each [`Path`], and in `live_out`.
+    predecessors: [u32; 2],
     live_out: u32,
     /// The units of the batch that it names, that are live at its end, and that have yet to go on from its start.
     names: u64,
@@ -53,10 +53,10 @@ struct Block {
 }
 
 #[derive(Default)]
-pub struct Crossing {
+pub struct LiveOutSets {
     blocks: Vec<Block>,
     /// The edges into blocks, as linked lists: where each comes from, and the previous one.
-    ways_in: Vec<(u32, u32)>,
+    predecessors: Vec<(u32, u32)>,
     live_out: Vec<LiveOut>,
     /// The blocks with something pending, and those that hold something.
     work: BlockSet,
@@ -79,14 +79,12 @@ impl BlockSet {
         (self.first, self.end) = (usize::MAX, 0);
     }
 
-    #[inline]
     fn insert(&mut self, block: u32) {
         let word = block as usize / 64;
         self.bits[word] |= 1 << (block % 64);
         (self.first, self.end) = (self.first.min(word), self.end.max(word + 1));
     }
 
-    #[inline]
     fn pop(&mut self) -> Option<u32> {
         while self.end > self.first {
             let bits = &mut self.bits[self.end - 1];
@@ -109,33 +107,33 @@ fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
     })
 }
 
-impl Crossing {
+impl LiveOutSets {
     /// `indices` has the index of each label's block.
     pub fn compute(
         &mut self,
         code: &Code,
         indices: &[u32],
-        exposed: &mut [Exposed],
+        exposed: &mut [UpwardExposed],
         events: &[Event],
     ) -> Result<()> {
         self.live_out.clear();
-        self.ways_in.clear();
+        self.predecessors.clear();
         self.blocks.clear();
-        let fresh = Block { ways_in: [NONE; 2], live_out: NONE, names: 0, holds: 0, pending: 0 };
+        let fresh = Block { predecessors: [NONE; 2], live_out: NONE, names: 0, holds: 0, pending: 0 };
         self.blocks.resize(code.blocks.len(), fresh);
         self.work.reset(code.blocks.len());
         self.holders.reset(code.blocks.len());
-        self.ways_in.reserve(2 * code.edges.len());
+        self.predecessors.reserve(2 * code.edges.len());
         for edge in &code.edges {
             let [from, to] = [edge.from, edge.to].map(|label| indices[label.0 as usize]);
             for path in edge.paths {
-                let last = &mut self.blocks[to as usize].ways_in[path as usize];
-                self.ways_in.push((from, std::mem::replace(last, self.ways_in.len() as u32)));
+                let last = &mut self.blocks[to as usize].predecessors[path as usize];
+                self.predecessors.push((from, std::mem::replace(last, self.predecessors.len() as u32)));
             }
         }
 
         exposed.sort_unstable_by_key(|it| (it.path as u64) << 32 | u64::from(it.earliest));
-        let events_of = |it: &Exposed| {
+        let events_of = |it: &UpwardExposed| {
             let first = Event { block: it.first_writer, is_write: true, previous: it.events };
             successors(Some(first), |event| events.get(event.previous as usize).copied())
                 .filter(|event| event.block != NONE)
@@ -148,8 +146,8 @@ impl Crossing {
                     self.enter(event.block, u64::from(!event.is_write) << index);
                 }
             }
-            self.spread(batch);
-            total += self.note(batch);
+            self.propagate(batch);
+            total += self.record(batch);
             batch.iter().flat_map(events_of).for_each(|event| self.blocks[event.block as usize].names = 0);
             limit::LIVE_VALUES.check(total)?;
         }
@@ -162,7 +160,6 @@ impl Crossing {
     }
 
     /// Some units are live at the start of a block.
-    #[inline]
     fn enter(&mut self, block: u32, units: u64) {
         if units != 0 {
             self.blocks[block as usize].pending |= units;
@@ -170,15 +167,15 @@ impl Crossing {
         }
     }
 
-    fn spread(&mut self, batch: &[Exposed]) {
+    fn propagate(&mut self, batch: &[UpwardExposed]) {
         let begun_before = |block: u32| match batch[batch.len() - 1].earliest < block {
             true => !0,
             false => (1 << batch.partition_point(|it| it.earliest < block)) - 1,
         };
         while let Some(index) = self.work.pop() {
             let block = &mut self.blocks[index as usize];
-            let (live, mut way) = (std::mem::take(&mut block.pending), block.ways_in[batch[0].path as usize]);
-            while let Some(&(from, previous)) = self.ways_in.get(way as usize) {
+            let (live, mut way) = (std::mem::take(&mut block.pending), block.predecessors[batch[0].path as usize]);
+            while let Some(&(from, previous)) = self.predecessors.get(way as usize) {
                 way = previous;
                 let source = &mut self.blocks[from as usize];
                 let new = live & !source.holds & begun_before(index.min(from + 1));
@@ -194,8 +191,8 @@ impl Crossing {
 
     /// The blocks that a unit only passes through make one entry for each run of them. Returns how many units are
     /// live at the ends of the blocks, in sum.
-    fn note(&mut self, batch: &[Exposed]) -> usize {
-        let Crossing { blocks, holders, live_out, .. } = self;
+    fn record(&mut self, batch: &[UpwardExposed]) -> usize {
+        let LiveOutSets { blocks, holders, live_out, .. } = self;
         let (mut entries, mut running, mut total) = ([0; 64], 0, 0);
         while let Some(index) = holders.pop() {
             let before = blocks.get((index as usize).wrapping_sub(1)).map_or(0, |it| it.holds & !it.names);

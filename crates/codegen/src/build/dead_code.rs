@@ -1,7 +1,7 @@
-//! Drops the instructions whose results nothing uses, and rebuilds the code in other ways.
+//! Dead-code elimination, and the rewriting of finished code.
 
 use super::Builder;
-use crate::code::{Arg, Code, Inst, Trait, Units, each_read, each_written};
+use crate::code::{Arg, Code, Inst, InstFlag, Units, each_read, each_written};
 
 const NO_WRITER: u32 = u32::MAX;
 const READ: u32 = u32::MAX - 1;
@@ -10,7 +10,7 @@ impl Builder<'_> {
     /// Ends the last block and makes it the first, since what a function needs on entry is known only
     /// at its end. Then keeps the instructions that have an effect, and those that they depend on.
     #[inline(never)]
-    pub fn sweep(&mut self) {
+    pub fn eliminate_dead_code(&mut self) {
         self.block().insts.end = self.code.insts.len() as u32;
         self.code.blocks.rotate_right(1);
         let code = &self.code;
@@ -24,7 +24,7 @@ impl Builder<'_> {
             let is_read = |written: Units| written.iter().any(|unit| units[unit.index()] == READ);
             let args = code.args(inst);
             is_live[reached] |=
-                inst.traits.contains(Trait::Kept) || args.iter().filter_map(Arg::writes).any(is_read);
+                inst.flags.contains(InstFlag::SideEffects) || args.iter().filter_map(Arg::writes).any(is_read);
             if !is_live[reached] {
                 each_written(args, |unit| {
                     writers
@@ -39,9 +39,9 @@ impl Builder<'_> {
                         revived.push(writer);
                     }
                 };
-                if inst.traits.contains(Trait::ReadsScc) {
+                if inst.flags.contains(InstFlag::ReadsScc) {
                     let writer =
-                        code.insts[..index].iter().rposition(|it| it.traits.contains(Trait::WritesScc));
+                        code.insts[..index].iter().rposition(|it| it.flags.contains(InstFlag::WritesScc));
                     writer.into_iter().for_each(&mut keep);
                 }
                 each_read(args, |unit| {

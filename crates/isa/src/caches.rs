@@ -1,11 +1,80 @@
 //! The caches of each family: the bits that go past them, and the instructions that clean them.
+//!
+//! The memory model's lowering reads these tables forwards. An analysis of written code reads them backwards.
+
+use std::fmt;
 
 use enumset::{EnumSet, enum_set};
-use wavefence_isa::Modifier::{self, Dlc, Glc, Nt, Sc0, Sc1, Slc, Th};
-use wavefence_isa::{Feature, Generation, Modifiers, Opcode, Os, Target, Tier};
 
-use super::Motion;
-use crate::build::op;
+use crate::Modifier::{self, Dlc, Glc, Nt, Sc0, Sc1, Slc, Th};
+use crate::{Feature, Generation, Modifiers, Opcode, Os, Target, Tier};
+
+macro_rules! op {
+    ($name:ident) => {
+        const { Opcode::known(stringify!($name)) }
+    };
+}
+
+/// The threads that an atomic synchronizes with. Each scope holds those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    SingleThread,
+    Wavefront,
+    Workgroup,
+    Cluster,
+    Agent,
+    System,
+}
+
+/// The system scope has no name in the IR.
+const SCOPE_NAMES: [(&str, Scope); 6] = [
+    ("singlethread", Scope::SingleThread),
+    ("wavefront", Scope::Wavefront),
+    ("workgroup", Scope::Workgroup),
+    ("cluster", Scope::Cluster),
+    ("agent", Scope::Agent),
+    ("", Scope::System),
+];
+
+impl Scope {
+    /// Takes the name in `syncscope("agent")`.
+    pub fn named(name: &str) -> Option<Scope> {
+        SCOPE_NAMES.iter().find(|&&(known, _)| known == name).map(|&(_, scope)| scope)
+    }
+
+    /// Where there are no clusters, their scope is the agent's.
+    pub fn on(self, target: &Target) -> Scope {
+        if self == Scope::Cluster && !target.has(Feature::Clusters) { Scope::Agent } else { self }
+    }
+
+    pub fn reach(self, target: &Target) -> Reach {
+    match self {
+        Scope::SingleThread | Scope::Wavefront => Reach::Wave,
+        Scope::Workgroup if target.in_wgp_mode() || target.has(Feature::Tgsplit) => Reach::Units,
+        Scope::Workgroup => Reach::Unit,
+        Scope::Cluster => Reach::Cluster,
+        Scope::Agent => Reach::Agent,
+        Scope::System => Reach::System,
+    }
+}
+
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Scope::System { "system" } else { SCOPE_NAMES[*self as usize].0 })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccessKind {
+    Load,
+    Store,
+    /// An atomic read-modify-write.
+    Update {
+        returns: bool,
+    },
+}
 
 /// How far apart the threads of a scope may run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,8 +98,9 @@ pub struct Policy {
     pub effect: &'static str,
 }
 
+/// A write-back or an invalidate.
 #[derive(Clone, Copy)]
-pub struct Operation {
+pub struct CacheOperation {
     pub opcode: Opcode,
     pub policy: Policy,
 }
@@ -85,18 +155,18 @@ const fn operation(
     bits: &'static [(Modifier, i64)],
     tiers: Tiers,
     effect: &'static str,
-) -> Operation {
-    Operation { opcode, policy: passing(bits, tiers, effect) }
+) -> CacheOperation {
+    CacheOperation { opcode, policy: passing(bits, tiers, effect) }
 }
 
 const DROP_L1: &str = "drop stale lines from this CU's L1";
-const L1: Operation = operation(op!(buffer_wbinvl1), &[], FIRST, DROP_L1);
-const L1_VOLATILE: Operation = operation(op!(buffer_wbinvl1_vol), &[], FIRST, DROP_L1);
-const L2: Operation =
+const L1: CacheOperation = operation(op!(buffer_wbinvl1), &[], FIRST, DROP_L1);
+const L1_VOLATILE: CacheOperation = operation(op!(buffer_wbinvl1_vol), &[], FIRST, DROP_L1);
+const L2: CacheOperation =
     operation(op!(buffer_invl2), &[], SECOND, "drop from L2 the lines that other agents may have changed");
-const ARRAY_L1: Operation =
+const ARRAY_L1: CacheOperation =
     operation(op!(buffer_gl1_inv), &[], MIDDLE, "drop stale lines from this shader array's L1");
-const L0: Operation = operation(op!(buffer_gl0_inv), &[], FIRST, "drop stale lines from this CU's L0");
+const L0: CacheOperation = operation(op!(buffer_gl0_inv), &[], FIRST, "drop stale lines from this CU's L0");
 
 impl Policy {
     pub fn set(self, modifiers: &mut Modifiers) {
@@ -114,7 +184,8 @@ pub const FORCED_THROUGH: Policy = passing(
 );
 
 pub fn is_system_wide(modifiers: &Modifiers) -> bool {
-    modifiers.get(SYSTEM.0) == Some(SYSTEM.1)
+    let (modifier, value) = SYSTEM;
+    modifiers.get(modifier) == Some(value)
 }
 
 impl Caches {
@@ -133,9 +204,9 @@ impl Caches {
     }
 
     /// What makes an atomic access meet the others of its scope.
-    pub fn bypass(self, reach: Reach, motion: Motion) -> Option<Policy> {
+    pub fn bypass(self, reach: Reach, kind: AccessKind) -> Option<Policy> {
         use {Caches::*, Reach::*};
-        Some(match (self, motion, reach) {
+        Some(match (self, kind, reach) {
             (_, _, Wave) => return None,
             (Rdna4 | Cdna5, _, Units) => passing(
                 &[ENGINE],
@@ -153,10 +224,10 @@ impl Caches {
             (Rdna4 | Cdna5, _, System) => {
                 passing(&[SYSTEM], UP_TO_L2, "SCOPE_SYS goes past every cache that other agents cannot see")
             }
-            (Cdna3, Motion::Update { .. }, System) => {
+            (Cdna3, AccessKind::Update { .. }, System) => {
                 passing(&[SC1], UP_TO_L2, "sc1 does the atomic where other agents see it")
             }
-            (Cdna3, Motion::Update { .. }, _) => return None,
+            (Cdna3, AccessKind::Update { .. }, _) => return None,
             (Cdna3, _, Unit) => policy(&[SC0], "sc0 asks for workgroup scope, which this CU's L1 can serve"),
             (Cdna3, _, Units) => {
                 passing(&[SC0], FIRST, "sc0 goes past this CU's L1, as with tgsplit a workgroup may span CUs")
@@ -170,7 +241,7 @@ impl Caches {
                 passing(&[SC0, SC1], UP_TO_L2, "sc0 sc1 goes past every cache that other agents cannot see")
             }
             // Stores write through, and atomics are done in L2.
-            (_, Motion::Store | Motion::Update { .. }, _) | (_, _, Unit) => return None,
+            (_, AccessKind::Store | AccessKind::Update { .. }, _) | (_, _, Unit) => return None,
             (Gcn | Cdna2, _, Units) => passing(
                 &[GLC],
                 FIRST,
@@ -199,15 +270,15 @@ impl Caches {
     }
 
     /// The caches that an access goes past with no bit to say so.
-    pub fn without_bits(self, motion: Motion) -> Policy {
+    pub fn without_bits(self, kind: AccessKind) -> Policy {
         let inner = self.holders() & UP_TO_MIDDLE;
-        match motion {
-            Motion::Load => policy(&[], "the load may be served by the nearest cache"),
-            Motion::Store => passing(&[], inner, "a store goes through to L2 with no bit to say so"),
-            Motion::Update { .. } if self == Caches::Cdna3 => {
+        match kind {
+            AccessKind::Load => policy(&[], "the load may be served by the nearest cache"),
+            AccessKind::Store => passing(&[], inner, "a store goes through to L2 with no bit to say so"),
+            AccessKind::Update { .. } if self == Caches::Cdna3 => {
                 passing(&[], UP_TO_L2, "an atomic without sc1 is done where the whole agent sees it")
             }
-            Motion::Update { .. } => passing(&[], inner, "an atomic is done in L2 with no bit to say so"),
+            AccessKind::Update { .. } => passing(&[], inner, "an atomic is done in L2 with no bit to say so"),
         }
     }
 
@@ -222,7 +293,7 @@ impl Caches {
     }
 
     /// The nearest place that holds data for all threads of a scope, and what a picture of that leaves out.
-    pub fn meeting(self, reach: Reach) -> (Tier, Option<&'static str>) {
+    pub fn coherence_point(self, reach: Reach) -> (Tier, Option<&'static str>) {
         use {Caches::*, Reach::*};
         match (self, reach) {
             (_, Wave | Unit) => (Tier::First, None),
@@ -248,33 +319,33 @@ impl Caches {
         }
     }
 
-    pub fn volatile(self, motion: Motion) -> Option<Policy> {
+    pub fn volatile(self, kind: AccessKind) -> Option<Policy> {
         use Caches::*;
-        Some(match (self, motion) {
-            (Rdna4 | Cdna5 | Cdna3, _) => return self.bypass(Reach::System, motion),
-            (Rdna3, Motion::Load) => policy(
+        Some(match (self, kind) {
+            (Rdna4 | Cdna5 | Cdna3, _) => return self.bypass(Reach::System, kind),
+            (Rdna3, AccessKind::Load) => policy(
                 &[GLC, DLC],
                 "glc reads past L0 and L1, and dlc keeps the line out of the last-level cache",
             ),
             (Rdna3, _) => policy(&[DLC], "dlc keeps the line out of the last-level cache"),
-            (Gcn | Cdna2 | Rdna1, _) => return self.bypass(Reach::System, motion),
+            (Gcn | Cdna2 | Rdna1, _) => return self.bypass(Reach::System, kind),
         })
     }
 
-    pub fn nontemporal(self, motion: Motion) -> Policy {
+    pub fn nontemporal(self, kind: AccessKind) -> Policy {
         use Caches::*;
-        match (self, motion) {
+        match (self, kind) {
             (Gcn | Cdna2, _) => {
                 policy(&[GLC, SLC], "glc keeps the line out of L1, and slc streams it through L2")
             }
             (Cdna3, _) => policy(&[(Nt, 1)], "nt marks the line as the first to evict"),
-            (Rdna1, Motion::Load) => {
+            (Rdna1, AccessKind::Load) => {
                 policy(&[SLC], "slc evicts the line from L0 and L1 after use, and streams it through L2")
             }
             (Rdna1, _) => {
                 policy(&[GLC, SLC], "glc slc keeps the line out of L0 and L1, and streams it through L2")
             }
-            (Rdna3, Motion::Load) => policy(
+            (Rdna3, AccessKind::Load) => policy(
                 &[SLC, DLC],
                 "slc streams the line through L0, L1 and L2, and dlc keeps it out of the last-level cache",
             ),
@@ -296,7 +367,7 @@ impl Caches {
         matches!(self, Caches::Rdna4 | Caches::Cdna5).then_some(hint)
     }
 
-    pub fn write_back(self, reach: Reach) -> Option<Operation> {
+    pub fn write_back(self, reach: Reach) -> Option<CacheOperation> {
         use {Caches::*, Reach::*};
         const TO_AGENT: &str = "write dirty L2 lines back, as the agent may have other L2s";
         const TO_SYSTEM: &str = "write dirty L2 lines back to memory, where other agents see them";
@@ -318,16 +389,16 @@ impl Caches {
     }
 
     /// Outermost first, so that an inner cache is not filled again from a stale outer one.
-    pub fn invalidates(self, reach: Reach, target: &Target) -> &'static [Operation] {
+    pub fn invalidates(self, reach: Reach, target: &Target) -> &'static [CacheOperation] {
         use {Caches::*, Reach::*};
         macro_rules! one {
             ($name:ident, $bits:expr, $tiers:expr, $effect:expr) => {
-                const { &[operation(Opcode::known(stringify!($name)), $bits, $tiers, $effect)] }
+                const { &[operation(op!($name), $bits, $tiers, $effect)] }
             };
         }
         const FOR_DEVICE: &str = "drop stale lines from every cache that the whole device does not share";
         // Only HSA marks the lines of coherent memory, so that the others can stay.
-        let drops_all = target.generation == Generation::Gfx6 || matches!(target.os, Os::Pal | Os::Mesa);
+        let drops_all = !target.has_volatile_invalidate() || matches!(target.os, Os::Pal | Os::Mesa);
         match (self, reach) {
             (_, Wave | Unit) => &[],
             (Cdna2, System) if drops_all => &[L2, L1],
