@@ -1,7 +1,6 @@
 //! IR to assembly.
 
-use wavefence_codegen::trace::Trace;
-use wavefence_codegen::{Compiled, Recall};
+use wavefence_codegen::{Compiled, FunctionCache, Output};
 use wavefence_detect as detect;
 use wavefence_ir::{Function, Module};
 use wavefence_isa::Target;
@@ -14,9 +13,11 @@ pub(crate) enum Detail<'a> {
     /// The listing has its reasons and its source lines.
     Reasons,
     /// The same, with the help of what an earlier text left.
-    ReasonsAgain(&'a mut Recall),
+    ReasonsAgain(&'a mut FunctionCache),
     /// Each function has a trace as well.
     Traces,
+    /// The machine program comes with the listing.
+    Program,
 }
 
 pub(crate) fn run<'a>(request: &'a Request, detail: Detail, report: &mut Report) -> Ir<'a> {
@@ -27,6 +28,7 @@ pub(crate) fn run<'a>(request: &'a Request, detail: Detail, report: &mut Report)
     ir
 }
 
+/// The report takes the diagnostics and the listing.
 pub(crate) fn generate(
     request: &Request,
     module: &Module,
@@ -34,33 +36,32 @@ pub(crate) fn generate(
     locator: &Locator,
     detail: Detail,
     report: &mut Report,
-) -> Vec<Trace> {
+) -> Compiled {
     // Most functions have the attributes of the one before.
     let mut last = None;
-    let target_of = |function: &Function| {
+    let mut target_of = |function: &Function| {
         let key = detect::TARGET_ATTRIBUTES.map(|name| module.attribute(function.attributes, name));
         let known = last.filter(|&(other, _)| other == key);
         last.insert(known.unwrap_or_else(|| (key, detect::function_target(module, function, *target)))).1
     };
     let triple = request.options.target.mtriple.as_deref().unwrap_or_default();
     let explains = !matches!(detail, Detail::Text);
-    let mut compiled = match detail {
-        Detail::Traces => {
-            wavefence_codegen::compile_traced(module, target, triple, target_of, locator.lines())
-        }
-        Detail::ReasonsAgain(recall) => {
-            wavefence_codegen::compile_again(module, target, triple, target_of, locator.lines(), recall)
-        }
-        _ => wavefence_codegen::compile(module, target, triple, target_of, explains.then(|| locator.lines())),
+    let output = match detail {
+        Detail::Text => Output::Text,
+        Detail::Reasons => Output::Listing(locator.lines()),
+        Detail::ReasonsAgain(cache) => Output::CachedListing(locator.lines(), cache),
+        Detail::Traces => Output::Traces(locator.lines()),
+        Detail::Program => Output::Program(Some(locator.lines())),
     };
+    let mut compiled = wavefence_codegen::compile(module, target, triple, &mut target_of, output);
     compiled.diagnostics.splice(..0, detect::unknown_features(module));
     report.diagnostics.extend(compiled.diagnostics.drain(..).map(|diagnostic| locator.message(diagnostic)));
     let left_out = compiled.refused + module.functions.iter().filter(|function| function.broken).count();
     report.summary = summary(&compiled, left_out, target, explains);
     if compiled.functions > 0 || !report.has_errors() {
-        report.listing = Some(compiled.listing);
+        report.listing = Some(std::mem::take(&mut compiled.listing));
     }
-    compiled.traces
+    compiled
 }
 
 fn summary(compiled: &Compiled, left_out: usize, target: &Target, explains: bool) -> String {

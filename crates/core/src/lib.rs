@@ -23,7 +23,7 @@ pub use reading::{Assembly, Ir, Reading, texts_read};
 pub use report::*;
 pub use request::*;
 pub use run::*;
-use wavefence_codegen::Recall;
+use wavefence_codegen::{FunctionCache, MachineModule};
 use wavefence_text::{Diagnostic, SourceLanguage};
 pub use wavefence_text::{
     Edit, Listing, MAX_SOURCE_BYTES, Reason, ReasonKind, Severity, Suggestion, counted, not_text,
@@ -36,7 +36,7 @@ pub fn analyze(request: &Request) -> Report {
 
 /// As [`analyze`], for a text that is being edited: it compiles only the functions that changed since the cache was
 /// last used, with the same options, and gives what was read too.
-pub fn analyze_again<'a>(request: &'a Request, cache: &mut Recall) -> (Report, Option<Reading<'a>>) {
+pub fn analyze_again<'a>(request: &'a Request, cache: &mut FunctionCache) -> (Report, Option<Reading<'a>>) {
     analyze_with(request, Detail::ReasonsAgain(cache))
 }
 
@@ -56,6 +56,16 @@ fn analyze_with<'a>(request: &'a Request, detail: Detail) -> (Report, Option<Rea
 /// Compiles IR. The listing is text alone, which is quicker than [`analyze`].
 pub fn compile(request: &Request) -> Report {
     answer(request, Language::Ir, |report| drop(compile::run(request, Detail::Text, report)))
+}
+
+/// Compiles IR as [`analyze`] does, and gives the machine program that the listing was printed from.
+pub fn compile_program(request: &Request) -> (Report, Option<MachineModule>) {
+    let mut machine = None;
+    let report = answer(request, Language::Ir, |report| {
+        let Ir { module, locator, target, .. } = Ir::read(request, report);
+        machine = target.and_then(|it| compile::generate(request, &module, &it, &locator, Detail::Program, report).machine);
+    });
+    (report, machine)
 }
 
 /// Checks assembly. The report has no listing.

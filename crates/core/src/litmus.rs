@@ -9,7 +9,7 @@ pub use wavefence_litmus::{
     Diagram, Exploration, Held, InFlight, LanguageVerdict, Outcome, PlacedWave, Race, Step, StepKind, Store,
     Switch, Test, Verdict, switches,
 };
-use wavefence_machine::InstId;
+use wavefence_machine::{InstId, Program};
 use wavefence_text::Diagnostic;
 
 use crate::locate::Locator;
@@ -75,6 +75,18 @@ fn of_assembly(
         if !test.is_ir() {
             report.diagnostics.extend(test.idle_labels(program).into_iter().map(|it| locator.message(it)));
         }
+        explore_program(test, program, locator, language, report)
+    })?
+}
+
+/// The program's origins lie in the locator's text.
+fn explore_program(
+    test: &Test,
+    program: &Program,
+    locator: &Locator,
+    language: Option<&Allowed>,
+    report: &mut Report,
+) -> Option<Exploration> {
         let line_of = |id: InstId| {
             let origin = program.origin(id);
             locator.line(program.call_chain(origin).last().map_or(origin, |it| it.call).span.start).1
@@ -82,7 +94,6 @@ fn of_assembly(
         explore(test, program, language, &line_of)
             .map_err(|it| report.diagnostics.push(locator.message(*it)))
             .ok()
-    })?
 }
 
 fn of_ir(request: &Request, code: Option<&str>, report: &mut Report) -> Option<Exploration> {
@@ -94,19 +105,27 @@ fn of_ir(request: &Request, code: Option<&str>, report: &mut Report) -> Option<E
     let test = read(request, Some(&module), report)?;
     let modes = or_report(target_of_threads(&test, &module, target), request, report)?;
     report.target = Some(detect::options_of(&modes));
-    let compiled = match code {
-        Some(text) => Listing { text: with_line_feeds(text), ..Listing::default() },
+    let (compiled, machine) = match code {
+        Some(text) => (Listing { text: with_line_feeds(text), ..Listing::default() }, None),
         None => {
-            compile::generate(request, &module, &target, &locator, compile::Detail::Reasons, report);
-            report.listing.take().filter(|_| !report.has_errors())?
+            let compiled = compile::generate(request, &module, &target, &locator, compile::Detail::Program, report);
+            (report.listing.take().filter(|_| !report.has_errors())?, compiled.machine)
         }
     };
-    let listing = as_assembly_test(&test, &compiled);
+    let (listing, new_lines) = as_assembly_test(&test, &compiled);
     let language = or_report(allowed(&test, &module, &modes, locator.lines()), request, report);
-    let options = Options { target: detect::options_of(&modes), ..Options::default() };
     let mut ran = Report::new(Language::Assembly);
-    let exploration =
-        of_assembly(&Request { source: listing.text.clone(), options }, &test, language.as_ref(), &mut ran);
+    let exploration = match machine {
+        Some(mut machine) => {
+            machine.lines.iter_mut().for_each(|line| *line = new_lines[*line as usize - 1]);
+            let program = machine.into_listed(&listing.text);
+            explore_program(&test, &program, &Locator::new(&listing.text), language.as_ref(), &mut ran)
+        }
+        None => {
+            let options = Options { target: detect::options_of(&modes), ..Options::default() };
+            of_assembly(&Request { source: listing.text.clone(), options }, &test, language.as_ref(), &mut ran)
+        }
+    };
     report.diagnostics.extend(ran.diagnostics.into_iter().map(|it| in_source(it, &listing, &locator)));
     report.listing = Some(listing);
     exploration
@@ -126,12 +145,15 @@ fn target_of_threads(test: &Test, module: &Module, target: Target) -> Result<Tar
     Ok(common.unwrap_or(target))
 }
 
-/// The test's headers, and then only the labels and instructions of its code.
-fn as_assembly_test(test: &Test, compiled: &Listing) -> Listing {
+/// The test's headers, and then only the labels and instructions of its code. With it comes, for each line of `compiled`,
+/// the last line so far of the result.
+fn as_assembly_test(test: &Test, compiled: &Listing) -> (Listing, Vec<u32>) {
     let mut text = test.assembly_headers();
     let mut source_lines = vec![0; text.lines().count()];
-    let lines = compiled.text.lines().enumerate().take_while(|it| it.1.trim() != ".amdgpu_metadata");
+    let lines = compiled.text.lines().enumerate().take_while(|(_, line)| line.trim() != ".amdgpu_metadata");
+    let mut new_lines = vec![0; compiled.text.lines().count()];
     for (index, line) in lines {
+        new_lines[index] = source_lines.len() as u32;
         let line =
             if line.contains('"') { line } else { line.split(';').next().unwrap_or_default() }.trim_end();
         let is_label = line.ends_with(':') && !line.starts_with(".Lfunc_end");
@@ -145,6 +167,7 @@ fn as_assembly_test(test: &Test, compiled: &Listing) -> Listing {
         }
         text.extend([line, "\n"]);
         source_lines.push(compiled.source_lines.get(index).copied().unwrap_or(0));
+        new_lines[index] = source_lines.len() as u32;
     }
-    Listing { text, source_lines, reasons: Vec::new() }
+    (Listing { text, source_lines, reasons: Vec::new() }, new_lines)
 }

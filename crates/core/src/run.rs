@@ -1,9 +1,10 @@
 //! Runs a kernel in the emulator.
 
+use wavefence_machine::Program;
 pub use wavefence_sim::{Argument, FaultKind, Launch, Statistics};
 
 use crate::locate::Locator;
-use crate::{Language, Listing, Location, Message, Options, Report, Request, analyze, answer, assembly};
+use crate::{Language, Listing, Location, Message, Report, Request, answer, assembly, compile_program};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -15,8 +16,7 @@ pub enum Outcome {
     NotRun,
 }
 
-/// Runs assembly, or compiles IR and runs the assembly that `compile` would print, which is then the
-/// report's listing.
+/// Runs assembly, or compiles IR and runs its program. That is then printed as the report's listing.
 pub fn run(request: &Request, launch: &mut Launch) -> (Report, Outcome) {
     match request.language() {
         Language::Assembly => run_assembly(request, launch),
@@ -25,18 +25,12 @@ pub fn run(request: &Request, launch: &mut Launch) -> (Report, Outcome) {
 }
 
 fn run_ir(request: &Request, launch: &mut Launch) -> (Report, Outcome) {
-    let mut report = analyze(request);
-    let (Some(listing), Some(target), false) = (&report.listing, report.target.clone(), report.has_errors())
-    else {
+    let (mut report, machine) = compile_program(request);
+    let (Some(listing), Some(machine), false) = (&report.listing, machine, report.has_errors()) else {
         return (report, Outcome::NotRun);
     };
-    let compiled =
-        Request { source: listing.text.clone(), options: Options { target, ..Options::default() } };
-    let (ran, outcome) = run_assembly(&compiled, launch);
-    let source = Locator::new(&request.source);
-    report
-        .diagnostics
-        .extend(ran.diagnostics.into_iter().map(|message| in_source(message, listing, &source)));
+    let (outcome, fault) = emulate(&machine.into_listed(&listing.text), &Locator::new(&listing.text), launch);
+    report.diagnostics.extend(fault.map(|fault| in_source(fault, listing, &Locator::new(&request.source))));
     (report, outcome)
 }
 
@@ -44,20 +38,25 @@ fn run_assembly(request: &Request, launch: &mut Launch) -> (Report, Outcome) {
     let mut outcome = Outcome::NotRun;
     let report = answer(request, Language::Assembly, |report| {
         assembly::read(request, report, |parsed, locator, report| {
-            if report.has_errors() || !parsed.is_whole {
-                return;
+            if !report.has_errors() && parsed.is_whole {
+                let (ended, fault) = emulate(&parsed.program, locator, launch);
+                report.diagnostics.extend(fault);
+                outcome = ended;
             }
-            outcome = match wavefence_sim::run(&parsed.program, launch) {
-                Ok(statistics) => Outcome::Finished(statistics),
-                Err(fault) => {
-                    let located = fault.diagnostic(&parsed.program).map(|it| locator.message(it));
-                    report.diagnostics.push(located.unwrap_or_else(|| Message::error(fault.to_string())));
-                    Outcome::Stopped(fault.kind)
-                }
-            };
         });
     });
     (report, outcome)
+}
+
+/// The message says why it stopped.
+fn emulate(program: &Program, locator: &Locator, launch: &mut Launch) -> (Outcome, Option<Message>) {
+    match wavefence_sim::run(program, launch) {
+        Ok(statistics) => (Outcome::Finished(statistics), None),
+        Err(fault) => {
+            let located = fault.diagnostic(program).map(|it| locator.message(it));
+            (Outcome::Stopped(fault.kind), Some(located.unwrap_or_else(|| Message::error(fault.to_string()))))
+        }
+    }
 }
 
 /// Moves a message about compiled code to the lines of IR that the code comes from.

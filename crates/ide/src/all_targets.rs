@@ -4,6 +4,7 @@
 //! do: there a wait has lost the counters that are idle, and gained those of registers and of the function's entry.
 
 use serde::{Deserialize, Serialize};
+use wavefence_codegen::Output;
 use wavefence_codegen::trace::{Role, Row};
 use wavefence_core::{Ir, ReasonKind, Severity, TargetOptions};
 use wavefence_detect as detect;
@@ -145,8 +146,8 @@ fn steps(module: &Module, function: usize, options: &TargetOptions, lines: &Line
     let mut target =
         Target::parse(mcpu, triple.unwrap_or_default(), &options.mattr).map_err(|it| it.to_string())?;
     target.skip_cache_invalidations = options.skip_cache_invalidations;
-    let target_of = |function: &Function| detect::function_target(module, function, target);
-    let compiled = wavefence_codegen::compile_traced(module, &target, target.os.triple(), target_of, lines);
+    let mut target_of = |function: &Function| detect::function_target(module, function, target);
+    let compiled = wavefence_codegen::compile(module, &target, target.os.triple(), &mut target_of, Output::Traces(lines));
     let own = module.functions[function].span.range();
     let mut errors = compiled.diagnostics.iter().filter(|it| it.severity == Severity::Error);
     if let Some(error) = errors.find(|error| own.contains(&(error.span.start as usize))) {

@@ -2,15 +2,17 @@
 //!
 //! The caches are the reference's, and the marks are those of the memory model's own tables.
 
+mod effects;
+
 use serde::{Deserialize, Serialize};
-pub use wavefence_codegen::Touch;
-use wavefence_codegen::trace::Role;
-use wavefence_codegen::{Footprint, Meeting};
+use wavefence_codegen::Output;
 use wavefence_core::{Assembly, Ir, Locator};
 use wavefence_detect as detect;
 use wavefence_ir::Function;
 use wavefence_isa::{Target, Tier};
 
+pub use self::effects::Touch;
+use self::effects::{CacheEffect, CoherencePoint};
 use crate::all_targets::isolated;
 use crate::reference::cache_bits;
 
@@ -46,8 +48,11 @@ pub struct Step {
     pub marks: Vec<(u32, Touch)>,
 }
 
-/// A step's role, its instruction and what that does.
-type Drawn<'a> = (&'a str, String, &'a Footprint);
+struct Drawn {
+    role: &'static str,
+    instruction: String,
+    effect: CacheEffect,
+}
 
 /// For the atomic or the fence on a line of IR. Absent where there is none, or its function does not compile.
 pub(crate) fn of_operation(ir: &mut Ir, line: u32) -> Option<Diagram> {
@@ -57,34 +62,34 @@ pub(crate) fn of_operation(ir: &mut Ir, line: u32) -> Option<Diagram> {
     let is_here = |span: wavefence_text::Span| span.start < here.end && here.start < span.end;
     let function = module.functions.iter().position(|it| is_here(it.span) && !it.insts.is_empty())?;
     let compiled = isolated(module, function, |module| {
-        let target_of = |function: &Function| detect::function_target(module, function, target);
-        wavefence_codegen::compile_traced(module, &target, target.os.triple(), target_of, lines)
+        let mut target_of = |function: &Function| detect::function_target(module, function, target);
+        wavefence_codegen::compile(module, &target, target.os.triple(), &mut target_of, Output::Traces(lines))
     });
     let trace = compiled.traces.iter().find(|trace| trace.function.index() == function)?;
 
-    let span = trace.meetings.iter().map(|it| it.0).find(|&span| is_here(span))?;
-    // A flat atomic may be parted by memory, and the widest part is the one to draw.
-    let meeting = trace.meetings.iter().filter(|it| it.0 == span).map(|it| &it.1).max_by_key(|it| it.tier)?;
-    let rows = || trace.rows.iter().filter(|row| row.span == span && row.role != Role::Label);
-    let nothing = |effect| Footprint { touches: Vec::new(), effect };
-    let (no_write_back, no_invalidate) =
-        (nothing("nothing is written back"), nothing("nothing is invalidated"));
+    let points = || {
+        trace.decisions.iter().filter_map(|it| Some((it.span, CoherencePoint::of_decided(it.kind, &trace.target)?)))
+    };
+    let (span, _) = points().find(|&(span, _)| is_here(span))?;
+    // A flat atomic may be split by memory, and the widest part is the one to draw.
+    let (_, meeting) = &points().filter(|&(own, _)| own == span).max_by_key(|(_, point)| point.tier)?;
     let mut steps: Vec<Drawn> = Vec::new();
     for (role, absent) in [
-        ("release", meeting.releases.then_some(&no_write_back)),
+        ("release", meeting.releases.then_some("nothing is written back")),
         ("access", None),
-        ("acquire", meeting.acquires.then_some(&no_invalidate)),
+        ("acquire", meeting.acquires.then_some("nothing is invalidated")),
     ] {
-        for (row, (_, footprint)) in
-            rows().filter_map(|row| Some((row, row.footprint.as_ref()?))).filter(|it| it.1.0 == role)
-        {
+        for row in trace.rows.iter().filter(|row| row.span == span) {
+            let decided = row.decided.and_then(|it| CacheEffect::of_decided(it, &trace.target));
+            let Some((_, effect)) = decided.filter(|&(own, _)| own == role) else { continue };
             let instruction = in_short(&row.text);
-            if steps.iter().all(|step| step.1 != instruction) {
-                steps.push((role, instruction, footprint));
+            if steps.iter().all(|step| step.instruction != instruction) {
+                steps.push(Drawn { role, instruction, effect });
             }
         }
-        let is_absent = steps.last().is_none_or(|step| step.0 != role);
-        steps.extend(absent.filter(|_| is_absent).map(|footprint| (role, String::new(), footprint)));
+        if let Some(effect) = absent.filter(|_| steps.last().is_none_or(|step| step.role != role)) {
+            steps.push(Drawn { role, instruction: String::new(), effect: CacheEffect { touches: Vec::new(), effect } });
+        }
     }
     Some(draw(&trace.target, &steps, Some(meeting)))
 }
@@ -98,8 +103,8 @@ pub(crate) fn of_instruction(assembly: &Assembly, line: u32) -> Option<Diagram> 
     let program = &assembly.program;
     let id = program.ids().find(|&id| assembly.lines(id).next() == Some(line))?;
     let (inst, target) = (program.instruction(id)?, program.target_at(id));
-    let (footprint, meeting) = Footprint::of_written(inst.form, inst.modifiers, target)?;
-    Some(draw(target, &[("", in_short(&program.instruction_text(id)), &footprint)], meeting.as_ref()))
+    let (effect, meeting) = CacheEffect::of_written(inst.form, inst.modifiers, target)?;
+    Some(draw(target, &[Drawn { role: "", instruction: in_short(&program.instruction_text(id)), effect }], meeting.as_ref()))
 }
 
 /// A diagram is asked for wherever the cursor rests, and most lines are not worth compiling or searching for.
@@ -117,9 +122,9 @@ pub(crate) fn in_short(text: &str) -> String {
     mnemonic.into_iter().chain(cache_bits(text).map(|bits| &text[bits])).collect::<Vec<_>>().join(" ")
 }
 
-fn draw(target: &Target, steps: &[Drawn], meeting: Option<&Meeting>) -> Diagram {
+fn draw(target: &Target, steps: &[Drawn], meeting: Option<&CoherencePoint>) -> Diagram {
     let meets_at = |tier| meeting.filter(|meeting| meeting.tier == tier);
-    let is_touched = |tier| steps.iter().flat_map(|step| &step.2.touches).any(|touch| touch.0 == tier);
+    let is_touched = |tier| steps.iter().flat_map(|step| &step.effect.touches).any(|&(touched, _)| touched == tier);
     let mut tiers = wavefence_reference::tiers(target);
     tiers.retain(|&(tier, _)| tier >= Tier::First || is_touched(tier) || meets_at(tier).is_some());
     // It is on memory's side of every cache that a program can act on, so whatever reaches memory may stop there.
@@ -130,13 +135,13 @@ fn draw(target: &Target, steps: &[Drawn], meeting: Option<&Meeting>) -> Diagram 
                 (format!("or its {}", cache.name), format!("{}: {}", cache.name, cache.note));
         }
     }
-    let step = |(role, instruction, footprint): &Drawn| {
+    let step = |Drawn { role, instruction, effect }: &Drawn| {
         let mark = |&(tier, touch)| Some((tiers.iter().position(|it| it.0 == tier)? as u32, touch));
         Step {
             role: (*role).into(),
             instruction: instruction.clone(),
-            effect: footprint.effect.into(),
-            marks: footprint.touches.iter().filter_map(mark).collect(),
+            effect: effect.effect.into(),
+            marks: effect.touches.iter().filter_map(mark).collect(),
         }
     };
     let steps = steps.iter().map(step).collect();

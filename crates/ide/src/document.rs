@@ -1,7 +1,7 @@
 //! A text together with what was read of it, and the queries that need no more than that.
 
 use self_cell::self_cell;
-use wavefence_codegen::Recall;
+use wavefence_codegen::FunctionCache;
 use wavefence_core::stages::{self, Stage, Staged};
 use wavefence_core::{Assembly, Ir, Options, Reading, Request};
 
@@ -88,7 +88,7 @@ impl Document {
 #[derive(Default)]
 pub struct Incremental {
     options: Options,
-    cache: Recall,
+    cache: FunctionCache,
 }
 
 impl Incremental {

@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
+use wavefence_codegen::MachineModule;
 use wavefence_core::{
     Assembly, Language, Listing, Options, Reading, ReasonKind, Report, Request, Severity, TargetOptions,
-    analyze,
+    analyze, compile_program,
 };
 use wavefence_diff::bits::Bits;
 use wavefence_diff::outline::{Function, Kind, Pause, counted_wait, outline};
 use wavefence_diff::subsequence::{Keys, align, key};
 use wavefence_isa::{Class, Counter, Event, Target, Wait};
-use wavefence_machine::{Cfg, InstId, Instruction, Program};
+use wavefence_machine::{Cfg, InstId, Instruction, Program, SourceMap};
 
 use crate::OnProgress;
 
@@ -171,8 +172,11 @@ pub fn side_by_side(request: &Request, others: &[TargetOptions], on_progress: On
     for (column, &target) in targets.iter().enumerate() {
         on_progress(column, targets.len());
         request.options.target = target.clone();
-        let report = analyze(&request);
-        for (line, item) in items(&report, &request) {
+        let (report, machine) = match request.language() {
+            Language::Ir => compile_program(&request),
+            Language::Assembly => (analyze(&request), None),
+        };
+        for (line, item) in items(&report, machine, &request) {
             let of_line = &mut lines
                 .entry(line)
                 .or_insert_with(|| targets.iter().map(|_| Vec::new()).collect())[column];
@@ -215,7 +219,7 @@ fn add_reason(cell: &mut Cell, reason: &str) {
 }
 
 /// Each with its line of the source.
-fn items(report: &Report, request: &Request) -> Vec<(u32, Item)> {
+fn items(report: &Report, machine: Option<MachineModule>, request: &Request) -> Vec<(u32, Item)> {
     let (mut errors, mut warnings) = (BTreeMap::<u32, Cell>::new(), BTreeMap::<u32, Cell>::new());
     for error in &report.diagnostics {
         let Some(at) = error.at.as_ref().filter(|at| at.file.is_none()) else { continue };
@@ -226,8 +230,13 @@ fn items(report: &Report, request: &Request) -> Vec<(u32, Item)> {
     }
     let mut items = Vec::new();
     if let (Some(listing), Some(target)) = (&report.listing, &report.target) {
-        let options = Options { target: target.clone(), ..request.options.clone() };
-        let meanings = meanings(listing, options);
+        let meanings = match machine {
+            Some(machine) => {
+                let program = machine.into_listed(&listing.text);
+                meanings(listing, &program, &SourceMap::new(&listing.text, &[]), Some(&Cfg::new(&program)))
+            }
+            None => meanings_of_repaired(listing, Options { target: target.clone(), ..request.options.clone() }),
+        };
         let mut reasons = listing.reasons.iter().peekable();
         for ((number, text), &line) in (1..).zip(listing.text.lines()).zip(&listing.source_lines) {
             let text = text[..text.floor_char_boundary(LONGEST_LINE)].trim();
@@ -274,20 +283,25 @@ fn items(report: &Report, request: &Request) -> Vec<(u32, Item)> {
     items
 }
 
-/// For each line of the listing that is an instruction.
-fn meanings(listing: &Listing, options: Options) -> FxHashMap<u32, (Keys, Meaning)> {
+/// Pasted text is edited and never reprinted, so its repaired form exists only as text.
+fn meanings_of_repaired(listing: &Listing, options: Options) -> FxHashMap<u32, (Keys, Meaning)> {
     let request = Request {
         source: listing.text.clone(),
         options: Options { language: Some(Language::Assembly), ..options },
     };
     let Some(Reading::Assembly(assembly)) = Reading::of(&request) else { return FxHashMap::default() };
     let Assembly { program, locator, cfg, .. } = &assembly;
-    let functions = outline(program, &locator.sources).unwrap_or_default();
+    meanings(listing, program, &locator.sources, cfg.as_ref())
+}
+
+/// For each line of the listing that is an instruction. The program's origins lie in `sources`.
+fn meanings(listing: &Listing, program: &Program, sources: &SourceMap, cfg: Option<&Cfg>) -> FxHashMap<u32, (Keys, Meaning)> {
+    let functions = outline(program, sources).unwrap_or_default();
     let pauses: BTreeMap<_, _> =
         functions.iter().flat_map(|own| own.pauses.iter().map(move |it| (it.spot.line, (own, it)))).collect();
-    let line_of = |id| assembly.lines(id).next();
+    let line_of = |id| sources.main_lines(program, id).next();
     let source_of = |id| listing.source_lines.get(line_of(id)? as usize - 1).copied();
-    let looped = cfg.as_ref().map(|cfg| looped(program, cfg, source_of)).unwrap_or_default();
+    let looped = cfg.map(|cfg| looped(program, cfg, source_of)).unwrap_or_default();
     let of_line = |id| {
         let line = line_of(id)?;
         let pause = pauses.range(..=line).next_back().map(|it| *it.1);
