@@ -8,8 +8,8 @@ use wavefence_isa::Target;
 use wavefence_text::{Difference, Span};
 
 use crate::abi::Needs;
-use crate::print::Part;
 use crate::linking::{is_callable, is_true_call};
+use crate::print::Part;
 use crate::shared::LdsOffsets;
 
 /// Past this, keeping a second copy of the listing would threaten the limit on memory.
@@ -57,7 +57,8 @@ impl FunctionCache {
             self.functions.sort_unstable_by_key(|entry| entry.span.start);
             self.is_edit_broken = false;
         }
-        self.bytes = self.functions.iter().flat_map(|entry| &entry.cached).map(|cached| cached.part.size()).sum();
+        self.bytes =
+            self.functions.iter().flat_map(|entry| &entry.cached).map(|cached| cached.part.size()).sum();
         module.source.clone_into(&mut self.source);
     }
 

@@ -23,7 +23,10 @@ pub struct Explanation {
 #[derive(Clone, Debug)]
 pub enum Why {
     /// Instruction selection or the memory model asks for it, on behalf of the IR at `source`.
-    Lowering { reason: Reason, source: Span },
+    Lowering {
+        reason: Reason,
+        source: Span,
+    },
     /// A wait for something in flight.
     Hazard(Hazard),
     /// A wait state.
@@ -34,7 +37,12 @@ pub enum Why {
     /// llc 22 lacks this wait of the memory model.
     MissingInLlc(&'static str),
     /// The memory model asks for a wait, and nothing that it counts can be in flight.
-    Dropped { wait: Wait, lds_dma: bool, cause: Cause, source: Span },
+    Dropped {
+        wait: Wait,
+        lds_dma: bool,
+        cause: Cause,
+        source: Span,
+    },
 }
 
 struct Line(u32);
@@ -99,7 +107,10 @@ impl Why {
         match self {
             Why::Hazard(Hazard { consumer, producer, subject, path, .. }) => {
                 let later = if let Subject::Barrier { later, .. } = subject { Some(later) } else { None };
-                [Some(consumer), producer.as_mut(), later, path.loops_at.as_mut()].into_iter().flatten().for_each(update);
+                [Some(consumer), producer.as_mut(), later, path.loops_at.as_mut()]
+                    .into_iter()
+                    .flatten()
+                    .for_each(update);
                 path.branches.iter_mut().for_each(|outcome| update(&mut outcome.branch));
             }
             Why::Violation(Violation { consumer, producer, .. }) => {

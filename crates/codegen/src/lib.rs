@@ -33,8 +33,8 @@ use wavefence_text::{Diagnostic, LineIndex, Listing, Span};
 use crate::abi::{Frame, Needs};
 use crate::alloc::Allocator;
 use crate::build::{Builder, Shapes};
-pub use crate::cache::FunctionCache;
 use crate::cache::CachedFunction;
+pub use crate::cache::FunctionCache;
 pub use crate::emit::MachineModule;
 use crate::emit::data::{self, Symbol};
 use crate::emit::{Allocated, Emitter, Kernel, Linker};
@@ -93,7 +93,8 @@ pub fn compile(
         shapes: Shapes::default(),
         allocator: Allocator::default(),
         emitter: Emitter::new(target, !matches!(output, Output::Text)),
-        printer: (!matches!(output, Output::Program(None))).then(|| Printer::new(module, target, triple, lines)),
+        printer: (!matches!(output, Output::Program(None)))
+            .then(|| Printer::new(module, target, triple, lines)),
         linker: matches!(output, Output::Program(_)).then(|| Linker::new(target)),
         traces: matches!(output, Output::Traces(_)).then(Vec::new),
         diagnostics: Vec::new(),
@@ -119,7 +120,8 @@ pub fn compile(
         match compiled {
             Ok(()) => compiler.compiled += 1,
             Err(refusal) => {
-                let error = refusal.into_diagnostic(target.processor.name(), &function.name, function.name_span);
+                let error =
+                    refusal.into_diagnostic(target.processor.name(), &function.name, function.name_span);
                 compiler.diagnostics.push(error);
             }
         }
@@ -233,8 +235,12 @@ impl Compiler<'_> {
         let Some(symbol) = data::symbol_of(self.module, global)? else { return Ok(()) };
         self.printer.iter_mut().for_each(|printer| printer.global(global, &symbol));
         match (&mut self.linker, &symbol) {
-            (Some(linker), Symbol::Variable(variable)) => linker.add_variable(&symbol_name(global), variable)?,
-            (Some(linker), Symbol::Alias(to)) => linker.add_alias(&symbol_name(global), &to.symbol, to.addend),
+            (Some(linker), Symbol::Variable(variable)) => {
+                linker.add_variable(&symbol_name(global), variable)?
+            }
+            (Some(linker), Symbol::Alias(to)) => {
+                linker.add_alias(&symbol_name(global), &to.symbol, to.addend)
+            }
             (None, _) | (_, Symbol::External) => {}
         }
         Ok(())

@@ -63,7 +63,9 @@ pub fn compile_program(request: &Request) -> (Report, Option<MachineModule>) {
     let mut machine = None;
     let report = answer(request, Language::Ir, |report| {
         let Ir { module, locator, target, .. } = Ir::read(request, report);
-        machine = target.and_then(|it| compile::generate(request, &module, &it, &locator, Detail::Program, report).machine);
+        machine = target.and_then(|it| {
+            compile::generate(request, &module, &it, &locator, Detail::Program, report).machine
+        });
     });
     (report, machine)
 }

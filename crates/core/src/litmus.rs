@@ -75,7 +75,7 @@ fn of_assembly(
         if !test.is_ir() {
             report.diagnostics.extend(test.idle_labels(program).into_iter().map(|it| locator.message(it)));
         }
-        explore_program(test, program, locator, language, report)
+        explore_program(test, program, &locator, language, report)
     })?
 }
 
@@ -87,13 +87,13 @@ fn explore_program(
     language: Option<&Allowed>,
     report: &mut Report,
 ) -> Option<Exploration> {
-        let line_of = |id: InstId| {
-            let origin = program.origin(id);
-            locator.line(program.call_chain(origin).last().map_or(origin, |it| it.call).span.start).1
-        };
-        explore(test, program, language, &line_of)
-            .map_err(|it| report.diagnostics.push(locator.message(*it)))
-            .ok()
+    let line_of = |id: InstId| {
+        let origin = program.origin(id);
+        locator.line(program.call_chain(origin).last().map_or(origin, |it| it.call).span.start).1
+    };
+    explore(test, program, language, &line_of)
+        .map_err(|it| report.diagnostics.push(locator.message(*it)))
+        .ok()
 }
 
 fn of_ir(request: &Request, code: Option<&str>, report: &mut Report) -> Option<Exploration> {
@@ -108,7 +108,8 @@ fn of_ir(request: &Request, code: Option<&str>, report: &mut Report) -> Option<E
     let (compiled, machine) = match code {
         Some(text) => (Listing { text: with_line_feeds(text), ..Listing::default() }, None),
         None => {
-            let compiled = compile::generate(request, &module, &target, &locator, compile::Detail::Program, report);
+            let compiled =
+                compile::generate(request, &module, &target, &locator, compile::Detail::Program, report);
             (report.listing.take().filter(|_| !report.has_errors())?, compiled.machine)
         }
     };
@@ -123,7 +124,12 @@ fn of_ir(request: &Request, code: Option<&str>, report: &mut Report) -> Option<E
         }
         None => {
             let options = Options { target: detect::options_of(&modes), ..Options::default() };
-            of_assembly(&Request { source: listing.text.clone(), options }, &test, language.as_ref(), &mut ran)
+            of_assembly(
+                &Request { source: listing.text.clone(), options },
+                &test,
+                language.as_ref(),
+                &mut ran,
+            )
         }
     };
     report.diagnostics.extend(ran.diagnostics.into_iter().map(|it| in_source(it, &listing, &locator)));

@@ -39,7 +39,7 @@ fn run_assembly(request: &Request, launch: &mut Launch) -> (Report, Outcome) {
     let report = answer(request, Language::Assembly, |report| {
         assembly::read(request, report, |parsed, locator, report| {
             if !report.has_errors() && parsed.is_whole {
-                let (ended, fault) = emulate(&parsed.program, locator, launch);
+                let (ended, fault) = emulate(&parsed.program, &locator, launch);
                 report.diagnostics.extend(fault);
                 outcome = ended;
             }

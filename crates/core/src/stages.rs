@@ -116,8 +116,9 @@ pub fn analyze_keeping(request: &Request, stage: Stage) -> (Staged, Option<Readi
 fn sheet_of(request: &Request, ir: &Ir, stage: Stage, report: &mut Report) -> Option<Sheet> {
     let (module, lines) = (&ir.module, ir.locator.lines());
     let detail = if stage >= Stage::Expanded { Detail::Traces } else { Detail::Reasons };
-    let traces =
-        ir.target.map(|target| compile::generate(request, module, &target, &ir.locator, detail, report));
+    let traces = ir
+        .target
+        .map(|target| compile::generate(request, module, &target, &ir.locator, detail, report).traces);
     let compiled = report.listing.take().zip(traces);
     Some(match stage {
         Stage::Read => ir::as_read(&module::parse(request).0, lines),

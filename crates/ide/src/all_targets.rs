@@ -147,7 +147,13 @@ fn steps(module: &Module, function: usize, options: &TargetOptions, lines: &Line
         Target::parse(mcpu, triple.unwrap_or_default(), &options.mattr).map_err(|it| it.to_string())?;
     target.skip_cache_invalidations = options.skip_cache_invalidations;
     let mut target_of = |function: &Function| detect::function_target(module, function, target);
-    let compiled = wavefence_codegen::compile(module, &target, target.os.triple(), &mut target_of, Output::Traces(lines));
+    let compiled = wavefence_codegen::compile(
+        module,
+        &target,
+        target.os.triple(),
+        &mut target_of,
+        Output::Traces(lines),
+    );
     let own = module.functions[function].span.range();
     let mut errors = compiled.diagnostics.iter().filter(|it| it.severity == Severity::Error);
     if let Some(error) = errors.find(|error| own.contains(&(error.span.start as usize))) {

@@ -68,7 +68,10 @@ pub(crate) fn of_operation(ir: &mut Ir, line: u32) -> Option<Diagram> {
     let trace = compiled.traces.iter().find(|trace| trace.function.index() == function)?;
 
     let points = || {
-        trace.decisions.iter().filter_map(|it| Some((it.span, CoherencePoint::of_decided(it.kind, &trace.target)?)))
+        trace
+            .decisions
+            .iter()
+            .filter_map(|it| Some((it.span, CoherencePoint::of_decided(it.kind, &trace.target)?)))
     };
     let (span, _) = points().find(|&(span, _)| is_here(span))?;
     // A flat atomic may be split by memory, and the widest part is the one to draw.
@@ -88,7 +91,11 @@ pub(crate) fn of_operation(ir: &mut Ir, line: u32) -> Option<Diagram> {
             }
         }
         if let Some(effect) = absent.filter(|_| steps.last().is_none_or(|step| step.role != role)) {
-            steps.push(Drawn { role, instruction: String::new(), effect: CacheEffect { touches: Vec::new(), effect } });
+            steps.push(Drawn {
+                role,
+                instruction: String::new(),
+                effect: CacheEffect { touches: Vec::new(), effect },
+            });
         }
     }
     Some(draw(&trace.target, &steps, Some(meeting)))
@@ -104,7 +111,11 @@ pub(crate) fn of_instruction(assembly: &Assembly, line: u32) -> Option<Diagram> 
     let id = program.ids().find(|&id| assembly.lines(id).next() == Some(line))?;
     let (inst, target) = (program.instruction(id)?, program.target_at(id));
     let (effect, meeting) = CacheEffect::of_written(inst.form, inst.modifiers, target)?;
-    Some(draw(target, &[Drawn { role: "", instruction: in_short(&program.instruction_text(id)), effect }], meeting.as_ref()))
+    Some(draw(
+        target,
+        &[Drawn { role: "", instruction: in_short(&program.instruction_text(id)), effect }],
+        meeting.as_ref(),
+    ))
 }
 
 /// A diagram is asked for wherever the cursor rests, and most lines are not worth compiling or searching for.
@@ -124,7 +135,8 @@ pub(crate) fn in_short(text: &str) -> String {
 
 fn draw(target: &Target, steps: &[Drawn], meeting: Option<&CoherencePoint>) -> Diagram {
     let meets_at = |tier| meeting.filter(|meeting| meeting.tier == tier);
-    let is_touched = |tier| steps.iter().flat_map(|step| &step.effect.touches).any(|&(touched, _)| touched == tier);
+    let is_touched =
+        |tier| steps.iter().flat_map(|step| &step.effect.touches).any(|&(touched, _)| touched == tier);
     let mut tiers = wavefence_reference::tiers(target);
     tiers.retain(|&(tier, _)| tier >= Tier::First || is_touched(tier) || meets_at(tier).is_some());
     // It is on memory's side of every cache that a program can act on, so whatever reaches memory may stop there.

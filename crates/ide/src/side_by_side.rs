@@ -235,7 +235,9 @@ fn items(report: &Report, machine: Option<MachineModule>, request: &Request) -> 
                 let program = machine.into_listed(&listing.text);
                 meanings(listing, &program, &SourceMap::new(&listing.text, &[]), Some(&Cfg::new(&program)))
             }
-            None => meanings_of_repaired(listing, Options { target: target.clone(), ..request.options.clone() }),
+            None => {
+                meanings_of_repaired(listing, Options { target: target.clone(), ..request.options.clone() })
+            }
         };
         let mut reasons = listing.reasons.iter().peekable();
         for ((number, text), &line) in (1..).zip(listing.text.lines()).zip(&listing.source_lines) {
@@ -295,7 +297,12 @@ fn meanings_of_repaired(listing: &Listing, options: Options) -> FxHashMap<u32, (
 }
 
 /// For each line of the listing that is an instruction. The program's origins lie in `sources`.
-fn meanings(listing: &Listing, program: &Program, sources: &SourceMap, cfg: Option<&Cfg>) -> FxHashMap<u32, (Keys, Meaning)> {
+fn meanings(
+    listing: &Listing,
+    program: &Program,
+    sources: &SourceMap,
+    cfg: Option<&Cfg>,
+) -> FxHashMap<u32, (Keys, Meaning)> {
     let functions = outline(program, sources).unwrap_or_default();
     let pauses: BTreeMap<_, _> =
         functions.iter().flat_map(|own| own.pauses.iter().map(move |it| (it.spot.line, (own, it)))).collect();

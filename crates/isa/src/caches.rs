@@ -48,16 +48,15 @@ impl Scope {
     }
 
     pub fn reach(self, target: &Target) -> Reach {
-    match self {
-        Scope::SingleThread | Scope::Wavefront => Reach::Wave,
-        Scope::Workgroup if target.in_wgp_mode() || target.has(Feature::Tgsplit) => Reach::Units,
-        Scope::Workgroup => Reach::Unit,
-        Scope::Cluster => Reach::Cluster,
-        Scope::Agent => Reach::Agent,
-        Scope::System => Reach::System,
+        match self {
+            Scope::SingleThread | Scope::Wavefront => Reach::Wave,
+            Scope::Workgroup if target.in_wgp_mode() || target.has(Feature::Tgsplit) => Reach::Units,
+            Scope::Workgroup => Reach::Unit,
+            Scope::Cluster => Reach::Cluster,
+            Scope::Agent => Reach::Agent,
+            Scope::System => Reach::System,
+        }
     }
-}
-
 }
 
 impl fmt::Display for Scope {

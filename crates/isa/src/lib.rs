@@ -5,8 +5,8 @@
 //! An instruction is an [`Opcode`], some [`Operand`]s and its [`Modifiers`]. [`select`] checks them
 //! against the table and gives the [`Form`], which says what the instruction does.
 
-mod capabilities;
 pub mod caches;
+mod capabilities;
 mod corrections;
 mod counter;
 mod dual;

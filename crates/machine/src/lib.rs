@@ -11,6 +11,7 @@ mod origin;
 mod print;
 mod program;
 pub mod registers;
+mod renumbering;
 mod source;
 
 pub use cfg::{Block, BlockId, Cfg, Exit, RETURN_ADDRESS};
@@ -21,4 +22,5 @@ pub use origin::{DistanceKind, Expansion, ExpansionId, ExpansionKind, FixedDista
 pub use origin::{NumericJump, Origin, PC_SEQUENCE};
 pub use print::write_name;
 pub use program::{AccessFacts, Function, FunctionKind, InstId, Instruction, Opaque, Program, Space};
+pub use renumbering::Renumbering;
 pub use source::{SourceFile, SourceMap};

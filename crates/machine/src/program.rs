@@ -7,6 +7,7 @@ use wavefence_isa::{Flow, Form, Modifiers, Operand, Target};
 
 use crate::{
     DataSection, Definition, Descriptor, Expansion, ExpansionId, LabelId, NumericJump, Origin, Reference,
+    Renumbering,
 };
 
 /// Instructions are numbered in the order of their addresses.
@@ -389,6 +390,53 @@ impl Program {
 
     pub fn set_origins_from(&mut self, first: InstId, origin: Origin) {
         self.insts[first.index()..].iter_mut().for_each(|inst| inst.origin = origin);
+    }
+
+    pub fn set_origin(&mut self, id: InstId, origin: Origin) {
+        self.insts[id.index()].origin = origin;
+    }
+
+    /// Moves the instructions that were pushed last, one for each place of the renumbering, to those places. There
+    /// they follow the labels. None of them may transfer control, and the program may have no numeric jump.
+    pub fn move_into_place(&mut self, renumbering: &Renumbering) {
+        let (places, new_end) = (&renumbering.places, self.end());
+        let old_end = self.len() - places.len();
+        let (added, mut unmoved) = (self.insts[old_end..].to_vec(), old_end);
+        for (index, (place, &inst)) in places.iter().zip(&added).enumerate().rev() {
+            for old in (place.index()..unmoved).rev() {
+                self.put(self.insts[old], old, old + index + 1);
+            }
+            self.put(inst, old_end + index, place.index() + index);
+            unmoved = place.index();
+        }
+        let own = (self.control_transfers.iter_mut().map(|(id, _)| id))
+            .chain(self.opaque.iter_mut().map(|(id, _)| id))
+            .chain(self.facts.iter_mut().map(|(id, _)| id))
+            .chain(self.destinations.iter_mut().map(|(id, _)| id));
+        own.for_each(|id| *id = renumbering.new_id(*id));
+        self.alignments.iter_mut().for_each(|(id, _)| *id = renumbering.first_before(*id));
+        for label in &mut self.labels {
+            if let Definition::Code(id) = &mut label.definition {
+                *id = renumbering.first_before(*id);
+            }
+        }
+        for Function { start, end, .. } in &mut self.functions {
+            *start = renumbering.first_before(*start);
+            *end = if end.index() == old_end { new_end } else { renumbering.first_before(*end) };
+        }
+    }
+
+    fn put(&mut self, inst: Inst, old: usize, new: usize) {
+        self.insts[new] = inst;
+        if let Some(arguments) =
+            self.arguments.get_mut(inst.arguments as usize).filter(|it| it.original.index() == old)
+        {
+            arguments.original = InstId(new as u32);
+        }
+    }
+
+    pub fn clear_facts(&mut self) {
+        self.facts.clear();
     }
 
     pub fn set_facts(&mut self, id: InstId, facts: AccessFacts) {

@@ -109,11 +109,7 @@ impl Frame {
             b.emit(op!(s_mov_b32), &[word(0), sgpr(if is_merged { 8 } else { 0 })]);
             b.emit(
                 op!(s_load_dwordx4),
-                &[
-                    Arg::physical(resource),
-                    table,
-                    Arg::integer(entry / b.target.scalar_offset_unit()),
-                ],
+                &[Arg::physical(resource), table, Arg::integer(entry / b.target.scalar_offset_unit())],
             );
             if b.target.wave_size() == 32 {
                 b.emit(op!(s_bitset0_b32), &[word(3), Arg::integer(21)]);

@@ -8,7 +8,7 @@ use wavefence_machine::{DescriptorField, FunctionKind};
 
 use super::Frame;
 use crate::build::{Builder, Word, Words, op, sgprs, vgpr};
-use crate::code::{Arg, Bank, Label, Op, InstFlag};
+use crate::code::{Arg, Bank, InstFlag, Label, Op};
 use crate::refusal::{Refusal, Result};
 
 #[derive(Debug, EnumSetType)]
@@ -106,7 +106,11 @@ impl Frame {
         let arrived: SmallVec<[_; 8]> =
             homes.iter().map(|&(input, home)| (input, self.given(b, home))).collect();
         let fixed: SmallVec<[_; 16]> = self.given.iter().map(|&(range, _)| b.fixed_reg(range)).collect();
-        b.push(Op::ImplicitDef, &fixed.iter().copied().map(Arg::write).collect::<SmallVec<[_; 16]>>(), InstFlag::SideEffects);
+        b.push(
+            Op::ImplicitDef,
+            &fixed.iter().copied().map(Arg::write).collect::<SmallVec<[_; 16]>>(),
+            InstFlag::SideEffects,
+        );
         // EXEC may depend on an SGPR, and decides which lanes of a VGPR are copied.
         for is_vector in [false, true] {
             self.first_lanes.filter(|_| is_vector).into_iter().for_each(|lanes| lanes.build(b));

@@ -53,8 +53,7 @@ impl Limits {
 
         // All the waves of a workgroup must fit on the SIMDs of one CU or WGP at once.
         let shares_file = target.has(Feature::Gfx90aInsts);
-        let simds =
-            if target.has_wgp_mode_field() && target.has(Feature::Cumode) { 2 } else { 4 };
+        let simds = if target.has_wgp_mode_field() && target.has(Feature::Cumode) { 2 } else { 4 };
         let (file, granule) = (target.vgprs_per_simd(), target.vgpr_allocation_block());
         let vector_file =
             (file / workgroup.div_ceil(target.wave_size()).div_ceil(simds) / granule * granule) as u16;

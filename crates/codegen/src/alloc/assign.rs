@@ -4,10 +4,10 @@ use wavefence_isa::{RegFile, RegRange};
 
 use super::VCC;
 use super::coalesce::Coalescer;
-use super::liveness::{Liveness, Segment, LiveRange};
+use super::liveness::{LiveRange, Liveness, Segment};
 use crate::abi::{Frame, Preserved};
 use crate::build::{Builder, alignment};
-use crate::code::{Arg, Bank, Code, Life, Reg, InstFlag, Unit, Units};
+use crate::code::{Arg, Bank, Code, InstFlag, Life, Reg, Unit, Units};
 
 const UNPLACED: u16 = u16::MAX;
 /// An entry of the queue has a register's index in so many bits, and above them its rank.
@@ -272,7 +272,8 @@ impl Assigner {
     /// Returns whether there was room.
     #[inline(always)]
     fn try_place(&mut self, constraints: &Constraints, reg: &Reg, preferred: Option<u16>) -> bool {
-        let Some(number) = (if preferred.is_some() { preferred } else { self.lowest(constraints, reg) }) else {
+        let Some(number) = (if preferred.is_some() { preferred } else { self.lowest(constraints, reg) })
+        else {
             return false;
         };
         self.place(constraints, reg, number);
@@ -319,8 +320,9 @@ impl Assigner {
             if number + len > constraints.counts[reg.bank as usize] {
                 break;
             }
-            let is_costly =
-                constraints.costly.is_some_and(|costly| (number..number + len).any(|it| costly.has(reg.bank, it)));
+            let is_costly = constraints
+                .costly
+                .is_some_and(|costly| (number..number + len).any(|it| costly.has(reg.bank, it)));
             if !(is_costly && costly.is_some()) && self.fits(constraints, reg, number) {
                 if !is_costly {
                     return Some(number);

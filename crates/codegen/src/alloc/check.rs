@@ -8,7 +8,7 @@
 use wavefence_isa::{RegFile, RegRange, Target};
 
 use crate::build::alignment;
-use crate::code::{Arg, Bank, Code, Inst, Life, Op, Path, InstFlag, Unit, Units};
+use crate::code::{Arg, Bank, Code, Inst, InstFlag, Life, Op, Path, Unit, Units};
 
 /// A physical register or a spill slot, by its number within a bank.
 pub type PhysicalUnit = (Bank, u32);

@@ -6,7 +6,7 @@
 
 use wavefence_isa::Target;
 
-use super::liveness::{Liveness, Segment, LiveRange};
+use super::liveness::{LiveRange, Liveness, Segment};
 use crate::build::alignment;
 use crate::code::{Code, Life, Unit};
 
@@ -48,7 +48,13 @@ impl Coalescer {
         self.joined.iter().map(|&unit| self.leading(unit))
     }
 
-    fn try_coalesce(&mut self, code: &Code, target: &Target, segments: &mut [LiveRange], ends: [Unit; 2]) -> bool {
+    fn try_coalesce(
+        &mut self,
+        code: &Code,
+        target: &Target,
+        segments: &mut [LiveRange],
+        ends: [Unit; 2],
+    ) -> bool {
         let [mut inner, mut outer] = ends.map(|unit| self.leading(unit));
         if code.owners[inner.index()] == code.owners[outer.index()] {
             return inner == outer;

@@ -174,7 +174,8 @@ impl LiveOutSets {
         };
         while let Some(index) = self.work.pop() {
             let block = &mut self.blocks[index as usize];
-            let (live, mut way) = (std::mem::take(&mut block.pending), block.predecessors[batch[0].path as usize]);
+            let (live, mut way) =
+                (std::mem::take(&mut block.pending), block.predecessors[batch[0].path as usize]);
             while let Some(&(from, previous)) = self.predecessors.get(way as usize) {
                 way = previous;
                 let source = &mut self.blocks[from as usize];

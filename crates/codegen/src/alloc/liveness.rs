@@ -5,8 +5,8 @@
 
 use smallvec::SmallVec;
 
-use super::live_out::{LiveOutSets, Event, UpwardExposed, NONE};
-use crate::code::{Arg, Bank, Code, Life, Op, Path, InstFlag, Unit, each_read, each_written};
+use super::live_out::{Event, LiveOutSets, NONE, UpwardExposed};
+use crate::code::{Arg, Bank, Code, InstFlag, Life, Op, Path, Unit, each_read, each_written};
 use crate::refusal::Result;
 
 #[derive(Clone, Copy, Debug)]

@@ -56,7 +56,8 @@ impl Allocator {
             }
             self.coalescer.coalesce(&b.code, &b.target, &mut self.liveness);
             let mut assign = |order| self.assigner.assign(b, frame, &self.coalescer, &self.liveness, order);
-            let left = if assign(Order::Compact).is_empty() { Vec::new() } else { assign(Order::BySpillWeight) };
+            let left =
+                if assign(Order::Compact).is_empty() { Vec::new() } else { assign(Order::BySpillWeight) };
             if !left.is_empty() {
                 debug_assert_eq!(self.check_groups(&b.code), Ok(()));
                 spill::spill(b, frame, &self.coalescer, &left, &mut lanes)?;
@@ -79,7 +80,8 @@ impl Allocator {
 
     /// The members of a group share its spill slots.
     fn check_groups(&self, code: &Code) -> std::result::Result<(), String> {
-        Checker { code, number_of: &|unit| self.coalescer.leading(unit).0, survives_calls: &|_| true }.values()
+        Checker { code, number_of: &|unit| self.coalescer.leading(unit).0, survives_calls: &|_| true }
+            .values()
     }
 
     fn check(&self, b: &Builder, frame: &Frame) -> std::result::Result<(), String> {

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::coalesce::Coalescer;
 use crate::abi::{Frame, NEAR_OFFSET};
 use crate::build::{Builder, Location, Word, Words, op};
-use crate::code::{Arg, Bank, Life, Op, InstFlag, Unit, Units};
+use crate::code::{Arg, Bank, InstFlag, Life, Op, Unit, Units};
 use crate::memory_model::{Memory, Semantics};
 use crate::reason::Reason;
 use crate::refusal::{Refusal, Result};
@@ -54,7 +54,8 @@ impl SpillLanes {
     /// The first of so many slots.
     fn take(&mut self, b: &mut Builder, frame: &mut Frame, count: u32) -> Result<u32> {
         let size = b.target.wave_size();
-        if self.transit_vgpr.is_none() && self.taken + count <= u32::from(frame.limits.vgprs(true)) / 2 * size {
+        if self.transit_vgpr.is_none() && self.taken + count <= u32::from(frame.limits.vgprs(true)) / 2 * size
+        {
             self.take_lanes(b, count);
             return Ok(self.taken - count);
         }
@@ -124,9 +125,11 @@ pub fn spill(
     b.rewrite(|b, inst| {
         let emits_nothing = match (inst.op, b.code.args(&inst)) {
             (Op::ImplicitDef, [to]) => slot(to).is_some(),
-            (Op::Copy, [to, from]) => slot(to).zip(slot(from)).is_some_and(|((to, to_slot), (from, from_slot))| {
-                to_slot == from_slot && b.code[to.first].bank == b.code[from.first].bank
-            }),
+            (Op::Copy, [to, from]) => {
+                slot(to).zip(slot(from)).is_some_and(|((to, to_slot), (from, from_slot))| {
+                    to_slot == from_slot && b.code[to.first].bank == b.code[from.first].bank
+                })
+            }
             _ => false,
         };
         let (mut stores, mut reloaded) = (SmallVec::<[_; 2]>::new(), SmallVec::<[(Units, Units); 3]>::new());
@@ -134,7 +137,10 @@ pub fn spill(
             let arg = b.code.args[index];
             let Some((units, first)) = slot(&arg) else { continue };
             // A value that is read twice stays one register, as it takes one place on the constant bus.
-            let known = reloaded.iter().find(|&&(spilled, _)| spilled == units && arg.writes().is_none()).map(|&(_, brief)| brief);
+            let known = reloaded
+                .iter()
+                .find(|&&(spilled, _)| spilled == units && arg.writes().is_none())
+                .map(|&(_, brief)| brief);
             let brief = known.unwrap_or_else(|| b.new_reg(b.code[units.first].bank, units.len.into()));
             b.code.reg_mut(brief.first).is_mask = b.code[units.first].is_mask && b.mask_len() == units.len;
             if arg.reads().is_some() && known.is_none() {

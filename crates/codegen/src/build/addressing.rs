@@ -84,8 +84,13 @@ impl Builder<'_> {
             {
                 MemoryUnit::Flat
             }
-            MemoryAddress::Private(_) | MemoryAddress::Stack(..) if self.scratch.resource.is_none() => MemoryUnit::Scratch,
-            MemoryAddress::Global(_) | MemoryAddress::Private(_) | MemoryAddress::Stack(..) | MemoryAddress::Buffer(_) => MemoryUnit::Buffer,
+            MemoryAddress::Private(_) | MemoryAddress::Stack(..) if self.scratch.resource.is_none() => {
+                MemoryUnit::Scratch
+            }
+            MemoryAddress::Global(_)
+            | MemoryAddress::Private(_)
+            | MemoryAddress::Stack(..)
+            | MemoryAddress::Buffer(_) => MemoryUnit::Buffer,
             MemoryAddress::Lds(_) | MemoryAddress::Gds(_) => MemoryUnit::Shared,
         }
     }
@@ -243,7 +248,8 @@ impl Builder<'_> {
         self.scratch.is_used = true;
         let opcode =
             if self.scratch.resource.is_some() { op!(buffer_load_dword) } else { op!(scratch_load_dword) };
-        let (base, folded) = self.split_short(opcode, pointer, past, !self.target.has_signed_scratch_offsets());
+        let (base, folded) =
+            self.split_short(opcode, pointer, past, !self.target.has_signed_scratch_offsets());
         match self.scratch.resource {
             Some(resource) => {
                 Addressing::new(&[self.vector(&[base]), Arg::physical(resource), Arg::integer(0)], folded)

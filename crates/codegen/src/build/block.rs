@@ -178,8 +178,9 @@ impl Builder<'_> {
 
     /// The bytes that travel together: the wider of the next load and the next store.
     fn unit_at(&self, to: &Location, filling: &Filling, offset: u32, bytes: u32) -> u32 {
-        let width =
-            |at: &Location| self.widest(at, bytes, alignment_at(at.align, offset.into()), Payload::Block).bytes;
+        let width = |at: &Location| {
+            self.widest(at, bytes, alignment_at(at.align, offset.into()), Payload::Block).bytes
+        };
         filling.source().map_or(0, width).max(width(to))
     }
 
@@ -223,7 +224,9 @@ impl MemoryAddress {
     pub fn address_mut(&mut self) -> &mut [Word] {
         match self {
             MemoryAddress::Flat(words) | MemoryAddress::Global(words) => words,
-            MemoryAddress::Lds(word) | MemoryAddress::Gds(word) | MemoryAddress::Private(word) => std::slice::from_mut(word),
+            MemoryAddress::Lds(word) | MemoryAddress::Gds(word) | MemoryAddress::Private(word) => {
+                std::slice::from_mut(word)
+            }
             MemoryAddress::Buffer(buffer) => std::slice::from_mut(&mut buffer.offset),
             MemoryAddress::Stack(..) => unreachable!("no pointer of the IR names a slot of the stack"),
         }

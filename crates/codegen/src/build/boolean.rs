@@ -4,11 +4,11 @@
 //! branch or a scalar choice makes the comparison again. Then the mask is often left unused.
 
 use wavefence_ir::IntPredicate::{self, *};
-use wavefence_isa::{Opcode};
+use wavefence_isa::Opcode;
 
 use super::word::Origin;
 use super::{Bool, Builder, Word, Words, alu, op};
-use crate::code::{Arg, Op, InstFlag, Unit, Units};
+use crate::code::{Arg, InstFlag, Op, Unit, Units};
 
 /// A comparison of one or two words.
 #[derive(Clone, Copy)]
@@ -88,8 +88,8 @@ impl Builder<'_> {
             return result;
         }
         let are_scalar = self.is_scalar(a) && self.is_scalar(b);
-        let is_scalar =
-            are_scalar && (len == 1 || (matches!(predicate, Eq | Ne) && self.target.has_scalar_compare_eq64()));
+        let is_scalar = are_scalar
+            && (len == 1 || (matches!(predicate, Eq | Ne) && self.target.has_scalar_compare_eq64()));
         let test = Test {
             predicate,
             operands: [a, b].map(|it| [it[0], it[len - 1]]),

@@ -23,8 +23,8 @@ impl Builder<'_> {
         for (reached, inst) in code.insts.iter().enumerate().rev() {
             let is_read = |written: Units| written.iter().any(|unit| units[unit.index()] == READ);
             let args = code.args(inst);
-            is_live[reached] |=
-                inst.flags.contains(InstFlag::SideEffects) || args.iter().filter_map(Arg::writes).any(is_read);
+            is_live[reached] |= inst.flags.contains(InstFlag::SideEffects)
+                || args.iter().filter_map(Arg::writes).any(is_read);
             if !is_live[reached] {
                 each_written(args, |unit| {
                     writers

@@ -43,7 +43,9 @@ impl Builder<'_> {
         match self.target.generation {
             Gfx6 | Gfx7 => [op!(v_add_i32), op!(v_sub_i32), op!(v_subrev_i32)],
             Gfx8 => [op!(v_add_u32), op!(v_sub_u32), op!(v_subrev_u32)],
-            Gfx9 | Gfx10 | Gfx11 | Gfx12 | Gfx13 => [op!(v_add_co_u32), op!(v_sub_co_u32), op!(v_subrev_co_u32)],
+            Gfx9 | Gfx10 | Gfx11 | Gfx12 | Gfx13 => {
+                [op!(v_add_co_u32), op!(v_sub_co_u32), op!(v_subrev_co_u32)]
+            }
         }
     }
 

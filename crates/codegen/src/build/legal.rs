@@ -11,7 +11,7 @@ use wavefence_isa::{
 use wavefence_isa::{Role, Slot, SourceModifier, Target};
 
 use super::{Bool, Builder, Word, Words, words_of};
-use crate::code::{Access, Arg, Bank, Op, InstFlag, Units, View};
+use crate::code::{Access, Arg, Bank, InstFlag, Op, Units, View};
 use crate::refusal::Refusal;
 
 /// An input. In a 64-bit slot one word stands for a lane mask, or for a sign-extended constant.
@@ -90,8 +90,10 @@ impl Shape {
         } else {
             limit.saturating_sub(scalar_only + u8::from(reads_vcc(general)))
         };
-        let uses =
-            [(general.implicit_reads(), InstFlag::ReadsScc), (general.implicit_writes(), InstFlag::WritesScc)];
+        let uses = [
+            (general.implicit_reads(), InstFlag::ReadsScc),
+            (general.implicit_writes(), InstFlag::WritesScc),
+        ];
         let flags = uses.into_iter().filter(|row| row.0.contains(Implicit::Scc)).map(|row| row.1).collect();
         let inputs = inputs.count();
         let is_word = |slot: &Slot| slot.width == 1 && slot.role != Role::LaneMask && !slot.takes_half();
@@ -111,6 +113,11 @@ fn bank_of(slot: &Slot) -> Bank {
         _ if slot.takes_agpr() => Bank::Accumulator,
         _ => Bank::Scalar,
     }
+}
+
+fn is_packed(form: Form) -> bool {
+    use wavefence_isa::operation::{Operation, Shape};
+    matches!(form.operation(), Operation::Arithmetic(arithmetic) if arithmetic.shape == Shape::Packed)
 }
 
 fn reads_vcc(form: Form) -> bool {
@@ -225,8 +232,7 @@ impl Builder<'_> {
             smallvec![Arg::OFF; slots.len()]
         };
         let places = args.iter_mut().zip(slots).filter(|(_, slot)| !slot.access.writes());
-        let high_halves =
-            modifiers.get(Modifier::OpSelHi).filter(|_| form.opcode().name().starts_with("v_pk_"));
+        let high_halves = modifiers.get(Modifier::OpSelHi).filter(|_| is_packed(form));
         for (index, ((arg, slot), source)) in places.zip(sources).enumerate() {
             let is_splat = high_halves.is_some_and(|halves| halves >> index & 1 == 0);
             *arg = self.input(slot, source, &mut bus, is_splat);

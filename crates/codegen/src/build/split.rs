@@ -1,6 +1,6 @@
 //! Cuts an access into the pieces that one instruction can move, and says what kept them narrow.
 
-use wavefence_isa::{Feature};
+use wavefence_isa::Feature;
 
 use super::{Builder, MemoryAddress, Word, Words};
 use crate::memory_model::{Memory, Semantics};
@@ -69,7 +69,9 @@ impl MemoryAddress {
     fn unaligned_feature(&self) -> Feature {
         match self {
             MemoryAddress::Lds(_) | MemoryAddress::Gds(_) => Feature::UnalignedDsAccess,
-            MemoryAddress::Private(_) | MemoryAddress::Stack(..) | MemoryAddress::Flat(_) => Feature::UnalignedScratchAccess,
+            MemoryAddress::Private(_) | MemoryAddress::Stack(..) | MemoryAddress::Flat(_) => {
+                Feature::UnalignedScratchAccess
+            }
             MemoryAddress::Global(_) | MemoryAddress::Buffer(_) => Feature::UnalignedBufferAccess,
         }
     }
@@ -131,7 +133,9 @@ impl Builder<'_> {
             let piece = self.widest(to, bytes - done, alignment_at(to.align, offset), cargo);
             let data = self.bits_at(words, 8 * done, 8 * piece.bytes);
             match (&to.place, piece.is_pair) {
-                (&MemoryAddress::Lds(pointer), true) => self.store_pair(pointer, offset as i64, &data, &to.semantics),
+                (&MemoryAddress::Lds(pointer), true) => {
+                    self.store_pair(pointer, offset as i64, &data, &to.semantics)
+                }
                 (place, _) => self.store(place, offset as i64, piece.bytes, &data, &to.semantics),
             }
             done += piece.bytes;
@@ -179,7 +183,8 @@ impl Builder<'_> {
                  widen them",
             ),
             MemoryAddress::Flat(_)
-                if !self.target.flat_crosses_scratch_elements() && at.semantics.memories.contains(Memory::Scratch) =>
+                if !self.target.flat_crosses_scratch_elements()
+                    && at.semantics.memories.contains(Memory::Scratch) =>
             {
                 (
                     self.private_element_size(),

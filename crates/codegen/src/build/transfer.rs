@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 use wavefence_isa::{Feature, Modifier, Modifiers, Opcode};
 
-use super::{Builder, MemoryUnit, MemoryAddress, Word, Words, op};
-use crate::code::{Arg, Bank, Op, InstFlag};
+use super::{Builder, MemoryAddress, MemoryUnit, Word, Words, op};
+use crate::code::{Arg, Bank, InstFlag, Op};
 use crate::memory_model::{AccessKind, Semantics};
 
 /// The opcodes of one transfer, in the order of [`MemoryUnit`].
@@ -76,12 +76,25 @@ impl Builder<'_> {
         let mut addressing = self.addressing(place, offset);
         let result = self.new_reg(Bank::Vector, len);
         addressing.args.insert(0, Arg::write(result));
-        self.access(opcode, &addressing.args, united(addressing.modifiers, more), AccessKind::Load, semantics);
+        self.access(
+            opcode,
+            &addressing.args,
+            united(addressing.modifiers, more),
+            AccessKind::Load,
+            semantics,
+        );
         result.words()
     }
 
     /// Stores 1, 2, 4, 8, 12 or 16 bytes at `offset` past a place.
-    pub fn store(&mut self, place: &MemoryAddress, offset: i64, bytes: u32, data: &[Word], semantics: &Semantics) {
+    pub fn store(
+        &mut self,
+        place: &MemoryAddress,
+        offset: i64,
+        bytes: u32,
+        data: &[Word],
+        semantics: &Semantics,
+    ) {
         self.store_with(
             stores(bytes)[self.unit_of(place) as usize],
             place,
@@ -104,7 +117,13 @@ impl Builder<'_> {
         let data = self.vector(data);
         let mut addressing = self.addressing(place, offset);
         addressing.args.insert(usize::from(self.unit_of(place) != MemoryUnit::Buffer), data);
-        self.access(opcode, &addressing.args, united(addressing.modifiers, more), AccessKind::Store, semantics);
+        self.access(
+            opcode,
+            &addressing.args,
+            united(addressing.modifiers, more),
+            AccessKind::Store,
+            semantics,
+        );
     }
 
     /// The opcodes that move a word between a register and private memory.

@@ -71,7 +71,9 @@ impl Builder<'_> {
         let later = match self.target.generation {
             Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => [op!(v_addc_u32), op!(v_subb_u32)],
             Generation::Gfx9 => [op!(v_addc_co_u32), op!(v_subb_co_u32)],
-            Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 | Generation::Gfx13 => [op!(v_add_co_ci_u32), op!(v_sub_co_ci_u32)],
+            Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 | Generation::Gfx13 => {
+                [op!(v_add_co_ci_u32), op!(v_sub_co_ci_u32)]
+            }
         };
         let mut carry = None;
         let word = |this: &mut Self, x, y| {

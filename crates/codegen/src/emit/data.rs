@@ -29,7 +29,10 @@ pub struct Variable<'m> {
 
 #[derive(Clone, Copy)]
 pub enum Section<'m> {
-    Named { name: &'m str, is_writable: bool },
+    Named {
+        name: &'m str,
+        is_writable: bool,
+    },
     ReadOnly,
     /// Constant once the loader has filled in its addresses.
     Relocated,
@@ -73,9 +76,12 @@ impl<'m> Section<'m> {
 
 /// Warnings about the parts of a module that get no code.
 pub fn left_out(module: &Module) -> impl Iterator<Item = Diagnostic> {
-    let lists = module.globals.iter().filter(|it| matches!(&*it.name, "llvm.global_ctors" | "llvm.global_dtors"));
+    let lists =
+        module.globals.iter().filter(|it| matches!(&*it.name, "llvm.global_ctors" | "llvm.global_dtors"));
     let lists = lists.map(|list| Diagnostic::warning(list.span, "no kernel is made to run these functions"));
-    lists.chain(module.module_asm.map(|span| Diagnostic::warning(span, "`module asm` is left out of the listing")))
+    lists.chain(
+        module.module_asm.map(|span| Diagnostic::warning(span, "`module asm` is left out of the listing")),
+    )
 }
 
 /// Absent for a function with a body, and for what is not in the object's memory.
@@ -97,10 +103,15 @@ pub fn symbol_of<'m>(module: &'m Module<'m>, global: &Global<'m>) -> Result<Opti
     })
 }
 
-fn lay_out<'m>(module: &'m Module<'m>, variable: wavefence_ir::Variable<'m>, value: Value) -> Result<Variable<'m>> {
+fn lay_out<'m>(
+    module: &'m Module<'m>,
+    variable: wavefence_ir::Variable<'m>,
+    value: Value,
+) -> Result<Variable<'m>> {
     let mut image = Image { module, pieces: Vec::new() };
     image.add(value, 0)?;
-    let is_writable = !variable.constant || image.pieces.iter().any(|piece| matches!(piece.content, Content::Address(_)));
+    let is_writable =
+        !variable.constant || image.pieces.iter().any(|piece| matches!(piece.content, Content::Address(_)));
     let section = match variable.section {
         Some(name) => Section::Named { name, is_writable },
         None if !is_writable => Section::ReadOnly,
@@ -138,7 +149,10 @@ impl<'m> Image<'m> {
                     .zip((0..bytes).step_by(8))
                     .for_each(|(&word, done)| self.number(word, (bytes - done).min(8), at + done));
             }
-            Some(&Constant::Bytes(list)) => { let len = module[list].len() as u64; self.pieces.push(Piece { offset: at, len, content: Content::Bytes(&module[list]) }); }
+            Some(&Constant::Bytes(list)) => {
+                let len = module[list].len() as u64;
+                self.pieces.push(Piece { offset: at, len, content: Content::Bytes(&module[list]) });
+            }
             Some(&Constant::Aggregate(members)) => {
                 module[members]
                     .iter()
@@ -166,7 +180,7 @@ impl<'m> Image<'m> {
         let parts = (0..bytes).step_by(width as usize).filter(|_| bits != 0);
         self.pieces.extend(parts.map(|done| {
             let content = Content::Number(bits >> (8 * done) & u64::MAX >> (64 - 8 * width));
-Piece { offset: at + done, len: width, content }
+            Piece { offset: at + done, len: width, content }
         }));
     }
 }

@@ -69,7 +69,8 @@ impl MachineFunction {
 
     pub(super) fn check_inline(&self, plan: &Plan) -> Result<()> {
         let texts = &self.inline_texts;
-        let is_covered = |id| texts.binary_search_by_key(&id, |it| it.inst).is_ok_and(|at| texts[at].text.is_empty());
+        let is_covered =
+            |id| texts.binary_search_by_key(&id, |it| it.inst).is_ok_and(|at| texts[at].text.is_empty());
         match plan.insertions.iter().find(|insertion| is_covered(insertion.before)) {
             Some(insertion) => Err(Refusal::unsupported(
                 "inline assembly that has a macro or a repeat, and lacks a wait within,",

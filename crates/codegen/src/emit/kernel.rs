@@ -74,9 +74,15 @@ pub struct Argument<'a> {
 }
 
 impl<'a> Kernel<'a> {
-    pub fn new(module: &'a Module, function: &'a Function, target: &'a Target, frame: &'a Frame) -> Kernel<'a> {
-        let layout = (frame.is_kernel() && target.os == Os::Hsa)
-            .then(|| KernelArguments::new(module, function, target.os).expect("selection has laid the arguments out"));
+    pub fn new(
+        module: &'a Module,
+        function: &'a Function,
+        target: &'a Target,
+        frame: &'a Frame,
+    ) -> Kernel<'a> {
+        let layout = (frame.is_kernel() && target.os == Os::Hsa).then(|| {
+            KernelArguments::new(module, function, target.os).expect("selection has laid the arguments out")
+        });
         Kernel { module, function, target, frame, layout }
     }
 
@@ -162,15 +168,24 @@ impl<'a> Kernel<'a> {
         set_if(true, NextFreeSgpr, needs.registers[Bank::Scalar as usize].max(1).into());
         set_if(target.has(Feature::Gfx90aInsts), AccumOffset, self.accumulator_offset().into());
         set_if(true, ReserveVcc, needs.uses_vcc.into());
-        let sets_flat_scratch = target.has_flat_instructions() && !target.has(Feature::ArchitectedFlatScratch);
+        let sets_flat_scratch =
+            target.has_flat_instructions() && !target.has(Feature::ArchitectedFlatScratch);
         set_if(sets_flat_scratch, ReserveFlatScratch, self.reserves_flat_scratch().into());
         set_if(true, FloatDenormMode32, modes.denormals_32.into());
         set_if(true, FloatDenormMode1664, modes.denormals_16_64.into());
         set_if(target.has(Feature::Dx10ClampAndIeeeMode) && !modes.dx10_clamp, Dx10Clamp, 0);
         set_if(target.has(Feature::Dx10ClampAndIeeeMode) && !modes.ieee, IeeeMode, 0);
         set_if(target.has(Feature::Gfx90aInsts), TgSplit, target.has(Feature::Tgsplit).into());
-        set_if(barriers > 0 && target.has(Feature::Gfx1250Insts), NamedBarrierCount, barriers.div_ceil(4) as i64);
-        set_if(self.attribute("amdgpu-no-fwd-progress").is_some() && target.has_forward_progress_mode(), ForwardProgress, 0);
+        set_if(
+            barriers > 0 && target.has(Feature::Gfx1250Insts),
+            NamedBarrierCount,
+            barriers.div_ceil(4) as i64,
+        );
+        set_if(
+            self.attribute("amdgpu-no-fwd-progress").is_some() && target.has_forward_progress_mode(),
+            ForwardProgress,
+            0,
+        );
         set_if(target.has_wgp_mode_field(), WorkgroupProcessorMode, target.in_wgp_mode().into());
         fields.sort_unstable();
         fields
@@ -185,13 +200,23 @@ impl<'a> Kernel<'a> {
         let explicit = slots.zip(&function.parameters).map(move |(slot, parameter)| {
             let source_type = types.next().and_then(|&node| module.metadata_string(node)).unwrap_or_default();
             let (value_kind, address_space) = classify(module, parameter, source_type);
-            Argument { offset: slot.offset, size: slot.size, value_kind, address_space, parameter: Some(parameter) }
+            Argument {
+                offset: slot.offset,
+                size: slot.size,
+                value_kind,
+                address_space,
+                parameter: Some(parameter),
+            }
         });
         let table = if frame.version == ObjectVersion::V4 { &OLD_HIDDEN[..] } else { &HIDDEN };
         let hidden = self.layout.iter().filter(|_| self.has_hidden_arguments()).flat_map(move |layout| {
             let wanted = table.iter().filter(|&&(kind, .., opt_out)| self.wants_hidden(kind, opt_out));
-            wanted.map(|&(value_kind, offset, size, _)| {
-                Argument { offset: layout.hidden_offset + offset, size, value_kind, address_space: None, parameter: None }
+            wanted.map(|&(value_kind, offset, size, _)| Argument {
+                offset: layout.hidden_offset + offset,
+                size,
+                value_kind,
+                address_space: None,
+                parameter: None,
             })
         });
         explicit.chain(hidden)
@@ -212,14 +237,22 @@ impl<'a> Kernel<'a> {
         let mut descriptor = Descriptor::default();
         self.fields().into_iter().for_each(|(field, value)| descriptor.set(field, value));
         descriptor.max_flat_workgroup_size = Some(self.frame.limits.workgroup);
-        let described = |it: Argument| KernelArgument { offset: it.offset, size: it.size, value_kind: it.value_kind.into() };
+        let described = |it: Argument| KernelArgument {
+            offset: it.offset,
+            size: it.size,
+            value_kind: it.value_kind.into(),
+        };
         descriptor.arguments = self.arguments().map(described).collect();
         descriptor
     }
 }
 
 /// A parameter's value kind and address space. `source_type` is OpenCL's name for its type.
-fn classify(module: &Module, parameter: &Parameter, source_type: &str) -> (&'static str, Option<&'static str>) {
+fn classify(
+    module: &Module,
+    parameter: &Parameter,
+    source_type: &str,
+) -> (&'static str, Option<&'static str>) {
     let is_pointer = parameter.attributes.byref.is_none() && module.types.vector_len(parameter.ty).is_none();
     let (kind, address_space) = match module.types.address_space(parameter.ty).filter(|_| is_pointer) {
         None => ("by_value", None),

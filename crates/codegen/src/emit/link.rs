@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use wavefence_isa::{Operand, Target};
-use wavefence_machine::{DataSection, Definition, FunctionKind, InstId, LabelId, Program, Reference, Relocation};
+use wavefence_machine::{
+    DataSection, Definition, FunctionKind, InstId, LabelId, Program, Reference, Relocation,
+};
 use wavefence_text::{LineIndex, Span};
 
 use super::data::{Content, Variable};
@@ -37,7 +39,9 @@ impl MachineModule {
         }
         program.clear_facts();
         let undescribed = program.functions.iter_mut().filter(|it| it.descriptor.is_none());
-        undescribed.filter(|it| it.kind == FunctionKind::Kernel).for_each(|it| it.kind = FunctionKind::Shader);
+        undescribed
+            .filter(|it| it.kind == FunctionKind::Kernel)
+            .for_each(|it| it.kind = FunctionKind::Shader);
         program
     }
 }
@@ -52,7 +56,8 @@ pub struct Linker {
 
 impl Linker {
     pub fn new(target: &Target) -> Linker {
-        let module = MachineModule { program: Program::new(*target), explanations: Vec::new(), lines: Vec::new() };
+        let module =
+            MachineModule { program: Program::new(*target), explanations: Vec::new(), lines: Vec::new() };
         let (symbols, sections, aliases) = Default::default();
         Linker { module, symbols, sections, aliases, stored_bytes: 0 }
     }
@@ -81,10 +86,14 @@ impl Linker {
         let (name, moved) = (self.symbol(name), |id: InstId| InstId(start.0 + id.0));
         // Only inline assembly gives a function data of its own.
         let first_section = self.module.program.data.len() as u32;
-        let labels: Vec<_> = from.labels().map(|label| self.import_label(from, label, start, first_section)).collect();
+        let labels: Vec<_> =
+            from.labels().map(|label| self.import_label(from, label, start, first_section)).collect();
         let program = &mut self.module.program;
         program.data.extend(from.data.iter().cloned().map(|mut section| {
-            section.references.iter_mut().for_each(|(.., reference)| *reference = relabelled(reference, &labels));
+            section
+                .references
+                .iter_mut()
+                .for_each(|(.., reference)| *reference = relabelled(reference, &labels));
             section
         }));
         let kind = from.functions[0].kind;
@@ -99,7 +108,8 @@ impl Linker {
         }
         if !from.is_empty() {
             let added = program.end_function(Some(name), kind);
-            (added.target, added.descriptor) = (from.target, kernel.map(|kernel| Box::new(kernel.descriptor())));
+            (added.target, added.descriptor) =
+                (from.target, kernel.map(|kernel| Box::new(kernel.descriptor())));
         }
         if kernel.is_some() {
             self.section(".rodata");
@@ -116,7 +126,9 @@ impl Linker {
         let definition = match from.definition(label) {
             Definition::Undefined => return self.symbol(name),
             Definition::Code(id) => Definition::Code(InstId(start.0 + id.0)),
-            Definition::Data { section, offset } => Definition::Data { section: first_section + section, offset },
+            Definition::Data { section, offset } => {
+                Definition::Data { section: first_section + section, offset }
+            }
             lds @ Definition::Lds { .. } => lds,
         };
         let mut own = self.symbol(name);
@@ -129,7 +141,8 @@ impl Linker {
     }
 
     pub fn add_variable(&mut self, name: &str, variable: &Variable) -> Result<()> {
-        let past_limit = |bytes: u64| Refusal::invalid(format!("the data exceeds the limit of {} MiB", bytes >> 20));
+        let past_limit =
+            |bytes: u64| Refusal::invalid(format!("the data exceeds the limit of {} MiB", bytes >> 20));
         let (label, index) = (self.symbol(name), self.section(variable.section.name()));
         let start = u64::from(self.module.program.data[index as usize].size).next_multiple_of(variable.align);
         let size = u32::try_from(start.saturating_add(variable.size)).map_err(|_| past_limit(1 << 32))?;
@@ -142,8 +155,11 @@ impl Linker {
                 &Content::Bytes(bytes) => bytes,
                 Content::Address(address) => {
                     let label = self.symbol(&address.symbol);
-                    let reference = Reference::Symbol { label, relocation: Relocation::Plain, addend: address.addend };
-                    self.module.program.data[index as usize].references.push((at as u32, len as u8, reference));
+                    let reference =
+                        Reference::Symbol { label, relocation: Relocation::Plain, addend: address.addend };
+                    self.module.program.data[index as usize]
+                        .references
+                        .push((at as u32, len as u8, reference));
                     continue;
                 }
             };
@@ -168,7 +184,8 @@ impl Linker {
         /// Aliases may form a cycle.
         const LONGEST_CHAIN: usize = 64;
         let Program { references, data, .. } = &mut self.module.program;
-        let in_data = data.iter_mut().flat_map(|section| &mut section.references).map(|(.., reference)| reference);
+        let in_data =
+            data.iter_mut().flat_map(|section| &mut section.references).map(|(.., reference)| reference);
         for reference in references.iter_mut().chain(in_data) {
             let Reference::Symbol { label, addend, .. } = reference else { continue };
             for _ in 0..LONGEST_CHAIN {

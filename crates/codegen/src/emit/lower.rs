@@ -50,7 +50,15 @@ impl MachineFunction {
             self.program.add_label(&[".LBB", digits, "_", itoa::Buffer::new().format(count)])
         };
         let labels: Vec<_> = routes.iter().map(|route| route.is_target.then(&mut new_label)).collect();
-        let mut lowering = Lowering { out: self, code, allocator, number, operands: Vec::with_capacity(8), register_counts: [0; 3], uses_vcc: false };
+        let mut lowering = Lowering {
+            out: self,
+            code,
+            allocator,
+            number,
+            operands: Vec::with_capacity(8),
+            register_counts: [0; 3],
+            uses_vcc: false,
+        };
         lowering.all(wrapping.before_prologue.clone())?;
         for (index, (block, route)) in
             code.blocks.iter().zip(&routes).enumerate().filter(|(_, (_, route))| route.is_reached)

@@ -51,9 +51,15 @@ pub struct Mark {
 }
 
 pub enum MarkKind {
-    Block { label: Option<LabelId>, source: Option<BlockId> },
+    Block {
+        label: Option<LabelId>,
+        source: Option<BlockId>,
+    },
     /// A comment or a request, by its index among the code's instructions.
-    Pseudo { index: u32, comment: Option<Cow<'static, str>> },
+    Pseudo {
+        index: u32,
+        comment: Option<Cow<'static, str>>,
+    },
     /// Lines of inline assembly that hold no instruction.
     Inline(String),
 }

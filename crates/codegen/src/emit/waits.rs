@@ -30,9 +30,13 @@ impl MachineFunction {
             let span = requested.or_else(consumer).unwrap_or(end);
             match &insertion.addition {
                 Addition::Wait(wait) => {
-                    wait.with_operands(|operands| program.push(wait.form, operands, &Modifiers::NONE, span.into()));
+                    wait.with_operands(|operands| {
+                        program.push(wait.form, operands, &Modifiers::NONE, span.into())
+                    });
                 }
-                Addition::Padding(pad) => _ = program.push(pad.form, pad.operands(), &Modifiers::NONE, span.into()),
+                Addition::Padding(pad) => {
+                    _ = program.push(pad.form, pad.operands(), &Modifiers::NONE, span.into())
+                }
                 Addition::Workaround(workaround) => _ = read_inline(program, workaround.instruction(), span),
             }
         }
@@ -57,7 +61,11 @@ impl MachineFunction {
             let MarkKind::Pseudo { index, comment } = &mut mark.kind else { continue };
             let (inst, source) = (&code.insts[*index as usize], mark.span);
             let mut explain = |why| {
-                self.explanations.extend(explains.then_some(Explanation { inst: mark.before, comment: Some(number), why }));
+                self.explanations.extend(explains.then_some(Explanation {
+                    inst: mark.before,
+                    comment: Some(number),
+                    why,
+                }));
             };
             let Some(request) = code.request(inst) else {
                 let reasons = code.extras[inst.extra as usize].reasons.iter();

@@ -5,7 +5,7 @@ use wavefence_isa::Modifiers;
 use wavefence_isa::caches::{CacheOperation, Policy};
 use wavefence_text::Span;
 
-use super::{Cause, Memory, AccessKind, Sync};
+use super::{AccessKind, Cause, Memory, Sync};
 
 /// What the memory model did at one place, where that is asked for.
 #[derive(Clone, Copy)]
@@ -29,4 +29,3 @@ pub enum Decided {
     CacheOperation(CacheOperation, Cause),
     Fence(Sync, EnumSet<Memory>),
 }
-

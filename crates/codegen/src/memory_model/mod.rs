@@ -10,7 +10,7 @@ mod semantics;
 
 use enumset::EnumSet;
 use wavefence_ir::Ordering;
-use wavefence_isa::caches::{self, Caches, CacheOperation, Policy, Reach};
+use wavefence_isa::caches::{self, CacheOperation, Caches, Policy, Reach};
 pub use wavefence_isa::caches::{AccessKind, Scope};
 use wavefence_isa::{Counter, Feature, Modifiers, Opcode, Target, Wait};
 use wavefence_machine::AccessFacts;
@@ -282,12 +282,15 @@ impl Builder<'_> {
         if self.has(Feature::Tgsplit) {
             memories -= Memory::Lds;
         }
-        let may_overtake = target.reorders_accesses_of_a_cu() && (releases || self.has(Feature::Gfx1250Insts));
+        let may_overtake =
+            target.reorders_accesses_of_a_cu() && (releases || self.has(Feature::Gfx1250Insts));
         if !memories.is_disjoint(Memory::Global | Memory::Scratch)
             && (reach > Reach::Unit || (reach == Reach::Unit && may_overtake))
         {
-            let has_samples =
-                loads && samples && target.counter_max(Counter::Sample).is_some() && self.has(Feature::ImageInsts);
+            let has_samples = loads
+                && samples
+                && target.counter_max(Counter::Sample).is_some()
+                && self.has(Feature::ImageInsts);
             let counters = [
                 loads.then(|| target.load_counter()),
                 stores.then(|| target.store_counter()),

@@ -126,8 +126,10 @@ impl Semantics {
     pub(super) fn facts(&self) -> AccessFacts {
         let pairs =
             [(Memory::Global, Space::Global), (Memory::Lds, Space::Lds), (Memory::Scratch, Space::Scratch)];
-        let spaces: EnumSet<Space> =
-            pairs.into_iter().filter_map(|(memory, space)| self.memories.contains(memory).then_some(space)).collect();
+        let spaces: EnumSet<Space> = pairs
+            .into_iter()
+            .filter_map(|(memory, space)| self.memories.contains(memory).then_some(space))
+            .collect();
         AccessFacts {
             spaces: if spaces.is_empty() { EnumSet::all() } else { spaces },
             scopes: self.scopes,

@@ -21,7 +21,8 @@ impl Printer<'_> {
             Symbol::Variable(variable) => write_variable(out, &name, global, variable),
             // The linker must know how a symbol from elsewhere was reached.
             Symbol::External => {
-                let linkage = if global.linkage == Linkage::ExternWeak { global.linkage } else { Linkage::Internal };
+                let linkage =
+                    if global.linkage == Linkage::ExternWeak { global.linkage } else { Linkage::Internal };
                 write_binding(out, &name, linkage, global.visibility);
             }
             Symbol::Alias(target) => {
@@ -36,7 +37,9 @@ fn write_variable(out: &mut Writer, name: &str, global: &Global, variable: &Vari
     put!(out, "\t.type\t{name},@object");
     let section = quoted(variable.section.name());
     match variable.section {
-        Section::Named { is_writable: false, .. } | Section::ReadOnly => put!(out, "\t.section\t{section},\"a\",@progbits"),
+        Section::Named { is_writable: false, .. } | Section::ReadOnly => {
+            put!(out, "\t.section\t{section},\"a\",@progbits")
+        }
         Section::Named { .. } | Section::Relocated => put!(out, "\t.section\t{section},\"aw\",@progbits"),
         Section::Zeroed => put!(out, "\t.section\t{section},\"aw\",@nobits"),
         Section::Writable => out.put("\t.data"),

@@ -47,7 +47,9 @@ pub fn write_body(out: &mut Writer, source: &Function, function: &MachineFunctio
         if !out.explains() {
             return;
         }
-        let own = explanation.comment.map_or_else(|| &lines.insts[explanation.inst.index()], |mark| &lines.marks[mark as usize]);
+        let own = explanation
+            .comment
+            .map_or_else(|| &lines.insts[explanation.inst.index()], |mark| &lines.marks[mark as usize]);
         let producer_line = explanation.why.producer().map(|id| lines.insts[id.index()].end - 1);
         out.explain(own.end - 1, &explanation.why, program, producer_line);
     }

@@ -93,10 +93,7 @@ pub fn write_metadata(text: &mut String, kernel: &Kernel) {
     if kernel.uses_dynamic_stack() {
         item.word("uses_dynamic_stack", "true");
     }
-    item.number(
-        "kernarg_segment_align",
-        kernel.kernarg_align(),
-    );
+    item.number("kernarg_segment_align", kernel.kernarg_align());
     item.number("kernarg_segment_size", kernel.kernarg_size());
     item.number("max_flat_workgroup_size", frame.limits.workgroup);
     if let Some([x, y, z]) = frame.limits.required_size {
@@ -108,7 +105,8 @@ pub fn write_metadata(text: &mut String, kernel: &Kernel) {
         item.number("agpr_count", frame.needs.registers[Bank::Accumulator as usize]);
     }
     item.number("wavefront_size", target.wave_size());
-    if frame.version != ObjectVersion::V4 && matches!(kernel.attribute("uniform-work-group-size"), Some("" | "true"))
+    if frame.version != ObjectVersion::V4
+        && matches!(kernel.attribute("uniform-work-group-size"), Some("" | "true"))
     {
         item.number("uniform_work_group_size", 1);
     }
@@ -162,4 +160,3 @@ pub fn write_formats(out: &mut Writer, module: &Module) {
         );
     }
 }
-

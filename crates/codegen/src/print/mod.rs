@@ -30,7 +30,12 @@ pub struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     /// Without the `lines` of the module's source, the listing is text alone.
-    pub fn new(module: &'a Module<'a>, target: &Target, triple: &str, lines: Option<&'a LineIndex>) -> Printer<'a> {
+    pub fn new(
+        module: &'a Module<'a>,
+        target: &Target,
+        triple: &str,
+        lines: Option<&'a LineIndex>,
+    ) -> Printer<'a> {
         let mut out = Writer::new(lines, module.source.len());
         if target.os == Os::Hsa {
             put!(out, "\t.amdgcn_target \"{}-{}\"", hsa_triple(triple, target), target.id());
@@ -52,7 +57,10 @@ impl<'a> Printer<'a> {
         let (out, name, mut digits) = (&mut self.out, quoted(name), itoa::Buffer::new());
         out.set_source(Some(source.name_span));
         write_binding(out, &name, source.linkage, source.visibility);
-        out.put_all(&["\t.p2align\t", digits.format(alignment_of(function.program.functions[0].kind).ilog2())]);
+        out.put_all(&[
+            "\t.p2align\t",
+            digits.format(alignment_of(function.program.functions[0].kind).ilog2()),
+        ]);
         out.put_all(&["\t.type\t", &name, ",@function"]);
         out.put_all(&[&name, ":"]);
         function::write_body(out, source, function, &mut self.body_lines);

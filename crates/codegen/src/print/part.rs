@@ -52,7 +52,8 @@ impl Part {
         source_lines.iter_mut().chain(in_reasons).filter(|line| **line != 0).for_each(shift);
         for Mention { reason, why, lines } in &mut self.mentions {
             lines.iter_mut().for_each(|(_, line)| shift(line));
-            reasons[*reason].text = why.text(|id| lines.iter().find(|&&(named, _)| named == id).map_or(0, |&(_, line)| line));
+            reasons[*reason].text =
+                why.text(|id| lines.iter().find(|&&(named, _)| named == id).map_or(0, |&(_, line)| line));
         }
     }
 }

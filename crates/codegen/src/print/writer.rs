@@ -40,7 +40,9 @@ impl<'a> Writer<'a> {
             listing: Listing { text: String::with_capacity(capacity), ..Listing::default() },
             reason_bytes: 0,
             lines,
-            source: None, source_line: 0, mentions: None,
+            source: None,
+            source_line: 0,
+            mentions: None,
         }
     }
 
@@ -146,7 +148,10 @@ impl<'a> Writer<'a> {
         let listing = Listing {
             text: text[start.bytes..].into(),
             source_lines: source_lines[start.lines as usize..].into(),
-            reasons: reasons[start.reasons..].iter().map(|it| moved(it, start.lines.wrapping_neg())).collect(),
+            reasons: reasons[start.reasons..]
+                .iter()
+                .map(|it| moved(it, start.lines.wrapping_neg()))
+                .collect(),
         };
         (listing, self.size() - start.size)
     }

@@ -146,9 +146,12 @@ impl Selector<'_, '_> {
     fn pass(&mut self, home: Home, word: Word, passed: &mut Passed) {
         match home {
             Home::Register(range) => passed.push((range, Words::from_slice(&[word]))),
-            Home::Stack(offset) => {
-                self.b.store_bytes(&on_stack(MemoryAddress::Stack(Some(STACK_POINTER), offset)), 0, 4, &[word])
-            }
+            Home::Stack(offset) => self.b.store_bytes(
+                &on_stack(MemoryAddress::Stack(Some(STACK_POINTER), offset)),
+                0,
+                4,
+                &[word],
+            ),
         }
     }
 

@@ -4,13 +4,13 @@ use smallvec::smallvec;
 use wavefence_ir::{
     Constant, Flags, Global, GlobalId, GlobalKind, Linkage, TypeId, Value, ValueKind, Visibility,
 };
-use wavefence_isa::{Os};
+use wavefence_isa::Os;
 use wavefence_machine::{Part, Relocation};
 
 use super::value::Elements;
 use super::{Selector, space};
 use crate::build::{Bool, Word, Words, op};
-use crate::code::{Arg, Bank, Op, InstFlag};
+use crate::code::{Arg, Bank, InstFlag, Op};
 use crate::linking::symbol_name;
 use crate::refusal::{Refusal, Result};
 

@@ -6,7 +6,7 @@ use wavefence_isa::{Feature, Operand, RegFile, RegRange};
 
 use super::Selector;
 use crate::build::{Word, Words, alignment, alu, op};
-use crate::code::{Access, Arg, Bank, Op, Piece, InstFlag, Units, View};
+use crate::code::{Access, Arg, Bank, InstFlag, Op, Piece, Units, View};
 use crate::flow::Lanes;
 use crate::refusal::{Refusal, Result};
 
@@ -219,7 +219,11 @@ impl Selector<'_, '_> {
             self.b.mark_last(InstFlag::SideEffects);
         }
         self.b
-            .push(Op::Inline(self.b.code.snippets.len() as u32), &args, InstFlag::SideEffects | InstFlag::WritesScc)
+            .push(
+                Op::Inline(self.b.code.snippets.len() as u32),
+                &args,
+                InstFlag::SideEffects | InstFlag::WritesScc,
+            )
             .shown = 0;
         self.b.code.snippets.push(pieces(&asm.template, &fillings)?);
         self.b.forget_m0();

@@ -161,8 +161,9 @@ impl Selector<'_, '_> {
             _ if has_color => ExportTarget::Color(0),
             _ => ExportTarget::Depth,
         };
-        let exports =
-            has_color || attribute("amdgpu-depth-export") == Some(true) || self.b.target.pixel_shaders_must_export();
+        let exports = has_color
+            || attribute("amdgpu-depth-export") == Some(true)
+            || self.b.target.pixel_shaders_must_export();
         self.b.set_exec(Arg::integer(0));
         self.b.explain(Reason::note("no lane is left alive, so the wave ends here"));
         if is_pixel && exports {

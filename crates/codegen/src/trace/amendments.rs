@@ -159,7 +159,9 @@ impl Follower<'_> {
         match inst.op {
             Op::ImplicitDef => Err("it only names what is there"),
             Op::Copy if index.is_none() => Err("both were spilled to the same slot"),
-            Op::Copy if index.is_some_and(|it| self.allocator.emits_nothing(self.code, &self.code.insts[it])) => {
+            Op::Copy
+                if index.is_some_and(|it| self.allocator.emits_nothing(self.code, &self.code.insts[it])) =>
+            {
                 Err("both got the same register")
             }
             Op::Copy if follows_move => Err("the move before it does both"),
@@ -181,7 +183,9 @@ impl Follower<'_> {
         let target = &self.function.program.target;
         let (counters, mut dropped) =
             (self.dropped.get(&(index as u32)).map(|it| it.counters), Wait::default());
-        for (counter, count) in request.wait.iter().filter(|&(counter, _)| counters.unwrap_or_default().contains(counter)) {
+        for (counter, count) in
+            request.wait.iter().filter(|&(counter, _)| counters.unwrap_or_default().contains(counter))
+        {
             dropped.tighten(counter, count);
         }
         let cause = request.reason.cause.map(|cause| format!("{cause}: ")).unwrap_or_default();
@@ -206,9 +210,11 @@ impl Follower<'_> {
         let mut later =
             (self.next.0..self.lines.len() as u32).map(InstId).take_while(|id| !self.is_claimed[id.index()]);
         let found = later.find(|&id| matches!(self.flow(id), Flow::Branch | Flow::ConditionalBranch));
-        let id = found.filter(|&id| self.flow(id) == flow && span_of(id) == inst.span).ok_or(
-            if is_jump { "the wave gets there without it" } else { "both ways lead to the same place" },
-        )?;
+        let id = found.filter(|&id| self.flow(id) == flow && span_of(id) == inst.span).ok_or(if is_jump {
+            "the wave gets there without it"
+        } else {
+            "both ways lead to the same place"
+        })?;
         if self.form(id).is_some_and(|form| Op::Machine(form.opcode()) != inst.op) {
             let reason = "turned round, so that the other way needs no branch";
             self.amend(self.lines[id.index()].start, Amended::Changed, Some(reason));

@@ -12,7 +12,7 @@ use wavefence_waitcnt::Plan;
 
 use self::spell::Speller;
 use crate::build::Builder;
-use crate::code::{Arg, Code, Inst, Label, Op, InstFlag};
+use crate::code::{Arg, Code, Inst, InstFlag, Label, Op};
 use crate::emit::{Allocated, MachineFunction};
 pub use crate::memory_model::{Cause, Decided, Decision, Memory, Sync, narrowed};
 use crate::print::BodyLines;
@@ -77,7 +77,12 @@ impl Row {
 }
 
 impl Trace {
-    pub(crate) fn new(id: FunctionId, function: &Function, b: &mut Builder, decisions: Vec<Decision>) -> Trace {
+    pub(crate) fn new(
+        id: FunctionId,
+        function: &Function,
+        b: &mut Builder,
+        decisions: Vec<Decision>,
+    ) -> Trace {
         (0..b.code.insts.len()).for_each(|index| _ = b.identify(index));
         let (code, target) = (&b.code, b.target);
         let decided: FxHashMap<u32, &Decision> = decisions.iter().map(|it| (it.extra, it)).collect();
@@ -142,7 +147,13 @@ impl Trace {
         Trace { function: id, target, rows, decisions, amendments: Vec::new() }
     }
 
-    pub(crate) fn amended(self, allocated: Allocated, function: &MachineFunction, plan: &Plan, lines: &BodyLines) -> Trace {
+    pub(crate) fn amended(
+        self,
+        allocated: Allocated,
+        function: &MachineFunction,
+        plan: &Plan,
+        lines: &BodyLines,
+    ) -> Trace {
         Trace { amendments: amendments::find(&self.rows, allocated, function, plan, lines), ..self }
     }
 }

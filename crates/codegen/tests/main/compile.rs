@@ -5,6 +5,7 @@ mod errata;
 mod listing;
 mod marks;
 mod memory_model;
+mod program;
 mod refusals;
 mod settings;
 

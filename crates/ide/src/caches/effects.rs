@@ -5,7 +5,8 @@ use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
 use wavefence_codegen::trace::{Cause, Decided, Memory, narrowed};
 use wavefence_isa::caches::{AccessKind, CacheOperation, Caches, Policy, Reach, Scope};
-use wavefence_isa::{Class, Form, Modifier, Modifiers, Opcode, Target, Tier};
+use wavefence_isa::operation::{CacheControl, MemoryKind};
+use wavefence_isa::{Class, Form, Modifier, Modifiers, Operation, Target, Tier};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Touch {
@@ -52,12 +53,6 @@ pub struct CoherencePoint {
     pub acquires: bool,
 }
 
-const WRITE_BACK_INVALIDATE: Opcode = Opcode::known("global_wbinv");
-const INVALIDATE_GL1: Opcode = Opcode::known("s_gl1_inv");
-const INVALIDATE_L1: [Opcode; 3] = [Opcode::known("buffer_wbinvl1"), Opcode::known("buffer_wbinvl1_sc"), Opcode::known("buffer_wbinvl1_vol")];
-const INVALIDATE_SCALAR: [Opcode; 2] = [Opcode::known("s_dcache_inv"), Opcode::known("s_dcache_inv_vol")];
-const WRITE_BACK_SCALAR: [Opcode; 2] = [Opcode::known("s_dcache_wb"), Opcode::known("s_dcache_wb_vol")];
-
 const SCOPES: [Scope; 5] = [Scope::Wavefront, Scope::Workgroup, Scope::Cluster, Scope::Agent, Scope::System];
 const REACHES: [Reach; 6] =
     [Reach::Wave, Reach::Unit, Reach::Units, Reach::Cluster, Reach::Agent, Reach::System];
@@ -101,7 +96,8 @@ impl CoherencePoint {
         };
         let mut point = CoherencePoint::of(target, scope);
         if memories == Memory::Lds {
-            point = CoherencePoint { tier: Tier::Lds, ..CoherencePoint::of(target, scope.min(Scope::Workgroup)) };
+            point =
+                CoherencePoint { tier: Tier::Lds, ..CoherencePoint::of(target, scope.min(Scope::Workgroup)) };
         }
         let is = |other| matches!(decided, Decided::Access { kind, .. } if kind == other);
         point.releases = sync.releases() && !is(AccessKind::Load);
@@ -195,9 +191,9 @@ impl CacheEffect {
             })
         };
         // The same bits may do more in one of the processor's modes, so the scopes of this mode come first.
-        let scope = SCOPES.into_iter().map(|scope| scope.on(target)).rfind(|&scope| has_bits(&scope.reach(target)));
-        let found =
-            scope.map(|scope| scope.reach(target)).or_else(|| REACHES.into_iter().rfind(has_bits))?;
+        let scope =
+            SCOPES.into_iter().map(|scope| scope.on(target)).rfind(|&scope| has_bits(&scope.reach(target)));
+        let found = scope.map(|scope| scope.reach(target)).or_else(|| REACHES.into_iter().rfind(has_bits))?;
         let effect = match kind {
             Some(AccessKind::Load | AccessKind::Store) if row(found).is_none() => return None,
             Some(kind) => CacheEffect::of_access(caches, kind, row(found)),
@@ -218,7 +214,9 @@ impl CacheEffect {
             None => CacheEffect { touches: Vec::new(), effect: "no cache needs this at so narrow a scope" },
         };
         let widest = |operations: &[CacheOperation]| operations.iter().any(is_this);
-        Some(match opcode {
+        let Operation::Memory(access) = form.operation() else { return None };
+        let MemoryKind::Cache(control) = access.kind else { return None };
+        Some(match control {
             _ if widest(caches.write_back(Reach::System).as_slice()) => {
                 of(write_back.as_ref(), Touch::WrittenBack)
             }
@@ -226,21 +224,15 @@ impl CacheEffect {
                 of(invalidates.iter().find(|it| is_this(it)), Touch::Invalidated)
             }
             // The memory model uses none of these, or not on this system.
-            WRITE_BACK_INVALIDATE => {
+            CacheControl::WriteBackAndInvalidateScope => {
                 let mut both = of(write_back.as_ref(), Touch::WrittenBack).touches;
                 both.extend(of(invalidates.first(), Touch::Invalidated).touches);
                 CacheEffect { touches: both, effect: "" }
             }
-            INVALIDATE_GL1 => CacheEffect::of_tiers(Tier::Middle.into(), Touch::Invalidated),
-            _ if INVALIDATE_L1.contains(&opcode) => {
-                CacheEffect::of_tiers(Tier::First.into(), Touch::Invalidated)
-            }
-            _ if INVALIDATE_SCALAR.contains(&opcode) => {
-                CacheEffect::of_tiers(Tier::Scalar.into(), Touch::Invalidated)
-            }
-            _ if WRITE_BACK_SCALAR.contains(&opcode) => {
-                CacheEffect::of_tiers(Tier::Scalar.into(), Touch::WrittenBack)
-            }
+            CacheControl::InvalidateGl1 => CacheEffect::of_tiers(Tier::Middle.into(), Touch::Invalidated),
+            CacheControl::InvalidateVector => CacheEffect::of_tiers(Tier::First.into(), Touch::Invalidated),
+            CacheControl::InvalidateScalar => CacheEffect::of_tiers(Tier::Scalar.into(), Touch::Invalidated),
+            CacheControl::WriteBackScalar => CacheEffect::of_tiers(Tier::Scalar.into(), Touch::WrittenBack),
             _ => return None,
         })
     }

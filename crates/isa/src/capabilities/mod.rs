@@ -1,4 +1,5 @@
 //! Facts about the hardware that follow from a generation, each under a name of its own.
 
 mod hazards;
+mod lowering;
 mod waits;

@@ -319,7 +319,8 @@ impl<'b> Math<'_, 'b> {
 
     /// Before gfx9 `v_max` flushes no denormal, and outside IEEE mode it makes no NaN quiet.
     fn max_canonicalizes(&self) -> bool {
-        self.b.target.max_flushes_denormals() && (self.modes.ieee || self.b.has(Feature::IeeeMinimumMaximumInsts))
+        self.b.target.max_flushes_denormals()
+            && (self.modes.ieee || self.b.has(Feature::IeeeMinimumMaximumInsts))
     }
 
     fn canonicalize(&mut self, x: Float) -> Float {

@@ -4,7 +4,7 @@ use smallvec::smallvec;
 use wavefence_ir::FloatKind::{self, BFloat, Double, Half};
 use wavefence_ir::FloatPredicate::{Oge, Ogt, Olt, One, Uno};
 use wavefence_ir::{Flags, IntPredicate};
-use wavefence_isa::{Opcode};
+use wavefence_isa::Opcode;
 
 use super::{Float, Math, SINGLE, row};
 use crate::build::word::Origin;

@@ -3,7 +3,7 @@
 use wavefence_ir::FloatKind::{Double, Half};
 use wavefence_ir::FloatPredicate::{Ogt, Ole, Olt};
 use wavefence_ir::{Flags, IntPredicate};
-use wavefence_isa::{SourceModifier};
+use wavefence_isa::SourceModifier;
 
 use super::compare::class;
 use super::{Float, FloatOp, Math, Row, SINGLE, row};

@@ -12,7 +12,7 @@ use self::update::Update;
 use super::memory::Pointer;
 use super::semantics::memories_of;
 use super::{Selector, space};
-use crate::build::{Bool, Builder, Location, MemoryUnit, MemoryAddress, Word, Words, alignment_at};
+use crate::build::{Bool, Builder, Location, MemoryAddress, MemoryUnit, Word, Words, alignment_at};
 use crate::memory_model::Semantics;
 use crate::reason::Reason;
 use crate::refusal::{Refusal, Result};

@@ -134,7 +134,8 @@ impl Selector<'_, '_> {
 
     fn ordered_count(&mut self, site: &Site) -> Result<Words> {
         let [index, releases, is_done] = [5, 6, 7].map(|number| self.literal(site.arguments[number]));
-        let words = if self.b.target.ordered_count_has_length() { index >> 24 } else { 1 + (index >> 24) * 16 };
+        let words =
+            if self.b.target.ordered_count_has_length() { index >> 24 } else { 1 + (index >> 24) * 16 };
         let stage = match self.frame.convention {
             CallingConvention::Pixel => 1,
             CallingConvention::Vertex => 2,

@@ -9,9 +9,11 @@ use wavefence_isa::{Feature, Modifier, Modifiers, Opcode, Operand};
 
 use super::Site;
 use super::row::{Row, code, spelt};
-use crate::build::{BufferAddress, Builder, MemoryUnit, MemoryAddress, Word, Words, loads, op, stores, united};
-use crate::code::{Arg, Bank, Op, InstFlag};
-use crate::memory_model::{Memory, AccessKind, Semantics};
+use crate::build::{
+    BufferAddress, Builder, MemoryAddress, MemoryUnit, Word, Words, loads, op, stores, united,
+};
+use crate::code::{Arg, Bank, InstFlag, Op};
+use crate::memory_model::{AccessKind, Memory, Semantics};
 use crate::refusal::{Refusal, Result};
 use crate::select::{Selector, space};
 
@@ -351,7 +353,11 @@ impl Selector<'_, '_> {
         match () {
             _ if b.target.has_temporal_hints() => modifiers = b.cache_policy(policy),
             _ if b.target.has_dlc() => modifiers = b.cache_policy(policy & 5),
-            _ => b.add_modifier(&mut modifiers, Modifier::Glc, policy & u32::from(b.target.scalar_loads_have_glc())),
+            _ => b.add_modifier(
+                &mut modifiers,
+                Modifier::Glc,
+                policy & u32::from(b.target.scalar_loads_have_glc()),
+            ),
         }
         let (mut words, len) = (Words::new(), bytes as usize / 4);
         while words.len() < len {

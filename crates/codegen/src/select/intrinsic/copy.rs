@@ -13,7 +13,7 @@ use super::buffer::BufferAccess;
 use super::row::{Row, code, spelt};
 use crate::build::{BufferAddress, Builder, MemoryAddress, Word, Words, op, united};
 use crate::code::{Arg, Bank, Request};
-use crate::memory_model::{Memory, AccessKind, Semantics};
+use crate::memory_model::{AccessKind, Memory, Semantics};
 use crate::reason::{Reason, ReasonKind};
 use crate::refusal::{Refusal, Result};
 use crate::select::{Selector, space};

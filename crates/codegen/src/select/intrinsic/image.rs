@@ -11,7 +11,7 @@ use super::Site;
 use super::row::{Row, code};
 use crate::build::{Builder, Word, Words, op};
 use crate::code::{Arg, Bank};
-use crate::memory_model::{Memory, AccessKind, Semantics};
+use crate::memory_model::{AccessKind, Memory, Semantics};
 use crate::refusal::{Refusal, Result};
 use crate::select::Selector;
 
@@ -95,7 +95,9 @@ impl Selector<'_, '_> {
             "image.getlod" => "image_get_lod",
             "image.getresinfo" => "image_get_resinfo",
             "image.msaa.load.x" if !self.b.target.msaa_load_reads_four_samples() => "image_msaa_load",
-            "image.msaa.load" if !self.b.target.msaa_load_reads_four_samples() => return Err(site.not_on_target()),
+            "image.msaa.load" if !self.b.target.msaa_load_reads_four_samples() => {
+                return Err(site.not_on_target());
+            }
             other => other,
         };
         let opcode = self.offered(site, &[stem, if has_short_gradients { "_g16" } else { "" }])?;

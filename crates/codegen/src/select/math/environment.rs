@@ -40,7 +40,8 @@ impl Selector<'_, '_> {
                 Words::new()
             }
             ("get.fpmode", _) => {
-                let (bits, mask) = if b.target.has_fp16_overflow_mode() { (24, 0x87_f3ff) } else { (19, 0x7_f3ff) };
+                let (bits, mask) =
+                    if b.target.has_fp16_overflow_mode() { (24, 0x87_f3ff) } else { (19, 0x7_f3ff) };
                 let mode = b.read_field(HardwareField::of_mode(0, bits));
                 smallvec![b.and(mode, mask)]
             }
