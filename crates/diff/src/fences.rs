@@ -1,6 +1,6 @@
-//! The ways between accesses that led through a barrier or a cache operation, and no longer do.
+//! The paths between accesses that led through a barrier or a cache operation, and no longer do.
 //!
-//! Each sort of fence is taken in turn. From each paired point the second text is walked, back edges included, up to
+//! Each kind of fence is taken in turn. From each paired point the second text is walked, back edges included, up to
 //! the next fence or paired point. If the first text has each such step without a fence too, it has each chain of them.
 
 use std::collections::VecDeque;
@@ -11,9 +11,10 @@ use crate::bits::BitChange;
 use crate::judge::Pair;
 use crate::order::{MOST_WORK, is_constant, synchronizes};
 use crate::outline::{Function, Kind, Point};
+use crate::subsequence::Match;
 use crate::waits::Slot;
 
-/// Of the waits that one branch now skips, so many are looked at.
+/// The most waits that are examined for one branch.
 const MOST_SKIPPED: usize = 64;
 
 /// Points of the second text: `from` now reaches `to` without passing `fence`.
@@ -22,6 +23,12 @@ pub struct Bypass {
     pub fence: usize,
     pub from: usize,
     pub to: usize,
+}
+
+pub struct SkippedWait {
+    pub slot: usize,
+    /// A point of the second text.
+    pub branch: usize,
 }
 
 impl Point {
@@ -53,7 +60,7 @@ impl Function {
         Some(self.points.partition_point(|it| it.block < to))
     }
 
-    /// For each block, how many loops with a fence or an atomic in them lie round it in the text.
+    /// Each block's loop depth, counting only loops that hold a fence or an atomic. A loop is a back edge's range of blocks.
     fn fenced_depths(&self) -> Vec<i32> {
         let mut latches = vec![None; self.successors.len()];
         for (block, successors) in self.successors.iter().enumerate() {
@@ -76,32 +83,36 @@ impl Function {
 
 impl Pair<'_> {
     fn has_same_flow(&self) -> bool {
-        let is_in_place =
-            |&(old, new): &(usize, usize)| self.old.points[old].block == self.new.points[new].block;
+        let is_in_place = |at: &Match| self.old.points[at.old].block == self.new.points[at.new].block;
         self.old.successors == self.new.successors
             && self.pairing.moved.is_empty()
-            && self.pairing.steady.iter().all(is_in_place)
+            && self.pairing.anchors.iter().all(is_in_place)
     }
 
-    /// Conditions are not compared, so a second way round a fence shows only from the branch that takes it.
-    /// That needs each branch to have its counterpart.
+    /// Whether each branch has a counterpart. Conditions are not compared, so a second path around a fence can be
+    /// seen only from the branch that takes it.
     fn keeps_branches(&self) -> bool {
         [(self.old, &self.pairing.of_old), (self.new, &self.pairing.of_new)].iter().all(|(side, partners)| {
-            side.points.iter().zip(*partners).all(|it| it.0.kind != Kind::Branch || it.1.is_some())
+            side.points
+                .iter()
+                .zip(*partners)
+                .all(|(point, partner)| point.kind != Kind::Branch || partner.is_some())
         })
     }
 
-    /// The slots that a branch led to with work for them, and now leads past, each with that branch of the second text.
-    pub fn skipped_waits(&self, slots: &[Slot]) -> Vec<(usize, usize)> {
+    /// The waits that a branch used to lead to, and now jumps over with work in flight.
+    pub fn skipped_waits(&self, slots: &[Slot]) -> Vec<SkippedWait> {
         let Pair { old, new, pairing, .. } = self;
         if !self.keeps_branches() {
             return Vec::new();
         }
-        let kept: Vec<_> = (slots.iter().enumerate().filter(|it| !it.1.has_moved))
+        let kept: Vec<_> = (slots.iter().enumerate().filter(|(_, slot)| !slot.has_moved))
             .filter_map(|(index, slot)| Some((index, slot.old?, slot.new?)))
             .collect();
         let mut found = Vec::new();
-        for &(first, second) in pairing.steady.iter().filter(|it| old.points[it.0].kind == Kind::Branch) {
+        for &Match { old: first, new: second } in
+            pairing.anchors.iter().filter(|at| old.points[at.old].kind == Kind::Branch)
+        {
             let (Some(was), Some(is)) = (old.destination(first), new.destination(second)) else { continue };
             let Some(landing) = new.points[is..].iter().take(MOST_SKIPPED).find(|it| it.kind != Kind::Join)
             else {
@@ -109,15 +120,16 @@ impl Pair<'_> {
             };
             let is_carried =
                 |pending| [&new.points[second], landing].iter().all(|it| it.in_flight.contains(pending));
-            let below = kept[kept.partition_point(|it| it.1.next <= was)..].iter().take(MOST_SKIPPED);
-            let skipped =
-                below.take_while(|it| it.2.next <= is).find(|it| it.2.retires.iter().any(is_carried));
-            found.extend(skipped.map(|it| (it.0, second)));
+            let below = kept[kept.partition_point(|(_, old, _)| old.next <= was)..].iter().take(MOST_SKIPPED);
+            let skipped = below
+                .take_while(|(.., new)| new.next <= is)
+                .find(|(.., new)| new.retires.iter().any(is_carried));
+            found.extend(skipped.map(|&(slot, ..)| SkippedWait { slot, branch: second }));
         }
         found
     }
 
-    /// One for each fence that has lost a way. `None` past the limit of work.
+    /// One for each fence that a path no longer passes. `None` past the limit of work.
     pub fn bypasses(&self) -> Option<Vec<Bypass>> {
         let Pair { old, new, pairing, .. } = self;
         if self.has_same_flow() {
@@ -140,14 +152,14 @@ impl Pair<'_> {
             let mut stops: Vec<_> = new.points.iter().map(is_as_good).collect();
             own.iter().filter_map(|&it| pairing.of_old[it]).for_each(|it| stops[it] = true);
             work += 8 * (old.points.len() + new.points.len());
-            let ways = |fences| Ways::new(old, &blocks[0], fences);
+            let paths = |fences| Reachability::new(old, &blocks[0], fences);
             let mut walk = Walk {
                 pair: self,
                 blocks: &blocks[1],
                 stops,
-                free: ways(&own),
-                back: ways(&own),
-                any: ways(&[]),
+                free: paths(&own),
+                back: paths(&own),
+                any: paths(&[]),
                 work,
             };
             let count = found.len();
@@ -161,7 +173,7 @@ impl Pair<'_> {
     }
 
     /// The second text's accesses that were repeated with a fence or an atomic, and have left that loop.
-    pub fn leavers(&self) -> Vec<usize> {
+    pub fn moved_out_of_loops(&self) -> Vec<usize> {
         let depths = [self.old.fenced_depths(), self.new.fenced_depths()];
         let has_left = |&new: &usize| {
             let point = &self.new.points[new];
@@ -174,16 +186,16 @@ impl Pair<'_> {
     }
 }
 
-/// The second text, walked for one sort of fence.
+/// The second text, walked for one kind of fence.
 struct Walk<'a> {
     pair: &'a Pair<'a>,
     blocks: &'a [Range<usize>],
     /// For each point, whether it is such a fence.
     stops: Vec<bool>,
-    /// The first text's ways without a fence, from where the walk began and back to there; and all its ways.
-    free: Ways<'a>,
-    back: Ways<'a>,
-    any: Ways<'a>,
+    /// In the first text: the paths without a fence from where the walk began, those back to there, and all paths.
+    free: Reachability<'a>,
+    back: Reachability<'a>,
+    any: Reachability<'a>,
     work: usize,
 }
 
@@ -200,42 +212,42 @@ impl Walk<'_> {
             if !counts(start) || self.stops[from] || start.is_exit() {
                 continue;
             }
-            let mut open = vec![(start.block, from + 1)];
-            'ways: while let Some((block, first)) = open.pop() {
+            let mut worklist = vec![(start.block, from + 1)];
+            'paths: while let Some((block, first)) = worklist.pop() {
                 self.work += 1;
                 (self.spent() < MOST_WORK).then_some(())?;
                 for to in first..self.blocks[block].end {
                     self.work += 1;
                     let (point, partner) = (&new.points[to], pairing.of_new[to]);
                     if self.stops[to] {
-                        continue 'ways;
+                        continue 'paths;
                     }
                     let goal = match partner {
                         _ if point.is_exit() => Goal::Exit,
                         Some(old_to) if counts(point) && to != 0 => Goal::Point(old_to),
                         _ => continue,
                     };
-                    // Two that have changed places between the same fences.
+                    // The two were only reordered, between the same fences.
                     if let Goal::Point(old_to) = goal
                         && from < to
                         && old_to < old_from
-                        && self.back.lead(old_to, Goal::Point(old_from))
+                        && self.back.reaches(old_to, Goal::Point(old_from))
                     {
                         continue;
                     }
-                    if self.free.lead(old_from, goal) {
-                        // A conditional return is not the end of the way.
-                        if point.is_exit() { continue } else { continue 'ways }
+                    if self.free.reaches(old_from, goal) {
+                        // A conditional return is not the end of the path.
+                        if point.is_exit() { continue } else { continue 'paths }
                     }
-                    if self.any.lead(old_from, goal) {
+                    if self.any.reaches(old_from, goal) {
                         let fence = self.free.obstacle(old_from, goal).and_then(|it| pairing.of_old[it]);
                         found.extend(fence.map(|fence| Bypass { verdict, fence, from, to }));
-                        break 'ways;
+                        break 'paths;
                     }
                 }
                 for &next in &new.successors[block] {
                     if std::mem::replace(&mut seen[next], from) != from {
-                        open.push((next, self.blocks[next].start));
+                        worklist.push((next, self.blocks[next].start));
                     }
                 }
             }
@@ -247,12 +259,13 @@ impl Walk<'_> {
 #[derive(Clone, Copy)]
 enum Goal {
     Point(usize),
-    /// One end is as good as another.
+    /// Any exit of the function.
     Exit,
 }
 
-/// The ways that pass none of some points. A search goes only as far as it is asked, and is kept for the next question.
-struct Ways<'a> {
+/// Reachability without passing a fence. The breadth-first search runs only as far as a query needs, and the next
+/// query from the same block resumes it.
+struct Reachability<'a> {
     function: &'a Function,
     blocks: &'a [Range<usize>],
     /// Sorted.
@@ -262,22 +275,22 @@ struct Ways<'a> {
     search: usize,
     /// For each block, the last search that reached its start.
     reached: Vec<usize>,
-    open: VecDeque<usize>,
+    worklist: VecDeque<usize>,
     has_exit: bool,
     nearest_fence: Option<usize>,
     work: usize,
 }
 
-impl<'a> Ways<'a> {
-    fn new(function: &'a Function, blocks: &'a [Range<usize>], fences: &'a [usize]) -> Ways<'a> {
-        Ways {
+impl<'a> Reachability<'a> {
+    fn new(function: &'a Function, blocks: &'a [Range<usize>], fences: &'a [usize]) -> Reachability<'a> {
+        Reachability {
             function,
             blocks,
             fences,
             origin: None,
             search: 0,
             reached: vec![0; blocks.len()],
-            open: VecDeque::new(),
+            worklist: VecDeque::new(),
             has_exit: false,
             nearest_fence: None,
             work: blocks.len(),
@@ -295,12 +308,12 @@ impl<'a> Ways<'a> {
         self.has_exit |= self.function.points[self.blocks[block].clone()].last().is_some_and(Point::is_exit);
         for &next in &self.function.successors[block] {
             if std::mem::replace(&mut self.reached[next], self.search) != self.search {
-                self.open.push_back(next);
+                self.worklist.push_back(next);
             }
         }
     }
 
-    fn lead(&mut self, from: usize, goal: Goal) -> bool {
+    fn reaches(&mut self, from: usize, goal: Goal) -> bool {
         let points = &self.function.points;
         let origin = points[from].block;
         self.work += 2;
@@ -316,7 +329,7 @@ impl<'a> Ways<'a> {
         }
         if self.origin.replace(origin) != Some(origin) {
             (self.search, self.has_exit, self.nearest_fence) = (self.search + 1, false, None);
-            self.open.clear();
+            self.worklist.clear();
             self.leave(origin);
         }
         loop {
@@ -325,7 +338,7 @@ impl<'a> Ways<'a> {
                 Goal::Exit if self.has_exit => return true,
                 _ => self.work += 2,
             }
-            let Some(block) = self.open.pop_front() else { return false };
+            let Some(block) = self.worklist.pop_front() else { return false };
             match self.fence_in(self.blocks[block].clone()) {
                 Some(fence) => self.nearest_fence = self.nearest_fence.or(Some(fence)),
                 None => self.leave(block),
@@ -333,7 +346,7 @@ impl<'a> Ways<'a> {
         }
     }
 
-    /// A fence in the way, just after `lead` has found no way.
+    /// A fence that blocks the path, just after `reaches` has failed.
     fn obstacle(&self, from: usize, goal: Goal) -> Option<usize> {
         let block = |point: usize| &self.blocks[self.function.points[point].block];
         let above_goal = || match goal {

@@ -5,10 +5,11 @@ use wavefence_isa::{Counter, Event};
 use wavefence_waitcnt::SharedSet;
 
 use crate::bits::BitChange;
-use crate::order::{Loss, is_constant, synchronizes};
+use crate::fences::SkippedWait;
+use crate::order::{LostOrder, is_constant, synchronizes};
 use crate::outline::{Fault, Function, Kind, Pending, Point};
-use crate::pairing::{self, Pairing};
-use crate::subsequence::key;
+use crate::pairing::{self, Pairing, Side};
+use crate::subsequence::{Match, key};
 use crate::waits::Slot;
 use crate::{Change, Comparison, Counts, Difference, Spot, Subject, Verdict};
 
@@ -24,7 +25,18 @@ pub struct Pair<'a> {
     pub paired: [SharedSet; 2],
 }
 
-pub type Ruling = (Verdict, String);
+/// A verdict, and why.
+#[derive(Clone)]
+pub struct Ruling {
+    pub verdict: Verdict,
+    pub message: String,
+}
+
+impl Verdict {
+    pub(crate) fn because(self, message: impl Into<String>) -> Ruling {
+        Ruling { verdict: self, message: message.into() }
+    }
+}
 
 struct Rows<'a> {
     function: &'a str,
@@ -37,7 +49,7 @@ impl Rows<'_> {
         subject: Subject,
         change: Change,
         [before, after]: [Spot; 2],
-        (verdict, message): Ruling,
+        Ruling { verdict, message }: Ruling,
     ) {
         self.list.push(Difference {
             verdict,
@@ -51,27 +63,28 @@ impl Rows<'_> {
     }
 }
 
-pub fn functions(pair: (Option<&Function>, Option<&Function>), comparison: &mut Comparison) {
+/// Judges a function of both texts, or of one alone.
+pub fn functions(old: Option<&Function>, new: Option<&Function>, comparison: &mut Comparison) {
     let Comparison { differences, counterparts, counts } = comparison;
-    let mut rows = Rows { function: pair.1.or(pair.0).map_or("", |it| &it.name), list: Vec::new() };
+    let mut rows = Rows { function: new.or(old).map_or("", |it| &it.name), list: Vec::new() };
     let head =
         |function: &Function, text: &str| Spot { line: function.points[0].spot.line, text: text.into() };
-    let alone = |which| (Verdict::Unproven, format!("only the {which} text has it, so it was not compared"));
-    match pair {
+    let alone =
+        |which| Verdict::Unproven.because(format!("only the {which} text has it, so it was not compared"));
+    match (old, new) {
         (Some(old), Some(new)) => {
             let pairing = pairing::points(&old.points, &new.points);
-            let paired = [&pairing.of_old, &pairing.of_new]
-                .map(|partners| (0..).zip(partners).filter(|it| it.1.is_some()).map(|it| it.0).collect());
+            let paired = [&pairing.of_old, &pairing.of_new].map(|partners| {
+                (0..).zip(partners).filter_map(|(point, partner)| partner.and(Some(point))).collect()
+            });
             let pair = Pair { old, new, pairing, paired };
             counts.functions += 1;
-            let lines = |&(first, second): &(usize, usize)| {
-                (old.points[first].spot.line, new.points[second].spot.line)
-            };
-            counterparts.extend(pair.pairing.steady.iter().map(lines));
+            let lines = |at: &Match| (old.points[at.old].spot.line, new.points[at.new].spot.line);
+            counterparts.extend(pair.pairing.anchors.iter().map(lines));
             let heads = [head(old, &old.modes), head(new, &new.modes)];
             if old.modes != new.modes {
                 let why = "it runs in other modes, in which the same waits and cache operations may not do";
-                rows.add(Subject::Function, Change::Changed, heads.clone(), (Verdict::Unproven, why.into()));
+                rows.add(Subject::Function, Change::Changed, heads.clone(), Verdict::Unproven.because(why));
             }
             let overlaps = pair.overlaps();
             let is_followed = overlaps.is_some();
@@ -83,7 +96,7 @@ pub fn functions(pair: (Option<&Function>, Option<&Function>), comparison: &mut 
             if pair.judge_moves(&mut rows).is_none() || !is_followed {
                 let why =
                     blind.insert("so much has moved that following it is past the limit of work".into());
-                rows.add(Subject::Function, Change::Changed, heads, (Verdict::Unproven, why.clone()));
+                rows.add(Subject::Function, Change::Changed, heads, Verdict::Unproven.because(why.clone()));
             }
             if let Some(why) = blind {
                 for row in rows.list.iter_mut().filter(|row| row.verdict == Verdict::Harmless) {
@@ -128,11 +141,11 @@ fn in_first(line: u32) -> String {
 fn race(fault: &Fault) -> Ruling {
     let verdict = if fault.is_certain { Verdict::Race } else { Verdict::MayRace };
     let colon = if fault.counter.is_some() { "" } else { ":" };
-    (verdict, format!("line {}{colon} {}", fault.spot.line, fault.message))
+    verdict.because(format!("line {}{colon} {}", fault.spot.line, fault.message))
 }
 
 fn mended(fault: &Fault) -> Ruling {
-    (Verdict::Mended, format!("in the first text, {}", race(fault).1))
+    Verdict::Mended.because(format!("in the first text, {}", race(fault).message))
 }
 
 /// Such as "`buffer_wbl2` on line 3".
@@ -158,62 +171,62 @@ fn caveat(verdict: Verdict) -> &'static str {
 }
 
 fn worsen(ruling: &mut Option<Ruling>, other: Ruling) {
-    if ruling.as_ref().is_none_or(|it| other.0 < it.0) {
+    if ruling.as_ref().is_none_or(|it| other.verdict < it.verdict) {
         *ruling = Some(other);
     }
 }
 
 impl Pair<'_> {
-    pub fn overlap(&self, loss: Loss) -> Ruling {
+    pub fn overlap(&self, loss: LostOrder) -> Ruling {
         let [earlier, later] = [loss.earlier, loss.later].map(|index| &self.new.points[index]);
         let of_call = if earlier.kind == Kind::Call { "a store from " } else { "" };
         let (earlier, later, caveat) = (named(earlier), named(later), caveat(loss.verdict));
-        (loss.verdict, format!("{of_call}{earlier} may now be in flight at {later}; {caveat}"))
+        loss.verdict.because(format!("{of_call}{earlier} may now be in flight at {later}; {caveat}"))
     }
 
-    /// An empty spot in the first text, beside a point of the second; or the other way about.
-    fn beside(&self, point: usize, is_new: bool) -> Spot {
-        let steady = &self.pairing.steady;
-        let next =
-            steady.partition_point(|it| if is_new { it.1 } else { it.0 } < point).min(steady.len() - 1);
-        let other = if is_new { &self.old.points[steady[next].0] } else { &self.new.points[steady[next].1] };
+    /// An empty spot in the other text, beside a point of this side.
+    fn beside(&self, point: usize, side: Side) -> Spot {
+        let anchors = &self.pairing.anchors;
+        let own = |at: &Match| if side == Side::New { at.new } else { at.old };
+        let next = anchors[anchors.partition_point(|at| own(at) < point).min(anchors.len() - 1)];
+        let other = if side == Side::New { &self.old.points[next.old] } else { &self.new.points[next.new] };
         Spot { line: other.spot.line, text: String::new() }
     }
 
     /// The faults of the first text alone, and those of the second alone.
     fn changed_faults(&self) -> [Vec<&Fault>; 2] {
-        let identity = |fault: &Fault, partners: &[Option<usize>], is_new: bool| {
-            let producer =
-                fault.producer.and_then(|own| partners[own].map(|other| if is_new { other } else { own }));
+        // A producer that both texts have goes by its index in the first.
+        let identity = |fault: &Fault, side: Side| {
+            let in_old = |own: usize| {
+                self.pairing.partners(side)[own].map(|other| if side == Side::New { other } else { own })
+            };
+            let producer = fault.producer.and_then(in_old);
             producer.map_or(fault.key, |producer| key((producer, fault.counter, fault.is_certain)))
         };
-        let sides = [(self.old, &self.pairing.of_old, false), (self.new, &self.pairing.of_new, true)];
+        let sides = [(self.old, Side::Old, -1), (self.new, Side::New, 1)];
         let mut surplus = FxHashMap::<u64, i32>::default();
-        for (function, partners, is_new) in sides {
+        for (function, side, step) in sides {
             for fault in &function.faults {
-                *surplus.entry(identity(fault, partners, is_new)).or_default() += if is_new { 1 } else { -1 };
+                *surplus.entry(identity(fault, side)).or_default() += step;
             }
         }
-        sides.map(|(function, partners, is_new)| {
+        sides.map(|(function, side, step)| {
             let is_extra = |fault: &&Fault| {
-                let (step, left) = (
-                    if is_new { 1 } else { -1 },
-                    surplus.entry(identity(fault, partners, is_new)).or_default(),
-                );
+                let left = surplus.entry(identity(fault, side)).or_default();
                 (*left * step > 0).then(|| *left -= step).is_some()
             };
             function.faults.iter().filter(is_extra).collect()
         })
     }
 
-    fn judge_waits(&self, overlaps: FxHashMap<Pending, Loss>, rows: &mut Rows, counts: &mut Counts) {
+    fn judge_waits(&self, overlaps: FxHashMap<Pending, LostOrder>, rows: &mut Rows, counts: &mut Counts) {
         let slots = self.slots();
         let mut rulings: Vec<Option<Ruling>> = vec![None; slots.len()];
         // In each text, the waits that differ and complete an access: one for each path.
         let mut retiring: [FxHashMap<Pending, Vec<usize>>; 2] = Default::default();
-        for (index, slot) in slots.iter().enumerate().filter(|it| it.1.differs()) {
-            for (side, pause) in [slot.old, slot.new].into_iter().enumerate() {
-                for pending in pause.iter().flat_map(|it| it.retires.iter()) {
+        for (index, slot) in slots.iter().enumerate().filter(|(_, slot)| slot.differs()) {
+            for (side, group) in [slot.old, slot.new].into_iter().enumerate() {
+                for pending in group.iter().flat_map(|it| it.retires.iter()) {
                     retiring[side].entry(pending).or_default().push(index);
                 }
             }
@@ -246,7 +259,7 @@ impl Pair<'_> {
                 rows.add(
                     Subject::Instruction,
                     Change::Affected,
-                    [self.beside(next, true), fault.spot.clone()],
+                    [self.beside(next, Side::New), fault.spot.clone()],
                     race(fault),
                 );
             }
@@ -260,7 +273,7 @@ impl Pair<'_> {
                 rows.add(
                     Subject::Instruction,
                     Change::Affected,
-                    [fault.spot.clone(), self.beside(next, false)],
+                    [fault.spot.clone(), self.beside(next, Side::Old)],
                     mended(fault),
                 );
             }
@@ -279,15 +292,15 @@ impl Pair<'_> {
             causes.into_iter().for_each(|index| worsen(&mut rulings[index], self.overlap(loss)));
         }
 
-        for (index, branch) in self.skipped_waits(&slots) {
+        for SkippedWait { slot: index, branch } in self.skipped_waits(&slots) {
             let why =
                 format!("{} now leads past it with an access in flight", named(&self.new.points[branch]));
-            worsen(&mut rulings[index], (Verdict::Unproven, why));
+            worsen(&mut rulings[index], Verdict::Unproven.because(why));
         }
 
         let mut steps = 0;
         for (index, (slot, mut ruling)) in slots.iter().zip(rulings).enumerate() {
-            if ruling.as_ref().is_none_or(|it| it.0.is_safe()) {
+            if ruling.as_ref().is_none_or(|it| it.verdict.is_safe()) {
                 ruling = self.doubt(slot, &mut steps).or(ruling);
             }
             let change = match (slot.old, slot.new) {
@@ -297,7 +310,7 @@ impl Pair<'_> {
                 _ if slot.differs() => Change::Changed,
                 _ => Change::Affected,
             };
-            let Some(ruling) = ruling.or_else(|| slot.differs().then(|| acquittal(slot))) else { continue };
+            let Some(ruling) = ruling.or_else(|| slot.differs().then(|| safe_ruling(slot))) else { continue };
             let mut spots = slot.spots();
             if let Some(&line) = lines.get(&index).filter(|_| change == Change::Removed) {
                 spots[1].line = line;
@@ -311,17 +324,14 @@ impl Pair<'_> {
             if let Some(new) = self.pairing.of_old[index].map(|it| &self.new.points[it]) {
                 let Some(change) = old.bits.change_to(new.bits) else { continue };
                 let ruling = match change {
-                    BitChange::Narrower => (
-                        Verdict::MayRace,
-                        format!("it reaches past fewer caches, so stale data may be read; {ONE_WAVE}"),
-                    ),
-                    BitChange::Policy => (
-                        Verdict::Unproven,
-                        "the scope is no narrower, but some policies bear on what other waves see".into(),
-                    ),
-                    BitChange::Wider => (Verdict::Stricter, "it reaches past more caches".into()),
+                    BitChange::Narrower => Verdict::MayRace.because(format!(
+                        "it reaches past fewer caches, so stale data may be read; {ONE_WAVE}"
+                    )),
+                    BitChange::Policy => Verdict::Unproven
+                        .because("the scope is no narrower, but some policies bear on what other waves see"),
+                    BitChange::Wider => Verdict::Stricter.because("it reaches past more caches"),
                     BitChange::Hint => {
-                        (Verdict::Harmless, "only the hint on how long caches keep the data differs".into())
+                        Verdict::Harmless.because("only the hint on how long caches keep the data differs")
                     }
                 };
                 rows.add(Subject::CacheBits, Change::Changed, [old.spot.clone(), new.spot.clone()], ruling);
@@ -329,34 +339,36 @@ impl Pair<'_> {
             }
             counts.unpaired += usize::from(old.kind == Kind::Access);
             let ruling = match old.kind {
-                Kind::Cache if old.event == Some(Event::WriteBack) => (
-                    Verdict::MayRace,
-                    format!("earlier stores may stay in a cache that other waves do not see; {ONE_WAVE}"),
-                ),
-                Kind::Cache => (
-                    Verdict::MayRace,
-                    format!("a cache may keep lines that are stale, or not written back; {ONE_WAVE}"),
-                ),
-                Kind::Unknown => (Verdict::Unproven, NOT_KNOWN.into()),
-                Kind::Barrier => (Verdict::MayRace, "the waves of a workgroup no longer meet here".into()),
-                Kind::Access if synchronizes(old) => (
-                    Verdict::Unproven,
-                    "it was an atomic or had cache bits, and nothing like it is left".into(),
-                ),
+                Kind::Cache if old.event == Some(Event::WriteBack) => Verdict::MayRace.because(format!(
+                    "earlier stores may stay in a cache that other waves do not see; {ONE_WAVE}"
+                )),
+                Kind::Cache => Verdict::MayRace.because(format!(
+                    "a cache may keep lines that are stale, or not written back; {ONE_WAVE}"
+                )),
+                Kind::Unknown => Verdict::Unproven.because(NOT_KNOWN),
+                Kind::Barrier => Verdict::MayRace.because("the waves of a workgroup no longer meet here"),
+                Kind::Access if synchronizes(old) => Verdict::Unproven
+                    .because("it was an atomic or had cache bits, and nothing like it is left"),
                 _ => continue,
             };
-            rows.add(subject_of(old), Change::Removed, [old.spot.clone(), self.beside(index, false)], ruling);
+            rows.add(
+                subject_of(old),
+                Change::Removed,
+                [old.spot.clone(), self.beside(index, Side::Old)],
+                ruling,
+            );
         }
         for (index, new) in
-            self.new.points.iter().enumerate().filter(|it| self.pairing.of_new[it.0].is_none())
+            self.new.points.iter().enumerate().filter(|&(index, _)| self.pairing.of_new[index].is_none())
         {
             counts.unpaired += usize::from(new.kind == Kind::Access);
             let ruling = match new.kind {
-                Kind::Unknown => (Verdict::Unproven, NOT_KNOWN),
-                Kind::Cache => (Verdict::Stricter, "it takes no order away, and costs time"),
-                Kind::Barrier => (Verdict::Unproven, "it takes no order away, but every wave must reach it"),
-                Kind::Access if synchronizes(new) => (
-                    Verdict::Unproven,
+                Kind::Unknown => Verdict::Unproven.because(NOT_KNOWN),
+                Kind::Cache => Verdict::Stricter.because("it takes no order away, and costs time"),
+                Kind::Barrier => {
+                    Verdict::Unproven.because("it takes no order away, but every wave must reach it")
+                }
+                Kind::Access if synchronizes(new) => Verdict::Unproven.because(
                     "it is an atomic or has cache bits, and the first text cannot say what it needs",
                 ),
                 _ => continue,
@@ -364,8 +376,8 @@ impl Pair<'_> {
             rows.add(
                 subject_of(new),
                 Change::Added,
-                [self.beside(index, true), new.spot.clone()],
-                (ruling.0, ruling.1.into()),
+                [self.beside(index, Side::New), new.spot.clone()],
+                ruling,
             );
         }
     }
@@ -382,7 +394,7 @@ impl Pair<'_> {
                 Subject::Access,
                 Change::Changed,
                 [old.spot.clone(), new.spot.clone()],
-                (merge.verdict, why.into()),
+                merge.verdict.because(why),
             );
         }
     }
@@ -390,41 +402,41 @@ impl Pair<'_> {
     /// `None` past the limit of work.
     fn judge_moves(&self, rows: &mut Rows) -> Option<()> {
         let mut rulings = FxHashMap::<usize, Option<Ruling>>::default();
-        let mut crossed = FxHashSet::default();
+        let mut reordered = FxHashSet::default();
         for (moved, loss) in self.reversals()? {
             if loss.verdict == Verdict::MayRace {
-                crossed.extend([loss.earlier, loss.later]);
+                reordered.extend([loss.earlier, loss.later]);
             }
             let [earlier, later] = [loss.earlier, loss.later].map(|index| named(&self.new.points[index]));
             let message = format!("{later} now comes before {earlier}; {}", caveat(loss.verdict));
-            worsen(rulings.entry(moved).or_default(), (loss.verdict, message));
+            worsen(rulings.entry(moved).or_default(), loss.verdict.because(message));
         }
-        for bypass in self.bypasses()?.into_iter().filter(|it| !crossed.contains(&it.fence)) {
+        for bypass in self.bypasses()?.into_iter().filter(|it| !reordered.contains(&it.fence)) {
             let [from, to] = [bypass.from, bypass.to].map(|index| &self.new.points[index]);
             let from = if from.kind == Kind::Entry { "the entry".into() } else { named(from) };
             let to = if bypass.from == bypass.to { "itself".into() } else { named(to) };
             let message = format!("a way from {from} to {to} no longer passes it");
-            worsen(rulings.entry(bypass.fence).or_default(), (bypass.verdict, message));
+            worsen(rulings.entry(bypass.fence).or_default(), bypass.verdict.because(message));
         }
         // Where the fence is what has left the loop, that says it all.
         if rulings.keys().all(|&it| !self.new.points[it].is_fence()) {
-            for new in self.leavers() {
+            for new in self.moved_out_of_loops() {
                 let why = "it has left a loop in which a fence or an atomic came between its trips";
-                worsen(rulings.entry(new).or_default(), (Verdict::Unproven, why.into()));
+                worsen(rulings.entry(new).or_default(), Verdict::Unproven.because(why));
             }
         }
-        for &(_, new) in &self.pairing.moved {
+        for &Match { new, .. } in &self.pairing.moved {
             if matches!(self.new.points[new].kind, Kind::Cache | Kind::Barrier | Kind::Unknown) {
                 let why = "it stands elsewhere among the accesses and branches";
-                worsen(rulings.entry(new).or_default(), (Verdict::Unproven, why.into()));
+                worsen(rulings.entry(new).or_default(), Verdict::Unproven.because(why));
             }
         }
         for (index, new) in self.new.points.iter().enumerate() {
             let (Some(Some(ruling)), Some(old)) = (rulings.remove(&index), self.pairing.of_new[index]) else {
                 continue;
             };
-            let is_steady = self.pairing.steady.binary_search(&(old, index)).is_ok();
-            let change = if is_steady { Change::Affected } else { Change::Moved };
+            let is_anchor = self.pairing.anchors.binary_search(&Match { old, new: index }).is_ok();
+            let change = if is_anchor { Change::Affected } else { Change::Moved };
             rows.add(subject_of(new), change, [self.old.points[old].spot.clone(), new.spot.clone()], ruling);
         }
         Some(())
@@ -432,17 +444,14 @@ impl Pair<'_> {
 }
 
 /// The verdict on a wait that differs, where nothing speaks against it.
-fn acquittal(slot: &Slot) -> Ruling {
+fn safe_ruling(slot: &Slot) -> Ruling {
     let was_busy = |counter| slot.old.is_some_and(|old| old.pending.on(counter).is_some());
-    let (verdict, why) = if slot.weaker_counters().next().is_none() {
-        (Verdict::Stricter, "it takes no order away, and may cost time")
+    if slot.weaker_counters().next().is_none() {
+        Verdict::Stricter.because("it takes no order away, and may cost time")
     } else if slot.has_moved || slot.weaker_counters().any(|it| it == Counter::X || was_busy(it)) {
-        (
-            Verdict::Harmless,
-            "no register races, and no accesses now overlap whose order another wave could see",
-        )
+        Verdict::Harmless
+            .because("no register races, and no accesses now overlap whose order another wave could see")
     } else {
-        (Verdict::Harmless, "it had nothing to wait for")
-    };
-    (verdict, why.into())
+        Verdict::Harmless.because("it had nothing to wait for")
+    }
 }

@@ -26,8 +26,8 @@ pub use crate::outline::outline;
 /// Compares two programs for one processor, each as [`outline`] gives it.
 pub fn compare(before: &[Function], after: &[Function]) -> Comparison {
     let mut comparison = Comparison::default();
-    for pair in pairing::functions(before, after) {
-        judge::functions(pair, &mut comparison);
+    for (old, new) in pairing::functions(before, after) {
+        judge::functions(old, new, &mut comparison);
     }
     comparison
 }

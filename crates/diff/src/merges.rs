@@ -1,7 +1,7 @@
 //! Plain accesses that were merged, split or replaced, so that they have no counterpart to be followed by.
 //!
-//! The function is cut into stretches at whatever may give order. A merge within one stretch leaves it as much to read
-//! and write as it had. One across a cut takes from one stretch and gives to another.
+//! The function is cut into regions at whatever may order memory. A merge within one region leaves the amount that
+//! it reads and writes the same. A merge across a boundary lowers that of one region, and raises that of another.
 
 use std::collections::BTreeMap;
 
@@ -12,6 +12,7 @@ use crate::Verdict;
 use crate::judge::Pair;
 use crate::order::{is_constant, synchronizes};
 use crate::outline::{Kind, Point};
+use crate::subsequence::Match;
 use crate::waits::between;
 
 /// An access of the first text, and one of the second that may do its work at another place or in another way.
@@ -35,7 +36,8 @@ fn work_of(point: &Point) -> Option<Work> {
     Some(if is_constant(point) { Work::Scalar } else { vector })
 }
 
-/// The accesses of one kind in one stretch that the other text has not under the same mnemonic. For each text:
+/// The accesses of one kind in one region that the other text has not under the same mnemonic.
+/// Each array has the first text, then the second.
 #[derive(Default)]
 struct Balance {
     registers: [usize; 2],
@@ -53,22 +55,28 @@ impl Balance {
 }
 
 impl Pair<'_> {
-    /// In each text, the points that end a stretch.
-    fn cuts(&self, has_fence: bool) -> [Vec<usize>; 2] {
-        let steady = &self.pairing.steady;
-        let is_cut = |&index: &usize| {
-            let (old, new) = (&self.old.points[steady[index].0], &self.new.points[steady[index].1]);
-            let around = steady[index - 1].0..steady.get(index + 1).map_or(self.old.points.len(), |it| it.0);
+    /// In each text, the points that end a region.
+    fn boundaries(&self, has_fence: bool) -> [Vec<usize>; 2] {
+        let anchors = &self.pairing.anchors;
+        let is_boundary = |&index: &usize| {
+            let (old, new) = (&self.old.points[anchors[index].old], &self.new.points[anchors[index].new]);
+            let around =
+                anchors[index - 1].old..anchors.get(index + 1).map_or(self.old.points.len(), |next| next.old);
             match old.kind {
                 Kind::Join | Kind::Branch => has_fence,
                 // A fence may be only a wait.
                 Kind::Access if !synchronizes(old) => {
-                    old.keys[1] == new.keys[1] && old.is_shared() && !between(self.old, around).is_empty()
+                    old.keys.mnemonic == new.keys.mnemonic
+                        && old.is_shared()
+                        && !between(self.old, around).is_empty()
                 }
                 _ => true,
             }
         };
-        let (old, new) = (1..steady.len()).filter(is_cut).map(|index| steady[index]).unzip();
+        let (old, new) = (1..anchors.len())
+            .filter(is_boundary)
+            .map(|index| (anchors[index].old, anchors[index].new))
+            .unzip();
         [old, new]
     }
 
@@ -77,37 +85,44 @@ impl Pair<'_> {
         let orders =
             |it: &Point| it.is_fence() || matches!(it.kind, Kind::Access | Kind::Call) && synchronizes(it);
         let has_fence = old.points.iter().any(orders);
-        let cuts = self.cuts(has_fence);
-        let stretch = |side: usize, point: usize| cuts[side].partition_point(|&it| it < point);
+        let boundaries = self.boundaries(has_fence);
+        let region = |side: usize, point: usize| boundaries[side].partition_point(|&it| it < point);
 
         let mut balances = BTreeMap::<(Work, usize), Balance>::new();
         for (side, own, other, partners) in [(0, old, new, &pairing.of_old), (1, new, old, &pairing.of_new)] {
             for (index, point) in own.points.iter().enumerate() {
-                let is_kept = partners[index].is_some_and(|it| other.points[it].keys[1] == point.keys[1]);
+                let is_kept =
+                    partners[index].is_some_and(|it| other.points[it].keys.mnemonic == point.keys.mnemonic);
                 let Some(work) = work_of(point).filter(|_| !is_kept) else { continue };
-                let balance = balances.entry((work, stretch(side, index))).or_default();
+                let balance = balances.entry((work, region(side, index))).or_default();
                 balance.registers[side] += point.registers;
                 balance.count[side] += 1;
                 balance.last[side] = index;
             }
         }
-        let gains: BTreeMap<_, _> =
-            balances.iter().filter(|it| it.1.exceeds(1)).map(|(&place, it)| (place, it.last[1])).collect();
+        let gains: BTreeMap<_, _> = balances
+            .iter()
+            .filter(|(_, balance)| balance.exceeds(1))
+            .map(|(&place, it)| (place, it.last[1]))
+            .collect();
         let elsewhere = |work: Work, at: usize| {
             let below = gains.range((work, at + 1)..=(work, usize::MAX)).next();
-            gains.range((work, 0)..(work, at)).next_back().or(below).map(|it| *it.1)
+            gains.range((work, 0)..(work, at)).next_back().or(below).map(|(_, &point)| point)
         };
+        // For each address, the region and the second text's point of its first and its last access.
         let mut by_address = FxHashMap::<u64, [(usize, usize); 2]>::default();
-        for &(first, second) in &pairing.steady {
-            let place = (stretch(0, first), second);
-            by_address.entry(old.points[first].keys[0]).or_insert([place; 2])[1] = place;
+        for &Match { old: first, new: second } in &pairing.anchors {
+            let place = (region(0, first), second);
+            by_address.entry(old.points[first].keys.address).or_insert([place; 2])[1] = place;
         }
         let is_invalidate =
             |it: &Point| matches!(it.event, Some(Event::Invalidate | Event::UncountedInvalidate));
         let first_invalidate = old.points.iter().position(is_invalidate);
 
         let mut found = Vec::new();
-        for (&(work, at), balance) in balances.iter().filter(|it| it.0.0 != Work::Scalar && it.1.exceeds(0)) {
+        for (&(work, at), balance) in
+            balances.iter().filter(|((work, _), it)| *work != Work::Scalar && it.exceeds(0))
+        {
             let lost = balance.last[0];
             let is_read = work == Work::Vector { is_lds: false, writes: false };
             let in_place = gains.get(&(Work::Scalar, at)).copied().filter(|_| is_read);
@@ -118,14 +133,15 @@ impl Pair<'_> {
             let scalar = || {
                 in_place.filter(|_| has_fence || at > 0).or(elsewhere(Work::Scalar, at).filter(|_| is_read))
             };
-            // The same access on the other side of a cut may now serve for both.
+            // The same access on the other side of a boundary may now serve for both.
             let twin = || {
-                let places =
-                    by_address.get(&old.points[lost].keys[0]).filter(|_| pairing.of_old[lost].is_none())?;
-                places.iter().find(|it| it.0 != at).map(|it| it.1)
+                let places = by_address
+                    .get(&old.points[lost].keys.address)
+                    .filter(|_| pairing.of_old[lost].is_none())?;
+                places.iter().find(|&&(region, _)| region != at).map(|&(_, point)| point)
             };
-            let heir = elsewhere(work, at).or_else(scalar).or_else(twin);
-            found.extend(heir.map(|new| Merge { verdict: Verdict::Unproven, old: lost, new }));
+            let replacement = elsewhere(work, at).or_else(scalar).or_else(twin);
+            found.extend(replacement.map(|new| Merge { verdict: Verdict::Unproven, old: lost, new }));
         }
         found
     }

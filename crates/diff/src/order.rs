@@ -7,13 +7,14 @@ use wavefence_waitcnt::Unfinished;
 use crate::Verdict;
 use crate::judge::Pair;
 use crate::outline::{Function, Kind, Pending, Point};
+use crate::subsequence::Match;
 
 /// The steps that may be spent on one function's moves and paths.
 pub const MOST_WORK: usize = 40_000_000;
 
 /// Two points of the second text, of which `later` may no longer wait for `earlier`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Loss {
+pub struct LostOrder {
     pub verdict: Verdict,
     pub later: usize,
     pub earlier: usize,
@@ -30,7 +31,7 @@ pub fn is_constant(point: &Point) -> bool {
 }
 
 /// What it means that `earlier` may not be over when `later` starts. `None` where no other wave can tell.
-pub fn weight(earlier: &Point, later: &Point) -> Option<Verdict> {
+pub fn severity(earlier: &Point, later: &Point) -> Option<Verdict> {
     if matches!(later.kind, Kind::Entry | Kind::Join | Kind::Branch | Kind::End)
         || matches!(earlier.kind, Kind::Join | Kind::Branch | Kind::End | Kind::Return)
         || earlier.is_private
@@ -50,8 +51,8 @@ pub fn weight(earlier: &Point, later: &Point) -> Option<Verdict> {
 }
 
 impl Pair<'_> {
-    pub fn loss(&self, earlier: usize, later: usize) -> Option<Loss> {
-        weight(&self.new.points[earlier], &self.new.points[later]).map(|verdict| Loss {
+    pub fn loss(&self, earlier: usize, later: usize) -> Option<LostOrder> {
+        severity(&self.new.points[earlier], &self.new.points[later]).map(|verdict| LostOrder {
             verdict,
             later,
             earlier,
@@ -60,8 +61,8 @@ impl Pair<'_> {
 
     /// For each access of the first text that had finished at some point and now may not have, the gravest case.
     /// `None` past the limit of work.
-    pub fn overlaps(&self) -> Option<FxHashMap<Pending, Loss>> {
-        let (mut losses, mut work) = (FxHashMap::<Pending, Loss>::default(), 0);
+    pub fn overlaps(&self) -> Option<FxHashMap<Pending, LostOrder>> {
+        let (mut losses, mut work) = (FxHashMap::<Pending, LostOrder>::default(), 0);
         // What is in flight in the second text alone, by its points. Only what changes between two points is looked at.
         let mut alone = FxHashSet::<Pending>::default();
         let nothing = Unfinished::default();
@@ -107,11 +108,11 @@ impl Pair<'_> {
     }
 
     /// For each moved point of the second text, the gravest pair that has changed places. `None` past the limit.
-    pub fn reversals(&self) -> Option<Vec<(usize, Loss)>> {
+    pub fn reversals(&self) -> Option<Vec<(usize, LostOrder)>> {
         let (mut old_paths, mut new_paths) = (Paths::new(self.old), Paths::new(self.new));
-        let (mut found, mut work) = (Vec::<(usize, Loss)>::new(), 0);
-        for &(old, new) in &self.pairing.moved {
-            let mut gravest = None::<Loss>;
+        let (mut found, mut work) = (Vec::<(usize, LostOrder)>::new(), 0);
+        for &Match { old, new } in &self.pairing.moved {
+            let mut gravest = None::<LostOrder>;
             for (old_other, new_other) in self.pairing.of_old.iter().enumerate() {
                 let Some(new_other) = new_other.filter(|&it| (it < new) != (old_other < old)) else {
                     continue;
@@ -121,7 +122,7 @@ impl Pair<'_> {
                 let [was_first, was_second] = [first, second].map(|index| &self.old.points[index]);
                 let was_ordered = synchronizes(was_first)
                     || synchronizes(was_second)
-                    || was_second.in_flight.sets().all(|it| !it.1.contains(first as u32));
+                    || was_second.in_flight.sets().all(|(_, set)| !set.contains(first as u32));
                 if was_ordered
                     && let Some(loss) =
                         self.loss(earlier, later).filter(|it| gravest.is_none_or(|old| *it < old))
@@ -131,7 +132,9 @@ impl Pair<'_> {
                     gravest = Some(loss);
                 }
             }
-            found.extend(gravest.filter(|&it| found.iter().all(|other| other.1 != it)).map(|it| (new, it)));
+            found.extend(
+                gravest.filter(|&it| found.iter().all(|&(_, other)| other != it)).map(|it| (new, it)),
+            );
             work += self.old.points.len() + found.len();
             (work + old_paths.work + new_paths.work < MOST_WORK).then_some(())?;
         }
@@ -139,7 +142,7 @@ impl Pair<'_> {
     }
 }
 
-/// Questions about the ways between a function's points.
+/// Reachability between a function's blocks, kept for each block that was asked about.
 struct Paths<'a> {
     function: &'a Function,
     reached: FxHashMap<usize, Vec<bool>>,
@@ -153,11 +156,11 @@ impl<'a> Paths<'a> {
 
     fn search(&mut self, from: usize) -> Vec<bool> {
         let successors = &self.function.successors;
-        let (mut is_reached, mut open) = (vec![false; successors.len()], vec![from]);
+        let (mut is_reached, mut worklist) = (vec![false; successors.len()], vec![from]);
         self.work += successors.len();
-        while let Some(block) = open.pop() {
+        while let Some(block) = worklist.pop() {
             if !std::mem::replace(&mut is_reached[block], true) {
-                open.extend(&successors[block]);
+                worklist.extend(&successors[block]);
             }
         }
         is_reached
@@ -171,7 +174,7 @@ impl<'a> Paths<'a> {
         self.reached[&from][to]
     }
 
-    /// `first` stands above `second`. Blocks that were only laid out anew lead to each other as they did.
+    /// Whether a path leads from `first` to `second`, which stands below it. A new block layout alone does not change that.
     fn precedes(&mut self, first: usize, second: usize) -> bool {
         let [from, to] = [first, second].map(|point| self.function.points[point].block);
         from == to || self.reaches(from, to)

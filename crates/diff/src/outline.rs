@@ -31,7 +31,7 @@ pub struct Function {
     pub modes: String,
     /// The first is [`Kind::Entry`].
     pub points: Vec<Point>,
-    pub pauses: Vec<Pause>,
+    pub waits: Vec<WaitGroup>,
     pub faults: Vec<Fault>,
     /// The line of the first place that the analysis cannot follow.
     pub gap: Option<u32>,
@@ -62,8 +62,7 @@ pub struct Point {
     pub id: InstId,
     pub block: usize,
     pub spot: Spot,
-    /// The instruction with how its address was computed; its mnemonic; its kind of work.
-    pub keys: [u64; 3],
+    pub keys: PointKeys,
     pub bits: Bits,
     pub event: Option<Event>,
     pub is_atomic: bool,
@@ -75,8 +74,24 @@ pub struct Point {
     pub in_flight: Unfinished,
 }
 
+/// The hashes by which points are paired, from the most exact to the least.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct PointKeys {
+    /// The instruction, with the value number of its address.
+    pub address: u64,
+    pub mnemonic: u64,
+    /// Its kind of work.
+    pub class: u64,
+}
+
+impl PointKeys {
+    fn same(key: u64) -> PointKeys {
+        PointKeys { address: key, mnemonic: key, class: key }
+    }
+}
+
 /// Wait instructions that stand in a row.
-pub struct Pause {
+pub struct WaitGroup {
     pub wait: Wait,
     pub spot: Spot,
     /// The index of the point that follows.
@@ -94,7 +109,7 @@ pub struct Fault {
     /// Absent for a wait state.
     pub counter: Option<Counter>,
     pub producer: Option<usize>,
-    /// What tells it from others where the producer does not.
+    /// Identifies it where its producer has no counterpart.
     pub key: u64,
     pub message: String,
 }
@@ -106,8 +121,16 @@ struct Reader<'a> {
     is_joined: Vec<bool>,
     /// For each instruction that is a point, its index in its function.
     indices: FxHashMap<InstId, usize>,
-    /// The instructions at which what is in flight is wanted, in order, each with its function.
-    wanted: Vec<(InstId, usize, Want)>,
+    /// In the order of the instructions.
+    probes: Vec<Probe>,
+}
+
+/// An instruction at which the scoreboard is read, and where that goes.
+#[derive(Clone, Copy)]
+struct Probe {
+    id: InstId,
+    function: usize,
+    want: Want,
 }
 
 #[derive(Clone, Copy)]
@@ -123,12 +146,12 @@ pub fn outline(program: &Program, sources: &SourceMap) -> Result<Vec<Function>, 
     let mut is_joined = vec![false; cfg.blocks.len()];
     cfg.blocks.iter().filter_map(|block| block.taken).for_each(|to| is_joined[to.index()] = true);
     let mut reader =
-        Reader { program, sources, cfg, is_joined, indices: FxHashMap::default(), wanted: Vec::new() };
+        Reader { program, sources, cfg, is_joined, indices: FxHashMap::default(), probes: Vec::new() };
     let own: Vec<_> = program.functions.iter().filter(|function| function.start < function.end).collect();
     let mut functions: Vec<_> =
         own.iter().enumerate().map(|(index, it)| reader.function(index, it)).collect();
     let function_of = |id: InstId| own.partition_point(|function| function.end <= id).min(own.len() - 1);
-    // Work that a branch from another function brings along is as good as a caller's.
+    // A producer in another function, which branches here, counts as the caller's work.
     let point_of = |id: InstId, function: usize| {
         reader.indices.get(&id).filter(|_| function_of(id) == function).copied()
     };
@@ -169,21 +192,21 @@ pub fn outline(program: &Program, sources: &SourceMap) -> Result<Vec<Function>, 
         });
     }
 
-    let mut ids: Vec<_> = reader.wanted.iter().map(|it| it.0).collect();
+    let mut ids: Vec<_> = reader.probes.iter().map(|probe| probe.id).collect();
     ids.dedup();
-    let mut wanted = reader.wanted.iter().peekable();
+    let mut probes = reader.probes.iter().peekable();
     let number = |id| reader.indices.get(&id).map_or(0, |&point| point as u32);
     checker.overlaps(&ids, &number, &mut |id, before, after| {
-        while let Some(&(_, function, want)) = wanted.next_if(|it| it.0 == id) {
-            let Function { points, pauses, .. } = &mut functions[function];
+        while let Some(&Probe { function, want, .. }) = probes.next_if(|probe| probe.id == id) {
+            let Function { points, waits, .. } = &mut functions[function];
             match want {
                 Want::Before(point) => points[point].in_flight = before.clone(),
                 Want::After(point) => points[point].in_flight = after.clone(),
-                Want::Retired(pause) => {
-                    if pauses[pause].pending.is_empty() {
-                        pauses[pause].pending = before.clone();
+                Want::Retired(group) => {
+                    if waits[group].pending.is_empty() {
+                        waits[group].pending = before.clone();
                     }
-                    pauses[pause].retires.unite(&before.without(after));
+                    waits[group].retires.unite(&before.without(after));
                 }
             }
         }
@@ -205,12 +228,12 @@ impl Reader<'_> {
         let blocks = cfg.block_of(own.start).index()..cfg.block_of(InstId(own.end.0 - 1)).index() + 1;
         let name = own.name.map_or("", |label| program.label_name(label)).to_owned();
         let mut function = Function { name, modes: own.target.mattr(), ..Function::default() };
-        let mut values = Values::default();
+        let mut values = ValueNumbers::default();
         function.points.push(Point::marker(Kind::Entry, own.start, 0, self.line(own.start)));
         for (number, block) in cfg.blocks[blocks.clone()].iter().enumerate() {
             let inside = block.successors().map(|it| it.index()).filter(|it| blocks.contains(it));
             function.successors.push(inside.map(|it| it - blocks.start).collect());
-            let Function { points, pauses, .. } = &mut function;
+            let Function { points, waits, .. } = &mut function;
             if self.is_joined[blocks.start + number] {
                 points.push(Point::marker(Kind::Join, block.start, number, self.line(block.start)));
             }
@@ -223,9 +246,9 @@ impl Reader<'_> {
                     let written = self.sources.text(program.origin(id).span);
                     let text = written.split_whitespace().take(MOST_WORDS).collect::<Vec<_>>().join(" ");
                     let marker = Point::marker(Kind::Unknown, id, number, 0);
-                    self.wanted.push((id, index, Want::Before(points.len())));
+                    self.probes.push(Probe { id, function: index, want: Want::Before(points.len()) });
                     points.push(Point {
-                        keys: [key(written); 3],
+                        keys: PointKeys::same(key(written)),
                         spot: Spot { line: self.line(id), text },
                         ..marker
                     });
@@ -233,12 +256,12 @@ impl Reader<'_> {
                     continue;
                 };
                 if let Some(wait) = counted_wait(&inst, &own.target) {
-                    match pauses.last_mut().filter(|_| follows_wait) {
-                        Some(pause) => {
-                            pause.wait.merge(&wait);
-                            pause.spot.text.extend(["\n", &program.instruction_text(id)]);
+                    match waits.last_mut().filter(|_| follows_wait) {
+                        Some(group) => {
+                            group.wait.merge(&wait);
+                            group.spot.text.extend(["\n", &program.instruction_text(id)]);
                         }
-                        None => pauses.push(Pause {
+                        None => waits.push(WaitGroup {
                             wait,
                             spot: self.spot(id),
                             next: points.len(),
@@ -246,7 +269,7 @@ impl Reader<'_> {
                             retires: Unfinished::default(),
                         }),
                     }
-                    self.wanted.push((id, index, Want::Retired(pauses.len() - 1)));
+                    self.probes.push(Probe { id, function: index, want: Want::Retired(waits.len() - 1) });
                     follows_wait = true;
                     continue;
                 }
@@ -254,13 +277,17 @@ impl Reader<'_> {
                 let address = values.step(&inst);
                 if let Some(kind) = kind_of(&inst, block.taken.is_some()) {
                     self.indices.insert(id, points.len());
-                    self.wanted.push((id, index, Want::Before(points.len())));
+                    self.probes.push(Probe { id, function: index, want: Want::Before(points.len()) });
                     points.push(Point { spot: self.spot(id), ..Point::of(kind, &inst, address, id, number) });
                 }
             }
             let leaves = block.taken.is_some_and(|to| !blocks.contains(&to.index()));
             if block.exit == Some(Exit::RunsOff) || leaves {
-                self.wanted.push((block.last(), index, Want::After(points.len())));
+                self.probes.push(Probe {
+                    id: block.last(),
+                    function: index,
+                    want: Want::After(points.len()),
+                });
                 points.push(Point::marker(Kind::Return, block.end, number, self.line(block.last())));
             }
         }
@@ -289,14 +316,14 @@ fn kind_of(inst: &Instruction, has_destination: bool) -> Option<Kind> {
 }
 
 impl Point {
-    /// A place that is no instruction.
+    /// A point that is no instruction.
     fn marker(kind: Kind, id: InstId, block: usize, line: u32) -> Point {
         Point {
             kind,
             id,
             block,
             spot: Spot { line, text: String::new() },
-            keys: [key(kind); 3],
+            keys: PointKeys::same(key(kind)),
             bits: Bits::default(),
             event: None,
             is_atomic: false,
@@ -314,19 +341,21 @@ impl Point {
             is_atomic || form.is(Class::Store) || matches!(event, Some(Event::LdsDma | Event::AsyncLoad));
         let mnemonic = key(form.opcode());
         let keys = match kind {
-            Kind::Access => [address, mnemonic, key((event, is_atomic, writes))],
+            Kind::Access => PointKeys { address, mnemonic, class: key((event, is_atomic, writes)) },
             // One cache operation or barrier never stands in for another.
-            Kind::Cache => [mnemonic; 3],
-            Kind::Barrier => [key((mnemonic, inst.operands.first().and_then(Operand::as_integer))); 3],
-            _ => [key((kind, form.flow())), key((kind, form.flow())), key(kind)],
+            Kind::Cache => PointKeys::same(mnemonic),
+            Kind::Barrier => {
+                PointKeys::same(key((mnemonic, inst.operands.first().and_then(Operand::as_integer))))
+            }
+            _ => PointKeys { class: key(kind), ..PointKeys::same(key((kind, form.flow()))) },
         };
         let (bits, is_private) = (Bits::of(inst), form.is(Class::Scratch));
         let data = form
             .slots()
             .iter()
             .zip(inst.operands)
-            .filter(|it| it.0.role == Role::Data || it.0.access.writes());
-        let registers = data.flat_map(|it| it.1.registers()).map(|it| usize::from(it.len)).sum();
+            .filter(|(slot, _)| slot.role == Role::Data || slot.access.writes());
+        let registers = data.flat_map(|(_, operand)| operand.registers()).map(|it| usize::from(it.len)).sum();
         Point {
             keys,
             bits,
@@ -340,11 +369,11 @@ impl Point {
     }
 }
 
-/// For each register, a hash of how its value was computed, going down the text.
+/// Value numbering in the order of the text: for each register, a hash of how its value was computed.
 #[derive(Default)]
-struct Values(FxHashMap<(RegFile, u16), u64>);
+struct ValueNumbers(FxHashMap<(RegFile, u16), u64>);
 
-impl Values {
+impl ValueNumbers {
     /// Returns a hash of the instruction and of what it reads, less the data of a store.
     fn step(&mut self, inst: &Instruction) -> u64 {
         let units = |operand: &Operand| {

@@ -4,34 +4,47 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use crate::outline::{Function, Kind, Point};
-use crate::subsequence::{Keys, align, key};
+use crate::outline::{Function, Kind, Point, PointKeys};
+use crate::subsequence::{Keys, Match, align, key};
 
 /// For each item of one side, the index of its counterpart.
 type Partners = Vec<Option<usize>>;
 
 pub struct Pairing {
     /// The points that keep their order, which cut both functions into the same gaps. The entries are first.
-    pub steady: Vec<(usize, usize)>,
-    pub moved: Vec<(usize, usize)>,
+    pub anchors: Vec<Match>,
+    pub moved: Vec<Match>,
     pub of_old: Partners,
     pub of_new: Partners,
 }
 
+/// One of the two texts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Old,
+    New,
+}
+
+impl Pairing {
+    pub fn partners(&self, side: Side) -> &Partners {
+        match side {
+            Side::Old => &self.of_old,
+            Side::New => &self.of_new,
+        }
+    }
+}
+
 /// Pairs what is still single, in order, wherever its keys are equal. Returns the new pairs.
-fn pair_equal(
-    keys: [Vec<Option<u64>>; 2],
-    of_old: &mut Partners,
-    of_new: &mut Partners,
-) -> Vec<(usize, usize)> {
+fn pair_equal(keys: [Vec<Option<u64>>; 2], of_old: &mut Partners, of_new: &mut Partners) -> Vec<Match> {
     let mut single = FxHashMap::<u64, VecDeque<usize>>::default();
-    for (old, key) in keys[0].iter().enumerate().filter(|it| of_old[it.0].is_none()) {
+    for (old, key) in keys[0].iter().enumerate().filter(|&(old, _)| of_old[old].is_none()) {
         key.inspect(|&key| single.entry(key).or_default().push_back(old));
     }
-    let unpaired = keys[1].iter().enumerate().filter(|it| of_new[it.0].is_none());
-    let pairs: Vec<_> =
-        unpaired.filter_map(|(new, key)| Some((single.get_mut(&(*key)?)?.pop_front()?, new))).collect();
-    for &(old, new) in &pairs {
+    let unpaired = keys[1].iter().enumerate().filter(|&(new, _)| of_new[new].is_none());
+    let pairs: Vec<_> = unpaired
+        .filter_map(|(new, key)| Some(Match { old: single.get_mut(&(*key)?)?.pop_front()?, new }))
+        .collect();
+    for &Match { old, new } in &pairs {
         (of_old[old], of_new[new]) = (Some(new), Some(old));
     }
     pairs
@@ -46,7 +59,7 @@ pub fn functions<'a>(
     let by_name = |function: &Function| key(&function.name);
     let by_accesses = |function: &Function| {
         let accesses = function.points.iter().filter(|point| point.kind == Kind::Access);
-        accesses.fold(0_u64, |sum, point| sum.wrapping_add(point.keys[1]))
+        accesses.fold(0_u64, |sum, point| sum.wrapping_add(point.keys.mnemonic))
     };
     let rounds: &[fn(&Function) -> u64] = &[by_name, by_accesses, |_| 0];
     for round in &rounds[..if old.len() == new.len() { 3 } else { 2 }] {
@@ -57,7 +70,8 @@ pub fn functions<'a>(
         );
     }
     let kept = new.iter().zip(of_new).map(|(new, partner)| (partner.map(|index| &old[index]), Some(new)));
-    let gone = old.iter().zip(of_old).filter(|it| it.1.is_none()).map(|it| (Some(it.0), None));
+    let gone =
+        old.iter().zip(of_old).filter(|(_, partner)| partner.is_none()).map(|(old, _)| (Some(old), None));
     kept.chain(gone).collect()
 }
 
@@ -65,33 +79,35 @@ pub fn functions<'a>(
 pub fn points(old: &[Point], new: &[Point]) -> Pairing {
     let mut surplus = FxHashMap::<u64, i32>::default();
     for (side, step) in [(old, 1), (new, -1)] {
-        side.iter().for_each(|point| *surplus.entry(point.keys[0]).or_default() += step);
+        side.iter().for_each(|point| *surplus.entry(point.keys.address).or_default() += step);
     }
-    let is_known = |point: &Point| point.kind == Kind::Access && surplus[&point.keys[0]] == 0;
+    let is_known = |point: &Point| point.kind == Kind::Access && surplus[&point.keys.address] == 0;
     let keys = |point: &Point| -> Keys {
-        let [address, mnemonic, work] = point.keys.map(Some);
+        let [address, mnemonic, class] =
+            [point.keys.address, point.keys.mnemonic, point.keys.class].map(Some);
         match point.kind {
             Kind::Access if is_known(point) => [address, None, None, None],
-            Kind::Access | Kind::Cache | Kind::Barrier => [None, mnemonic, work, None],
-            _ => [None, None, mnemonic, work],
+            Kind::Access | Kind::Cache | Kind::Barrier => [None, mnemonic, class, None],
+            _ => [None, None, mnemonic, class],
         }
     };
     let [left, right] = [old, new].map(|side| side[1..].iter().map(keys).collect::<Vec<_>>());
-    let rest = align(&left, &right).into_iter().map(|(old, new)| (old + 1, new + 1));
-    let steady: Vec<_> = [(0, 0)].into_iter().chain(rest).collect();
+    let rest = align(&left, &right).into_iter().map(Match::next);
+    let anchors: Vec<_> = [Match::default()].into_iter().chain(rest).collect();
     let (mut of_old, mut of_new) = (vec![None; old.len()], vec![None; new.len()]);
-    for &(old, new) in &steady {
+    for &Match { old, new } in &anchors {
         (of_old[old], of_new[new]) = (Some(new), Some(old));
     }
     let mut moved = Vec::new();
-    for level in 0..2 {
+    let levels: [fn(PointKeys) -> u64; 2] = [|keys| keys.address, |keys| keys.mnemonic];
+    for level in levels {
         let key_of =
-            |point: &Point| (!matches!(point.kind, Kind::Join | Kind::Branch)).then_some(point.keys[level]);
+            |point: &Point| (!matches!(point.kind, Kind::Join | Kind::Branch)).then_some(level(point.keys));
         moved.extend(pair_equal(
             [old, new].map(|side| side.iter().map(key_of).collect()),
             &mut of_old,
             &mut of_new,
         ));
     }
-    Pairing { steady, moved, of_old, of_new }
+    Pairing { anchors, moved, of_old, of_new }
 }

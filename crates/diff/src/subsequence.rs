@@ -1,4 +1,4 @@
-//! Lines two sequences up, by one key after another.
+//! A longest common subsequence by one key, refined between its matches by the next key, and so on.
 
 use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
@@ -13,14 +13,28 @@ pub fn key(value: impl Hash) -> u64 {
     FxBuildHasher.hash_one(value)
 }
 
-/// Pairs of indices, which rise on both sides. Each round matches what lies between the pairs of the last.
-pub fn align(left: &[Keys], right: &[Keys]) -> Vec<(usize, usize)> {
+/// The index of an item in the old sequence, and that of its counterpart in the new.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Match {
+    pub old: usize,
+    pub new: usize,
+}
+
+impl Match {
+    /// The indices that follow these.
+    pub fn next(self) -> Match {
+        Match { old: self.old + 1, new: self.new + 1 }
+    }
+}
+
+/// The matches rise on both sides. Each round matches what lies between those of the last.
+pub fn align(old: &[Keys], new: &[Keys]) -> Vec<Match> {
     let mut pairs = Vec::new();
-    within([left, right], [0..left.len(), 0..right.len()], 0, &mut pairs);
+    within([old, new], [0..old.len(), 0..new.len()], 0, &mut pairs);
     pairs
 }
 
-fn within(sides: [&[Keys]; 2], ranges: [Range<usize>; 2], round: usize, pairs: &mut Vec<(usize, usize)>) {
+fn within(sides: [&[Keys]; 2], ranges: [Range<usize>; 2], round: usize, pairs: &mut Vec<Match>) {
     if round == Keys::default().len() || ranges.iter().any(Range::is_empty) {
         return;
     }
@@ -36,13 +50,13 @@ fn within(sides: [&[Keys]; 2], ranges: [Range<usize>; 2], round: usize, pairs: &
     }
     let mut diff = Diff::default();
     diff.compute_with(Algorithm::Myers, &tokens[0], &tokens[1], numbers.len() as u32);
-    let left = (0..).zip(&indices[0]).filter(|it| !diff.is_removed(it.0));
-    let right = (0..).zip(&indices[1]).filter(|it| !diff.is_added(it.0));
-    let mut from = (ranges[0].start, ranges[1].start);
-    for ((_, &left), (_, &right)) in left.zip(right) {
-        within(sides, [from.0..left, from.1..right], round + 1, pairs);
-        pairs.push((left, right));
-        from = (left + 1, right + 1);
+    let old = (0..).zip(&indices[0]).filter(|&(token, _)| !diff.is_removed(token));
+    let new = (0..).zip(&indices[1]).filter(|&(token, _)| !diff.is_added(token));
+    let mut from = Match { old: ranges[0].start, new: ranges[1].start };
+    for ((_, &old), (_, &new)) in old.zip(new) {
+        within(sides, [from.old..old, from.new..new], round + 1, pairs);
+        pairs.push(Match { old, new });
+        from = Match { old, new }.next();
     }
-    within(sides, [from.0..ranges[0].end, from.1..ranges[1].end], round + 1, pairs);
+    within(sides, [from.old..ranges[0].end, from.new..ranges[1].end], round + 1, pairs);
 }

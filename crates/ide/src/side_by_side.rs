@@ -10,8 +10,8 @@ use wavefence_core::{
     analyze, compile_program,
 };
 use wavefence_diff::bits::Bits;
-use wavefence_diff::outline::{Function, Kind, Pause, counted_wait, outline};
-use wavefence_diff::subsequence::{Keys, align, key};
+use wavefence_diff::outline::{Function, Kind, WaitGroup, counted_wait, outline};
+use wavefence_diff::subsequence::{Keys, Match, align, key};
 use wavefence_isa::{Class, Counter, Event, Target, Wait};
 use wavefence_machine::{Cfg, InstId, Instruction, Program, SourceMap};
 
@@ -86,7 +86,7 @@ enum Meaning {
     /// The branch that closes such a loop.
     Loop,
     Barrier,
-    /// A cache operation or a cure for a hazard, which means just what it says.
+    /// A cache operation or a mitigation of a hazard, which means just what it says.
     Literal(u64),
     Error,
 }
@@ -106,12 +106,12 @@ struct Awaited {
 
 impl Awaited {
     /// Without a `pause` that says otherwise, anything may be in flight.
-    fn new(wait: Wait, target: &Target, pause: Option<(&Function, &Pause)>) -> Awaited {
+    fn new(wait: Wait, target: &Target, pause: Option<(&Function, &WaitGroup)>) -> Awaited {
         let counters = WORK.map(|work| target.counters_for(work).iter().next().unwrap_or(Counter::Vm));
         let is_busy = std::array::from_fn(|index| {
             let Some((function, pause)) = pause else { return true };
-            let mut counted = pause.pending.iter().filter(|it| it.1 == counters[index]);
-            counted.any(|it| match (function.points[it.0].kind, function.points[it.0].event) {
+            let mut counted = pause.pending.iter().filter(|&(_, counter)| counter == counters[index]);
+            counted.any(|(point, _)| match (function.points[point].kind, function.points[point].event) {
                 (_, Some(event)) => is_of_kind(event, WORK[index]),
                 // A caller's work is told once, at the wait that opens the function.
                 (Kind::Entry, _) => pause.next == 1,
@@ -124,10 +124,10 @@ impl Awaited {
     /// Where the targets group a kind of work otherwise, its count matters only if both have some in flight.
     fn is_like(&self, other: &Awaited) -> bool {
         let agrees = |index: usize| {
-            let [own, others] = [self, other].map(|it| {
+            let [(count, sharing), (other_count, other_sharing)] = [self, other].map(|it| {
                 (it.wait.get(it.counters[index]), it.counters.map(|counter| counter == it.counters[index]))
             });
-            own.0 == others.0 || own.1 != others.1 && !(self.is_busy[index] && other.is_busy[index])
+            count == other_count || sharing != other_sharing && !(self.is_busy[index] && other.is_busy[index])
         };
         let [own, others] =
             [self, other].map(|it| it.wait.iter().filter(|(counter, _)| !it.counters.contains(counter)));
@@ -305,7 +305,7 @@ fn meanings(
 ) -> FxHashMap<u32, (Keys, Meaning)> {
     let functions = outline(program, sources).unwrap_or_default();
     let pauses: BTreeMap<_, _> =
-        functions.iter().flat_map(|own| own.pauses.iter().map(move |it| (it.spot.line, (own, it)))).collect();
+        functions.iter().flat_map(|own| own.waits.iter().map(move |it| (it.spot.line, (own, it)))).collect();
     let line_of = |id| sources.main_lines(program, id).next();
     let source_of = |id| listing.source_lines.get(line_of(id)? as usize - 1).copied();
     let looped = cfg.map(|cfg| looped(program, cfg, source_of)).unwrap_or_default();
@@ -338,7 +338,7 @@ fn looped(program: &Program, cfg: &Cfg, source_of: impl Fn(InstId) -> Option<u32
 fn meaning(
     inst: &Instruction,
     target: &Target,
-    pause: Option<(&Function, &Pause)>,
+    pause: Option<(&Function, &WaitGroup)>,
     is_looped: bool,
 ) -> (Keys, Meaning) {
     let (form, event, bits) = (inst.form, inst.form.event(inst.modifiers), Bits::of(inst));
@@ -368,17 +368,17 @@ fn line_up(columns: Vec<Vec<Item>>) -> Vec<Vec<Option<Item>>> {
             rows.iter().filter_map(|row| row.iter().flatten().next()).map(|it| it.keys).collect();
         let right: Vec<_> = items.iter().map(|it| it.keys).collect();
         let (mut old, mut items, mut from) =
-            (std::mem::take(&mut rows).into_iter(), items.into_iter(), (0, 0));
-        for to in align(&left, &right).into_iter().chain([(left.len(), right.len())]) {
+            (std::mem::take(&mut rows).into_iter(), items.into_iter(), Match::default());
+        for to in align(&left, &right).into_iter().chain([Match { old: left.len(), new: right.len() }]) {
             let extended = |mut row: Vec<_>, item| {
                 row.resize_with(column, || None);
                 row.push(item);
                 row
             };
-            rows.extend(old.by_ref().take(to.0 - from.0).map(|row| extended(row, None)));
-            rows.extend(items.by_ref().take(to.1 - from.1).map(|item| extended(Vec::new(), Some(item))));
+            rows.extend(old.by_ref().take(to.old - from.old).map(|row| extended(row, None)));
+            rows.extend(items.by_ref().take(to.new - from.new).map(|item| extended(Vec::new(), Some(item))));
             rows.extend(old.next().map(|row| extended(row, items.next())));
-            from = (to.0 + 1, to.1 + 1);
+            from = to.next();
         }
     }
     rows
