@@ -73,10 +73,10 @@ impl CacheEffect {
                     },
                 },
             )),
-            Decided::Operation(CacheOperation { policy, .. }, Cause::Release(_)) => {
+            Decided::CacheOperation(CacheOperation { policy, .. }, Cause::Release(_)) => {
                 Some(("release", CacheEffect::of_policy(policy, Touch::WrittenBack)))
             }
-            Decided::Operation(CacheOperation { policy, .. }, _) => {
+            Decided::CacheOperation(CacheOperation { policy, .. }, _) => {
                 Some(("acquire", CacheEffect::of_policy(policy, Touch::Invalidated)))
             }
             Decided::Access { .. } | Decided::Fence(..) => None,
@@ -92,7 +92,7 @@ impl CoherencePoint {
                 (sync?, memories, narrowed(target, sync?, memories).scope)
             }
             Decided::Fence(sync, memories) => (sync, memories, narrowed(target, sync, EnumSet::all()).scope),
-            Decided::Operation(..) => return None,
+            Decided::CacheOperation(..) => return None,
         };
         let mut point = CoherencePoint::of(target, scope);
         if memories == Memory::Lds {
