@@ -7,7 +7,7 @@ const TIMING = { duration: 180, easing: "ease-out" };
 /** In pixels: how far from the queue's end an operation comes, and how far past its head one goes. */
 const WAY = 24;
 
-interface Place {
+interface ChipPosition {
   left: number;
   top: number;
   text: string;
@@ -18,11 +18,11 @@ export function animateQueues(inspector: HTMLElement): void {
   const [queues, ghosts] = inspector.querySelectorAll(".queues, .ghosts");
   if (!queues || !ghosts) return;
   const isStill = matchMedia("(prefers-reduced-motion)");
-  let places = new Map<string, Place>();
+  let places = new Map<string, ChipPosition>();
   new MutationObserver(() => {
     const before = places;
     const chips = [...queues.querySelectorAll<HTMLElement>("[data-key]")];
-    const placeOf = (chip: HTMLElement): Place => ({ left: chip.offsetLeft, top: chip.offsetTop, text: chip.textContent });
+    const placeOf = (chip: HTMLElement): ChipPosition => ({ left: chip.offsetLeft, top: chip.offsetTop, text: chip.textContent });
     places = new Map(chips.map((chip) => [chip.dataset.key ?? "", placeOf(chip)]));
     if (isStill.matches) return;
     for (const chip of chips) {

@@ -6,7 +6,7 @@ import { startFrame } from "./frame";
 
 export { switchTheme } from "./frame";
 
-interface Place {
+interface ReadingPosition {
   /** The program's own part. */
   search: unknown;
   scrolls: number[];
@@ -17,11 +17,11 @@ const scrollers = (): Element[] => [...document.querySelectorAll(".finder ul, ar
 const sections = (): HTMLDetailsElement[] => [...document.querySelectorAll<HTMLDetailsElement>("article details")];
 
 let key = "";
-let unrestored: Place | undefined;
+let unrestored: ReadingPosition | undefined;
 
 /** Keeps the place in the entry that is shown. */
 export function leavePlace(search: unknown): void {
-  const place: Place = { search, scrolls: scrollers().map((it) => it.scrollTop), opened: sections().map((it) => it.open) };
+  const place: ReadingPosition = { search, scrolls: scrollers().map((it) => it.scrollTop), opened: sections().map((it) => it.open) };
   try {
     sessionStorage.setItem(key, JSON.stringify(place));
   } catch {
@@ -35,7 +35,7 @@ export function enterPlace(): unknown {
   key = typeof state === "string" ? state : `wavefence.place.${Math.random().toString(36).slice(2)}`;
   history.replaceState(key, "");
   try {
-    unrestored = (JSON.parse(sessionStorage.getItem(key) ?? "null") as Place | null) ?? undefined;
+    unrestored = (JSON.parse(sessionStorage.getItem(key) ?? "null") as ReadingPosition | null) ?? undefined;
   } catch {
     unrestored = undefined;
   }

@@ -1,4 +1,7 @@
 // Splits the engine into the functions that a first visit runs, and the rest. web/editor/in-worker.ts joins them.
+//
+// With Brotli the first result then needs 926 kB in place of about 1.79 MB, and the goal is 1 MB: see "A first visit" in
+// docs/performance.md.
 
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";

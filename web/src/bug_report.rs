@@ -137,7 +137,7 @@ fn included_files(link: &Permalink) -> Vec<(&str, &str)> {
         for path in text.split(".include").skip(1).filter_map(|rest| rest.lines().next()?.split('"').nth(1)) {
             let named = |name: &str| files.iter().find(|file| file.name == name);
             let file = named(path).or_else(|| named(path.rsplit(['/', '\\']).next()?));
-            if let Some(file) = file.filter(|_| found.iter().all(|it| it.0 != path)) {
+            if let Some(file) = file.filter(|_| found.iter().all(|&(name, _)| name != path)) {
                 found.push((path, &file.text));
                 unread.push(&file.text);
             }
@@ -145,7 +145,7 @@ fn included_files(link: &Permalink) -> Vec<(&str, &str)> {
     }
     // A macro may put the name together.
     for file in files {
-        if !found.iter().any(|it| std::ptr::eq(it.1, file.text.as_str()))
+        if !found.iter().any(|&(_, text)| std::ptr::eq(text, file.text.as_str()))
             && link.request.source.contains(&file.name)
         {
             found.push((&file.name, &file.text));

@@ -73,8 +73,11 @@ impl<Content> Dropped<Content> {
 pub fn sort<Content: Clone>(dropped: Vec<Dropped<Content>>, open: &Open) -> Sorted<Content> {
     let all_open = || texts(open.includes).chain([open.inclusions]).flat_map(paths);
     let is_included = |&index: &usize| {
-        let others =
-            dropped.iter().enumerate().filter(|it| it.0 != index).flat_map(|it| paths(&it.1.inclusions));
+        let others = dropped
+            .iter()
+            .enumerate()
+            .filter(|&(other, _)| other != index)
+            .flat_map(|(_, file)| paths(&file.inclusions));
         others.chain(all_open()).any(|path| likeness(path, &dropped[index].name) > 0)
     };
     let (included, mut roots): (Vec<_>, Vec<_>) = (0..dropped.len()).partition(is_included);
@@ -104,7 +107,8 @@ pub fn sort<Content: Clone>(dropped: Vec<Dropped<Content>>, open: &Open) -> Sort
     }
     let (includes, mut refusals, mut is_told) = name_includes(&dropped, wanted, open.includes);
     roots.iter().for_each(|&index| is_told[index] = true);
-    let others: Vec<_> = dropped.iter().zip(is_told).filter(|it| !it.1).map(|it| &*it.0.name).collect();
+    let others: Vec<_> =
+        dropped.iter().zip(is_told).filter(|(_, is_told)| !is_told).map(|(file, _)| &*file.name).collect();
     refusals.extend(left_out(&others));
     let mut dropped: Vec<_> = dropped.into_iter().map(Some).collect();
     let [source, second] = [0, 1].map(|side| dropped[*roots.get(side)?].take());
@@ -116,7 +120,13 @@ pub fn sort_as_includes<Content: Clone>(dropped: Vec<Dropped<Content>>, open: &O
     let own = dropped.iter().map(|file| &*file.inclusions);
     let wanted = own.chain(texts(open.includes)).chain([open.inclusions]).flat_map(paths).collect();
     let (mut includes, refusals, is_told) = name_includes(&dropped, wanted, open.includes);
-    includes.extend(dropped.into_iter().zip(is_told).filter(|it| !it.1).map(|(it, _)| (it.name, it.content)));
+    includes.extend(
+        dropped
+            .into_iter()
+            .zip(is_told)
+            .filter(|(_, is_told)| !is_told)
+            .map(|(file, _)| (file.name, file.content)),
+    );
     Sorted { source: None, second: None, includes, refusals }
 }
 

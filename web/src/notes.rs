@@ -63,7 +63,7 @@ pub fn of_reasons(listing: &Listing, changes: &[Change], source: &str) -> NoteTa
         if changes.get(reason.line as usize - 1) == Some(&Change::Same) && style.tints_line {
             (style.sign, style.tints_line) = ("", false);
         }
-        while let Some((line, marker)) = markers.next_if(|it| it.0 <= reason.line) {
+        while let Some((line, marker)) = markers.next_if(|&(line, _)| line <= reason.line) {
             // A reason with a tint of its own stands in for the marker.
             if line == reason.line && style.tints_line {
                 style.sign = marker.0.sign;

@@ -18,7 +18,7 @@ pub fn labels(source: &str) -> impl Iterator<Item = (u32, &str)> {
             is_ir = true;
             return Some((number, rest[rest.find('@')?..].split('(').next()?));
         }
-        let line = line.split_once(" <").filter(|_| line.ends_with(">:")).map_or(line, |it| it.1);
+        let line = line.split_once(" <").filter(|_| line.ends_with(">:")).map_or(line, |(_, label)| label);
         let name = line.split_once(':')?.0.trim_end_matches('>');
         let is_name = (is_local(name) || name.starts_with(|c: char| c.is_alphabetic() || c == '_'))
             && name.chars().all(|c| c.is_alphanumeric() || "_.$".contains(c));

@@ -249,8 +249,8 @@ pub struct Problem {
     pub kind: ProblemKind,
     pub message: String,
     pub help: Option<String>,
-    pub at: Option<Place>,
-    pub related: Vec<(Place, String)>,
+    pub at: Option<SourceLine>,
+    pub related: Vec<(SourceLine, String)>,
     pub fix: Vec<TextEdit>,
     /// What the fix does, in words.
     pub fix_meaning: Option<String>,
@@ -266,13 +266,13 @@ pub enum ProblemKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Place {
+pub struct SourceLine {
     /// An included file; absent for the source.
     pub file: Option<String>,
     pub line: u32,
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for SourceLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.file {
             Some(file) => write!(f, "{file}:{}", self.line),

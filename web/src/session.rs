@@ -35,12 +35,18 @@ pub struct Session {
     source_is_assembly: bool,
     shown_is_assembly: bool,
     tally: Option<Tally>,
-    /// The line of each finding in the source that has a producer there, and that producer's.
-    races: Vec<(u32, u32, Tone)>,
+    races: Vec<Race>,
     /// The problems past those that the outcome lists, and the lines of the source that have a listed one.
     unlisted: Vec<Unworded>,
     listed_lines: Vec<u32>,
     pager: Pager,
+}
+
+/// A finding whose consumer and producer are both lines of the source.
+struct Race {
+    consumer: u32,
+    producer: u32,
+    tone: Tone,
 }
 
 /// A problem as the report has it. A finding has its index there.
@@ -181,7 +187,9 @@ impl Session {
         let marks = marks(&report);
         self.races = marks
             .iter()
-            .filter_map(|mark| Some((mark.at.line, mark.producer_line?, mark.kind.tone())))
+            .filter_map(|mark| {
+                Some(Race { consumer: mark.at.line, producer: mark.producer_line?, tone: mark.kind.tone() })
+            })
             .collect();
         let problems = notes::of_problems(&self.editor.request().source, marks);
         let view = PanesView { language: report.language, problems, output };
@@ -229,14 +237,13 @@ impl Session {
             .filter(|_| !self.source_is_assembly)
             .and_then(|it| it.cache_diagram(cursor.source));
         let shown = self.shown.as_deref().unwrap_or_default();
-        let (mut document, races) = match cursor.pane {
+        let (document, races) = match cursor.pane {
             Pane::Source => (self.editor.source(), &self.races[..]),
             Pane::Output => (self.shown_is_assembly.then(|| self.editor.output(shown)).flatten(), &[][..]),
         };
         let is_assembly = cursor.pane == Pane::Output || self.source_is_assembly;
-        let flight = document.as_ref().and_then(|it| it.flight(cursor.line));
-        let diagram =
-            of_operation.or_else(|| document.as_mut().filter(|_| is_assembly)?.cache_diagram(cursor.line));
+        let flight = document.and_then(|it| it.flight(cursor.line));
+        let diagram = of_operation.or_else(|| document.filter(|_| is_assembly)?.cache_diagram(cursor.line));
         let line = match &document {
             Some(document) => document.line(cursor.line),
             None => shown.lines().nth(cursor.line.saturating_sub(1) as usize).unwrap_or_default(),
@@ -247,10 +254,12 @@ impl Session {
             |step: &caches::Step| mnemonic.is_some() && step.instruction.split(' ').next() == mnemonic;
         let step =
             diagram.as_ref().and_then(|it| it.steps.iter().position(is_here)).map(|index| index as u32);
-        let racing = races.iter().filter(|race| race.0 == cursor.line).map(|race| race.1).collect();
-        let races = races.iter().map(|race| (race.1, race.0, race.2.class().to_owned()));
+        let racing =
+            races.iter().filter(|race| race.consumer == cursor.line).map(|race| race.producer).collect();
         let races = races
-            .filter(|race| race.0 == cursor.line || race.1 == cursor.line)
+            .iter()
+            .filter(|race| race.producer == cursor.line || race.consumer == cursor.line)
+            .map(|race| (race.producer, race.consumer, race.tone.class().to_owned()))
             .take(MOST_RACES_DRAWN)
             .collect();
         let is_selected = |line: u32| cursor.selected.is_some_and(|it| (it.first..=it.last).contains(&line));
@@ -366,10 +375,10 @@ fn problem_of_finding(index: u32, finding: Finding, cursor: &mut Utf16Cursor) ->
     }
 }
 
-fn place(at: Location) -> Place {
-    Place { file: at.file, line: at.line }
+fn place(at: Location) -> SourceLine {
+    SourceLine { file: at.file, line: at.line }
 }
 
-fn places(labels: Vec<Label>) -> Vec<(Place, String)> {
+fn places(labels: Vec<Label>) -> Vec<(SourceLine, String)> {
     labels.into_iter().map(|label| (place(label.at), label.message)).collect()
 }

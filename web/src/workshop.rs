@@ -141,8 +141,8 @@ fn endings(found: &Exploration) -> BTreeSet<Vec<Option<u64>>> {
         values
             .iter()
             .zip(&found.columns)
-            .filter(|it| found.condition.contains(it.1))
-            .map(|it| *it.0)
+            .filter(|&(_, column)| found.condition.contains(column))
+            .map(|(&value, _)| value)
             .collect()
     };
     found.outcomes.iter().filter(|it| it.machine == Verdict::Allowed).map(|it| asked(&it.values)).collect()

@@ -109,7 +109,7 @@ fn text(found: &Exploration, assembly: &str, all_traces: bool) -> Result<String,
     for outcome in &found.outcomes {
         let verdicts = [outcome.machine].into_iter().chain(outcome.language).map(Verdict::name);
         let marks = [(outcome.meets_condition, "<- exists"), (is_bug(outcome), "<- compiler bug")];
-        let marks = marks.into_iter().filter(|it| it.0).map(|it| it.1);
+        let marks = marks.into_iter().filter_map(|(applies, mark)| applies.then_some(mark));
         rows.push(values(outcome).chain(verdicts.chain(marks).map(String::from)).collect());
     }
     write_table(&mut out, &rows)?;

@@ -11,6 +11,7 @@ use crate::abi::Needs;
 use crate::linking::{is_callable, is_true_call};
 use crate::print::Part;
 use crate::shared::LdsOffsets;
+use crate::trace::Atomics;
 
 /// Past this, keeping a second copy of the listing would threaten the limit on memory.
 const MOST_BYTES: usize = 96 << 20;
@@ -41,6 +42,7 @@ pub(crate) struct CachedFunction {
     pub built: usize,
     pub places: Option<LdsOffsets>,
     pub calls: bool,
+    pub atomics: Option<Atomics>,
 }
 
 impl FunctionCache {

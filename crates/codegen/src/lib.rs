@@ -43,7 +43,7 @@ use crate::linking::{Linking, symbol, symbol_name};
 use crate::print::Printer;
 pub use crate::reason::Reason;
 use crate::refusal::{Refusal, Result};
-use crate::trace::Trace;
+use crate::trace::{Atomics, Trace};
 
 /// What a caller wants. The lines are those of the module's source, and a listing that is printed with them has its
 /// reasons and its source lines.
@@ -70,6 +70,8 @@ pub struct Compiled {
     pub refused: usize,
     /// For [`Output::Traces`]: one for each function that was compiled.
     pub traces: Vec<Trace>,
+    /// Where the listing has reasons: one for each compiled function that has an atomic or a fence.
+    pub atomics: Vec<Atomics>,
 }
 
 /// `triple` is the target's as the user spelt it, which an assembler will compare with the listing's.
@@ -97,6 +99,7 @@ pub fn compile(
             .then(|| Printer::new(module, target, triple, lines)),
         linker: matches!(output, Output::Program(_)).then(|| Linker::new(target)),
         traces: matches!(output, Output::Traces(_)).then(Vec::new),
+        atomics: lines.map(|_| Vec::new()),
         diagnostics: Vec::new(),
         compiled: 0,
         built: 0,
@@ -139,6 +142,7 @@ struct Compiler<'a> {
     printer: Option<Printer<'a>>,
     linker: Option<Linker>,
     traces: Option<Vec<Trace>>,
+    atomics: Option<Vec<Atomics>>,
     diagnostics: Vec<Diagnostic>,
     /// How many functions have been compiled.
     compiled: u32,
@@ -160,6 +164,8 @@ impl Compiler<'_> {
         {
             self.built += cached.built;
             self.linking.set_needs(id, cached.needs);
+            let moved = cached.atomics.clone().map(|atomics| Atomics { function: function.span, ..atomics });
+            self.atomics.get_or_insert_default().extend(moved);
             return Ok(());
         }
         let start = self.printer.as_mut().map(Printer::start_part);
@@ -169,7 +175,10 @@ impl Compiler<'_> {
             && self.diagnostics.len() == warnings
         {
             let (part, calls) = (printer.end_part(start, number), cache::calls(module, function));
-            cache.insert(function, CachedFunction { part, needs, built: self.built - built, places, calls });
+            let last = self.atomics.as_ref().and_then(|all| all.last());
+            let (atomics, built) =
+                (last.filter(|it| it.function == function.span).cloned(), self.built - built);
+            cache.insert(function, CachedFunction { part, needs, built, places, calls, atomics });
         }
         Ok(())
     }
@@ -197,7 +206,7 @@ impl Compiler<'_> {
             return Err(Refusal::unsupported("`\"amdgpu-dynamic-vgpr-block-size\"`"));
         }
         let b = &mut Builder::new(target, &mut self.shapes, 2 * function.insts.len() + 16);
-        b.decisions = self.traces.is_some().then(Vec::new);
+        b.decisions = self.atomics.is_some().then(Vec::new);
         let frame = &mut Frame::new(b, module, function, shared)?;
         let selected = select::select(b, frame, &self.linking, module, function);
         self.built += b.code.owners.len().max(b.code.insts.len());
@@ -205,7 +214,9 @@ impl Compiler<'_> {
         if self.traces.is_some() {
             limit::TRACED_SIZE.check(self.built)?;
         }
-        let trace = b.decisions.take().map(|decisions| Trace::new(id, function, b, decisions));
+        let decisions = b.decisions.take().unwrap_or_default();
+        let atomics = Atomics::new(function.span, b, &decisions);
+        let trace = self.traces.is_some().then(|| Trace::new(id, function, b, &decisions));
         let saves = self.allocator.allocate(b, frame)?;
         let wrapping = &frame.wrap(b, &saves)?;
         b.shed();
@@ -225,6 +236,9 @@ impl Compiler<'_> {
             // An instruction with no line of its own is part of the line before.
             let lines = lines.map(|lines| lines.start.min(lines.end - 1));
             linker.add_function(&name, machine, kernel.as_ref().filter(|it| it.has_descriptor()), lines);
+        }
+        if let Some(all) = &mut self.atomics {
+            all.extend(atomics);
         }
         self.linking.set_needs(id, frame.needs);
         self.diagnostics.append(&mut b.warnings);
@@ -266,6 +280,7 @@ impl Compiler<'_> {
             functions: self.compiled as usize,
             refused: attempted - self.compiled as usize,
             traces: self.traces.unwrap_or_default(),
+            atomics: self.atomics.unwrap_or_default(),
         })
     }
 }

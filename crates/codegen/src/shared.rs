@@ -136,7 +136,9 @@ fn place_common(
         start[store(module, id) as usize] = put(id, start[store(module, id) as usize]);
     }
     // What many can reach comes first, so that the rest can overlap.
-    followed.sort_by_key(|&(id, ref users)| (rank(module, id).0, Reverse(users.len()), rank(module, id)));
+    followed.sort_by_key(|&(id, ref users)| {
+        (fixed_address(module, id).is_none(), Reverse(users.len()), rank(module, id))
+    });
     let mut highest = start;
     for (id, users) in followed {
         let store = store(module, id) as usize;
@@ -151,7 +153,7 @@ fn place_common(
 }
 
 /// Those with a fixed address come first, and then the most aligned, which leaves the least padding.
-fn rank(module: &Module, id: GlobalId) -> (bool, Reverse<u64>, u32) {
+fn rank(module: &Module, id: GlobalId) -> impl Ord + use<> {
     (fixed_address(module, id).is_none(), Reverse(size_and_alignment(module, id).1), id.0)
 }
 

@@ -21,9 +21,9 @@ pub(crate) enum Detail<'a> {
 }
 
 pub(crate) fn run<'a>(request: &'a Request, detail: Detail, report: &mut Report) -> Ir<'a> {
-    let ir = Ir::read(request, report);
+    let mut ir = Ir::read(request, report);
     if let Some(target) = &ir.target {
-        generate(request, &ir.module, target, &ir.locator, detail, report);
+        ir.atomics = generate(request, &ir.module, target, &ir.locator, detail, report).atomics;
     }
     ir
 }

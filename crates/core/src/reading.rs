@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use wavefence_codegen::trace::Atomics;
 use wavefence_detect::Offers;
 use wavefence_ir::Module;
 use wavefence_isa::Target;
@@ -24,6 +25,8 @@ pub struct Ir<'a> {
     pub target: Option<Target>,
     /// Whether the reader found an error.
     pub has_errors: bool,
+    /// Empty unless it was compiled, with reasons.
+    pub atomics: Vec<Atomics>,
 }
 
 pub struct Assembly<'a> {
@@ -55,7 +58,7 @@ impl<'a> Ir<'a> {
         let module = module::read(request, &locator, report);
         let has_errors = report.has_errors();
         let target = target::resolve(&request.options.target, Offers::of_ir(&module), report);
-        Ir { module, locator, target, has_errors }
+        Ir { module, locator, target, has_errors, atomics: Vec::new() }
     }
 }
 

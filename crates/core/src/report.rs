@@ -78,7 +78,7 @@ pub struct Finding {
     pub at: Location,
     /// The producer, the path, and the macro calls that lead here.
     pub related: Vec<Label>,
-    /// The changes to the source that cure this one finding.
+    /// The changes to the source that fix this one finding.
     pub edits: Vec<Edit>,
     /// The reason given in a `wavefence: ignore` comment that accepts the finding.
     pub ignored: Option<String>,

@@ -105,20 +105,22 @@ pub fn analyze_keeping(request: &Request, stage: Stage) -> (Staged, Option<Readi
     }
     let (mut changes, mut reading) = (Vec::new(), None);
     let report = crate::answer(request, Language::Ir, |report| {
-        let ir = Ir::read(request, report);
-        let sheet = sheet_of(request, &ir, stage, report);
+        let mut ir = Ir::read(request, report);
+        let sheet = sheet_of(request, &mut ir, stage, report);
         (report.listing, changes) = sheet.map_or((None, Vec::new()), |it| (Some(it.listing), it.changes));
         reading = Some(Reading::Ir(ir));
     });
     (Staged { report, changes }, reading)
 }
 
-fn sheet_of(request: &Request, ir: &Ir, stage: Stage, report: &mut Report) -> Option<Sheet> {
+fn sheet_of(request: &Request, ir: &mut Ir, stage: Stage, report: &mut Report) -> Option<Sheet> {
     let (module, lines) = (&ir.module, ir.locator.lines());
     let detail = if stage >= Stage::Expanded { Detail::Traces } else { Detail::Reasons };
-    let traces = ir
-        .target
-        .map(|target| compile::generate(request, module, &target, &ir.locator, detail, report).traces);
+    let traces = ir.target.map(|target| {
+        let compiled = compile::generate(request, module, &target, &ir.locator, detail, report);
+        ir.atomics = compiled.atomics;
+        compiled.traces
+    });
     let compiled = report.listing.take().zip(traces);
     Some(match stage {
         Stage::Read => ir::as_read(&module::parse(request).0, lines),

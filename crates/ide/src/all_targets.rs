@@ -122,7 +122,7 @@ fn chosen(module: &Module, offset: Option<u32>) -> Option<(usize, Inst)> {
 }
 
 /// Does the work while the functions that cannot bear on this one are declarations, so that they are not compiled.
-pub(crate) fn isolated<T>(module: &mut Module, kept: usize, work: impl FnOnce(&Module) -> T) -> T {
+fn isolated<T>(module: &mut Module, kept: usize, work: impl FnOnce(&Module) -> T) -> T {
     let is_kernel = |function: &Function| function.calling_convention == CallingConvention::Kernel;
     let own = &module.functions[kept];
     let (kind, calls) = (is_kernel(own), own.insts.iter().any(|inst| matches!(inst.kind, InstKind::Call(_))));

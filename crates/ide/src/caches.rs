@@ -5,15 +5,13 @@
 mod effects;
 
 use serde::{Deserialize, Serialize};
-use wavefence_codegen::Output;
+use wavefence_codegen::trace::AtomicStep;
 use wavefence_core::{Assembly, Ir, Locator};
-use wavefence_detect as detect;
-use wavefence_ir::Function;
 use wavefence_isa::{Target, Tier};
+use wavefence_text::Span;
 
 pub use self::effects::Touch;
 use self::effects::{CacheEffect, CoherencePoint};
-use crate::all_targets::isolated;
 use crate::reference::cache_bits;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,25 +52,17 @@ struct Drawn {
     effect: CacheEffect,
 }
 
-/// For the atomic or the fence on a line of IR. Absent where there is none, or its function does not compile.
-pub(crate) fn of_operation(ir: &mut Ir, line: u32) -> Option<Diagram> {
+/// For the atomic or the fence on a line of IR. Absent where there is none, or its function was not compiled.
+pub(crate) fn of_operation(ir: &Ir, line: u32) -> Option<Diagram> {
     line_with(&ir.locator, line, |text| has_any(text, &["atomic", "cmpxchg", "fence", "syncscope"]))?;
-    let (module, target, lines) = (&mut ir.module, ir.target?, ir.locator.lines());
-    let here = lines.span_of(line);
-    let is_here = |span: wavefence_text::Span| span.start < here.end && here.start < span.end;
-    let function = module.functions.iter().position(|it| is_here(it.span) && !it.insts.is_empty())?;
-    let compiled = isolated(module, function, |module| {
-        let mut target_of = |function: &Function| detect::function_target(module, function, target);
-        wavefence_codegen::compile(module, &target, target.os.triple(), &mut target_of, Output::Traces(lines))
-    });
-    let trace = compiled.traces.iter().find(|trace| trace.function.index() == function)?;
+    let here = ir.locator.lines().span_of(line);
+    let is_here = |span: Span| span.start < here.end && here.start < span.end;
+    let atomics = ir.atomics.iter().filter(|it| is_here(it.function)).min_by_key(|it| it.function.start)?;
+    let target = &atomics.target;
 
-    let points = || {
-        trace
-            .decisions
-            .iter()
-            .filter_map(|it| Some((it.span, CoherencePoint::of_decided(it.kind, &trace.target)?)))
-    };
+    let point =
+        |step: &AtomicStep| Some((atomics.source(step), CoherencePoint::of_decided(step.decided, target)?));
+    let points = || atomics.steps.iter().filter_map(point);
     let (span, _) = points().find(|&(span, _)| is_here(span))?;
     // A flat atomic may be split by memory, and the widest part is the one to draw.
     let (_, meeting) = &points().filter(|&(own, _)| own == span).max_by_key(|(_, point)| point.tier)?;
@@ -82,10 +72,10 @@ pub(crate) fn of_operation(ir: &mut Ir, line: u32) -> Option<Diagram> {
         ("access", None),
         ("acquire", meeting.acquires.then_some("nothing is invalidated")),
     ] {
-        for row in trace.rows.iter().filter(|row| row.span == span) {
-            let decided = row.decided.and_then(|it| CacheEffect::of_decided(it, &trace.target));
-            let Some((_, effect)) = decided.filter(|&(own, _)| own == role) else { continue };
-            let instruction = in_short(&row.text);
+        for step in atomics.steps.iter().filter(|step| atomics.source(step) == span) {
+            let effect = CacheEffect::of_decided(step.decided, target).filter(|&(own, _)| own == role);
+            let (Some((_, effect)), Some(text)) = (effect, &step.instruction) else { continue };
+            let instruction = in_short(text);
             if steps.iter().all(|step| step.instruction != instruction) {
                 steps.push(Drawn { role, instruction, effect });
             }
@@ -98,7 +88,7 @@ pub(crate) fn of_operation(ir: &mut Ir, line: u32) -> Option<Diagram> {
             });
         }
     }
-    Some(draw(&trace.target, &steps, Some(meeting)))
+    Some(draw(target, &steps, Some(meeting)))
 }
 
 /// For a line of assembly that is a cache instruction, an atomic, or an access with bits that go past a cache.
@@ -118,7 +108,7 @@ pub(crate) fn of_instruction(assembly: &Assembly, line: u32) -> Option<Diagram> 
     ))
 }
 
-/// A diagram is asked for wherever the cursor rests, and most lines are not worth compiling or searching for.
+/// A diagram is asked for wherever the cursor rests, and most lines are not worth a search.
 fn line_with(locator: &Locator, line: u32, may_matter: fn(&str) -> bool) -> Option<()> {
     may_matter(locator.sources.text(locator.lines().span_of(line))).then_some(())
 }
@@ -148,7 +138,7 @@ fn draw(target: &Target, steps: &[Drawn], meeting: Option<&CoherencePoint>) -> D
         }
     }
     let step = |Drawn { role, instruction, effect }: &Drawn| {
-        let mark = |&(tier, touch)| Some((tiers.iter().position(|it| it.0 == tier)? as u32, touch));
+        let mark = |&(tier, touch)| Some((tiers.iter().position(|&(own, _)| own == tier)? as u32, touch));
         Step {
             role: (*role).into(),
             instruction: instruction.clone(),

@@ -66,9 +66,10 @@ impl Document {
         })
     }
 
-    /// What the operation or the instruction on a line does to each cache.
-    pub fn cache_diagram(&mut self, line: u32) -> Option<Diagram> {
-        self.with_dependent_mut(|_, reading| match reading.as_mut()? {
+    /// What the operation or the instruction on a line does to each cache. For IR that is what
+    /// [`Incremental::analyze`] compiled it to, so a text that was only read has none.
+    pub fn cache_diagram(&self, line: u32) -> Option<Diagram> {
+        self.with_dependent(|_, reading| match reading.as_ref()? {
             Reading::Ir(ir) => caches::of_operation(ir, line),
             Reading::Assembly(assembly) => caches::of_instruction(assembly, line),
         })

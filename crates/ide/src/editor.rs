@@ -100,23 +100,23 @@ impl Editor {
     }
 
     /// What the last analysis read.
-    pub fn source(&mut self) -> Option<&mut Document> {
-        self.source.as_mut()
+    pub fn source(&self) -> Option<&Document> {
+        self.source.as_ref()
     }
 
     /// The assembly that is shown beside the source, which must stay the same until the next analysis. No analysis
     /// reads it, so the first query does, unless it is the source itself. Absent where there is no target.
-    pub fn output(&mut self, text: &str) -> Option<&mut Document> {
+    pub fn output(&mut self, text: &str) -> Option<&Document> {
         let target = self.target.as_ref()?;
         if self.output.is_none() {
             if text == self.request.source && self.request.language() == Language::Assembly {
-                return self.source.as_mut();
+                return self.source.as_ref();
             }
             let (language, target) = (Some(Language::Assembly), target.clone());
             let options = Options { language, target, ..self.request.options.clone() };
             self.output = Some(Document::read(Request { source: text.into(), options }));
         }
-        self.output.as_mut()
+        self.output.as_ref()
     }
 
     /// The operation at a line on every target, and whether it is that of the last good text.

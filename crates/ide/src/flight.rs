@@ -34,11 +34,11 @@ pub struct Queue {
     pub counter: String,
     pub is_ordered: bool,
     /// The oldest first. Where paths have joined, those of every path.
-    pub operations: Vec<Operation>,
+    pub operations: Vec<QueueEntry>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Operation {
+pub struct QueueEntry {
     pub line: u32,
     /// The registers of its result, or its mnemonic if it has none.
     pub name: String,
@@ -106,7 +106,7 @@ pub(crate) fn flight(assembly: &Assembly, line: u32) -> Option<Flight> {
         let is_bystander = is_expanded(member.producer)
             && !needed.contains(&member.producer)
             && needed.iter().any(|&other| line_of(other) == line);
-        Operation { line, name, fate, is_bystander }
+        QueueEntry { line, name, fate, is_bystander }
     };
     let queues = flight.members.chunk_by(|a, b| a.queue == b.queue).map(|members| Queue {
         counter: members[0].counter.name().to_owned(),

@@ -92,7 +92,8 @@ impl<'a> Reducer<'a> {
     /// Takes the chosen lines out, if the finding stays without them. Returns how many went.
     fn remove(&mut self, is_chosen: impl Fn(usize) -> bool) -> usize {
         let stays = |(index, line): &(usize, Line)| line.must_stay || !is_chosen(*index);
-        let rest: Vec<_> = self.kept.iter().copied().enumerate().filter(stays).map(|it| it.1).collect();
+        let rest: Vec<_> =
+            self.kept.iter().copied().enumerate().filter(stays).map(|(_, line)| line).collect();
         let removed = self.kept.len() - rest.len();
         if removed > 0 && self.try_keeping(rest) { removed } else { 0 }
     }
@@ -110,7 +111,7 @@ impl<'a> Reducer<'a> {
             .into_iter()
             .filter_map(|it| Some((distance(&it).filter(|&it| it > 0)?, it)))
             .collect();
-        between.sort_by_key(|it| it.0);
+        between.sort_by_key(|&(distance, _)| distance);
         let mut lines = self.kept.clone();
         for (_, comment) in between {
             if lines.len() + comment.len() <= kept.len() + MOST_COMMENT_LINES {

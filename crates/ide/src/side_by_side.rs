@@ -105,16 +105,16 @@ struct Awaited {
 }
 
 impl Awaited {
-    /// Without a `pause` that says otherwise, anything may be in flight.
-    fn new(wait: Wait, target: &Target, pause: Option<(&Function, &WaitGroup)>) -> Awaited {
+    /// Without a `wait_group` that says otherwise, anything may be in flight.
+    fn new(wait: Wait, target: &Target, wait_group: Option<(&Function, &WaitGroup)>) -> Awaited {
         let counters = WORK.map(|work| target.counters_for(work).iter().next().unwrap_or(Counter::Vm));
         let is_busy = std::array::from_fn(|index| {
-            let Some((function, pause)) = pause else { return true };
-            let mut counted = pause.pending.iter().filter(|&(_, counter)| counter == counters[index]);
+            let Some((function, wait_group)) = wait_group else { return true };
+            let mut counted = wait_group.pending.iter().filter(|&(_, counter)| counter == counters[index]);
             counted.any(|(point, _)| match (function.points[point].kind, function.points[point].event) {
                 (_, Some(event)) => is_of_kind(event, WORK[index]),
                 // A caller's work is told once, at the wait that opens the function.
-                (Kind::Entry, _) => pause.next == 1,
+                (Kind::Entry, _) => wait_group.next == 1,
                 _ => WORK[index] == Event::VectorStore,
             })
         });
@@ -273,7 +273,7 @@ fn items(report: &Report, machine: Option<MachineModule>, request: &Request) -> 
         }
     }
     if report.language == Language::Assembly {
-        for (line, item) in items.iter_mut().filter(|it| it.1.cell.kind.is_none()) {
+        for (line, item) in items.iter_mut().filter(|(_, item)| item.cell.kind.is_none()) {
             item.keys[0] = Some(key(&item.cell.text));
             warnings.get(line).inspect(|warning| add_reason(&mut item.cell, &warning.reasons));
         }
@@ -304,15 +304,18 @@ fn meanings(
     cfg: Option<&Cfg>,
 ) -> FxHashMap<u32, (Keys, Meaning)> {
     let functions = outline(program, sources).unwrap_or_default();
-    let pauses: BTreeMap<_, _> =
+    let wait_groups: BTreeMap<_, _> =
         functions.iter().flat_map(|own| own.waits.iter().map(move |it| (it.spot.line, (own, it)))).collect();
     let line_of = |id| sources.main_lines(program, id).next();
     let source_of = |id| listing.source_lines.get(line_of(id)? as usize - 1).copied();
     let looped = cfg.map(|cfg| looped(program, cfg, source_of)).unwrap_or_default();
     let of_line = |id| {
         let line = line_of(id)?;
-        let pause = pauses.range(..=line).next_back().map(|it| *it.1);
-        Some((line, meaning(&program.instruction(id)?, program.target_at(id), pause, looped.contains(&id))))
+        let wait_group = wait_groups.range(..=line).next_back().map(|(_, &group)| group);
+        Some((
+            line,
+            meaning(&program.instruction(id)?, program.target_at(id), wait_group, looped.contains(&id)),
+        ))
     };
     program.ids().filter_map(of_line).collect()
 }
@@ -338,14 +341,14 @@ fn looped(program: &Program, cfg: &Cfg, source_of: impl Fn(InstId) -> Option<u32
 fn meaning(
     inst: &Instruction,
     target: &Target,
-    pause: Option<(&Function, &WaitGroup)>,
+    wait_group: Option<(&Function, &WaitGroup)>,
     is_looped: bool,
 ) -> (Keys, Meaning) {
     let (form, event, bits) = (inst.form, inst.form.event(inst.modifiers), Bits::of(inst));
     let mnemonic = Some(key(form.opcode()));
     let anchor = |key| [Some(key), None, None, None];
     if let Some(wait) = counted_wait(inst, target) {
-        ([None, Some(0), None, None], Meaning::Wait(Awaited::new(wait, target, pause)))
+        ([None, Some(0), None, None], Meaning::Wait(Awaited::new(wait, target, wait_group)))
     } else if form.is(Class::CacheControl) {
         (anchor(key(event == Some(Event::WriteBack))), Meaning::Literal(key((mnemonic, bits))))
     } else if form.is(Class::BarrierWait) {

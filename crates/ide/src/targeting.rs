@@ -26,8 +26,15 @@ pub struct Verdict {
     pub targets: Vec<TargetOptions>,
 }
 
-/// The file and the line of each error and finding. An error has no kind.
-type Faults = Vec<(Option<String>, u32, Option<FindingKind>)>;
+type Faults = Vec<Fault>;
+
+#[derive(PartialEq)]
+struct Fault {
+    file: Option<String>,
+    line: u32,
+    /// Absent for an error in the text.
+    kind: Option<FindingKind>,
+}
 
 #[derive(Default)]
 pub struct Targeting {
@@ -126,10 +133,15 @@ fn is_long_and_likely_silent(Request { source, .. }: &Request) -> bool {
 
 fn faults(report: &Report) -> Faults {
     let errors = report.diagnostics.iter().filter(|message| message.severity == Severity::Error);
-    let errors = errors.map(|error| error.at.clone().unwrap_or_default()).map(|at| (at.file, at.line, None));
+    let errors = errors.map(|error| error.at.clone().unwrap_or_default()).map(|at| Fault {
+        file: at.file,
+        line: at.line,
+        kind: None,
+    });
     let findings = report.findings.iter().filter(|it| it.ignored.is_none() && !it.kind.is_hint());
-    let mut faults: Faults =
-        errors.chain(findings.map(|it| (it.at.file.clone(), it.at.line, Some(it.kind)))).collect();
+    let mut faults: Faults = errors
+        .chain(findings.map(|it| Fault { file: it.at.file.clone(), line: it.at.line, kind: Some(it.kind) }))
+        .collect();
     // Generations differ in how many counters one instruction waits on.
     faults.dedup();
     faults
@@ -138,27 +150,32 @@ fn faults(report: &Report) -> Faults {
 fn grouped(targets: &[TargetOptions], faults: &[Faults]) -> Survey {
     let mut groups: Vec<(&Faults, Verdict)> = Vec::new();
     for (target, faults) in targets.iter().zip(faults) {
-        match groups.iter_mut().find(|group| group.0 == faults) {
-            Some(group) => group.1.targets.push(target.clone()),
+        match groups.iter_mut().find(|(own, _)| *own == faults) {
+            Some((_, verdict)) => verdict.targets.push(target.clone()),
             None => {
-                let is_repeat = groups.iter().any(|group| words(group.0) == words(faults));
+                let is_repeat = groups.iter().any(|(own, _)| words(own) == words(faults));
                 let words = words(faults) + if is_repeat { ", in other places" } else { "" };
                 groups.push((faults, Verdict { words, targets: vec![target.clone()] }));
             }
         }
     }
-    groups.sort_by_key(|group| group.0.len());
-    Survey { groups: groups.into_iter().map(|group| group.1).collect() }
+    groups.sort_by_key(|(faults, _)| faults.len());
+    Survey { groups: groups.into_iter().map(|(_, verdict)| verdict).collect() }
 }
 
 fn words(faults: &Faults) -> String {
-    let count =
-        |is_certain| faults.iter().filter(|it| it.2.map(FindingKind::is_certain_fault) == is_certain).count();
+    let count = |is_certain| {
+        faults.iter().filter(|it| it.kind.map(FindingKind::is_certain_fault) == is_certain).count()
+    };
     let rows = [
         (count(Some(true)), "fault", "faults"),
         (count(Some(false)), "possible fault", "possible faults"),
         (count(None), "error", "errors"),
     ];
-    let parts: Vec<_> = rows.iter().filter(|row| row.0 > 0).map(|row| counted(row.0, row.1, row.2)).collect();
+    let parts: Vec<_> = rows
+        .iter()
+        .filter(|&&(count, ..)| count > 0)
+        .map(|&(count, one, many)| counted(count, one, many))
+        .collect();
     if parts.is_empty() { "No finding".into() } else { parts.join(", ") }
 }

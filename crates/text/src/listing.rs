@@ -57,7 +57,7 @@ pub enum ReasonKind {
     Cache,
     /// A cache bit, scope or hint on an access. The line itself was not added.
     Policy,
-    /// An added no-op or other cure for a hazard that no counter covers.
+    /// An added no-op or other workaround for a hazard that no counter covers.
     WaitState,
     /// A wait that was requested and is not there, as nothing can be pending. The text has it in backticks.
     Dropped,

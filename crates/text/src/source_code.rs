@@ -108,7 +108,7 @@ fn shown_by(line: &str) -> Option<SourceLanguage> {
     let has = |names: &[&str]| words().any(|word| names.contains(&word));
     let starts = |starts: &[&str]| starts.iter().any(|start| code.starts_with(start));
     let in_dialect = |dialects: &[&str]| {
-        words().any(|word| word.split_once('.').is_some_and(|it| dialects.contains(&it.0)))
+        words().any(|word| word.split_once('.').is_some_and(|(dialect, _)| dialects.contains(&dialect)))
     };
     let is_mlir = starts(&["module {", "module @", "module attributes", "\"builtin.module\"", "#loc"])
         || has(&["func.func", "gpu.func", "gpu.module", "llvm.func", "tt.func"]);

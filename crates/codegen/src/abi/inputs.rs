@@ -115,7 +115,7 @@ impl Frame {
         for is_vector in [false, true] {
             self.first_lanes.filter(|_| is_vector).into_iter().for_each(|lanes| lanes.build(b));
             for (&(_, units), fixed) in
-                self.given.iter().zip(&fixed).filter(|row| row.0.0.file.is_vector() == is_vector)
+                self.given.iter().zip(&fixed).filter(|((range, _), _)| range.file.is_vector() == is_vector)
             {
                 b.copy_all(units, &fixed.words());
             }

@@ -15,9 +15,9 @@ const INDEX_BITS: u32 = 28;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
-    /// Wide coalescer first, and then as they begin. This uses few registers, and stops at the first failure.
+    /// Wide groups first, and then by the start of their live ranges. This uses few registers, and stops at the first failure.
     Compact,
-    /// The coalescer that spilling would cost most come first.
+    /// The groups that spilling would cost most come first.
     BySpillWeight,
 }
 
@@ -52,7 +52,7 @@ struct Constraints<'a> {
     counts: [u16; 3],
     reserved_sgprs: u128,
     across_calls: Option<Preserved>,
-    /// Using these costs a save.
+    /// These are callee-saved, so using one costs a save.
     costly: Option<Preserved>,
 }
 
@@ -135,7 +135,7 @@ impl Occupancy {
 }
 
 impl Assigner {
-    /// Returns the leaders of the coalescer that found no room.
+    /// Returns the leaders of the groups that found no room.
     pub fn assign(
         &mut self,
         b: &Builder,
@@ -294,7 +294,7 @@ impl Assigner {
         hinted.or_else(|| (self.is_mask[index] && self.fits(constraints, reg, VCC)).then_some(VCC))
     }
 
-    /// A place at which one of its copies vanishes.
+    /// A register hint: where the group would make one of its copies an identity.
     fn hinted(&self, constraints: &Constraints, reg: &Reg) -> Option<u16> {
         let Units { first, len } = reg.units;
         let hints = self.hints[self.hints.partition_point(|hint| hint[0] < first)..].iter();

@@ -68,8 +68,9 @@ impl Checker<'_> {
         let mut births = vec![usize::MAX; self.code.owners.len()];
         for (index, block) in self.code.blocks.iter().enumerate().rev() {
             for unit in self.code.insts_of(block).iter().flat_map(|inst| self.units(inst, Arg::writes)) {
-                births[unit.index()] =
-                    self.code[unit].live_since.map_or(index, |it| index.min(indices[it.0 as usize] as usize));
+                births[unit.index()] = self.code[unit]
+                    .live_since
+                    .map_or(index, |label| index.min(indices[label.0 as usize] as usize));
             }
         }
         births

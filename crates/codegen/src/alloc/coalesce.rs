@@ -43,7 +43,7 @@ impl Coalescer {
         unit
     }
 
-    /// That of each unit that there was when the coalescer were made.
+    /// That of each unit that there was when the groups were made.
     pub fn all_leading(&self) -> impl ExactSizeIterator<Item = Unit> {
         self.joined.iter().map(|&unit| self.leading(unit))
     }

@@ -63,7 +63,7 @@ pub struct LiveOutSets {
     holders: BlockSet,
 }
 
-/// Gives up its blocks from the last to the first.
+/// A worklist of blocks, which pops the last first.
 #[derive(Default)]
 struct BlockSet {
     bits: Vec<u64>,
@@ -159,7 +159,7 @@ impl LiveOutSets {
         successors(at(self.blocks[block].live_out), move |it| at(it.previous))
     }
 
-    /// Some units are live at the start of a block.
+    /// Adds units to a block's live-in set.
     fn enter(&mut self, block: u32, units: u64) {
         if units != 0 {
             self.blocks[block as usize].pending |= units;

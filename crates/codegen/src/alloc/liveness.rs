@@ -13,7 +13,7 @@ use crate::refusal::Result;
 pub struct Segment {
     pub start: u32,
     pub end: u32,
-    /// LiveRange with the same value hold the same bits, and so may share a register.
+    /// Segments with the same value hold the same bits, and so may share a register.
     pub value: u32,
 }
 
@@ -22,9 +22,9 @@ pub type LiveRange = SmallVec<[Segment; 2]>;
 
 #[derive(Clone, Copy)]
 struct State {
-    /// The unit whose one value this one holds. One that is written more than once has its own.
+    /// Its value number: the unit that it is a copy of, or itself if it is written more than once.
     value: u32,
-    /// Forwards, the last block that names it. Backwards, where the segment ends that the walk is in.
+    /// In the forward walk, the last block that names it. In the backward walk, the end of its open segment.
     mark: u32,
     /// The last entry for it in the list of events.
     events: u32,
@@ -191,7 +191,7 @@ fn single_value(states: &[State], code: &Code, unit: Unit) -> Option<u32> {
         .then_some(state.value)
 }
 
-/// LiveRange come last first.
+/// Segments are added in reverse order.
 #[inline(always)]
 fn add(own: &mut LiveRange, segment: Segment) {
     match own.last_mut() {

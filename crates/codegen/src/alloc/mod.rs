@@ -1,7 +1,7 @@
 //! Register allocation.
 //!
 //! [`liveness`] finds each unit's live range, from the live-out sets of [`live_out`]. [`coalesce`] makes groups of the
-//! registers that copies connect, so that the copies vanish. [`assign`] puts each group in the lowest registers that
+//! registers that copies connect, so that the copies need no code. [`assign`] puts each group in the lowest registers that
 //! are free. If that fails, it starts again in the order of spill weight, [`spill`] moves the rest to memory, and all
 //! is done once more. [`check`] proves the result.
 

@@ -1,4 +1,4 @@
-//! Keeps coalescer out of registers: an SGPR in a lane of a VGPR, and a VGPR or an AGPR on the stack. Each use
+//! Keeps groups out of registers: an SGPR in a lane of a VGPR, and a VGPR or an AGPR on the stack. Each use
 //! gets a brief register of its own. Once half of the VGPRs hold SGPRs, further SGPRs go to the lanes of a word of
 //! the stack.
 

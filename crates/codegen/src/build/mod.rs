@@ -79,7 +79,7 @@ pub struct Builder<'a> {
     pub warnings: Vec<Diagnostic>,
     /// The next memory instruction takes these.
     pub next_access_reasons: Vec<Reason>,
-    /// Kept only for a [`crate::trace::Trace`].
+    /// Kept only for [`crate::trace`].
     pub decisions: Option<Vec<Decision>>,
     shapes: &'a mut Shapes,
     facts: Vec<Facts>,

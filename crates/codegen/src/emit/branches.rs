@@ -1,4 +1,4 @@
-//! The branches that are left once the copies have vanished.
+//! The branches that are left once coalescing has emptied blocks of their copies.
 //!
 //! Selection ends every block with a branch, and makes blocks that may stay empty. Here a branch to an
 //! empty block goes where that leads, and one to the next block is dropped.
@@ -70,8 +70,8 @@ pub fn routes(code: &Code, allocator: &Allocator) -> Vec<Route> {
             route.conditional = route
                 .conditional
                 .map(|(opcode, to)| (opcode, resolve(to)))
-                .filter(|it| Some(it.1) != route.onward);
-            work.extend(route.onward.into_iter().chain(route.conditional.map(|it| it.1)));
+                .filter(|&(_, to)| Some(to) != route.onward);
+            work.extend(route.onward.into_iter().chain(route.conditional.map(|(_, to)| to)));
         }
     }
 
@@ -91,7 +91,7 @@ pub fn routes(code: &Code, allocator: &Allocator) -> Vec<Route> {
         let far = route.onward.filter(|&onward| Some(onward) != next);
         route.ends = far.is_some_and(|onward| only_ends[onward]);
         route.jumps = far.is_some() && !route.ends;
-        for target in far.filter(|_| route.jumps).into_iter().chain(route.conditional.map(|it| it.1)) {
+        for target in far.filter(|_| route.jumps).into_iter().chain(route.conditional.map(|(_, to)| to)) {
             routes[target].is_target = true;
         }
         next = Some(index);

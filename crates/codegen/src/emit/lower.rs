@@ -110,8 +110,8 @@ impl MachineFunction {
         }
         let layout = std::cell::LazyCell::new(|| Layout::new(program));
         let address = |id: InstId| layout.address(id) + 4 * added(id);
-        let turns = program.control_transfers(InstId(0)..program.end());
-        let mut branches = turns
+        let transfers = program.control_transfers(InstId(0)..program.end());
+        let mut branches = transfers
             .filter(|(_, form)| matches!(form.flow(), Flow::Branch | Flow::ConditionalBranch))
             .map(|(id, _)| id);
         let is_too_far = |&id: &InstId| {

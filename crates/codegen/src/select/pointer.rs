@@ -60,6 +60,14 @@ pub fn constant_offset(module: &Module, source: TypeId, indices: &[Value]) -> Op
     })
 }
 
+/// An index of `getelementptr` as the sum of a variable and a constant.
+struct SplitIndex {
+    variable: Value,
+    /// Whether the variable is sign-extended.
+    signed: bool,
+    constant: i64,
+}
+
 impl Selector<'_, '_> {
     pub(super) fn element_pointer(
         &mut self,
@@ -113,7 +121,7 @@ impl Selector<'_, '_> {
     }
 
     fn add_index(&mut self, step: &mut Step, index: Value, lane: usize, scale: u64, len: usize) {
-        let (variable, signed, constant) = self.peel(index, 32 * len as u32);
+        let SplitIndex { variable, signed, constant } = self.split_index(index, 32 * len as u32);
         let element = self.element_at(variable, lane);
         let words = self.extended(&element, self.scalar_bits(variable.ty), signed, len);
         let known =
@@ -127,8 +135,7 @@ impl Selector<'_, '_> {
         }
     }
 
-    /// An index as a value, whether that is sign-extended, and a constant to add to it.
-    fn peel(&self, index: Value, pointer_bits: u32) -> (Value, bool, i64) {
+    fn split_index(&self, index: Value, pointer_bits: u32) -> SplitIndex {
         let (inner, signed) = match self.producer(index).map(|inst| inst.kind) {
             Some(InstKind::Cast { op: op @ (CastOp::ZExt | CastOp::SExt), value }) => {
                 (value, op == CastOp::SExt)
@@ -147,9 +154,9 @@ impl Selector<'_, '_> {
                 BinaryOp::Or => inst.flags.contains(Flags::DISJOINT),
                 _ => false,
             };
-            is_exact.then_some((left, signed, constant))
+            is_exact.then_some(SplitIndex { variable: left, signed, constant })
         });
-        sum.unwrap_or((index, true, 0))
+        sum.unwrap_or(SplitIndex { variable: index, signed: true, constant: 0 })
     }
 
     pub(super) fn cast_address_space(

@@ -1,7 +1,7 @@
 //! Whole-wave mode: `set.inactive`, and `strict.wwm`, whose operand is computed in all lanes.
 //!
 //! The computation is selected a second time where `strict.wwm` stands, with all of EXEC on. What only it needed
-//! from the first time is swept. Under a divergent branch the other lanes of a VGPR may hold values, so there each
+//! from the first time is dead code. Under a divergent branch the other lanes of a VGPR may hold values, so there each
 //! register of the computation is its own for the whole function.
 
 use wavefence_ir::{InstId, InstKind, Value, ValueKind};

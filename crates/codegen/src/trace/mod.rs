@@ -1,7 +1,8 @@
-//! What a function is between selection and allocation, and what becomes of that. Nothing here runs unless
-//! [`crate::Output::Traces`] is asked for, and nothing here changes the code.
+//! What a function is between selection and allocation, and what becomes of that. A [`Trace`] is made only for
+//! [`crate::Output::Traces`], and nothing here changes the code.
 
 mod amendments;
+mod atomics;
 mod spell;
 
 use rustc_hash::FxHashMap;
@@ -10,11 +11,13 @@ use wavefence_isa::{Opcode, Operand, Target, Wait};
 use wavefence_text::{ReasonKind, Span};
 use wavefence_waitcnt::Plan;
 
+pub use self::atomics::{AtomicStep, Atomics};
 use self::spell::Speller;
 use crate::build::Builder;
 use crate::code::{Arg, Code, Inst, InstFlag, Label, Op};
 use crate::emit::{Allocated, MachineFunction};
-pub use crate::memory_model::{Cause, Decided, Decision, Memory, Sync, narrowed};
+use crate::memory_model::Decision;
+pub use crate::memory_model::{Cause, Decided, Memory, Sync, narrowed};
 use crate::print::BodyLines;
 pub use crate::reason::Reason;
 
@@ -23,8 +26,6 @@ pub struct Trace {
     pub target: Target,
     /// The code as the allocator gets it.
     pub rows: Vec<Row>,
-    /// In the order of selection.
-    pub decisions: Vec<Decision>,
     /// How the listing differs from the rows, beyond registers, labels and encodings. In the order of its lines.
     pub amendments: Vec<Amendment>,
 }
@@ -35,8 +36,6 @@ pub struct Row {
     pub span: Span,
     pub role: Role,
     pub reasons: Vec<Reason>,
-    /// For an access or a cache operation.
-    pub decided: Option<Decided>,
     /// For a request: its wait, before what cannot be in flight is dropped, and whether it covers loads into LDS too.
     pub requested: Option<(Wait, bool)>,
     /// Its instruction, which a label lacks. [`Builder::identify`] has given each an extra.
@@ -77,12 +76,7 @@ impl Row {
 }
 
 impl Trace {
-    pub(crate) fn new(
-        id: FunctionId,
-        function: &Function,
-        b: &mut Builder,
-        decisions: Vec<Decision>,
-    ) -> Trace {
+    pub(crate) fn new(id: FunctionId, function: &Function, b: &mut Builder, decisions: &[Decision]) -> Trace {
         (0..b.code.insts.len()).for_each(|index| _ = b.identify(index));
         let (code, target) = (&b.code, b.target);
         let decided: FxHashMap<u32, &Decision> = decisions.iter().map(|it| (it.extra, it)).collect();
@@ -97,7 +91,6 @@ impl Trace {
                 span,
                 role,
                 reasons: Vec::new(),
-                decided: None,
                 requested: None,
                 inst: None,
                 block: index,
@@ -135,16 +128,10 @@ impl Trace {
                     _ => Role::Other,
                 };
                 let text = speller.line(inst, &extra.modifiers);
-                rows.push(Row {
-                    reasons,
-                    decided: decision.map(|it| it.kind),
-                    requested,
-                    inst: Some(*inst),
-                    ..row(text, inst.span, role)
-                });
+                rows.push(Row { reasons, requested, inst: Some(*inst), ..row(text, inst.span, role) });
             }
         }
-        Trace { function: id, target, rows, decisions, amendments: Vec::new() }
+        Trace { function: id, target, rows, amendments: Vec::new() }
     }
 
     pub(crate) fn amended(

@@ -34,7 +34,7 @@ struct Topic<'t> {
 #[derive(Default)]
 struct Group {
     remedies: Vec<Remedy>,
-    /// The cures that must follow its wait.
+    /// The workarounds that must follow its wait.
     sequel: Vec<Remedy>,
 }
 

@@ -1,9 +1,9 @@
 //! The cache diagram, against the instructions that are emitted and against what LLVM's `AMDGPUUsage` says of them.
 
-use wavefence_core::ReasonKind;
-use wavefence_ide::Document;
+use wavefence_core::{ReasonKind, Request};
 use wavefence_ide::caches::{Diagram, Step, Touch};
 use wavefence_ide::reference::cache_bits;
+use wavefence_ide::{Document, Incremental};
 use wavefence_testkit::{FAMILIES, Gpu};
 
 const SCOPES: [&str; 5] = ["wavefront", "workgroup", "cluster", "agent", ""];
@@ -21,6 +21,10 @@ fn gpus() -> impl Iterator<Item = Gpu> {
     let split = ["gfx90a", "gfx942"].map(|mcpu| Gpu::new(mcpu, "+tgsplit"));
     let in_cu_mode = ["gfx1030", "gfx1100", "gfx1200"].map(|mcpu| Gpu::new(mcpu, "+cumode"));
     FAMILIES.iter().map(|mcpu| Gpu::new(mcpu, "")).chain(split).chain(in_cu_mode)
+}
+
+fn analyzed(request: Request) -> Document {
+    Incremental::default().analyze(request, None).1
 }
 
 /// The operation is on line 2.
@@ -47,7 +51,7 @@ fn the_steps_are_the_emitted_instructions_and_each_reads_back_the_same() {
         for (operation, scope) in OPERATIONS.into_iter().flat_map(|it| SCOPES.map(|scope| (it, scope))) {
             let (request, case) =
                 (gpu.request(&function(operation, scope)), format!("{gpu}: {operation} at {scope}"));
-            let diagram = Document::read(request.clone()).cache_diagram(2).expect(&case);
+            let diagram = analyzed(request.clone()).cache_diagram(2).expect(&case);
             let listing = wavefence_core::analyze(&request).listing.unwrap();
             let is_cache =
                 |line| listing.reasons.iter().any(|it| it.line == line && it.kind == ReasonKind::Cache);
@@ -63,7 +67,7 @@ fn the_steps_are_the_emitted_instructions_and_each_reads_back_the_same() {
                 let (mnemonic, bits) = step.instruction.split_once(' ').unwrap_or((&step.instruction, ""));
                 assert_eq!(text.split_whitespace().next(), Some(mnemonic), "{case}");
                 assert_eq!(cache_bits(text).map_or("", |range| &text[range]), bits, "{case}");
-                match Document::read(pasted.clone()).cache_diagram(line) {
+                match analyzed(pasted.clone()).cache_diagram(line) {
                     Some(alone) => {
                         assert_eq!(marks(&alone, &alone.steps[0]), marks(&diagram, step), "{case}: {text}")
                     }
@@ -79,8 +83,7 @@ fn the_steps_are_the_emitted_instructions_and_each_reads_back_the_same() {
 fn no_stale_copy_is_left_before_the_meeting_point() {
     for gpu in gpus() {
         for scope in SCOPES {
-            let diagram =
-                Document::read(gpu.request(&function(OPERATIONS[1], scope))).cache_diagram(2).unwrap();
+            let diagram = analyzed(gpu.request(&function(OPERATIONS[1], scope))).cache_diagram(2).unwrap();
             let meeting = diagram.levels.iter().position(|level| level.meets.is_some()).unwrap();
             for (level, index) in diagram.levels[..meeting].iter().zip(0..) {
                 let has = |mark| diagram.steps.iter().any(|step| step.marks.contains(&(index, mark)));
@@ -118,7 +121,7 @@ fn a_fence_is_drawn_as_the_memory_model_describes_it() {
         ("gfx1250", "", "cluster", "Vector L0 invalidated; cluster in L2"),
         ("gfx1250", "", "agent", "L2 written back; Vector L0 invalidated, L2 invalidated; agent in Memory"),
     ] {
-        let diagram = Document::read(Gpu::new(mcpu, mattr).request(&function(OPERATIONS[5], scope)))
+        let diagram = analyzed(Gpu::new(mcpu, mattr).request(&function(OPERATIONS[5], scope)))
             .cache_diagram(2)
             .unwrap();
         assert_eq!(in_words(&diagram), expected, "{mcpu} {mattr} at {scope}");
@@ -129,18 +132,18 @@ fn a_fence_is_drawn_as_the_memory_model_describes_it() {
 fn a_functions_own_mode_lds_and_options_are_followed() {
     let gpu = Gpu::new("gfx1030", "");
     let own_mode = function(OPERATIONS[5], "workgroup").replace(" {", " \"target-features\"=\"+cumode\" {");
-    let diagram = Document::read(gpu.request(&own_mode)).cache_diagram(2).unwrap();
+    let diagram = analyzed(gpu.request(&own_mode)).cache_diagram(2).unwrap();
     assert_eq!((&*diagram.target, &*in_words(&diagram)), ("gfx1030 in CU mode", "workgroup in Vector L0"));
 
     let in_lds = function("%v = atomicrmw add ptr addrspace(3) %l, i32 1 SCOPE monotonic", "agent");
-    let diagram = Document::read(gpu.request(&in_lds)).cache_diagram(2).unwrap();
+    let diagram = analyzed(gpu.request(&in_lds)).cache_diagram(2).unwrap();
     assert_eq!(in_words(&diagram), "LDS done here; workgroup in LDS");
     assert!(diagram.remarks[0].contains("agent scope is workgroup scope here"));
 
     let mut request = gpu.request(&function(OPERATIONS[5], "agent"));
-    assert!([1, 3, 9].iter().all(|&line| Document::read(request.clone()).cache_diagram(line).is_none()));
+    assert!([1, 3, 9].iter().all(|&line| analyzed(request.clone()).cache_diagram(line).is_none()));
     request.options.target.skip_cache_invalidations = true;
-    assert_eq!(in_words(&Document::read(request.clone()).cache_diagram(2).unwrap()), "agent in L2");
+    assert_eq!(in_words(&analyzed(request.clone()).cache_diagram(2).unwrap()), "agent in L2");
 }
 
 #[test]
@@ -167,10 +170,10 @@ fn written_instructions_are_drawn_where_their_bits_are_known() {
             Some("L2 written back, Vector L0 invalidated, L2 invalidated; system in Memory"),
         ),
     ] {
-        let diagram = Document::read(Gpu::new(mcpu, mattr).request(&text)).cache_diagram(1);
+        let diagram = analyzed(Gpu::new(mcpu, mattr).request(&text)).cache_diagram(1);
         assert_eq!(diagram.as_ref().map(in_words).as_deref(), expected, "{mcpu} {mattr}: {text}");
     }
     let in_macro = ".macro get bits\n  global_load_dword v0, v[0:1], off \\bits\n.endm\nget glc\n";
-    let diagram = Document::read(Gpu::new("gfx900", "").request(in_macro)).cache_diagram(2).unwrap();
+    let diagram = analyzed(Gpu::new("gfx900", "").request(in_macro)).cache_diagram(2).unwrap();
     assert_eq!(diagram.steps[0].instruction, "global_load_dword glc");
 }

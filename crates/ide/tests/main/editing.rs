@@ -1,7 +1,9 @@
-//! A text that is edited compiles to exactly what it would afresh.
+//! A text that is edited compiles to exactly what it would afresh, and a query at the cursor repeats none of that work.
 
-use wavefence_core::{Request, analyze};
-use wavefence_ide::Incremental;
+use wavefence_core::stages::{Stage, Staged};
+use wavefence_core::{Request, analyze, texts_read};
+use wavefence_ide::reference::describe;
+use wavefence_ide::{Document, Editor, Incremental};
 use wavefence_testkit::Gpu;
 
 /// Calls, LDS in callees and kernels, labels, suggestions, and reasons that name lines.
@@ -61,8 +63,12 @@ fn every_edit_gives_what_a_fresh_compilation_does() {
     for mcpu in ["gfx803", "gfx90a", "gfx1200"].repeat(4) {
         let (mut editing, mut request) = (Incremental::default(), Gpu::new(mcpu, "").request(MODULE));
         let mut compare = |request: &Request| {
-            let report = editing.analyze(request.clone(), None).0.report;
+            let (Staged { report, .. }, edited) = editing.analyze(request.clone(), None);
             assert!(report == analyze(request), "{}", request.source);
+            let (_, fresh) = Incremental::default().analyze(request.clone(), None);
+            for line in 1..=request.source.lines().count() as u32 {
+                assert_eq!(edited.cache_diagram(line), fresh.cache_diagram(line), "{}", request.source);
+            }
             !report.has_errors()
         };
         for _ in 0..25 {
@@ -89,4 +95,50 @@ fn every_edit_gives_what_a_fresh_compilation_does() {
         }
     }
     assert!(compiled > 200, "{compiled}");
+}
+
+/// The number of lines that have each answer.
+#[derive(Debug, Default, PartialEq)]
+struct Answers {
+    cards: usize,
+    queues: usize,
+    diagrams: usize,
+}
+
+fn ask_at_every_line(document: &Document) -> Answers {
+    let (request, mut answers) = (document.request(), Answers::default());
+    for line in 1..=request.source.lines().count() as u32 {
+        let card = describe(document.line(line), None, Some(&request.options.target));
+        answers.cards += usize::from(card.is_some());
+        answers.queues += usize::from(document.flight(line).is_some());
+        answers.diagrams += usize::from(document.cache_diagram(line).is_some());
+    }
+    answers
+}
+
+#[test]
+fn a_diagram_of_ir_is_drawn_from_the_analysis_at_every_stage() {
+    let request = Gpu::new("gfx942", "").request(MODULE);
+    assert_eq!(ask_at_every_line(&Document::read(request.clone())).diagrams, 0, "a query compiled the text");
+    for stage in Stage::ALL.map(Some).into_iter().chain([None]) {
+        let (_, document) = Incremental::default().analyze(request.clone(), stage);
+        let before = texts_read();
+        assert_eq!((ask_at_every_line(&document).diagrams, texts_read()), (3, before), "{stage:?}");
+    }
+}
+
+#[test]
+fn queries_read_no_source_and_the_text_beside_it_once() {
+    let text = "global_load_dword v1, v[2:3], off sc1\nbuffer_inv sc1\nv_add_f32 v0, v1, v1\ns_endpgm\n";
+    let (mut editor, request) = (Editor::default(), Gpu::new("gfx942", "").request(text));
+    editor.set_options(request.options, None);
+    *editor.edit() = request.source;
+    let repaired = editor.analyze(None, &|_, _| {}).present.report.listing.unwrap().text;
+    let before = texts_read();
+    assert_eq!(ask_at_every_line(editor.source().unwrap()), Answers { cards: 4, queues: 4, diagrams: 2 });
+    assert_eq!(texts_read(), before);
+    for _ in 0..2 {
+        assert_eq!(ask_at_every_line(editor.output(&repaired).unwrap()).queues, 5);
+        assert_eq!(texts_read(), before + 1);
+    }
 }

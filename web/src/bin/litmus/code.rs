@@ -3,7 +3,7 @@
 use wavefence_core::litmus::{Switch, switches};
 use yew::prelude::*;
 
-use crate::page::{Msg, Page, Place, Sender};
+use crate::page::{Msg, Page, Screen, Sender};
 use crate::view::target_picker;
 
 /// No more of the assembly is shown.
@@ -20,7 +20,7 @@ pub fn view(page: &Page, send: &Sender, is_secret: bool) -> Html {
                 if page.ir.is_some() {
                     <button class="outlined" onclick={send.with(|_| Msg::BackToIr)}>{ "Back to the IR" }</button>
                 }
-                if let (Place::Lesson { .. }, Ok(href)) = (page.place, page.permalink()) {
+                if let (Screen::Lesson { .. }, Ok(href)) = (page.screen, page.permalink()) {
                     <a class="page-link" {href}>{ "Open in the explorer" }</a>
                 }
             </div>
@@ -68,7 +68,7 @@ fn listing(text: &str, current: Option<u32>, send: &Sender) -> Html {
     html! {
         <div class="listing" data-testid="output">
             for thread in lines.chunk_by(|_, next| !next.0) {
-                <div>{ for thread.iter().map(|it| it.1.clone()) }</div>
+                <div>{ for thread.iter().map(|(_, line)| line.clone()) }</div>
             }
         </div>
     }

@@ -45,8 +45,8 @@ pub fn view(page: &Page, send: &Sender, index: usize, step: usize) -> Html {
                     { replace(&lesson.exercise.start, "Start again") }
                     { replace(&lesson.exercise.solution, "Show the solution") }
                 }
-                <p role="status" data-testid="mark" class={remark.map(|it| if it.0 { "tone-cache" } else { "tone-wait" })}>
-                    { remark.map(|it| it.1) }
+                <p role="status" data-testid="mark" class={remark.map(|(is_right, _)| if is_right { "tone-cache" } else { "tone-wait" })}>
+                    { remark.map(|(_, text)| text) }
                 </p>
                 if next_lesson < page.lessons.len() {
                     <a href={page.link_to(next_lesson, next_step)}>{ "Next" }</a>

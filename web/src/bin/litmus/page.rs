@@ -25,7 +25,7 @@ pub const PREDICT: usize = 0;
 pub const EXERCISE: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum Screen {
     Explorer,
     Lesson {
         lesson: usize,
@@ -37,7 +37,7 @@ pub enum Place {
 
 pub struct Page {
     pub lessons: Vec<Lesson>,
-    pub place: Place,
+    pub screen: Screen,
     pub request: Request,
     pub result: Option<Litmus>,
     /// The IR that "Edit as assembly" replaced.
@@ -112,7 +112,7 @@ impl Page {
     }
 
     fn exercise(&self) -> Option<(String, &Specimen)> {
-        let Place::Lesson { lesson, step: EXERCISE } = self.place else { return None };
+        let Screen::Lesson { lesson, step: EXERCISE } = self.screen else { return None };
         Some((format!("wavefence-exercise-{}", self.lessons[lesson].name), &self.lessons[lesson].exercise))
     }
 
@@ -128,23 +128,23 @@ impl Page {
         (self.ir, self.guess, self.notice) = (None, None, None);
         self.pane.forget();
         self.stop();
-        self.place = match (&*fragment, step) {
-            ("#model", _) => Place::Document(include_str!("../../../../docs/litmus-model.md")),
-            ("#guide", _) => Place::Document(include_str!("../../../../docs/workshop.md")),
-            (_, Some((lesson, step))) => Place::Lesson { lesson, step },
-            (_, None) => Place::Explorer,
+        self.screen = match (&*fragment, step) {
+            ("#model", _) => Screen::Document(include_str!("../../../../docs/litmus-model.md")),
+            ("#guide", _) => Screen::Document(include_str!("../../../../docs/workshop.md")),
+            (_, Some((lesson, step))) => Screen::Lesson { lesson, step },
+            (_, None) => Screen::Explorer,
         };
-        match (self.place, Permalink::from_fragment(&fragment)) {
-            (Place::Document(_), _) => return,
-            (Place::Lesson { lesson, step }, _) => {
+        match (self.screen, Permalink::from_fragment(&fragment)) {
+            (Screen::Document(_), _) => return,
+            (Screen::Lesson { lesson, step }, _) => {
                 let Lesson { example, exercise, .. } = self.lessons[lesson].clone();
                 self.open(if step == EXERCISE { &exercise } else { &example });
                 if let Some(answer) = self.exercise().and_then(|(key, _)| storage()?.get_item(&key).ok()?) {
                     self.request.source = answer;
                 }
             }
-            (Place::Explorer, Ok(link)) => self.request = link.request,
-            (Place::Explorer, Err(error)) => {
+            (Screen::Explorer, Ok(link)) => self.request = link.request,
+            (Screen::Explorer, Err(error)) => {
                 self.notice = match error {
                     _ if fragment.is_empty() => None,
                     LinkError::NotALink => Some("The link names no lesson and holds no test.".into()),
@@ -159,9 +159,9 @@ impl Page {
     fn run(&mut self) {
         let send = self.send.clone();
         (self.pending, self.playing) = (Some(Timeout::new(SLOW_MS, move || send.now(Msg::Slow))), None);
-        let exercise = match self.place {
+        let exercise = match self.screen {
             // The assembly of an answer in IR is for looking at, and is no answer itself.
-            Place::Lesson { lesson, step: EXERCISE } if self.ir.is_none() => Some(lesson),
+            Screen::Lesson { lesson, step: EXERCISE } if self.ir.is_none() => Some(lesson),
             _ => None,
         };
         self.searcher.ask(Question { request: self.request.clone(), exercise });
@@ -182,14 +182,14 @@ impl Page {
         let reached = outcomes.filter(|(_, it)| !it.trace.is_empty());
         let first =
             reached.min_by_key(|(_, it)| (it.language != Some(Verdict::Forbidden), !it.meets_condition));
-        self.outcome = first.map_or(0, |it| it.0);
+        self.outcome = first.map_or(0, |(index, _)| index);
     }
 
     /// Keeps the text through a reload: an answer for this tab, and any other test in the address.
     fn save(&mut self) {
         if let (Some((key, _)), Some(storage)) = (self.exercise(), storage()) {
             _ = storage.set_item(&key, self.ir.as_ref().unwrap_or(&self.request.source));
-        } else if self.place == Place::Explorer {
+        } else if self.screen == Screen::Explorer {
             match (self.permalink(), window().history()) {
                 (Ok(link), Ok(history)) => {
                     _ = history.replace_state_with_url(&JsValue::NULL, "", Some(&link))
@@ -203,7 +203,7 @@ impl Page {
 
     /// Lets the browser's Back button return to the text that is about to be replaced.
     fn remember(&self) {
-        if let (Place::Explorer, Ok(history)) = (self.place, window().history()) {
+        if let (Screen::Explorer, Ok(history)) = (self.screen, window().history()) {
             _ = history.push_state(&JsValue::NULL, "");
         }
     }
@@ -226,7 +226,7 @@ impl Program for Page {
         let on_typed = Closure::<dyn Fn(String)>::new(move |text| _ = typist.ask(Msg::Typed(text), |_| ()));
         let mut page = Page {
             lessons: workshop::lessons().expect("a test reads every lesson"),
-            place: Place::Explorer,
+            screen: Screen::Explorer,
             request: Request::default(),
             result: None,
             ir: None,
@@ -336,7 +336,7 @@ impl Program for Page {
                 serde_wasm_bindgen::to_value(&language).expect("it is plain data"),
             );
         }
-        let title = if let Place::Lesson { lesson, .. } = self.place {
+        let title = if let Screen::Lesson { lesson, .. } = self.screen {
             &self.lessons[lesson].title
         } else {
             "Litmus tests"

@@ -10,7 +10,7 @@ use wavefence_web::wording::for_page;
 use wavefence_web::workshop::to_html;
 use yew::prelude::*;
 
-use crate::page::{Msg, PREDICT, Page, Place, Sender};
+use crate::page::{Msg, PREDICT, Page, Screen, Sender};
 use crate::{code, lesson, outcomes, player};
 
 const HELP: Help = Help {
@@ -27,19 +27,19 @@ pub fn markdown(text: &str) -> Html {
 }
 
 pub fn view(page: &Page, send: &Sender) -> Html {
-    let is_secret = matches!(page.place, Place::Lesson { step: PREDICT, .. }) && page.guess.is_none();
+    let is_secret = matches!(page.screen, Screen::Lesson { step: PREDICT, .. }) && page.guess.is_none();
     html! {
         <div class={classes!("litmus", page.is_large.then_some("large"))}>
             { top_bar(page, send) }
             if let Some(words) = &page.notice {
                 { frame::notice(Tone::Warning, words.clone()) }
             }
-            if let Place::Document(text) = page.place {
+            if let Screen::Document(text) = page.screen {
                 <main class="document" tabindex="0">{ markdown(text) }</main>
             } else {
                 <main class="columns">
                     <div class="column" tabindex="0">
-                        if let Place::Lesson { lesson, step } = page.place {
+                        if let Screen::Lesson { lesson, step } = page.screen {
                             { lesson::view(page, send, lesson, step) }
                         }
                         { code::view(page, send, is_secret) }
@@ -108,7 +108,7 @@ pub fn target_picker(page: &Page, send: &Sender) -> Html {
 }
 
 fn top_bar(page: &Page, send: &Sender) -> Html {
-    let chosen = if let Place::Lesson { lesson, .. } = page.place {
+    let chosen = if let Screen::Lesson { lesson, .. } = page.screen {
         page.link_to(lesson, PREDICT)
     } else {
         String::new()

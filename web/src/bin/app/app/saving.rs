@@ -52,7 +52,7 @@ impl App {
     /// Writes the documents that have been left, and in a pause the open one too.
     pub(super) fn save_due(&mut self, is_pause: bool) {
         let due: Vec<_> = self.state.tab.due().collect();
-        self.saving.asked.retain(|asked| due.iter().any(|it| it.0 == *asked));
+        self.saving.asked.retain(|asked| due.iter().any(|(id, ..)| id == asked));
         for (revision, document, is_open) in due {
             if is_open && !is_pause || self.saving.asked.contains(&revision) {
                 continue;

@@ -60,7 +60,7 @@ fn step(step: &Step, levels: &[Level], is_current: bool) -> Html {
                 }
             </th>
             for (index, level) in (0..).zip(levels) {
-                <td class={class_of(level)}>{ for step.marks.iter().filter(|it| it.0 == index).map(|it| mark(it.1)) }</td>
+                <td class={class_of(level)}>{ for step.marks.iter().filter(|&&(own, _)| own == index).map(|&(_, touch)| mark(touch)) }</td>
             }
             <td class="effect">{ if step.instruction.is_empty() { "" } else { &step.effect } }</td>
         </tr>

@@ -55,16 +55,23 @@ pub fn stage(state: &State, send: &Sender) -> Html {
     }
 }
 
-/// The sign, its meaning, and the style sheet's class.
-pub fn sign(mark: Mark) -> (&'static str, &'static str, &'static str) {
-    match mark {
+pub struct Sign {
+    pub symbol: &'static str,
+    meaning: &'static str,
+    /// In the style sheet.
+    class: &'static str,
+}
+
+pub fn sign(mark: Mark) -> Sign {
+    let (symbol, meaning, class) = match mark {
         Mark::Same => ("", "", "same"),
         Mark::Respelled => ("~", "only spelled otherwise", "respelled"),
         Mark::Differs => ("\u{2260}", "differs", "matters"),
         Mark::Added => ("+", "not in the first column", "matters"),
         Mark::Missing => ("\u{2212}", "none here", "matters missing"),
         Mark::Error => ("\u{2715}", "error", "matters tone-error"),
-    }
+    };
+    Sign { symbol, meaning, class }
 }
 
 #[derive(PartialEq, Properties)]
@@ -131,7 +138,7 @@ fn Table(TableProps { page, is_ir, hides_reasons, send }: &TableProps) -> Html {
 }
 
 fn cell(cell: &Cell, target: &TargetOptions, hides_reasons: bool) -> Html {
-    let (sign, meaning, class) = sign(cell.mark);
+    let Sign { symbol: sign, meaning, class } = sign(cell.mark);
     let tone = cell.kind.map(|kind| style_of_reason(kind).class);
     let is_told = !hides_reasons || cell.mark == Mark::Error;
     html! {
@@ -165,7 +172,7 @@ fn foot(page: &Page, is_ir: bool, view: View, send: &Sender) -> Html {
             <p data-testid="tally">{ tally }</p>
             <p class="key">
                 for (mark, meaning) in [(Mark::Differs, "differs"), (Mark::Added, "more"), (Mark::Missing, "less"), (Mark::Respelled, "spelling only")] {
-                    <span><b>{ sign(mark).0 }</b>{ meaning }</span>
+                    <span><b>{ sign(mark).symbol }</b>{ meaning }</span>
                 }
             </p>
             <span class="gap" />

@@ -28,7 +28,7 @@ pub fn Table(TableProps { comparison, used, send }: &TableProps) -> Html {
     };
     let is_used = |variant: &&Variant| {
         let has = |used: &TargetOptions, mode| used.mattr.split(',').any(|flag| flag == mode);
-        let mode = variant.name.split_once(' ').map(|it| it.1);
+        let mode = variant.name.split_once(' ').map(|(_, mode)| mode);
         used.as_ref()
             .is_some_and(|used| used.mcpu == variant.target.mcpu && mode.is_none_or(|it| has(used, it)))
     };

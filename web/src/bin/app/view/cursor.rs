@@ -1,6 +1,6 @@
 //! What stands at the cursor: its instruction's card, and each counter's queue.
 
-use wavefence_ide::flight::{Expansion, Fate, Flight, Operation, Queue};
+use wavefence_ide::flight::{Expansion, Fate, Flight, Queue, QueueEntry};
 use wavefence_web::protocol::{Cursor, Pane};
 use yew::prelude::*;
 
@@ -75,8 +75,9 @@ fn far_ends(flight: &Flight, cursor: Cursor, send: &Sender) -> Html {
 }
 
 fn queue(queue: &Queue, pane: Pane, racing: &[u32], send: &Sender) -> Html {
-    let is_racing = |it: &Operation| it.fate != Fate::Issued && !it.is_bystander && racing.contains(&it.line);
-    let chip = |operation: &Operation| {
+    let is_racing =
+        |it: &QueueEntry| it.fate != Fate::Issued && !it.is_bystander && racing.contains(&it.line);
+    let chip = |operation: &QueueEntry| {
         let (class, sign, meaning) = match operation.fate {
             _ if is_racing(operation) => ("racing", "!", "needed here, and may be in flight"),
             Fate::Retired => ("retired", "\u{2713}", "finishes here"),
@@ -92,7 +93,7 @@ fn queue(queue: &Queue, pane: Pane, racing: &[u32], send: &Sender) -> Html {
             </button>
         }
     };
-    let run = |run: &[Operation]| match run.len().checked_sub(LONGEST_RUN + 1) {
+    let run = |run: &[QueueEntry]| match run.len().checked_sub(LONGEST_RUN + 1) {
         None => run.iter().map(chip).collect::<Html>(),
         Some(_) => html! {
             <>

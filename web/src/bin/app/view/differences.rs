@@ -5,7 +5,7 @@ use std::rc::Rc;
 use wavefence_core::diff::{Difference, Spot};
 use wavefence_core::{Language, Message};
 use wavefence_web::comparing::DiffView;
-use wavefence_web::protocol::{Outcome, OutputState, Place, ProblemKind};
+use wavefence_web::protocol::{Outcome, OutputState, ProblemKind, SourceLine};
 use yew::prelude::*;
 
 use super::controls::{Sender, prose};
@@ -83,7 +83,7 @@ fn List(ListProps { view, send }: &ListProps) -> Html {
                 link(format!("{side}, line {}", at.line), 0, at.line)
             }
             Some(at) if at.file.is_none() => link(format!("{side}, line {}", at.line), at.line, 0),
-            Some(at) => super::problems::place(&Place { file: at.file.clone(), line: at.line }, send),
+            Some(at) => super::problems::place(&SourceLine { file: at.file.clone(), line: at.line }, send),
             None => side.into(),
         };
         html! {

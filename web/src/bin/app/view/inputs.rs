@@ -42,7 +42,7 @@ pub fn Inputs(InputsProps { options, needs, shown, send }: &InputsProps) -> Html
         .as_ref()
         .and_then(|(name, line)| Some((options.includes.iter().position(|it| it.name == *name)?, *line)));
     let files = (options.includes.iter().enumerate())
-        .map(|(index, file)| included(file, shown.is_some_and(|it| it.0 == index), send));
+        .map(|(index, file)| included(file, shown.is_some_and(|(own, ..)| own == index), send));
     let symbols = options.symbols.iter().map(|Symbol { name, value }| symbol(name, Some(value), send));
     html! {
         <>

@@ -110,7 +110,7 @@ fn stages(state: &State, send: &Sender) -> Html {
     let is_ir = state.language() == Some(Language::Ir);
     let all = all
         .into_iter()
-        .filter(|it| is_ir || matches!(it.0, Stage::Assembly | Stage::SideBySide | Stage::Diff));
+        .filter(|(stage, ..)| is_ir || matches!(stage, Stage::Assembly | Stage::SideBySide | Stage::Diff));
     html! {
         <div class="stages" role="group" aria-label="What to show">
             for (stage, name) in all {

@@ -14,8 +14,11 @@ pub fn bar(current: stages::Stage, state: &State, send: &Sender) -> Html {
         state.outcome.as_ref().and_then(|outcome| outcome.tally).filter(|tally| tally.stage == current);
     let counts = tally.map(|tally| {
         let counts = [(tally.added, "added"), (tally.changed, "changed"), (tally.removed, "removed")];
-        let counts: Vec<_> =
-            counts.iter().filter(|it| it.0 > 0).map(|(count, what)| format!("{count} {what}")).collect();
+        let counts: Vec<_> = counts
+            .iter()
+            .filter(|&&(count, _)| count > 0)
+            .map(|(count, what)| format!("{count} {what}"))
+            .collect();
         if counts.is_empty() { "No change".into() } else { counts.join(", ") }
     });
     let can_step = tally.is_some_and(|tally| tally.added + tally.changed + tally.removed > 0);

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use wavefence_core::Language;
-use wavefence_web::protocol::{Outcome, Pane, Place, Problem};
+use wavefence_web::protocol::{Outcome, Pane, Problem, SourceLine};
 use yew::prelude::*;
 
 use super::controls::{Sender, Toggle, prose};
@@ -37,7 +37,7 @@ pub fn Problems(ProblemsProps { outcome, unlisted, hints, line, send }: &Problem
             if !outcome.problems.is_empty() {
                 <ul>
                     for problem in outcome.problems.iter().chain(unlisted) {
-                        <Row problem={problem.clone()} is_current={problem.at == Some(Place { file: None, line: *line })} send={send.clone()} />
+                        <Row problem={problem.clone()} is_current={problem.at == Some(SourceLine { file: None, line: *line })} send={send.clone()} />
                     }
                     if outcome.unlisted_problems > 0 {
                         <li class="more">{ format!("{} more are marked in the source.", outcome.unlisted_problems) }</li>
@@ -85,7 +85,7 @@ fn Row(RowProps { problem, is_current, send }: &RowProps) -> Html {
     }
 }
 
-pub fn place(at: &Place, send: &Sender) -> Html {
+pub fn place(at: &SourceLine, send: &Sender) -> Html {
     let line = at.line;
     let file = at.file.clone();
     let go = send.on(move || match &file {
