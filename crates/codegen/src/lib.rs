@@ -219,7 +219,6 @@ impl Compiler<'_> {
         let trace = self.traces.is_some().then(|| Trace::new(id, function, b, &decisions));
         let saves = self.allocator.allocate(b, frame)?;
         let wrapping = &frame.wrap(b, &saves)?;
-        b.shed();
         let allocated = Allocated { target: &target, code: &b.code, allocator: &self.allocator, wrapping };
         let (machine, plan) = self.emitter.emit(function, allocated, frame, self.compiled)?;
 

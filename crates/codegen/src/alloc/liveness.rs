@@ -66,7 +66,7 @@ impl Liveness {
     }
 
     /// Frees all but the results.
-    pub fn shed(&mut self) {
+    pub fn free_working_memory(&mut self) {
         (self.states, self.events, self.exposed, self.live_out) = Default::default();
     }
 

@@ -133,11 +133,6 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Frees what only building and allocation need, so that the passes that follow can use the memory.
-    pub fn shed(&mut self) {
-        (self.facts, self.addresses, self.code.regs, self.code.owners, self.code.edges) = Default::default();
-    }
-
     pub fn has(&self, feature: Feature) -> bool {
         self.target.has(feature)
     }
