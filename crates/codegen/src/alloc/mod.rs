@@ -28,7 +28,7 @@ use crate::refusal::Result;
 const VCC: u16 = 106;
 
 /// In a function of more instructions, liveness frees its working memory for the passes that follow. On a kernel of
-/// 14,000 lines that saves 6% of the page faults and of the peak memory.
+/// 14,000 lines that saves 4% of the page faults and of the peak memory.
 const LONG_FUNCTION: usize = 4096;
 
 /// Keeps its memory from one function to the next.
