@@ -1,14 +1,8 @@
 //! The cache bits of an instruction, and what a change of them gives up.
 
-use enumset::{EnumSet, enum_set};
+use enumset::EnumSet;
 use wavefence_isa::{Class, Modifier};
 use wavefence_machine::Instruction;
-
-/// Each takes an access past one more cache.
-const BYPASSES: EnumSet<Modifier> = enum_set!(Modifier::Glc | Modifier::Dlc | Modifier::Scc);
-/// These spell a number: the width of the scope.
-const SCOPES: EnumSet<Modifier> = enum_set!(Modifier::Sc0 | Modifier::Sc1 | Modifier::Scope);
-const POLICIES: EnumSet<Modifier> = enum_set!(Modifier::Slc | Modifier::Nt | Modifier::Nv | Modifier::Th);
 
 /// The bit that makes an atomic return a value is no part of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -31,7 +25,7 @@ pub enum BitChange {
 
 impl Bits {
     pub fn of(inst: &Instruction) -> Bits {
-        let mut present = inst.modifiers.present() & (BYPASSES | SCOPES | POLICIES);
+        let mut present = inst.modifiers.present() & Modifier::CACHE_BITS;
         let [mut hint, mut scope] =
             [Modifier::Th, Modifier::Scope].map(|it| inst.modifiers.get(it).unwrap_or(0));
         if inst.form.is(Class::Atomic) {
@@ -49,16 +43,16 @@ impl Bits {
 
     /// Whether the access is meant to see, or be seen by, waves behind other caches.
     pub fn is_coherent(self) -> bool {
-        !self.present.is_disjoint(BYPASSES | SCOPES)
+        !self.present.is_disjoint(Modifier::COHERENCE_BITS)
     }
 
     pub fn change_to(self, new: Bits) -> Option<BitChange> {
         let changed = self.present ^ new.present;
         Some(if self == new {
             return None;
-        } else if new.scope < self.scope || !(self.present & BYPASSES).is_subset(new.present) {
+        } else if new.scope < self.scope || !(self.present & Modifier::BYPASS_BITS).is_subset(new.present) {
             BitChange::Narrower
-        } else if self.hint != new.hint || !changed.is_disjoint(POLICIES - Modifier::Nt) {
+        } else if self.hint != new.hint || !changed.is_disjoint(Modifier::POLICY_BITS - Modifier::Nt) {
             BitChange::Policy
         } else if changed == Modifier::Nt && new.scope == self.scope {
             BitChange::Hint

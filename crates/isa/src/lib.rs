@@ -48,7 +48,7 @@ pub use opcode::{Opcode, Suffix};
 pub use operand::{ExportTarget, Half, Operand, RegList, SourceModifier, SpecialSource};
 pub use operation::Operation;
 pub use packed::Packer;
-pub use processor::{Feature, Generation, Processor};
+pub use processor::{Feature, Generation, Processor, ProcessorSet};
 pub use register::{RegFile, RegRange};
 pub use select::{Forms, select};
 pub use slot::{Access, BankSlot, NumberType, Role, Slot, Syntax};

@@ -1,6 +1,6 @@
 //! What follows the operands of an instruction: `offset:16 glc`.
 
-use enumset::{EnumSet, EnumSetType};
+use enumset::{EnumSet, EnumSetType, enum_set, enum_set_union};
 
 use crate::Target;
 
@@ -146,6 +146,20 @@ pub(crate) const ATOMIC_HINTS: [&str; 8] =
     ["RT", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "", "CASCADE_NT", ""];
 
 impl Modifier {
+    /// The cache bits that each take an access past one more cache.
+    pub const BYPASS_BITS: EnumSet<Modifier> = enum_set!(Modifier::Glc | Modifier::Dlc | Modifier::Scc);
+    /// The cache bits that spell a scope.
+    pub const SCOPE_BITS: EnumSet<Modifier> = enum_set!(Modifier::Sc0 | Modifier::Sc1 | Modifier::Scope);
+    /// The cache bits that say how long a line is to be kept.
+    pub const POLICY_BITS: EnumSet<Modifier> =
+        enum_set!(Modifier::Slc | Modifier::Nt | Modifier::Nv | Modifier::Th);
+    /// The cache bits of an access that is meant to see, or be seen by, waves behind other caches.
+    pub const COHERENCE_BITS: EnumSet<Modifier> =
+        enum_set_union!(Modifier::BYPASS_BITS, Modifier::SCOPE_BITS);
+    /// All of LLVM's cache policy operand (`CPol`) that bears on caches.
+    pub const CACHE_BITS: EnumSet<Modifier> =
+        enum_set_union!(Modifier::COHERENCE_BITS, Modifier::POLICY_BITS);
+
     /// The bit of `th:` that makes an atomic return the old value.
     pub const TH_ATOMIC_RETURN: i64 = 1;
 

@@ -96,9 +96,8 @@ impl Opcode {
     pub fn processors(self) -> impl Iterator<Item = Processor> + Clone {
         let own = self.all_forms().map(|form| FORMS[form.index()][3]);
         let aliased = self.renamings().iter().map(|renaming| renaming[1]);
-        let mask =
-            own.chain(aliased).fold(0, |mask, availability| mask | table::processor_mask(availability));
-        Processor::all().filter(move |&processor| mask & table::bit_of(processor) != 0)
+        let processors = table::processors_with(own.chain(aliased));
+        Processor::all().filter(move |&processor| processors.contains(processor))
     }
 
     /// The target's own spelling, where its assembler takes this name.
@@ -137,7 +136,8 @@ impl Opcode {
     }
 
     #[inline]
-    pub(crate) fn all_forms(self) -> impl Iterator<Item = Form> + Clone {
+    /// Its forms on every processor.
+    pub fn all_forms(self) -> impl Iterator<Item = Form> + Clone {
         (OPCODES[self.index()].1..OPCODES[self.index() + 1].1).map(Form)
     }
 

@@ -3,8 +3,8 @@
 
 use std::fmt::{self, Write};
 
-use crate::table::{self, CONSTANTS};
-use crate::{Counter, Feature, Generation, Syntax, Target};
+use crate::table::CONSTANTS;
+use crate::{Counter, Feature, Generation, ProcessorSet, Syntax, Target};
 
 /// Some bits of a 16-bit immediate. vmcnt has a second run of them, above the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,8 +134,8 @@ impl Target {
         position.map(|value| value as i64).or_else(|| {
             let first = CONSTANTS.partition_point(|row| row.0 < name);
             let mut rows = CONSTANTS[first..].iter().take_while(|row| row.0 == name);
-            rows.find(|row| row.2 & table::bit_of(self.processor) != 0).map(|row| row.1.into()).or(match name
-            {
+            let row = rows.find(|&&(_, _, taken_by, _)| ProcessorSet(taken_by).contains(self.processor));
+            row.map(|&(_, value, ..)| value.into()).or(match name {
                 "UC_VERSION_GFX7" => Some(0),
                 "UC_VERSION_GFX10" => Some(4),
                 "UC_VERSION_GFX11" => Some(6),
@@ -176,8 +176,10 @@ impl Target {
     /// The name with this prefix that llc prints for a value.
     pub(crate) fn constant_name(&self, prefix: &str, value: u16) -> Option<&'static str> {
         let first = CONSTANTS.partition_point(|row| row.0 < prefix);
-        let mut rows = CONSTANTS[first..].iter().take_while(|row| row.0.starts_with(prefix));
-        rows.find(|row| value == row.1.into() && row.3 & table::bit_of(self.processor) != 0).map(|row| row.0)
+        let mut rows = CONSTANTS[first..].iter().take_while(|(name, ..)| name.starts_with(prefix));
+        rows.find_map(|&(name, own, _, printed_by)| {
+            (value == own.into() && ProcessorSet(printed_by).contains(self.processor)).then_some(name)
+        })
     }
 }
 

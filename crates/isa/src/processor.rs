@@ -122,7 +122,7 @@ impl Processor {
         Processor::all().find(|processor| processor.name().eq_ignore_ascii_case(name))
     }
 
-    /// The position in [`Processor::all`], which is below 64.
+    /// The position in [`Processor::all`].
     pub fn index(self) -> usize {
         self.0.into()
     }
@@ -231,6 +231,27 @@ impl Processor {
         .into_iter()
         .filter_map(|(mode, offered)| offered.then_some(mode))
         .collect()
+    }
+}
+
+/// A bit for each processor, as the generated tables hold them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ProcessorSet(pub(crate) u64);
+
+const _: () = assert!(
+    PROCESSORS.len() <= 8 * size_of::<ProcessorSet>(),
+    "widen `ProcessorSet`, and the masks that xtask/src/isa writes"
+);
+
+impl ProcessorSet {
+    pub fn contains(self, processor: Processor) -> bool {
+        self.0 >> processor.index() & 1 != 0
+    }
+}
+
+impl FromIterator<Processor> for ProcessorSet {
+    fn from_iter<I: IntoIterator<Item = Processor>>(processors: I) -> ProcessorSet {
+        ProcessorSet(processors.into_iter().fold(0, |bits, processor| bits | 1 << processor.index()))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::image::AddressPart;
 use crate::modifier::Modifier;
 use crate::slot::takes::*;
 use crate::slot::{Access, BankSlot, NumberType, Role, Slot, Syntax};
-use crate::{Event, Processor, Suffix, Target};
+use crate::{Event, Processor, ProcessorSet, Suffix, Target};
 
 /// A name, its first form and its first renaming. The next row ends both runs.
 pub(crate) type OpcodeRow = (&'static str, u16, u16);
@@ -22,7 +22,7 @@ pub(crate) type FormRow = [u16; 4];
 /// The mnemonic that a name stands for, and an index into `AVAILABILITY`.
 pub(crate) type Renaming = [u16; 2];
 
-/// A symbolic name, its value, and the processors that take it and that print it.
+/// A symbolic name, its value, and the bits of a [`ProcessorSet`] each for those that take it and that print it.
 pub(crate) type ConstantRow = (&'static str, u8, u64, u64);
 
 /// All that is known of a form apart from its operands.
@@ -84,28 +84,24 @@ include!("generated/constants.rs");
 #[derive(Clone, Copy)]
 pub(crate) struct Column {
     is_wave64: bool,
-    processor: u64,
+    processor: Processor,
 }
 
 impl Column {
     #[inline]
     pub fn of(target: &Target) -> Column {
-        Column { is_wave64: target.wave_size() == 64, processor: bit_of(target.processor) }
+        Column { is_wave64: target.wave_size() == 64, processor: target.processor }
     }
 
     #[inline]
     pub fn has(self, availability: u16) -> bool {
-        AVAILABILITY[usize::from(availability)][usize::from(self.is_wave64)] & self.processor != 0
+        ProcessorSet(AVAILABILITY[usize::from(availability)][usize::from(self.is_wave64)])
+            .contains(self.processor)
     }
 }
 
 /// The processors on which something exists in either wave size.
-pub(crate) fn processor_mask(availability: u16) -> u64 {
-    let [wave32, wave64] = AVAILABILITY[usize::from(availability)];
-    wave32 | wave64
-}
-
-#[inline]
-pub(crate) fn bit_of(processor: Processor) -> u64 {
-    1 << processor.index()
+pub(crate) fn processors_with(availability: impl Iterator<Item = u16>) -> ProcessorSet {
+    let masks = availability.flat_map(|row| AVAILABILITY[usize::from(row)]);
+    ProcessorSet(masks.fold(0, |all, mask| all | mask))
 }

@@ -52,8 +52,7 @@ pub(crate) fn headers<'a>(
 pub(crate) fn lone_locations(test: &Test) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     for (index, location) in test.locations.iter().enumerate().filter(|_| test.threads.len() > 1) {
-        let users: Vec<_> =
-            test.threads.iter().filter(|it| it.bindings.iter().any(|it| it.1 == index)).collect();
+        let users: Vec<_> = test.threads.iter().filter(|thread| thread.binds(index)).collect();
         if let [user] = users[..]
             && test.columns.iter().all(|it| it.source != Source::Memory(index))
         {

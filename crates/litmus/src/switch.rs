@@ -3,6 +3,8 @@
 use std::iter::repeat;
 
 use serde::{Deserialize, Serialize};
+use wavefence_isa::operation::{Control, MemoryKind};
+use wavefence_isa::{Class, Form, Modifier, ModifierSyntax, Opcode, Operation, Syntax};
 use wavefence_text::Edit;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,12 +17,37 @@ pub struct Switch {
     pub edit: Edit,
 }
 
-fn is_instruction(text: &str) -> bool {
-    let name = text.split_whitespace().next().unwrap_or_default();
-    let maintains =
-        |unit| name.strip_prefix(unit).is_some_and(|it| it.contains("inv") || it.starts_with("wb"));
-    let waits = name.starts_with("s_wait") && !name.ends_with("_alu") && !name.ends_with("_depctr");
-    waits || ["buffer_", "global_", "s_dcache_", "s_gl1_"].into_iter().any(maintains)
+fn opcode_of(text: &str) -> Option<Opcode> {
+    Opcode::named(text.split_whitespace().next()?)
+}
+
+/// Whether it waits for memory or maintains a cache.
+fn is_switchable(opcode: Opcode) -> bool {
+    let waits_for_alu = |form: Form| form.slots().iter().any(|slot| slot.syntax == Syntax::Depctr);
+    match opcode.operation() {
+        Operation::Control(Control::Wait) => !opcode.all_forms().any(waits_for_alu),
+        Operation::Memory(memory) => matches!(memory.kind, MemoryKind::Cache(_)),
+        _ => false,
+    }
+}
+
+/// Whether a word of a line's code is one of its cache bits that bear on coherence.
+fn is_bit(word: &str, code: &str) -> bool {
+    let (name, has_value) = word.split_once(':').map_or((word, false), |(name, _)| (name, true));
+    let Some(bit) = Modifier::named(name).filter(|&bit| Modifier::COHERENCE_BITS.contains(bit)) else {
+        return false;
+    };
+    let opcodes = code.split([' ', '\t', ':']).filter_map(Opcode::named);
+    let mut forms =
+        opcodes.flat_map(|opcode| opcode.other_names().chain([opcode])).flat_map(Opcode::all_forms);
+    has_value == (bit.syntax() == ModifierSyntax::Value)
+        && match bit {
+            // On an atomic these two ask for the old value, and say nothing of caches.
+            Modifier::Glc | Modifier::Sc0 => !forms.any(|form| form.is(Class::Atomic)),
+            // Elsewhere it is the register.
+            Modifier::Scc => forms.any(|form| form.modifiers().contains(bit)),
+            _ => true,
+        }
 }
 
 /// In the order of the text.
@@ -34,16 +61,13 @@ pub fn switches(text: &str) -> Vec<Switch> {
             found.push(Switch { line, label: label.into(), is_on, edit });
         };
         let code = whole.split(';').next().and_then(|it| it.split("//").next()).unwrap_or_default().trim();
-        if is_instruction(uncommented(code)) && !uncommented(code).contains("/*") {
+        if opcode_of(uncommented(code)).is_some_and(is_switchable) && !uncommented(code).contains("/*") {
             add(code, uncommented(code));
             continue;
         }
-        // On an atomic these two ask for the old value, and say nothing of caches.
-        let is_bit = |word: &str| match word {
-            "glc" | "sc0" => !code.contains("atomic"),
-            _ => matches!(word, "dlc" | "sc1") || word.starts_with("scope:"),
-        };
-        code.split_whitespace().filter(|it| is_bit(uncommented(it))).for_each(|it| add(it, uncommented(it)));
+        code.split_whitespace()
+            .filter(|it| is_bit(uncommented(it), code))
+            .for_each(|it| add(it, uncommented(it)));
     }
     found
 }

@@ -35,8 +35,21 @@ pub(crate) struct Thread {
     pub span: Span,
     pub agent: u64,
     pub workgroup: u64,
-    /// The registers that hold the address of a location. In IR, one for each parameter.
-    pub bindings: Vec<(RegRange, usize)>,
+    /// In IR, one for each parameter.
+    pub bindings: Vec<Binding>,
+}
+
+/// The registers that hold the address of a location.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Binding {
+    pub registers: RegRange,
+    pub location: usize,
+}
+
+impl Thread {
+    pub fn binds(&self, location: usize) -> bool {
+        self.bindings.iter().any(|binding| binding.location == location)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -157,7 +170,9 @@ impl Test {
         for Thread { name, agent, workgroup, bindings, .. } in &self.threads {
             let agent = if *agent == 0 { String::new() } else { format!(" agent={agent}") };
             _ = write!(text, "; thread: {name}{agent} workgroup={workgroup}");
-            bindings.iter().for_each(|&(at, it)| _ = write!(text, " {at}={}", self.locations[it].name));
+            for &Binding { registers, location } in bindings {
+                _ = write!(text, " {registers}={}", self.locations[location].name);
+            }
             text.push('\n');
         }
         for location in self.locations.iter().filter(|it| it.initial != 0) {
@@ -216,13 +231,15 @@ impl Test {
             self.add_results(module, function)?;
         }
         for (registers, name, span) in bindings {
-            if thread.bindings.iter().any(|it| it.0.overlaps(registers)) {
+            if thread.bindings.iter().any(|binding| binding.registers.overlaps(registers)) {
                 return Err(
                     Diagnostic::error(span, format!("{registers} holds another address already")).into()
                 );
             }
             let location = self.bind(&thread, name, span, registers.len == 1);
-            thread.bindings.push((registers, location.map_err(|why| Diagnostic::error(span, why))?));
+            thread
+                .bindings
+                .push(Binding { registers, location: location.map_err(|why| Diagnostic::error(span, why))? });
         }
         self.threads.push(thread);
         Ok(())
@@ -236,7 +253,7 @@ impl Test {
             self.locations.push(Location { name, span, is_lds, bytes: None, initial: 0 });
             return Ok(self.locations.len() - 1);
         };
-        let mut users = self.threads.iter().filter(|it| it.bindings.iter().any(|it| it.1 == index));
+        let mut users = self.threads.iter().filter(|thread| thread.binds(index));
         if self.locations[index].is_lds != is_lds {
             Err(format!("`{name}` is in LDS in one place, and in global memory in another"))
         } else if is_lds && users.any(|user| !user.shares_workgroup(thread)) {
@@ -267,7 +284,7 @@ impl Test {
                 else {
                     continue;
                 };
-                let location = &mut self.locations[thread.bindings[at as usize].1];
+                let location = &mut self.locations[thread.bindings[at as usize].location];
                 let size = *location.bytes.get_or_insert(bytes as u8);
                 if u64::from(size) != bytes {
                     return Err(Diagnostic::error(inst.span, location.mixed_sizes(bytes as u8, size)).into());

@@ -1,7 +1,7 @@
 //! A target's capabilities, under rocRoller's names for them.
 
 use serde::{Deserialize, Serialize};
-use wavefence_isa::{Counter, Feature, Generation, Modifier, Opcode, Target};
+use wavefence_isa::{Counter, Feature, Modifier, Opcode, Target};
 
 use crate::target::wave_sizes;
 use crate::words::listed;
@@ -141,7 +141,7 @@ fn by_rule(target: &Target) -> impl Iterator<Item = (&'static str, CapabilityVal
         ),
         (
             "HasBufferOutOfBoundsCheckOption",
-            Flag(target.generation >= Generation::Gfx10),
+            Flag(target.has_oob_select()),
             "A buffer's descriptor chooses how its range is checked.",
         ),
         ("HasCodeObjectV4", Flag(is_older_object), "Code objects of version 4 can name it."),

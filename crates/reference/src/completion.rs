@@ -90,7 +90,7 @@ fn chosen_by(event: Event, form: Form) -> Option<&'static str> {
 pub(crate) fn order(event: Event, target: &Target) -> (bool, &'static str) {
     use Event::*;
     let (counts_stores_apart, is_split) =
-        (target.generation >= Generation::Gfx10, target.generation >= Generation::Gfx12);
+        (target.counts_stores_apart(), target.lds_counter() != target.scalar_counter());
     match event {
         VectorLoad | VectorStore | ScratchStore | Sample | Bvh | Invalidate | WriteBack
             if !counts_stores_apart =>
@@ -171,7 +171,7 @@ fn held_sources(form: Form, event: Event, target: &Target) -> Option<&'static st
             "It may be replayed until its address is translated, so wait on xcnt before overwriting its sources.",
         )
     } else {
-        (target.generation == Generation::Gfx6 && sends_data)
+        (target.stores_hold_data() && sends_data)
             .then_some("Wait on expcnt before overwriting its data registers.")
     }
 }

@@ -5,7 +5,7 @@ use wavefence_isa::{Opcode, Target};
 
 use crate::completion::counter_names;
 use crate::describe::meaning;
-use crate::names::{Operation, own_opcodes};
+use crate::names::{Synonyms, own_opcodes};
 use crate::words::{distinct, listed};
 use crate::{TargetEntry, describe, target};
 
@@ -40,7 +40,7 @@ pub fn difference(from: &Target, to: &Target) -> Difference {
     let (mut removed, mut added) = (Vec::new(), own(to));
     let mut pairs = Vec::new();
     let mut successors: Vec<_> =
-        own(from).into_iter().map(|old| (old, Operation::new(old, from).on(to))).collect();
+        own(from).into_iter().map(|old| (old, Synonyms::new(old, from).on(to))).collect();
     // A name goes to the instruction that it equals, before one that it only resembles.
     successors.sort_by_key(|(_, new)| new.is_none_or(|(_, differs)| differs));
     for (old, successor) in successors {

@@ -4,10 +4,10 @@ use std::fmt;
 
 use enumset::{EnumSet, EnumSetType};
 use serde::{Deserialize, Serialize};
-use wavefence_isa::{Class, Encoding, Flow, Form, Implicit, Modifier, Opcode, Target};
+use wavefence_isa::{Class, Encoding, Flow, Form, Implicit, Modifier, Opcode, ProcessorSet, Target};
 
 use crate::completion::{completions, counter_names};
-use crate::names::{Operation, TARGETS, home_of, own_opcodes, resolve, rocroller_names, runs};
+use crate::names::{Synonyms, TARGETS, home_of, own_opcodes, resolve, rocroller_names, runs};
 use crate::operand::operands;
 use crate::words::distinct;
 use crate::{
@@ -95,7 +95,7 @@ pub fn instruction(name: &str, target: &Target) -> Result<Instruction, Box<Missi
     }
     let opcode = opcode_named(name);
     let home = opcode.and_then(home_of);
-    let counterpart = home.and_then(|(opcode, home)| Operation::new(opcode, home).on(target));
+    let counterpart = home.and_then(|(opcode, home)| Synonyms::new(opcode, home).on(target));
     Err(Box::new(Missing {
         name: opcode.map_or(name, |opcode| opcode.name()).into(),
         processor: target.processor.to_string(),
@@ -149,14 +149,14 @@ fn entry(opcode: Opcode, aliases: Vec<&str>, target: &Target) -> Instruction {
             .map(modifier)
             .collect(),
         targets: processors_of(opcode),
-        spellings: Operation::new(opcode, target).spellings(),
+        spellings: Synonyms::new(opcode, target).spellings(),
     }
 }
 
 /// The processors whose assembler takes a name, with neighbours joined.
 pub fn processors_of(opcode: Opcode) -> String {
-    let mask = opcode.processors().fold(0_u64, |mask, processor| mask | 1 << processor.index());
-    runs(|index| mask >> TARGETS[index].processor.index() & 1 != 0)
+    let processors: ProcessorSet = opcode.processors().collect();
+    runs(|index| processors.contains(TARGETS[index].processor))
 }
 
 pub(crate) fn is_branch(opcode: Opcode, target: &Target) -> bool {

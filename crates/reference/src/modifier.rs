@@ -1,7 +1,10 @@
 //! What each modifier means on a target.
 
 use serde::{Deserialize, Serialize};
-use wavefence_isa::{Class, Encoding, Feature, Form, Generation, Modifier, Target};
+use wavefence_isa::operation::{Crossbar, MemoryKind, Shape};
+use wavefence_isa::{
+    Class, Encoding, Feature, Form, Generation, HazardClass, Modifier, Opcode, Target, WmmaInput,
+};
 
 use crate::words::distinct;
 
@@ -16,7 +19,8 @@ const RETURNS: &str = "An atomic returns the old value, and so counts as a load.
 /// The modifier without which this form of an atomic would return nothing.
 pub(crate) fn returning_modifier(form: Form) -> Option<&'static str> {
     let ways = [(Modifier::Th, "th:TH_ATOMIC_RETURN"), (Modifier::Sc0, "sc0"), (Modifier::Glc, "glc")];
-    ways.into_iter().find(|way| form.is(Class::Returns) && form.modifiers().contains(way.0)).map(|way| way.1)
+    let applies = |modifier| form.is(Class::Returns) && form.modifiers().contains(modifier);
+    ways.into_iter().find_map(|(modifier, text)| applies(modifier).then_some(text))
 }
 
 /// What a modifier does to this form, or in general. With a value, it says what that value does.
@@ -40,7 +44,7 @@ pub fn explain_modifier(
     }
 }
 
-/// The modifiers whose meaning turns on the target and on the kind of access.
+/// The modifiers whose meaning depends on the target and on the kind of access.
 fn cache_bit(
     modifier: Modifier,
     value: Option<i64>,
@@ -101,7 +105,7 @@ fn cache_bit(
 }
 
 fn scope(value: Option<i64>, target: &Target) -> &'static str {
-    match (value, target.generation >= Generation::Gfx12 && !target.has(Feature::SupportsWgp)) {
+    match (value, target.has_unified_wgp()) {
         (Some(0), true) => "Coherent within the WGP, which covers a workgroup. It is the default.",
         (Some(0), false) => {
             "Coherent within the CU, which covers a workgroup only in CU mode. It is the default."
@@ -161,7 +165,15 @@ fn temporal_hint(value: Option<i64>, kind: Option<Class>) -> &'static str {
 fn plain(modifier: Modifier, form: Option<Form>, target: &Target) -> &'static str {
     use Modifier::*;
     let is = |class| form.is_some_and(|form| form.is(class));
-    let is_named = |part| form.is_some_and(|form| form.opcode().name().contains(part));
+    let (opcode, shape) = (form.map(Form::opcode), form.and_then(|form| Some(form.arithmetic()?.shape)));
+    let is_swizzle = opcode
+        .and_then(Opcode::memory)
+        .is_some_and(|memory| memory.kind == MemoryKind::Crossbar(Crossbar::Swizzle));
+    // The operand that is C in a dense MFMA holds the indices, so a sparse one adds to its destination.
+    let is_sparse = form.is_some_and(|form| form.is(Class::Mfma) && form.slots()[0].access.reads());
+    let is_mixed = matches!(shape, Some(Shape::Mixed | Shape::MixedHigh));
+    let has_either_sign = shape == Some(Shape::DotOfEitherSign)
+        || opcode.and_then(Opcode::wmma).is_some_and(|wmma| wmma.input == WmmaInput::Integer);
     let is_packed = form.is_some_and(|form| form.encoding() == Encoding::Vop3p);
     match modifier {
         Glc | Sc0 | Slc | Nt | Dlc | Scc | Sc1 | Th | Scope => unreachable!("a cache bit has its own words"),
@@ -177,9 +189,7 @@ fn plain(modifier: Modifier, form: Option<Form>, target: &Target) -> &'static st
         Addr64 => {
             "Two address VGPRs hold a 64-bit address, which is added to the descriptor's base with no check of the range."
         }
-        Offset if is_named("swizzle") => {
-            "The pattern in which lanes exchange their data, which swizzle() spells."
-        }
+        Offset if is_swizzle => "The pattern in which lanes exchange their data, which swizzle() spells.",
         Offset if is(Class::AlwaysGds) => "Chooses the counter or resource to work on.",
         Offset => "A number of bytes that is added to the address.",
         Offset0 => {
@@ -241,14 +251,14 @@ fn plain(modifier: Modifier, form: Option<Form>, target: &Target) -> &'static st
         MatrixBReuse => {
             "A hint that B is the same in the next or last multiplication, so that it need not be read twice."
         }
-        OpSel if is_named("permlane") => {
+        OpSel if opcode.is_some_and(|opcode| opcode.is(HazardClass::Permlane)) => {
             "The first bit lets inactive lanes be read. The second gives 0 for a lane that cannot be."
         }
-        OpSel | OpSelHi if is_named("mfma") => {
+        OpSel | OpSelHi if is(Class::Mfma) => {
             "op_sel and op_sel_hi together pick the byte of each scale register that is used."
         }
-        OpSel if is_named("_mix") => "For each 16-bit source, 1 takes the high half of its register.",
-        OpSelHi if is_named("_mix") => "For each source, 1 makes it a 16-bit value and 0 a 32-bit float.",
+        OpSel if is_mixed => "For each 16-bit source, 1 takes the high half of its register.",
+        OpSelHi if is_mixed => "For each source, 1 makes it a 16-bit value and 0 a 32-bit float.",
         OpSel if is(Class::Wmma) => "Which half of each register holds a 16-bit C and D.",
         OpSel if is_packed => {
             "For each source, the half that the low result uses: 0 is the low one, and the default."
@@ -257,7 +267,7 @@ fn plain(modifier: Modifier, form: Option<Form>, target: &Target) -> &'static st
             "For each source and then the destination, which part of the register is used: 1 is the high half."
         }
         OpSelHi => "For each source, the half that the high result uses: 1 is the high one, and the default.",
-        NegLo if is_named("_iu") => "For each of the first two sources, 1 makes its integers signed.",
+        NegLo if has_either_sign => "For each of the first two sources, 1 makes its integers signed.",
         NegLo if is(Class::Wmma) => "For each matrix, 1 negates it, or the low halves of a 16-bit A or B.",
         NegHi if is(Class::Wmma) => {
             "For a 16-bit A or B, 1 negates the high halves. For C, 1 takes its absolute value."
@@ -266,8 +276,8 @@ fn plain(modifier: Modifier, form: Option<Form>, target: &Target) -> &'static st
         NegHi => "For each source, 1 negates the value that the high result uses.",
         Cbsz if is(Class::MixedFormats) => "The element type of A: 0 is FP8, 1 BF8, 2 FP6, 3 BF6 and 4 FP4.",
         Blgp if is(Class::MixedFormats) => "The element type of B: 0 is FP8, 1 BF8, 2 FP6, 3 BF6 and 4 FP4.",
-        Cbsz if is_named("smfmac") => "At 0, abid picks the set of indices. Otherwise the first set is used.",
-        Abid if is_named("smfmac") => "Which set of indices in the index register is used.",
+        Cbsz if is_sparse => "At 0, abid picks the set of indices. Otherwise the first set is used.",
+        Abid if is_sparse => "Which set of indices in the index register is used.",
         Cbsz => "One block of A is shared among groups of 2 to this power blocks.",
         Abid => "Which block of A in each group is shared, when cbsz is not 0.",
         Blgp => {

@@ -96,7 +96,7 @@ pub(crate) fn own_opcodes(target: &Target) -> Vec<(Opcode, Vec<&'static str>)> {
 }
 
 /// An operation of one target, with every name that may be its own on another.
-pub(crate) struct Operation<'t> {
+pub(crate) struct Synonyms<'t> {
     opcode: Opcode,
     target: &'t Target,
     meaning: String,
@@ -104,12 +104,12 @@ pub(crate) struct Operation<'t> {
     candidates: Vec<Opcode>,
 }
 
-impl<'t> Operation<'t> {
+impl<'t> Synonyms<'t> {
     pub fn new(opcode: Opcode, target: &'t Target) -> Self {
         let near = distinct([opcode].into_iter().chain(opcode.other_names()));
         let candidates =
             distinct(near.iter().copied().chain(near[1..].iter().flat_map(|name| name.other_names())));
-        Operation { opcode, target, meaning: meaning(opcode, target.generation), candidates }
+        Synonyms { opcode, target, meaning: meaning(opcode, target.generation), candidates }
     }
 
     /// Its name on another target, and whether that instruction does something different.

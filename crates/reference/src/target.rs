@@ -2,7 +2,7 @@
 
 use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
-use wavefence_isa::{Counter, Feature, Form, Generation, Modifier, Opcode, RegFile, Target, Wait};
+use wavefence_isa::{Counter, Feature, Form, Modifier, Opcode, RegFile, Target, Wait};
 
 use crate::words::listed;
 use crate::{CacheLevel, Capability, ModifierEntry, cache, capability, counter_meaning, explain_modifier};
@@ -103,7 +103,7 @@ fn facts(target: &Target) -> Vec<Fact> {
         target.register_count(RegFile::Sgpr),
         target.register_count(RegFile::Ttmp)
     );
-    let scratch = match (target.has(Feature::ArchitectedFlatScratch), target.generation >= Generation::Gfx9) {
+    let scratch = match (target.has(Feature::ArchitectedFlatScratch), target.has(Feature::FlatScratchInsts)) {
         (true, _) => "scratch_* instructions, whose base the hardware sets",
         (false, true) => "buffer_* instructions, or scratch_* with +enable-flat-scratch",
         (false, false) => "buffer_* instructions",

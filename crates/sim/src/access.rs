@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use wavefence_isa::RegRange;
+use wavefence_isa::operation::sign_extend;
 use wavefence_machine::InstId;
 
-use crate::number::{ones, sign_extend};
+use crate::number::ones;
 use crate::registers::nth;
 use crate::{Atomic, Registers};
 

@@ -1,20 +1,22 @@
 //! The read-modify-write operations of memory and of LDS.
 
+use wavefence_isa::operation::{AtomicFormula, ValueType};
+
 use crate::access::from_bytes;
-use crate::alu::{Name, max_number, min_number};
-use crate::number::{F32, F64, Mode, Type};
+use crate::alu::{max_number, min_number};
+use crate::number::{FloatFormat, Mode};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Atomic {
-    formula: fn(&Operands) -> u64,
-    ty: Type,
+    function: fn(&Operands) -> u64,
+    ty: ValueType,
     /// Two values of 16 bits, each on its own.
     is_packed: bool,
     pub(crate) mode: Mode,
 }
 
 struct Operands {
-    ty: Type,
+    ty: ValueType,
     mode: Mode,
     old: u64,
     data: u64,
@@ -39,66 +41,49 @@ impl Operands {
 }
 
 impl Atomic {
-    /// Takes what follows `ds_` or `_atomic_`, without `_rtn`.
-    pub(crate) fn named(name: &str) -> Option<Atomic> {
-        let (stem, ty) = Name::split(name).map_or_else(|| untyped(name), |name| (name.stem, name.source));
-        let formula: fn(&Operands) -> u64 = match (stem.trim_end_matches("_num"), ty.is_float()) {
-            ("swap" | "wrxchg" | "storexchg", _) => |x| x.data,
-            ("cmpswap" | "cmpstore", _) => |x| x.exchange(x.second, x.data),
-            ("cmpst", _) => |x| x.exchange(x.data, x.second),
-            ("add" | "pk_add", true) => |x| x.float(|old, data| x.ty.fused(old, 1.0, data)),
-            ("min", true) => |x| x.float(min_number),
-            ("max", true) => |x| x.float(max_number),
-            ("add", _) => |x| x.old.wrapping_add(x.data),
-            ("sub", _) => |x| x.old.wrapping_sub(x.data),
-            ("rsub" | "subrev", _) => |x| x.data.wrapping_sub(x.old),
-            ("csub" | "sub_clamp", _) => |x| x.old.saturating_sub(x.data),
-            ("cond_sub", _) => |x| x.old.checked_sub(x.data).unwrap_or(x.old),
-            ("wrap", _) => |x| x.old.checked_sub(x.data).unwrap_or(x.old + x.second),
-            ("min", _) => |x| x.ty.extend(x.old).min(x.ty.extend(x.data)) as u64,
-            ("max", _) => |x| x.ty.extend(x.old).max(x.ty.extend(x.data)) as u64,
-            ("and", _) => |x| x.old & x.data,
-            ("or", _) => |x| x.old | x.data,
-            ("xor", _) => |x| x.old ^ x.data,
-            ("mskor", _) => |x| x.old & !x.data | x.second,
-            ("inc", _) => |x| if x.old >= x.data { 0 } else { x.old + 1 },
-            ("dec", _) => |x| if x.old == 0 || x.old > x.data { x.data } else { x.old - 1 },
-            _ => return None,
+    pub(crate) fn new(formula: AtomicFormula, ty: ValueType, mode: Mode) -> Atomic {
+        use AtomicFormula::*;
+        let function: fn(&Operands) -> u64 = match formula {
+            Swap => |x| x.data,
+            CompareSwap => |x| x.exchange(x.second, x.data),
+            CompareSwapReversed => |x| x.exchange(x.data, x.second),
+            Add if !ty.is_float() => |x| x.old.wrapping_add(x.data),
+            Add | PackedAdd => |x| x.float(|old, data| x.ty.fused(old, 1.0, data)),
+            Sub => |x| x.old.wrapping_sub(x.data),
+            SubReversed => |x| x.data.wrapping_sub(x.old),
+            SubSaturated => |x| x.old.saturating_sub(x.data),
+            SubConditional => |x| x.old.checked_sub(x.data).unwrap_or(x.old),
+            Wrap => |x| x.old.checked_sub(x.data).unwrap_or(x.old + x.second),
+            Min if ty.is_float() => |x| x.float(min_number),
+            Max if ty.is_float() => |x| x.float(max_number),
+            Min => |x| x.ty.extend(x.old).min(x.ty.extend(x.data)) as u64,
+            Max => |x| x.ty.extend(x.old).max(x.ty.extend(x.data)) as u64,
+            And => |x| x.old & x.data,
+            Or => |x| x.old | x.data,
+            Xor => |x| x.old ^ x.data,
+            MaskOr => |x| x.old & !x.data | x.second,
+            Increment => |x| if x.old >= x.data { 0 } else { x.old + 1 },
+            Decrement => |x| if x.old == 0 || x.old > x.data { x.data } else { x.old - 1 },
         };
-        Some(Atomic { formula, ty, is_packed: stem == "pk_add", mode: Mode(Mode::DENORMALS) })
+        Atomic { function, ty, is_packed: formula == PackedAdd, mode }
     }
 
     pub fn bytes(&self) -> u8 {
         (self.ty.bits() / 8).max(4) as u8
     }
 
-    pub(crate) fn is_single_precision(&self) -> bool {
-        self.ty == F32
-    }
-
     /// Updates `memory`, and leaves its old bytes at the start of `data`, which holds the operands.
     pub fn apply(&self, memory: &mut [u8], data: &mut [u8]) {
-        let Atomic { formula, ty, mode, .. } = *self;
+        let Atomic { function, ty, mode, .. } = *self;
         let len = memory.len();
         let second = data.get(len..2 * len).map_or(0, from_bytes);
         let (old, operand) = (from_bytes(memory), from_bytes(&data[..len]));
         let part = |at: u32| {
             let (old, data) = (old >> at & ty.mask(), operand >> at & ty.mask());
-            (formula(&Operands { ty, mode, old, data, second }) & ty.mask()) << at
+            (function(&Operands { ty, mode, old, data, second }) & ty.mask()) << at
         };
         let new = if self.is_packed { part(0) | part(16) } else { part(0) };
         data[..len].copy_from_slice(memory);
         memory.copy_from_slice(&new.to_le_bytes()[..len]);
-    }
-}
-
-/// The names from before gfx11 carry their type in a first letter and in `_x2`.
-fn untyped(name: &str) -> (&str, Type) {
-    let (name, bits) = name.strip_suffix("_x2").map_or((name, 32), |name| (name, 64));
-    match name.split_at_checked(1) {
-        Some(("s", stem @ ("min" | "max"))) => (stem, Type::Signed(bits)),
-        Some(("u", stem @ ("min" | "max"))) => (stem, Type::Unsigned(bits)),
-        Some(("f", stem)) => (stem, if bits == 32 { F32 } else { F64 }),
-        _ => (name, Type::Unsigned(bits)),
     }
 }

@@ -13,8 +13,14 @@ pub struct Fault {
     pub at: Option<InstId>,
     /// The other party to a race, and what it has yet to do.
     pub other: Option<(InstId, &'static str)>,
-    /// The wave and the workgroup.
-    pub place: Option<(usize, [u32; 3])>,
+    pub wave: Option<WaveId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WaveId {
+    /// Within its workgroup.
+    pub index: usize,
+    pub workgroup: [u32; 3],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +40,7 @@ pub enum FaultKind {
 
 impl FaultKind {
     pub(crate) fn because(self, message: impl Into<String>) -> Fault {
-        Fault { kind: self, message: message.into(), at: None, other: None, place: None }
+        Fault { kind: self, message: message.into(), at: None, other: None, wave: None }
     }
 }
 
@@ -65,10 +71,10 @@ impl Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
-        match self.place {
-            Some((wave, [x, 0, 0])) => write!(f, " (wave {wave} of workgroup {x})"),
-            Some((wave, [x, y, z])) => write!(f, " (wave {wave} of workgroup {x},{y},{z})"),
-            None => Ok(()),
+        let Some(WaveId { index, workgroup }) = self.wave else { return Ok(()) };
+        match workgroup {
+            [x, 0, 0] => write!(f, " (wave {index} of workgroup {x})"),
+            [x, y, z] => write!(f, " (wave {index} of workgroup {x},{y},{z})"),
         }
     }
 }

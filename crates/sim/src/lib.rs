@@ -5,7 +5,7 @@
 //!   wait and barrier as a [`Step`].
 //! - `system` is the rest of the machine: the queues behind the counters, memory, and workgroups.
 //!
-//! It takes instructions and their operands from `wavefence_isa`, and nothing that the wait analysis
+//! It takes instructions, their operands and what they compute from `wavefence_isa`, and nothing that the wait analysis
 //! reasons with, so that it can judge that analysis.
 
 mod access;
@@ -23,8 +23,8 @@ mod wave;
 pub use access::{Access, Destination, Piece, Space, Unit};
 pub use atomic::Atomic;
 pub use code::Code;
-pub use fault::{Fault, FaultKind};
+pub use fault::{Fault, FaultKind, WaveId};
 pub use launch::{Argument, Launch, Statistics, run};
 pub use registers::Registers;
 pub use system::Stream;
-pub use wave::{Step, Wave};
+pub use wave::{Barrier, Step, Wave};

@@ -1,24 +1,10 @@
-//! The types that mnemonics name, and floating-point formats with their rounding and flushing.
+//! Floating-point formats, with their rounding and flushing.
 //!
 //! Every float is computed as an `f64`. A narrower sum is first rounded to odd, which keeps enough
 //! for the final rounding to be the only one that shows.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Type {
-    Unsigned(u8),
-    Signed(u8),
-    Float { bits: u8, fraction: u8 },
-}
-
-pub const U16: Type = Type::Unsigned(16);
-pub const U32: Type = Type::Unsigned(32);
-pub const U64: Type = Type::Unsigned(64);
-pub const I16: Type = Type::Signed(16);
-pub const I32: Type = Type::Signed(32);
-pub const F16: Type = Type::Float { bits: 16, fraction: 10 };
-pub const BF16: Type = Type::Float { bits: 16, fraction: 7 };
-pub const F32: Type = Type::Float { bits: 32, fraction: 23 };
-pub const F64: Type = Type::Float { bits: 64, fraction: 52 };
+use wavefence_isa::operation::ValueType::{self, BF16, F16, F32, F64};
+use wavefence_isa::operation::low_bits;
 
 /// In the order of their values in the MODE register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,30 +30,30 @@ impl Mode {
     }
 
     /// Single precision has the low two bits of a pair of fields. Half and double share the others.
-    fn field(self, first: u32, ty: Type) -> u32 {
+    fn field(self, first: u32, ty: ValueType) -> u32 {
         self.0 >> (first + if ty == F32 { 0 } else { 2 }) & 3
     }
 
-    pub fn rounding(self, ty: Type) -> Rounding {
+    pub fn rounding(self, ty: ValueType) -> Rounding {
         use Rounding::*;
         if ty == BF16 { NearestEven } else { [NearestEven, Up, Down, TowardZero][self.field(0, ty) as usize] }
     }
 
-    pub fn flushes_inputs(self, ty: Type) -> bool {
+    pub fn flushes_inputs(self, ty: ValueType) -> bool {
         ty != BF16 && self.field(4, ty) & 1 == 0
     }
 
-    pub fn flushes_results(self, ty: Type) -> bool {
+    pub fn flushes_results(self, ty: ValueType) -> bool {
         ty != BF16 && self.field(4, ty) & 2 == 0
     }
 
     /// The value of an operand.
-    pub fn read(self, ty: Type, bits: u64) -> f64 {
+    pub fn read(self, ty: ValueType, bits: u64) -> f64 {
         ty.widen(if self.flushes_inputs(ty) { ty.flush(bits) } else { bits })
     }
 
     /// The bits of a result.
-    pub fn write(self, ty: Type, value: f64) -> u64 {
+    pub fn write(self, ty: ValueType, value: f64) -> u64 {
         let mut bits = ty.round(value, self.rounding(ty));
         if ty == F16 && self.has(Mode::FP16_OVERFLOW) && value.is_finite() && ty.widen(bits).is_infinite() {
             bits -= 1;
@@ -76,89 +62,61 @@ impl Mode {
     }
 }
 
-impl Type {
-    /// Reads one word of a mnemonic, such as `u24` or `bf16`.
-    pub fn named(word: &str) -> Option<Type> {
-        let width = || word.get(1..)?.parse().ok().filter(|bits| matches!(bits, 4 | 8 | 16 | 24 | 32 | 64));
-        match (word, word.as_bytes().first()?) {
-            ("f16", _) => Some(F16),
-            ("bf16", _) => Some(BF16),
-            ("f32", _) => Some(F32),
-            ("f64", _) => Some(F64),
-            (_, b'u' | b'b') => width().map(Type::Unsigned),
-            (_, b'i') => width().map(Type::Signed),
-            _ => None,
+/// What a float type does with bits.
+pub trait FloatFormat: Copy {
+    fn fraction_bits(self) -> u32;
+    fn infinity(self) -> u64;
+    fn bias(self) -> i32;
+    /// The exponent field, with its bias.
+    fn exponent(self, bits: u64) -> i32;
+    fn smallest_normal(self) -> f64;
+    fn is_signalling(self, bits: u64) -> bool;
+    /// Turns a denormal into the zero of its sign.
+    fn flush(self, bits: u64) -> u64;
+    /// Exact, except that a NaN becomes quiet.
+    fn widen(self, bits: u64) -> f64;
+    /// The bits of the value in this format. A double has been rounded already.
+    fn round(self, value: f64, rounding: Rounding) -> u64;
+    /// `a * b + c`, fit to be rounded to this type. The factors of a narrow type multiply exactly.
+    fn fused(self, a: f64, b: f64, c: f64) -> f64;
+}
+
+impl FloatFormat for ValueType {
+    fn fraction_bits(self) -> u32 {
+        match self {
+            BF16 => 7,
+            F16 => 10,
+            F32 => 23,
+            F64 => 52,
+            _ => 0,
         }
-    }
-
-    pub fn bits(self) -> u32 {
-        let (Type::Unsigned(bits) | Type::Signed(bits) | Type::Float { bits, .. }) = self;
-        bits.into()
-    }
-
-    pub fn is_float(self) -> bool {
-        matches!(self, Type::Float { .. })
-    }
-
-    pub fn is_signed(self) -> bool {
-        matches!(self, Type::Signed(_))
-    }
-
-    pub fn mask(self) -> u64 {
-        low_bits(self.bits())
-    }
-
-    pub fn sign_bit(self) -> u64 {
-        1 << (self.bits() - 1)
-    }
-
-    /// The integer that the low bits stand for.
-    pub fn extend(self, bits: u64) -> i128 {
-        if self.is_signed() { sign_extend(bits, self.bits()).into() } else { (bits & self.mask()).into() }
-    }
-
-    /// The nearest integer that this type holds.
-    pub fn saturate(self, value: i128) -> i128 {
-        let lowest = if self.is_signed() { -i128::from(self.sign_bit()) } else { 0 };
-        value.clamp(lowest, lowest + i128::from(self.mask()))
-    }
-
-    pub fn fraction_bits(self) -> u32 {
-        if let Type::Float { fraction, .. } = self { fraction.into() } else { 0 }
     }
 
     fn infinity(self) -> u64 {
         self.mask() >> 1 & !low_bits(self.fraction_bits())
     }
 
-    pub fn bias(self) -> i32 {
+    fn bias(self) -> i32 {
         (self.infinity() >> self.fraction_bits() >> 1) as i32
     }
 
-    /// The exponent field, with its bias.
-    pub fn exponent(self, bits: u64) -> i32 {
+    fn exponent(self, bits: u64) -> i32 {
         ((bits & self.infinity()) >> self.fraction_bits()) as i32
     }
 
-    pub fn smallest_normal(self) -> f64 {
+    fn smallest_normal(self) -> f64 {
         power_of_two(1 - self.bias())
     }
 
-    pub fn is_nan(self, bits: u64) -> bool {
-        bits & self.mask() >> 1 > self.infinity()
+    fn is_signalling(self, bits: u64) -> bool {
+        bits & self.mask() >> 1 > self.infinity() && bits >> (self.fraction_bits() - 1) & 1 == 0
     }
 
-    pub fn is_signalling(self, bits: u64) -> bool {
-        self.is_nan(bits) && bits >> (self.fraction_bits() - 1) & 1 == 0
-    }
-
-    /// Turns a denormal into the zero of its sign.
-    pub fn flush(self, bits: u64) -> u64 {
+    fn flush(self, bits: u64) -> u64 {
         if bits & self.infinity() == 0 { bits & self.sign_bit() } else { bits }
     }
 
-    /// Exact, except that a NaN becomes quiet.
-    pub fn widen(self, bits: u64) -> f64 {
+    fn widen(self, bits: u64) -> f64 {
         let (fraction_bits, negative) = (self.fraction_bits(), bits & self.sign_bit() != 0);
         let fraction = bits & low_bits(fraction_bits);
         let magnitude = if bits & self.infinity() == self.infinity() {
@@ -174,8 +132,7 @@ impl Type {
         if negative { -magnitude } else { magnitude }
     }
 
-    /// The bits of the value in this format. A double has been rounded already.
-    pub fn round(self, value: f64, rounding: Rounding) -> u64 {
+    fn round(self, value: f64, rounding: Rounding) -> u64 {
         if self == F64 {
             return value.to_bits();
         }
@@ -196,8 +153,7 @@ impl Type {
         sign | ((((exponent - lowest) as u64) << fraction_bits) + steps as u64).min(most)
     }
 
-    /// `a * b + c`, fit to be rounded to this type. The factors of a narrow type multiply exactly.
-    pub fn fused(self, a: f64, b: f64, c: f64) -> f64 {
+    fn fused(self, a: f64, b: f64, c: f64) -> f64 {
         if self == F64 {
             return a.mul_add(b, c);
         }
@@ -211,15 +167,6 @@ impl Type {
             _ => sum,
         }
     }
-}
-
-/// A mask of up to 64 bits.
-pub fn low_bits(count: u32) -> u64 {
-    u64::MAX.checked_shr(64 - count.min(64)).unwrap_or(0)
-}
-
-pub fn sign_extend(bits: u64, width: u32) -> i64 {
-    (bits << (64 - width)) as i64 >> (64 - width)
 }
 
 /// The positions of the bits that are set, lowest first.
@@ -236,19 +183,26 @@ pub fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }
 
-/// A fraction from 0.5 up to 1 and an exponent. Zeros, infinities and NaNs have exponent 0.
-pub fn frexp(value: f64) -> (f64, i32) {
+pub struct Decomposed {
+    /// From 0.5 up to 1.
+    pub fraction: f64,
+    pub exponent: i32,
+}
+
+/// Zeros, infinities and NaNs have exponent 0.
+pub fn frexp(value: f64) -> Decomposed {
     if value == 0.0 || !value.is_finite() {
-        return (value, 0);
+        return Decomposed { fraction: value, exponent: 0 };
     }
     let boost = if value.is_subnormal() { 64 } else { 0 };
     let bits = (value * power_of_two(boost)).to_bits();
-    (f64::from_bits(bits & !F64.infinity() | 0.5f64.to_bits()), F64.exponent(bits) - 1022 - boost)
+    let fraction = f64::from_bits(bits & !F64.infinity() | 0.5f64.to_bits());
+    Decomposed { fraction, exponent: F64.exponent(bits) - 1022 - boost }
 }
 
 /// Rounds once, even where the result is denormal.
 pub fn ldexp(value: f64, by: i32) -> f64 {
-    let (fraction, exponent) = frexp(value);
+    let Decomposed { fraction, exponent } = frexp(value);
     let exponent = exponent.saturating_add(by).clamp(-1100, 1100);
     fraction * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2)
 }

@@ -360,10 +360,7 @@ impl Interpreter<'_> {
 
 /// Whether another wave can tell when this instruction runs, or it reads what another wave sent.
 pub(crate) fn may_order_memory(inst: &Instruction) -> bool {
-    let is_coherent =
-        [Modifier::Glc, Modifier::Sc0, Modifier::Sc1, Modifier::Dlc, Modifier::Scc, Modifier::Scope]
-            .into_iter()
-            .any(|bit| inst.modifiers.has(bit));
+    let is_coherent = !inst.modifiers.present().is_disjoint(Modifier::COHERENCE_BITS);
     let is_plain_load = |event| {
         let loads =
             Event::VectorLoad | Event::Sample | Event::Bvh | Event::FlatLoad | Event::Lds | Event::ScalarLoad;

@@ -222,7 +222,7 @@ fn modifier_in(term: &str, target: &Target) -> Option<(Modifier, Option<i64>)> {
 }
 
 fn is_cache_bit(name: &str) -> bool {
-    ["glc", "slc", "dlc", "scc", "sc0", "sc1", "nt", "nv", "th", "scope"].contains(&name)
+    Modifier::named(name).is_some_and(|modifier| Modifier::CACHE_BITS.contains(modifier))
 }
 
 /// The words of a line before its comment, each with its offset. `th:TH_LOAD_NT` is one word.

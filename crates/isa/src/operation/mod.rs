@@ -99,6 +99,10 @@ impl Opcode {
     pub fn operation(self) -> Operation {
         table::OPERATIONS[self.index()]
     }
+
+    pub fn memory(self) -> Option<Memory> {
+        if let Operation::Memory(memory) = self.operation() { Some(memory) } else { None }
+    }
 }
 
 impl Form {

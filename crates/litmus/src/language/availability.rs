@@ -35,8 +35,9 @@ pub fn ordered_after(test: &Test, events: &[Event], before: &Relation, write: us
             let looks = event.acquires() && event.carries_writes
                 || is_access(own) && event.read.is_some() && event.ordering.is_some();
             let sources = from_available.into_iter().chain(reaching(&visible));
-            let common =
-                sources.filter(|it| looks && holds(event.scope, own, it.0)).map(|it| it.1.min(event.scope));
+            let common = sources
+                .filter(|&(source, _)| looks && holds(event.scope, own, source))
+                .map(|(_, scope)| scope.min(event.scope));
             let new =
                 (available[own].max(makes_available.then_some(event.scope)), visible[own].max(common.max()));
             has_grown |= new != (available[own], visible[own]);

@@ -187,7 +187,9 @@ impl Candidate<'_> {
 
     /// Happens-before, for the address space of an access.
     fn before_for(&self, access: usize) -> &Relation {
-        &self.before.iter().rfind(|it| self.is_in(access, it.0)).unwrap_or(&self.before[0]).1
+        let (_, before) =
+            self.before.iter().rfind(|&&(view, _)| self.is_in(access, view)).unwrap_or(&self.before[0]);
+        before
     }
 
     fn location_order(&self) -> Relation {
@@ -240,7 +242,7 @@ impl Candidate<'_> {
                 }
             }
         };
-        self.before.iter().all(|it| it.1.is_irreflexive()) && self.all().all(is_justified)
+        self.before.iter().all(|(_, before)| before.is_irreflexive()) && self.all().all(is_justified)
     }
 
     /// Each order of a location's writes that agrees with happens-before, and keeps updates atomic.

@@ -44,9 +44,16 @@ struct Walk {
     next: InstId,
     results: Vec<Datum>,
     events: Vec<Event>,
-    /// The blocks on the way here, less the loops. Each has the phis that it has had since memory changed.
-    blocks: Vec<(BlockId, Vec<Vec<Datum>>)>,
+    /// The blocks on the way here, less the loops.
+    blocks: Vec<Visited>,
     steps: usize,
+}
+
+#[derive(Clone)]
+struct Visited {
+    block: BlockId,
+    /// The values that its phis have had since memory last changed. A repeat is a spin loop.
+    phis: Vec<Vec<Datum>>,
 }
 
 /// The error is the construct that has no meaning here.
@@ -120,7 +127,7 @@ impl Interpreter<'_> {
     fn datum(&self, walk: &Walk, value: Value) -> Known<Datum> {
         Ok(match (value.kind, self.module.constant(value)) {
             (ValueKind::Argument(at), _) => {
-                Datum::Pointer(self.test.threads[walk.thread].bindings[at as usize].1)
+                Datum::Pointer(self.test.threads[walk.thread].bindings[at as usize].location)
             }
             (ValueKind::Inst(id), _) => walk.results[id.index()].clone(),
             (_, Some(&Constant::Int(bits) | &Constant::Float(bits))) => Datum::Number(Some(bits)),
@@ -183,12 +190,13 @@ impl Interpreter<'_> {
             let edge = self.module[blocks].iter().position(|&it| it == inst.block).ok_or("this phi")?;
             phis.push(self.datum(&walk, self.module[values][edge])?);
         }
-        let depth = walk.blocks.iter().position(|it| it.0 == target).unwrap_or(walk.blocks.len());
-        walk.blocks.resize(depth + 1, (target, Vec::new()));
-        if walk.blocks[depth].1.contains(&phis) {
+        let depth =
+            walk.blocks.iter().position(|visited| visited.block == target).unwrap_or(walk.blocks.len());
+        walk.blocks.resize(depth + 1, Visited { block: target, phis: Vec::new() });
+        if walk.blocks[depth].phis.contains(&phis) {
             return Ok(Some(walk.end(Ending::Spinning, Vec::new())));
         }
-        walk.blocks[depth].1.push(phis.clone());
+        walk.blocks[depth].phis.push(phis.clone());
         walk.next = function[target].first;
         phis.into_iter().for_each(|it| walk.define(it));
         walks.push(walk);
@@ -285,7 +293,7 @@ impl Interpreter<'_> {
             let mut walk = walk.clone();
             if let Some(written) = event.written.filter(|&it| event.read != Some(it)) {
                 self.written.push((location, written));
-                walk.blocks.iter_mut().for_each(|it| it.1.clear());
+                walk.blocks.iter_mut().for_each(|visited| visited.phis.clear());
             }
             walk.events.push(event);
             walk.define(result);
@@ -309,7 +317,7 @@ impl Interpreter<'_> {
             let event =
                 self.event(inst, walk, half(count), Some(Ordering::Monotonic), SyncScope::default())?;
             walk.events.push(Event { scope: Scope::Workgroup, ..event });
-            walk.blocks.iter_mut().for_each(|it| it.1.clear());
+            walk.blocks.iter_mut().for_each(|visited| visited.phis.clear());
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 //! Only a read can tell that a clean line was evicted. So eviction is no step of its own: a read may go
 //! past any clean line.
 
-use super::operation::Place;
+use super::request::Address;
 use super::topology::{Levels, Topology};
 
 /// The number of a value in the search's table.
@@ -70,8 +70,11 @@ impl Caches {
 
     /// Each as its cache and its location.
     pub fn dirty(&self) -> impl Iterator<Item = (usize, usize)> {
-        let dirty =
-            self.lines.iter().enumerate().filter(|it| matches!(Line::unpacked(*it.1), Line::Dirty(_)));
+        let dirty = self
+            .lines
+            .iter()
+            .enumerate()
+            .filter(|&(_, &line)| matches!(Line::unpacked(line), Line::Dirty(_)));
         dirty.map(|(index, _)| (index / self.locations, index % self.locations))
     }
 
@@ -116,10 +119,10 @@ impl Caches {
         &mut self,
         topology: &Topology,
         path: &[usize],
-        place: Place,
+        place: Address,
         depth: usize,
     ) -> Option<ValueId> {
-        let Place { location, passes, .. } = place;
+        let Address { location, passes, .. } = place;
         let is_passed = |cache: usize| topology.caches[cache].level & passes != 0;
         if is_passed(path[depth]) {
             return None;
@@ -144,7 +147,7 @@ impl Caches {
         &mut self,
         topology: &Topology,
         path: &[usize],
-        place: Place,
+        place: Address,
         value: ValueId,
         leaves_copies: bool,
     ) -> usize {

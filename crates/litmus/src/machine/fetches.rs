@@ -9,7 +9,7 @@
 //! A trace keeps the fetches whose copies are read.
 
 use super::caches::{Caches, Line};
-use super::operation::Action;
+use super::request::Action;
 use super::runner::Stop;
 use super::{Machine, Move, State};
 use crate::test::Read;

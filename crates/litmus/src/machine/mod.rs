@@ -5,7 +5,7 @@
 
 mod caches;
 mod fetches;
-mod operation;
+mod request;
 mod runner;
 mod topology;
 mod trace;
@@ -17,7 +17,7 @@ use std::rc::Rc;
 
 use caches::{Caches, ValueId};
 use fetches::Lines;
-use operation::{Action, Operation, Route};
+use request::{Action, Request, Route};
 use runner::{Driver, Input, Runner, Stop};
 use rustc_hash::{FxHashMap, FxHashSet};
 use topology::Threads;
@@ -162,7 +162,7 @@ impl Machine<'_> {
                 ((seen.len() * state_bytes + self.runner_bytes) >> 20, MOST_MIB, "MiB of states"),
                 (self.driver.work, work::MOST_STEPS, "steps of work"),
             ];
-            if let Some((_, most, what)) = sizes.into_iter().find(|row| row.0 > row.1) {
+            if let Some((_, most, what)) = sizes.into_iter().find(|(size, most, _)| size > most) {
                 self.limit = Some(format!("the limit of {most} {what}"));
                 break;
             }
@@ -293,7 +293,7 @@ impl Machine<'_> {
         self.driver.test.columns.iter().map(|column| value(column.source)).collect()
     }
 
-    fn path(&self, thread: usize, operation: &Operation, is_lds: bool) -> &[usize] {
+    fn path(&self, thread: usize, operation: &Request, is_lds: bool) -> &[usize] {
         let path = &self.driver.topology.paths[thread][usize::from(operation.route == Route::Scalar)];
         if is_lds { &path[path.len() - 1..] } else { path }
     }
@@ -320,7 +320,7 @@ impl Machine<'_> {
                 self.threads().filter(|it| self.driver.topology.in_order_with[thread] & 1 << it != 0);
             // While another wave's accesses are in the CU's pipeline, none of this one's can pass them.
             let is_held = mates.any(|mate| self.runner(state, mate).queue.iter().any(|it| it.has_entered));
-            let needs_pipeline = |before: &[Operation]| before.iter().any(Operation::is_pending_vector);
+            let needs_pipeline = |before: &[Request]| before.iter().any(Request::is_pending_vector);
             for (index, operation) in runner.queue.iter().enumerate() {
                 let is_awaited = || match runner.stop {
                     Stop::Waiting(_, wait) => self.driver.is_over_count(runner, index, wait),
@@ -353,7 +353,7 @@ impl Machine<'_> {
             let input = match runner.stop {
                 Stop::Racing(_) => Some(Input::Overtake),
                 Stop::Barrier { signals: true, .. } => {
-                    let waits = runner.queue.iter().any(Operation::holds_back);
+                    let waits = runner.queue.iter().any(Request::holds_back);
                     (!(waits || is_held && needs_pipeline(&runner.queue))).then_some(Input::Barrier)
                 }
                 Stop::Barrier { .. } => (state.released & 1 << thread != 0).then_some(Input::Barrier),
@@ -396,7 +396,7 @@ impl Machine<'_> {
         &mut self,
         caches: &mut Caches,
         thread: usize,
-        operation: &Operation,
+        operation: &Request,
         depth: usize,
     ) -> Option<Change> {
         let mut change = Change::default();

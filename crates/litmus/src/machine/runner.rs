@@ -4,16 +4,17 @@
 //! can, and the search interleaves only what is left: operations taking effect, barriers and races.
 
 use rustc_hash::FxHashMap;
-use wavefence_isa::{Counter, Generation, Modifier, RegFile, RegRange, Wait};
+use wavefence_isa::operation::{Control, MemoryKind, Segment};
+use wavefence_isa::{Counter, Modifier, Operation, RegFile, RegRange, Wait};
 use wavefence_machine::{InstId, Program};
-use wavefence_sim::{Access, Atomic, Code, FaultKind, Piece, Space, Step, Stream, Unit, Wave};
+use wavefence_sim::{Access, Atomic, Barrier, Code, FaultKind, Piece, Space, Step, Stream, Unit, Wave};
 use wavefence_text::Diagnostic;
 
 use super::fetches::Lines;
-use super::operation::{Action, Operation, Place, Route};
-use super::topology::Topology;
+use super::request::{Action, Address, Request, Route};
+use super::topology::{Maintenance, Topology};
 use super::work;
-use crate::test::{Read, Test};
+use crate::test::{Binding, Read, Test};
 
 const MOST_IN_FLIGHT: usize = 24;
 const MOST_INSTRUCTIONS: usize = 5_000;
@@ -23,7 +24,7 @@ const RETURN_ADDRESS: RegRange = RegRange::new(RegFile::Sgpr, 30, 2);
 pub struct Runner {
     pub wave: Wave,
     /// Oldest first.
-    pub queue: Vec<Operation>,
+    pub queue: Vec<Request>,
     pub stop: Stop,
 }
 
@@ -62,7 +63,7 @@ pub enum Input {
 pub enum Event {
     /// The input has been taken, and the wave has yet to run on.
     Took,
-    Issued(Operation),
+    Issued(Request),
     Passed(InstId),
     Ended,
 }
@@ -108,7 +109,7 @@ impl Runner {
     }
 
     fn retire(&mut self, index: usize) {
-        let Operation { inst, destination, data, .. } = self.queue.remove(index);
+        let Request { inst, destination, data, .. } = self.queue.remove(index);
         let access = Access {
             inst,
             unit: Unit::Vector,
@@ -126,7 +127,7 @@ impl Runner {
 
     /// A result stays away as long as it may. What has none leaves as soon as it can, which nothing can tell.
     fn retire_unseen(&mut self) {
-        let is_unseen = |it: &Operation, stop| it.destination.is_none() || stop == Stop::Ended;
+        let is_unseen = |it: &Request, stop| it.destination.is_none() || stop == Stop::Ended;
         while let Some(index) =
             (0..self.queue.len()).find(|&at| is_unseen(&self.queue[at], self.stop) && self.can_arrive(at))
         {
@@ -159,8 +160,11 @@ impl<'a> Driver<'a> {
         };
         let ends = starts.iter().zip(&functions).map(end).collect();
         let code = Code::new(program, functions[0]);
-        let names = || program.ids().filter_map(|id| program.form(id)).map(|form| form.opcode().name());
-        let has_scalar_loads = names().any(|it| it.starts_with("s_load") || it.starts_with("s_buffer_load"));
+        let has_scalar_loads =
+            program.ids().filter_map(|id| program.form(id)?.opcode().memory()).any(|memory| {
+                memory.kind == MemoryKind::Load
+                    && matches!(memory.segment, Segment::Scalar | Segment::ScalarBuffer)
+            });
         let topology = Topology::new(&code.target, &test.threads, has_scalar_loads);
         let sizes = test.locations.iter().map(|it| it.bytes).collect();
         Ok(Driver {
@@ -177,7 +181,7 @@ impl<'a> Driver<'a> {
         })
     }
 
-    pub fn counter_of(&self, operation: &Operation) -> Option<Counter> {
+    pub fn counter_of(&self, operation: &Request) -> Option<Counter> {
         operation.stream.map(|stream| stream.counter(&self.code.target))
     }
 
@@ -195,13 +199,8 @@ impl<'a> Driver<'a> {
                 .for_each(|it| wave.registers.set(RegRange::new(range.file, it, 1), 0, 0));
         }
         wave.registers.set(RegRange::new(RegFile::Exec, 0, 2), 0, 1);
-        // Before gfx9, M0 bounds the addresses of LDS.
-        wave.registers.set(
-            RegRange::M0,
-            0,
-            if self.code.target.generation < Generation::Gfx9 { !0 } else { 0 },
-        );
-        for &(registers, location) in &self.test.threads[thread].bindings {
+        wave.registers.set(RegRange::M0, 0, if self.code.target.lds_needs_m0() { !0 } else { 0 });
+        for &Binding { registers, location } in &self.test.threads[thread].bindings {
             wave.registers.set(registers, 0, address(location, self.test.locations[location].is_lds));
         }
         Runner { wave, queue: Vec::new(), stop: Stop::Running }
@@ -300,7 +299,7 @@ impl<'a> Driver<'a> {
         let pc = runner.wave.pc;
         let returns = || {
             self.program.instruction(pc).is_some_and(|inst| {
-                matches!(inst.form.opcode().name(), "s_setpc_b64" | "s_set_pc_i64")
+                inst.form.operation() == Operation::Control(Control::SetPc)
                     && inst.operands[0].as_register() == Some(RETURN_ADDRESS)
                     && runner.register(RETURN_ADDRESS) == 0
             })
@@ -320,7 +319,7 @@ impl<'a> Driver<'a> {
             return Ok(());
         }
         let (inst, has_ended) = (runner.wave.pc, self.has_ended(thread, runner));
-        let result = |it: &Operation| Some((it.inst, it.destination?.registers, self.counter_of(it)?));
+        let result = |it: &Request| Some((it.inst, it.destination?.registers, self.counter_of(it)?));
         let mut awaited = runner.queue.iter().filter_map(result).filter(|_| !overtakes).peekable();
         // A racing instruction is taken back.
         let before = awaited.peek().map(|_| runner.wave.clone());
@@ -341,10 +340,12 @@ impl<'a> Driver<'a> {
         match step {
             Step::Done => {}
             Step::Wait(wait) => runner.stop = Stop::Waiting(inst, wait),
-            Step::Barrier { reports_first: true, .. } => {
+            Step::Barrier(Barrier::SignalIsFirst) => {
                 return Err(self.error(inst, "the model does not say which wave signals first"));
             }
-            Step::Barrier { signals, waits, .. } => runner.stop = Stop::Barrier { inst, signals, waits },
+            Step::Barrier(barrier) => {
+                runner.stop = Stop::Barrier { inst, signals: barrier.signals(), waits: barrier.waits() }
+            }
             Step::Issue(access) => {
                 let operation = self.issue(thread, runner, &access).map_err(|why| self.error(inst, why))?;
                 runner.retire_unseen();
@@ -363,7 +364,7 @@ impl<'a> Driver<'a> {
         Diagnostic::error(self.program.origin(inst).span, message).into()
     }
 
-    fn issue(&mut self, thread: usize, runner: &mut Runner, access: &Access) -> Result<Operation, String> {
+    fn issue(&mut self, thread: usize, runner: &mut Runner, access: &Access) -> Result<Request, String> {
         let inst = self.program.instruction(access.inst).ok_or("this is no instruction")?;
         if access.lanes > 1 {
             return Err("a thread is one lane, and this access has others".into());
@@ -388,7 +389,7 @@ impl<'a> Driver<'a> {
             (None, Some(place)) if access.atomic.is_some() => Action::Atomic(place),
             (None, Some(place)) => Action::Store(place),
             (None, None) => match maintained {
-                Some((writes_back, invalidates)) => {
+                Some(Maintenance { writes_back, invalidates }) => {
                     Action::Maintain { writes_back, invalidates, is_in_order }
                 }
                 None => Action::Nothing,
@@ -413,7 +414,7 @@ impl<'a> Driver<'a> {
         if route == Route::Lds {
             std::mem::swap(&mut stream, &mut idle);
         }
-        let operation = Operation {
+        let operation = Request {
             inst: access.inst,
             action,
             route,
@@ -423,7 +424,7 @@ impl<'a> Driver<'a> {
             has_taken_effect: action == Action::Nothing,
             has_entered: false,
         };
-        let is_in_order = |it: &Operation| it.stream == stream && stream.is_some_and(Stream::is_ordered);
+        let is_in_order = |it: &Request| it.stream == stream && stream.is_some_and(Stream::is_ordered);
         let mut unordered = runner.queue.iter().filter(|it| !is_in_order(it)).filter_map(|it| it.destination);
         if let Some(own) = operation.destination
             && unordered.any(|it| it.registers.overlaps(own.registers))
@@ -432,9 +433,9 @@ impl<'a> Driver<'a> {
         }
         runner.queue.push(operation);
         // From gfx10 on, the side of a flat access that has nothing to do keeps its place in its queue.
-        if access.unit == Unit::Flat && self.code.target.generation >= Generation::Gfx10 {
+        if access.unit == Unit::Flat && self.code.target.flat_finishes_in_order() {
             let (action, destination) = (Action::Nothing, None);
-            runner.queue.push(Operation {
+            runner.queue.push(Request {
                 action,
                 stream: idle,
                 destination,
@@ -445,7 +446,7 @@ impl<'a> Driver<'a> {
         Ok(operation)
     }
 
-    fn place(&mut self, pieces: &[Piece], passes: u8) -> Result<Option<Place>, String> {
+    fn place(&mut self, pieces: &[Piece], passes: u8) -> Result<Option<Address>, String> {
         let Some(first) = pieces.first() else { return Ok(None) };
         let (is_lds, locations) = (first.space == Space::Lds, &self.test.locations);
         let is_it =
@@ -462,7 +463,7 @@ impl<'a> Driver<'a> {
         match *self.sizes[location].get_or_insert(bytes as u8) {
             // An atomic on less than a word is done on the word around it.
             size if usize::from(size) == bytes || (is_stated && size < 4 && bytes == 4) => {
-                Ok(Some(Place { location, is_lds, bytes: bytes as u8, passes }))
+                Ok(Some(Address { location, is_lds, bytes: bytes as u8, passes }))
             }
             size => Err(locations[location].mixed_sizes(bytes as u8, size)),
         }

@@ -1,6 +1,7 @@
 //! The caches of a target, which waves share each, and which of them an instruction acts on.
 
 use wavefence_isa::Generation::*;
+use wavefence_isa::operation::{CacheControl, MemoryKind};
 use wavefence_isa::{Feature, Modifier, Target};
 use wavefence_machine::Instruction;
 
@@ -11,6 +12,8 @@ pub type Levels = u8;
 /// A bit for each thread.
 pub type Threads = u8;
 
+const FIRST: Levels = 1;
+const SECOND: Levels = 1 << 1;
 const SCALAR: Levels = 1 << 7;
 
 /// The widths that cache bits can ask for, as the bits of gfx942 and gfx12 number them.
@@ -43,6 +46,12 @@ pub struct Cache {
     pub writes_back: bool,
     /// The next cache on the way to memory.
     pub outer: usize,
+}
+
+/// The levels that a cache instruction acts on.
+pub struct Maintenance {
+    pub writes_back: Option<Levels>,
+    pub invalidates: Option<Levels>,
 }
 
 pub struct Topology {
@@ -122,7 +131,7 @@ impl Topology {
                     outer: 0,
                 }));
                 vector.extend((bit != SCALAR).then_some(index));
-                scalar.extend((bit != 1).then_some(index));
+                scalar.extend((bit != FIRST).then_some(index));
             }
         }
         let memory = caches.len();
@@ -131,7 +140,7 @@ impl Topology {
             path.push(memory);
             path.windows(2).for_each(|pair| caches[pair[0]].outer = pair[1]);
         }
-        let orders_stores = target.generation < Gfx10;
+        let orders_stores = !target.reorders_accesses_of_a_cu();
         let is_ordered = !target.in_wgp_mode() && !target.has(Feature::Gfx1250Insts);
         let mates = |thread| if is_ordered { sharers(Owner::Unit, thread) & !(1 << thread) } else { 0 };
         let in_order_with = (0..threads.len()).map(mates).collect();
@@ -182,7 +191,7 @@ impl Topology {
             }
             Gfx6 | Gfx7 | Gfx8 | Gfx9 | Gfx11 | Gfx12 | Gfx13 => self.below_bits(inst),
         };
-        if levels & 1 == 0 { levels } else { levels | SCALAR }
+        if levels & FIRST == 0 { levels } else { levels | SCALAR }
     }
 
     pub fn passed_by_store(&self, inst: Instruction) -> Levels {
@@ -199,18 +208,21 @@ impl Topology {
         }
     }
 
-    /// For a cache instruction: the levels that it writes back, and those that it invalidates.
-    pub fn maintained(&self, inst: Instruction) -> Option<(Option<Levels>, Option<Levels>)> {
+    /// `None` unless it is a cache instruction that the model has.
+    pub fn maintained(&self, inst: Instruction) -> Option<Maintenance> {
+        use CacheControl::*;
+        let MemoryKind::Cache(control) = inst.form.opcode().memory()?.kind else { return None };
         let by_bits = Some(self.below_bits(inst));
-        Some(match inst.form.opcode().name() {
-            "buffer_wbl2" if self.probes => (Some(2), None),
-            "buffer_wbl2" | "global_wb" => (by_bits, None),
-            "buffer_inv" | "global_inv" => (None, by_bits),
-            "global_wbinv" => (by_bits, by_bits),
-            "buffer_invl2" | "buffer_gl1_inv" | "s_gl1_inv" => (None, Some(2)),
-            name if name == "buffer_gl0_inv" || name.starts_with("buffer_wbinvl1") => (None, Some(1)),
-            name if name.starts_with("s_dcache_inv") => (None, Some(SCALAR)),
-            _ => return None,
-        })
+        let (writes_back, invalidates) = match control {
+            WriteBackL2 if self.probes => (Some(SECOND), None),
+            WriteBackL2 | WriteBackScope => (by_bits, None),
+            InvalidateScope => (None, by_bits),
+            WriteBackAndInvalidateScope => (by_bits, by_bits),
+            InvalidateL2 | InvalidateGl1 => (None, Some(SECOND)),
+            InvalidateVector => (None, Some(FIRST)),
+            InvalidateScalar => (None, Some(SCALAR)),
+            WriteBackScalar => return None,
+        };
+        Some(Maintenance { writes_back, invalidates })
     }
 }

@@ -3,7 +3,7 @@
 use wavefence_machine::InstId;
 
 use super::caches::{Caches, Line};
-use super::operation::{Action, Operation, Place};
+use super::request::{Action, Address, Request};
 use super::runner::{Event, Input, Runner, Stop};
 use super::topology::Levels;
 use super::{Change, Machine, Move, State};
@@ -13,26 +13,39 @@ use crate::{Diagram, Held, InFlight, PlacedWave, Step, StepKind, Store, truncate
 /// An event in words.
 type Told = (StepKind, Option<InstId>, String);
 
+/// A store of the diagram, with the cache that it shows and the locations that it can hold.
+struct Shown {
+    store: Store,
+    cache: usize,
+    locations: Vec<usize>,
+}
+
 impl Machine<'_> {
-    /// Each store of the diagram, with its cache and its locations.
-    fn stores(&self) -> Vec<(Store, usize, Vec<usize>)> {
+    fn stores(&self) -> Vec<Shown> {
         let (test, topology) = (self.driver.test, &self.driver.topology);
         let mut stores = Vec::new();
         for (index, thread) in test.threads.iter().enumerate() {
             let waves: Vec<_> =
                 self.threads().filter(|&it| test.threads[it].shares_workgroup(thread)).collect();
-            let is_bound =
-                |at: &usize| waves.iter().any(|&it| test.threads[it].bindings.iter().any(|it| it.1 == *at));
+            let is_bound = |at: &usize| waves.iter().any(|&it| test.threads[it].binds(*at));
             let in_lds = (0..test.locations.len()).filter(|&it| test.locations[it].is_lds);
             let locations: Vec<_> = in_lds.filter(is_bound).collect();
             if waves[0] == index && !locations.is_empty() {
-                stores.push((Store { name: "LDS".into(), waves }, topology.memory(), locations));
+                stores.push(Shown {
+                    store: Store { name: "LDS".into(), waves },
+                    cache: topology.memory(),
+                    locations,
+                });
             }
         }
         let global: Vec<_> = (0..test.locations.len()).filter(|&it| !test.locations[it].is_lds).collect();
         for (index, cache) in topology.caches.iter().enumerate().filter(|_| !global.is_empty()) {
             let waves = self.threads().filter(|it| cache.threads & 1 << it != 0).collect();
-            stores.push((Store { name: cache.name.into(), waves }, index, global.clone()));
+            stores.push(Shown {
+                store: Store { name: cache.name.into(), waves },
+                cache: index,
+                locations: global.clone(),
+            });
         }
         stores
     }
@@ -41,7 +54,10 @@ impl Machine<'_> {
         let threads = self.driver.test.threads.iter();
         let waves =
             threads.map(|it| PlacedWave { name: it.name.clone(), agent: it.agent, workgroup: it.workgroup });
-        Diagram { waves: waves.collect(), stores: self.stores().into_iter().map(|it| it.0).collect() }
+        Diagram {
+            waves: waves.collect(),
+            stores: self.stores().into_iter().map(|shown| shown.store).collect(),
+        }
     }
 
     fn contents(&self, caches: &Caches) -> Vec<Vec<Held>> {
@@ -60,7 +76,9 @@ impl Machine<'_> {
         };
         let stores = self.stores().into_iter();
         stores
-            .map(|(_, cache, locations)| locations.iter().filter_map(|&it| held(cache, it)).collect())
+            .map(|Shown { cache, locations, .. }| {
+                locations.iter().filter_map(|&it| held(cache, it)).collect()
+            })
             .collect()
     }
 
@@ -92,7 +110,7 @@ impl Machine<'_> {
                 self.driver.feed(thread, &mut runner, input, &mut note)?;
                 self.feed(&mut state, thread, input)?;
             }
-            let wave = change.input.map(|it| it.0);
+            let wave = change.input.map(|(thread, _)| thread);
             for (event, queue) in events {
                 let mut in_flight = steps[steps.len() - 1].in_flight.clone();
                 if let Some(wave) = wave {
@@ -126,7 +144,7 @@ impl Machine<'_> {
         Ok(steps)
     }
 
-    fn in_flight(&self, operation: &Operation, line_of: &dyn Fn(InstId) -> u32) -> InFlight {
+    fn in_flight(&self, operation: &Request, line_of: &dyn Fn(InstId) -> u32) -> InFlight {
         InFlight {
             line: line_of(operation.inst),
             text: self.name(operation),
@@ -135,11 +153,11 @@ impl Machine<'_> {
         }
     }
 
-    fn location(&self, place: Place) -> &str {
+    fn location(&self, place: Address) -> &str {
         &self.driver.test.locations[place.location].name
     }
 
-    fn name(&self, operation: &Operation) -> String {
+    fn name(&self, operation: &Request) -> String {
         match operation.action {
             Action::Load(place) => format!("a load of {}", self.location(place)),
             Action::Store(place) if operation.has_taken_effect => {
@@ -203,9 +221,9 @@ impl Machine<'_> {
         }
     }
 
-    fn tell_effect(&self, before: &State, thread: usize, operation: &Operation, change: Change) -> String {
+    fn tell_effect(&self, before: &State, thread: usize, operation: &Request, change: Change) -> String {
         let (Change { read, written, cache, .. }, caches) = (change, &self.driver.topology.caches);
-        let store = |place: Place| if place.is_lds { "LDS" } else { caches[cache].name };
+        let store = |place: Address| if place.is_lds { "LDS" } else { caches[cache].name };
         let named = |levels: Levels, may_be_clean: bool| {
             let path = self.path(thread, operation, false).iter().map(|&it| &caches[it]);
             let names: Vec<_> = path
@@ -216,8 +234,10 @@ impl Machine<'_> {
         };
         match operation.action {
             Action::Load(place) | Action::Copy(place, _) => {
-                let holder =
-                    self.stores().iter().position(|it| it.1 == cache && it.2.contains(&place.location));
+                let holder = self
+                    .stores()
+                    .iter()
+                    .position(|shown| shown.cache == cache && shown.locations.contains(&place.location));
                 let (name, contents) = (self.location(place), self.contents(&before.caches));
                 let is_stale =
                     holder.is_some_and(|at| contents[at].iter().any(|it| it.location == name && it.is_stale));

@@ -3,8 +3,11 @@
 //! `div_scale` moves the operands away from the ends of the exponent range, and raises its flag
 //! when that changes the quotient. `div_fmas` then undoes the change in its one rounding.
 
-use super::Inputs;
-use crate::number::{F64, Type, ldexp, low_bits, power_of_two};
+use wavefence_isa::operation::ValueType::{self, F64};
+use wavefence_isa::operation::low_bits;
+
+use super::Sources;
+use crate::number::{FloatFormat, ldexp, power_of_two};
 
 /// The first 1201 bits after the point.
 const TWO_OVER_PI: [u64; 19] = [
@@ -30,12 +33,12 @@ const TWO_OVER_PI: [u64; 19] = [
 ];
 
 /// The power of two by which an operand is scaled.
-fn step(ty: Type) -> i32 {
+fn step(ty: ValueType) -> i32 {
     if ty == F64 { 128 } else { 64 }
 }
 
 /// The sources are the value to scale, the denominator and the numerator.
-pub fn scale(x: &Inputs) -> (f64, bool) {
+pub(super) fn scale(x: &Sources) -> (f64, bool) {
     let (ty, [value, denominator, numerator]) = (x.ty(0), [x.f(0), x.f(1), x.f(2)]);
     let (step, widest_gap) = (step(ty), if ty == F64 { 768 } else { 96 });
     let smallest_exponent = if ty == F64 { 53 } else { 23 };
@@ -59,7 +62,7 @@ pub fn scale(x: &Inputs) -> (f64, bool) {
 }
 
 /// Keeps denormal sources, whatever the mode says.
-pub fn last_step(x: &Inputs) -> f64 {
+pub(super) fn last_step(x: &Sources) -> f64 {
     let ty = x.ty(0);
     let [a, b, c] = [0, 1, 2].map(|index| ty.widen(x.u(index)));
     let mut quotient = ty.fused(a, b, c);
@@ -79,7 +82,7 @@ pub fn last_step(x: &Inputs) -> f64 {
 }
 
 /// The sources are the quotient, the denominator and the numerator.
-pub fn fix_up(x: &Inputs) -> f64 {
+pub(super) fn fix_up(x: &Sources) -> f64 {
     let (ty, [quotient, denominator, numerator]) = (x.ty(0), [x.f(0), x.f(1), x.f(2)]);
     let is_special = |number: f64| number == 0.0 || !number.is_finite();
     let gap = ty.exponent(x.u(2)) - ty.exponent(x.u(1));
@@ -96,7 +99,7 @@ pub fn fix_up(x: &Inputs) -> f64 {
 }
 
 /// 53 bits of 2/pi, from where they start to matter for the first source.
-pub fn two_over_pi_segment(x: &Inputs) -> f64 {
+pub(super) fn two_over_pi_segment(x: &Sources) -> f64 {
     let exponent = F64.exponent(x.u(0));
     let skipped = (x.u(1) & 31) as i32 * 53 + (exponent - 1077).max(0);
     let word = |index: i32| u128::from(TWO_OVER_PI.get(index as usize).copied().unwrap_or(0));

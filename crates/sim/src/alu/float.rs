@@ -3,77 +3,118 @@
 
 use std::f64::consts::TAU;
 
-use super::{Formula, Inputs, Name, Operation, division};
-use crate::number::{BF16, F16, F32, F64, I16, I32, Mode, Rounding, Type, U32, frexp, ldexp};
+use wavefence_isa::operation::FloatFormula;
+use wavefence_isa::operation::ValueType::{self, F16, F32, F64};
 
-pub fn named(name: Name) -> Option<Operation> {
-    sums(name).or_else(|| extremes(name)).or_else(|| parts(name)).or_else(|| transcendental(name))
-}
+use super::convert::{self, normalized, pack, whole};
+use super::{Function, Sources, division};
+use crate::number::{FloatFormat, Mode, Rounding, frexp, ldexp};
 
-fn sums(n: Name) -> Option<Operation> {
-    // For half precision `legacy` names an older encoding. For single precision it means that zero
-    // times anything is zero.
-    let stem = if n.source == F16 { n.stem.trim_end_matches("_legacy") } else { n.stem };
-    Some(match stem {
-        "add" => n.float(|x| sum(x, x.f(0), 1.0, x.f(1))),
-        "sub" => n.float(|x| sum(x, x.f(1), -1.0, x.f(0))),
-        "subrev" => n.float(|x| sum(x, x.f(0), -1.0, x.f(1))),
-        "mul" => n.float(|x| x.f(0) * x.f(1)),
-        "mul_legacy" | "mul_dx9_zero" => n.float(|x| factor(x, 0) * factor(x, 1)),
-        "fma" | "fmaak" | "fmamk" => n.float(fma),
-        "fmac" => n.float(fma).accumulating(),
-        "fma_legacy" | "fma_dx9_zero" => n.float(fma_legacy),
-        "fmac_legacy" | "fmac_dx9_zero" => n.float(fma_legacy).accumulating(),
-        "mad" | "madak" | "madmk" => n.float(|x| mad(x, x.f(0) * x.f(1))).flushing(true),
-        "mac" => n.float(|x| mad(x, x.f(0) * x.f(1))).flushing(true).accumulating(),
-        "mad_legacy" => n.float(|x| mad(x, factor(x, 0) * factor(x, 1))).flushing(true),
-        "mac_legacy" => n.float(|x| mad(x, factor(x, 0) * factor(x, 1))).flushing(true).accumulating(),
-        // These work in single precision, whatever their sources and their result are.
-        "fma_mix" => n.float(|x| rounded(x, F32, F32.fused(x.f(0), x.f(1), x.f(2)))),
-        "mad_mix" => n.float(|x| {
-            let product = rounded(x, F32, x.f(0) * x.f(1));
-            rounded(x, F32, F32.fused(product, 1.0, x.f(2)))
+pub(super) fn function(formula: FloatFormula) -> Function {
+    use FloatFormula::*;
+    use Function::{Bits, Flagged, Test, Value};
+    match formula {
+        Add => Value(|x| sum(x, x.f(0), 1.0, x.f(1))),
+        Sub => Value(|x| sum(x, x.f(1), -1.0, x.f(0))),
+        SubReversed => Value(|x| sum(x, x.f(0), -1.0, x.f(1))),
+        Mul => Value(|x| x.f(0) * x.f(1)),
+        MulLegacy => Value(|x| factor(x, 0) * factor(x, 1)),
+        Fma => Value(|x| sum(x, x.f(0), x.f(1), x.f(2))),
+        FmaLegacy => Value(|x| sum(x, factor(x, 0), factor(x, 1), x.f(2))),
+        Mad => Value(|x| mad(x, x.f(0) * x.f(1))),
+        MadLegacy => Value(|x| mad(x, factor(x, 0) * factor(x, 1))),
+        FmaMixed => Value(|x| rounded(x, F32, F32.fused(x.f(0), x.f(1), x.f(2)))),
+        MadMixed => Value(|x| rounded(x, F32, F32.fused(rounded(x, F32, x.f(0) * x.f(1)), 1.0, x.f(2)))),
+        Dot(_) => Value(dot),
+        DivScale => Flagged(division::scale),
+        DivFmas => Value(division::last_step),
+        DivFixup => Value(division::fix_up),
+
+        Min => Value(|x| chain(x, min_number, None)),
+        Max => Value(|x| chain(x, max_number, None)),
+        Min3 => Value(|x| chain(x, min_number, Some(min_number))),
+        Max3 => Value(|x| chain(x, max_number, Some(max_number))),
+        MinMax => Value(|x| chain(x, min_number, Some(max_number))),
+        MaxMin => Value(|x| chain(x, max_number, Some(min_number))),
+        Median3 => Value(median),
+        Minimum => Value(|x| minimum(x.f(0), x.f(1))),
+        Maximum => Value(|x| maximum(x.f(0), x.f(1))),
+        Minimum3 => Value(|x| minimum(minimum(x.f(0), x.f(1)), x.f(2))),
+        Maximum3 => Value(|x| maximum(maximum(x.f(0), x.f(1)), x.f(2))),
+        MinimumMaximum => Value(|x| maximum(minimum(x.f(0), x.f(1)), x.f(2))),
+        MaximumMinimum => Value(|x| minimum(maximum(x.f(0), x.f(1)), x.f(2))),
+        MinLegacy => Bits(|x| x.i(if x.f(0) < x.f(1) { 0 } else { 1 })),
+        MaxLegacy => Bits(|x| x.i(if x.f(0) > x.f(1) { 0 } else { 1 })),
+
+        Floor => Value(|x| x.f(0).floor()),
+        Ceil => Value(|x| x.f(0).ceil()),
+        Trunc => Value(|x| x.f(0).trunc()),
+        RoundEven => Value(|x| x.f(0).round_ties_even()),
+        Fract => Value(|x| {
+            let below_one = x.ty(0).widen(x.ty(0).round(1.0, Rounding::NearestEven) - 1);
+            minimum(x.f(0) - x.f(0).floor(), below_one)
         }),
-        "dot2" | "dot2c" | "dot2acc" => {
-            let dot = Name { source: U32, ..n }.float(dot).source(2, n.result);
-            Operation { accumulates: stem != "dot2", ..dot.with_table((n.source == BF16).into()) }
+        FrexpMantissa => Value(|x| frexp(x.f(0)).fraction),
+        FrexpExponent => Bits(|x| frexp(x.f(0)).exponent.into()),
+        // A narrow result must overflow or vanish in its own rounding, and not in the double.
+        Ldexp => {
+            Value(|x| ldexp(x.f(0), if x.ty(0) == F64 { x.i(1) } else { x.i(1).clamp(-500, 500) } as i32))
         }
-        "div_scale" => n.with(Formula::Flagged(division::scale)),
-        "div_fmas" => n.float(division::last_step).with_flag(),
-        "div_fixup" => n.float(division::fix_up),
-        _ => return None,
-    })
+        TrigPreop => Value(division::two_over_pi_segment),
+        Rcp => Value(|x| 1.0 / x.f(0)),
+        Rsq => Value(|x| 1.0 / x.f(0).sqrt()),
+        Sqrt => Value(|x| x.f(0).sqrt()),
+        Exp2 => Value(|x| x.f(0).exp2()),
+        Log2 => Value(|x| x.f(0).log2()),
+        Sin => Value(|x| sine(x.f(0))),
+        Cos => Value(|x| sine(0.25 - (x.f(0) % 1.0).abs())),
+        Tanh => Value(|x| x.f(0).tanh()),
+
+        Convert => Value(|x| x.f(0)),
+        ConvertHighHalf => Value(|x| x.mode.read(F16, x.u(0) >> 16)),
+        FromInteger => Value(|x| x.i(0) as f64),
+        FromByte(0) => Value(|x| (x.u(0) & 255) as f64),
+        FromByte(1) => Value(|x| (x.u(0) >> 8 & 255) as f64),
+        FromByte(2) => Value(|x| (x.u(0) >> 16 & 255) as f64),
+        FromByte(_) => Value(|x| (x.u(0) >> 24) as f64),
+        FromSixteenths => Value(|x| x.i(0) as f64 / 16.0),
+        ToInteger => Bits(|x| whole(x.element(), x.f(0))),
+        FloorToInteger => Bits(|x| whole(x.element(), x.f(0).floor())),
+        NearestToInteger => Bits(|x| whole(x.element(), (x.f(0) + 0.5).floor())),
+        ToNormalized => Bits(|x| normalized(x.element(), x.f(0))),
+        InsertByte => Bits(convert::insert_byte),
+        Pack(_) => Bits(convert::pack_floats),
+        PackTowardZero(_) => Bits(convert::pack_toward_zero),
+        PackIntegers(_) => Bits(|x| pack(x, whole)),
+        PackNormalized(_) => Bits(|x| pack(x, normalized)),
+
+        Compare(_) => Test(
+            |x| matches!(x.evaluator.formula, Compare(orderings) if orderings.contains(x.f(0).partial_cmp(&x.f(1)))),
+        ),
+        IsClass => Test(|x| x.u(1) >> x.class() & 1 != 0),
+    }
 }
 
-fn sum(x: &Inputs, a: f64, b: f64, c: f64) -> f64 {
-    let ty = x.operation.result;
+fn sum(x: &Sources, a: f64, b: f64, c: f64) -> f64 {
+    let ty = x.evaluator.result;
     // Rounding down is the one mode in which opposite values cancel to -0.
     if x.mode.rounding(ty) == Rounding::Down { -ty.fused(-a, b, -c) } else { ty.fused(a, b, c) }
 }
 
-fn fma(x: &Inputs) -> f64 {
-    sum(x, x.f(0), x.f(1), x.f(2))
-}
-
-fn factor(x: &Inputs, index: usize) -> f64 {
+fn factor(x: &Sources, index: usize) -> f64 {
     if x.f(0) == 0.0 || x.f(1) == 0.0 { 0.0 } else { x.f(index) }
 }
 
-fn fma_legacy(x: &Inputs) -> f64 {
-    sum(x, factor(x, 0), factor(x, 1), x.f(2))
-}
-
-fn rounded(x: &Inputs, ty: Type, value: f64) -> f64 {
+fn rounded(x: &Sources, ty: ValueType, value: f64) -> f64 {
     ty.widen(x.mode.write(ty, value))
 }
 
-fn mad(x: &Inputs, product: f64) -> f64 {
-    sum(x, rounded(x, x.operation.result, product), 1.0, x.f(2))
+fn mad(x: &Sources, product: f64) -> f64 {
+    sum(x, rounded(x, x.evaluator.result, product), 1.0, x.f(2))
 }
 
-fn dot(x: &Inputs) -> f64 {
-    let ty = if x.operation.table == 0 { F16 } else { BF16 };
-    let half = |index: usize, at: u32| ty.widen(x.u(index) >> at & 0xffff);
+fn dot(x: &Sources) -> f64 {
+    let half = |index: usize, at: u32| x.element().widen(x.u(index) >> at & 0xffff);
     half(0, 0) * half(1, 0) + half(0, 16) * half(1, 16) + x.f(2)
 }
 
@@ -96,77 +137,22 @@ fn maximum(a: f64, b: f64) -> f64 {
 
 /// Applies `first` to two sources and `second` to the result and the third. In IEEE mode a
 /// signalling NaN makes the step that reads it give a quiet one.
-fn chain(x: &Inputs, first: fn(f64, f64) -> f64, second: Option<fn(f64, f64) -> f64>) -> f64 {
+fn chain(x: &Sources, first: fn(f64, f64) -> f64, second: Option<fn(f64, f64) -> f64>) -> f64 {
     let signals = |index| x.mode.has(Mode::IEEE) && x.ty(index).is_signalling(x.u(index));
     let value = if signals(0) || signals(1) { f64::NAN } else { first(x.f(0), x.f(1)) };
     second.map_or(value, |second| if signals(2) { f64::NAN } else { second(value, x.f(2)) })
 }
 
-fn extremes(n: Name) -> Option<Operation> {
-    Some(match n.stem.trim_end_matches("_num") {
-        "min" => n.float(|x| chain(x, min_number, None)),
-        "max" => n.float(|x| chain(x, max_number, None)),
-        "min3" => n.float(|x| chain(x, min_number, Some(min_number))),
-        "max3" => n.float(|x| chain(x, max_number, Some(max_number))),
-        "minmax" => n.float(|x| chain(x, min_number, Some(max_number))),
-        "maxmin" => n.float(|x| chain(x, max_number, Some(min_number))),
-        "minimum" => n.float(|x| minimum(x.f(0), x.f(1))),
-        "maximum" => n.float(|x| maximum(x.f(0), x.f(1))),
-        "minimum3" => n.float(|x| minimum(minimum(x.f(0), x.f(1)), x.f(2))),
-        "maximum3" => n.float(|x| maximum(maximum(x.f(0), x.f(1)), x.f(2))),
-        "minimummaximum" => n.float(|x| maximum(minimum(x.f(0), x.f(1)), x.f(2))),
-        "maximumminimum" => n.float(|x| minimum(maximum(x.f(0), x.f(1)), x.f(2))),
-        "med3" => n.float(|x| match [x.f(0), x.f(1), x.f(2)] {
-            sources if sources.iter().any(|source| source.is_nan()) => chain(x, min_number, Some(min_number)),
-            [a, b, c] => max_number(min_number(a, b), min_number(max_number(a, b), c)),
-        }),
-        // These choose one source and copy its bits.
-        "min_legacy" => n.integer(|x| x.i(if x.f(0) < x.f(1) { 0 } else { 1 })).giving(U32),
-        "max_legacy" => n.integer(|x| x.i(if x.f(0) > x.f(1) { 0 } else { 1 })).giving(U32),
-        _ => return None,
-    })
+fn median(x: &Sources) -> f64 {
+    match [x.f(0), x.f(1), x.f(2)] {
+        sources if sources.iter().any(|source| source.is_nan()) => chain(x, min_number, Some(min_number)),
+        [a, b, c] => max_number(min_number(a, b), min_number(max_number(a, b), c)),
+    }
 }
 
-fn parts(n: Name) -> Option<Operation> {
-    Some(match n.stem {
-        "floor" => n.float(|x| x.f(0).floor()),
-        "ceil" => n.float(|x| x.f(0).ceil()),
-        "trunc" => n.float(|x| x.f(0).trunc()),
-        "rndne" => n.float(|x| x.f(0).round_ties_even()),
-        "fract" => n.float(|x| {
-            let below_one = x.ty(0).widen(x.ty(0).round(1.0, Rounding::NearestEven) - 1);
-            minimum(x.f(0) - x.f(0).floor(), below_one)
-        }),
-        "frexp_mant" => n.float(|x| frexp(x.f(0)).0),
-        "frexp_exp" => n.integer(|x| frexp(x.f(0)).1.into()),
-        "ldexp" if n.source == F64 => n.float(|x| ldexp(x.f(0), x.i(1) as i32)).source(1, I32),
-        // A narrow result must overflow or vanish in its own rounding, and not in the double.
-        "ldexp" => n
-            .float(|x| ldexp(x.f(0), x.i(1).clamp(-500, 500) as i32))
-            .source(1, if n.source == F16 { I16 } else { I32 }),
-        "trig_preop" => n.float(division::two_over_pi_segment).source(1, U32),
-        _ => return None,
-    })
-}
-
-fn transcendental(n: Name) -> Option<Operation> {
-    let operation = match n.stem {
-        "rcp" | "rcp_iflag" => n.float(|x| 1.0 / x.f(0)),
-        "rsq" => n.float(|x| 1.0 / x.f(0).sqrt()),
-        "sqrt" => n.float(|x| x.f(0).sqrt()),
-        "exp" | "exp_legacy" => n.float(|x| x.f(0).exp2()),
-        "log" | "log_legacy" => n.float(|x| x.f(0).log2()),
-        "sin" => return Some(n.float(|x| sine_of_turns(x.f(0)))),
-        "cos" => return Some(n.float(|x| sine_of_turns(0.25 - (x.f(0) % 1.0).abs()))),
-        "tanh" => return Some(n.float(|x| x.f(0).tanh())),
-        _ => return None,
-    };
-    Some(operation.flushing(n.source == F32))
-}
-
-/// Exact at every quarter turn.
-fn sine_of_turns(turns: f64) -> f64 {
-    let near = if turns == 0.0 { turns } else { turns - turns.round() };
+/// Exact at every quarter of a revolution.
+fn sine(revolutions: f64) -> f64 {
+    let near = if revolutions == 0.0 { revolutions } else { revolutions - revolutions.round() };
     let folded = if near.abs() > 0.25 { 0.5f64.copysign(near) - near } else { near };
     (folded * TAU).sin()
 }

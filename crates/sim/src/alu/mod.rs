@@ -1,183 +1,137 @@
 //! What arithmetic does in one lane. The scalar unit, the vector unit and packed halves share it.
 //!
-//! A mnemonic is a stem and one or two types: `mad_u64_u32` is `mad`, with a `u64` result and `u32`
-//! sources. Each stem is written once, over exact integers or doubles. [`Operation::apply`] then
-//! wraps, saturates or rounds, and a carry is an exact result that does not fit.
+//! Integers are left to [`wavefence_isa::integer`]. Each float formula is written once, over doubles, and then rounded.
 
-mod compare;
 mod convert;
 mod division;
 mod float;
-mod integer;
 
 pub use float::{max_number, min_number};
+use wavefence_isa::Modifier;
+use wavefence_isa::integer::{self, Evaluator, Output};
+use wavefence_isa::operation::ValueType::{self, BF16, F32};
+use wavefence_isa::operation::{Arithmetic, FloatFormula, Formula};
 
-use crate::number::{BF16, Mode, Type};
+use crate::number::{FloatFormat, Mode, power_of_two};
+use crate::wave::Decoder;
+
+/// An operation with its instruction's output modifiers.
+#[derive(Clone, Copy, Debug)]
+pub enum Alu {
+    Integer(Evaluator),
+    Float(FloatEvaluator),
+}
 
 #[derive(Clone, Copy, Debug)]
-pub struct Operation {
-    formula: Formula,
-    pub result: Type,
-    pub sources: [Type; 3],
-    /// The destination is also the source after the written ones.
-    pub accumulates: bool,
-    /// It takes a carry or a condition: SCC, or one bit of a lane mask.
-    pub reads_flag: bool,
+pub struct FloatEvaluator {
+    function: Function,
+    formula: FloatFormula,
+    result: ValueType,
+    sources: [ValueType; 3],
     /// Denormals are flushed whatever the mode says.
     flushes: bool,
-    /// `clamp` has a meaning for it, though its formula gives an integer.
-    has_clamp: bool,
-    /// It copies one of its sources, so `neg` and `abs` act on their top bits whatever their type.
-    copies: bool,
-    /// The truth table of `bitop3`, the orderings that satisfy a comparison, or a like parameter.
-    pub table: u8,
-    pub clamp: bool,
+    clamps: bool,
     /// The output modifier, as a power of two.
-    pub scale: i8,
+    scale: i8,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Formula {
-    Integer(fn(&Inputs) -> i128),
-    Float(fn(&Inputs) -> f64),
-    /// A float and a flag.
-    Flagged(fn(&Inputs) -> (f64, bool)),
-    Test(fn(&Inputs) -> bool),
+enum Function {
+    /// Gives a value that is yet to be rounded.
+    Value(fn(&Sources) -> f64),
+    /// Gives such a value and a flag.
+    Flagged(fn(&Sources) -> (f64, bool)),
+    /// Gives the bits of the result.
+    Bits(fn(&Sources) -> i128),
+    Test(fn(&Sources) -> bool),
 }
 
-/// What one lane gives to an operation.
-pub struct Inputs<'a> {
-    pub operation: &'a Operation,
-    pub bits: [u64; 3],
-    pub flag: bool,
-    pub lane: u32,
-    pub mode: Mode,
+/// What one lane gives to a float formula.
+struct Sources<'a> {
+    evaluator: &'a FloatEvaluator,
+    bits: [u64; 3],
+    flag: bool,
+    mode: Mode,
 }
 
-/// The parts of a mnemonic, less its unit's prefix.
-#[derive(Clone, Copy)]
-pub struct Name<'a> {
-    pub stem: &'a str,
-    pub result: Type,
-    pub source: Type,
-}
-
-impl Name<'_> {
-    pub fn split(name: &str) -> Option<Name<'_>> {
-        let (rest, last) = name.rsplit_once('_')?;
-        let source = Type::named(last)?;
-        let first = rest.rsplit_once('_').and_then(|(stem, word)| Some((stem, Type::named(word)?)));
-        let (stem, result) = first.unwrap_or((rest, source));
-        Some(Name { stem, result, source })
+impl Alu {
+    /// Takes the modifiers that the operation has a meaning for.
+    pub fn decode(d: &Decoder, arithmetic: &Arithmetic) -> Alu {
+        match arithmetic.formula {
+            Formula::Integer(_) => {
+                let evaluator =
+                    Evaluator::new(arithmetic, d.inst.modifiers).expect("the formula is on integers");
+                d.allow(Modifier::Bitop3);
+                if evaluator.takes_clamp() {
+                    d.allow(Modifier::Clamp);
+                }
+                Alu::Integer(evaluator)
+            }
+            Formula::Float(formula) => Alu::Float(FloatEvaluator::decode(d, formula, arithmetic)),
+        }
     }
 
-    fn with(self, formula: Formula) -> Operation {
-        Operation {
+    pub fn evaluate(&self, inputs: integer::Inputs, mode: Mode) -> Output {
+        match self {
+            Alu::Integer(evaluator) => evaluator.evaluate(inputs),
+            Alu::Float(evaluator) => evaluator.evaluate(inputs, mode),
+        }
+    }
+}
+
+impl FloatEvaluator {
+    fn decode(d: &Decoder, formula: FloatFormula, arithmetic: &Arithmetic) -> FloatEvaluator {
+        use FloatFormula::*;
+        let (function, Arithmetic { result, sources, .. }) = (float::function(formula), *arithmetic);
+        let is_rounded = matches!(function, Function::Value(_) | Function::Flagged(_));
+        // A conversion to an integer saturates in any case. Its `clamp` only turns on an exception.
+        let takes_clamp = is_rounded || matches!(formula, ToInteger | Pack(_) | PackTowardZero(_));
+        let log = |modifier| d.value(modifier).unwrap_or(1).max(1).ilog2() as i8;
+        FloatEvaluator {
+            function,
             formula,
-            result: self.result,
-            sources: [self.source; 3],
-            accumulates: false,
-            reads_flag: false,
-            flushes: false,
-            has_clamp: false,
-            copies: false,
-            table: 0,
-            clamp: false,
-            scale: 0,
+            result,
+            sources,
+            // These have no hardware for denormals.
+            flushes: match formula {
+                Mad | MadLegacy => true,
+                Rcp | Rsq | Sqrt | Exp2 | Log2 => sources[0] == F32,
+                _ => false,
+            },
+            clamps: takes_clamp && d.has(Modifier::Clamp),
+            scale: if is_rounded && result != BF16 { log(Modifier::Mul) - log(Modifier::Div) } else { 0 },
         }
     }
 
-    fn integer(self, formula: fn(&Inputs) -> i128) -> Operation {
-        self.with(Formula::Integer(formula))
-    }
-
-    fn float(self, formula: fn(&Inputs) -> f64) -> Operation {
-        self.with(Formula::Float(formula))
-    }
-}
-
-impl Operation {
-    /// Takes a mnemonic without its `v_`, `s_`, `v_pk_` or `v_dual_`.
-    pub fn named(name: &str) -> Option<Operation> {
-        let Some(name) = Name::split(name) else { return convert::from_byte(name) };
-        let by_type = if name.source.is_float() { float::named } else { integer::named };
-        compare::named(name).or_else(|| convert::named(name)).or_else(|| by_type(name))
-    }
-
-    pub fn is_test(&self) -> bool {
-        matches!(self.formula, Formula::Test(_))
-    }
-
-    pub fn takes_clamp(&self) -> bool {
-        self.has_clamp || matches!(self.formula, Formula::Float(_) | Formula::Flagged(_))
-    }
-
-    pub fn takes_scale(&self) -> bool {
-        matches!(self.formula, Formula::Float(_) | Formula::Flagged(_)) && self.result != BF16
-    }
-
-    /// Whether `neg` and `abs` have a meaning for a source.
-    pub fn takes_sign(&self, index: usize) -> bool {
-        self.copies || self.sources[index].is_float()
-    }
-
-    /// The bits of the result, and its flag: a carry, an overflow or the outcome of a test.
-    pub fn apply(&self, bits: [u64; 3], flag: bool, lane: u32, mode: Mode) -> (u64, bool) {
+    fn evaluate(&self, inputs: integer::Inputs, mode: Mode) -> Output {
         let mode = if self.flushes { Mode(mode.0 & !Mode::DENORMALS) } else { mode };
-        let inputs = Inputs { operation: self, bits, flag, lane, mode };
-        match self.formula {
-            Formula::Integer(formula) => {
-                let exact = formula(&inputs);
-                let nearest = self.result.saturate(exact);
-                (if self.clamp { nearest } else { exact } as u64 & self.result.mask(), nearest != exact)
+        let x = Sources { evaluator: self, bits: inputs.sources, flag: inputs.flag, mode };
+        match self.function {
+            Function::Value(function) => Output { bits: x.finish(function(&x)), flag: false },
+            Function::Flagged(function) => {
+                let (value, flag) = function(&x);
+                Output { bits: x.finish(value), flag }
             }
-            Formula::Float(formula) => (inputs.finish(formula(&inputs)), false),
-            Formula::Flagged(formula) => {
-                let (value, flag) = formula(&inputs);
-                (inputs.finish(value), flag)
+            Function::Bits(function) => {
+                Output { bits: function(&x) as u64 & self.result.mask(), flag: false }
             }
-            Formula::Test(formula) => (0, formula(&inputs)),
+            Function::Test(function) => Output { bits: 0, flag: function(&x) },
         }
-    }
-
-    fn source(mut self, index: usize, ty: Type) -> Operation {
-        self.sources[index] = ty;
-        self
-    }
-
-    fn giving(self, result: Type) -> Operation {
-        Operation { result, ..self }
-    }
-
-    fn accumulating(self) -> Operation {
-        Operation { accumulates: true, ..self }
-    }
-
-    fn clamping(self, has_clamp: bool) -> Operation {
-        Operation { has_clamp, ..self }
-    }
-
-    fn copying(self) -> Operation {
-        Operation { copies: true, ..self }
-    }
-
-    fn with_flag(self) -> Operation {
-        Operation { reads_flag: true, ..self }
-    }
-
-    /// The single-precision forms of some operations have no hardware for denormals.
-    fn flushing(self, flushes: bool) -> Operation {
-        Operation { flushes, ..self }
-    }
-
-    fn with_table(self, table: u8) -> Operation {
-        Operation { table, ..self }
     }
 }
 
-impl Inputs<'_> {
-    fn ty(&self, index: usize) -> Type {
-        self.operation.sources[index]
+impl Sources<'_> {
+    fn ty(&self, index: usize) -> ValueType {
+        self.evaluator.sources[index]
+    }
+
+    /// The type of each half of a packed result, or of the packed sources of a dot product.
+    fn element(&self) -> ValueType {
+        use FloatFormula::*;
+        match self.evaluator.formula {
+            Dot(ty) | Pack(ty) | PackTowardZero(ty) | PackIntegers(ty) | PackNormalized(ty) => ty,
+            _ => self.evaluator.result,
+        }
     }
 
     /// A source as the integer that its type makes it.
@@ -195,14 +149,9 @@ impl Inputs<'_> {
         self.mode.read(self.ty(index), self.u(index))
     }
 
-    /// A source as a shift count or a bit position, of which the hardware reads only the low bits.
-    fn count(&self, index: usize) -> u32 {
-        self.bits[index] as u32 & (self.operation.result.bits() - 1)
-    }
-
     /// Applies the output modifiers and rounds.
     fn finish(&self, mut value: f64) -> u64 {
-        let Operation { result, scale, .. } = *self.operation;
+        let FloatEvaluator { result, scale, .. } = *self.evaluator;
         if value.is_nan() {
             // The host's choice among NaNs must not show.
             let sources = (0..3).filter(|&index| self.ty(index).is_float()).map(|index| self.f(index));
@@ -210,16 +159,28 @@ impl Inputs<'_> {
         }
         // The hardware ignores the output modifier in IEEE mode, and where results may be denormal.
         if scale != 0 && !self.mode.has(Mode::IEEE) && self.mode.flushes_results(result) {
-            value = value * crate::number::power_of_two(scale.into()) + 0.0;
+            value = value * power_of_two(scale.into()) + 0.0;
         }
         self.mode.write(result, self.clamped(value))
     }
 
     fn clamped(&self, value: f64) -> f64 {
-        match self.operation.clamp && (!value.is_nan() || self.mode.has(Mode::DX10_CLAMP)) {
+        match self.evaluator.clamps && (!value.is_nan() || self.mode.has(Mode::DX10_CLAMP)) {
             true if value > 0.0 => value.min(1.0),
             true => 0.0,
             false => value,
         }
+    }
+
+    /// The number of the first source's class: the two kinds of NaN, then those from negative infinity up.
+    /// Nothing is flushed.
+    fn class(&self) -> u32 {
+        let (ty, value) = (self.ty(0), self.ty(0).widen(self.u(0)));
+        if value.is_nan() {
+            return (!ty.is_signalling(self.u(0))).into();
+        }
+        let thresholds = [value != 0.0, value.abs() >= ty.smallest_normal(), value.is_infinite()];
+        let size: u32 = thresholds.into_iter().map(u32::from).sum();
+        if value.is_sign_negative() { 5 - size } else { 6 + size }
     }
 }

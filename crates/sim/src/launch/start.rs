@@ -1,12 +1,13 @@
 //! The state in which a wave starts, which the kernel's descriptor asks for.
 
+use wavefence_isa::operation::low_bits;
 use wavefence_isa::{Feature, Generation, RegFile, RegRange};
 use wavefence_machine::DescriptorField::{self, *};
 use wavefence_machine::InstId;
 
 use super::{Dispatch, refuse};
 use crate::access::from_bytes;
-use crate::number::{Mode, low_bits};
+use crate::number::Mode;
 use crate::system::{KERNARG_BASE, PACKET_BASE, QUEUE_BASE, Region, SCRATCH_BASE};
 use crate::{Fault, Wave};
 
@@ -75,7 +76,7 @@ impl Dispatch<'_> {
     fn user_sgprs(&self, kernarg: &[u8]) -> Vec<u64> {
         let pair = |value: u64| [value, value >> 32];
         let scratch_init =
-            if self.target().generation < Generation::Gfx9 { self.scratch << 32 } else { SCRATCH_BASE };
+            if self.target().flat_scratch_is_pointer() { SCRATCH_BASE } else { self.scratch << 32 };
         let mut words = Vec::new();
         if self.has(UserSgprPrivateSegmentBuffer) {
             words.extend(self.scratch_descriptor());
@@ -97,9 +98,11 @@ impl Dispatch<'_> {
 
     /// A swizzled buffer that adds the lane's number to the index, with elements of four bytes.
     fn scratch_descriptor(&self) -> [u64; 4] {
-        let generation = self.target().generation;
-        let swizzle = if generation < Generation::Gfx11 { 1 << 31 } else { 1 << 30 };
-        let element = u64::from(generation < Generation::Gfx9) << 19;
+        let (swizzle, element) = match self.target().generation {
+            Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => (1 << 31, 1 << 19),
+            Generation::Gfx9 | Generation::Gfx10 => (1 << 31, 0),
+            Generation::Gfx11 | Generation::Gfx12 | Generation::Gfx13 => (1 << 30, 0),
+        };
         let lanes = u64::from(self.target().wave_size().ilog2() - 3) << 21;
         [SCRATCH_BASE, SCRATCH_BASE >> 32 | swizzle, u32::MAX.into(), 1 << 23 | lanes | element]
     }
@@ -108,7 +111,7 @@ impl Dispatch<'_> {
         let target = self.target();
         let has_ids = !target.has(Feature::ArchitectedSgprs);
         let waves = self.launch.items().div_ceil(target.wave_size().into());
-        let wave_number = if target.generation < Generation::Gfx10 { 0 } else { index << 20 };
+        let wave_number = if target.has_wave_id_in_workgroup_info() { index << 20 } else { 0 };
         let has_offset =
             self.has(SystemSgprPrivateSegmentWavefrontOffset) && !target.has(Feature::ArchitectedFlatScratch);
         let words = [
@@ -152,7 +155,7 @@ impl Dispatch<'_> {
     fn allocate(&self, [sgprs, vgprs, agprs]: &mut [u32; 3]) {
         let target = self.target();
         let asked = |field| self.descriptor.get(field).map(|count| count.clamp(1, 1024) as u32);
-        if let Some(count) = asked(NextFreeSgpr).filter(|_| target.generation < Generation::Gfx10) {
+        if let Some(count) = asked(NextFreeSgpr).filter(|_| target.allocates_sgprs()) {
             *sgprs = count.next_multiple_of(8);
         }
         let has_one_file = target.has(Feature::Gfx90aInsts);

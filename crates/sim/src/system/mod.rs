@@ -3,7 +3,7 @@
 //! The code and each buffer start just below a multiple of 4 GiB, so that an address computed
 //! without its carry is wild.
 
-mod footprint;
+mod bounded;
 mod memory;
 mod queues;
 mod workgroup;

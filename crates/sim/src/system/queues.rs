@@ -10,10 +10,10 @@
 //! whole workgroup pass through one cache in the order of issue.
 
 use enumset::{EnumSet, EnumSetType};
-use wavefence_isa::{Counter, Feature, Generation, RegRange, Target, Wait};
+use wavefence_isa::{Counter, Feature, RegRange, Target, Wait};
 
 use super::Memory;
-use super::footprint::Footprint;
+use super::bounded::BoundedAccess;
 use crate::registers::{ALL_LANES, Claim};
 use crate::{Access, Fault, FaultKind, Registers, Space, Unit};
 
@@ -29,7 +29,7 @@ struct Entry {
     ticket: u64,
     stream: Stream,
     /// `None` for an entry that only holds source registers.
-    footprint: Option<Box<Footprint>>,
+    bounded: Option<Box<BoundedAccess>>,
     has_taken_effect: bool,
     /// Other waves of the workgroup see it in the order of issue, so a barrier needs no wait for it.
     is_ordered_for_all: bool,
@@ -56,7 +56,7 @@ impl Stream {
     /// `None` for an operation that no counter counts. The LDS side of a flat access is in [`Stream::Lds`].
     pub fn of(access: &Access, target: &Target) -> Option<Stream> {
         // Nothing says that the older invalidations are counted, and one that is not ages no other.
-        let is_counted = target.generation >= Generation::Gfx12 || target.has(Feature::Gfx940Insts);
+        let is_counted = target.counts_invalidations();
         if access.sources.is_empty() && access.destination.is_none() && !access.is_one_way && !is_counted {
             return None;
         }
@@ -65,18 +65,17 @@ impl Stream {
             Unit::Lds => Stream::Lds,
             Unit::Async if access.is_one_way => Stream::AsyncStore,
             Unit::Async => Stream::AsyncLoad,
-            _ if access.is_one_way && target.generation >= Generation::Gfx10 => Stream::VectorStore,
+            _ if access.is_one_way && target.counts_stores_apart() => Stream::VectorStore,
             Unit::Vector | Unit::Flat => Stream::Vector,
         })
     }
 
     pub fn counter(self, target: &Target) -> Counter {
-        let by_generation = |old, new| if target.generation < Generation::Gfx12 { old } else { new };
         match self {
-            Stream::Vector => by_generation(Counter::Vm, Counter::Load),
-            Stream::VectorStore => by_generation(Counter::Vs, Counter::Store),
-            Stream::Lds => by_generation(Counter::Lgkm, Counter::Ds),
-            Stream::Scalar => by_generation(Counter::Lgkm, Counter::Km),
+            Stream::Vector => target.load_counter(),
+            Stream::VectorStore => target.store_counter(),
+            Stream::Lds => target.lds_counter(),
+            Stream::Scalar => target.scalar_counter(),
             Stream::AsyncLoad | Stream::AsyncStore => Counter::Async,
             Stream::StoreData => Counter::Exp,
             Stream::VectorTranslation | Stream::ScalarTranslation => Counter::X,
@@ -90,7 +89,7 @@ impl Stream {
     /// The stream that holds the source registers of this one's operations.
     fn holder(self, target: &Target) -> Option<Stream> {
         match self {
-            Stream::Vector if target.generation == Generation::Gfx6 => Some(Stream::StoreData),
+            Stream::Vector if target.stores_hold_data() => Some(Stream::StoreData),
             Stream::Vector | Stream::VectorStore if target.has(Feature::WaitXcnt) => {
                 Some(Stream::VectorTranslation)
             }
@@ -109,7 +108,6 @@ pub struct Context<'a> {
 
 impl Queues {
     pub fn issue(&mut self, mut access: Access, cx: &mut Context) -> Result<(), Fault> {
-        let generation = cx.target.generation;
         let Some(stream) = Stream::of(&access, cx.target) else { return Ok(()) };
         if let (Some(destination), Stream::Vector) = (access.destination, stream) {
             // A load that overwrites a source is held until that access is translated, as LLVM relies on.
@@ -123,10 +121,10 @@ impl Queues {
         if access.unit != Unit::Flat {
             return self.push(stream, access, cx);
         }
-        // Before gfx10 the side of a flat access that has no lanes to serve may finish out of turn.
+        // Before gfx10 the side of a flat access that has no lanes to serve may finish out of order.
         let in_lds = access.split_off_lds();
         for (stream, side) in [(Stream::Lds, in_lds), (stream, access)] {
-            if side.lanes != 0 || generation >= Generation::Gfx10 {
+            if side.lanes != 0 || cx.target.flat_finishes_in_order() {
                 self.push(stream, side, cx)?;
             }
         }
@@ -142,11 +140,10 @@ impl Queues {
             _ => {}
         }
         self.make_room(stream, cx)?;
-        let mut footprint = Box::new(Footprint::new(access));
-        self.order_after_earlier(stream, &footprint, cx)?;
-        let access = &mut footprint.access;
-        // From gfx11 on, the halves of a register are loaded apart.
-        let has_halves = cx.target.generation >= Generation::Gfx11;
+        let mut bounded = Box::new(BoundedAccess::new(access));
+        self.order_after_earlier(stream, &bounded, cx)?;
+        let access = &mut bounded.access;
+        let has_halves = cx.target.loads_halves_apart();
         let written = access.destination.filter(|_| has_halves).map_or(u32::MAX, |it| !it.kept);
         if let Some(destination) = access.destination {
             self.check_destination(stream, destination.registers, access.lanes, written, cx)?;
@@ -170,26 +167,26 @@ impl Queues {
             cx.registers.claims.extend(held.iter().map(|&registers| claim(ticket, holder, registers, false)));
         }
 
-        let shares_a_cache = cx.target.generation < Generation::Gfx10 && !cx.target.has(Feature::Tgsplit);
+        let shares_a_cache = !cx.target.reorders_accesses_of_a_cu() && !cx.target.has(Feature::Tgsplit);
         let at_once = stream == Stream::Vector && shares_a_cache && !access.is_copy();
         if at_once {
             cx.memory.perform(access)?;
         }
         let destination = access.destination;
         if destination.is_some() || !access.writes.is_empty() || stream.is_ordered() {
-            let ticket = self.add(stream, Some(footprint), at_once);
+            let ticket = self.add(stream, Some(bounded), at_once);
             cx.registers.claims.extend(destination.map(|it| claim(ticket, stream, it.registers, true)));
         }
         Ok(())
     }
 
-    fn add(&mut self, stream: Stream, footprint: Option<Box<Footprint>>, at_once: bool) -> u64 {
+    fn add(&mut self, stream: Stream, bounded: Option<Box<BoundedAccess>>, at_once: bool) -> u64 {
         self.tickets += 1;
         let ticket = self.tickets;
         self.entries.push(Entry {
             ticket,
             stream,
-            footprint,
+            bounded,
             has_taken_effect: at_once,
             is_ordered_for_all: at_once,
         });
@@ -227,11 +224,11 @@ impl Queues {
     fn order_after_earlier(
         &mut self,
         stream: Stream,
-        later: &Footprint,
+        later: &BoundedAccess,
         cx: &mut Context,
     ) -> Result<(), Fault> {
         for entry in &mut self.entries {
-            let Some(earlier) = &entry.footprint else { continue };
+            let Some(earlier) = &entry.bounded else { continue };
             if earlier.access.is_copy()
                 && entry.stream != stream
                 && let Some(address) = earlier.conflict(later, Space::Lds)
@@ -277,7 +274,7 @@ impl Queues {
         for mut entry in self.entries.extract_if(.., is_done) {
             entry.take_effect(cx.memory)?;
             cx.registers.claims.retain(|claim| claim.ticket != entry.ticket);
-            entry.footprint.inspect(|it| it.access.deliver(cx.registers));
+            entry.bounded.inspect(|it| it.access.deliver(cx.registers));
         }
         Ok(())
     }
@@ -285,7 +282,7 @@ impl Queues {
     /// Lets every write take effect, as in time it does without a wait. No counter changes.
     pub fn let_writes_through(&mut self, memory: &mut Memory) -> Result<(), Fault> {
         let writes =
-            |entry: &&mut Entry| entry.footprint.as_ref().is_some_and(|it| !it.access.writes.is_empty());
+            |entry: &&mut Entry| entry.bounded.as_ref().is_some_and(|it| !it.access.writes.is_empty());
         self.entries.iter_mut().filter(writes).try_for_each(|entry| entry.take_effect(memory))
     }
 
@@ -295,18 +292,18 @@ impl Queues {
     }
 
     /// The vector and LDS accesses that another wave cannot count on, each with its counter.
-    pub fn unsettled<'a>(&'a self, target: &'a Target) -> impl Iterator<Item = (&'a Footprint, Counter)> {
+    pub fn unsettled<'a>(&'a self, target: &'a Target) -> impl Iterator<Item = (&'a BoundedAccess, Counter)> {
         let open =
             self.entries.iter().filter(|entry| !entry.is_ordered_for_all && entry.stream != Stream::Scalar);
-        open.filter_map(|entry| Some((&**entry.footprint.as_ref()?, entry.stream.counter(target))))
+        open.filter_map(|entry| Some((&**entry.bounded.as_ref()?, entry.stream.counter(target))))
     }
 }
 
 impl Entry {
     fn take_effect(&mut self, memory: &mut Memory) -> Result<(), Fault> {
-        match &mut self.footprint {
-            Some(footprint) if !std::mem::replace(&mut self.has_taken_effect, true) => {
-                memory.perform(&mut footprint.access)
+        match &mut self.bounded {
+            Some(bounded) if !std::mem::replace(&mut self.has_taken_effect, true) => {
+                memory.perform(&mut bounded.access)
             }
             _ => Ok(()),
         }

@@ -1,4 +1,4 @@
-//! The waves of one workgroup, which take turns, and their barrier.
+//! The waves of one workgroup, which run round-robin, and their barrier.
 //!
 //! A barrier finishes no memory operation. What a wave still has in flight when it signals is
 //! remembered, and another wave that touches those bytes after the barrier is in a race.
@@ -9,11 +9,12 @@ use wavefence_isa::{Counter, RegRange};
 use wavefence_machine::InstId;
 
 use super::Memory;
-use super::footprint::Footprint;
+use super::bounded::BoundedAccess;
 use super::queues::{Context, Queues};
-use crate::{Access, Code, Fault, FaultKind, Space, Step, Wave};
+use crate::fault::WaveId;
+use crate::{Access, Barrier, Code, Fault, FaultKind, Space, Step, Wave};
 
-/// The instructions that a wave may run before the next one has its turn.
+/// The instructions that a wave may run before the next one runs.
 const TURN: u64 = 1 << 14;
 
 #[derive(Clone, Debug)]
@@ -21,7 +22,7 @@ pub struct Workgroup {
     id: [u32; 3],
     members: Vec<Member>,
     /// What was in flight at the signals of the barrier that is now filling.
-    crossing: Vec<Crossing>,
+    unfinished: Vec<Unfinished>,
     /// The instructions that all its waves have run.
     pub steps: u64,
 }
@@ -35,16 +36,16 @@ struct Member {
     has_signalled: bool,
     /// The barrier instruction that it is stopped at.
     waits_at: Option<InstId>,
-    /// What crossed a barrier that is complete, and that this wave has yet to wait for.
-    released: Option<Rc<[Crossing]>>,
-    /// What crossed the last barrier that it passed.
-    crossed: Rc<[Crossing]>,
+    /// The accesses still in flight at a barrier that is complete, and that this wave has yet to wait for.
+    released: Option<Rc<[Unfinished]>>,
+    /// Those still in flight at the last barrier that it passed.
+    at_last_barrier: Rc<[Unfinished]>,
 }
 
 #[derive(Clone, Debug)]
-struct Crossing {
+struct Unfinished {
     wave: usize,
-    footprint: Footprint,
+    bounded: BoundedAccess,
     counter: Counter,
 }
 
@@ -57,9 +58,9 @@ impl Workgroup {
             has_signalled: false,
             waits_at: None,
             released: None,
-            crossed: Rc::new([]),
+            at_last_barrier: Rc::new([]),
         };
-        Workgroup { id, members: waves.map(member).collect(), crossing: Vec::new(), steps: 0 }
+        Workgroup { id, members: waves.map(member).collect(), unfinished: Vec::new(), steps: 0 }
     }
 
     /// Runs until every wave has ended, or `limit` instructions have run.
@@ -68,13 +69,13 @@ impl Workgroup {
             let before = self.steps;
             for index in first..self.members.len() {
                 self.take_turn(index, code, memory, limit)
-                    .map_err(|fault| Fault { place: Some((index, self.id)), ..fault })?;
+                    .map_err(|fault| Fault { wave: Some(WaveId { index, workgroup: self.id }), ..fault })?;
             }
             if self.steps == before {
                 let fault = FaultKind::Runaway.because("waits at a barrier that can never be complete");
                 return Err(Fault {
                     at: self.members[first].waits_at,
-                    place: Some((first, self.id)),
+                    wave: Some(WaveId { index: first, workgroup: self.id }),
                     ..fault
                 });
             }
@@ -117,35 +118,35 @@ impl Workgroup {
             Step::Done => return Ok(()),
             Step::Wait(wait) => return member.queues.wait(wait, &mut cx),
             Step::Issue(access) => {
-                check_crossings(index, &access, &member.crossed)?;
+                check_unfinished(index, &access, &member.at_last_barrier)?;
                 return member.queues.issue(*access, &mut cx);
             }
             Step::End => {
                 member.queues.drain(memory)?;
                 member.has_ended = true;
             }
-            Step::Barrier { signals, waits, reports_first } => {
-                if reports_first {
+            Step::Barrier(barrier) => {
+                if barrier == Barrier::SignalIsFirst {
                     cx.registers.set_scalar(RegRange::SCC, is_first.into())?;
                 }
-                member.waits_at = waits.then_some(inst);
-                if signals {
+                member.waits_at = barrier.waits().then_some(inst);
+                if barrier.signals() {
                     member.has_signalled = true;
-                    let crossing = |(it, counter): (&Footprint, _)| Crossing {
+                    let unfinished = |(it, counter): (&BoundedAccess, _)| Unfinished {
                         wave: index,
-                        footprint: it.clone(),
+                        bounded: it.clone(),
                         counter,
                     };
-                    self.crossing.extend(member.queues.unsettled(&code.target).map(crossing));
+                    self.unfinished.extend(member.queues.unsettled(&code.target).map(unfinished));
                 }
             }
         }
         // A wave that has ended no longer counts.
         let mut live = self.members.iter().filter(|member| !member.has_ended);
         if live.all(|member| member.has_signalled) {
-            let crossed: Rc<[Crossing]> = std::mem::take(&mut self.crossing).into();
+            let in_flight: Rc<[Unfinished]> = std::mem::take(&mut self.unfinished).into();
             for member in &mut self.members {
-                (member.has_signalled, member.released) = (false, Some(crossed.clone()));
+                (member.has_signalled, member.released) = (false, Some(in_flight.clone()));
             }
         }
         Ok(())
@@ -157,31 +158,31 @@ impl Member {
     fn pass_barrier(&mut self) -> bool {
         if self.waits_at.is_some()
             && !self.has_signalled
-            && let Some(crossed) = self.released.take()
+            && let Some(at_last_barrier) = self.released.take()
         {
-            (self.crossed, self.waits_at) = (crossed, None);
+            (self.at_last_barrier, self.waits_at) = (at_last_barrier, None);
         }
         self.waits_at.is_none()
     }
 }
 
-fn check_crossings(wave: usize, access: &Access, crossed: &[Crossing]) -> Result<(), Fault> {
-    let both_atomic = |it: &Crossing| access.atomic.is_some() && it.footprint.access.atomic.is_some();
-    let mut others = crossed.iter().filter(|it| it.wave != wave && !both_atomic(it)).peekable();
+fn check_unfinished(wave: usize, access: &Access, at_last_barrier: &[Unfinished]) -> Result<(), Fault> {
+    let both_atomic = |it: &Unfinished| access.atomic.is_some() && it.bounded.access.atomic.is_some();
+    let mut others = at_last_barrier.iter().filter(|it| it.wave != wave && !both_atomic(it)).peekable();
     if others.peek().is_none() {
         return Ok(());
     }
-    let own = Footprint::new(access.clone());
-    for Crossing { wave, footprint, counter } in others {
+    let own = BoundedAccess::new(access.clone());
+    for Unfinished { wave, bounded, counter } in others {
         for (space, name) in [(Space::Global, "memory"), (Space::Lds, "LDS")] {
-            if let Some(address) = footprint.conflict(&own, space) {
+            if let Some(address) = bounded.conflict(&own, space) {
                 let message = format!(
                     "race: touches {name} at {address:#x}, which wave {wave} was still using at the barrier; a wait on {} is missing before the barrier",
                     counter.name()
                 );
                 return Err(FaultKind::Race
                     .because(message)
-                    .against(footprint.access.inst, "this had not finished"));
+                    .against(bounded.access.inst, "this had not finished"));
             }
         }
     }

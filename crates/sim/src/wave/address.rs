@@ -1,12 +1,14 @@
 //! Which bytes each lane of an access touches.
 
+use wavefence_isa::operation::ValueType::{U32, U64};
+use wavefence_isa::operation::{Addresses, Memory, Segment, low_bits};
 use wavefence_isa::{Feature, Generation, Modifier, RegFile, RegRange, Role, Target};
 
 use super::Wave;
-use super::decode::{Decoded, Decoder};
-use super::operand::Place;
+use super::decode::{Decoded, Decoder, unknown};
+use super::operand::Location;
 use crate::access::LANE_BYTES;
-use crate::number::{U32, U64, low_bits, ones};
+use crate::number::ones;
 use crate::registers::nth;
 use crate::system::{PRIVATE_APERTURE, SCRATCH_BASE, SCRATCH_WINDOW, SHARED_APERTURE};
 use crate::{Fault, FaultKind, Piece, Space};
@@ -14,10 +16,10 @@ use crate::{Fault, FaultKind, Piece, Space};
 pub struct Addressing {
     pub kind: Kind,
     /// The operand that differs between lanes.
-    pub vector: Option<Place>,
+    pub vector: Option<Location>,
     /// A scalar address, or a buffer's descriptor.
-    base: Option<Place>,
-    scalar_offset: Option<Place>,
+    base: Option<Location>,
+    scalar_offset: Option<Location>,
     pub offset: i64,
     /// `scale_offset` multiplies the register offset by the size of the access.
     scale: u64,
@@ -40,26 +42,53 @@ pub enum Kind {
     LdsPair([u32; 2]),
 }
 
+impl Kind {
+    pub fn decode(d: &Decoder, memory: Memory) -> Decoded<Kind> {
+        Ok(match (memory.addresses, memory.segment) {
+            (Addresses::ByLane, _) => return unknown(),
+            (Addresses::Two { stride }, _) => {
+                let step = u32::from(stride) * u32::from(memory.element.bytes);
+                Kind::LdsPair(
+                    [Modifier::Offset0, Modifier::Offset1].map(|it| d.value(it).unwrap_or(0) as u32 * step),
+                )
+            }
+            (Addresses::One, Segment::Scalar) => Kind::Scalar,
+            (Addresses::One, Segment::ScalarBuffer) => Kind::ScalarBuffer,
+            (Addresses::One, Segment::Buffer) => Kind::Buffer {
+                indexed: d.has(Modifier::Idxen),
+                offset: d.has(Modifier::Offen),
+                absolute: d.has(Modifier::Addr64),
+            },
+            (Addresses::One, Segment::Global) => Kind::Global,
+            (Addresses::One, Segment::Scratch) => Kind::Scratch,
+            (Addresses::One, Segment::Flat) => Kind::Flat,
+            (Addresses::One, Segment::Lds) => Kind::Lds,
+        })
+    }
+}
+
 impl Addressing {
     pub fn decode(d: &Decoder, kind: Kind, bytes: u8) -> Decoded<Addressing> {
-        let place = |role, ty| d.in_role(role).last().map(|it| d.place(it, ty)).transpose();
+        let location = |role, ty| d.in_role(role).last().map(|it| d.location(it, ty)).transpose();
         let mut offset = d.value(Modifier::Offset).unwrap_or(0);
-        let mut scalar_offset = place(Role::Offset, U32)?;
-        if let (Kind::Scalar | Kind::ScalarBuffer, Some(Place::Constant(immediate))) = (kind, scalar_offset) {
-            offset += immediate as i64 * if d.target.generation < Generation::Gfx8 { 4 } else { 1 };
+        let mut scalar_offset = location(Role::Offset, U32)?;
+        if let (Kind::Scalar | Kind::ScalarBuffer, Some(Location::Constant(immediate))) =
+            (kind, scalar_offset)
+        {
+            offset += immediate as i64 * i64::from(d.target.scalar_offset_unit());
             scalar_offset = None;
         }
-        if matches!(kind, Kind::Buffer { .. }) && d.target.generation < Generation::Gfx12 {
+        if matches!(kind, Kind::Buffer { .. }) && !d.target.has_wide_buffer_offset() {
             // The assembler keeps only the bits that the encoding has.
             offset &= 0xfff;
         }
-        let base = place(Role::Resource, U64)?.or(place(Role::Base, U64)?);
+        let base = location(Role::Resource, U64)?.or(location(Role::Base, U64)?);
         if d.in_role(Role::Resource).any(|it| it.operand.as_register().is_some_and(|range| range.len == 1)) {
             return Err("the emulator has no table of descriptors for an index to choose from".into());
         }
         // `null` means `off`.
-        let base = base.filter(|base| matches!(base, Place::Register(_)));
-        let vector = place(Role::Address, U32)?;
+        let base = base.filter(|base| matches!(base, Location::Register(_)));
+        let vector = location(Role::Address, U32)?;
         let is_scalable = match kind {
             Kind::Scalar => scalar_offset.is_some(),
             Kind::Scratch => vector.is_some(),
@@ -76,15 +105,16 @@ impl Addressing {
         })
     }
 
-    pub fn operands(&self) -> impl Iterator<Item = Place> {
+    pub fn operands(&self) -> impl Iterator<Item = Location> {
         [self.vector, self.base, self.scalar_offset].into_iter().flatten()
     }
 
     /// The pieces of an access of `bytes` in each of `lanes`. A buffer drops those that are out of range.
     pub fn pieces(&self, wave: &Wave, target: &Target, lanes: u64, bytes: u8) -> Result<Vec<Piece>, Fault> {
-        let vector = self.vector.map_or(Ok([0; 64]), |place| wave.each_lane(place, lanes))?;
-        let base = self.base.map_or(Ok(0), |place| wave.uniform(place))?;
-        let scalar_offset = self.scalar_offset.map_or(Ok(0), |place| wave.uniform(place))? & low_bits(32);
+        let vector = self.vector.map_or(Ok([0; 64]), |location| wave.each_lane(location, lanes))?;
+        let base = self.base.map_or(Ok(0), |location| wave.uniform(location))?;
+        let scalar_offset =
+            self.scalar_offset.map_or(Ok(0), |location| wave.uniform(location))? & low_bits(32);
         let mut out = Pieces { list: Vec::with_capacity(lanes.count_ones() as usize), wave, target, bytes };
         match self.kind {
             Kind::Scalar => {
@@ -119,8 +149,7 @@ impl Addressing {
                         low
                     };
                     let sum = own + self.offset as u64;
-                    // Before gfx9 the range is checked before the sum wraps.
-                    let sum = if target.generation >= Generation::Gfx9 { sum & low_bits(32) } else { sum };
+                    let sum = if target.buffer_offset_wraps() { sum & low_bits(32) } else { sum };
                     buffer.reach(&mut out, lane, index, sum, scalar_offset)?;
                 }
             }
@@ -142,11 +171,10 @@ impl Addressing {
             Kind::Scratch => {
                 for lane in ones(lanes) {
                     let sum = (base + vector[lane] * self.scale).wrapping_add_signed(self.offset);
-                    // Before gfx12 the registers are unsigned, so a negative one does not wrap.
                     out.scratch(
                         lane,
                         lane,
-                        if target.generation >= Generation::Gfx12 { sum & low_bits(32) } else { sum },
+                        if target.has_signed_scratch_offsets() { sum & low_bits(32) } else { sum },
                     )?;
                 }
             }
@@ -170,7 +198,7 @@ impl Addressing {
 
     fn buffer(&self, wave: &Wave, target: &Target) -> Result<Buffer, Fault> {
         let mut bits = 0;
-        if let Some(Place::Register(named)) = self.base {
+        if let Some(Location::Register(named)) = self.base {
             for index in 0..4 {
                 bits |= u128::from(wave.registers.scalar(nth(named.range, index))?) << (32 * index);
             }
@@ -210,11 +238,10 @@ impl Pieces<'_> {
     }
 
     fn lds(&mut self, at: usize, base: u32, offset: u32) -> Result<(), Fault> {
-        // gfx6 checks the range of the base before it adds the offset.
-        let wraps = self.target.generation > Generation::Gfx6;
+        let wraps = self.target.has_usable_ds_offset();
         let address =
             if wraps { base.wrapping_add(offset).into() } else { u64::from(base) + u64::from(offset) };
-        if self.target.generation < Generation::Gfx9 && address >= u64::from(self.wave.m0()? & 0x1ffff) {
+        if self.target.lds_needs_m0() && address >= u64::from(self.wave.m0()? & 0x1ffff) {
             return Err(FaultKind::Wild.because(format!("LDS address {address:#x} is past the bound in m0")));
         }
         self.aligned(address, 16, Feature::UnalignedDsAccess)?;
@@ -243,8 +270,8 @@ impl Pieces<'_> {
     /// The private memory of lane `owner`, through the wave's flat scratch base.
     fn scratch(&mut self, lane: usize, owner: usize, offset: u64) -> Result<(), Fault> {
         let register = self.wave.registers.scalar(RegRange::new(RegFile::FlatScratch, 0, 2))?;
-        // Before gfx9 the high half counts units of 256 bytes from a base that the driver sets.
-        let base = if self.target.generation < Generation::Gfx9 {
+        // Where it is no pointer, the high half counts units of 256 bytes from a base that the driver sets.
+        let base = if !self.target.flat_scratch_is_pointer() {
             SCRATCH_BASE + (register >> 32 << 8)
         } else {
             register
@@ -310,7 +337,7 @@ impl Buffer {
             records: field(64, 32),
             swizzle: element.map(|element| Swizzle { element, lanes: 8 << field(117, 2) }),
             adds_lane: field(119, 1) != 0,
-            check: (target.generation >= Generation::Gfx10).then(|| field(124, 2)),
+            check: target.has_oob_select().then(|| field(124, 2)),
         }
     }
 
@@ -339,8 +366,7 @@ impl Buffer {
             Some(0) if self.stride != 0 => index < self.records && offset + end <= self.stride,
             Some(1) => index < self.records,
             Some(2) => self.records != 0,
-            // gfx8 counts the records of an unswizzled buffer in bytes.
-            None if is_structured && out.target.generation != Generation::Gfx8 => index < self.records,
+            None if is_structured && !out.target.counts_records_in_bytes() => index < self.records,
             _ => scalar_offset + start + end <= self.records,
         };
         let ends = (out.bytes.min(4)..=out.bytes).step_by(4);

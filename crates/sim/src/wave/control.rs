@@ -1,27 +1,26 @@
 //! Branches, calls, waits, barriers and the wave's modes.
 
-use wavefence_isa::{Counter, Feature, RegFile, RegRange, Wait};
+use wavefence_isa::operation::ValueType::{I64, U32, U64};
+use wavefence_isa::operation::{BranchCondition, Control, low_bits};
+use wavefence_isa::{Counter, Feature, Operand, RegFile, RegRange, Wait};
 use wavefence_machine::InstId;
 
-use super::decode::{Decoded, Decoder};
-use super::operand::{Named, Place};
-use super::{Step, Wave};
-use crate::number::{Type, U32, U64, low_bits};
+use super::decode::{Decoded, Decoder, unknown};
+use super::operand::{Location, Named};
+use super::{Barrier, Step, Wave};
 use crate::system::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::{Code, Fault, FaultKind};
 
-pub enum Control {
+pub enum ControlOp {
     Nothing,
-    /// Taken where the condition is zero or, with `if_set`, where it is not.
     Branch {
-        condition: Place,
-        if_set: bool,
+        condition: BranchCondition,
         to: InstId,
     },
     /// Goes to `base` plus an operand, and leaves the address of the next instruction in `link`.
     Jump {
         base: u64,
-        to: Place,
+        to: Location,
         link: Option<Named>,
         next: u64,
     },
@@ -30,17 +29,13 @@ pub enum Control {
         next: u64,
     },
     Wait(Wait),
-    Barrier {
-        signals: bool,
-        waits: bool,
-        reports_first: bool,
-    },
+    Barrier(Barrier),
     GetField {
         to: Option<Named>,
         field: Field,
     },
     SetField {
-        from: Place,
+        from: Location,
         field: Field,
         /// The banks are taken from an immediate as if it were all of MODE, whatever the field is.
         sets_banks: bool,
@@ -48,7 +43,7 @@ pub enum Control {
     Banks(u8),
     /// Sets the index and the mode in M0, and turns indexing on or off.
     Indexing {
-        index: Option<Place>,
+        index: Option<Location>,
         mode: Option<u32>,
         is_on: Option<bool>,
     },
@@ -74,40 +69,6 @@ enum Hardware {
     Constant(u32),
 }
 
-/// The instructions that change only timing, priorities or what is cached ahead of use.
-const HINTS: &[&str] = &[
-    "s_nop",
-    "v_nop",
-    "s_clause",
-    "s_delay_alu",
-    "s_sleep",
-    "s_sleep_var",
-    "s_monitor_sleep",
-    "s_wakeup",
-    "s_setprio",
-    "s_setprio_inc_wg",
-    "s_incperflevel",
-    "s_decperflevel",
-    "s_ttracedata",
-    "s_ttracedata_imm",
-    "s_version",
-    "s_icache_inv",
-    "s_inst_prefetch",
-    "s_set_inst_prefetch_distance",
-    "s_prefetch_inst",
-    "s_prefetch_inst_pc_rel",
-    "s_prefetch_data",
-    "s_prefetch_data_pc_rel",
-    "s_buffer_prefetch_data",
-    "s_atc_probe",
-    "s_atc_probe_buffer",
-    "global_prefetch_b8",
-    "flat_prefetch_b8",
-    "v_pipeflush",
-    "v_clrexcp",
-    "s_sendmsg",
-];
-
 /// The id that stands for the workgroup's own barrier.
 const WORKGROUP_BARRIER: i16 = -1;
 
@@ -118,138 +79,142 @@ fn banks_in(mode: u64) -> u8 {
     ((mode >> BANKS_SHIFT) as u8).rotate_right(2)
 }
 
-impl Control {
-    pub fn decode(d: &Decoder) -> Decoded<Option<Control>> {
-        if let Some(wait) = d.inst.form.wait(d.inst.operands, d.target) {
-            let is_variable = d
-                .inst
-                .operands
-                .iter()
-                .any(|it| it.as_register().is_some() || matches!(it, wavefence_isa::Operand::Text(_)));
-            return if is_variable {
-                Err("its count is not a number".into())
-            } else {
-                Ok(Some(Control::Wait(wait)))
-            };
-        }
-        let place = |index, ty| d.place(d.operand(index)?, ty);
+impl ControlOp {
+    pub fn decode(d: &Decoder, control: Control) -> Decoded<ControlOp> {
+        let location = |index, ty| d.location(d.operand(index)?, ty);
         let named = |index| d.operand(index).map(|it| it.named());
         let label = || {
             let to = d.image.program.destination(d.id).and_then(|label| d.image.program.position(label));
             to.ok_or("it leads to no instruction of this text")
         };
-        let branch = |condition, if_set| Decoded::Ok(Control::Branch { condition, if_set, to: label()? });
-        let barrier = |signals, reports_first| match d.immediate(0).map(|id| id as i16) {
-            Ok(WORKGROUP_BARRIER) => Ok(Control::Barrier { signals, waits: !signals, reports_first }),
+        let split = |barrier| match d.immediate(0).map(|id| id as i16) {
+            Ok(WORKGROUP_BARRIER) => Ok(ControlOp::Barrier(barrier)),
             _ => Err("the emulator has only the workgroup's barrier"),
         };
         let mode_bits = |shift| {
-            let from = Place::Constant(d.immediate(0)?.into());
-            Decoded::Ok(Control::SetField {
+            let from = Location::Constant(d.immediate(0)?.into());
+            Decoded::Ok(ControlOp::SetField {
                 from,
                 field: Field { register: Hardware::Mode, shift, width: 4 },
                 sets_banks: false,
             })
         };
-        let (scc, next) = (Place::Register(RegRange::SCC.into()), d.image.address_after(d.id));
-        Ok(Some(match d.name {
-            "s_branch" => branch(Place::Constant(0), false)?,
-            "s_cbranch_scc0" => branch(scc, false)?,
-            "s_cbranch_scc1" => branch(scc, true)?,
-            "s_cbranch_vccz" => branch(Place::IsZero(RegFile::Vcc), true)?,
-            "s_cbranch_vccnz" => branch(Place::IsZero(RegFile::Vcc), false)?,
-            "s_cbranch_execz" => branch(Place::IsZero(RegFile::Exec), true)?,
-            "s_cbranch_execnz" => branch(Place::IsZero(RegFile::Exec), false)?,
-            "s_getpc_b64" | "s_get_pc_i64" => Control::GetPc { to: named(0)?, next },
-            "s_setpc_b64" | "s_set_pc_i64" => Control::Jump { base: 0, to: place(0, U64)?, link: None, next },
-            "s_swappc_b64" | "s_swap_pc_i64" => {
-                Control::Jump { base: 0, to: place(1, U64)?, link: named(0)?, next }
+        let next = d.image.address_after(d.id);
+        Ok(match control {
+            Control::Wait => {
+                let Some(wait) = d.inst.form.wait(d.inst.operands, d.target) else { return unknown() };
+                let is_variable = |it: &Operand| it.as_register().is_some() || matches!(it, Operand::Text(_));
+                if d.inst.operands.iter().any(is_variable) {
+                    return Err("its count is not a number".into());
+                }
+                ControlOp::Wait(wait)
             }
-            "s_add_pc_i64" => Control::Jump { base: next, to: place(0, Type::Signed(64))?, link: None, next },
-            "s_call_b64" | "s_call_i64" => Control::Jump {
+            Control::Branch(condition) => ControlOp::Branch { condition, to: label()? },
+            Control::GetPc => ControlOp::GetPc { to: named(0)?, next },
+            Control::SetPc => ControlOp::Jump { base: 0, to: location(0, U64)?, link: None, next },
+            Control::SwapPc => ControlOp::Jump { base: 0, to: location(1, U64)?, link: named(0)?, next },
+            Control::AddPc => ControlOp::Jump { base: next, to: location(0, I64)?, link: None, next },
+            Control::Call => ControlOp::Jump {
                 base: d.image.address(label()?),
-                to: Place::Constant(0),
+                to: Location::Constant(0),
                 link: named(0)?,
                 next,
             },
-            "s_barrier" => Control::Barrier { signals: true, waits: true, reports_first: false },
-            "s_barrier_signal" => barrier(true, false)?,
-            "s_barrier_signal_isfirst" => barrier(true, true)?,
-            "s_barrier_wait" => barrier(false, false)?,
-            "s_getreg_b32" => Control::GetField { to: named(0)?, field: Field::decode(d, d.immediate(1)?)? },
-            "s_setreg_b32" | "s_setreg_imm32_b32" => {
+            Control::Barrier => ControlOp::Barrier(Barrier::SignalAndWait),
+            Control::BarrierSignal => split(Barrier::Signal)?,
+            Control::BarrierSignalIsFirst => split(Barrier::SignalIsFirst)?,
+            Control::BarrierWait => split(Barrier::Wait)?,
+            Control::GetRegister => {
+                ControlOp::GetField { to: named(0)?, field: Field::decode(d, d.immediate(1)?)? }
+            }
+            Control::SetRegister | Control::SetRegisterImmediate => {
                 let field = Field::decode(d, d.immediate(0)?)?;
-                let sets_banks = d.name == "s_setreg_imm32_b32"
+                let sets_banks = control == Control::SetRegisterImmediate
                     && matches!(field.register, Hardware::ModeAndBanks)
                     && d.target.has(Feature::SetregVgprMsbFixup);
-                Control::SetField { from: place(1, U32)?, field, sets_banks }
+                ControlOp::SetField { from: location(1, U32)?, field, sets_banks }
             }
-            "s_round_mode" => mode_bits(0)?,
-            "s_denorm_mode" => mode_bits(4)?,
-            "s_set_vgpr_msb" => Control::Banks(d.immediate(0)? as u8),
-            "s_set_gpr_idx_on" => Control::Indexing {
-                index: Some(place(0, U32)?),
+            Control::SetRoundMode => mode_bits(0)?,
+            Control::SetDenormMode => mode_bits(4)?,
+            Control::SetVgprBanks => ControlOp::Banks(d.immediate(0)? as u8),
+            Control::IndexingOn => ControlOp::Indexing {
+                index: Some(location(0, U32)?),
                 mode: Some(d.immediate(1)?),
                 is_on: Some(true),
             },
-            "s_set_gpr_idx_idx" => Control::Indexing { index: Some(place(0, U32)?), mode: None, is_on: None },
-            "s_set_gpr_idx_mode" => {
-                Control::Indexing { index: None, mode: Some(d.immediate(0)?), is_on: None }
+            Control::SetIndex => {
+                ControlOp::Indexing { index: Some(location(0, U32)?), mode: None, is_on: None }
             }
-            "s_set_gpr_idx_off" => Control::Indexing { index: None, mode: None, is_on: Some(false) },
-            "s_trap" | "s_sethalt" | "s_code_end" | "v_illegal" => Control::Trap,
-            "s_endpgm" | "s_endpgm_saved" => Control::End,
-            name if HINTS.contains(&name) => {
+            Control::SetIndexMode => {
+                ControlOp::Indexing { index: None, mode: Some(d.immediate(0)?), is_on: None }
+            }
+            Control::IndexingOff => ControlOp::Indexing { index: None, mode: None, is_on: Some(false) },
+            Control::Trap => ControlOp::Trap,
+            Control::End => ControlOp::End,
+            Control::Hint | Control::SendMessage => {
                 d.allow(d.inst.modifiers.present());
-                Control::Nothing
+                ControlOp::Nothing
             }
-            _ => return Ok(None),
-        }))
+        })
     }
 
     pub fn run(&self, wave: &mut Wave, code: &Code) -> Result<Step, Fault> {
-        if !matches!(self, Control::Nothing | Control::Wait(_) | Control::GetPc { .. }) {
+        if !matches!(self, ControlOp::Nothing | ControlOp::Wait(_) | ControlOp::GetPc { .. }) {
             // None of these can be replayed, so each waits until all addresses are translated.
             wave.registers.claims.retain(|claim| claim.counter != Counter::X);
         }
         match *self {
-            Control::Nothing => {}
-            Control::Branch { condition, if_set, to } => {
-                if (wave.uniform(condition)? != 0) == if_set {
+            ControlOp::Nothing => {}
+            ControlOp::Branch { condition, to } => {
+                if wave.satisfies(condition)? {
                     wave.pc = to;
                 }
             }
-            Control::Jump { base, to, link, next } => {
+            ControlOp::Jump { base, to, link, next } => {
                 let address = base.wrapping_add(wave.uniform(to)?);
                 let wild =
                     || FaultKind::Wild.because(format!("jumps to {address:#x}, where no instruction starts"));
                 wave.pc = code.image.instruction_at(address).ok_or_else(wild)?;
                 wave.set_uniform(link, next)?;
             }
-            Control::GetPc { to, next } => wave.set_uniform(to, next)?,
-            Control::GetField { to, field } => {
+            ControlOp::GetPc { to, next } => wave.set_uniform(to, next)?,
+            ControlOp::GetField { to, field } => {
                 wave.set_uniform(to, field.register.get(wave)? >> field.shift & low_bits(field.width))?;
             }
-            Control::SetField { from, field, sets_banks } => {
+            ControlOp::SetField { from, field, sets_banks } => {
                 let value = wave.uniform(from)?;
                 field.set(wave, value)?;
                 wave.banks = if sets_banks { banks_in(value) } else { wave.banks };
             }
-            Control::Banks(banks) => wave.banks = banks,
-            Control::Indexing { index, mode, is_on } => {
+            ControlOp::Banks(banks) => wave.banks = banks,
+            ControlOp::Indexing { index, mode, is_on } => {
                 let in_m0 = |shift, width| Field { register: Hardware::Scalar(RegRange::M0), shift, width };
                 index.map_or(Ok(()), |index| in_m0(0, 8).set(wave, wave.uniform(index)?))?;
                 mode.map_or(Ok(()), |mode| in_m0(12, 4).set(wave, mode.into()))?;
                 wave.is_indexing = is_on.unwrap_or(wave.is_indexing);
             }
-            Control::Wait(wait) => return Ok(Step::Wait(wait)),
-            Control::Barrier { signals, waits, reports_first } => {
-                return Ok(Step::Barrier { signals, waits, reports_first });
-            }
-            Control::Trap => return Err(FaultKind::Trap.because("the kernel trapped")),
-            Control::End => return Ok(Step::End),
+            ControlOp::Wait(wait) => return Ok(Step::Wait(wait)),
+            ControlOp::Barrier(barrier) => return Ok(Step::Barrier(barrier)),
+            ControlOp::Trap => return Err(FaultKind::Trap.because("the kernel trapped")),
+            ControlOp::End => return Ok(Step::End),
         }
         Ok(Step::Done)
+    }
+}
+
+impl Wave {
+    fn satisfies(&self, condition: BranchCondition) -> Result<bool, Fault> {
+        let is_zero = |register| Ok(self.registers.scalar(register)? == 0);
+        let is_set = |register| Ok(self.registers.scalar(register)? != 0);
+        match condition {
+            BranchCondition::Always => Ok(true),
+            BranchCondition::SccClear => is_zero(RegRange::SCC),
+            BranchCondition::SccSet => is_set(RegRange::SCC),
+            BranchCondition::VccZero => is_zero(self.mask_register(RegFile::Vcc)),
+            BranchCondition::VccNotZero => is_set(self.mask_register(RegFile::Vcc)),
+            BranchCondition::ExecZero => is_zero(self.mask_register(RegFile::Exec)),
+            BranchCondition::ExecNotZero => is_set(self.mask_register(RegFile::Exec)),
+        }
     }
 }
 

@@ -1,20 +1,20 @@
-//! From an instruction's text to what runs it. Names are looked at here, once, and never again.
+//! From an instruction and its [`Operation`] to what runs it.
 //!
 //! A decoder asks for a modifier only where it models that modifier's effect. An instruction with one that nothing has
 //! asked for is refused, so none can be passed over.
 
 use std::cell::Cell;
 
-use enumset::{EnumSet, enum_set};
-use wavefence_isa::{Class, Modifier, Operand, Role, Slot, SourceModifier, Target};
+use enumset::EnumSet;
+use wavefence_isa::operation::Shape;
+use wavefence_isa::{Class, Modifier, Operand, Operation, Role, Slot, SourceModifier, Target};
 use wavefence_machine::{InstId, Instruction};
 
-use super::control::Control;
+use super::control::ControlOp;
 use super::lanes::LaneOp;
 use super::memory::MemoryOp;
 use super::scalar::ScalarOp;
 use super::vector::VectorOp;
-use crate::alu::Operation;
 use crate::image::Image;
 
 pub enum Op {
@@ -22,7 +22,7 @@ pub enum Op {
     Vector(VectorOp),
     Lanes(Box<LaneOp>),
     Memory(Box<MemoryOp>),
-    Control(Control),
+    Control(ControlOp),
 }
 
 /// The decoded thing, or why there is none.
@@ -37,8 +37,6 @@ pub struct Decoder<'a> {
     pub target: &'a Target,
     pub id: InstId,
     pub inst: Instruction<'a>,
-    /// The mnemonic.
-    pub name: &'static str,
     asked: Cell<Asked>,
 }
 
@@ -56,12 +54,6 @@ struct Asked {
 /// The lists whose items are 0 unless the text says otherwise.
 const LISTS: [Modifier; 3] = [Modifier::OpSel, Modifier::NegLo, Modifier::NegHi];
 
-/// These choose among caches, of which the emulator has none. Those that make an atomic return also choose its form.
-pub const CACHE_POLICY: EnumSet<Modifier> = {
-    use Modifier::*;
-    enum_set!(Glc | Slc | Dlc | Scc | Sc0 | Sc1 | Nt | Th | Scope | Nv)
-};
-
 /// An operand in its place.
 #[derive(Clone, Copy)]
 pub struct Written<'a> {
@@ -73,21 +65,23 @@ pub struct Written<'a> {
 impl<'a> Decoder<'a> {
     pub fn new(image: &'a Image<'a>, target: &'a Target, id: InstId) -> Option<Decoder<'a>> {
         let inst = image.program.instruction(id)?;
-        Some(Decoder { image, target, id, inst, name: inst.form.opcode().name(), asked: Cell::default() })
+        Some(Decoder { image, target, id, inst, asked: Cell::default() })
     }
 
     pub fn decode(&self) -> Decoded<Op> {
-        let op = if let Some(control) = Control::decode(self)? {
-            Op::Control(control)
-        } else if let Some(op) = MemoryOp::decode(self)? {
-            self.allow(CACHE_POLICY);
-            Op::Memory(Box::new(op))
-        } else if self.inst.form.is(Class::Salu) || self.name.starts_with("v_s_") {
-            Op::Scalar(Box::new(ScalarOp::decode(self)?))
-        } else if let Some(op) = LaneOp::decode(self)? {
-            Op::Lanes(Box::new(op))
-        } else {
-            Op::Vector(VectorOp::decode(self)?)
+        let op = match self.inst.form.operation() {
+            Operation::Control(control) => Op::Control(ControlOp::decode(self, control)?),
+            Operation::Memory(memory) => {
+                // The emulator has no caches. A bit that makes an atomic return has chosen its form.
+                self.allow(Modifier::CACHE_BITS);
+                Op::Memory(Box::new(MemoryOp::decode(self, memory)?))
+            }
+            Operation::Lanes(kind) => Op::Lanes(Box::new(LaneOp::decode(self, kind)?)),
+            Operation::Arithmetic(it) if self.inst.form.is(Class::Salu) || it.shape == Shape::Uniform => {
+                Op::Scalar(Box::new(ScalarOp::decode(self, &it)?))
+            }
+            Operation::Arithmetic(arithmetic) => Op::Vector(VectorOp::decode(self, arithmetic)?),
+            Operation::Other => return unknown(),
         };
         self.finish().map(|()| op)
     }
@@ -118,7 +112,7 @@ impl<'a> Decoder<'a> {
                     SourceModifier::Abs => (signs, "abs"),
                     SourceModifier::Sext => (extensions, "sext"),
                     SourceModifier::ResourceIndex => (0, "rsrcidx"),
-                    // These say how a constant is encoded, which `place` follows.
+                    // These say how a constant is encoded, which `location` follows.
                     SourceModifier::Lit | SourceModifier::Lit64 => continue,
                 };
                 if asked >> index & 1 == 0 {
@@ -188,15 +182,5 @@ impl<'a> Decoder<'a> {
             None => self.allow(list),
         }
         self.inst.modifiers.get(list).map(|bits| bits >> index & 1 != 0)
-    }
-
-    /// The operation with this instruction's `clamp` and output scale, as far as it has them.
-    pub fn with_output_modifiers(&self, mut operation: Operation) -> Operation {
-        operation.clamp = operation.takes_clamp() && self.has(Modifier::Clamp);
-        if operation.takes_scale() {
-            let log = |modifier| self.value(modifier).unwrap_or(1).max(1).ilog2() as i8;
-            operation.scale = log(Modifier::Mul) - log(Modifier::Div);
-        }
-        operation
     }
 }

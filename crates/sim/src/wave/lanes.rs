@@ -1,12 +1,14 @@
 //! Moves between lanes: DPP, the lane accesses and the permutations.
 
+use wavefence_isa::operation::ValueType::U32;
+use wavefence_isa::operation::{Crossbar, LaneMove};
 use wavefence_isa::{Class, Modifier};
 
 use super::Wave;
 use super::decode::{Decoded, Decoder, unknown};
-use super::operand::{Named, Place};
+use super::operand::{Location, Named};
 use crate::Fault;
-use crate::number::{U32, ones};
+use crate::number::ones;
 use crate::registers::{ALL_LANES, Lanes};
 
 /// Which lane each lane takes its first source from.
@@ -29,9 +31,14 @@ struct Missing {
     reads_zero: bool,
 }
 
+pub struct Gathered {
+    pub values: Lanes,
+    /// Those that get a value.
+    pub lanes: u64,
+}
+
 impl Missing {
-    /// The value that each lane gets, and the lanes that get one.
-    fn gather(self, values: &Lanes, exec: u64, source_of: impl Fn(usize) -> Option<usize>) -> (Lanes, u64) {
+    fn gather(self, values: &Lanes, exec: u64, source_of: impl Fn(usize) -> Option<usize>) -> Gathered {
         let (mut gathered, mut lanes) = ([0; 64], exec);
         for lane in ones(exec) {
             match source_of(lane).filter(|source| self.fetches_inactive || exec >> source & 1 != 0) {
@@ -40,7 +47,7 @@ impl Missing {
                 None => lanes &= !(1 << lane),
             }
         }
-        (gathered, lanes)
+        Gathered { values: gathered, lanes }
     }
 }
 
@@ -91,86 +98,64 @@ impl Dpp {
         })
     }
 
-    pub fn gather(self, values: &Lanes, exec: u64) -> (Lanes, u64) {
-        let (gathered, lanes) = self.missing.gather(values, exec, |lane| (self.pattern)(lane, self.value));
-        (gathered, lanes & self.enabled)
+    pub fn gather(self, values: &Lanes, exec: u64) -> Gathered {
+        let gathered = self.missing.gather(values, exec, |lane| (self.pattern)(lane, self.value));
+        Gathered { lanes: gathered.lanes & self.enabled, ..gathered }
     }
 }
 
 pub struct LaneOp {
-    kind: Kind,
+    kind: LaneMove,
     destination: Option<Named>,
-    sources: Vec<Place>,
-}
-
-#[derive(Clone, Copy)]
-enum Kind {
-    ReadFirst,
-    Read,
-    Write,
-    /// Within a row or, with `across` of 16, from the other row of the pair. The selectors are four
-    /// bits for each lane in two scalars, or a VGPR.
-    Rows {
-        across: usize,
-        missing: Missing,
-    },
-    /// Swaps the halves of a wave of 64.
-    Halves,
-    /// Swaps the destination's odd groups of this many lanes with the source's even groups.
-    Swap(usize),
+    sources: Vec<Location>,
+    /// For a permutation of rows.
+    missing: Missing,
 }
 
 impl LaneOp {
-    pub fn decode(d: &Decoder) -> Decoded<Option<LaneOp>> {
-        let option = |index| d.item(Modifier::OpSel, index) == Some(true);
-        let missing = || Missing { fetches_inactive: option(0), reads_zero: option(1) };
-        let kind = match d.name {
-            "v_readfirstlane_b32" => Kind::ReadFirst,
-            "v_readlane_b32" => Kind::Read,
-            "v_writelane_b32" => Kind::Write,
-            "v_permlane16_b32" | "v_permlane16_var_b32" => Kind::Rows { across: 0, missing: missing() },
-            "v_permlanex16_b32" | "v_permlanex16_var_b32" => Kind::Rows { across: 16, missing: missing() },
-            "v_permlane64_b32" => Kind::Halves,
-            "v_permlane16_swap_b32" => Kind::Swap(16),
-            "v_permlane32_swap_b32" => Kind::Swap(32),
-            _ => return Ok(None),
-        };
-        let sources = d.operands().skip(1).map(|it| d.place(it, U32)).collect::<Decoded<_>>()?;
-        Ok(Some(LaneOp { kind, destination: d.operand(0)?.named(), sources }))
+    pub fn decode(d: &Decoder, kind: LaneMove) -> Decoded<LaneOp> {
+        let permutes_rows = matches!(kind, LaneMove::WithinRow | LaneMove::AcrossRows);
+        let option = |index| permutes_rows && d.item(Modifier::OpSel, index) == Some(true);
+        let missing = Missing { fetches_inactive: option(0), reads_zero: option(1) };
+        let sources = d.operands().skip(1).map(|it| d.location(it, U32)).collect::<Decoded<_>>()?;
+        Ok(LaneOp { kind, destination: d.operand(0)?.named(), sources, missing })
     }
 
     pub fn run(&self, wave: &mut Wave) -> Result<(), Fault> {
         let (exec, value) = (wave.exec()?, self.sources[0]);
         let chosen = || Ok::<_, Fault>(wave.uniform(self.sources[1])? as usize % wave.lanes as usize);
         let (values, lanes) = match self.kind {
-            Kind::ReadFirst | Kind::Read => {
+            LaneMove::ReadFirst | LaneMove::Read => {
                 let lane = if self.sources.len() > 1 { chosen()? } else { ones(exec).next().unwrap_or(0) };
                 return wave.set_uniform(self.destination, wave.each_lane(value, 1 << lane)?[lane]);
             }
-            Kind::Write => (wave.each_lane(value, 0)?, 1 << chosen()?),
-            Kind::Rows { across, missing } => {
+            LaneMove::Write => (wave.each_lane(value, 0)?, 1 << chosen()?),
+            LaneMove::WithinRow | LaneMove::AcrossRows => {
+                // The selectors are four bits for each lane in two scalars, or a VGPR.
+                let across = if self.kind == LaneMove::AcrossRows { 16 } else { 0 };
                 let first = wave.each_lane(self.sources[1], exec)?;
-                let second = self.sources.get(2).map(|&place| wave.uniform(place)).transpose()?;
+                let second = self.sources.get(2).map(|&location| wave.uniform(location)).transpose()?;
                 let selector = |lane: usize| match second {
                     Some(high) => (first[lane] & 0xffff_ffff | high << 32) >> (4 * (lane % 16)),
                     None => first[lane],
                 };
                 let source_of = |lane| in_row(lane ^ across, selector(lane) as usize & 15);
-                missing.gather(&wave.each_lane(value, ALL_LANES)?, exec, source_of)
+                let gathered = self.missing.gather(&wave.each_lane(value, ALL_LANES)?, exec, source_of);
+                (gathered.values, gathered.lanes)
             }
-            Kind::Halves if wave.lanes == 32 => return Ok(()),
-            Kind::Halves => {
+            LaneMove::SwapHalves if wave.lanes == 32 => return Ok(()),
+            LaneMove::SwapHalves => {
                 let values = wave.each_lane(value, ALL_LANES)?;
                 (std::array::from_fn(|lane| values[lane ^ 32]), exec)
             }
-            Kind::Swap(group) => return self.swap(wave, group, exec),
+            LaneMove::SwapGroups(group) => return self.swap(wave, group.into(), exec),
         };
         let Some(named) = self.destination else { return Ok(()) };
         wave.registers.set_vector(wave.locate(named)?, lanes, &values, 0)
     }
 
     fn swap(&self, wave: &mut Wave, group: usize, exec: u64) -> Result<(), Fault> {
-        let (Some(first), Place::Register(second)) = (self.destination, self.sources[0]) else {
+        let (Some(first), Location::Register(second)) = (self.destination, self.sources[0]) else {
             return Ok(());
         };
         let ranges = [wave.locate(first)?, wave.locate(second)?];
@@ -189,53 +174,43 @@ impl LaneOp {
     }
 }
 
-/// The permutations that go through the LDS crossbar, and touch no memory.
+/// A permutation through the LDS crossbar.
 #[derive(Clone, Copy)]
-pub enum Crossbar {
-    Swizzle(usize),
-    /// Each lane names the lane that it writes, or that it reads, by four times its number.
-    Push {
-        offset: u64,
-    },
-    Pull {
-        offset: u64,
-        fetches_inactive: bool,
-    },
+pub struct Permutation {
+    kind: Crossbar,
+    offset: u64,
 }
 
-impl Crossbar {
-    pub fn decode(d: &Decoder) -> Decoded<Option<Crossbar>> {
-        let offset = d.value(Modifier::Offset).unwrap_or(0) as u64;
-        Ok(Some(match d.name {
+impl Permutation {
+    pub fn decode(d: &Decoder, kind: Crossbar) -> Decoded<Permutation> {
+        match d.value(Modifier::Offset).unwrap_or(0) as u64 {
             // The rotating and FFT modes.
-            "ds_swizzle_b32" if offset >= 0xc000 => return unknown(),
-            "ds_swizzle_b32" => Crossbar::Swizzle(offset as usize),
-            "ds_permute_b32" => Crossbar::Push { offset },
-            "ds_bpermute_b32" => Crossbar::Pull { offset, fetches_inactive: false },
-            "ds_bpermute_fi_b32" => Crossbar::Pull { offset, fetches_inactive: true },
-            _ => return Ok(None),
-        }))
+            0xc000.. if kind == Crossbar::Swizzle => unknown(),
+            offset => Ok(Permutation { kind, offset }),
+        }
     }
 
     /// Values move within groups of `reach` lanes. A swizzle's one operand is both `first` and `last`.
     pub fn route(self, first: &Lanes, last: &Lanes, exec: u64, reach: usize) -> Lanes {
-        let named =
-            |lane: usize, offset: u64| lane & !(reach - 1) | (((first[lane] + offset) / 4) as usize % reach);
+        let named = |lane: usize| lane & !(reach - 1) | (((first[lane] + self.offset) / 4) as usize % reach);
         let missing = |fetches_inactive| Missing { fetches_inactive, reads_zero: true };
-        match self {
-            Crossbar::Swizzle(pattern) => {
+        match self.kind {
+            Crossbar::Swizzle => {
+                let pattern = self.offset as usize;
                 let by_masks =
                     |lane: usize| lane & 32 | (lane & pattern | pattern >> 5) & 31 ^ pattern >> 10 & 31;
                 let source_of =
                     |lane| Some(if pattern >= 0x8000 { in_quad(lane, pattern) } else { by_masks(lane) });
-                missing(false).gather(last, exec, source_of).0
+                missing(false).gather(last, exec, source_of).values
             }
-            Crossbar::Pull { offset, fetches_inactive } => {
-                missing(fetches_inactive).gather(last, exec, |lane| Some(named(lane, offset))).0
+            Crossbar::Pull | Crossbar::PullInactive => {
+                missing(self.kind == Crossbar::PullInactive)
+                    .gather(last, exec, |lane| Some(named(lane)))
+                    .values
             }
-            Crossbar::Push { offset } => {
+            Crossbar::Push => {
                 let mut pushed = [0; 64];
-                ones(exec).for_each(|lane| pushed[named(lane, offset)] = last[lane]);
+                ones(exec).for_each(|lane| pushed[named(lane)] = last[lane]);
                 pushed
             }
         }

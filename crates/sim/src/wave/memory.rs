@@ -1,16 +1,17 @@
 //! Memory instructions, up to the point where their operands are read and the access is issued.
 
 use smallvec::SmallVec;
-use wavefence_isa::{Feature, Generation, Modifier, RegFile, Role, Target};
+use wavefence_isa::operation::{AtomicFormula, Element, Memory, MemoryKind, Segment, ValueType, low_bits};
+use wavefence_isa::{Feature, Half, Modifier, RegFile, Role, Target};
 use wavefence_machine::InstId;
 
 use super::Wave;
 use super::address::{Addressing, Kind};
 use super::decode::{Decoded, Decoder, unknown};
-use super::lanes::Crossbar;
-use super::operand::{Named, Place};
+use super::lanes::Permutation;
+use super::operand::{Location, Named};
 use crate::access::LANE_BYTES;
-use crate::number::{Mode, low_bits, ones};
+use crate::number::{Mode, ones};
 use crate::registers::{ALL_LANES, nth};
 use crate::{Access, Atomic, Destination, Fault, FaultKind, Piece, Space, Unit};
 
@@ -18,7 +19,8 @@ pub struct MemoryOp {
     unit: Unit,
     action: Action,
     addressing: Addressing,
-    format: Format,
+    /// What each lane moves, at all of its addresses together.
+    element: Element,
     destination: Option<Named>,
     data: SmallVec<[Named; 2]>,
 }
@@ -33,7 +35,7 @@ enum Action {
     /// A VGPR holds each lane's place in LDS.
     AsyncLoad(Named),
     AsyncStore(Named),
-    Crossbar(Crossbar),
+    Crossbar(Permutation),
     /// Reads a clock that stands still.
     Clock,
     /// The emulator has no caches, so these only take their place in a queue.
@@ -41,146 +43,74 @@ enum Action {
     WriteBack,
 }
 
-/// What each lane moves.
-#[derive(Clone, Copy, Default)]
-struct Format {
-    bytes: u8,
-    signed: bool,
-    /// The shift of the half of the register that a `d16` access uses.
-    half: Option<u32>,
-}
-
-impl Format {
-    /// Takes the words of a mnemonic that follow its verb.
-    fn named(words: &[&str]) -> Decoded<Format> {
-        let mut format = Format::default();
-        for &word in words {
-            match word {
-                "d16" => format.half = Some(0),
-                "hi" => format.half = Some(16),
-                "byte" | "ubyte" | "sbyte" | "b8" | "u8" | "i8" => format.bytes = 1,
-                "short" | "ushort" | "sshort" | "b16" | "u16" | "i16" => format.bytes = 2,
-                "dword" | "b32" => format.bytes = 4,
-                "dwordx2" | "b64" => format.bytes = 8,
-                "dwordx3" | "b96" => format.bytes = 12,
-                "dwordx4" | "b128" => format.bytes = 16,
-                "dwordx8" | "b256" => format.bytes = 32,
-                "dwordx16" | "b512" => format.bytes = 64,
-                _ => return unknown(),
-            }
-            format.signed |= matches!(word, "sbyte" | "sshort" | "i8" | "i16");
-        }
-        if format.bytes == 0 { unknown() } else { Ok(format) }
-    }
-
-    fn of(bytes: u8) -> Format {
-        Format { bytes, ..Format::default() }
-    }
-}
-
 /// Decoding.
 impl MemoryOp {
-    pub fn decode(d: &Decoder) -> Decoded<Option<MemoryOp>> {
-        let words: Vec<&str> = d.name.split('_').collect();
-        let buffer = || Kind::Buffer {
-            indexed: d.has(Modifier::Idxen),
-            offset: d.has(Modifier::Offen),
-            absolute: d.has(Modifier::Addr64),
-        };
-        let (unit, kind, rest) = match &words[..] {
-            ["s", "buffer", rest @ ..] => (Unit::Scalar, Kind::ScalarBuffer, rest),
-            ["s", "load" | "store" | "atomic" | "dcache" | "gl1" | "memtime" | "memrealtime", ..] => {
-                (Unit::Scalar, Kind::Scalar, &words[1..])
-            }
-            ["buffer", rest @ ..] => (Unit::Vector, buffer(), rest),
-            ["global", rest @ ..] => (Unit::Vector, Kind::Global, rest),
-            ["scratch", rest @ ..] => (Unit::Vector, Kind::Scratch, rest),
-            ["flat", rest @ ..] => (Unit::Flat, Kind::Flat, rest),
-            ["ds", rest @ ..] => return MemoryOp::in_lds(d, rest).map(Some),
-            _ => return Ok(None),
-        };
-        let lds_address = || d.operands().filter(|it| it.slot.takes_vgpr()).map(|it| it.named());
-        let (unit, action, format) = match rest {
-            ["load", "async", "to", "lds", rest @ ..] => {
-                let lds = lds_address().next().flatten().map_or_else(unknown, Ok)?;
-                (Unit::Async, Action::AsyncLoad(lds), Format::named(rest)?)
-            }
-            ["store", "async", "from", "lds", rest @ ..] => {
-                let lds = lds_address().last().flatten().map_or_else(unknown, Ok)?;
-                (Unit::Async, Action::AsyncStore(lds), Format::named(rest)?)
-            }
-            ["load", "lds", rest @ ..] => (unit, Action::LoadToLds, Format::named(rest)?),
-            ["load", rest @ ..] if d.has(Modifier::Lds) => (unit, Action::LoadToLds, Format::named(rest)?),
-            ["load", rest @ ..] => (unit, Action::Load, Format::named(rest)?),
-            ["store", rest @ ..] => (unit, Action::Store, Format::named(rest)?),
-            ["atomic", rest @ ..] => {
-                let mut atomic = Atomic::named(&rest.join("_")).map_or_else(unknown, Ok)?;
-                let flushes = atomic.is_single_precision()
-                    && !d.target.has(Feature::MemoryAtomicFaddF32DenormalSupport);
-                if flushes && rest[0] == "add" {
-                    atomic.mode = Mode(0);
-                }
-                (unit, Action::Atomic(atomic), Format::of(atomic.bytes()))
-            }
-            ["memtime" | "memrealtime"] => (unit, Action::Clock, Format::of(8)),
-            ["wb" | "wbinv" | "wbl2"] | ["dcache", "wb", ..] => (unit, Action::WriteBack, Format::default()),
-            ["inv" | "invl2"] | ["wbinvl1", ..] | [_, "inv", ..] => {
-                (unit, Action::Invalidate, Format::default())
-            }
-            _ => return unknown(),
-        };
-        MemoryOp::new(d, unit, kind, action, format).map(Some)
-    }
-
-    fn in_lds(d: &Decoder, words: &[&str]) -> Decoded<MemoryOp> {
-        if let Some(crossbar) = Crossbar::decode(d)? {
-            let mut op = MemoryOp::new(d, Unit::Lds, Kind::Lds, Action::Crossbar(crossbar), Format::of(4))?;
-            op.data = d.operands().skip(1).filter_map(|it| it.named()).collect();
-            return Ok(op);
-        }
-        let is_pair = d.inst.form.modifiers().contains(Modifier::Offset0);
-        let stride = if d.name.contains("st64") || d.name.contains("stride64") { 64 } else { 1 };
-        let is_plain = |word: &&str| !matches!(*word, "rtn" | "2addr" | "stride64");
-        let mut words: Vec<&str> = words.iter().copied().filter(is_plain).collect();
-        if let Some(verb) = words.first_mut() {
-            *verb = verb.trim_end_matches("st64").trim_end_matches('2');
-        }
-        let (action, mut format) = match &words[..] {
-            ["read" | "load", rest @ ..] => (Action::Load, Format::named(rest)?),
-            ["write" | "store", rest @ ..] => (Action::Store, Format::named(rest)?),
-            _ => {
-                let atomic = Atomic::named(&words.join("_")).map_or_else(unknown, Ok)?;
-                (Action::Atomic(atomic), Format::of(atomic.bytes()))
-            }
-        };
-        let offset = |modifier| d.value(modifier).unwrap_or(0) as u32 * stride * u32::from(format.bytes);
-        let kind = if is_pair {
-            Kind::LdsPair([Modifier::Offset0, Modifier::Offset1].map(offset))
-        } else {
-            Kind::Lds
-        };
-        format.bytes *= 1 + u8::from(is_pair);
-        MemoryOp::new(d, Unit::Lds, kind, action, format)
-    }
-
-    fn new(d: &Decoder, unit: Unit, kind: Kind, action: Action, format: Format) -> Decoded<MemoryOp> {
-        if matches!(action, Action::LoadToLds) && format.signed {
+    pub fn decode(d: &Decoder, memory: Memory) -> Decoded<MemoryOp> {
+        let (action, mut element) = (Action::decode(d, memory)?, memory.element);
+        if matches!(action, Action::LoadToLds) && element.is_signed {
             return Err("the emulator does not extend signs on the way to LDS".into());
         }
+        let kind = Kind::decode(d, memory)?;
+        if let Kind::LdsPair(_) = kind {
+            element.bytes *= 2;
+        }
         let mut op = MemoryOp {
-            unit,
+            unit: match memory.segment {
+                Segment::Scalar | Segment::ScalarBuffer => Unit::Scalar,
+                Segment::Buffer | Segment::Global | Segment::Scratch => Unit::Vector,
+                Segment::Flat => Unit::Flat,
+                Segment::Lds => Unit::Lds,
+            },
             action,
-            addressing: Addressing::decode(d, kind, format.bytes)?,
-            format,
+            addressing: Addressing::decode(d, kind, element.bytes)?,
+            element,
             destination: d.operands().find(|it| it.slot.access.writes()).and_then(|it| it.named()),
             data: d.in_role(Role::Data).filter_map(|it| it.named()).collect(),
         };
-        if let Action::AsyncLoad(_) | Action::AsyncStore(_) = action {
-            let global = d.operand(matches!(action, Action::AsyncLoad(_)).into())?;
-            op.addressing.vector = global.named().map(Place::Register);
-            (op.destination, op.data) = (None, SmallVec::new());
+        match action {
+            Action::AsyncLoad(_) | Action::AsyncStore(_) => {
+                let global = d.operand(matches!(action, Action::AsyncLoad(_)).into())?;
+                op.addressing.vector = global.named().map(Location::Register);
+                (op.unit, op.destination, op.data) = (Unit::Async, None, SmallVec::new());
+            }
+            Action::Crossbar(_) => op.data = d.operands().skip(1).filter_map(|it| it.named()).collect(),
+            _ => {}
         }
         Ok(op)
+    }
+
+    /// Where in its register the data of a `d16` access stands.
+    fn shift(&self) -> u32 {
+        if self.element.half == Some(Half::High) { 16 } else { 0 }
+    }
+}
+
+impl Action {
+    fn decode(d: &Decoder, memory: Memory) -> Decoded<Action> {
+        let vgprs = || d.operands().filter(|it| it.slot.takes_vgpr()).map(|it| it.named());
+        Ok(match memory.kind {
+            MemoryKind::Load if d.has(Modifier::Lds) => Action::LoadToLds,
+            MemoryKind::Load => Action::Load,
+            MemoryKind::TransposedLoad => return unknown(),
+            MemoryKind::Store => Action::Store,
+            MemoryKind::Atomic(formula, ty) => {
+                let flushes = (formula, ty) == (AtomicFormula::Add, ValueType::F32)
+                    && memory.segment != Segment::Lds
+                    && !d.target.has(Feature::MemoryAtomicFaddF32DenormalSupport);
+                Action::Atomic(Atomic::new(formula, ty, Mode(if flushes { 0 } else { Mode::DENORMALS })))
+            }
+            MemoryKind::LoadToLds => Action::LoadToLds,
+            MemoryKind::AsyncLoadToLds => {
+                Action::AsyncLoad(vgprs().next().flatten().map_or_else(unknown, Ok)?)
+            }
+            MemoryKind::AsyncStoreFromLds => {
+                Action::AsyncStore(vgprs().last().flatten().map_or_else(unknown, Ok)?)
+            }
+            MemoryKind::Crossbar(kind) => Action::Crossbar(Permutation::decode(d, kind)?),
+            MemoryKind::ReadClock => Action::Clock,
+            MemoryKind::Cache(control) if control.writes_back() => Action::WriteBack,
+            MemoryKind::Cache(_) => Action::Invalidate,
+        })
     }
 }
 
@@ -201,9 +131,9 @@ impl MemoryOp {
             is_one_way: false,
         };
         self.list_sources(wave, &mut access)?;
-        let pieces = || self.addressing.pieces(wave, target, lanes, self.format.bytes);
+        let pieces = || self.addressing.pieces(wave, target, lanes, self.element.bytes);
         let lds = |named| {
-            let places = wave.each_lane(Place::Register(named), lanes)?;
+            let places = wave.each_lane(Location::Register(named), lanes)?;
             Ok::<_, Fault>(self.lds_side(lanes, |lane| places[lane]))
         };
         match self.action {
@@ -214,7 +144,7 @@ impl MemoryOp {
             }
             Action::LoadToLds => {
                 let (start, pitch) =
-                    (u64::from(wave.m0()? & 0x3ffff), self.format.bytes.next_power_of_two().max(4));
+                    (u64::from(wave.m0()? & 0x3ffff), self.element.bytes.next_power_of_two().max(4));
                 (access.reads, access.writes) =
                     (pieces()?, self.lds_side(lanes, |lane| start + u64::from(pitch) * lane as u64));
                 // Less than a dword is widened to one.
@@ -225,12 +155,14 @@ impl MemoryOp {
                 (access.reads, access.writes, access.is_one_way) = (lds(named)?, pieces()?, true)
             }
             Action::Crossbar(crossbar) => {
-                let operand = |named: &Named| wave.each_lane(Place::Register(*named), ALL_LANES);
+                let operand = |named: &Named| wave.each_lane(Location::Register(*named), ALL_LANES);
                 let (first, last) = (operand(&self.data[0])?, operand(&self.data[self.data.len() - 1])?);
-                // These generations run a wave of 64 as two halves, which cannot reach each other.
-                let in_halves = matches!(target.generation, Generation::Gfx10 | Generation::Gfx11);
-                let values =
-                    crossbar.route(&first, &last, lanes, if in_halves { 32 } else { wave.lanes as usize });
+                let values = crossbar.route(
+                    &first,
+                    &last,
+                    lanes,
+                    if target.permutes_within_halves() { 32 } else { wave.lanes as usize },
+                );
                 for lane in ones(lanes) {
                     access.data[lane * LANE_BYTES..][..8].copy_from_slice(&values[lane].to_le_bytes());
                 }
@@ -259,8 +191,8 @@ impl MemoryOp {
     }
 
     fn destination(&self, wave: &Wave, named: Named, target: &Target) -> Result<Destination, Fault> {
-        let Format { bytes, signed, half } = self.format;
-        let field = half.map_or(u32::MAX, |shift| 0xffff << shift);
+        let Element { bytes, is_signed: signed, half } = self.element;
+        let field = half.map_or(u32::MAX, |_| 0xffff << self.shift());
         // With ECC a load writes whole registers.
         let may_have_ecc =
             target.has(Feature::SrameccSupport) && target.choice(Feature::Sramecc) != Some(false);
@@ -274,8 +206,10 @@ impl MemoryOp {
     }
 
     fn list_sources(&self, wave: &Wave, access: &mut Access) -> Result<(), Fault> {
-        for place in self.data.iter().map(|&named| Place::Register(named)).chain(self.addressing.operands()) {
-            if let Place::Register(named) = place {
+        for location in
+            self.data.iter().map(|&named| Location::Register(named)).chain(self.addressing.operands())
+        {
+            if let Location::Register(named) = location {
                 access.sources.push(wave.locate(named)?);
             }
         }
@@ -287,7 +221,7 @@ impl MemoryOp {
 
     fn read_data(&self, wave: &Wave, access: &mut Access) -> Result<(), Fault> {
         let mut at = 0;
-        let bits = if self.format.bytes <= 2 { 0xffff << self.format.half.unwrap_or(0) } else { u32::MAX };
+        let bits = if self.element.bytes <= 2 { 0xffff << self.shift() } else { u32::MAX };
         for &named in &self.data {
             let range = wave.locate(named)?;
             for index in 0..range.len.into() {
@@ -298,7 +232,7 @@ impl MemoryOp {
                     register => [wave.registers.scalar(register)?; 64],
                 };
                 for lane in ones(access.lanes) {
-                    let word = (words[lane] >> self.format.half.unwrap_or(0)) as u32;
+                    let word = (words[lane] >> self.shift()) as u32;
                     access.data[lane * LANE_BYTES + at..][..4].copy_from_slice(&word.to_le_bytes());
                 }
                 at += 4;
@@ -312,7 +246,7 @@ impl MemoryOp {
         let piece = |lane| Piece {
             space: Space::Lds,
             address: place_of(lane).wrapping_add_signed(self.addressing.offset) & low_bits(32),
-            len: self.format.bytes,
+            len: self.element.bytes,
             at: (lane * LANE_BYTES) as u16,
         };
         ones(lanes).map(piece).collect()

@@ -38,12 +38,28 @@ pub enum Step {
     Issue(Box<Access>),
     /// The wave may go on once the counters are this low.
     Wait(Wait),
-    Barrier {
-        signals: bool,
-        waits: bool,
-        reports_first: bool,
-    },
+    Barrier(Barrier),
     End,
+}
+
+/// What a wave does at the workgroup's barrier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Barrier {
+    SignalAndWait,
+    Signal,
+    /// Signals, and sets SCC if no other wave has yet.
+    SignalIsFirst,
+    Wait,
+}
+
+impl Barrier {
+    pub fn signals(self) -> bool {
+        self != Barrier::Wait
+    }
+
+    pub fn waits(self) -> bool {
+        matches!(self, Barrier::SignalAndWait | Barrier::Wait)
+    }
 }
 
 impl Wave {

@@ -1,11 +1,11 @@
 //! Decoded operands, and how a wave finds their registers and values.
 
+use wavefence_isa::operation::ValueType::{self, BF16, F64};
+use wavefence_isa::operation::{Arithmetic, low_bits, sign_extend};
 use wavefence_isa::{BankSlot, Feature, Half, Operand, RegFile, RegRange, SourceModifier, SpecialSource};
 
 use super::Wave;
 use super::decode::{Decoded, Decoder, Written};
-use crate::alu::Operation;
-use crate::number::{BF16, F64, Type, low_bits, sign_extend};
 use crate::registers::Lanes;
 use crate::system::{PRIVATE_APERTURE, SCRATCH_WINDOW, SHARED_APERTURE};
 use crate::{Fault, FaultKind};
@@ -22,7 +22,7 @@ pub struct Named {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Place {
+pub enum Location {
     Register(Named),
     Constant(u64),
     /// `vccz` or `execz`.
@@ -32,7 +32,7 @@ pub enum Place {
 /// An input of arithmetic, with the selections and modifiers that stand between it and the formula.
 #[derive(Clone, Copy, Debug)]
 pub struct Source {
-    pub place: Place,
+    pub location: Location,
     pub shift: u32,
     pub width: u32,
     pub sign_extends: bool,
@@ -47,9 +47,9 @@ impl From<RegRange> for Named {
     }
 }
 
-impl From<Place> for Source {
-    fn from(place: Place) -> Source {
-        Source { place, shift: 0, width: 64, sign_extends: false, cleared: 0, flipped: 0 }
+impl From<Location> for Source {
+    fn from(location: Location) -> Source {
+        Source { location, shift: 0, width: 64, sign_extends: false, cleared: 0, flipped: 0 }
     }
 }
 
@@ -61,7 +61,7 @@ impl Source {
     }
 
     pub fn register(&mut self) -> Option<&mut Named> {
-        if let Place::Register(named) = &mut self.place { Some(named) } else { None }
+        if let Location::Register(named) = &mut self.location { Some(named) } else { None }
     }
 }
 
@@ -77,42 +77,44 @@ impl Written<'_> {
 }
 
 impl Decoder<'_> {
-    pub fn place(&self, written: Written, ty: Type) -> Decoded<Place> {
+    pub fn location(&self, written: Written, ty: ValueType) -> Decoded<Location> {
         use SpecialSource::*;
         Ok(match *written.operand {
             Operand::Special { source, .. } => match source {
-                Vccz => Place::IsZero(RegFile::Vcc),
-                Execz => Place::IsZero(RegFile::Exec),
-                Scc => Place::Register(RegRange::SCC.into()),
-                Null => Place::Constant(0),
-                SharedBase => Place::Constant(SHARED_APERTURE),
-                SharedLimit => Place::Constant(SHARED_APERTURE | low_bits(32)),
-                PrivateBase => Place::Constant(PRIVATE_APERTURE),
-                PrivateLimit => Place::Constant(PRIVATE_APERTURE | low_bits(32)),
-                FlatScratchBaseLo => Place::Constant(SCRATCH_WINDOW),
-                FlatScratchBaseHi => Place::Constant(SCRATCH_WINDOW >> 32),
+                Vccz => Location::IsZero(RegFile::Vcc),
+                Execz => Location::IsZero(RegFile::Exec),
+                Scc => Location::Register(RegRange::SCC.into()),
+                Null => Location::Constant(0),
+                SharedBase => Location::Constant(SHARED_APERTURE),
+                SharedLimit => Location::Constant(SHARED_APERTURE | low_bits(32)),
+                PrivateBase => Location::Constant(PRIVATE_APERTURE),
+                PrivateLimit => Location::Constant(PRIVATE_APERTURE | low_bits(32)),
+                FlatScratchBaseLo => Location::Constant(SCRATCH_WINDOW),
+                FlatScratchBaseHi => Location::Constant(SCRATCH_WINDOW >> 32),
                 LdsDirect | PopsExitingWaveId => {
                     return Err(format!("the emulator has no `{}`", source.name()));
                 }
             },
-            Operand::Integer { value, .. } => Place::Constant(self.integer(written, value, ty)),
+            Operand::Integer { value, .. } => Location::Constant(self.integer(written, value, ty)),
             Operand::Float { value, .. } => {
                 let bits = written.slot.number.bits_of(value);
                 let modifiers = written.operand.modifiers();
                 let is_whole = !modifiers.contains(SourceModifier::Lit)
                     && (written.slot.number.is_inline(bits, self.target) || self.has_long_literals());
-                Place::Constant(bits as u64 & if ty == F64 && !is_whole { !low_bits(32) } else { ty.mask() })
+                Location::Constant(
+                    bits as u64 & if ty == F64 && !is_whole { !low_bits(32) } else { ty.mask() },
+                )
             }
             Operand::Text(index) => {
                 let value = self.image.literal(self.id, self.image.program.reference(index))?;
-                Place::Constant(self.integer(written, value, ty))
+                Location::Constant(self.integer(written, value, ty))
             }
-            _ => Place::Register(written.named().ok_or("the emulator does not have such an operand")?),
+            _ => Location::Register(written.named().ok_or("the emulator does not have such an operand")?),
         })
     }
 
     /// What an inline constant puts on a source. Some processors give a bfloat as the single that it is the top of.
-    pub fn inline_float(&self, ty: Type, bits: u64) -> u64 {
+    pub fn inline_float(&self, ty: ValueType, bits: u64) -> u64 {
         if ty == BF16 && self.target.has(Feature::Bf16FromUpperFp32) { bits << 16 } else { bits }
     }
 
@@ -121,7 +123,7 @@ impl Decoder<'_> {
     }
 
     /// A literal has 32 bits, which are the high ones of a double and the low ones of an integer.
-    fn integer(&self, written: Written, value: i64, ty: Type) -> u64 {
+    fn integer(&self, written: Written, value: i64, ty: ValueType) -> u64 {
         let modifiers = written.operand.modifiers();
         let is_inline =
             written.slot.number.is_inline(value, self.target) && !modifiers.contains(SourceModifier::Lit);
@@ -140,21 +142,21 @@ impl Decoder<'_> {
     }
 
     /// The source at this index of an operation.
-    pub fn source(&self, written: Written, operation: &Operation, index: usize) -> Decoded<Source> {
-        let ty = operation.sources[index];
-        let signs = if operation.takes_sign(index) { self.signs(written) } else { [false; 2] };
+    pub fn source(&self, written: Written, arithmetic: &Arithmetic, index: usize) -> Decoded<Source> {
+        let ty = arithmetic.sources[index];
+        let signs = if arithmetic.takes_sign(index) { self.signs(written) } else { [false; 2] };
         let [cleared, flipped] = signs.map(|is_set| if is_set { ty.sign_bit() } else { 0 });
         let is_literal = written.operand.modifiers().contains(SourceModifier::Lit);
-        let place = match self.place(written, ty)? {
+        let location = match self.location(written, ty)? {
             // The assembler takes the bits of such a constant for the constant, however they are written.
-            Place::Constant(bits @ 65..0xfff0)
+            Location::Constant(bits @ 65..0xfff0)
                 if !is_literal && written.slot.number.is_inline(bits as i64, self.target) =>
             {
-                Place::Constant(self.inline_float(ty, bits))
+                Location::Constant(self.inline_float(ty, bits))
             }
-            place => place,
+            other => other,
         };
-        Ok(Source { shift: if written.is_high_half() { 16 } else { 0 }, cleared, flipped, ..place.into() })
+        Ok(Source { shift: if written.is_high_half() { 16 } else { 0 }, cleared, flipped, ..location.into() })
     }
 }
 
@@ -184,21 +186,21 @@ impl Wave {
     }
 
     /// The value of an operand that is the same in all lanes.
-    pub(super) fn uniform(&self, place: Place) -> Result<u64, Fault> {
-        match place {
-            Place::Register(named) => self.registers.scalar(self.locate(named)?),
-            Place::Constant(bits) => Ok(bits),
-            Place::IsZero(file) => Ok((self.registers.scalar(self.mask_register(file))? == 0).into()),
+    pub(super) fn uniform(&self, location: Location) -> Result<u64, Fault> {
+        match location {
+            Location::Register(named) => self.registers.scalar(self.locate(named)?),
+            Location::Constant(bits) => Ok(bits),
+            Location::IsZero(file) => Ok((self.registers.scalar(self.mask_register(file))? == 0).into()),
         }
     }
 
     /// The value in each lane, of which the instruction needs `lanes`.
-    pub(super) fn each_lane(&self, place: Place, lanes: u64) -> Result<Lanes, Fault> {
-        match place {
-            Place::Register(named) if named.range.file.is_vector() => {
+    pub(super) fn each_lane(&self, location: Location, lanes: u64) -> Result<Lanes, Fault> {
+        match location {
+            Location::Register(named) if named.range.file.is_vector() => {
                 self.registers.vector(self.locate(named)?, lanes)
             }
-            _ => Ok([self.uniform(place)?; 64]),
+            _ => Ok([self.uniform(location)?; 64]),
         }
     }
 

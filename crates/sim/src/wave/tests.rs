@@ -82,7 +82,7 @@ fn pairs(form: Form, target: &Target) -> Vec<(String, [Line; 2])> {
         for (from, to) in changes {
             let first = from.map_or(Some(base), |from| with(base, modifier, from));
             let second = with(if is_control { Modifiers::NONE } else { base }, modifier, to);
-            if let Some((first, second)) = first.zip(second).filter(|it| it.0 != it.1) {
+            if let Some((first, second)) = first.zip(second).filter(|(first, second)| first != second) {
                 let name = format!("{}:{to}", modifier.name());
                 pairs.push((name, [first, second].map(|it| (operands.clone(), it))));
             }
@@ -108,7 +108,7 @@ fn pairs(form: Form, target: &Target) -> Vec<(String, [Line; 2])> {
     let is_valid = |line: &Line| {
         select(form.opcode(), form.suffix(), &line.0, &line.1, target).is_ok_and(|it| it == form)
     };
-    pairs.retain(|it| it.1.iter().all(is_valid));
+    pairs.retain(|(_, lines)| lines.iter().all(is_valid));
     pairs
 }
 

@@ -4,14 +4,19 @@
 //! operation, of a dual instruction and of a swap are parts.
 
 use smallvec::SmallVec;
-use wavefence_isa::{Class, Feature, Generation, Modifier, RegFile, Role};
+use wavefence_isa::integer::{Inputs, Output};
+use wavefence_isa::operation::ValueType::{F32, F64, U32, U64};
+use wavefence_isa::operation::{
+    Arithmetic, FloatFormula, Formula, IntegerFormula, Shape, low_bits, sign_extend,
+};
+use wavefence_isa::{Class, Encoding, Feature, Implicit, Modifier, Operand, RegFile, Role};
 
 use super::Wave;
 use super::decode::{Decoded, Decoder, Written, unknown};
-use super::lanes::Dpp;
-use super::operand::{Named, Place, Source};
-use crate::alu::Operation;
-use crate::number::{BF16, F16, F32, F64, Rounding, Type, U32, U64, low_bits, ones, sign_extend};
+use super::lanes::{Dpp, Gathered};
+use super::operand::{Location, Named, Source};
+use crate::alu::Alu;
+use crate::number::{FloatFormat, Rounding, ones};
 use crate::registers::{ALL_LANES, Lanes};
 use crate::{Fault, FaultKind};
 
@@ -21,10 +26,12 @@ pub struct VectorOp {
 
 #[derive(Clone)]
 struct Part {
-    operation: Operation,
+    alu: Alu,
+    /// It rounds its result to a double.
+    gives_double: bool,
     sources: SmallVec<[Source; 3]>,
     dpp: Option<Dpp>,
-    flags_in: Option<Place>,
+    flags_in: Option<Location>,
     destination: Option<Named>,
     field: Field,
     flags_out: Option<Named>,
@@ -54,32 +61,32 @@ struct Results {
 }
 
 impl VectorOp {
-    pub fn decode(d: &Decoder) -> Decoded<VectorOp> {
-        let Some(name) = d.name.strip_prefix("v_") else { return unknown() };
-        let parts = match name.split_once('_') {
+    pub fn decode(d: &Decoder, arithmetic: Arithmetic) -> Decoded<VectorOp> {
+        let parts = match arithmetic.shape {
             // The first half does the work of both.
-            Some(("dual", second)) if d.image.program.is_second_half(d.id) => {
-                Part::plain(d, second)?;
+            _ if d.image.program.is_second_half(d.id) => {
+                Part::plain(d, arithmetic)?;
                 Vec::new()
             }
-            Some(("dual", first)) => {
+            _ if d.inst.form.is(Class::Dual) => {
                 let other = Decoder::new(d.image, d.target, d.id.next()).ok_or("it has no second half")?;
-                let second = Part::plain(&other, other.name.trim_start_matches("v_dual_"))?;
+                let second = Part::plain(&other, other.inst.form.arithmetic().map_or_else(unknown, Ok)?)?;
                 other.finish()?;
-                vec![Part::plain(d, first)?, second]
+                vec![Part::plain(d, arithmetic)?, second]
             }
-            Some(("pk", name)) => vec![Part::packed(d, name, 0)?, Part::packed(d, name, 1)?],
-            Some(("swap", ty)) => vec![Part::swapped(d, ty, 0)?, Part::swapped(d, ty, 1)?],
-            Some(("fma" | "mad", rest)) if rest.starts_with("mix") => vec![Part::mixed(d, name)?],
-            Some((stem @ ("movrels" | "movreld" | "movrelsd"), "b32")) => {
-                let mut part = Part::plain(d, "mov_b32")?;
-                let source = part.sources[0].register().filter(|_| stem != "movreld");
-                let destination = part.destination.as_mut().filter(|_| stem != "movrels");
+            Shape::Packed => vec![Part::packed(d, arithmetic, 0)?, Part::packed(d, arithmetic, 1)?],
+            Shape::Swap => vec![Part::swapped(d, arithmetic, 0)?, Part::swapped(d, arithmetic, 1)?],
+            Shape::Mixed | Shape::MixedHigh => vec![Part::mixed(d, arithmetic)?],
+            Shape::Dot | Shape::DotOfEitherSign => vec![Part::dot(d, arithmetic)?],
+            shape @ (Shape::RelativeSource | Shape::RelativeDestination | Shape::RelativeBoth) => {
+                let mut part = Part::plain(d, arithmetic)?;
+                let source = part.sources[0].register().filter(|_| shape != Shape::RelativeDestination);
+                let destination = part.destination.as_mut().filter(|_| shape != Shape::RelativeSource);
                 source.into_iter().chain(destination).for_each(|named| named.is_relative = true);
                 vec![part]
             }
-            Some(("dot2" | "dot4" | "dot8", _)) => vec![Part::dot(d, name)?],
-            _ => vec![Part::plain(d, name)?],
+            Shape::Plain | Shape::CompareExec => vec![Part::plain(d, arithmetic)?],
+            Shape::Uniform | Shape::SaveExec | Shape::WriteExec => return unknown(),
         };
         Ok(VectorOp { parts })
     }
@@ -98,76 +105,66 @@ impl VectorOp {
     }
 }
 
-fn operation(name: &str) -> Decoded<Operation> {
-    Operation::named(name).map_or_else(unknown, Ok)
-}
-
 /// Decoding.
 impl Part {
     /// Takes each source and the destination whole, or as the half that the text names.
-    fn new(d: &Decoder, operation: Operation) -> Decoded<Part> {
-        let operation = d.with_output_modifiers(operation);
+    fn new(d: &Decoder, arithmetic: Arithmetic) -> Decoded<Part> {
         let written = d.in_role(Role::Destination).next();
         let destination = written.and_then(|it| it.named()).map(|named| Named { position: Some(3), ..named });
         let mut sources = SmallVec::<[Source; 3]>::new();
         for written in d.in_role(Role::Source).take(3) {
-            let mut source = d.source(written, &operation, sources.len())?;
+            let mut source = d.source(written, &arithmetic, sources.len())?;
             source.register().into_iter().for_each(|named| named.position = Some(sources.len() as u8));
             sources.push(source);
         }
-        sources
-            .extend(destination.filter(|_| operation.accumulates).map(|named| Place::Register(named).into()));
+        sources.extend(
+            destination.filter(|_| arithmetic.accumulates).map(|named| Location::Register(named).into()),
+        );
 
         // The short encodings may leave VCC out of the text.
-        let vcc = Named::from(wavefence_isa::Implicit::Vcc.register(d.target));
+        let vcc = Named::from(Implicit::Vcc.register(d.target));
         let mask = |writes| d.in_role(Role::LaneMask).find(|it| it.slot.access.writes() == writes);
-        let flags_in = mask(false).map_or(Ok(Place::Register(vcc)), |it| d.place(it, U64))?;
-        let writes_vcc = d.inst.form.implicit_writes().contains(wavefence_isa::Implicit::Vcc);
+        let flags_in = mask(false).map_or(Ok(Location::Register(vcc)), |it| d.location(it, U64))?;
+        let writes_vcc = d.inst.form.implicit_writes().contains(Implicit::Vcc);
         let is_high = written.is_some_and(|it| it.is_high_half());
         Ok(Part {
-            operation,
+            alu: Alu::decode(d, &arithmetic),
+            gives_double: arithmetic.result == F64 && !arithmetic.formula.is_test(),
             sources,
             dpp: Dpp::decode(d),
-            flags_in: operation.reads_flag.then_some(flags_in),
+            flags_in: arithmetic.formula.reads_flag().then_some(flags_in),
             destination,
-            field: Field { shift: 16 * u32::from(is_high), width: operation.result.bits(), rest: Rest::Kept },
+            field: Field {
+                shift: 16 * u32::from(is_high),
+                width: arithmetic.result.bits(),
+                rest: Rest::Kept,
+            },
             flags_out: mask(true).map_or(writes_vcc.then_some(vcc), |it| it.named()),
-            sets_exec: d.name.starts_with("v_cmpx") || d.name.starts_with("v_cmpsx"),
+            sets_exec: arithmetic.shape == Shape::CompareExec,
         })
     }
 
-    fn plain(d: &Decoder, name: &str) -> Decoded<Part> {
-        let has_carry = d.in_role(Role::LaneMask).next().is_some()
-            || d.inst.form.implicit_writes().contains(wavefence_isa::Implicit::Vcc);
-        let name = match name {
-            // gfx6 and gfx7 call their unsigned sums `i32`.
-            "add_i32" | "sub_i32" | "subrev_i32" if has_carry => &name.replace("i32", "u32"),
-            "bitop2_b32" => "bitop3_b32",
-            _ => name,
-        };
-        let mut part = Part::new(d, operation(name)?)?;
-        if name.starts_with("bitop3") {
-            part.operation.table = d.value(Modifier::Bitop3).unwrap_or(0) as u8;
-        }
-        if d.name.ends_with("bitop2_b32") && part.sources.len() == 2 {
-            part.sources.push(Place::Constant(0).into());
+    fn plain(d: &Decoder, arithmetic: Arithmetic) -> Decoded<Part> {
+        let mut part = Part::new(d, arithmetic)?;
+        if arithmetic.formula == Formula::Integer(IntegerFormula::TruthTable) && part.sources.len() == 2 {
+            part.sources.push(Location::Constant(0).into());
         }
         if d.inst.form.is(Class::Sdwa) {
             part.select_subwords(d);
             return Ok(part);
         }
         let count = part.sources.len();
-        let written = count - usize::from(part.operation.accumulates);
+        let written = count - usize::from(arithmetic.accumulates);
         for (index, source) in part.sources.iter_mut().enumerate().take(written) {
-            if part.operation.sources[index].bits() == 16 && d.item(Modifier::OpSel, index) == Some(true) {
+            if arithmetic.sources[index].bits() == 16 && d.item(Modifier::OpSel, index) == Some(true) {
                 source.shift = 16;
             }
         }
         if part.field.width == 16 {
-            if !part.operation.is_test() && d.item(Modifier::OpSel, count) == Some(true) {
+            if !arithmetic.formula.is_test() && d.item(Modifier::OpSel, count) == Some(true) {
                 part.field.shift = 16;
             }
-            if let Some(accumulator) = part.sources.last_mut().filter(|_| part.operation.accumulates) {
+            if let Some(accumulator) = part.sources.last_mut().filter(|_| arithmetic.accumulates) {
                 accumulator.shift = part.field.shift;
                 // Its own item may only say the same as the destination's.
                 if accumulator.shift == 16 {
@@ -175,9 +172,11 @@ impl Part {
                 }
             }
             // gfx9 began to keep the other half, in the instructions that it gave `op_sel`.
-            let is_newer = d.inst.form.modifiers().contains(Modifier::OpSel)
-                || matches!(name, "mac_f16" | "madak_f16" | "madmk_f16");
-            if d.target.generation < if is_newer { Generation::Gfx9 } else { Generation::Gfx10 } {
+            // It also did in `v_mac_f16`, `v_madak_f16` and `v_madmk_f16`.
+            let is_short_mad = arithmetic.formula == Formula::Float(FloatFormula::Mad)
+                && (arithmetic.accumulates || d.inst.form.encoding() == Encoding::Vop2);
+            let is_newer = d.inst.form.modifiers().contains(Modifier::OpSel) || is_short_mad;
+            if d.target.zeroes_high_16_bits(is_newer) {
                 part.field.rest = Rest::Zero;
             }
         }
@@ -201,9 +200,9 @@ impl Part {
     }
 
     /// The low or the high half of a packed operation.
-    fn packed(d: &Decoder, name: &str, half: usize) -> Decoded<Part> {
-        let operation = operation(name)?;
-        let (width, is_move) = (operation.result.bits(), name == "mov_b32");
+    fn packed(d: &Decoder, arithmetic: Arithmetic, half: usize) -> Decoded<Part> {
+        let (width, is_move) =
+            (arithmetic.result.bits(), arithmetic.formula == Formula::Integer(IntegerFormula::Move));
         if width > 32 {
             return unknown();
         }
@@ -211,7 +210,7 @@ impl Part {
             // It takes both of its choices from `op_sel`.
             d.allow(Modifier::OpSelHi);
         }
-        let mut part = Part::new(d, operation)?;
+        let mut part = Part::new(d, arithmetic)?;
         let (select, negate) =
             [(Modifier::OpSel, Modifier::NegLo), (Modifier::OpSelHi, Modifier::NegHi)][half];
         for (index, written) in d.in_role(Role::Source).enumerate().take(3) {
@@ -223,64 +222,63 @@ impl Part {
             // Some processors read 32 bits of a scalar source, and give them to both halves.
             let is_shared = width == 32 && is_scalar && d.target.has(Feature::PackedFp32SingleSgprOps);
             source.shift = if is_high && !is_shared { width } else { 0 };
-            if let (Place::Constant(bits), Some(_)) = (&mut source.place, written.operand.as_integer()) {
+            if let (Location::Constant(bits), Some(_)) = (&mut source.location, written.operand.as_integer())
+            {
                 *bits &= low_bits(32);
             }
             // To integer halves, a float constant is its single-precision bits.
-            if let (wavefence_isa::Operand::Float { value, .. }, false) =
-                (*written.operand, operation.result.is_float())
-            {
-                source.place = Place::Constant((value as f32).to_bits().into());
+            if let (Operand::Float { value, .. }, false) = (*written.operand, arithmetic.result.is_float()) {
+                source.location = Location::Constant((value as f32).to_bits().into());
             }
-            if operation.sources[index].is_float() && d.item(negate, index) == Some(true) {
-                source.flipped ^= operation.sources[index].sign_bit();
+            if arithmetic.sources[index].is_float() && d.item(negate, index) == Some(true) {
+                source.flipped ^= arithmetic.sources[index].sign_bit();
             }
         }
         if is_move {
             part.sources.swap(0, half);
         }
         part.field = Field { shift: width * half as u32, width, rest: Rest::Kept };
-        if let Some(accumulator) = part.sources.last_mut().filter(|_| operation.accumulates) {
+        if let Some(accumulator) = part.sources.last_mut().filter(|_| arithmetic.accumulates) {
             accumulator.shift = part.field.shift;
         }
         Ok(part)
     }
 
     /// `op_sel_hi` says which sources are narrow, and `neg_hi` means `abs`.
-    fn mixed(d: &Decoder, name: &str) -> Decoded<Part> {
-        let narrow = if name.ends_with("bf16") { BF16 } else { F16 };
-        let mut operation = operation(if name.starts_with("fma") { "fma_mix_f32" } else { "mad_mix_f32" })?;
-        operation.result = if name.contains("mix_") { F32 } else { narrow };
-        for (index, ty) in operation.sources.iter_mut().enumerate() {
+    fn mixed(d: &Decoder, mut arithmetic: Arithmetic) -> Decoded<Part> {
+        let narrow = arithmetic.sources[0];
+        for (index, ty) in arithmetic.sources.iter_mut().enumerate() {
             *ty = if d.item(Modifier::OpSelHi, index) == Some(true) { narrow } else { F32 };
         }
-        let mut part = Part::new(d, operation)?;
+        let mut part = Part::new(d, arithmetic)?;
         for ((index, source), written) in part.sources.iter_mut().enumerate().zip(d.in_role(Role::Source)) {
-            let ty = operation.sources[index];
+            let ty = arithmetic.sources[index];
             let sign_if = |list| if d.item(list, index) == Some(true) { ty.sign_bit() } else { 0 };
             source.cleared |= sign_if(Modifier::NegHi);
             source.flipped |= sign_if(Modifier::NegLo);
             source.shift = if ty == narrow && d.item(Modifier::OpSel, index) == Some(true) { 16 } else { 0 };
-            if let wavefence_isa::Operand::Float { value, .. } = *written.operand {
-                source.place = Place::Constant(d.inline_float(ty, ty.round(value, Rounding::NearestEven)));
+            if let Operand::Float { value, .. } = *written.operand {
+                source.location =
+                    Location::Constant(d.inline_float(ty, ty.round(value, Rounding::NearestEven)));
             }
         }
-        part.field.shift = if name.contains("mixhi") { 16 } else { 0 };
+        part.field.shift = if arithmetic.shape == Shape::MixedHigh { 16 } else { 0 };
         Ok(part)
     }
 
-    fn dot(d: &Decoder, name: &str) -> Decoded<Part> {
-        let mut part = Part::plain(d, &name.replace("_iu", "_i"))?;
-        for (index, source) in part.sources.iter_mut().enumerate() {
-            let item = |list| u64::from(d.item(list, index) == Some(true));
-            let (low, high) = (|| item(Modifier::NegLo), || item(Modifier::NegHi));
-            match &mut part.operation.sources[index] {
-                // Here `neg_lo` says which factors are signed.
-                ty if name.contains("_iu") && index < 2 && low() == 0 => *ty = U32,
-                _ if !part.operation.result.is_float() => {}
-                ty @ Type::Float { .. } => source.flipped ^= low() * ty.sign_bit(),
-                _ => source.flipped ^= low() << 15 | high() << 31,
+    fn dot(d: &Decoder, mut arithmetic: Arithmetic) -> Decoded<Part> {
+        let item = |list, index| u64::from(d.item(list, index) == Some(true));
+        if arithmetic.shape == Shape::DotOfEitherSign {
+            for index in (0..2).filter(|&index| item(Modifier::NegLo, index) == 0) {
+                arithmetic.sources[index] = U32;
             }
+        }
+        let mut part = Part::plain(d, arithmetic)?;
+        for (index, source) in part.sources.iter_mut().enumerate().filter(|_| arithmetic.result.is_float()) {
+            source.flipped ^= match arithmetic.sources[index] {
+                sum if sum.is_float() => item(Modifier::NegLo, index) * sum.sign_bit(),
+                _ => item(Modifier::NegLo, index) << 15 | item(Modifier::NegHi, index) << 31,
+            };
         }
         // The sum has no halves to choose from, and the factors have theirs in place.
         if d.inst.modifiers.get(Modifier::OpSelHi).is_some_and(|items| items & 3 == 3) {
@@ -290,10 +288,10 @@ impl Part {
     }
 
     /// The move into one of the two operands.
-    fn swapped(d: &Decoder, ty: &str, into: usize) -> Decoded<Part> {
-        let mut part = Part::new(d, operation(&format!("mov_{ty}"))?)?;
+    fn swapped(d: &Decoder, arithmetic: Arithmetic, into: usize) -> Decoded<Part> {
+        let mut part = Part::new(d, arithmetic)?;
         let (to, from): (Written, Written) = (d.operand(into)?, d.operand(1 - into)?);
-        part.sources = [d.source(from, &part.operation, 0)?].into_iter().collect();
+        part.sources = [d.source(from, &arithmetic, 0)?].into_iter().collect();
         part.destination = to.named();
         part.field.shift = 16 * u32::from(to.is_high_half());
         Ok(part)
@@ -303,26 +301,27 @@ impl Part {
 /// Running.
 impl Part {
     fn compute(&self, wave: &Wave, exec: u64) -> Result<Results, Fault> {
-        if self.operation.result == F64
-            && wave.mode.rounding(F64) != Rounding::NearestEven
-            && !self.operation.is_test()
-        {
+        if self.gives_double && wave.mode.rounding(F64) != Rounding::NearestEven {
             return Err(FaultKind::Unsupported.because("the emulator rounds doubles only to nearest"));
         }
         let (mut inputs, mut lanes) = ([[0; 64]; 3], exec);
         for (index, (input, source)) in inputs.iter_mut().zip(&self.sources).enumerate() {
             match self.dpp.filter(|_| index == 0) {
-                Some(dpp) => (*input, lanes) = dpp.gather(&wave.each_lane(source.place, ALL_LANES)?, exec),
-                None => *input = wave.each_lane(source.place, exec)?,
+                Some(dpp) => {
+                    Gathered { values: *input, lanes } =
+                        dpp.gather(&wave.each_lane(source.location, ALL_LANES)?, exec)
+                }
+                None => *input = wave.each_lane(source.location, exec)?,
             }
             input.iter_mut().for_each(|bits| *bits = source.pick(*bits));
         }
-        let flags_in = self.flags_in.map_or(Ok(0), |place| wave.uniform(place))?;
+        let flags_in = self.flags_in.map_or(Ok(0), |location| wave.uniform(location))?;
         let mut results = Results { lanes, values: [0; 64], flags: 0 };
         let Field { shift, width, rest } = self.field;
         for lane in ones(lanes) {
-            let bits = [inputs[0][lane], inputs[1][lane], inputs[2][lane]];
-            let (value, flag) = self.operation.apply(bits, flags_in >> lane & 1 != 0, lane as u32, wave.mode);
+            let sources = [inputs[0][lane], inputs[1][lane], inputs[2][lane]];
+            let inputs = Inputs { sources, flag: flags_in >> lane & 1 != 0, lane: lane as u32 };
+            let Output { bits: value, flag } = self.alu.evaluate(inputs, wave.mode);
             let value =
                 if rest == Rest::Sign { sign_extend(value, width) as u64 } else { value & low_bits(width) };
             results.values[lane] = value << shift;

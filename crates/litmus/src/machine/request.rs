@@ -6,7 +6,7 @@ use wavefence_sim::{Destination, Stream};
 use super::topology::Levels;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Operation {
+pub struct Request {
     pub inst: InstId,
     pub action: Action,
     pub route: Route,
@@ -22,11 +22,11 @@ pub struct Operation {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
-    Load(Place),
-    Store(Place),
-    Atomic(Place),
+    Load(Address),
+    Store(Address),
+    Atomic(Address),
     /// Reads one place, and then becomes a store to the other.
-    Copy(Place, Place),
+    Copy(Address, Address),
     Maintain {
         writes_back: Option<Levels>,
         invalidates: Option<Levels>,
@@ -38,7 +38,7 @@ pub enum Action {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Place {
+pub struct Address {
     pub location: usize,
     pub is_lds: bool,
     /// The size of the access.
@@ -56,8 +56,8 @@ pub enum Route {
     Copy,
 }
 
-impl Operation {
-    fn places(&self) -> impl Iterator<Item = Place> {
+impl Request {
+    fn places(&self) -> impl Iterator<Item = Address> {
         let places = match self.action {
             Action::Load(place) | Action::Store(place) | Action::Atomic(place) => [Some(place), None],
             Action::Copy(from, to) => [Some(from), Some(to)],
@@ -77,14 +77,14 @@ impl Operation {
     }
 
     /// Whether this must wait for an earlier operation of its wave.
-    pub fn waits_for(&self, earlier: &Operation) -> bool {
+    pub fn waits_for(&self, earlier: &Request) -> bool {
         let both = |route| self.route == route && earlier.route == route;
         // The scalar cache is outside the order of one address, and so is the LDS end of a copy.
-        let is_ordered_at = |place: &Place| match earlier.route {
+        let is_ordered_at = |place: &Address| match earlier.route {
             Route::Copy if place.is_lds => self.stream == earlier.stream,
             _ => (earlier.route == Route::Scalar) == (self.route == Route::Scalar),
         };
-        let is_shared = |place: Place| self.places().any(|it| it.location == place.location);
+        let is_shared = |place: Address| self.places().any(|it| it.location == place.location);
         !earlier.has_taken_effect
             && (earlier.holds_back()
                 || matches!(self.action, Action::Maintain { writes_back: Some(_), is_in_order: true, .. })
