@@ -5,7 +5,13 @@ mod generate;
 mod inputs;
 mod random;
 
+use std::collections::BTreeSet;
+use std::fs;
+use std::hash::Hasher;
+use std::path::Path;
+
 use generate::{AGENTS, Case, ONE_WORKGROUP, Style, WORKGROUPS};
+use rustc_hash::FxHasher;
 use wavefence_core::litmus::Verdict::{Allowed, Forbidden};
 use wavefence_core::litmus::{Exploration, StepKind, litmus, switches};
 use wavefence_core::{Edit, apply};
@@ -29,9 +35,30 @@ fn explore(mcpu: &str, text: &str) -> Exploration {
     explore_code(&Gpu::new(mcpu, ""), text, None).0
 }
 
-/// A sample that differs for each target, or with `WAVEFENCE_LITMUS_STRIDE=1` every case.
+/// `WAVEFENCE_SEED`, or else a hash of the sources of the machine and of the compiler's memory model, so
+/// that a change to either meets a new sample and a second run of one commit meets the same.
+fn seed() -> u64 {
+    std::env::var("WAVEFENCE_SEED").map_or_else(
+        |_| {
+            let mut hasher = FxHasher::default();
+            for folder in ["src/machine", "src/language", "../codegen/src/memory_model"] {
+                let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
+                let paths: BTreeSet<_> = entries.map(|entry| entry.unwrap().path()).collect();
+                paths
+                    .iter()
+                    .filter(|path| path.is_file())
+                    .for_each(|path| hasher.write(&fs::read(path).unwrap()));
+            }
+            hasher.finish() % 1_000_000
+        },
+        |text| text.parse().expect("WAVEFENCE_SEED is a number"),
+    )
+}
+
+/// A sample that differs for each seed and target, or with `WAVEFENCE_LITMUS_STRIDE=1` every case.
 fn suite(is_chosen: fn(&str) -> bool) -> impl Iterator<Item = (Gpu, Vec<Case>)> {
     let stride = std::env::var("WAVEFENCE_LITMUS_STRIDE").map_or(83, |it| it.parse().unwrap());
+    let seed = seed() as usize % stride;
     let modes =
         [("gfx90a", "+tgsplit"), ("gfx942", "+tgsplit"), ("gfx1030", "+cumode"), ("gfx1200", "+cumode")];
     let newer = [("gfx1170", ""), ("gfx1310", ""), ("gfx1310", "+cumode")];
@@ -44,7 +71,8 @@ fn suite(is_chosen: fn(&str) -> bool) -> impl Iterator<Item = (Gpu, Vec<Case>)> 
             generate::all().into_iter().filter(|it| gpu.mattr != "+tgsplit" || !it.scope.ends_with("lds"));
         // What a workgroup may leave out differs most between targets, so each has these.
         let is_basic = |it: &Case| (it.shape, it.scope, it.placement) == ("MP", "workgroup", ONE_WORKGROUP);
-        let cases = cases.enumerate().filter(|(at, case)| (at + index) % stride == 0 || is_basic(case));
+        let cases =
+            cases.enumerate().filter(|(at, case)| (at + index + seed) % stride == 0 || is_basic(case));
         let cases = cases.map(|it| it.1).collect();
         (gpu, cases)
     })
@@ -52,13 +80,13 @@ fn suite(is_chosen: fn(&str) -> bool) -> impl Iterator<Item = (Gpu, Vec<Case>)> 
 
 /// Whether the machine does only what the language allows.
 fn holds(found: &Exploration) -> bool {
-    assert_eq!(found.limit, None);
+    assert_eq!(found.limit, None, "WAVEFENCE_SEED={}", seed());
     found.outcomes.iter().all(|it| it.language == Some(Allowed))
 }
 
 fn assert_none(misses: &[String], count: usize) {
     println!("{count} tests, {} with a forbidden outcome", misses.len());
-    assert!(count > 0 && misses.is_empty(), "{}", misses.join("\n"));
+    assert!(count > 0 && misses.is_empty(), "WAVEFENCE_SEED={}\n{}", seed(), misses.join("\n"));
 }
 
 fn miss(gpu: &Gpu, case: &Case, text: &str) -> String {
@@ -206,6 +234,23 @@ fn message_passing_needs_each_of_its_waits_and_cache_operations() {
             assert_eq!(apply(&without, &back), assembly);
         }
         assert!(needed >= 3, "{mcpu}:\n{assembly}");
+    }
+}
+
+#[test]
+fn each_bit_that_bears_on_coherence_has_a_switch() {
+    for (line, expected) in [
+        ("global_load_dword v0, v[0:1], off glc slc scc", &["glc", "scc"][..]),
+        ("global_atomic_add v0, v[0:1], v2, off glc /*scc*/", &["scc"]),
+        ("global_load_dword v0, v[0:1], off sc0 nt sc1", &["sc0", "sc1"]),
+        ("global_load_b32 v0, v[0:1], off th:TH_LOAD_NT scope:SCOPE_SYS", &["scope:SCOPE_SYS"]),
+        ("s_mov_b32 s0, scc", &[]),
+        ("s_wait_alu 0", &[]),
+        ("s_waitcnt_depctr 0", &[]),
+        ("s_dcache_wb", &["s_dcache_wb"]),
+    ] {
+        let labels: Vec<_> = switches(line).into_iter().map(|switch| switch.label).collect();
+        assert_eq!(labels, expected, "{line}");
     }
 }
 

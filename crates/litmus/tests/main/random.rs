@@ -40,7 +40,7 @@ fn function(rng: &mut Rng, name: &str, ty: &str, stored: &mut u32) -> String {
 fn random_code_does_nothing_that_the_language_forbids() {
     let count = std::env::var("WAVEFENCE_LITMUS_RANDOM").map_or(120, |it| it.parse().unwrap());
     let mut misses = Vec::new();
-    for seed in 0..count {
+    for seed in (crate::seed() as usize..).take(count) {
         let (mut rng, mcpu) =
             (Rng::with_seed(seed as u64), FAMILIES.iter().chain(&NEWER).cycle().nth(seed).unwrap());
         let (mut text, mut stored) =

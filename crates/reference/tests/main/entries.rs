@@ -1,4 +1,4 @@
-use wavefence_isa::Modifier;
+use wavefence_isa::{Modifier, Opcode};
 use wavefence_reference::{Catalog, Completion, Filter, Instruction, Unit, explain_modifier, instruction};
 
 use crate::on;
@@ -91,4 +91,25 @@ fn a_search_puts_names_before_descriptions_and_obeys_its_filters() {
     assert_eq!(names("<é>", None, None), [""; 0]);
     let all = catalog.search(&Filter::default(), 3);
     assert!(all.first.len() == 3 && all.total > 1000);
+}
+
+#[test]
+fn a_modifier_is_explained_for_the_kind_of_its_instruction() {
+    let cases = [
+        (Modifier::Cbsz, "smfmac", "set of indices"),
+        (Modifier::NegLo, "_iu", "integers signed"),
+        (Modifier::OpSelHi, "_mix", "16-bit value"),
+        (Modifier::OpSel, "permlane", "inactive lanes"),
+        (Modifier::OpSel, "mfma", "scale register"),
+        (Modifier::Offset, "swizzle", "pattern"),
+    ];
+    for target in crate::families() {
+        for form in Opcode::all().flat_map(|opcode| opcode.forms(&target)) {
+            for (modifier, part, words) in cases.into_iter().filter(|&(it, ..)| form.modifiers().contains(it))
+            {
+                let text = explain_modifier(modifier, None, Some(form), &target);
+                assert_eq!(text.contains(words), form.opcode().name().contains(part), "{form}: {text}");
+            }
+        }
+    }
 }

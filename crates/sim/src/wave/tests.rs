@@ -8,8 +8,7 @@ use wavefence_isa::{
 };
 use wavefence_machine::{FunctionKind, InstId, Program};
 
-use super::control::Control;
-use super::decode::CACHE_POLICY;
+use super::control::ControlOp;
 use super::{Op, Step, Wave};
 use crate::number::Mode;
 use crate::{Code, Piece};
@@ -62,7 +61,7 @@ fn pairs(form: Form, target: &Target) -> Vec<(String, [Line; 2])> {
         |mut modifiers: Modifiers, modifier, value| modifiers.set(modifier, value).ok().map(|()| modifiers);
     let sources = form.slots().iter().filter(|it| it.role == Role::Source).count();
     let mut pairs = Vec::new();
-    for modifier in form.modifiers() - CACHE_POLICY {
+    for modifier in form.modifiers() - Modifier::CACHE_BITS {
         let items = |count: usize, from: i64| (0..count).map(|at| (Some(from), from ^ 1 << at)).collect();
         let changes: Vec<(Option<i64>, i64)> = match modifier {
             OpSel => items(4, 0),
@@ -133,7 +132,7 @@ fn is_heeded(form: Form, target: &Target, lines: &[Line; 2], waves: &[Wave]) -> 
             Err(fault) => (wave, None, fault.message.into()),
         }
     };
-    codes.iter().any(|code| matches!(code.ops[0], Err(_) | Ok(Op::Control(Control::Nothing))))
+    codes.iter().any(|code| matches!(code.ops[0], Err(_) | Ok(Op::Control(ControlOp::Nothing))))
         || waves.iter().any(|wave| run(&codes[0], wave) != run(&codes[1], wave))
 }
 

@@ -1,7 +1,10 @@
 //! The emulator on short kernels in assembly: what it computes, and how it stops.
 
+use std::collections::BTreeMap;
+
 use wavefence_core::{FaultKind, Launch, Outcome};
-use wavefence_isa::{Feature, Opcode};
+use wavefence_isa::operation::Control;
+use wavefence_isa::{Class, Feature, Flow, Opcode, Operation};
 use wavefence_machine::Program;
 use wavefence_testkit::{FAMILIES, Gpu, Stop, buffer, words};
 
@@ -213,26 +216,47 @@ fn each_way_to_stop_names_its_instruction() {
     assert!(run("gfx900", "s_branch end; v_interp_p1_f32 v2, v1, attr0.x; end:").is_ok());
 }
 
-/// The operands hold junk, so an instruction may stop in any way. None may panic.
+/// What the table describes, and the emulator refuses all the same.
+const REFUSALS: &[&str] = &[];
+
+/// What the table does not describe is refused by name. The rest runs to the end of the kernel, though
+/// its operands hold junk: only an address or a jump may then go astray.
 #[test]
 fn every_instruction_runs_or_is_refused_by_name() {
-    let (mut known, mut total) = (0, 0);
+    let (mut misses, mut ran) = (BTreeMap::new(), 0);
     for gpu in FAMILIES.into_iter().chain(["gfx1310"]).map(|mcpu| Gpu::new(mcpu, "")) {
         let (target, launch) = (gpu.target(), Launch::new(1, 3, vec![buffer(0..4)]));
         for form in Opcode::all().flat_map(|opcode| opcode.forms(&target)) {
             let ((operands, modifiers), mut program) = (form.example(&target), Program::new(target));
             let id = program.push(form, &operands, &modifiers, Default::default());
             let text = program.instruction_text(id);
-            match gpu.run(&kernel(&gpu, &text), &Launch { step_limit: 100, ..launch.clone() }) {
-                Err(Stop(Outcome::Stopped(FaultKind::Unsupported), message)) => {
-                    assert!(message.contains(form.opcode().name()), "{gpu}: {text}: {message}")
+            let result = gpu.run(&kernel(&gpu, &text), &Launch { step_limit: 100, ..launch.clone() });
+            let operation = form.operation();
+            let Err(Stop(outcome, message)) = result else {
+                assert_ne!(operation, Operation::Other, "{gpu}: {text}");
+                ran += 1;
+                continue;
+            };
+            let is_expected = match outcome {
+                Outcome::Stopped(FaultKind::Unsupported) => {
+                    message.contains(form.opcode().name())
+                        && (operation == Operation::Other || REFUSALS.iter().any(|why| message.contains(why)))
                 }
-                Err(Stop(Outcome::NotRun, _)) => continue,
-                _ => known += 1,
+                Outcome::Stopped(FaultKind::Wild) => {
+                    matches!(operation, Operation::Memory(_)) || form.flow() != Flow::Next
+                }
+                Outcome::Stopped(FaultKind::Trap) => operation == Operation::Control(Control::Trap),
+                // Half of a dual instruction is no line of its own.
+                Outcome::NotRun => form.is(Class::Dual),
+                _ => false,
+            };
+            if !is_expected {
+                misses
+                    .entry(form.opcode().name())
+                    .or_insert(format!("{gpu}: {text}: {outcome:?}: {message}"));
             }
-            total += 1;
         }
     }
-    eprintln!("{known} of {total} forms run");
-    assert!(3 * known > 2 * total && total > 10_000);
+    assert!(misses.is_empty(), "{}", Vec::from_iter(misses.into_values()).join("\n"));
+    assert!(ran > 10_000, "only {ran} forms ran");
 }
