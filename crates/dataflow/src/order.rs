@@ -8,7 +8,7 @@ pub struct Order {
     pub blocks: Vec<BlockId>,
     /// The place of each block in `blocks`.
     pub rank: Vec<u32>,
-    /// The predecessors of each block in turn, in order.
+    /// The predecessors of each block, one block after another.
     sources: Vec<BlockId>,
     /// Where those of each block start, and one more for the end.
     first_edge: Vec<u32>,

@@ -6,22 +6,24 @@
 //! A block is copied for each set of outcomes of `s_cmp` that leads to it, for as long as a later
 //! branch tests the same registers unchanged. An edge whose outcome no value allows is left out.
 
+use std::convert::Infallible;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use wavefence_isa::{Class, Flow, Implicit, Opcode, Operand, RegFile};
+use wavefence_isa::operation::{
+    Arithmetic, BranchCondition, Control, Formula, IntegerFormula, Orderings, ValueType,
+};
+use wavefence_isa::{Class, Implicit, Operation, RegFile};
 use wavefence_machine::{Block, BlockId, Cfg, InstId, Instruction, Program};
 
-use crate::Order;
+use crate::constants::{Assignment, immediate, names_its_results};
+use crate::{Direction, Order, solve};
 
 /// Further paths into a block share one copy, of which nothing is known.
 const MOST_COPIES: usize = 8;
 const MOST_FACTS: usize = 8;
 /// Past this many blocks and instructions in all copies, every path is taken to be possible.
 const MOST_SIZE: usize = 1_000_000;
-
-const IF_SET: Opcode = Opcode::known("s_cbranch_scc1");
-const IF_CLEAR: Opcode = Opcode::known("s_cbranch_scc0");
-const MOVE: Opcode = Opcode::known("s_mov_b32");
 
 /// A bit for each SGPR.
 type Registers = u128;
@@ -38,11 +40,8 @@ struct Fact {
     register: u16,
     term: Term,
     is_signed: bool,
-    /// A bit each for less, equal and greater.
-    orders: u8,
+    orders: Orderings,
 }
-
-const EQUAL: u8 = 0b010;
 
 /// Sorted.
 type Facts = SmallVec<[Fact; 2]>;
@@ -66,7 +65,7 @@ pub fn feasible(program: &Program, cfg: &Cfg, order: &Order) -> Option<Cfg> {
         graph.node(block, Facts::new());
     }
     let (mut next, mut size, mut has_pruned) = (0, 0, false);
-    while let Some((id, facts)) = graph.nodes.get(next).cloned() {
+    while let Some(Node { block: id, facts }) = graph.nodes.get(next).cloned() {
         let (block, summary) = (cfg[id], &summaries[id.index()]);
         size += 8 + block.ids().len();
         (size <= MOST_SIZE).then_some(())?;
@@ -86,43 +85,56 @@ pub fn feasible(program: &Program, cfg: &Cfg, order: &Order) -> Option<Cfg> {
             facts.sort_unstable();
             Some(graph.node(to, facts))
         };
-        let edges = (follow(block.next, summary.test.map(Fact::negated)), follow(block.taken, summary.test));
+        let edges = Edges {
+            next: follow(block.next, summary.test.map(Fact::negated)),
+            taken: follow(block.taken, summary.test),
+        };
         graph.edges.push(edges);
         next += 1;
     }
     has_pruned.then(|| graph.finish(cfg))
 }
 
-/// For each block, the registers that some branch tests before they are written.
+/// Liveness: for each block, the registers that some branch tests before they are written.
 fn tested_later(cfg: &Cfg, order: &Order, summaries: &[Summary]) -> Vec<Registers> {
-    let mut tested = vec![0; cfg.blocks.len()];
-    let mut stale: Vec<BlockId> = order.blocks.clone();
-    while let Some(block) = stale.pop() {
+    let live_in = |block: BlockId, live_out: Registers| {
         let summary = &summaries[block.index()];
-        let own = summary.test.map_or(0, Fact::registers);
-        let now =
-            cfg[block].successors().fold(own, |all, next| all | tested[next.index()]) & !summary.written;
-        if std::mem::replace(&mut tested[block.index()], now) != now {
-            stale.extend(order.predecessors(block));
-        }
-    }
-    tested
+        (live_out | summary.test.map_or(0, Fact::registers)) & !summary.written
+    };
+    let mut live_out = vec![0; cfg.blocks.len()];
+    let transfer = |block, &live: &Registers| Ok::<_, Infallible>(live_in(block, live));
+    let Ok(()) = solve(cfg, order, Direction::Backward, &mut live_out, transfer);
+    cfg.ids().zip(live_out).map(|(block, live)| live_in(block, live)).collect()
 }
 
 #[derive(Default)]
 struct Graph {
-    nodes: Vec<(BlockId, Facts)>,
-    /// For each node, where it falls and where it jumps, as indices of nodes.
-    edges: Vec<(Option<usize>, Option<usize>)>,
-    index: FxHashMap<(BlockId, Facts), usize>,
+    nodes: Vec<Node>,
+    /// For each node.
+    edges: Vec<Edges>,
+    index: FxHashMap<Node, usize>,
     copies: Vec<usize>,
+}
+
+/// A copy of a block, with what is known at its start.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Node {
+    block: BlockId,
+    facts: Facts,
+}
+
+/// Where a node falls and where it jumps, as indices of nodes.
+#[derive(Clone, Copy, Default)]
+struct Edges {
+    next: Option<usize>,
+    taken: Option<usize>,
 }
 
 impl Graph {
     fn node(&mut self, block: BlockId, facts: Facts) -> usize {
-        let mut key = (block, facts);
+        let mut key = Node { block, facts };
         if self.copies[block.index()] >= MOST_COPIES && !self.index.contains_key(&key) {
-            key.1.clear();
+            key.facts.clear();
         }
         *self.index.entry(key).or_insert_with_key(|key| {
             self.copies[block.index()] += 1;
@@ -135,16 +147,20 @@ impl Graph {
     /// no edges, so that what is wrong within it is still found.
     fn finish(mut self, cfg: &Cfg) -> Cfg {
         for block in cfg.ids().filter(|block| self.copies[block.index()] == 0) {
-            self.nodes.push((block, Facts::new()));
-            self.edges.push((None, None));
+            self.nodes.push(Node { block, facts: Facts::new() });
+            self.edges.push(Edges::default());
         }
         let mut sorted: Vec<usize> = (0..self.nodes.len()).collect();
-        sorted.sort_by_key(|&node| self.nodes[node].0);
+        sorted.sort_by_key(|&node| self.nodes[node].block);
         let mut ids = vec![BlockId(0); sorted.len()];
         sorted.iter().zip(0..).for_each(|(&node, id)| ids[node] = BlockId(id));
         let block = |&node: &usize| {
-            let (next, taken) = self.edges[node];
-            Block { next: next.map(|to| ids[to]), taken: taken.map(|to| ids[to]), ..cfg[self.nodes[node].0] }
+            let Edges { next, taken } = self.edges[node];
+            Block {
+                next: next.map(|to| ids[to]),
+                taken: taken.map(|to| ids[to]),
+                ..cfg[self.nodes[node].block]
+            }
         };
         Cfg { blocks: sorted.iter().map(block).collect() }
     }
@@ -154,7 +170,7 @@ impl Summary {
     fn of(program: &Program, block: &Block) -> Summary {
         let (mut summary, mut scc) = (Summary::default(), None::<Fact>);
         for inst in block.ids().map(|id: InstId| program.instruction(id)) {
-            let inst = inst.filter(|inst| inst.form.flow() != Flow::Call && !inst.form.is(Class::Relative));
+            let inst = inst.filter(|inst| names_its_results(inst.form));
             let written = inst.as_ref().map_or(Registers::MAX, written_by);
             summary.written |= written;
             summary.constants.retain(|fact| fact.registers() & written == 0);
@@ -163,17 +179,12 @@ impl Summary {
             if inst.form.implicit_writes().contains(Implicit::Scc) {
                 scc = Fact::of_comparison(&inst);
             }
-            match (inst.form.opcode(), inst.operands) {
-                (IF_SET, _) => summary.test = scc,
-                (IF_CLEAR, _) => summary.test = scc.map(Fact::negated),
-                (MOVE, [to, value]) => {
-                    if let (Some(Term::Register(register)), Some(term @ Term::Constant(_))) =
-                        (Term::of(to), Term::of(value))
-                    {
-                        summary.constants.push(Fact { register, term, is_signed: false, orders: EQUAL });
-                    }
+            match inst.form.operation() {
+                Operation::Control(Control::Branch(BranchCondition::SccSet)) => summary.test = scc,
+                Operation::Control(Control::Branch(BranchCondition::SccClear)) => {
+                    summary.test = scc.map(Fact::negated)
                 }
-                _ => {}
+                _ => summary.constants.extend(Fact::of_move(&inst)),
             }
         }
         summary
@@ -188,33 +199,38 @@ fn written_by(inst: &Instruction) -> Registers {
 }
 
 impl Term {
-    fn of(operand: &Operand) -> Option<Term> {
+    fn of(inst: &Instruction, index: usize, ty: ValueType) -> Option<Term> {
+        let operand = inst.operands.get(index)?;
         let register = operand.as_register().filter(|range| range.file == RegFile::Sgpr && range.len == 1);
-        (register.map(|range| Term::Register(range.first)))
-            .or(operand.as_integer().map(|n| Term::Constant(n as u32)))
+        register
+            .map(|range| Term::Register(range.first))
+            .or(immediate(inst.form, operand, ty).map(Term::Constant))
     }
 }
 
 impl Fact {
     /// What SCC says after `s_cmp_lt_u32 s4, 2` and its kin.
     fn of_comparison(inst: &Instruction) -> Option<Fact> {
-        let (kind, rest) = inst.form.opcode().name().strip_prefix("s_cmp")?.split_once('_')?;
-        let (relation, number) = rest.split_once('_').filter(|parts| matches!(parts.1, "i32" | "u32"))?;
-        let orders = 1 + ["lt", "eq", "le", "gt", "lg", "ge"].iter().position(|&it| it == relation)? as u8;
-        let [Some(Term::Register(register)), Some(mut term)] =
-            [0, 1].map(|at| Term::of(inst.operands.get(at)?))
-        else {
-            return None;
-        };
-        let is_signed = number == "i32";
-        if let ("k", Term::Constant(short)) = (kind, &mut term) {
-            *short = if is_signed { *short as i16 as u32 } else { *short & 0xffff };
+        let Arithmetic { formula, sources: [ty, ..], .. } = inst.form.arithmetic()?;
+        let Formula::Integer(IntegerFormula::Compare(orders)) = formula else { return None };
+        let (Term::Register(register), 32) = (Term::of(inst, 0, ty)?, ty.bits()) else { return None };
+        Some(Fact { register, term: Term::of(inst, 1, ty)?, is_signed: ty.is_signed(), orders })
+    }
+
+    /// What holds after `s_mov_b32 s4, 2`.
+    fn of_move(inst: &Instruction) -> Option<Fact> {
+        let assignment = inst.form.is(Class::Salu).then(|| Assignment::of(inst))??;
+        let term = |index| Term::of(inst, index, assignment.result);
+        match (assignment.formula, term(0)?, term(assignment.sources[0]?)?) {
+            (IntegerFormula::Move, Term::Register(register), term @ Term::Constant(_)) => {
+                Some(Fact { register, term, is_signed: false, orders: Orderings::EQUAL })
+            }
+            _ => None,
         }
-        Some(Fact { register, term, is_signed, orders })
     }
 
     fn negated(self) -> Fact {
-        Fact { orders: self.orders ^ 0b111, ..self }
+        Fact { orders: self.orders.negated(), ..self }
     }
 
     fn registers(self) -> Registers {
@@ -230,14 +246,16 @@ impl Fact {
         let facts = known.iter().chain([&self]).filter(|fact| fact.register == self.register);
         if self.constant().is_none() {
             let alike = facts.filter(|fact| (fact.term, fact.is_signed) == (self.term, self.is_signed));
-            return alike.fold(0b111, |orders, fact| orders & fact.orders) != 0;
+            return !alike
+                .fold(Orderings::ORDERED, |orders, fact| orders.intersection(fact.orders))
+                .is_empty();
         }
         let bounds = facts.filter_map(|fact| Some((fact, fact.constant()?)));
         let holds_for = |value: u32| {
             bounds.clone().all(|(fact, bound)| {
                 let order =
                     if fact.is_signed { (value as i32).cmp(&(bound as i32)) } else { value.cmp(&bound) };
-                fact.orders >> (order as i8 + 1) & 1 != 0
+                fact.orders.contains(Some(order))
             })
         };
         // The values that are allowed form ranges, and each starts at a bound, after one, or where numbers wrap.

@@ -7,7 +7,7 @@
 //! Whether a reader does miss it depends on what else has been read since, so only compiled code is held
 //! to these waits for certain. The sets of registers only grow where paths join, so the iteration ends.
 
-use std::collections::VecDeque;
+use std::convert::Infallible;
 
 use enumset::EnumSet;
 use wavefence_isa::{Class, Flow, Implicit, Opcode, Operand, RegFile, RegRange, Role, Target};
@@ -17,7 +17,7 @@ use crate::classify::{InstInfos, Kind, alu_wait};
 use crate::mitigation::AluField;
 use crate::search::Context;
 use crate::{Assumptions, Author, Mitigation, Rule, Violation};
-use wavefence_dataflow::Order;
+use wavefence_dataflow::{Direction, Lattice, Order, solve};
 
 /// A bit for each SGPR, for VCC and for the trap temporaries, numbered as instructions encode them.
 type Registers = u128;
@@ -44,8 +44,6 @@ enum Variant {
 #[derive(Debug, Default)]
 pub(super) struct Solver {
     starts: Vec<State>,
-    queue: VecDeque<BlockId>,
-    is_queued: Vec<bool>,
     /// For each block, what its last visit showed.
     may_fall_short: Vec<bool>,
 }
@@ -91,32 +89,23 @@ impl Solver {
     fn settle(&mut self, order: &Order, pass: &Pass) {
         self.may_fall_short.clear();
         self.may_fall_short.resize(self.starts.len(), true);
-        self.is_queued.clear();
-        self.is_queued.resize(self.starts.len(), true);
-        self.queue.extend(&order.blocks);
-        while let Some(block) = self.queue.pop_front() {
-            self.is_queued[block.index()] = false;
-            let successors = pass.cfg[block].successors();
-            if successors.clone().next().is_none() {
-                continue;
+        let transfer = |block: BlockId, &start: &State| {
+            if pass.cfg[block].successors().next().is_none() {
+                return Ok::<_, Infallible>(start);
             }
-            let (out, falls_short) = pass.run(block, self.starts[block.index()], None);
-            let out =
-                if pass.finds_exposed { State { exposed: out.exposed, ..State::default() } } else { out };
+            let (out, falls_short) = pass.run(block, start, None);
             self.may_fall_short[block.index()] = falls_short || pass.cfg[block].exit.is_some();
-            for next in successors {
-                let old = self.starts[next.index()];
-                let new = State {
-                    exposed: old.exposed | out.exposed,
-                    from_scalar: old.from_scalar | out.from_scalar,
-                    from_vector: old.from_vector | out.from_vector,
-                };
-                self.starts[next.index()] = new;
-                if new != old && !std::mem::replace(&mut self.is_queued[next.index()], true) {
-                    self.queue.push_back(next);
-                }
-            }
-        }
+            Ok(if pass.finds_exposed { State { exposed: out.exposed, ..State::default() } } else { out })
+        };
+        let Ok(()) = solve(pass.cfg, order, Direction::Forward, &mut self.starts, transfer);
+    }
+}
+
+impl Lattice for State {
+    fn join(&mut self, other: &State) -> bool {
+        self.exposed.join(&other.exposed)
+            | self.from_scalar.join(&other.from_scalar)
+            | self.from_vector.join(&other.from_vector)
     }
 }
 

@@ -14,6 +14,8 @@ pub struct ModifierEntry {
     pub meaning: String,
 }
 
+/// The first half of a scaled MFMA, which may also be written on its own.
+const LOAD_SCALES: Opcode = Opcode::known("v_mfma_ld_scale_b32");
 const RETURNS: &str = "An atomic returns the old value, and so counts as a load.";
 
 /// The modifier without which this form of an atomic would return nothing.
@@ -254,7 +256,7 @@ fn plain(modifier: Modifier, form: Option<Form>, target: &Target) -> &'static st
         OpSel if opcode.is_some_and(|opcode| opcode.is(HazardClass::Permlane)) => {
             "The first bit lets inactive lanes be read. The second gives 0 for a lane that cannot be."
         }
-        OpSel | OpSelHi if is(Class::Mfma) => {
+        OpSel | OpSelHi if is(Class::Mfma) || opcode == Some(LOAD_SCALES) => {
             "op_sel and op_sel_hi together pick the byte of each scale register that is used."
         }
         OpSel if is_mixed => "For each 16-bit source, 1 takes the high half of its register.",

@@ -12,7 +12,7 @@ use crate::interpreter::Interpreter;
 use crate::queue::Rules;
 use crate::solve::Solver;
 use crate::{Queue, SharedSet};
-use wavefence_dataflow::TooComplex;
+use wavefence_dataflow::{Direction, TooComplex, Worklist};
 
 /// The memory of the sets that are kept, for blocks and by the caller.
 const MOST_BYTES: usize = 192 << 20;
@@ -234,25 +234,20 @@ pub(crate) fn walk(
         solver.check_effort(interpreter).and(if bytes > MOST_BYTES { Err(TooComplex) } else { Ok(()) })
     };
 
-    let (mut ends, mut is_due) = (vec![Queues::default(); scripts.len()], vec![true; scripts.len()]);
+    let mut ends = vec![Queues::default(); scripts.len()];
+    let mut worklist = Worklist::of_all(&solver.order, Direction::Forward);
     let (mut held, mut bytes) = (vec![0; scripts.len()], 0);
-    while is_due.contains(&true) {
-        for &block in &solver.order.blocks {
-            if !std::mem::take(&mut is_due[block.index()]) {
-                continue;
-            }
-            let (mut queues, steps) = (start(block, &ends), &scripts[block.index()].steps);
-            let work = queues.sets().count() * solver.order.predecessors(block).count() + steps.len();
-            steps.iter().for_each(|it| queues.apply(it.1, &rules, number));
-            if queues != ends[block.index()] {
-                let own = queues.sets().map(|it| size_of::<(u8, SharedSet)>() + it.own_bytes()).sum();
-                bytes = bytes + own - std::mem::replace(&mut held[block.index()], own);
-                ends[block.index()] = queues;
-                cfg[block].successors().for_each(|next| is_due[next.index()] = true);
-            }
-            spend(work, bytes)?;
+    while let Some(block) = worklist.pop() {
+        let (mut queues, steps) = (start(block, &ends), &scripts[block.index()].steps);
+        let work = queues.sets().count() * solver.order.predecessors(block).count() + steps.len();
+        steps.iter().for_each(|it| queues.apply(it.1, &rules, number));
+        if queues != ends[block.index()] {
+            let own = queues.sets().map(|it| size_of::<(u8, SharedSet)>() + it.own_bytes()).sum();
+            bytes = bytes + own - std::mem::replace(&mut held[block.index()], own);
+            ends[block.index()] = queues;
+            cfg[block].successors().for_each(|next| worklist.push(next));
         }
-        spend(scripts.len() / 16, bytes)?;
+        spend(work, bytes)?;
     }
 
     let mut wanted = wanted.iter().peekable();

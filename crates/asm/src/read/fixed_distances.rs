@@ -5,11 +5,12 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
-use wavefence_isa::{Class, Flow, Generation, Modifier, Operand, RegRange, Role};
+use wavefence_isa::{Class, Flow, Generation, Modifier, Operand, Role};
 use wavefence_text::Span;
 
-use super::jumps::{ADD_PC, Distance, GET_PC, REACH, Registers, low_half};
+use super::jumps::{Distance, REACH, holding_pc, is_add_pc, is_get_pc};
 use super::{Dialect, Reader};
+use wavefence_machine::registers::RegUnits;
 use wavefence_machine::{
     DistanceKind, FixedDistance, InstId, Instruction, LabelId, Layout, Opaque, PC_SEQUENCE, Program,
     Reference, Relocation,
@@ -186,7 +187,7 @@ impl Finder<'_> {
         for &id in &self.reader.jumps.all {
             let Some(jump) = program.instruction(id).filter(|_| !self.is_mended(id)) else { continue };
             let (span, from) = (self.span(id), self.end_of(id));
-            let adds = jump.form.opcode() == ADD_PC;
+            let adds = is_add_pc(jump.form);
             match jump.form.slots().last().zip(jump.operands.last()) {
                 Some((_, &Operand::Integer { value, .. })) if adds => {
                     self.fix_bytes(span, DistanceKind::Unplaced, from, value);
@@ -237,12 +238,13 @@ impl Finder<'_> {
         let Some(pair) = program.instruction(from).and_then(|inst| inst.operands[0].as_register()) else {
             return;
         };
-        let mut registers = Registers::from_slice(&[(low_half(pair), Distance::PC)]);
+        let mut registers = holding_pc(pair);
         for id in program.ids_from(start).take(LONGEST_SEARCH as usize) {
             let Some(inst) = program.instruction(id) else { continue };
             let is_near = id.0 + 1 - start.0 < REACH;
-            let is_open = |held: &(RegRange, Distance)| held.1.has_pc && (is_near || held.1.label.is_none());
-            if !registers.iter().any(is_open) || matches!(inst.form.flow(), Flow::End | Flow::IndirectJump) {
+            let is_open = |held: Distance| held.has_pc && (is_near || held.label.is_none());
+            if !registers.values().any(is_open) || matches!(inst.form.flow(), Flow::End | Flow::IndirectJump)
+            {
                 return;
             }
             let sources = || {
@@ -257,9 +259,9 @@ impl Finder<'_> {
             let is_computed =
                 sources().any(|(index, it)| it.as_register().is_some() && value(index).is_none());
             self.reader.execute(self.layout, &mut registers, id);
-            if let Some(address) = address.filter(|_| !GET_PC.contains(&inst.form.opcode())) {
-                let result = inst.operands.first().and_then(Operand::as_register).map(low_half);
-                let sum = registers.iter().find(|held| Some(held.0) == result).map(|held| held.1);
+            if let Some(address) = address.filter(|_| !is_get_pc(inst.form)) {
+                let result = inst.operands.first().and_then(Operand::as_register).map(RegUnits::of);
+                let sum = result.and_then(|units| registers.get(units));
                 self.in_use(from, id, &inst, address, sum.filter(|_| inst.form.is(Class::Salu)), is_computed);
             }
         }
@@ -315,7 +317,7 @@ impl Finder<'_> {
                 let beyond = (pc as i64 - start as i64).wrapping_add(bytes);
                 self.fix_bytes(span, DistanceKind::Offset, start, beyond);
             }
-            None if offset == 0 && number.is_some_and(|number| self.is_mended(number.1)) => {}
+            None if offset == 0 && number.is_some_and(|number| self.is_mended(number.inst)) => {}
             None => self.fix_bytes(span, DistanceKind::Address, pc, bytes),
         }
     }

@@ -2,8 +2,10 @@
 //! whose address is built from the program counter.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-use wavefence_isa::{Class, Flow, Form, Opcode, Operand, RegRange, Role};
+use wavefence_dataflow::constants::{Assignment, RegisterValues};
+use wavefence_isa::operation::{Control, IntegerFormula, ValueType};
+use wavefence_isa::{Class, Encoding, Flow, Form, Operand, Operation, RegRange, Role};
+use wavefence_machine::registers::RegUnits;
 use wavefence_text::Span;
 
 use super::addresses::Addresses;
@@ -13,9 +15,6 @@ use super::problem::Problem;
 use super::symbols::{SymbolId, Value};
 use super::{Dialect, Reader};
 use wavefence_machine::{InstId, JumpKind, LabelId, Layout, NumericJump, Reference};
-
-pub(super) const GET_PC: [Opcode; 2] = [Opcode::known("s_getpc_b64"), Opcode::known("s_get_pc_i64")];
-pub(super) const ADD_PC: Opcode = Opcode::known("s_add_pc_i64");
 
 /// How many instructions after `s_getpc_b64` its address is followed for.
 pub(super) const REACH: u32 = 64;
@@ -41,15 +40,24 @@ pub(super) struct Distance {
     pub bytes: Option<i64>,
     pub has_pc: bool,
     pub label: Option<LabelId>,
-    /// The greatest number in it, with its place and whether it is subtracted.
-    pub number: Option<(i64, InstId, usize, bool)>,
+    /// The greatest number in it.
+    pub number: Option<Number>,
+}
+
+/// A number in the text that is part of a distance.
+#[derive(Clone, Copy)]
+pub(super) struct Number {
+    value: i64,
+    pub inst: InstId,
+    operand: usize,
+    is_subtracted: bool,
 }
 
 impl Distance {
-    pub const PC: Distance = Distance { bytes: Some(0), has_pc: true, label: None, number: None };
+    const PC: Distance = Distance { bytes: Some(0), has_pc: true, label: None, number: None };
 
     fn negated(self) -> Distance {
-        let number = self.number.map(|(value, id, index, is_subtracted)| (value, id, index, !is_subtracted));
+        let number = self.number.map(|number| Number { is_subtracted: !number.is_subtracted, ..number });
         Distance { bytes: self.bytes.map(i64::wrapping_neg), number, ..self }
     }
 
@@ -59,21 +67,23 @@ impl Distance {
             bytes: self.bytes.zip(other.bytes).map(|(left, right)| left.wrapping_add(right)),
             has_pc: self.has_pc || other.has_pc,
             label: self.label.or(other.label),
-            number: other.number.into_iter().chain(self.number).max_by_key(|number| number.0.unsigned_abs()),
+            number: other
+                .number
+                .into_iter()
+                .chain(self.number)
+                .max_by_key(|number| number.value.unsigned_abs()),
         })
     }
 }
 
-pub(super) type Registers = SmallVec<[(RegRange, Distance); 4]>;
+pub(super) type Registers = RegisterValues<Distance>;
 
 impl Jumps {
-    #[inline]
     pub fn is_of_note(&self, form: Form, id: InstId) -> bool {
-        form.flow() != Flow::Next || self.is_watching(id) || GET_PC.contains(&form.opcode())
+        form.flow() != Flow::Next || self.is_watching(id) || is_get_pc(form)
     }
 
     /// Whether an `s_getpc_b64` stands shortly before.
-    #[inline]
     pub fn is_watching(&self, id: InstId) -> bool {
         id < self.watched_until
     }
@@ -85,7 +95,7 @@ impl Jumps {
 
 impl Reader<'_> {
     pub(super) fn note_jump(&mut self, cursor: &Cursor, id: InstId, form: Form, line: &Line) {
-        if GET_PC.contains(&form.opcode()) {
+        if is_get_pc(form) {
             self.jumps.get_pcs.push(id);
             self.jumps.watched_until = InstId(id.0 + REACH);
         } else if form.flow() != Flow::Next {
@@ -108,8 +118,7 @@ impl Reader<'_> {
             .collect();
         let has_distance = |&id: &InstId| {
             program.instruction(id).is_some_and(|jump| {
-                jump.form.opcode() == ADD_PC
-                    || jump.operands.last().is_some_and(|last| last.as_register().is_none())
+                is_add_pc(jump.form) || jump.operands.last().is_some_and(|last| last.as_register().is_none())
             })
         };
         if self.jumps.get_pcs.is_empty() && !open.iter().any(has_distance) {
@@ -176,8 +185,8 @@ impl Reader<'_> {
         let layout = &addresses.layout;
         let Some(jump) = self.program.instruction(id) else { return };
         let Some(index) = jump.operands.len().checked_sub(1) else { return };
-        if jump.form.opcode() == ADD_PC {
-            if let Some(distance) = self.distance_of(layout, &Registers::new(), id, index) {
+        if is_add_pc(jump.form) {
+            if let Some(distance) = self.distance_of(layout, &Registers::default(), id, index) {
                 self.arrive(layout, id, id, distance);
             }
             return;
@@ -236,7 +245,7 @@ impl Reader<'_> {
         else {
             return;
         };
-        let mut paths = vec![(from.next(), Registers::from_slice(&[(low_half(pair), Distance::PC)]))];
+        let mut paths = vec![(from.next(), holding_pc(pair))];
         for _ in 0..REACH {
             let Some((id, mut registers)) = paths.pop() else { return };
             let Some(inst) = (id < self.program.end()).then(|| self.program.instruction(id)).flatten() else {
@@ -263,7 +272,7 @@ impl Reader<'_> {
             self.execute(layout, &mut registers, id);
             if self.program.falls_into(id.next())
                 && !entries.contains_key(&id.next())
-                && !registers.is_empty()
+                && registers.values().len() != 0
             {
                 paths.push((id.next(), registers));
             }
@@ -278,8 +287,8 @@ impl Reader<'_> {
         let sources = inst.form.slots().iter().zip(inst.operands).filter(|(slot, _)| slot.access.reads());
         let address = sources
             .filter_map(|(_, operand)| operand.as_register())
-            .find_map(|range| registers.iter().find(|held| held.0 == low_half(range) && held.1.has_pc));
-        if let Some(&(_, distance)) = address
+            .find_map(|range| registers.get(RegUnits::of(range)).filter(|held| held.has_pc));
+        if let Some(distance) = address
             && let Some(to) = distance.bytes.and_then(|bytes| self.reached(layout, from, bytes))
             && !(from < to && to <= id)
         {
@@ -287,34 +296,41 @@ impl Reader<'_> {
         }
     }
 
+    /// The transfer function of constant propagation over distances.
     pub(super) fn execute(&self, layout: &Layout, registers: &mut Registers, id: InstId) {
         let Some(inst) = self.program.instruction(id) else { return };
-        let source = |index| self.distance_of(layout, registers, id, index);
-        let name = inst.form.opcode().name();
-        let result = match name {
-            "s_add_u32" | "s_add_i32" | "s_add_co_u32" | "s_add_co_i32" | "s_add_nc_u64" => {
-                source(1).zip(source(2)).and_then(|(left, right)| left.plus(right))
+        let assignment = Assignment::of(&inst)
+            .filter(|_| inst.form.is(Class::Salu) && inst.form.encoding() != Encoding::Sopk);
+        let mut result = None;
+        if let Some(Assignment { destination, formula, source_types, sources, .. }) = assignment {
+            let source = |at: usize| self.distance_of(layout, registers, id, sources[at]?);
+            let plain = |at| source(at).filter(|value| !value.has_pc);
+            result = match (formula, source_types[0]) {
+                (IntegerFormula::Add, _) => {
+                    source(0).zip(source(1)).and_then(|(left, right)| left.plus(right))
+                }
+                (IntegerFormula::Sub, _) => {
+                    source(0).zip(plain(1)).and_then(|(left, right)| left.plus(right.negated()))
+                }
+                (IntegerFormula::Move, _) => source(0),
+                // Generators take the absolute value on the path where the distance is negative.
+                (IntegerFormula::Abs, _) => plain(0).map(Distance::negated),
+                // These finish the high half, which is the same for all code in one text.
+                (IntegerFormula::AddCarry | IntegerFormula::SubBorrow, _)
+                | (IntegerFormula::Extend, ValueType::I16) => {
+                    return registers.kill(RegUnits::of(destination));
+                }
+                _ => None,
+            };
+        }
+        let results = inst.form.slots().iter().zip(inst.operands).filter(|(slot, _)| slot.access.writes());
+        for written in results.filter_map(|(_, operand)| operand.as_register()).map(RegUnits::of) {
+            // An address also has a high half.
+            registers
+                .retain(|low, value| !written.overlaps(RegUnits { len: 1 + u16::from(value.has_pc), ..low }));
+            if let Some(result) = result {
+                registers.set(written, result);
             }
-            "s_sub_u32" | "s_sub_i32" | "s_sub_co_u32" | "s_sub_co_i32" | "s_sub_nc_u64" => source(1)
-                .zip(source(2).filter(|right| !right.has_pc))
-                .and_then(|(left, right)| left.plus(right.negated())),
-            "s_mov_b32" | "s_mov_b64" => source(1),
-            // Generators take the absolute value on the path where the distance is negative.
-            "s_abs_i32" => source(1).filter(|value| !value.has_pc).map(Distance::negated),
-            // These finish the high half, which is the same for all code in one text.
-            "s_addc_u32" | "s_subb_u32" | "s_add_co_ci_u32" | "s_sub_co_ci_u32" | "s_sext_i32_i16" => {
-                return registers.retain(|held| Some(held.0) != inst.operands[0].as_register());
-            }
-            _ => None,
-        };
-        for (_, operand) in
-            inst.form.slots().iter().zip(inst.operands).filter(|(slot, _)| slot.access.writes())
-        {
-            let Some(written) = operand.as_register() else { continue };
-            registers.retain(|(held, value)| {
-                !written.overlaps(RegRange { len: 1 + u8::from(value.has_pc), ..*held })
-            });
-            registers.extend(result.map(|result| (low_half(written), result)));
         }
     }
 
@@ -327,14 +343,12 @@ impl Reader<'_> {
     ) -> Option<Distance> {
         let inst = self.program.instruction(id)?;
         match inst.operands[index] {
-            Operand::Register { range, .. } => {
-                registers.iter().find(|held| held.0 == low_half(range)).map(|held| held.1)
-            }
+            Operand::Register { range, .. } => registers.get(RegUnits::of(range)),
             Operand::Integer { value, .. } => {
                 let value = i64::from(value as i32);
                 Some(Distance {
                     bytes: Some(value),
-                    number: Some((value, id, index, false)),
+                    number: Some(Number { value, inst: id, operand: index, is_subtracted: false }),
                     ..Distance::default()
                 })
             }
@@ -373,8 +387,9 @@ impl Reader<'_> {
     }
 
     fn note_distance(&mut self, from: InstId, to: InstId, distance: Distance) {
-        if let (None, Some((value, inst, index, is_subtracted))) = (distance.label, distance.number)
-            && let Some(&span) = self.jumps.numbers.get(&(inst, index))
+        if let (None, Some(Number { value, inst, operand, is_subtracted })) =
+            (distance.label, distance.number)
+            && let Some(&span) = self.jumps.numbers.get(&(inst, operand))
         {
             let unit = if is_subtracted { -1 } else { 1 };
             self.program.numeric_jumps.push(NumericJump {
@@ -390,6 +405,17 @@ impl Reader<'_> {
     }
 }
 
-pub(super) fn low_half(range: RegRange) -> RegRange {
-    RegRange { len: 1, ..range }
+pub(super) fn is_get_pc(form: Form) -> bool {
+    form.opcode().operation() == Operation::Control(Control::GetPc)
+}
+
+pub(super) fn is_add_pc(form: Form) -> bool {
+    form.opcode().operation() == Operation::Control(Control::AddPc)
+}
+
+/// What is known right after `s_getpc_b64`.
+pub(super) fn holding_pc(pair: RegRange) -> Registers {
+    let mut registers = Registers::default();
+    registers.set(RegUnits::of(pair), Distance::PC);
+    registers
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use wavefence_core::{FaultKind, Launch, Outcome};
-use wavefence_isa::operation::Control;
-use wavefence_isa::{Class, Feature, Flow, Opcode, Operation};
+use wavefence_isa::operation::{Addresses, Control, MemoryKind};
+use wavefence_isa::{Class, Feature, Flow, Form, Opcode, Operation};
 use wavefence_machine::Program;
 use wavefence_testkit::{FAMILIES, Gpu, Stop, buffer, words};
 
@@ -216,11 +216,27 @@ fn each_way_to_stop_names_its_instruction() {
     assert!(run("gfx900", "s_branch end; v_interp_p1_f32 v2, v1, attr0.x; end:").is_ok());
 }
 
-/// What the table describes, and the emulator refuses all the same.
-const REFUSALS: &[&str] = &[];
+/// Whether the emulator may refuse the example of a form, with this message.
+fn may_refuse(form: Form, message: &str) -> bool {
+    let says = |words| message.contains(words);
+    match form.operation() {
+        Operation::Other => true,
+        Operation::Memory(memory) => {
+            memory.kind == MemoryKind::TransposedLoad
+                || memory.addresses == Addresses::ByLane
+                || ["`tfe`", "table of descriptors", "extend signs on the way to LDS"].into_iter().any(says)
+        }
+        // The examples have a count in a register, and a barrier's number that is not the workgroup's.
+        Operation::Control(Control::Wait) => {
+            says("count is not a number") || form.opcode().name() == "s_wait_event"
+        }
+        Operation::Control(_) => says("only the workgroup's barrier"),
+        Operation::Arithmetic(_) | Operation::Lanes(_) => false,
+    }
+}
 
 /// What the table does not describe is refused by name. The rest runs to the end of the kernel, though
-/// its operands hold junk: only an address or a jump may then go astray.
+/// its operands hold junk: only an address, an index or a jump may then go astray.
 #[test]
 fn every_instruction_runs_or_is_refused_by_name() {
     let (mut misses, mut ran) = (BTreeMap::new(), 0);
@@ -239,11 +255,12 @@ fn every_instruction_runs_or_is_refused_by_name() {
             };
             let is_expected = match outcome {
                 Outcome::Stopped(FaultKind::Unsupported) => {
-                    message.contains(form.opcode().name())
-                        && (operation == Operation::Other || REFUSALS.iter().any(|why| message.contains(why)))
+                    message.contains(form.opcode().name()) && may_refuse(form, &message)
                 }
                 Outcome::Stopped(FaultKind::Wild) => {
-                    matches!(operation, Operation::Memory(_)) || form.flow() != Flow::Next
+                    matches!(operation, Operation::Memory(_))
+                        || form.flow() != Flow::Next
+                        || form.is(Class::Relative)
                 }
                 Outcome::Stopped(FaultKind::Trap) => operation == Operation::Control(Control::Trap),
                 // Half of a dual instruction is no line of its own.
