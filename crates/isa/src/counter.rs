@@ -111,26 +111,22 @@ impl Wait {
         wait
     }
 
-    #[inline]
     pub fn counters(&self) -> EnumSet<Counter> {
         self.counters
     }
 
     /// `None` is no wait on that counter.
-    #[inline]
     pub fn get(&self, counter: Counter) -> Option<u8> {
         self.counters.contains(counter).then_some(self.counts[counter as usize])
     }
 
     /// Waits no more on `counter`, and returns what it waited for.
-    #[inline]
     pub fn take(&mut self, counter: Counter) -> Option<u8> {
         let count = std::mem::take(&mut self.counts[counter as usize]);
         self.counters.remove(counter).then_some(count)
     }
 
     /// Waits for `count` on `counter`, unless it waits for less already.
-    #[inline]
     pub fn tighten(&mut self, counter: Counter, count: u8) {
         self.counts[counter as usize] = self.get(counter).map_or(count, |old| old.min(count));
         self.counters |= counter;
@@ -142,12 +138,10 @@ impl Wait {
         }
     }
 
-    #[inline]
     pub fn iter(&self) -> impl Iterator<Item = (Counter, u8)> + '_ {
         self.counters.iter().map(|counter| (counter, self.counts[counter as usize]))
     }
 
-    #[inline]
     pub fn is_empty(&self) -> bool {
         self.counters.is_empty()
     }

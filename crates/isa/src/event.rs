@@ -52,7 +52,6 @@ pub enum Event {
 }
 
 impl Form {
-    #[inline]
     pub fn event(self, modifiers: &Modifiers) -> Option<Event> {
         match self.usual_event()? {
             Event::Lds if modifiers.has(Modifier::Gds) => Some(Event::Gds),
@@ -61,7 +60,6 @@ impl Form {
     }
 
     /// The event when it has no optional modifier.
-    #[inline]
     pub fn usual_event(self) -> Option<Event> {
         self.traits().event
     }

@@ -141,7 +141,6 @@ pub enum Implicit {
 
 impl Implicit {
     /// VCC and EXEC are as wide as the wave.
-    #[inline]
     pub fn register(self, target: &Target) -> RegRange {
         let mask_width = (target.wave_size() / 32) as u8;
         match self {
@@ -156,7 +155,6 @@ impl Implicit {
 
 impl Form {
     /// The mnemonic in the spelling of the targets that have this form.
-    #[inline]
     pub fn opcode(self) -> Opcode {
         Opcode(FORMS[self.index()][0])
     }
@@ -167,38 +165,31 @@ impl Form {
     }
 
     /// One for each operand, in the order of the text.
-    #[inline]
     pub fn slots(self) -> &'static [Slot] {
         SIGNATURES[usize::from(FORMS[self.index()][1])]
     }
 
-    #[inline]
     pub fn encoding(self) -> Encoding {
         self.traits().encoding
     }
 
-    #[inline]
     pub fn classes(self) -> EnumSet<Class> {
         self.traits().classes
     }
 
-    #[inline]
     pub fn is(self, class: Class) -> bool {
         self.classes().contains(class)
     }
 
-    #[inline]
     pub fn flow(self) -> Flow {
         self.traits().flow
     }
 
     /// A `gds` access also reads M0, which its form does not show.
-    #[inline]
     pub fn implicit_reads(self) -> EnumSet<Implicit> {
         self.traits().reads
     }
 
-    #[inline]
     pub fn implicit_writes(self) -> EnumSet<Implicit> {
         self.traits().writes
     }
@@ -270,12 +261,10 @@ impl Form {
         })
     }
 
-    #[inline]
     pub(crate) fn index(self) -> usize {
         self.0.into()
     }
 
-    #[inline]
     pub(crate) fn traits(self) -> &'static Traits {
         &TRAITS[usize::from(FORMS[self.index()][2])]
     }

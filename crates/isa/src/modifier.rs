@@ -320,13 +320,11 @@ impl Modifiers {
         self.present[flag as usize / 64] |= 1 << (flag as usize % 64);
     }
 
-    #[inline]
     pub fn has(&self, modifier: Modifier) -> bool {
         self.bits() & modifier.bit() != 0
     }
 
     /// The value of a modifier that is present. A flag's is 1.
-    #[inline]
     pub fn get(&self, modifier: Modifier) -> Option<i64> {
         self.has(modifier).then(|| match modifier.syntax() {
             ModifierSyntax::Flag => 1,
@@ -335,7 +333,6 @@ impl Modifiers {
         })
     }
 
-    #[inline]
     pub fn is_empty(&self) -> bool {
         self.present == [0; 2]
     }
@@ -344,7 +341,6 @@ impl Modifiers {
         EnumSet::from_repr_truncated(self.bits())
     }
 
-    #[inline]
     pub(crate) fn bits(&self) -> u128 {
         u128::from(self.present[1]) << 64 | u128::from(self.present[0])
     }

@@ -27,7 +27,6 @@ pub(crate) enum Inline {
 
 impl NumberType {
     /// Whether an operand of this type can hold these bits with no literal.
-    #[inline]
     pub fn is_inline(self, bits: i64, target: &Target) -> bool {
         (-16..=64).contains(&bits) || self.inline(bits, target).is_some()
     }
@@ -103,7 +102,6 @@ impl Slot {
     }
 
     /// Whether the source field itself can hold this constant.
-    #[inline]
     pub(crate) fn is_inline(&self, operand: &Operand, bits: i64, target: &Target) -> bool {
         let is_misread = match operand {
             Operand::Integer { .. } if self.is_16_bit() => !fits(bits, 16),
@@ -123,7 +121,6 @@ pub(crate) fn fits(value: i64, bits: u32) -> bool {
 }
 
 /// The bits of a numeric operand.
-#[inline]
 pub(crate) fn bits_in(slot: &Slot, operand: &Operand) -> Option<i64> {
     match *operand {
         Operand::Integer { value, .. } => Some(value),

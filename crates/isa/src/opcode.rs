@@ -26,7 +26,6 @@ pub enum Suffix {
 
 impl Suffix {
     /// Splits `v_add_f32_e64` into `v_add_f32` and its suffix.
-    #[inline]
     pub fn split(mnemonic: &str) -> (&str, Suffix) {
         let suffix = match mnemonic.as_bytes() {
             [.., b'_', b'e', b'3', b'2'] => Suffix::E32,
@@ -53,7 +52,6 @@ impl Suffix {
 
 impl Opcode {
     /// Takes a mnemonic in lower case and without a suffix: see [`Suffix::split`].
-    #[inline]
     pub fn named(name: &str) -> Option<Opcode> {
         let mut bucket = bucket_of(name.as_bytes());
         loop {
@@ -122,7 +120,6 @@ impl Opcode {
     }
 
     /// Its forms on the target, shortest first. An alias has none: see [`Opcode::on`].
-    #[inline]
     pub fn forms(self, target: &Target) -> impl Iterator<Item = Form> + Clone + use<> {
         let (column, first, end) = (Column::of(target), OPCODES[self.index()].1, OPCODES[self.index() + 1].1);
         let rows = FORMS[first.into()..end.into()].iter().zip(first..end);
@@ -135,19 +132,16 @@ impl Opcode {
         forms.filter_map(Form::usual_event).flat_map(|event| target.counters_for(event)).collect()
     }
 
-    #[inline]
     /// Its forms on every processor.
     pub fn all_forms(self) -> impl Iterator<Item = Form> + Clone {
         (OPCODES[self.index()].1..OPCODES[self.index() + 1].1).map(Form)
     }
 
-    #[inline]
     pub(crate) fn alias_on(self, target: &Target) -> Option<Opcode> {
         let renaming = self.renamings().iter().find(|renaming| Column::of(target).has(renaming[1]))?;
         Some(Opcode(renaming[0]))
     }
 
-    #[inline]
     fn renamings(self) -> &'static [Renaming] {
         &RENAMINGS[OPCODES[self.index()].2.into()..OPCODES[self.index() + 1].2.into()]
     }
@@ -183,7 +177,6 @@ static BUCKETS: [u16; BUCKET_COUNT] = {
 };
 
 /// Hashes three words of the name, from its start, middle and end, so that no loop runs over it.
-#[inline]
 const fn bucket_of(name: &[u8]) -> usize {
     const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
     let middle = name.split_at(name.len().saturating_sub(8) / 2).1;

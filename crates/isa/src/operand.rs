@@ -169,7 +169,6 @@ impl Operand {
     }
 
     /// Every register that it names. `vccz`, `execz` and `scc` name the register that they test.
-    #[inline]
     pub fn registers(&self) -> impl Iterator<Item = RegRange> + '_ {
         (0..).map_while(move |index| match self {
             Operand::List(list) => list.get(index),

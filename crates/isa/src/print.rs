@@ -133,7 +133,6 @@ impl Printer<'_> {
     }
 
     /// Numbered registers are most of a listing, so they go round `fmt`.
-    #[inline(always)]
     fn register(&mut self, range: RegRange) -> fmt::Result {
         match range.file {
             RegFile::Vgpr => self.out.push('v'),
@@ -240,7 +239,6 @@ impl Printer<'_> {
         self.out.push(']');
     }
 
-    #[inline(always)]
     fn decimal(&mut self, value: i64) {
         // The mask shows the compiler that the character has one byte.
         let mut digit = |digit: i64| self.out.push(char::from(b'0' | (digit as u8 & 0xf)));
@@ -251,7 +249,6 @@ impl Printer<'_> {
         }
     }
 
-    #[inline(never)]
     fn long_decimal(&mut self, value: i64) {
         self.out.push_str(itoa::Buffer::new().format(value));
     }

@@ -80,7 +80,6 @@ impl fmt::Display for RegRange {
 }
 
 impl RegRange {
-    #[inline(never)]
     pub(crate) fn write(self, f: &mut impl fmt::Write) -> fmt::Result {
         f.write_str(self.file.name())?;
         match (self.file, self.len) {

@@ -16,7 +16,6 @@ use crate::{
 };
 
 /// The form that the assembler would choose. `opcode` may be an alias on this target.
-#[inline]
 pub fn select(
     opcode: Opcode,
     suffix: Suffix,
@@ -40,7 +39,6 @@ impl Forms {
         Forms { target: *target, runs: vec![[0; 2]; Opcode::all().len()], forms: Vec::new() }
     }
 
-    #[inline]
     pub fn select(
         &mut self,
         opcode: Opcode,
@@ -59,7 +57,6 @@ impl Forms {
 }
 
 impl Opcode {
-    #[inline]
     fn forms_or_alias(self, target: &Target) -> impl Iterator<Item = Form> + use<> {
         self.alias_on(target).unwrap_or(self).forms(target)
     }
@@ -100,12 +97,10 @@ pub(crate) const DPP_CONTROLS: u128 = {
 };
 
 impl Line<'_> {
-    #[inline]
     fn first_fit(&self, mut forms: impl Iterator<Item = Form>) -> Result<Form, Mismatch> {
         forms.find(|&form| self.fault(form).is_none()).ok_or_else(|| mismatch::explain(self))
     }
 
-    #[inline]
     pub fn fault(&self, form: Form) -> Option<Fault> {
         let (traits, slots) = (form.traits(), form.slots());
         if !takes_suffix(form, self.suffix) {
@@ -233,7 +228,6 @@ const ON_CONSTANT_BUS: u32 =
 /// Stands for an operand that no slot takes.
 const UNFIT: u32 = 1 << 31;
 
-#[inline]
 fn takes_suffix(form: Form, suffix: Suffix) -> bool {
     let is_long = || matches!(form.encoding(), Encoding::Vop3 | Encoding::Vop3p);
     let is_extended = || form.is(Class::Dpp) || form.is(Class::Sdwa);
@@ -248,7 +242,6 @@ fn takes_suffix(form: Form, suffix: Suffix) -> bool {
 }
 
 /// The bits from [`takes`] that a slot needs to take this operand.
-#[inline]
 fn kind_of(slot: &Slot, operand: &Operand, target: &Target) -> u32 {
     // Most operands are one low VGPR, which every target has.
     if let Operand::Register {
@@ -328,7 +321,6 @@ fn kind_of(slot: &Slot, operand: &Operand, target: &Target) -> u32 {
     }
 }
 
-#[inline]
 fn constant_kind(slot: &Slot, operand: &Operand, target: &Target) -> u32 {
     let Some(bits) = number::bits_in(slot, operand) else { return UNFIT };
     if matches!(*operand, Operand::Float { value, .. } if !slot.holds(value)) {
@@ -354,7 +346,6 @@ pub(crate) enum RegisterFault {
     Alignment(u16),
 }
 
-#[inline]
 pub(crate) fn register_fault(range: RegRange, target: &Target) -> Option<RegisterFault> {
     let count = target.register_count(range.file);
     // Where VGPRs come in banks, a tuple may run on into the next one.
@@ -374,7 +365,6 @@ pub(crate) fn register_fault(range: RegRange, target: &Target) -> Option<Registe
 
 impl Target {
     /// How many registers of a file an operand can name.
-    #[inline]
     pub fn register_count(&self, file: RegFile) -> u16 {
         use Generation::*;
         let pair_if = |present: bool| if present { 2 } else { 0 };

@@ -88,12 +88,10 @@ pub(crate) struct Column {
 }
 
 impl Column {
-    #[inline]
     pub fn of(target: &Target) -> Column {
         Column { is_wave64: target.wave_size() == 64, processor: target.processor }
     }
 
-    #[inline]
     pub fn has(self, availability: u16) -> bool {
         ProcessorSet(AVAILABILITY[usize::from(availability)][usize::from(self.is_wave64)])
             .contains(self.processor)
