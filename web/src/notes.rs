@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 
-use wavefence_core::stages::Change;
 use wavefence_core::{Listing, Location, ReasonKind};
+use wavefence_ide::pipeline::Change;
 use wavefence_ide::reference::cache_bits;
 use wavefence_text::LineIndex;
 

@@ -5,8 +5,9 @@ mod tests;
 
 use std::fmt::Write;
 
-use wavefence_core::stages::{Change, Stage, Staged};
+use wavefence_core::stages::Stage;
 use wavefence_core::{Edit, Finding, Label, Language, Listing, Location, Message, Report, Severity};
+use wavefence_ide::pipeline::{Change, Staged};
 use wavefence_ide::reference::describe;
 use wavefence_ide::targeting::ASSUMED;
 use wavefence_ide::{Analysis, Editor, caches, reduce};

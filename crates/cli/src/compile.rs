@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use wavefence_core::stages::{self, Change, Stage, Staged};
+use wavefence_core::stages::Stage;
 use wavefence_core::{Language, Listing, Options, Request, analyze, compile, reprint};
+use wavefence_ide::pipeline::{self, Change, Staged};
 
 use crate::input::Input;
 use crate::render::Texts;
@@ -70,7 +71,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let request = Request { source, options };
     let unstaged = |report| Staged { report, changes: Vec::new() };
     let staged = match (arguments.stage, arguments.emit) {
-        (Some(stage), _) => stages::analyze(&request, stage),
+        (Some(stage), _) => pipeline::analyze(&request, stage),
         (None, Emit::Ir) => unstaged(reprint(&request)),
         (None, Emit::Asm) if !arguments.explain => unstaged(compile(&request)),
         (None, Emit::Asm | Emit::Json) => unstaged(analyze(&request)),

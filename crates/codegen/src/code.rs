@@ -164,7 +164,6 @@ impl Arg {
 }
 
 /// Calls `visit` for each unit that some arguments read.
-#[inline(always)]
 pub fn each_read(args: &[Arg], mut visit: impl FnMut(Unit)) {
     for arg in args {
         if let Some(units) = arg.reads() {
@@ -175,7 +174,6 @@ pub fn each_read(args: &[Arg], mut visit: impl FnMut(Unit)) {
     }
 }
 
-#[inline(always)]
 pub fn each_written(args: &[Arg], mut visit: impl FnMut(Unit)) {
     for arg in args {
         if let Some(units) = arg.writes() {
@@ -344,7 +342,6 @@ pub struct Code {
 }
 
 impl Code {
-    #[inline(always)]
     pub fn new_reg(&mut self, bank: Bank, len: usize) -> Units {
         let units = Unit(self.owners.len() as u32).run(len as u8);
         (0..len).for_each(|_| self.owners.push(self.regs.len() as u32));

@@ -1,5 +1,6 @@
 //! IR to assembly.
 
+use wavefence_codegen::trace::Trace;
 use wavefence_codegen::{Compiled, FunctionCache, Output};
 use wavefence_detect as detect;
 use wavefence_ir::{Function, Module};
@@ -20,12 +21,12 @@ pub(crate) enum Detail<'a> {
     Program,
 }
 
-pub(crate) fn run<'a>(request: &'a Request, detail: Detail, report: &mut Report) -> Ir<'a> {
-    let mut ir = Ir::read(request, report);
-    if let Some(target) = &ir.target {
-        ir.atomics = generate(request, &ir.module, target, &ir.locator, detail, report).atomics;
-    }
-    ir
+pub(crate) fn run<'a>(request: &'a Request, detail: Detail, report: &mut Report) -> (Ir<'a>, Vec<Trace>) {
+    let ir = Ir::read(request, report);
+    let compiled =
+        ir.target.map(|target| generate(request, &ir.module, &target, &ir.locator, detail, report));
+    let Compiled { atomics, traces, .. } = compiled.unwrap_or_default();
+    (Ir { atomics, ..ir }, traces)
 }
 
 /// The report takes the diagnostics and the listing.

@@ -44,7 +44,7 @@ fn analyze_with<'a>(request: &'a Request, detail: Detail) -> (Report, Option<Rea
     let (language, mut reading) = (request.language(), None);
     let report = answer(request, language, |report| {
         reading = match language {
-            Language::Ir => Some(Reading::Ir(compile::run(request, detail, report))),
+            Language::Ir => Some(Reading::Ir(compile::run(request, detail, report).0)),
             Language::Assembly => {
                 assembly::run(request, Want::Listing, report).assembly.map(Reading::Assembly)
             }

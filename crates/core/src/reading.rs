@@ -11,7 +11,6 @@ use wavefence_machine::{Cfg, InstId, Program};
 use crate::assembly::{self, Want};
 use crate::{Language, Locator, Report, Request, module, target};
 
-#[expect(clippy::large_enum_variant, reason = "there is one for each text")]
 pub enum Reading<'a> {
     Ir(Ir<'a>),
     Assembly(Assembly<'a>),

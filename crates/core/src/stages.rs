@@ -1,17 +1,15 @@
-//! The stages of the IR path, each with what it changed.
+//! The stages of the IR path.
 //!
 //! The compiler has one form between the IR and the listing: instructions on virtual registers, made in one walk
 //! that also expands memory operations and applies the memory model. The three stages in the middle are
 //! parts of that one result, and no passes of their own.
 
-mod ir;
-mod last;
-mod machine;
-
 use serde::{Deserialize, Serialize};
+use wavefence_codegen::trace::Trace;
+use wavefence_ir::Module;
 
 use crate::compile::{self, Detail};
-use crate::{Ir, Language, Listing, Reading, Reason, ReasonKind, Report, Request, Suggestion, module};
+use crate::{Ir, Language, Listing, Reading, Report, Request, module};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -22,29 +20,6 @@ pub enum Stage {
     Selected,
     Requests,
     Final,
-}
-
-/// How a line differs from the stage before.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Change {
-    Same,
-    Added,
-    Changed,
-    /// It stands as a comment, after [`REMOVED`].
-    Removed,
-}
-
-pub const REMOVED: &str = ";- ";
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Staged {
-    /// Its listing is the stage's.
-    #[serde(flatten)]
-    pub report: Report,
-    /// One for each line of the listing. Empty where the source is assembly, which has no stages.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub changes: Vec<Change>,
 }
 
 impl Stage {
@@ -86,82 +61,29 @@ impl Stage {
     }
 }
 
-impl Change {
-    pub fn sign(self) -> char {
-        [' ', '+', '~', '-'][self as usize]
-    }
+pub struct Traced {
+    pub listing: Listing,
+    /// Empty for the stages that are still IR.
+    pub traces: Vec<Trace>,
 }
 
-/// As [`crate::analyze`], with a stage in place of the assembly.
-pub fn analyze(request: &Request, stage: Stage) -> Staged {
-    analyze_keeping(request, stage).0
-}
-
-/// The same, with what was read.
-pub fn analyze_keeping(request: &Request, stage: Stage) -> (Staged, Option<Reading<'_>>) {
-    if request.language() == Language::Assembly {
-        let (report, reading) = crate::analyze_with(request, Detail::Reasons);
-        return (Staged { report, changes: Vec::new() }, reading);
-    }
-    let (mut changes, mut reading) = (Vec::new(), None);
+/// Compiles IR with what a stage needs. `show` gets the result, if there is one, and gives the report's listing.
+pub fn compile_to(
+    request: &Request,
+    stage: Stage,
+    show: impl FnOnce(&Ir, Option<Traced>) -> Option<Listing>,
+) -> (Report, Option<Reading<'_>>) {
+    let mut reading = None;
     let report = crate::answer(request, Language::Ir, |report| {
-        let mut ir = Ir::read(request, report);
-        let sheet = sheet_of(request, &mut ir, stage, report);
-        (report.listing, changes) = sheet.map_or((None, Vec::new()), |it| (Some(it.listing), it.changes));
+        let detail = if stage >= Stage::Expanded { Detail::Traces } else { Detail::Reasons };
+        let (ir, traces) = compile::run(request, detail, report);
+        report.listing = show(&ir, report.listing.take().map(|listing| Traced { listing, traces }));
         reading = Some(Reading::Ir(ir));
     });
-    (Staged { report, changes }, reading)
+    (report, reading)
 }
 
-fn sheet_of(request: &Request, ir: &mut Ir, stage: Stage, report: &mut Report) -> Option<Sheet> {
-    let (module, lines) = (&ir.module, ir.locator.lines());
-    let detail = if stage >= Stage::Expanded { Detail::Traces } else { Detail::Reasons };
-    let traces = ir.target.map(|target| {
-        let compiled = compile::generate(request, module, &target, &ir.locator, detail, report);
-        ir.atomics = compiled.atomics;
-        compiled.traces
-    });
-    let compiled = report.listing.take().zip(traces);
-    Some(match stage {
-        Stage::Read => ir::as_read(&module::parse(request).0, lines),
-        Stage::Canonical => ir::canonical(module::parse(request).0, request.options.canonicalize, lines),
-        Stage::Expanded => machine::expanded(module, &compiled?.1, lines),
-        Stage::Selected => machine::selected(module, &compiled?.1, lines),
-        Stage::Requests => machine::requests(&compiled?.1, lines),
-        Stage::Final => compiled.map(|(listing, traces)| last::amended(listing, &traces, lines))?,
-    })
-}
-
-/// A stage as it is being written.
-#[derive(Default)]
-struct Sheet {
-    listing: Listing,
-    changes: Vec<Change>,
-}
-
-impl Sheet {
-    /// `text` is one line.
-    fn line(&mut self, change: Change, text: &str, source_line: u32) {
-        let body = text.trim_start();
-        let prefix = if change == Change::Removed { REMOVED } else { "" };
-        self.listing.text.extend([&text[..text.len() - body.len()], prefix, body, "\n"]);
-        self.listing.source_lines.push(source_line);
-        self.changes.push(change);
-    }
-
-    /// Gives the last line a reason.
-    fn explain(&mut self, kind: ReasonKind, text: impl Into<String>, suggestions: &[Suggestion]) {
-        self.listing.reasons.push(Reason {
-            line: self.changes.len() as u32,
-            kind,
-            text: text.into(),
-            source_line: self.listing.source_lines.last().copied().filter(|&line| line != 0),
-            producer_line: None,
-            suggestions: suggestions.to_vec(),
-        });
-    }
-
-    fn note(&mut self, text: impl Into<String>) {
-        self.explain(ReasonKind::Note, text, &[]);
-    }
+/// The module before it is canonicalized.
+pub fn as_read(request: &Request) -> Module<'_> {
+    module::parse(request).0
 }

@@ -2,13 +2,14 @@
 
 use self_cell::self_cell;
 use wavefence_codegen::FunctionCache;
-use wavefence_core::stages::{self, Stage, Staged};
+use wavefence_core::stages::Stage;
 use wavefence_core::{Assembly, Ir, Options, Reading, Request};
 
 use crate::OnProgress;
 use crate::all_targets::{self, Comparison};
 use crate::caches::{self, Diagram};
 use crate::flight::{Flight, flight};
+use crate::pipeline::{self, Staged};
 
 /// Absent where the text or its target was refused.
 type Kept<'a> = Option<Reading<'a>>;
@@ -93,12 +94,12 @@ pub struct Incremental {
 }
 
 impl Incremental {
-    /// Answers as [`wavefence_core::analyze`] does or, with a stage, as [`stages::analyze`].
+    /// Answers as [`wavefence_core::analyze`] does or, with a stage, as [`pipeline::analyze`].
     pub fn analyze(&mut self, request: Request, stage: Option<Stage>) -> (Staged, Document) {
         let mut answer = None;
         let document = Document::new(request, |request| {
             let (staged, reading) = match stage {
-                Some(stage) => stages::analyze_keeping(request, stage),
+                Some(stage) => pipeline::analyze_keeping(request, stage),
                 None => {
                     if self.options != request.options {
                         *self = Incremental { options: request.options.clone(), ..Incremental::default() };

@@ -1,10 +1,11 @@
 //! A text that is being typed in: its analysis after each change, and the queries in between.
 
-use wavefence_core::stages::{Stage, Staged};
+use wavefence_core::stages::Stage;
 use wavefence_core::{Language, Options, Request, TargetOptions};
 
 use crate::all_targets::Comparison;
 use crate::last_good::{LastGood, earlier_line};
+use crate::pipeline::Staged;
 use crate::targeting::{Survey, Targeting};
 use crate::{Document, Incremental, OnProgress};
 

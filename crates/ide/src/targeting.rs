@@ -1,10 +1,10 @@
 //! The target of a text that names none: the editor assumes one, and finds out whether that matters.
 
 use serde::{Deserialize, Serialize};
-use wavefence_core::stages::Staged;
 use wavefence_core::{FindingKind, Options, Report, Request, Severity, TargetOptions, check, counted};
 
 use crate::OnProgress;
+use crate::pipeline::Staged;
 
 /// It follows a summary, which names the target.
 pub const ASSUMED: &str = " The target is assumed.";

@@ -93,7 +93,7 @@ impl Frame {
     }
 
     /// Builds the block that runs first. It takes over what the registers hold on entry.
-    #[inline(never)]
+    #[inline(never)] // A pass stays one function: see "How the page is built" in docs/development.md.
     pub fn build_prologue(&mut self, b: &mut Builder) {
         let label = b.new_label();
         b.start_block(label, 0);

@@ -71,7 +71,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    #[inline(never)]
+    #[inline(never)] // A pass stays one function: see "How the page is built" in docs/development.md.
     pub fn new(b: &mut Builder, module: &Module, function: &Function, shared: SharedLayout) -> Result<Frame> {
         use CallingConvention::*;
         let convention = function.calling_convention;

@@ -46,7 +46,7 @@ pub struct Liveness {
 }
 
 impl Liveness {
-    #[inline(never)]
+    #[inline(never)] // A pass stays one function: see "How the page is built" in docs/development.md.
     pub fn compute(&mut self, code: &Code) -> Result<()> {
         self.find_events(code);
         let indices = code.block_indices();
@@ -192,7 +192,6 @@ fn single_value(states: &[State], code: &Code, unit: Unit) -> Option<u32> {
 }
 
 /// Segments are added in reverse order.
-#[inline(always)]
 fn add(own: &mut LiveRange, segment: Segment) {
     match own.last_mut() {
         None => *own = LiveRange::from_buf_and_len([segment; 2], 1),

@@ -43,7 +43,7 @@ pub struct Allocator {
 
 impl Allocator {
     /// Returns what a callable function must save.
-    #[inline(never)]
+    #[inline(never)] // A pass stays one function: see "How the page is built" in docs/development.md.
     pub fn allocate(&mut self, b: &mut Builder, frame: &mut Frame) -> Result<Saves> {
         let mut lanes = SpillLanes::default();
         if frame.moves_stack && !frame.is_entry() {

@@ -9,7 +9,7 @@ const READ: u32 = u32::MAX - 1;
 impl Builder<'_> {
     /// Ends the last block and makes it the first, since what a function needs on entry is known only
     /// at its end. Then keeps the instructions that have an effect, and those that they depend on.
-    #[inline(never)]
+    #[inline(never)] // A pass stays one function: see "How the page is built" in docs/development.md.
     pub fn eliminate_dead_code(&mut self) {
         self.block().insts.end = self.code.insts.len() as u32;
         self.code.blocks.rotate_right(1);

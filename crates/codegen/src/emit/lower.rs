@@ -281,7 +281,6 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    #[inline(always)]
     fn operand(&mut self, arg: &Arg) -> Operand {
         match *arg {
             Arg::Reg { units, view, modifiers, .. } => {

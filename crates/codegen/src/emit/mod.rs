@@ -107,7 +107,7 @@ impl Emitter {
 
     /// The finished function, and the plan of the waits that it got. `number` is its place in the module, which its
     /// labels carry.
-    #[inline(never)]
+    #[inline(never)] // A pass stays one function: see "How the page is built" in docs/development.md.
     pub fn emit(
         &mut self,
         source: &Function,

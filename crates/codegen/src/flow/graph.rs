@@ -109,7 +109,7 @@ impl Node {
 }
 
 impl Graph {
-    #[inline(never)]
+    #[inline(never)] // A pass stays one function: see "How the page is built" in docs/development.md.
     pub fn new(module: &Module, function: &Function) -> Result<Graph> {
         let mut nodes = nodes_of(module, function);
         if function.blocks.len() > 1 {

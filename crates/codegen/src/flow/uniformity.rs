@@ -35,7 +35,7 @@ pub struct Uniformity<'a> {
 
 impl<'a> Uniformity<'a> {
     /// Without `uniform_arguments`, only the arguments marked `inreg` are uniform.
-    #[inline(never)]
+    #[inline(never)] // A pass stays one function: see "How the page is built" in docs/development.md.
     pub fn new(
         module: &'a Module<'a>,
         function: &'a Function<'a>,

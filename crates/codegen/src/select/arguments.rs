@@ -26,7 +26,7 @@ pub fn on_stack(place: MemoryAddress) -> Location {
 }
 
 impl Selector<'_, '_> {
-    #[inline(never)]
+    #[inline(never)] // A pass stays one function: see "How the page is built" in docs/development.md.
     pub(super) fn receive_arguments(&mut self) -> Result<()> {
         let function = self.function;
         self.b.span = function.name_span;

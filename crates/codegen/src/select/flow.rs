@@ -86,7 +86,7 @@ impl Selector<'_, '_> {
         }
     }
 
-    #[inline(never)]
+    #[inline(never)] // A pass stays one function: see "How the page is built" in docs/development.md.
     pub(super) fn leave(&mut self, node: NodeId) -> Result<()> {
         let copies = match self.graph[node].kind {
             NodeKind::Block(block) => self.feed_phis(block)?,

@@ -50,7 +50,6 @@ impl Values {
         self.places[index] = start..self.words.len() as u32;
     }
 
-    #[inline(always)]
     fn get(&self, index: usize) -> Words {
         let place = &self.places[index];
         words_of(&self.words[place.start as usize..place.end as usize])
@@ -65,7 +64,7 @@ impl<'a> Selector<'a, '_> {
         }
     }
 
-    #[inline(never)]
+    #[inline(never)] // Keeps its hot callers small.
     fn rarer_words(&mut self, value: Value) -> Words {
         match value.kind {
             ValueKind::Argument(index) => self.values.get(self.function.insts.len() + index as usize),

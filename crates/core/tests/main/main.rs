@@ -2,4 +2,3 @@
 
 mod detection;
 mod findings;
-mod stages;

@@ -1,7 +1,8 @@
 //! A text that is edited compiles to exactly what it would afresh, and a query at the cursor repeats none of that work.
 
-use wavefence_core::stages::{Stage, Staged};
+use wavefence_core::stages::Stage;
 use wavefence_core::{Request, analyze, texts_read};
+use wavefence_ide::pipeline::Staged;
 use wavefence_ide::reference::describe;
 use wavefence_ide::{Document, Editor, Incremental};
 use wavefence_testkit::Gpu;

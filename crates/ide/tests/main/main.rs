@@ -3,6 +3,7 @@
 mod all_targets;
 mod caches;
 mod editing;
+mod pipeline;
 mod reference;
 mod robust;
 mod side_by_side;

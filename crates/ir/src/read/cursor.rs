@@ -12,14 +12,13 @@ use crate::limits;
 
 impl<'a> Reader<'a> {
     /// Takes the present token, and gives its span.
-    #[inline(always)]
     pub(super) fn advance(&mut self) -> Span {
         let span = self.token.span;
         self.find_token();
         span
     }
 
-    #[inline(never)]
+    #[inline(never)] // Keeps its hot callers small.
     fn find_token(&mut self) {
         self.previous_end = self.token.span.end;
         match self.lexer.short_token() {
@@ -28,7 +27,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline(never)]
+    #[inline(never)] // Keeps its hot callers small.
     fn find_any_token(&mut self) {
         self.token = self.lexer.next_token();
         self.word = if self.token.kind == Kind::Word { self.text(self.token.span) } else { "" };
@@ -43,7 +42,6 @@ impl<'a> Reader<'a> {
         Name::new(self.text(Span { start: span.start + 1, ..span }))
     }
 
-    #[inline(always)]
     pub(super) fn name_in(&self, token: Token) -> Name<'a> {
         token.number.map_or_else(|| self.name(token.span), Name::Number)
     }

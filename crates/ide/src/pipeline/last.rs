@@ -4,7 +4,7 @@ use wavefence_codegen::trace::{Amended, Amendment, Trace};
 use wavefence_text::LineIndex;
 
 use super::{Change, Sheet};
-use crate::{Listing, Reason, ReasonKind};
+use wavefence_core::{Listing, Reason, ReasonKind};
 
 pub(super) fn amended(listing: Listing, traces: &[Trace], lines: &LineIndex) -> Sheet {
     let mut amendments = traces.iter().flat_map(|trace| &trace.amendments).peekable();

@@ -6,7 +6,7 @@ use wavefence_text::LineIndex;
 
 use super::ir::{Statement, statements};
 use super::{Change, Sheet};
-use crate::ReasonKind;
+use wavefence_core::ReasonKind;
 
 /// The IR beside its code.
 struct Pairing<'a> {

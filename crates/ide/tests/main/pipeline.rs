@@ -1,7 +1,8 @@
 //! The stages: each is the one before with its marked changes, and the last is what `compile` prints.
 
-use wavefence_core::stages::{Change, REMOVED, Stage, analyze};
+use wavefence_core::stages::Stage;
 use wavefence_core::{Listing, ReasonKind, Request};
+use wavefence_ide::pipeline::{Change, REMOVED, analyze};
 use wavefence_testkit::{FAMILIES, Gpu, pipe_in_time};
 
 const MODULE: &str = r#"@counter = addrspace(1) global i32 0
