@@ -4,6 +4,7 @@
 //! itself: compiling and emulating, `check` and `fix` as text in and text out, and generated kernels.
 
 mod host;
+pub mod mir;
 mod tools;
 
 pub use host::*;

@@ -1,3 +1,4 @@
 //! The hazard recognizer.
 
+mod llc;
 mod wait_states;

@@ -68,7 +68,7 @@ fn replay_matters_only_with_xnack() {
 }
 
 #[test]
-fn errata_have_cures_of_their_own() {
+fn errata_have_mitigations_of_their_own() {
     let cases = [
         (
             "gfx1010",
@@ -88,8 +88,11 @@ fn errata_have_cures_of_their_own() {
         ("gfx1200", "v_mov_b32 v0, s1\ns_mov_b32 s0, 1", "s_wait_alu depctr_sa_sdst(0)", "v_mov_b32 v1, s0"),
         ("gfx1250", "v_rcp_f32 v0, v1", "v_nop", "v_mov_b32 v1, 0"),
     ];
-    for (target, before, cure, after) in cases {
-        assert_eq!(fixed(target, &format!("{before}\n{after}\n")), format!("{before}\n{cure}\n{after}\n"));
+    for (target, before, mitigation, after) in cases {
+        assert_eq!(
+            fixed(target, &format!("{before}\n{after}\n")),
+            format!("{before}\n{mitigation}\n{after}\n")
+        );
     }
 }
 
@@ -142,8 +145,8 @@ fn a_wave_on_gfx115x_yields_after_its_last_export() {
     expect(&["gfx1150", "gfx11-generic"], &format!("{exports}s_endpgm ;= pad"));
     expect(&["gfx1150"], &format!("{exports}s_setprio 0\ns_nop 0\ns_nop 0\ns_endpgm"));
     expect(&["gfx1100", "gfx1200"], &format!("{exports}s_endpgm"));
-    let cure = "s_setprio 0\ns_waitcnt_expcnt null, 0x0\ns_nop 0\ns_nop 0\ns_setprio 2\n";
-    assert_eq!(fixed("gfx1150", &format!("{exports}s_endpgm")), format!("{exports}{cure}s_endpgm"));
+    let mitigation = "s_setprio 0\ns_waitcnt_expcnt null, 0x0\ns_nop 0\ns_nop 0\ns_setprio 2\n";
+    assert_eq!(fixed("gfx1150", &format!("{exports}s_endpgm")), format!("{exports}{mitigation}s_endpgm"));
     for next in ["v_mov_b32 v0, 0", "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)"] {
         fixed("gfx1150", &format!("{exports}{next}"));
     }
@@ -229,7 +232,7 @@ fn what_aco_alone_pads_is_possible() {
 }
 
 #[test]
-fn the_cures_of_aco_will_do() {
+fn the_mitigations_of_aco_will_do() {
     let permute = "v_cmpx_eq_u32 v0, v1\nv_nop\nv_permlane16_b32 v2, v3, s0, s1";
     expect(&["gfx1100", "gfx1200"], permute);
     expect(&["gfx1010"], &format!("{permute} ;= pad"));
