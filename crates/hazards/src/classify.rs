@@ -5,6 +5,7 @@
 use std::ops::{Index, IndexMut};
 
 use enumset::{EnumSet, EnumSetType};
+use wavefence_isa::operation::Control;
 use wavefence_isa::{Access, Class, Counter, Encoding, Event, Flow, Form, HazardClass, Implicit, Modifier};
 use wavefence_isa::{Opcode, Operand, RegFile, RegRange, Role, SpecialSource, Target, Wait};
 use wavefence_machine::modes::{Banks, RegisterWrite};
@@ -128,9 +129,7 @@ pub(super) struct InstInfos {
 
 const IDLE: Opcode = Opcode::known("s_wait_idle");
 const SEND: Opcode = Opcode::known("s_sendmsg");
-const SET_BANKS: Opcode = Opcode::known("s_set_vgpr_msb");
 const RETURN_FROM_EXCEPTION: Opcode = Opcode::known("s_rfe_b64");
-const DENORM_MODE: Opcode = Opcode::known("s_denorm_mode");
 
 /// The slot that [`InstInfos::gather`] gives an accumulator, wherever the text has it.
 pub(super) const ACCUMULATOR: u8 = u8::MAX - 1;
@@ -173,7 +172,9 @@ impl InstInfos {
                 match opcode {
                     NOP => info.wait_states += number() % target.longest_nop(),
                     // Compilers go back to bank 0 before they branch, so the order of the text will do.
-                    SET_BANKS => (banks, info.kinds) = (number(), info.kinds | Kind::SetsBanks),
+                    _ if opcode.is_control(Control::SetVgprBanks) => {
+                        (banks, info.kinds) = (number(), info.kinds | Kind::SetsBanks)
+                    }
                     SEND if target.constant("MSG_DEALLOC_VGPRS") == Some(number().into()) => {
                         info.kinds |= Kind::ReleasesVgprs;
                     }
@@ -281,7 +282,7 @@ fn of_opcode(form: Form) -> Kinds {
         (Kind::SetRegister, form.is(Class::SetRegister)),
         (Kind::GetRegister, form.is(Class::GetRegister)),
         (Kind::ReturnFromException, opcode == RETURN_FROM_EXCEPTION),
-        (Kind::DenormMode, opcode == DENORM_MODE),
+        (Kind::DenormMode, opcode.is_control(Control::SetDenormMode)),
         // If it does not depend on the scalar access it separates the two, and if it does it has waited.
         (Kind::FreesScalarSources, uses_scalar_alu),
     ])

@@ -171,9 +171,9 @@ pub enum Erratum {
 
 impl Violation {
     /// "2 wait states must come between line 3 and this use of v2: a store of more than 8 bytes reads
-    /// its data late". `place` names an instruction.
-    pub fn explain<P: Display>(&self, place: impl Fn(InstId) -> P) -> String {
-        let other = self.producer.map_or_else(|| "an earlier write".to_owned(), |id| place(id).to_string());
+    /// its data late". `name` names an instruction.
+    pub fn explain<P: Display>(&self, name: impl Fn(InstId) -> P) -> String {
+        let other = self.producer.map_or_else(|| "an earlier write".to_owned(), |id| name(id).to_string());
         let between = match (self.mitigation, self.needed) {
             (Mitigation::Nops(_), 1) => "one wait state".to_owned(),
             (Mitigation::Nops(_), count) => format!("{count} wait states"),

@@ -33,7 +33,7 @@ pub(crate) struct Context<'a> {
 pub(crate) struct Search {
     pub infos: InstInfos,
     pub inserted: FxHashMap<InstId, Inserted>,
-    stack: Vec<Branch>,
+    stack: Vec<OpenPath>,
     /// The path so far, from the consumer backwards.
     between: Vec<InstId>,
     /// For each block.
@@ -58,7 +58,7 @@ pub(crate) struct Inserted {
 
 /// A path that has yet to be walked.
 #[derive(Debug)]
-struct Branch {
+struct OpenPath {
     block: BlockId,
     /// The walk starts just before this instruction.
     end: InstId,
@@ -139,7 +139,7 @@ impl Search {
         self.visits.resize(self.visits.len().max(context.cfg.blocks.len()), Visit::default());
         self.epoch += 1;
         self.stack.clear();
-        self.stack.push(Branch {
+        self.stack.push(OpenPath {
             block,
             end: consumer,
             distance: self.past_inserted(row, consumer, 0)?,
@@ -147,7 +147,7 @@ impl Search {
         });
         let (mut worst, mut most_missing) = (None, 0);
         let give_up = self.effort + u64::from(row.search_limit);
-        'paths: while let Some(Branch { block, end, mut distance, shared }) = self.stack.pop() {
+        'paths: while let Some(OpenPath { block, end, mut distance, shared }) = self.stack.pop() {
             self.between.truncate(shared);
             for id in (context.cfg[block].start.0..end.0).rev().map(InstId) {
                 self.effort += 1;
@@ -196,7 +196,7 @@ impl Search {
                 if visit.epoch != self.epoch || visit.distance > distance {
                     *visit = Visit { epoch: self.epoch, distance };
                     let (end, shared) = (context.cfg[from].end, self.between.len());
-                    self.stack.push(Branch { block: from, end, distance, shared });
+                    self.stack.push(OpenPath { block: from, end, distance, shared });
                 }
             }
         }

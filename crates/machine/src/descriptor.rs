@@ -101,15 +101,15 @@ pub struct KernelArgument {
 
 impl Descriptor {
     pub fn set(&mut self, field: DescriptorField, value: i64) {
-        match self.fields.iter_mut().find(|row| row.0 == field) {
-            Some(row) => row.1 = value,
+        match self.fields.iter_mut().find(|(own, _)| *own == field) {
+            Some((_, old)) => *old = value,
             None => self.fields.push((field, value)),
         }
     }
 
     /// `None` where the text leaves the field out, or gives it by a symbol that lies elsewhere.
     pub fn get(&self, field: DescriptorField) -> Option<i64> {
-        self.fields.iter().find(|row| row.0 == field).map(|row| row.1)
+        self.fields().find_map(|(own, value)| (own == field).then_some(value))
     }
 
     pub fn fields(&self) -> impl Iterator<Item = (DescriptorField, i64)> {

@@ -77,11 +77,11 @@ const SUFFIXES: [(&str, Relocation); 11] = [
 impl Relocation {
     /// Takes what follows the symbol's name, in any case: `@rel32@lo`.
     pub fn named(suffix: &str) -> Option<Relocation> {
-        SUFFIXES.iter().find(|row| row.0.eq_ignore_ascii_case(suffix)).map(|row| row.1)
+        SUFFIXES.iter().find_map(|&(own, relocation)| own.eq_ignore_ascii_case(suffix).then_some(relocation))
     }
 
     pub fn suffix(self) -> &'static str {
-        SUFFIXES.iter().find(|row| row.1 == self).map_or("", |row| row.0)
+        SUFFIXES.iter().find_map(|&(suffix, own)| (own == self).then_some(suffix)).unwrap_or("")
     }
 }
 

@@ -33,8 +33,8 @@ impl Program {
 
     /// Whether the assembler may put padding before one of these instructions.
     pub fn aligns_any(&self, ids: RangeInclusive<InstId>) -> bool {
-        let later = &self.alignments[self.alignments.partition_point(|row| row.0 < *ids.start())..];
-        later.iter().take_while(|row| row.0 <= *ids.end()).any(|row| row.1 > 4)
+        let later = &self.alignments[self.alignments.partition_point(|(id, _)| id < ids.start())..];
+        later.iter().take_while(|(id, _)| id <= ids.end()).any(|&(_, bytes)| bytes > 4)
     }
 }
 
@@ -48,7 +48,7 @@ impl Layout {
         let mut alignments = program.alignments.iter().peekable();
         let mut address = 0u64;
         for id in program.ids() {
-            if let Some(&(_, bytes)) = alignments.next_if(|row| row.0 == id) {
+            if let Some(&(_, bytes)) = alignments.next_if(|&&(aligned, _)| aligned == id) {
                 address = address.next_multiple_of(bytes.into());
             }
             code.push(address);

@@ -35,7 +35,7 @@ pub struct Banks {
 impl Banks {
     pub const ZERO: Banks = Banks { bits: 0, unknown: 0 };
     /// Where MODE keeps them. There the destination's field comes first.
-    pub const MODE_SHIFT: u32 = 12;
+    const MODE_SHIFT: u32 = 12;
 
     pub fn get(self, slot: BankSlot) -> u16 {
         u16::from(self.bits >> (2 * slot as u8) & 3)

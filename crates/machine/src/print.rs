@@ -96,7 +96,7 @@ impl fmt::Display for Program {
         let mut labels = labels.into_iter().peekable();
         let mut out = String::new();
         for id in self.ids().chain([self.end()]) {
-            while let Some((_, label)) = labels.next_if(|row| row.0 == id) {
+            while let Some((_, label)) = labels.next_if(|&(position, _)| position == id) {
                 self.write_label(&mut out, label);
                 out.push_str(":\n");
             }

@@ -203,7 +203,7 @@ impl Program {
 
     /// The instructions after which control may not simply go on.
     pub fn control_transfers(&self, within: Range<InstId>) -> impl Iterator<Item = (InstId, Form)> {
-        let at = |id| self.control_transfers.partition_point(|row| row.0 < id);
+        let at = |id| self.control_transfers.partition_point(|&(own, _)| own < id);
         self.control_transfers[at(within.start)..at(within.end)].iter().copied()
     }
 
@@ -516,14 +516,14 @@ impl Program {
 }
 
 fn look_up<T: Copy>(table: &[(InstId, T)], id: InstId) -> Option<T> {
-    table.binary_search_by_key(&id, |row| row.0).ok().map(|index| table[index].1)
+    table.binary_search_by_key(&id, |&(id, _)| id).ok().map(|index| table[index].1)
 }
 
 fn insert<T>(table: &mut Vec<(InstId, T)>, id: InstId, value: T) {
-    if table.last().is_none_or(|last| last.0 < id) {
+    if table.last().is_none_or(|&(last, _)| last < id) {
         return table.push((id, value));
     }
-    match table.binary_search_by_key(&id, |row| row.0) {
+    match table.binary_search_by_key(&id, |&(id, _)| id) {
         Ok(index) => table[index].1 = value,
         Err(index) => table.insert(index, (id, value)),
     }

@@ -93,7 +93,7 @@ impl RegUnits {
     }
 }
 
-/// Answers at once for most instructions that they touch nothing that is held.
+/// A bit set of registers. A query for more than 56 registers always finds an overlap.
 #[derive(Clone, Debug)]
 pub struct RegUnitSet([u8; UNIT_COUNT / 8 + 8]);
 
@@ -152,7 +152,7 @@ impl Use {
         self.units.overlaps(other.units) && !self.is_beside(other.half)
     }
 
-    /// Whether it is a half, and the other one.
+    /// Whether it is one half of a VGPR, and `half` is the other.
     pub fn is_beside(&self, half: Option<Half>) -> bool {
         self.half.zip(half).is_some_and(|(own, other)| own != other)
     }

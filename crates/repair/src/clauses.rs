@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use wavefence_isa::Opcode;
 use wavefence_machine::InstId;
 
-use crate::place::Site;
-use crate::{Barred, Change, Draft, Editor, Obstacle, Purpose};
+use crate::site::Site;
+use crate::{Blocked, Change, Draft, Editor, Obstacle, Purpose};
 
 pub(super) const CLAUSE: Opcode = Opcode::known("s_clause");
 /// The bits of the immediate that hold the length.
@@ -41,7 +41,7 @@ impl Editor<'_> {
             let end = self.program.end().0.min(clause.0 + 2 + (bits & LENGTH) as u32);
             let Some(site) = self.literal_site(clause) else {
                 let obstacle = Obstacle::Clause(self.program.origin(clause).span);
-                draft.broken.push(Barred { over: clause.next()..InstId(end), obstacle });
+                draft.broken.push(Blocked { over: clause.next()..InstId(end), obstacle });
                 continue;
             };
             let length = lengths.entry(site).or_insert(u32::MAX);

@@ -7,12 +7,12 @@ use wavefence_machine::{DistanceKind, InstId};
 use crate::{Obstacle, Remedy};
 
 impl Remedy {
-    /// Why it is needed. `place` names an instruction.
-    pub fn explain<P: Display>(&self, place: impl Fn(InstId) -> P) -> String {
+    /// Why it is needed. `name` names an instruction.
+    pub fn explain<P: Display>(&self, name: impl Fn(InstId) -> P) -> String {
         match self {
-            Remedy::Wait(hazard) => hazard.explain(place),
+            Remedy::Wait(hazard) => hazard.explain(name),
             Remedy::Workaround(_, workaround) => workaround.explain().to_owned(),
-            Remedy::Padding(violation) => violation.explain(place),
+            Remedy::Padding(violation) => violation.explain(name),
             Remedy::Remove(_) => "this wait can never block".to_owned(),
             Remedy::Loosen { .. } => "a looser count is enough".to_owned(),
         }
@@ -20,13 +20,13 @@ impl Remedy {
 }
 
 impl Obstacle {
-    /// Why nothing is changed, and what would allow it. `place` names where the obstacle is written.
-    pub fn explain(self, place: &str) -> String {
+    /// Why nothing is changed, and what would allow it. `name` names where the obstacle is written.
+    pub fn explain(self, name: &str) -> String {
         let (what, way_out) = match self {
             Obstacle::Elsewhere => {
                 return "the statement to change is in an included file or in a macro's argument".to_owned();
             }
-            Obstacle::Clause(_) => return format!("the clause on {place} would have to be split"),
+            Obstacle::Clause(_) => return format!("the clause on {name} would have to be split"),
             Obstacle::Distance(_, DistanceKind::Data) => {
                 ("the instruction that is written as data", "write it out")
             }
@@ -53,6 +53,6 @@ impl Obstacle {
             }
             Obstacle::Jump(_) => ("the distance that cannot be rewritten", "use a label"),
         };
-        format!("that would move code under {what} on {place}; {way_out}")
+        format!("that would move code under {what} on {name}; {way_out}")
     }
 }

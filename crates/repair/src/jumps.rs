@@ -10,21 +10,21 @@ use wavefence_isa::{Flow, Operand};
 use wavefence_machine::{InstId, JumpKind, Layout, NumericJump, PC_SEQUENCE, Reference, Relocation};
 use wavefence_text::Span;
 
-use crate::place::Site;
+use crate::site::Site;
 use crate::spelling::spelled_like;
-use crate::{Barred, Change, Draft, Editor, Obstacle, Purpose};
+use crate::{Blocked, Change, Draft, Editor, Obstacle, Purpose};
 
 const INSTRUCTION_BYTES: i64 = 4;
 
 impl Editor<'_> {
     /// A jump that no text can give its new distance is noted as broken.
-    pub(super) fn mend_distances(&self, draft: &mut Draft) {
-        self.mend_addends(draft);
-        self.mend_jumps(draft);
+    pub(super) fn relocate_distances(&self, draft: &mut Draft) {
+        self.relocate_addends(draft);
+        self.relocate_jumps(draft);
     }
 
     /// `sym@rel32@lo+4` counts from its own address, and its addend makes up for the bytes since `s_getpc_b64`.
-    fn mend_addends(&self, draft: &mut Draft) {
+    fn relocate_addends(&self, draft: &mut Draft) {
         let program = self.program;
         let is_get_pc = |id: &InstId| self.is_get_pc(*id);
         let mut starts: Vec<InstId> = (draft.added.keys().chain(&draft.removed))
@@ -53,7 +53,7 @@ impl Editor<'_> {
                     let site = self.own_site(id).filter(|_| takes_bytes);
                     if site.is_none_or(|site| *addends.entry(site.span.end).or_insert(bytes) != bytes) {
                         let obstacle = Obstacle::Jump(program.origin(id).span);
-                        draft.broken.push(Barred { over: start.next()..id.next(), obstacle });
+                        draft.broken.push(Blocked { over: start.next()..id.next(), obstacle });
                     }
                 }
             }
@@ -64,7 +64,7 @@ impl Editor<'_> {
         }
     }
 
-    fn mend_jumps(&self, draft: &mut Draft) {
+    fn relocate_jumps(&self, draft: &mut Draft) {
         let program = self.program;
         if program.numeric_jumps.is_empty() || (draft.added.is_empty() && draft.removed.is_empty()) {
             return;
@@ -77,14 +77,17 @@ impl Editor<'_> {
         }
         // A jump lands on what is added before its target.
         let shift = |id: InstId| {
-            let before = totals.partition_point(|row| row.0 < id).checked_sub(1);
+            let before = totals.partition_point(|&(at, _)| at < id).checked_sub(1);
             before.map_or(0, |index| totals[index].1 * INSTRUCTION_BYTES)
         };
         // Padding gives way to added code, so across it the addresses are worked out anew.
         let size = |id| program.size(id).unwrap_or(4);
         let new_size = |id: InstId| (i64::from(size(id)) + shift(id.next()) - shift(id)) as u32;
         let layouts = LazyCell::new(|| (Layout::new(program), Layout::with_sizes(program, new_size)));
-        let moved = |id| layouts.1.address(id) as i64 - layouts.0.address(id) as i64;
+        let moved = |id| {
+            let (old, new) = &*layouts;
+            new.address(id) as i64 - old.address(id) as i64
+        };
         let mut labels = BTreeMap::<Site, String>::new();
         // For each number, the growth that each of its expansions needs. An address cannot grow.
         let mut numbers = BTreeMap::<Span, Vec<(i64, &NumericJump)>>::new();
@@ -102,8 +105,8 @@ impl Editor<'_> {
                 numbers.entry(jump.span).or_default().push((growth / i64::from(jump.unit), jump));
                 continue;
             };
-            let next_change = totals.get(totals.partition_point(|row| row.0 < first && !is_padded));
-            if jump.kind == JumpKind::Address || next_change.is_some_and(|row| row.0 <= last) {
+            let next_change = totals.get(totals.partition_point(|&(at, _)| at < first && !is_padded));
+            if jump.kind == JumpKind::Address || next_change.is_some_and(|&(at, _)| at <= last) {
                 let text = labels.entry(target).or_insert_with(|| self.text.new_label(jump.to.0)).clone();
                 draft.changes.push(Change { span: jump.span, text, purpose: Purpose::Jump });
             }
@@ -111,11 +114,13 @@ impl Editor<'_> {
         for (site, name) in labels {
             self.insert(site, &format!("{name}:"), Purpose::Label, draft);
         }
-        for (span, needs) in numbers.into_iter().filter(|(_, needs)| needs.iter().any(|need| need.0 != 0)) {
+        for (span, needs) in
+            numbers.into_iter().filter(|(_, needs)| needs.iter().any(|&(steps, _)| steps != 0))
+        {
             let (steps, jump) = needs[0];
-            match self.renumbered(jump, steps).filter(|_| needs.iter().all(|need| need.0 == steps)) {
+            match self.renumbered(jump, steps).filter(|_| needs.iter().all(|&(other, _)| other == steps)) {
                 Some(text) => draft.changes.push(Change { span, text, purpose: Purpose::Jump }),
-                None => draft.broken.extend(needs.iter().map(|need| self.barred_by(need.1))),
+                None => draft.broken.extend(needs.iter().map(|(_, jump)| self.blocked_by(jump))),
             }
         }
     }
@@ -138,12 +143,12 @@ impl Editor<'_> {
 
     /// The bytes that are added between a branch to `label+8`, its label and its target.
     fn shifts_between(&self, jump: &NumericJump, shift: impl Fn(InstId) -> i64) -> i64 {
-        let over = self.barred_by(jump).over;
+        let over = self.blocked_by(jump).over;
         shift(over.end) - shift(over.start)
     }
 
     /// Where added code changes the distance of a jump.
-    fn barred_by(&self, jump: &NumericJump) -> Barred {
+    fn blocked_by(&self, jump: &NumericJump) -> Blocked {
         let program = self.program;
         let last = program.instruction(jump.inst).and_then(|inst| inst.operands.last());
         let base = match last.filter(|_| jump.kind == JumpKind::Address) {
@@ -157,7 +162,7 @@ impl Editor<'_> {
         let from = base.unwrap_or(jump.from.next());
         let (first, end) = (from.min(jump.to), from.max(jump.to));
         let start = if program.aligns_any(first..=end) { InstId(0) } else { first };
-        Barred { over: start..end, obstacle: Obstacle::Jump(jump.span) }
+        Blocked { over: start..end, obstacle: Obstacle::Jump(jump.span) }
     }
 
     /// Where a label for a branch can stand.

@@ -9,8 +9,8 @@ mod clauses;
 mod explain;
 mod jumps;
 mod obstacles;
-mod place;
 mod plan;
+mod site;
 mod spelling;
 
 use std::cell::OnceCell;
@@ -24,9 +24,9 @@ use wavefence_machine::{Cfg, InstId, Program};
 use wavefence_text::Span;
 
 pub use obstacles::Obstacle;
-use obstacles::{Barred, Obstacles};
-use place::Site;
+use obstacles::{Blocked, Obstacles};
 pub use plan::Scope;
+use site::{Site, WaitSite};
 use spelling::Text;
 use wavefence_hazards::{Mitigation, Violation};
 use wavefence_waitcnt::{Addition, Hazard, Workaround};
@@ -88,7 +88,7 @@ pub struct Editor<'p> {
 
 /// What is to be done at one site, each thing with the indices of its remedies.
 #[derive(Debug, Default)]
-struct Work {
+struct SiteEdits {
     /// The count for each counter, and the remedy that decides it.
     counts: BTreeMap<Counter, (u8, usize)>,
     workarounds: Vec<(&'static str, usize)>,
@@ -103,7 +103,7 @@ struct Draft {
     added: BTreeMap<InstId, u32>,
     removed: Vec<InstId>,
     /// What the changes have broken.
-    broken: Vec<Barred>,
+    broken: Vec<Blocked>,
 }
 
 impl Remedy {
@@ -145,8 +145,8 @@ impl<'p> Editor<'p> {
             let obstacles = more.as_ref().unwrap_or(&self.obstacles);
             let (mut draft, left) = self.draft(remedies, obstacles);
             self.split_clauses(&mut draft);
-            self.mend_distances(&mut draft);
-            let Some(&Barred { obstacle, .. }) = draft.broken.first() else {
+            self.relocate_distances(&mut draft);
+            let Some(&Blocked { obstacle, .. }) = draft.broken.first() else {
                 let order = |change: &Change| {
                     (change.span, matches!(change.purpose, Purpose::Clause | Purpose::Jump))
                 };
@@ -167,7 +167,8 @@ impl<'p> Editor<'p> {
     /// The changes that the remedies themselves call for, and the remedies that are left.
     fn draft(&self, remedies: &[Remedy], obstacles: &Obstacles) -> (Draft, Vec<(usize, Obstacle)>) {
         let (mut draft, mut left) = (Draft::default(), Vec::new());
-        let (mut insertions, mut rewrites) = (BTreeMap::<Site, Work>::new(), BTreeMap::<Site, Work>::new());
+        let (mut insertions, mut rewrites) =
+            (BTreeMap::<Site, SiteEdits>::new(), BTreeMap::<Site, SiteEdits>::new());
         let mut removals = BTreeMap::new();
         // A macro's expansions are looked at once for all their remedies.
         let mut known = FxHashMap::<(Span, bool), Option<Obstacle>>::default();
@@ -182,24 +183,24 @@ impl<'p> Editor<'p> {
         };
         for (index, remedy) in remedies.iter().enumerate() {
             let placed = match *remedy {
-                Remedy::Wait(ref hazard) => match self.place_wait(hazard) {
-                    Some((site, count, true)) => {
+                Remedy::Wait(ref hazard) => match self.wait_site(hazard) {
+                    Some(WaitSite { site, count, is_new: false }) => {
                         rewrites.entry(site).or_default().tighten(hazard.counter, count, index);
                         Ok(())
                     }
-                    Some((site, count, false)) => free(Some(site), false).map(|site| {
+                    Some(WaitSite { site, count, is_new: true }) => free(Some(site), false).map(|site| {
                         insertions.entry(site).or_default().tighten(hazard.counter, count, index)
                     }),
                     None => Err(Obstacle::Elsewhere),
                 },
-                Remedy::Workaround(id, workaround) => free(self.place_cure(id), false).map(|site| {
+                Remedy::Workaround(id, workaround) => free(self.site_before(id), false).map(|site| {
                     let workarounds = &mut insertions.entry(site).or_default().workarounds;
-                    if workarounds.iter().all(|other| other.0 != workaround.instruction()) {
+                    if workarounds.iter().all(|&(other, _)| other != workaround.instruction()) {
                         workarounds.push((workaround.instruction(), index));
                     }
                 }),
                 Remedy::Padding(ref violation) => {
-                    let site = self.place_pad(violation);
+                    let site = self.padding_site(violation);
                     let in_place =
                         site.filter(|&site| self.lengthened_nop(site, violation.mitigation).is_some());
                     (in_place.map_or_else(|| free(site, false), Ok))
@@ -215,24 +216,24 @@ impl<'p> Editor<'p> {
             };
             left.extend(placed.err().map(|obstacle| (index, obstacle)));
         }
-        for (&site, work) in &rewrites {
-            let purpose = work.purpose(&work.wait());
-            let text = self.rewritten(site, &work.wait());
+        for (&site, edits) in &rewrites {
+            let purpose = edits.purpose(&edits.wait());
+            let text = self.rewritten(site, &edits.wait());
             draft.changes.extend(text.map(|text| Change { span: site.span, text, purpose }));
         }
         for (&site, &index) in removals.iter().filter(|(site, _)| !rewrites.contains_key(site)) {
             self.remove(site, Purpose::of(index), &mut draft);
         }
-        for (&site, work) in &insertions {
+        for (&site, edits) in &insertions {
             let target = self.program.target_at(site.first);
-            for line in work.wait().lines(target) {
+            for line in edits.wait().lines(target) {
                 let text = self.text.in_style(&line.text(target));
-                self.insert(site, &text, work.purpose(&line.covers), &mut draft);
+                self.insert(site, &text, edits.purpose(&line.covers), &mut draft);
             }
-            for &(statement, index) in &work.workarounds {
+            for &(statement, index) in &edits.workarounds {
                 self.insert(site, statement, Purpose::of(index), &mut draft);
             }
-            for &(mitigation, index) in &work.mitigations {
+            for &(mitigation, index) in &edits.mitigations {
                 if let Some((span, text)) = self.lengthened_nop(site, mitigation) {
                     draft.changes.push(Change { span, text, purpose: Purpose::of(index) });
                     continue;
@@ -279,10 +280,10 @@ impl Purpose {
     }
 }
 
-impl Work {
+impl SiteEdits {
     fn pad(&mut self, mitigation: Mitigation, remedy: usize) {
-        match self.mitigations.iter_mut().find_map(|old| Some((old.0.join(mitigation)?, old))) {
-            Some((both, old)) if both != old.0 => *old = (both, remedy),
+        match self.mitigations.iter_mut().find_map(|(old, by)| Some((old.join(mitigation)?, old, by))) {
+            Some((both, old, by)) if both != *old => (*old, *by) = (both, remedy),
             Some(_) => {}
             None => self.mitigations.push((mitigation, remedy)),
         }

@@ -19,14 +19,14 @@ pub enum Obstacle {
 
 /// An obstacle to code that is added just before one of these instructions.
 #[derive(Clone, Debug)]
-pub(super) struct Barred {
+pub(super) struct Blocked {
     pub over: Range<InstId>,
     pub obstacle: Obstacle,
 }
 
 /// Sorted, and none lies within another.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Obstacles(Vec<Barred>);
+pub(super) struct Obstacles(Vec<Blocked>);
 
 impl Obstacle {
     /// What stands in the way.
@@ -40,14 +40,14 @@ impl Obstacle {
 
 impl Obstacles {
     pub fn new(distances: &[FixedDistance]) -> Obstacles {
-        let barred = |it: &FixedDistance| Barred {
+        let blocked = |it: &FixedDistance| Blocked {
             over: it.over.clone(),
             obstacle: Obstacle::Distance(it.span, it.kind),
         };
-        Obstacles::default().with(distances.iter().map(barred))
+        Obstacles::default().with(distances.iter().map(blocked))
     }
 
-    pub fn with(&self, more: impl IntoIterator<Item = Barred>) -> Obstacles {
+    pub fn with(&self, more: impl IntoIterator<Item = Blocked>) -> Obstacles {
         let mut all: Vec<_> = self.0.iter().cloned().chain(more).collect();
         all.sort_by_key(|it| it.over.start);
         all.dedup_by(|later, earlier| later.over.end <= earlier.over.end);

@@ -5,13 +5,11 @@ use std::collections::BTreeMap;
 use wavefence_isa::{Class, Counter, Wait};
 use wavefence_machine::InstId;
 
-use crate::place::Site;
+use crate::site::{Site, WaitSite};
 use crate::{Editor, Remedy};
 use wavefence_dataflow::TooComplex;
 use wavefence_hazards::AssumedWait;
-use wavefence_waitcnt::Added;
-use wavefence_waitcnt::Assume;
-use wavefence_waitcnt::{Advice, Checker, Hazard, Hint, Rule, Verdict, Workaround};
+use wavefence_waitcnt::{AddedWait, Advice, Assume, Checker, Hazard, Hint, Rule, Verdict, Workaround};
 
 /// After so many waits in macros have been settled one by one, the rest are settled together.
 const MOST_ROUNDS: usize = 6;
@@ -24,7 +22,7 @@ pub enum Scope {
 }
 
 impl Editor<'_> {
-    /// What cures every fault that is not accepted.
+    /// The remedies for every fault that is not accepted.
     pub fn remedies(
         &self,
         checker: &mut Checker,
@@ -35,8 +33,8 @@ impl Editor<'_> {
             Scope::Certain => (Assume::Best, verdict.certain.clone()),
             Scope::All => (Assume::Worst, verdict.all.clone()),
         };
-        let (mut settled, mut added) = (Vec::new(), Vec::<Added>::new());
-        // A wait in a macro is also done in expansions that need less, and may cure later hazards there.
+        let (mut settled, mut added) = (Vec::new(), Vec::new());
+        // A wait in a macro is also done in expansions that need less, and may cover later hazards there.
         for round in 0..=MOST_ROUNDS {
             findings.hazards.retain(|hazard| !checker.is_accepted(hazard.consumer));
             let mut uneven = self.uneven_sites(&findings.hazards);
@@ -44,8 +42,12 @@ impl Editor<'_> {
             if uneven.is_empty() {
                 break;
             }
-            for (site, count, hazard) in uneven {
-                added.extend(self.instances(&site).iter().map(|&id| (id, hazard.counter, count)));
+            for (WaitSite { site, count, .. }, hazard) in uneven {
+                added.extend(self.instances(&site).iter().map(|&before| AddedWait {
+                    before,
+                    counter: hazard.counter,
+                    count,
+                }));
                 settled.push(hazard.clone());
             }
             added.sort_unstable();
@@ -59,8 +61,8 @@ impl Editor<'_> {
         }
         let mut waits = BTreeMap::<(Site, bool), Wait>::new();
         for hazard in &settled {
-            if let Some((site, count, stands)) = self.place_wait(hazard) {
-                waits.entry((site, stands)).or_default().tighten(hazard.counter, count);
+            if let Some(WaitSite { site, count, is_new }) = self.wait_site(hazard) {
+                waits.entry((site, !is_new)).or_default().tighten(hazard.counter, count);
             }
         }
         let mut violations = if waits.is_empty() && verdict.violations.iter().all(|it| !it.is_doubtful) {
@@ -78,9 +80,7 @@ impl Editor<'_> {
         };
         violations.retain(|violation| scope == Scope::All || !violation.is_doubtful);
         let mut remedies: Vec<_> = settled.into_iter().map(Remedy::Wait).collect();
-        for &(id, workaround) in
-            findings.workarounds.iter().filter(|workaround| !checker.is_accepted(workaround.0))
-        {
+        for &(id, workaround) in findings.workarounds.iter().filter(|&&(id, _)| !checker.is_accepted(id)) {
             remedies.extend(self.mitigation(id, workaround));
         }
         remedies.extend(
@@ -89,7 +89,7 @@ impl Editor<'_> {
         Ok(remedies)
     }
 
-    /// What cures a lapse.
+    /// The remedies that carry out a workaround.
     pub fn mitigation(&self, id: InstId, workaround: Workaround) -> impl Iterator<Item = Remedy> + use<> {
         // A write-back may overtake the store that it is meant for.
         let drain = (workaround == Workaround::ScalarCacheDirty).then(|| {
@@ -101,22 +101,22 @@ impl Editor<'_> {
 
     /// The shared sites whose expansions need different waits, each with the strictest, in the order
     /// in which they first fail.
-    fn uneven_sites<'h>(&self, hazards: &'h [Hazard]) -> Vec<(Site, u8, &'h Hazard)> {
-        let mut needs = BTreeMap::<(Site, Counter), Vec<(u8, &Hazard)>>::new();
+    fn uneven_sites<'h>(&self, hazards: &'h [Hazard]) -> Vec<(WaitSite, &'h Hazard)> {
+        let mut needs = BTreeMap::<(Site, Counter), Vec<(WaitSite, &Hazard)>>::new();
         for hazard in hazards.iter().filter(|hazard| self.program.origin(hazard.consumer).expansion.is_some())
         {
-            if let Some((site, count, _)) = self.place_wait(hazard) {
-                needs.entry((site, hazard.counter)).or_default().push((count, hazard));
+            if let Some(wait) = self.wait_site(hazard) {
+                needs.entry((wait.site, hazard.counter)).or_default().push((wait, hazard));
             }
         }
         let mut uneven: Vec<_> = (needs.into_iter())
             .filter_map(|((site, _), needs)| {
-                let &(count, hazard) = needs.iter().min_by_key(|need| need.0)?;
-                let strictest = needs.iter().filter(|need| need.0 == count).count();
-                (strictest < self.instances(&site).len()).then_some((site, count, hazard))
+                let &(wait, hazard) = needs.iter().min_by_key(|(wait, _)| wait.count)?;
+                let strictest = needs.iter().filter(|(other, _)| other.count == wait.count).count();
+                (strictest < self.instances(&site).len()).then_some((WaitSite { site, ..wait }, hazard))
             })
             .collect();
-        uneven.sort_by_key(|row| row.0.first);
+        uneven.sort_by_key(|(wait, _)| wait.site.first);
         uneven
     }
 
@@ -130,17 +130,19 @@ impl Editor<'_> {
             }
         }
         hints.retain(|hint| self.own_site(hint.wait).is_none() || self.literal_site(hint.wait).is_some());
-        let topic = |hint: &Hint| match hint.advice {
-            Advice::Idle { .. } => (program.origin(hint.wait).span, None, 0),
-            Advice::Strict { counter, count, .. } => (program.origin(hint.wait).span, Some(counter), count),
+        let span = |hint: &Hint| program.origin(hint.wait).span;
+        let looser = |hint: &Hint| match hint.advice {
+            Advice::Idle { .. } => None,
+            Advice::Strict { counter, count, .. } => Some((counter, count)),
         };
-        hints.sort_by_key(topic);
-        let groups = hints.chunk_by(|a, b| (topic(a).0, topic(a).1) == (topic(b).0, topic(b).1));
-        let whole = groups.filter(|group| group.len() == *expansions.get(&topic(&group[0]).0).unwrap_or(&1));
-        // Where the count is computed, the least of the loosest counts may be tighter than another expansion's own.
+        hints.sort_by_key(|hint| (span(hint), looser(hint)));
+        let topic = |hint: &Hint| (span(hint), looser(hint).map(|(counter, _)| counter));
+        let groups = hints.chunk_by(|a, b| topic(a) == topic(b));
+        let whole = groups.filter(|group| group.len() == *expansions.get(&span(&group[0])).unwrap_or(&1));
+        // Expansions that compute different counts get no hint, since one count for all could tighten some.
         let operands = |hint: &Hint| program.instruction(hint.wait).map(|inst| inst.operands);
         let alike = whole.filter(|group| {
-            topic(&group[0]).1.is_none() || group.iter().all(|it| operands(it) == operands(&group[0]))
+            looser(&group[0]).is_none() || group.iter().all(|it| operands(it) == operands(&group[0]))
         });
         alike.map(|group| group[0].clone()).collect()
     }

@@ -173,10 +173,10 @@ impl<'t> Text<'t> {
         let order = FIELDS.iter().position(|&field| field == counter)?;
         let fields = fields(&text)?;
         let (name, separator) = (counter.name(), self.separator());
-        if let Some((_, _, argument)) = fields.iter().rfind(|field| field.0 == order) {
+        if let Some(Field { argument, .. }) = fields.iter().rfind(|field| field.order == order) {
             let number = spelled_like(text[argument.clone()].trim(), count.into())?;
             text.replace_range(argument.clone(), &number);
-        } else if let Some(&(_, start, _)) = fields.iter().find(|field| field.0 > order) {
+        } else if let Some(&Field { start, .. }) = fields.iter().find(|field| field.order > order) {
             text.insert_str(start, &format!("{name}({count}){separator}"));
         } else {
             text += &format!("{separator}{name}({count})");
@@ -185,8 +185,15 @@ impl<'t> Text<'t> {
     }
 }
 
-/// Each field of a symbolic `s_waitcnt`: its index in [`FIELDS`], its start, and its argument.
-fn fields(text: &str) -> Option<Vec<(usize, usize, Range<usize>)>> {
+/// One field of a symbolic `s_waitcnt`, such as `vmcnt(1)`.
+struct Field {
+    /// Its index in [`FIELDS`].
+    order: usize,
+    start: usize,
+    argument: Range<usize>,
+}
+
+fn fields(text: &str) -> Option<Vec<Field>> {
     let (mut fields, mut depth, mut open) = (Vec::new(), 0, 0);
     for (at, bracket) in text.match_indices(['(', ')']) {
         depth += if bracket == "(" { 1 } else { -1 };
@@ -196,7 +203,11 @@ fn fields(text: &str) -> Option<Vec<(usize, usize, Range<usize>)>> {
                 let head = text[..open].trim_end_matches(is_blank).to_ascii_lowercase();
                 let head = head.strip_suffix("_sat").unwrap_or(&head);
                 let order = FIELDS.iter().position(|field| head.ends_with(field.name()))?;
-                fields.push((order, head.len() - FIELDS[order].name().len(), open + 1..at));
+                fields.push(Field {
+                    order,
+                    start: head.len() - FIELDS[order].name().len(),
+                    argument: open + 1..at,
+                });
             }
             _ => {}
         }

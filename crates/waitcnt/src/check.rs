@@ -1,7 +1,7 @@
 //! Judges the waits that a program has.
 //!
-//! The machine runs under the best assumption, which gives the certain hazards. It then runs under
-//! the worst with those cured, and what is left is possible.
+//! The analysis runs under the best assumption, which gives the certain hazards. It then runs under
+//! the worst with their waits added, and what is left is possible.
 
 use std::ops::Range;
 
@@ -9,19 +9,23 @@ use wavefence_isa::{Class, Counter};
 use wavefence_machine::{Cfg, InstId, Program};
 
 use crate::interpreter::{Buffers, Interpreter, Job, Observation};
+use crate::overlap::{Number, Visit};
 use crate::queue::{Assume, Rules};
 use crate::ranges::Ranges;
 use crate::solve::Solver;
-use crate::{
-    Advice, Doubt, Gap, Hazard, Hint, InFlight, Number, Visit, Workaround, flight, hints, lds, overlap,
-};
+use crate::{Advice, Doubt, Gap, Hazard, Hint, InFlight, Workaround, flight, hints, lds, overlap};
 use wavefence_dataflow::Order;
 use wavefence_dataflow::{TooComplex, paths};
 use wavefence_hazards::Violation;
 use wavefence_hazards::{AssumedWait, Assumptions, Author, HazardRecognizer};
 
 /// A wait that is taken to stand before an instruction.
-pub type Added = (InstId, Counter, u8);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct AddedWait {
+    pub before: InstId,
+    pub counter: Counter,
+    pub count: u8,
+}
 
 /// What one run of the analysis finds, each list in the order of the program.
 #[derive(Clone, Debug, Default)]
@@ -38,9 +42,9 @@ pub struct Findings {
 pub struct Verdict {
     /// Its hazards have no doubt.
     pub certain: Findings,
-    /// What is left once the certain hazards are cured. Each has a doubt.
+    /// What is left once the certain hazards have their waits. Each has a doubt.
     pub possible: Vec<Hazard>,
-    /// The fewest waits that cure both kinds.
+    /// The fewest waits that cover both kinds.
     pub all: Findings,
     /// The wait states that the text lacks as it stands.
     pub violations: Vec<Violation>,
@@ -62,7 +66,7 @@ pub struct Checker<'p> {
 }
 
 impl<'p> Checker<'p> {
-    /// The hazards of the `accepted` instructions, which are sorted, are found and never cured.
+    /// The hazards of the `accepted` instructions, which are sorted, are found and get no wait.
     pub fn new(program: &'p Program, cfg: &'p Cfg, accepted: &'p [InstId]) -> Checker<'p> {
         let mut solver = Solver::default();
         solver.order.compute(program, cfg);
@@ -93,8 +97,10 @@ impl<'p> Checker<'p> {
         }
         let mut certain = self.findings(Assume::Best, &[])?;
         certain.hazards.iter_mut().for_each(|hazard| hazard.doubt = None);
-        let cured = certain.hazards.iter().filter(|hazard| !self.is_accepted(hazard.consumer));
-        let added: Vec<Added> = cured.map(|it| (it.consumer, it.counter, it.count)).collect();
+        let unaccepted = certain.hazards.iter().filter(|hazard| !self.is_accepted(hazard.consumer));
+        let added: Vec<_> = unaccepted
+            .map(|it| AddedWait { before: it.consumer, counter: it.counter, count: it.count })
+            .collect();
         let mut possible = if added.is_empty() {
             all.hazards.clone()
         } else {
@@ -116,7 +122,7 @@ impl<'p> Checker<'p> {
         let job = Job { for_hints: true, ..Job::new(self.program, self.cfg, Assume::Worst, ranges) };
         let mut hints =
             hints::find(&mut self.solver, &mut Interpreter::new(job, &mut self.rules, &mut self.buffers))?;
-        // A wait that never blocks is still a wait state, and some cure an erratum.
+        // A wait that never blocks is still a wait state, and some mitigate a hazard.
         let is_idle = |hint: &Hint| matches!(hint.advice, Advice::Idle { .. });
         let removed: Vec<_> = hints.iter().filter(|hint| is_idle(hint)).map(|hint| hint.wait).collect();
         if !removed.is_empty() {
@@ -135,11 +141,11 @@ impl<'p> Checker<'p> {
     }
 
     /// What may be in flight when these instructions are reached, and what they do to it.
-    pub fn flight(&mut self, place: Range<InstId>) -> Result<InFlight, TooComplex> {
+    pub fn flight(&mut self, ids: Range<InstId>) -> Result<InFlight, TooComplex> {
         let unknown = Ranges::default();
         let job = Job::new(self.program, self.cfg, Assume::Worst, &unknown);
-        let job = Job { for_hints: true, for_picture: true, ..job };
-        flight::at(place, &mut self.solver, &mut Interpreter::new(job, &mut self.rules, &mut self.buffers))
+        let job = Job { for_hints: true, tracks_members: true, ..job };
+        flight::at(ids, &mut self.solver, &mut Interpreter::new(job, &mut self.rules, &mut self.buffers))
     }
 
     /// What may be in flight at each of the `wanted` instructions, which are sorted.
@@ -179,7 +185,7 @@ impl<'p> Checker<'p> {
     }
 
     /// `added` is sorted.
-    pub fn findings(&mut self, assume: Assume, added: &[Added]) -> Result<Findings, TooComplex> {
+    pub fn findings(&mut self, assume: Assume, added: &[AddedWait]) -> Result<Findings, TooComplex> {
         let Some((graph, mut order)) = self.feasible.take() else {
             return self.solve(self.cfg, assume, added);
         };
@@ -190,7 +196,7 @@ impl<'p> Checker<'p> {
         findings
     }
 
-    fn solve(&mut self, graph: &Cfg, assume: Assume, added: &[Added]) -> Result<Findings, TooComplex> {
+    fn solve(&mut self, graph: &Cfg, assume: Assume, added: &[AddedWait]) -> Result<Findings, TooComplex> {
         let (unknown, solver) = (Ranges::default(), &mut self.solver);
         let ranges = self.ranges.as_ref().unwrap_or(&unknown);
         let job =
@@ -211,9 +217,9 @@ impl<'p> Checker<'p> {
         }
         findings.hazards.sort_by_key(|hazard| (hazard.consumer, hazard.counter, hazard.count));
         findings.hazards.dedup_by_key(|hazard| (hazard.consumer, hazard.counter));
-        findings.workarounds.sort_by_key(|workaround| workaround.0);
-        findings.workarounds.dedup_by_key(|workaround| workaround.0);
-        findings.gaps.sort_by_key(|gap| gap.0);
+        findings.workarounds.sort_by_key(|&(id, _)| id);
+        findings.workarounds.dedup_by_key(|&mut (id, _)| id);
+        findings.gaps.sort_by_key(|&(id, _)| id);
         findings.gaps.dedup();
         Ok(findings)
     }
@@ -247,7 +253,7 @@ impl<'p> Checker<'p> {
 }
 
 impl Findings {
-    /// The count that these faults ask for at the consumer and on the counter of a hazard.
+    /// The count that these findings ask for at the consumer and on the counter of a hazard.
     pub fn count_for(&self, hazard: &Hazard) -> Option<u8> {
         let key = |hazard: &Hazard| (hazard.consumer, hazard.counter);
         self.hazards.binary_search_by_key(&key(hazard), key).ok().map(|index| self.hazards[index].count)

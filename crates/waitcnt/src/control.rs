@@ -1,9 +1,10 @@
 //! The rules that name no register: calls, barriers, messages, vccz and the wave's modes.
 
 use enumset::EnumSet;
+use wavefence_isa::Operand;
+use wavefence_isa::operation::{Control, Operation};
 use wavefence_isa::{Class, Counter, Encoding, Event, Feature, Flow, Modifier, Opcode};
-use wavefence_isa::{Operand, RegFile, RegRange};
-use wavefence_machine::{Block, Exit, FunctionKind, InstId, Instruction};
+use wavefence_machine::{Block, Exit, FunctionKind, InstId, Instruction, RETURN_ADDRESS};
 
 use crate::interpreter::{Interpreter, Observation};
 use crate::issue::{Work, barrier_tag};
@@ -13,14 +14,9 @@ use crate::{Doubt, Gap, Queue, Rule, Workaround};
 use wavefence_machine::modes::{Banks, Mode, RegisterWrite};
 
 const WAITCNT: Opcode = Opcode::known("s_waitcnt");
-const SET_BANKS: Opcode = Opcode::known("s_set_vgpr_msb");
-const INDEX_ON: Opcode = Opcode::known("s_set_gpr_idx_on");
-const INDEX_OFF: Opcode = Opcode::known("s_set_gpr_idx_off");
 const TRAP: Opcode = Opcode::known("s_trap");
 const SCALAR_WRITE_BACK: Opcode = Opcode::known("s_dcache_wb");
 
-/// Where the calling convention keeps the return address.
-const RETURN_ADDRESS: Operand = Operand::register(RegRange::new(RegFile::Sgpr, 30, 2));
 /// The bit of MODE that chooses multi-group replay.
 const MULTI_GROUP: u32 = 1 << 25;
 const EXPERT: u32 = 2;
@@ -35,7 +31,11 @@ pub(crate) fn has_rule(inst: &Instruction) -> bool {
         Class::Relative | Class::GetRegister | Class::SetRegister | Class::BarrierSignal | Class::BarrierWait;
     form.flow() != Flow::Next
         || !form.classes().is_disjoint(classes)
-        || [SET_BANKS, INDEX_ON, INDEX_OFF, TRAP].contains(&form.opcode())
+        || form.opcode() == TRAP
+        || matches!(
+            form.opcode().operation(),
+            Operation::Control(Control::SetVgprBanks | Control::IndexingOn | Control::IndexingOff)
+        )
 }
 
 pub(crate) fn is_legacy_wait(inst: &Instruction, rules: &Rules) -> bool {
@@ -59,7 +59,7 @@ impl Interpreter<'_> {
             }
             Some(FunctionKind::Callable) => {
                 if self.rules.assume != Assume::Best {
-                    self.owe(self.rules.drained_by_calls, Rule::FunctionEntry);
+                    self.require_drain(self.rules.drained_by_calls, Rule::FunctionEntry);
                 }
                 self.leave_stores_pending(id);
                 self.lose_depth(EnumSet::all());
@@ -92,7 +92,8 @@ impl Interpreter<'_> {
             let classes = Class::GetRegister | Class::SetRegister | Class::BarrierSignal | Class::BarrierWait;
             let drains = !matches!(form.flow(), Flow::Next | Flow::End)
                 || !form.classes().is_disjoint(classes)
-                || [SET_BANKS, TRAP].contains(&form.opcode())
+                || form.opcode() == TRAP
+                || form.opcode().is_control(Control::SetVgprBanks)
                 || work.is_some_and(|work| work.queue == Some(Queue::Message));
             let translations = self.rules.queues[Counter::X];
             let ended = match work.and_then(|work| work.translation) {
@@ -106,7 +107,9 @@ impl Interpreter<'_> {
             return;
         }
         // A full counter holds the instruction back until there is room for it.
-        if let Some(queue) = work.and_then(|work| work.queue).filter(|_| self.rules.stalls_before_operands) {
+        if let Some(queue) =
+            work.and_then(|work| work.queue).filter(|_| self.rules.target.full_counter_stalls_early())
+        {
             let counter = self.rules.counter[queue];
             let room = self.rules.max[counter].saturating_sub(1);
             if self.buffers.state.entries.iter().any(|entry| entry.age >= room) {
@@ -132,7 +135,7 @@ impl Interpreter<'_> {
         let is_compiler = self.rules.is_compiler();
         let convention = Some(Doubt::Convention);
         if form.is(Class::TestsVccz)
-            && self.rules.scalar_loads_corrupt_vccz
+            && self.rules.target.scalar_loads_corrupt_vccz()
             && !busy.is_disjoint(Queue::SCALAR)
         {
             self.drain(id, scalars, Rule::Vccz, None);
@@ -173,9 +176,9 @@ impl Interpreter<'_> {
         }
     }
 
-    /// What an earlier instruction, or the start of the function, asks of the next one.
-    pub fn need_debt(&mut self, id: InstId) {
-        let Summary { owed, debt: Some(rule), .. } = self.buffers.state.summary else { return };
+    /// The drain that an earlier instruction, or the start of the function, requires before the next one.
+    pub fn need_required_drain(&mut self, id: InstId) {
+        let Summary { must_drain, drain_rule: Some(rule), .. } = self.buffers.state.summary else { return };
         // A function may set its modes before it waits.
         if rule == Rule::FunctionEntry
             && self.buffers.uses.iter().all(|it| it.role.is_none())
@@ -184,8 +187,8 @@ impl Interpreter<'_> {
             return;
         }
         let doubt = self.rules.is_worst().then_some(Doubt::Convention);
-        owed.iter().for_each(|counter| self.need_drained(id, counter, rule, doubt));
-        (self.summary().owed, self.summary().debt) = (EnumSet::new(), None);
+        must_drain.iter().for_each(|counter| self.need_drained(id, counter, rule, doubt));
+        (self.summary().must_drain, self.summary().drain_rule) = (EnumSet::new(), None);
         if rule == Rule::FunctionEntry {
             self.apply_needs();
             self.report_needs();
@@ -234,7 +237,7 @@ impl Interpreter<'_> {
         }
     }
 
-    /// What an instruction does to the wave's modes, and the faults that no wait cures.
+    /// What an instruction does to the wave's modes, and the faults that need a workaround and no wait.
     pub fn control(&mut self, id: InstId, inst: &Instruction, event: Option<Event>) {
         let (form, modes) = (inst.form, self.buffers.state.summary.modes);
         if form.is(Class::TestsVccz) && !modes.is_disjoint(Mode::VcczCorrupt | Mode::VcczStale) {
@@ -248,7 +251,7 @@ impl Interpreter<'_> {
         }
         self.track_vccz();
         if matches!(event, Some(Event::ScalarLoad | Event::ScalarStore)) {
-            if self.rules.scalar_loads_corrupt_vccz {
+            if self.rules.target.scalar_loads_corrupt_vccz() {
                 self.summary().modes |= Mode::VcczCorrupt;
             }
             // A store with `glc` is written through.
@@ -269,11 +272,11 @@ impl Interpreter<'_> {
             }
             _ => {}
         }
-        match form.opcode() {
-            SCALAR_WRITE_BACK => self.summary().modes -= Mode::ScalarCacheDirty,
-            INDEX_ON => self.summary().modes |= Mode::Indexing,
-            INDEX_OFF => self.summary().modes -= Mode::Indexing,
-            SET_BANKS => self.set_banks(id, inst),
+        match form.operation() {
+            _ if form.opcode() == SCALAR_WRITE_BACK => self.summary().modes -= Mode::ScalarCacheDirty,
+            Operation::Control(Control::IndexingOn) => self.summary().modes |= Mode::Indexing,
+            Operation::Control(Control::IndexingOff) => self.summary().modes -= Mode::Indexing,
+            Operation::Control(Control::SetVgprBanks) => self.set_banks(id, inst),
             _ if form.is(Class::SetRegister) => self.set_register(inst),
             _ if form.is(Class::BarrierWait) => self.pass_barrier(inst),
             _ => {}

@@ -9,11 +9,11 @@ use crate::{Advice, Disorder, Doubt, Gap, Hazard, Hint, Queue, Rule, Subject, Wo
 
 impl Hazard {
     /// Why the wait is needed, and why this count is enough: "v1 is still being loaded by line 3; one
-    /// newer load may stay in flight". `place` names an instruction, as in "line 3".
-    pub fn explain<P: Display>(&self, place: impl Fn(InstId) -> P) -> String {
+    /// newer load may stay in flight". `name` names an instruction, as in "line 3".
+    pub fn explain<P: Display>(&self, name: impl Fn(InstId) -> P) -> String {
         let mut text = String::with_capacity(96);
         // Writing to a `String` cannot fail.
-        let _ = self.write(&mut text, &place);
+        let _ = self.write(&mut text, &name);
         text
     }
 
@@ -36,8 +36,8 @@ impl Hazard {
         }
     }
 
-    fn write<P: Display>(&self, text: &mut String, place: &impl Fn(InstId) -> P) -> std::fmt::Result {
-        let (Some(queue), Some(producer)) = (self.queue, self.producer.map(place)) else {
+    fn write<P: Display>(&self, text: &mut String, name: &impl Fn(InstId) -> P) -> std::fmt::Result {
+        let (Some(queue), Some(producer)) = (self.queue, self.producer.map(name)) else {
             if let Subject::Rule(rule) = self.subject {
                 text.push_str(rule.explain());
             }
@@ -71,7 +71,7 @@ impl Hazard {
         match self.subject {
             Subject::Overwrite(_) => text.push_str(", and that result could land after this one"),
             Subject::Barrier { later, .. } => {
-                write!(text, ", and past the barrier another wave can reach it at {}", place(later))?;
+                write!(text, ", and past the barrier another wave can reach it at {}", name(later))?;
             }
             _ => {}
         }
@@ -110,7 +110,7 @@ impl Hazard {
 }
 
 impl Hint {
-    pub fn explain<P: Display>(&self, place: impl Fn(InstId) -> P) -> String {
+    pub fn explain<P: Display>(&self, name: impl Fn(InstId) -> P) -> String {
         match self.advice {
             Advice::Idle { depths } => {
                 let state = |(counter, depth): (Counter, u8)| match depth {
@@ -128,10 +128,10 @@ impl Hint {
             Advice::Strict { counter, count, needed, relies_on } => {
                 let what = needed.map_or_else(
                     || "nothing that it waits for".to_owned(),
-                    |needed| format!("nothing newer than {}", place(needed)),
+                    |needed| format!("nothing newer than {}", name(needed)),
                 );
                 let end =
-                    relies_on.map_or_else(|| "the end".to_owned(), |it| format!("the wait on {}", place(it)));
+                    relies_on.map_or_else(|| "the end".to_owned(), |it| format!("the wait on {}", name(it)));
                 format!("{}({count}) is enough: {what} is used before {end}", counter.name())
             }
         }

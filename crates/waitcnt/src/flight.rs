@@ -1,4 +1,4 @@
-//! What may be in flight at one place, for a reader to look at. Nothing is cured: this is the text as it stands.
+//! What may be in flight at one point, for a reader to look at. No missing wait is assumed.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -46,30 +46,30 @@ pub enum Transition {
 }
 
 impl Key {
-    /// Stands for the instruction itself, so that one with no result is in the picture too.
+    /// Stands for the instruction itself, so that one with no result is listed too.
     pub(crate) fn of_member(id: InstId, queue: Queue) -> Key {
         let units = RegUnits { first: (id.0 >> 16) as u16, len: id.0 as u16 };
-        Key { held: Held::Slot, queue, units, tag: 0, owner: None }
+        Key { held: Held::Member, queue, units, tag: 0, owner: None }
     }
 }
 
-/// `place` may be empty, and is cut at the end of its first block.
+/// `asked` may be empty, and is cut at the end of its first block.
 pub(crate) fn at(
-    place: Range<InstId>,
+    asked: Range<InstId>,
     solver: &mut Solver,
     interpreter: &mut Interpreter,
 ) -> Result<InFlight, TooComplex> {
     solver.solve(interpreter)?;
     let cfg = interpreter.job.cfg;
-    let block = cfg.block_of(place.start);
-    let place = place.start..place.end.min(cfg[block].end);
+    let block = cfg.block_of(asked.start);
+    let asked = asked.start..asked.end.min(cfg[block].end);
     solver.enter(block, interpreter);
     let mut run = |ids: Range<InstId>| {
         (ids.start.0..ids.end.0).for_each(|id| interpreter.step(InstId(id), &cfg[block]));
         interpreter.buffers.state.entries.clone()
     };
-    let (before, after) = (run(cfg[block].start..place.start), run(place.clone()));
-    let is_new = |entry: &Entry| place.contains(&entry.producer);
+    let (before, after) = (run(cfg[block].start..asked.start), run(asked.clone()));
+    let is_new = |entry: &Entry| asked.contains(&entry.producer);
     let stays = |entry: &Entry| after.iter().any(|other| other.key == entry.key);
     let mut members = Vec::new();
     for entry in oldest_first(&before) {
@@ -82,20 +82,20 @@ pub(crate) fn at(
     members.sort_by_key(|member| (member.counter, member.queue));
 
     let mut flight = InFlight { members, ..InFlight::default() };
-    if place.end == place.start.next() {
-        flight.link(place.start, solver, interpreter);
+    if asked.end == asked.start.next() {
+        flight.link(asked.start, solver, interpreter);
     }
     Ok(flight)
 }
 
 fn oldest_first(entries: &[Entry]) -> Vec<&Entry> {
-    let mut places: Vec<_> = entries.iter().filter(|entry| entry.key.held == Held::Slot).collect();
-    places.sort_by_key(|entry| (std::cmp::Reverse(entry.age), entry.producer));
-    places
+    let mut members: Vec<_> = entries.iter().filter(|entry| entry.key.held == Held::Member).collect();
+    members.sort_by_key(|entry| (std::cmp::Reverse(entry.age), entry.producer));
+    members
 }
 
-fn member(place: &Entry, entries: &[Entry], transition: Transition, interpreter: &Interpreter) -> PendingOp {
-    let (queue, producer) = (place.key.queue, place.producer);
+fn member(own: &Entry, entries: &[Entry], transition: Transition, interpreter: &Interpreter) -> PendingOp {
+    let (queue, producer) = (own.key.queue, own.producer);
     let results = entries.iter().filter(|it| it.key.held == Held::Result && it.producer == producer);
     let registers =
         results.filter(|it| it.key.queue == queue).map(|it| it.key.units.shared_with(it.key.units));
@@ -121,8 +121,8 @@ impl InFlight {
             .flat_map(|&member| member.registers.iter().map(move |it| (member, RegUnits::of(*it))))
             .collect();
         // An access that is also in translation, or holds its sources, is followed in its first queue alone.
-        let chief = followed.iter().min_by_key(|member| (member.registers.is_empty(), member.queue));
-        let key = chief.filter(|_| has_issued).map(|member| Key::of_member(id, member.queue));
+        let first = followed.iter().min_by_key(|member| (member.registers.is_empty(), member.queue));
+        let key = first.filter(|_| has_issued).map(|member| Key::of_member(id, member.queue));
 
         let (mut waits, mut uses) = (Vec::new(), Vec::new());
         // For each operation, all that use its result, and those that do while it may be in flight.

@@ -123,7 +123,7 @@ pub struct BranchOutcome {
     pub taken: bool,
 }
 
-/// A fault that takes an instruction to cure, and no wait.
+/// A fault that needs an instruction other than a wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Workaround {
     VcczCorrupt,
@@ -180,7 +180,7 @@ impl Subject {
 }
 
 impl Workaround {
-    /// The instruction that cures it. Only processors with 64 lanes need VCC rewritten.
+    /// The instruction that mitigates it. Only processors with 64 lanes need VCC rewritten.
     pub fn instruction(self) -> &'static str {
         match self {
             Workaround::VcczCorrupt | Workaround::VcczStale => "s_mov_b64 vcc, vcc",

@@ -1,4 +1,4 @@
-//! Waits that cost time and buy nothing.
+//! Redundant waits, and waits that are stricter than they need be.
 //!
 //! A wait is *idle* when the most that its counters can hold is no more than its counts. Whether a
 //! register needs it plays no part, since a wait that can block may be there to order memory.
@@ -102,7 +102,7 @@ impl Interpreter<'_> {
     ) {
         let summary = self.buffers.state.summary;
         let can_block = |&(counter, count): &(Counter, u8)| {
-            summary.depth[counter] > count || summary.owed.contains(counter)
+            summary.depth[counter] > count || summary.must_drain.contains(counter)
         };
         if !wait.iter().any(|it| can_block(&it)) {
             let mut depths = Wait::default();
@@ -116,13 +116,13 @@ impl Interpreter<'_> {
             else {
                 continue;
             };
-            let may_order = summary.visible.contains(counter) || summary.owed.contains(counter);
+            let may_order = summary.visible.contains(counter) || summary.must_drain.contains(counter);
             if may_order || summary.disorder(queue, self.rules).is_some() {
                 continue;
             }
             saved.clone_from(&self.buffers.state);
             wait.iter()
-                .filter(|other| other.0 != counter)
+                .filter(|&(other, _)| other != counter)
                 .for_each(|(counter, count)| self.wait(counter, count));
             let advice = self.looser_count(id, block, queue, count, &saved.entries);
             hints.extend(advice.map(|advice| Hint { wait: id, advice }));

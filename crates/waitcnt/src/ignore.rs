@@ -47,8 +47,9 @@ impl<'t> Ignores<'t> {
         let origin = program.origin(id);
         let calls = program.call_chain(origin).map(|expansion| expansion.call.span);
         std::iter::once(origin.span).chain(calls).find_map(|span| {
-            let line = self.lines.get(self.lines.partition_point(|line| line.0.end <= span.start))?;
-            (line.0.start <= span.start).then_some(line.1)
+            let &(line, reason) =
+                self.lines.get(self.lines.partition_point(|(line, _)| line.end <= span.start))?;
+            (line.start <= span.start).then_some(reason)
         })
     }
 

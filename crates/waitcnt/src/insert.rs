@@ -86,7 +86,7 @@ pub struct Inserter {
     buffers: Buffers,
     solver: Solver,
     recognizer: HazardRecognizer,
-    /// The waits of the plan, as the spacer takes them.
+    /// The waits of the plan, as the hazard recognizer takes them.
     waits: Vec<AssumedWait>,
     requests: Vec<Request>,
     /// For each request, what was kept of it on its first visit and on its last.
@@ -100,7 +100,7 @@ struct Outcome {
     kept: EnumSet<Counter>,
 }
 
-/// One counter's wait at one place, and why.
+/// One counter's wait before one instruction, and why.
 struct Part {
     counter: Counter,
     count: u8,
@@ -232,7 +232,7 @@ impl Inserter {
         plan.insertions.reserve(buffers.observations.len());
         plan.causes.reserve(buffers.observations.len());
         let mut parts = Vec::new();
-        let mut place = InstId(0);
+        let mut current = InstId(0);
         for (block, observation) in solver.observations(&buffers.observations) {
             let here = match observation {
                 Observation::Hazard(need) => need.hazard.consumer,
@@ -240,9 +240,9 @@ impl Inserter {
                 Observation::Workaround(id, _) => *id,
                 Observation::Gap(..) | Observation::LegacyWait(_) => continue,
             };
-            if here != place || matches!(observation, Observation::Workaround(..)) {
-                plan.add_waits(place, &mut parts, program.target_at(place));
-                place = here;
+            if here != current || matches!(observation, Observation::Workaround(..)) {
+                plan.add_waits(current, &mut parts, program.target_at(current));
+                current = here;
             }
             match observation {
                 Observation::Hazard(need) => {
@@ -288,7 +288,7 @@ impl Inserter {
                 Observation::Gap(..) | Observation::LegacyWait(_) => {}
             }
         }
-        plan.add_waits(place, &mut parts, program.target_at(place));
+        plan.add_waits(current, &mut parts, program.target_at(current));
         for (request, outcome) in requests.iter().zip(outcomes) {
             let counters = request.wait.counters() - outcome.kept;
             if !counters.is_empty() {
@@ -299,7 +299,7 @@ impl Inserter {
 }
 
 impl Plan {
-    /// Merges the parts at one place into instructions.
+    /// Merges the parts before one instruction into instructions.
     fn add_waits(&mut self, before: InstId, parts: &mut Vec<Part>, target: &Target) {
         let is_entry = |part: &Part| rule_of(&part.cause) == Some(Rule::FunctionEntry);
         // The drain at a function's entry stands by itself, before all else.
@@ -364,13 +364,10 @@ fn rule_of(cause: &Cause) -> Option<Rule> {
 
 impl Interpreter<'_> {
     /// Does the part of some requests that is on `counters`, where something is pending there.
-    pub fn grant(&mut self, requests: Range<usize>, counters: EnumSet<Counter>) {
-        if !requests.is_empty() {
-            self.grant_some(requests, counters);
+    pub fn apply_requests(&mut self, requests: Range<usize>, counters: EnumSet<Counter>) {
+        if requests.is_empty() {
+            return;
         }
-    }
-
-    fn grant_some(&mut self, requests: Range<usize>, counters: EnumSet<Counter>) {
         let mut all = Wait::default();
         for index in requests {
             let request = &self.job.requests[index];

@@ -1,4 +1,4 @@
-//! Steps through code: finds what each instruction must wait for, then notes what it sets going.
+//! Steps through code: finds what each instruction must wait for, then enters its work in the scoreboard.
 //!
 //! This file has the order of the steps and the hazards on registers. `issue` has what goes into
 //! the queues, `lds` the hazards through LDS, and `control` the rules that name no register.
@@ -13,11 +13,11 @@ use crate::lds::Search;
 use crate::queue::{Assume, Rules};
 use crate::ranges::Ranges;
 use crate::scoreboard::{Entry, Follower, Held, Key, Scoreboard, Summary};
-use crate::{Doubt, Gap, Hazard, Path, Queue, Rule, Subject, Workaround};
+use crate::{AddedWait, Doubt, Gap, Hazard, Path, Queue, Rule, Subject, Workaround};
 use wavefence_machine::modes::{Banks, Mode};
 use wavefence_machine::registers::{self, RegUnits, Use};
 
-/// A state with more entries is charged for at each instruction.
+/// A scoreboard with more entries adds to the effort at each instruction.
 const CROWDED: usize = 1024;
 
 /// One question about a program.
@@ -29,18 +29,18 @@ pub(crate) struct Job<'a> {
     pub graph: &'a Cfg,
     pub assume: Assume,
     pub ranges: &'a Ranges,
-    /// Waits to take as standing before these instructions. Sorted.
-    pub added: &'a [(InstId, Counter, u8)],
+    /// Sorted.
+    pub added: &'a [AddedWait],
     /// Instructions whose hazards the author accepts, so that no wait will be added. Sorted.
     pub accepted: &'a [InstId],
-    /// Sorted by place.
+    /// Sorted by instruction.
     pub requests: &'a [Request],
     /// Some request sets a mark.
     pub has_marks: bool,
-    /// Cure nothing, and keep the depth of each counter.
+    /// Assume no missing wait, and keep the depth of each counter.
     pub for_hints: bool,
     /// Keep an entry for every member of a queue, whatever it holds.
-    pub for_picture: bool,
+    pub tracks_members: bool,
     /// Keep one too for what callers and callees may have left in flight.
     pub keeps_unseen: bool,
 }
@@ -69,7 +69,7 @@ pub(crate) struct Need {
     pub followers: EnumSet<Follower>,
 }
 
-/// The memory of a machine, which outlives any one job.
+/// The memory of an interpreter, which outlives any one job.
 #[derive(Debug, Default)]
 pub(crate) struct Buffers {
     pub state: Scoreboard,
@@ -105,7 +105,7 @@ impl<'a> Job<'a> {
             requests: &[],
             has_marks: false,
             for_hints: false,
-            for_picture: false,
+            tracks_members: false,
             keeps_unseen: false,
         }
     }
@@ -142,21 +142,22 @@ impl<'a> Interpreter<'a> {
 
     pub fn run(&mut self, block: &Block) {
         let Job { added, requests, .. } = self.job;
-        let mut added = &added[added.partition_point(|wait| wait.0 < block.start)..];
+        let mut added = &added[added.partition_point(|wait| wait.before < block.start)..];
         let mut request = requests.partition_point(|request| request.before < block.start);
         for id in block.ids() {
-            while let Some(&(_, counter, count)) = added.first().filter(|wait| wait.0 == id) {
+            while let Some(&AddedWait { counter, count, .. }) = added.first().filter(|wait| wait.before == id)
+            {
                 self.wait(counter, count);
                 added = &added[1..];
             }
             let first = request;
             request += requests[first..].iter().take_while(|request| request.before == id).count();
-            if first == request && self.passes(id) {
+            if first == request && self.is_transparent(id) {
                 continue;
             }
             self.step_after(id, block, first..request);
-            // Every access keeps its place then, so that one block alone can be past the limit.
-            if self.job.for_picture && self.buffers.state.entries.len() > CROWDED {
+            // Every access then has an entry, so one block alone can exceed the limit.
+            if self.job.tracks_members && self.buffers.state.entries.len() > CROWDED {
                 self.effort += 16 * self.buffers.state.entries.len() as u64;
                 if self.effort > wavefence_dataflow::MOST_EFFORT {
                     return;
@@ -168,7 +169,7 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn step(&mut self, id: InstId, block: &Block) {
-        if !self.passes(id) {
+        if !self.is_transparent(id) {
             self.step_after(id, block, 0..0);
         }
     }
@@ -177,12 +178,12 @@ impl<'a> Interpreter<'a> {
     fn step_after(&mut self, id: InstId, block: &Block, requests: std::ops::Range<usize>) {
         let program = self.job.program;
         let Some(inst) = program.instruction(id) else {
-            self.grant(requests, EnumSet::all());
+            self.apply_requests(requests, EnumSet::all());
             let is_data = matches!(program.opaque(id), Some(Opaque::Data { .. }));
             return self.gap(id, if is_data { Gap::Data } else { Gap::Unreadable });
         };
         if inst.form.is(Class::Wait) {
-            self.grant(requests, EnumSet::all());
+            self.apply_requests(requests, EnumSet::all());
             return self.written_wait(id, &inst);
         }
         if program.is_second_half(id) {
@@ -209,16 +210,16 @@ impl<'a> Interpreter<'a> {
         let work = event.map(|event| self.work(id, inst, event));
         self.is_accepted = self.job.accepted.binary_search(&id).is_ok();
         self.implicit_waits(inst, work.as_ref());
-        self.need_debt(id);
+        self.need_required_drain(id);
 
         self.need_results(id, inst, work.as_ref());
         self.need_lds(id, inst, work.as_ref());
         self.need_rules(id, inst, event, block);
         // A wait for a result may release sources as well, so those are looked at afterwards.
-        self.grant(requests.clone(), !EnumSet::only(Counter::X));
+        self.apply_requests(requests.clone(), !EnumSet::only(Counter::X));
         self.apply_needs();
         self.need_sources(id, block, inst, work.as_ref());
-        self.grant(requests, Counter::X.into());
+        self.apply_requests(requests, Counter::X.into());
         self.apply_needs();
         self.report_needs();
 
@@ -250,18 +251,19 @@ impl<'a> Interpreter<'a> {
     fn has_no_rule(&self, inst: &Instruction) -> bool {
         let summary = &self.buffers.state.summary;
         !crate::control::has_rule(inst)
-            && summary.owed.is_empty()
+            && summary.must_drain.is_empty()
             && summary.modes.is_disjoint(Mode::Expert | Mode::MaybeExpert | Mode::Indexing)
     }
 
     /// Tells from the operands alone, for most instructions, that they change and need nothing.
-    fn passes(&self, id: InstId) -> bool {
+    fn is_transparent(&self, id: InstId) -> bool {
         let Some(inst) = self.job.program.instruction(id) else { return false };
         if inst.form.usual_event().is_some() || inst.form.is(Class::Wait) || !self.has_no_rule(&inst) {
             return false;
         }
         let Scoreboard { summary, results, sources, holds, .. } = &self.buffers.state;
-        let minds_vccz = self.rules.scalar_loads_corrupt_vccz || summary.modes.contains(Mode::VcczStale);
+        let minds_vccz =
+            self.rules.target.scalar_loads_corrupt_vccz() || summary.modes.contains(Mode::VcczStale);
         if minds_vccz
             || summary.banks != Banks::ZERO
             || inst.form.is(Class::Dual)
@@ -271,11 +273,11 @@ impl<'a> Interpreter<'a> {
             return false;
         }
         let holds_registers = !holds.is_disjoint(Held::Result | Held::Source);
-        if !holds_registers && !self.rules.half_writes_leave_vccz {
+        if !holds_registers && !self.rules.target.half_writes_leave_vccz() {
             return true;
         }
         for range in inst.operands.iter().filter_map(Operand::as_register) {
-            if (range.file == RegFile::Vcc && range.len == 1 && self.rules.half_writes_leave_vccz)
+            if (range.file == RegFile::Vcc && range.len == 1 && self.rules.target.half_writes_leave_vccz())
                 || (holds_registers && results.either_overlaps(sources, RegUnits::of(range)))
             {
                 return false;
@@ -451,10 +453,10 @@ impl<'a> Interpreter<'a> {
         };
         self.keep_tightest(Need { hazard, key: Some(entry.key), followers: entry.followers });
         if self.is_accepted {
-            // No wait will come, so only this entry is excused. It leaves with the cure.
+            // No wait will be added, so `apply_needs` drops only this entry, and keeps the older ones.
             let mut entries = self.buffers.state.entries.iter_mut();
-            if let Some(excused) = entries.find(|other| other.key == entry.key) {
-                excused.followers |= Follower::Excuse;
+            if let Some(accepted) = entries.find(|other| other.key == entry.key) {
+                accepted.followers |= Follower::Accepted;
             }
         }
     }
@@ -482,7 +484,7 @@ impl<'a> Interpreter<'a> {
     /// Goes on as if the waits that the current instruction needs stood before it.
     pub fn apply_needs(&mut self) {
         if self.is_accepted {
-            self.buffers.state.retain(|entry| !entry.followers.contains(Follower::Excuse));
+            self.buffers.state.retain(|entry| !entry.followers.contains(Follower::Accepted));
         } else if !self.job.for_hints {
             let Buffers { state, needs, .. } = self.buffers;
             needs.iter().for_each(|need| state.wait(need.hazard.counter, need.hazard.count, self.rules));
@@ -499,7 +501,7 @@ impl<'a> Interpreter<'a> {
 
     /// Follows what the current instruction does to VCC. Any write of the whole computes vccz anew.
     pub fn track_vccz(&mut self) {
-        if !self.rules.half_writes_leave_vccz {
+        if !self.rules.target.half_writes_leave_vccz() {
             return;
         }
         let Buffers { state, uses, .. } = self.buffers;

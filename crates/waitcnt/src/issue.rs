@@ -1,4 +1,4 @@
-//! The queues that an instruction joins, and what it holds while it is in them.
+//! The queues that an instruction enters, and what it holds while it is in them.
 
 use enumset::EnumSet;
 use wavefence_isa::{
@@ -15,7 +15,7 @@ use wavefence_hazards::wmma;
 use wavefence_machine::modes::Mode;
 use wavefence_machine::registers::{RegUnits, Use};
 
-/// What an instruction with an event sets going.
+/// The asynchronous work that an instruction with an event starts.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Work {
     pub event: Event,
@@ -150,7 +150,7 @@ impl Interpreter<'_> {
         (work.queue, work.lds_half) = match (spaces.contains(Space::Lds), spaces != Space::Lds) {
             (false, _) => (Some(memory), None),
             (true, false) => (Some(Queue::Lds), None),
-            (true, true) if rules.flat_is_ordered => (Some(memory), Some(Queue::Lds)),
+            (true, true) if rules.target.flat_finishes_in_order() => (Some(memory), Some(Queue::Lds)),
             (true, true) => (Some(Queue::FlatMemory), Some(Queue::FlatLds)),
         };
         work.translation =
@@ -159,7 +159,8 @@ impl Interpreter<'_> {
     }
 
     fn export_queue(&self, inst: &Instruction) -> Queue {
-        let fine = |queue| if self.rules.has_fine_export_groups { queue } else { Queue::ColorExport };
+        let fine =
+            |queue| if self.rules.target.has_fine_export_groups() { queue } else { Queue::ColorExport };
         let Some(&Operand::Export(target)) = inst.operands.first() else { return Queue::ColorExport };
         match target {
             ExportTarget::Color(_) | ExportTarget::Null => Queue::ColorExport,
@@ -194,7 +195,7 @@ impl Interpreter<'_> {
             self.count_uncounted(inst, work);
         }
         if form.is(Class::AlwaysGds) && (self.rules.assume != Assume::Best || !self.has_result()) {
-            self.owe(self.rules.counter[Queue::Gds].into(), Rule::AfterGlobalSync);
+            self.require_drain(self.rules.counter[Queue::Gds].into(), Rule::AfterGlobalSync);
         }
         if self.rules.target.has(Feature::PreciseMemory) && (writes_memory || form.is(Class::Load)) {
             let mut counters = self.rules.drained_by_calls;
@@ -204,7 +205,7 @@ impl Interpreter<'_> {
             let summary = &self.buffers.state.summary;
             let busy = counters.iter().filter(|&counter| summary.is_busy(counter, self.rules)).collect();
             if self.rules.assume != Assume::Best {
-                self.owe(busy, Rule::PreciseMemory);
+                self.require_drain(busy, Rule::PreciseMemory);
             }
         }
     }
@@ -213,11 +214,11 @@ impl Interpreter<'_> {
         self.buffers.uses.iter().any(|it| it.role.is_some() && it.access.writes())
     }
 
-    pub fn owe(&mut self, counters: EnumSet<Counter>, rule: Rule) {
+    pub fn require_drain(&mut self, counters: EnumSet<Counter>, rule: Rule) {
         if !counters.is_empty() {
             let summary = self.summary();
-            summary.owed |= counters;
-            summary.debt = Some(rule);
+            summary.must_drain |= counters;
+            summary.drain_rule = Some(rule);
         }
     }
 
@@ -225,7 +226,7 @@ impl Interpreter<'_> {
         let counter = self.rules.counter[queue];
         self.buffers.state.age(queue, follower, self.rules);
         self.buffers.state.note(Change::Enter(queue, id));
-        if self.job.for_picture {
+        if self.job.tracks_members {
             self.buffers.state.hold(Entry::new(Key::of_member(id, queue), id, None));
         }
         let summary = &mut self.buffers.state.summary;
@@ -270,7 +271,8 @@ impl Interpreter<'_> {
                 self.hold(source(Queue::GdsData, None), is_vgpr_or_exec);
             }
             (Event::VectorStore | Event::VectorLoad, _)
-                if self.rules.stores_hold_data && (form.is(Class::Store) || form.is(Class::Atomic)) =>
+                if self.rules.target.stores_hold_data()
+                    && (form.is(Class::Store) || form.is(Class::Atomic)) =>
             {
                 self.enter(id, inst, Queue::StoreData, none);
                 self.hold(source(Queue::StoreData, None), |it| it.role == Some(Role::Data));
@@ -321,7 +323,8 @@ impl Interpreter<'_> {
             (form.is(Class::Transcendental), Queue::TranscendentalAlu),
             (is_on_double_unit(form), Queue::DoubleAlu),
         ];
-        let queue = kinds.into_iter().find(|kind| kind.0).map_or(Queue::PlainAlu, |kind| kind.1);
+        let queue =
+            kinds.into_iter().find_map(|(holds, queue)| holds.then_some(queue)).unwrap_or(Queue::PlainAlu);
         for _ in 0..=u8::from(counts_twice) {
             self.enter(id, inst, queue, EnumSet::new());
         }
@@ -341,7 +344,7 @@ impl Interpreter<'_> {
         (modes.contains(Mode::Expert).then_some(None)).or(may_be_on.then_some(Some(Doubt::SchedulingMode)))
     }
 
-    /// A wait is idle only if it is so by every reference, so what some of them count is counted.
+    /// LLVM, ACO and the manuals disagree on whether this work is counted, so no wait is called idle on its account.
     fn count_uncounted(&mut self, inst: &Instruction, work: &Work) {
         let vector = self.rules.counter[Queue::Vector] | self.rules.counter[Queue::Store];
         match work.event {

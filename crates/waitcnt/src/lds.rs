@@ -32,6 +32,7 @@ pub(crate) struct Search {
     /// For each block, before and after the barrier completes, the last search that reached it.
     seen: Vec<[u32; 2]>,
     number: u32,
+    /// Where to go on, and whether the barrier has completed by then.
     stack: Vec<(BlockId, InstId, bool)>,
 }
 

@@ -1,7 +1,7 @@
 //! Which accesses may still be in flight when another issues. This is all the order that waits give to memory.
 //!
 //! What an instruction does to the members of a queue depends on the queue's summary, and not on who they are. So the
-//! machine is solved without them, and notes those changes. The members are then carried through the changes as sets,
+//! scoreboards are solved without them, and those changes are noted. The members are then carried through the changes as sets,
 //! one for each age, with the lesser age winning at a join. That takes about as long for thousands as for one.
 
 use enumset::EnumSet;
@@ -43,7 +43,7 @@ pub type Visit<'a> = &'a mut dyn FnMut(InstId, &Unfinished, &Unfinished);
 
 impl Unfinished {
     pub fn on(&self, counter: Counter) -> Option<&SharedSet> {
-        self.0.iter().find(|it| it.0 == counter).map(|it| &it.1)
+        self.sets().find_map(|(own, set)| (own == counter).then_some(set))
     }
 
     pub fn sets(&self) -> impl Iterator<Item = (Counter, &SharedSet)> + Clone {
@@ -66,7 +66,7 @@ impl Unfinished {
         let left = self.sets().map(|(counter, set)| {
             (counter, other.on(counter).map_or_else(|| set.clone(), |it| set.without(it)))
         });
-        Unfinished(left.filter(|it| !it.1.is_empty()).collect())
+        Unfinished(left.filter(|(_, set)| !set.is_empty()).collect())
     }
 
     pub fn unite(&mut self, other: &Unfinished) {
@@ -74,7 +74,7 @@ impl Unfinished {
     }
 
     fn add(&mut self, counter: Counter, set: &SharedSet) {
-        match self.0.iter_mut().find(|it| it.0 == counter) {
+        match self.0.iter_mut().find(|(own, _)| *own == counter) {
             Some((_, own)) => *own = own.union(set),
             None => self.0.push((counter, set.clone())),
         }
@@ -119,12 +119,13 @@ impl Members {
             return;
         }
         let mut both: Vec<_> = self.ages.drain(..).chain(other.ages.iter().cloned()).collect();
-        both.sort_by_key(|it| it.0);
+        both.sort_by_key(|&(age, _)| age);
         let mut younger = SharedSet::default();
-        for alike in both.chunk_by(|a, b| a.0 == b.0) {
-            let set = alike[0].1.union(&alike[alike.len() - 1].1).without(&younger);
+        for alike in both.chunk_by(|(a, _), (b, _)| a == b) {
+            let ((age, first), (_, last)) = (&alike[0], &alike[alike.len() - 1]);
+            let set = first.union(last).without(&younger);
             younger = set.union(&younger);
-            self.ages.extend((!set.is_empty()).then_some((alike[0].0, set)));
+            self.ages.extend((!set.is_empty()).then_some((*age, set)));
         }
         self.all = self.all.union(&other.all);
     }
@@ -143,7 +144,7 @@ impl Members {
 
     /// Returns whether any is left.
     fn finish(&mut self, age: u8) -> bool {
-        let left = self.ages.partition_point(|it| it.0 < age);
+        let left = self.ages.partition_point(|&(own, _)| own < age);
         for (_, set) in self.ages.drain(left..).filter(|_| left > 0) {
             self.all = self.all.without(&set);
         }
@@ -168,7 +169,7 @@ impl Queues {
             Change::Age(queue) => {
                 return self.0.retain_mut(|it| {
                     it.queue != queue || {
-                        it.ages.iter_mut().for_each(|it| it.0 = it.0.saturating_add(1));
+                        it.ages.iter_mut().for_each(|(age, _)| *age = age.saturating_add(1));
                         it.finish(rules.capacity(queue).unwrap_or(u8::MAX))
                     }
                 });
@@ -192,13 +193,13 @@ impl Queues {
     }
 
     fn sets(&self) -> impl Iterator<Item = &SharedSet> {
-        self.0.iter().flat_map(|it| it.ages.iter().map(|it| &it.1).chain([&it.all]))
+        self.0.iter().flat_map(|it| it.ages.iter().map(|(_, set)| set).chain([&it.all]))
     }
 }
 
 /// The changes of one block.
 #[derive(Default)]
-struct Script {
+struct BlockChanges {
     /// Where a function starts.
     at_start: Vec<Change>,
     steps: Vec<(InstId, Change)>,
@@ -213,12 +214,12 @@ pub(crate) fn walk(
     interpreter: &mut Interpreter,
 ) -> Result<(), TooComplex> {
     solver.solve(interpreter)?;
-    let scripts = scripts(solver, interpreter);
+    let changes_by_block = changes_by_block(solver, interpreter);
     let (cfg, program, rules) = (interpreter.job.cfg, interpreter.job.program, interpreter.rules.clone());
     let function = |block: BlockId| program.function_at(cfg[block].start).map(|it| it.start);
     let start = |block: BlockId, ends: &[Queues]| {
         let mut queues = Queues::default();
-        scripts[block.index()].at_start.iter().for_each(|&it| queues.apply(it, &rules, number));
+        changes_by_block[block.index()].at_start.iter().for_each(|&it| queues.apply(it, &rules, number));
         for from in solver.order.predecessors(block) {
             for members in &ends[from.index()].0 {
                 match function(from) == function(block) {
@@ -234,13 +235,13 @@ pub(crate) fn walk(
         solver.check_effort(interpreter).and(if bytes > MOST_BYTES { Err(TooComplex) } else { Ok(()) })
     };
 
-    let mut ends = vec![Queues::default(); scripts.len()];
+    let mut ends = vec![Queues::default(); changes_by_block.len()];
     let mut worklist = Worklist::of_all(&solver.order, Direction::Forward);
-    let (mut held, mut bytes) = (vec![0; scripts.len()], 0);
+    let (mut held, mut bytes) = (vec![0; changes_by_block.len()], 0);
     while let Some(block) = worklist.pop() {
-        let (mut queues, steps) = (start(block, &ends), &scripts[block.index()].steps);
+        let (mut queues, steps) = (start(block, &ends), &changes_by_block[block.index()].steps);
         let work = queues.sets().count() * solver.order.predecessors(block).count() + steps.len();
-        steps.iter().for_each(|it| queues.apply(it.1, &rules, number));
+        steps.iter().for_each(|&(_, change)| queues.apply(change, &rules, number));
         if queues != ends[block.index()] {
             let own = queues.sets().map(|it| size_of::<(u8, SharedSet)>() + it.own_bytes()).sum();
             bytes = bytes + own - std::mem::replace(&mut held[block.index()], own);
@@ -252,16 +253,17 @@ pub(crate) fn walk(
 
     let mut wanted = wanted.iter().peekable();
     for block in cfg.ids() {
-        let (mut queues, mut steps) = (start(block, &ends), scripts[block.index()].steps.iter().peekable());
+        let (mut queues, mut steps) =
+            (start(block, &ends), changes_by_block[block.index()].steps.iter().peekable());
         for id in cfg[block].ids() {
             let before = wanted.next_if_eq(&&id).map(|_| queues.unfinished(&rules));
-            while let Some(step) = steps.next_if(|it| it.0 == id) {
-                queues.apply(step.1, &rules, number);
+            while let Some(&(_, change)) = steps.next_if(|&&(at, _)| at == id) {
+                queues.apply(change, &rules, number);
             }
             if let Some(before) = before {
                 let after = queues.unfinished(&rules);
                 // The caller keeps these.
-                bytes += before.sets().chain(after.sets()).map(|it| it.1.own_bytes()).sum::<usize>();
+                bytes += before.sets().chain(after.sets()).map(|(_, set)| set.own_bytes()).sum::<usize>();
                 visit(id, &before, &after);
                 spend(1, bytes)?;
             }
@@ -271,23 +273,23 @@ pub(crate) fn walk(
 }
 
 /// Runs each block once more from its settled state, and notes the changes.
-fn scripts(solver: &mut Solver, interpreter: &mut Interpreter) -> Vec<Script> {
+fn changes_by_block(solver: &mut Solver, interpreter: &mut Interpreter) -> Vec<BlockChanges> {
     let cfg = interpreter.job.cfg;
     let taken = |interpreter: &mut Interpreter| {
         interpreter.buffers.state.changes.replace(Vec::new()).unwrap_or_default()
     };
     taken(interpreter);
-    let script = |block| {
+    let record = |block| {
         solver.enter(block, interpreter);
-        let mut script = Script { at_start: taken(interpreter), ..Script::default() };
+        let mut changes = BlockChanges { at_start: taken(interpreter), ..BlockChanges::default() };
         for id in cfg[block].ids() {
             interpreter.buffers.observations.clear();
             interpreter.step(id, &cfg[block]);
-            script.steps.extend(taken(interpreter).into_iter().map(|change| (id, change)));
+            changes.steps.extend(taken(interpreter).into_iter().map(|change| (id, change)));
         }
-        script
+        changes
     };
-    let scripts = cfg.ids().map(script).collect();
+    let changes_by_block = cfg.ids().map(record).collect();
     interpreter.buffers.state.changes = None;
-    scripts
+    changes_by_block
 }

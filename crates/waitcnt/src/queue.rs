@@ -74,16 +74,8 @@ pub(crate) struct Rules {
     pub max: EnumMap<Counter, u8>,
     /// The counters that a function drains when it is entered and before it returns.
     pub drained_by_calls: EnumSet<Counter>,
-    /// A flat access finishes in order with other accesses on both its counters.
-    pub flat_is_ordered: bool,
     /// There are no global instructions, so a flat one is most often a global access.
     pub flat_is_often_global: bool,
-    /// Whether it is documented that a full counter stalls an instruction before it reads operands.
-    pub stalls_before_operands: bool,
-    pub stores_hold_data: bool,
-    pub has_fine_export_groups: bool,
-    pub scalar_loads_corrupt_vccz: bool,
-    pub half_writes_leave_vccz: bool,
 }
 
 impl Queue {
@@ -130,13 +122,7 @@ impl Rules {
             queues,
             max,
             drained_by_calls: drained.iter().filter(|&counter| max[counter] > 0).collect(),
-            flat_is_ordered: target.flat_finishes_in_order(),
             flat_is_often_global: !target.has(Feature::FlatGlobalInsts),
-            stalls_before_operands: target.has(Feature::Gfx940Insts) || target.has(Feature::Gfx1250Insts),
-            stores_hold_data: target.stores_hold_data(),
-            has_fine_export_groups: target.has_fine_export_groups(),
-            scalar_loads_corrupt_vccz: target.scalar_loads_corrupt_vccz(),
-            half_writes_leave_vccz: target.half_writes_leave_vccz(),
         }
     }
 

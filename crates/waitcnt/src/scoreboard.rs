@@ -1,4 +1,4 @@
-//! What is pending at one place in the code, and what a wait or a join does to it.
+//! The scoreboard: what is pending at one point in the code, and what a wait or a join does to it.
 
 use std::cmp::Ordering;
 
@@ -19,8 +19,8 @@ pub(crate) enum Held {
     Result,
     /// Registers that have yet to be read.
     Source,
-    /// The instruction's place in its queue. Kept only for a picture.
-    Slot,
+    /// The instruction itself, as a member of its queue. Kept only where the job tracks members.
+    Member,
     /// An asynchronous copy. Its units give the number of marks after it, and its tag its stage.
     Marks,
     LdsWrite,
@@ -60,21 +60,21 @@ pub(crate) enum Follower {
     /// A `global_load_lds_*`, which llc 22 wrongly counts as an LDS access.
     GlobalDma,
     /// A consumer whose hazard the author accepts.
-    Excuse,
+    Accepted,
 }
 
-/// The part of a state that has a fixed size.
+/// The part of a scoreboard that has a fixed size.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Summary {
-    /// The queues that were joined since their counter was last 0.
+    /// The queues that were entered since their counter was last 0.
     pub busy: EnumSet<Queue>,
     /// The counters that count more than invalidates.
     pub accessed: EnumSet<Counter>,
     /// The counters that count something that another wave may be waiting to see.
     pub visible: EnumSet<Counter>,
-    /// The counters that must be drained before the next instruction, by the rule `debt`.
-    pub owed: EnumSet<Counter>,
-    pub debt: Option<Rule>,
+    /// The counters that must be drained before the next instruction, by the rule `drain_rule`.
+    pub must_drain: EnumSet<Counter>,
+    pub drain_rule: Option<Rule>,
     pub modes: Modes,
     pub banks: Banks,
     /// The most that each counter may hold. It is kept only for hints.
@@ -91,9 +91,9 @@ pub(crate) struct Scoreboard {
     /// Supersets of the registers in `entries`.
     pub results: RegUnitSet,
     pub sources: RegUnitSet,
-    /// Likewise, of what they hold.
+    /// A superset of what the entries hold.
     pub holds: EnumSet<Held>,
-    /// What has happened to the members of the queues, while someone wants to know.
+    /// What has happened to the members of the queues, where `overlap` records it.
     pub changes: Option<Vec<Change>>,
 }
 
@@ -109,7 +109,7 @@ impl Key {
     const LOW: u8 = 0x10;
     const HIGH: u8 = 0x20;
 
-    /// The same for what an instruction uses.
+    /// This key, for the registers of a use.
     pub fn of(self, it: &Use) -> Key {
         let half = it.half.map_or(0, |half| if half == Half::Low { Key::LOW } else { Key::HIGH });
         Key { units: it.units, tag: self.tag | half, ..self }
@@ -129,6 +129,7 @@ impl Key {
         self.tag & !(Key::LOW | Key::HIGH)
     }
 
+    /// The order of the entries.
     pub fn rank(&self) -> u64 {
         let owner = self.owner.map_or(0, |queue| queue as u64 + 1);
         let units = u64::from(self.units.first) << 16 | u64::from(self.units.len);
@@ -167,8 +168,8 @@ impl Summary {
         self.busy |= other.busy;
         self.accessed |= other.accessed;
         self.visible |= other.visible;
-        self.owed |= other.owed;
-        self.debt = self.debt.max(other.debt);
+        self.must_drain |= other.must_drain;
+        self.drain_rule = self.drain_rule.max(other.drain_rule);
         self.modes |= other.modes;
         self.banks = self.banks.join(other.banks);
         for (depth, other) in self.depth.values_mut().zip(other.depth.values()) {
@@ -179,7 +180,7 @@ impl Summary {
     /// VCC is written whole, which makes vccz right unless a scalar access can still corrupt it.
     pub fn rewrite_vcc(&mut self, rules: &Rules) {
         self.modes -= Mode::VcczStale | Mode::VcczCorrupt;
-        if rules.scalar_loads_corrupt_vccz && !self.busy.is_disjoint(Queue::SCALAR) {
+        if rules.target.scalar_loads_corrupt_vccz() && !self.busy.is_disjoint(Queue::SCALAR) {
             self.modes |= Mode::VcczCorrupt;
         }
     }
@@ -236,7 +237,7 @@ impl Scoreboard {
         self.entries.extend_from_slice(entries);
     }
 
-    /// Unites another state with this one. [`Scoreboard::index`] must follow.
+    /// The lattice's join with another scoreboard. [`Scoreboard::index`] must follow.
     pub fn join(&mut self, summary: &Summary, entries: &[Entry], scratch: &mut Vec<Entry>) {
         self.summary.join(summary);
         if entries.is_empty() {
@@ -270,7 +271,7 @@ impl Scoreboard {
         match key.held {
             Held::Result => self.results.insert(key.units),
             Held::Source => self.sources.insert(key.units),
-            Held::Slot | Held::Marks | Held::LdsWrite | Held::LdsRead => {}
+            Held::Member | Held::Marks | Held::LdsWrite | Held::LdsRead => {}
         }
     }
 
@@ -297,7 +298,7 @@ impl Scoreboard {
         }
     }
 
-    /// An instruction joins a queue, so those in it grow older.
+    /// An instruction enters a queue, so those in it grow older.
     pub fn age(&mut self, queue: Queue, follower: EnumSet<Follower>, rules: &Rules) {
         if self.summary.busy.insert(queue) || !queue.is_ordered() {
             return;
@@ -318,7 +319,7 @@ impl Scoreboard {
         });
     }
 
-    /// The members of these queues finish before the newest member of another, and so join it.
+    /// The members of these queues finish before the newest member of another, and so move to it.
     pub fn fence(&mut self, queues: EnumSet<Queue>, by: Queue) {
         if self.summary.busy.is_disjoint(queues) {
             return;
@@ -350,8 +351,8 @@ impl Scoreboard {
         if count == 0 {
             summary.accessed -= counter;
             summary.visible -= counter;
-            summary.owed -= counter;
-            summary.debt = summary.debt.filter(|_| !summary.owed.is_empty());
+            summary.must_drain -= counter;
+            summary.drain_rule = summary.drain_rule.filter(|_| !summary.must_drain.is_empty());
         }
         self.finish(rules.queues[counter], count, rules);
     }

@@ -23,7 +23,7 @@ impl SharedSet {
     }
 
     fn chunk(&self, number: u32) -> Option<&Rc<Chunk>> {
-        self.0.binary_search_by_key(&number, |it| it.0).ok().map(|index| &self.0[index].1)
+        self.0.binary_search_by_key(&number, |&(number, _)| number).ok().map(|index| &self.0[index].1)
     }
 
     pub fn contains(&self, member: u32) -> bool {
@@ -40,7 +40,7 @@ impl SharedSet {
         })
     }
 
-    pub fn union(&self, other: &SharedSet) -> SharedSet {
+    pub(crate) fn union(&self, other: &SharedSet) -> SharedSet {
         if other.is_empty() || Rc::ptr_eq(&self.0, &other.0) {
             return self.clone();
         }
@@ -48,9 +48,10 @@ impl SharedSet {
             Some(others) if !Rc::ptr_eq(own, others) => (*number, combined([own, others], |a, b| a | b)),
             _ => (*number, own.clone()),
         });
-        let mut chunks: Vec<_> =
-            united.chain(other.0.iter().filter(|it| self.chunk(it.0).is_none()).cloned()).collect();
-        chunks.sort_by_key(|it| it.0);
+        let mut chunks: Vec<_> = united
+            .chain(other.0.iter().filter(|&&(number, _)| self.chunk(number).is_none()).cloned())
+            .collect();
+        chunks.sort_by_key(|&(number, _)| number);
         SharedSet::sharing(chunks, [self, other])
     }
 
@@ -61,9 +62,8 @@ impl SharedSet {
         let left = self.0.iter().filter_map(|(number, own)| match other.chunk(*number) {
             None => Some((*number, own.clone())),
             Some(others) if Rc::ptr_eq(own, others) => None,
-            Some(others) => {
-                Some((*number, combined([own, others], |a, b| a & !b))).filter(|it| *it.1 != [0; WORDS])
-            }
+            Some(others) => Some((*number, combined([own, others], |a, b| a & !b)))
+                .filter(|(_, chunk)| **chunk != [0; WORDS]),
         });
         SharedSet::sharing(left.collect(), [self, other])
     }
@@ -74,7 +74,7 @@ impl SharedSet {
 
     /// The memory that it shares with no other.
     pub(crate) fn own_bytes(&self) -> usize {
-        let own = self.0.iter().filter(|it| Rc::strong_count(&it.1) == 1).count();
+        let own = self.0.iter().filter(|(_, chunk)| Rc::strong_count(chunk) == 1).count();
         if Rc::strong_count(&self.0) > 1 { 0 } else { size_of_val(&self.0[..]) + own * size_of::<Chunk>() }
     }
 }
@@ -84,7 +84,7 @@ impl FromIterator<u32> for SharedSet {
         let mut chunks = Vec::<(u32, Rc<Chunk>)>::new();
         for member in members {
             let number = member / CHUNK_BITS;
-            let index = chunks.binary_search_by_key(&number, |it| it.0).unwrap_or_else(|index| {
+            let index = chunks.binary_search_by_key(&number, |&(number, _)| number).unwrap_or_else(|index| {
                 chunks.insert(index, (number, Rc::new([0; WORDS])));
                 index
             });

@@ -1,13 +1,11 @@
 //! The hazards of GCN and CDNA, which lack interlocks. Wait states alone mitigate them.
 
 use enumset::enum_set;
-use wavefence_isa::{Access, Class, Encoding, Event, Feature, Modifier, Role, Target};
+use wavefence_isa::{Access, Class, Encoding, Event, Modifier, Role, Target};
 use wavefence_machine::modes::RegisterWrite;
 use wavefence_machine::registers::{RegUnits, Use};
 
-use super::{
-    Evidence, Row, from_gfx942, is_vector, overlap, reads, result_to, writes, writes_scalar, writes_vector,
-};
+use super::{Evidence, Row, is_vector, overlap, reads, result_to, writes, writes_scalar, writes_vector};
 use crate::classify::{FIRST_SOURCE, Kind::*};
 use crate::search::{Pair, Side};
 use crate::{Erratum, Mitigation, Rule};
@@ -34,7 +32,7 @@ pub(super) static ROWS: &[Row] = &[
     },
     Row { applies_to: Target::has_vmem_sgpr_hazard, ..SCALAR_FOR_ACCESS },
     Row {
-        applies_to: Target::may_have_gfx8_hazards,
+        applies_to: Target::may_have_vmem_sgpr_hazard,
         evidence: Evidence::Unsettled,
         rule: Rule::ValuSgprVmemGfx6,
         ..SCALAR_FOR_ACCESS
@@ -59,7 +57,7 @@ pub(super) static ROWS: &[Row] = &[
         ..VECTOR_SKIP
     },
     Row {
-        applies_to: Target::may_have_gfx8_hazards,
+        applies_to: Target::may_have_m0_message_hazard,
         evidence: Evidence::Unsettled,
         producer: enum_set!(SaluWritesM0),
         consumer: enum_set!(ReadsM0Early),
@@ -153,13 +151,13 @@ pub(super) static ROWS: &[Row] = &[
         distance: 2,
         // An offset in an SGPR holds the store back for one state.
         distance_for: Some(|pair| {
-            u8::from(!pair.producer.has_scalar_offset()) + u8::from(from_gfx942(pair.target))
+            pair.target.wide_store_wait_states() - u8::from(pair.producer.has_scalar_offset())
         }),
         erratum: Some(|pair| pair.producer.has_scalar_offset().then_some(Erratum::StoreWithOffset)),
         ..Row::new(Rule::WideStoreData)
     },
     Row {
-        applies_to: from_gfx942,
+        applies_to: Target::has_trans_forwarding_hazard,
         producer: enum_set!(Transcendental),
         consumer: enum_set!(Valu),
         dependence: result_to(reads),
@@ -167,14 +165,14 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::new(Rule::TransForwarding)
     },
     Row {
-        applies_to: from_gfx942,
+        applies_to: Target::has_dst_sel_forwarding_hazard,
         producer: enum_set!(ShiftsResult),
         consumer: enum_set!(Valu),
         dependence: result_to(is_vector),
         ..Row::new(Rule::DstSelForwarding)
     },
     Row {
-        applies_to: from_gfx942,
+        applies_to: Target::has_decode_coexecution_hazard,
         producer: enum_set!(ValuWritesScalar),
         consumer: enum_set!(ValuReadsScalar),
         dependence: overlap(writes_scalar, |it| reads(it) && it.role == Some(Role::Source)),
@@ -194,21 +192,21 @@ pub(super) static ROWS: &[Row] = &[
         ..LANE_MASK
     },
     Row {
-        applies_to: from_gfx942,
+        applies_to: Target::has_decode_coexecution_hazard,
         producer: enum_set!(Valu),
         consumer: enum_set!(LaneAccess),
         dependence: result_to(|it| it.slot == 1),
         ..Row::new(Rule::ValuVgprReadlane)
     },
     Row {
-        applies_to: from_gfx942,
+        applies_to: Target::has_decode_coexecution_hazard,
         producer: enum_set!(ValuWritesExec),
         consumer: enum_set!(LaneAccess),
         distance: 4,
         ..Row::new(Rule::ValuExecLane)
     },
     Row {
-        applies_to: |target| target.has(Feature::Gfx950Insts),
+        applies_to: Target::has_permlane_forwarding_hazard,
         producer: enum_set!(Valu),
         consumer: enum_set!(Permlane),
         dependence: result_to(reads),
@@ -216,7 +214,7 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::new(Rule::ValuVgprPermlane)
     },
     Row {
-        applies_to: |target| target.has(Feature::Gfx950Insts),
+        applies_to: Target::has_permlane_forwarding_hazard,
         producer: enum_set!(ValuWritesExec),
         consumer: enum_set!(Permlane),
         distance: 4,
@@ -259,7 +257,7 @@ fn writes_only_vskip(pair: &Pair) -> bool {
 }
 
 const LANE_MASK: Row = Row {
-    applies_to: from_gfx942,
+    applies_to: Target::has_decode_coexecution_hazard,
     producer: enum_set!(ValuWritesScalar),
     consumer: enum_set!(ValuReadsScalar),
     dependence: overlap(writes_scalar, reads_lane_mask),

@@ -5,7 +5,7 @@ use wavefence_isa::{Class, Counter, Feature, RegFile, RegRange, Role, Target};
 use wavefence_machine::modes::RegisterWrite;
 use wavefence_machine::registers::{RegUnits, Use};
 
-use super::{Evidence, Row, Unit, from_gfx1250, is_vector, overlap, reads, reads_vector, result_to};
+use super::{Evidence, Row, Unit, is_vector, overlap, reads, reads_vector, result_to};
 use super::{writes, writes_vector};
 use crate::classify::{Kind::*, allowed_arithmetic, sources_of_one_parity};
 use crate::mitigation::{NOP, SET_PRIORITY};
@@ -27,7 +27,7 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::until_expired(Rule::ExportPriority)
     },
     Row {
-        applies_to: |target| !from_gfx1250(target),
+        applies_to: Target::has_dealloc_vgprs_hazard,
         evidence: Evidence::Unsettled,
         producer: enum_set!(NotWait),
         consumer: enum_set!(ReleasesVgprs),
@@ -114,7 +114,7 @@ pub(super) static ROWS: &[Row] = &[
         ..TRANSCENDENTAL_OVERLAP
     },
     Row {
-        applies_to: Target::has_gfx125x_errata,
+        applies_to: Target::has_perm_pk16_hazard,
         evidence: Evidence::Unsettled,
         producer: enum_set!(PackedLookup),
         consumer: enum_set!(NotWait),
@@ -128,7 +128,7 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::until_expired(Rule::PermPk16)
     },
     Row {
-        applies_to: Target::has_gfx125x_errata,
+        applies_to: Target::has_setreg_mode_hazard,
         evidence: Evidence::Unsettled,
         producer: enum_set!(ValuButNop),
         consumer: enum_set!(SetRegister),
@@ -153,7 +153,7 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::until_expired(Rule::TensorDrain)
     },
     Row {
-        applies_to: from_gfx1250,
+        applies_to: Target::has_getreg_status_hazard,
         producer: enum_set!(Valu | WritesScalar),
         consumer: enum_set!(GetRegister),
         distance_for: Some(|pair| {
@@ -175,7 +175,7 @@ pub(super) static ROWS: &[Row] = &[
         ..ASYNC_BARRIER
     },
     Row {
-        applies_to: Target::has_gfx125x_errata,
+        applies_to: Target::has_scratch_base_forwarding_hazard,
         producer: enum_set!(WritesScalar),
         consumer: enum_set!(ReadsScratchBase),
         distance: 10,
@@ -231,7 +231,7 @@ const TRANSCENDENTAL_OVERLAP: Row = Row {
 };
 
 const ASYNC_BARRIER: Row = Row {
-    applies_to: Target::has_gfx125x_errata,
+    applies_to: Target::has_async_barrier_hazard,
     expired_by: enum_set!(FreesVectorSources),
     mitigation: Mitigation::AluWait(enum_set!(AluField::VmVsrc)),
     ..Row::until_expired(Rule::AsyncBarrierArrive)

@@ -7,19 +7,11 @@ use enumset::enum_set;
 use wavefence_isa::{Feature, Target};
 use wavefence_machine::registers::Use;
 
-use super::{Evidence, Row, Unit, from_gfx942, is_vector, overlap, reads, reads_vector, result_to};
+use super::{Evidence, Row, Unit, is_vector, overlap, reads, reads_vector, result_to};
 use super::{writes, writes_vector};
 use crate::classify::{ACCUMULATOR, Kind::*};
 use crate::search::{Pair, Side};
 use crate::{Erratum, Mitigation, Rule, wmma};
-
-fn is_gfx908(target: &Target) -> bool {
-    target.has(Feature::MaiInsts) && !from_gfx90a(target)
-}
-
-fn from_gfx90a(target: &Target) -> bool {
-    target.has(Feature::Gfx90aInsts)
-}
 
 fn is_accumulator(it: &Use) -> bool {
     it.slot == ACCUMULATOR
@@ -59,12 +51,14 @@ pub(super) static ROWS: &[Row] = &[
         producer: enum_set!(ValuWritesExec),
         consumer: enum_set!(Mfma | AccumulatorWrite),
         distance: 4,
-        distance_for: Some(|pair| 4 * u8::from(pair.consumer.kinds.contains(Mfma) || is_gfx908(pair.target))),
+        distance_for: Some(|pair| {
+            4 * u8::from(pair.consumer.kinds.contains(Mfma) || pair.target.has_separate_agprs())
+        }),
         ..Row::new(Rule::ValuExecMfma)
     },
-    // gfx908, where only the matrix unit reaches the AGPRs.
+    // With AGPRs that only the matrix unit reaches.
     Row {
-        applies_to: is_gfx908,
+        applies_to: Target::has_separate_agprs,
         producer: enum_set!(Valu),
         consumer: enum_set!(Mfma | AccumulatorWrite),
         dependence: result_to(|it| reads(it) && it.units.is_vgpr()),
@@ -72,7 +66,7 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::new(Rule::ValuVgprMfma)
     },
     Row {
-        applies_to: is_gfx908,
+        applies_to: Target::has_separate_agprs,
         producer: enum_set!(Mfma),
         consumer: enum_set!(Mfma | AccumulatorRead | AccumulatorWrite),
         dependence: result_to(is_vector),
@@ -87,7 +81,7 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::new(Rule::MfmaResult)
     },
     Row {
-        applies_to: is_gfx908,
+        applies_to: Target::has_separate_agprs,
         producer: enum_set!(AccumulatorWrite),
         consumer: enum_set!(Mfma | AccumulatorRead),
         dependence: result_to(reads),
@@ -96,7 +90,7 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::new(Rule::AccvgprWriteResult)
     },
     Row {
-        applies_to: is_gfx908,
+        applies_to: Target::has_separate_agprs,
         producer: enum_set!(Mfma),
         consumer: enum_set!(AccumulatorWrite),
         dependence: overlap(is_accumulator, writes),
@@ -105,7 +99,7 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::new(Rule::MfmaAccumulatorWar)
     },
     Row {
-        applies_to: is_gfx908,
+        applies_to: Target::has_separate_agprs,
         producer: enum_set!(AccumulatorRead),
         consumer: enum_set!(Vmem | Ds),
         dependence: result_to(reads),
@@ -113,7 +107,7 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::new(Rule::AccvgprReadMemory)
     },
     Row {
-        applies_to: is_gfx908,
+        applies_to: Target::has_separate_agprs,
         producer: enum_set!(ValuButMfma),
         consumer: enum_set!(Vmem | Ds),
         dependence: result_to(reads),
@@ -123,9 +117,9 @@ pub(super) static ROWS: &[Row] = &[
         }),
         ..Row::new(Rule::ValuAccvgprMemory)
     },
-    // From gfx90a on.
+    // With one file of vector registers.
     Row {
-        applies_to: from_gfx90a,
+        applies_to: Target::has_unified_vgprs,
         producer: enum_set!(ValuButMfma),
         consumer: enum_set!(Mfma),
         dependence: result_to(reads),
@@ -133,7 +127,7 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::new(Rule::ValuVgprMfma)
     },
     Row {
-        applies_to: from_gfx90a,
+        applies_to: Target::has_unified_vgprs,
         producer: enum_set!(Mfma),
         consumer: enum_set!(Mfma),
         dependence: result_to(is_accumulator),
@@ -142,7 +136,7 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::new(Rule::MfmaAccumulatorOverlap)
     },
     Row {
-        applies_to: from_gfx90a,
+        applies_to: Target::has_unified_vgprs,
         evidence: Evidence::Unsettled,
         producer: enum_set!(Mfma),
         consumer: enum_set!(Mfma),
@@ -163,7 +157,7 @@ pub(super) static ROWS: &[Row] = &[
         ..MFMA_RESULT
     },
     Row {
-        applies_to: from_gfx90a,
+        applies_to: Target::has_unified_vgprs,
         producer: enum_set!(Mfma),
         consumer: enum_set!(ValuButMfma | Vmem | Ds),
         dependence: overlap(is_accumulator, writes_vector),
@@ -174,14 +168,14 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::new(Rule::MfmaAccumulatorWar)
     },
     Row {
-        applies_to: from_gfx90a,
+        applies_to: Target::has_unified_vgprs,
         producer: enum_set!(DoubleMfma),
         consumer: enum_set!(DoubleFma),
         distance: 2,
         ..Row::new(Rule::DgemmFma64)
     },
     Row {
-        applies_to: |target| from_gfx90a(target) && !from_gfx942(target),
+        applies_to: Target::has_dgemm_memory_hazard,
         producer: enum_set!(Valu),
         consumer: enum_set!(Vmem | Ds),
         dependence: result_to(reads),
@@ -225,15 +219,19 @@ const WMMA_OVERLAP: Row = Row {
 const SLOW_WMMA_OVERLAP: Row = Row { applies_to: wmma::is_slow, distance: 16, ..WMMA_OVERLAP };
 
 const MFMA_RESULT: Row = Row {
-    applies_to: from_gfx90a,
+    applies_to: Target::has_unified_vgprs,
     producer: enum_set!(Mfma),
     distance: 20,
     distance_for: Some(|pair| if pair.is_superseded() { 0 } else { until_written(pair) }),
     ..Row::new(Rule::MfmaResult)
 };
 
-const DOT_RESULT: Row =
-    Row { applies_to: from_gfx90a, producer: enum_set!(Dot), distance: 3, ..Row::new(Rule::DotResult) };
+const DOT_RESULT: Row = Row {
+    applies_to: Target::has_unified_vgprs,
+    producer: enum_set!(Dot),
+    distance: 3,
+    ..Row::new(Rule::DotResult)
+};
 
 impl Side<'_> {
     fn passes(&self) -> u8 {
@@ -258,10 +256,6 @@ impl Pair<'_> {
             .filter(|info| info.kinds.contains(Mfma))
             .any(|info| info.results.overlaps(self.consumer.operand.units))
     }
-
-    fn is_gfx950(&self) -> bool {
-        self.target.has(Feature::Gfx950Insts)
-    }
 }
 
 fn slow_wmma(pair: &Pair) -> Option<Erratum> {
@@ -278,14 +272,14 @@ fn until_written(pair: &Pair) -> u8 {
             (true, true) => 9,
             (true, false) => 6,
             (false, true) => 18,
-            (false, false) if is_read && pair.is_gfx950() => 19,
+            (false, false) if is_read && pair.target.has_half_rate_dgemm() => 19,
             (false, false) => 11,
         };
     }
     if producer.kinds.contains(SingleMfma) {
         return producer.passes() + 2;
     }
-    producer.passes() + 3 + u8::from(pair.is_gfx950() && producer.passes() != 2)
+    producer.passes() + 3 + u8::from(pair.target.has_deep_matrix_pipeline() && producer.passes() != 2)
 }
 
 /// Until the producer's result can be the consumer's accumulator.
@@ -296,7 +290,11 @@ fn until_accumulated(pair: &Pair) -> u8 {
     }
     let are_small_doubles =
         is_double(producer) && is_double(consumer) && producer.is_small() && consumer.is_small();
-    if are_small_doubles { 4 } else { 2 * u8::from(from_gfx942(pair.target) && producer.passes() == 2) }
+    if are_small_doubles {
+        4
+    } else {
+        2 * u8::from(pair.target.forwards_accumulators_late() && producer.passes() == 2)
+    }
 }
 
 fn is_double(side: Side) -> bool {
@@ -305,15 +303,18 @@ fn is_double(side: Side) -> bool {
 
 /// The same, where the result is not forwarded.
 fn until_overlapped(pair: &Pair) -> u8 {
-    let (producer, consumer, is_later) = (pair.producer, pair.consumer, from_gfx942(pair.target));
+    let (producer, consumer, is_late) =
+        (pair.producer, pair.consumer, pair.target.forwards_accumulators_late());
     match (producer.is_on_matrix_core(), consumer.is_on_matrix_core()) {
         (false, true) => 0,
         (false, false) if !is_double(producer) => producer.passes(),
         (false, false) if producer.is_small() => 4,
-        (false, false) => 9 + 8 * u8::from(pair.is_gfx950()),
-        (true, _) if !is_later => producer.passes() + u8::from(is_double(consumer)),
+        (false, false) => 9 + 8 * u8::from(pair.target.has_half_rate_dgemm()),
+        (true, _) if !is_late => producer.passes() + u8::from(is_double(consumer)),
         (true, is_alike) => {
-            producer.passes() + 1 + u8::from(pair.is_gfx950() && (is_alike || producer.passes() != 2))
+            producer.passes()
+                + 1
+                + u8::from(pair.target.has_deep_matrix_pipeline() && (is_alike || producer.passes() != 2))
         }
     }
 }

@@ -9,7 +9,7 @@ mod gfx11;
 mod matrix;
 
 use enumset::EnumSet;
-use wavefence_isa::{Counter, Feature, Target};
+use wavefence_isa::{Counter, Target};
 use wavefence_machine::registers::Use;
 
 use crate::classify::{Kind, Kinds};
@@ -144,12 +144,4 @@ fn reads_scalar(it: &Use) -> bool {
 
 fn writes_scalar(it: &Use) -> bool {
     it.access.writes() && !it.units.is_vector()
-}
-
-fn from_gfx942(target: &Target) -> bool {
-    target.has(Feature::Gfx940Insts)
-}
-
-fn from_gfx1250(target: &Target) -> bool {
-    target.has(Feature::Gfx1250Insts)
 }

@@ -103,6 +103,10 @@ impl Opcode {
     pub fn memory(self) -> Option<Memory> {
         if let Operation::Memory(memory) = self.operation() { Some(memory) } else { None }
     }
+
+    pub fn is_control(self, control: Control) -> bool {
+        matches!(self.operation(), Operation::Control(own) if own == control)
+    }
 }
 
 impl Form {

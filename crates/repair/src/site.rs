@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use rustc_hash::FxHashMap;
+use wavefence_isa::operation::Control;
 use wavefence_isa::{Class, Opcode, Operand, Wait};
 use wavefence_machine::{InstId, Origin, PC_SEQUENCE};
 use wavefence_text::Span;
@@ -14,7 +15,6 @@ use wavefence_hazards::{Mitigation, Violation};
 use wavefence_waitcnt::{Hazard, Queue};
 
 const DELAY: Opcode = Opcode::known("s_delay_alu");
-const GET_PC: [Opcode; 2] = [Opcode::known("s_getpc_b64"), Opcode::known("s_get_pc_i64")];
 
 /// A statement of the main text: an instruction, or a call of a macro that lies in another file.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +22,16 @@ pub(super) struct Site {
     pub span: Span,
     /// The first instruction that it gives, in one of its expansions.
     pub first: InstId,
+}
+
+/// Where the wait for a hazard goes.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct WaitSite {
+    pub site: Site,
+    /// The count that it needs there.
+    pub count: u8,
+    /// Otherwise the site is a wait already, which is tightened.
+    pub is_new: bool,
 }
 
 impl Editor<'_> {
@@ -75,7 +85,7 @@ impl Editor<'_> {
     }
 
     /// The instruction that always runs just before, if it is written in the same body.
-    fn neighbour(&self, id: InstId) -> Option<InstId> {
+    fn predecessor(&self, id: InstId) -> Option<InstId> {
         let before = InstId(id.0.checked_sub(1).filter(|_| !self.starts_block(id))?);
         let expansion = |id| self.program.origin(id).expansion;
         (expansion(before) == expansion(id)).then_some(before)
@@ -86,12 +96,12 @@ impl Editor<'_> {
     }
 
     pub(super) fn is_get_pc(&self, id: InstId) -> bool {
-        self.opcode(id).is_some_and(|opcode| GET_PC.contains(&opcode))
+        self.opcode(id).is_some_and(|opcode| opcode.is_control(Control::GetPc))
     }
 
     /// The first of the instructions that belong with this one: the hints that announce it, and the
     /// `s_getpc_b64` that a literal at or after it counts from.
-    fn head(&self, id: InstId) -> InstId {
+    fn group_start(&self, id: InstId) -> InstId {
         let program = self.program;
         let is_scalar = |id: &InstId| {
             let inst = program.instruction(*id);
@@ -104,23 +114,21 @@ impl Editor<'_> {
         let after = (id.0..program.end().0.min(id.0 + PC_SEQUENCE)).map(InstId);
         let mut head = id;
         if after.take_while(is_scalar).any(is_relative) {
-            let before = std::iter::successors(self.neighbour(id), |&id| self.neighbour(id));
+            let before = std::iter::successors(self.predecessor(id), |&id| self.predecessor(id));
             let mut before = before.take(PC_SEQUENCE as usize).take_while(is_scalar);
             head = before.find(|&id| self.is_get_pc(id)).unwrap_or(id);
         }
         while let Some(hint) =
-            self.neighbour(head).filter(|&id| matches!(self.opcode(id), Some(DELAY | CLAUSE)))
+            self.predecessor(head).filter(|&id| matches!(self.opcode(id), Some(DELAY | CLAUSE)))
         {
             head = hint;
         }
         head
     }
 
-    /// The site for a hazard's wait, the count that it needs there, and whether the site is a wait
-    /// that can be tightened.
-    pub(super) fn place_wait(&self, hazard: &Hazard) -> Option<(Site, u8, bool)> {
-        let Some(site) = self.place_cure(hazard.consumer) else { return self.place_before_call(hazard) };
-        let waits = std::iter::successors(self.neighbour(site.first), |&id| self.neighbour(id));
+    pub(super) fn wait_site(&self, hazard: &Hazard) -> Option<WaitSite> {
+        let Some(site) = self.site_before(hazard.consumer) else { return self.wait_site_before_call(hazard) };
+        let waits = std::iter::successors(self.predecessor(site.first), |&id| self.predecessor(id));
         let standing = waits
             .take_while(|&id| self.program.form(id).is_some_and(|form| form.is(Class::Wait)))
             .take(8)
@@ -133,25 +141,25 @@ impl Editor<'_> {
         };
         let standing = standing.filter(|site| count_of(site).is_none_or(|count| count > hazard.count));
         let standing = standing.min_by_key(|site| count_of(site).is_none());
-        Some((standing.unwrap_or(site), hazard.count, standing.is_some()))
+        Some(WaitSite { site: standing.unwrap_or(site), count: hazard.count, is_new: standing.is_none() })
     }
 
-    pub(super) fn place_cure(&self, consumer: InstId) -> Option<Site> {
-        self.own_site(self.head(consumer))
+    pub(super) fn site_before(&self, consumer: InstId) -> Option<Site> {
+        self.own_site(self.group_start(consumer))
     }
 
-    pub(super) fn place_pad(&self, violation: &Violation) -> Option<Site> {
-        let (consumer, head) = (violation.consumer, self.head(violation.consumer));
+    pub(super) fn padding_site(&self, violation: &Violation) -> Option<Site> {
+        let (consumer, head) = (violation.consumer, self.group_start(violation.consumer));
         if violation.producer.is_some_and(|producer| (head..consumer).contains(&producer)) {
             return self.own_site(consumer);
         }
         self.own_site(head).or_else(|| self.call_site(consumer, violation.producer?))
     }
 
-    /// The `s_nop` that stands before a site, made longer by a cure.
+    /// The `s_nop` that stands before a site, made longer by a mitigation.
     pub(super) fn lengthened_nop(&self, site: Site, mitigation: Mitigation) -> Option<(Span, String)> {
         let (Mitigation::Nops(more), &[only]) = (mitigation, self.instances(&site)) else { return None };
-        let nop = self.literal_site(self.neighbour(only).filter(|&id| self.opcode(id) == Some(NOP))?)?;
+        let nop = self.literal_site(self.predecessor(only).filter(|&id| self.opcode(id) == Some(NOP))?)?;
         let count = self.program.instruction(nop.first)?.operands[0].as_integer()? + i64::from(more);
         let is_written_out = !self.text.get(nop.span)?.starts_with('.');
         let fits = is_written_out
@@ -161,14 +169,14 @@ impl Editor<'_> {
     }
 
     /// An included file is not edited. Where the producer comes before the statement that leads into
-    /// that file, a cure can stand there.
+    /// that file, a wait or a mitigation can stand there.
     fn call_site(&self, consumer: InstId, producer: InstId) -> Option<Site> {
         let statement = self.statement(consumer).filter(|&own| Some(own) != self.statement(producer))?;
         let first = (0..=consumer.0).rev().map(InstId).find(|&id| self.starts_statement(id))?;
         Some(Site { span: statement.span, first })
     }
 
-    fn place_before_call(&self, hazard: &Hazard) -> Option<(Site, u8, bool)> {
+    fn wait_site_before_call(&self, hazard: &Hazard) -> Option<WaitSite> {
         let (program, consumer) = (self.program, hazard.consumer);
         let site = self.call_site(consumer, hazard.producer?)?;
         let raises = |id: &InstId| {
@@ -179,7 +187,7 @@ impl Editor<'_> {
         let younger = (site.first.0..consumer.0).map(InstId).filter(raises).count().min(u8::MAX.into());
         let is_counted = matches!(hazard.queue, Some(Queue::Vector | Queue::Lds));
         let count = if is_counted { hazard.count.saturating_sub(younger as u8) } else { 0 };
-        Some((site, count, false))
+        Some(WaitSite { site, count, is_new: true })
     }
 }
 
