@@ -20,12 +20,13 @@ pub fn split_target(target: &str) -> (&str, &str) {
     target.split_at(target.find('+').unwrap_or(target.len()))
 }
 
-/// What llc prints, where a flag such as `-run-pass=si-insert-waitcnts` chooses the passes.
+/// What llc prints, where flags such as `-run-pass=si-insert-waitcnts`, with spaces between them, choose the passes.
 #[track_caller]
 pub fn llc(target: &str, passes: &str, mir: &str) -> String {
     let (mcpu, mattr) = split_target(target);
     let (mcpu, mattr) = (format!("-mcpu={mcpu}"), format!("-mattr={mattr}"));
-    match pipe("llc-24", &[&mcpu, &mattr, "-x=mir", "-amdgpu-enable-delay-alu=0", passes], mir) {
+    let flags = [&mcpu, &mattr, "-x=mir", "-amdgpu-enable-delay-alu=0"].into_iter().chain(passes.split(' '));
+    match pipe("llc-24", &flags.collect::<Vec<_>>(), mir) {
         Ok(output) => output,
         Err(complaint) => panic!("on {target}: {complaint}"),
     }
