@@ -85,11 +85,12 @@ impl Assembly {
             FindingKind::RedundantWait | FindingKind::StrictWait => (2, Level::NOTE),
             _ => (1, Level::WARNING),
         };
-        let mut shown: Vec<_> = findings.iter().enumerate().filter(|it| it.1.ignored.is_none()).collect();
+        let mut shown: Vec<_> =
+            findings.iter().enumerate().filter(|(_, finding)| finding.ignored.is_none()).collect();
         let hidden = shown.len().saturating_sub(MOST_SHOWN);
-        shown.sort_by_key(|it| gravity(it.1).0);
+        shown.sort_by_key(|&(_, finding)| gravity(finding).0);
         shown.truncate(MOST_SHOWN);
-        shown.sort_by_key(|it| it.0);
+        shown.sort_by_key(|&(index, _)| index);
         let mut out = String::new();
         for (_, finding) in shown {
             let entry = Entry {

@@ -6,7 +6,7 @@ mod effects;
 
 use serde::{Deserialize, Serialize};
 use wavefence_codegen::trace::AtomicStep;
-use wavefence_core::{Assembly, Ir, Locator};
+use wavefence_core::{Assembly, Ir};
 use wavefence_isa::{Target, Tier};
 use wavefence_text::Span;
 
@@ -54,8 +54,10 @@ struct Drawn {
 
 /// For the atomic or the fence on a line of IR. Absent where there is none, or its function was not compiled.
 pub(crate) fn of_operation(ir: &Ir, line: u32) -> Option<Diagram> {
-    line_with(&ir.locator, line, |text| has_any(text, &["atomic", "cmpxchg", "fence", "syncscope"]))?;
     let here = ir.locator.lines().span_of(line);
+    let text = ir.locator.sources.text(here);
+    // Of an instruction that is written over several lines, only those that say that it is atomic get the diagram.
+    ["atomic", "cmpxchg", "fence", "syncscope"].into_iter().find(|word| text.contains(word))?;
     let is_here = |span: Span| span.start < here.end && here.start < span.end;
     let atomics = ir.atomics.iter().filter(|it| is_here(it.function)).min_by_key(|it| it.function.start)?;
     let target = &atomics.target;
@@ -94,9 +96,6 @@ pub(crate) fn of_operation(ir: &Ir, line: u32) -> Option<Diagram> {
 /// For a line of assembly that is a cache instruction, an atomic, or an access with bits that go past a cache.
 /// A line in a macro is taken in its first expansion.
 pub(crate) fn of_instruction(assembly: &Assembly, line: u32) -> Option<Diagram> {
-    line_with(&assembly.locator, line, |text| {
-        cache_bits(text).is_some() || has_any(text, &["atomic", "inv", "_wb", "\\"])
-    })?;
     let program = &assembly.program;
     let id = program.ids().find(|&id| assembly.lines(id).next() == Some(line))?;
     let (inst, target) = (program.instruction(id)?, program.target_at(id));
@@ -106,15 +105,6 @@ pub(crate) fn of_instruction(assembly: &Assembly, line: u32) -> Option<Diagram> 
         &[Drawn { role: "", instruction: in_short(&program.instruction_text(id)), effect }],
         meeting.as_ref(),
     ))
-}
-
-/// A diagram is asked for wherever the cursor rests, and most lines are not worth a search.
-fn line_with(locator: &Locator, line: u32, may_matter: fn(&str) -> bool) -> Option<()> {
-    may_matter(locator.sources.text(locator.lines().span_of(line))).then_some(())
-}
-
-fn has_any(text: &str, words: &[&str]) -> bool {
-    words.iter().any(|word| text.contains(word))
 }
 
 /// The mnemonic and the cache bits.

@@ -73,8 +73,8 @@ pub(crate) fn flight(assembly: &Assembly, line: u32) -> Option<Flight> {
     // Judging the text costs as much as all the rest, and matters only among expansions.
     let faults = LazyCell::new(|| faults(Checker::new(program, cfg, &assembly.accepted)));
     let at_fault = || {
-        let consumers = faults.iter().map(|fault| fault.0);
-        consumers.chain(faults.iter().filter_map(|fault| fault.1)).find(is_here)
+        let consumers = faults.iter().map(|fault| fault.consumer);
+        consumers.chain(faults.iter().filter_map(|fault| fault.producer)).find(is_here)
     };
     let index = (starts.len() > 1)
         .then(at_fault)
@@ -88,8 +88,8 @@ pub(crate) fn flight(assembly: &Assembly, line: u32) -> Option<Flight> {
     let line_of = |id| lines(id).next().unwrap_or(1);
     let is_expanded = |id| program.call_chain(program.origin(id)).next().is_some();
     let needed = LazyCell::new(|| {
-        let here = faults.iter().filter(|fault| (start..end).contains(&fault.0));
-        here.filter_map(|fault| fault.1).collect::<Vec<_>>()
+        let here = faults.iter().filter(|fault| (start..end).contains(&fault.consumer));
+        here.filter_map(|fault| fault.producer).collect::<Vec<_>>()
     });
     let operation = |member: &PendingOp| {
         let registers: Vec<_> = member.registers.iter().map(ToString::to_string).collect();
@@ -127,12 +127,21 @@ pub(crate) fn flight(assembly: &Assembly, line: u32) -> Option<Flight> {
     })
 }
 
-/// Each fault's consumer and producer. Of those on one line, the one that its finding speaks of comes first.
-fn faults(mut checker: Checker) -> Vec<(InstId, Option<InstId>)> {
+struct Fault {
+    consumer: InstId,
+    producer: Option<InstId>,
+}
+
+/// Of the faults on one line, the one that its finding speaks of comes first.
+fn faults(mut checker: Checker) -> Vec<Fault> {
     let verdict = checker.verdict().unwrap_or_default();
     let mut hazards: Vec<_> = verdict.certain.hazards.iter().chain(&verdict.possible).collect();
     hazards.sort_by_key(|it| (checker.is_accepted(it.consumer), it.doubt.is_some(), it.count));
-    let waits = hazards.iter().map(|it| (it.consumer, it.producer));
-    let workarounds = verdict.certain.workarounds.iter().map(|it| (it.0, None));
-    waits.chain(workarounds).chain(verdict.violations.iter().map(|it| (it.consumer, it.producer))).collect()
+    let waits = hazards.iter().map(|it| Fault { consumer: it.consumer, producer: it.producer });
+    let workarounds =
+        verdict.certain.workarounds.iter().map(|&(consumer, ..)| Fault { consumer, producer: None });
+    waits
+        .chain(workarounds)
+        .chain(verdict.violations.iter().map(|it| Fault { consumer: it.consumer, producer: it.producer }))
+        .collect()
 }

@@ -167,7 +167,7 @@ impl Card {
                 format_args!("{}, {} bytes", form.encoding, written.form.size(written.operands, target)),
             );
             for modifier in
-                written.modifiers.present().iter().filter(|modifier| is_cache_bit(modifier.name()))
+                written.modifiers.present().iter().filter(|&modifier| Modifier::CACHE_BITS.contains(modifier))
             {
                 let value = written.modifiers.get(modifier);
                 card.add(modifier.name(), explain_modifier(modifier, value, Some(written.form), target));
@@ -221,10 +221,6 @@ fn modifier_in(term: &str, target: &Target) -> Option<(Modifier, Option<i64>)> {
     Some((modifier, modifier.value_named(value, target)))
 }
 
-fn is_cache_bit(name: &str) -> bool {
-    Modifier::named(name).is_some_and(|modifier| Modifier::CACHE_BITS.contains(modifier))
-}
-
 /// The words of a line before its comment, each with its offset. `th:TH_LOAD_NT` is one word.
 fn words(line: &str) -> impl Iterator<Item = (usize, &str)> {
     let code = line.split(';').next().unwrap_or_default().split("//").next().unwrap_or_default();
@@ -234,7 +230,8 @@ fn words(line: &str) -> impl Iterator<Item = (usize, &str)> {
 
 /// The bytes of an instruction's line that hold its cache bits, scope and hint.
 pub fn cache_bits(line: &str) -> Option<Range<usize>> {
-    let is_bit = |word: &str| is_cache_bit(word.split(':').next().unwrap_or_default());
+    let is_bit =
+        |word: &str| Modifier::CACHE_BITS.iter().any(|bit| word.split(':').next() == Some(bit.name()));
     let bits = words(line).filter(|(_, word)| is_bit(word)).map(|(at, word)| at..at + word.len());
     bits.reduce(|first, last| first.start..last.end)
 }
