@@ -46,6 +46,13 @@ pub(crate) struct Binding {
     pub location: usize,
 }
 
+/// A binding as it is written, before its location is looked up.
+struct Parameter {
+    registers: RegRange,
+    name: String,
+    span: Span,
+}
+
 impl Thread {
     pub fn binds(&self, location: usize) -> bool {
         self.bindings.iter().any(|binding| binding.location == location)
@@ -214,7 +221,7 @@ impl Test {
                 ("agent", _) => thread.agent = value.number()?,
                 ("workgroup", _) => thread.workgroup = value.number()?,
                 (_, Some(registers)) if module.is_none() && value.text.starts_with('%') => {
-                    bindings.push((registers, value.text.to_owned(), value.span()));
+                    bindings.push(Parameter { registers, name: value.text.to_owned(), span: value.span() });
                 }
                 _ if module.is_some() => return Err(key.error("expected `agent=N` or `workgroup=N`")),
                 _ => {
@@ -230,7 +237,7 @@ impl Test {
             bindings = parameters(module, function)?;
             self.add_results(module, function)?;
         }
-        for (registers, name, span) in bindings {
+        for Parameter { registers, name, span } in bindings {
             if thread.bindings.iter().any(|binding| binding.registers.overlaps(registers)) {
                 return Err(
                     Diagnostic::error(span, format!("{registers} holds another address already")).into()
@@ -355,7 +362,7 @@ impl Test {
 }
 
 /// The calling convention passes each pointer in the next VGPRs.
-fn parameters(module: &Module, function: &Function) -> Read<Vec<(RegRange, String, Span)>> {
+fn parameters(module: &Module, function: &Function) -> Read<Vec<Parameter>> {
     let refuse = |span, message: &str| Err(Diagnostic::error(span, message).into());
     let header = function.name_span;
     if !matches!(function.calling_convention, CallingConvention::C | CallingConvention::Fast) {
@@ -375,11 +382,11 @@ fn parameters(module: &Module, function: &Function) -> Read<Vec<(RegRange, Strin
         if parameter.name.is_empty() || !is_plain || parameter.attributes.inreg {
             return refuse(parameter.span, "a thread's parameter has a plain name, and is not `inreg`");
         }
-        bindings.push((
-            RegRange::new(RegFile::Vgpr, first, len),
-            format!("%{}", parameter.name),
-            parameter.span,
-        ));
+        bindings.push(Parameter {
+            registers: RegRange::new(RegFile::Vgpr, first, len),
+            name: format!("%{}", parameter.name),
+            span: parameter.span,
+        });
         first += u16::from(len);
     }
     Ok(bindings)

@@ -179,7 +179,7 @@ fn held_sources(form: Form, event: Event, target: &Target) -> Option<&'static st
 /// What a counter counts on the target.
 pub fn counter_meaning(counter: Counter, target: &Target) -> &'static str {
     match (counter, target.generation) {
-        (Counter::Vm, Generation::Gfx10 | Generation::Gfx11) => {
+        (Counter::Vm, _) if target.counts_stores_apart() => {
             "vector loads, samples and atomics that return a value"
         }
         (Counter::Vm, _) => "vector loads, stores and atomics",
@@ -193,7 +193,9 @@ pub fn counter_meaning(counter: Counter, target: &Target) -> &'static str {
         }
         (Counter::Exp, Generation::Gfx11) => "exports, GDS operations and LDS parameter loads",
         (Counter::Exp, Generation::Gfx12 | Generation::Gfx13) => "exports and LDS parameter loads",
-        (Counter::Exp, _) => "exports and GDS operations whose data is still to be read",
+        (Counter::Exp, Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10) => {
+            "exports and GDS operations whose data is still to be read"
+        }
         (Counter::Lgkm, _) if !target.has(Feature::Gds) => {
             "LDS operations, scalar memory operations and messages"
         }

@@ -5,7 +5,7 @@ use wavefence_isa::{Opcode, Target};
 
 use crate::completion::counter_names;
 use crate::describe::meaning;
-use crate::names::{Synonyms, own_opcodes};
+use crate::names::{Counterpart, Synonyms, own_opcodes};
 use crate::words::{distinct, listed};
 use crate::{TargetEntry, describe, target};
 
@@ -36,16 +36,16 @@ pub struct Change {
 const NONE: &str = "none";
 
 pub fn difference(from: &Target, to: &Target) -> Difference {
-    let own = |target| own_opcodes(target).into_iter().map(|row| row.0).collect::<Vec<_>>();
+    let own = |target| own_opcodes(target).into_iter().map(|(opcode, _)| opcode).collect::<Vec<_>>();
     let (mut removed, mut added) = (Vec::new(), own(to));
     let mut pairs = Vec::new();
     let mut successors: Vec<_> =
         own(from).into_iter().map(|old| (old, Synonyms::new(old, from).on(to))).collect();
     // A name goes to the instruction that it equals, before one that it only resembles.
-    successors.sort_by_key(|(_, new)| new.is_none_or(|(_, differs)| differs));
+    successors.sort_by_key(|(_, new)| new.is_none_or(|new| new.differs));
     for (old, successor) in successors {
-        match successor.filter(|(new, differs)| !differs || added.contains(new)) {
-            Some((new, differs)) => {
+        match successor.filter(|new| !new.differs || added.contains(&new.name)) {
+            Some(Counterpart { name: new, differs }) => {
                 added.retain(|&name| name != new);
                 pairs.push((old, new, differs));
             }
@@ -98,10 +98,10 @@ fn changes(
     let (before, after) = (rows(before), rows(after));
     let change = |name: &String| {
         let [before, after] = [&before, &after]
-            .map(|rows| rows.iter().find(|row| row.0 == *name).map_or(NONE, |row| &row.1).to_owned());
+            .map(|rows| rows.iter().find(|(own, _)| own == name).map_or(NONE, |(_, value)| value).to_owned());
         (before != after).then(|| Change { names: vec![name.clone()], before, after })
     };
-    distinct(before.iter().chain(&after).map(|row| &row.0)).into_iter().filter_map(change).collect()
+    distinct(before.iter().chain(&after).map(|(name, _)| name)).into_iter().filter_map(change).collect()
 }
 
 fn recounted(pairs: &[(Opcode, Opcode, bool)], from: &Target, to: &Target) -> Vec<Change> {

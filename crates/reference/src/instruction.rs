@@ -101,8 +101,8 @@ pub fn instruction(name: &str, target: &Target) -> Result<Instruction, Box<Missi
         processor: target.processor.to_string(),
         targets: opcode.map(processors_of).unwrap_or_default(),
         newest: home.map(|(_, home)| home.processor.to_string()),
-        counterpart: counterpart.map(|(name, _)| name.to_string()),
-        counterpart_differs: counterpart.is_some_and(|(_, differs)| differs),
+        counterpart: counterpart.map(|other| other.name.to_string()),
+        counterpart_differs: counterpart.is_some_and(|other| other.differs),
     }))
 }
 
@@ -251,7 +251,7 @@ impl Unit {
             (Class::BarrierSignal, Unit::Control),
         ];
         let is_control = |form: Form| form.encoding() == Encoding::Sopp || form.flow() != Flow::Next;
-        match by_class.into_iter().find(|row| is(row.0)) {
+        match by_class.into_iter().find(|&(class, _)| is(class)) {
             Some((_, unit)) => unit,
             None if opcode.forms(target).any(is_control) => Unit::Control,
             None if is(Class::Salu) => Unit::Scalar,

@@ -71,7 +71,7 @@ fn cache_bit(
         (Modifier::Glc, Some(Load), Gfx10) => {
             "A load misses this CU's L0. To see what the whole device wrote it needs dlc too."
         }
-        (Modifier::Glc, Some(Load), _) => {
+        (Modifier::Glc, Some(Load), Gfx6 | Gfx7 | Gfx8 | Gfx9 | Gfx12 | Gfx13) => {
             "A load misses this CU's L1 and reads L2, so it sees what other CUs wrote."
         }
         (Modifier::Glc, Some(Store), _) => {

@@ -57,12 +57,17 @@ pub fn opcode_named(word: &str) -> Option<Opcode> {
 
 /// The target's own mnemonic for a name that its assembler or rocRoller has for it.
 pub(crate) fn resolve(word: &str, target: &Target) -> Option<Opcode> {
-    let borrowed = || ROCROLLER_NAMES.iter().find(|row| row.0.eq_ignore_ascii_case(word))?.1.on(target);
+    let borrowed = || {
+        ROCROLLER_NAMES
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(word))
+            .and_then(|(_, opcode)| opcode.on(target))
+    };
     opcode_named(word).and_then(|opcode| opcode.on(target)).or_else(borrowed)
 }
 
 pub(crate) fn rocroller_names(opcode: Opcode) -> impl Iterator<Item = &'static str> {
-    ROCROLLER_NAMES.iter().filter(move |row| row.1 == opcode).map(|row| row.0)
+    ROCROLLER_NAMES.iter().filter(move |&&(_, own)| own == opcode).map(|&(name, _)| name)
 }
 
 /// The newest target whose own name it is, or else the newest that takes it, with the own name there.
@@ -74,7 +79,7 @@ pub(crate) fn home_of(opcode: Opcode) -> Option<(Opcode, &'static Target)> {
 
 /// The processor on which to show a mnemonic when none is chosen: the newest whose own name it is.
 pub fn processor_with(mnemonic: &str) -> Option<String> {
-    let borrowed = || ROCROLLER_NAMES.iter().find(|row| row.0 == mnemonic).map(|row| row.1);
+    let borrowed = || ROCROLLER_NAMES.iter().find(|&&(name, _)| name == mnemonic).map(|&(_, opcode)| opcode);
     Some(home_of(opcode_named(mnemonic).or_else(borrowed)?)?.1.processor.to_string())
 }
 
@@ -88,7 +93,7 @@ pub(crate) fn own_opcodes(target: &Target) -> Vec<(Opcode, Vec<&'static str>)> {
     let mut rows: Vec<_> = own.map(|opcode| (opcode, rocroller_names(opcode).collect::<Vec<_>>())).collect();
     for alias in Opcode::all() {
         let own = alias.on(target).filter(|&own| own != alias);
-        if let Some(Ok(index)) = own.map(|own| rows.binary_search_by_key(&own, |row| row.0)) {
+        if let Some(Ok(index)) = own.map(|own| rows.binary_search_by_key(&own, |&(opcode, _)| opcode)) {
             rows[index].1.push(alias.name());
         }
     }
@@ -104,6 +109,14 @@ pub(crate) struct Synonyms<'t> {
     candidates: Vec<Opcode>,
 }
 
+/// An operation's name on another target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Counterpart {
+    pub name: Opcode,
+    /// That instruction does something a little different.
+    pub differs: bool,
+}
+
 impl<'t> Synonyms<'t> {
     pub fn new(opcode: Opcode, target: &'t Target) -> Self {
         let near = distinct([opcode].into_iter().chain(opcode.other_names()));
@@ -112,21 +125,22 @@ impl<'t> Synonyms<'t> {
         Synonyms { opcode, target, meaning: meaning(opcode, target.generation), candidates }
     }
 
-    /// Its name on another target, and whether that instruction does something different.
-    pub fn on(&self, other: &Target) -> Option<(Opcode, bool)> {
+    pub fn on(&self, other: &Target) -> Option<Counterpart> {
         let mut present = self.candidates.iter().copied().filter(|&name| is_own(name, other));
         let is_same = |name: Opcode| {
             (name == self.opcode && other.generation == self.target.generation)
                 || meaning(name, other.generation) == self.meaning
         };
         if let Some(name) = present.clone().find(|&name| is_same(name)) {
-            return Some((name, false));
+            return Some(Counterpart { name, differs: false });
         }
         let is_alias = |name: Opcode| name.on(self.target) == Some(self.opcode);
         match self.opcode.on(other) {
-            Some(name) => Some((name, name == self.opcode)),
+            Some(name) => Some(Counterpart { name, differs: name == self.opcode }),
             // A name that both targets have as their own is another operation.
-            None => present.find(|&name| !is_own(name, self.target)).map(|name| (name, !is_alias(name))),
+            None => present
+                .find(|&name| !is_own(name, self.target))
+                .map(|name| Counterpart { name, differs: !is_alias(name) }),
         }
     }
 
@@ -138,8 +152,8 @@ impl<'t> Synonyms<'t> {
         let answers: Vec<_> = (TARGETS.chunk_by(|a, b| kind(a) == kind(b)))
             .flat_map(|alike| std::iter::repeat_n(self.on(&alike[0]), alike.len()))
             .collect();
-        let spelling = |(name, differs): (Opcode, bool)| {
-            let has = |index: usize| answers[index] == Some((name, differs));
+        let spelling = |counterpart @ Counterpart { name, differs }| {
+            let has = |index: usize| answers[index] == Some(counterpart);
             let newest = (0..TARGETS.len()).rfind(|&index| has(index)).map(|index| TARGETS[index].processor);
             let newest = newest.map(|processor| processor.to_string()).unwrap_or_default();
             Spelling { name: name.to_string(), processors: runs(has), newest, differs }

@@ -77,7 +77,7 @@ fn queues(opcode: Opcode, target: &Target) -> (i32, Vec<&'static str>) {
     if opcode.forms(target).any(|form| form.flow() == Flow::End) && !is_branch(opcode, target) {
         return (-1, vec!["FinalInstruction"]);
     }
-    let mut events: Vec<_> = events(opcode, target).into_iter().map(|row| row.0).collect();
+    let mut events: Vec<_> = events(opcode, target).into_iter().map(|(event, _)| event).collect();
     if events.contains(&Event::Lds) {
         events.retain(|&event| event != Event::Gds);
     }

@@ -61,13 +61,13 @@ impl Catalog {
             filter.unit.is_none_or(|unit| unit == hit.unit)
                 && filter.counter.as_ref().is_none_or(|counter| hit.counters.contains(counter))
         };
-        let mut found: Vec<(u32, &Hit)> = (self.rows.iter().filter(|row| passes(&row.0)))
+        let mut found: Vec<(u32, &Hit)> = (self.rows.iter().filter(|(hit, _)| passes(hit)))
             .filter_map(|(hit, text)| {
                 Some((words.iter().map(|word| rank(word, hit, text)).sum::<Option<_>>()?, hit))
             })
             .collect();
-        found.sort_by_key(|row| row.0);
-        Hits { total: found.len(), first: found.iter().take(limit).map(|row| row.1.clone()).collect() }
+        found.sort_by_key(|&(rank, _)| rank);
+        Hits { total: found.len(), first: found.iter().take(limit).map(|&(_, hit)| hit.clone()).collect() }
     }
 }
 

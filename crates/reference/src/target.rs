@@ -130,7 +130,7 @@ fn facts(target: &Target) -> Vec<Fact> {
         ("Modes", processor.modes().iter().map(Feature::name).collect::<Vec<_>>().join(", ")),
     ];
     rows.into_iter()
-        .filter(|row| !row.1.is_empty())
+        .filter(|(_, value)| !value.is_empty())
         .map(|(label, text)| Fact { label: label.into(), text })
         .collect()
 }

@@ -50,7 +50,9 @@ impl<'p> Image<'p> {
 
     fn symbol(&self, label: LabelId) -> Option<u64> {
         let in_lds = || {
-            self.lds_symbols.binary_search_by_key(&label, |row| row.0).ok().map(|at| self.lds_symbols[at].1)
+            let (_, address) = self.lds_symbols
+                [self.lds_symbols.binary_search_by_key(&label, |&(symbol, _)| symbol).ok()?];
+            Some(address)
         };
         self.layout.label_address(self.program, label).map(|offset| CODE_BASE + offset).or_else(in_lds)
     }

@@ -71,8 +71,9 @@ fn suite(is_chosen: fn(&str) -> bool) -> impl Iterator<Item = (Gpu, Vec<Case>)> 
             generate::all().into_iter().filter(|it| gpu.mattr != "+tgsplit" || !it.scope.ends_with("lds"));
         // What a workgroup may leave out differs most between targets, so each has these.
         let is_basic = |it: &Case| (it.shape, it.scope, it.placement) == ("MP", "workgroup", ONE_WORKGROUP);
-        let cases =
-            cases.enumerate().filter(|(at, case)| (at + index + seed) % stride == 0 || is_basic(case));
+        let cases = cases
+            .enumerate()
+            .filter(|(at, case)| (at + index + seed).is_multiple_of(stride) || is_basic(case));
         let cases = cases.map(|it| it.1).collect();
         (gpu, cases)
     })

@@ -22,9 +22,22 @@ pub fn queue() -> Vec<u8> {
     bytes
 }
 
+pub(super) struct Kernarg {
+    pub bytes: Vec<u8>,
+    /// The size of LDS, with all that the launch adds.
+    pub lds: u64,
+}
+
+struct HiddenArgument {
+    name: &'static str,
+    /// Where it lies among the hidden arguments, if no metadata says.
+    offset: usize,
+    size: usize,
+    value: u64,
+}
+
 impl Dispatch<'_> {
-    /// The kernarg segment, and the bytes of LDS with all that the launch adds.
-    pub(super) fn kernarg(&self) -> Result<(Vec<u8>, u64), Fault> {
+    pub(super) fn kernarg(&self) -> Result<Kernarg, Fault> {
         let (hidden, declared): (Vec<_>, Vec<_>) =
             self.descriptor.arguments.iter().partition(|it| it.value_kind.starts_with("hidden_"));
         let (given, has_metadata) = (&self.launch.arguments, !self.descriptor.arguments.is_empty());
@@ -91,7 +104,7 @@ impl Dispatch<'_> {
             ));
         }
         bytes.resize((extent as usize).max(start + HIDDEN_BYTES), 0);
-        for (name, offset, len, value) in self.hidden_arguments(lds) {
+        for HiddenArgument { name, offset, size: len, value } in self.hidden_arguments(lds) {
             let listed = hidden.iter().find(|it| it.value_kind.strip_prefix("hidden_") == Some(name));
             // Before version 5 they lay elsewhere, and the first was the global offset.
             let is_old = hidden.first().is_some_and(|it| it.value_kind == "hidden_global_offset_x");
@@ -100,11 +113,11 @@ impl Dispatch<'_> {
                 put(&mut bytes, offset, len, value);
             }
         }
-        Ok((bytes, lds))
+        Ok(Kernarg { bytes, lds })
     }
 
-    /// Those that are not zero, each with its usual offset and its size.
-    fn hidden_arguments(&self, lds: u64) -> [(&'static str, usize, usize, u64); 11] {
+    /// Those that are not zero.
+    fn hidden_arguments(&self, lds: u64) -> [HiddenArgument; 11] {
         let (groups, size) = (self.launch.groups.map(u64::from), self.launch.group_size.map(u64::from));
         [
             ("block_count_x", 0, 4, groups[0]),
@@ -119,6 +132,7 @@ impl Dispatch<'_> {
             ("shared_base", 196, 4, SHARED_APERTURE >> 32),
             ("queue_ptr", 200, 8, QUEUE_BASE),
         ]
+        .map(|(name, offset, size, value)| HiddenArgument { name, offset, size, value })
     }
 
     pub(super) fn packet(&self, lds: u64) -> Vec<u8> {

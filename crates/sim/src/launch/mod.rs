@@ -93,7 +93,7 @@ pub fn run(program: &Program, launch: &mut Launch) -> Result<Statistics, Fault> 
     let mut dispatch = Dispatch { launch, code: &code, function, descriptor, scratch: 0 };
     let stack = dispatch.field(DescriptorField::UsesDynamicStack).min(1) * DYNAMIC_STACK;
     dispatch.scratch = (dispatch.field(DescriptorField::PrivateSegmentFixedSize) + stack).next_multiple_of(4);
-    let (kernarg, lds) = dispatch.kernarg()?;
+    let kernarg::Kernarg { bytes: kernarg, lds } = dispatch.kernarg()?;
     dispatch.check(lds)?;
 
     let mut regions = code.image.regions()?;

@@ -124,7 +124,7 @@ impl Dispatch<'_> {
             ),
             (has_offset, self.scratch_offset(index)),
         ];
-        words.into_iter().filter(|row| row.0).map(|row| row.1)
+        words.into_iter().filter_map(|(is_asked, word)| is_asked.then_some(word))
     }
 
     fn set_ids(&self, wave: &mut Wave, lane: usize, item: u64) {
