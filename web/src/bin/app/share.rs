@@ -167,7 +167,9 @@ impl App {
             for (column, name) in page.columns.iter().map(|column| label(&column.target)).enumerate() {
                 text += &format!("; {name}, page {} of {}\n", page.index + 1, page.count);
                 for cell in page.sections.iter().flat_map(|it| &it.rows).filter_map(|row| row.get(column)) {
-                    cell.text.lines().for_each(|line| text += &format!("{:2}{line}\n", sign(cell.mark).0));
+                    cell.text
+                        .lines()
+                        .for_each(|line| text += &format!("{:2}{line}\n", sign(cell.mark).symbol));
                 }
             }
         } else if let Some(Some(comparison)) = comparison.as_deref() {
