@@ -292,8 +292,10 @@ impl ProblemKind {
                 FindingKind::PossibleMissingWait | FindingKind::PossibleMissingWaitState,
             ) => "possibly missing",
             ProblemKind::Finding(FindingKind::MissingWaitState) => "missing wait state",
+            ProblemKind::Finding(FindingKind::LdsRace) => "race",
+            ProblemKind::Finding(FindingKind::PossibleLdsRace) => "possible race",
             ProblemKind::Finding(FindingKind::Gap) => "gap",
-            ProblemKind::Finding(FindingKind::RedundantWait) => "redundant",
+            ProblemKind::Finding(FindingKind::RedundantWait | FindingKind::RedundantBarrier) => "redundant",
             ProblemKind::Finding(FindingKind::StrictWait) => "too strict",
             ProblemKind::Ignored => "ignored",
         }
@@ -302,13 +304,20 @@ impl ProblemKind {
     pub fn tone(self) -> Tone {
         match self {
             ProblemKind::Diagnostic(Severity::Error) => Tone::Error,
-            ProblemKind::Finding(FindingKind::MissingWait | FindingKind::MissingWaitState) => Tone::Missing,
+            ProblemKind::Finding(
+                FindingKind::MissingWait | FindingKind::MissingWaitState | FindingKind::LdsRace,
+            ) => Tone::Missing,
             ProblemKind::Diagnostic(Severity::Warning)
             | ProblemKind::Finding(
-                FindingKind::PossibleMissingWait | FindingKind::PossibleMissingWaitState | FindingKind::Gap,
+                FindingKind::PossibleMissingWait
+                | FindingKind::PossibleMissingWaitState
+                | FindingKind::PossibleLdsRace
+                | FindingKind::Gap,
             ) => Tone::Warning,
             ProblemKind::Diagnostic(Severity::Note)
-            | ProblemKind::Finding(FindingKind::RedundantWait | FindingKind::StrictWait)
+            | ProblemKind::Finding(
+                FindingKind::RedundantWait | FindingKind::StrictWait | FindingKind::RedundantBarrier,
+            )
             | ProblemKind::Ignored => Tone::Hint,
         }
     }

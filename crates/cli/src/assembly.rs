@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use wavefence_core::{
     Finding, FindingKind, Include, MAX_SOURCE_BYTES, Need, Options, Report, Request, Symbol, too_long,
 };
+use wavefence_workgroup::GroupSize;
 
 use crate::input::Input;
 use crate::render::{Entry, MOST_SHOWN, Texts};
@@ -22,6 +23,19 @@ pub struct AssemblyFlags {
     defsym: Vec<Symbol>,
     #[command(flatten)]
     target: TargetFlags,
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct WorkgroupFlags {
+    /// The work-items of a workgroup, for kernels with no reqd_workgroup_size
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    group_size: Option<GroupSize>,
+}
+
+impl WorkgroupFlags {
+    pub fn apply(self, options: &mut Options) {
+        options.group_size = self.group_size.map(GroupSize::axes);
+    }
 }
 
 /// A text with the included files that have been read so far.
@@ -82,7 +96,7 @@ impl Assembly {
     ) -> String {
         let gravity = |finding: &Finding| match finding.kind {
             kind if fails(kind) => (0, Level::ERROR),
-            FindingKind::RedundantWait | FindingKind::StrictWait => (2, Level::NOTE),
+            kind if kind.is_hint() => (2, Level::NOTE),
             _ => (1, Level::WARNING),
         };
         let mut shown: Vec<_> =

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use wavefence_core::{Finding, FindingKind, Message, Need, TargetOptions, check};
 
-use crate::assembly::{Assembly, AssemblyFlags};
+use crate::assembly::{Assembly, AssemblyFlags, WorkgroupFlags};
 use crate::{Status, complain, print, print_json};
 
 #[derive(clap::Args)]
@@ -15,15 +15,17 @@ pub struct Arguments {
     /// How to print the findings. JSON is one line for each file
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-    /// Also report waits that can never block, and waits that are stricter than they need be
+    /// Also report waits that can never block or are stricter than they need be, and barriers that no LDS access needs
     #[arg(long)]
     hints: bool,
     /// Give exit status 1 for these findings as well
     #[arg(long, value_enum, value_delimiter = ',', value_name = "KINDS")]
     deny: Vec<Denied>,
-    /// The assembly, or - for standard input. Each file is checked by itself
+    /// The assembly or LLVM IR, or - for standard input. Each file is checked by itself
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    workgroup: WorkgroupFlags,
     #[command(flatten)]
     assembly: AssemblyFlags,
 }
@@ -43,7 +45,7 @@ enum Format {
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Denied {
-    /// Waits and wait states that are possibly missing
+    /// Waits and wait states that are possibly missing, and possible races
     Possible,
     /// Places where the analysis cannot follow
     Gap,
@@ -68,13 +70,14 @@ pub fn run(arguments: Arguments) -> Status {
 
 fn check_file(file: &Path, arguments: &Arguments) -> Result<Status> {
     let mut assembly = Assembly::read(file, arguments.assembly.clone())?;
+    arguments.workgroup.apply(&mut assembly.request.options);
     assembly.request.options.hints = arguments.hints;
     let (report, ()) = assembly.ask(|request| (check(request), ()))?;
     assembly.texts().print_diagnostics(&report.diagnostics);
     let fails = |kind| match kind {
-        FindingKind::PossibleMissingWait | FindingKind::PossibleMissingWaitState => {
-            arguments.deny.contains(&Denied::Possible)
-        }
+        FindingKind::PossibleMissingWait
+        | FindingKind::PossibleMissingWaitState
+        | FindingKind::PossibleLdsRace => arguments.deny.contains(&Denied::Possible),
         FindingKind::Gap => arguments.deny.contains(&Denied::Gap),
         other => other.is_certain_fault(),
     };

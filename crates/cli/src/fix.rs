@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use wavefence_core::{FindingKind, FixOptions, apply, check, fix};
 
-use crate::assembly::{Assembly, AssemblyFlags};
+use crate::assembly::{Assembly, AssemblyFlags, WorkgroupFlags};
 use crate::{Status, complain, output, print, say};
 
 #[derive(clap::Args)]
@@ -24,6 +24,8 @@ pub struct Arguments {
     /// The assembly, or - for standard input. With --in-place there may be several files
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    workgroup: WorkgroupFlags,
     #[command(flatten)]
     assembly: AssemblyFlags,
 }
@@ -62,6 +64,7 @@ fn fix_file(file: &Path, arguments: &Arguments) -> Result<Status> {
         file.display()
     );
     let mut assembly = Assembly::read(file, arguments.assembly.clone())?;
+    arguments.workgroup.apply(&mut assembly.request.options);
     let (mut report, edits) =
         assembly.ask(|request| fix(request, FixOptions { certain_only, remove_redundant }))?;
     let fixed = assembly.input.edited(&assembly.request.source, &edits);

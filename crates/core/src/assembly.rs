@@ -2,7 +2,7 @@
 
 mod findings;
 mod listing;
-mod summary;
+pub(crate) mod summary;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,6 +13,7 @@ use wavefence_machine::{Cfg, InstId, SourceMap};
 use wavefence_repair::{Editor, Obstacle, Remedy, Repair, Scope};
 use wavefence_text::{Diagnostic, Span};
 use wavefence_waitcnt::{Advice, Checker, Ignores};
+use wavefence_workgroup::{Outcome, Race};
 
 use crate::locate::Locator;
 use crate::{Assembly, Edit, Message, Need, Report, Request, reading, target};
@@ -27,12 +28,12 @@ pub struct FixOptions {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Want {
+pub(crate) enum Want<'a> {
     /// Nothing is checked.
     Program,
     Findings,
-    /// The findings, and the repaired text with its reasons.
-    Listing,
+    /// The findings, and the repaired text with its reasons. The workgroup is not followed: its outcome is given, or left out.
+    Listing(Option<&'a Outcome>),
     Edits(FixOptions),
 }
 
@@ -42,6 +43,7 @@ struct Subject<'a> {
     locator: &'a Locator<'a>,
     editor: Editor<'a>,
     ignores: Ignores<'a>,
+    outcome: Option<&'a Outcome>,
 }
 
 #[derive(Default)]
@@ -70,8 +72,13 @@ pub(crate) fn run<'a>(request: &'a Request, want: Want, report: &mut Report) -> 
             }
             (Some(cfg), _) => {
                 let editor = Editor::new(&parsed, cfg);
-                let subject = Subject { parsed: &parsed, locator: &locator, editor, ignores };
-                let checker = Checker::new(&parsed.program, cfg, &accepted);
+                let follows = !matches!(want, Want::Listing(_)) && parsed.needs.is_empty();
+                let options = crate::workgroup::options(request, accepted.clone(), false);
+                let followed = follows.then(|| wavefence_workgroup::analyze(&parsed.program, cfg, options));
+                let outcome = if let Want::Listing(given) = want { given } else { followed.as_ref() };
+                let subject = Subject { parsed: &parsed, locator: &locator, editor, ignores, outcome };
+                let facts = outcome.map(Outcome::facts).unwrap_or_default();
+                let checker = Checker::new(&parsed.program, cfg, &accepted).with_lds(&facts);
                 let edits = subject.judge(request, checker, want, report);
                 edits.unwrap_or_else(|limit| refuse(limit.to_string(), report))
             }
@@ -134,7 +141,7 @@ impl Subject<'_> {
         hints.retain(|hint| !checker.is_accepted(hint.wait));
         report.findings = self.findings(&verdict, if request.options.hints { &hints } else { &[] });
         if report.findings.len() > findings::MOST_FINDINGS {
-            report.findings.pop();
+            report.findings.truncate(findings::MOST_FINDINGS);
             let message = format!("there are more findings than the limit of {}", findings::MOST_FINDINGS);
             report.diagnostics.push(Message::error(message));
         }
@@ -151,12 +158,17 @@ impl Subject<'_> {
                 Diagnostic::warning(span, format!("another build may have other code here, so {outcome}"));
             report.diagnostics.push(self.locator.message(warning));
         }
-        report.summary = summary::of(report, self.parsed);
+        report.summary =
+            summary::of(report, &self.parsed.program, self.outcome, self.parsed.needs_preprocessor, &|id| {
+                self.place(id)
+            });
         if matches!(want, Want::Findings) {
             return Ok(Vec::new());
         }
         let scope = if fix.certain_only { Scope::Certain } else { Scope::All };
         let mut remedies = self.editor.remedies(&mut checker, &verdict, scope)?;
+        let races = self.outcome.into_iter().flat_map(Outcome::judged).flat_map(|kernel| &kernel.races);
+        remedies.extend(races.filter_map(barrier_for));
         let removes = fix.remove_redundant && self.parsed.varies_at.is_none();
         let idle = hints.iter().filter(|hint| removes && matches!(hint.advice, Advice::Idle { .. }));
         remedies.extend(idle.map(|hint| Remedy::Remove(hint.wait)));
@@ -164,7 +176,7 @@ impl Subject<'_> {
         report
             .diagnostics
             .extend(self.left_undone(&repair, &remedies).into_iter().map(|it| self.locator.message(it)));
-        if matches!(want, Want::Listing) {
+        if matches!(want, Want::Listing(_)) {
             report.listing = Some(self.listing(&request.source, &repair.changes, &remedies));
             return Ok(Vec::new());
         }
@@ -226,6 +238,10 @@ impl Subject<'_> {
     fn main_line(&self, id: InstId) -> Option<u32> {
         self.locator.sources.main_lines(&self.parsed.program, id).next()
     }
+}
+
+fn barrier_for(race: &Race) -> Option<Remedy> {
+    race.barrier.map(|it| Remedy::Barrier { before: it.before, wait: it.wait, first: race.first().inst })
 }
 
 fn edits_of(repair: Repair) -> Vec<Edit> {

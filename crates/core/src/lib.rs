@@ -14,6 +14,7 @@ mod request;
 mod run;
 pub mod stages;
 mod target;
+mod workgroup;
 
 pub use assembly::FixOptions;
 use assembly::Want;
@@ -28,6 +29,7 @@ use wavefence_text::{Diagnostic, SourceLanguage};
 pub use wavefence_text::{
     Edit, Listing, MAX_SOURCE_BYTES, Reason, ReasonKind, Severity, Suggestion, counted, not_text,
 };
+pub use workgroup::Workgroups;
 
 /// Compiles IR, or checks and repairs assembly.
 pub fn analyze(request: &Request) -> Report {
@@ -46,7 +48,7 @@ fn analyze_with<'a>(request: &'a Request, detail: Detail) -> (Report, Option<Rea
         reading = match language {
             Language::Ir => Some(Reading::Ir(compile::run(request, detail, report).0)),
             Language::Assembly => {
-                assembly::run(request, Want::Listing, report).assembly.map(Reading::Assembly)
+                assembly::run(request, Want::Listing(None), report).assembly.map(Reading::Assembly)
             }
         }
     });
@@ -70,9 +72,12 @@ pub fn compile_program(request: &Request) -> (Report, Option<MachineModule>) {
     (report, machine)
 }
 
-/// Checks assembly. The report has no listing.
+/// Checks assembly, or the workgroups of IR. The report has no listing.
 pub fn check(request: &Request) -> Report {
-    examine(request, Want::Findings).0
+    match request.language() {
+        Language::Ir => workgroup::check_ir(request),
+        Language::Assembly => examine(request, Want::Findings).0,
+    }
 }
 
 /// Checks assembly, and gives the edits that repair it, in order. The report is of the text as it was.

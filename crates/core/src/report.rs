@@ -63,6 +63,9 @@ pub struct Label {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: FindingKind,
+    /// The stable name of its rule.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
     /// The line of the instruction that needs the wait, or of the wait that a hint is about.
     pub line: u32,
     pub counter: Option<String>,
@@ -92,9 +95,12 @@ pub enum FindingKind {
     MissingWaitState,
     /// LLVM pads here, and AMD's own kernels do not.
     PossibleMissingWaitState,
+    LdsRace,
+    PossibleLdsRace,
     Gap,
     RedundantWait,
     StrictWait,
+    RedundantBarrier,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -127,6 +133,30 @@ impl Report {
     }
 }
 
+impl Finding {
+    pub(crate) fn new(kind: FindingKind, at: Location, message: String) -> Finding {
+        let (rule, counter, count, producer_line, register, age, help, related, edits, ignored) =
+            Default::default();
+        let line = at.line;
+        Finding {
+            kind,
+            rule,
+            line,
+            counter,
+            count,
+            producer_line,
+            register,
+            age,
+            message,
+            help,
+            at,
+            related,
+            edits,
+            ignored,
+        }
+    }
+}
+
 impl FindingKind {
     /// As JSON has it.
     pub fn name(self) -> &'static str {
@@ -135,18 +165,21 @@ impl FindingKind {
             FindingKind::PossibleMissingWait => "possible-missing-wait",
             FindingKind::MissingWaitState => "missing-wait-state",
             FindingKind::PossibleMissingWaitState => "possible-missing-wait-state",
+            FindingKind::LdsRace => "lds-race",
+            FindingKind::PossibleLdsRace => "possible-lds-race",
             FindingKind::Gap => "gap",
             FindingKind::RedundantWait => "redundant-wait",
             FindingKind::StrictWait => "strict-wait",
+            FindingKind::RedundantBarrier => "redundant-barrier",
         }
     }
 
     pub fn is_hint(self) -> bool {
-        matches!(self, FindingKind::RedundantWait | FindingKind::StrictWait)
+        matches!(self, FindingKind::RedundantWait | FindingKind::StrictWait | FindingKind::RedundantBarrier)
     }
 
     pub fn is_certain_fault(self) -> bool {
-        matches!(self, FindingKind::MissingWait | FindingKind::MissingWaitState)
+        matches!(self, FindingKind::MissingWait | FindingKind::MissingWaitState | FindingKind::LdsRace)
     }
 }
 

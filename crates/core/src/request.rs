@@ -28,6 +28,9 @@ pub struct Options {
     pub canonicalize: bool,
     /// Also report waits that can never block, and those that are stricter than they need be.
     pub hints: bool,
+    /// The work-items along x, y and z, for the kernels that do not state them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group_size: Option<[u32; 3]>,
     /// The only files that `.include` can read.
     pub includes: Vec<Include>,
     /// As the assembler's `--defsym`.

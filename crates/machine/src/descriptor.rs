@@ -89,6 +89,7 @@ pub struct Descriptor {
     /// From the metadata, hidden ones too. Empty where the text has none.
     pub arguments: Vec<KernelArgument>,
     pub max_flat_workgroup_size: Option<u32>,
+    pub reqd_workgroup_size: Option<[u32; 3]>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

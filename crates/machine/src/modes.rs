@@ -2,7 +2,7 @@
 
 use crate::Instruction;
 use enumset::{EnumSet, EnumSetType};
-use wavefence_isa::{BankSlot, Operand};
+use wavefence_isa::{BankSlot, Feature, Operand, Target};
 
 /// Each holds at a join if it holds on some path.
 #[derive(Debug, EnumSetType)]
@@ -49,6 +49,17 @@ impl Banks {
         Banks {
             bits: self.bits & other.bits,
             unknown: self.unknown | other.unknown | (self.bits ^ other.bits),
+        }
+    }
+
+    /// After an `s_setreg` of MODE, on a processor that has banks.
+    pub fn after_register_write(self, write: RegisterWrite, target: &Target) -> Banks {
+        match write.immediate {
+            // The banks are taken from the immediate, whichever field it was meant for.
+            Some(_) if target.has(Feature::SetregVgprMsbFixup) => {
+                self.after_mode_write(u32::MAX, write.immediate)
+            }
+            _ => self.after_mode_write(write.mask, write.value()),
         }
     }
 

@@ -13,6 +13,9 @@ impl Remedy {
             Remedy::Wait(hazard) => hazard.explain(name),
             Remedy::Workaround(_, workaround) => workaround.explain().to_owned(),
             Remedy::Padding(violation) => violation.explain(name),
+            &Remedy::Barrier { first, .. } => {
+                format!("every wave must be done with the LDS of {} before any goes on", name(first))
+            }
             Remedy::Remove(_) => "this wait can never block".to_owned(),
             Remedy::Loosen { .. } => "a looser count is enough".to_owned(),
         }
@@ -26,6 +29,7 @@ impl Obstacle {
             Obstacle::Elsewhere => {
                 return "the statement to change is in an included file or in a macro's argument".to_owned();
             }
+            Obstacle::Shared => return "the barrier would stand in every expansion of a macro".to_owned(),
             Obstacle::Clause(_) => return format!("the clause on {name} would have to be split"),
             Obstacle::Distance(_, DistanceKind::Data) => {
                 ("the instruction that is written as data", "write it out")

@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavefence_asm::Parsed;
-use wavefence_isa::{Counter, Wait};
+use wavefence_isa::{Counter, Feature, Wait};
 use wavefence_machine::{Cfg, InstId, Program};
 use wavefence_text::Span;
 
@@ -40,6 +40,12 @@ pub enum Remedy {
     Wait(Hazard),
     Workaround(InstId, Workaround),
     Padding(Violation),
+    /// Adds the workgroup's barrier with a wait before it, to keep other waves from the bytes of `first` until then.
+    Barrier {
+        before: InstId,
+        wait: Wait,
+        first: InstId,
+    },
     /// Takes out a wait that can never block.
     Remove(InstId),
     Loosen {
@@ -91,6 +97,7 @@ pub struct Editor<'p> {
 struct SiteEdits {
     /// The count for each counter, and the remedy that decides it.
     counts: BTreeMap<Counter, (u8, usize)>,
+    barrier: Option<usize>,
     workarounds: Vec<(&'static str, usize)>,
     mitigations: Vec<(Mitigation, usize)>,
 }
@@ -112,6 +119,7 @@ impl Remedy {
         match *self {
             Remedy::Wait(ref hazard) => hazard.consumer,
             Remedy::Padding(ref violation) => violation.consumer,
+            Remedy::Barrier { before, .. } => before,
             Remedy::Workaround(id, _) | Remedy::Remove(id) | Remedy::Loosen { wait: id, .. } => id,
         }
     }
@@ -120,6 +128,7 @@ impl Remedy {
         match self {
             Remedy::Wait(hazard) => hazard.producer,
             Remedy::Padding(violation) => violation.producer,
+            Remedy::Barrier { first, .. } => Some(*first),
             Remedy::Workaround(..) | Remedy::Remove(_) | Remedy::Loosen { .. } => None,
         }
     }
@@ -206,6 +215,15 @@ impl<'p> Editor<'p> {
                     (in_place.map_or_else(|| free(site, false), Ok))
                         .map(|site| insertions.entry(site).or_default().pad(violation.mitigation, index))
                 }
+                Remedy::Barrier { before, wait, .. } => match self.site_before(before) {
+                    // Not every wave is known to reach the other expansions.
+                    Some(site) if self.instances(&site).len() > 1 => Err(Obstacle::Shared),
+                    site => free(site, false).map(|site| {
+                        let edits = insertions.entry(site).or_default();
+                        edits.barrier = Some(index);
+                        wait.iter().for_each(|(counter, count)| edits.tighten(counter, count, index));
+                    }),
+                },
                 Remedy::Remove(wait) => free(self.literal_site(wait), true).map(|site| {
                     removals.insert(site, index);
                 }),
@@ -229,6 +247,14 @@ impl<'p> Editor<'p> {
             for line in edits.wait().lines(target) {
                 let text = self.text.in_style(&line.text(target));
                 self.insert(site, &text, edits.purpose(&line.covers), &mut draft);
+            }
+            if let Some(index) = edits.barrier {
+                let is_split = target.has(Feature::Gfx12Insts);
+                let barrier: &[&str] =
+                    if is_split { &["s_barrier_signal -1", "s_barrier_wait -1"] } else { &["s_barrier"] };
+                barrier
+                    .iter()
+                    .for_each(|statement| self.insert(site, statement, Purpose::of(index), &mut draft));
             }
             for &(statement, index) in &edits.workarounds {
                 self.insert(site, statement, Purpose::of(index), &mut draft);

@@ -10,6 +10,8 @@ use wavefence_text::Span;
 pub enum Obstacle {
     /// The statement to change is in an included file, or is an argument of a macro.
     Elsewhere,
+    /// A barrier is wanted in only one expansion of its statement.
+    Shared,
     Distance(Span, DistanceKind),
     /// A numeric jump that no text can give its new distance.
     Jump(Span),
@@ -32,7 +34,7 @@ impl Obstacle {
     /// What stands in the way.
     pub fn span(self) -> Option<Span> {
         match self {
-            Obstacle::Elsewhere => None,
+            Obstacle::Elsewhere | Obstacle::Shared => None,
             Obstacle::Distance(span, _) | Obstacle::Jump(span) | Obstacle::Clause(span) => Some(span),
         }
     }

@@ -39,7 +39,7 @@ pub fn fixed(target: &str, text: &str) -> String {
 }
 
 /// Each line must have exactly the findings that follow its `;=`: `vmcnt(1)` for a missing wait,
-/// `pad` or `pad 2` for a wait state, `gap`, `idle`, `loosen vmcnt(1)`, and `maybe` before a possible
+/// `pad` or `pad 2` for a wait state, `race`, `gap`, `idle`, `idle barrier`, `loosen vmcnt(1)`, and `maybe` before a possible
 /// one. Hints are looked for if any is expected.
 #[track_caller]
 pub fn expect(targets: &[&str], text: &str) {
@@ -63,6 +63,9 @@ pub fn expect(targets: &[&str], text: &str) {
                 FindingKind::PossibleMissingWait => format!("maybe {wait}"),
                 FindingKind::MissingWaitState => pad,
                 FindingKind::PossibleMissingWaitState => format!("maybe {pad}"),
+                FindingKind::LdsRace => "race".into(),
+                FindingKind::PossibleLdsRace => "maybe race".into(),
+                FindingKind::RedundantBarrier => "idle barrier".into(),
                 FindingKind::Gap => "gap".into(),
                 FindingKind::RedundantWait => "idle".into(),
                 FindingKind::StrictWait => format!("loosen {wait}"),

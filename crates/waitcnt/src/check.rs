@@ -9,6 +9,7 @@ use wavefence_isa::{Class, Counter};
 use wavefence_machine::{Cfg, InstId, Program};
 
 use crate::interpreter::{Buffers, Interpreter, Job, Observation};
+use crate::lds::LdsFacts;
 use crate::overlap::{Number, Visit};
 use crate::queue::{Assume, Rules};
 use crate::ranges::Ranges;
@@ -54,6 +55,7 @@ pub struct Checker<'p> {
     pub(crate) program: &'p Program,
     pub(crate) cfg: &'p Cfg,
     pub(crate) accepted: &'p [InstId],
+    lds: &'p LdsFacts,
     author: Author,
     /// Found only when some hazard may depend on them.
     ranges: Option<Ranges>,
@@ -75,6 +77,7 @@ impl<'p> Checker<'p> {
             program,
             cfg,
             accepted,
+            lds: LdsFacts::NONE,
             author: Author::of(program),
             ranges: None,
             feasible: None,
@@ -83,6 +86,11 @@ impl<'p> Checker<'p> {
             solver,
             recognizer: HazardRecognizer::default(),
         }
+    }
+
+    /// Settles the doubts about LDS addresses.
+    pub fn with_lds(self, lds: &'p LdsFacts) -> Checker<'p> {
+        Checker { lds, ..self }
     }
 
     #[inline(never)]
@@ -199,14 +207,24 @@ impl<'p> Checker<'p> {
     fn solve(&mut self, graph: &Cfg, assume: Assume, added: &[AddedWait]) -> Result<Findings, TooComplex> {
         let (unknown, solver) = (Ranges::default(), &mut self.solver);
         let ranges = self.ranges.as_ref().unwrap_or(&unknown);
-        let job =
-            Job { graph, added, accepted: self.accepted, ..Job::new(self.program, self.cfg, assume, ranges) };
+        let job = Job {
+            graph,
+            added,
+            accepted: self.accepted,
+            lds: self.lds,
+            ..Job::new(self.program, self.cfg, assume, ranges)
+        };
         solver.solve(&mut Interpreter::new(job, &mut self.rules, &mut self.buffers))?;
         let mut findings = Findings::default();
         for (block, observation) in solver.observations(&self.buffers.observations) {
             match *observation {
                 Observation::Hazard(ref need) => {
-                    let hazard = Hazard { path: solver.trace(need, block, graph), ..need.hazard.clone() };
+                    let hazard = Hazard {
+                        path: need
+                            .key
+                            .map_or_else(|| need.hazard.path.clone(), |_| solver.trace(need, block, graph)),
+                        ..need.hazard.clone()
+                    };
                     findings.hazards.push(hazard);
                 }
                 Observation::Workaround(id, workaround) => findings.workarounds.push((id, workaround)),

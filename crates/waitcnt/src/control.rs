@@ -327,13 +327,7 @@ impl Interpreter<'_> {
         let target = &self.rules.target;
         let summary = &mut self.buffers.state.summary;
         if write.register == RegisterWrite::MODE && target.has(Feature::Has1024AddressableVgprs) {
-            summary.banks = match write.immediate {
-                // The banks are taken from the immediate, whichever field it was meant for.
-                Some(_) if target.has(Feature::SetregVgprMsbFixup) => {
-                    summary.banks.after_mode_write(u32::MAX, write.immediate)
-                }
-                _ => summary.banks.after_mode_write(write.mask, write.value()),
-            };
+            summary.banks = summary.banks.after_register_write(write, target);
             if write.mask & MULTI_GROUP != 0 && !self.rules.is_compiler() {
                 summary.modes -= Mode::SingleGroup;
                 if write.value().is_some_and(|value| value & MULTI_GROUP == 0) {

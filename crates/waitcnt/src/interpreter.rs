@@ -9,7 +9,7 @@ use wavefence_machine::{Block, Cfg, Function, InstId, Instruction, Opaque, Progr
 
 use crate::insert::Request;
 use crate::issue::Work;
-use crate::lds::Search;
+use crate::lds::{LdsFacts, Search};
 use crate::queue::{Assume, Rules};
 use crate::ranges::Ranges;
 use crate::scoreboard::{Entry, Follower, Held, Key, Scoreboard, Summary};
@@ -33,6 +33,7 @@ pub(crate) struct Job<'a> {
     pub added: &'a [AddedWait],
     /// Instructions whose hazards the author accepts, so that no wait will be added. Sorted.
     pub accepted: &'a [InstId],
+    pub lds: &'a LdsFacts,
     /// Sorted by instruction.
     pub requests: &'a [Request],
     /// Some request sets a mark.
@@ -102,6 +103,7 @@ impl<'a> Job<'a> {
             ranges,
             added: &[],
             accepted: &[],
+            lds: LdsFacts::NONE,
             requests: &[],
             has_marks: false,
             for_hints: false,
@@ -470,7 +472,7 @@ impl<'a> Interpreter<'a> {
         self.keep_tightest(Need { hazard, key: None, followers: EnumSet::new() });
     }
 
-    fn keep_tightest(&mut self, need: Need) {
+    pub fn keep_tightest(&mut self, need: Need) {
         // Of two reasons for one count, the one that is sure and plain is given.
         let rank = |it: &Hazard| (it.count, it.doubt.is_some(), matches!(it.subject, Subject::Overwrite(_)));
         let needs = &mut self.buffers.needs;

@@ -3,16 +3,47 @@
 //! One wave's accesses in one queue take effect in order. A copy to or from LDS is in another queue
 //! than `ds_*` instructions, and so is everything that another wave does.
 
-use wavefence_isa::{Class, Event};
+use enumset::EnumSet;
+use wavefence_isa::{Class, Counter, Event};
 use wavefence_machine::{BlockId, InstId, Instruction};
 
-use crate::interpreter::Interpreter;
+use crate::interpreter::{Interpreter, Need};
 use crate::issue::Work;
 use crate::queue::Assume;
 use crate::ranges::Overlap;
 use crate::scoreboard::{Entry, Follower, Held, Key};
-use crate::{Doubt, Queue, Subject};
+use crate::{Doubt, Hazard, Path, Queue, Subject};
 use wavefence_machine::registers::RegUnits;
+
+/// What is known from following the whole workgroup.
+#[derive(Clone, Debug, Default)]
+pub struct LdsFacts {
+    /// The accesses among which `hazards` has every hazard. Sorted.
+    pub settled: Vec<InstId>,
+    /// Sorted by consumer.
+    pub hazards: Vec<LdsHazard>,
+}
+
+/// A hazard that some launch shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LdsHazard {
+    pub consumer: InstId,
+    pub producer: InstId,
+    /// The access that meets the producer. It is the consumer, unless that is a barrier.
+    pub later: InstId,
+    pub counter: Counter,
+    pub count: u8,
+    /// The last instruction of a loop that the wave goes round between the two.
+    pub loops_at: Option<InstId>,
+}
+
+impl LdsFacts {
+    pub(crate) const NONE: &LdsFacts = &LdsFacts { settled: Vec::new(), hazards: Vec::new() };
+
+    fn is_settled(&self, id: InstId) -> bool {
+        self.settled.binary_search(&id).is_ok()
+    }
+}
 
 /// What an instruction does to LDS, by the plain reading of its text. A flat access does nothing.
 pub(crate) fn access(inst: &Instruction) -> Option<Held> {
@@ -51,12 +82,13 @@ impl Interpreter<'_> {
             }
         }
         let is_known = self.job.ranges.is_known(id) || self.job.program.facts(id).scopes != 0;
-        let number = if is_known { id.0 + 1 } else { 0 };
+        let number = if is_known { id.0 + 2 } else { self.job.lds.is_settled(id).into() };
         let units = RegUnits { first: (number >> 16) as u16, len: number as u16 };
         self.buffers.state.hold(Entry::new(Key { held, queue, units, tag: 0, owner: None }, id, None));
     }
 
     pub fn need_lds(&mut self, id: InstId, inst: &Instruction, work: Option<&Work>) {
+        self.need_shown(id);
         if inst.form.is(Class::BarrierSignal) && !self.rules.is_compiler() {
             return self.need_before_barrier(id);
         }
@@ -83,6 +115,42 @@ impl Interpreter<'_> {
         }
     }
 
+    /// The hazards that following the workgroup has shown at an instruction.
+    fn need_shown(&mut self, id: InstId) {
+        let (program, shown) = (self.job.program, &self.job.lds.hazards);
+        for it in
+            shown[shown.partition_point(|it| it.consumer < id)..].iter().take_while(|it| it.consumer == id)
+        {
+            let is_added = self
+                .job
+                .added
+                .iter()
+                .any(|wait| wait.before == id && wait.counter == it.counter && wait.count <= it.count);
+            let Some(inst) = program.instruction(it.producer).filter(|_| !is_added) else { continue };
+            let work = inst.form.event(inst.modifiers).map(|event| self.work(it.producer, &inst, event));
+            let producer_writes =
+                access(&inst).map_or(!inst.form.is(Class::Load), |held| held == Held::LdsWrite);
+            let subject = match it.later == id {
+                true => Subject::Lds { producer_writes },
+                false => Subject::Barrier { producer_writes, later: it.later },
+            };
+            let hazard = Hazard {
+                consumer: id,
+                counter: it.counter,
+                count: it.count,
+                subject,
+                producer: Some(it.producer),
+                queue: work.and_then(|work| work.lds_half.or(work.queue)),
+                age: it.count,
+                aged_by_stores: false,
+                disorder: None,
+                doubt: None,
+                path: Path { loops_at: it.loops_at, ..Path::default() },
+            };
+            self.keep_tightest(Need { hazard, key: None, followers: EnumSet::new() });
+        }
+    }
+
     fn first_lds_entry(&self) -> usize {
         self.buffers.state.entries.partition_point(|entry| entry.key.held < Held::LdsWrite)
     }
@@ -97,6 +165,9 @@ impl Interpreter<'_> {
         }
         match self.job.ranges.overlap(entry.producer, other) {
             Overlap::Certain => Some(entry),
+            Overlap::Unknown if self.job.lds.is_settled(entry.producer) && self.job.lds.is_settled(other) => {
+                None
+            }
             Overlap::Unknown if self.rules.assume != Assume::Best => {
                 Some(Entry { doubt: Some(Doubt::Overlap), ..entry })
             }

@@ -43,6 +43,7 @@ pub use hints::{Advice, Hint};
 pub use ignore::Ignores;
 pub use insert::{Addition, Cause, Dropped, Inserter, Insertion, Plan, Request};
 pub use interpreter::has_known_count;
+pub use lds::{LdsFacts, LdsHazard};
 pub use marks::Marking;
 pub use overlap::Unfinished;
 pub use queue::{Assume, Queue};

@@ -26,6 +26,14 @@ impl Kernels {
     }
 }
 
+/// The items of a YAML list that starts on the first of these lines, in block style or in flow style.
+fn three_numbers<'t>(lines: impl Iterator<Item = &'t str>) -> Option<[u32; 3]> {
+    let code = lines.take(4).filter_map(|line| line.split(['#', ';', '/']).next());
+    let words = code.flat_map(|line| line.split(|c| is_blank(c) || ":-,[]".contains(c)));
+    let mut numbers = words.filter(|word| !word.is_empty()).map(|word| u32::try_from(integer(word)?).ok());
+    Some([numbers.next()??, numbers.next()??, numbers.next()??])
+}
+
 impl<'t> Cursor<'t> {
     /// The lines up to `.end_` and the directive's name, which are not assembly.
     pub fn foreign_block(&mut self, start: usize, directive: &str) -> Parse<&'t str> {
@@ -103,7 +111,8 @@ impl Reader<'_> {
         let mut kernels: Vec<(&str, Descriptor)> = Vec::new();
         // The columns of a kernel's dash and of its keys, and whether the last key was `.args`.
         let (mut dash_column, mut key_column, mut in_arguments) = (None, 0, false);
-        for line in yaml.lines().skip_while(|line| !line.contains("amdhsa.kernels")).skip(1) {
+        let mut lines = yaml.lines().skip_while(|line| !line.contains("amdhsa.kernels")).skip(1);
+        while let Some(line) = lines.next() {
             let item = line.trim_start_matches(is_blank);
             let keys = item.trim_start_matches(|c| c == '-' || c == '{' || is_blank(c));
             let column_of = |rest: &str| line[..line.len() - rest.len()].chars().count();
@@ -120,6 +129,9 @@ impl Reader<'_> {
                 in_arguments = keys.starts_with(".args");
             } else if in_arguments && item.starts_with(['-', '{']) {
                 kernel.arguments.push(KernelArgument::default());
+            }
+            if let Some((_, rest)) = keys.split_once(".reqd_workgroup_size") {
+                kernel.reqd_workgroup_size = three_numbers([rest].into_iter().chain(lines.clone()));
             }
             for (key, value) in keys.split(',').filter_map(|pair| pair.split_once(':')) {
                 let value =

@@ -237,6 +237,7 @@ impl<'a> Kernel<'a> {
         let mut descriptor = Descriptor::default();
         self.fields().into_iter().for_each(|(field, value)| descriptor.set(field, value));
         descriptor.max_flat_workgroup_size = Some(self.frame.limits.workgroup);
+        descriptor.reqd_workgroup_size = self.frame.limits.required_size;
         let described = |it: Argument| KernelArgument {
             offset: it.offset,
             size: it.size,

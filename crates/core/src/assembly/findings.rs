@@ -10,7 +10,9 @@ use wavefence_repair::{Purpose, Remedy, Repair};
 use wavefence_text::Span;
 use wavefence_waitcnt::{Advice, Gap, Hazard, Hint, Rule, Verdict, Workaround};
 
-use super::{Subject, edits_of};
+use wavefence_workgroup::NoteSubject;
+
+use super::{Subject, barrier_for, edits_of};
 use crate::{Finding, FindingKind, Label, counted};
 
 /// Past this many, the certain waits are kept before the rest.
@@ -111,27 +113,23 @@ impl Subject<'_> {
             }
             findings.push(finding);
         }
+        for note in self.outcome.map(|it| it.notes(&|id| self.place(id))).unwrap_or_default() {
+            let mut finding = crate::workgroup::finding(&note, program, self.locator);
+            self.point_at_calls(&mut finding, note.inst, "");
+            let mut insts = [note.inst].into_iter().chain(note.related.first().map(|label| label.0));
+            finding.ignored = insts.find_map(|id| self.ignores.reason(program, id)).map(str::to_owned);
+            if let NoteSubject::Race(race) = &note.subject {
+                barrier_for(race).into_iter().for_each(|remedy| self.add_edits(&mut finding, &[remedy]));
+            }
+            findings.push(finding);
+        }
         findings.sort_by(|a, b| (&a.at.file, a.at.start).cmp(&(&b.at.file, b.at.start)));
         findings
     }
 
     fn finding(&self, kind: FindingKind, id: InstId, message: String) -> Finding {
         let at = self.locator.location(self.parsed.program.origin(id).span);
-        let mut finding = Finding {
-            kind,
-            line: at.line,
-            counter: None,
-            count: None,
-            producer_line: None,
-            register: None,
-            age: None,
-            message,
-            help: None,
-            at,
-            related: Vec::new(),
-            edits: Vec::new(),
-            ignored: None,
-        };
+        let mut finding = Finding::new(kind, at, message);
         self.point_at_calls(&mut finding, id, "");
         finding
     }
@@ -180,7 +178,9 @@ impl Subject<'_> {
             Some(_) => (FindingKind::PossibleMissingWait, "may need"),
         };
         let why = hazard.explain(|id| self.place(id));
-        let message = format!("{verb} {}: {why}", spelled(hazard.counter, hazard.count));
+        let witness = self.outcome.and_then(|it| it.describe_witness(hazard, &|id| self.place(id)));
+        let message =
+            format!("{verb} {}: {why}{}", spelled(hazard.counter, hazard.count), witness.unwrap_or_default());
         let mut finding = Finding {
             counter: Some(hazard.counter.name().to_owned()),
             count: Some(hazard.count),

@@ -70,7 +70,7 @@ fn kind_of(remedy: &Remedy) -> ReasonKind {
     match remedy {
         Remedy::Wait(hazard) if hazard.doubt.is_some() => ReasonKind::PossibleWait,
         Remedy::Padding(violation) if violation.is_doubtful => ReasonKind::PossibleWait,
-        Remedy::Wait(_) => ReasonKind::Wait,
+        Remedy::Wait(_) | Remedy::Barrier { .. } => ReasonKind::Wait,
         Remedy::Workaround(..) | Remedy::Padding(_) => ReasonKind::WaitState,
         Remedy::Remove(_) | Remedy::Loosen { .. } => ReasonKind::Note,
     }

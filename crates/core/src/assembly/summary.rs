@@ -1,12 +1,18 @@
-//! The result of a check in two sentences.
+//! The result of a check in two or three sentences.
 
-use wavefence_asm::Parsed;
+use wavefence_machine::{InstId, Program};
+use wavefence_workgroup::Outcome;
 
-use crate::{FindingKind, Report, Severity, counted};
+use crate::{FindingKind, Language, Report, Severity, counted};
 
-pub(super) fn of(report: &Report, parsed: &Parsed) -> String {
+pub(crate) fn of(
+    report: &Report,
+    program: &Program,
+    outcome: Option<&Outcome>,
+    needs_preprocessor: bool,
+    place: &dyn Fn(InstId) -> String,
+) -> String {
     use FindingKind::*;
-    let program = &parsed.program;
     if program.is_empty() {
         return "The text gives no instructions, so nothing was checked.".to_owned();
     }
@@ -15,6 +21,8 @@ pub(super) fn of(report: &Report, parsed: &Parsed) -> String {
     let faults = [
         (count(MissingWait), "missing wait", "missing waits"),
         (count(MissingWaitState), "missing wait state", "missing wait states"),
+        (count(LdsRace), "race in LDS", "races in LDS"),
+        (count(PossibleLdsRace), "possible race in LDS", "possible races in LDS"),
         (count(PossibleMissingWait), "possibly missing wait", "possibly missing waits"),
         (count(PossibleMissingWaitState), "possibly missing wait state", "possibly missing wait states"),
         (count(Gap), "gap in the analysis", "gaps in the analysis"),
@@ -26,6 +34,7 @@ pub(super) fn of(report: &Report, parsed: &Parsed) -> String {
         (ignored, "ignored finding", "ignored findings"),
         (count(RedundantWait), "redundant wait", "redundant waits"),
         (count(StrictWait), "over-strict wait", "over-strict waits"),
+        (count(RedundantBarrier), "redundant barrier", "redundant barriers"),
     ];
     let list = |rows: &[(usize, &str, &str)]| {
         let parts = rows.iter().filter(|row| row.0 > 0).map(|&(count, one, many)| counted(count, one, many));
@@ -35,16 +44,19 @@ pub(super) fn of(report: &Report, parsed: &Parsed) -> String {
     if verdict.is_empty() {
         verdict += match (report.has_errors(), ignored) {
             (true, _) => "Part of the text was not understood. Nothing else was found",
-            (false, _) if parsed.needs_preprocessor => "The C preprocessor was not run. Nothing was found",
+            (false, _) if needs_preprocessor => "The C preprocessor was not run. Nothing was found",
+            (false, 0) if outcome.is_some_and(|it| !it.is_complete()) => "Nothing was found",
+            (false, 0) if report.language == Language::Ir => "Clean: no race in LDS",
             (false, 0) => "Clean: no wait or wait state is missing",
             (false, _) => "No other wait is missing",
         };
     }
     let others = Some(list(&others)).filter(|list| !list.is_empty()).map(|list| format!("; {list}"));
     format!(
-        "{verdict} in {} for {}{}. Not checked: memory ordering between waves.",
+        "{verdict} in {} for {}{}. {}",
         counted(program.len(), "instruction", "instructions"),
         program.target.processor,
         others.unwrap_or_default(),
+        outcome.unwrap_or(&Outcome::default()).describe_coverage(program, place),
     )
 }

@@ -16,7 +16,7 @@ pub struct Arithmetic {
     pub accumulates: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Formula {
     /// Every source and the result are integers.
     Integer(IntegerFormula),
@@ -55,7 +55,7 @@ pub enum Shape {
 
 /// The *flag* is SCC, or the lane's bit of a mask. A shift count or a bit position is taken modulo the
 /// width of the result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IntegerFormula {
     Add,
     Sub,
@@ -196,7 +196,7 @@ pub enum IntegerFormula {
 
 /// Formulas with a float among their sources or as their result. In a *legacy* product, zero times
 /// anything is zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FloatFormula {
     Add,
     Sub,

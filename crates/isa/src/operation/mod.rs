@@ -65,6 +65,11 @@ pub enum Control {
     /// Also sets SCC in the wave that signals first.
     BarrierSignalIsFirst,
     BarrierWait,
+    /// Gives a named barrier its member count.
+    BarrierInit,
+    /// Chooses the named barrier that the wave waits for.
+    BarrierJoin,
+    BarrierLeave,
     GetRegister,
     SetRegister,
     SetRegisterImmediate,

@@ -124,6 +124,9 @@ impl ControlOp {
             Control::BarrierSignal => split(Barrier::Signal)?,
             Control::BarrierSignalIsFirst => split(Barrier::SignalIsFirst)?,
             Control::BarrierWait => split(Barrier::Wait)?,
+            Control::BarrierInit | Control::BarrierJoin | Control::BarrierLeave => {
+                return super::decode::unknown();
+            }
             Control::GetRegister => {
                 ControlOp::GetField { to: named(0)?, field: Field::decode(d, d.immediate(1)?)? }
             }

@@ -2,7 +2,7 @@
 
 use wavefence_isa::operation::ValueType::U32;
 use wavefence_isa::operation::{Crossbar, LaneMove};
-use wavefence_isa::{Class, Modifier};
+use wavefence_isa::{Class, LanePattern, Modifier};
 
 use super::Wave;
 use super::decode::{Decoded, Decoder, unknown};
@@ -14,9 +14,7 @@ use crate::registers::{ALL_LANES, Lanes};
 /// Which lane each lane takes its first source from.
 #[derive(Clone, Copy)]
 pub struct Dpp {
-    /// Takes a lane and `value`.
-    pattern: fn(usize, usize) -> Option<usize>,
-    value: usize,
+    pattern: LanePattern,
     /// The lanes that `row_mask` and `bank_mask` let write.
     enabled: u64,
     missing: Missing,
@@ -51,45 +49,16 @@ impl Missing {
     }
 }
 
-/// Lane `index` of the row of 16 that holds `lane`.
-fn in_row(lane: usize, index: usize) -> Option<usize> {
-    (index < 16).then_some(lane & !15 | index)
-}
-
-fn in_quad(lane: usize, selectors: usize) -> usize {
-    lane & !3 | selectors >> (2 * (lane & 3)) & 3
-}
-
 impl Dpp {
     pub fn decode(d: &Decoder) -> Option<Dpp> {
         use Modifier::*;
-        let pattern = |modifier| -> Option<fn(usize, usize) -> Option<usize>> {
-            Some(match modifier {
-                Dpp8 => |lane, selectors| Some(lane & !7 | selectors >> (3 * (lane & 7)) & 7),
-                QuadPerm => |lane, selectors| Some(in_quad(lane, selectors)),
-                RowShl => |lane, by| in_row(lane, lane % 16 + by),
-                RowShr => |lane, by| in_row(lane, (lane % 16).checked_sub(by)?),
-                RowRor => |lane, by| in_row(lane, (lane + 16 - by) % 16),
-                WaveShl => |lane, _| (lane < 63).then_some(lane + 1),
-                WaveRol => |lane, _| Some((lane + 1) % 64),
-                WaveShr => |lane, _| lane.checked_sub(1),
-                WaveRor => |lane, _| Some((lane + 63) % 64),
-                RowMirror => |lane, _| Some(lane ^ 15),
-                RowHalfMirror => |lane, _| Some(lane ^ 7),
-                RowBcast => |lane, last| (lane & !last).checked_sub(1),
-                RowNewbcast | RowShare => in_row,
-                RowXmask => |lane, mask| Some(lane ^ mask),
-                _ => return None,
-            })
-        };
         let present = Some(d.inst.modifiers.present()).filter(|_| d.inst.form.is(Class::Dpp))?;
-        let (control, pattern) = present.iter().find_map(|modifier| Some((modifier, pattern(modifier)?)))?;
-        let allows = |mask, index: usize| d.item(mask, index % 4).unwrap_or(true);
-        let enabled = (0..64).filter(|lane| allows(RowMask, lane / 16) && allows(BankMask, lane / 4));
+        let pattern = LanePattern::of_dpp(d.inst.modifiers)?;
+        let control = present.iter().find(|&it| LanePattern::of_control(it, 0).is_some())?;
+        d.allow(control | RowMask | BankMask);
         Some(Dpp {
             pattern,
-            value: d.value(control)? as usize,
-            enabled: enabled.fold(0, |lanes, lane| lanes | 1 << lane),
+            enabled: LanePattern::enabled_by(d.inst.modifiers),
             // The assembler takes `bound_ctrl:0` and `bound_ctrl:1` alike.
             missing: Missing {
                 fetches_inactive: d.value(Fi) == Some(1),
@@ -99,7 +68,7 @@ impl Dpp {
     }
 
     pub fn gather(self, values: &Lanes, exec: u64) -> Gathered {
-        let gathered = self.missing.gather(values, exec, |lane| (self.pattern)(lane, self.value));
+        let gathered = self.missing.gather(values, exec, |lane| self.pattern.source(lane));
         Gathered { lanes: gathered.lanes & self.enabled, ..gathered }
     }
 }
@@ -139,7 +108,7 @@ impl LaneOp {
                     Some(high) => (first[lane] & 0xffff_ffff | high << 32) >> (4 * (lane % 16)),
                     None => first[lane],
                 };
-                let source_of = |lane| in_row(lane ^ across, selector(lane) as usize & 15);
+                let source_of = |lane| Some((lane ^ across) & !15 | selector(lane) as usize & 15);
                 let gathered = self.missing.gather(&wave.each_lane(value, ALL_LANES)?, exec, source_of);
                 (gathered.values, gathered.lanes)
             }
@@ -196,12 +165,8 @@ impl Permutation {
         let missing = |fetches_inactive| Missing { fetches_inactive, reads_zero: true };
         match self.kind {
             Crossbar::Swizzle => {
-                let pattern = self.offset as usize;
-                let by_masks =
-                    |lane: usize| lane & 32 | (lane & pattern | pattern >> 5) & 31 ^ pattern >> 10 & 31;
-                let source_of =
-                    |lane| Some(if pattern >= 0x8000 { in_quad(lane, pattern) } else { by_masks(lane) });
-                missing(false).gather(last, exec, source_of).values
+                let pattern = LanePattern::of_swizzle(self.offset as u32);
+                missing(false).gather(last, exec, |lane| pattern?.source(lane)).values
             }
             Crossbar::Pull | Crossbar::PullInactive => {
                 missing(self.kind == Crossbar::PullInactive)

@@ -1,0 +1,178 @@
+//! Finds the races of one launch, and says how certain each is.
+
+use wavefence_isa::{Class, Wait};
+use wavefence_machine::InstId;
+
+use super::conflicts::{Event, Phases};
+use super::{Case, Judge, barriers};
+use crate::kernel::effect::AccessKind;
+use crate::kernel::graph::NodeId;
+use crate::limits;
+use crate::report::{Barrier, Doubt, Race};
+use crate::trace::{AddressKind, Run};
+
+/// A race at an address that an argument can move anywhere.
+pub struct Tentative {
+    race: Race,
+    /// The numbers of the launches that show it.
+    runs: Vec<usize>,
+}
+
+fn nodes(run: &Run, events: [Event; 2]) -> [NodeId; 2] {
+    let [a, b] = events
+        .map(|event| run.waves[event.wave].path[run.waves[event.wave].visit_at(run[event].issued)].node);
+    [a.min(b), a.max(b)]
+}
+
+impl Judge {
+    /// Calls `found` for each conflict that `is_wanted` takes and that does harm, the earliest first, until it returns true.
+    fn each_race(
+        &mut self,
+        case: &mut Case,
+        number: usize,
+        phases: &Phases,
+        is_wanted: impl Fn(&Judge, [Event; 2]) -> bool,
+        mut found: impl FnMut(&mut Judge, &Case, [Event; 2]) -> bool,
+    ) -> bool {
+        for pair in phases.segment_pairs(|a, b| self.groups.conflict(a, b)) {
+            let events = phases.suspects_in(pair, &mut self.groups, &case.evaluation.tables.footprints);
+            for (index, &second) in events.iter().enumerate() {
+                self.groups.effort += index as u64;
+                // The nearest of the earlier accesses leaves the least room for the barrier.
+                for &first in events[..index].iter().rev().filter(|first| first.wave != second.wave) {
+                    if phases.conflict(first, second, &case.evaluation.tables.footprints)
+                        && is_wanted(self, [first, second])
+                        && !self.harmless.is(case, number, [first, second], &mut self.groups.effort)
+                        && found(self, case, [first, second])
+                    {
+                        return true;
+                    }
+                }
+                if self.is_spent() {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    pub(super) fn has_race(&mut self, case: &mut Case, number: usize, phases: &Phases) -> bool {
+        self.each_race(case, number, phases, |_, _| true, |_, _, _| true)
+    }
+
+    /// Stops at the first for which it adds a barrier.
+    pub(super) fn find_races(&mut self, case: &mut Case, number: usize, phases: &Phases) {
+        let run = phases.run;
+        let is_new = |judge: &Judge, events: [Event; 2]| {
+            let tentative = judge.tentative.get(&sorted_insts(run, events));
+            !judge.reported.contains(&nodes(run, events))
+                && tentative.is_none_or(|it| it.runs.last() != Some(&number))
+        };
+        if self
+            .each_race(case, number, phases, is_new, |judge, case, events| judge.report(case, number, events))
+        {
+            return;
+        }
+        let has_unknown = |a, b| self.groups.has_unknown(a) || self.groups.has_unknown(b);
+        let pairs =
+            if self.address_kinds.is_empty() { Vec::new() } else { phases.segment_pairs(has_unknown) };
+        for mut events in pairs.into_iter().flat_map(|pair| phases.unknown_pairs(pair)) {
+            events.sort_by_key(|&event| run[event].issued);
+            self.groups.effort += 16;
+            let is_known = |race: &Race| {
+                events.iter().any(|&event| race.witness.accesses.iter().any(|it| it.inst == run[event].inst))
+            };
+            let key = nodes(run, events).map(|node| !node);
+            if !self.races.iter().any(is_known)
+                && !self.reported.contains(&key)
+                && !self.harmless.flags.may_order(
+                    run,
+                    events[0],
+                    events[1],
+                    &case.evaluation.tables.footprints,
+                )
+            {
+                self.reported.insert(key);
+                self.races.push(Race {
+                    witness: case.witness(number, events),
+                    doubt: Some(Doubt::Address),
+                    barrier: None,
+                });
+            }
+            if self.is_spent() || self.races.len() >= limits::RACES {
+                return;
+            }
+        }
+    }
+
+    /// Returns whether the search of this launch has to start again, or can end.
+    fn report(&mut self, case: &Case, number: usize, events: [Event; 2]) -> bool {
+        let (run, program) = (&case.search.runs[number], case.evaluation.program);
+        let mut race = Race { witness: case.witness(number, events), doubt: None, barrier: None };
+        if events.iter().any(|&event| run[event].address == AddressKind::Argument) {
+            let entry = self.tentative.entry(sorted_insts(run, events));
+            entry.or_insert(Tentative { race, runs: Vec::new() }).runs.push(number);
+            return false;
+        }
+        // Data that the launch sets is the same in all lanes, though the kernel may rely on one lane's being chosen.
+        let both_write = events.iter().all(|&event| run[event].kind != AccessKind::Read);
+        let is_ticket = |inst| program.form(inst).is_some_and(|form| form.is(Class::Atomic));
+        if run.launch.set_results().any(|inst| both_write || is_ticket(inst)) {
+            race.doubt = Some(Doubt::Data);
+        }
+        let is_accepted = events.iter().any(|&event| case.accepted.binary_search(&run[event].inst).is_ok());
+        let place = |events| barriers::place(program, case.evaluation.subject, case.search, run, events);
+        let mut point = None;
+        if race.doubt.is_none() && !is_accepted {
+            self.groups.effort +=
+                case.search.runs.iter().map(|run| run.waves.len() * run.waves[0].path.len()).sum::<usize>()
+                    as u64;
+            point = place(events)
+                .or_else(|| place([events[1], events[0]]).inspect(|_| race.witness.accesses.reverse()));
+        }
+        point = point.filter(|point| !self.changes.added.contains(point));
+        self.changes.added.extend(point);
+        self.reported.extend(point.is_none().then(|| nodes(run, events)));
+        race.barrier = point.map(|point| Barrier { before: point.before, wait: Wait::default() });
+        if point.is_some()
+            || self
+                .races
+                .iter()
+                .all(|other| other.second().inst != race.second().inst || other.doubt > race.doubt)
+        {
+            self.races.push(race);
+        }
+        point.is_some() || self.races.len() >= limits::RACES
+    }
+
+    /// A race that needs odd arguments is none, and one that every launch shows is certain.
+    pub(super) fn settle_tentative(&mut self, case: &Case) {
+        let mut tentative: Vec<_> = self.tentative.drain().collect();
+        tentative.sort_by_key(|row| (row.0[1], std::cmp::Reverse(row.0[0])));
+        for (insts, Tentative { mut race, runs }) in tentative {
+            let all = case.search.runs.iter().enumerate();
+            let mut reaching = all.filter(|(_, run)| {
+                let makes = |access: &crate::report::Access| {
+                    run.waves[access.wave as usize].accesses.iter().any(|it| it.inst == access.inst)
+                };
+                race.witness.accesses.iter().all(makes)
+            });
+            let is_in_first = reaching.next().is_some_and(|row| runs.contains(&row.0));
+            let doubt = reaching.any(|row| !runs.contains(&row.0)).then_some(Doubt::Argument);
+            let events = race.witness.accesses.map(|it| Event { wave: it.wave as usize, index: it.index });
+            let is_new = self.races.iter().all(|other| !insts.contains(&other.second().inst));
+            if is_in_first
+                && is_new
+                && self.reported.insert(nodes(&case.search.runs[race.witness.run], events))
+            {
+                race.doubt = doubt;
+                self.races.push(race);
+            }
+        }
+    }
+}
+
+fn sorted_insts(run: &Run, events: [Event; 2]) -> [InstId; 2] {
+    let [a, b] = events.map(|event| run[event].inst);
+    [a.min(b), a.max(b)]
+}

@@ -1,0 +1,105 @@
+//! Whether two writes store the same bytes, as waves do that hold copies of one tile.
+//!
+//! Values are computed only when this is asked, by evaluating the two waves again with a larger slice.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use wavefence_machine::Program;
+
+use super::conflicts::Event;
+use crate::eval::Tables;
+use crate::eval::value::mix;
+use crate::kernel::slice::{Criterion, Slice};
+use crate::lower::code::Code;
+use crate::lower::lower;
+use crate::search::Subject;
+use crate::trace::{Run, Stored, Trace};
+
+#[derive(Default)]
+pub struct Values {
+    code: Option<Code>,
+    /// The waves of the launch that was last asked about.
+    waves: FxHashMap<usize, Trace>,
+    run: usize,
+}
+
+pub struct Evaluation<'a> {
+    pub program: &'a Program,
+    pub subject: Subject<'a>,
+    pub slice: &'a Slice,
+    pub tables: &'a mut Tables,
+}
+
+impl Values {
+    /// Whether two writes of a launch, which has this number, put the same in the bytes that they share.
+    pub fn agree(
+        &mut self,
+        evaluation: &mut Evaluation,
+        (number, run): (usize, &Run),
+        [a, b]: [Event; 2],
+    ) -> bool {
+        if std::mem::replace(&mut self.run, number) != number {
+            self.waves.clear();
+        }
+        let shared: Vec<_> =
+            evaluation.tables.footprints.overlap(run[a].footprint, run[b].footprint).collect();
+        let [a, b] = [a, b].map(|event| self.bytes(evaluation, run, event, &shared));
+        a.is_some() && a == b
+    }
+
+    /// A hash of what an access stores in each of the `wanted` bytes.
+    fn bytes(
+        &mut self,
+        evaluation: &mut Evaluation,
+        run: &Run,
+        event: Event,
+        wanted: &[Range<u32>],
+    ) -> Option<BTreeMap<u32, u64>> {
+        let Evaluation { program, subject, slice, ref mut tables } = *evaluation;
+        let code = self.code.get_or_insert_with(|| lower(program, subject.kernel, slice, Criterion::Values));
+        let evaluate = || {
+            Subject { code, ..subject }
+                .evaluate(&run.launch, run.trips.max(256), tables, event.wave as u32)
+                .trace
+        };
+        let trace = self.waves.entry(event.wave).or_insert_with(evaluate);
+        // An access whose address is not known may be listed in only one of the two traces.
+        let access = &run[event];
+        let is_same = |it: &crate::trace::Access| it.inst == access.inst && it.footprint == access.footprint;
+        let earlier = run.waves[event.wave].accesses[..event.index].iter().filter(|it| is_same(it)).count();
+        let (_, stored) =
+            trace.accesses.iter().zip(&trace.stored).filter(|row| is_same(row.0)).nth(earlier)?;
+        let Tables { vectors, footprints, .. } = &mut **tables;
+        vectors.effort += event.index as u64 / 8 + 100;
+        let is_wanted = |at: &u32| {
+            wanted.get(wanted.partition_point(|range| range.end <= *at)).is_some_and(|it| it.contains(at))
+        };
+        let lanes = footprints.by_lane(vectors, access.footprint);
+        let parts = lanes.iter().map(|row| row.1 + 1).max().unwrap_or(1);
+        let mut bytes = BTreeMap::new();
+        for (lane, part, range) in lanes {
+            for at in range.clone().filter(is_wanted) {
+                let offset = at - range.start;
+                let [real, other] = match stored {
+                    Stored::Words { words, skipped } => {
+                        let word = words.get(part * words.len() / parts + offset as usize / 4)?;
+                        word.map(|word| vectors.lane(word, lane) >> (8 * ((offset + skipped) % 4)) & 255)
+                    }
+                    Stored::Copied(source) => {
+                        source.map(|word| vectors.lane(word, lane).wrapping_add(offset))
+                    }
+                    Stored::Nothing | Stored::Tile(_) => return None,
+                };
+                bytes.insert(at, mix(real.into(), other.into()));
+            }
+        }
+        match *stored {
+            Stored::Tile(descriptor) => bytes.extend([(0, descriptor)]),
+            Stored::Nothing => return None,
+            Stored::Words { .. } | Stored::Copied(_) => {}
+        }
+        Some(bytes)
+    }
+}

@@ -1,0 +1,228 @@
+//! The control-flow graph of one kernel, with its calls expanded.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use wavefence_isa::Flow;
+use wavefence_machine::{Cfg, Exit, Function, InstId, Program, RETURN_ADDRESS};
+
+use super::effect::Effects;
+use crate::{Obstacle, limits};
+
+/// Nodes are numbered in reverse postorder, and the kernel starts at the first.
+pub type NodeId = u32;
+
+/// A block, or its part up to a call, in one chain of calls. Never empty.
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    pub start: InstId,
+    pub end: InstId,
+    /// 0 in the kernel itself, and another number for each call.
+    pub context: u32,
+    pub next: Option<NodeId>,
+    /// Only a conditional branch has both.
+    pub taken: Option<NodeId>,
+    /// Whether its last instruction is a conditional branch. A side with no node ends the wave.
+    pub branches: bool,
+    /// Why no wave can be followed past its last instruction.
+    pub obstacle: Option<Obstacle>,
+    /// Its last instruction calls a function that is not known, and that touches no LDS.
+    pub calls_unknown: bool,
+    /// Whether an access or a barrier can be reached from its start. A wave is followed no further than that.
+    pub is_live: bool,
+}
+
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    predecessors: Vec<SmallVec<[NodeId; 2]>>,
+}
+
+/// A call that is being expanded.
+#[derive(Clone, Copy)]
+struct Frame {
+    caller: u32,
+    returns_to: InstId,
+    depth: u32,
+}
+
+/// An instruction in a context.
+type Place = (u32, InstId);
+
+impl Node {
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = InstId> + use<> {
+        (self.start.0..self.end.0).map(InstId)
+    }
+
+    pub fn last(&self) -> InstId {
+        InstId(self.end.0 - 1)
+    }
+
+    pub fn successors(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+        self.next.into_iter().chain(self.taken.filter(|_| self.taken != self.next))
+    }
+}
+
+impl Graph {
+    pub fn new(program: &Program, cfg: &Cfg, function: &Function, effects: &Effects) -> Option<Graph> {
+        let mut frames = vec![Frame { caller: 0, returns_to: function.end, depth: 0 }];
+        let (mut places, mut numbers) = (vec![(0, function.start)], FxHashMap::default());
+        numbers.insert(places[0], 0);
+        let (mut nodes, mut size) = (Vec::new(), 0);
+        while let Some(&place) = places.get(nodes.len()) {
+            let (mut node, successors) = cut_node(program, cfg, place, &mut frames, effects);
+            [node.next, node.taken] = successors.map(|place| {
+                let place = place?;
+                Some(*numbers.entry(place).or_insert_with(|| {
+                    places.push(place);
+                    places.len() as NodeId - 1
+                }))
+            });
+            size += (node.end.0 - node.start.0) as usize;
+            if size > limits::INSTRUCTIONS {
+                return None;
+            }
+            node.is_live = node.ids().any(|id| effects.matters(program, id))
+                || node.obstacle == Some(Obstacle::Call) && effects.callees_synchronize;
+            nodes.push(node);
+        }
+        let nodes = in_reverse_postorder(&nodes);
+        let mut predecessors = vec![SmallVec::new(); nodes.len()];
+        for (node, id) in nodes.iter().zip(0..) {
+            node.successors().for_each(|to| predecessors[to as usize].push(id));
+        }
+        let mut graph = Graph { nodes, predecessors };
+        graph.spread_liveness();
+        Some(graph)
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+        0..self.nodes.len() as NodeId
+    }
+
+    pub fn live(&self) -> impl DoubleEndedIterator<Item = NodeId> {
+        self.ids().filter(|&id| self[id].is_live)
+    }
+
+    pub fn predecessors(&self, id: NodeId) -> &[NodeId] {
+        &self.predecessors[id as usize]
+    }
+
+    fn spread_liveness(&mut self) {
+        let mut stack: Vec<_> = self.live().collect();
+        while let Some(id) = stack.pop() {
+            for &from in &self.predecessors[id as usize] {
+                if !std::mem::replace(&mut self.nodes[from as usize].is_live, true) {
+                    stack.push(from);
+                }
+            }
+        }
+    }
+}
+
+impl std::ops::Index<NodeId> for Graph {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id as usize]
+    }
+}
+
+/// The node that starts at a place, and where its `next` and its `taken` start.
+fn cut_node(
+    program: &Program,
+    cfg: &Cfg,
+    (context, start): Place,
+    frames: &mut Vec<Frame>,
+    effects: &Effects,
+) -> (Node, [Option<Place>; 2]) {
+    let block = cfg[cfg.block_of(start)];
+    let call = program.control_transfers(start..block.end).find(|row| row.1.flow() == Flow::Call);
+    let end = call.map_or(block.end, |row| row.0.next());
+    let mut node = Node {
+        start,
+        end,
+        context,
+        next: None,
+        taken: None,
+        branches: false,
+        obstacle: None,
+        calls_unknown: false,
+        is_live: false,
+    };
+    let last = node.last();
+    let destination = program.destination(last).and_then(|label| program.position(label));
+    let destination = destination.filter(|&to| to < program.end());
+    let after = (end < block.end || block.next.is_some()).then_some((context, end));
+    let taken = block.taken.map(|to| (context, cfg[to].start));
+    let frame = frames[context as usize];
+    let successors = match program.form(last).map_or(Flow::Next, |form| form.flow()) {
+        Flow::Next => [after, None],
+        Flow::End => [None, None],
+        Flow::Call => match destination.filter(|_| frame.depth < limits::CALL_DEPTH) {
+            Some(callee) => {
+                frames.push(Frame { caller: context, returns_to: end, depth: frame.depth + 1 });
+                [Some((frames.len() as u32 - 1, callee)), None]
+            }
+            None => {
+                let link = program.instruction(last).and_then(|inst| inst.operands.first());
+                node.calls_unknown = !effects.callees_synchronize && link == Some(&RETURN_ADDRESS);
+                node.obstacle = (!node.calls_unknown).then_some(Obstacle::Call);
+                [after, None]
+            }
+        },
+        Flow::ConditionalBranch => {
+            node.branches = true;
+            node.obstacle = (block.exit == Some(Exit::Unknown)).then_some(Obstacle::Jump);
+            [after, taken]
+        }
+        Flow::Branch | Flow::IndirectJump if taken.is_some() => [taken, None],
+        // A tail call.
+        Flow::IndirectJump if block.exit == Some(Exit::Return) && destination.is_some() => {
+            [destination.map(|to| (context, to)), None]
+        }
+        Flow::IndirectJump if context != 0 => {
+            [Some((frame.caller, frame.returns_to)).filter(|place| place.1 < program.end()), None]
+        }
+        Flow::Branch | Flow::IndirectJump => {
+            node.obstacle = (block.exit == Some(Exit::Unknown)).then_some(Obstacle::Jump);
+            [None, None]
+        }
+    };
+    (node, successors)
+}
+
+fn in_reverse_postorder(nodes: &[Node]) -> Vec<Node> {
+    // Going first to the later node keeps the order close to that of the text.
+    let successors = |id: usize| {
+        let mut successors: SmallVec<[usize; 2]> = nodes[id].successors().map(|to| to as usize).collect();
+        successors.sort_by_key(|&to| nodes[to].start);
+        successors
+    };
+    let order = postorder(nodes.len(), 0, successors);
+    let mut numbers = vec![0; nodes.len()];
+    order.iter().rev().zip(0..).for_each(|(&old, new)| numbers[old] = new);
+    let renumbered = |id: Option<NodeId>| id.map(|id| numbers[id as usize]);
+    let nodes = order.iter().rev().map(|&old| nodes[old]);
+    nodes.map(|node| Node { next: renumbered(node.next), taken: renumbered(node.taken), ..node }).collect()
+}
+
+/// Of the nodes that `root` leads to. The last of a node's successors is visited first.
+pub fn postorder(
+    count: usize,
+    root: usize,
+    successors: impl Fn(usize) -> SmallVec<[usize; 2]>,
+) -> Vec<usize> {
+    let (mut seen, mut order) = (vec![false; count], Vec::with_capacity(count));
+    seen[root] = true;
+    let mut stack = vec![(root, successors(root))];
+    while let Some((id, left)) = stack.last_mut() {
+        match left.pop() {
+            Some(to) if std::mem::replace(&mut seen[to], true) => {}
+            Some(to) => stack.push((to, successors(to))),
+            None => {
+                order.push(*id);
+                stack.pop();
+            }
+        }
+    }
+    order
+}

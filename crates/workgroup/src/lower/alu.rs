@@ -1,0 +1,193 @@
+//! What one lane of an arithmetic instruction computes, with the selections around its formula.
+
+use wavefence_isa::integer::{Evaluator, Inputs};
+use wavefence_isa::operation::{
+    Arithmetic, FloatFormula, Formula, IntegerFormula, ValueType, low_bits, sign_extend,
+};
+use wavefence_isa::{Modifier, Modifiers};
+
+use crate::eval::value::{hash, other_data};
+
+/// Some bits of a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    pub shift: u8,
+    pub width: u8,
+    pub extends_sign: bool,
+}
+
+/// A source's field and modifiers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Selection {
+    pub field: Field,
+    /// `abs` clears a bit, and then `neg` flips it.
+    pub cleared: u64,
+    pub flipped: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Function {
+    Integer(Evaluator),
+    Float(FloatFormula),
+    /// Its result is a hash of its inputs.
+    Unmodelled,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Alu {
+    function: Function,
+    pub arithmetic: Arithmetic,
+    pub selections: [Selection; 3],
+    /// Where the result goes.
+    pub field: Field,
+    /// Its flag is SCC.
+    pub is_scalar: bool,
+    /// A hash of what it computes, which other instructions may share.
+    pub id: u64,
+}
+
+impl Field {
+    pub const fn of(shift: u8, width: u8) -> Field {
+        Field { shift, width, extends_sign: false }
+    }
+
+    fn extend(self, bits: u64) -> u64 {
+        match self.extends_sign {
+            true => sign_extend(bits, self.width.into()) as u64,
+            false => bits & low_bits(self.width.into()),
+        }
+    }
+}
+
+impl Selection {
+    pub const WHOLE: Selection = Selection { field: Field::of(0, 64), cleared: 0, flipped: 0 };
+
+    fn pick(&self, bits: u64) -> u64 {
+        self.field.extend(bits >> self.field.shift) & !self.cleared ^ self.flipped
+    }
+}
+
+impl Alu {
+    pub fn new(arithmetic: Arithmetic, modifiers: &Modifiers, is_scalar: bool) -> Alu {
+        let is_scaled = [Modifier::Clamp, Modifier::Mul, Modifier::Div].iter().any(|&it| modifiers.has(it));
+        let function = match arithmetic.formula {
+            Formula::Integer(_) => {
+                Evaluator::new(&arithmetic, modifiers).map_or(Function::Unmodelled, Function::Integer)
+            }
+            Formula::Float(formula) if !is_scaled && float(formula, &arithmetic, [0; 3]).is_some() => {
+                Function::Float(formula)
+            }
+            Formula::Float(_) => Function::Unmodelled,
+        };
+        let field = Field::of(0, arithmetic.result.bits() as u8);
+        Alu { function, arithmetic, selections: [Selection::WHOLE; 3], field, is_scalar, id: 0 }
+    }
+
+    pub fn is_float(&self) -> bool {
+        !matches!(self.function, Function::Integer(_))
+    }
+
+    pub fn is_modelled(&self) -> bool {
+        !matches!(self.function, Function::Unmodelled)
+    }
+
+    pub fn depends_on_lane(&self) -> bool {
+        use IntegerFormula::{CountLanesHigh, CountLanesLow};
+        matches!(self.arithmetic.formula, Formula::Integer(CountLanesLow | CountLanesHigh))
+    }
+
+    fn pick(&self, sources: [u64; 3]) -> [u64; 3] {
+        std::array::from_fn(|index| {
+            self.selections[index].pick(sources[index]) & self.arithmetic.sources[index].mask()
+        })
+    }
+
+    fn place(&self, bits: u64) -> u64 {
+        self.field.extend(bits) << self.field.shift
+    }
+
+    /// The result in its field, and the flag.
+    #[inline]
+    pub fn apply(&self, sources: [u64; 3], flag: bool, lane: u32) -> (u64, bool) {
+        let sources = self.pick(sources);
+        let (bits, flag) = match &self.function {
+            Function::Integer(evaluator) => {
+                let inputs = Inputs { sources, flag, lane };
+                let output = evaluator.evaluate(inputs);
+                (output.bits, if self.is_scalar { evaluator.scc(inputs, output) } else { output.flag })
+            }
+            &Function::Float(formula) => {
+                float(formula, &self.arithmetic, sources).map_or((0, false), |bits| (bits, bits != 0))
+            }
+            Function::Unmodelled => {
+                let bits = self.hashed(sources);
+                (bits, bits & 1 != 0)
+            }
+        };
+        (self.place(bits), flag)
+    }
+
+    /// The same in the other world, given each input in both.
+    pub fn apply_other(&self, [real, other]: [[u64; 3]; 2], flags: [bool; 2], lane: u32) -> (u64, bool) {
+        if self.is_modelled() && flags[0] == flags[1] && self.pick(real) == self.pick(other) {
+            return self.apply(real, flags[0], lane);
+        }
+        if self.arithmetic.formula.is_test() {
+            // Most data would give the same outcome, and hide that it is data.
+            return (0, !self.apply(real, flags[0], lane).1);
+        }
+        if !self.is_float() {
+            return self.apply(other, flags[1], lane);
+        }
+        // Random bits would soon be infinite or NaN, which makes different values equal.
+        let seed = self.hashed(self.pick(other));
+        (self.place(u64::from(other_data(seed)) | seed << 32), seed & 2 != 0)
+    }
+
+    fn hashed(&self, [a, b, c]: [u64; 3]) -> u64 {
+        use FloatFormula::*;
+        let commutes = matches!(
+            self.arithmetic.formula,
+            Formula::Float(Add | Mul | Fma | Min | Max | Minimum | Maximum)
+        );
+        let [a, b] = if commutes { [a.min(b), a.max(b)] } else { [a, b] };
+        hash([crate::lower::hash_of(&(self.arithmetic.formula, self.arithmetic.result)), a, b, c])
+    }
+}
+
+/// The floating-point operations that integer division is made of, and comparisons. Others give `None`.
+fn float(formula: FloatFormula, arithmetic: &Arithmetic, sources: [u64; 3]) -> Option<u64> {
+    use FloatFormula::*;
+    let number = |index: usize| match arithmetic.sources[index] {
+        ValueType::F32 => Some(f64::from(f32::from_bits(sources[index] as u32))),
+        ValueType::F64 => Some(f64::from_bits(sources[index])),
+        ValueType::F16 | ValueType::BF16 => None,
+        integer => Some(integer.extend(sources[index]) as f64),
+    };
+    let a = number(0)?;
+    let result = match formula {
+        Add => a + number(1)?,
+        Sub => a - number(1)?,
+        SubReversed => number(1)? - a,
+        Mul => a * number(1)?,
+        Fma => a.mul_add(number(1)?, number(2)?),
+        Mad => f64::from((a * number(1)?) as f32) + number(2)?,
+        Ldexp => a * number(1)?.exp2(),
+        Min => a.min(number(1)?),
+        Max => a.max(number(1)?),
+        Rcp => a.recip(),
+        Floor => a.floor(),
+        Ceil => a.ceil(),
+        Trunc => a.trunc(),
+        Convert | FromInteger => a,
+        FromByte(index) => (sources[0] >> (8 * index) & 255) as f64,
+        ToInteger => return Some(arithmetic.result.saturate(a as i128) as u64),
+        Compare(orderings) => return Some(orderings.contains(a.partial_cmp(&number(1)?)).into()),
+        _ => return None,
+    };
+    match arithmetic.result {
+        ValueType::F32 => Some((result as f32).to_bits().into()),
+        ValueType::F64 => Some(result.to_bits()),
+        _ => None,
+    }
+}
