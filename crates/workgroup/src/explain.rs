@@ -321,7 +321,8 @@ impl Outcome {
     /// What was not checked, as the items of a list.
     fn describe_unchecked(&self, place: Place) -> Vec<String> {
         let coverages = || self.judged().map(|kernel| &kernel.coverage);
-        let mut items = Vec::new();
+        let mut items =
+            Vec::from_iter(self.lacks_shape.then(|| "races in LDS, which takes --group-size".to_owned()));
         let mut accesses = |insts: Vec<InstId>, what: &str| {
             let mut places: Vec<_> = insts.iter().take(64).map(|&inst| place(inst)).collect();
             places.dedup();
@@ -332,12 +333,9 @@ impl Outcome {
                 .extend((!insts.is_empty()).then(|| format!("{count} {what} ({}{more})", places.join(", "))));
         };
         let all = |list: fn(&crate::Coverage) -> &Vec<InstId>| coverages().flat_map(list).copied().collect();
-        let lacking = if self.lacks_shape {
-            "for races, which takes --group-size"
-        } else {
-            "outside the kernels that were followed"
-        };
-        accesses(self.unfollowed.clone(), lacking);
+        if !self.lacks_shape {
+            accesses(self.unfollowed.clone(), "outside the kernels that were followed");
+        }
         accesses(all(|it| &it.unreached), "that no launch reached");
         accesses(all(|it| &it.depend_on_data), "at an address that depends on data");
         accesses(all(|it| &it.depend_on_arguments), "at the addresses that other arguments give");

@@ -24,7 +24,7 @@ error[missing-wait]: needs lgkmcnt(0): v1 is still being loaded by line 1
   |
   = help: add `s_waitcnt lgkmcnt(0)` before line 2
 
-1 missing wait in 2 instructions for gfx803. Not checked: memory ordering between waves.
+1 missing wait in 2 instructions for gfx803. Not checked: races in LDS, which takes --group-size; memory ordering between waves.
 ";
     assert_eq!((status, &*String::from_utf8(out).unwrap()), (1, expected));
 }

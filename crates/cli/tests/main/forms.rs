@@ -144,7 +144,7 @@ fn fix_keeps_the_form() {
             assert!(fix(&form(text)) == form(&fixed), "{name}, {how}");
         }
         for (how, form) in PASTED {
-            let answer = example.ask("check", &fix(&form(text)));
+            let answer = example.ask("check --group-size=64", &fix(&form(text)));
             assert!(answer.text().starts_with("Clean"), "{name}, {how}: {}", answer.text());
         }
     }

@@ -84,8 +84,9 @@ fn the_old_wait_on_gfx12_drains_all_and_is_warned_of() {
 }
 
 #[test]
-fn ir_is_refused_by_name() {
-    let report = check(&request("gfx900", "define void @f() {\n  ret void\n}\n"));
+fn fix_refuses_ir_by_name() {
+    let ir = request("gfx900", "define void @f() {\n  ret void\n}\n");
+    let (report, _) = wavefence_core::fix(&ir, Default::default());
     assert_eq!(report.diagnostics[0].message, "this is LLVM IR, and not assembly");
 }
 
