@@ -1,6 +1,7 @@
 //! The project's own commands. Each installs the tools that it lacks: see docs/development.md.
 
 mod bench;
+mod encodings;
 mod isa;
 mod llvm24;
 mod meanings;
@@ -36,7 +37,7 @@ enum Task {
     },
     /// Time the command line beside LLVM 22
     Bench(bench::Arguments),
-    /// Generate the instruction table from LLVM 24
+    /// Generate the instruction table and its encodings from LLVM 24
     Isa {
         /// Write nothing, and fail if the committed table is stale
         #[arg(long)]
@@ -72,7 +73,9 @@ fn run(task: Task) -> Result<()> {
         Task::Serve { profile, port, open } => site::serve(profile, port, open),
         Task::Build { profile } => site::build(profile),
         Task::Bench(arguments) => bench::run(arguments),
-        Task::Isa { check } => isa::run(check).and_then(|()| meanings::run(check)),
+        Task::Isa { check } => {
+            isa::run(check).and_then(|()| meanings::run(check)).and_then(|()| encodings::run(check))
+        }
         Task::Meanings { check } => meanings::run(check),
         Task::Tools => tools::with_both_llvms().map(drop),
         Task::Test { parts } => test::run(&parts),

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::OsStr;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -72,4 +73,35 @@ pub fn update(file: &str, text: &str, task: &str, check: bool) -> Result<()> {
         std::fs::write(path, text)?;
     }
     Ok(())
+}
+
+/// Runs a generator. That takes minutes, so a `check` is not repeated while its `inputs` stay the same: the files
+/// and folders of the generator and of what it has written.
+pub fn unless_unchanged(
+    name: &str,
+    inputs: &[&str],
+    check: bool,
+    generate: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let fingerprint = || -> Result<String> {
+        let mut files = Vec::new();
+        for path in inputs.iter().map(|input| root().join(input)) {
+            match std::fs::read_dir(&path) {
+                Ok(entries) => files.extend(entries.flatten().map(|entry| entry.path())),
+                Err(_) => files.push(path),
+            }
+        }
+        files.sort();
+        let mut hasher = DefaultHasher::new();
+        for file in files {
+            std::fs::read(file)?.hash(&mut hasher);
+        }
+        Ok(hasher.finish().to_string())
+    };
+    let stamp = root().join(format!("target/{name}.stamp"));
+    if check && std::fs::read_to_string(&stamp).ok() == Some(fingerprint()?) {
+        return Ok(());
+    }
+    generate()?;
+    Ok(std::fs::write(stamp, fingerprint()?)?)
 }

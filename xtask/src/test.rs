@@ -56,6 +56,7 @@ fn rust() -> Result<()> {
     let path = tools::with_both_llvms()?;
     crate::isa::run(true)?;
     crate::meanings::run(true)?;
+    crate::encodings::run(true)?;
     run_line(&path, "cargo test --locked --workspace --no-fail-fast")
 }
 

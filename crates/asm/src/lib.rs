@@ -3,4 +3,4 @@
 mod read;
 
 pub use read::{DeclaredTarget, Dialect, Input, Need, Parsed, declared_target, fitting_processors};
-pub use read::{Inline, integer, mir_refusal, read, read_inline};
+pub use read::{Encoded, Inline, Split, from_disassembly, integer, mir_refusal, read, read_inline};

@@ -1,20 +1,25 @@
-//! What `check`, `fix`, `run` and `link` share: the text, the files that it includes, and its findings in print.
+//! What the commands that take assembly share: the text, the files that it includes, and its findings in print.
 
 use std::path::{Path, PathBuf};
 
 use annotate_snippets::Level;
 use anyhow::{Result, ensure};
 use wavefence_core::{
-    Finding, FindingKind, Include, MAX_SOURCE_BYTES, Need, Options, Report, Request, Symbol, too_long,
+    Finding, FindingKind, Include, Language, MAX_SOURCE_BYTES, Need, Options, Program, Report, Request,
+    Symbol, TargetOptions, too_long,
 };
+use wavefence_object::{Disassembly, demangled};
 use wavefence_workgroup::GroupSize;
 
-use crate::input::Input;
+use crate::input::{Contents, Input};
 use crate::render::{Entry, MOST_SHOWN, Texts};
 use crate::target::TargetFlags;
 
 #[derive(Clone, clap::Args)]
 pub struct AssemblyFlags {
+    /// In machine code, take only this kernel: its symbol, its demangled name, or a part of either
+    #[arg(long, value_name = "NAME")]
+    pub kernel: Option<String>,
     /// Look here for included files, after the file's own folder
     #[arg(short = 'I', value_name = "DIR")]
     folders: Vec<PathBuf>,
@@ -42,6 +47,8 @@ impl WorkgroupFlags {
 pub struct Assembly {
     pub input: Input,
     pub request: Request,
+    /// The program, where the text is the listing of machine code.
+    pub decoded: Option<Program>,
     folders: Vec<PathBuf>,
 }
 
@@ -50,19 +57,63 @@ fn symbol(text: &str) -> Result<Symbol, &'static str> {
     Ok(Symbol { name: name.to_owned(), value: value.to_owned() })
 }
 
+impl AssemblyFlags {
+    pub fn target(&self) -> TargetOptions {
+        self.target.clone().into()
+    }
+
+    /// A flag that would be passed over may hide a mistake.
+    pub fn ensure_no_kernel(&self, input: &Input) -> Result<()> {
+        ensure!(self.kernel.is_none(), "{}: --kernel chooses in machine code, and this is text", input.name);
+        Ok(())
+    }
+}
+
 impl Assembly {
-    pub fn read(file: &Path, flags: AssemblyFlags) -> Result<Assembly> {
-        let (input, source) = Input::read(file)?;
+    pub fn of_text(file: &Path, input: Input, source: String, flags: &AssemblyFlags) -> Assembly {
         let own = file.parent().unwrap_or(Path::new("")).to_owned();
-        let folders = [own].into_iter().chain(flags.folders).chain([PathBuf::new()]).collect();
-        let options = Options { target: flags.target.into(), symbols: flags.defsym, ..Options::default() };
-        Ok(Assembly { input, request: Request { source, options }, folders })
+        let folders =
+            [own].into_iter().chain(flags.folders.iter().cloned()).chain([PathBuf::new()]).collect();
+        let options = Options { target: flags.target(), symbols: flags.defsym.clone(), ..Options::default() };
+        Assembly { input, request: Request { source, options }, decoded: None, folders }
+    }
+
+    /// The listing names its processor, which `--mcpu` has only chosen.
+    pub fn disassembled(
+        name: &str,
+        Disassembly { text, program }: Disassembly,
+        flags: &AssemblyFlags,
+    ) -> Assembly {
+        let target = TargetOptions { mcpu: None, mtriple: None, ..flags.target() };
+        let options = Options { language: Some(Language::Assembly), target, ..Options::default() };
+        let request = Request { source: text, options };
+        Assembly {
+            input: Input::named(name.to_owned()),
+            request,
+            decoded: Some(program),
+            folders: Vec::new(),
+        }
+    }
+
+    /// Text as it is, or all that the flags choose of machine code.
+    pub fn read(file: &Path, flags: &AssemblyFlags) -> Result<Assembly> {
+        match Contents::read(file)? {
+            Contents::Text(input, source) => Ok(Assembly::of_text(file, input, source, flags)),
+            Contents::Binary(binary) => binary.whole(flags),
+        }
+    }
+
+    pub fn for_engine(&self) -> wavefence_core::Input<'_> {
+        wavefence_core::Input { request: &self.request, decoded: self.decoded.as_ref() }
     }
 
     /// Asks the engine, and asks again for as long as it names files that can be found.
-    pub fn ask<T>(&mut self, mut engine: impl FnMut(&Request) -> (Report, T)) -> Result<(Report, T)> {
+    pub fn ask<T>(
+        &mut self,
+        mut engine: impl FnMut(wavefence_core::Input) -> (Report, T),
+    ) -> Result<(Report, T)> {
         loop {
-            let answer = engine(&self.request);
+            let answer = engine(self.for_engine());
             let includes = &mut self.request.options.includes;
             let known = includes.len();
             let mut bytes: usize = includes.iter().map(|file| file.text.len()).sum();
@@ -107,12 +158,14 @@ impl Assembly {
         shown.sort_by_key(|&(index, _)| index);
         let mut out = String::new();
         for (_, finding) in shown {
+            let whereabouts = finding.whereabouts(demangled);
             let entry = Entry {
                 level: gravity(finding).1,
                 id: Some(finding.kind.name()),
                 title: &finding.message,
                 at: Some(&finding.at),
                 related: &finding.related,
+                note: whereabouts.as_deref(),
                 help: finding.help.as_deref(),
             };
             out += &self.texts().render(entry, in_colour);

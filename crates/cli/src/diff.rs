@@ -35,9 +35,12 @@ Exit status:
 pub fn run(arguments: Arguments) -> Result<Status> {
     let files = [&arguments.before, &arguments.after];
     ensure!(files != [Path::new("-"); 2], "only one of the two texts can come from standard input");
-    let mut before = Assembly::read(&arguments.before, arguments.assembly.clone())?;
-    let mut after = Assembly::read(&arguments.after, arguments.assembly)?;
-    let mut found = diff(&before.request, &after.request);
+    let mut before = Assembly::read(&arguments.before, &arguments.assembly)?;
+    let mut after = Assembly::read(&arguments.after, &arguments.assembly)?;
+    if before.decoded.is_none() && after.decoded.is_none() {
+        arguments.assembly.ensure_no_kernel(&before.input)?;
+    }
+    let mut found = diff(before.for_engine(), after.for_engine());
     if !found.before.needs.is_empty() || !found.after.needs.is_empty() {
         for side in [&mut before, &mut after] {
             // A text that names no target is read for the other's.
@@ -46,7 +49,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
             side.ask(|request| (check(request), ()))?;
             side.request.options.target = own;
         }
-        found = diff(&before.request, &after.request);
+        found = diff(before.for_engine(), after.for_engine());
     }
     before.texts().print_diagnostics(&found.before.diagnostics);
     after.texts().print_diagnostics(&found.after.diagnostics);

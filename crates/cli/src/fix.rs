@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use wavefence_core::{FindingKind, FixOptions, apply, check, fix};
 
 use crate::assembly::{Assembly, AssemblyFlags, WorkgroupFlags};
+use crate::input::Contents;
 use crate::{Status, complain, output, print, say};
 
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ pub struct Arguments {
     /// Change the files themselves, and print no text
     #[arg(short, long)]
     in_place: bool,
-    /// The assembly, or - for standard input. With --in-place there may be several files
+    /// Assembly or machine code, or - for standard input. With --in-place there may be several files
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
@@ -52,7 +53,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
 
 /// The text is printed whatever else happens, so that a redirection loses nothing.
 fn fix_file(file: &Path, arguments: &Arguments) -> Result<Status> {
-    let Arguments { certain_only, remove_redundant, in_place, .. } = *arguments;
+    let in_place = arguments.in_place;
     ensure!(
         !output::is_stdout(file),
         "{} is also where the output goes, and `>` empties a file before it is read; use --in-place, with no redirection",
@@ -63,7 +64,29 @@ fn fix_file(file: &Path, arguments: &Arguments) -> Result<Status> {
         "--in-place changes only regular files, and {} is none",
         file.display()
     );
-    let mut assembly = Assembly::read(file, arguments.assembly.clone())?;
+    match Contents::read(file)? {
+        Contents::Text(input, source) => {
+            arguments.assembly.ensure_no_kernel(&input)?;
+            fix_text(file, Assembly::of_text(file, input, source, &arguments.assembly), arguments)
+        }
+        Contents::Binary(binary) => {
+            ensure!(
+                !in_place,
+                "{}: a code object is not changed in place; without --in-place its repaired disassembly is printed",
+                binary.name
+            );
+            let mut status = Status::Fine;
+            binary.each_listing(&arguments.assembly, |listing| {
+                status = status.max(fix_text(file, listing, arguments)?);
+                Ok(())
+            })?;
+            Ok(status)
+        }
+    }
+}
+
+fn fix_text(file: &Path, mut assembly: Assembly, arguments: &Arguments) -> Result<Status> {
+    let Arguments { certain_only, remove_redundant, in_place, .. } = *arguments;
     arguments.workgroup.apply(&mut assembly.request.options);
     let (mut report, edits) =
         assembly.ask(|request| fix(request, FixOptions { certain_only, remove_redundant }))?;
@@ -80,6 +103,10 @@ fn fix_file(file: &Path, arguments: &Arguments) -> Result<Status> {
         let had_errors = report.has_errors();
         assembly.request.source = apply(&assembly.request.source, &edits);
         assembly.input.name += if in_place { "" } else { " (fixed)" };
+        if assembly.decoded.take().is_some() {
+            // Only the first of a file's listings names the target.
+            assembly.request.options.target = report.target.take().unwrap_or_default();
+        }
         report = check(&assembly.request);
         if !had_errors && report.has_errors() {
             assembly.texts().print_diagnostics(&report.diagnostics);

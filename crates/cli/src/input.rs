@@ -8,6 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use wavefence_core::{Edit, MAX_SOURCE_BYTES, not_text, too_long};
 
+use crate::binary::BinaryFile;
+
 pub struct Input {
     /// As messages call it.
     pub name: String,
@@ -16,24 +18,65 @@ pub struct Input {
     encoding: &'static Encoding,
 }
 
-impl Input {
-    /// Reads a file, or standard input for `-`, and returns it with its text.
-    pub fn read(path: &Path) -> Result<(Input, String)> {
+/// What a file holds.
+pub enum Contents {
+    Text(Input, String),
+    Binary(BinaryFile),
+}
+
+/// The most machine code that is taken from a pipe, which cannot be mapped.
+const MOST_PIPED_BYTES: usize = 2 << 30;
+
+impl Contents {
+    /// Reads a file, or standard input for `-`.
+    pub fn read(path: &Path) -> Result<Contents> {
         let is_stdin = path == Path::new("-");
         let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
-        let limit = MAX_SOURCE_BYTES as u64 + 1;
+        let cannot_read = || format!("cannot read {name}");
+        let file = (!is_stdin).then(|| File::open(path)).transpose().with_context(cannot_read)?;
+        let size =
+            file.as_ref().and_then(|file| file.metadata().ok()).filter(|it| it.is_file()).map(|it| it.len());
+        let mut reader: Box<dyn Read> =
+            file.as_ref().map_or_else(|| Box::new(io::stdin()) as _, |file| Box::new(file) as _);
         let mut bytes = Vec::new();
-        let read = if is_stdin {
-            io::stdin().take(limit).read_to_end(&mut bytes)
-        } else {
-            File::open(path).and_then(|file| {
-                bytes.reserve(file.metadata()?.len().min(limit) as usize + 1);
-                file.take(limit).read_to_end(&mut bytes)
-            })
-        };
-        read.with_context(|| format!("cannot read {name}"))?;
-        ensure!(bytes.len() <= MAX_SOURCE_BYTES, "{name}: {}", too_long());
-        Ok(Input::decode(name, bytes))
+        reader.by_ref().take(32).read_to_end(&mut bytes).with_context(cannot_read)?;
+        let is_binary = wavefence_object::is_binary(&bytes);
+        if let (true, Some(file), Some(_)) = (is_binary, &file, size) {
+            return Ok(Contents::Binary(BinaryFile::map(name.clone(), file).with_context(cannot_read)?));
+        }
+        let limit = if is_binary { MOST_PIPED_BYTES } else { MAX_SOURCE_BYTES };
+        bytes.reserve(size.unwrap_or(0).min(limit as u64) as usize + 1);
+        reader.take(limit as u64).read_to_end(&mut bytes).with_context(cannot_read)?;
+        if is_binary {
+            ensure!(
+                bytes.len() <= limit,
+                "{name}: machine code in a pipe has a limit of 2 GiB; give the file's name"
+            );
+            return Ok(Contents::Binary(BinaryFile::new(name, bytes)));
+        }
+        ensure!(bytes.len() <= limit, "{name}: {}", too_long());
+        let (input, text) = Input::decode(name, bytes);
+        Ok(Contents::Text(input, text))
+    }
+}
+
+impl Input {
+    /// A text that no file holds.
+    pub fn named(name: String) -> Input {
+        Input { name, bytes: None, encoding: UTF_8 }
+    }
+
+    /// Reads a file, or standard input for `-`, and returns it with its text.
+    pub fn read(path: &Path) -> Result<(Input, String)> {
+        match Contents::read(path)? {
+            Contents::Text(input, text) => Ok((input, text)),
+            Contents::Binary(file) => {
+                bail!(
+                    "{}: this is machine code (a code object or an offload bundle), and not text; `wavefence disasm` prints it as assembly",
+                    file.name
+                )
+            }
+        }
     }
 
     /// For a file that the engine does not get as its source, and so does not refuse if it is no text.

@@ -1,13 +1,13 @@
 //! `wavefence link`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use wavefence_core::check;
 use wavefence_permalink::{Lines, MAX_ISSUE_URL_CHARS, Permalink, Stage};
 
 use crate::assembly::{Assembly, AssemblyFlags};
-use crate::input::Input;
+use crate::input::Contents;
 use crate::{Status, print, say};
 
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub struct Arguments {
     /// Open the page on a diff, with this file as the second text
     #[arg(long, value_name = "FILE")]
     after: Option<PathBuf>,
-    /// Assembly or LLVM IR, or - for standard input
+    /// Assembly, machine code or LLVM IR, or - for standard input
     file: PathBuf,
     #[command(flatten)]
     assembly: AssemblyFlags,
@@ -39,8 +39,7 @@ const EXAMPLES: &str = "Examples:
   wavefence link gemm.s --lines 120-124 --base https://example.org/wavefence/";
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let mut assembly = Assembly::read(&arguments.file, arguments.assembly)?;
-    assembly.input.ensure_text(&assembly.request.source)?;
+    let mut assembly = text_of(&arguments.file, &arguments.assembly)?;
     // A link may well show a text with errors, but a slip in the flags would only puzzle whoever opens it.
     assembly.request.options.target.validate()?;
     // Reading the text finds the files that it includes, which travel in the link.
@@ -49,7 +48,8 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     (request.options.canonicalize, request.options.hints) = (arguments.canonicalize, arguments.hints);
     let mut link = Permalink { selection: arguments.lines, ..request.into() };
     if let Some(after) = &arguments.after {
-        (link.view.stage, link.compared.after) = (Stage::Diff, Input::read_text(after)?);
+        (link.view.stage, link.compared.after) =
+            (Stage::Diff, text_of(after, &arguments.assembly)?.request.source);
     }
     let url = link.to_url(&arguments.base)?;
     if url.len() > MAX_ISSUE_URL_CHARS {
@@ -60,6 +60,18 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     }
     print(url + "\n")?;
     Ok(Status::Fine)
+}
+
+/// Of machine code, a link carries one kernel.
+fn text_of(file: &Path, flags: &AssemblyFlags) -> Result<Assembly> {
+    match Contents::read(file)? {
+        Contents::Text(input, source) => {
+            input.ensure_text(&source)?;
+            flags.ensure_no_kernel(&input)?;
+            Ok(Assembly::of_text(file, input, source, flags))
+        }
+        Contents::Binary(binary) => Ok(binary.kernel(flags)?.0),
+    }
 }
 
 fn lines(text: &str) -> Result<Lines, &'static str> {

@@ -4,9 +4,11 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod assembly;
+mod binary;
 mod check;
 mod compile;
 mod diff;
+mod disasm;
 mod fix;
 mod input;
 mod isa;
@@ -34,7 +36,7 @@ struct Arguments {
 
 const EXAMPLES: &str = "Examples:
   wavefence compile kernel.ll --mcpu gfx942 --explain
-  wavefence check kernels/*.s
+  wavefence check kernels/*.s gemm.hsaco
   wavefence fix gemm.s --in-place
   wavefence help check                  the options of one command, with more examples
 
@@ -47,13 +49,15 @@ Exit status:
 enum Command {
     /// Compile LLVM IR to assembly, with the waits and cache operations that it needs
     Compile(compile::Arguments),
-    /// Find the waits and wait states that assembly lacks
+    /// Find the waits and wait states that assembly or machine code lacks
     Check(check::Arguments),
     /// Add the missing waits and wait states to assembly
     Fix(fix::Arguments),
     /// Compare the waits and cache operations of two assemblies, and say which differences race
     Diff(diff::Arguments),
-    /// Run a kernel in the emulator, from assembly or from IR
+    /// Print machine code as assembly, with its labels, descriptors and metadata
+    Disasm(disasm::Arguments),
+    /// Run a kernel in the emulator, from assembly, machine code or IR
     Run(run::Arguments),
     /// List every outcome of a litmus test, from assembly or from IR
     Litmus(litmus::Arguments),
@@ -94,6 +98,7 @@ fn main() -> ExitCode {
         Command::Check(arguments) => Ok(check::run(arguments)),
         Command::Fix(arguments) => fix::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
+        Command::Disasm(arguments) => disasm::run(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Litmus(arguments) => litmus::run(arguments),
         Command::Isa(arguments) => isa::run(arguments),

@@ -28,25 +28,31 @@ pub struct Entry<'a> {
     pub title: &'a str,
     pub at: Option<&'a Location>,
     pub related: &'a [Label],
+    pub note: Option<&'a str>,
     pub help: Option<&'a str>,
 }
 
 impl<'a> Texts<'a> {
     pub fn print_diagnostics(&self, messages: &[Message]) {
-        for message in messages.iter().take(MOST_SHOWN) {
+        self.diagnostics(messages).into_iter().for_each(say);
+    }
+
+    /// Each as it goes to standard error.
+    pub fn diagnostics(&self, messages: &[Message]) -> Vec<String> {
+        let render = |message: &Message| {
             let level = match message.severity {
                 Severity::Error => Level::ERROR,
                 Severity::Warning => Level::WARNING,
                 Severity::Note => Level::NOTE,
             };
             let (at, related, help) = (message.at.as_ref(), &message.related, message.help.as_deref());
-            let entry = Entry { level, id: None, title: &message.message, at, related, help };
-            say(self.render(entry, stderr().is_terminal()) + "\n");
-        }
-        if messages.len() > MOST_SHOWN {
-            let more = messages.len() - MOST_SHOWN;
-            say(format_args!("{more} more messages are not shown; the JSON output has them all"));
-        }
+            let entry = Entry { level, id: None, title: &message.message, at, related, note: None, help };
+            self.render(entry, stderr().is_terminal()) + "\n"
+        };
+        let more = messages.len().saturating_sub(MOST_SHOWN);
+        let rest =
+            (more > 0).then(|| format!("{more} more messages are not shown; the JSON output has them all"));
+        messages.iter().take(MOST_SHOWN).map(render).chain(rest).collect()
     }
 
     pub fn render(&self, entry: Entry<'_>, in_colour: bool) -> String {
@@ -79,6 +85,7 @@ impl<'a> Texts<'a> {
             let snippet = Snippet::source(&text[start..end]).path(name).line_start(top.line as usize);
             group = group.element(snippet.annotations(marks));
         }
+        let group = group.elements(entry.note.map(|note| Level::NOTE.message(note)));
         let group = group.elements(entry.help.map(|help| Level::HELP.message(help)));
         if in_colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
     }

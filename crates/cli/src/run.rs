@@ -8,16 +8,14 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use wavefence_core::{Argument, FaultKind, Launch, Outcome};
 
 use crate::assembly::{Assembly, AssemblyFlags};
+use crate::input::Contents;
 use crate::{Status, output};
 
 const MOST_BUFFER_BYTES: u64 = 1 << 30;
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("kernel", |arg| arg.help("The kernel to run [default: the only one]")))]
 pub struct Arguments {
-    /// The kernel to run [default: the only one]
-    #[arg(long, value_name = "NAME")]
-    kernel: Option<String>,
     /// How many workgroups to launch
     #[arg(long, value_name = "X[,Y[,Z]]", default_value = "1", value_parser = extent)]
     groups: [u32; 3],
@@ -35,7 +33,7 @@ pub struct Arguments {
     /// The instructions that a workgroup may run before it is taken to be in an endless loop
     #[arg(long, value_name = "N", default_value_t = Launch::DEFAULT_STEP_LIMIT)]
     step_limit: u64,
-    /// Assembly or LLVM IR, or - for standard input
+    /// Assembly, machine code or LLVM IR, or - for standard input
     file: PathBuf,
     #[command(flatten)]
     text: AssemblyFlags,
@@ -47,9 +45,11 @@ const EXAMPLES: &str = "Examples:
   wavefence run sum.s --kernel sum --groups 8 --group-size 256 --arg in:a.bin --arg inout:out.bin";
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let Arguments { kernel, groups, group_size, arguments: written, dynamic_lds, step_limit, file, text } =
-        arguments;
-    let mut text = Assembly::read(&file, text)?;
+    let Arguments { groups, group_size, arguments: written, dynamic_lds, step_limit, file, text } = arguments;
+    let (mut text, kernel) = match Contents::read(&file)? {
+        Contents::Text(input, source) => (Assembly::of_text(&file, input, source, &text), text.kernel),
+        Contents::Binary(binary) => binary.kernel(&text).map(|(listing, kernel)| (listing, Some(kernel)))?,
+    };
     let outputs = outputs(&written);
     let parsed = written.iter().enumerate().map(|(index, text)| {
         match outputs.iter().find(|it| it.argument == index && it.buffer != index) {

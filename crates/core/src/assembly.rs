@@ -16,7 +16,7 @@ use wavefence_waitcnt::{Advice, Checker, Ignores};
 use wavefence_workgroup::{Outcome, Race};
 
 use crate::locate::Locator;
-use crate::{Assembly, Edit, Message, Need, Report, Request, reading, target};
+use crate::{Assembly, Edit, Input, Message, Need, Report, Request, reading, target};
 
 /// What `fix` is to change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,8 +54,9 @@ pub(crate) struct Checked<'a> {
 }
 
 /// Fills the report.
-pub(crate) fn run<'a>(request: &'a Request, want: Want, report: &mut Report) -> Checked<'a> {
-    let checked = read(request, report, |parsed, locator, report| {
+pub(crate) fn run<'a>(input: Input<'a>, want: Want, report: &mut Report) -> Checked<'a> {
+    let request = input.request;
+    let checked = read(input, report, |parsed, locator, report| {
         let cfg = parsed.is_whole.then(|| Cfg::new(&parsed.program));
         let ignores = Ignores::new(&parsed.sources);
         let accepted = ignores.accepted(&parsed.program);
@@ -90,11 +91,15 @@ pub(crate) fn run<'a>(request: &'a Request, want: Want, report: &mut Report) -> 
 
 /// Reads the text and hands it on, unless its target or a symbol is refused.
 pub(crate) fn read<'a, T>(
-    request: &'a Request,
+    Input { request, decoded }: Input<'a>,
     report: &mut Report,
     then: impl FnOnce(Parsed, Locator<'a>, &mut Report) -> T,
 ) -> Option<T> {
     let Request { source, options } = request;
+    if let Some(program) = decoded {
+        report.target = Some(wavefence_detect::options_of(&program.target));
+        return Some(then(asm::from_disassembly(program.clone(), source), Locator::new(source), report));
+    }
     let includes: Vec<_> = options.includes.iter().map(|file| (&*file.name, &*file.text)).collect();
     let mut symbols = Vec::new();
     for symbol in &options.symbols {

@@ -5,7 +5,7 @@ use wavefence_diff::outline::Function;
 pub use wavefence_diff::{Change, Difference, Spot, Subject, Verdict};
 use wavefence_diff::{Comparison, Counts, compare, outline};
 
-use crate::{Message, Need, Options, Report, Request, Severity, TargetOptions, assembly, counted};
+use crate::{Input, Message, Need, Options, Report, Request, Severity, TargetOptions, assembly, counted};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diff {
@@ -52,11 +52,12 @@ impl Diff {
 }
 
 /// A text that names no target takes the other's.
-pub fn diff(before: &Request, after: &Request) -> Diff {
+pub fn diff<'a>(before: impl Into<Input<'a>>, after: impl Into<Input<'a>>) -> Diff {
+    let (before, after) = (before.into(), after.into());
     let (mut old, mut new) = (read(before), read(after));
-    let on = |request: &Request, target: &TargetOptions| {
+    let on = |Input { request, .. }, target: &TargetOptions| {
         let options = Options { target: target.clone(), ..request.options.clone() };
-        read(&Request { source: request.source.clone(), options })
+        read((&Request { source: request.source.clone(), options }).into())
     };
     match (&old.report.target, &new.report.target) {
         (Some(target), None) => new = on(after, target),
@@ -106,10 +107,10 @@ struct Text {
     functions: Option<Vec<Function>>,
 }
 
-fn read(request: &Request) -> Text {
+fn read(input: Input) -> Text {
     let mut functions = None;
-    let report = crate::as_assembly(request, |report| {
-        assembly::read(request, report, |parsed, _, report| {
+    let report = crate::as_assembly(input, |report| {
+        assembly::read(input, report, |parsed, _, report| {
             let outlined = if !parsed.is_whole {
                 Err("the text could not be read to its end".to_owned())
             } else if parsed.program.is_empty() {

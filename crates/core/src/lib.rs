@@ -48,7 +48,7 @@ fn analyze_with<'a>(request: &'a Request, detail: Detail) -> (Report, Option<Rea
         reading = match language {
             Language::Ir => Some(Reading::Ir(compile::run(request, detail, report).0)),
             Language::Assembly => {
-                assembly::run(request, Want::Listing(None), report).assembly.map(Reading::Assembly)
+                assembly::run(request.into(), Want::Listing(None), report).assembly.map(Reading::Assembly)
             }
         }
     });
@@ -73,26 +73,32 @@ pub fn compile_program(request: &Request) -> (Report, Option<MachineModule>) {
 }
 
 /// Checks assembly, or the workgroups of IR. The report has no listing.
-pub fn check(request: &Request) -> Report {
-    match request.language() {
-        Language::Ir => workgroup::check_ir(request),
-        Language::Assembly => examine(request, Want::Findings).0,
+pub fn check<'a>(input: impl Into<Input<'a>>) -> Report {
+    let input = input.into();
+    match input.request.language() {
+        Language::Ir => workgroup::check_ir(input.request),
+        Language::Assembly => examine(input, Want::Findings).0,
     }
 }
 
 /// Checks assembly, and gives the edits that repair it, in order. The report is of the text as it was.
-pub fn fix(request: &Request, options: FixOptions) -> (Report, Vec<Edit>) {
-    examine(request, Want::Edits(options))
+pub fn fix<'a>(input: impl Into<Input<'a>>, options: FixOptions) -> (Report, Vec<Edit>) {
+    examine(input.into(), Want::Edits(options))
 }
 
-fn examine(request: &Request, want: Want) -> (Report, Vec<Edit>) {
+fn examine(input: Input, want: Want) -> (Report, Vec<Edit>) {
     let mut edits = Vec::new();
-    let report = as_assembly(request, |report| edits = assembly::run(request, want, report).edits);
+    let report = as_assembly(input, |report| edits = assembly::run(input, want, report).edits);
     (report, edits)
 }
 
 /// Does the work, unless the text is no assembly.
-fn as_assembly(request: &Request, work: impl FnOnce(&mut Report)) -> Report {
+fn as_assembly(Input { request, decoded }: Input, work: impl FnOnce(&mut Report)) -> Report {
+    if decoded.is_some() {
+        let mut report = Report::new(Language::Assembly);
+        work(&mut report);
+        return report;
+    }
     answer(request, Language::Assembly, |report| match request.language() {
         Language::Assembly => work(report),
         Language::Ir => {

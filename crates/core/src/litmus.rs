@@ -67,7 +67,7 @@ fn of_assembly(
     language: Option<&Allowed>,
     report: &mut Report,
 ) -> Option<Exploration> {
-    assembly::read(request, report, |parsed, locator, report| {
+    assembly::read(request.into(), report, |parsed, locator, report| {
         if report.has_errors() || !parsed.is_whole {
             return None;
         }

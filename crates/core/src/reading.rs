@@ -45,7 +45,7 @@ impl<'a> Reading<'a> {
         match language {
             Language::Ir => Some(Reading::Ir(Ir::read(request, report))),
             Language::Assembly => {
-                assembly::run(request, Want::Program, report).assembly.map(Reading::Assembly)
+                assembly::run(request.into(), Want::Program, report).assembly.map(Reading::Assembly)
             }
         }
     }

@@ -85,6 +85,23 @@ pub struct Finding {
     pub edits: Vec<Edit>,
     /// The reason given in a `wavefence: ignore` comment that accepts the finding.
     pub ignored: Option<String>,
+    /// The symbol of the kernel, or of the function, that it is in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<String>,
+    /// The instruction's, in machine code or in a listing of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<u64>,
+    /// What the instruction was compiled from, where DWARF or `.loc` says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: u32,
+    /// 0 where it is not known.
+    pub column: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -153,7 +170,25 @@ impl Finding {
             related,
             edits,
             ignored,
+            kernel: None,
+            address: None,
+            source: None,
         }
+    }
+
+    /// Its kernel, address and source line in words, where it has one of the last two. `name` spells a symbol.
+    pub fn whereabouts(&self, name: impl Fn(&str) -> String) -> Option<String> {
+        let source = self.source.as_ref().map(|SourceLine { file, line, column }| match column {
+            0 => format!("from {file}:{line}"),
+            _ => format!("from {file}:{line}:{column}"),
+        });
+        let address = self.address.map(|address| format!("at {address:#x}"));
+        let kernel = self.kernel.as_deref().filter(|_| source.is_some() || address.is_some());
+        let parts: Vec<_> = [kernel.map(|kernel| format!("in {}", name(kernel))), address, source]
+            .into_iter()
+            .flatten()
+            .collect();
+        (!parts.is_empty()).then(|| parts.join(", "))
     }
 }
 

@@ -2,12 +2,26 @@
 
 use serde::{Deserialize, Serialize};
 pub use wavefence_detect::{Language, TargetOptions};
+pub use wavefence_machine::Program;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Request {
     pub source: String,
     pub options: Options,
+}
+
+/// A request, and for machine code the program that its source is the listing of. That text is then not read.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub request: &'a Request,
+    pub decoded: Option<&'a Program>,
+}
+
+impl<'a> From<&'a Request> for Input<'a> {
+    fn from(request: &'a Request) -> Input<'a> {
+        Input { request, decoded: None }
+    }
 }
 
 impl Request {

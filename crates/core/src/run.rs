@@ -4,7 +4,9 @@ use wavefence_machine::Program;
 pub use wavefence_sim::{Argument, FaultKind, Launch, Statistics};
 
 use crate::locate::Locator;
-use crate::{Language, Listing, Location, Message, Report, Request, answer, assembly, compile_program};
+use crate::{
+    Input, Language, Listing, Location, Message, Report, Request, as_assembly, assembly, compile_program,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -17,10 +19,11 @@ pub enum Outcome {
 }
 
 /// Runs assembly, or compiles IR and runs its program. That is then printed as the report's listing.
-pub fn run(request: &Request, launch: &mut Launch) -> (Report, Outcome) {
-    match request.language() {
-        Language::Assembly => run_assembly(request, launch),
-        Language::Ir => run_ir(request, launch),
+pub fn run<'a>(input: impl Into<Input<'a>>, launch: &mut Launch) -> (Report, Outcome) {
+    let input = input.into();
+    match input.request.language() {
+        Language::Assembly => run_assembly(input, launch),
+        Language::Ir => run_ir(input.request, launch),
     }
 }
 
@@ -34,10 +37,10 @@ fn run_ir(request: &Request, launch: &mut Launch) -> (Report, Outcome) {
     (report, outcome)
 }
 
-fn run_assembly(request: &Request, launch: &mut Launch) -> (Report, Outcome) {
+fn run_assembly(input: Input, launch: &mut Launch) -> (Report, Outcome) {
     let mut outcome = Outcome::NotRun;
-    let report = answer(request, Language::Assembly, |report| {
-        assembly::read(request, report, |parsed, locator, report| {
+    let report = as_assembly(input, |report| {
+        assembly::read(input, report, |parsed, locator, report| {
             if !report.has_errors() && parsed.is_whole {
                 let (ended, fault) = emulate(&parsed.program, &locator, launch);
                 report.diagnostics.extend(fault);

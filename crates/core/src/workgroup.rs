@@ -19,8 +19,8 @@ impl Workgroups {
         let (program, accepted) = match request.language() {
             Language::Ir => (compile_program(request).1?.program, Vec::new()),
             Language::Assembly => {
-                let read =
-                    assembly::run(request, Want::Program, &mut Report::new(Language::Assembly)).assembly?;
+                let read = assembly::run(request.into(), Want::Program, &mut Report::new(Language::Assembly))
+                    .assembly?;
                 read.cfg.map(|_| (read.program, read.accepted))?
             }
         };
@@ -41,7 +41,7 @@ impl Workgroups {
         let mut report = match request.language() {
             Language::Ir => crate::analyze(request),
             language => answer(request, language, |it| {
-                drop(assembly::run(request, Want::Listing(Some(&outcome)), it))
+                drop(assembly::run(request.into(), Want::Listing(Some(&outcome)), it))
             }),
         };
         if report.language == Language::Ir && !outcome.kernels.is_empty() {

@@ -113,7 +113,7 @@ impl Targeting {
         let steps = 1 + BYTES_PER_STEP / request.source.len().max(1);
         let mut check_on = |target: &TargetOptions| {
             let own = std::mem::replace(&mut request.options.target, target.clone());
-            let report = check(request);
+            let report = check(&*request);
             request.options.target = own;
             report
         };

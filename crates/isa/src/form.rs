@@ -185,6 +185,16 @@ impl Form {
         self.traits().flow
     }
 
+    /// Whether control can go on to the next instruction.
+    pub fn falls_through(self) -> bool {
+        !matches!(self.flow(), Flow::End | Flow::Branch | Flow::IndirectJump)
+    }
+
+    /// Whether its last operand is a label, or the distance to one in words.
+    pub fn has_branch_target(self) -> bool {
+        self.slots().last().is_some_and(|slot| slot.role == crate::Role::BranchTarget)
+    }
+
     /// A `gds` access also reads M0, which its form does not show.
     pub fn implicit_reads(self) -> EnumSet<Implicit> {
         self.traits().reads

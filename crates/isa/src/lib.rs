@@ -9,6 +9,7 @@ pub mod caches;
 mod capabilities;
 mod corrections;
 mod counter;
+pub mod decode;
 mod dual;
 mod event;
 mod example;

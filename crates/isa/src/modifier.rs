@@ -254,18 +254,31 @@ impl Target {
     /// The value of `format:[BUF_DATA_FORMAT_32, BUF_NUM_FORMAT_FLOAT]`, given the two names without
     /// their prefixes. From gfx10 on, the pair stands for one of the joint formats.
     pub fn buffer_format(&self, data: Option<&str>, number: Option<&str>) -> Option<i64> {
-        const DATA: &str = "INVALID 8 16 8_8 32 16_16 10_11_11 11_11_10 10_10_10_2 2_10_10_10 8_8_8_8 32_32 \
-                            16_16_16_16 32_32_32 32_32_32_32 RESERVED_15";
         let (data, number) = (data.unwrap_or("8"), number.unwrap_or("UNORM"));
         if self.generation >= crate::Generation::Gfx10 {
             return self.constant(&format!("BUF_FMT_{data}_{number}"));
         }
+        let number = self.number_formats().iter().position(|known| *known == number)?;
+        Some((DATA_FORMATS.split(' ').position(|known| known == data)? | number << 4) as i64)
+    }
+
+    /// Before gfx10, the two names of a format, without their prefixes. Each is absent where it is the default.
+    pub(crate) fn buffer_format_names(&self, format: usize) -> [Option<&'static str>; 2] {
+        let (data, number) = (format & 15, format >> 4);
+        [
+            DATA_FORMATS.split(' ').nth(data).filter(|_| data != 1),
+            self.number_formats().get(number).copied().filter(|_| number != 0),
+        ]
+    }
+
+    fn number_formats(&self) -> [&'static str; 8] {
         let sixth = if self.generation < crate::Generation::Gfx8 { "SNORM_OGL" } else { "RESERVED_6" };
-        let numbers = ["UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", sixth, "FLOAT"];
-        let number = numbers.iter().position(|known| *known == number)?;
-        Some((DATA.split(' ').position(|known| known == data)? | number << 4) as i64)
+        ["UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", sixth, "FLOAT"]
     }
 }
+
+const DATA_FORMATS: &str = "INVALID 8 16 8_8 32 16_16 10_11_11 11_11_10 10_10_10_2 2_10_10_10 8_8_8_8 32_32 \
+                            16_16_16_16 32_32_32 32_32_32_32 RESERVED_15";
 
 /// The set of these modifiers, for the generated table.
 pub(crate) const fn modifier_bits(mut modifiers: &[Modifier]) -> u128 {

@@ -6,7 +6,7 @@ use crate::slot::takes;
 use crate::{Feature, NumberType, Operand, Slot, SourceModifier, Target};
 
 const INVERSE_TWO_PI: f64 = f64::from_bits(0x3fc4_5f30_6dc9_c882);
-const INLINE_FLOATS: [(f64, &str); 9] = [
+pub(crate) const INLINE_FLOATS: [(f64, &str); 9] = [
     (0.5, "0.5"),
     (-0.5, "-0.5"),
     (1.0, "1.0"),
@@ -86,6 +86,11 @@ impl NumberType {
 }
 
 impl Slot {
+    /// The bytes of literal that an operand in this place adds to its instruction.
+    pub fn literal_size(&self, operand: &Operand, target: &Target) -> u32 {
+        literal_size(self, operand, target)
+    }
+
     pub(crate) fn is_16_bit(&self) -> bool {
         (self.number == NumberType::I16 || self.number.is_16_bit_float()) && self.takes & takes::PACKED == 0
     }

@@ -120,6 +120,10 @@ const SYSTEM_OPERATIONS: &[&str] = &[
 ];
 const INDEXED_OPERANDS: &[&str] = &["SRC0", "SRC1", "SRC2", "DST"];
 const SWIZZLES: &[&str] = &["QUAD_PERM", "BITMASK_PERM", "SWAP", "REVERSE", "BROADCAST", "FFT", "ROTATE"];
+const VERSIONS: &[(&str, u16)] =
+    &[("UC_VERSION_GFX7", 0), ("UC_VERSION_GFX10", 4), ("UC_VERSION_GFX11", 6), ("UC_VERSION_GFX12", 9)];
+const VERSION_BITS: &[(&str, u16)] =
+    &[("UC_VERSION_W64_BIT", 0x2000), ("UC_VERSION_W32_BIT", 0x4000), ("UC_VERSION_MDP_BIT", 0x8000)];
 
 fn message_id(target: &Target) -> Field {
     Field::new(0, if target.generation >= Generation::Gfx11 { 8 } else { 4 })
@@ -135,15 +139,12 @@ impl Target {
             let first = CONSTANTS.partition_point(|row| row.0 < name);
             let mut rows = CONSTANTS[first..].iter().take_while(|row| row.0 == name);
             let row = rows.find(|&&(_, _, taken_by, _)| ProcessorSet(taken_by).contains(self.processor));
-            row.map(|&(_, value, ..)| value.into()).or(match name {
-                "UC_VERSION_GFX7" => Some(0),
-                "UC_VERSION_GFX10" => Some(4),
-                "UC_VERSION_GFX11" => Some(6),
-                "UC_VERSION_GFX12" => Some(9),
-                "UC_VERSION_W64_BIT" => Some(0x2000),
-                "UC_VERSION_W32_BIT" => Some(0x4000),
-                "UC_VERSION_MDP_BIT" => Some(0x8000),
-                _ => None,
+            row.map(|&(_, value, ..)| value.into()).or_else(|| {
+                VERSIONS
+                    .iter()
+                    .chain(VERSION_BITS)
+                    .find(|&&(known, _)| known == name)
+                    .map(|&(_, value)| value.into())
             })
         })
     }
@@ -405,6 +406,56 @@ fn write_message(out: &mut String, bits: u16, target: &Target) -> fmt::Result {
         (Some(name), ..) if bits == id && !matches!(name, "MSG_GS" | "MSG_SYSMSG") => {
             write!(out, "sendmsg({name})")
         }
+        _ if has_operations && bits & 0x80 == 0 => write!(out, "sendmsg({id}, {operation}, {stream})"),
+        _ if bits == id => write!(out, "sendmsg({id}, 0, 0)"),
         _ => write!(out, "{bits}"),
+    }
+}
+
+/// The operand of `s_version`.
+pub(crate) fn write_version(out: &mut String, bits: u16) -> fmt::Result {
+    if bits & 0x1f00 != 0 {
+        return write!(out, "{bits:#x}");
+    }
+    let name = VERSIONS.iter().find(|&&(_, number)| number == bits & 0xff);
+    let mut text = name.map_or_else(|| (bits & 0xff).to_string(), |&(name, _)| name.to_owned());
+    for (name, _) in VERSION_BITS.iter().filter(|&&(_, bit)| bits & bit != 0) {
+        text = if text.contains('|') { format!("({text})|{name}") } else { format!("{text}|{name}") };
+    }
+    out.write_str(&text)
+}
+
+/// The offset of `ds_swizzle_b32`, by the first mode that gives these very bits.
+pub(crate) fn write_swizzle(out: &mut String, bits: u16, target: &Target) -> fmt::Result {
+    let field = |shift: u16, width: u8| i64::from(bits >> shift & ones(width));
+    let (and, or, xor) = (field(0, 5), field(5, 5), field(10, 5));
+    let control = |bit: i64| match (and >> bit & 1, (or | xor) >> bit & 1) {
+        (0, 0) => '0',
+        (0, _) => '1',
+        (_, 0) => 'p',
+        _ => 'i',
+    };
+    let masks: String = (0..5).rev().map(control).collect();
+    let modes: [(&str, &[i64]); 7] = [
+        ("QUAD_PERM", &[0, 2, 4, 6].map(|shift| field(shift, 2))),
+        ("SWAP", &[xor]),
+        ("REVERSE", &[xor + 1]),
+        ("BROADCAST", &[32 - and, or]),
+        ("BITMASK_PERM", &[Packer::swizzle_mask(&masks).unwrap_or(-1)]),
+        ("FFT", &[and]),
+        ("ROTATE", &[xor & 1, or]),
+    ];
+    let gives_bits = |&(mode, arguments): &(&str, &[i64])| {
+        let number = target.constant(mode).filter(|_| bits < 0xc000 || target.generation >= Generation::Gfx9);
+        number.and_then(|number| swizzle(&[&[number], arguments].concat())) == Some(bits)
+    };
+    match modes.into_iter().find(gives_bits) {
+        Some((mode @ "BITMASK_PERM", _)) => write!(out, "swizzle({mode},\"{masks}\")"),
+        Some((mode, arguments)) => {
+            write!(out, "swizzle({mode}")?;
+            arguments.iter().try_for_each(|argument| write!(out, ",{argument}"))?;
+            out.write_char(')')
+        }
+        None => write!(out, "{bits}"),
     }
 }

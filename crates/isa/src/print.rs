@@ -6,9 +6,13 @@ use crate::modifier::{ATOMIC_HINTS, LOAD_HINTS, STORE_HINTS};
 use crate::number::{self, Inline};
 use crate::slot::takes;
 use crate::{
-    Class, Encoding, Form, Generation, Half, Modifier, ModifierSyntax, Modifiers, NumberType, Operand,
-    RegFile, RegRange, Role, Slot, SourceModifier, Suffix, Syntax, Target, packed,
+    Class, Encoding, Form, Generation, Half, Modifier, ModifierSyntax, Modifiers, NumberType, Opcode,
+    Operand, RegFile, RegRange, Role, Slot, SourceModifier, Suffix, Syntax, Target, packed,
 };
+
+// These have a number that LLVM prints by names, in a field that is a plain number for the others.
+const SWIZZLE: Opcode = Opcode::known("ds_swizzle_b32");
+const VERSION: Opcode = Opcode::known("s_version");
 
 impl Form {
     /// Appends the instruction, with no indentation and no line end. `write_symbol` appends the text
@@ -176,6 +180,7 @@ impl Printer<'_> {
                 None => self.hex(unsigned),
             },
             Syntax::Decimal => self.decimal(value),
+            Syntax::Hex if self.form.opcode() == VERSION => packed::write_version(self.out, value as u16)?,
             Syntax::Hex if slot.role == Role::Offset => self.signed_hex(value),
             Syntax::Hex => self.hex(unsigned),
             syntax => packed::write(self.out, syntax, value as u16, self.target)?,
@@ -200,10 +205,23 @@ impl Printer<'_> {
         match (modifier, names.get(value as usize)) {
             (_, Some(name)) => self.out.extend([prefix, name]),
             (Th, _) => self.temporal_hint(value),
+            (Format, _) if self.target.generation < Generation::Gfx10 => {
+                match self.target.buffer_format_names(value as usize) {
+                    [Some(data), Some(number)] => {
+                        write!(self.out, "[BUF_DATA_FORMAT_{data},BUF_NUM_FORMAT_{number}]")?
+                    }
+                    [Some(data), None] => write!(self.out, "[BUF_DATA_FORMAT_{data}]")?,
+                    [None, Some(number)] => write!(self.out, "[BUF_NUM_FORMAT_{number}]")?,
+                    [None, None] => self.long_decimal(value),
+                }
+            }
             (Format, _) => match self.target.constant_name("BUF_FMT_", value as u16) {
-                Some(name) if self.target.generation >= Generation::Gfx10 => write!(self.out, "[{name}]")?,
-                _ => self.long_decimal(value),
+                Some(name) => write!(self.out, "[{name}]")?,
+                None => self.long_decimal(value),
             },
+            (Offset, _) if self.form.opcode() == SWIZZLE && (0..=0xffff).contains(&value) => {
+                packed::write_swizzle(self.out, value as u16, self.target)?
+            }
             (Dmask | RowMask | BankMask | Bitop3, _) => self.signed_hex(value),
             _ if is_scalar_offset => self.signed_hex(value),
             _ if modifier.syntax() == ModifierSyntax::List => self.list(modifier, value),
@@ -229,8 +247,11 @@ impl Printer<'_> {
         let (bits, counts) = modifier.list_layout();
         let sources = self.form.slots().iter().filter(|slot| slot.role == Role::Source).count();
         // Outside packed arithmetic, `op_sel` has one more bit, for the destination.
-        let usual =
-            sources + usize::from(modifier == Modifier::OpSel && self.form.encoding() != Encoding::Vop3p);
+        let has_destination = self.form.slots().first().is_some_and(|slot| slot.role != Role::Source);
+        let usual = sources
+            + usize::from(
+                modifier == Modifier::OpSel && self.form.encoding() != Encoding::Vop3p && has_destination,
+            );
         let needed = (i64::BITS - value.leading_zeros()).div_ceil(bits) as usize;
         for index in 0..usual.max(needed).clamp(*counts.start(), *counts.end()) as u32 {
             self.out.push(if index == 0 { '[' } else { ',' });

@@ -241,6 +241,18 @@ fn takes_suffix(form: Form, suffix: Suffix) -> bool {
     }
 }
 
+/// Whether a slot's field can hold an operand. Assemblers differ in the named sources that they allow a processor.
+pub(crate) fn takes_operand(slot: &Slot, operand: &Operand, target: &Target) -> bool {
+    match operand {
+        Operand::Special { source, .. }
+            if !matches!(source, SpecialSource::Null | SpecialSource::LdsDirect) =>
+        {
+            slot.takes & (takes::SPECIAL | takes::SGPR) != 0
+        }
+        _ => kind_of(slot, operand, target) & !slot.takes == 0,
+    }
+}
+
 /// The bits from [`takes`] that a slot needs to take this operand.
 fn kind_of(slot: &Slot, operand: &Operand, target: &Target) -> u32 {
     // Most operands are one low VGPR, which every target has.

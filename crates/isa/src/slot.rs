@@ -104,6 +104,10 @@ impl Slot {
         self.takes & takes::SGPR != 0
     }
 
+    pub fn takes_resource_index(&self) -> bool {
+        self.takes & takes::RESOURCE_INDEX != 0
+    }
+
     pub fn takes_agpr(&self) -> bool {
         self.takes & takes::AGPR != 0
     }

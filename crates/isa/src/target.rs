@@ -202,6 +202,13 @@ impl Target {
         id
     }
 
+    /// Puts the target in a mode that its code states. A mode that the processor lacks means nothing to it.
+    pub fn switch(&mut self, feature: Feature, on: bool) {
+        if on != self.has(feature) {
+            let _ = self.apply(&format!("{}{}", if on { '+' } else { '-' }, feature.name()));
+        }
+    }
+
     /// The options that were chosen, as a value for `--mattr`.
     pub fn mattr(&self) -> String {
         let flag =

@@ -54,9 +54,7 @@ pub const RETURN_ADDRESS: Operand = Operand::register(RegRange::new(RegFile::Sgp
 impl Program {
     /// Whether control can get to an instruction from the one before it.
     pub fn falls_into(&self, id: InstId) -> bool {
-        let stops =
-            |form: wavefence_isa::Form| matches!(form.flow(), Flow::End | Flow::Branch | Flow::IndirectJump);
-        id.0 > 0 && !self.form(InstId(id.0 - 1)).is_some_and(stops)
+        id.0 > 0 && self.form(InstId(id.0 - 1)).is_none_or(|form| form.falls_through())
     }
 
     /// Whether only padding lies between an instruction and the last one that stops control.

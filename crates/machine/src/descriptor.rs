@@ -117,6 +117,20 @@ impl Descriptor {
         self.fields.iter().copied()
     }
 
+    /// A target in the modes that the descriptor states.
+    pub fn modes(&self, target: &Target) -> Target {
+        let (mut target, field) = (*target, |field| self.get(field).map(|value| value != 0));
+        let modes = [
+            (field(DescriptorField::TgSplit), Feature::Tgsplit),
+            (field(DescriptorField::WorkgroupProcessorMode).map(|on| !on), Feature::Cumode),
+            (field(DescriptorField::WavefrontSize32), Feature::Wavefrontsize32),
+        ];
+        for (on, feature) in modes {
+            on.into_iter().for_each(|on| target.switch(feature, on));
+        }
+        target
+    }
+
     /// The field, or what the assembler takes in its absence.
     pub fn value(&self, field: DescriptorField, target: &Target) -> i64 {
         use DescriptorField::*;
@@ -145,4 +159,17 @@ impl Descriptor {
             _ => 0,
         })
     }
+}
+
+/// Appends the directives of a kernel's descriptor, with no line end. They leave the text in the section of code.
+pub fn write_descriptor(
+    out: &mut String,
+    name: &str,
+    fields: impl IntoIterator<Item = (DescriptorField, i64)>,
+) {
+    out.extend(["\t.section\t.rodata,\"a\",@progbits\n\t.p2align\t6, 0x0\n\t.amdhsa_kernel ", name]);
+    for (field, value) in fields {
+        out.extend(["\n\t\t.amdhsa_", field.name(), " ", itoa::Buffer::new().format(value)]);
+    }
+    out.push_str("\n\t.end_amdhsa_kernel\n\t.text");
 }

@@ -25,7 +25,7 @@ impl Program {
             Some(_) if self.is_second_half(id.next()) => own(id).max(own(id.next())),
             Some(_) => own(id),
             None => match self.opaque(id)? {
-                Opaque::Data { bytes } => Some(bytes),
+                Opaque::Data { bytes } | Opaque::Table { bytes } => Some(bytes),
                 Opaque::Unreadable => None,
             },
         }

@@ -101,7 +101,7 @@ pub struct FixedDistance {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DistanceKind {
-    /// A branch or an `s_getpc_b64` that is written as data.
+    /// An instruction that shares a value of data, or a statement of a macro, with another.
     Data,
     /// A number that leads to no known instruction.
     Unplaced,

@@ -45,7 +45,9 @@ impl Program {
     fn write_half(&self, out: &mut String, id: InstId) {
         let Some(inst) = self.instruction(id) else {
             return match self.opaque(id) {
-                Some(Opaque::Data { bytes }) => out.extend(["; ", &bytes.to_string(), " bytes of data"]),
+                Some(Opaque::Data { bytes } | Opaque::Table { bytes }) => {
+                    out.extend(["; ", &bytes.to_string(), " bytes of data"])
+                }
                 Some(Opaque::Unreadable) | None => out.push_str("; unreadable"),
             };
         };

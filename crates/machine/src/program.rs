@@ -1,14 +1,19 @@
 //! The machine program, as flat arenas.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use enumset::{EnumSet, EnumSetType};
+use wavefence_isa::decode::Decoded;
 use wavefence_isa::{Flow, Form, Modifiers, Operand, Target};
 
 use crate::{
-    DataSection, Definition, Descriptor, Expansion, ExpansionId, LabelId, NumericJump, Origin, Reference,
-    Renumbering,
+    DataSection, DebugLocation, Definition, Descriptor, Expansion, ExpansionId, LabelId, NumericJump, Origin,
+    Reference, Renumbering,
 };
+
+/// The most that the readers take: in one text after expansion, or in one function of a binary.
+pub const MOST_INSTRUCTIONS: usize = 1_000_000;
 
 /// Instructions are numbered in the order of their addresses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,6 +52,9 @@ pub struct Program {
     facts: Vec<(InstId, AccessFacts)>,
     pub destinations: Vec<(InstId, LabelId)>,
     pub alignments: Vec<(InstId, u32)>,
+    pub(crate) debug_locations: Vec<(InstId, DebugLocation)>,
+    /// The path of each source file, by the number that `.file` gives it.
+    pub debug_files: BTreeMap<u32, String>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -99,8 +107,10 @@ pub struct Instruction<'p> {
 /// Something in the code whose effect is not known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opaque {
-    /// `.long` and its kin.
+    /// Bytes that are no instruction, and that control may reach.
     Data { bytes: u32 },
+    /// Bytes that control does not reach: padding, or a table.
+    Table { bytes: u32 },
     /// A line with an error, which has been reported.
     Unreadable,
 }
@@ -207,6 +217,10 @@ impl Program {
         self.control_transfers[at(within.start)..at(within.end)].iter().copied()
     }
 
+    pub fn has_opaque(&self) -> bool {
+        !self.opaque.is_empty()
+    }
+
     pub fn opaque(&self, id: InstId) -> Option<Opaque> {
         look_up(&self.opaque, id)
     }
@@ -305,6 +319,8 @@ impl Program {
             facts: Vec::new(),
             destinations: Vec::new(),
             alignments: Vec::new(),
+            debug_locations: Vec::new(),
+            debug_files: BTreeMap::new(),
         }
     }
 
@@ -326,6 +342,8 @@ impl Program {
         self.facts.clear();
         self.destinations.clear();
         self.alignments.clear();
+        self.debug_locations.clear();
+        self.debug_files.clear();
     }
 
     /// The id that the next instruction will get.
@@ -357,6 +375,16 @@ impl Program {
         id
     }
 
+    /// Appends a decoded instruction, with its second half.
+    pub fn push_decoded(&mut self, decoded: &Decoded, origin: Origin) -> InstId {
+        let id = self.end();
+        decoded.halves().for_each(|half| _ = self.push(half.form, half.operands(), &half.modifiers, origin));
+        if decoded.second.is_some() {
+            self.set_second_half(id.next());
+        }
+        id
+    }
+
     /// Appends an instruction once more, with its second half. The two share their operands.
     pub fn push_again(&mut self, id: InstId, origin: Origin) {
         let is_dual = self.is_second_half(id.next());
@@ -379,6 +407,24 @@ impl Program {
         self.insts.push(Inst { kind: InstKind::Opaque, arguments: u32::MAX, origin });
         self.opaque.push((id, opaque));
         id
+    }
+
+    /// Takes back the last [`Program::push_opaque`], which nothing may have followed.
+    pub fn pop_opaque(&mut self) {
+        self.opaque.pop();
+        self.insts.pop();
+    }
+
+    /// Replaces data, or instructions that nothing repeats. A second half must be replaced with its first.
+    pub fn make_opaque(&mut self, changes: Vec<(InstId, Opaque)>) {
+        for &(id, _) in &changes {
+            let inst = &mut self.insts[id.index()];
+            (inst.kind, inst.arguments) = (InstKind::Opaque, u32::MAX);
+        }
+        self.opaque.splice(..0, changes);
+        self.opaque.sort_by_key(|&(id, _)| id);
+        self.opaque.dedup_by_key(|&mut (id, _)| id);
+        self.control_transfers.retain(|(id, _)| self.insts[id.index()].form().is_some());
     }
 
     /// Joins an instruction to the one before it, as the halves of a dual instruction.

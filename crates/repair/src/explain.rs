@@ -32,7 +32,7 @@ impl Obstacle {
             Obstacle::Shared => return "the barrier would stand in every expansion of a macro".to_owned(),
             Obstacle::Clause(_) => return format!("the clause on {name} would have to be split"),
             Obstacle::Distance(_, DistanceKind::Data) => {
-                ("the instruction that is written as data", "write it out")
+                return format!("the data on {name} cannot be parted before this instruction; write it out");
             }
             Obstacle::Distance(_, DistanceKind::Unplaced) => {
                 ("the jump to no known instruction", "use a label")

@@ -1,7 +1,7 @@
 //! Keeps jumps whose distance is a number on their targets.
 //!
 //! A branch gets a label, which stays right whatever the addresses in a listing's comments say, and
-//! through later edits by hand. In a macro, and after `s_getpc_b64`, the number is changed.
+//! through later edits by hand. In a macro, in data, and after `s_getpc_b64`, the number is changed.
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
@@ -135,6 +135,9 @@ impl Editor<'_> {
         if value >> (bits - 1) != jump.value >> (bits - 1) && (bits == 32 || i16::try_from(value).is_err()) {
             return None;
         }
+        if let Some(encoded) = self.encoded(jump.inst).filter(|_| bits == 16) {
+            return reencoded(written, encoded.width, jump.value, value);
+        }
         if written.starts_with('-') && spelled_like(&written[1..], 0).is_some() {
             return Some(value.to_string());
         }
@@ -173,8 +176,23 @@ impl Editor<'_> {
         (jump.kind != JumpKind::Outside
             && is_branch
             && is_plain(jump.inst)
+            && self.encoded(jump.inst).is_none()
             && is_plain(jump.to)
             && self.starts_statement(jump.to))
         .then(|| self.own_site(jump.to))?
     }
+}
+
+/// The values, `width` bytes each, that hold the low 16 bits of a branch which is written as data.
+fn reencoded(written: &str, width: usize, old: i64, new: i64) -> Option<String> {
+    if width == 1 {
+        let (low, high) = written.split_once(',')?;
+        let [low, high] = [(low, new & 0xff), (high, new >> 8 & 0xff)]
+            .map(|(model, byte)| spelled_like(model.trim(), byte).unwrap_or_else(|| byte.to_string()));
+        return Some(format!("{low}, {high}"));
+    }
+    let steps = (new & 0xffff) - (old & 0xffff);
+    let number =
+        wavefence_asm::integer(written).and_then(|number| spelled_like(written, number.checked_add(steps)?));
+    Some(number.unwrap_or_else(|| format!("({written}){steps:+}")))
 }

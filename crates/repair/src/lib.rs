@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use wavefence_asm::Parsed;
+use wavefence_asm::{Encoded, Parsed};
 use wavefence_isa::{Counter, Feature, Wait};
 use wavefence_machine::{Cfg, InstId, Program};
 use wavefence_text::Span;
@@ -81,11 +81,14 @@ pub enum Purpose {
     Clause,
     /// A numeric jump must reach across added code.
     Jump,
+    /// A directive that gives several instructions is parted between two.
+    Split,
 }
 
 pub struct Editor<'p> {
     program: &'p Program,
     cfg: &'p Cfg,
+    encoded: &'p [Encoded],
     text: Text<'p>,
     obstacles: Obstacles,
     /// The instructions at each site that an expansion holds or is.
@@ -140,6 +143,7 @@ impl<'p> Editor<'p> {
         Editor {
             program: &parsed.program,
             cfg,
+            encoded: &parsed.encoded,
             text,
             obstacles: Obstacles::new(&parsed.fixed_distances),
             shared: OnceCell::new(),
@@ -157,9 +161,14 @@ impl<'p> Editor<'p> {
             self.relocate_distances(&mut draft);
             let Some(&Blocked { obstacle, .. }) = draft.broken.first() else {
                 let order = |change: &Change| {
-                    (change.span, matches!(change.purpose, Purpose::Clause | Purpose::Jump))
+                    (
+                        change.span,
+                        change.purpose == Purpose::Split,
+                        matches!(change.purpose, Purpose::Clause | Purpose::Jump),
+                    )
                 };
                 draft.changes.sort_by_key(|change| (order(change), change.purpose != Purpose::Label));
+                draft.changes.dedup_by(|a, b| a.purpose == Purpose::Split && a == b);
                 return Repair { changes: draft.changes, left };
             };
             if attempt == MOST_ATTEMPTS {
@@ -287,7 +296,18 @@ impl<'p> Editor<'p> {
         let is_instruction = self.program.origin(site.first).span == site.span;
         let statement =
             if is_instruction { self.text.in_case_of(site.span, statement) } else { statement.into() };
-        let (span, text) = self.text.insertion(site.span, &statement, follows_label);
+        let (span, text) = match self.encoded(site.first).and_then(|encoded| encoded.split) {
+            Some(split) => {
+                let [before, own, after] = self.text.insertion_in_directive(split, &statement);
+                draft.changes.extend([before, after].map(|(span, text)| Change {
+                    span,
+                    text,
+                    purpose: Purpose::Split,
+                }));
+                own
+            }
+            None => self.text.insertion(site.span, &statement, follows_label),
+        };
         if purpose != Purpose::Label {
             instances.iter().for_each(|&id| *draft.added.entry(id).or_default() += 1);
         }

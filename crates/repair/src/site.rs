@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use rustc_hash::FxHashMap;
+use wavefence_asm::Encoded;
 use wavefence_isa::operation::Control;
 use wavefence_isa::{Class, Opcode, Operand, Wait};
 use wavefence_machine::{InstId, Origin, PC_SEQUENCE};
@@ -44,12 +45,17 @@ impl Editor<'_> {
     /// The site of an instruction whose mnemonic is written out. Where a macro's argument gives that,
     /// the statement is something else in another expansion.
     pub(super) fn literal_site(&self, id: InstId) -> Option<Site> {
-        let site = self.own_site(id)?;
+        let site = self.own_site(id).filter(|_| self.encoded(id).is_none())?;
         let text = self.text.get(site.span)?;
         let word = text.split(|c: char| !(c.is_ascii_alphanumeric() || c == '_' || c == '\\')).next()?;
         let is_literal =
             self.program.origin(id).expansion.is_none() || word.eq_ignore_ascii_case(self.opcode(id)?.name());
         is_literal.then_some(site)
+    }
+
+    /// How an instruction is written, if it is not spelt out.
+    pub(super) fn encoded(&self, id: InstId) -> Option<&Encoded> {
+        self.encoded.binary_search_by_key(&id, |encoded| encoded.inst).ok().map(|index| &self.encoded[index])
     }
 
     /// The innermost statement of the main text that leads to an instruction.
@@ -161,10 +167,7 @@ impl Editor<'_> {
         let (Mitigation::Nops(more), &[only]) = (mitigation, self.instances(&site)) else { return None };
         let nop = self.literal_site(self.predecessor(only).filter(|&id| self.opcode(id) == Some(NOP))?)?;
         let count = self.program.instruction(nop.first)?.operands[0].as_integer()? + i64::from(more);
-        let is_written_out = !self.text.get(nop.span)?.starts_with('.');
-        let fits = is_written_out
-            && count < self.program.target.longest_nop().into()
-            && self.instances(&nop).len() == 1;
+        let fits = count < self.program.target.longest_nop().into() && self.instances(&nop).len() == 1;
         Some((nop.span, self.text.with_last_number(nop.span, count).filter(|_| fits)?))
     }
 

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use memchr::memmem;
+use wavefence_asm::Split;
 use wavefence_isa::{Counter, Operand, Syntax, Target, Wait};
 use wavefence_machine::Instruction;
 use wavefence_text::{Span, is_blank};
@@ -108,6 +109,20 @@ impl<'t> Text<'t> {
             return (Span::new(at, at), format!("{statement}{end}{indent}"));
         }
         (Span::new(start, start), format!("{}{statement}{end}", if is_label { "" } else { &indent }))
+    }
+
+    /// Puts a statement or a label between two values of a directive: the change that ends the first line, the
+    /// insertion itself, and the change that starts the directive again.
+    pub fn insertion_in_directive(
+        &self,
+        Split { separator, directive }: Split,
+        statement: &str,
+    ) -> [(Span, String); 3] {
+        let prefix = &self.text[self.line_start(directive.start)..directive.start as usize];
+        let indent: String = prefix.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
+        let (at, end) = (Span { start: separator.end, ..separator }, self.line_end(separator.end));
+        let own = format!("{}{statement}{end}", if statement.ends_with(':') { "" } else { &indent });
+        [(separator, end.to_owned()), (at, own), (at, format!("{indent}{} ", &self.text[directive.range()]))]
     }
 
     /// What to delete for a statement: its whole line, unless something else is on it.

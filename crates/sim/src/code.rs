@@ -26,7 +26,7 @@ impl<'p> Code<'p> {
             None if program.opaque(id) == Some(Opaque::Unreadable) => {
                 Err("cannot run a line that has an error".into())
             }
-            None => Err("cannot run an instruction that is written as data".into()),
+            None => Err("cannot run data that is no instruction".into()),
         };
         let ops = program.ids().map(decode).collect();
         Code { image, target: entry.target, ops }

@@ -3,10 +3,12 @@
 //! On its own the kit runs LLVM's tools, and depends on nothing. The feature `engine` adds what needs wavefence
 //! itself: compiling and emulating, `check` and `fix` as text in and text out, and generated kernels.
 
+mod assembler;
 mod host;
 pub mod mir;
 mod tools;
 
+pub use assembler::*;
 pub use host::*;
 pub use tools::*;
 

@@ -12,14 +12,11 @@ pub fn not_text(source: &str) -> Option<&'static str> {
     let is_nul_from = |first| head.len() > 1 && head.iter().skip(first).step_by(2).all(|&byte| byte == 0);
     let starts = |signature| source.starts_with(signature);
     Some(match () {
-        _ if starts("\x7fELF") => {
-            "this is a code object, and not text; give what `llvm-objdump -d` prints for it"
+        _ if starts("\x7fELF") || starts("__CLANG_OFFLOAD_BUNDLE__") => {
+            "this is machine code, and not text; open it as a file"
         }
         _ if starts("BC\u{c0}") || starts("BC\u{fffd}") => {
             "this is LLVM bitcode; `llvm-dis` turns it into text"
-        }
-        _ if starts("__CLANG_OFFLOAD_BUNDLE__") => {
-            "this is a binary offload bundle; `clang-offload-bundler --unbundle` takes the code object out of it"
         }
         _ if starts("{\\rtf") => "this is rich text (RTF); save it as plain text",
         _ if starts("version https://git-lfs.") => {

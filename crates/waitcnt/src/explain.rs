@@ -238,7 +238,7 @@ impl Gap {
     pub fn explain(self) -> &'static str {
         match self {
             Gap::Data => {
-                "this instruction is written as data, so what it loads, uses or waits for is not checked"
+                "this data is no instruction that is known on this target, so what it does is not checked"
             }
             Gap::Unreadable => {
                 "this line was not understood, so what it loads, uses or waits for is not checked"

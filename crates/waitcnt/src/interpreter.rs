@@ -181,8 +181,11 @@ impl<'a> Interpreter<'a> {
         let program = self.job.program;
         let Some(inst) = program.instruction(id) else {
             self.apply_requests(requests, EnumSet::all());
-            let is_data = matches!(program.opaque(id), Some(Opaque::Data { .. }));
-            return self.gap(id, if is_data { Gap::Data } else { Gap::Unreadable });
+            return match program.opaque(id) {
+                Some(Opaque::Table { .. }) => {}
+                Some(Opaque::Data { .. }) => self.gap(id, Gap::Data),
+                Some(Opaque::Unreadable) | None => self.gap(id, Gap::Unreadable),
+            };
         };
         if inst.form.is(Class::Wait) {
             self.apply_requests(requests, EnumSet::all());

@@ -18,8 +18,6 @@ mod slots;
 mod survey;
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
@@ -27,7 +25,7 @@ use anyhow::{Result, ensure};
 use self::emit::Table;
 use self::oracle::{Machine, Oracle, Processor};
 use self::survey::Surveyor;
-use crate::process::{root, update};
+use crate::process::{unless_unchanged, update};
 
 /// The features that change what an opcode takes. Processors that agree in them are a family.
 const FAMILY_FEATURES: &[&str] = &[
@@ -48,33 +46,14 @@ const INTRINSICS: &str = "crates/ir/src/verify/intrinsics.txt";
 /// Writes the generated files or, with `check`, fails if one of them is stale.
 pub fn run(check: bool) -> Result<()> {
     crate::tools::with_llvm()?;
-    let stamp = root().join("target/isa-table.stamp");
-    if check && fs::read_to_string(&stamp).ok() == Some(fingerprint()?) {
-        return Ok(());
-    }
-    generate(check)?;
-    Ok(fs::write(stamp, fingerprint()?)?)
+    let tables = TABLES.map(table_file);
+    let mut inputs = vec!["xtask/src/isa", "xtask/llvm-24", "xtask/src/llvm24.rs", INTRINSICS];
+    inputs.extend(tables.iter().map(String::as_str));
+    unless_unchanged("isa-table", &inputs, check, || generate(check))
 }
 
 pub fn table_file(name: &str) -> String {
     format!("crates/isa/src/generated/{name}.rs")
-}
-
-/// A hash of the generator and of what it has written. A run takes minutes, and is not repeated for the same.
-fn fingerprint() -> Result<String> {
-    let mut hasher = DefaultHasher::new();
-    let mut files = vec![root().join("xtask/src/llvm24.rs"), root().join(INTRINSICS)];
-    files.extend(TABLES.map(|name| root().join(table_file(name))));
-    for folder in ["xtask/src/isa", "xtask/llvm-24"] {
-        for entry in fs::read_dir(root().join(folder))? {
-            files.push(entry?.path());
-        }
-    }
-    files.sort();
-    for file in files {
-        fs::read(file)?.hash(&mut hasher);
-    }
-    Ok(hasher.finish().to_string())
 }
 
 fn generate(check: bool) -> Result<()> {

@@ -1,21 +1,21 @@
 //! The addresses and encodings that a listing gives in its comments.
 //!
-//! They matter only to jumps by a distance, so they are read afterwards, and only if there is one.
+//! Addresses matter only to jumps by a distance and to findings, so they are read afterwards, on demand.
 
+use smallvec::SmallVec;
+use wavefence_isa::decode::LONGEST_INSTRUCTION;
 use wavefence_text::is_blank;
 
 use super::{Dialect, Reader};
-use wavefence_machine::{InstId, Layout};
+use wavefence_machine::{InstId, Layout, Program, SourceMap};
 
 /// No comment with an address lies further from its instruction.
 const REACH: usize = 512;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(super) struct Listed {
     pub address: Option<u64>,
-    /// The bytes of the encoding.
-    size: Option<u32>,
-    first_word: Option<u32>,
+    pub encoding: SmallVec<[u8; LONGEST_INSTRUCTION]>,
     /// The address that a branch goes to, as a debugger gives it.
     destination: Option<u64>,
 }
@@ -56,22 +56,34 @@ pub(super) fn behind(comment: &str) -> Option<Listed> {
         _ => (None, comment),
     };
     let word = |text: &str| u32::from_str_radix(text, 16).ok().filter(|_| text.len() == 8);
-    let mut words = encoding.split_whitespace().map_while(word);
-    let first_word = Some(words.next()?);
-    Some(Listed { address, size: Some(4 + 4 * words.count() as u32), first_word, destination: None })
+    let encoding: SmallVec<_> =
+        encoding.split_whitespace().map_while(word).flat_map(u32::to_le_bytes).collect();
+    (!encoding.is_empty()).then_some(Listed { address, encoding, destination: None })
+}
+
+/// The address alone, as `wavefence disasm` prints it: `// 000000001010`.
+fn bare_address(comment: &str) -> Option<u64> {
+    let digits = comment.trim_matches(is_blank).strip_prefix("//")?.trim_start_matches(is_blank);
+    u64::from_str_radix(digits, 16).ok().filter(|_| digits.len() >= 12)
+}
+
+pub(super) fn listed(program: &Program, sources: &SourceMap, id: InstId) -> Listed {
+    let origin = program.origin(id);
+    if origin.expansion.is_some() || program.is_second_half(id) {
+        return Listed::default();
+    }
+    let (text, span) = (sources.files()[0].text, origin.span.range());
+    let before = &text[text.floor_char_boundary(span.start.saturating_sub(REACH))..span.start];
+    let after = text[span.end..text.floor_char_boundary(span.end + REACH)].lines().next().unwrap_or_default();
+    let listed = behind(after).unwrap_or_default();
+    let address =
+        listed.address.or_else(|| bare_address(after)).or_else(|| in_front(before.rsplit('\n').next()?));
+    Listed { address, ..listed }
 }
 
 impl Reader<'_> {
     fn listed(&self, id: InstId) -> Listed {
-        let origin = self.program.origin(id);
-        if origin.expansion.is_some() || self.program.is_second_half(id) {
-            return Listed::default();
-        }
-        let (text, span) = (self.sources.files()[0].text, origin.span.range());
-        let before = &text[text.floor_char_boundary(span.start.saturating_sub(REACH))..span.start];
-        let after = &text[span.end..text.floor_char_boundary(span.end + REACH)];
-        let listed = behind(after.lines().next().unwrap_or_default()).unwrap_or_default();
-        Listed { address: listed.address.or_else(|| in_front(before.rsplit('\n').next()?)), ..listed }
+        listed(&self.program, self.sources, id)
     }
 
     /// In a source the assembler's sizes hold. In a listing, an instruction reaches up to the next
@@ -80,13 +92,19 @@ impl Reader<'_> {
         let program = &self.program;
         let first = if self.is_inline { program.len() } else { 0 };
         let mut sizes: Vec<u32> = program.ids().map(|id| program.size(id).unwrap_or(4)).collect();
+        self.data_in_code.encoded.iter().for_each(|encoded| sizes[encoded.inst.index()] = encoded.size);
         let mut listed: Vec<(u64, InstId)> = Vec::new();
-        let has_comments = |&id: &InstId| self.listed(id).address.is_some();
+        let has_comments = |&id: &InstId| {
+            let line = self.listed(id);
+            line.address.is_some() && !line.encoding.is_empty()
+        };
         if self.dialect != Dialect::Source || (first == 0 && self.jumps.all.iter().any(has_comments)) {
             for id in program.ids() {
                 let line = self.listed(id);
                 if self.dialect != Dialect::Source {
-                    sizes[id.index()] = line.size.unwrap_or(sizes[id.index()]);
+                    if !line.encoding.is_empty() {
+                        sizes[id.index()] = line.encoding.len() as u32;
+                    }
                     let step = listed
                         .last()
                         .and_then(|&(last, before)| Some((line.address?.checked_sub(last)?, before)));
@@ -117,9 +135,11 @@ impl Reader<'_> {
 }
 
 impl Listed {
-    fn destination(self) -> Option<u64> {
-        self.destination
-            .or_else(|| self.address?.checked_add_signed(4 + 4 * i64::from(self.first_word? as i16)))
+    fn destination(&self) -> Option<u64> {
+        self.destination.or_else(|| {
+            self.address?
+                .checked_add_signed(4 + 4 * i64::from(i16::from_le_bytes(*self.encoding.first_chunk()?)))
+        })
     }
 }
 

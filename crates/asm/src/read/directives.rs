@@ -20,9 +20,7 @@ pub(super) fn lower_case(word: &str) -> Cow<'_, str> {
 fn is_passed_over(name: &str) -> bool {
     matches!(
         name,
-        ".loc"
-            | ".file"
-            | ".ident"
+        ".ident"
             | ".line"
             | ".loc_label"
             | ".protected"
@@ -61,6 +59,8 @@ impl Reader<'_> {
         match name {
             _ if self.dialect == Dialect::Clrx && self.clrx_directive(cursor, name)? => {}
             ".hsa_code_object_version" => self.define_old_version_symbols(),
+            ".loc" => _ = self.debug_location(cursor),
+            ".file" => _ = self.debug_file(cursor),
             _ if is_passed_over(name) => {}
             ".set" | ".equ" | ".equiv" => {
                 let symbol = cursor.name()?;

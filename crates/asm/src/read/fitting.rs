@@ -9,7 +9,8 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::{FxHashSet, FxHasher};
 use wavefence_isa::{Class, Flow, Operand, Os, Processor, RegRange, Target};
 
-use super::{Input, Parsed, limits, read_within};
+use super::encodings::first_foreign_encoding;
+use super::{Input, Manner, Parsed, limits, listing, read_with};
 use wavefence_machine::{InstId, Instruction};
 
 /// Thinning pays only where it takes out more instructions than this.
@@ -24,10 +25,11 @@ pub fn fitting_processors<'t>(input: impl Into<Input<'t>>) -> Result<Vec<Process
     let (mut text, mut worth_thinning) = (Cow::from(input.text), LEAST_THINNED);
     // Most processors that do not fit show it in the first lines, so few errors are allowed at first.
     for most_errors in [1, limits::DIAGNOSTICS] {
-        let mut scores = Vec::new();
+        // The spelling tells processors apart, and encodings help only where it fits none.
+        let (mut scores, manner) = (Vec::new(), Manner { most_errors, takes_encodings: most_errors > 1 });
         for processor in processors() {
             let target = Target::new(processor, Os::Hsa);
-            let parsed = read_within(Input { text: &text, ..input }, &target, most_errors);
+            let parsed = read_with(Input { text: &text, ..input }, &target, manner);
             if let Some(limit) =
                 parsed.diagnostics.iter().find(|found| found.message.contains("the limit of"))
             {
@@ -38,7 +40,7 @@ pub fn fitting_processors<'t>(input: impl Into<Input<'t>>) -> Result<Vec<Process
             // The second round compares the places of errors, so its text must stay as it is.
             if most_errors == 1 && parsed.program.len() > worth_thinning {
                 let (thin, kept) = thinned(&text, &parsed);
-                let again = read_within(Input { text: &thin, ..input }, &target, most_errors);
+                let again = read_with(Input { text: &thin, ..input }, &target, manner);
                 let is_alike = errors(&again) == errors(&parsed) && again.dialect == parsed.dialect;
                 worth_thinning = LEAST_THINNED + 2 * if is_alike { kept } else { parsed.program.len() };
                 if is_alike {
@@ -48,13 +50,29 @@ pub fn fitting_processors<'t>(input: impl Into<Input<'t>>) -> Result<Vec<Process
         }
         let best @ (fewest_errors, _) = scores.iter().map(|&(score, _)| score).min().unwrap_or_default();
         if fewest_errors == 0 || most_errors > 1 {
-            return Ok(scores
-                .into_iter()
-                .filter_map(|(score, processor)| (score == best).then_some(processor))
-                .collect());
+            return Ok(with_its_encodings(
+                scores
+                    .into_iter()
+                    .filter_map(|(score, processor)| (score == best).then_some(processor))
+                    .collect(),
+                input.text,
+            ));
         }
     }
     Ok(Vec::new())
+}
+
+/// Of processors that spell a listing alike, those of the generations that also encode it so, if there are any.
+fn with_its_encodings(mut processors: Vec<Processor>, text: &str) -> Vec<Processor> {
+    let generations: Vec<_> = processors.chunk_by(|a, b| a.generation() == b.generation()).collect();
+    if generations.len() > 1 && listing::dialect_of(text).has_encodings() {
+        let agrees = |members: &&[Processor]| {
+            first_foreign_encoding(text, &Target::new(members[0], Os::Hsa)).is_none()
+        };
+        let agreeing = generations.into_iter().filter(agrees).collect::<Vec<_>>().concat();
+        processors = if agreeing.is_empty() { processors } else { agreeing };
+    }
+    processors
 }
 
 fn errors(parsed: &Parsed) -> usize {

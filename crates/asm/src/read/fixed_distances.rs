@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
-use wavefence_isa::{Class, Flow, Generation, Modifier, Operand, Role};
+use wavefence_isa::{Class, Flow, Modifier, Operand, Role};
 use wavefence_text::Span;
 
 use super::jumps::{Distance, REACH, holding_pc, is_add_pc, is_get_pc};
@@ -18,77 +18,16 @@ use wavefence_machine::{
 
 /// How many instructions after `s_getpc_b64` are searched for a first sum with its address.
 const LONGEST_SEARCH: u32 = 1024;
-/// How many bytes of a `.fill` are searched for branches.
-const LONGEST_PATTERN: usize = 64;
 
 /// What is noted while the text is read.
 #[derive(Default)]
 pub(super) struct Distances {
-    /// Words of data that are branches, with the bytes from the start of their data to their end.
-    words: Vec<(DataRun, u32, Encoded)>,
-    run: Option<DataRun>,
-    /// The bytes of the word that is being put together.
-    partial: Vec<u8>,
     /// Branches by so many words that a condition switches off, with the instruction that follows.
     pub skipped: Vec<(Span, InstId, i16)>,
     /// Addresses such as `label+8`.
     pub offsets: Vec<(Span, LabelId, i64)>,
     /// The instructions that follow a count which is a distance, as in `.rept (64 - (. - start)) / 4`. In order.
     pub measured: Vec<InstId>,
-}
-
-/// Data in the code, with no instruction between.
-#[derive(Clone, Copy)]
-struct DataRun {
-    first: InstId,
-    last: InstId,
-}
-
-#[derive(Clone, Copy)]
-enum Encoded {
-    Branch { words: i16 },
-    UsesPc,
-}
-
-impl Encoded {
-    fn of(word: u32, generation: Generation) -> Option<Encoded> {
-        // The opcodes of branches in SOPP and in SOPK, and those in SOP1 that use the program counter.
-        let early = [2, 4, 5, 6, 7, 8, 9, 23, 24, 25, 26];
-        let late = [32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42];
-        let (sopp, sopk, sop1): (_, &[u32], &[u32]) = match generation {
-            Generation::Gfx6 | Generation::Gfx7 => (early, &[17], &[31]),
-            Generation::Gfx8 | Generation::Gfx9 => (early, &[16, 21], &[28]),
-            Generation::Gfx10 => (early, &[22, 27, 28], &[31]),
-            Generation::Gfx11 | Generation::Gfx12 => (late, &[20, 22, 23], &[71, 75]),
-            Generation::Gfx13 => (early, &[22], &[31, 75]),
-        };
-        let branch = Encoded::Branch { words: word as i16 };
-        match word >> 23 {
-            0x17f => sopp.contains(&(word >> 16 & 0x7f)).then_some(branch),
-            0x17d => sop1.contains(&(word >> 8 & 0xff)).then_some(Encoded::UsesPc),
-            top => (top >> 5 == 0xb && sopk.contains(&(top & 31))).then_some(branch),
-        }
-    }
-}
-
-impl Distances {
-    /// `id` is data: `pattern`, repeated up to `length` bytes.
-    pub fn note_data(&mut self, id: InstId, pattern: &[u8], length: u32, generation: Generation) {
-        let first = self.run.filter(|run| run.last.next() == id).map_or(id, |run| run.first);
-        if first == id {
-            self.partial.clear();
-        }
-        let run = *self.run.insert(DataRun { first, last: id });
-        let searched = pattern.len().max(LONGEST_PATTERN).min(length as usize);
-        for (&byte, end) in pattern.iter().cycle().take(searched).zip(1..) {
-            self.partial.push(byte);
-            if let Ok(word) = <[u8; 4]>::try_from(&self.partial[..]) {
-                self.words.extend(Encoded::of(u32::from_le_bytes(word), generation).map(|it| (run, end, it)));
-                self.partial.clear();
-            }
-        }
-        self.partial.resize((self.partial.len() + length as usize - searched) % 4, 0);
-    }
 }
 
 struct Finder<'a> {
@@ -101,20 +40,19 @@ struct Finder<'a> {
 impl Reader<'_> {
     /// Follows the search for functions.
     pub(super) fn fixed_distances(&mut self) -> Vec<FixedDistance> {
-        let Distances { words, skipped, offsets, .. } = &self.distances;
+        let Distances { skipped, offsets, .. } = &self.distances;
         let program = &self.program;
         // A call hands its callee the program counter too.
         let calls =
             self.jumps.all.iter().filter(|&&id| program.form(id).is_some_and(|it| it.flow() == Flow::Call));
         let calls: Vec<_> =
             calls.filter_map(|&id| Some((id, program.position(program.destination(id)?)?))).collect();
-        let is_noted = !(words.is_empty() && skipped.is_empty() && offsets.is_empty() && calls.is_empty());
+        let is_noted = !(skipped.is_empty() && offsets.is_empty() && calls.is_empty());
         let Some(layout) = self.jumps.layout.take().or_else(|| is_noted.then(|| self.addresses().layout))
         else {
             return Vec::new();
         };
         let mut finder = Finder { reader: self, program: &self.program, layout: &layout, found: Vec::new() };
-        finder.in_data();
         finder.in_branches();
         finder.in_offsets();
         self.jumps.get_pcs.iter().for_each(|&from| finder.after_get_pc(from, from.next()));
@@ -156,30 +94,6 @@ impl Finder<'_> {
 
     fn is_mended(&self, inst: InstId) -> bool {
         self.program.numeric_jumps.binary_search_by_key(&inst, |jump| jump.inst).is_ok()
-    }
-
-    fn in_data(&mut self) {
-        let (program, words) = (self.program, &self.reader.distances.words);
-        if words.is_empty() {
-            return;
-        }
-        let targets =
-            self.reader.jumps.all.iter().filter_map(|&id| program.position(program.destination(id)?));
-        let entries: FxHashSet<InstId> = targets.chain(program.functions.iter().map(|it| it.start)).collect();
-        // Data that nothing leads into is a table.
-        for &(run, end, encoded) in words {
-            if !program.falls_into(run.first) && !entries.contains(&run.first) && !entries.contains(&run.last)
-            {
-                continue;
-            }
-            let (span, from) = (self.span(run.last), self.layout.address(run.last) + u64::from(end));
-            match encoded {
-                Encoded::Branch { words } => {
-                    self.fix_bytes(span, DistanceKind::Data, from, 4 * i64::from(words))
-                }
-                Encoded::UsesPc => self.fix(span, DistanceKind::Data, InstId(0)..program.end()),
-            }
-        }
     }
 
     fn in_branches(&mut self) {

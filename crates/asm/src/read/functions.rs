@@ -52,7 +52,7 @@ impl Reader<'_> {
         if self.dialect == Dialect::Source {
             self.refuse_interleaved_code();
         }
-        let starts = self.function_starts();
+        let (starts, mut unstated) = (self.function_starts(), Vec::new());
         let ends = starts.keys().skip(1).copied().chain([self.program.end()]);
         for ((&start, &name), end) in starts.iter().zip(ends) {
             let declared = name.map_or(Declared::Nothing, |name| self.symbols[name].declared);
@@ -73,8 +73,27 @@ impl Reader<'_> {
                     kind_by_code(&self.program, &function, declared)
                 };
             }
-            self.settle_modes(&mut function);
+            if !self.settle_modes(&mut function) {
+                unstated.push(self.program.functions.len());
+            }
             self.program.functions.push(function);
+        }
+        self.adopt_wave_size_of_kernels(&unstated);
+    }
+
+    /// A function runs in the wave size of the kernels that call it, unless its code says otherwise.
+    fn adopt_wave_size_of_kernels(&mut self, unstated: &[usize]) {
+        let kernels = self.program.functions.iter().filter(|function| function.descriptor.is_some());
+        let mut sizes = kernels.map(|kernel| kernel.target.wave_size());
+        let Some(size) = sizes.next().filter(|&first| sizes.all(|size| size == first)) else { return };
+        for &index in unstated {
+            let function = &self.program.functions[index];
+            let other = in_other_wave_size(&function.target).filter(|other| other.wave_size() == size);
+            if let Some(other) =
+                other.filter(|other| function.ids().all(|id| self.misfit(id, other).is_none()))
+            {
+                self.program.functions[index].target = other;
+            }
         }
     }
 
@@ -153,32 +172,20 @@ impl Reader<'_> {
             .collect()
     }
 
-    /// The descriptor has the last word on a function's modes, then the options, then its code.
-    fn settle_modes(&mut self, function: &mut Function) {
+    /// The descriptor has the last word on a function's modes, then the options, then its code. Tells whether
+    /// the wave size is stated.
+    fn settle_modes(&mut self, function: &mut Function) -> bool {
         let given = self.program.target;
-        let field = |field| {
-            function.descriptor.as_ref().and_then(|descriptor| descriptor.get(field)).map(|value| value != 0)
-        };
-        let modes = [
-            (field(DescriptorField::TgSplit), Feature::Tgsplit),
-            (field(DescriptorField::WorkgroupProcessorMode).map(|on| !on), Feature::Cumode),
-            (
-                field(DescriptorField::WavefrontSize32).or(self
-                    .bounds
-                    .in_wave32
-                    .get(&function.start)
-                    .copied()),
-                Feature::Wavefrontsize32,
-            ),
-        ];
-        let is_stated = modes[2].0.is_some()
-            || given.choice(Feature::Wavefrontsize32).or(given.choice(Feature::Wavefrontsize64)).is_some();
-        for (on, feature) in modes {
-            if let Some(on) = on.filter(|&on| on != function.target.has(feature)) {
-                // A mode that the processor lacks means nothing to it.
-                let _ = function.target.apply(&format!("{}{}", if on { '+' } else { '-' }, feature.name()));
-            }
-        }
+        let descriptor = function.descriptor.as_deref();
+        let in_header = self.bounds.in_wave32.get(&function.start).copied();
+        let is_stated = descriptor
+            .is_some_and(|descriptor| descriptor.get(DescriptorField::WavefrontSize32).is_some())
+            || in_header
+                .or(given.choice(Feature::Wavefrontsize32))
+                .or(given.choice(Feature::Wavefrontsize64))
+                .is_some();
+        in_header.into_iter().for_each(|is_32| function.target.switch(Feature::Wavefrontsize32, is_32));
+        function.target = descriptor.map_or(function.target, |descriptor| descriptor.modes(&function.target));
         let changes = |end| self.bounds.wave_size_changes.partition_point(|&change| change < end);
         let (before, after) = (changes(function.start), changes(function.end));
         let ends_in_other = after % 2 == 1;
@@ -186,22 +193,28 @@ impl Reader<'_> {
             function.target =
                 in_other_wave_size(&function.target).filter(|_| ends_in_other).unwrap_or(function.target);
         } else if before != after || ends_in_other != (function.target.wave_size() != given.wave_size()) {
-            function.ids().for_each(|id| self.hold_to_wave_size(id, &function.target));
+            for id in function.ids() {
+                if let Some(message) = self.misfit(id, &function.target) {
+                    let origin = self.program.origin(id);
+                    self.report_in(origin, Problem::new(origin.span, message));
+                }
+            }
         }
+        is_stated
     }
 
-    fn hold_to_wave_size(&mut self, id: InstId, target: &Target) {
-        let Some(inst) = self.program.instruction(id) else { return };
-        if let Err(mismatch) = select(inst.form.opcode(), Suffix::None, inst.operands, inst.modifiers, target)
-        {
-            let origin = self.program.origin(id);
-            self.report_in(origin, Problem::new(origin.span, mismatch.message));
-        }
+    /// Why an instruction that is spelt out is not one of a target's.
+    fn misfit(&self, id: InstId, target: &Target) -> Option<String> {
+        let is_decoded = self.data_in_code.encoded.binary_search_by_key(&id, |encoded| encoded.inst).is_ok();
+        let inst = self.program.instruction(id).filter(|_| !is_decoded)?;
+        select(inst.form.opcode(), Suffix::None, inst.operands, inst.modifiers, target)
+            .err()
+            .map(|mismatch| mismatch.message)
     }
 }
 
 /// The kind of a function that has no descriptor.
-fn kind_by_code(program: &Program, function: &Function, declared: Declared) -> FunctionKind {
+pub(super) fn kind_by_code(program: &Program, function: &Function, declared: Declared) -> FunctionKind {
     if function.name.is_none() {
         return FunctionKind::Fragment;
     }

@@ -8,6 +8,7 @@ use wavefence_isa::{
 use wavefence_text::Span;
 
 use super::cursor::{Cursor, quoted};
+use super::encodings::Trust;
 use super::listing::{is_mnemonic, respelled};
 use super::operand::{WINDOW, plain_operand};
 use super::problem::{Parse, Problem};
@@ -111,7 +112,24 @@ impl Reader<'_> {
         word: &str,
         line: &mut Line,
     ) -> Parse<()> {
-        let form = self.half(cursor, start, word, line)?;
+        if self.encodings.trust == Trust::Always {
+            return self.listed_instruction(cursor, start, word, line);
+        }
+        let spelled = self.half(cursor, start, word, line);
+        match spelled.and_then(|form| self.finish_instruction(cursor, start, form, line)) {
+            Err(problem) if !problem.is_fatal && self.fall_back_on_encoding(cursor, start, line)? => Ok(()),
+            result => result,
+        }
+    }
+
+    /// Appends an instruction whose first half has been read.
+    pub(super) fn finish_instruction(
+        &mut self,
+        cursor: &mut Cursor,
+        start: usize,
+        form: Form,
+        line: &mut Line,
+    ) -> Parse<()> {
         if form.is(Class::Dual) || cursor.peek() == b':' {
             return self.dual(cursor, start, form, line);
         }
@@ -144,7 +162,13 @@ impl Reader<'_> {
     }
 
     /// Reads up to the end of the statement, or up to a colon.
-    fn half(&mut self, cursor: &mut Cursor, start: usize, word: &str, line: &mut Line) -> Parse<Form> {
+    pub(super) fn half(
+        &mut self,
+        cursor: &mut Cursor,
+        start: usize,
+        word: &str,
+        line: &mut Line,
+    ) -> Parse<Form> {
         let (name, suffix) = Suffix::split(word);
         let (opcode, suffix) = match Opcode::named(name) {
             Some(opcode) => (opcode, suffix),

@@ -88,6 +88,16 @@ impl Jumps {
         id < self.watched_until
     }
 
+    /// For an instruction that [is of note](Jumps::is_of_note).
+    pub fn note(&mut self, id: InstId, form: Form) {
+        if is_get_pc(form) {
+            self.get_pcs.push(id);
+            self.watched_until = InstId(id.0 + REACH);
+        } else if form.flow() != Flow::Next {
+            self.all.push(id);
+        }
+    }
+
     pub fn note_number(&mut self, id: InstId, index: usize, span: Span) {
         self.numbers.insert((id, index), span);
     }
@@ -95,12 +105,7 @@ impl Jumps {
 
 impl Reader<'_> {
     pub(super) fn note_jump(&mut self, cursor: &Cursor, id: InstId, form: Form, line: &Line) {
-        if is_get_pc(form) {
-            self.jumps.get_pcs.push(id);
-            self.jumps.watched_until = InstId(id.0 + REACH);
-        } else if form.flow() != Flow::Next {
-            self.jumps.all.push(id);
-        }
+        self.jumps.note(id, form);
         for (index, _) in
             line.operands().iter().enumerate().filter(|(_, operand)| operand.as_integer().is_some())
         {

@@ -2,7 +2,7 @@
 //! that a refusal comes at once.
 
 /// Instructions in one program, after expansion.
-pub(super) const INSTRUCTIONS: usize = 1_000_000;
+pub(super) const INSTRUCTIONS: usize = wavefence_machine::MOST_INSTRUCTIONS;
 
 /// Symbols and labels in one program.
 pub(super) const SYMBOLS: usize = 1_000_000;

@@ -6,7 +6,9 @@ use wavefence_isa::{Opcode, Suffix};
 use wavefence_text::is_blank;
 
 use super::cursor::Cursor;
+use super::data_in_code::Item;
 use super::directives::lower_case;
+use super::encodings::Trust;
 use super::problem::Parse;
 use super::symbols::{Declared, SymbolId};
 use super::{Dialect, Reader, addresses};
@@ -134,7 +136,12 @@ impl Reader<'_> {
             self.end_function();
         } else if ["...", "…", "<unknown>", "(invalid instruction)"].iter().any(|mark| line.starts_with(mark))
         {
-            if self.program.falls_into(self.program.end()) {
+            // What is unknown to another disassembler may be known here.
+            let bytes =
+                addresses::behind(line.trim_start_matches(|c| !matches!(c, '/' | ';'))).map(|it| it.encoding);
+            if let Some(bytes) = bytes.filter(|_| self.encodings.trust == Trust::Always) {
+                self.decode_data(&bytes, &[Item::unnamed(bytes.len())], span)?;
+            } else if self.program.falls_into(self.program.end()) {
                 let bytes = if line.starts_with(['<', '(']) { 4 } else { 0 };
                 self.program.push_opaque(Opaque::Data { bytes }, self.origin(span));
             }

@@ -7,8 +7,12 @@ mod addresses;
 mod arguments;
 mod conditions;
 mod cursor;
+mod data_in_code;
+mod debug_lines;
 mod declared;
 mod directives;
+mod disassembly;
+mod encodings;
 mod expression;
 mod fitting;
 mod fixed_distances;
@@ -32,6 +36,7 @@ mod sections;
 mod statement;
 mod statement_cache;
 mod symbols;
+mod tables;
 
 use std::rc::Rc;
 
@@ -40,12 +45,14 @@ use wavefence_isa::Target;
 use wavefence_text::{Diagnostic, MAX_SOURCE_BYTES, Span};
 
 use self::cursor::Cursor;
+pub use self::data_in_code::{Encoded, Split};
 pub use self::declared::declared_target;
+pub use self::disassembly::from_disassembly;
 pub use self::fitting::fitting_processors;
 use self::mapped::{Piece, View};
 pub use self::mir::mir_refusal;
 use self::problem::{Problem, Problems};
-use wavefence_machine::{ExpansionId, FixedDistance, Origin, Program, SourceMap};
+use wavefence_machine::{ExpansionId, FixedDistance, InstId, Origin, Program, SourceMap};
 
 /// A text, and all else that it can see.
 #[derive(Clone, Copy, Debug, Default)]
@@ -78,6 +85,8 @@ pub struct Parsed<'t> {
     /// The first condition, or symbol from outside, that may give another build other code.
     pub varies_at: Option<Span>,
     pub fixed_distances: Vec<FixedDistance>,
+    /// The instructions that are not spelt out, in order.
+    pub encoded: Vec<Encoded>,
     /// Whether the text has lines for the C preprocessor, which were passed over.
     pub needs_preprocessor: bool,
     /// Whether it uses a symbol that tells the processor.
@@ -115,36 +124,41 @@ pub struct DeclaredTarget {
 }
 
 pub fn read<'t>(input: impl Into<Input<'t>>, target: &Target) -> Parsed<'t> {
-    read_within(input.into(), target, limits::REPEATED_ERRORS)
+    read_with(input.into(), target, Manner { most_errors: limits::REPEATED_ERRORS, takes_encodings: true })
 }
 
-/// Stops at the error with the number `most_errors`.
-fn read_within<'t>(input: Input<'t>, target: &Target, most_errors: usize) -> Parsed<'t> {
+#[derive(Clone, Copy)]
+struct Manner {
+    /// Reading stops at the error with this number.
+    most_errors: usize,
+    /// Whether the encodings in a listing's comments count.
+    takes_encodings: bool,
+}
+
+fn read_with<'t>(input: Input<'t>, target: &Target, manner: Manner) -> Parsed<'t> {
     let sources = SourceMap::new(input.text, input.includes);
-    let mut reader = Reader::new(&sources, Program::new(*target));
-    reader.program.reserve_for(input.text.len().min(MAX_SOURCE_BYTES));
-    reader.most_errors = most_errors;
-    for &(name, value) in input.symbols {
-        reader.symbols.set(name, value);
-    }
-    reader.read_all();
-    reader.find_functions();
-    let preprocessed = reader.conditions.first_preprocessed;
-    let (varies_at, needs_preprocessor) = (reader.varies_at(input.symbols), preprocessed.is_some());
-    let fixed_distances = reader.fixed_distances();
-    let asks_for_processor = reader.labels.asks_for_processor;
-    let Reader { program, dialect, problems: Problems { diagnostics, needs, is_partial, .. }, .. } = reader;
-    Parsed {
-        program,
-        sources,
-        dialect,
-        diagnostics,
-        needs,
-        is_whole: !is_partial,
-        varies_at,
-        fixed_distances,
-        needs_preprocessor,
-        asks_for_processor,
+    let read = |wave_sizes| {
+        let mut reader = Reader::new(&sources, Program::new(*target));
+        reader.program.reserve_for(input.text.len().min(MAX_SOURCE_BYTES));
+        (reader.manner, reader.data_in_code.wave_sizes) = (manner, wave_sizes);
+        for &(name, value) in input.symbols {
+            reader.symbols.set(name, value);
+        }
+        reader.read_all();
+        reader.find_functions();
+        reader
+    };
+    // How data decodes depends on the wave size, and the descriptor that gives it follows the code.
+    let reader = read(Vec::new());
+    let reader = reader.corrected_wave_sizes().map_or(reader, read);
+    reader.finish(input.symbols, SourceMap::new(input.text, input.includes))
+}
+
+impl Parsed<'_> {
+    /// The address that a listing gives an instruction.
+    pub fn address(&self, id: InstId) -> Option<u64> {
+        let id = InstId(id.0 - u32::from(self.program.is_second_half(id)));
+        addresses::listed(&self.program, &self.sources, id).address
     }
 }
 
@@ -201,12 +215,14 @@ struct Reader<'s> {
     /// Whether the text is a snippet in a function that a compiler is writing.
     is_inline: bool,
     problems: Problems,
-    most_errors: usize,
+    manner: Manner,
     stop: Option<Stop>,
 
     symbols: symbols::Symbols,
     labels: labels::Labels,
     sections: sections::Sections,
+    data_in_code: data_in_code::DataInCode,
+    encodings: encodings::Encodings,
     kernels: kernels::Kernels,
     bounds: functions::Bounds,
     jumps: jumps::Jumps,
@@ -249,10 +265,12 @@ impl<'s> Reader<'s> {
             listing: Default::default(),
             is_inline: false,
             problems: Problems::default(),
-            most_errors: limits::REPEATED_ERRORS,
+            manner: Manner { most_errors: limits::REPEATED_ERRORS, takes_encodings: false },
             stop: None,
             symbols: Default::default(),
             sections: Default::default(),
+            data_in_code: Default::default(),
+            encodings: Default::default(),
             kernels: Default::default(),
             bounds: Default::default(),
             jumps: Default::default(),
@@ -284,10 +302,34 @@ impl<'s> Reader<'s> {
             self.cache = statement_cache::StatementCache::new(text.len());
             self.symbols.reserve_for(text.len());
         }
+        if self.manner.takes_encodings {
+            self.judge_encodings(text);
+        }
         self.statements(View { text, pieces: &Piece::FIRST_FILE });
         self.report_open_blocks();
+        self.report_overruled_spellings();
         self.resolve_pending();
         self.resolve_jumps();
+        self.find_tables();
+    }
+
+    fn finish<'t>(mut self, given: &[(&str, i64)], sources: SourceMap<'t>) -> Parsed<'t> {
+        let (varies_at, mut fixed_distances) = (self.varies_at(given), self.fixed_distances());
+        fixed_distances.extend(self.inseparable_data());
+        let Problems { diagnostics, needs, is_partial, .. } = self.problems;
+        Parsed {
+            program: self.program,
+            sources,
+            dialect: self.dialect,
+            diagnostics,
+            needs,
+            is_whole: !is_partial,
+            varies_at,
+            fixed_distances,
+            encoded: self.data_in_code.encoded,
+            needs_preprocessor: self.conditions.first_preprocessed.is_some(),
+            asks_for_processor: self.labels.asks_for_processor,
+        }
     }
 
     fn origin(&self, span: Span) -> Origin {

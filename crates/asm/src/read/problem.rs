@@ -85,7 +85,10 @@ impl Reader<'_> {
                 .diagnostics
                 .iter()
                 .any(|old| old.span == diagnostic.span && old.is_error() == is_error);
-        if is_error && !is_fatal && (*shown == limits::DIAGNOSTICS || problems.errors == self.most_errors) {
+        if is_error
+            && !is_fatal
+            && (*shown == limits::DIAGNOSTICS || problems.errors == self.manner.most_errors)
+        {
             diagnostic = Diagnostic::error(diagnostic.span, "reading stops here, at the limit on errors");
             is_fatal = true;
         } else if is_repeated && !is_fatal {

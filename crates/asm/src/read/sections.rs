@@ -1,15 +1,15 @@
 //! Sections, and the directives that put bytes into them.
 
 use rustc_hash::FxHashMap;
-use wavefence_isa::{Form, Modifiers, Opcode, Operand, Target};
 use wavefence_text::Span;
 
 use super::cursor::Cursor;
+use super::data_in_code::Item;
 use super::number::Number;
 use super::problem::{Parse, Problem};
 use super::symbols::{SymbolId, Value};
 use super::{Reader, limits};
-use wavefence_machine::{DataSection, Definition, InstId, LabelId, Opaque};
+use wavefence_machine::{DataSection, Definition, InstId, LabelId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Section {
@@ -167,6 +167,7 @@ impl Reader<'_> {
         match self.sections.current {
             Section::Code(..) => {
                 let aligned = self.program.alignments.last().filter(|&&(id, _)| id == self.program.end());
+                self.data_in_code.interrupt();
                 self.symbols[id].alignment = aligned.map_or(1, |&(_, bytes)| bytes);
                 return self.program.bind(label);
             }
@@ -190,7 +191,7 @@ impl Reader<'_> {
             }
             let known = if let Value::Known(known) = value { known } else { 0 };
             bytes.extend(&i128::from(known).to_le_bytes()[..width.into()]);
-            Ok(())
+            Ok(matches!(value, Value::Known(_)))
         })
     }
 
@@ -206,7 +207,7 @@ impl Reader<'_> {
                 true => bytes.extend(value.to_le_bytes()),
                 false => bytes.extend((value as f32).to_le_bytes()),
             }
-            Ok(())
+            Ok(true)
         })
     }
 
@@ -217,29 +218,41 @@ impl Reader<'_> {
                 unescape(cursor.string()?, bytes);
             }
             bytes.extend(ends_with_zero.then_some(0));
-            Ok(())
+            Ok(true)
         })
     }
 
+    /// `item` reads one value, and tells whether its bytes are known.
     fn data_items(
         &mut self,
         cursor: &mut Cursor,
         start: usize,
-        item: impl Fn(&mut Self, &mut Cursor, &mut Vec<u8>) -> Parse<()>,
+        item: impl Fn(&mut Self, &mut Cursor, &mut Vec<u8>) -> Parse<bool>,
     ) -> Parse<()> {
         if self.sections.current == Section::Unread {
             self.sections.fresh_labels.clear();
             return Ok(());
         }
-        let (mut bytes, mut end) = (Vec::new(), cursor.at);
+        let (mut bytes, mut items, mut end) = (Vec::new(), Vec::new(), cursor.at);
         while !cursor.at_statement_end() {
-            item(self, cursor, &mut bytes)?;
+            let (first, before) = (cursor.at, bytes.len());
+            let is_known = item(self, cursor, &mut bytes)?;
+            let separator = (before != 0).then(|| cursor.view.span(end..first));
             end = cursor.at;
+            if self.sections.in_code() && bytes.len() > before {
+                items.push(Item {
+                    span: cursor.view.span(first..end),
+                    separator,
+                    size: bytes.len() - before,
+                    is_known,
+                });
+            }
             if !cursor.eat(b',') {
                 cursor.expect_statement_end()?;
             }
         }
-        self.emit(&bytes, 1, cursor.view.span(start..end))
+        let span = cursor.view.span(start..end);
+        if items.is_empty() { self.emit(&bytes, 1, span) } else { self.decode_data(&bytes, &items, span) }
     }
 
     /// `.fill count, width, value`, or `.space count, value` where there is no width to read.
@@ -267,7 +280,10 @@ impl Reader<'_> {
         let bytes =
             bytes.ok_or_else(|| cursor.problem(start, "the alignment must be a power of two below 4 GiB"))?;
         match self.sections.current {
-            Section::Code(..) => self.program.align(bytes),
+            Section::Code(..) => {
+                self.data_in_code.interrupt();
+                self.program.align(bytes)
+            }
             Section::Data(section) => {
                 let size = u64::from(self.program.data[section as usize].size);
                 self.emit(&[0], size.next_multiple_of(bytes.into()) - size, cursor.span_since(start))?;
@@ -311,19 +327,12 @@ impl Reader<'_> {
         }
         self.sections.fresh_labels.clear();
         match self.sections.current {
+            Section::Code(..) if length <= LONGEST_FILL && pattern.iter().any(|&byte| byte != 0) => {
+                self.decode_data(&pattern.repeat(count as usize), &[Item::unnamed(length as usize)], span)?;
+            }
             Section::Code(..) => {
                 self.check_size(span)?;
-                let (origin, operands) = (self.origin(span), [Operand::integer(0)]);
-                let fillers = pattern.chunks(4).map(|word| filler(word, &self.program.target));
-                match fillers.collect::<Option<Vec<_>>>().filter(|_| length <= LONGEST_FILL) {
-                    Some(forms) => forms.iter().cycle().take(length as usize / 4).for_each(|&form| {
-                        self.program.push(form, &operands[..form.slots().len()], &Modifiers::NONE, origin);
-                    }),
-                    None => {
-                        let id = self.program.push_opaque(Opaque::Data { bytes: length }, origin);
-                        self.distances.note_data(id, pattern, length, self.program.target.generation);
-                    }
-                }
+                self.push_data(length, pattern.iter().all(|&byte| byte == 0), self.origin(span));
             }
             Section::Data(section) => {
                 let section = &mut self.program.data[section as usize];
@@ -371,12 +380,5 @@ fn unescape(text: &str, bytes: &mut Vec<u8>) {
     }
 }
 
-/// The most bytes of one directive that are read as instructions.
+/// The most bytes of one `.fill` that are read as instructions.
 const LONGEST_FILL: u32 = 4096;
-
-/// The instruction that a word of data is, if it is one of the two that tools pad code with.
-fn filler(word: &[u8], target: &Target) -> Option<Form> {
-    const FILLERS: [(u32, Opcode); 2] =
-        [(0xbf80_0000, Opcode::known("s_nop")), (0xbf9f_0000, Opcode::known("s_code_end"))];
-    FILLERS.iter().find(|(encoding, _)| encoding.to_le_bytes() == word)?.1.forms(target).next()
-}

@@ -3,11 +3,12 @@
 //! Most lines of a long kernel stand in it more than once: waits, no-ops, the bodies of unrolled loops. Such a
 //! line is not parsed again, and its instruction shares the operands of the first.
 
-use std::hash::Hasher;
+use std::hash::{BuildHasher, Hasher};
 
-use rustc_hash::FxHasher;
+use rustc_hash::{FxBuildHasher, FxHasher};
 
 use super::cursor::Cursor;
+use super::encodings::Trust;
 use super::symbols::Activity;
 use super::{Reader, limits};
 use wavefence_machine::InstId;
@@ -97,6 +98,12 @@ impl Reader<'_> {
             [b'\n' | b';', ..] => &rest[..=end],
             _ => return None,
         };
+        // Lines that are spelt alike may have other encodings.
+        let encoding = || {
+            let comment = &rest[end..][..memchr::memchr(b'\n', &rest[end..]).unwrap_or(rest.len() - end)];
+            FxBuildHasher.hash_one(&comment[memchr::memchr(b':', comment).unwrap_or(0)..]) as u32
+        };
+        let hash = if self.encodings.trust == Trust::Always { hash ^ encoding() } else { hash };
         let first = self.program.end();
         Some(Statement { text, hash, start: cursor.at, first, symbols: self.symbols.activity() })
     }

@@ -10,7 +10,7 @@ fn instructions_are_read_as_llvm_prints_them() {
         (
             "gfx700",
             "tbuffer_load_format_x v5, off, s[8:11], s3 format:[BUF_NUM_FORMAT_UINT, BUF_DATA_FORMAT_32]",
-            "tbuffer_load_format_x v5, off, s[8:11], s3 format:68",
+            "tbuffer_load_format_x v5, off, s[8:11], s3 format:[BUF_DATA_FORMAT_32,BUF_NUM_FORMAT_UINT]",
         ),
         (
             "gfx900",
@@ -83,9 +83,9 @@ fn errors_name_the_cause_and_point_at_it() {
 
 #[test]
 fn what_is_not_understood_keeps_its_place() {
-    let parsed = read("s_nop 0\ns_bogus 1\n.long 0xE0500000, 1\ns_endpgm\n", &target("gfx900"));
+    let parsed = read("s_nop 0\ns_bogus 1\n.long 0xffffffff\ns_endpgm\n", &target("gfx900"));
     let opaque: Vec<_> = parsed.program.ids().map(|id| parsed.program.opaque(id)).collect();
-    assert_eq!(opaque, [None, Some(Opaque::Unreadable), Some(Opaque::Data { bytes: 8 }), None]);
+    assert_eq!(opaque, [None, Some(Opaque::Unreadable), Some(Opaque::Data { bytes: 4 }), None]);
     assert!(parsed.is_whole);
 }
 

@@ -4,6 +4,7 @@ mod control;
 mod instructions;
 mod limits;
 mod listings;
+mod machine_code;
 mod macros;
 mod outsiders;
 mod targets;

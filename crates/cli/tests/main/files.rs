@@ -19,7 +19,7 @@ const TWO_STORES: &str = "define amdgpu_kernel void @k(ptr addrspace(1) %a, ptr 
 }";
 
 impl Folder {
-    fn bytes(&self, name: &str) -> Vec<u8> {
+    pub fn bytes(&self, name: &str) -> Vec<u8> {
         fs::read(self.0.join(name)).unwrap()
     }
 

@@ -1,6 +1,7 @@
 //! The program, as a shell or a script sees it.
 
 mod assembly;
+mod binaries;
 mod diff;
 mod files;
 mod forms;

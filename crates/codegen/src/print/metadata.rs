@@ -12,13 +12,7 @@ use crate::emit::{Argument, Kernel, PRINTF_FORMATS};
 use crate::linking::symbol;
 
 pub fn write_descriptor(out: &mut Writer, name: &str, kernel: &Kernel) {
-    out.put_with(|text| {
-        text.extend(["\t.section\t.rodata,\"a\",@progbits\n\t.p2align\t6, 0x0\n\t.amdhsa_kernel ", name]);
-        for (field, value) in kernel.fields() {
-            text.extend(["\n\t\t.amdhsa_", field.name(), " ", itoa::Buffer::new().format(value)]);
-        }
-        text.push_str("\n\t.end_amdhsa_kernel\n\t.text");
-    });
+    out.put_with(|text| wavefence_machine::write_descriptor(text, name, kernel.fields()));
 }
 
 /// Outside HSA the driver has its own way to learn these.

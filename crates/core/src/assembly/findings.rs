@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use wavefence_hazards::{Mitigation, Violation};
 use wavefence_isa::Counter;
-use wavefence_machine::{ExpansionKind, InstId, Opaque};
+use wavefence_machine::{DebugLocation, ExpansionKind, InstId, Opaque};
 use wavefence_repair::{Purpose, Remedy, Repair};
 use wavefence_text::Span;
 use wavefence_waitcnt::{Advice, Gap, Hazard, Hint, Rule, Verdict, Workaround};
@@ -13,7 +13,7 @@ use wavefence_waitcnt::{Advice, Gap, Hazard, Hint, Rule, Verdict, Workaround};
 use wavefence_workgroup::NoteSubject;
 
 use super::{Subject, barrier_for, edits_of};
-use crate::{Finding, FindingKind, Label, counted};
+use crate::{Finding, FindingKind, Label, SourceLine, counted};
 
 /// Past this many, the certain waits are kept before the rest.
 pub(super) const MOST_FINDINGS: usize = 100_000;
@@ -128,8 +128,19 @@ impl Subject<'_> {
     }
 
     fn finding(&self, kind: FindingKind, id: InstId, message: String) -> Finding {
-        let at = self.locator.location(self.parsed.program.origin(id).span);
-        let mut finding = Finding::new(kind, at, message);
+        let program = &self.parsed.program;
+        let at = self.locator.location(program.origin(id).span);
+        let source = |DebugLocation { file, line, column }| {
+            Some(SourceLine { file: program.debug_files.get(&file)?.clone(), line, column })
+        };
+        let mut finding = Finding {
+            kernel: program
+                .function_at(id)
+                .and_then(|function| Some(program.label_name(function.name?).to_owned())),
+            address: self.parsed.address(id),
+            source: program.debug_location(id).and_then(source),
+            ..Finding::new(kind, at, message)
+        };
         self.point_at_calls(&mut finding, id, "");
         finding
     }

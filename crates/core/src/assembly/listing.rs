@@ -48,6 +48,7 @@ impl Subject<'_> {
             };
             let note = match &change.purpose {
                 Purpose::Label => "the place that a numeric branch led to",
+                Purpose::Split => "the directive is parted, so that code can stand between its instructions",
                 Purpose::Clause => "no wait may stand in a clause, so the clause is split around it",
                 Purpose::Jump => "code was added on the way, and the jump still reaches its target",
                 Purpose::Remedies(indices) => {

@@ -164,8 +164,8 @@ fn spelling_and_rescheduling_are_no_differences() {
     assert_eq!(found.summary, "No wait, cache operation or cache bit differs in 1 function for gfx900.");
     let idle = "global_load_dword v1, v0, s[0:1]\ns_waitcnt vmcnt(0)\nv_mov_b32 v2, v1\n-s_waitcnt vmcnt(0)\ns_barrier\ns_endpgm";
     expect("gfx900", idle, &["harmless: wait removed"]);
-    expect("gfx900", &idle.replace("v_mov_b32 v2, v1", ".long 0x7e040301"), &["unproven: wait removed"]);
-    expect("gfx900", ".long 0x7e040301\n-.long 0x7e040302\ns_endpgm", &["unproven: instruction removed"]);
+    expect("gfx900", &idle.replace("v_mov_b32 v2, v1", ".long 0xffffffff"), &["unproven: wait removed"]);
+    expect("gfx900", ".long 0xffffffff\n-.long 0xfffffffe\ns_endpgm", &["unproven: instruction removed"]);
     expect("gfx1030", "-s_waitcnt_vscnt s0, 0\ns_barrier\ns_endpgm", &["unproven: instruction removed"]);
 }
 

@@ -3,18 +3,7 @@
 use std::process::Output;
 
 use wavefence_isa::{Feature, Opcode, Os, Processor, Target};
-
-#[derive(Debug)]
-pub struct Assembled {
-    pub text: String,
-    pub bytes: String,
-}
-
-impl Assembled {
-    pub fn size(&self) -> u32 {
-        self.bytes.split(',').count() as u32
-    }
-}
+use wavefence_testkit::{Assembled, assemble_lines};
 
 /// One target for each distinct set of forms, in each wave size.
 pub fn distinct_targets() -> Vec<Target> {
@@ -46,27 +35,8 @@ fn run<'a>(
     mode: &str,
     lines: impl Iterator<Item = &'a String>,
 ) -> Vec<Result<Assembled, String>> {
-    let input: String = lines.map(|line| format!("{line}\n")).collect();
-    let modes = format!("--mattr=+wavefrontsize{},{mode}", target.wave_size());
-    let output = start("llvm-mc-24", &["--show-encoding", &modes], target, &input);
-    let mut answers: Vec<_> = input.lines().map(|_| None).collect();
-    for message in String::from_utf8_lossy(&output.stderr).lines() {
-        if let Some((place, error)) =
-            message.strip_prefix("<stdin>:").and_then(|it| it.split_once(" error: "))
-        {
-            let line: usize = place.split(':').next().unwrap().parse().unwrap();
-            answers[line - 1].get_or_insert(Err(error.to_owned()));
-        }
-    }
-    for listed in String::from_utf8(output.stdout).unwrap().lines() {
-        let (text, rest) = listed.split_once(" ; line ").unwrap();
-        let (line, bytes) = rest.split_once(" ; encoding: ").unwrap();
-        let assembled = Assembled { text: text.trim().into(), bytes: bytes.into() };
-        answers[line.parse::<usize>().unwrap() - 1].get_or_insert(Ok(assembled));
-    }
-    let expect =
-        |(answer, line): (Option<_>, &str)| answer.unwrap_or_else(|| panic!("no answer to `{line}`"));
-    answers.into_iter().zip(input.lines()).map(expect).collect()
+    let modes = format!("+wavefrontsize{},{mode}", target.wave_size());
+    assemble_lines(target.processor.name(), &modes, &lines.collect::<Vec<_>>())
 }
 
 /// Fails with one example of each kind of difference.

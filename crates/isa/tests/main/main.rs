@@ -1,4 +1,5 @@
 mod assembler;
+mod decoder;
 mod llc;
 mod llvm_mc;
 mod mutation;

@@ -1,5 +1,5 @@
 //! Valid lines with a few random changes: we and llvm-mc must take or refuse each alike, and what we
-//! print for it must have the same bytes.
+//! print for it, or decode from its bytes, must have the same bytes.
 
 use enumset::EnumSet;
 use fastrand::Rng;
@@ -9,6 +9,7 @@ use wavefence_isa::{
 };
 
 use crate::assembler::{print, single_forms};
+use crate::decoder::decode;
 use crate::llvm_mc::{Differences, assemble, distinct_targets};
 
 /// What llvm-mc refuses and we take, since it changes no register, counter or size.
@@ -138,7 +139,23 @@ fn compare(targets: Vec<Target>, cases: impl Fn(&Target, &mut Rng, u64) -> Vec<C
                 (Ok((size, _)), Ok(theirs)) if size != theirs.size() => {
                     differences.add("size", target, format!("{line}: {size}, not {}", theirs.size()));
                 }
-                (Ok((_, text)), Ok(theirs)) => taken.push((text, (line, theirs))),
+                (Ok((_, text)), Ok(theirs)) => {
+                    match decode(&theirs.bytes, line, target).map(|ours| (ours.text(target), ours.size)) {
+                        Ok((decoded, size)) if size == theirs.bytes.len() => {
+                            // It gives some 16-bit operands a literal of single precision, of which only half counts.
+                            let is_wide = line.contains("16") && line.contains(".") && line.contains("00000");
+                            taken.extend(
+                                (decoded != text && !is_wide).then(|| (decoded, (line, theirs.clone()))),
+                            );
+                        }
+                        // llvm-mc cuts the number of a named source to a field that cannot hold it.
+                        Err(_)
+                            if line.contains("src_") || (line.starts_with("s_") && line.contains("null")) => {
+                        }
+                        other => differences.add("not decoded", target, format!("{line}: {other:?}")),
+                    }
+                    taken.push((text, (line, theirs)));
+                }
                 (Ok(_), Err(error)) if is_unchecked(line, &error) => {}
                 (Ok(_), Err(error)) => {
                     differences.add(&format!("only we take: {error}"), target, line.clone())

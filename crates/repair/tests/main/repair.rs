@@ -292,27 +292,32 @@ fn stays(target: &str, before: &str, after: &str, reason: &str) {
 }
 
 #[test]
-fn code_is_not_moved_under_a_branch_that_is_written_as_data() {
+fn a_branch_that_is_written_as_data_is_mended() {
     let as_data = |target: &str, inst: &str| {
         let arguments = ["-triple=amdgcn", &format!("-mcpu={target}"), "-show-encoding"];
         let listed = wavefence_testkit::pipe("llvm-mc-24", &arguments, inst).unwrap();
         format!(".byte {}", listed.split(['[', ']']).rev().nth(1).unwrap())
     };
     for target in ["gfx700", "gfx900", "gfx1030", "gfx1100", "gfx1200", "gfx1310"] {
-        for branch in ["s_branch", "s_cbranch_scc1", "s_cbranch_execnz"] {
-            stays(target, &as_data(target, &format!("{branch} 3")), "", "written as data on line 1");
-            stays(target, "", &as_data(target, &format!("{branch} -4")), "written as data");
+        let race = "ds_read_b32 v1, v0\nv_mov_b32 v2, v1\n";
+        for branch in ["s_cbranch_scc1", "s_cbranch_execnz"] {
+            let text = format!(
+                "{}\n{race}{}\ns_endpgm\n",
+                as_data(target, &format!("{branch} 3")),
+                as_data(target, &format!("{branch} -4"))
+            );
+            let lines: Vec<_> = fixed(target, &text).lines().map(|line| line.replace(", ", ",")).collect();
+            assert_eq!(
+                [&lines[0], &lines[4]],
+                [4, -5].map(|words| as_data(target, &format!("{branch} {words}"))).each_ref()
+            );
         }
-        if target != "gfx700" {
-            stays(target, &as_data(target, "s_call_b64 s[4:5], 3"), "", "written as data");
-        }
-        stays(target, &as_data(target, "s_getpc_b64 s[4:5]"), "", "written as data everywhere");
     }
-    stays("gfx900", ".short 3\n.short 0xbf85", "", "written as data");
     // A branch lands on the wait before its target, and a table holds no branches.
     let race = "ds_read_b32 v1, v0\n+s_waitcnt lgkmcnt(0)\nv_mov_b32 v2, v1\n";
     becomes("gfx900", &format!(".long 0xbf850002\n{race}"));
     becomes("gfx900", &format!("{race}s_endpgm\n.long 0xbf85fffb\n"));
+    becomes("gfx900", &format!("-.short 3\n+.short 4\n.short 0xbf85\n{race}s_endpgm\n"));
 }
 
 #[test]

@@ -199,7 +199,7 @@ fn each_way_to_stop_names_its_instruction() {
     use FaultKind::*;
     for (body, kind, words) in [
         ("v_interp_p1_f32 v2, v1, attr0.x", Unsupported, "cannot run `v_interp_p1_f32"),
-        (".long 0x12345678", Unsupported, "written as data"),
+        (".long 0xffffffff", Unsupported, "is no instruction"),
         (
             "global_store_dword v1, v1, s[0:1] offset:512",
             Wild,

@@ -291,6 +291,11 @@ fn padding_that_is_written_as_data_is_no_gap() {
         "v_readfirstlane_b32 s4, v0\n.fill 3, 4, 0xbf800000\nglobal_load_dword v1, v0, s[4:5] ;= pad 2",
     );
     expect(&["gfx1030"], "s_endpgm\n.long 0xbf9f0000, 0xbf800000");
+    expect(&["gfx900"], "s_endpgm\n.zero 64\nnext: s_endpgm\ntable: .long 0xffffffff, 7");
+    expect(
+        &["gfx900"],
+        "s_branch zeros\nzeros: .long 0 ;= gap\ns_endpgm\nother: .long 0xffffffff ;= gap\ns_endpgm",
+    );
 }
 
 #[test]
@@ -299,8 +304,8 @@ fn what_cannot_be_followed_is_a_gap_and_leaves_doubt() {
         &["gfx900"],
         "
         global_load_dword v1, v[8:9], off
-        .long 0xe0500000 ;= gap
-        .long 0x80000100
+        .long 0xffffffff ;= gap
+        .long 0xfffffffe
         v_mov_b32 v2, v1 ;= maybe vmcnt(0)
         s_setpc_b64 s[8:9] ;= gap
     ",

@@ -1,0 +1,6 @@
+#![no_main]
+
+#[path = "../../crates/object/tests/main/robust.rs"]
+mod robust;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = robust::examine(bytes));
