@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 use wavefence_isa::decode::{Field, Layout, Part};
-use wavefence_isa::{Class, Form, Generation, Modifier, Os, Processor, Target};
+use wavefence_isa::{Class, Encoding as Format, Form, Generation, Modifier, Os, Processor, Target};
 
 use crate::Family;
 use crate::assembler::Side;
@@ -81,6 +81,9 @@ impl<'a> Row<'a> {
                 || (probed.part == Part::Modifier(Modifier::Offset)
                     && encoding.form.is(Class::Smem)
                     && target.generation >= Generation::Gfx12);
+            // The default of a scaled multiplication's `op_sel_hi` is not that of a packed instruction.
+            let is_printed =
+                is_printed || (probed.part == Part::Modifier(Modifier::OpSelHi) && encoding.size == 16);
             let default = (probed.is_optional && !is_printed).then_some(probed.code);
             let default = default.or((probed.part == Part::Modifier(Modifier::Dmask)).then_some(0));
             fields.push(Field { part: probed.part, bits, default });
@@ -94,7 +97,7 @@ type Widest = FxHashMap<Likeness, Vec<(u8, u8)>>;
 
 /// What a field shares with its like in other instructions: the encoding and its size, the modifier, and where
 /// bit 0 of an operand would lie.
-type Likeness = (wavefence_isa::Encoding, u8, Option<Part>, i16);
+type Likeness = (Format, u8, Option<Part>, i16);
 
 /// With the places that it can show its like.
 fn likeness(encoding: &Encoding, probed: &Probed) -> Option<(Likeness, Vec<(u8, u8)>)> {
@@ -169,20 +172,20 @@ fn unused_bits(rows: &[Row]) -> String {
     let mut groups = BTreeMap::<_, (Form, BTreeSet<u128>)>::new();
     for row in rows {
         let Encoding { form, side, size, .. } = *row.encoding;
-        // These share their bits with the opcode, or with what marks DPP and SDWA.
-        if size == 4 || form.is(Class::Dpp) || form.is(Class::Sdwa) {
+        // In the others the fields share their bits with the opcode, or with what marks DPP and SDWA.
+        let has_one_source = matches!(form.encoding(), Format::Vop1 | Format::Sop1 | Format::Sopp);
+        if (size == 4 && !has_one_source) || form.is(Class::Dpp) || form.is(Class::Sdwa) {
             continue;
         }
         let key = (format!("{:?}", form.encoding()), size, side == Side::Second);
         let (_, masks) = groups.entry(key).or_insert((form, BTreeSet::new()));
         for Field { part, bits, .. } in &row.layout.fields {
             match *part {
-                Part::Operand(index) if form.slots()[usize::from(index)].takes_vgpr() => {
+                Part::Operand(_) if form.encoding() == Format::Sopp => _ = masks.insert(bits.mask()),
+                Part::Operand(index) if size == 4 || form.slots()[usize::from(index)].takes_vgpr() => {
                     _ = masks.insert(bits.spread(0x1ff))
                 }
-                Part::Modifier(Modifier::OpSel | Modifier::OpSelHi)
-                    if form.encoding() == wavefence_isa::Encoding::Vop3p =>
-                {
+                Part::Modifier(Modifier::OpSel | Modifier::OpSelHi) if form.encoding() == Format::Vop3p => {
                     masks.extend((0..3).map(|bit| bits.spread(1 << bit)))
                 }
                 _ => {}

@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
+use wavefence_isa::operation::{Formula, IntegerFormula};
 use wavefence_isa::{Class, Flow, Modifier, Operand, Role};
 use wavefence_text::Span;
 
@@ -211,8 +212,22 @@ impl Finder<'_> {
         is_computed: bool,
     ) {
         let (program, span, pc) = (self.program, self.span(id), self.end_of(from));
-        let name = inst.form.opcode().name();
-        let adds = ["s_add", "s_sub", "v_add", "v_sub"].iter().any(|start| name.starts_with(start));
+        let adds = inst.form.arithmetic().is_some_and(|arithmetic| {
+            use IntegerFormula::*;
+            matches!(
+                arithmetic.formula,
+                Formula::Integer(
+                    Add | Sub
+                        | SubReversed
+                        | AddCarry
+                        | SubBorrow
+                        | SubBorrowReversed
+                        | Add3
+                        | AddShift
+                        | ShiftAdd
+                )
+            )
+        });
         let accesses = inst.form.is(Class::Load);
         if !adds && !accesses {
             return;
