@@ -54,7 +54,7 @@ struct Race {
 #[derive(Clone)]
 enum Unworded {
     Message(Message),
-    Finding(u32, Finding),
+    Finding(u32, Box<Finding>),
 }
 
 impl Unworded {
@@ -69,7 +69,7 @@ impl Unworded {
     fn into_problem(self, cursor: &mut Utf16Cursor) -> Problem {
         match self {
             Unworded::Message(message) => problem_of_message(message),
-            Unworded::Finding(index, finding) => problem_of_finding(index, finding, cursor),
+            Unworded::Finding(index, finding) => problem_of_finding(index, *finding, cursor),
         }
     }
 }
@@ -280,7 +280,7 @@ impl Session {
         let (errors, others): (Vec<_>, Vec<_>) =
             diagnostics.into_iter().partition(|message| message.severity == Severity::Error);
         let mut all = (errors.into_iter().map(Unworded::Message))
-            .chain(findings.into_iter().map(|(index, finding)| Unworded::Finding(index, finding)))
+            .chain(findings.into_iter().map(|(index, finding)| Unworded::Finding(index, Box::new(finding))))
             .chain(others.into_iter().map(Unworded::Message));
         let listed: Vec<_> = all.by_ref().take(MOST_LISTED_PROBLEMS).collect();
         (self.listed_lines, self.unlisted) =

@@ -47,9 +47,7 @@ fn nothing_is_put_within_a_value_or_an_instruction() {
     for text in [
         format!("{load}.quad 0x7e080301bf800000\ns_endpgm\n"),
         // The second statement of the macro starts the move in one call, and ends a load in the other.
-        format!(
-            ".macro two a, b\n.long \\a\n.long \\b\n.endm\ntwo 0xDC508000, 0x017F0002\ntwo 0xbf800000, 0x7e080301\ns_endpgm\n"
-        ),
+        ".macro two a, b\n.long \\a\n.long \\b\n.endm\ntwo 0xDC508000, 0x017F0002\ntwo 0xbf800000, 0x7e080301\ns_endpgm\n".to_string(),
         format!(".macro w bits\n.long \\bits\n.endm\nw 0xbf850003\n{load}v_mov_b32 v4, v1\ns_endpgm\n"),
     ] {
         assert_eq!(checked("gfx942", &text).findings.len(), 1, "{text}");
