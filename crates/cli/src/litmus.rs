@@ -85,10 +85,6 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     })
 }
 
-fn values(outcome: &Outcome) -> impl Iterator<Item = String> {
-    outcome.values.iter().map(|value| value.map_or("undef".into(), |it| it.to_string()))
-}
-
 fn is_bug(outcome: &Outcome) -> bool {
     outcome.language == Some(Verdict::Forbidden)
 }
@@ -110,7 +106,7 @@ fn text(found: &Exploration, assembly: &str, all_traces: bool) -> Result<String,
         let verdicts = [outcome.machine].into_iter().chain(outcome.language).map(Verdict::name);
         let marks = [(outcome.meets_condition, "<- exists"), (is_bug(outcome), "<- compiler bug")];
         let marks = marks.into_iter().filter_map(|(applies, mark)| applies.then_some(mark));
-        rows.push(values(outcome).chain(verdicts.chain(marks).map(String::from)).collect());
+        rows.push(found.shown(outcome).chain(verdicts.chain(marks).map(String::from)).collect());
     }
     write_table(&mut out, &rows)?;
 
@@ -118,7 +114,8 @@ fn text(found: &Exploration, assembly: &str, all_traces: bool) -> Result<String,
     let first = reached().find(|it| is_bug(it)).or_else(|| reached().find(|it| it.meets_condition));
     let lines: Vec<_> = assembly.lines().collect();
     for outcome in reached().filter(|&it| all_traces || Some(it) == first) {
-        let pairs = found.columns.iter().zip(values(outcome)).map(|(name, value)| format!("{name}={value}"));
+        let pairs =
+            found.columns.iter().zip(found.shown(outcome)).map(|(name, value)| format!("{name}={value}"));
         writeln!(out, "\nA shortest way to {}:", pairs.collect::<Vec<_>>().join(" "))?;
         let rows = outcome.trace[1..].iter().map(|step| {
             let wave = step.wave.map_or("", |it| &found.diagram.waves[it].name);

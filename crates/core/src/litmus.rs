@@ -6,8 +6,8 @@ use wavefence_ir::Module;
 use wavefence_isa::Target;
 use wavefence_litmus::{Allowed, allowed, explore};
 pub use wavefence_litmus::{
-    Diagram, Exploration, Held, InFlight, LanguageVerdict, Outcome, PlacedWave, Race, Step, StepKind, Store,
-    Switch, Test, Verdict, switches,
+    Diagram, Exploration, Format, Held, InFlight, LanguageVerdict, Outcome, PlacedWave, Race, Step, StepKind,
+    Store, Switch, SwitchKind, Test, Verdict, switches,
 };
 use wavefence_machine::{InstId, Program};
 use wavefence_text::Diagnostic;
@@ -114,7 +114,10 @@ fn of_ir(request: &Request, code: Option<&str>, report: &mut Report) -> Option<E
         }
     };
     let (listing, new_lines) = as_assembly_test(&test, &compiled);
-    let language = or_report(allowed(&test, &module, &modes, locator.lines()), request, report);
+    let (language, no_verdict) = match allowed(&test, &module, &modes, locator.lines()) {
+        Ok(language) => (Some(language), None),
+        Err(warning) => (None, Some(locator.message(*warning))),
+    };
     let mut ran = Report::new(Language::Assembly);
     let exploration = match machine {
         Some(mut machine) => {
@@ -132,7 +135,12 @@ fn of_ir(request: &Request, code: Option<&str>, report: &mut Report) -> Option<E
             )
         }
     };
-    report.diagnostics.extend(ran.diagnostics.into_iter().map(|it| in_source(it, &listing, &locator)));
+    if let Some(cause) = test.stack_use(&module).filter(|_| exploration.is_none()) {
+        report.diagnostics.push(locator.message(cause));
+    } else {
+        report.diagnostics.extend(no_verdict);
+        report.diagnostics.extend(ran.diagnostics.into_iter().map(|it| in_source(it, &listing, &locator)));
+    }
     report.listing = Some(listing);
     exploration
 }

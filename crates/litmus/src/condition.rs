@@ -22,11 +22,38 @@ pub enum Term {
     Number(u64),
 }
 
+/// Gives the names and numbers of a condition their meaning.
+pub trait Names {
+    fn column(&mut self, name: Word) -> Read<usize>;
+    /// The bits of a number that is compared with this column.
+    fn literal(&mut self, number: Word, column: usize) -> Read<u64>;
+}
+
+/// Takes any name, to see whether a text has the shape of a condition.
+pub struct AnyNames;
+
+impl Names for AnyNames {
+    fn column(&mut self, _: Word) -> Read<usize> {
+        Ok(0)
+    }
+
+    fn literal(&mut self, number: Word, _: usize) -> Read<u64> {
+        number.float().map_or_else(|| number.number(), |_| Ok(0))
+    }
+}
+
+/// One side of a comparison. What a number means depends on the other side.
+#[derive(Clone, Copy)]
+enum Side<'a> {
+    Column(usize),
+    Number(Word<'a>),
+}
+
 struct Parser<'a, 'c> {
     /// The next one last.
     tokens: Vec<Word<'a>>,
     whole: Word<'a>,
-    column: &'c mut dyn FnMut(Word) -> Read<usize>,
+    names: &'c mut dyn Names,
 }
 
 pub fn is_in_name(character: char) -> bool {
@@ -34,8 +61,7 @@ pub fn is_in_name(character: char) -> bool {
 }
 
 impl Condition {
-    /// `column` gives the column that a name stands for.
-    pub fn parse(whole: Word, column: &mut dyn FnMut(Word) -> Read<usize>) -> Read<Condition> {
+    pub fn parse(whole: Word, names: &mut dyn Names) -> Read<Condition> {
         let (mut tokens, mut rest) = (Vec::new(), whole.text);
         while let Some(first) = rest.chars().next() {
             let len = match rest.find(|it| !is_in_name(it)).unwrap_or(rest.len()) {
@@ -50,7 +76,7 @@ impl Condition {
             return Err(whole.error(format!("the condition is past the limit of {MOST_TOKENS} words")));
         }
         tokens.reverse();
-        let mut parser = Parser { tokens, whole, column };
+        let mut parser = Parser { tokens, whole, names };
         let condition = parser.any()?;
         if parser.tokens.is_empty() { Ok(condition) } else { parser.expected("`&&` or `||`") }
     }
@@ -82,7 +108,7 @@ impl Condition {
     }
 }
 
-impl Parser<'_, '_> {
+impl<'a> Parser<'a, '_> {
     fn eat(&mut self, text: &str) -> bool {
         self.tokens.pop_if(|it| it.text == text).is_some()
     }
@@ -114,21 +140,30 @@ impl Parser<'_, '_> {
             let inner = self.any()?;
             return if self.eat(")") { Ok(inner) } else { self.expected("`)`") };
         }
-        let left = self.term()?;
+        let left = self.side()?;
         let is_equal = self.eat("==");
         if !is_equal && !self.eat("!=") {
             return self.expected("`==` or `!=`");
         }
-        let equal = Condition::Equal(left, self.term()?);
+        let right = self.side()?;
+        let equal = Condition::Equal(self.term(left, right)?, self.term(right, left)?);
         Ok(if is_equal { equal } else { Condition::Not(equal.into()) })
     }
 
-    fn term(&mut self) -> Read<Term> {
+    fn term(&mut self, side: Side, other: Side) -> Read<Term> {
+        match (side, other) {
+            (Side::Column(column), _) => Ok(Term::Column(column)),
+            (Side::Number(word), Side::Column(column)) => self.names.literal(word, column).map(Term::Number),
+            (Side::Number(word), Side::Number(_)) => word.number().map(Term::Number),
+        }
+    }
+
+    fn side(&mut self) -> Read<Side<'a>> {
         match self.tokens.pop_if(|it| it.text.starts_with(is_in_name)) {
             Some(word) if word.text.starts_with(|it: char| it.is_ascii_digit() || it == '-') => {
-                word.number().map(Term::Number)
+                Ok(Side::Number(word))
             }
-            Some(word) => (self.column)(word).map(Term::Column),
+            Some(word) => self.names.column(word).map(Side::Column),
             None => self.expected("a name or a number"),
         }
     }

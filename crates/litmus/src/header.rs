@@ -2,7 +2,7 @@
 
 use wavefence_text::{Diagnostic, Span, is_blank};
 
-use crate::condition::Condition;
+use crate::condition::{AnyNames, Condition};
 
 const KEYS: [&str; 5] = ["thread", "exists", "init", "show", "size"];
 
@@ -41,6 +41,11 @@ impl<'a> Word<'a> {
         }
     }
 
+    /// A number that is written with a point.
+    pub fn float(self) -> Option<f64> {
+        self.text.parse().ok().filter(|_| self.text.contains('.'))
+    }
+
     pub fn number(self) -> Result<u64, Box<Diagnostic>> {
         let digits = self.text.strip_prefix('-').unwrap_or(self.text);
         let value =
@@ -72,7 +77,7 @@ impl Line<'_> {
                 "thread" => words.skip(1).all(is_assignment),
                 "init" | "size" => words.all(|it| it.text.starts_with('%') && is_assignment(it)),
                 "show" => words.all(|it| it.text.trim_end_matches('.').contains(['%', '.'])),
-                _ => Condition::parse(self.rest, &mut |_| Ok(0)).is_ok(),
+                _ => Condition::parse(self.rest, &mut AnyNames).is_ok(),
             }
     }
 }

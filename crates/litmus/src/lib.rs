@@ -9,15 +9,17 @@
 mod condition;
 mod header;
 mod language;
+mod limit;
 mod machine;
 mod result;
 mod slips;
 mod switch;
 mod test;
+mod unsupported;
 
 pub use language::{Allowed, allowed};
 pub use result::*;
-pub use switch::{Switch, switches};
+pub use switch::{Switch, SwitchKind, switches};
 pub use test::Test;
 
 /// The low `bits` of a value.

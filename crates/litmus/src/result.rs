@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use wavefence_machine::{InstId, Program};
 use wavefence_text::Diagnostic;
 
+use crate::limit::Limit;
 use crate::test::Source;
 use crate::{Allowed, Test, machine, truncate};
 
@@ -25,9 +26,13 @@ pub struct Exploration {
     pub condition: String,
     /// The limit that stopped the search. There may then be more outcomes.
     pub limit: Option<String>,
+    /// What to remove so that the search finishes.
+    pub advice: Option<String>,
     pub states: usize,
     /// The name of each value of an outcome.
     pub columns: Vec<String>,
+    /// For each column.
+    pub formats: Vec<Format>,
     pub outcomes: Vec<Outcome>,
     pub diagram: Diagram,
     pub language: Option<LanguageVerdict>,
@@ -124,9 +129,38 @@ pub struct InFlight {
 pub struct Held {
     pub location: String,
     pub value: u64,
+    pub format: Format,
     pub is_dirty: bool,
-    /// A newer value is somewhere else.
+    /// It is a copy in a cache, and a newer value is somewhere else.
     pub is_stale: bool,
+}
+
+/// What the bits of a value stand for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    Unsigned,
+    Float,
+    Double,
+}
+
+impl Format {
+    /// A float of 16 bits is shown as its bits.
+    pub(crate) fn of(is_float: bool, bits: u32) -> Format {
+        match (is_float, bits) {
+            (true, 32) => Format::Float,
+            (true, 64) => Format::Double,
+            _ => Format::Unsigned,
+        }
+    }
+
+    pub fn show(self, value: u64) -> String {
+        match self {
+            Format::Unsigned => value.to_string(),
+            Format::Float => format!("{:?}", f32::from_bits(value as u32)),
+            Format::Double => format!("{:?}", f64::from_bits(value)),
+        }
+    }
 }
 
 impl Verdict {
@@ -148,6 +182,12 @@ impl Verdict {
 }
 
 impl Exploration {
+    /// The values of an outcome, as text.
+    pub fn shown(&self, outcome: &Outcome) -> impl Iterator<Item = String> {
+        let values = outcome.values.iter().zip(&self.formats);
+        values.map(|(value, format)| value.map_or("undef".into(), |it| format.show(it)))
+    }
+
     /// The result in a sentence or two.
     pub fn summary(&self) -> String {
         let language = self.language.as_ref().map(|it| it.verdict);
@@ -163,8 +203,13 @@ impl Exploration {
             (_, Some(Verdict::Forbidden)) => "The language forbids it, and the machine never does it.",
             (Verdict::Forbidden, _) => "The machine never does it.",
         };
-        match &self.limit {
-            Some(limit) => format!("{text} The search stopped at {limit}, so there may be more outcomes."),
+        match self.limit.as_ref().zip(self.advice.as_ref()) {
+            Some((limit, advice)) => {
+                format!("{text} The search stopped at {limit}, so there may be more outcomes. {advice}")
+            }
+            None if language == Some(Verdict::Incomplete) => format!(
+                "{text} The language's search stopped at its limit. Remove an access, a thread, or a loop that counts its trips."
+            ),
             None => text.into(),
         }
     }
@@ -218,7 +263,14 @@ pub fn explore(
     Ok(Exploration {
         verdict,
         condition: test.question.clone(),
-        limit: found.limit,
+        limit: found.limit.map(Limit::name),
+        advice: found.limit.map(|it| it.advice(test, found.busiest)),
+        formats: test
+            .columns
+            .iter()
+            .zip(&bits)
+            .map(|(it, &bits)| Format::of(test.is_float(it), bits))
+            .collect(),
         states: found.states,
         columns: test.columns.iter().map(|column| column.name.clone()).collect(),
         is_compiler_bug: outcomes.iter().any(|it| it.language == Some(Verdict::Forbidden)),

@@ -1,4 +1,4 @@
-//! The waits, cache operations and cache bits of a text, each of which a comment can switch off.
+//! The waits, barriers, cache operations and cache bits of a text, each of which a comment can switch off.
 
 use std::iter::repeat;
 
@@ -12,22 +12,36 @@ pub struct Switch {
     pub line: u32,
     /// The instruction or the bit.
     pub label: String,
+    pub kind: SwitchKind,
     pub is_on: bool,
     /// Turns it the other way.
     pub edit: Edit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SwitchKind {
+    Wait,
+    Barrier,
+    /// A write-back or an invalidate.
+    CacheOperation,
+    CacheBit,
 }
 
 fn opcode_of(text: &str) -> Option<Opcode> {
     Opcode::named(text.split_whitespace().next()?)
 }
 
-/// Whether it waits for memory or maintains a cache.
-fn is_switchable(opcode: Opcode) -> bool {
+fn kind_of(opcode: Opcode) -> Option<SwitchKind> {
     let waits_for_alu = |form: Form| form.slots().iter().any(|slot| slot.syntax == Syntax::Depctr);
     match opcode.operation() {
-        Operation::Control(Control::Wait) => !opcode.all_forms().any(waits_for_alu),
-        Operation::Memory(memory) => matches!(memory.kind, MemoryKind::Cache(_)),
-        _ => false,
+        Operation::Control(Control::Wait) if !opcode.all_forms().any(waits_for_alu) => Some(SwitchKind::Wait),
+        Operation::Control(Control::Barrier | Control::BarrierSignal | Control::BarrierWait) => {
+            Some(SwitchKind::Barrier)
+        }
+        Operation::Memory(memory) if matches!(memory.kind, MemoryKind::Cache(_)) => {
+            Some(SwitchKind::CacheOperation)
+        }
+        _ => None,
     }
 }
 
@@ -54,20 +68,24 @@ fn is_bit(word: &str, code: &str) -> bool {
 pub fn switches(text: &str) -> Vec<Switch> {
     let mut found = Vec::new();
     for (whole, line) in text.split('\n').zip(1..).flat_map(|(it, line)| it.split('\r').zip(repeat(line))) {
-        let mut add = |written: &str, label: &str| {
+        let mut add = |written: &str, label: &str, kind| {
             let (start, is_on) = ((written.as_ptr().addr() - text.as_ptr().addr()) as u32, written == label);
             let text = if is_on { format!("/*{label}*/") } else { label.into() };
             let edit = Edit { start, end: start + written.len() as u32, text };
-            found.push(Switch { line, label: label.into(), is_on, edit });
+            found.push(Switch { line, label: label.into(), kind, is_on, edit });
         };
         let code = whole.split(';').next().and_then(|it| it.split("//").next()).unwrap_or_default().trim();
-        if opcode_of(uncommented(code)).is_some_and(is_switchable) && !uncommented(code).contains("/*") {
-            add(code, uncommented(code));
+        let labelled = code.split_once(':').filter(|(label, _)| !label.contains([' ', '\t']));
+        let code = labelled.map_or(code, |(_, rest)| rest.trim_start());
+        if let Some(kind) = opcode_of(uncommented(code)).and_then(kind_of)
+            && !uncommented(code).contains("/*")
+        {
+            add(code, uncommented(code), kind);
             continue;
         }
         code.split_whitespace()
             .filter(|it| is_bit(uncommented(it), code))
-            .for_each(|it| add(it, uncommented(it)));
+            .for_each(|it| add(it, uncommented(it), SwitchKind::CacheBit));
     }
     found
 }

@@ -6,13 +6,15 @@ use wavefence_ir::{CallingConvention, Function, InstKind, Module, Type, ValueKin
 use wavefence_isa::{RegFile, RegRange};
 use wavefence_text::{Diagnostic, Span, counted};
 
-use crate::condition::{Condition, is_in_name};
+use crate::condition::{Condition, Names, is_in_name};
 use crate::header::{self, Word};
 use crate::slips;
 
 const MOST_THREADS: usize = 8;
 const MOST_LOCATIONS: usize = 15;
 const MOST_COLUMNS: usize = 32;
+/// The floats that `; size:` can name, with their bytes.
+const FLOATS: [(&str, u8); 2] = [("float", 4), ("double", 8)];
 
 pub(crate) type Read<T> = Result<T, Box<Diagnostic>>;
 
@@ -69,12 +71,15 @@ pub(crate) struct Location {
     /// Its size, where the test states it. Otherwise its accesses show it.
     pub bytes: Option<u8>,
     pub initial: u64,
+    pub is_float: bool,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Column {
     pub name: String,
     pub source: Source,
+    /// Of a register. A location has its own.
+    is_float: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,7 +94,25 @@ pub(crate) enum Source {
     Memory(usize),
 }
 
+/// The bits of a number with a point, as a float of this width.
+fn float_bits(word: Word, value: f64, bits: u32) -> Read<u64> {
+    match bits {
+        32 => Ok((value as f32).to_bits().into()),
+        64 => Ok(value.to_bits()),
+        _ => Err(word.error(format!(
+            "a number with a point has 32 or 64 bits, and this value has {bits}; give its bits"
+        ))),
+    }
+}
+
 impl Location {
+    /// The bits of a number that stands for its value. One with a point makes it a float.
+    fn literal(&mut self, word: Word) -> Read<u64> {
+        let Some(value) = word.float() else { return word.number() };
+        self.is_float = true;
+        float_bits(word, value, 8 * u32::from(*self.bytes.get_or_insert(4)))
+    }
+
     pub fn mixed_sizes(&self, here: u8, elsewhere: u8) -> String {
         let here = counted(here.into(), "byte", "bytes");
         format!(
@@ -118,19 +141,25 @@ impl Test {
             let error = Diagnostic::error(Span::default(), "a litmus test needs a thread");
             return Err(error.with_help("name a function or a label in a comment: `; thread: NAME`").into());
         }
-        for word in lines("init").flat_map(Word::words) {
-            let (name, value) = word.assignment()?;
-            let location = test.location(name)?;
-            test.locations[location].initial = value.number()?;
-        }
         for word in lines("size").flat_map(Word::words) {
             let (name, value) = word.assignment()?;
             let location = test.location(name)?;
-            let bytes = value.number().ok().filter(|it| matches!(it, 1 | 2 | 4 | 8));
-            test.locations[location].bytes =
-                Some(bytes.ok_or_else(|| value.error("a location has 1, 2, 4 or 8 bytes"))? as u8);
+            let float = FLOATS.iter().find(|(name, _)| *name == value.text).map(|&(_, bytes)| bytes);
+            let integer = value.number().ok().filter(|it| matches!(it, 1 | 2 | 4 | 8)).map(|it| it as u8);
+            let wrong = || value.error("a location has 1, 2, 4 or 8 bytes, or is a `float` or a `double`");
+            test.locations[location].bytes = Some(float.or(integer).ok_or_else(wrong)?);
+            test.locations[location].is_float = float.is_some();
         }
-        module.map_or(Ok(()), |module| test.add_sizes(module))?;
+        if let Some(module) = module {
+            test.global_variable(module).map_or(Ok(()), Err)?;
+            test.add_sizes(module)?;
+        }
+        for word in lines("init").flat_map(Word::words) {
+            let (name, value) = word.assignment()?;
+            let location = test.location(name)?;
+            test.locations[location].initial = test.locations[location].literal(value)?;
+            test.warn_of_integer(value, test.locations[location].is_float);
+        }
         for word in lines("show").flat_map(Word::words) {
             test.column(word)?;
         }
@@ -138,7 +167,7 @@ impl Test {
             if test.condition.is_some() {
                 return Err(line.error("a test has one `exists` line; join conditions with `&&` or `||`"));
             }
-            let condition = Condition::parse(line, &mut |name| test.column(name))?;
+            let condition = Condition::parse(line, &mut test)?;
             (test.condition, test.question) = (Some(condition), line.text.into());
         }
         if test.condition.is_none() {
@@ -185,11 +214,12 @@ impl Test {
         for location in self.locations.iter().filter(|it| it.initial != 0) {
             _ = writeln!(text, "; init: {}={}", location.name, location.initial as i64);
         }
-        for location in &self.locations {
-            location
-                .bytes
-                .filter(|&it| it < 4)
-                .inspect(|bytes| _ = writeln!(text, "; size: {}={bytes}", location.name));
+        for Location { name, bytes, is_float, .. } in &self.locations {
+            match (FLOATS.iter().find(|(_, size)| *is_float && Some(*size) == *bytes), bytes) {
+                (Some((float, _)), _) => _ = writeln!(text, "; size: {name}={float}"),
+                (None, Some(bytes @ ..4)) => _ = writeln!(text, "; size: {name}={bytes}"),
+                (None, _) => {}
+            }
         }
         _ = writeln!(text, "; show: {}", self.columns.iter().map(in_assembly).collect::<Vec<_>>().join(" "));
         text += "; exists: ";
@@ -257,7 +287,7 @@ impl Test {
             if self.locations.len() == MOST_LOCATIONS {
                 return Err(format!("the test is past the limit of {MOST_LOCATIONS} locations"));
             }
-            self.locations.push(Location { name, span, is_lds, bytes: None, initial: 0 });
+            self.locations.push(Location { name, span, is_lds, bytes: None, initial: 0, is_float: false });
             return Ok(self.locations.len() - 1);
         };
         let mut users = self.threads.iter().filter(|thread| thread.binds(index));
@@ -292,6 +322,7 @@ impl Test {
                     continue;
                 };
                 let location = &mut self.locations[thread.bindings[at as usize].location];
+                location.is_float |= matches!(module[ty], Type::Float(_));
                 let size = *location.bytes.get_or_insert(bytes as u8);
                 if u64::from(size) != bytes {
                     return Err(Diagnostic::error(inst.span, location.mixed_sizes(bytes as u8, size)).into());
@@ -324,7 +355,8 @@ impl Test {
             first = registers.end();
             let suffix = if ty == function.return_type { String::new() } else { format!(".{field}") };
             let source = Source::Register { thread: self.threads.len(), registers, bits, field };
-            self.columns.push(Column { name: format!("{}{suffix}", function.name), source });
+            let is_float = matches!(module[ty], Type::Float(_));
+            self.columns.push(Column { name: format!("{}{suffix}", function.name), source, is_float });
         }
         Ok(())
     }
@@ -332,6 +364,38 @@ impl Test {
     fn location(&self, name: Word) -> Read<usize> {
         let found = self.locations.iter().position(|it| it.name == name.text);
         found.ok_or_else(|| name.error(format!("no thread has a location `{}`", name.text)))
+    }
+
+    pub(crate) fn is_float(&self, column: &Column) -> bool {
+        match column.source {
+            Source::Register { .. } => column.is_float,
+            Source::Memory(location) => self.locations[location].is_float,
+        }
+    }
+
+    /// An integer stands for a float's bits, which whoever writes a small one does not mean.
+    fn warn_of_integer(&mut self, number: Word, is_float: bool) {
+        if is_float && number.text.parse::<i16>().is_ok_and(|it| it != 0) {
+            let warning = Diagnostic::warning(
+                number.span(),
+                format!("`{}` is read as the bits of a float", number.text),
+            );
+            self.warnings.push(warning.with_help(format!("the number is `{}.0`", number.text)));
+        }
+    }
+}
+
+impl Names for Test {
+    fn literal(&mut self, number: Word, column: usize) -> Read<u64> {
+        self.warn_of_integer(number, self.is_float(&self.columns[column]));
+        match (self.columns[column].source, number.float()) {
+            (Source::Memory(location), _) => self.locations[location].literal(number),
+            (Source::Register { bits, .. }, Some(value)) => {
+                self.columns[column].is_float = true;
+                float_bits(number, value, bits)
+            }
+            (Source::Register { .. }, None) => number.number(),
+        }
     }
 
     fn column(&mut self, name: Word) -> Read<usize> {
@@ -356,7 +420,7 @@ impl Test {
         if self.columns.len() >= MOST_COLUMNS {
             return Err(name.error(format!("the test is past the limit of {MOST_COLUMNS} observed values")));
         }
-        self.columns.push(Column { name: name.text.into(), source });
+        self.columns.push(Column { name: name.text.into(), source, is_float: false });
         Ok(self.columns.len() - 1)
     }
 }

@@ -12,6 +12,8 @@ pub struct Atomic {
     ty: ValueType,
     /// Two values of 16 bits, each on its own.
     is_packed: bool,
+    /// Which operand a compare-and-swap compares with.
+    compared: Option<usize>,
     pub(crate) mode: Mode,
 }
 
@@ -65,7 +67,13 @@ impl Atomic {
             Increment => |x| if x.old >= x.data { 0 } else { x.old + 1 },
             Decrement => |x| if x.old == 0 || x.old > x.data { x.data } else { x.old - 1 },
         };
-        Atomic { function, ty, is_packed: formula == PackedAdd, mode }
+        let compared = [CompareSwapReversed, CompareSwap].iter().position(|&it| it == formula);
+        Atomic { function, ty, is_packed: formula == PackedAdd, compared, mode }
+    }
+
+    /// The value that a compare-and-swap with these operands expects to find.
+    pub fn expected(&self, data: &[u8]) -> Option<u64> {
+        data.chunks(self.bytes().into()).nth(self.compared?).map(from_bytes)
     }
 
     pub fn bytes(&self) -> u8 {

@@ -23,17 +23,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use topology::Threads;
 use wavefence_machine::{InstId, Program};
 
+use crate::limit::{self, Limit};
 use crate::test::{Read, Source, Test};
 use crate::{Diagram, Step, truncate};
 
-const MOST_STATES: usize = 400_000;
-const MOST_WAVE_STATES: usize = 20_000;
-const MOST_OUTCOMES: usize = 256;
-const MOST_MIB: usize = 256;
-
 pub struct Found {
     pub outcomes: Vec<(Vec<u64>, Vec<Step>)>,
-    pub limit: Option<String>,
+    pub limit: Option<Limit>,
+    /// The thread that has had the most states.
+    pub busiest: usize,
     pub states: usize,
     /// The width of each location.
     pub bits: Vec<u32>,
@@ -93,7 +91,7 @@ struct Machine<'a> {
     values: Vec<u64>,
     /// The lines whose fetches the search follows.
     followed: Lines,
-    limit: Option<String>,
+    limit: Option<Limit>,
 }
 
 pub fn search(test: &Test, program: &Program, line_of: &dyn Fn(InstId) -> u32) -> Read<Found> {
@@ -129,7 +127,16 @@ pub fn search(test: &Test, program: &Program, line_of: &dyn Fn(InstId) -> u32) -
         outcomes.push((values, machine.trace(unstarted.clone(), moves.into_iter(), line_of)?));
     }
     let bits = (0..test.locations.len()).map(|location| machine.bits(location)).collect();
-    Ok(Found { outcomes, states: history.len() + 1, bits, diagram: machine.diagram(), limit: machine.limit })
+    let states_of = |thread: &usize| machine.transitions.keys().filter(|(it, ..)| it == thread).count();
+    let busiest = machine.threads().rev().max_by_key(states_of).unwrap_or(0);
+    Ok(Found {
+        outcomes,
+        busiest,
+        states: history.len() + 1,
+        bits,
+        diagram: machine.diagram(),
+        limit: machine.limit,
+    })
 }
 
 struct Reached {
@@ -156,14 +163,14 @@ impl Machine<'_> {
                 self.driver.work += tracing;
             }
             let sizes = [
-                (seen.len(), MOST_STATES, "states"),
-                (self.runners.len(), MOST_WAVE_STATES, "states of single waves"),
-                (ends.len(), MOST_OUTCOMES, "outcomes"),
-                ((seen.len() * state_bytes + self.runner_bytes) >> 20, MOST_MIB, "MiB of states"),
-                (self.driver.work, work::MOST_STEPS, "steps of work"),
+                (seen.len(), limit::MOST_STATES, Limit::States),
+                (self.runners.len(), limit::MOST_WAVE_STATES, Limit::WaveStates),
+                (ends.len(), limit::MOST_OUTCOMES, Limit::Outcomes),
+                ((seen.len() * state_bytes + self.runner_bytes) >> 20, limit::MOST_MIB, Limit::Memory),
+                (self.driver.work, limit::MOST_STEPS, Limit::Work),
             ];
-            if let Some((_, most, what)) = sizes.into_iter().find(|(size, most, _)| size > most) {
-                self.limit = Some(format!("the limit of {most} {what}"));
+            if let Some((.., limit)) = sizes.into_iter().find(|(size, most, _)| size > most) {
+                self.limit = Some(limit);
                 break;
             }
             if self.driver.readable != self.followed {
@@ -216,17 +223,17 @@ impl Machine<'_> {
     fn value_id(&mut self, value: u64) -> Option<ValueId> {
         let index = self.values.iter().position(|&it| it == value).unwrap_or(self.values.len());
         let Ok(id) = ValueId::try_from(index) else {
-            self.limit = Some(format!("the limit of {index} different values in memory"));
+            self.limit = Some(Limit::Values(index));
             return None;
         };
         self.values.extend((index == self.values.len()).then_some(value));
         Some(id)
     }
 
-    fn number(&mut self, runner: Runner) -> u16 {
+    fn number(&mut self, thread: usize, runner: Runner) -> u16 {
         match runner.stop {
-            Stop::Full => self.limit = Some("the limit on one wave's operations in flight".into()),
-            Stop::Lost => self.limit = Some("the limit on instructions between two accesses".into()),
+            Stop::Full => self.limit = Some(Limit::InFlight(thread)),
+            Stop::Lost => self.limit = Some(Limit::Instructions(thread)),
             _ => {}
         }
         *self.numbers.entry(Rc::new(runner)).or_insert_with_key(|runner| {
@@ -240,7 +247,7 @@ impl Machine<'_> {
         let locations = &self.driver.test.locations;
         let initial: Vec<_> = locations.iter().filter_map(|it| self.value_id(it.initial)).collect();
         let mut runners = [0; 8];
-        self.threads().for_each(|thread| runners[thread] = self.number(self.driver.fresh(thread)));
+        self.threads().for_each(|thread| runners[thread] = self.number(thread, self.driver.fresh(thread)));
         State { runners, signalled: 0, released: 0, caches: Caches::new(&self.driver.topology, &initial) }
     }
 
@@ -253,7 +260,7 @@ impl Machine<'_> {
                 let (mut runner, before) = (self.runner(state, thread).clone(), self.driver.work);
                 self.driver.feed(thread, &mut runner, input, &mut |_, _| {})?;
                 self.driver.work += work::looking_up(runner.bytes());
-                let found = (self.number(runner), self.driver.work - before);
+                let found = (self.number(thread, runner), self.driver.work - before);
                 *self.transitions.entry(key).or_insert(found)
             }
         };
@@ -313,7 +320,14 @@ impl Machine<'_> {
             && caches.all(|cache| cache.level & levels == 0 || cache.threads == 1 << thread)
     }
 
+    /// The moves that let a wave go on come first. Of two traces of one length the search keeps that with the earlier
+    /// moves, so a trace leaves in flight whatever no wait asks for.
     fn list_moves(&self, state: &State, moves: &mut Vec<Move>) {
+        let mut urgent = 0;
+        let mut add = |moves: &mut Vec<Move>, step, is_urgent: bool| {
+            moves.insert(if is_urgent { urgent } else { moves.len() }, step);
+            urgent += usize::from(is_urgent);
+        };
         for thread in self.threads() {
             let runner = self.runner(state, thread);
             let mut mates =
@@ -327,7 +341,7 @@ impl Machine<'_> {
                     stop => matches!(stop, Stop::Racing(_)),
                 };
                 if runner.can_arrive(index) && is_awaited() {
-                    moves.push(Move::Wave { thread, input: Input::Arrive(index) });
+                    add(moves, Move::Wave { thread, input: Input::Arrive(index) }, true);
                 }
                 let is_piped = matches!(operation.route, Route::Vector | Route::Lds);
                 if operation.has_taken_effect
@@ -348,7 +362,8 @@ impl Machine<'_> {
                 };
                 // Memory first, so that a trace has a cache serve a read only where that matters.
                 let depths = std::iter::once(depths - 1).chain(0..depths - 1);
-                moves.extend(depths.map(|depth| Move::Effect { thread, index, depth }));
+                let is_urgent = self.driver.helps_to_pass(runner, index);
+                depths.for_each(|depth| add(moves, Move::Effect { thread, index, depth }, is_urgent));
             }
             let input = match runner.stop {
                 Stop::Racing(_) => Some(Input::Overtake),
@@ -359,7 +374,7 @@ impl Machine<'_> {
                 Stop::Barrier { .. } => (state.released & 1 << thread != 0).then_some(Input::Barrier),
                 _ => None,
             };
-            moves.extend(input.map(|input| Move::Wave { thread, input }));
+            input.into_iter().for_each(|input| add(moves, Move::Wave { thread, input }, true));
         }
         moves.extend(state.caches.dirty().map(|(cache, location)| Move::WriteBack { cache, location }));
     }

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use wavefence_isa::operation::{Control, MemoryKind, Segment};
 use wavefence_isa::{Counter, Modifier, Operation, RegFile, RegRange, Wait};
-use wavefence_machine::{InstId, Program};
+use wavefence_machine::{InstId, Instruction, Program};
 use wavefence_sim::{Access, Atomic, Barrier, Code, FaultKind, Piece, Space, Step, Stream, Unit, Wave};
 use wavefence_text::Diagnostic;
 
@@ -18,6 +18,7 @@ use crate::test::{Binding, Read, Test};
 
 const MOST_IN_FLIGHT: usize = 24;
 const MOST_INSTRUCTIONS: usize = 5_000;
+const LINE_BYTES: u64 = 256;
 const RETURN_ADDRESS: RegRange = RegRange::new(RegFile::Sgpr, 30, 2);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -88,7 +89,14 @@ pub struct Driver<'a> {
 
 /// Each location has a cache line of its own.
 fn address(location: usize, is_lds: bool) -> u64 {
-    256 * (location as u64 + 1) + if is_lds { 0 } else { 0x7000 << 32 }
+    LINE_BYTES * (location as u64 + 1) + if is_lds { 0 } else { 0x7000 << 32 }
+}
+
+fn is_buffer_access(inst: Instruction) -> bool {
+    let memory = inst.form.opcode().memory();
+    memory.is_some_and(|it| {
+        it.segment == Segment::Buffer && matches!(it.kind, MemoryKind::Load | MemoryKind::Store)
+    })
 }
 
 impl Runner {
@@ -283,6 +291,14 @@ impl<'a> Driver<'a> {
         (0..runner.queue.len()).filter(is_left).count() > count.into()
     }
 
+    /// Whether the wave stands at a wait that covers an operation, or at one that the youngest of a counter can satisfy.
+    pub fn helps_to_pass(&self, runner: &Runner, index: usize) -> bool {
+        let Stop::Waiting(_, wait) = runner.stop else { return false };
+        let counter = self.counter_of(&runner.queue[index]);
+        let is_youngest = || runner.queue[index + 1..].iter().all(|it| self.counter_of(it) != counter);
+        self.is_covered(runner, index, wait) || (is_youngest() && self.is_over_count(runner, index, wait))
+    }
+
     /// Retires what the wait covers, if all of that has taken effect and its counters are then low enough.
     fn pass(&self, runner: &mut Runner, wait: Wait) -> bool {
         let all = 0..runner.queue.len();
@@ -392,6 +408,9 @@ impl<'a> Driver<'a> {
                 Some(Maintenance { writes_back, invalidates }) => {
                     Action::Maintain { writes_back, invalidates, is_in_order }
                 }
+                None if access.lanes == 1 && is_buffer_access(inst) => {
+                    return Err("this access is outside its buffer; a test has no scratch, and no descriptor but those that it builds".into());
+                }
                 None => Action::Nothing,
             },
         };
@@ -446,14 +465,38 @@ impl<'a> Driver<'a> {
         Ok(operation)
     }
 
+    /// What to say of an access that is at no location.
+    fn stray_access(&self, piece: &Piece) -> String {
+        let is_lds = piece.space == Space::Lds;
+        let mut locations = self.test.locations.iter().enumerate().filter(|(_, it)| it.is_lds == is_lds);
+        let near = locations.find_map(|(index, it)| {
+            Some((piece.address.checked_sub(address(index, is_lds)).filter(|&it| it < LINE_BYTES)?, &it.name))
+        });
+        match near {
+            Some((offset, name)) => {
+                format!(
+                    "this access is at `{name}` + {offset}, and a location is one value; give the thread another location"
+                )
+            }
+            None => {
+                let (space, binding) =
+                    if is_lds { ("LDS address", "v0=%x") } else { ("address", "v[0:1]=%x") };
+                let cure = match self.test.is_ir() {
+                    true => "use a pointer parameter of the thread".into(),
+                    false => format!("put one in the registers on the `; thread:` line, as in `{binding}`"),
+                };
+                format!("{space} {:#x} is not one of the test's locations; {cure}", piece.address)
+            }
+        }
+    }
+
     fn place(&mut self, pieces: &[Piece], passes: u8) -> Result<Option<Address>, String> {
         let Some(first) = pieces.first() else { return Ok(None) };
         let (is_lds, locations) = (first.space == Space::Lds, &self.test.locations);
         let is_it =
             |&index: &usize| locations[index].is_lds == is_lds && address(index, is_lds) == first.address;
         let Some(location) = (0..locations.len()).find(is_it) else {
-            let space = if is_lds { "LDS address" } else { "address" };
-            return Err(format!("{space} {:#x} is not one of the test's locations", first.address));
+            return Err(self.stray_access(first));
         };
         let bytes: usize = pieces.iter().map(|piece| usize::from(piece.len)).sum();
         if bytes > 8 || pieces.windows(2).any(|pair| pair[0].end() != pair[1].address) {

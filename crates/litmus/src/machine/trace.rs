@@ -3,12 +3,12 @@
 use wavefence_machine::InstId;
 
 use super::caches::{Caches, Line};
-use super::request::{Action, Address, Request};
+use super::request::{Action, Address, Request, Route};
 use super::runner::{Event, Input, Runner, Stop};
 use super::topology::Levels;
 use super::{Change, Machine, Move, State};
 use crate::test::Read;
-use crate::{Diagram, Held, InFlight, PlacedWave, Step, StepKind, Store, truncate};
+use crate::{Diagram, Format, Held, InFlight, PlacedWave, Step, StepKind, Store, truncate};
 
 /// An event in words.
 type Told = (StepKind, Option<InstId>, String);
@@ -60,19 +60,24 @@ impl Machine<'_> {
         }
     }
 
+    /// Where the newest value is, as a cache sees it. A dirty line is newer than memory, and one on the way out is
+    /// newer than any other.
+    fn newest(&self, caches: &Caches, cache: usize, location: usize) -> usize {
+        let topology = &self.driver.topology;
+        let mut others = topology.outward(cache).chain(0..topology.memory());
+        others.find(|&it| matches!(caches.line(it, location), Line::Dirty(_))).unwrap_or(topology.memory())
+    }
+
     fn contents(&self, caches: &Caches) -> Vec<Vec<Held>> {
         let topology = &self.driver.topology;
         let held = |cache: usize, location: usize| {
             let line = caches.line(cache, location);
             let (value, is_dirty) = (line.value()?, matches!(line, Line::Dirty(_)));
-            // A dirty line is newer than memory, and one on the way out is newer than any other.
-            let mut lines =
-                topology.outward(cache).chain(0..topology.memory()).map(|it| caches.line(it, location));
-            let newest = lines.find(|it| matches!(it, Line::Dirty(_)));
-            let newest = newest.unwrap_or(caches.line(topology.memory(), location));
+            let newest = caches.line(self.newest(caches, cache, location), location);
             let name = self.driver.test.locations[location].name.clone();
-            let is_stale = newest.value() != Some(value);
-            Some(Held { location: name, value: self.value(value, location), is_dirty, is_stale })
+            let is_stale = cache != topology.memory() && newest.value() != Some(value);
+            let (value, format) = (self.value(value, location), self.format(location));
+            Some(Held { location: name, value, format, is_dirty, is_stale })
         };
         let stores = self.stores().into_iter();
         stores
@@ -127,7 +132,9 @@ impl Machine<'_> {
                     Event::Passed(inst) => {
                         let last = &steps[steps.len() - 1];
                         let has_waited = last.kind == StepKind::Effect || in_flight != last.in_flight;
-                        has_waited.then(|| (StepKind::Pass, Some(inst), "passes its wait".into()))
+                        let left = self.left_in_flight(&queue);
+                        (has_waited || !left.is_empty())
+                            .then(|| (StepKind::Pass, Some(inst), format!("passes its wait{left}")))
                     }
                     Event::Ended => Some((StepKind::End, None, "ends".into())),
                 };
@@ -157,15 +164,46 @@ impl Machine<'_> {
         &self.driver.test.locations[place.location].name
     }
 
+    fn format(&self, location: usize) -> Format {
+        Format::of(self.driver.test.locations[location].is_float, self.bits(location))
+    }
+
+    fn show(&self, value: u64, location: usize) -> String {
+        self.format(location).show(truncate(value, self.bits(location)))
+    }
+
+    /// How a sentence about a wait or a barrier ends. It is empty where nothing is left.
+    fn left_in_flight(&self, queue: &[Request]) -> String {
+        let left: Vec<_> = queue.iter().filter(|it| it.action != Action::Nothing).collect();
+        let names = match left[..] {
+            [] => return String::new(),
+            [only] => self.name(only),
+            [older, younger] => format!("{} and {}", self.name(older), self.name(younger)),
+            _ => format!("{} operations", left.len()),
+        };
+        format!(", with {names} still in flight")
+    }
+
+    /// What a compare-and-swap expects, until it has taken effect.
+    fn expected(&self, operation: &Request) -> Option<u64> {
+        self.driver.atomics.get(&operation.inst)?.expected(&operation.data.to_le_bytes())
+    }
+
     fn name(&self, operation: &Request) -> String {
         match operation.action {
+            Action::Load(place) if operation.route == Route::Scalar => {
+                format!("a scalar load of {}", self.location(place))
+            }
             Action::Load(place) => format!("a load of {}", self.location(place)),
             Action::Store(place) if operation.has_taken_effect => {
                 format!("a store to {}", self.location(place))
             }
             Action::Store(place) => {
-                let value = truncate(operation.data as u64, self.bits(place.location));
+                let value = self.show(operation.data as u64, place.location);
                 format!("a store of {value} to {}", self.location(place))
+            }
+            Action::Atomic(place) if self.expected(operation).is_some() => {
+                format!("a compare-and-swap on {}", self.location(place))
             }
             Action::Atomic(place) => format!("an atomic on {}", self.location(place)),
             Action::Copy(from, to) => format!("a copy of {} to {}", self.location(from), self.location(to)),
@@ -175,21 +213,43 @@ impl Machine<'_> {
         }
     }
 
+    /// With the first of the waves that it serves.
+    fn cache_name(&self, cache: usize) -> String {
+        let cache = &self.driver.topology.caches[cache];
+        format!(
+            "{} of {}",
+            cache.name,
+            self.driver.test.threads[cache.threads.trailing_zeros() as usize].name
+        )
+    }
+
+    /// Why a read from this cache does not get the newest value, if it does not.
+    fn staleness(&self, caches: &Caches, cache: usize, location: usize) -> String {
+        let newest = self.newest(caches, cache, location);
+        match caches.line(newest, location).value() == caches.line(cache, location).value() {
+            true => String::new(),
+            false if cache == self.driver.topology.memory() => {
+                format!(", while the newer value is still dirty in {}", self.cache_name(newest))
+            }
+            false => ", a stale copy".into(),
+        }
+    }
+
     fn tell_move(&self, before: &State, after: &Caches, step: Move, change: Change) -> Option<Told> {
         let caches = &self.driver.topology.caches;
         match step {
             Move::WriteBack { cache, location } | Move::Fetch { cache, location } => {
-                let (own, threads) = (&caches[cache], &self.driver.test.threads);
-                let owner = &threads[own.threads.trailing_zeros() as usize].name;
-                let (name, outer) = (&self.driver.test.locations[location].name, caches[own.outer].name);
+                let (name, outer) =
+                    (&self.driver.test.locations[location].name, caches[caches[cache].outer].name);
                 let deed = match step {
                     Move::Fetch { .. } => {
-                        let value = self.value(after.line(cache, location).value()?, location);
+                        let value =
+                            self.show(self.value(after.line(cache, location).value()?, location), location);
                         format!("fetches {name} = {value} from {outer}, unasked")
                     }
                     _ => format!("writes {name} back to {outer}"),
                 };
-                Some((StepKind::Effect, None, format!("{} of {owner} {deed}", own.name)))
+                Some((StepKind::Effect, None, format!("{} {deed}", self.cache_name(cache))))
             }
             Move::Effect { thread, index, .. } => {
                 let operation = &self.runner(before, thread).queue[index];
@@ -212,8 +272,9 @@ impl Machine<'_> {
                         Some((StepKind::Race, Some(runner.wave.pc), text))
                     }
                     (_, Stop::Barrier { inst, signals, .. }) => {
-                        let text = if signals { "reaches the barrier" } else { "passes the barrier" };
-                        Some((StepKind::Pass, Some(inst), text.into()))
+                        let verb = if signals { "reaches" } else { "passes" };
+                        let text = format!("{verb} the barrier{}", self.left_in_flight(&runner.queue));
+                        Some((StepKind::Pass, Some(inst), text))
                     }
                     _ => None,
                 }
@@ -234,21 +295,33 @@ impl Machine<'_> {
         };
         match operation.action {
             Action::Load(place) | Action::Copy(place, _) => {
-                let holder = self
-                    .stores()
-                    .iter()
-                    .position(|shown| shown.cache == cache && shown.locations.contains(&place.location));
-                let (name, contents) = (self.location(place), self.contents(&before.caches));
-                let is_stale =
-                    holder.is_some_and(|at| contents[at].iter().any(|it| it.location == name && it.is_stale));
-                let remark = if is_stale { ", a stale copy" } else { "" };
-                format!("reads {name} = {read} from {}{remark}", store(place))
+                let (name, value) = (self.location(place), self.show(read, place.location));
+                let remark = self.staleness(&before.caches, cache, place.location);
+                format!("reads {name} = {value} from {}{remark}", store(place))
             }
             Action::Store(place) => {
-                format!("writes {} = {written} to {}", self.location(place), store(place))
+                format!(
+                    "writes {} = {} to {}",
+                    self.location(place),
+                    self.show(written, place.location),
+                    store(place)
+                )
             }
             Action::Atomic(place) => {
-                format!("updates {} from {read} to {written} in {}", self.location(place), store(place))
+                let (name, show) = (self.location(place), |value| self.show(value, place.location));
+                match self.expected(operation).filter(|&it| it != read && written == read) {
+                    Some(expected) => {
+                        format!(
+                            "fails to swap {name}: it expects {}, and finds {} in {}",
+                            show(expected),
+                            show(read),
+                            store(place)
+                        )
+                    }
+                    None => {
+                        format!("updates {name} from {} to {} in {}", show(read), show(written), store(place))
+                    }
+                }
             }
             Action::Maintain { invalidates: Some(levels), .. } => {
                 format!("invalidates {}", named(levels, true))

@@ -1,7 +1,5 @@
 //! What a search costs, counted so that its limit is the same on every machine. A step is about 16 ns.
 
-pub const MOST_STEPS: usize = 128_000_000;
-
 pub const INSTRUCTION: usize = 32;
 pub const MOVE: usize = 8;
 /// Putting one move of a trace into words, and the memory that those take.

@@ -4,6 +4,7 @@ mod caches;
 mod generate;
 mod inputs;
 mod random;
+mod wording;
 
 use std::collections::BTreeSet;
 use std::fs;
