@@ -12,6 +12,7 @@ test("switching an invalidate off shows the stale read, and the address keeps th
   await page.goto(`${app.url}litmus.html`);
   await expect(machine).toHaveText("machine: forbidden");
   await expect(page.getByTestId("language")).toHaveText("language: forbidden");
+  await expect(page.getByText("A race:")).toHaveCount(0);
 
   const invalidate = page.getByRole("switch", { name: "buffer_inv sc1" });
   await invalidate.click();
@@ -37,8 +38,8 @@ test("a test goes to assembly and back, and an error names its line", async ({ a
   await expect(app.output).toContainText("buffer_gl1_inv");
   await app.button("Back to the IR").click();
   await expect(app.source).toContainText("define");
-  await app.paste((await textOf(app.source)).replace("reader.1 ==", "<b>.1 =="), editorOf(app));
-  await expect(app.alert).toHaveText("Line 4: expected a name or a number, and found `<`");
+  await app.paste((await textOf(app.source)).replace("reader ==", "<b> =="), editorOf(app));
+  await expect(app.alert).toHaveText("Line 5: expected a name or a number, and found `<`");
 });
 
 test("a lesson takes a prediction, and marks its exercise", async ({ app }) => {
@@ -58,6 +59,65 @@ test("a lesson takes a prediction, and marks its exercise", async ({ app }) => {
   await expect(mark).toHaveText("Solved.");
   await page.getByRole("link", { name: "Next" }).click();
   await expect(page).toHaveURL(/#order\/predict$/);
+});
+
+test("no button loses an answer, and the solution earns no mark", async ({ app }) => {
+  const { page } = app;
+  const mark = page.getByTestId("mark");
+  await page.goto(`${app.url}litmus.html#scopes/exercise`);
+  await expect(mark).toContainText("can still happen");
+  const start = await textOf(app.source);
+  const answer = start.replaceAll(' syncscope("workgroup")', "");
+  await page.getByRole("switch").first().click();
+  await expect(mark).toContainText("Only the IR is marked");
+  await app.paste(answer, editorOf(app));
+  await expect(mark).toHaveText("Solved.");
+  await expect(app.button("Back to the IR")).toBeHidden();
+
+  await app.button("Show the solution").click();
+  await expect(app.source).toContainText('syncscope("agent")');
+  await expect(mark).toHaveText("This is the solution. Your own answer is kept.");
+  await app.paste("lost", editorOf(app));
+  await app.button("Back to my answer").click();
+  await app.expectSource(answer);
+
+  await app.button("Start again").click();
+  await app.expectSource(start);
+  await page.reload();
+  await app.button("Restore my earlier answer").click();
+  await app.expectSource(answer);
+  await expect(mark).toHaveText("Solved.");
+});
+
+test("a classic test opens from the menu, and its copied link holds an edit", async ({ app }) => {
+  const { page } = app;
+  await page.goto(`${app.url}litmus.html`);
+  await app.menu("Headers");
+  await expect(page.getByText("Sets locations, which otherwise start at 0.")).toBeVisible();
+  await page.getByRole("combobox", { name: "Classic test" }).selectOption("Store buffering (SB)");
+  await expect(page.getByTestId("machine")).toHaveText("machine: allowed");
+  const edited = (await textOf(app.source)).replaceAll(/release|acquire/g, "seq_cst");
+  await app.paste(edited, editorOf(app));
+  const link = await app.copyLink();
+  await page.goto(`${app.url}litmus.html#counters/example`);
+  await expect(app.target.locator("option")).toHaveCount(5);
+  expect(await app.copyLink()).toBe(page.url());
+  await page.goto(link);
+  await app.expectSource(edited);
+});
+
+test("large type has the code, the verdict and the diagram on one screen", async ({ app }) => {
+  const { page } = app;
+  await page.setViewportSize({ width: 1920, height: 1080 });
+  for (const place of ["message-passing/example", "caches/example", "a-compiler-bug/exercise"]) {
+    await page.goto(`${app.url}litmus.html#${place}`);
+    await page.getByLabel("Large type").check();
+    await expect(app.source).toBeInViewport({ ratio: 0.99 });
+    await app.button("Step").click();
+    for (const part of [app.output.locator("[aria-current]"), page.getByTestId("machine"), page.getByTestId("diagram")]) {
+      await expect(part).toBeInViewport({ ratio: 0.99 });
+    }
+  }
 });
 
 for (const colorScheme of ["light", "dark"] as const) {

@@ -155,7 +155,7 @@ impl Bench {
         println!("\n| Litmus test | wavefence (ms) | Goal (ms) | Peak memory (MB) |");
         println!("|---|---|---|---|");
         for (name, file, goal) in [
-            ("Message passing, two waves", "web/src/bin/litmus/message-passing.ll", 100),
+            ("Message passing, two waves", "web/litmus/message-passing.ll", 100),
             ("IRIW, four waves", "xtask/src/bench/iriw.ll", 2000),
         ] {
             let mut jobs = [self.ours("litmus --format=json", &root().join(file))];

@@ -1,4 +1,4 @@
-//! The test's text, and its assembly with a switch on each wait, cache operation and cache bit.
+//! The test's text, and its assembly with a switch on each wait, barrier, cache operation and cache bit.
 
 use wavefence_core::litmus::{Switch, switches};
 use yew::prelude::*;
@@ -11,24 +11,34 @@ const MOST_LINES: usize = 2000;
 
 pub fn view(page: &Page, send: &Sender, is_secret: bool) -> Html {
     let is_ir = page.result.as_ref().is_some_and(|it| it.report.listing.is_some());
+    let assembly = page.assembly().filter(|_| !is_secret);
+    let hides_test = page.is_large && page.shows_machine_code && assembly.is_some();
+    let tab = |label, is_machine_code: bool| {
+        let onclick = send.with(move |_| Msg::ShowMachineCode(is_machine_code));
+        html! { <button aria-pressed={(hides_test == is_machine_code).to_string()} {onclick}>{ label }</button> }
+    };
     html! {
         <>
             <div class="bar">
-                <h2>{ "Test" }</h2>
+                if page.is_large && assembly.is_some() {
+                    <div class="stages">{ tab("Test", false) }{ tab("Machine code", true) }</div>
+                } else {
+                    <h2>{ "Test" }</h2>
+                }
                 { target_picker(page, send) }
                 <span class="gap" />
-                if page.ir.is_some() {
+                if page.desk.ir().is_some() {
                     <button class="outlined" onclick={send.with(|_| Msg::BackToIr)}>{ "Back to the IR" }</button>
                 }
                 if let (Screen::Lesson { .. }, Ok(href)) = (page.screen, page.permalink()) {
                     <a class="page-link" {href}>{ "Open in the explorer" }</a>
                 }
             </div>
-            <div class="editor" data-testid="source" ref={&page.pane_host} />
-            if let Some(assembly) = page.assembly().filter(|_| !is_secret) {
-                <div class="bar">
+            <div class="editor" data-testid="source" hidden={hides_test} ref={&page.pane_host} />
+            if let Some(assembly) = assembly.filter(|_| hides_test || !page.is_large) {
+                <div class="bar switches">
                     <h2>{ "Machine code" }</h2>
-                    <small class="gap">{ "Click a wait, a cache operation or a cache bit to switch it off." }</small>
+                    <small class="gap">{ "Click what is underlined to switch it off." }</small>
                     if is_ir {
                         <button class="outlined" onclick={send.with(|_| Msg::EditAssembly(None))}>{ "Edit as assembly" }</button>
                     }

@@ -14,15 +14,20 @@ pub fn view(page: &Page, send: &Sender, index: usize, step: usize) -> Html {
         let pressed = (page.guess == Some(verdict)).to_string();
         html! { <button class="chip" aria-pressed={pressed} onclick={send.with(move |_| Msg::Guess(verdict))}>{ label }</button> }
     };
-    let replace = |text: &String, label| {
-        let text = text.clone();
-        html! { <button class="outlined" onclick={send.with(move |_| Msg::Replace(text.clone()))}>{ label }</button> }
-    };
+    let button = |label, message: fn() -> Msg| html! { <button class="outlined" onclick={send.on(message)}>{ label }</button> };
     let remark = match (step, page.guess.zip(page.exploration()), &page.mark) {
-        (PREDICT, Some((guess, found)), _) if guess == found.verdict => Some((true, "You were right.")),
-        (PREDICT, Some(_), _) => Some((false, "The machine says otherwise.")),
-        (_, _, Some(Ok(()))) => Some((true, "Solved.")),
-        (_, _, Some(Err(why))) => Some((false, &**why)),
+        (PREDICT, Some((guess, found)), _) if guess == found.verdict => {
+            Some(("tone-cache", "You were right."))
+        }
+        (PREDICT, Some(_), _) => Some(("tone-wait", "The machine says otherwise.")),
+        _ if page.desk.shows_solution() => {
+            Some(("tone-hint", "This is the solution. Your own answer is kept."))
+        }
+        (EXERCISE, ..) if page.desk.ir().is_some() => {
+            Some(("tone-hint", "This is the machine code of your answer. Only the IR is marked."))
+        }
+        (_, _, Some(Ok(()))) => Some(("tone-cache", "Solved.")),
+        (_, _, Some(Err(why))) => Some(("tone-wait", &**why)),
         _ => None,
     };
     html! {
@@ -33,19 +38,27 @@ pub fn view(page: &Page, send: &Sender, index: usize, step: usize) -> Html {
                     <a href={page.link_to(index, other)} aria-current={(other == step).then_some("step")}>{ name }</a>
                 }
             </nav>
-            if step == PREDICT {
-                { markdown(&lesson.introduction) }
-            }
-            { markdown(&lesson.steps[step]) }
+            <div class="text" tabindex={page.is_large.then_some("0")}>
+                if step == PREDICT {
+                    { markdown(&lesson.introduction) }
+                }
+                { markdown(&lesson.steps[step]) }
+            </div>
             <div class="answer">
                 if step == PREDICT {
                     { guess(Verdict::Allowed, "It can happen") }
                     { guess(Verdict::Forbidden, "It cannot") }
                 } else if step == EXERCISE {
-                    { replace(&lesson.exercise.start, "Start again") }
-                    { replace(&lesson.exercise.solution, "Show the solution") }
+                    { button("Start again", || Msg::StartAgain) }
+                    { match page.desk.shows_solution() {
+                        true => button("Back to my answer", || Msg::ShowSolution(false)),
+                        false => button("Show the solution", || Msg::ShowSolution(true)),
+                    } }
+                    if page.desk.discarded.is_some() {
+                        { button("Restore my earlier answer", || Msg::RestoreAnswer) }
+                    }
                 }
-                <p role="status" data-testid="mark" class={remark.map(|(is_right, _)| if is_right { "tone-cache" } else { "tone-wait" })}>
+                <p role="status" data-testid="mark" class={remark.map(|(tone, _)| tone)}>
                     { remark.map(|(_, text)| text) }
                 </p>
                 if next_lesson < page.lessons.len() {

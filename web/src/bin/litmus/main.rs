@@ -1,6 +1,7 @@
 //! The litmus explorer's page, and its workshop. It is a program of its own, as the reference is.
 
 mod code;
+mod headers;
 mod lesson;
 mod outcomes;
 mod page;

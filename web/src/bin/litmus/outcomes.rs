@@ -1,6 +1,6 @@
 //! The verdicts, and the table of outcomes.
 
-use wavefence_core::litmus::{Exploration, Outcome, Verdict};
+use wavefence_core::litmus::{Exploration, LanguageVerdict, Outcome, Verdict};
 use yew::prelude::*;
 
 use crate::page::{Msg, Sender};
@@ -14,14 +14,50 @@ fn badge(side: &'static str, verdict: Verdict) -> Html {
     html! { <span class={classes!("badge", tone)} data-testid={side}>{ format!("{side}: {}", verdict.name()) }</span> }
 }
 
-pub fn view(found: &Exploration, chosen: usize, send: &Sender) -> Html {
+/// No more of the races are listed.
+const MOST_RACES: usize = 5;
+
+pub fn verdicts(found: &Exploration) -> Html {
+    html! {
+        <section class="outcomes" aria-label="Verdict">
+            <div class="verdicts">
+                <h2><code>{ &found.condition }</code></h2>
+                { badge("machine", found.verdict) }
+                { found.language.as_ref().map(|it| badge("language", it.verdict)) }
+            </div>
+            <p role="status" data-testid="summary" class={found.is_compiler_bug.then_some("notice tone-error")}>{ found.summary() }</p>
+        </section>
+    }
+}
+
+fn races(language: &LanguageVerdict) -> Html {
+    let unlisted = language.races.len().saturating_sub(MOST_RACES);
+    html! {
+        <>
+            for race in language.races.iter().take(MOST_RACES) {
+                <small>{ format!("A race: {}.", race.message) }</small>
+            }
+            if unlisted > 0 {
+                <small>{ format!("And {unlisted} more.") }</small>
+            }
+            if language.is_undefined {
+                <small>{ "An execution has undefined behaviour, so the language allows anything." }</small>
+            } else if !language.races.is_empty() {
+                <small>{ "In an execution where nothing orders the two, the language lets the read give any value. \
+                    That is harmless if the value is then ignored, as data is whose flag was down." }</small>
+            }
+        </>
+    }
+}
+
+pub fn table(found: &Exploration, chosen: usize, unlisted: usize, send: &Sender) -> Html {
     let row = |(index, outcome): (usize, &Outcome)| {
         let is_bug = outcome.language == Some(Verdict::Forbidden);
         let is_chosen = index == chosen && !outcome.trace.is_empty();
         html! {
             <tr class={classes!(is_chosen.then_some("chosen"), outcome.trace.is_empty().then_some("unreached"))}>
-                for value in &outcome.values {
-                    <td><code>{ value.map_or("undef".into(), |it| it.to_string()) }</code></td>
+                for value in found.shown(outcome) {
+                    <td><code>{ value }</code></td>
                 }
                 for verdict in [outcome.machine].into_iter().chain(outcome.language) {
                     <td>{ verdict.name() }</td>
@@ -44,20 +80,6 @@ pub fn view(found: &Exploration, chosen: usize, send: &Sender) -> Html {
     };
     html! {
         <section class="outcomes" aria-label="Outcomes">
-            <div class="verdicts">
-                <h2><code>{ &found.condition }</code></h2>
-                { badge("machine", found.verdict) }
-                { found.language.as_ref().map(|it| badge("language", it.verdict)) }
-            </div>
-            <p role="status" data-testid="summary" class={found.is_compiler_bug.then_some("notice tone-error")}>{ found.summary() }</p>
-            if let Some(language) = &found.language {
-                for race in &language.races {
-                    <small>{ format!("A race: {}.", race.message) }</small>
-                }
-                if language.is_undefined {
-                    <small>{ "An execution has undefined behaviour, so the language allows anything." }</small>
-                }
-            }
             <table>
                 <thead>
                     <tr>
@@ -73,6 +95,12 @@ pub fn view(found: &Exploration, chosen: usize, send: &Sender) -> Html {
                 </thead>
                 <tbody>{ for found.outcomes.iter().enumerate().map(row) }</tbody>
             </table>
+            if unlisted > 0 {
+                <p data-testid="unlisted">
+                    { format!("{unlisted} more are not listed. Those that ") }<code>{ "; exists:" }</code>{ " asks about come first." }
+                </p>
+            }
+            { found.language.as_ref().map(races) }
         </section>
     }
 }

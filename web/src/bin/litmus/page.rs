@@ -4,19 +4,21 @@ use gloo::timers::callback::{Interval, Timeout};
 use gloo::utils::{document, window};
 use wasm_bindgen::prelude::*;
 use wavefence_core::litmus::{Exploration, Litmus, Step, Verdict};
-use wavefence_core::{Edit, Request, TargetOptions, apply};
+use wavefence_core::{Edit, Language, Request, TargetOptions};
 use wavefence_permalink::{LinkError, Permalink};
 use wavefence_web::program::{self, Program};
-use wavefence_web::workshop::{self, Answer, Lesson, Question, STEPS, Specimen};
+use wavefence_web::workshop::library::CLASSICS;
+use wavefence_web::workshop::{self, Answer, Desk, Lesson, Question, STEPS, Specimen};
 use yew::prelude::*;
 
-use crate::pane::TestPane;
+use crate::pane::{self, TestPane};
 use crate::search::{Reply, Searcher};
 
 const TYPING_PAUSE_MS: u32 = 200;
 /// After this the page says that it is searching.
 const SLOW_MS: u32 = 300;
 const STEP_MS: u32 = 1100;
+const TOAST_MS: u32 = 2000;
 const LARGE_KEY: &str = "wavefence-large-type";
 
 pub type Sender = program::Sender<Page>;
@@ -38,16 +40,20 @@ pub enum Screen {
 pub struct Page {
     pub lessons: Vec<Lesson>,
     pub screen: Screen,
-    pub request: Request,
+    pub desk: Desk,
     pub result: Option<Litmus>,
-    /// The IR that "Edit as assembly" replaced.
-    pub ir: Option<String>,
+    /// How many outcomes the result leaves out.
+    pub unlisted: usize,
     pub outcome: usize,
     pub step: usize,
     pub guess: Option<Verdict>,
     pub mark: Option<Result<(), String>>,
     pub notice: Option<String>,
     pub is_large: bool,
+    /// Large type has room for the test or for its machine code, and this picks the second.
+    pub shows_machine_code: bool,
+    /// Present while the page says that the link was copied.
+    pub toast: Option<Timeout>,
     pub playing: Option<Interval>,
     pub is_slow: bool,
     /// Until typing has paused, and then until the search is slow.
@@ -62,8 +68,14 @@ pub enum Msg {
     Navigated,
     Leaving,
     Typed(String),
-    /// Replaces the text, and explores it at once.
-    Replace(String),
+    ShowSolution(bool),
+    StartAgain,
+    RestoreAnswer,
+    CopyLink,
+    /// With whether the browser allowed it.
+    Copied(bool),
+    ToastOver,
+    ShowMachineCode(bool),
     Run,
     Replied(Reply),
     Slow,
@@ -85,6 +97,10 @@ fn storage() -> Option<web_sys::Storage> {
 }
 
 impl Page {
+    pub fn request(&self) -> &Request {
+        self.desk.request()
+    }
+
     pub fn exploration(&self) -> Option<&Exploration> {
         self.result.as_ref()?.exploration.as_ref()
     }
@@ -98,8 +114,8 @@ impl Page {
         let report = &self.result.as_ref()?.report;
         match (&report.listing, report.language) {
             (Some(listing), _) => Some(&listing.text),
-            (None, wavefence_core::Language::Assembly) => Some(&self.request.source),
-            (None, wavefence_core::Language::Ir) => None,
+            (None, Language::Assembly) => Some(&self.request().source),
+            (None, Language::Ir) => None,
         }
     }
 
@@ -108,16 +124,41 @@ impl Page {
     }
 
     pub fn permalink(&self) -> Result<String, LinkError> {
-        Permalink::from(self.request.clone()).to_fragment().map(|it| format!("#{it}"))
+        Permalink::from(self.request().clone()).to_fragment().map(|it| format!("#{it}"))
     }
 
-    fn exercise(&self) -> Option<(String, &Specimen)> {
+    /// The test of the lesson's step.
+    pub fn specimen(&self) -> Option<&Specimen> {
+        let Screen::Lesson { lesson, step } = self.screen else { return None };
+        let Lesson { example, exercise, .. } = &self.lessons[lesson];
+        Some(if step == EXERCISE { exercise } else { example })
+    }
+
+    /// Where an exercise's answer is stored, and the answer that "Start again" replaced.
+    fn answer_keys(&self) -> Option<[String; 2]> {
         let Screen::Lesson { lesson, step: EXERCISE } = self.screen else { return None };
-        Some((format!("wavefence-exercise-{}", self.lessons[lesson].name), &self.lessons[lesson].exercise))
+        Some(["exercise", "discarded"].map(|kind| format!("wavefence-{kind}-{}", self.lessons[lesson].name)))
     }
 
-    fn open(&mut self, specimen: &Specimen) {
-        self.request = workshop::request(&specimen.start, &specimen.claims[0].0);
+    fn desk_of_lesson(&self, specimen: &Specimen) -> Desk {
+        let start = workshop::request(&specimen.start, &specimen.claims[0].0);
+        match self.answer_keys().map(|keys| keys.map(|key| storage()?.get_item(&key).ok()?)) {
+            Some([answer, discarded]) => Desk::for_exercise(start, answer, discarded),
+            None => Desk::new(start),
+        }
+    }
+
+    /// The test that an address holds or names, or else the first classic test.
+    fn open_link(&mut self, fragment: &str) -> Request {
+        if let Some(classic) = CLASSICS.iter().find(|it| fragment.is_empty() || it.link() == fragment) {
+            return classic.request();
+        }
+        self.notice = Some(match Permalink::from_fragment(fragment) {
+            Ok(link) => return link.request,
+            Err(LinkError::NotALink) => "The link names no lesson and holds no test.".into(),
+            Err(error) => format!("The link cannot be opened: {error}."),
+        });
+        CLASSICS[0].request()
     }
 
     fn navigate(&mut self) {
@@ -125,7 +166,7 @@ impl Page {
         let mut steps =
             (0..self.lessons.len()).flat_map(|lesson| (0..STEPS.len()).map(move |step| (lesson, step)));
         let step = steps.find(|&(lesson, step)| self.link_to(lesson, step) == fragment);
-        (self.ir, self.guess, self.notice) = (None, None, None);
+        (self.guess, self.notice, self.shows_machine_code) = (None, None, false);
         self.pane.forget();
         self.stop();
         self.screen = match (&*fragment, step) {
@@ -134,25 +175,11 @@ impl Page {
             (_, Some((lesson, step))) => Screen::Lesson { lesson, step },
             (_, None) => Screen::Explorer,
         };
-        match (self.screen, Permalink::from_fragment(&fragment)) {
+        self.desk = match (self.screen, self.specimen()) {
             (Screen::Document(_), _) => return,
-            (Screen::Lesson { lesson, step }, _) => {
-                let Lesson { example, exercise, .. } = self.lessons[lesson].clone();
-                self.open(if step == EXERCISE { &exercise } else { &example });
-                if let Some(answer) = self.exercise().and_then(|(key, _)| storage()?.get_item(&key).ok()?) {
-                    self.request.source = answer;
-                }
-            }
-            (Screen::Explorer, Ok(link)) => self.request = link.request,
-            (Screen::Explorer, Err(error)) => {
-                self.notice = match error {
-                    _ if fragment.is_empty() => None,
-                    LinkError::NotALink => Some("The link names no lesson and holds no test.".into()),
-                    error => Some(format!("The link cannot be opened: {error}.")),
-                };
-                self.request = workshop::request(include_str!("message-passing.ll"), "gfx942");
-            }
-        }
+            (_, Some(specimen)) => self.desk_of_lesson(specimen),
+            (_, None) => Desk::new(self.open_link(&fragment)),
+        };
         self.run();
     }
 
@@ -160,11 +187,10 @@ impl Page {
         let send = self.send.clone();
         (self.pending, self.playing) = (Some(Timeout::new(SLOW_MS, move || send.now(Msg::Slow))), None);
         let exercise = match self.screen {
-            // The assembly of an answer in IR is for looking at, and is no answer itself.
-            Screen::Lesson { lesson, step: EXERCISE } if self.ir.is_none() => Some(lesson),
+            Screen::Lesson { lesson, step: EXERCISE } if self.desk.shows_answer() => Some(lesson),
             _ => None,
         };
-        self.searcher.ask(Question { request: self.request.clone(), exercise });
+        self.searcher.ask(Question { request: self.request().clone(), exercise });
     }
 
     /// The last result is of another text, and goes.
@@ -175,20 +201,20 @@ impl Page {
         (self.result, self.mark, self.pending, self.is_slow) = (None, None, None, false);
     }
 
-    fn show(&mut self, Answer { result, mark }: Answer) {
-        (self.result, self.mark, self.step) = (Some(result), mark, 0);
+    fn show(&mut self, Answer { result, unlisted, mark }: Answer) {
+        (self.result, self.unlisted, self.mark, self.step) = (Some(result), unlisted, mark, 0);
         (self.searcher.is_busy, self.pending, self.is_slow) = (false, None, false);
-        let outcomes = self.exploration().map_or(&[][..], |it| &it.outcomes).iter().enumerate();
-        let reached = outcomes.filter(|(_, it)| !it.trace.is_empty());
-        let first =
-            reached.min_by_key(|(_, it)| (it.language != Some(Verdict::Forbidden), !it.meets_condition));
-        self.outcome = first.map_or(0, |(index, _)| index);
+        self.outcome = self.exploration().map_or(0, workshop::first_outcome);
     }
 
     /// Keeps the text through a reload: an answer for this tab, and any other test in the address.
     fn save(&mut self) {
-        if let (Some((key, _)), Some(storage)) = (self.exercise(), storage()) {
-            _ = storage.set_item(&key, self.ir.as_ref().unwrap_or(&self.request.source));
+        if let (Some([answer, discarded]), Some(storage)) = (self.answer_keys(), storage()) {
+            _ = storage.set_item(&answer, self.desk.answer());
+            _ = match &self.desk.discarded {
+                Some(text) => storage.set_item(&discarded, text),
+                None => storage.remove_item(&discarded),
+            };
         } else if self.screen == Screen::Explorer {
             match (self.permalink(), window().history()) {
                 (Ok(link), Ok(history)) => {
@@ -208,10 +234,33 @@ impl Page {
         }
     }
 
-    fn replace(&mut self, source: String) {
-        (self.request.source, self.notice) = (source, None);
+    /// Saves and explores the text as it now is.
+    fn changed(&mut self) {
+        self.notice = None;
         self.save();
         self.run();
+    }
+
+    fn change_answer(&mut self, change: impl FnOnce(&mut Desk, &Specimen)) {
+        if let Some(exercise) = self.specimen().cloned() {
+            change(&mut self.desk, &exercise);
+            (self.mark, self.shows_machine_code) = (None, false);
+            self.changed();
+        }
+    }
+
+    /// A lesson that is as it was opened has its own address. Any other link holds the test.
+    fn copy_link(&mut self) {
+        let address = window().location().href().unwrap_or_default();
+        let opened = self.specimen().map(|it| workshop::request(&it.start, &it.claims[0].0));
+        let link = match self.permalink() {
+            _ if opened.as_ref() == Some(self.request()) => address,
+            Ok(fragment) => format!("{}{fragment}", address.split('#').next().unwrap_or_default()),
+            Err(error) => return self.notice = Some(format!("No link was made, as {error}.")),
+        };
+        self.save();
+        let on_done = self.send.with(Msg::Copied);
+        pane::copy(&link, Closure::once_into_js(move |is_copied| on_done.emit(is_copied)));
     }
 }
 
@@ -227,9 +276,11 @@ impl Program for Page {
         let mut page = Page {
             lessons: workshop::lessons().expect("a test reads every lesson"),
             screen: Screen::Explorer,
-            request: Request::default(),
+            desk: Desk::default(),
             result: None,
-            ir: None,
+            unlisted: 0,
+            shows_machine_code: false,
+            toast: None,
             outcome: 0,
             step: 0,
             guess: None,
@@ -258,10 +309,15 @@ impl Program for Page {
                 if self.searcher.is_busy {
                     self.stop();
                 }
-                (self.request.source, self.playing) = (source, None);
+                self.desk.set_text(source);
+                self.playing = None;
+                // The next message may be that another lesson has been opened.
+                if self.screen != Screen::Explorer {
+                    self.save();
+                }
                 self.pending = Some(Timeout::new(TYPING_PAUSE_MS, move || send.now(Msg::Run)));
             }
-            Msg::Run => self.replace(self.request.source.clone()),
+            Msg::Run => self.changed(),
             Msg::Replied(Reply::Loading) => return false,
             Msg::Replied(Reply::Ready) => self.searcher.send(),
             Msg::Replied(Reply::Explored(json)) => {
@@ -279,36 +335,47 @@ impl Program for Page {
             }
             // The code that is shown is of an earlier text.
             Msg::EditAssembly(_) if self.pending.is_some() => return false,
-            Msg::Replace(source) => {
-                self.ir = None;
-                self.replace(source);
+            Msg::ShowSolution(true) => self.change_answer(|desk, it| desk.show_solution(&it.solution)),
+            Msg::ShowSolution(false) => self.change_answer(|desk, _| desk.hide_solution()),
+            Msg::StartAgain => self.change_answer(|desk, it| desk.start_again(&it.start)),
+            Msg::RestoreAnswer => self.change_answer(|desk, it| desk.restore(&it.start)),
+            Msg::CopyLink => self.copy_link(),
+            Msg::Copied(true) => self.toast = Some(Timeout::new(TOAST_MS, move || send.now(Msg::ToastOver))),
+            Msg::Copied(false) => {
+                let place =
+                    if self.screen == Screen::Explorer { "" } else { " after \"Open in the explorer\"" };
+                self.notice = Some(format!(
+                    "The browser did not allow copying. The link is in the address bar{place}."
+                ));
             }
+            Msg::ToastOver => self.toast = None,
+            Msg::ShowMachineCode(is_shown) => self.shows_machine_code = is_shown,
             Msg::Target(target) => {
-                self.request.options.target = target;
-                self.replace(self.request.source.clone());
+                self.desk.set_target(target);
+                self.changed();
             }
             Msg::EditAssembly(edit) => {
-                let Some(assembly) = self.assembly().map(|it| apply(it, edit.as_slice())) else {
-                    return false;
-                };
-                if let Some(report) =
-                    self.result.as_ref().map(|it| &it.report).filter(|it| it.listing.is_some())
-                {
+                let Some(report) = self.result.as_ref().map(|it| &it.report) else { return false };
+                if let Some(listing) = &report.listing {
                     self.remember();
-                    self.ir = Some(self.request.source.clone());
-                    self.request.options.target = report.target.clone().unwrap_or_default();
-                    self.request.options.language = None;
+                    self.desk.compile(listing.text.clone(), report.target.clone().unwrap_or_default());
                 }
-                self.replace(assembly);
+                match edit {
+                    Some(edit) => self.desk.edit(edit),
+                    None => self.shows_machine_code = false,
+                }
+                self.changed();
             }
             Msg::BackToIr => {
                 self.remember();
-                self.ir.take().into_iter().for_each(|ir| self.replace(ir));
+                self.desk.back_to_ir();
+                self.changed();
             }
             Msg::Outcome(outcome) => (self.outcome, self.step, self.playing) = (outcome, 0, None),
-            Msg::Step(step) => (self.step, self.playing) = (step, None),
+            Msg::Step(step) => (self.step, self.playing, self.shows_machine_code) = (step, None, true),
             Msg::Play if self.playing.is_some() => self.playing = None,
             Msg::Play => {
+                self.shows_machine_code = true;
                 self.step = (self.step + 1) % self.trace().len().max(1);
                 self.playing = Some(Interval::new(STEP_MS, move || send.now(Msg::Tick)));
             }
@@ -332,10 +399,12 @@ impl Program for Page {
             let language = self.result.as_ref().map(|it| it.report.language);
             self.pane.show(
                 &host,
-                &self.request.source,
+                &self.request().source,
                 serde_wasm_bindgen::to_value(&language).expect("it is plain data"),
+                self.desk.shows_solution(),
             );
         }
+        pane::reveal_step();
         let title = if let Screen::Lesson { lesson, .. } = self.screen {
             &self.lessons[lesson].title
         } else {

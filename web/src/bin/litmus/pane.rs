@@ -1,4 +1,4 @@
-//! The editor of web/editor/litmus.ts, as Rust sees it.
+//! The editor and the helpers of web/editor/litmus.ts, as Rust sees it.
 
 use wasm_bindgen::prelude::*;
 use web_sys::Node;
@@ -12,5 +12,9 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub fn forget(this: &TestPane);
     #[wasm_bindgen(method)]
-    pub fn show(this: &TestPane, parent: &Node, text: &str, language: JsValue);
+    pub fn show(this: &TestPane, parent: &Node, text: &str, language: JsValue, is_solution: bool);
+
+    pub fn copy(text: &str, on_done: JsValue);
+    #[wasm_bindgen(js_name = revealStep)]
+    pub fn reveal_step();
 }

@@ -6,16 +6,23 @@ use yew::prelude::*;
 
 use crate::page::{Msg, Page, Sender};
 
+fn words(step: &Step, diagram: &Diagram) -> String {
+    match step.wave {
+        Some(wave) => format!("{} {}", diagram.waves[wave].name, step.text),
+        None => step.text.clone(),
+    }
+}
+
+fn tone(step: &Step) -> Option<&'static str> {
+    (step.kind == StepKind::Race).then_some("tone-error")
+}
+
+/// The controls and the diagram.
 pub fn view(page: &Page, diagram: &Diagram, send: &Sender) -> Html {
     let (trace, at) = (page.trace(), page.step);
     let Some(step) = trace.get(at) else { return Html::default() };
     let go = |to: usize| send.with(move |_: MouseEvent| Msg::Step(to));
     let oninput = send.with(|event: InputEvent| Msg::Step(input_of(&event).value_as_number() as usize));
-    let words = |step: &Step| match step.wave {
-        Some(wave) => format!("{} {}", diagram.waves[wave].name, step.text),
-        None => step.text.clone(),
-    };
-    let tone = |step: &Step| (step.kind == StepKind::Race).then_some("tone-error");
     html! {
         <section class="player" aria-label="Trace">
             <div class="bar">
@@ -25,16 +32,23 @@ pub fn view(page: &Page, diagram: &Diagram, send: &Sender) -> Html {
                 <input type="range" aria-label="Position" max={(trace.len() - 1).to_string()} value={at.to_string()} {oninput} />
                 <small>{ format!("{at} of {}", trace.len() - 1) }</small>
             </div>
-            <p class={classes!("told", tone(step))} role="status" data-testid="step">{ words(step) }</p>
+            <p class={classes!("told", tone(step))} role="status" data-testid="step">{ words(step, diagram) }</p>
             { machine(diagram, step, &trace[at.saturating_sub(1)]) }
-            <ol>
-                for (index, step) in trace.iter().enumerate().skip(1) {
-                    <li class={tone(step)}>
-                        <button aria-current={(index == at).then_some("step")} onclick={go(index)}>{ words(step) }</button>
-                    </li>
-                }
-            </ol>
         </section>
+    }
+}
+
+pub fn steps(page: &Page, diagram: &Diagram, send: &Sender) -> Html {
+    html! {
+        <ol class="steps">
+            for (index, step) in page.trace().iter().enumerate().skip(1) {
+                <li class={tone(step)}>
+                    <button aria-current={(index == page.step).then_some("step")} onclick={send.with(move |_| Msg::Step(index))}>
+                        { words(step, diagram) }
+                    </button>
+                </li>
+            }
+        </ol>
     }
 }
 
@@ -85,7 +99,7 @@ fn line(held: &Held) -> Html {
     };
     html! {
         <span class={classes!("operation", tone)}>
-            <code>{ format!("{} = {}", held.location, held.value) }</code>
+            <code>{ format!("{} = {}", held.location, held.format.show(held.value)) }</code>
             <b>{ remark }</b>
         </span>
     }

@@ -1,17 +1,18 @@
 //! Draws the page around the test and its outcomes.
 
-use wavefence_core::litmus::CAVEAT;
+use wavefence_core::litmus::{CAVEAT, Exploration};
 use wavefence_core::{Message, Severity, TargetOptions};
 use wavefence_ide::reference::{canonical_name, modes};
 use wavefence_web::controls::{Select, Toggle, processors};
 use wavefence_web::frame::{self, Help};
 use wavefence_web::protocol::Tone;
 use wavefence_web::wording::for_page;
+use wavefence_web::workshop::library::CLASSICS;
 use wavefence_web::workshop::to_html;
 use yew::prelude::*;
 
 use crate::page::{Msg, PREDICT, Page, Screen, Sender};
-use crate::{code, lesson, outcomes, player};
+use crate::{code, headers, lesson, outcomes, player};
 
 const HELP: Help = Help {
     purpose: "See every way that a few waves can end, on a model of the caches. The workshop teaches that model.",
@@ -28,6 +29,10 @@ pub fn markdown(text: &str) -> Html {
 
 pub fn view(page: &Page, send: &Sender) -> Html {
     let is_secret = matches!(page.screen, Screen::Lesson { step: PREDICT, .. }) && page.guess.is_none();
+    let lesson = || match page.screen {
+        Screen::Lesson { lesson, step } => lesson::view(page, send, lesson, step),
+        Screen::Explorer | Screen::Document(_) => Html::default(),
+    };
     html! {
         <div class={classes!("litmus", page.is_large.then_some("large"))}>
             { top_bar(page, send) }
@@ -38,14 +43,19 @@ pub fn view(page: &Page, send: &Sender) -> Html {
                 <main class="document" tabindex="0">{ markdown(text) }</main>
             } else {
                 <main class="columns">
-                    <div class="column" tabindex="0">
-                        if let Screen::Lesson { lesson, step } = page.screen {
-                            { lesson::view(page, send, lesson, step) }
+                    if page.is_large {
+                        { lesson() }
+                    }
+                    <div class="column code" tabindex="0">
+                        if !page.is_large {
+                            { lesson() }
                         }
                         { code::view(page, send, is_secret) }
                     </div>
                     <div class="column" tabindex="0">
-                        <p class="caveat">{ CAVEAT }{ " " }<a href="#model" target="model">{ "Its assumptions" }</a></p>
+                        if !page.is_large {
+                            { caveat() }
+                        }
                         { messages(page) }
                         if page.is_slow {
                             <div class="notice tone-hint" role="status">
@@ -57,14 +67,30 @@ pub fn view(page: &Page, send: &Sender) -> Html {
                         if is_secret {
                             <p class="empty">{ "Make your prediction, and the outcomes appear here." }</p>
                         } else if let Some(found) = page.exploration() {
-                            { outcomes::view(found, page.outcome, send) }
-                            { player::view(page, &found.diagram, send) }
+                            { results(page, found, send) }
+                        }
+                        if page.is_large {
+                            { caveat() }
                         }
                     </div>
                 </main>
             }
         </div>
     }
+}
+
+fn caveat() -> Html {
+    html! { <p class="caveat">{ CAVEAT }{ " " }<a href="#model" target="model">{ "Its assumptions" }</a></p> }
+}
+
+/// Large type has the diagram right under the verdict, so that both are on the screen.
+fn results(page: &Page, found: &Exploration, send: &Sender) -> Html {
+    let mut parts =
+        [outcomes::table(found, page.outcome, page.unlisted, send), player::view(page, &found.diagram, send)];
+    if page.is_large {
+        parts.reverse();
+    }
+    html! { <>{ outcomes::verdicts(found) }{ for parts }{ player::steps(page, &found.diagram, send) }</> }
 }
 
 fn messages(page: &Page) -> Html {
@@ -77,8 +103,20 @@ fn messages(page: &Page) -> Html {
 }
 
 pub fn target_picker(page: &Page, send: &Sender) -> Html {
-    let target =
-        page.result.as_ref().and_then(|it| it.report.target.as_ref()).unwrap_or(&page.request.options.target);
+    let target = page
+        .result
+        .as_ref()
+        .and_then(|it| it.report.target.as_ref())
+        .unwrap_or(&page.request().options.target);
+    // A lesson in assembly is spelled for a few processors, and would give only errors on the others.
+    let choices = match page.specimen().filter(|it| !it.is_ir()) {
+        Some(it) => it
+            .claims
+            .iter()
+            .map(|(name, _)| html! { <option value={name.clone()}>{ name }</option> })
+            .collect(),
+        None => processors(),
+    };
     let old = target.clone();
     let pick = send.with(move |name: String| Msg::Target(old.on_processor(&name)));
     // These two move the waves of a workgroup.
@@ -98,7 +136,7 @@ pub fn target_picker(page: &Page, send: &Sender) -> Html {
         <>
             <label class="target">
                 { "Target" }
-                <Select label="Target" value={canonical_name(target).unwrap_or_default()} on_change={pick}>{ processors() }</Select>
+                <Select label="Target" value={canonical_name(target).unwrap_or_default()} on_change={pick}>{ choices }</Select>
             </label>
             for mode in placements {
                 <Toggle label={mode.name} is_on={mode.is_on} on_change={switch(mode.name)} />
@@ -113,6 +151,8 @@ fn top_bar(page: &Page, send: &Sender) -> Html {
     } else {
         String::new()
     };
+    let is_open = |text| page.screen == Screen::Explorer && page.desk.answer() == text;
+    let classic = CLASSICS.iter().find(|it| is_open(it.text)).map(|it| it.link()).unwrap_or_default();
     let go = |fragment: String| _ = gloo::utils::window().location().set_hash(&fragment);
     let actions = html! {
         <>
@@ -122,9 +162,20 @@ fn top_bar(page: &Page, send: &Sender) -> Html {
                     <option value={page.link_to(index, PREDICT)}>{ format!("{}. {}", index + 1, lesson.title) }</option>
                 }
             </Select>
+            <Select label="Classic test" value={classic} on_change={go}>
+                <option value="">{ "Classic tests\u{2026}" }</option>
+                for classic in &CLASSICS {
+                    <option value={classic.link()}>{ classic.title }</option>
+                }
+            </Select>
+            { headers::menu() }
             <a class="page-link" href="#guide" target="guide">{ "Teacher's guide" }</a>
             <Toggle label="Large type" is_on={page.is_large} on_change={send.with(Msg::Large)} />
+            if !matches!(page.screen, Screen::Document(_)) {
+                <button class="primary" onclick={send.on(|| Msg::CopyLink)}>{ "Copy link" }</button>
+            }
+            <span class="toast" role="status">{ page.toast.as_ref().map_or("", |_| "Link copied") }</span>
         </>
     };
-    frame::header(frame::Page::Litmus, canonical_name(&page.request.options.target), &HELP, actions)
+    frame::header(frame::Page::Litmus, canonical_name(&page.request().options.target), &HELP, actions)
 }
