@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use annotate_snippets::Level;
 use anyhow::{Result, ensure};
 use wavefence_core::{
-    Finding, FindingKind, Include, Language, MAX_SOURCE_BYTES, Need, Options, Program, Report, Request,
-    Symbol, TargetOptions, too_long,
+    Finding, Include, Language, MAX_SOURCE_BYTES, Need, Options, Program, Report, Request, Symbol,
+    TargetOptions, too_long,
 };
 use wavefence_object::{Disassembly, demangled};
 use wavefence_workgroup::GroupSize;
@@ -139,15 +139,10 @@ impl Assembly {
     }
 
     /// The findings as rustc would print them. Where there are too many, the gravest are kept.
-    pub fn render(
-        &self,
-        findings: &[Finding],
-        fails: impl Fn(FindingKind) -> bool,
-        in_colour: bool,
-    ) -> String {
-        let gravity = |finding: &Finding| match finding.kind {
-            kind if fails(kind) => (0, Level::ERROR),
-            kind if kind.is_hint() => (2, Level::NOTE),
+    pub fn render(&self, findings: &[Finding], fails: impl Fn(&Finding) -> bool, in_colour: bool) -> String {
+        let gravity = |finding: &Finding| match finding.level {
+            _ if fails(finding) => (0, Level::ERROR),
+            wavefence_core::Level::Pedantic | wavefence_core::Level::Hint => (2, Level::NOTE),
             _ => (1, Level::WARNING),
         };
         let mut shown: Vec<_> =

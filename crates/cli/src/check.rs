@@ -5,7 +5,7 @@ use std::io::{IsTerminal, stdout};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use wavefence_core::{Finding, FindingKind, Message, Need, Report, TargetOptions, check, counted};
+use wavefence_core::{Finding, Level, Message, Need, Report, TargetOptions, check, counted};
 use wavefence_object::demangled;
 
 use crate::assembly::{Assembly, AssemblyFlags, WorkgroupFlags};
@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Also report waits that can never block or are stricter than they need be, and barriers that no LDS access needs
     #[arg(long)]
     hints: bool,
+    /// Also report where LLVM would pad or wait, and AMD's shipping kernels do not
+    #[arg(long)]
+    pedantic: bool,
     /// Give exit status 1 for these findings as well
     #[arg(long, value_enum, value_delimiter = ',', value_name = "KINDS")]
     deny: Vec<Denied>,
@@ -54,6 +57,8 @@ enum Denied {
     Possible,
     /// Places where the analysis cannot follow
     Gap,
+    /// What --pedantic reports
+    Pedantic,
 }
 
 #[derive(serde::Serialize)]
@@ -189,13 +194,14 @@ impl fmt::Display for Total {
 fn check_unit(mut assembly: Assembly, kernel: Option<&str>, arguments: &Arguments) -> Result<Checked> {
     arguments.workgroup.apply(&mut assembly.request.options);
     assembly.request.options.hints = arguments.hints;
+    assembly.request.options.pedantic = arguments.pedantic || arguments.deny.contains(&Denied::Pedantic);
     let (report, ()) = assembly.ask(|input| (check(input), ()))?;
-    let fails = |kind| match kind {
-        FindingKind::PossibleMissingWait
-        | FindingKind::PossibleMissingWaitState
-        | FindingKind::PossibleLdsRace => arguments.deny.contains(&Denied::Possible),
-        FindingKind::Gap => arguments.deny.contains(&Denied::Gap),
-        other => other.is_certain_fault(),
+    let fails = |finding: &Finding| match finding.level {
+        Level::Error => true,
+        Level::Possible => arguments.deny.contains(&Denied::Possible),
+        Level::Gap => arguments.deny.contains(&Denied::Gap),
+        Level::Pedantic => arguments.deny.contains(&Denied::Pedantic),
+        Level::Hint => false,
     };
     let output = match arguments.format {
         Format::Text => assembly.render(&report.findings, fails, stdout().is_terminal()),

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, stderr};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use wavefence_core::{FindingKind, FixOptions, apply, check, fix};
+use wavefence_core::{Finding, FixOptions, Level, apply, check, fix};
 
 use crate::assembly::{Assembly, AssemblyFlags, WorkgroupFlags};
 use crate::input::Contents;
@@ -16,6 +16,9 @@ pub struct Arguments {
     /// Leave out the waits that are only possibly missing
     #[arg(long)]
     certain_only: bool,
+    /// Also pad and wait wherever LLVM would, though AMD's shipping kernels do not
+    #[arg(long, conflicts_with = "certain_only")]
+    pedantic: bool,
     /// Also take out the waits that can never block
     #[arg(long)]
     remove_redundant: bool,
@@ -88,6 +91,8 @@ fn fix_file(file: &Path, arguments: &Arguments) -> Result<Status> {
 fn fix_text(file: &Path, mut assembly: Assembly, arguments: &Arguments) -> Result<Status> {
     let Arguments { certain_only, remove_redundant, in_place, .. } = *arguments;
     arguments.workgroup.apply(&mut assembly.request.options);
+    assembly.request.options.pedantic = arguments.pedantic;
+    let is_error = |finding: &Finding| finding.level == Level::Error;
     let (mut report, edits) =
         assembly.ask(|request| fix(request, FixOptions { certain_only, remove_redundant }))?;
     let fixed = assembly.input.edited(&assembly.request.source, &edits);
@@ -112,12 +117,12 @@ fn fix_text(file: &Path, mut assembly: Assembly, arguments: &Arguments) -> Resul
             assembly.texts().print_diagnostics(&report.diagnostics);
         }
     }
-    let left = assembly.render(&report.findings, FindingKind::is_certain_fault, stderr().is_terminal());
+    let left = assembly.render(&report.findings, is_error, stderr().is_terminal());
     let done = match edits.len() {
         0 => "Nothing was changed.".to_owned(),
         1 => "1 change was made.".to_owned(),
         count => format!("{count} changes were made."),
     };
     say(format_args!("{left}{name}{done} {}", report.summary));
-    Ok(Status::of(&report, FindingKind::is_certain_fault))
+    Ok(Status::of(&report, is_error))
 }

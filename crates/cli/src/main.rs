@@ -24,7 +24,7 @@ use std::io::{self, BufWriter, StdoutLock, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use wavefence_core::{FindingKind, Report};
+use wavefence_core::{Finding, Report};
 
 /// Compile LLVM IR for AMD GPUs, and check and repair the waits in AMDGPU assembly.
 #[derive(Parser)]
@@ -77,11 +77,11 @@ enum Status {
 }
 
 impl Status {
-    /// `fails` tells the kinds of finding that count as missing.
-    fn of(report: &Report, fails: impl Fn(FindingKind) -> bool) -> Status {
+    /// `fails` tells the findings that count as missing.
+    fn of(report: &Report, fails: impl Fn(&Finding) -> bool) -> Status {
         if report.has_errors() {
             Status::NotUnderstood
-        } else if report.findings.iter().any(|finding| finding.ignored.is_none() && fails(finding.kind)) {
+        } else if report.findings.iter().any(|finding| finding.ignored.is_none() && fails(finding)) {
             Status::Missing
         } else {
             Status::Fine

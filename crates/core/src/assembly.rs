@@ -144,7 +144,9 @@ impl Subject<'_> {
         let wants_hints = request.options.hints || fix.remove_redundant;
         let mut hints = if wants_hints { self.editor.hints_for_text(checker.hints()?) } else { Vec::new() };
         hints.retain(|hint| !checker.is_accepted(hint.wait));
-        report.findings = self.findings(&verdict, if request.options.hints { &hints } else { &[] });
+        let pedantic = request.options.pedantic;
+        report.findings = self.findings(&verdict, if request.options.hints { &hints } else { &[] }, pedantic);
+        report.pedantic = if pedantic { 0 } else { self.count_pedantic(&verdict) };
         if report.findings.len() > findings::MOST_FINDINGS {
             report.findings.truncate(findings::MOST_FINDINGS);
             let message = format!("there are more findings than the limit of {}", findings::MOST_FINDINGS);
@@ -170,7 +172,11 @@ impl Subject<'_> {
         if matches!(want, Want::Findings) {
             return Ok(Vec::new());
         }
-        let scope = if fix.certain_only { Scope::Certain } else { Scope::All };
+        let scope = match (fix.certain_only, pedantic) {
+            (true, _) => Scope::Certain,
+            (false, false) => Scope::All,
+            (false, true) => Scope::Pedantic,
+        };
         let mut remedies = self.editor.remedies(&mut checker, &verdict, scope)?;
         let races = self.outcome.into_iter().flat_map(Outcome::judged).flat_map(|kernel| &kernel.races);
         remedies.extend(races.filter_map(barrier_for));

@@ -25,6 +25,9 @@ pub struct Report {
     pub diagnostics: Vec<Message>,
     /// Problems with the waits of pasted assembly.
     pub findings: Vec<Finding>,
+    /// How many pedantic findings are not among them, since the options do not ask for those.
+    #[serde(default)]
+    pub pedantic: usize,
     /// Files and symbols that the text needs and the request lacks.
     pub needs: Vec<Need>,
     /// The result in a sentence or two, with what was not checked.
@@ -63,7 +66,8 @@ pub struct Label {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: FindingKind,
-    /// The stable name of its rule.
+    pub level: Level,
+    /// The stable name of its rule, which is one of [`rules`](crate::rules).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
     /// The line of the instruction that needs the wait, or of the wait that a hint is about.
@@ -104,13 +108,27 @@ pub struct SourceLine {
     pub column: u32,
 }
 
+/// How much a finding matters, from the gravest down. It depends on the rule and on the code alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Level {
+    /// Shown to happen.
+    Error,
+    /// The input cannot tell.
+    Possible,
+    /// The analysis cannot follow.
+    Gap,
+    /// LLVM pads or waits here, and code that ships in numbers does not. The kind is one of the possible ones.
+    Pedantic,
+    Hint,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum FindingKind {
     MissingWait,
     PossibleMissingWait,
     MissingWaitState,
-    /// LLVM pads here, and AMD's own kernels do not.
     PossibleMissingWaitState,
     LdsRace,
     PossibleLdsRace,
@@ -139,6 +157,7 @@ impl Report {
             canonical: None,
             diagnostics: Vec::new(),
             findings: Vec::new(),
+            pedantic: 0,
             needs: Vec::new(),
             summary: String::new(),
         }
@@ -157,6 +176,7 @@ impl Finding {
         let line = at.line;
         Finding {
             kind,
+            level: kind.level(),
             rule,
             line,
             counter,
@@ -209,12 +229,35 @@ impl FindingKind {
         }
     }
 
+    /// The level of its findings that are not pedantic.
+    pub fn level(self) -> Level {
+        match self {
+            FindingKind::Gap => Level::Gap,
+            _ if self.is_certain_fault() => Level::Error,
+            _ if self.is_hint() => Level::Hint,
+            _ => Level::Possible,
+        }
+    }
+
     pub fn is_hint(self) -> bool {
         matches!(self, FindingKind::RedundantWait | FindingKind::StrictWait | FindingKind::RedundantBarrier)
     }
 
     pub fn is_certain_fault(self) -> bool {
         matches!(self, FindingKind::MissingWait | FindingKind::MissingWaitState | FindingKind::LdsRace)
+    }
+}
+
+impl Level {
+    /// As JSON has it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Level::Error => "error",
+            Level::Possible => "possible",
+            Level::Gap => "gap",
+            Level::Pedantic => "pedantic",
+            Level::Hint => "hint",
+        }
     }
 }
 

@@ -42,6 +42,9 @@ pub struct Options {
     pub canonicalize: bool,
     /// Also report waits that can never block, and those that are stricter than they need be.
     pub hints: bool,
+    /// Report the pedantic findings, and repair them. Otherwise the summary only counts them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pedantic: bool,
     /// The work-items along x, y and z, for the kernels that do not state them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group_size: Option<[u32; 3]>,

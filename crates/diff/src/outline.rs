@@ -5,7 +5,7 @@ use wavefence_dataflow::TooComplex;
 use wavefence_isa::{Class, Counter, Event, Flow, Modifier, Opcode, Operand, RegFile, Role, Target, Wait};
 use wavefence_machine::{Cfg, Exit, InstId, Instruction, Program, SourceMap};
 use wavefence_repair::Remedy;
-use wavefence_waitcnt::{Checker, Ignores, Unfinished, has_known_count};
+use wavefence_waitcnt::{Checker, Grade, Ignores, Unfinished, has_known_count};
 
 use crate::Spot;
 use crate::bits::Bits;
@@ -165,7 +165,8 @@ pub fn outline(program: &Program, sources: &SourceMap) -> Result<Vec<Function>, 
     let hazards = verdict.certain.hazards.into_iter().chain(verdict.possible).map(Remedy::Wait);
     let workarounds =
         verdict.certain.workarounds.into_iter().map(|(id, workaround)| Remedy::Workaround(id, workaround));
-    for remedy in hazards.chain(workarounds).chain(verdict.violations.into_iter().map(Remedy::Padding)) {
+    let violations = verdict.violations.into_iter().filter(|it| it.grade != Grade::Pedantic);
+    for remedy in hazards.chain(workarounds).chain(violations.map(Remedy::Padding)) {
         let (consumer, function) = (remedy.place(), function_of(remedy.place()));
         if checker.is_accepted(consumer) {
             continue;
@@ -177,7 +178,7 @@ pub fn outline(program: &Program, sources: &SourceMap) -> Result<Vec<Function>, 
                 message = format!("{verb} {}({}): {message}", hazard.counter.name(), hazard.count);
                 (hazard.doubt.is_none(), Some(hazard.counter))
             }
-            Remedy::Padding(violation) => (!violation.is_doubtful, None),
+            Remedy::Padding(violation) => (violation.grade == Grade::Error, None),
             _ => (true, None),
         };
         let opcode = |id| program.form(id).map(|form| form.opcode());

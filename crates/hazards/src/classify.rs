@@ -425,6 +425,11 @@ fn of_register_access(inst: &Instruction, target: &Target) -> Kinds {
     if register.is_some() && bases.contains(&register) { Kind::ReadsScratchBase.into() } else { Kinds::new() }
 }
 
+/// How long an MFMA works.
+pub(super) fn passes(inst: &Instruction) -> u8 {
+    inst.form.matrix_passes().unwrap_or(16) as u8
+}
+
 /// How many vector instructions a parameter load lets stay in flight.
 pub(super) fn allowed_arithmetic(inst: &Instruction) -> u8 {
     inst.modifiers.get(Modifier::WaitVdst).or(inst.modifiers.get(Modifier::WaitVaVdst)).unwrap_or(0) as u8

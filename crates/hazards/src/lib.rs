@@ -8,12 +8,17 @@
 //! backwards for a producer that is too close. The `recognizer` takes consumers in the order of the text, and each
 //! mitigation counts for those that follow, so mitigating all that is found leaves nothing to find.
 //!
+//! The search counts as LLVM does, and compiled code is held to that. What it finds in other code is searched for
+//! again with `lenience`, and is pedantic if it is not found then.
+//!
 //! Two hazards involve three instructions at any distance. `sgprs` finds those by data flow.
 //!
 //! A call, and anything that could not be read, is taken to last long enough for everything.
 
+mod catalogue;
 mod classify;
 mod explain;
+mod lenience;
 mod mitigation;
 mod recognizer;
 mod rules;
@@ -21,6 +26,8 @@ mod search;
 mod sgprs;
 pub mod wmma;
 
-pub use explain::{Erratum, Rule};
+pub use catalogue::{Grade, Rule, RuleInfo};
+pub use explain::Erratum;
+pub use lenience::Excuse;
 pub use mitigation::{AluField, EXPORTING_PRIORITY, Mitigation, NOP, Padding};
-pub use recognizer::{AssumedWait, Assumptions, Author, HazardRecognizer, Violation};
+pub use recognizer::{AssumedWait, Assumptions, HazardRecognizer, Violation};

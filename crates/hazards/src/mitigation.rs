@@ -5,8 +5,8 @@ use wavefence_isa::{Form, Modifiers, Opcode, Operand, Packer, RegRange, Suffix, 
 
 use wavefence_machine::registers::Use;
 
-use crate::Violation;
 use crate::classify::{Kind, Kinds};
+use crate::{Grade, Violation};
 
 pub const NOP: Opcode = Opcode::known("s_nop");
 pub(super) const VECTOR_NOP: Opcode = Opcode::known("v_nop");
@@ -204,12 +204,14 @@ impl Padding {
 }
 
 /// Sorts violations by their consumers, and merges those that one instruction can mitigate.
-pub(super) fn merge(violations: &mut Vec<Violation>) {
+pub(super) fn merge(violations: &mut Vec<Violation>, mitigates: Grade) {
     violations.sort_by_key(|violation| {
         (violation.consumer, matches!(violation.mitigation, Mitigation::AluWait(_)))
     });
     violations.dedup_by(|later, earlier| {
-        let both = earlier.mitigation.join(later.mitigation).filter(|_| earlier.consumer == later.consumer);
+        let is_alike = earlier.consumer == later.consumer
+            && (earlier.grade == later.grade || earlier.grade.max(later.grade) <= mitigates);
+        let both = earlier.mitigation.join(later.mitigation).filter(|_| is_alike);
         both.map(|mitigation| earlier.mitigation = mitigation).is_some()
     });
 }

@@ -5,9 +5,9 @@ use wavefence_isa::{Feature, RegRange, Target, Wait};
 use wavefence_machine::{BlockId, Cfg, Function, FunctionKind, InstId, Program};
 
 use crate::classify::{self, Kind, Kinds};
-use crate::rules::{self, Evidence, Row, Unit};
+use crate::rules::{self, Row, Unit};
 use crate::search::{Context, Search};
-use crate::{Erratum, Mitigation, Rule, mitigation, sgprs};
+use crate::{Erratum, Excuse, Grade, Mitigation, Rule, mitigation, sgprs};
 
 /// An instruction that follows another too closely.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,31 +20,34 @@ pub struct Violation {
     /// The distance that the two must keep.
     pub needed: u8,
     pub mitigation: Mitigation,
-    /// Whether the references disagree on the need for it.
-    pub is_doubtful: bool,
+    pub grade: Grade,
+    /// Why the grade is lower than the rule's.
+    pub excuse: Option<Excuse>,
     pub erratum: Option<Erratum>,
 }
 
 /// What is taken to be true of a program, beyond what it holds.
 #[derive(Clone, Copy, Default)]
 pub struct Assumptions<'a> {
-    pub author: Author,
+    /// It is being compiled, so all that lies around a shader or a fragment is known.
+    pub is_compiled: bool,
     pub waits: &'a [AssumedWait],
     pub removed: &'a [InstId],
     /// The consumers whose violations will not be mitigated. Sorted.
     pub accepted: &'a [InstId],
-    /// Doubtful violations will be mitigated too.
-    pub mitigates_doubtful: bool,
+    /// The least grave violations that will be mitigated.
+    pub mitigates: Grade,
 }
 
-/// Who wrote the code, which decides the rows that it is held to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Author {
-    #[default]
-    Unknown,
-    Llvm,
-    /// It is being compiled.
-    Wavefence,
+impl Assumptions<'_> {
+    /// Compiled code obeys every rule.
+    pub const COMPILED: Assumptions<'static> = Assumptions {
+        is_compiled: true,
+        waits: &[],
+        removed: &[],
+        accepted: &[],
+        mitigates: Grade::Pedantic,
+    };
 }
 
 /// A wait that will be made.
@@ -77,19 +80,10 @@ struct Selection {
     target: Target,
     present: Kinds,
     replays: bool,
-    author: Author,
 }
 
 /// The kinds of the last instruction, of the last two, and so on as far as most rows reach.
 type Recent = [Kinds; 6];
-
-impl Author {
-    /// Of a text that has been read. LLVM puts a label of its own at the end of each function.
-    pub fn of(program: &Program) -> Author {
-        let is_llvms = program.labels().any(|label| program.label_name(label).starts_with(".Lfunc_end"));
-        if is_llvms { Author::Llvm } else { Author::Unknown }
-    }
-}
 
 impl Selection {
     fn admits(&self, row: &Row) -> bool {
@@ -97,7 +91,6 @@ impl Selection {
             && !row.consumer.is_disjoint(self.present)
             && (row.applies_to)(&self.target)
             && (self.replays || !row.needs_replay)
-            && (self.author != Author::Unknown || row.evidence != Evidence::LlvmAlone)
     }
 }
 
@@ -125,24 +118,24 @@ impl HazardRecognizer {
         }
         let context = Context { program, cfg, order, target: &program.target, assumptions };
         for function in program.functions.iter().filter(|function| function.start < function.end) {
-            self.select_rows(function, assumptions.author);
+            self.select_rows(function, assumptions.is_compiled);
             self.check_function(function, &Context { target: &function.target, ..context })?;
         }
         if self.sgprs.run(&context, &self.search.infos, &mut self.violations) {
-            mitigation::merge(&mut self.violations);
+            mitigation::merge(&mut self.violations, assumptions.mitigates);
         }
         Ok(())
     }
 
-    fn select_rows(&mut self, function: &Function, author: Author) {
+    fn select_rows(&mut self, function: &Function, is_compiled: bool) {
         let target = function.target;
         // A code object must run in every XNACK mode that it does not rule out. Graphics has no XNACK.
         let is_code_object = match function.kind {
             FunctionKind::Kernel | FunctionKind::Callable => true,
-            FunctionKind::Shader | FunctionKind::Fragment => author == Author::Wavefence,
+            FunctionKind::Shader | FunctionKind::Fragment => is_compiled,
         };
         let replays = target.may_replay() && (is_code_object || target.has(Feature::Xnack));
-        let selection = Selection { target, present: self.present, replays, author };
+        let selection = Selection { target, present: self.present, replays };
         if self.selection.replace(selection) != Some(selection) {
             self.rows.clear();
             self.rows.extend(rules::rows().filter(|row| selection.admits(row)));
@@ -197,7 +190,7 @@ impl HazardRecognizer {
             {
                 continue;
             }
-            let found = self.search.worst(context, row, block, id, &mut self.still_needed);
+            let found = self.search.graded(context, row, block, id, &mut self.still_needed);
             self.search.check_effort()?;
             if let Some(violation) = found {
                 self.record(violation, &context.assumptions);
@@ -220,21 +213,22 @@ impl HazardRecognizer {
 
     /// Takes the mitigation as made where it will be, and merges it with another of its consumer's.
     fn record(&mut self, violation: Violation, assumptions: &Assumptions) {
-        let Violation { consumer, mitigation, is_doubtful, .. } = violation;
+        let Violation { consumer, mitigation, grade, .. } = violation;
         let is_made = assumptions.removed.is_empty()
             && assumptions.accepted.binary_search(&consumer).is_err()
-            && (assumptions.mitigates_doubtful || !is_doubtful);
+            && grade <= assumptions.mitigates;
         if is_made {
             self.search.insert(consumer, mitigation.kinds(), mitigation.wait_states());
         }
         let combine = if is_made { Mitigation::followed_by } else { Mitigation::join };
         let siblings = self.violations.iter_mut().rev().take_while(|other| other.consumer == consumer);
         let merged = siblings
-            .filter(|other| other.is_doubtful == is_doubtful || assumptions.mitigates_doubtful)
+            .filter(|other| other.grade == grade || other.grade.max(grade) <= assumptions.mitigates)
             .find_map(|other| Some((combine(other.mitigation, mitigation)?, other)));
         match merged {
             Some((mitigation, other)) if is_made || mitigation != other.mitigation => {
-                *other = Violation { mitigation, ..violation };
+                let graver = if other.grade < grade { other.clone() } else { violation };
+                *other = Violation { mitigation, ..graver };
             }
             Some(_) => {}
             None => self.violations.push(violation),

@@ -1,18 +1,20 @@
 //! Walks backwards from a consumer, along every path, for a producer that is too close.
 //!
 //! A path ends where the row's distance is reached or its hazard expires. A block is entered again only at a
-//! smaller distance than before, so the search ends on loops.
+//! smaller distance than before, so the search ends on loops. A lenient search depends on more than the distance, so
+//! it walks each path by itself.
 
 use enumset::EnumSet;
 use rustc_hash::FxHashMap;
 use wavefence_dataflow::{Order, TooComplex};
-use wavefence_isa::{Counter, RegRange, Target};
-use wavefence_machine::registers::Use;
+use wavefence_isa::{Counter, Feature, RegRange, Target};
+use wavefence_machine::registers::{RegUnits, Use};
 use wavefence_machine::{BlockId, Cfg, InstId, Instruction, Program};
 
 use crate::classify::{self, InstInfos, Kind, Kinds};
-use crate::rules::{Evidence, Row, Unit};
-use crate::{Assumptions, Author, Erratum, Violation};
+use crate::lenience::MatrixClock;
+use crate::rules::{Row, Unit};
+use crate::{Assumptions, Erratum, Excuse, Grade, Violation};
 
 /// The most instructions that are searched, unless a row asks for more.
 pub(crate) const LONGEST_SEARCH: u32 = 1024;
@@ -45,6 +47,8 @@ pub(crate) struct Search {
     consumer_uses: Vec<Use>,
     /// The instruction that `consumer_uses` are of.
     gathered: Option<InstId>,
+    /// Whether the last search passed over a register that was rewritten.
+    met_rewrite: bool,
 }
 
 /// The instructions that are taken to stand before one of the program's.
@@ -63,6 +67,7 @@ struct OpenPath {
     /// The walk starts just before this instruction.
     end: InstId,
     distance: u8,
+    clock: MatrixClock,
     /// How much of `between` leads to it.
     shared: usize,
 }
@@ -84,6 +89,7 @@ pub(crate) struct Pair<'a> {
     pub consumer: Side<'a>,
     /// From the consumer back to the producer.
     pub between: &'a [InstId],
+    pub is_lenient: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -126,9 +132,43 @@ impl Search {
         if self.effort > MOST_EFFORT { Err(TooComplex) } else { Ok(()) }
     }
 
-    /// The violation of one row at one consumer that lacks the most, over all paths. The removed instructions
-    /// within any violation are appended to `still_needed`.
-    pub fn worst(
+    /// The gravest violation of one row at one consumer. The removed instructions within any violation are
+    /// appended to `still_needed`.
+    pub fn graded(
+        &mut self,
+        context: &Context,
+        row: &Row,
+        block: BlockId,
+        consumer: InstId,
+        still_needed: &mut Vec<InstId>,
+    ) -> Option<Violation> {
+        let strict = self.worst::<false>(context, row, block, consumer, still_needed)?;
+        if strict.grade == Grade::Pedantic || context.assumptions.is_compiled {
+            return Some(strict);
+        }
+        let excuse = if row.is_pedantic {
+            Excuse::OtherMitigation
+        } else if row.needs_replay && !context.target.has(Feature::Xnack) {
+            Excuse::XnackNotOn
+        } else if matches!(row.unit, Unit::WaitStates) {
+            let give_up = self.effort + u64::from(row.search_limit);
+            self.met_rewrite = false;
+            match self.worst::<true>(context, row, block, consumer, still_needed) {
+                _ if self.effort >= give_up => return Some(strict),
+                Some(_) if context.assumptions.mitigates == Grade::Pedantic => return Some(strict),
+                Some(lenient) => return Some(lenient),
+                None if row.needs_replay => Excuse::KeptHalf,
+                None if self.met_rewrite => Excuse::Rewritten,
+                None => Excuse::MatrixPasses,
+            }
+        } else {
+            return Some(strict);
+        };
+        Some(Violation { grade: Grade::Pedantic, excuse: Some(excuse), ..strict })
+    }
+
+    /// The violation that lacks the most, over all paths.
+    fn worst<const IS_LENIENT: bool>(
         &mut self,
         context: &Context,
         row: &Row,
@@ -143,19 +183,27 @@ impl Search {
             block,
             end: consumer,
             distance: self.past_inserted(row, consumer, 0)?,
+            clock: MatrixClock::new(self.infos[consumer].kinds),
             shared: 0,
         });
         let (mut worst, mut most_missing) = (None, 0);
         let give_up = self.effort + u64::from(row.search_limit);
-        'paths: while let Some(OpenPath { block, end, mut distance, shared }) = self.stack.pop() {
+        'paths: while let Some(OpenPath { block, end, mut distance, mut clock, shared }) = self.stack.pop() {
             self.between.truncate(shared);
             for id in (context.cfg[block].start.0..end.0).rev().map(InstId) {
                 self.effort += 1;
                 let info = self.infos[id];
+                let is_mfma = info.kinds.contains(Kind::Mfma);
+                if IS_LENIENT && is_mfma {
+                    let passes = context.program.instruction(id).map_or(0, |it| classify::passes(&it));
+                    distance = clock.meet(info.kinds, passes, distance);
+                }
+                // The distances between two MFMAs allow for the time that the second one waits.
+                let stall = if IS_LENIENT && !is_mfma { clock.stall } else { 0 };
                 if !info.kinds.is_disjoint(row.producer)
                     && let Some(Requirement { needed, register, erratum }) =
-                        self.requirement(context, row, id, consumer)
-                    && needed > distance
+                        self.requirement(context, row, id, consumer, IS_LENIENT)
+                    && needed > distance.saturating_add(stall)
                 {
                     let is_absent = |&&id: &&InstId| self.infos[id].kinds.contains(Kind::Absent);
                     still_needed.extend(self.between.iter().filter(is_absent));
@@ -168,11 +216,8 @@ impl Search {
                             register,
                             needed,
                             mitigation: row.mitigation.sized(most_missing, &self.consumer_uses),
-                            is_doubtful: match row.evidence {
-                                Evidence::Disputed => context.assumptions.author == Author::Unknown,
-                                Evidence::Unsettled => context.assumptions.author != Author::Wavefence,
-                                Evidence::Agreed | Evidence::LlvmAlone => false,
-                            },
+                            grade: row.rule.info().grade,
+                            excuse: None,
                             erratum,
                         });
                     }
@@ -193,10 +238,10 @@ impl Search {
             for from in context.order.predecessors(block).take(LONGEST_SEARCH as usize) {
                 self.effort += 1;
                 let visit = &mut self.visits[from.index()];
-                if visit.epoch != self.epoch || visit.distance > distance {
+                if IS_LENIENT || visit.epoch != self.epoch || visit.distance > distance {
                     *visit = Visit { epoch: self.epoch, distance };
                     let (end, shared) = (context.cfg[from].end, self.between.len());
-                    self.stack.push(OpenPath { block: from, end, distance, shared });
+                    self.stack.push(OpenPath { block: from, end, distance, clock, shared });
                 }
             }
         }
@@ -239,6 +284,7 @@ impl Search {
         row: &Row,
         producer: InstId,
         consumer: InstId,
+        is_lenient: bool,
     ) -> Option<Requirement> {
         let (&Context { program, target, .. }, infos) = (context, &self.infos);
         if self.gathered.replace(consumer) != Some(consumer) {
@@ -264,17 +310,27 @@ impl Search {
         };
         let (producer, consumer) =
             (side(producer, &self.producer_uses)?, side(consumer, &self.consumer_uses)?);
-        let mut pair = Pair { program, infos, target, row, producer, consumer, between: &self.between };
+        let mut pair =
+            Pair { program, infos, target, row, producer, consumer, between: &self.between, is_lenient };
         let distance = |pair: &Pair| row.distance_for.map_or(row.distance, |distance_for| distance_for(pair));
         let erratum = row.erratum.and_then(|erratum| erratum(&pair));
         let Some(dependence) = &row.dependence else {
+            if is_lenient && row.producer == Kind::ValuWritesExec && pair.is_rewritten(RegUnits::EXEC) {
+                self.met_rewrite = true;
+                return None;
+            }
             return Some(Requirement { needed: distance(&pair), register: None, erratum });
         };
         let mut longest = None;
         for &a in producer.uses.iter().filter(|it| (dependence.producer)(it)) {
             for &b in consumer.uses.iter().filter(|it| (dependence.consumer)(it) && it.overlaps(&a)) {
+                let shared = a.units.shared_with(b.units);
+                if is_lenient && !a.units.is_vector() && pair.is_rewritten(RegUnits::of(shared)) {
+                    self.met_rewrite = true;
+                    continue;
+                }
                 (pair.producer.operand, pair.consumer.operand) = (a, b);
-                longest = longest.max(Some((distance(&pair), a.units.shared_with(b.units))));
+                longest = longest.max(Some((distance(&pair), shared)));
             }
         }
         longest.map(|(needed, register)| Requirement { needed, register: Some(register), erratum })

@@ -16,7 +16,7 @@ use wavefence_machine::{BlockId, Cfg, Exit, FunctionKind, InstId, Instruction, P
 use crate::classify::{InstInfos, Kind, alu_wait};
 use crate::mitigation::AluField;
 use crate::search::Context;
-use crate::{Assumptions, Author, Mitigation, Rule, Violation};
+use crate::{Assumptions, Mitigation, Rule, Violation};
 use wavefence_dataflow::{Direction, Lattice, Order, solve};
 
 /// A bit for each SGPR, for VCC and for the trap temporaries, numbered as instructions encode them.
@@ -177,8 +177,8 @@ impl Pass<'_> {
             state.write(effect, &inst, variant);
         }
         // The epilog that follows a shader part does not know what is under way.
-        if let Some(violations) = violations
-            .filter(|_| self.assumptions.author == Author::Wavefence && block.exit == Some(Exit::RunsOff))
+        if let Some(violations) =
+            violations.filter(|_| self.assumptions.is_compiled && block.exit == Some(Exit::RunsOff))
         {
             let (fields, stale) = state.needs(Registers::MAX);
             violations
@@ -239,7 +239,8 @@ impl Pass<'_> {
             needed: 1,
             mitigation: Mitigation::AluWait(fields),
             rule,
-            is_doubtful: self.assumptions.author == Author::Unknown,
+            grade: rule.info().grade,
+            excuse: None,
             erratum: None,
         }
     }

@@ -224,6 +224,8 @@ struct Stored<'a> {
     #[serde(default, skip_serializing_if = "is_default")]
     hints: bool,
     #[serde(default, skip_serializing_if = "is_default")]
+    pedantic: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
     group_size: Option<[u32; 3]>,
     #[serde(default, skip_serializing_if = "is_default")]
     includes: Vec<(Cow<'a, str>, Cow<'a, str>)>,
@@ -306,7 +308,7 @@ fn stored_name(language: Language) -> &'static str {
 impl<'a> Stored<'a> {
     fn of(link: &'a Permalink) -> Stored<'a> {
         // No `..`: a new option must be given its place in the link.
-        let Options { language, target, canonicalize, hints, group_size, includes, symbols } =
+        let Options { language, target, canonicalize, hints, pedantic, group_size, includes, symbols } =
             &link.request.options;
         let TargetOptions { mcpu, mtriple, mattr, skip_cache_invalidations } = target;
         let stored_target = |it: TargetOptions| (it.mcpu, it.mtriple, it.mattr, it.skip_cache_invalidations);
@@ -320,6 +322,7 @@ impl<'a> Stored<'a> {
             skip_cache_invalidations: *skip_cache_invalidations,
             canonicalize: *canonicalize,
             hints: *hints,
+            pedantic: *pedantic,
             group_size: *group_size,
             includes: includes.iter().map(|file| (Cow::from(&file.name), Cow::from(&file.text))).collect(),
             symbols: symbols
@@ -366,6 +369,7 @@ impl<'a> Stored<'a> {
             },
             canonicalize: self.canonicalize,
             hints: self.hints,
+            pedantic: self.pedantic,
             group_size: self.group_size,
             includes: self.includes.into_iter().map(include).collect(),
             symbols: self.symbols.into_iter().map(symbol).collect(),
@@ -418,6 +422,7 @@ mod tests {
             },
             canonicalize: false,
             hints: true,
+            pedantic: false,
             group_size: None,
             includes: vec![Include { name: "a/b.inc".into(), text: "s_nop N\n".into() }],
             symbols: vec![Symbol { name: "N".into(), value: "0x2".into() }],

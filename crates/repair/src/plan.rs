@@ -8,7 +8,7 @@ use wavefence_machine::InstId;
 use crate::site::{Site, WaitSite};
 use crate::{Editor, Remedy};
 use wavefence_dataflow::TooComplex;
-use wavefence_hazards::AssumedWait;
+use wavefence_hazards::{AssumedWait, Grade, Violation};
 use wavefence_waitcnt::{AddedWait, Advice, Assume, Checker, Hazard, Hint, Rule, Verdict, Workaround};
 
 /// After so many waits in macros have been settled one by one, the rest are settled together.
@@ -18,7 +18,10 @@ const MOST_ROUNDS: usize = 6;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     Certain,
+    /// The possible ones too.
     All,
+    /// And the pedantic ones.
+    Pedantic,
 }
 
 impl Editor<'_> {
@@ -29,9 +32,13 @@ impl Editor<'_> {
         verdict: &Verdict,
         scope: Scope,
     ) -> Result<Vec<Remedy>, TooComplex> {
-        let (assume, mut findings) = match scope {
-            Scope::Certain => (Assume::Best, verdict.certain.clone()),
-            Scope::All => (Assume::Worst, verdict.all.clone()),
+        let (grade, assume, mut findings) = match scope {
+            Scope::Certain => (Grade::Error, Assume::Best, verdict.certain.clone()),
+            Scope::All => (Grade::Possible, Assume::Worst, verdict.all.clone()),
+            Scope::Pedantic => {
+                checker.become_pedantic();
+                (Grade::Pedantic, Assume::Worst, checker.findings(Assume::Worst, &[])?)
+            }
         };
         let (mut settled, mut added) = (Vec::new(), Vec::new());
         // A wait in a macro is also done in expansions that need less, and may cover later hazards there.
@@ -65,7 +72,10 @@ impl Editor<'_> {
                 waits.entry((site, !is_new)).or_default().tighten(hazard.counter, count);
             }
         }
-        let mut violations = if waits.is_empty() && verdict.violations.iter().all(|it| !it.is_doubtful) {
+        // The verdict takes only the errors to be mitigated.
+        let is_settled =
+            |it: &Violation| it.grade > grade || (it.grade == Grade::Error && scope != Scope::Pedantic);
+        let mut violations = if waits.is_empty() && verdict.violations.iter().all(is_settled) {
             verdict.violations.clone()
         } else {
             let mut made = Vec::new();
@@ -76,9 +86,9 @@ impl Editor<'_> {
                     is_new: !stands,
                 }));
             }
-            checker.violations(&made, scope == Scope::All)?
+            checker.violations(&made, grade)?
         };
-        violations.retain(|violation| scope == Scope::All || !violation.is_doubtful);
+        violations.retain(|violation| violation.grade <= grade);
         let mut remedies: Vec<_> = settled.into_iter().map(Remedy::Wait).collect();
         for &(id, workaround) in findings.workarounds.iter().filter(|&&(id, _)| !checker.is_accepted(id)) {
             remedies.extend(self.mitigation(id, workaround));

@@ -1,6 +1,7 @@
 //! `check` and `fix`, as text in and text out.
 
-use wavefence_core::{FindingKind, FixOptions, Options, Report, Request, TargetOptions, apply, check, fix};
+use wavefence_core::{FindingKind, FixOptions, Level, Options, Report, Request, TargetOptions};
+use wavefence_core::{apply, check, fix, rules};
 
 /// `target` is a processor, then features after a space.
 pub fn request(target: &str, text: &str) -> Request {
@@ -27,6 +28,16 @@ pub fn fixed_with(target: &str, text: &str, options: FixOptions) -> String {
     apply(text, &edits)
 }
 
+/// The text with all that LLVM would add.
+#[track_caller]
+pub fn fixed_pedantically(target: &str, text: &str) -> String {
+    let mut request = request(target, text);
+    request.options.pedantic = true;
+    let (report, edits) = fix(&request, FixOptions::default());
+    understood(report, text);
+    apply(text, &edits)
+}
+
 /// The repaired text, which must need no more repair.
 #[track_caller]
 pub fn fixed(target: &str, text: &str) -> String {
@@ -40,7 +51,7 @@ pub fn fixed(target: &str, text: &str) -> String {
 
 /// Each line must have exactly the findings that follow its `;=`: `vmcnt(1)` for a missing wait,
 /// `pad` or `pad 2` for a wait state, `race`, `gap`, `idle`, `idle barrier`, `loosen vmcnt(1)`, and `maybe` before a possible
-/// one. Hints are looked for if any is expected.
+/// one, or `pedantic`. Hints and pedantic findings are looked for if any is expected.
 #[track_caller]
 pub fn expect(targets: &[&str], text: &str) {
     let notes = text.lines().zip(1..).filter_map(|(line, number)| Some((number, line.split_once(";=")?.1)));
@@ -53,6 +64,7 @@ pub fn expect(targets: &[&str], text: &str) {
     for target in targets {
         let mut request = request(target, text);
         request.options.hints = hints;
+        request.options.pedantic = wanted.iter().any(|note| note.1.starts_with("pedantic"));
         let mut found = Vec::new();
         for finding in understood(check(&request), text).findings.iter().filter(|it| it.ignored.is_none()) {
             let wait =
@@ -70,7 +82,11 @@ pub fn expect(targets: &[&str], text: &str) {
                 FindingKind::RedundantWait => "idle".into(),
                 FindingKind::StrictWait => format!("loosen {wait}"),
             };
-            found.push((finding.line, note));
+            let is_pedantic = finding.level == Level::Pedantic;
+            found.push((finding.line, if is_pedantic { note.replace("maybe", "pedantic") } else { note }));
+            assert!(
+                rules().any(|rule| Some(rule.name) == finding.rule.as_deref() && rule.level <= finding.level)
+            );
         }
         found.sort();
         assert_eq!(found, wanted, "on {target}:\n{text}");

@@ -18,7 +18,7 @@ use crate::{Advice, Doubt, Gap, Hazard, Hint, InFlight, Workaround, flight, hint
 use wavefence_dataflow::Order;
 use wavefence_dataflow::{TooComplex, paths};
 use wavefence_hazards::Violation;
-use wavefence_hazards::{AssumedWait, Assumptions, Author, HazardRecognizer};
+use wavefence_hazards::{AssumedWait, Assumptions, Grade, HazardRecognizer};
 
 /// A wait that is taken to stand before an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +33,8 @@ pub struct AddedWait {
 pub struct Findings {
     /// At most one for each consumer and counter.
     pub hazards: Vec<Hazard>,
+    /// Likewise. The analysis goes on as if these had no wait.
+    pub pedantic: Vec<Hazard>,
     pub workarounds: Vec<(InstId, Workaround)>,
     pub gaps: Vec<(InstId, Gap)>,
     /// Each `s_waitcnt` on a target that has split its counters.
@@ -56,7 +58,8 @@ pub struct Checker<'p> {
     pub(crate) cfg: &'p Cfg,
     pub(crate) accepted: &'p [InstId],
     lds: &'p LdsFacts,
-    author: Author,
+    /// Whether the pedantic hazards get their waits.
+    is_pedantic: bool,
     /// Found only when some hazard may depend on them.
     ranges: Option<Ranges>,
     /// Likewise: a graph without the paths that never run, and its order.
@@ -78,7 +81,7 @@ impl<'p> Checker<'p> {
             cfg,
             accepted,
             lds: LdsFacts::NONE,
-            author: Author::of(program),
+            is_pedantic: false,
             ranges: None,
             feasible: None,
             rules,
@@ -95,7 +98,7 @@ impl<'p> Checker<'p> {
 
     #[inline(never)]
     pub fn verdict(&mut self) -> Result<Verdict, TooComplex> {
-        let violations = self.violations(&[], false)?;
+        let violations = self.violations(&[], Grade::Error)?;
         let mut all = self.findings(Assume::Worst, &[])?;
         if all.hazards.is_empty() && all.workarounds.is_empty() {
             return Ok(Verdict { certain: all.clone(), possible: Vec::new(), all, violations });
@@ -138,7 +141,7 @@ impl<'p> Checker<'p> {
                 self.program,
                 self.cfg,
                 &self.solver.order,
-                Assumptions { removed: &removed, author: self.author, ..Assumptions::default() },
+                Assumptions { removed: &removed, ..Assumptions::default() },
             )?;
             self.recognizer.still_needed.sort_unstable();
             hints.retain(|hint| {
@@ -174,18 +177,17 @@ impl<'p> Checker<'p> {
     pub fn violations(
         &mut self,
         waits: &[AssumedWait],
-        mitigates_doubtful: bool,
+        mitigates: Grade,
     ) -> Result<Vec<Violation>, TooComplex> {
-        let changes = Assumptions {
-            waits,
-            mitigates_doubtful,
-            author: self.author,
-            accepted: self.accepted,
-            ..Assumptions::default()
-        };
+        let changes = Assumptions { waits, mitigates, accepted: self.accepted, ..Assumptions::default() };
         self.recognizer.run(self.program, self.cfg, &self.solver.order, changes)?;
         // The rest of the analysis can use its memory.
         Ok(std::mem::take(&mut self.recognizer).violations)
+    }
+
+    /// From now on, [`Checker::findings`] has the pedantic hazards among the others.
+    pub fn become_pedantic(&mut self) {
+        self.is_pedantic = true;
     }
 
     pub fn is_accepted(&self, id: InstId) -> bool {
@@ -212,6 +214,7 @@ impl<'p> Checker<'p> {
             added,
             accepted: self.accepted,
             lds: self.lds,
+            sets_pedantic_apart: !self.is_pedantic,
             ..Job::new(self.program, self.cfg, assume, ranges)
         };
         solver.solve(&mut Interpreter::new(job, &mut self.rules, &mut self.buffers))?;
@@ -227,14 +230,17 @@ impl<'p> Checker<'p> {
                     };
                     findings.hazards.push(hazard);
                 }
+                Observation::Pedantic(ref need) => findings.pedantic.push(need.hazard.clone()),
                 Observation::Workaround(id, workaround) => findings.workarounds.push((id, workaround)),
                 Observation::Gap(id, gap) => findings.gaps.push((id, gap)),
                 Observation::LegacyWait(id) => findings.legacy_waits.push(id),
                 Observation::Request { .. } => {}
             }
         }
-        findings.hazards.sort_by_key(|hazard| (hazard.consumer, hazard.counter, hazard.count));
-        findings.hazards.dedup_by_key(|hazard| (hazard.consumer, hazard.counter));
+        for hazards in [&mut findings.hazards, &mut findings.pedantic] {
+            hazards.sort_by_key(|hazard| (hazard.consumer, hazard.counter, hazard.count));
+            hazards.dedup_by_key(|hazard| (hazard.consumer, hazard.counter));
+        }
         findings.workarounds.sort_by_key(|&(id, _)| id);
         findings.workarounds.dedup_by_key(|&mut (id, _)| id);
         findings.gaps.sort_by_key(|&(id, _)| id);
@@ -242,11 +248,9 @@ impl<'p> Checker<'p> {
         Ok(findings)
     }
 
-    /// Returns whether any path is ruled out. A compiler waits on all paths, and so must its text.
+    /// Returns whether any path is ruled out.
     fn rule_out_paths(&mut self) -> bool {
-        let graph = (self.author == Author::Unknown)
-            .then(|| paths::feasible(self.program, self.cfg, &self.solver.order));
-        self.feasible = graph.flatten().map(|graph| {
+        self.feasible = paths::feasible(self.program, self.cfg, &self.solver.order).map(|graph| {
             let mut order = Order::default();
             order.compute(self.program, &graph);
             (graph, order)

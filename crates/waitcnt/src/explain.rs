@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use wavefence_isa::Counter;
 use wavefence_machine::InstId;
 
-use crate::{Advice, Disorder, Doubt, Gap, Hazard, Hint, Queue, Rule, Subject, Workaround};
+use crate::{Advice, Disorder, Doubt, Gap, Hazard, Hint, Queue, Rule, Subject, WaitRule, Workaround};
 
 impl Hazard {
     /// Why the wait is needed, and why this count is enough: "v1 is still being loaded by line 3; one
@@ -164,31 +164,7 @@ impl Queue {
 
 impl Rule {
     pub fn explain(self) -> &'static str {
-        match self {
-            Rule::FunctionEntry => {
-                "the caller may have left any register still loading, so a function starts by waiting"
-            }
-            Rule::Return => "the caller counts on finding nothing in flight after a return",
-            Rule::ShaderEpilog => {
-                "the epilog that follows this shader part counts on finding nothing in flight"
-            }
-            Rule::BarrierException => {
-                "this processor cannot take an exception at a barrier, so every access must finish first"
-            }
-            Rule::BeforeInvalidate => {
-                "a load in flight could refill the cache with a stale line, so it must finish first"
-            }
-            Rule::GeometryDone => "the geometry shader's accesses must finish before it says that it is done",
-            Rule::ReleaseVgprs => "a scratch store must finish before the wave gives up its registers",
-            Rule::BeforeGlobalSync => "earlier GDS work must finish before a GWS or ordered instruction",
-            Rule::AfterGlobalSync => "a GWS or ordered instruction must finish before the next instruction",
-            Rule::PreciseMemory => "in precise-memory mode each access finishes before the next instruction",
-            Rule::Vccz => {
-                "a scalar load in flight can corrupt vccz, so it must finish, and VCC be written again"
-            }
-            Rule::ScalarStore => "a scalar store is in flight, and scalar accesses can overtake one another",
-            Rule::AtomicReplay => "if an earlier access is replayed, this atomic could be done twice",
-        }
+        WaitRule::from(self).explain()
     }
 }
 
@@ -214,45 +190,12 @@ impl Doubt {
 
 impl Workaround {
     pub fn explain(self) -> &'static str {
-        match self {
-            Workaround::VcczCorrupt => {
-                "a scalar load may have corrupted vccz since VCC was written; writing VCC again restores it"
-            }
-            Workaround::VcczStale => {
-                "a write to half of VCC leaves vccz stale; writing the whole restores it"
-            }
-            Workaround::ScalarCacheDirty => {
-                "a scalar store stays in the scalar cache unless it is written back before the wave ends"
-            }
-            Workaround::BankDropped => {
-                "the hardware drops an s_set_vgpr_msb that follows a write of MODE at once"
-            }
-            Workaround::EndAfterGlobalSync => {
-                "the wave may not end straight after the wait for a GWS instruction"
-            }
-        }
+        self.rule().explain()
     }
 }
 
 impl Gap {
     pub fn explain(self) -> &'static str {
-        match self {
-            Gap::Data => {
-                "this data is no instruction that is known on this target, so what it does is not checked"
-            }
-            Gap::Unreadable => {
-                "this line was not understood, so what it loads, uses or waits for is not checked"
-            }
-            Gap::Jump => {
-                "this jump goes to a place that the text does not give, so what is pending here is not followed"
-            }
-            Gap::Call => {
-                "this call does not follow the calling convention, so what is pending here is not followed into it"
-            }
-            Gap::Count => "the count of this wait is not in the text, so what it covers is not known",
-            Gap::Bank => {
-                "the VGPR bank differs between paths or comes from a register, so these registers are not known"
-            }
-        }
+        self.rule().explain()
     }
 }

@@ -13,7 +13,7 @@ use crate::scoreboard::{Follower, Held};
 use crate::solve::Solver;
 use crate::{Hazard, Marking, Queue, Rule, Subject, Workaround};
 use wavefence_dataflow::TooComplex;
-use wavefence_hazards::{AssumedWait, Assumptions, Author, HazardRecognizer};
+use wavefence_hazards::{AssumedWait, Assumptions, HazardRecognizer};
 use wavefence_hazards::{Erratum, Padding, Violation};
 
 /// A wait that the memory model asks for. Its counters that have nothing pending are dropped.
@@ -189,12 +189,7 @@ impl Inserter {
             }
             Addition::Workaround(_) | Addition::Padding(_) => None,
         }));
-        recognizer.run(
-            program,
-            cfg,
-            &solver.order,
-            Assumptions { waits, author: Author::Wavefence, ..Assumptions::default() },
-        )?;
+        recognizer.run(program, cfg, &solver.order, Assumptions { waits, ..Assumptions::COMPILED })?;
         if recognizer.violations.is_empty() {
             return Ok(());
         }
@@ -238,7 +233,7 @@ impl Inserter {
                 Observation::Hazard(need) => need.hazard.consumer,
                 Observation::Request { index, .. } => requests[*index as usize].before,
                 Observation::Workaround(id, _) => *id,
-                Observation::Gap(..) | Observation::LegacyWait(_) => continue,
+                Observation::Pedantic(_) | Observation::Gap(..) | Observation::LegacyWait(_) => continue,
             };
             if here != current || matches!(observation, Observation::Workaround(..)) {
                 plan.add_waits(current, &mut parts, program.target_at(current));
@@ -285,7 +280,7 @@ impl Inserter {
                         causes: 0..0,
                     });
                 }
-                Observation::Gap(..) | Observation::LegacyWait(_) => {}
+                Observation::Pedantic(_) | Observation::Gap(..) | Observation::LegacyWait(_) => {}
             }
         }
         plan.add_waits(current, &mut parts, program.target_at(current));

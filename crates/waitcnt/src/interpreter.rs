@@ -44,11 +44,14 @@ pub(crate) struct Job<'a> {
     pub tracks_members: bool,
     /// Keep one too for what callers and callees may have left in flight.
     pub keeps_unseen: bool,
+    /// Observe the pedantic hazards by themselves, and assume no wait for them.
+    pub sets_pedantic_apart: bool,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Observation {
     Hazard(Need),
+    Pedantic(Need),
     Workaround(InstId, Workaround),
     Gap(InstId, Gap),
     /// An `s_waitcnt` on a target that has split its counters.
@@ -109,6 +112,7 @@ impl<'a> Job<'a> {
             for_hints: false,
             tracks_members: false,
             keeps_unseen: false,
+            sets_pedantic_apart: false,
         }
     }
 }
@@ -456,7 +460,11 @@ impl<'a> Interpreter<'a> {
             doubt: entry.doubt,
             path: Path::default(),
         };
-        self.keep_tightest(Need { hazard, key: Some(entry.key), followers: entry.followers });
+        let need = Need { hazard, key: Some(entry.key), followers: entry.followers };
+        if self.job.sets_pedantic_apart && entry.doubt.is_some_and(Doubt::is_pedantic) {
+            return self.observe(Observation::Pedantic(need));
+        }
+        self.keep_tightest(need);
         if self.is_accepted {
             // No wait will be added, so `apply_needs` drops only this entry, and keeps the older ones.
             let mut entries = self.buffers.state.entries.iter_mut();

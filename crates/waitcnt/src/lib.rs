@@ -17,6 +17,7 @@
 //!
 //! Every path of the control-flow graph is taken to be possible, unless `paths` shows that it is not.
 
+mod catalogue;
 mod check;
 mod control;
 mod explain;
@@ -36,6 +37,7 @@ mod scoreboard;
 mod shared_set;
 mod solve;
 
+pub use catalogue::{GapRule, WaitRule};
 pub use check::{AddedWait, Checker, Findings, Verdict};
 pub use flight::{InFlight, PendingOp, Transition};
 pub use hazard::{BranchOutcome, Disorder, Doubt, Gap, Hazard, Path, Rule, Subject, Workaround};
@@ -48,3 +50,4 @@ pub use marks::Marking;
 pub use overlap::Unfinished;
 pub use queue::{Assume, Queue};
 pub use shared_set::SharedSet;
+pub use wavefence_hazards::Grade;

@@ -147,7 +147,10 @@ impl Entry {
         let younger = if other.age < self.age { other } else { self };
         Entry {
             owner_age: self.owner_age.min(other.owner_age),
-            doubt: self.doubt.max(other.doubt),
+            doubt: match (self.doubt, other.doubt) {
+                (Some(doubt), graver) | (graver, Some(doubt)) if doubt.is_pedantic() => graver,
+                (ours, theirs) => ours.max(theirs),
+            },
             followers: self.followers | other.followers,
             ..younger
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use wavefence_hazards::{Mitigation, Violation};
+use wavefence_hazards::{Grade, Mitigation, Violation};
 use wavefence_isa::Counter;
 use wavefence_machine::{DebugLocation, ExpansionKind, InstId, Opaque};
 use wavefence_repair::{Purpose, Remedy, Repair};
@@ -42,7 +42,7 @@ struct Group {
 
 impl Subject<'_> {
     /// In the order of the text. There are at most one more than [`MOST_FINDINGS`].
-    pub(super) fn findings(&self, verdict: &Verdict, hints: &[Hint]) -> Vec<Finding> {
+    pub(super) fn findings(&self, verdict: &Verdict, hints: &[Hint], pedantic: bool) -> Vec<Finding> {
         let program = &self.parsed.program;
         let topic = |id, counter| Topic {
             span: program.origin(id).span,
@@ -50,7 +50,8 @@ impl Subject<'_> {
             ignored: self.ignores.reason(program, id),
         };
         let mut groups = BTreeMap::<Topic, Group>::new();
-        for hazard in verdict.certain.hazards.iter().chain(&verdict.possible) {
+        let pedantic_hazards = verdict.all.pedantic.iter().filter(|_| pedantic);
+        for hazard in verdict.certain.hazards.iter().chain(&verdict.possible).chain(pedantic_hazards) {
             if groups.len() > MOST_FINDINGS {
                 break;
             }
@@ -74,7 +75,7 @@ impl Subject<'_> {
                 }
             }
         }
-        for violation in &verdict.violations {
+        for violation in verdict.violations.iter().filter(|it| pedantic || it.grade != Grade::Pedantic) {
             if groups.len() > MOST_FINDINGS {
                 break;
             }
@@ -103,7 +104,7 @@ impl Subject<'_> {
         let gaps = verdict.all.gaps.iter().filter(|gap| gap.1 != Gap::Unreadable && !goes_on(gap.0));
         let gaps: BTreeMap<Topic, (InstId, Gap)> = gaps.rev().map(|&gap| (topic(gap.0, None), gap)).collect();
         for (topic, (id, gap)) in gaps.into_iter().take(MOST_FINDINGS + 1 - findings.len()) {
-            let finding = self.finding(FindingKind::Gap, id, gap.explain().to_owned());
+            let finding = self.finding(FindingKind::Gap, gap.rule().name(), id, gap.explain().to_owned());
             findings.push(Finding { ignored: topic.ignored.map(str::to_owned), ..finding });
         }
         for hint in hints.iter().take(MOST_FINDINGS + 1 - findings.len()) {
@@ -127,13 +128,28 @@ impl Subject<'_> {
         findings
     }
 
-    fn finding(&self, kind: FindingKind, id: InstId, message: String) -> Finding {
+    /// How many more findings there are with the pedantic ones, those that are ignored aside.
+    pub(super) fn count_pedantic(&self, verdict: &Verdict) -> usize {
+        let program = &self.parsed.program;
+        let hazards = verdict.certain.hazards.iter().chain(&verdict.possible).chain(&verdict.all.pedantic);
+        let hazards = hazards.map(|it| (it.consumer, Some(it.counter), it.grade()));
+        let faults = hazards.chain(verdict.violations.iter().map(|it| (it.consumer, None, it.grade)));
+        let mut topics: Vec<_> = (faults.filter(|&(id, ..)| self.ignores.reason(program, id).is_none()))
+            .map(|(id, counter, grade)| (program.origin(id).span, counter, grade))
+            .collect();
+        topics.sort_unstable();
+        topics.dedup_by_key(|&mut (span, counter, _)| (span, counter));
+        topics.iter().filter(|&&(.., grade)| grade == Grade::Pedantic).count()
+    }
+
+    fn finding(&self, kind: FindingKind, rule: &str, id: InstId, message: String) -> Finding {
         let program = &self.parsed.program;
         let at = self.locator.location(program.origin(id).span);
         let source = |DebugLocation { file, line, column }| {
             Some(SourceLine { file: program.debug_files.get(&file)?.clone(), line, column })
         };
         let mut finding = Finding {
+            rule: Some(rule.to_owned()),
             kernel: program
                 .function_at(id)
                 .and_then(|function| Some(program.label_name(function.name?).to_owned())),
@@ -148,20 +164,25 @@ impl Subject<'_> {
     /// The strictest of the certain faults speaks for the rest.
     fn of_group(&self, remedies: &[Remedy]) -> Finding {
         let rank = |remedy: &&Remedy| match remedy {
-            Remedy::Wait(hazard) => (hazard.doubt.is_some(), hazard.count),
+            Remedy::Wait(hazard) => (hazard.grade(), hazard.count),
             Remedy::Padding(Violation {
                 mitigation: Mitigation::Nops(count) | Mitigation::VectorNops(count),
-                is_doubtful,
+                grade,
                 ..
-            }) => (*is_doubtful, u8::MAX - count),
-            _ => (false, u8::MAX),
+            }) => (*grade, u8::MAX - count),
+            Remedy::Padding(violation) => (violation.grade, u8::MAX),
+            _ => (Grade::Error, u8::MAX),
         };
         let first = remedies.iter().min_by_key(rank).unwrap_or(&remedies[0]);
         let mut finding = match first {
             Remedy::Wait(hazard) => self.of_hazard(hazard),
             Remedy::Padding(violation) => self.of_shortfall(violation),
-            other => {
-                self.finding(FindingKind::MissingWaitState, other.place(), other.explain(|id| self.place(id)))
+            &Remedy::Workaround(id, workaround) => {
+                let message = first.explain(|id| self.place(id));
+                self.finding(FindingKind::MissingWaitState, workaround.rule().name(), id, message)
+            }
+            Remedy::Barrier { .. } | Remedy::Remove(_) | Remedy::Loosen { .. } => {
+                unreachable!("a group holds waits, padding and workarounds")
             }
         };
         let strictest = remedies.iter().min_by_key(|remedy| rank(remedy).1);
@@ -193,11 +214,12 @@ impl Subject<'_> {
         let message =
             format!("{verb} {}: {why}{}", spelled(hazard.counter, hazard.count), witness.unwrap_or_default());
         let mut finding = Finding {
+            level: hazard.grade().into(),
             counter: Some(hazard.counter.name().to_owned()),
             count: Some(hazard.count),
             register: hazard.subject.register().map(|register| register.to_string()),
             age: hazard.queue.map(|_| hazard.age),
-            ..self.finding(kind, hazard.consumer, message)
+            ..self.finding(kind, hazard.rule().name(), hazard.consumer, message)
         };
         if let Some(producer) = hazard.producer {
             self.point_at_producer(&mut finding, hazard.consumer, producer, hazard.producer_role());
@@ -224,12 +246,13 @@ impl Subject<'_> {
 
     fn of_shortfall(&self, violation: &Violation) -> Finding {
         let message = violation.explain(|id| self.place(id));
-        let kind = if violation.is_doubtful {
+        let kind = if violation.grade != Grade::Error {
             FindingKind::PossibleMissingWaitState
         } else {
             FindingKind::MissingWaitState
         };
-        let mut finding = self.finding(kind, violation.consumer, message);
+        let mut finding = self.finding(kind, violation.rule.name(), violation.consumer, message);
+        finding.level = violation.grade.into();
         finding.register = violation.register.map(|register| register.to_string());
         let mut role = "too close to this".to_owned();
         if let Mitigation::Nops(missing) | Mitigation::VectorNops(missing) = violation.mitigation {
@@ -246,10 +269,12 @@ impl Subject<'_> {
         let message = hint.explain(|id| self.place(id));
         match hint.advice {
             Advice::Idle { .. } => {
-                (self.finding(FindingKind::RedundantWait, hint.wait, message), Remedy::Remove(hint.wait))
+                let kind = FindingKind::RedundantWait;
+                (self.finding(kind, kind.name(), hint.wait, message), Remedy::Remove(hint.wait))
             }
             Advice::Strict { counter, count, needed, relies_on } => {
-                let mut finding = self.finding(FindingKind::StrictWait, hint.wait, message);
+                let kind = FindingKind::StrictWait;
+                let mut finding = self.finding(kind, kind.name(), hint.wait, message);
                 (finding.counter, finding.count) = (Some(counter.name().to_owned()), Some(count));
                 if let Some(needed) = needed {
                     self.point_at_producer(

@@ -1,5 +1,6 @@
 //! The pasted text with its changes made, and the reason for each.
 
+use wavefence_hazards::Grade;
 use wavefence_repair::{Change, Purpose, Remedy};
 
 use super::Subject;
@@ -70,7 +71,7 @@ impl Subject<'_> {
 fn kind_of(remedy: &Remedy) -> ReasonKind {
     match remedy {
         Remedy::Wait(hazard) if hazard.doubt.is_some() => ReasonKind::PossibleWait,
-        Remedy::Padding(violation) if violation.is_doubtful => ReasonKind::PossibleWait,
+        Remedy::Padding(violation) if violation.grade != Grade::Error => ReasonKind::PossibleWait,
         Remedy::Wait(_) | Remedy::Barrier { .. } => ReasonKind::Wait,
         Remedy::Workaround(..) | Remedy::Padding(_) => ReasonKind::WaitState,
         Remedy::Remove(_) | Remedy::Loosen { .. } => ReasonKind::Note,

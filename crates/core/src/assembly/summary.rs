@@ -3,7 +3,7 @@
 use wavefence_machine::{InstId, Program};
 use wavefence_workgroup::Outcome;
 
-use crate::{FindingKind, Language, Report, Severity, counted};
+use crate::{FindingKind, Language, Level, Report, Severity, counted};
 
 pub(crate) fn of(
     report: &Report,
@@ -16,7 +16,9 @@ pub(crate) fn of(
     if program.is_empty() {
         return "The text gives no instructions, so nothing was checked.".to_owned();
     }
-    let count = |kind| report.findings.iter().filter(|it| it.kind == kind && it.ignored.is_none()).count();
+    let standing = || report.findings.iter().filter(|it| it.ignored.is_none());
+    let count = |kind| standing().filter(|it| it.kind == kind && it.level != Level::Pedantic).count();
+    let pedantic = report.pedantic + standing().filter(|it| it.level == Level::Pedantic).count();
     let ignored = report.findings.iter().filter(|finding| finding.ignored.is_some()).count();
     let faults = [
         (count(MissingWait), "missing wait", "missing waits"),
@@ -32,6 +34,7 @@ pub(crate) fn of(
     let others = [
         (if is_told { 0 } else { errors }, "error", "errors"),
         (ignored, "ignored finding", "ignored findings"),
+        (pedantic, "pedantic finding", "pedantic findings"),
         (count(RedundantWait), "redundant wait", "redundant waits"),
         (count(StrictWait), "over-strict wait", "over-strict waits"),
         (count(RedundantBarrier), "redundant barrier", "redundant barriers"),

@@ -5,7 +5,7 @@ use wavefence_isa::{Access, Class, Encoding, Event, Modifier, Role, Target};
 use wavefence_machine::modes::RegisterWrite;
 use wavefence_machine::registers::{RegUnits, Use};
 
-use super::{Evidence, Row, is_vector, overlap, reads, result_to, writes, writes_scalar, writes_vector};
+use super::{Row, is_vector, overlap, reads, result_to, writes, writes_scalar, writes_vector};
 use crate::classify::{FIRST_SOURCE, Kind::*};
 use crate::search::{Pair, Side};
 use crate::{Erratum, Mitigation, Rule};
@@ -31,15 +31,9 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::new(Rule::SaluSgprSmem)
     },
     Row { applies_to: Target::has_vmem_sgpr_hazard, ..SCALAR_FOR_ACCESS },
-    Row {
-        applies_to: Target::may_have_vmem_sgpr_hazard,
-        evidence: Evidence::Unsettled,
-        rule: Rule::ValuSgprVmemGfx6,
-        ..SCALAR_FOR_ACCESS
-    },
+    Row { applies_to: Target::may_have_vmem_sgpr_hazard, rule: Rule::ValuSgprVmemGfx6, ..SCALAR_FOR_ACCESS },
     Row {
         applies_to: Target::has_interp_readlane_hazard,
-        evidence: Evidence::Unsettled,
         producer: enum_set!(Valu),
         consumer: enum_set!(LaneAccess),
         dependence: result_to(|it| it.slot == 1),
@@ -48,7 +42,6 @@ pub(super) static ROWS: &[Row] = &[
     },
     Row { distance_for: Some(|pair| 2 * u8::from(writes_only_vskip(pair))), ..VECTOR_SKIP },
     Row {
-        evidence: Evidence::Unsettled,
         distance_for: Some(|pair| {
             let value = RegisterWrite::of(&pair.producer.inst).and_then(RegisterWrite::value);
             2 * u8::from(!writes_only_vskip(pair) && value.is_none_or(|it| it & RegisterWrite::VSKIP != 0))
@@ -58,7 +51,6 @@ pub(super) static ROWS: &[Row] = &[
     },
     Row {
         applies_to: Target::may_have_m0_message_hazard,
-        evidence: Evidence::Unsettled,
         producer: enum_set!(SaluWritesM0),
         consumer: enum_set!(ReadsM0Early),
         distance_for: Some(|pair| pair.consumer.is_message().into()),
@@ -74,7 +66,6 @@ pub(super) static ROWS: &[Row] = &[
     },
     Row {
         applies_to: Target::lacks_interlocks,
-        evidence: Evidence::LlvmAlone,
         producer: enum_set!(Valu),
         consumer: enum_set!(Dpp),
         dependence: result_to(|it| it.access != Access::Write && !is_first_source(it)),
@@ -131,16 +122,15 @@ pub(super) static ROWS: &[Row] = &[
         consumer: enum_set!(ReadsM0Early),
         distance_for: Some(|pair| {
             let applies = pair.target.has_m0_index_hazard() || pair.consumer.is_message();
-            (applies && !pair.consumer.is_buffer_load()).into()
+            (applies && !pair.consumer.loads_into_lds()).into()
         }),
         ..Row::new(Rule::SaluM0Read)
     },
     Row {
         applies_to: Target::has_m0_index_hazard,
-        evidence: Evidence::Disputed,
         producer: enum_set!(SaluWritesM0),
         consumer: enum_set!(LdsCopy),
-        distance_for: Some(|pair| pair.consumer.is_buffer_load().into()),
+        distance_for: Some(|pair| pair.consumer.loads_into_lds().into()),
         ..Row::new(Rule::SaluM0LdsDma)
     },
     Row {
@@ -180,13 +170,11 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::new(Rule::ValuSgprRead)
     },
     Row {
-        evidence: Evidence::Disputed,
         distance_for: Some(|pair| 2 * u8::from(!pair.consumer.kinds.contains(ValuWritesScalar))),
         rule: Rule::ValuMaskRead,
         ..LANE_MASK
     },
     Row {
-        evidence: Evidence::LlvmAlone,
         distance_for: Some(|pair| 2 * u8::from(pair.consumer.kinds.contains(ValuWritesScalar))),
         rule: Rule::ValuCarryRead,
         ..LANE_MASK
@@ -284,14 +272,22 @@ impl Side<'_> {
         self.uses.iter().any(|it| it.role == Some(Role::Offset))
     }
 
-    fn is_buffer_load(&self) -> bool {
-        self.inst.form.event(self.inst.modifiers) == Some(Event::LdsDma) && self.kinds.contains(Buffer)
+    fn loads_into_lds(&self) -> bool {
+        self.inst.form.event(self.inst.modifiers) == Some(Event::LdsDma)
     }
 
     /// A message or a GDS access.
     fn is_message(&self) -> bool {
         let form = self.inst.form;
         self.inst.modifiers.has(Modifier::Gds) || (form.is(Class::Salu) && !form.is(Class::Relative))
+    }
+}
+
+impl Pair<'_> {
+    /// Whether the run of accesses before the consumer holds an atomic.
+    fn has_atomic(&self) -> bool {
+        let is_atomic = |&id| self.program.form(id).is_some_and(|form| form.is(Class::Atomic));
+        self.between.iter().chain([&self.producer.id]).any(is_atomic)
     }
 }
 
@@ -307,8 +303,11 @@ fn breaks_replay(pair: &Pair) -> bool {
         return false;
     }
     uses.extend(pair.consumer.uses);
-    let is_read =
-        |result: &Use| uses.iter().any(|it| it.access != Access::Write && it.units.overlaps(result.units));
+    let is_kept_half = |it: &Use| pair.is_lenient && !pair.has_atomic() && it.role == Some(Role::Destination);
+    let is_read = |result: &Use| {
+        uses.iter()
+            .any(|it| it.access != Access::Write && !is_kept_half(it) && it.units.overlaps(result.units))
+    };
     let stores = !pair.consumer.inst.form.classes().is_disjoint(Class::Store | Class::Atomic);
     stores || uses.iter().any(|it| writes(it) && is_read(it))
 }

@@ -3,13 +3,13 @@
 use enumset::{EnumSet, enum_set};
 use wavefence_isa::{Counter, Feature, Modifier, Target};
 
-use super::{Evidence, Row, overlap, reads, reads_scalar, writes_scalar};
+use super::{Row, overlap, reads, reads_scalar, writes_scalar};
 use crate::classify::Kind::*;
 use crate::search::{Pair, Side};
 use crate::{AluField, Mitigation, Rule};
 
 pub(super) static ROWS: &[Row] = &[
-    Row { evidence: Evidence::LlvmAlone, ..SCALAR_OVERWRITE },
+    Row { is_pedantic: true, ..SCALAR_OVERWRITE },
     // An access that has finished has read its sources.
     scalar_overwrite_until(enum_set!(Counter::Vm)),
     scalar_overwrite_until(enum_set!(Counter::Vs)),
@@ -25,7 +25,6 @@ pub(super) static ROWS: &[Row] = &[
     },
     Row { distance_for: Some(|pair| is_scalar_read(pair.producer).into()), ..EXEC_OVERWRITE },
     Row {
-        evidence: Evidence::Disputed,
         distance_for: Some(|pair| {
             (!is_scalar_read(pair.producer) && !pair.producer.kinds.contains(Valu)).into()
         }),
@@ -63,7 +62,6 @@ pub(super) static ROWS: &[Row] = &[
         ..Row::new(Rule::FpAtomicDenormMode)
     },
     Row {
-        evidence: Evidence::Unsettled,
         producer: enum_set!(SaluWritesExec),
         consumer: enum_set!(NsaImage),
         distance_for: Some(|pair| is_long(pair.consumer, pair).into()),
@@ -71,7 +69,6 @@ pub(super) static ROWS: &[Row] = &[
     },
     Row {
         applies_to: |target| target.has(Feature::NsaToVmemBug),
-        evidence: Evidence::Unsettled,
         producer: enum_set!(LaneAccess),
         consumer: enum_set!(NsaImage),
         distance_for: Some(|pair| (!pair.producer.kinds.contains(ValuWritesScalar)).into()),

@@ -5,7 +5,7 @@ use wavefence_isa::{Class, Counter, Feature, RegFile, RegRange, Role, Target};
 use wavefence_machine::modes::RegisterWrite;
 use wavefence_machine::registers::{RegUnits, Use};
 
-use super::{Evidence, Row, Unit, is_vector, overlap, reads, reads_vector, result_to};
+use super::{Row, Unit, is_vector, overlap, reads, reads_vector, result_to};
 use super::{writes, writes_vector};
 use crate::classify::{Kind::*, allowed_arithmetic, sources_of_one_parity};
 use crate::mitigation::{NOP, SET_PRIORITY};
@@ -28,7 +28,6 @@ pub(super) static ROWS: &[Row] = &[
     },
     Row {
         applies_to: Target::has_dealloc_vgprs_hazard,
-        evidence: Evidence::Unsettled,
         producer: enum_set!(NotWait),
         consumer: enum_set!(ReleasesVgprs),
         distance_for: Some(|pair| (pair.producer.inst.form.opcode() != NOP).into()),
@@ -48,7 +47,7 @@ pub(super) static ROWS: &[Row] = &[
         mitigation: Mitigation::AluWait(enum_set!(AluField::VaVdst)),
         ..Row::new(Rule::ValuPartialForwarding)
     },
-    Row { evidence: Evidence::LlvmAlone, ..STALE_EXEC },
+    Row { is_pedantic: true, ..STALE_EXEC },
     // `v_nop` is enough, except where the hardware drops it.
     Row { applies_to: |target| (STALE_EXEC.applies_to)(target) && target.drops_vector_nops(), ..STALE_EXEC },
     Row { expired_by: enum_set!(Valu), ..STALE_EXEC },
@@ -69,7 +68,7 @@ pub(super) static ROWS: &[Row] = &[
         mitigation: Mitigation::AluWait(enum_set!(AluField::VaVdst)),
         ..Row::new(Rule::LdsDirectValu)
     },
-    Row { evidence: Evidence::LlvmAlone, ..PARAMETER_OVERWRITE },
+    Row { is_pedantic: true, ..PARAMETER_OVERWRITE },
     // An access that has finished no longer uses its registers.
     parameter_overwrite_until(enum_set!(Counter::Vm | Counter::Load)),
     parameter_overwrite_until(enum_set!(Counter::Vs | Counter::Store)),
@@ -90,7 +89,6 @@ pub(super) static ROWS: &[Row] = &[
     },
     Row {
         applies_to: Target::has_dual_parity_hazard,
-        evidence: Evidence::Unsettled,
         producer: enum_set!(Valu),
         consumer: enum_set!(OneParity),
         dependence: result_to(reads),
@@ -115,7 +113,6 @@ pub(super) static ROWS: &[Row] = &[
     },
     Row {
         applies_to: Target::has_perm_pk16_hazard,
-        evidence: Evidence::Unsettled,
         producer: enum_set!(PackedLookup),
         consumer: enum_set!(NotWait),
         distance_for: Some(|pair| {
@@ -129,7 +126,6 @@ pub(super) static ROWS: &[Row] = &[
     },
     Row {
         applies_to: Target::has_setreg_mode_hazard,
-        evidence: Evidence::Unsettled,
         producer: enum_set!(ValuButNop),
         consumer: enum_set!(SetRegister),
         distance: 2,
@@ -143,7 +139,6 @@ pub(super) static ROWS: &[Row] = &[
     },
     Row {
         applies_to: |target| target.has(Feature::NeedsTdmDrain),
-        evidence: Evidence::Unsettled,
         producer: enum_set!(Tensor),
         consumer: enum_set!(Tensor),
         expired_by: enum_set!(Tensor),
@@ -169,7 +164,7 @@ pub(super) static ROWS: &[Row] = &[
     Row { producer: enum_set!(AsyncBarrier), consumer: enum_set!(Vmem | Ds | Valu), ..ASYNC_BARRIER },
     // LLVM waits before whatever comes next, since it cannot see past a call or a return.
     Row {
-        evidence: Evidence::LlvmAlone,
+        is_pedantic: true,
         producer: enum_set!(AsyncBarrier),
         consumer: enum_set!(NotWait),
         ..ASYNC_BARRIER

@@ -7,7 +7,7 @@ use enumset::enum_set;
 use wavefence_isa::{Feature, Target};
 use wavefence_machine::registers::Use;
 
-use super::{Evidence, Row, Unit, is_vector, overlap, reads, reads_vector, result_to};
+use super::{Row, Unit, is_vector, overlap, reads, reads_vector, result_to};
 use super::{writes, writes_vector};
 use crate::classify::{ACCUMULATOR, Kind::*};
 use crate::search::{Pair, Side};
@@ -137,7 +137,6 @@ pub(super) static ROWS: &[Row] = &[
     },
     Row {
         applies_to: Target::has_unified_vgprs,
-        evidence: Evidence::Unsettled,
         producer: enum_set!(Mfma),
         consumer: enum_set!(Mfma),
         dependence: result_to(is_accumulator),
@@ -235,7 +234,7 @@ const DOT_RESULT: Row = Row {
 
 impl Side<'_> {
     fn passes(&self) -> u8 {
-        self.inst.form.matrix_passes().unwrap_or(16) as u8
+        crate::classify::passes(&self.inst)
     }
 
     fn is_on_matrix_core(&self) -> bool {

@@ -23,7 +23,8 @@ pub(crate) struct Row {
     pub applies_to: fn(&Target) -> bool,
     /// It applies only where an access may be replayed.
     pub needs_replay: bool,
-    pub evidence: Evidence,
+    /// It asks for LLVM's own mitigation, and other rows of its rule accept less.
+    pub is_pedantic: bool,
     pub producer: Kinds,
     pub consumer: Kinds,
     /// Absent where the two need share no register.
@@ -42,20 +43,6 @@ pub(crate) struct Row {
     pub mitigation: Mitigation,
     /// Where llc 22 gets it wrong.
     pub erratum: Option<fn(&Pair) -> Option<Erratum>>,
-}
-
-/// How far the references agree on a row. Compiled code is held to every row, and text that LLVM wrote to all
-/// but the unsettled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Evidence {
-    Agreed,
-    /// AMD's hand-written kernels, or ACO, leave the padding out. In other text it is possibly missing.
-    Disputed,
-    /// AMD's manual, its examples or ACO show that less will do. Other text is not held to it.
-    LlvmAlone,
-    /// Some releases of LLVM leave the padding out, and are not shown to be wrong. In any text it is only
-    /// possibly missing.
-    Unsettled,
 }
 
 /// Which registers of the two must overlap.
@@ -89,7 +76,7 @@ impl Row {
             rule,
             applies_to: |_| true,
             needs_replay: false,
-            evidence: Evidence::Agreed,
+            is_pedantic: false,
             producer: EnumSet::empty(),
             consumer: EnumSet::empty(),
             dependence: None,

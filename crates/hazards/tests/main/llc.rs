@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use wavefence_dataflow::Order;
-use wavefence_hazards::{Assumptions, Author, HazardRecognizer, Rule, Violation};
+use wavefence_hazards::{Assumptions, HazardRecognizer, Rule, Violation};
 use wavefence_isa::Target;
 use wavefence_machine::{Cfg, Program};
 use wavefence_testkit::mir;
@@ -76,8 +76,7 @@ fn read(target: &str, text: &str) -> Program {
 fn violations(program: &Program) -> Vec<Violation> {
     let (cfg, mut order, mut recognizer) = (Cfg::new(program), Order::default(), HazardRecognizer::default());
     order.compute(program, &cfg);
-    let assumptions = Assumptions { author: Author::Wavefence, ..Assumptions::default() };
-    recognizer.run(program, &cfg, &order, assumptions).unwrap();
+    recognizer.run(program, &cfg, &order, Assumptions::COMPILED).unwrap();
     recognizer.violations
 }
 

@@ -1,4 +1,5 @@
 //! The hazard recognizer.
 
 mod llc;
+mod pedantic;
 mod wait_states;

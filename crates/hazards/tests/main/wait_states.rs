@@ -52,15 +52,6 @@ fn a_matrix_result_takes_its_passes() {
 }
 
 #[test]
-fn where_amd_and_llvm_differ_only_a_compilers_text_is_held_to_llvm() {
-    let select = "v_cmp_eq_u32 vcc, v0, v1\nv_cndmask_b32 v2, v0, v1, vcc ;= ";
-    let carry = "v_add_co_u32 v0, vcc, v0, v2\nv_addc_co_u32 v1, vcc, v1, v3, vcc";
-    expect(&["gfx942"], &format!("{select}maybe pad 2"));
-    expect(&["gfx942"], carry);
-    expect(&["gfx942"], &format!("{select}pad 2\n{carry} ;= pad 2\n.Lfunc_end0:"));
-}
-
-#[test]
 fn replay_matters_only_with_xnack() {
     let text = "s_load_dword s4, s[0:1], 0\ns_load_dword s0, s[2:3], 0";
     expect(&["gfx900 +xnack"], &format!("{text} ;= pad"));
@@ -247,6 +238,6 @@ fn the_mitigations_of_aco_will_do() {
     }
     expect(&["gfx1010"], "ds_write_b32 v0, v1\ns_waitcnt lgkmcnt(0)\ns_mov_b32 exec_lo, 0");
     expect(&["gfx1100"], "v_rcp_f32 v0, v1\nlds_param_load v5, attr0.x wait_vdst:0\nv_mov_b32 v2, v0");
-    expect(&["gfx1010"], &format!("{store}\nv_cmpx_eq_u32 v0, v1 ;= maybe pad"));
+    expect(&["gfx1010"], &format!("{store}\nv_cmpx_eq_u32 v0, v1 ;= pedantic pad"));
     expect(&["gfx1010"], "s_mov_b32 s0, exec_lo\nv_cmpx_eq_u32 v0, v1 ;= pad");
 }

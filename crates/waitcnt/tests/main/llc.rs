@@ -1,7 +1,7 @@
 //! llc 22 as the judge: its output is clean, and what is taken out of it is put back.
 
 use wavefence_testkit::llvm;
-use wavefence_testkit::waits::{checked, fixed};
+use wavefence_testkit::waits::{checked, fixed, fixed_pedantically};
 
 pub const MEMORY: &str = r#"
 define amdgpu_kernel void @memory(ptr addrspace(1) %in, ptr addrspace(1) %out, ptr addrspace(3) %lds, i32 %n) {
@@ -114,7 +114,7 @@ fn wait_states_are_put_back_as_llc_has_them() {
             assert_ne!(stripped, text, "{target} needs no wait state for\n{ir}");
             // A repair stands before the delay that announces its instruction, and llc's after it.
             let plain = |text: &str| without(text, &["s_delay_alu"]);
-            assert_eq!(plain(&fixed(target, &stripped)), plain(&text), "{target}");
+            assert_eq!(plain(&fixed_pedantically(target, &stripped)), plain(&text), "{target}");
         }
     }
 }
