@@ -4,6 +4,7 @@ mod card;
 mod choices;
 mod lookup;
 mod route;
+mod rules;
 
 pub use card::{Card, CardRow, cache_bits, describe};
 pub use choices::{
@@ -11,7 +12,8 @@ pub use choices::{
 };
 pub use lookup::Lookup;
 pub use route::{Route, View};
+pub use rules::{RuleEntry, rule_entries};
 pub use wavefence_reference::{
-    CacheLevel, CapabilityValue, Change, Completion, Difference, Filter, FormEntry, Hit, Hits, Instruction,
-    Missing, OperandEntry, TargetEntry, Unit, processor_with,
+    CacheLevel, CapabilityValue, Change, Completion, Difference, Example, Filter, FormEntry, Hit, Hits,
+    Instruction, Mark, Missing, OperandEntry, TargetEntry, Unit, processor_with,
 };

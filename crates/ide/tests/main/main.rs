@@ -6,5 +6,6 @@ mod editing;
 mod pipeline;
 mod reference;
 mod robust;
+mod rules;
 mod side_by_side;
 mod views;
