@@ -15,26 +15,26 @@ use crate::input::{Contents, Input};
 use crate::render::{Entry, MOST_SHOWN, Texts};
 use crate::target::TargetFlags;
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct AssemblyFlags {
     /// In machine code, take only this kernel: its symbol, its demangled name, or a part of either
     #[arg(long, value_name = "NAME")]
     pub kernel: Option<String>,
     /// Look here for included files, after the file's own folder
     #[arg(short = 'I', value_name = "DIR")]
-    folders: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
     /// Define a symbol, as the assembler's --defsym does
     #[arg(long, value_name = "NAME=VALUE", value_parser = symbol)]
-    defsym: Vec<Symbol>,
+    pub defsym: Vec<Symbol>,
     #[command(flatten)]
-    target: TargetFlags,
+    pub target: TargetFlags,
 }
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, Copy, Default, clap::Args)]
 pub struct WorkgroupFlags {
     /// The work-items of a workgroup, for kernels with no reqd_workgroup_size
     #[arg(long, value_name = "X[,Y[,Z]]")]
-    group_size: Option<GroupSize>,
+    pub group_size: Option<GroupSize>,
 }
 
 impl WorkgroupFlags {
@@ -57,7 +57,28 @@ fn symbol(text: &str) -> Result<Symbol, &'static str> {
     Ok(Symbol { name: name.to_owned(), value: value.to_owned() })
 }
 
+fn find(folders: &[PathBuf], name: &str) -> Option<PathBuf> {
+    folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
+}
+
 impl AssemblyFlags {
+    /// These, with later ones laid over them.
+    pub fn then(mut self, later: &AssemblyFlags) -> AssemblyFlags {
+        self.defsym.retain(|symbol| later.defsym.iter().all(|other| other.name != symbol.name));
+        AssemblyFlags {
+            kernel: later.kernel.clone().or(self.kernel),
+            folders: [&later.folders[..], &self.folders].concat(),
+            defsym: [&self.defsym[..], &later.defsym].concat(),
+            target: self.target.then(&later.target),
+        }
+    }
+
+    /// Where a file's includes are looked for, in order.
+    pub fn include_folders(&self, file: &Path) -> Vec<PathBuf> {
+        let own = file.parent().unwrap_or(Path::new("")).to_owned();
+        [own].into_iter().chain(self.folders.iter().cloned()).chain([PathBuf::new()]).collect()
+    }
+
     pub fn target(&self) -> TargetOptions {
         self.target.clone().into()
     }
@@ -71,9 +92,7 @@ impl AssemblyFlags {
 
 impl Assembly {
     pub fn of_text(file: &Path, input: Input, source: String, flags: &AssemblyFlags) -> Assembly {
-        let own = file.parent().unwrap_or(Path::new("")).to_owned();
-        let folders =
-            [own].into_iter().chain(flags.folders.iter().cloned()).chain([PathBuf::new()]).collect();
+        let folders = flags.include_folders(file);
         let options = Options { target: flags.target(), symbols: flags.defsym.clone(), ..Options::default() };
         Assembly { input, request: Request { source, options }, decoded: None, folders }
     }
@@ -120,7 +139,7 @@ impl Assembly {
             for need in &answer.0.needs {
                 if let Need::Include(name) = need
                     && includes.iter().all(|file| file.name != *name)
-                    && let Some(path) = self.folders.iter().map(|it| it.join(name)).find(|it| it.is_file())
+                    && let Some(path) = find(&self.folders, name)
                 {
                     let text = Input::read_text(&path)?;
                     bytes += text.len();
@@ -134,41 +153,50 @@ impl Assembly {
         }
     }
 
+    /// The file that was included by this name.
+    pub fn path_of(&self, included: &str) -> Option<PathBuf> {
+        find(&self.folders, included)
+    }
+
     pub fn texts(&self) -> Texts<'_> {
         Texts { name: &self.input.name, request: &self.request }
     }
 
     /// The findings as rustc would print them. Where there are too many, the gravest are kept.
     pub fn render(&self, findings: &[Finding], fails: impl Fn(&Finding) -> bool, in_colour: bool) -> String {
-        let gravity = |finding: &Finding| match finding.level {
-            _ if fails(finding) => (0, Level::ERROR),
-            wavefence_core::Level::Pedantic | wavefence_core::Level::Hint => (2, Level::NOTE),
-            _ => (1, Level::WARNING),
-        };
         let mut shown: Vec<_> =
             findings.iter().enumerate().filter(|(_, finding)| finding.ignored.is_none()).collect();
         let hidden = shown.len().saturating_sub(MOST_SHOWN);
-        shown.sort_by_key(|&(_, finding)| gravity(finding).0);
+        shown.sort_by_key(|&(_, finding)| (!fails(finding), finding.level));
         shown.truncate(MOST_SHOWN);
         shown.sort_by_key(|&(index, _)| index);
         let mut out = String::new();
         for (_, finding) in shown {
-            let whereabouts = finding.whereabouts(demangled);
-            let entry = Entry {
-                level: gravity(finding).1,
-                id: Some(finding.kind.name()),
-                title: &finding.message,
-                at: Some(&finding.at),
-                related: &finding.related,
-                note: whereabouts.as_deref(),
-                help: finding.help.as_deref(),
-            };
-            out += &self.texts().render(entry, in_colour);
+            out += &self.render_one(finding, fails(finding), in_colour);
             out += "\n\n";
         }
         if hidden > 0 {
             out += &format!("{hidden} more findings are not shown; `check --format json` has them all\n");
         }
         out
+    }
+
+    pub fn render_one(&self, finding: &Finding, fails: bool, in_colour: bool) -> String {
+        let whereabouts = finding.whereabouts(demangled);
+        let entry = Entry {
+            level: match finding.level {
+                _ if fails => Level::ERROR,
+                wavefence_core::Level::Pedantic | wavefence_core::Level::Hint => Level::NOTE,
+                _ => Level::WARNING,
+            },
+            id: Some(finding.kind.name()),
+            title: &finding.message,
+            at: Some(&finding.at),
+            related: &finding.related,
+            note: whereabouts.as_deref(),
+            help: finding.help.as_deref(),
+            rule: finding.rule.as_deref(),
+        };
+        self.texts().render(entry, in_colour)
     }
 }

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use wavefence_core::{Finding, FixOptions, Level, apply, check, fix};
 
 use crate::assembly::{Assembly, AssemblyFlags, WorkgroupFlags};
+use crate::config::{ConfigFlags, Settings};
 use crate::input::Contents;
 use crate::{Status, complain, output, print, say};
 
@@ -29,6 +30,8 @@ pub struct Arguments {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
+    config: ConfigFlags,
+    #[command(flatten)]
     workgroup: WorkgroupFlags,
     #[command(flatten)]
     assembly: AssemblyFlags,
@@ -48,14 +51,22 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         !in_place || files.iter().all(|it| it != Path::new("-")),
         "--in-place cannot change standard input"
     );
+    let config = arguments.config.read(files)?;
+    let command_line = Settings {
+        assembly: arguments.assembly.clone(),
+        workgroup: arguments.workgroup,
+        ..Settings::default()
+    };
     Ok(files
         .iter()
-        .map(|file| fix_file(file, &arguments).unwrap_or_else(complain))
+        .map(|file| {
+            fix_file(file, &config.settings(file, &command_line), &arguments).unwrap_or_else(complain)
+        })
         .fold(Status::Fine, Status::max))
 }
 
 /// The text is printed whatever else happens, so that a redirection loses nothing.
-fn fix_file(file: &Path, arguments: &Arguments) -> Result<Status> {
+fn fix_file(file: &Path, settings: &Settings, arguments: &Arguments) -> Result<Status> {
     let in_place = arguments.in_place;
     ensure!(
         !output::is_stdout(file),
@@ -69,8 +80,8 @@ fn fix_file(file: &Path, arguments: &Arguments) -> Result<Status> {
     );
     match Contents::read(file)? {
         Contents::Text(input, source) => {
-            arguments.assembly.ensure_no_kernel(&input)?;
-            fix_text(file, Assembly::of_text(file, input, source, &arguments.assembly), arguments)
+            settings.assembly.ensure_no_kernel(&input)?;
+            fix_text(file, Assembly::of_text(file, input, source, &settings.assembly), settings, arguments)
         }
         Contents::Binary(binary) => {
             ensure!(
@@ -79,8 +90,8 @@ fn fix_file(file: &Path, arguments: &Arguments) -> Result<Status> {
                 binary.name
             );
             let mut status = Status::Fine;
-            binary.each_listing(&arguments.assembly, |listing| {
-                status = status.max(fix_text(file, listing, arguments)?);
+            binary.each_listing(&settings.assembly, |listing| {
+                status = status.max(fix_text(file, listing, settings, arguments)?);
                 Ok(())
             })?;
             Ok(status)
@@ -88,9 +99,14 @@ fn fix_file(file: &Path, arguments: &Arguments) -> Result<Status> {
     }
 }
 
-fn fix_text(file: &Path, mut assembly: Assembly, arguments: &Arguments) -> Result<Status> {
+fn fix_text(
+    file: &Path,
+    mut assembly: Assembly,
+    settings: &Settings,
+    arguments: &Arguments,
+) -> Result<Status> {
     let Arguments { certain_only, remove_redundant, in_place, .. } = *arguments;
-    arguments.workgroup.apply(&mut assembly.request.options);
+    settings.workgroup.apply(&mut assembly.request.options);
     assembly.request.options.pedantic = arguments.pedantic;
     let is_error = |finding: &Finding| finding.level == Level::Error;
     let (mut report, edits) =

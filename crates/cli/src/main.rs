@@ -7,16 +7,24 @@ mod assembly;
 mod binary;
 mod check;
 mod compile;
+mod completions;
+mod config;
 mod diff;
 mod disasm;
 mod fix;
 mod input;
 mod isa;
+mod layout;
 mod link;
 mod litmus;
+mod ordered;
 mod output;
+mod paths;
+mod policy;
 mod render;
+mod rules;
 mod run;
+mod suggestion;
 mod target;
 
 use std::fmt::Display;
@@ -36,7 +44,7 @@ struct Arguments {
 
 const EXAMPLES: &str = "Examples:
   wavefence compile kernel.ll --mcpu gfx942 --explain
-  wavefence check kernels/*.s gemm.hsaco
+  wavefence check kernels gemm.hsaco
   wavefence fix gemm.s --in-place
   wavefence help check                  the options of one command, with more examples
 
@@ -51,6 +59,8 @@ enum Command {
     Compile(compile::Arguments),
     /// Find the waits and wait states that assembly or machine code lacks
     Check(check::Arguments),
+    /// List the rules of check, or explain one with an example, its cure and its evidence
+    Rules(rules::Arguments),
     /// Add the missing waits and wait states to assembly
     Fix(fix::Arguments),
     /// Compare the waits and cache operations of two assemblies, and say which differences race
@@ -65,11 +75,14 @@ enum Command {
     Isa(isa::Arguments),
     /// Print a link that opens the file, with those that it includes, in the page
     Link(link::Arguments),
+    /// Print the script that makes a shell complete these commands
+    Completions(completions::Arguments),
 }
 
 /// From the best to the worst.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
+    #[default]
     Fine = 0,
     /// A wait or a wait state is missing.
     Missing = 1,
@@ -95,7 +108,8 @@ fn main() -> ExitCode {
     drop(std::hint::black_box(Vec::<u8>::with_capacity(30 << 20)));
     let outcome = match Arguments::parse_from(std::env::args_os().map(target::with_two_dashes)).command {
         Command::Compile(arguments) => compile::run(arguments),
-        Command::Check(arguments) => Ok(check::run(arguments)),
+        Command::Check(arguments) => check::run(arguments),
+        Command::Rules(arguments) => rules::run(arguments),
         Command::Fix(arguments) => fix::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
         Command::Disasm(arguments) => disasm::run(arguments),
@@ -103,6 +117,7 @@ fn main() -> ExitCode {
         Command::Litmus(arguments) => litmus::run(arguments),
         Command::Isa(arguments) => isa::run(arguments),
         Command::Link(arguments) => link::run(arguments),
+        Command::Completions(arguments) => completions::run(arguments),
     };
     ExitCode::from(outcome.unwrap_or_else(complain) as u8)
 }

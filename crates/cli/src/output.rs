@@ -29,6 +29,14 @@ pub fn replace(files: &[(&Path, &[u8])]) -> Result<()> {
     Ok(())
 }
 
+/// Makes a file, or replaces it.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    match path.exists() {
+        true => replace(&[(path, bytes)]),
+        false => fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display())),
+    }
+}
+
 fn stage<'a>(path: &Path, bytes: &'a [u8]) -> io::Result<Staged<'a>> {
     // Renaming would replace even a file that is not to be written.
     let old = File::options().write(true).open(path)?;

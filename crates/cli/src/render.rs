@@ -30,15 +30,16 @@ pub struct Entry<'a> {
     pub related: &'a [Label],
     pub note: Option<&'a str>,
     pub help: Option<&'a str>,
+    pub rule: Option<&'a str>,
 }
 
 impl<'a> Texts<'a> {
     pub fn print_diagnostics(&self, messages: &[Message]) {
-        self.diagnostics(messages).into_iter().for_each(say);
+        self.diagnostics(messages, MOST_SHOWN).into_iter().for_each(say);
     }
 
     /// Each as it goes to standard error.
-    pub fn diagnostics(&self, messages: &[Message]) -> Vec<String> {
+    pub fn diagnostics(&self, messages: &[Message], most: usize) -> Vec<String> {
         let render = |message: &Message| {
             let level = match message.severity {
                 Severity::Error => Level::ERROR,
@@ -46,13 +47,14 @@ impl<'a> Texts<'a> {
                 Severity::Note => Level::NOTE,
             };
             let (at, related, help) = (message.at.as_ref(), &message.related, message.help.as_deref());
-            let entry = Entry { level, id: None, title: &message.message, at, related, note: None, help };
+            let entry =
+                Entry { level, id: None, title: &message.message, at, related, note: None, help, rule: None };
             self.render(entry, stderr().is_terminal()) + "\n"
         };
-        let more = messages.len().saturating_sub(MOST_SHOWN);
+        let more = messages.len().saturating_sub(most);
         let rest =
             (more > 0).then(|| format!("{more} more messages are not shown; the JSON output has them all"));
-        messages.iter().take(MOST_SHOWN).map(render).chain(rest).collect()
+        messages.iter().take(most).map(render).chain(rest).collect()
     }
 
     pub fn render(&self, entry: Entry<'_>, in_colour: bool) -> String {
@@ -87,11 +89,18 @@ impl<'a> Texts<'a> {
         }
         let group = group.elements(entry.note.map(|note| Level::NOTE.message(note)));
         let group = group.elements(entry.help.map(|help| Level::HELP.message(help)));
+        let see = |rule| Level::NOTE.with_name("see").message(format!("wavefence rules {rule}"));
+        let group = group.elements(entry.rule.map(see));
         if in_colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
     }
 
+    /// The text of a location.
+    pub fn at(&self, at: &Location) -> &'a str {
+        &self.file(at).1[at.start as usize..at.end as usize]
+    }
+
     /// The name and the text of the file that a location is in.
-    fn file(&self, at: &Location) -> (&'a str, &'a str) {
+    pub fn file(&self, at: &Location) -> (&'a str, &'a str) {
         let included = self.request.options.includes.iter().find(|file| Some(&file.name) == at.file.as_ref());
         included.map_or((self.name, &self.request.source), |file| (&file.name, &file.text))
     }

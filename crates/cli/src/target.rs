@@ -4,21 +4,34 @@ use std::ffi::OsString;
 
 use wavefence_core::TargetOptions;
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Target")]
 pub struct TargetFlags {
     /// The processor, such as gfx942 or tonga [default: read from the text]
     #[arg(long, value_name = "PROCESSOR")]
-    mcpu: Option<String>,
+    pub mcpu: Option<String>,
     /// The triple [default: read from the text, or amdgcn-amd-amdhsa]
     #[arg(long, value_name = "TRIPLE")]
-    mtriple: Option<String>,
+    pub mtriple: Option<String>,
     /// Modes to switch on or off, such as +cumode,-xnack
     #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
-    mattr: Vec<String>,
+    pub mattr: Vec<String>,
     /// Leave out the cache invalidations of an acquire
     #[arg(long)]
     amdgcn_skip_cache_invalidations: bool,
+}
+
+impl TargetFlags {
+    /// These, with later ones laid over them.
+    pub fn then(self, later: &TargetFlags) -> TargetFlags {
+        TargetFlags {
+            mcpu: later.mcpu.clone().or(self.mcpu),
+            mtriple: later.mtriple.clone().or(self.mtriple),
+            mattr: [&self.mattr[..], &later.mattr].concat(),
+            amdgcn_skip_cache_invalidations: self.amdgcn_skip_cache_invalidations
+                || later.amdgcn_skip_cache_invalidations,
+        }
+    }
 }
 
 impl From<TargetFlags> for TargetOptions {

@@ -98,6 +98,13 @@ pub struct Finding {
     /// What the instruction was compiled from, where DWARF or `.loc` says.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<SourceLine>,
+    /// In a macro or a repeat, how many more of its expansions have the fault.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub other_expansions: u32,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -193,6 +200,7 @@ impl Finding {
             kernel: None,
             address: None,
             source: None,
+            other_expansions: 0,
         }
     }
 

@@ -7,7 +7,8 @@ use wavefence_text::counted;
 
 use crate::elf::{self, Elf};
 use crate::{
-    Binary, CodeObject, Context, Disassembler, Disassembly, Error, Extent, Image, Result, functions, target,
+    Binary, CodeObject, Context, Disassembler, Disassembly, Error, Extent, Image, NO_CODE, NO_SUCH_KERNEL,
+    NO_SUCH_TARGET, Result, functions, target,
 };
 
 /// How many names a message lists.
@@ -82,7 +83,7 @@ impl Binary<'_> {
             let best = best_matches(&present, |target| target_rank(&asked, target));
             if best.is_empty() {
                 let present = listed(present.iter().map(Target::id).collect(), ", ");
-                return Err(Error(format!("the file has no code for {}; it has {present}", asked.id())));
+                return Err(Error(format!("{NO_SUCH_TARGET} {}; it has {present}", asked.id())));
             }
             choice.targets = Some(best.into_iter().map(Target::id).collect());
         }
@@ -99,7 +100,7 @@ impl Binary<'_> {
             };
             if best.is_empty() {
                 return Err(Error(format!(
-                    "no kernel is called `{wanted}`; the file has{}",
+                    "{NO_SUCH_KERNEL} `{wanted}`; the file has{}",
                     listed_names(names)
                 )));
             }
@@ -111,7 +112,7 @@ impl Binary<'_> {
     /// The one target that is chosen.
     pub fn only_target(&self, choice: &Choice) -> Result<Target> {
         match &self.targets(choice)?[..] {
-            [] => Err(Error::new("this binary file holds no AMDGPU code object")),
+            [] => Err(Error::new(NO_CODE)),
             [target] => Ok(*target),
             several => {
                 let ids = listed(several.iter().map(Target::id).collect(), ", ");

@@ -4,7 +4,7 @@ use memchr::memmem;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
 
-use crate::{Context, Error, Result, bundle, number};
+use crate::{Context, Error, NO_CODE, Result, bundle, number};
 
 const ELF: &[u8] = b"\x7fELF";
 const ARCHIVE: &[u8] = b"!<arch>\n";
@@ -72,7 +72,7 @@ impl<'a> Search<'a> {
     fn found(self) -> Result<Vec<Image<'a>>> {
         match (self.images.is_empty(), self.has_bitcode) {
             (false, _) => Ok(self.images),
-            (true, false) => Err(Error::new("this binary file holds no AMDGPU code object")),
+            (true, false) => Err(Error::new(NO_CODE)),
             (true, true) => Err(Error::new(
                 "this file's device code is LLVM bitcode, which only the link turns into machine code; \
                  give the linked program, or build without -fgpu-rdc",

@@ -29,7 +29,27 @@ pub struct Error(String);
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// What a sound file lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Absence {
+    /// Any code for an AMD GPU.
+    Code,
+    /// The target or the kernel that is asked for.
+    Choice,
+}
+
+const NO_CODE: &str = "this binary file holds no AMDGPU code object";
+const NO_SUCH_TARGET: &str = "the file has no code for";
+const NO_SUCH_KERNEL: &str = "no kernel is called";
+
 impl Error {
+    /// `None` where the file is at fault.
+    pub fn absence(&self) -> Option<Absence> {
+        let starts =
+            [(NO_CODE, Absence::Code), (NO_SUCH_TARGET, Absence::Choice), (NO_SUCH_KERNEL, Absence::Choice)];
+        starts.into_iter().find(|(start, _)| self.0.starts_with(start)).map(|(_, absence)| absence)
+    }
+
     fn new(message: impl fmt::Display) -> Error {
         Error(message.to_string())
     }

@@ -4,7 +4,7 @@ use wavefence_testkit::run;
 
 use crate::{Folder, ask};
 
-fn object(body_of_b: &str) -> Vec<u8> {
+pub fn object(body_of_b: &str) -> Vec<u8> {
     let kernel = |name: &str, body: &str| {
         format!(
             ".text\n.globl {name}\n.p2align 8\n.type {name},@function\n{name}:\n{body}\ns_endpgm\n.rodata\n.p2align 6\n\

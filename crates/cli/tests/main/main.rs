@@ -6,6 +6,7 @@ mod diff;
 mod files;
 mod forms;
 mod isa;
+mod library;
 mod limits;
 mod run;
 mod shell;

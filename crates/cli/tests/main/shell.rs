@@ -54,3 +54,15 @@ fn a_closed_pipe_changes_no_exit_status() {
         assert_eq!(command.status().unwrap().code(), Some(status), "{arguments}");
     }
 }
+
+#[test]
+fn bash_completes_commands_and_rules() {
+    let complete = |words: &str| {
+        let script = ask("completions bash", "");
+        let call = "COMP_CWORD=$((${#COMP_WORDS[@]} - 1))\n\
+            _wavefence wavefence \"${COMP_WORDS[-1]}\" \"${COMP_WORDS[-2]}\"\necho \"${COMPREPLY[@]}\"";
+        let script = format!("{}\nCOMP_WORDS=(wavefence {words})\n{call}", script.text());
+        wavefence_testkit::pipe("bash", &[], script).unwrap()
+    };
+    assert_eq!(["dis", "check --allow trans-f"].map(complete), ["disasm\n", "trans-forwarding\n"]);
+}

@@ -197,6 +197,7 @@ impl Subject<'_> {
         let mut places: Vec<_> = remedies.iter().map(Remedy::place).collect();
         places.sort_unstable();
         places.dedup();
+        finding.other_expansions = places.len() as u32 - 1;
         if places.len() > 1 {
             let others = counted(places.len() - 1, "other expansion", "other expansions");
             let _ = write!(finding.message, " (also in {others})");
