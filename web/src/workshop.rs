@@ -2,6 +2,7 @@
 
 mod changes;
 mod desk;
+mod former;
 mod lesson;
 pub mod library;
 mod markdown;
@@ -38,7 +39,7 @@ pub struct Answer {
 /// Both are JSON.
 pub(crate) fn answer(question: &str) -> String {
     let Question { request, exercise } = serde_json::from_str(question).expect("the page sends a question");
-    let mark = exercise.map(|index| lessons()?[index].exercise.mark(&request.source));
+    let mark = exercise.map(|index| lessons()?[index].mark(&request.source));
     let mut result = litmus(&request, None);
     let unlisted = result.exploration.as_mut().map_or(0, shorten);
     serde_json::to_string(&Answer { result, unlisted, mark }).expect("it is plain data")
@@ -70,9 +71,10 @@ fn shorten(found: &mut Exploration) -> usize {
     count - found.outcomes.len()
 }
 
-/// The index of the outcome whose trace the page opens with. If none matters more, it is that in which most happens.
+/// The index of the outcome whose trace the page opens with: the first of those that matter most.
+/// If none matters, it is the last, in which the threads have seen most of each other's stores.
 pub fn first_outcome(found: &Exploration) -> usize {
     let reached = found.outcomes.iter().enumerate().rev().filter(|(_, it)| !it.trace.is_empty());
-    let length = |it: &Outcome| if it.meets_condition { 0 } else { it.trace.len() };
-    reached.max_by_key(|(_, it)| (importance(it), length(it))).map_or(0, |(index, _)| index)
+    let lateness = |index, it| if importance(it) == (false, false) { index } else { 0 };
+    reached.max_by_key(|&(index, it)| (importance(it), lateness(index, it))).map_or(0, |(index, _)| index)
 }

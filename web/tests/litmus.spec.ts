@@ -89,6 +89,59 @@ test("no button loses an answer, and the solution earns no mark", async ({ app }
   await expect(mark).toHaveText("Solved.");
 });
 
+test("an example keeps its edits and its target, and Start again can be undone", async ({ app }) => {
+  const { page } = app;
+  const [machine, invalidate] = [page.getByTestId("machine"), page.getByRole("switch", { name: /^global_inv/ })];
+  await page.goto(`${app.url}litmus.html#caches/example`);
+  await page.getByRole("switch", { name: "buffer_gl1_inv" }).click();
+  await expect(machine).toHaveText("machine: allowed");
+  await app.target.selectOption("gfx1200");
+  await invalidate.click();
+  await expect(machine).toHaveText("machine: allowed");
+  await page.getByRole("link", { name: "Next" }).click();
+  await expect(app.target).toHaveValue("gfx1030");
+  await page.goBack();
+  await page.reload();
+  await expect(invalidate).not.toBeChecked();
+
+  await app.button("Back to the IR").click();
+  await expect(app.source).toContainText("define");
+  const edited = (await textOf(app.source)).replace("acquire", "monotonic");
+  await app.paste(edited, editorOf(app));
+  await app.button("Start again").click();
+  await expect(machine).toHaveText("machine: forbidden");
+  await app.button("Restore my edits").click();
+  const link = await app.copyLink();
+  await page.goto(link);
+  await app.expectSource(edited);
+  await expect(app.target).toHaveValue("gfx1200");
+});
+
+test("an answer that an earlier release saved opens whole, and one that cannot be stored is kept", async ({ app }) => {
+  const { page } = app;
+  await page.goto(`${app.url}litmus.html#caches/exercise`);
+  await expect(app.source).toContainText("buffer_gl0_inv");
+  const answer = (await textOf(app.source))
+    .replace("\nreader:", "$&\n  global_load_dword v4, v[0:1], off")
+    .replace("buffer_gl0_inv", "buffer_gl1_inv\n  $&");
+  await page.evaluate((text) => sessionStorage.setItem("wavefence-exercise-caches", text), answer);
+  await page.reload();
+  await app.expectSource(answer);
+  await expect(page.getByTestId("mark")).toHaveText("Solved.");
+
+  await page.evaluate(() => {
+    Storage.prototype.setItem = () => {
+      throw new DOMException("full", "QuotaExceededError");
+    };
+  });
+  await app.paste(`${answer}; mine`, editorOf(app));
+  await expect(app.alert).toContainText("a reload loses it");
+  await page.getByRole("link", { name: "Next" }).click();
+  await expect(app.button("It cannot")).toBeVisible();
+  await page.goBack();
+  await app.expectSource(`${answer}; mine`);
+});
+
 test("a classic test opens from the menu, and its copied link holds an edit", async ({ app }) => {
   const { page } = app;
   await page.goto(`${app.url}litmus.html`);

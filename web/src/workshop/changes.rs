@@ -69,14 +69,17 @@ fn without_comments(mut text: &str) -> String {
     code + text
 }
 
-/// The body ends at the first `}` that starts a line.
+/// `name` has its `@`. The code is whole if it has no such function.
 fn without_body(code: &str, name: &str) -> String {
-    let mut is_inside = false;
-    let mut is_kept = |line: &&str| {
-        is_inside &= !line.trim_start().starts_with('}');
-        let is_kept = !is_inside;
-        is_inside |= line.trim_start().starts_with("define") && line.contains(&format!("{name}("));
-        is_kept
+    let cut = || {
+        let start = code.find(&format!("{name}("))?;
+        let start = start + code[start..].find('{')?;
+        let mut depth = 0;
+        let length = code[start..].find(|it| {
+            depth += i32::from(it == '{') - i32::from(it == '}');
+            depth == 0
+        })?;
+        Some([&code[..start], &code[start + length..]].concat())
     };
-    code.split_inclusive(['\n', '\r']).filter(&mut is_kept).collect()
+    cut().unwrap_or_else(|| code.into())
 }

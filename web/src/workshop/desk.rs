@@ -1,52 +1,88 @@
 //! The text in the litmus page's editor, and the texts that it stands in for. Nothing here loses a student's answer.
 
+use serde::{Deserialize, Serialize};
 use wavefence_core::litmus::{Test, switches};
 use wavefence_core::{Edit, Language, Request, TargetOptions, apply};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Desk {
     shown: Sheet,
     /// The answer, while the solution is shown.
     set_aside: Option<Sheet>,
-    /// The answer that "Start again" replaced.
-    pub discarded: Option<String>,
+    /// What a button has replaced, with the latest last.
+    discarded: Vec<Sheet>,
+    /// The test as it is first opened.
+    #[serde(skip)]
+    start: Request,
     /// It is an exercise in IR, so assembly is only ever a view of the answer.
+    #[serde(skip)]
     wants_ir: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Sheet {
     request: Request,
     /// It is kept while Undo and Redo can lead to the assembly.
     compiled: Option<Compiled>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Compiled {
     ir: String,
     assembly: String,
 }
 
-/// The text with each of its switches on.
-fn switched_on(assembly: &str) -> String {
-    let edits: Vec<_> = switches(assembly).into_iter().filter(|it| !it.is_on).map(|it| it.edit).collect();
-    apply(assembly, &edits)
+impl Sheet {
+    fn new(request: Request) -> Sheet {
+        Sheet { request, compiled: None }
+    }
+
+    /// The IR, if the text is its assembly and differs from that only by switches.
+    fn ir_of_unedited(&self) -> Option<&str> {
+        let (Compiled { ir, assembly }, text) = (self.compiled.as_ref()?, &self.request.source);
+        let edits: Vec<_> = switches(text).into_iter().filter(|it| !it.is_on).map(|it| it.edit).collect();
+        (*assembly == apply(text, &edits)).then_some(ir)
+    }
+
+    /// The text that somebody typed.
+    fn work(&self) -> &str {
+        self.ir_of_unedited().unwrap_or(&self.request.source)
+    }
 }
 
 impl Desk {
-    pub fn new(request: Request) -> Desk {
-        Desk { shown: Sheet { request, compiled: None }, ..Desk::default() }
+    pub fn new(start: Request) -> Desk {
+        Desk { shown: Sheet::new(start.clone()), start, ..Desk::default() }
     }
 
-    /// `start` is the exercise's own text, and `answer` the one that was saved.
-    pub fn for_exercise(start: Request, answer: Option<String>, discarded: Option<String>) -> Desk {
-        let wants_ir = start.language() == Language::Ir;
-        let request = Request { source: answer.unwrap_or(start.source), options: start.options };
-        Desk { discarded, wants_ir, ..Desk::new(request) }
+    pub fn for_exercise(start: Request) -> Desk {
+        Desk { wants_ir: start.language() == Language::Ir, ..Desk::new(start) }
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("it is plain data")
+    }
+
+    /// Goes on from what was saved: a desk as JSON, and its answer as text. Another release may have saved only the second.
+    pub fn resume(&mut self, json: Option<&str>, answer: Option<String>) {
+        if let Some(Desk { shown, set_aside, discarded, .. }) =
+            json.and_then(|it| serde_json::from_str(it).ok())
+        {
+            (self.shown, self.discarded) = (set_aside.unwrap_or(shown), discarded);
+        }
+        if let Some(answer) = answer.filter(|it| it != self.answer()) {
+            self.start_again();
+            self.set_text(answer);
+        }
     }
 
     pub fn request(&self) -> &Request {
         &self.shown.request
+    }
+
+    /// Whether the text and the target are those that it was opened with.
+    pub fn is_at_start(&self) -> bool {
+        *self.request() == self.start
     }
 
     /// The IR that the assembly in the editor came from. With other headers it is another test, and has none.
@@ -74,22 +110,40 @@ impl Desk {
         !self.shows_solution() && self.ir().is_none()
     }
 
-    pub fn set_text(&mut self, text: String) {
-        let Sheet { request, compiled } = &mut self.shown;
-        // A link may have fixed the language, and the page has no control for it.
-        (request.source, request.options.language) = (text, None);
-        if let Some(compiled) =
-            compiled.as_mut().filter(|_| self.wants_ir && request.language() == Language::Ir)
-        {
-            compiled.ir.clone_from(&request.source);
+    pub fn can_restore(&self) -> bool {
+        !self.discarded.is_empty()
+    }
+
+    /// Keeps the shown sheet for [`Desk::restore`], if anything was typed into it.
+    fn discard(&mut self) {
+        let work = self.shown.work();
+        if work != self.start.source && !self.shows_solution() {
+            self.discarded.retain(|it| it.work() != work);
+            self.discarded.push(self.shown.clone());
         }
     }
 
-    /// Assembly is for one processor, so that which differs from its IR only by switches is compiled again.
+    pub fn set_text(&mut self, text: String) {
+        // A link may have fixed the language, and the page has no control for it.
+        let mut request = Request { source: text, options: self.request().options.clone() };
+        request.options.language = None;
+        if self.wants_ir && request.language() == Language::Ir {
+            // IR that is pasted over the assembly also replaces the answer behind it, which is out of sight.
+            if self.ir().is_some_and(|it| it != request.source) {
+                self.discard();
+            }
+            self.shown.compiled.iter_mut().for_each(|it| it.ir.clone_from(&request.source));
+        }
+        self.shown.request = request;
+    }
+
+    /// Assembly is for one processor, so that which differs from its IR only by switches is compiled again for another.
+    pub fn compiles_again_for(&self, target: &TargetOptions) -> bool {
+        target.mcpu != self.request().options.target.mcpu && self.shown.ir_of_unedited().is_some()
+    }
+
     pub fn set_target(&mut self, target: TargetOptions) {
-        let Sheet { request, compiled } = &self.shown;
-        let is_unedited = compiled.as_ref().is_some_and(|it| it.assembly == switched_on(&request.source));
-        if is_unedited && target.mcpu != request.options.target.mcpu {
+        if self.compiles_again_for(&target) {
             self.back_to_ir();
         }
         self.shown.request.options.target = target;
@@ -108,8 +162,11 @@ impl Desk {
     }
 
     pub fn back_to_ir(&mut self) {
-        if let Some(ir) = self.ir() {
-            self.set_text(ir.into());
+        if let Some(ir) = self.ir().map(String::from) {
+            if self.shown.ir_of_unedited().is_none() {
+                self.discard();
+            }
+            self.set_text(ir);
         }
     }
 
@@ -125,19 +182,18 @@ impl Desk {
         }
     }
 
-    pub fn start_again(&mut self, start: &str) {
+    pub fn start_again(&mut self) {
         self.hide_solution();
-        if self.answer() != start {
-            self.discarded = Some(self.answer().into());
-        }
-        self.set_text(start.into());
+        self.discard();
+        self.shown = Sheet::new(self.start.clone());
     }
 
-    /// Brings the discarded answer back. What has been written since takes its place.
-    pub fn restore(&mut self, start: &str) {
-        if let Some(discarded) = self.discarded.take() {
-            self.start_again(start);
-            self.set_text(discarded);
-        }
+    /// Brings back the latest of what was replaced. The shown text goes behind the others, so each has its turn.
+    pub fn restore(&mut self) {
+        let Some(sheet) = self.discarded.pop() else { return };
+        let others = std::mem::take(&mut self.discarded);
+        self.start_again();
+        self.discarded.extend(others);
+        self.shown = sheet;
     }
 }

@@ -1,5 +1,6 @@
 //! The lessons of `web/lessons`. docs/workshop.md has their format.
 
+use wavefence_core::Request;
 use wavefence_core::litmus::Verdict;
 
 use super::changes::Change;
@@ -30,6 +31,8 @@ pub struct Specimen {
     pub language: Option<Verdict>,
     /// What an answer may change.
     pub(super) changes: Vec<Change>,
+    /// A `rival` block: more threads, beside which an answer must be right too.
+    pub(super) rival: Option<String>,
 }
 
 pub fn lessons() -> Result<Vec<Lesson>, String> {
@@ -44,12 +47,15 @@ impl Lesson {
         let mut lines = text.trim_start_matches('\u{feff}').lines();
         let title =
             lines.next().and_then(|it| it.strip_prefix("# ")).ok_or("the first line is no `# Title`")?;
-        let (mut sections, mut specimens) = (vec![String::new()], Vec::new());
+        let (mut sections, mut specimens) = (vec![String::new()], Vec::<Specimen>::new());
         while let Some(line) = lines.next() {
             let last = sections.len() - 1;
+            let block = lines.by_ref().take_while(|it| it.trim_end() != "```");
             if let Some(claims) = line.strip_prefix("```test") {
-                specimens
-                    .push(Specimen::parse(claims, lines.by_ref().take_while(|it| it.trim_end() != "```"))?);
+                specimens.push(Specimen::parse(claims, block)?);
+            } else if line.trim_end() == "```rival" {
+                let exercise = specimens.last_mut().ok_or("a `rival` block comes after its `test` block")?;
+                exercise.rival = Some(block.flat_map(|it| [it, "\n"]).collect());
             } else if line.strip_prefix("## ").is_some_and(|it| STEPS.get(last) == Some(&it.trim())) {
                 sections.push(String::new());
             } else {
@@ -78,6 +84,16 @@ impl Lesson {
 }
 
 impl Specimen {
+    /// The starting text, on the first of its processors.
+    pub fn request(&self) -> Request {
+        super::request(&self.start, &self.claims[0].0)
+    }
+
+    /// Only a test in IR has a verdict of the language.
+    pub fn is_ir(&self) -> bool {
+        self.language.is_some()
+    }
+
     fn parse<'a>(words: &str, lines: impl Iterator<Item = &'a str>) -> Result<Specimen, String> {
         let (mut start, mut solution, mut claims, mut language) =
             (String::new(), String::new(), Vec::new(), None);
@@ -105,6 +121,6 @@ impl Specimen {
                 }
             }
         }
-        Ok(Specimen { start, solution, claims, language, changes })
+        Ok(Specimen { start, solution, claims, language, changes, rival: None })
     }
 }

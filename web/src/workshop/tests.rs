@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use wavefence_core::Language;
 use wavefence_core::litmus::Verdict::{Allowed, Forbidden};
 use wavefence_core::litmus::switches;
 
@@ -15,19 +16,19 @@ fn lesson(name: &str) -> Lesson {
 
 /// The mark of the starting text, after the first match of each pair is replaced.
 fn mark(name: &str, replacements: &[(&str, &str)]) -> Result<(), String> {
-    let exercise = lesson(name).exercise;
+    let lesson = lesson(name);
     let replace = |text: String, &(from, to): &(&str, &str)| {
         assert!(text.contains(from), "{name} has no {from:?}");
         text.replacen(from, to, 1)
     };
-    exercise.mark(&replacements.iter().fold(exercise.start.clone(), replace))
+    lesson.mark(&replacements.iter().fold(lesson.exercise.start.clone(), replace))
 }
 
 #[test]
 fn every_lesson_holds() {
     let lessons = lessons().unwrap();
     assert_eq!(lessons.iter().map(|it| it.name).collect::<BTreeSet<_>>().len(), lessons.len());
-    for Lesson { name, example, exercise, .. } in &lessons {
+    for lesson @ Lesson { name, example, exercise, .. } in &lessons {
         for specimen in [example, exercise] {
             for (mcpu, verdict) in &specimen.claims {
                 let found = litmus(&request(&specimen.start, mcpu), None);
@@ -36,8 +37,8 @@ fn every_lesson_holds() {
                 assert_eq!(verdicts, Some((*verdict, specimen.language)), "{name} on {mcpu}");
             }
         }
-        assert_eq!(exercise.mark(&exercise.solution), Ok(()), "{name}");
-        assert!(exercise.mark(&exercise.start).is_err_and(|it| it.contains("can still happen")), "{name}");
+        assert_eq!(lesson.mark(&exercise.solution), Ok(()), "{name}");
+        assert!(lesson.mark(&exercise.start).is_err_and(|it| it.contains("can still happen")), "{name}");
     }
 }
 
@@ -59,6 +60,11 @@ const SECOND_WRITE: &str = "  ds_write_b32 v0, v2\n";
 const FIRST_READ: &str = "  ds_read_b32 v1, v0\n";
 const STORE_OF_COUNT: &str =
     "store atomic i32 %new, ptr addrspace(1) %count syncscope(\"agent\") monotonic, align 4";
+/// It is right while only one other addition can come between.
+const SWAP_OR_STORE: &str = "%swap = cmpxchg ptr addrspace(1) %count, i32 %old, i32 %new monotonic monotonic
+    %done = extractvalue { i32, i1 } %swap, 1\nbr i1 %done, label %end, label %again\nagain:
+    %found = extractvalue { i32, i1 } %swap, 0\n%more = add i32 %found, 1
+    store atomic i32 %more, ptr addrspace(1) %count monotonic, align 4\nbr label %end\nend:";
 
 #[test]
 fn wrong_answers_are_refused() {
@@ -72,6 +78,11 @@ fn wrong_answers_are_refused() {
         ("order", &[("vmcnt(1) lgkmcnt(1)", "lgkmcnt(0)")], STILL),
         ("loops", &[("s_endpgm", "v_mov_b32 v5, 11")], "only for these initial values"),
         ("barriers", &[("s_barrier", "s_barrier\ns_waitcnt lgkmcnt(0)")], STILL),
+        (
+            "barriers",
+            &[("s_waitcnt lgkmcnt(0)", ""), ("s_barrier", "s_waitcnt 0\ns_barrier")],
+            "reads reader.v1",
+        ),
         ("barriers", &[("ds_read_b32 v1, v0", "v_mov_b32 v1, 1")], OTHER_MEANS),
         ("message-passing", &[("store atomic i32 1", "store atomic i32 0")], "its job"),
         ("message-passing", &[("monotonic", "release")], STILL),
@@ -94,6 +105,20 @@ fn wrong_answers_are_refused() {
             &[(STORE_OF_COUNT, "atomicrmw add ptr addrspace(1) %count, i32 2 monotonic")],
             "its job",
         ),
+        ("atomic-loops", &[(STORE_OF_COUNT, SWAP_OR_STORE)], "one more takes part"),
+        (
+            "atomic-loops",
+            &[(
+                STORE_OF_COUNT,
+                "atomicrmw add ptr addrspace(1) %count, i32 1 syncscope(\"workgroup\") monotonic",
+            )],
+            "the language does not",
+        ),
+        (
+            "atomic-loops",
+            &[(STORE_OF_COUNT, "atomicrmw xchg ptr addrspace(1) %count, i32 %new seq_cst")],
+            STILL,
+        ),
         ("double-buffering", &[("ds_load_b32 v7, v5", "v_mov_b32 v7, 2")], "only for these initial values"),
         ("double-buffering", &[("s_wait_loadcnt 0", "s_wait_asynccnt 1")], STILL),
         ("a-compiler-bug", &[WAIT_FOR_WRITE_BACK, ("buffer_inv sc1", "")], STILL),
@@ -113,6 +138,16 @@ fn wrong_answers_are_refused() {
             ],
             STILL,
         ),
+        (
+            "reusing-a-buffer",
+            &[
+                ("s_barrier\n  s_endpgm", "s_endpgm"),
+                (SECOND_WRITE, "s_barrier\nds_write_b32 v0, v2\n"),
+                ("  ds_read_b32 v2", "s_barrier\nds_read_b32 v2"),
+            ],
+            "as many barriers",
+        ),
+        ("polling-a-flag", &[("off sc0", "off sc0 nt")], STILL),
         ("polling-a-flag", &[("off sc0", "off")], STILL),
         ("polling-a-flag", &[("off sc0", "off nt")], STILL),
         ("polling-a-flag", &[("v_or_b32 v6, v4, v5", "v_mov_b32 v6, v5")], OTHER_MEANS),
@@ -143,10 +178,65 @@ fn right_answers_need_not_be_the_solution() {
         ),
         ("scopes", &[(" syncscope(\"workgroup\")", ""), (" syncscope(\"workgroup\")", "")]),
         ("atomic-loops", &[(STORE_OF_COUNT, swap_loop)]),
+        (
+            "atomic-loops",
+            &[
+                (STORE_OF_COUNT, "atomicrmw sub ptr addrspace(1) %count, i32 -1 seq_cst ret void }\n;"),
+                (";\n  ret void\n}", ""),
+            ],
+        ),
         ("polling-a-flag", &[("off sc0", "off sc0 sc1")]),
     ];
     for (name, replacements) in cases {
         assert_eq!(mark(name, replacements), Ok(()), "{name}");
+    }
+}
+
+#[test]
+fn a_solution_needs_each_of_its_lines() {
+    let mut spare = Vec::new();
+    for lesson in lessons().unwrap() {
+        let lines: Vec<_> = lesson.exercise.solution.lines().collect();
+        for at in (0..lines.len()).filter(|&at| lines[at].starts_with("  ")) {
+            if lesson.mark(&[&lines[..at], &lines[at + 1..]].concat().join("\n")).is_ok() {
+                spare.push((lesson.name, lines[at + 1].trim().to_owned()));
+            }
+        }
+    }
+    // The wait before it: on gfx942 a write-back stays behind the wave's earlier stores.
+    assert_eq!(spare, [("a-compiler-bug", "buffer_wbl2 sc1".into())]);
+}
+
+#[test]
+fn an_answer_that_was_saved_with_a_warming_load_keeps_its_mark() {
+    let answer = r#"; thread: writer workgroup=0
+; thread: reader workgroup=1
+; exists: reader.1 == 1 && reader.2 == 0
+
+define void @writer(ptr addrspace(1) %data, ptr addrspace(1) %flag) {
+  store i32 1, ptr addrspace(1) %data
+  store atomic i32 1, ptr addrspace(1) %flag syncscope("agent") release, align 4
+  ret void
+}
+
+define [3 x i32] @reader(ptr addrspace(1) %data, ptr addrspace(1) %flag) {
+  %warm = load i32, ptr addrspace(1) %data
+  %seen = load atomic i32, ptr addrspace(1) %flag syncscope("agent") acquire, align 4
+  %value = load i32, ptr addrspace(1) %data
+  %out0 = insertvalue [3 x i32] poison, i32 %warm, 0
+  %out1 = insertvalue [3 x i32] %out0, i32 %seen, 1
+  %out2 = insertvalue [3 x i32] %out1, i32 %value, 2
+  ret [3 x i32] %out2
+}
+"#;
+    for name in ["message-passing", "scopes"] {
+        assert_eq!(lesson(name).mark(answer), Ok(()));
+        assert!(lesson(name).mark(&answer.replace("acquire", "monotonic")).unwrap_err().contains(STILL));
+    }
+    let warm = ("reader:\n", "reader:\n  global_load_dword v4, v[0:1], off\n");
+    assert_eq!(mark("caches", &[warm, (INVALIDATE, "buffer_gl1_inv\nbuffer_gl0_inv\n")]), Ok(()));
+    for wrong in ["", "buffer_gl0_inv\nbuffer_gl1_inv\n"] {
+        assert!(mark("caches", &[warm, (INVALIDATE, wrong)]).unwrap_err().contains(STILL));
     }
 }
 
@@ -168,6 +258,7 @@ fn the_first_trace_shows_what_its_lesson_says() {
         ),
         ("loops", &["issues a load of %b", "uses v4 before a load of %b", "reads %b"]),
         ("barriers", &["reaches the barrier, with a store of 1 to %tile still in flight", "reads %tile = 0"]),
+        ("caches", &["reads %flag = 1", "invalidates L1", "invalidates L0", "reads %data = 1"]),
         ("sequential-consistency", &["issues a store of 1 to %x", "reads %x = 0", "writes %x = 1"]),
         (
             "atomic-loops",
@@ -250,7 +341,8 @@ fn click_switch(desk: &mut Desk) {
 fn no_button_loses_an_answer() {
     let Specimen { start, solution, .. } = lesson("scopes").exercise;
     let (mine, later) = (format!("{start}; mine"), format!("{start}; later"));
-    let mut desk = Desk::for_exercise(request(&start, "gfx942"), Some(mine.clone()), None);
+    let mut desk = Desk::for_exercise(request(&start, "gfx942"));
+    desk.resume(Some("of another release"), Some(mine.clone()));
     desk.show_solution(&solution);
     click_switch(&mut desk);
     desk.back_to_ir();
@@ -258,18 +350,63 @@ fn no_button_loses_an_answer() {
     desk.hide_solution();
     assert_eq!((&desk.request().source, desk.shows_answer()), (&mine, true));
 
-    desk.start_again(&start);
-    desk.start_again(&start);
-    assert_eq!(desk.answer(), start);
+    desk.start_again();
+    desk.start_again();
+    assert!(desk.is_at_start());
     desk.set_text(later.clone());
-    desk.restore(&start);
-    assert_eq!((desk.answer(), desk.discarded.as_ref()), (&*mine, Some(&later)));
+    desk.start_again();
+    for expected in [&later, &mine, &later, &mine] {
+        desk.restore();
+        assert_eq!(desk.answer(), expected);
+    }
 
     click_switch(&mut desk);
     desk.set_text(desk.request().source.replace("workgroup=1", "workgroup=0"));
     assert_eq!((desk.answer(), desk.shows_answer()), (&*mine, false));
     desk.set_text(solution.clone());
     assert_eq!((desk.answer(), desk.shows_answer(), desk.ir()), (&*solution, true, None));
+    desk.restore();
+    assert_eq!(desk.answer(), mine);
+}
+
+#[test]
+fn every_text_that_a_button_replaced_can_be_restored() {
+    let exercise = lesson("scopes").exercise;
+    let assembly = litmus(&exercise.request(), None).report.listing.unwrap().text;
+    for open in [Desk::new, Desk::for_exercise] {
+        for seed in 0..40 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (mut desk, mut typed) = (open(exercise.request()), BTreeSet::new());
+            for turn in 0..25 {
+                let text = desk.request().source.clone();
+                match random.u8(0..9) {
+                    0 | 1 if !desk.shows_solution() => {
+                        desk.set_text(format!("{text}; note {turn}.\n"));
+                        typed.insert(format!("; note {turn}."));
+                    }
+                    2 if desk.request().language() == Language::Ir => {
+                        desk.compile(assembly.clone(), desk.request().options.target.clone())
+                    }
+                    3 => desk.back_to_ir(),
+                    4 => desk.start_again(),
+                    5 => desk.restore(),
+                    6 => desk.show_solution(&exercise.solution),
+                    7 => desk.set_target(request("", ["gfx900", "gfx942"][turn % 2]).options.target),
+                    _ => {
+                        let (json, answer) = (desk.to_json(), desk.answer().to_owned());
+                        desk = open(exercise.request());
+                        desk.resume(Some(&json), Some(answer));
+                    }
+                }
+            }
+            desk.hide_solution();
+            for _ in 0..25 {
+                typed.retain(|it| !desk.request().source.contains(it) && !desk.answer().contains(it));
+                desk.restore();
+            }
+            assert!(typed.is_empty(), "seed {seed} lost {typed:?}");
+        }
+    }
 }
 
 #[test]

@@ -48,15 +48,17 @@ pub fn view(page: &Page, send: &Sender, index: usize, step: usize) -> Html {
                 if step == PREDICT {
                     { guess(Verdict::Allowed, "It can happen") }
                     { guess(Verdict::Forbidden, "It cannot") }
-                } else if step == EXERCISE {
+                }
+                if step == EXERCISE || !page.desk.is_at_start() {
                     { button("Start again", || Msg::StartAgain) }
-                    { match page.desk.shows_solution() {
-                        true => button("Back to my answer", || Msg::ShowSolution(false)),
-                        false => button("Show the solution", || Msg::ShowSolution(true)),
-                    } }
-                    if page.desk.discarded.is_some() {
-                        { button("Restore my earlier answer", || Msg::RestoreAnswer) }
-                    }
+                }
+                if page.desk.shows_solution() {
+                    { button("Back to my answer", || Msg::ShowSolution(false)) }
+                } else if step == EXERCISE {
+                    { button("Show the solution", || Msg::ShowSolution(true)) }
+                }
+                if page.desk.can_restore() {
+                    { button(if step == EXERCISE { "Restore my earlier answer" } else { "Restore my edits" }, || Msg::Restore) }
                 }
                 <p role="status" data-testid="mark" class={remark.map(|(tone, _)| tone)}>
                     { remark.map(|(_, text)| text) }

@@ -8,6 +8,7 @@ mod page;
 mod pane;
 mod player;
 mod search;
+mod storage;
 mod view;
 
 fn main() {

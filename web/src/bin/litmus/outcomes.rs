@@ -43,8 +43,8 @@ fn races(language: &LanguageVerdict) -> Html {
             if language.is_undefined {
                 <small>{ "An execution has undefined behaviour, so the language allows anything." }</small>
             } else if !language.races.is_empty() {
-                <small>{ "In an execution where nothing orders the two, the language lets the read give any value. \
-                    That is harmless if the value is then ignored, as data is whose flag was down." }</small>
+                <small>{ "Two accesses race if some execution leaves them unordered. A load may then give any value. \
+                    That is harmless if the value is ignored, as when the flag was still down." }</small>
             }
         </>
     }

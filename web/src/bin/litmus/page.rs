@@ -13,6 +13,7 @@ use yew::prelude::*;
 
 use crate::pane::{self, TestPane};
 use crate::search::{Reply, Searcher};
+use crate::storage::Storage;
 
 const TYPING_PAUSE_MS: u32 = 200;
 /// After this the page says that it is searching.
@@ -58,19 +59,24 @@ pub struct Page {
     pub is_slow: bool,
     /// Until typing has paused, and then until the search is slow.
     pending: Option<Timeout>,
+    /// Keys have been typed since the last save.
+    is_unsaved: bool,
     searcher: Searcher,
+    storage: Storage,
     pub pane_host: NodeRef,
     pane: TestPane,
     send: Sender,
 }
 
 pub enum Msg {
+    /// To this fragment of the address.
+    Go(String),
     Navigated,
     Leaving,
     Typed(String),
     ShowSolution(bool),
     StartAgain,
-    RestoreAnswer,
+    Restore,
     CopyLink,
     /// With whether the browser allowed it.
     Copied(bool),
@@ -90,10 +96,6 @@ pub enum Msg {
     Tick,
     Guess(Verdict),
     Large(bool),
-}
-
-fn storage() -> Option<web_sys::Storage> {
-    window().session_storage().ok()?
 }
 
 impl Page {
@@ -134,18 +136,23 @@ impl Page {
         Some(if step == EXERCISE { exercise } else { example })
     }
 
-    /// Where an exercise's answer is stored, and the answer that "Start again" replaced.
-    fn answer_keys(&self) -> Option<[String; 2]> {
-        let Screen::Lesson { lesson, step: EXERCISE } = self.screen else { return None };
-        Some(["exercise", "discarded"].map(|kind| format!("wavefence-{kind}-{}", self.lessons[lesson].name)))
+    /// Where a lesson's desk is stored, and its text alone. Predict and Example share theirs.
+    fn keys(&self) -> Option<[String; 2]> {
+        let Screen::Lesson { lesson, step } = self.screen else { return None };
+        let kind = if step == EXERCISE { "exercise" } else { "example" };
+        let text = format!("wavefence-{kind}-{}", self.lessons[lesson].name);
+        Some([format!("{text}/desk"), text])
     }
 
     fn desk_of_lesson(&self, specimen: &Specimen) -> Desk {
-        let start = workshop::request(&specimen.start, &specimen.claims[0].0);
-        match self.answer_keys().map(|keys| keys.map(|key| storage()?.get_item(&key).ok()?)) {
-            Some([answer, discarded]) => Desk::for_exercise(start, answer, discarded),
-            None => Desk::new(start),
+        let mut desk = match self.screen {
+            Screen::Lesson { step: EXERCISE, .. } => Desk::for_exercise(specimen.request()),
+            _ => Desk::new(specimen.request()),
+        };
+        if let Some([json, answer]) = self.keys() {
+            desk.resume(self.storage.get(&json).as_deref(), self.storage.get(&answer));
         }
+        desk
     }
 
     /// The test that an address holds or names, or else the first classic test.
@@ -166,7 +173,7 @@ impl Page {
         let mut steps =
             (0..self.lessons.len()).flat_map(|lesson| (0..STEPS.len()).map(move |step| (lesson, step)));
         let step = steps.find(|&(lesson, step)| self.link_to(lesson, step) == fragment);
-        (self.guess, self.notice, self.shows_machine_code) = (None, None, false);
+        (self.guess, self.notice, self.shows_machine_code, self.is_unsaved) = (None, None, false, false);
         self.pane.forget();
         self.stop();
         self.screen = match (&*fragment, step) {
@@ -207,14 +214,20 @@ impl Page {
         self.outcome = self.exploration().map_or(0, workshop::first_outcome);
     }
 
-    /// Keeps the text through a reload: an answer for this tab, and any other test in the address.
+    /// Keeps the text through a reload: a lesson's for this tab, and any other test in the address.
     fn save(&mut self) {
-        if let (Some([answer, discarded]), Some(storage)) = (self.answer_keys(), storage()) {
-            _ = storage.set_item(&answer, self.desk.answer());
-            _ = match &self.desk.discarded {
-                Some(text) => storage.set_item(&discarded, text),
-                None => storage.remove_item(&discarded),
-            };
+        self.is_unsaved = false;
+        if let Some([json, answer]) = self.keys() {
+            let stored = [
+                self.storage.set(&answer, self.desk.answer().into()),
+                self.storage.set(&json, self.desk.to_json()),
+            ];
+            if stored.contains(&false) {
+                self.notice = Some(
+                    "The browser does not store this text, so a reload loses it. \"Copy link\" keeps it."
+                        .into(),
+                );
+            }
         } else if self.screen == Screen::Explorer {
             match (self.permalink(), window().history()) {
                 (Ok(link), Ok(history)) => {
@@ -252,9 +265,8 @@ impl Page {
     /// A lesson that is as it was opened has its own address. Any other link holds the test.
     fn copy_link(&mut self) {
         let address = window().location().href().unwrap_or_default();
-        let opened = self.specimen().map(|it| workshop::request(&it.start, &it.claims[0].0));
         let link = match self.permalink() {
-            _ if opened.as_ref() == Some(self.request()) => address,
+            _ if self.specimen().is_some() && self.desk.is_at_start() => address,
             Ok(fragment) => format!("{}{fragment}", address.split('#').next().unwrap_or_default()),
             Err(error) => return self.notice = Some(format!("No link was made, as {error}.")),
         };
@@ -273,6 +285,7 @@ impl Program for Page {
         // The state must have each key before the page is next drawn, or the pane would be given an older text.
         let typist = send.clone();
         let on_typed = Closure::<dyn Fn(String)>::new(move |text| _ = typist.ask(Msg::Typed(text), |_| ()));
+        let storage = Storage::default();
         let mut page = Page {
             lessons: workshop::lessons().expect("a test reads every lesson"),
             screen: Screen::Explorer,
@@ -286,11 +299,13 @@ impl Program for Page {
             guess: None,
             mark: None,
             notice: None,
-            is_large: storage().and_then(|it| it.get_item(LARGE_KEY).ok()?).is_some_and(|it| it == "true"),
+            is_large: storage.get(LARGE_KEY).is_some_and(|it| it == "true"),
             playing: None,
             is_slow: false,
             pending: None,
+            is_unsaved: false,
             searcher: Searcher::new(send.with(Msg::Replied)),
+            storage,
             pane_host: NodeRef::default(),
             pane: TestPane::new(on_typed.into_js_value()),
             send,
@@ -302,15 +317,19 @@ impl Program for Page {
     fn update(&mut self, message: Msg) -> bool {
         let send = self.send.clone();
         match message {
+            Msg::Go(fragment) => {
+                self.update(Msg::Leaving);
+                _ = window().location().set_hash(&fragment);
+            }
             Msg::Navigated => self.navigate(),
-            Msg::Leaving if self.pending.is_some() => self.save(),
+            Msg::Leaving if self.is_unsaved => self.save(),
             Msg::Leaving => {}
             Msg::Typed(source) => {
                 if self.searcher.is_busy {
                     self.stop();
                 }
                 self.desk.set_text(source);
-                self.playing = None;
+                (self.playing, self.is_unsaved) = (None, true);
                 // The next message may be that another lesson has been opened.
                 if self.screen != Screen::Explorer {
                     self.save();
@@ -337,8 +356,8 @@ impl Program for Page {
             Msg::EditAssembly(_) if self.pending.is_some() => return false,
             Msg::ShowSolution(true) => self.change_answer(|desk, it| desk.show_solution(&it.solution)),
             Msg::ShowSolution(false) => self.change_answer(|desk, _| desk.hide_solution()),
-            Msg::StartAgain => self.change_answer(|desk, it| desk.start_again(&it.start)),
-            Msg::RestoreAnswer => self.change_answer(|desk, it| desk.restore(&it.start)),
+            Msg::StartAgain => self.change_answer(|desk, _| desk.start_again()),
+            Msg::Restore => self.change_answer(|desk, _| desk.restore()),
             Msg::CopyLink => self.copy_link(),
             Msg::Copied(true) => self.toast = Some(Timeout::new(TOAST_MS, move || send.now(Msg::ToastOver))),
             Msg::Copied(false) => {
@@ -351,6 +370,9 @@ impl Program for Page {
             Msg::ToastOver => self.toast = None,
             Msg::ShowMachineCode(is_shown) => self.shows_machine_code = is_shown,
             Msg::Target(target) => {
+                if self.desk.compiles_again_for(&target) {
+                    self.remember();
+                }
                 self.desk.set_target(target);
                 self.changed();
             }
@@ -384,7 +406,7 @@ impl Program for Page {
             Msg::Guess(verdict) => self.guess = Some(verdict),
             Msg::Large(is_large) => {
                 self.is_large = is_large;
-                _ = storage().map(|it| it.set_item(LARGE_KEY, &is_large.to_string()));
+                self.storage.set(LARGE_KEY, is_large.to_string());
             }
         }
         true

@@ -153,10 +153,10 @@ fn top_bar(page: &Page, send: &Sender) -> Html {
     };
     let is_open = |text| page.screen == Screen::Explorer && page.desk.answer() == text;
     let classic = CLASSICS.iter().find(|it| is_open(it.text)).map(|it| it.link()).unwrap_or_default();
-    let go = |fragment: String| _ = gloo::utils::window().location().set_hash(&fragment);
+    let go = send.with(Msg::Go);
     let actions = html! {
         <>
-            <Select label="Lesson" value={chosen} on_change={go}>
+            <Select label="Lesson" value={chosen} on_change={go.clone()}>
                 <option value="">{ "Workshop\u{2026}" }</option>
                 for (index, lesson) in page.lessons.iter().enumerate() {
                     <option value={page.link_to(index, PREDICT)}>{ format!("{}. {}", index + 1, lesson.title) }</option>
