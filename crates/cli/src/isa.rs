@@ -5,7 +5,9 @@ mod text;
 use anyhow::{Context, Error, Result, bail};
 use serde::Serialize;
 use wavefence_core::TargetOptions;
-use wavefence_ide::reference::{Filter, Instruction, Lookup, TargetEntry, architectures, processor_with};
+use wavefence_ide::reference::{
+    Decoding, Filter, Instruction, Lookup, TargetEntry, architectures, hex_bytes, processor_with,
+};
 
 use crate::target::TargetFlags;
 use crate::{Status, print, print_json};
@@ -16,7 +18,7 @@ use crate::{Status, print, print_json};
 #[command(mut_arg("mtriple", |it| it.help("The triple [default: amdgcn-amd-amdhsa]")))]
 #[command(mut_arg("amdgcn_skip_cache_invalidations", |it| it.hide(true)))]
 pub struct Arguments {
-    /// A mnemonic, a modifier, a counter or a line of assembly [default: the whole target]
+    /// A mnemonic, a modifier, a counter, a line of assembly or machine code in hexadecimal [default: the whole target]
     #[arg(value_name = "MNEMONIC", conflicts_with_all = ["search", "diff"])]
     subject: Vec<String>,
     /// List the instructions with all these words in their names, descriptions or counters
@@ -38,6 +40,7 @@ const EXAMPLES: &str = "Examples:
   wavefence isa ds_read_b32 --mcpu gfx1250       one instruction
   wavefence isa s_waitcnt 0xc07f --mcpu gfx900   one line
   wavefence isa sc1 --mcpu gfx942                one modifier
+  wavefence isa D86C0010 01000002 --mcpu gfx942  decode machine code
   wavefence isa --mcpu gfx950 --search transposes
   wavefence isa --mcpu gfx942 --diff gfx1250";
 
@@ -53,6 +56,11 @@ enum Format {
 struct Listing {
     target: TargetEntry,
     instructions: Vec<Instruction>,
+}
+
+#[derive(Serialize)]
+struct Decoded {
+    instructions: Vec<Decoding>,
 }
 
 #[derive(Serialize)]
@@ -72,8 +80,11 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     }
     if options.mcpu.is_none() {
         let Some(first) = subject.split_whitespace().next() else { return list_targets(format) };
-        let unknown =
-            || format!("no processor has an instruction `{first}`; a modifier or a counter needs --mcpu");
+        let unknown = || {
+            format!(
+                "no processor has an instruction `{first}`; a modifier, a counter or machine code needs --mcpu"
+            )
+        };
         options.mcpu = Some(processor_with(first).with_context(unknown)?);
     }
     let lookup = Lookup::new(&options)?;
@@ -92,11 +103,16 @@ pub fn run(arguments: Arguments) -> Result<Status> {
             }
         };
     }
+    if let Some(bytes) = hex_bytes(subject) {
+        return show(format, Decoded { instructions: lookup.decode(&bytes) }, |it| {
+            text::decoded(&it.instructions)
+        });
+    }
     match (subject, format) {
         ("", Format::Text) => show(format, lookup.target(), text::target),
         ("", Format::Json) => json(&listing(lookup.instructions())),
         ("", Format::Rocroller) => done(lookup.rocroller()),
-        _ => match lookup.instruction(subject) {
+        _ => match lookup.instruction_with_layouts(subject) {
             Ok(entry) => {
                 show(format, listing(vec![entry]), |it| text::instruction(&it.instructions[0], &it.target))
             }

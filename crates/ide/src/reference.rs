@@ -14,6 +14,7 @@ pub use lookup::Lookup;
 pub use route::{Route, View};
 pub use rules::{RuleEntry, rule_entries};
 pub use wavefence_reference::{
-    CacheLevel, CapabilityValue, Change, Completion, Difference, Example, Filter, FormEntry, Hit, Hits,
-    Instruction, Mark, Missing, OperandEntry, TargetEntry, Unit, processor_with,
+    BitField, CacheLevel, CapabilityValue, Change, Completion, Decoding, Difference, Example, FieldKind,
+    Filter, FormEntry, Hit, Hits, Instruction, Mark, Missing, OperandEntry, TargetEntry, Unit, Word,
+    hex_bytes, processor_with,
 };

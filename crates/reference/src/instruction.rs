@@ -11,7 +11,8 @@ use crate::names::{Synonyms, TARGETS, home_of, own_opcodes, resolve, rocroller_n
 use crate::operand::operands;
 use crate::words::distinct;
 use crate::{
-    Completion, Latency, ModifierEntry, OperandEntry, Spelling, describe, explain_modifier, opcode_named,
+    Completion, Latency, ModifierEntry, OperandEntry, Spelling, Word, describe, explain_modifier,
+    opcode_named,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +51,9 @@ pub struct FormEntry {
     pub bytes: u32,
     pub operands: Vec<OperandEntry>,
     pub modifiers: Vec<String>,
+    /// The words of each of its encodings. Empty until [`Instruction::add_layouts`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub layouts: Vec<Vec<Word>>,
 }
 
 /// The groups in which instructions are listed.
@@ -174,6 +178,16 @@ pub(crate) fn offset_range(opcode: Opcode, target: &Target) -> Option<(i64, i64)
 }
 
 impl Instruction {
+    /// Gives each form its bit fields, which takes the decoder's table.
+    pub fn add_layouts(&mut self, target: &Target) {
+        let forms = resolve(&self.name, target).into_iter().flat_map(|opcode| opcode.forms(target));
+        let forms: Vec<_> = forms.map(|form| (form, FormEntry::of(form, target))).collect();
+        for entry in &mut self.forms {
+            let alike = forms.iter().filter(|(_, other)| other == entry);
+            entry.layouts = distinct(alike.flat_map(|&(form, _)| crate::encoding::layouts(form, target)));
+        }
+    }
+
     /// The aliases, with a remark on those that do not assemble.
     pub fn marked_aliases(&self) -> Vec<String> {
         let remark = |alias| if self.rocroller_only.contains(alias) { " (only in rocRoller)" } else { "" };
@@ -192,11 +206,12 @@ impl FormEntry {
             bytes: form.size(&values, target),
             operands: operands(form, &values),
             modifiers: form.modifiers().iter().map(|modifier| modifier.name().into()).collect(),
+            layouts: Vec::new(),
         }
     }
 }
 
-fn encoding(form: Form) -> String {
+pub(crate) fn encoding(form: Form) -> String {
     let base = match form.encoding() {
         Encoding::LdsDirect => "LDSDIR".into(),
         Encoding::Export => "EXP".into(),

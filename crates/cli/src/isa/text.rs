@@ -1,6 +1,8 @@
 //! The reference, laid out for a terminal.
 
-use wavefence_ide::reference::{CapabilityValue, Card, Change, Difference, Hits, Instruction, TargetEntry};
+use wavefence_ide::reference::{
+    BitField, CapabilityValue, Card, Change, Decoding, Difference, Hits, Instruction, TargetEntry, Word,
+};
 
 use crate::layout::Page;
 
@@ -29,10 +31,23 @@ pub fn instruction(entry: &Instruction, target: &TargetEntry) -> String {
         page.heading(format_args!("{}    ; {}, {} bytes", form.example, form.encoding, form.bytes));
         form.operands.iter().for_each(|operand| page.row(&operand.role, operand));
         page.row("modifiers", form.modifiers.join(" "));
+        form.layouts.iter().for_each(|words| bit_fields(&mut page, words));
     }
     if !entry.modifiers.is_empty() {
         page.heading("Modifiers");
         entry.modifiers.iter().for_each(|modifier| page.row(&modifier.name, &modifier.meaning));
+    }
+    page.finish()
+}
+
+pub fn decoded(instructions: &[Decoding]) -> String {
+    let mut page = Page::default();
+    for Decoding { hex, text, mnemonic, encoding, words, .. } in instructions {
+        match mnemonic {
+            Some(_) => page.heading(format_args!("{text}    ; {hex}, {encoding}")),
+            None => page.heading(format_args!("; {hex}: {text}")),
+        }
+        bit_fields(&mut page, words);
     }
     page.finish()
 }
@@ -124,4 +139,16 @@ pub fn difference(difference: &Difference) -> String {
         page.row("", names.join(" "));
     }
     page.finish()
+}
+
+/// A row for each word. A field is not broken across lines.
+fn bit_fields(page: &mut Page, words: &[Word]) {
+    let field = |field: &BitField| {
+        let parts = [Some(&*field.name).filter(|name| !name.is_empty()), field.digits.as_deref()];
+        let parts: Vec<_> = parts.into_iter().flatten().collect();
+        format!("[{}]{}", field.range(), parts.join("=")).replace(", ", "/").replace(' ', ".")
+    };
+    for (index, word) in words.iter().enumerate() {
+        page.row(format_args!("word {index}"), word.fields.iter().map(field).collect::<Vec<_>>().join(" "));
+    }
 }

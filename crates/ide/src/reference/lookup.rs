@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use wavefence_detect::TargetOptions;
 use wavefence_isa::{Target, TargetError};
 use wavefence_reference::{
-    self as reference, Catalog, Difference, Filter, Hits, Instruction, Missing, TargetEntry,
+    self as reference, Catalog, Decoding, Difference, Filter, Hits, Instruction, Missing, TargetEntry,
 };
 
 use super::{Card, describe};
@@ -36,6 +36,17 @@ impl Lookup {
     /// Takes a mnemonic or an alias, with or without its encoding suffix.
     pub fn instruction(&self, name: &str) -> Result<Instruction, Box<Missing>> {
         reference::instruction(name, &self.target)
+    }
+
+    /// The same with the bit fields of its forms. In wasm this and [`Lookup::decode`] need the decoder's table.
+    pub fn instruction_with_layouts(&self, name: &str) -> Result<Instruction, Box<Missing>> {
+        let mut entry = self.instruction(name)?;
+        entry.add_layouts(&self.target);
+        Ok(entry)
+    }
+
+    pub fn decode(&self, bytes: &[u8]) -> Vec<Decoding> {
+        reference::decode(bytes, &self.target)
     }
 
     pub fn instructions(&self) -> Vec<Instruction> {

@@ -5,11 +5,13 @@ use std::fmt;
 use wavefence_detect::TargetOptions;
 use wavefence_isa::{Feature, Processor, Target};
 
+use wavefence_reference::{hex_bytes, hex_text};
+
 use super::processor_with;
 
 const WAVE64: &str = "+wave64";
 
-/// `gfx942`, `gfx1100+wave64/v_cmp_eq_u32` or `gfx942..gfx1250`.
+/// `gfx942`, `gfx1100+wave64/v_cmp_eq_u32`, `gfx942/BF8C0070,BF810000` or `gfx942..gfx1250`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Route {
     pub processor: &'static str,
@@ -24,6 +26,8 @@ pub enum View {
     Instruction(String),
     /// What changes on the way to this processor.
     Difference(&'static str),
+    /// What these bytes are.
+    Decoded(Vec<u8>),
 }
 
 impl Route {
@@ -37,7 +41,9 @@ impl Route {
         }
         let fragment = fragment.trim_start_matches('#');
         let (target, view) = match (fragment.split_once('/'), fragment.split_once("..")) {
-            (Some((target, name)), _) if !name.is_empty() => (target, View::Instruction(name.into())),
+            (Some((target, name)), _) if !name.is_empty() => {
+                (target, hex_bytes(name).map_or_else(|| View::Instruction(name.into()), View::Decoded))
+            }
             (_, Some((target, other))) => (target, View::Difference(processor(other)?)),
             _ if fragment.is_empty() => return Ok(Route::default()),
             _ => match processor_with(fragment) {
@@ -86,6 +92,7 @@ impl fmt::Display for Route {
             View::Target => Ok(()),
             View::Instruction(name) => write!(f, "/{name}"),
             View::Difference(other) => write!(f, "..{other}"),
+            View::Decoded(bytes) => write!(f, "/{}", hex_text(bytes, ",")),
         }
     }
 }

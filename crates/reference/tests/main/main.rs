@@ -1,4 +1,5 @@
 mod descriptions;
+mod encodings;
 mod entries;
 mod rocroller;
 mod targets;
