@@ -18,6 +18,7 @@ interface Content {
 /** `ReadFiles` in web/src/bin/app/editor.rs. */
 interface ReadFiles {
   files: { name: string; start: string; inclusions: string; hasFunction: boolean; content: Content }[];
+  others: { name: string; start: number[]; size: number; file: File }[];
   refusals: string[];
   isForSecond?: boolean;
 }
@@ -26,17 +27,24 @@ interface ReadFiles {
 type Found = [path: string, file: File];
 
 const MOST_FILES = 1000;
+/** Every kind of binary has a zero among its first bytes. */
+const BYTES_LOOKED_AT = 512;
 
 export function withReturns(text: string): string {
   return text.includes("\r") ? text : "";
 }
 
+const startsWith = (bytes: Uint8Array, ...mark: number[]): boolean => mark.every((byte, index) => bytes[index] === byte);
+
+function encodingByMark(bytes: Uint8Array): string {
+  return startsWith(bytes, 0xff, 0xfe) ? "utf-16le" : startsWith(bytes, 0xfe, 0xff) ? "utf-16be" : "utf-8";
+}
+
 /** UTF-16 by its mark, else UTF-8, else Windows-1252. Each can be encoded to the same bytes again. */
 function decode(bytes: Uint8Array): [text: string, encoding: string] {
-  const startsWith = (...mark: number[]): boolean => mark.every((byte, index) => bytes[index] === byte);
-  const encoding = startsWith(0xff, 0xfe) ? "utf-16le" : startsWith(0xfe, 0xff) ? "utf-16be" : "utf-8";
+  const encoding = encodingByMark(bytes);
   try {
-    return [new TextDecoder(encoding, { fatal: true }).decode(bytes), startsWith(0xef, 0xbb, 0xbf) ? "utf-8-bom" : encoding];
+    return [new TextDecoder(encoding, { fatal: true }).decode(bytes), startsWith(bytes, 0xef, 0xbb, 0xbf) ? "utf-8-bom" : encoding];
   } catch {
     if (encoding !== "utf-8") throw new Error("its UTF-16 is damaged.");
     return [new TextDecoder("windows-1252").decode(bytes), "windows-1252"];
@@ -46,9 +54,7 @@ function decode(bytes: Uint8Array): [text: string, encoding: string] {
 async function contentOf(file: File, mostBytes: number): Promise<Content> {
   if (file.size > mostBytes) throw new Error(`it is over the limit of ${mostBytes >> 20} MiB.`);
   const [text, encoding] = decode(new Uint8Array(await file.arrayBuffer()));
-  if (text.includes("\0")) {
-    throw new Error("it is not text. Use llvm-dis on bitcode, or llvm-objdump -d on a code object.");
-  }
+  if (text.includes("\0")) throw new Error("it is not text.");
   return { text, encoding, withReturns: withReturns(text), doc: await inTasks(splitting(text)) };
 }
 
@@ -60,10 +66,15 @@ export function inclusionsOf(text: Text): string {
 }
 
 async function read(files: Found[], mostBytes: number): Promise<ReadFiles> {
-  if (files.length > MOST_FILES) return { files: [], refusals: [`Nothing was opened: the limit is ${MOST_FILES} files.`] };
-  const result: ReadFiles = { files: [], refusals: [] };
+  if (files.length > MOST_FILES) return { files: [], others: [], refusals: [`Nothing was opened: the limit is ${MOST_FILES} files.`] };
+  const result: ReadFiles = { files: [], others: [], refusals: [] };
   for (const [name, file] of files) {
     try {
+      const start = new Uint8Array(await file.slice(0, BYTES_LOOKED_AT).arrayBuffer());
+      if (start.includes(0) && encodingByMark(start) === "utf-8") {
+        result.others.push({ name, start: [...start.subarray(0, 32)], size: file.size, file });
+        continue;
+      }
       const content = await contentOf(file, mostBytes);
       const { text } = content;
       const [inclusions, hasFunction] = [text.match(/\.include.*/g)?.join("\n") ?? "", /s_endpgm|s_set_?pc|^define /m.test(text)];
@@ -97,7 +108,7 @@ async function readDropped({ items }: DataTransfer, mostBytes: number): Promise<
       if (entry?.isDirectory) await walk(entry, found);
       else if (file) found.push([file.name, file]);
     } catch {
-      return { files: [], refusals: [`Nothing was opened: the folder ${entry?.name} could not be read.`] };
+      return { files: [], others: [], refusals: [`Nothing was opened: the folder ${entry?.name} could not be read.`] };
     }
   }
   return read(found, mostBytes);

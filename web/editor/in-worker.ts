@@ -1,4 +1,4 @@
-// The script of the worker. web/src/bin/worker.rs reaches it as the global `host`.
+// The script of each worker. Its program reaches it as the global `host`.
 //
 // The engine comes in two parts. The first holds the code that a first visit runs, and calling any other traps. So
 // only the first query is tried without the rest, and is run again from the start if it needs more.
@@ -13,6 +13,8 @@ declare const GLUE: Glue;
 export interface Start {
   module: WebAssembly.Module;
   isWhole: boolean;
+  /** The address of each family's table. */
+  tables: Record<string, string>;
 }
 
 /** The message with which this asks for the rest. */
@@ -32,6 +34,33 @@ export function post(message: unknown): void {
   postTo(self, message);
 }
 
+let tables: Start["tables"] = {};
+
+/** The decoder asks in the middle of a query, so this waits. It gives nothing where the request fails. */
+export function table(family: string): Uint8Array {
+  const request = new XMLHttpRequest();
+  try {
+    request.open("GET", tables[family] ?? "", false);
+    request.responseType = "arraybuffer";
+    request.send();
+    return new Uint8Array(request.response as ArrayBuffer);
+  } catch {
+    return new Uint8Array();
+  }
+}
+
+declare const FileReaderSync: new () => { readAsArrayBuffer: (blob: Blob) => ArrayBuffer };
+
+/** Returns whether it could. */
+export function readFile(file: File, start: number, into: Uint8Array): boolean {
+  try {
+    into.set(new Uint8Array(new FileReaderSync().readAsArrayBuffer(file.slice(start, start + into.length))));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 let takeRest: (module: WebAssembly.Module) => void;
 const rest = new Promise<WebAssembly.Module>((resolve) => (takeRest = resolve));
 const askForRest = (): void => postMessage("rest" satisfies Request);
@@ -45,7 +74,9 @@ const inbox = new ReadableStream<unknown>({
 const next = async (): Promise<unknown> => (await inbox.read()).value;
 
 async function run(): Promise<never> {
-  const { module, isWhole } = (await next()) as Start;
+  const start = (await next()) as Start;
+  const { module, isWhole } = start;
+  tables = start.tables;
   const instantiate = (): Promise<WebAssembly.Exports> => GLUE()({ module_or_path: module });
   let primary = await instantiate();
   post(ready);

@@ -9,12 +9,13 @@ import { startWorkerEarly } from "./worker";
 export { copy, download, inclusionsOf, pickFiles, watchDrops } from "./files";
 export { switchTheme } from "./frame";
 export { showInclude } from "./included";
+export { drawLds } from "./lds";
 export { textFrom, wholeOf } from "./pane";
 export { Panes } from "./panes";
 export { reportedOutput } from "./report";
 export { revealCurrent, SecondPane } from "./second";
 export { makeSplitter } from "./splitter";
-export { postQuery, startWorker } from "./worker";
+export { postQuery, startReader, startWorker } from "./worker";
 
 startFrame("index");
 startWorkerEarly(convertTexts);

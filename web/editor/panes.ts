@@ -147,6 +147,11 @@ export class Panes {
     if (this.cursorTimer === 0) this.askAboutCursor(STEP_REST_MS);
   }
 
+  /** For findings that come after the first answer. Their picture is drawn first, since it takes room from the panes. */
+  revealFault(): void {
+    requestAnimationFrame(() => setTimeout(() => void (this.cursorPane ?? inTasks(this.revealingFault()))));
+  }
+
   /** Drawing another part of a long text takes a task for each pane. */
   private *revealingFault(): Work {
     const text = this.sourceText();

@@ -41,6 +41,84 @@ export type EditorEvent = "edited" | { "replaced": string } | { "restored": stri
 export type Language = "ir" | "assembly";
 
 /**
+ * One instruction, in one of the times that the waves run it.
+ */
+export type LdsAccess = { mnemonic: string, action: LdsAction,
+/**
+ * A macro's call, or a line of IR, can stand for several accesses. Both this and `trip` count from 0.
+ */
+index: number, count: number, trip: number, trips: number,
+/**
+ * The workgroup's size, and where that came from.
+ */
+shape: string, dependsOnData: boolean, map: LdsMap, };
+
+export type LdsAction = "read" | "write" | "atomic" | "barrier" | "signal" | "wait" | "mixed";
+
+export type TimelineColumn = {
+/**
+ * One for each track.
+ */
+steps: [TimelineStep | null, TimelineStep | null], };
+
+/**
+ * Some bytes of LDS, by the waves and the lanes that touch them.
+ */
+export type LdsMap = {
+/**
+ * How much of LDS is in use.
+ */
+bytes: number, waveSize: number, waves: Array<WaveBytes>,
+/**
+ * The start and the end of each range that is at fault.
+ */
+marked: Array<[number, number]>, };
+
+export type LdsPicture = { access: LdsAccess | null, races: Array<LdsRace>, };
+
+/**
+ * A race, or an access that is still in flight when another is made.
+ */
+export type LdsRace = { isCertain: boolean,
+/**
+ * The wait that is missing, where it is not a barrier.
+ */
+missingWait: string | null,
+/**
+ * The two waves, the bytes and the launch, in words.
+ */
+witness: string,
+/**
+ * The line before which a barrier cures it.
+ */
+cure: number | null, tracks: [TimelineTrack, TimelineTrack], columns: Array<TimelineColumn>, map: LdsMap, };
+
+/**
+ * One instruction that a wave runs, or several in a row.
+ */
+export type TimelineStep = { action: LdsAction, count: number,
+/**
+ * These three are the first one's. The trip counts from 1, and is 0 outside loops.
+ */
+mnemonic: string, line: number, trip: number, };
+
+export type TimelineTrack = { wave: number,
+/**
+ * The column of the witness's access, and the last at which that may still be in flight.
+ */
+culprit: number, inFlightUntil: number, };
+
+export type WaveBytes = { wave: number,
+/**
+ * The start and the end of each range.
+ */
+ranges: Array<[number, number]>,
+/**
+ * The same with a lane before them. A tensor copy has no lanes.
+ */
+lanes: Array<[number, number, number]>, };
+
+/**
  * Replaces the lines `first..end`, counted from 0, each with its line end. `end` may be past the last.
  */
 export type LineChange = { first: number, end: number,
@@ -131,9 +209,9 @@ stage: unknown,
 /**
  * Whether the text is another one altogether, so that the last output says nothing of it.
  */
-is_new: boolean, } } | "FixAll" | { "Describe": Subject } | { "Inspect": Cursor } | { "Compare": unknown } | { "SideBySide": unknown } | { "Diff": Change } | { "Reduce": number } | "Survey" | { "Encode": { revision: number, link: string, texts: [Change, Change], line_ends: [string, string], } } | { "Explore": string };
+is_new: boolean, } } | "FixAll" | { "Describe": Subject } | { "Inspect": Cursor } | "Follow" | { "Draw": unknown } | { "Compare": unknown } | { "SideBySide": unknown } | { "Diff": Change } | { "Reduce": number } | "Survey" | { "Encode": { revision: number, link: string, texts: [Change, Change], line_ends: [string, string], } } | { "Explore": string };
 
-export type Reply = "Ready" | "Loading" | { "Progress": Progress } | { "Analyzed": { outcome: unknown, view: PanesView, } } | { "Fixes": Array<TextEdit> } | { "Described": [Subject, unknown] } | { "Inspected": unknown } | { "Compared": { comparison: unknown,
+export type Reply = "Ready" | "Loading" | { "Progress": Progress } | { "Analyzed": { outcome: unknown, view: PanesView, } } | { "Following": unknown } | { "Drawn": string | null } | { "Fixes": Array<TextEdit> } | { "Described": [Subject, unknown] } | { "Inspected": unknown } | { "Compared": { comparison: unknown,
 /**
  * Whether it is of the text as it was before an error was typed.
  */

@@ -5,6 +5,7 @@
 import { startFrame } from "./frame";
 
 export { switchTheme } from "./frame";
+export { hasTable, loadedTable, loadTable } from "./tables";
 
 interface ReadingPosition {
   /** The program's own part. */

@@ -89,12 +89,12 @@ export class SourcePane {
     return lines.find((line) => line > cursor) ?? lines[0];
   }
 
-  /** The line of the first error or missing wait, or else of the first that may be missing, if that is out of sight. */
+  /** The line of the first error, missing wait or race, or else of the first possible one, if that is out of sight. */
   unseenFault(): number | undefined {
     const { state } = this.view;
     const notes = state.field(notesField);
     if (!notes) return undefined;
-    const first = firstLineLabelled(notes.packed, /^(?:error|missing)/) ?? firstLineLabelled(notes.packed, /missing/);
+    const first = firstLineLabelled(notes.packed, /^(?:error|missing|race)/) ?? firstLineLabelled(notes.packed, /missing|race/);
     const line = first && state.doc.lineAt(notes.changedSince.mapPos(notes.doc.line(first).from)).number;
     return line && !includes(linesInSight(this.view), line) ? line : undefined;
   }

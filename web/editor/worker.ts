@@ -1,12 +1,13 @@
-// Starts the engine's worker. One that is made from a Blob is under the page's content security policy.
+// Starts the workers: the engine, and the reader of machine code. One that is made from a Blob is under the page's content security policy.
 
 import type { Request, Start } from "./in-worker";
 import { type Engine, moduleOf } from "./programs";
 import type { Reply } from "./protocol";
+import { tableAddresses } from "./tables";
 import { postTo } from "./transfer";
 
-/** web/scripts/finish-site.ts puts this before a page's script. */
-declare const ENGINE: Engine;
+/** web/scripts/finish-site.ts puts these before a page's script. */
+declare const ENGINE: Engine, READER: Engine;
 
 /** Makes a message ready for the app or the worker, where that takes several tasks. */
 type Preparation = (message: unknown) => Promise<unknown> | undefined;
@@ -23,11 +24,11 @@ interface Started {
 /** The app takes a silent worker to have hung, and a slow download is no hang. */
 const SIGN_OF_LIFE_MS = 2000;
 
-let scriptAddress: string | undefined;
+const scriptAddresses = new Map<string, string>();
 
-function start(): Started {
-  const { script, address, restAddress } = ENGINE;
-  scriptAddress ??= URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
+function start({ script, address, restAddress }: Engine): Started {
+  const scriptAddress = scriptAddresses.get(address) ?? URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
+  scriptAddresses.set(address, scriptAddress);
   const worker = new Worker(scriptAddress);
   const started: Started = { worker, unheard: [] };
   const tell = (event: Event): void => {
@@ -53,7 +54,7 @@ function start(): Started {
     if (restAddress && event.data === ("rest" satisfies Request)) sendRest(restAddress);
     else if (!prepare?.(event.data)?.then(() => tell(event))) tell(event);
   };
-  void send(address, (module): Start => ({ module, isWhole: !restAddress }));
+  void send(address, (module): Start => ({ module, isWhole: !restAddress, tables: tableAddresses() }));
   return started;
 }
 
@@ -74,14 +75,18 @@ let early: Started | undefined;
 /** So that it loads while the page's own program does. */
 export function startWorkerEarly(preparation: Preparation): void {
   prepare = preparation;
-  early = start();
+  early = start(ENGINE);
 }
 
 /** `listener` is given each of its messages and errors. */
 export function startWorker(listener: (event: Event) => void): Worker {
-  const started = early ?? start();
+  const started = early ?? start(ENGINE);
   early = undefined;
   started.listener = listener;
   started.unheard.forEach(listener);
   return started.worker;
+}
+
+export function startReader(listener: (event: Event) => void): Worker {
+  return Object.assign(start(READER), { listener }).worker;
 }

@@ -1,6 +1,11 @@
 // Runs the worker's wasm in Node.js, with a stand-in for web/editor/in-worker.ts.
 
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { runInThisContext } from "node:vm";
+import { deflateSync } from "node:zlib";
+
+export const ENCODINGS = join(import.meta.dirname, "../../crates/isa/src/generated/encodings");
 
 type Answer = (query: unknown) => unknown;
 type Bindings = ((wasm: { module_or_path: Buffer }) => Promise<WebAssembly.Exports>) & { firstRequest: () => Request };
@@ -19,7 +24,8 @@ export interface Running {
 /** `glue` is the text of a function that gives wasm-bindgen's. */
 export async function runEngine(wasm: Buffer, glue: string): Promise<Running> {
   let answer: Answer = () => undefined;
-  const host = { serve: (_: unknown, answerer: Answer) => (answer = answerer), post: console.error };
+  const table = (family: string): Buffer => deflateSync(readFileSync(join(ENCODINGS, `${family}.txt`)));
+  const host = { serve: (_: unknown, answerer: Answer) => (answer = answerer), post: console.error, table };
   const bindings = (runInThisContext(`(host) => (${glue})()`) as (_: typeof host) => Bindings)(host);
   const exports = await bindings({ module_or_path: wasm });
   return { exports, firstRequest: bindings.firstRequest, answer };

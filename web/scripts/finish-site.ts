@@ -6,11 +6,13 @@
 import { createHash } from "node:crypto";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { gzipSync } from "node:zlib";
+import { deflateSync, gzipSync } from "node:zlib";
 
 import { buildSync, transformSync } from "esbuild";
 
 import type { Engine } from "../editor/programs";
+import type { Tables } from "../editor/tables";
+import { ENCODINGS } from "./engine";
 import { splitEngine } from "./split-engine";
 
 const WEB = join(import.meta.dirname, "..");
@@ -80,9 +82,20 @@ function scriptOf({ program, script }: Page, address: string): string {
   return `const PAGE={address:"${address}",glue:${glueOf(program)}};\n${bundle(`editor/${script}`)}`;
 }
 
-function engineAt([address = "", restAddress]: string[]): string {
-  const script = `const GLUE=${glueOf("worker")};\n${bundle("editor/in-worker.ts", "host")}`;
-  return `const ENGINE=${JSON.stringify({ script, address, restAddress } satisfies Engine)};\n`;
+function workerAt(constant: string, program: string, [address = "", restAddress]: string[]): string {
+  const script = `const GLUE=${glueOf(program)};\n${bundle("editor/in-worker.ts", "host")}`;
+  return `const ${constant}=${JSON.stringify({ script, address, restAddress } satisfies Engine)};\n`;
+}
+
+/** `put` gives the address of a family's table. */
+function tablesAt(put: (family: string, packed: Buffer) => string): string {
+  const tables: Tables = { addresses: {}, families: {} };
+  const rows = readFileSync(join(ENCODINGS, "families.rs"), "utf8").matchAll(/\("(\w+)", &(\[.*\])\)/g);
+  for (const [, family = "", processors = ""] of rows) {
+    tables.addresses[family] = put(family, deflateSync(readFileSync(join(ENCODINGS, `${family}.txt`)), { level: 9 }));
+    for (const processor of JSON.parse(processors) as string[]) tables.families[processor] = family;
+  }
+  return `const TABLES=${JSON.stringify(tables)};\n`;
 }
 
 const hashOf = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
@@ -111,7 +124,12 @@ const styleOf = ({ name }: Page): string => bundle(`styles/${name}.css`);
 
 function writePage(page: Page, engine: string[]): void {
   const own = writeHashed(page.program, "wasm", wasmOf(page.program));
-  const script = writeHashed(page.name, "js", (page.engineParts > 0 ? engineAt(engine) : "") + scriptOf(page, own));
+  const constants = [
+    tablesAt((family, packed) => writeHashed(`encodings-${family}`, "zlib", packed)),
+    page.engineParts > 0 ? workerAt("ENGINE", "worker", engine) : "",
+    page === PLAYGROUND ? workerAt("READER", "reader", [writeHashed("reader", "wasm", wasmOf("reader"))]) : "",
+  ];
+  const script = writeHashed(page.name, "js", constants.join("") + scriptOf(page, own));
   const style = styleOf(page);
   const preloads = [own, ...engine.slice(0, page.engineParts)].map(
     (address) => `<link rel="preload" as="fetch" crossorigin href="${address}" />`,
@@ -127,9 +145,11 @@ function writePage(page: Page, engine: string[]): void {
 }
 
 function writeOneFile(): void {
-  const packed = (program: string): string => `data:;base64,${gzipSync(wasmOf(program)).toString("base64")}`;
+  const inline = (bytes: Buffer): string => `data:;base64,${bytes.toString("base64")}`;
+  const packed = (program: string): string => inline(gzipSync(wasmOf(program)));
+  const workers = workerAt("ENGINE", "worker", [packed("worker")]) + workerAt("READER", "reader", [packed("reader")]);
   const starters = PAGES.map((page) => `${page.name}(){${scriptOf(page, packed(page.program))}}`);
-  const script = `${engineAt([packed("worker")])}const PAGES={${starters.join()}};\n${bundle("editor/one-file.ts")}`;
+  const script = `${tablesAt((_, table) => inline(table))}${workers}const PAGES={${starters.join()}};\n${bundle("editor/one-file.ts")}`;
   const styles = PAGES.map(styleOf);
   const parts = {
     policy: policy(hashOf(script), styles, "data:"),
@@ -145,6 +165,6 @@ const wasm = await splitEngine("worker_bg.wasm", glueOf("worker"));
 const engine = wasm.map((part, index) => writeHashed(index === 0 ? "engine" : "engine-rest", "wasm", part));
 for (const page of PAGES) writePage(page, engine);
 writeOneFile();
-for (const program of ["worker", ...PAGES.map((page) => page.program)]) {
+for (const program of ["worker", "reader", ...PAGES.map((page) => page.program)]) {
   for (const file of [`${program}.js`, `${program}_bg.wasm`]) rmSync(file);
 }

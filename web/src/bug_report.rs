@@ -71,8 +71,14 @@ pub fn markdown(facts: &Facts) -> String {
         };
         let beside = link.compared.targets.iter().filter(|_| link.view.stage == Stage::SideBySide);
         for target in outcome.target.iter().chain(beside) {
-            commands +=
-                &if is_ir { compile_commands(target, options) } else { check_command(target, options) };
+            commands += &if is_ir {
+                compile_commands(target, options)
+            } else {
+                check_command(target, options, "input.s")
+            };
+            if is_ir && outcome.problems.iter().any(|problem| problem.finding.is_some()) {
+                commands += &check_command(target, options, "input.ll");
+            }
         }
     }
     if !commands.is_empty() {
@@ -164,6 +170,7 @@ fn result(&Facts { link, outcome, selected, output, .. }: &Facts, language: &str
         for (at, words) in places.into_iter().chain(related) {
             _ = write!(said, "\n{}: {words}", at.map(ToString::to_string).unwrap_or_default());
         }
+        problem.whereabouts.iter().for_each(|words| _ = write!(said, "\n{words}"));
         marked.extend(lines_of(problem));
     }
     let output = if outcome.language == Language::Ir { output } else { &[] };
@@ -233,9 +240,10 @@ fn assembly_flags(target: Option<&TargetOptions>, options: &Options) -> String {
     flags
 }
 
-fn check_command(target: &TargetOptions, options: &Options) -> String {
+fn check_command(target: &TargetOptions, options: &Options, file: &str) -> String {
     let hints = if options.hints { " --hints" } else { "" };
-    format!("wavefence check{}{hints} input.s\n", assembly_flags(Some(target), options))
+    let size = options.group_size.map(|[x, y, z]| format!(" --group-size {x},{y},{z}")).unwrap_or_default();
+    format!("wavefence check{}{hints}{size} {file}\n", assembly_flags(Some(target), options))
 }
 
 fn compile_commands(target: &TargetOptions, options: &Options) -> String {

@@ -213,6 +213,7 @@ impl<T: Text> Document<T> {
         }
         let options = Rc::make_mut(&mut next.options);
         options.language = None;
+        options.group_size.take_if(|_| !self.source.text.is_blank());
         // A cleared pane is about to be pasted into, and that paste decides what is kept.
         let has_additions = !options.includes.is_empty() || !options.symbols.is_empty();
         if has_additions && !next.source.text.is_blank() {

@@ -10,6 +10,7 @@ pub struct Example {
     /// Empty where the text names it.
     mcpu: &'static str,
     hints: bool,
+    group_size: Option<[u32; 3]>,
     stage: Stage,
     source: &'static str,
     /// A processor to stand beside the first, where the stage is side by side.
@@ -25,7 +26,13 @@ impl Example {
             ..TargetOptions::default()
         };
         let canonicalize = self.stage == Stage::CANONICAL;
-        let options = Options { target, canonicalize, hints: self.hints, ..Options::default() };
+        let options = Options {
+            target,
+            canonicalize,
+            hints: self.hints,
+            group_size: self.group_size,
+            ..Options::default()
+        };
         let view = View { stage: self.stage, ..View::default() };
         let beside = (!self.beside.is_empty()).then(|| options.target.on_processor(self.beside));
         let (targets, after) = (beside.into_iter().collect(), self.after.into());
@@ -39,6 +46,7 @@ const PLAIN: Example = Example {
     point: "",
     mcpu: "gfx942",
     hints: false,
+    group_size: None,
     stage: Stage::Assembly,
     source: "",
     beside: "",
@@ -134,6 +142,24 @@ pub static GROUPS: &[(&str, &[Example])] = &[
         ],
     ),
     (
+        "Find races between waves",
+        &[
+            Example {
+                title: "A missing barrier",
+                point: "A transpose through LDS whose next tile overwrites the last too soon",
+                group_size: Some([256, 1, 1]),
+                source: include_str!("../examples/transpose.s"),
+                ..PLAIN
+            },
+            Example {
+                title: "Two buffers, one race",
+                point: "A double-buffered loop in IR, with each trip's half of LDS as a map",
+                source: include_str!("../examples/double-buffer.ll"),
+                ..PLAIN
+            },
+        ],
+    ),
+    (
         "Check assembly",
         &[
             Example {
@@ -181,7 +207,8 @@ mod tests {
     #[test]
     fn every_example_is_understood_and_has_something_to_show() {
         for example in GROUPS.iter().flat_map(|group| group.1) {
-            let report = wavefence_core::analyze(&example.permalink().request);
+            let request = example.permalink().request;
+            let report = wavefence_core::Workgroups::new(&request).unwrap().finish(&request).0;
             assert_eq!(report.diagnostics, [], "{}", example.title);
             let listing = report.canonical.or(report.listing).unwrap();
             assert!(

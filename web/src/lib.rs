@@ -3,6 +3,7 @@
 //! The page sends the lines that changed. The worker holds the text, runs the engine, and answers with the
 //! lines of the output that changed, and with tables that the editor reads only where it is looking.
 
+pub mod binary;
 pub mod bug_report;
 pub mod comparing;
 #[cfg(feature = "browser")]
@@ -12,6 +13,8 @@ pub mod examples;
 mod folds;
 #[cfg(feature = "browser")]
 pub mod frame;
+#[cfg(feature = "browser")]
+pub mod host;
 pub mod includes;
 mod line_changes;
 mod notes;

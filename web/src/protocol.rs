@@ -11,6 +11,7 @@ use wavefence_core::{FindingKind, Language, Need, Offer, Options, Request, Sever
 use wavefence_ide::all_targets::Comparison;
 use wavefence_ide::caches::Diagram;
 use wavefence_ide::flight::Flight;
+use wavefence_ide::lds::Focus;
 use wavefence_ide::reference::Card;
 use wavefence_permalink::{Lines, LinkError, Permalink};
 
@@ -40,6 +41,10 @@ pub enum Query<Change = LineChange> {
     FixAll,
     Describe(Subject),
     Inspect(Cursor),
+    /// Asks for the next slice of the workgroup analysis. The last is answered as [`Query::Analyze`] is.
+    Follow,
+    /// Asks for the picture of LDS.
+    Draw(#[cfg_attr(test, ts(type = "unknown"))] Focus),
     /// Asks for the memory operation at this line of the source on every target.
     Compare(#[cfg_attr(test, ts(type = "unknown"))] Option<u32>),
     SideBySide(#[cfg_attr(test, ts(type = "unknown"))] PageQuery),
@@ -136,6 +141,10 @@ pub enum Reply<View = PanesView> {
         outcome: Box<Outcome>,
         view: View,
     },
+    /// The workgroup analysis has no new outcome.
+    Following(#[cfg_attr(test, ts(type = "unknown"))] Lds),
+    /// An [`lds::Picture`](wavefence_ide::lds::Picture) as JSON.
+    Drawn(Option<String>),
     Fixes(Vec<TextEdit>),
     Described(Subject, #[cfg_attr(test, ts(type = "unknown"))] Option<Card>),
     Inspected(#[cfg_attr(test, ts(type = "unknown"))] Box<Inspection>),
@@ -223,6 +232,17 @@ pub struct Outcome {
     pub needs: Vec<Need>,
     /// Present where the output is a stage.
     pub tally: Option<Tally>,
+    pub lds: Lds,
+}
+
+/// How far the workgroup analysis of a text is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Lds {
+    /// There is nothing to follow, or the text is not whole.
+    #[default]
+    Unused,
+    Pending,
+    Followed,
 }
 
 /// How many lines a stage changed.
@@ -251,6 +271,8 @@ pub struct Problem {
     pub help: Option<String>,
     pub at: Option<SourceLine>,
     pub related: Vec<(SourceLine, String)>,
+    /// Its kernel, its address and the line that it was compiled from.
+    pub whereabouts: Option<String>,
     pub fix: Vec<TextEdit>,
     /// What the fix does, in words.
     pub fix_meaning: Option<String>,

@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod tests;
+mod workgroup;
 
 use std::fmt::Write;
 
@@ -18,6 +19,7 @@ use crate::comparing::{Pager, diff_view};
 use crate::notes::Mark;
 use crate::protocol::*;
 use crate::utf16::Utf16Cursor;
+use crate::wording::{for_page, kernel_name};
 use crate::{folds, line_changes, notes, workshop};
 
 /// Nobody reads further down a list, and the page draws it after each keystroke.
@@ -27,7 +29,10 @@ const MOST_LISTED_PROBLEMS: usize = 100;
 pub struct Session {
     /// Is called during a long query.
     pub on_progress: Option<fn(Progress)>,
+    /// Gives milliseconds. With none, the workgroup analysis is a single slice.
+    pub clock: Option<fn() -> f64>,
     editor: Editor,
+    following: workgroup::Following,
     /// The output pane's text. Absent in a new worker, which cannot know it.
     shown: Option<String>,
     /// The source with its missing waits added, where the output pane does not show that.
@@ -97,9 +102,12 @@ impl Session {
                 if let Some(change) = change {
                     line_changes::apply(self.editor.edit(), &change);
                 }
-                let analysis = self.editor.analyze(stage, on_progress);
+                let mut analysis = self.editor.analyze(stage, on_progress);
+                self.begin_following(&mut analysis, stage, is_typing);
                 self.present(analysis, stage, is_typing, is_new)
             }
+            Query::Follow => self.follow(),
+            Query::Draw(focus) => Reply::Drawn(self.draw(focus)),
             Query::FixAll => Reply::Fixes(self.all_fixes()),
             Query::Describe(subject) => {
                 let own = subject
@@ -291,13 +299,14 @@ impl Session {
             target: report.target,
             is_assumed: self.editor.targeting().is_assuming(),
             offers: report.offers,
-            summary: report.summary,
+            summary: for_page(&report.summary),
             output,
             unlisted_problems: (total - problems.len()) as u32,
             problems,
             can_fix_all,
             needs: report.needs,
             tally: self.tally,
+            lds: self.following.lds(),
         }
     }
 
@@ -354,9 +363,10 @@ fn problem_of_message(message: Message) -> Problem {
     Problem {
         kind: ProblemKind::Diagnostic(message.severity),
         message: message.message,
-        help: message.help.as_deref().map(crate::wording::for_page),
+        help: message.help.as_deref().map(for_page),
         at: message.at.map(place),
         related: places(message.related),
+        whereabouts: None,
         fix: Vec::new(),
         fix_meaning: None,
         finding: None,
@@ -366,8 +376,10 @@ fn problem_of_message(message: Message) -> Problem {
 fn problem_of_finding(index: u32, finding: Finding, cursor: &mut Utf16Cursor) -> Problem {
     Problem {
         kind: kind_of(&finding),
-        message: finding.message,
-        help: finding.ignored,
+        whereabouts: finding.whereabouts(kernel_name),
+        message: for_page(&finding.message),
+        // Where there are edits, the help is what they do.
+        help: finding.ignored.or(finding.help.as_deref().filter(|_| finding.edits.is_empty()).map(for_page)),
         at: Some(place(finding.at)),
         related: places(finding.related),
         fix: finding.edits.into_iter().map(|edit| cursor.edit(edit)).collect(),

@@ -5,6 +5,7 @@
 
 use ts_rs::{Config, TS};
 use wavefence_core::Language;
+use wavefence_ide::lds;
 use wavefence_ide::reference::{Card, CardRow};
 use wavefence_permalink::Lines;
 
@@ -31,6 +32,15 @@ fn the_generated_file_is_not_stale() {
         declaration::<Cursor>(),
         declaration::<EditorEvent>(),
         declaration::<Language>(),
+        declaration::<lds::Access>(),
+        declaration::<lds::Action>(),
+        declaration::<lds::Column>(),
+        declaration::<lds::Map>(),
+        declaration::<lds::Picture>(),
+        declaration::<lds::Race>(),
+        declaration::<lds::Step>(),
+        declaration::<lds::Track>(),
+        declaration::<lds::WaveBytes>(),
         declaration::<LineChange>(),
         declaration::<Lines>(),
         declaration::<NoteStyle>(),

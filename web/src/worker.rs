@@ -7,6 +7,8 @@ use web_sys::{ErrorEvent, Event, MessageEvent};
 extern "C" {
     #[wasm_bindgen(js_name = startWorker)]
     fn start_worker(listener: &Closure<dyn Fn(Event)>) -> web_sys::Worker;
+    #[wasm_bindgen(js_name = startReader)]
+    fn start_reader(listener: &Closure<dyn Fn(Event)>) -> web_sys::Worker;
     #[wasm_bindgen(js_name = postQuery)]
     fn post_query(worker: &web_sys::Worker, query: &JsValue);
 }
@@ -23,8 +25,17 @@ pub enum Heard {
 }
 
 impl Worker {
-    /// Post nothing before the worker's first message.
+    /// Starts the engine. Post nothing before a worker's first message.
     pub fn start(hear: impl Fn(Heard) + 'static) -> Worker {
+        Worker::new(start_worker, Box::new(hear))
+    }
+
+    /// Starts the reader of machine code.
+    pub fn start_reader(hear: impl Fn(Heard) + 'static) -> Worker {
+        Worker::new(start_reader, Box::new(hear))
+    }
+
+    fn new(start: fn(&Closure<dyn Fn(Event)>) -> web_sys::Worker, hear: Box<dyn Fn(Heard)>) -> Worker {
         let listener = Closure::new(move |event: Event| {
             hear(match event.dyn_ref::<MessageEvent>() {
                 Some(message) => Heard::Message(message.data()),
@@ -33,7 +44,7 @@ impl Worker {
                 ),
             });
         });
-        Worker { worker: start_worker(&listener), _listener: listener }
+        Worker { worker: start(&listener), _listener: listener }
     }
 
     /// One that cannot be posted is heard of as a failure.

@@ -87,7 +87,7 @@ test("a file in UTF-16 with CRLF is read, and a binary is refused by name", asyn
   await app.drop({ "k.s": [...Buffer.from(`\ufeff${RACE.replaceAll("\n", "\r\n")}`, "utf16le")] });
   await expect(app.findings).toHaveCount(2);
   await app.drop({ "k.hsaco": [0x7f, 0x45, 0x4c, 0x46, 2, 1, 1, 0, 0] });
-  await expect(app.alert).toContainText("k.hsaco was not opened: it is not text");
+  await expect(app.alert).toContainText("k.hsaco was not opened: the code object's ELF header: it is cut short");
   await app.expectSource(RACE);
 });
 

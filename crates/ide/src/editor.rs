@@ -120,6 +120,12 @@ impl Editor {
         self.output.as_ref()
     }
 
+    /// What the last analysis read and, where its text is given, the [output](Editor::output).
+    pub fn source_and_output(&mut self, text: Option<&str>) -> (Option<&Document>, Option<&Document>) {
+        let has_output = text.is_some_and(|text| self.output(text).is_some());
+        (self.source.as_ref(), self.output.as_ref().filter(|_| has_output))
+    }
+
     /// The operation at a line on every target, and whether it is that of the last good text.
     pub fn on_all_targets(
         &mut self,

@@ -9,6 +9,7 @@ mod document;
 mod editor;
 pub mod flight;
 mod last_good;
+pub mod lds;
 pub mod pipeline;
 mod reduce;
 pub mod reference;

@@ -32,7 +32,7 @@ mod trace;
 
 pub use analysis::{Analysis, Options, analyze};
 pub use explain::{Note, NoteSubject};
-pub use kernel::effect::AccessKind;
+pub use kernel::effect::{AccessKind, touches_lds};
 pub use launch::{Input, Launch};
 pub use picture::{
     AccessMap, LaneBytes, Phase, PhaseBytes, Timeline, TimelineEvent, TimelineKind, WaveMap, WaveTimeline,

@@ -66,6 +66,9 @@ pub struct WaveTimeline {
     pub events: Vec<TimelineEvent>,
     /// The index of the witness's access.
     pub culprit: usize,
+    /// What that access touches, as in a [`WaveMap`].
+    pub bytes: Vec<Range<u32>>,
+    pub lanes: Vec<LaneBytes>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -130,6 +133,12 @@ fn bytes_of(tables: &Tables, access: &trace::Access) -> Vec<Range<u32>> {
     tables.footprints.ranges(access.footprint).filter(|_| access.address != AddressKind::Data).collect()
 }
 
+fn lanes_of(tables: &Tables, access: &trace::Access) -> Vec<LaneBytes> {
+    let lanes = tables.footprints.by_lane(&tables.vectors, access.footprint).into_iter();
+    let lanes = lanes.filter(|_| access.address != AddressKind::Data);
+    lanes.map(|(lane, _, bytes)| LaneBytes { lane: lane as u32, bytes }).collect()
+}
+
 impl Outcome {
     /// Of the first kernel that makes the access.
     pub fn access_map(&self, inst: InstId, trip: u32) -> Option<AccessMap> {
@@ -155,12 +164,7 @@ impl KernelReport {
         let waves = run.waves.iter().zip(0..).filter_map(|(trace, wave)| {
             let access = trace.accesses.iter().filter(|access| access.inst == inst).nth(trip as usize)?;
             let depends_on_data = access.address == AddressKind::Data;
-            let lanes = tables
-                .footprints
-                .by_lane(&tables.vectors, access.footprint)
-                .into_iter()
-                .filter(|_| !depends_on_data);
-            let lanes = lanes.map(|(lane, _, bytes)| LaneBytes { lane: lane as u32, bytes }).collect();
+            let lanes = lanes_of(tables, access);
             kind = access.kind;
             Some(WaveMap { wave, bytes: bytes_of(tables, access), lanes, depends_on_data })
         });
@@ -289,5 +293,6 @@ fn wave_timeline(tables: &Tables, trace: &Trace, wave: u32, index: usize) -> Wav
         }
     }
     events.sort_by_key(|event| event.time);
-    WaveTimeline { wave, culprit: events.partition_point(|event| event.time < own.issued / 2 - 1), events }
+    let culprit = events.partition_point(|event| event.time < own.issued / 2 - 1);
+    WaveTimeline { wave, events, culprit, bytes: bytes_of(tables, own), lanes: lanes_of(tables, own) }
 }

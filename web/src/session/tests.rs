@@ -151,6 +151,50 @@ fn a_typo_keeps_the_last_result_in_every_view() {
     }
 }
 
+/// The text of the example with a missing barrier, in a session whose every look at the clock ends a slice.
+fn transpose() -> (Session, Outcome, String) {
+    thread_local!(static NOW: std::cell::Cell<f64> = const { std::cell::Cell::new(0.0) });
+    let mut session = Session { clock: Some(|| NOW.replace(NOW.get() + 10.0)), ..Session::default() };
+    let text = include_str!("../../examples/transpose.s");
+    let options = Options { target: target("gfx942"), group_size: Some([256, 1, 1]), ..Options::default() };
+    let change = Some(whole(text));
+    let query = Query::Analyze { change, options: Some(options), assumed: None, stage: None, is_new: true };
+    let Reply::Analyzed { outcome, .. } = session.answer(query) else { panic!("no analysis") };
+    (session, *outcome, text.into())
+}
+
+impl Session {
+    fn follow_to_the_end(&mut self) -> Outcome {
+        loop {
+            match self.answer(Query::Follow) {
+                Reply::Analyzed { outcome, .. } => return *outcome,
+                reply => assert!(matches!(reply, Reply::Following(Lds::Pending))),
+            }
+        }
+    }
+}
+
+#[test]
+fn the_workgroup_is_followed_after_the_first_answer_and_an_edit_cancels_that() {
+    let (mut session, first, text) = transpose();
+    assert_eq!((first.lds, first.problems.len(), first.summary.contains("Clean")), (Lds::Pending, 0, false));
+    assert!(matches!(session.answer(Query::Follow), Reply::Following(Lds::Pending)));
+    let cured = text.replace("  ds_write", "  s_barrier\n  ds_write");
+    assert_eq!(session.retype(&cured).lds, Lds::Pending);
+    assert!(session.follow_to_the_end().summary.starts_with("Clean"));
+    assert_eq!(session.retype(RACE).lds, Lds::Unused);
+    assert!(matches!(session.answer(Query::Follow), Reply::Following(Lds::Unused)));
+}
+
+#[test]
+fn a_quick_analysis_of_the_workgroup_goes_into_the_answer_to_the_next_key() {
+    let (mut session, _, text) = transpose();
+    session.clock = None;
+    assert!(session.follow_to_the_end().can_fix_all);
+    let outcome = session.retype(&format!("\n{text}"));
+    assert_eq!((outcome.lds, outcome.problems[0].at.as_ref().map(|at| at.line)), (Lds::Followed, Some(16)));
+}
+
 #[test]
 fn an_instruction_that_only_the_first_column_lacks_is_no_typo() {
     let mut session = Session::default();

@@ -162,6 +162,14 @@ impl<B: Browser, T: Text> Tab<B, T> {
         self.retry();
     }
 
+    /// The open text is about to be left, and can be had again from its file. Back and undo still lead to it.
+    pub fn discard_draft(&mut self) {
+        let slot = &mut self.open;
+        let own = Draft::load(&self.browser, &slot.draft).filter(|it| Some(it.fingerprint()) == slot.known);
+        own.inspect(|draft| draft.delete(&self.browser));
+        (slot.home, slot.known, slot.due, slot.refused) = (Home::Nowhere, None, None, None);
+    }
+
     /// Puts a deleted draft back. Returns whether there was room for it.
     pub fn undelete(&mut self, id: &str) -> bool {
         let Some(index) = self.deleted.iter().position(|draft| draft.id == id) else { return true };

@@ -115,7 +115,10 @@ impl Subject<'_> {
             findings.push(finding);
         }
         for note in self.outcome.map(|it| it.notes(&|id| self.place(id))).unwrap_or_default() {
-            let mut finding = crate::workgroup::finding(&note, program, self.locator);
+            let found = crate::workgroup::finding(&note, program, self.locator);
+            let Finding { kernel, address, source, .. } =
+                self.finding(found.kind, note.rule, note.inst, String::new());
+            let mut finding = Finding { kernel, address, source, ..found };
             self.point_at_calls(&mut finding, note.inst, "");
             let mut insts = [note.inst].into_iter().chain(note.related.first().map(|label| label.0));
             finding.ignored = insts.find_map(|id| self.ignores.reason(program, id)).map(str::to_owned);

@@ -1,7 +1,7 @@
 //! The result of a check in two or three sentences.
 
 use wavefence_machine::{InstId, Program};
-use wavefence_workgroup::Outcome;
+use wavefence_workgroup::{Outcome, touches_lds};
 
 use crate::{FindingKind, Language, Level, Report, Severity, counted};
 
@@ -48,7 +48,9 @@ pub(crate) fn of(
         verdict += match (report.has_errors(), ignored) {
             (true, _) => "Part of the text was not understood. Nothing else was found",
             (false, _) if needs_preprocessor => "The C preprocessor was not run. Nothing was found",
-            (false, 0) if outcome.is_some_and(|it| !it.is_complete()) => "Nothing was found",
+            (false, 0) if outcome.map_or_else(|| touches_lds(program), |it| !it.is_complete()) => {
+                "Nothing was found"
+            }
             (false, 0) if report.language == Language::Ir => "Clean: no race in LDS",
             (false, 0) => "Clean: no wait or wait state is missing",
             (false, _) => "No other wait is missing",

@@ -3,6 +3,7 @@
 mod all_targets;
 mod caches;
 mod editing;
+mod lds;
 mod pipeline;
 mod reference;
 mod robust;

@@ -127,6 +127,14 @@ impl Effects {
     }
 }
 
+/// Whether a program has an access to LDS. It costs far less than the analysis.
+pub fn touches_lds(program: &Program) -> bool {
+    program.functions.iter().any(|function| {
+        let effects = Effects::new(program, function, false);
+        function.ids().any(|id| effects.access(program, id).is_some())
+    })
+}
+
 /// The named barriers' own instructions are among these.
 pub fn is_barrier(form: Form) -> bool {
     use Control::*;

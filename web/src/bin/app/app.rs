@@ -1,9 +1,11 @@
 //! The page's state, and what each event does to it. `view` draws it.
 
+mod binary;
 mod comparing;
 mod following;
 mod opening;
 mod saving;
+mod workgroup;
 
 use std::rc::Rc;
 
@@ -15,13 +17,15 @@ use wavefence_permalink::{Stage, View};
 use wavefence_web::document::{Document, Side, Text as _};
 use wavefence_web::examples::Example;
 use wavefence_web::outline;
-use wavefence_web::protocol::{EditorEvent, Inspection, Outcome, Pane, Progress, Query, TextEdit};
+use wavefence_web::protocol::{EditorEvent, Inspection, Lds, Outcome, Pane, Progress, Query, TextEdit};
 use wavefence_web::tab::{Row, Tab};
 use yew::prelude::*;
 
+pub use self::binary::{BinaryAction, OpenBinary};
 pub use self::comparing::{Action, tone_of};
 use self::following::Before;
 pub use self::saving::DraftAction;
+pub use self::workgroup::{Following, WorkgroupAction};
 use crate::editor::{self, Panes, ReadFiles, SecondPane, Text, to_js};
 use crate::engine::{Engine, EngineEvent, Reply, Task, Unsent};
 use crate::root::Sender;
@@ -46,6 +50,8 @@ pub enum Msg {
     Drafts(DraftAction),
     /// Dropped or opened files.
     Files(ReadFiles),
+    Binary(BinaryAction),
+    Workgroup(WorkgroupAction),
     /// Files to include; the first under this name, if one is given.
     Includes(Option<String>, ReadFiles),
     /// Shows an included file at a line, or at 0 from its top.
@@ -99,6 +105,8 @@ pub struct State {
     /// As they were when their menu was last used.
     pub drafts: Rc<Vec<Row>>,
     pub inspection: Option<Inspection>,
+    pub workgroup: workgroup::Workgroup,
+    pub binary: Option<OpenBinary>,
     /// Absent until the worker has answered.
     pub comparison: Option<Rc<Option<Comparison>>>,
     pub compared: comparing::Compared,
@@ -148,6 +156,10 @@ impl State {
 
     pub fn language(&self) -> Option<Language> {
         self.outcome.as_ref().map(|outcome| outcome.language)
+    }
+
+    pub fn lds(&self) -> Lds {
+        self.outcome.as_ref().map(|outcome| outcome.lds).unwrap_or_default()
     }
 
     /// The chosen stage, where this text has it.
@@ -225,7 +237,7 @@ impl App {
             Msg::Editor(
                 Side::Source,
                 EditorEvent::Edited | EditorEvent::Describe(_) | EditorEvent::Cursor(_)
-            )
+            ) | Msg::Engine(EngineEvent::Replied(Reply::Following(_)))
         );
         // After these the pane's cursor is in a text that the tab has yet to hear of.
         if !matches!(message, Msg::Editor(_, EditorEvent::Replaced(_) | EditorEvent::Restored(_))) {
@@ -250,6 +262,7 @@ impl App {
             Msg::Editor(_, EditorEvent::Cursor(cursor)) => {
                 self.compare(true);
                 self.engine.ask(Query::Inspect(cursor));
+                self.draw_at(cursor);
             }
             Msg::Editor(side, event) => self.take_edit(side, event),
             Msg::Engine(EngineEvent::Replied(reply)) => self.take_reply(reply),
@@ -273,6 +286,7 @@ impl App {
                 self.saving.pause();
                 self.save_due(true);
                 self.state.tab.remember_place();
+                self.follow_workgroup();
                 self.survey();
             }
             Msg::StorageChanged => self.storage_changed(),
@@ -281,6 +295,8 @@ impl App {
             Msg::Files(read) => {
                 self.take_files(if read.is_for_second { Side::Second } else { Side::Source }, read)
             }
+            Msg::Binary(action) => self.act_on_binary(action),
+            Msg::Workgroup(action) => self.act_on_workgroup(action),
             Msg::Includes(name, read) => self.take_includes(name, read),
             Msg::ShowInclude(place) => self.state.shown_include = place,
             Msg::Set(change) => self.state.tab.set_options(change),
@@ -353,6 +369,7 @@ impl App {
             (outcome.target, outcome.is_assumed, outcome.offers, outcome.needs) = Default::default();
             (outcome.summary, outcome.problems, outcome.unlisted_problems, outcome.can_fix_all) =
                 Default::default();
+            outcome.lds = Lds::Unused;
         }
     }
 
@@ -391,9 +408,12 @@ impl App {
                 self.panes().show(view.0);
                 self.take_outcome(*outcome);
             }
+            Reply::Following(lds) => self.go_on_following(lds),
             Reply::Fixes(edits) => self.panes().fix(to_js(&edits)),
             // These speak of lines that may have moved since.
-            Reply::Inspected(_) | Reply::Reduced(_) | Reply::Surveyed(_) if self.engine.is_behind() => {}
+            Reply::Inspected(_) | Reply::Drawn(_) | Reply::Reduced(_) | Reply::Surveyed(_)
+                if self.engine.is_behind() => {}
+            Reply::Drawn(picture) => self.take_picture(picture),
             Reply::Compared { .. } | Reply::Paged(_) if self.has_outcome_of_other_text => {}
             Reply::Surveyed(None) => self.survey(),
             Reply::Surveyed(Some(survey)) => self.state.survey = Some(survey.into()),
@@ -439,6 +459,12 @@ impl App {
             outcome.target = Some(chosen.clone());
         }
         self.state.outcome = Some(outcome.into());
+        if !self.has_outcome_of_other_text {
+            self.note_lds(is_first);
+        }
+        if self.engine.was_following() {
+            return;
+        }
         self.compare(false);
         // The first survey is wanted at once, and the next only when typing pauses.
         if is_first || !self.state.is_assumed() || self.saving.is_paused() {

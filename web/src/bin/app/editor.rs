@@ -14,11 +14,21 @@ use yew::Callback;
 pub struct ReadFiles {
     /// Each content is the `Content` of web/editor/files.ts.
     pub files: Vec<Dropped<Opaque>>,
+    pub others: Vec<NotText>,
     /// A sentence for each file that could not be read.
     pub refusals: Vec<String>,
     /// Whether they were dropped on the second text of a diff.
     #[serde(default, rename = "isForSecond")]
     pub is_for_second: bool,
+}
+
+/// A file of which only the start has been read.
+#[derive(Deserialize)]
+pub struct NotText {
+    pub name: String,
+    pub start: Vec<u8>,
+    pub size: f64,
+    pub file: Opaque,
 }
 
 /// A value that passes between the editor and the worker, and is never copied into this program.
@@ -70,6 +80,8 @@ extern "C" {
     pub fn show_arrows(this: &Panes, cursor: JsValue, waits: JsValue, uses: JsValue, races: JsValue);
     #[wasm_bindgen(method)]
     pub fn hide(this: &Panes, comments: bool, directives: bool);
+    #[wasm_bindgen(method, js_name = revealFault)]
+    pub fn reveal_fault(this: &Panes);
     #[wasm_bindgen(method, js_name = goToChange)]
     pub fn go_to_change(this: &Panes, backwards: bool);
     #[wasm_bindgen(method, js_name = watchInspector)]
@@ -119,6 +131,8 @@ extern "C" {
     /// Returns what takes the text away again.
     #[wasm_bindgen(js_name = showInclude)]
     pub fn show_include(parent: &Node, name: &str, text: &str, line: u32) -> js_sys::Function;
+    #[wasm_bindgen(js_name = drawLds)]
+    pub fn draw_lds(host: &Node, picture: &str, emit: &JsValue);
     pub fn download(name: &str, bytes: &[u8]);
     pub fn copy(text: &str, on_done: JsValue);
     #[wasm_bindgen(js_name = pickFiles)]

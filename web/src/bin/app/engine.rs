@@ -58,6 +58,8 @@ struct Running {
     has_text: bool,
     /// Whether the last query was an analysis.
     is_analyzing: bool,
+    /// Whether it was a slice of the workgroup analysis.
+    is_following: bool,
     /// Present while a reply is awaited.
     alarms: Option<Alarms>,
 }
@@ -94,6 +96,11 @@ impl Engine {
     /// Whether an analysis is still to be answered.
     pub fn is_analyzing(&self) -> bool {
         self.is_behind() || self.running.as_ref().is_some_and(|it| it.is_analyzing && it.alarms.is_some())
+    }
+
+    /// Whether the last reply was to a slice of the workgroup analysis.
+    pub fn was_following(&self) -> bool {
+        self.running.as_ref().is_some_and(|running| running.is_following)
     }
 
     pub fn is_running(&self) -> bool {
@@ -150,8 +157,14 @@ impl Engine {
         };
         let mut alarms = alarms(&self.on_event, ANSWER_LIMIT_S, "answer");
         // Moving the cursor in a long text is no reason to grey the output.
-        alarms.slow.take_if(|_| matches!(query, Query::Inspect(_) | Query::Survey | Query::Encode { .. }));
+        alarms.slow.take_if(|_| {
+            matches!(
+                query,
+                Query::Inspect(_) | Query::Follow | Query::Draw(_) | Query::Survey | Query::Encode { .. }
+            )
+        });
         running.is_analyzing = matches!(query, Query::Analyze { .. });
+        running.is_following = matches!(query, Query::Follow);
         running.alarms = Some(alarms);
         running.worker.post(&to_js(&query));
     }
@@ -170,6 +183,7 @@ impl Running {
             worker,
             has_text: false,
             is_analyzing: false,
+            is_following: false,
             alarms: Some(alarms(on_event, START_LIMIT_S, "start")),
         }
     }

@@ -1,6 +1,7 @@
 //! Draws the page around the two panes.
 
 mod assumed;
+mod binary;
 mod caches;
 mod columns;
 mod comparison;
@@ -16,6 +17,7 @@ mod pipeline;
 mod problems;
 mod progress;
 mod target;
+mod workgroup;
 
 use wavefence_core::Language;
 use wavefence_ide::reference::canonical_name;
@@ -45,6 +47,7 @@ pub fn page(state: &State, send: &Sender) -> Html {
                     { differences::list(state, send) }
                 } else if let Some(outcome) = &state.outcome && state.failure.is_none() {
                     <problems::Problems {outcome} unlisted={state.unlisted_problem().cloned()} hints={state.options().hints}
+                        workgroup={workgroup::Status::of(state)}
                         line={state.inspection.as_ref().map_or(0, |it| it.cursor.source)} send={send.clone()} />
                 }
                 { cursor::inspector(state, send) }
@@ -146,6 +149,7 @@ fn source_pane(state: &State, send: &Sender) -> Html {
                     </div>
                 </details>
             </div>
+            { binary::panel(state, send) }
             if state.stage() == Stage::Diff {
                 { differences::first_bar(state, send) }
             }

@@ -3,11 +3,15 @@
 use wavefence_ide::reference::{Completion, FormEntry, Instruction, Lookup, Missing, Route};
 use yew::prelude::*;
 
+use crate::encoding;
+use crate::page::Table;
 use crate::parts::{glossary, mnemonic, row};
 
-pub fn view(name: &str, lookup: &Lookup, route: &Route) -> Html {
-    match lookup.instruction(name) {
-        Ok(entry) => present(&entry, route),
+pub fn view(name: &str, lookup: &Lookup, route: &Route, table: Table) -> Html {
+    let entry =
+        if table == Table::Loaded { lookup.instruction_with_layouts(name) } else { lookup.instruction(name) };
+    match entry {
+        Ok(entry) => present(&entry, route, table),
         Err(missing) => absent(&missing, route),
     }
 }
@@ -32,7 +36,7 @@ fn absent(missing: &Missing, route: &Route) -> Html {
     }
 }
 
-fn present(entry: &Instruction, route: &Route) -> Html {
+fn present(entry: &Instruction, route: &Route, table: Table) -> Html {
     html! {
         <>
             <h2><code>{ &entry.name }</code><small>{ format!("{} on {}", entry.unit.label(), route.processor) }</small></h2>
@@ -60,7 +64,7 @@ fn present(entry: &Instruction, route: &Route) -> Html {
                 { for entry.latency.iter().map(|latency| row("Latency", latency)) }
             </dl>
             <h3>{ "Forms" }</h3>
-            { for entry.forms.iter().enumerate().map(|(index, it)| form(it, index == 0)) }
+            { for entry.forms.iter().enumerate().map(|(index, it)| form(it, index == 0, table)) }
             if !entry.modifiers.is_empty() {
                 <h3>{ format!("Modifiers on {}", route.processor) }</h3>
                 { glossary(entry.modifiers.iter().map(|modifier| (&modifier.name, &modifier.meaning))) }
@@ -78,10 +82,14 @@ fn completion(completion: &Completion) -> Html {
     }
 }
 
-fn form(form: &FormEntry, open: bool) -> Html {
+fn form(form: &FormEntry, open: bool, table: Table) -> Html {
     html! {
         <details class="shape" {open}>
             <summary><code>{ &form.example }</code><small>{ format!("{}, {} bytes", form.encoding, form.bytes) }</small></summary>
+            <div>
+                { for form.layouts.iter().map(|words| encoding::bit_fields(words)) }
+                { encoding::awaited(table) }
+            </div>
             <dl>
                 { for form.operands.iter().map(|operand| row(&operand.role, operand)) }
                 { row("modifiers", form.modifiers.join(" ")) }

@@ -1,7 +1,7 @@
 //! The search box, its filters, and the instructions that pass them.
 
 use wavefence_core::counted;
-use wavefence_ide::reference::{Hit, Route, Unit, View};
+use wavefence_ide::reference::{Hit, Route, Unit, View, hex_bytes};
 use wavefence_web::controls::{Select, input_of};
 use yew::prelude::*;
 
@@ -25,7 +25,7 @@ pub fn view(Page { lookup, route, facts, search, .. }: &Page, send: &Sender) -> 
     html! {
         <nav class="finder" aria-label="Instructions">
             <div class="bar">
-                <input type="search" aria-label="Search" placeholder="Search names, descriptions and counters"
+                <input type="search" aria-label="Search" placeholder="Search, or paste machine code in hex"
                     autofocus=true spellcheck="false" value={filter.words.clone()} {oninput} {onkeydown} />
                 <Select label="Unit" value={filter.unit.map_or("", Unit::label)} on_change={set_unit}>
                     <option value="">{ "Any unit" }</option>
@@ -33,7 +33,7 @@ pub fn view(Page { lookup, route, facts, search, .. }: &Page, send: &Sender) -> 
                         <option>{ unit.label() }</option>
                     }
                 </Select>
-                <Select label="Counter" value={filter.counter.unwrap_or_default()} on_change={set_counter}>
+                <Select label="Counter" value={filter.counter.clone().unwrap_or_default()} on_change={set_counter}>
                     <option value="">{ "Any counter" }</option>
                     for counter in &facts.counters {
                         <option>{ &counter.name }</option>
@@ -43,6 +43,9 @@ pub fn view(Page { lookup, route, facts, search, .. }: &Page, send: &Sender) -> 
                 <small role="status">{ counted(hits.total, "instruction", "instructions") }</small>
             </div>
             <ul>
+                if let Some(bytes) = hex_bytes(&filter.words) {
+                    <li><a href={route.with(View::Decoded(bytes)).to_string()}>{ format!("Decode this as machine code of {}", route.processor) }</a></li>
+                }
                 if let Some(missing) = elsewhere {
                     <li><a href={route.with(View::Instruction(missing.name.clone())).to_string()}>{ missing.to_string() }</a></li>
                 }

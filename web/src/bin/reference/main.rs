@@ -1,6 +1,7 @@
 //! The reference's page. It is a program of its own, so the playground loads none of it.
 
 mod difference;
+mod encoding;
 mod entry;
 mod list;
 mod page;

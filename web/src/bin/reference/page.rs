@@ -3,7 +3,7 @@
 use gloo::utils::{document, window};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
-use wavefence_ide::reference::{Filter, Lookup, Route, TargetEntry, Unit, View};
+use wavefence_ide::reference::{Filter, Lookup, Route, TargetEntry, Unit, View, hex_bytes};
 use wavefence_web::program::{self, Program};
 use yew::Html;
 
@@ -22,6 +22,16 @@ pub struct Page {
     /// The right side, which a search leaves as it is.
     pub detail: Html,
     pub search: Search,
+    pub table: Table,
+    send: Sender,
+}
+
+/// The decoder's table for the route's processor, which is fetched when a view first needs it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Table {
+    Awaited,
+    Loaded,
+    Failed,
 }
 
 /// An empty filter is none.
@@ -44,6 +54,8 @@ pub enum Msg {
     More,
     /// Opens the first hit of the search as it is now, which may not have been drawn yet.
     OpenFirst,
+    /// The table for this processor has come, or has failed to.
+    Fetched(&'static str),
 }
 
 // web/editor/reference.ts
@@ -55,6 +67,12 @@ extern "C" {
     fn enter_place() -> JsValue;
     #[wasm_bindgen(js_name = restorePlace)]
     fn restore_place();
+    #[wasm_bindgen(js_name = hasTable)]
+    fn has_table(processor: &str) -> bool;
+    #[wasm_bindgen(js_name = loadTable)]
+    fn load_table(processor: &str, on_done: JsValue);
+    #[wasm_bindgen(js_name = loadedTable)]
+    fn loaded_table(family: &str) -> String;
 }
 
 impl Search {
@@ -96,12 +114,20 @@ impl Page {
         if self.facts.counters.iter().all(|counter| counter.name != self.search.counter) {
             self.search.counter.clear();
         }
+        let processor = self.route.processor;
+        self.table = if has_table(processor) { Table::Loaded } else { Table::Awaited };
+        if self.table == Table::Awaited && matches!(self.route.view, View::Instruction(_) | View::Decoded(_))
+        {
+            let send = self.send.clone();
+            load_table(processor, Closure::once_into_js(move || send.now(Msg::Fetched(processor))));
+        }
         self.detail = crate::view::detail(self);
         let Route { processor, view, .. } = &self.route;
         let title = match view {
             View::Target => (*processor).to_owned(),
             View::Instruction(name) => format!("{name} on {processor}"),
             View::Difference(other) => format!("{processor} to {other}"),
+            View::Decoded(_) => format!("Machine code on {processor}"),
         };
         document().set_title(&format!("{title} \u{b7} wavefence reference"));
     }
@@ -113,11 +139,20 @@ impl Program for Page {
     fn new(send: Sender) -> Page {
         send.listen(&window(), "hashchange", |_| Some(Msg::Navigated));
         send.listen(&window(), "pagehide", |_| Some(Msg::Leaving));
+        wavefence_isa::decode::set_table_source(loaded_table);
         let route = Route::default();
         let lookup = lookup_for(&route);
         let facts = lookup.target();
-        let mut page =
-            Page { route, unknown: None, lookup, facts, detail: Html::default(), search: Search::default() };
+        let mut page = Page {
+            route,
+            unknown: None,
+            lookup,
+            facts,
+            detail: Html::default(),
+            search: Search::default(),
+            table: Table::Awaited,
+            send,
+        };
         page.enter();
         page
     }
@@ -131,14 +166,29 @@ impl Program for Page {
             }
             Msg::Leaving => self.leave(),
             Msg::Go(route) => _ = window().location().set_hash(&route.to_string()),
-            Msg::Words(words) => (search.words, search.extensions) = (words, 0),
+            Msg::Words(words) => {
+                // A paste is decoded at once, and each key after it would add an entry to the history.
+                let is_pasted = words.len().abs_diff(search.words.len()) != 1;
+                let bytes = hex_bytes(&words).filter(|_| is_pasted);
+                (search.words, search.extensions) = (words, 0);
+                bytes
+                    .into_iter()
+                    .for_each(|bytes| _ = self.update(Msg::Go(self.route.with(View::Decoded(bytes)))));
+            }
+            Msg::Fetched(processor) if processor != self.route.processor => return false,
+            Msg::Fetched(processor) => {
+                self.table = if has_table(processor) { Table::Loaded } else { Table::Failed };
+                self.detail = crate::view::detail(self);
+            }
             Msg::Unit(unit) => (search.unit, search.extensions) = (unit, 0),
             Msg::Counter(counter) => (search.counter, search.extensions) = (counter, 0),
             Msg::More => search.extensions += 1,
             Msg::OpenFirst => {
                 let first = self.lookup.search(&search.filter(), 1).first.pop();
-                return first
-                    .is_some_and(|hit| self.update(Msg::Go(self.route.with(View::Instruction(hit.name)))));
+                let view = hex_bytes(&search.words)
+                    .map(View::Decoded)
+                    .or(first.map(|hit| View::Instruction(hit.name)));
+                return view.is_some_and(|view| self.update(Msg::Go(self.route.with(view))));
             }
         }
         true

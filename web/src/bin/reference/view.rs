@@ -6,12 +6,12 @@ use wavefence_web::frame::{self, Help};
 use wavefence_web::protocol::Tone;
 use yew::prelude::*;
 
-use crate::page::{Msg, Page, Sender, lookup_for};
-use crate::{difference, entry, list, target};
+use crate::page::{Msg, Page, Sender, Table, lookup_for};
+use crate::{difference, encoding, entry, list, target};
 
 const HELP: Help = Help {
     purpose: "Look up what an instruction does, how it is waited for, and what it is called on each processor.",
-    keys: &[("Enter", "In the search: open the first instruction")],
+    keys: &[("Enter", "In the search: open the first instruction, or decode the hexadecimal words")],
 };
 
 pub fn view(page: &Page, send: &Sender) -> Html {
@@ -28,17 +28,19 @@ pub fn view(page: &Page, send: &Sender) -> Html {
                 { list::view(page, send) }
                 <div class="detail">
                     { target_bar(page, send) }
-                    <div class="sheet"><Detail route={page.route.clone()} content={page.detail.clone()} /></div>
+                    <div class="sheet"><Detail route={page.route.clone()} table={page.table} content={page.detail.clone()} /></div>
                 </div>
             </main>
         </>
     }
 }
 
-pub fn detail(Page { route, lookup, facts, .. }: &Page) -> Html {
+pub fn detail(Page { route, lookup, facts, table, .. }: &Page) -> Html {
     match &route.view {
         View::Target => target::view(facts),
-        View::Instruction(name) => entry::view(name, lookup, route),
+        View::Instruction(name) => entry::view(name, lookup, route, *table),
+        View::Decoded(bytes) if *table == Table::Loaded => encoding::decoded(bytes, lookup, route),
+        View::Decoded(_) => encoding::awaited(*table),
         View::Difference(other) => difference::view(&lookup.difference(&lookup_for(&route.on(other))), route),
     }
 }
@@ -46,19 +48,20 @@ pub fn detail(Page { route, lookup, facts, .. }: &Page) -> Html {
 #[derive(Properties)]
 struct DetailProps {
     route: Route,
+    table: Table,
     content: Html,
 }
 
-/// The route decides the content, which can have thousands of elements.
+/// The route and the table decide the content, which can have thousands of elements.
 impl PartialEq for DetailProps {
     fn eq(&self, other: &DetailProps) -> bool {
-        self.route == other.route
+        (&self.route, self.table) == (&other.route, other.table)
     }
 }
 
 /// A new element for each route starts at its top.
 #[component]
-fn Detail(DetailProps { route, content }: &DetailProps) -> Html {
+fn Detail(DetailProps { route, content, .. }: &DetailProps) -> Html {
     html! { <article key={route.to_string()} data-testid="detail" tabindex="0">{ content.clone() }</article> }
 }
 

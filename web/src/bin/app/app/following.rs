@@ -62,6 +62,7 @@ impl App {
         if is_other {
             (self.state.inspection, self.state.survey, self.state.shown_include) = (None, None, None);
             self.awaited = None;
+            self.state.workgroup = Default::default();
             self.has_outcome_of_other_text = true;
             self.drop_comparisons();
             self.engine.analyze(Unsent::Text);

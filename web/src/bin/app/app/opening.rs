@@ -34,7 +34,7 @@ impl App {
         self.await_pause();
     }
 
-    fn replace(&mut self, side: Side, file: File<Text>, second: Option<File<Text>>) {
+    pub(super) fn replace(&mut self, side: Side, file: File<Text>, second: Option<File<Text>>) {
         if side == Side::Second {
             return self.state.tab.replace_second(file);
         }
@@ -57,8 +57,9 @@ impl App {
     }
 
     /// `side` is where a single text goes.
-    pub(super) fn take_files(&mut self, side: Side, ReadFiles { files, refusals, .. }: ReadFiles) {
+    pub(super) fn take_files(&mut self, side: Side, ReadFiles { files, others, refusals, .. }: ReadFiles) {
         refusals.into_iter().for_each(|refusal| self.say(refusal));
+        self.take_binaries(others, files.is_empty().then_some(side));
         if let Some(saved) = files.iter().find(|file| file.is_saved()) {
             match Permalink::from_fragment(text_of(&saved.content).trim()) {
                 Ok(link) => self.state.tab.open_as_draft(link.into()),
@@ -81,9 +82,10 @@ impl App {
     pub(super) fn take_includes(
         &mut self,
         name: Option<String>,
-        ReadFiles { files, refusals, .. }: ReadFiles,
+        ReadFiles { files, others, refusals, .. }: ReadFiles,
     ) {
         refusals.into_iter().for_each(|refusal| self.say(refusal));
+        others.iter().for_each(|file| self.say(format!("{} was not included: it is not text.", file.name)));
         self.include(match name {
             Some(name) => {
                 let includes = files.into_iter().map(|file| (name.clone(), file.content)).collect();

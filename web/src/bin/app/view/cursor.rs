@@ -4,7 +4,7 @@ use wavefence_ide::flight::{Expansion, Fate, Flight, Queue, QueueEntry};
 use wavefence_web::protocol::{Cursor, Pane};
 use yew::prelude::*;
 
-use super::{REFERENCE, caches};
+use super::{REFERENCE, caches, workgroup};
 use crate::app::{Msg, State};
 use crate::root::Sender;
 
@@ -42,6 +42,7 @@ pub fn inspector(state: &State, send: &Sender) -> Html {
                 </div>
             </div>
             { inspection.and_then(|it| Some(caches::diagram(it.diagram.as_ref()?, it.step))) }
+            { workgroup::picture(state, send) }
             <div class="ghosts" aria-hidden="true" />
         </section>
     }

@@ -7,6 +7,7 @@ use wavefence_web::protocol::{Outcome, Pane, Problem, SourceLine};
 use yew::prelude::*;
 
 use super::controls::{Sender, Toggle, prose};
+use super::workgroup;
 use crate::app::Msg;
 
 #[derive(PartialEq, Properties)]
@@ -15,19 +16,21 @@ pub struct ProblemsProps {
     /// The problem on the selected lines, where the outcome does not list it.
     pub unlisted: Option<Problem>,
     pub hints: bool,
+    pub workgroup: workgroup::Status,
     /// The line of the source at the cursor, or 0.
     pub line: u32,
     pub send: Sender,
 }
 
 #[component]
-pub fn Problems(ProblemsProps { outcome, unlisted, hints, line, send }: &ProblemsProps) -> Html {
+pub fn Problems(ProblemsProps { outcome, unlisted, hints, workgroup, line, send }: &ProblemsProps) -> Html {
     html! {
         <section class="problems" aria-label="Findings">
             <div class="bar">
                 <p data-testid="summary">{ prose(&outcome.summary) }</p>
-                if outcome.language == Language::Assembly {
-                    <Toggle label="Hints on needless waits" is_on={*hints}
+                { workgroup::controls(*workgroup, send) }
+                if outcome.language == Language::Assembly || workgroup.uses_lds() {
+                    <Toggle label={if outcome.language == Language::Ir { "Hints on needless barriers" } else { "Hints on needless waits" }} is_on={*hints}
                         on_change={send.set(|options, on| options.hints = on)} />
                 }
                 if outcome.can_fix_all {
@@ -66,6 +69,9 @@ fn Row(RowProps { problem, is_current, send }: &RowProps) -> Html {
                 <p>{ prose(&problem.message) }</p>
                 for (at, label) in &problem.related {
                     <small>{ place(at, send) }{ " " }{ prose(label) }</small>
+                }
+                if let Some(whereabouts) = &problem.whereabouts {
+                    <small data-testid="whereabouts">{ whereabouts }</small>
                 }
                 if let Some(help) = &problem.help {
                     <small class="help">{ prose(help) }</small>
