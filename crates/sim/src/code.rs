@@ -4,6 +4,7 @@ use wavefence_isa::Target;
 use wavefence_machine::{Function, InstId, Opaque, Program};
 
 use crate::image::Image;
+use crate::system::Traits;
 use crate::wave::{Decoder, Op};
 
 pub struct Code<'p> {
@@ -12,6 +13,7 @@ pub struct Code<'p> {
     pub target: Target,
     /// An instruction that cannot run holds the reason, which matters only if a wave reaches it.
     pub(crate) ops: Vec<Result<Op, String>>,
+    pub(crate) traits: Traits,
 }
 
 impl<'p> Code<'p> {
@@ -29,7 +31,7 @@ impl<'p> Code<'p> {
             None => Err("cannot run data that is no instruction".into()),
         };
         let ops = program.ids().map(decode).collect();
-        Code { image, target: entry.target, ops }
+        Code { image, target: entry.target, ops, traits: Traits::new(program, &entry.target) }
     }
 
     pub fn program(&self) -> &'p Program {

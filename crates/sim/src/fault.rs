@@ -11,8 +11,8 @@ pub struct Fault {
     pub message: String,
     /// The instruction that could not run. A launch that is refused has none.
     pub at: Option<InstId>,
-    /// The other party to a race, and what it has yet to do.
-    pub other: Option<(InstId, &'static str)>,
+    /// The other party to a race, and what to say of it.
+    pub other: Option<(InstId, String)>,
     pub wave: Option<WaveId>,
 }
 
@@ -29,7 +29,7 @@ pub enum FaultKind {
     Launch,
     /// The emulator cannot run the instruction.
     Unsupported,
-    /// A wait is missing.
+    /// A wait or a barrier is missing.
     Race,
     /// An address, a register or a jump lies outside what the launch has.
     Wild,
@@ -50,16 +50,16 @@ impl Fault {
         Fault { at: self.at.or(Some(inst)), ..self }
     }
 
-    pub(crate) fn against(self, other: InstId, what: &'static str) -> Fault {
-        Fault { other: Some((other, what)), ..self }
+    pub(crate) fn against(self, other: InstId, what: impl Into<String>) -> Fault {
+        Fault { other: Some((other, what.into())), ..self }
     }
 
     /// The message at its instruction's place in the text, or `None` if it has no instruction.
     pub fn diagnostic(&self, program: &Program) -> Option<Diagnostic> {
         let origin = program.origin(self.at?);
         let mut diagnostic = Diagnostic::error(origin.span, self.to_string());
-        if let Some((other, what)) = self.other {
-            diagnostic = diagnostic.with_related(program.origin(other).span, what);
+        if let Some((other, what)) = &self.other {
+            diagnostic = diagnostic.with_related(program.origin(*other).span, what.clone());
         }
         if let Some(outermost) = program.call_chain(origin).last() {
             diagnostic = diagnostic.with_related(outermost.call.span, "expanded from here");

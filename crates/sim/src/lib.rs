@@ -3,10 +3,11 @@
 //! - [`Code`] is a program with each instruction decoded once, and its symbols resolved.
 //! - A [`Wave`] runs one instruction at a time. It touches no memory: it hands out each [`Access`],
 //!   wait and barrier as a [`Step`].
-//! - `system` is the rest of the machine: the queues behind the counters, memory, and workgroups.
+//! - `system` is the rest of the machine: the queues behind the counters, memory, workgroups with their barriers, and
+//!   the detector of races in LDS.
 //!
-//! It takes instructions, their operands and what they compute from `wavefence_isa`, and nothing that the wait analysis
-//! reasons with, so that it can judge that analysis.
+//! It takes instructions, their operands and what they compute from `wavefence_isa`, and nothing that the wait analysis or
+//! the workgroup analysis reasons with, so that it can judge them.
 
 mod access;
 mod alu;
@@ -27,4 +28,4 @@ pub use fault::{Fault, FaultKind, WaveId};
 pub use launch::{Argument, Launch, Statistics, run};
 pub use registers::Registers;
 pub use system::Stream;
-pub use wave::{Barrier, Step, Wave};
+pub use wave::{Barrier, NamedBarrier, Step, Wave};

@@ -359,6 +359,7 @@ impl<'a> Driver<'a> {
             Step::Barrier(Barrier::SignalIsFirst) => {
                 return Err(self.error(inst, "the model does not say which wave signals first"));
             }
+            Step::NamedBarrier(_) => return Err(self.error(inst, "the model has no named barriers")),
             Step::Barrier(barrier) => {
                 runner.stop = Stop::Barrier { inst, signals: barrier.signals(), waits: barrier.waits() }
             }

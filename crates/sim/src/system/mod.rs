@@ -3,13 +3,16 @@
 //! The code and each buffer start just below a multiple of 4 GiB, so that an address computed
 //! without its carry is wild.
 
+mod barriers;
 mod bounded;
 mod memory;
 mod queues;
+mod races;
 mod workgroup;
 
 pub use memory::{Memory, Region};
 pub use queues::Stream;
+pub use races::Traits;
 pub use workgroup::Workgroup;
 
 pub const CODE_BASE: u64 = (0x6000 << 32) - 4096;

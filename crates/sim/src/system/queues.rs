@@ -9,13 +9,16 @@
 //! same wave to the same bytes makes it take effect first. And before gfx10 the vector accesses of a
 //! whole workgroup pass through one cache in the order of issue.
 
+use std::rc::Rc;
+
 use enumset::{EnumSet, EnumSetType};
 use wavefence_isa::{Counter, Feature, RegRange, Target, Wait};
 
 use super::Memory;
 use super::bounded::BoundedAccess;
+use super::races::Event;
 use crate::registers::{ALL_LANES, Claim};
-use crate::{Access, Fault, FaultKind, Registers, Space, Unit};
+use crate::{Access, Fault, Registers, Space, Unit};
 
 #[derive(Clone, Debug, Default)]
 pub struct Queues {
@@ -30,6 +33,8 @@ struct Entry {
     stream: Stream,
     /// `None` for an entry that only holds source registers.
     bounded: Option<Box<BoundedAccess>>,
+    /// What the race detector keeps of an access to LDS.
+    event: Option<Rc<Event>>,
     has_taken_effect: bool,
     /// Other waves of the workgroup see it in the order of issue, so a barrier needs no wait for it.
     is_ordered_for_all: bool,
@@ -107,7 +112,17 @@ pub struct Context<'a> {
 }
 
 impl Queues {
-    pub fn issue(&mut self, mut access: Access, cx: &mut Context) -> Result<(), Fault> {
+    pub fn issue(&mut self, access: Access, event: Option<Rc<Event>>, cx: &mut Context) -> Result<(), Fault> {
+        let (before, is_flat) = (self.tickets, access.unit == Unit::Flat);
+        self.enter(access, cx)?;
+        let mut new = self.entries.iter_mut().rev().take_while(|entry| entry.ticket > before);
+        if let Some(entry) = new.find(|it| it.bounded.is_some() && (!is_flat || it.stream == Stream::Lds)) {
+            entry.event = event;
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, mut access: Access, cx: &mut Context) -> Result<(), Fault> {
         let Some(stream) = Stream::of(&access, cx.target) else { return Ok(()) };
         if let (Some(destination), Stream::Vector) = (access.destination, stream) {
             // A load that overwrites a source is held until that access is translated, as LLVM relies on.
@@ -187,6 +202,7 @@ impl Queues {
             ticket,
             stream,
             bounded,
+            event: None,
             has_taken_effect: at_once,
             is_ordered_for_all: at_once,
         });
@@ -220,7 +236,7 @@ impl Queues {
     }
 
     /// One wave's accesses to the same bytes take effect in the order of issue. The scalar cache is
-    /// outside that order, and so is the LDS end of a copy.
+    /// outside that order. So is the LDS end of a copy, which the race detector sees to.
     fn order_after_earlier(
         &mut self,
         stream: Stream,
@@ -229,18 +245,6 @@ impl Queues {
     ) -> Result<(), Fault> {
         for entry in &mut self.entries {
             let Some(earlier) = &entry.bounded else { continue };
-            if earlier.access.is_copy()
-                && entry.stream != stream
-                && let Some(address) = earlier.conflict(later, Space::Lds)
-            {
-                let counter = entry.stream.counter(cx.target).name();
-                let message = format!(
-                    "race: touches LDS at {address:#x} while a copy is using it; a wait on {counter} is missing"
-                );
-                return Err(FaultKind::Race
-                    .because(message)
-                    .against(earlier.access.inst, "this copy has not finished"));
-            }
             let same_path = (entry.stream == Stream::Scalar) == (stream == Stream::Scalar);
             if same_path
                 && [Space::Global, Space::Lds].into_iter().any(|space| earlier.may_conflict(later, space))
@@ -291,10 +295,20 @@ impl Queues {
         self.entries.drain(..).try_for_each(|mut entry| entry.take_effect(memory))
     }
 
-    /// The vector and LDS accesses that another wave cannot count on, each with its counter.
+    /// The accesses to LDS that are in flight, each with its counter.
+    pub fn events<'a>(&'a self, target: &'a Target) -> impl Iterator<Item = (&'a Event, Counter)> {
+        self.entries.iter().filter_map(|entry| Some((entry.event.as_deref()?, entry.stream.counter(target))))
+    }
+
+    pub fn has(&self, event: &Rc<Event>) -> bool {
+        self.entries.iter().any(|entry| entry.event.as_ref().is_some_and(|own| Rc::ptr_eq(own, event)))
+    }
+
+    /// The accesses to global memory that another wave cannot count on, each with its counter.
     pub fn unsettled<'a>(&'a self, target: &'a Target) -> impl Iterator<Item = (&'a BoundedAccess, Counter)> {
-        let open =
-            self.entries.iter().filter(|entry| !entry.is_ordered_for_all && entry.stream != Stream::Scalar);
+        let open = self.entries.iter().filter(|entry| {
+            !entry.is_ordered_for_all && !matches!(entry.stream, Stream::Scalar | Stream::Lds)
+        });
         open.filter_map(|entry| Some((&**entry.bounded.as_ref()?, entry.stream.counter(target))))
     }
 }

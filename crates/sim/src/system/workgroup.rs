@@ -1,18 +1,20 @@
-//! The waves of one workgroup, which run round-robin, and their barrier.
+//! The waves of one workgroup, which run round-robin.
 //!
 //! A barrier finishes no memory operation. What a wave still has in flight when it signals is
 //! remembered, and another wave that touches those bytes after the barrier is in a race.
 
 use std::rc::Rc;
 
-use wavefence_isa::{Counter, RegRange};
+use wavefence_isa::RegRange;
 use wavefence_machine::InstId;
 
 use super::Memory;
+use super::barriers::{BarrierId, Barriers, Round, Unfinished};
 use super::bounded::BoundedAccess;
 use super::queues::{Context, Queues};
+use super::races::Detector;
 use crate::fault::WaveId;
-use crate::{Access, Barrier, Code, Fault, FaultKind, Space, Step, Wave};
+use crate::{Access, Barrier, Code, Fault, FaultKind, NamedBarrier, Space, Step, Wave};
 
 /// The instructions that a wave may run before the next one runs.
 const TURN: u64 = 1 << 14;
@@ -21,8 +23,8 @@ const TURN: u64 = 1 << 14;
 pub struct Workgroup {
     id: [u32; 3],
     members: Vec<Member>,
-    /// What was in flight at the signals of the barrier that is now filling.
-    unfinished: Vec<Unfinished>,
+    barriers: Barriers,
+    detector: Detector,
     /// The instructions that all its waves have run.
     pub steps: u64,
 }
@@ -32,21 +34,10 @@ struct Member {
     wave: Wave,
     queues: Queues,
     has_ended: bool,
-    /// It has signalled the barrier that is now filling.
-    has_signalled: bool,
-    /// The barrier instruction that it is stopped at.
-    waits_at: Option<InstId>,
-    /// The accesses still in flight at a barrier that is complete, and that this wave has yet to wait for.
-    released: Option<Rc<[Unfinished]>>,
-    /// Those still in flight at the last barrier that it passed.
-    at_last_barrier: Rc<[Unfinished]>,
-}
-
-#[derive(Clone, Debug)]
-struct Unfinished {
-    wave: usize,
-    bounded: BoundedAccess,
-    counter: Counter,
+    /// The instruction that it is stopped at, and its barrier.
+    waits_at: Option<(InstId, BarrierId)>,
+    /// The last that it passed.
+    round: Rc<Round>,
 }
 
 impl Workgroup {
@@ -55,12 +46,12 @@ impl Workgroup {
             wave,
             queues: Queues::default(),
             has_ended: false,
-            has_signalled: false,
             waits_at: None,
-            released: None,
-            at_last_barrier: Rc::new([]),
+            round: Rc::default(),
         };
-        Workgroup { id, members: waves.map(member).collect(), unfinished: Vec::new(), steps: 0 }
+        let members: Vec<_> = waves.map(member).collect();
+        let (barriers, detector) = (Barriers::new(members.len()), Detector::new(id, members.len()));
+        Workgroup { id, members, barriers, detector, steps: 0 }
     }
 
     /// Runs until every wave has ended, or `limit` instructions have run.
@@ -68,13 +59,14 @@ impl Workgroup {
         while let Some(first) = self.members.iter().position(|member| !member.has_ended) {
             let before = self.steps;
             for index in first..self.members.len() {
+                let wave = WaveId { index, workgroup: self.id };
                 self.take_turn(index, code, memory, limit)
-                    .map_err(|fault| Fault { wave: Some(WaveId { index, workgroup: self.id }), ..fault })?;
+                    .map_err(|fault| Fault { wave: fault.wave.or(Some(wave)), ..fault })?;
             }
             if self.steps == before {
                 let fault = FaultKind::Runaway.because("waits at a barrier that can never be complete");
                 return Err(Fault {
-                    at: self.members[first].waits_at,
+                    at: self.members[first].waits_at.map(|(inst, _)| inst),
                     wave: Some(WaveId { index: first, workgroup: self.id }),
                     ..fault
                 });
@@ -85,11 +77,12 @@ impl Workgroup {
 
     fn take_turn(&mut self, index: usize, code: &Code, memory: &mut Memory, limit: u64) -> Result<(), Fault> {
         for _ in 0..TURN {
-            let member = &mut self.members[index];
-            if member.has_ended || !member.pass_barrier() {
+            if self.members[index].has_ended || !self.pass_barrier(index) {
                 return Ok(());
             }
+            let member = &mut self.members[index];
             let inst = member.wave.pc;
+            self.detector.before_step(index, &member.wave, code)?;
             let step = member.wave.step(code)?;
             self.steps += 1;
             if self.steps > limit {
@@ -111,61 +104,66 @@ impl Workgroup {
         code: &Code,
         memory: &mut Memory,
     ) -> Result<(), Fault> {
-        let is_first = !self.members.iter().any(|member| member.has_signalled);
         let member = &mut self.members[index];
         let mut cx = Context { target: &code.target, registers: &mut member.wave.registers, memory };
         match step {
-            Step::Done => return Ok(()),
-            Step::Wait(wait) => return member.queues.wait(wait, &mut cx),
+            Step::Done => {}
+            Step::Wait(wait) => member.queues.wait(wait, &mut cx)?,
             Step::Issue(access) => {
-                check_unfinished(index, &access, &member.at_last_barrier)?;
-                return member.queues.issue(*access, &mut cx);
+                check_unfinished(index, &access, &member.round.unfinished)?;
+                let event =
+                    self.detector.issue(index, &access, code, &member.queues, cx.memory.lds.bytes.len())?;
+                member.queues.issue(*access, event, &mut cx)?;
             }
             Step::End => {
                 member.queues.drain(memory)?;
                 member.has_ended = true;
+                self.barriers.end(index, &self.detector.release(index, std::iter::empty()));
             }
             Step::Barrier(barrier) => {
-                if barrier == Barrier::SignalIsFirst {
-                    cx.registers.set_scalar(RegRange::SCC, is_first.into())?;
-                }
-                member.waits_at = barrier.waits().then_some(inst);
+                member.waits_at = barrier.waits().then_some((inst, BarrierId::Workgroup));
                 if barrier.signals() {
-                    member.has_signalled = true;
-                    let unfinished = |(it, counter): (&BoundedAccess, _)| Unfinished {
-                        wave: index,
-                        bounded: it.clone(),
-                        counter,
-                    };
-                    self.unfinished.extend(member.queues.unsettled(&code.target).map(unfinished));
+                    self.signal(index, BarrierId::Workgroup, barrier == Barrier::SignalIsFirst, code)?;
                 }
             }
-        }
-        // A wave that has ended no longer counts.
-        let mut live = self.members.iter().filter(|member| !member.has_ended);
-        if live.all(|member| member.has_signalled) {
-            let in_flight: Rc<[Unfinished]> = std::mem::take(&mut self.unfinished).into();
-            for member in &mut self.members {
-                (member.has_signalled, member.released) = (false, Some(in_flight.clone()));
+            Step::NamedBarrier(NamedBarrier::Init { number, members }) => {
+                self.barriers.expect(number, members)
+            }
+            Step::NamedBarrier(NamedBarrier::Join { number }) => self.barriers.join(index, number),
+            Step::NamedBarrier(NamedBarrier::Leave) => self.barriers.leave(index),
+            Step::NamedBarrier(NamedBarrier::Wait) => {
+                member.waits_at = Some((inst, self.barriers.joined(index)))
+            }
+            Step::NamedBarrier(NamedBarrier::Signal { number, members, asks_if_first }) => {
+                self.barriers.expect(number, members);
+                self.signal(index, BarrierId::Named(number), asks_if_first, code)?;
             }
         }
         Ok(())
     }
-}
 
-impl Member {
+    fn signal(&mut self, wave: usize, id: BarrierId, asks_if_first: bool, code: &Code) -> Result<(), Fault> {
+        let member = &mut self.members[wave];
+        let clock = self.detector.release(wave, member.queues.events(&code.target));
+        let unsettled = member.queues.unsettled(&code.target);
+        let unfinished =
+            unsettled.map(|(it, counter)| Unfinished { wave, bounded: it.clone(), counter }).collect();
+        let is_first = self.barriers.signal(wave, id, Round { clock, unfinished });
+        if asks_if_first { member.wave.registers.set_scalar(RegRange::SCC, is_first.into()) } else { Ok(()) }
+    }
+
     /// Whether the wave is free to run.
-    fn pass_barrier(&mut self) -> bool {
-        if self.waits_at.is_some()
-            && !self.has_signalled
-            && let Some(at_last_barrier) = self.released.take()
-        {
-            (self.at_last_barrier, self.waits_at) = (at_last_barrier, None);
+    fn pass_barrier(&mut self, wave: usize) -> bool {
+        let member = &mut self.members[wave];
+        if let Some(round) = member.waits_at.and_then(|(_, id)| self.barriers.pass(wave, id)) {
+            self.detector.acquire(wave, &round.clock);
+            (member.round, member.waits_at) = (round, None);
         }
-        self.waits_at.is_none()
+        member.waits_at.is_none()
     }
 }
 
+/// In global memory. The detector sees to LDS.
 fn check_unfinished(wave: usize, access: &Access, at_last_barrier: &[Unfinished]) -> Result<(), Fault> {
     let both_atomic = |it: &Unfinished| access.atomic.is_some() && it.bounded.access.atomic.is_some();
     let mut others = at_last_barrier.iter().filter(|it| it.wave != wave && !both_atomic(it)).peekable();
@@ -174,16 +172,14 @@ fn check_unfinished(wave: usize, access: &Access, at_last_barrier: &[Unfinished]
     }
     let own = BoundedAccess::new(access.clone());
     for Unfinished { wave, bounded, counter } in others {
-        for (space, name) in [(Space::Global, "memory"), (Space::Lds, "LDS")] {
-            if let Some(address) = bounded.conflict(&own, space) {
-                let message = format!(
-                    "race: touches {name} at {address:#x}, which wave {wave} was still using at the barrier; a wait on {} is missing before the barrier",
-                    counter.name()
-                );
-                return Err(FaultKind::Race
-                    .because(message)
-                    .against(bounded.access.inst, "this had not finished"));
-            }
+        if let Some(address) = bounded.conflict(&own, Space::Global) {
+            let message = format!(
+                "race: touches memory at {address:#x}, which wave {wave} was still using at the barrier; a wait on {} is missing before the barrier",
+                counter.name()
+            );
+            return Err(FaultKind::Race
+                .because(message)
+                .against(bounded.access.inst, "this had not finished"));
         }
     }
     Ok(())

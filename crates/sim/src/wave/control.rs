@@ -7,7 +7,7 @@ use wavefence_machine::InstId;
 
 use super::decode::{Decoded, Decoder, unknown};
 use super::operand::{Location, Named};
-use super::{Barrier, Step, Wave};
+use super::{Barrier, NAMED_BARRIERS, NamedBarrier, Step, Wave};
 use crate::system::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::{Code, Fault, FaultKind};
 
@@ -30,6 +30,11 @@ pub enum ControlOp {
     },
     Wait(Wait),
     Barrier(Barrier),
+    /// One of the instructions of gfx12 and later, with the barrier's id. That is absent where M0 has it.
+    SplitBarrier {
+        control: Control,
+        id: Option<i16>,
+    },
     GetField {
         to: Option<Named>,
         field: Field,
@@ -87,10 +92,6 @@ impl ControlOp {
             let to = d.image.program.destination(d.id).and_then(|label| d.image.program.position(label));
             to.ok_or("it leads to no instruction of this text")
         };
-        let split = |barrier| match d.immediate(0).map(|id| id as i16) {
-            Ok(WORKGROUP_BARRIER) => Ok(ControlOp::Barrier(barrier)),
-            _ => Err("the emulator has only the workgroup's barrier"),
-        };
         let mode_bits = |shift| {
             let from = Location::Constant(d.immediate(0)?.into());
             Decoded::Ok(ControlOp::SetField {
@@ -121,11 +122,17 @@ impl ControlOp {
                 next,
             },
             Control::Barrier => ControlOp::Barrier(Barrier::SignalAndWait),
-            Control::BarrierSignal => split(Barrier::Signal)?,
-            Control::BarrierSignalIsFirst => split(Barrier::SignalIsFirst)?,
-            Control::BarrierWait => split(Barrier::Wait)?,
-            Control::BarrierInit | Control::BarrierJoin | Control::BarrierLeave => {
-                return super::decode::unknown();
+            Control::BarrierLeave => ControlOp::SplitBarrier { control, id: Some(0) },
+            Control::BarrierSignal
+            | Control::BarrierSignalIsFirst
+            | Control::BarrierWait
+            | Control::BarrierInit
+            | Control::BarrierJoin => {
+                let is_in_m0 = d.inst.operands.iter().any(|it| it.as_register().is_some());
+                ControlOp::SplitBarrier {
+                    control,
+                    id: if is_in_m0 { None } else { Some(d.immediate(0)? as i16) },
+                }
             }
             Control::GetRegister => {
                 ControlOp::GetField { to: named(0)?, field: Field::decode(d, d.immediate(1)?)? }
@@ -198,6 +205,7 @@ impl ControlOp {
             }
             ControlOp::Wait(wait) => return Ok(Step::Wait(wait)),
             ControlOp::Barrier(barrier) => return Ok(Step::Barrier(barrier)),
+            ControlOp::SplitBarrier { control, id } => return wave.split_barrier(control, id, code),
             ControlOp::Trap => return Err(FaultKind::Trap.because("the kernel trapped")),
             ControlOp::End => return Ok(Step::End),
         }
@@ -206,6 +214,30 @@ impl ControlOp {
 }
 
 impl Wave {
+    /// M0 has the id in its low six bits, with a sign, and the member count in bits 16 to 22.
+    fn split_barrier(&self, control: Control, id: Option<i16>, code: &Code) -> Result<Step, Fault> {
+        let m0 = if id.is_none() || control == Control::BarrierInit { self.m0()? } else { 0 };
+        let (id, members) = (id.unwrap_or((m0 as i16) << 10 >> 10), (m0 >> 16 & 0x7f) as u8);
+        let is_named = code.target.has(Feature::Gfx1250Insts) && (0..=NAMED_BARRIERS.into()).contains(&id);
+        let (number, asks_if_first) = (id as u8, control == Control::BarrierSignalIsFirst);
+        Ok(match (control, id) {
+            (Control::BarrierSignal, WORKGROUP_BARRIER) => Step::Barrier(Barrier::Signal),
+            (Control::BarrierSignalIsFirst, WORKGROUP_BARRIER) => Step::Barrier(Barrier::SignalIsFirst),
+            (Control::BarrierWait, WORKGROUP_BARRIER) => Step::Barrier(Barrier::Wait),
+            _ if !is_named => {
+                let why = format!(
+                    "the emulator has only the workgroup's barrier and the named ones, and no barrier {id}"
+                );
+                return Err(FaultKind::Unsupported.because(why));
+            }
+            (Control::BarrierInit, _) => Step::NamedBarrier(NamedBarrier::Init { number, members }),
+            (Control::BarrierJoin, _) => Step::NamedBarrier(NamedBarrier::Join { number }),
+            (Control::BarrierLeave, _) => Step::NamedBarrier(NamedBarrier::Leave),
+            (Control::BarrierWait, _) => Step::NamedBarrier(NamedBarrier::Wait),
+            _ => Step::NamedBarrier(NamedBarrier::Signal { number, members, asks_if_first }),
+        })
+    }
+
     fn satisfies(&self, condition: BranchCondition) -> Result<bool, Fault> {
         let is_zero = |register| Ok(self.registers.scalar(register)? == 0);
         let is_set = |register| Ok(self.registers.scalar(register)? != 0);

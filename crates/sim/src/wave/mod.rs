@@ -12,8 +12,10 @@ mod tests;
 mod vector;
 
 pub(crate) use decode::{Decoder, Op};
+use wavefence_isa::operation::low_bits;
 use wavefence_isa::{Feature, RegFile, RegRange, Target, Wait};
 use wavefence_machine::InstId;
+use wavefence_machine::modes::Banks;
 
 use crate::number::Mode;
 use crate::{Access, Code, Fault, FaultKind, Registers};
@@ -39,6 +41,7 @@ pub enum Step {
     /// The wave may go on once the counters are this low.
     Wait(Wait),
     Barrier(Barrier),
+    NamedBarrier(NamedBarrier),
     End,
 }
 
@@ -50,6 +53,31 @@ pub enum Barrier {
     /// Signals, and sets SCC if no other wave has yet.
     SignalIsFirst,
     Wait,
+}
+
+/// The named barriers have the numbers from 1 to this.
+pub const NAMED_BARRIERS: u8 = 16;
+/// A wave can join it, and all else does nothing.
+pub const NULL_BARRIER: u8 = 0;
+
+/// What a wave does at a named barrier. `members` is the number of signals that complete it, or 0 to leave that as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NamedBarrier {
+    Init {
+        number: u8,
+        members: u8,
+    },
+    Join {
+        number: u8,
+    },
+    Signal {
+        number: u8,
+        members: u8,
+        asks_if_first: bool,
+    },
+    /// These two act on the barrier that the wave has joined.
+    Wait,
+    Leave,
 }
 
 impl Barrier {
@@ -104,6 +132,20 @@ impl Wave {
     /// VCC or EXEC, as wide as the wave.
     pub fn mask_register(&self, file: RegFile) -> RegRange {
         RegRange::new(file, 0, (self.lanes / 32) as u8)
+    }
+
+    /// EXEC, whatever is still to write it.
+    pub(crate) fn active_lanes(&self) -> u64 {
+        let half = |index| u64::from(self.registers.get(RegRange::new(RegFile::Exec, index, 1), 0));
+        (half(0) | half(1) << 32) & low_bits(self.lanes)
+    }
+
+    pub(crate) fn banks(&self) -> Banks {
+        Banks { bits: self.banks, unknown: 0 }
+    }
+
+    pub(crate) fn is_indexing(&self) -> bool {
+        self.is_indexing
     }
 
     fn exec(&self) -> Result<u64, Fault> {

@@ -36,14 +36,17 @@ fn kernel(gpu: &Gpu, body: &str) -> String {
 }
 
 /// Word `i` of the buffer starts as `100 + i`. Instructions are separated by semicolons.
-fn run(mcpu: &str, body: &str) -> Result<Vec<u32>, Stop> {
+pub fn run(mcpu: &str, body: &str) -> Result<Vec<u32>, Stop> {
+    run_for(mcpu, body, 10_000)
+}
+
+pub fn run_for(mcpu: &str, body: &str, step_limit: u64) -> Result<Vec<u32>, Stop> {
     let (gpu, launch) = (Gpu::new(mcpu, ""), Launch::new(1, 128, vec![buffer(100..228)]));
-    gpu.run(&kernel(&gpu, body), &Launch { step_limit: 10_000, ..launch })
-        .map(|bytes| words(&bytes).collect())
+    gpu.run(&kernel(&gpu, body), &Launch { step_limit, ..launch }).map(|bytes| words(&bytes).collect())
 }
 
 #[track_caller]
-fn assert_stops(mcpu: &str, body: &str, kind: FaultKind, instruction: usize, words: &str) {
+pub fn assert_stops(mcpu: &str, body: &str, kind: FaultKind, instruction: usize, words: &str) {
     let Stop(outcome, message) = run(mcpu, body).expect_err(body);
     let is_named =
         message.starts_with(&format!("line {}:", BODY_LINE + instruction)) && message.contains(words);
@@ -95,7 +98,7 @@ fn a_copy_to_lds_must_finish_before_its_bytes_are_read() {
         )
     };
     assert_eq!(run("gfx942", &copy("s_waitcnt vmcnt(0)")), Ok((101..229).collect()));
-    assert_stops("gfx942", &copy("s_waitcnt lgkmcnt(0)"), FaultKind::Race, 4, "while a copy is using it");
+    assert_stops("gfx942", &copy("s_waitcnt lgkmcnt(0)"), FaultKind::Race, 4, "while a copy is using them");
 }
 
 #[test]

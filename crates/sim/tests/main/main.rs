@@ -2,3 +2,4 @@
 
 mod emulator;
 mod llc;
+mod races;

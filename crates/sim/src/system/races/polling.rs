@@ -1,0 +1,81 @@
+//! What the race detector has to know of a whole program. A flag is read by a plain load, and a wave that comes late
+//! reads it only once. So only the code around it shows what it is.
+
+use wavefence_isa::{Class, Event, Flow, Target};
+use wavefence_machine::modes::Banks;
+use wavefence_machine::registers::{RegUnits, Use, gather};
+use wavefence_machine::{InstId, Instruction, Program};
+
+/// The instructions of a spin loop.
+const LONGEST_LOOP: u32 = 48;
+
+pub struct Traits {
+    /// Whether it writes global memory. If not it is a sketch, all of whose reads are meant.
+    pub(super) has_output: bool,
+    pub(super) has_copies: bool,
+    /// The loads and atomics that a short loop repeats with the same operands. Sorted.
+    polls: Vec<InstId>,
+}
+
+impl Traits {
+    pub fn new(program: &Program, target: &Target) -> Traits {
+        let mut traits = Traits { has_output: false, has_copies: false, polls: Vec::new() };
+        for (id, form) in program.ids().filter_map(|id| Some((id, program.form(id)?))) {
+            let event = form.usual_event();
+            let is_lds = event == Some(Event::Lds);
+            let own = program.instruction(id).and_then(|inst| form.event(inst.modifiers));
+            traits.has_copies |= matches!(own, Some(Event::LdsDma | Event::AsyncLoad | Event::AsyncStore));
+            traits.has_output |= event == Some(Event::AsyncStore)
+                || (!is_lds && !form.is(Class::Scratch) && (form.is(Class::Store) || form.is(Class::Atomic)));
+            if matches!(form.flow(), Flow::Branch | Flow::ConditionalBranch)
+                && let Some(head) = program.destination(id).and_then(|label| program.position(label))
+                && id.0.checked_sub(head.0).is_some_and(|len| len < LONGEST_LOOP)
+            {
+                traits.polls.extend(polls_in(program, target, head, id));
+            }
+        }
+        traits.polls.sort_unstable();
+        traits
+    }
+
+    pub(super) fn has_spin_loop(&self) -> bool {
+        !self.polls.is_empty()
+    }
+
+    pub(super) fn polls(&self, inst: InstId) -> bool {
+        self.polls.binary_search(&inst).is_ok()
+    }
+}
+
+fn polls_in(program: &Program, target: &Target, head: InstId, last: InstId) -> Vec<InstId> {
+    let with_uses = |id| {
+        let (inst, mut uses) = (program.instruction(id)?, Vec::new());
+        gather(&inst, Banks::ZERO, target, &mut uses);
+        uses.retain(|it| !it.units.overlaps(RegUnits::EXEC));
+        Some((id, inst, uses))
+    };
+    let body: Vec<(InstId, Instruction, Vec<Use>)> =
+        (head.0..last.0).map(InstId).filter_map(with_uses).collect();
+    let is_access = |inst: &Instruction| inst.form.is(Class::Load) || inst.form.is(Class::Atomic);
+    let works = |inst: &Instruction| {
+        inst.form.is(Class::BarrierWait) || (inst.form.is(Class::Store) && !inst.form.is(Class::Atomic))
+    };
+    if body.iter().any(|row| works(&row.1)) {
+        return Vec::new();
+    }
+    let writers = |read: Use| {
+        body.iter().filter(move |row| row.2.iter().any(|it| it.access.writes() && it.overlaps(&read)))
+    };
+    let reads = |uses: &[Use]| uses.iter().copied().filter(|it| it.access.reads()).collect::<Vec<_>>();
+    // A compiler may set an operand anew in each trip, from what the loop leaves alone.
+    let is_invariant = |poll: InstId, read: Use| {
+        let mut others = writers(read).filter(|row| row.0 != poll).peekable();
+        (others.peek().is_some() || writers(read).next().is_none())
+            && others.all(|row| reads(&row.2).into_iter().all(|it| writers(it).next().is_none()))
+    };
+    let accesses = body.iter().filter(|row| is_access(&row.1) && !row.1.form.is(Class::Scratch));
+    accesses
+        .filter(|row| reads(&row.2).into_iter().all(|it| is_invariant(row.0, it)))
+        .map(|row| row.0)
+        .collect()
+}
