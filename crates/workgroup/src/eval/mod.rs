@@ -382,9 +382,10 @@ impl Wave<'_> {
 
     fn barrier(&mut self, op: BarrierOp, named: Place) -> Result<(), Obstacle> {
         let value = Some(self.read(named)[0]).filter(|value| value.is_known()).ok_or(Obstacle::Barrier)?;
-        // M0 has the member count above the number.
-        let members =
-            if matches!(named, Place::Registers(_)) { (value.bits() >> 16 & 0x7f) as u8 } else { 0 };
+        // M0 has the member count above the number. `s_barrier_init` takes it from there whatever its operand is.
+        let m0 = self.registers[usize::from(RegUnits::M0.first)];
+        let has_count = matches!(named, Place::Registers(_)) || (op == BarrierOp::Init && m0.is_known());
+        let members = if has_count { (m0.bits() >> 16 & 0x7f) as u8 } else { 0 };
         let barrier = (value.bits() as i16) << 10 >> 10;
         self.out.trace.syncs.push(Sync { inst: self.inst, time: self.time, op, barrier, members });
         Ok(())

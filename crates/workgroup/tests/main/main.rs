@@ -3,6 +3,8 @@
 mod barriers;
 mod copies;
 mod coverage;
+mod emulator;
+mod generator;
 mod ir;
 mod pictures;
 mod races;
