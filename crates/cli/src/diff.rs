@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use wavefence_core::check;
 use wavefence_core::diff::diff;
 
-use crate::assembly::{Assembly, AssemblyFlags};
+use crate::assembly::{Assembly, AssemblyFlags, WorkgroupFlags};
 use crate::{Status, print, print_json};
 
 #[derive(clap::Args)]
@@ -21,6 +21,8 @@ pub struct Arguments {
     after: PathBuf,
     #[command(flatten)]
     assembly: AssemblyFlags,
+    #[command(flatten)]
+    workgroup: WorkgroupFlags,
 }
 
 const EXAMPLES: &str = "Examples:
@@ -40,6 +42,8 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     if before.decoded.is_none() && after.decoded.is_none() {
         arguments.assembly.ensure_no_kernel(&before.input)?;
     }
+    arguments.workgroup.apply(&mut before.request.options);
+    arguments.workgroup.apply(&mut after.request.options);
     let mut found = diff(before.for_engine(), after.for_engine());
     if !found.before.needs.is_empty() || !found.after.needs.is_empty() {
         for side in [&mut before, &mut after] {

@@ -94,7 +94,7 @@ pub fn diff<'a>(before: impl Into<Input<'a>>, after: impl Into<Input<'a>>) -> Di
         diff.summary = format!("Nothing was compared: see the error in the {which} text.");
         return diff;
     };
-    let Comparison { differences, counterparts, counts } = compare(&old, &new);
+    let Comparison { differences, counterparts, counts } = compare(old, new);
     (diff.differences, diff.counterparts) = (differences, counterparts);
     diff.summary = summary(&diff, &counts);
     diff
@@ -116,7 +116,8 @@ fn read(input: Input) -> Text {
             } else if parsed.program.is_empty() {
                 Err("the text gives no instructions".to_owned())
             } else {
-                outline(&parsed.program, &parsed.sources).map_err(|limit| limit.to_string())
+                let options = crate::workgroup::options(input.request, Vec::new(), true);
+                outline(&parsed.program, &parsed.sources, Some(options)).map_err(|limit| limit.to_string())
             };
             functions = outlined.map_err(|refusal| report.diagnostics.push(Message::error(refusal))).ok();
         });

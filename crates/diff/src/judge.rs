@@ -88,8 +88,12 @@ pub fn functions(old: Option<&Function>, new: Option<&Function>, comparison: &mu
             }
             let overlaps = pair.overlaps();
             let is_followed = overlaps.is_some();
-            pair.judge_waits(overlaps.unwrap_or_default(), &mut rows, counts);
-            pair.judge_points(&mut rows, counts);
+            let mut faults = pair.changed_faults();
+            let certain = |it: &&Fault| it.is_certain;
+            counts.old_races +=
+                new.faults.iter().filter(certain).count() - faults[1].iter().copied().filter(certain).count();
+            pair.judge_points(&mut faults, &mut rows, counts);
+            pair.judge_waits(faults, overlaps.unwrap_or_default(), &mut rows);
             pair.judge_merges(&mut rows);
             let mut blind = new.gap.map(|line| format!("line {line}")).or(old.gap.map(in_first));
             blind = blind.map(|place| format!("the analysis cannot follow {place}"));
@@ -219,7 +223,12 @@ impl Pair<'_> {
         })
     }
 
-    fn judge_waits(&self, overlaps: FxHashMap<Pending, LostOrder>, rows: &mut Rows, counts: &mut Counts) {
+    fn judge_waits(
+        &self,
+        [gone, new]: [Vec<&Fault>; 2],
+        overlaps: FxHashMap<Pending, LostOrder>,
+        rows: &mut Rows,
+    ) {
         let slots = self.slots();
         let mut rulings: Vec<Option<Ruling>> = vec![None; slots.len()];
         // In each text, the waits that differ and complete an access: one for each path.
@@ -235,9 +244,6 @@ impl Pair<'_> {
             pending.and_then(|it| retiring[side].get(&it)).cloned().unwrap_or_default()
         };
 
-        let [gone, new] = self.changed_faults();
-        let certain = |faults: &mut dyn Iterator<Item = &Fault>| faults.filter(|it| it.is_certain).count();
-        counts.old_races += certain(&mut self.new.faults.iter()) - certain(&mut new.iter().copied());
         let mut lines = FxHashMap::default();
         for fault in new {
             let producer = fault.producer.and_then(|it| self.pairing.of_new[it]);
@@ -319,7 +325,15 @@ impl Pair<'_> {
         }
     }
 
-    fn judge_points(&self, rows: &mut Rows, counts: &mut Counts) {
+    /// Takes the first race between waves that follows a line of their text, or else the first of all, which a loop may lead to.
+    fn race_after<'f>(faults: &mut Vec<&'f Fault>, line: u32) -> Option<&'f Fault> {
+        let between_waves = faults.iter().enumerate().filter(|row| row.1.lacks_barrier);
+        let (index, _) = between_waves.min_by_key(|row| (row.1.spot.line < line, row.1.spot.line))?;
+        Some(faults.remove(index))
+    }
+
+    /// A barrier that is in one text alone takes one of the other text's `faults`.
+    fn judge_points(&self, [gone, faults]: &mut [Vec<&Fault>; 2], rows: &mut Rows, counts: &mut Counts) {
         for (index, old) in self.old.points.iter().enumerate() {
             if let Some(new) = self.pairing.of_old[index].map(|it| &self.new.points[it]) {
                 let Some(change) = old.bits.change_to(new.bits) else { continue };
@@ -346,7 +360,10 @@ impl Pair<'_> {
                     "a cache may keep lines that are stale, or not written back; {ONE_WAVE}"
                 )),
                 Kind::Unknown => Verdict::Unproven.because(NOT_KNOWN),
-                Kind::Barrier => Verdict::MayRace.because("the waves of a workgroup no longer meet here"),
+                Kind::Barrier => Self::race_after(faults, self.beside(index, Side::Old).line).map_or_else(
+                    || Verdict::MayRace.because("the waves of a workgroup no longer meet here"),
+                    race,
+                ),
                 Kind::Access if synchronizes(old) => Verdict::Unproven
                     .because("it was an atomic or had cache bits, and nothing like it is left"),
                 _ => continue,
@@ -365,9 +382,10 @@ impl Pair<'_> {
             let ruling = match new.kind {
                 Kind::Unknown => Verdict::Unproven.because(NOT_KNOWN),
                 Kind::Cache => Verdict::Stricter.because("it takes no order away, and costs time"),
-                Kind::Barrier => {
-                    Verdict::Unproven.because("it takes no order away, but every wave must reach it")
-                }
+                Kind::Barrier => Self::race_after(gone, self.beside(index, Side::New).line).map_or_else(
+                    || Verdict::Unproven.because("it takes no order away, but every wave must reach it"),
+                    mended,
+                ),
                 Kind::Access if synchronizes(new) => Verdict::Unproven.because(
                     "it is an atomic or has cache bits, and the first text cannot say what it needs",
                 ),

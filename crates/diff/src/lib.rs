@@ -4,8 +4,9 @@
 //! between them. The points of the two texts are paired, and then three things are compared: the waits in
 //! each gap, the findings of `check`, and what may be in flight at each point.
 //!
-//! `check` sees one wave, and assembly does not show which loads and stores were atomic. So a weaker wait is
-//! harmless only if no register races *and* every access that had finished at some later one still has.
+//! Assembly does not show which loads and stores were atomic. So a weaker wait is harmless only if no register
+//! races *and* every access that had finished at some later one still has. LDS is the exception, in a kernel
+//! whose workgroup can be followed: there `phases` compares bytes.
 
 pub mod bits;
 mod doubts;
@@ -15,7 +16,9 @@ mod merges;
 mod order;
 pub mod outline;
 mod pairing;
+mod phases;
 pub mod subsequence;
+mod values;
 mod waits;
 
 use serde::{Deserialize, Serialize};
@@ -24,10 +27,13 @@ use crate::outline::Function;
 pub use crate::outline::outline;
 
 /// Compares two programs for one processor, each as [`outline`] gives it.
-pub fn compare(before: &[Function], after: &[Function]) -> Comparison {
+pub fn compare(mut before: Vec<Function>, mut after: Vec<Function>) -> Comparison {
     let mut comparison = Comparison::default();
-    for (old, new) in pairing::functions(before, after) {
-        judge::functions(old, new, &mut comparison);
+    for (old, new) in pairing::functions(&before, &after) {
+        if let (Some(old), Some(new)) = (old, new) {
+            phases::settle([&mut before[old], &mut after[new]]);
+        }
+        judge::functions(old.map(|it| &before[it]), new.map(|it| &after[it]), &mut comparison);
     }
     comparison
 }
@@ -76,7 +82,7 @@ pub struct Spot {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
-    /// The second text lacks a wait, within one wave, that the first did not.
+    /// The second text lacks a wait or a barrier, and `check` finds a race that the first did not have.
     Race,
     /// An order that other waves may rely on is lost, or a wait is possibly missing.
     MayRace,

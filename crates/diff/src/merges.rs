@@ -29,7 +29,7 @@ enum Work {
 }
 
 fn work_of(point: &Point) -> Option<Work> {
-    if point.kind != Kind::Access || point.is_private || synchronizes(point) {
+    if point.kind != Kind::Access || point.is_private || point.has_same_bytes || synchronizes(point) {
         return None;
     }
     let vector = Work::Vector { is_lds: point.event == Some(Event::Lds), writes: point.writes };

@@ -22,7 +22,7 @@ pub struct LostOrder {
 
 /// Whether a fence or an atomic shows in the instruction, or may stand behind it.
 pub fn synchronizes(point: &Point) -> bool {
-    point.kind != Kind::Access || point.is_atomic || point.bits.is_coherent()
+    (point.kind != Kind::Access && !point.calls_plain_code) || point.is_atomic || point.bits.is_coherent()
 }
 
 /// No fence keeps the scalar cache coherent, so what is read through it is taken not to change.
@@ -31,7 +31,8 @@ pub fn is_constant(point: &Point) -> bool {
 }
 
 /// What it means that `earlier` may not be over when `later` starts. `None` where no other wave can tell.
-pub fn severity(earlier: &Point, later: &Point) -> Option<Verdict> {
+/// `was_awaited` says that `earlier` had a wait of its own in the first text.
+fn severity(earlier: &Point, later: &Point, was_awaited: bool) -> Option<Verdict> {
     if matches!(later.kind, Kind::Entry | Kind::Join | Kind::Branch | Kind::End)
         || matches!(earlier.kind, Kind::Join | Kind::Branch | Kind::End | Kind::Return)
         || earlier.is_private
@@ -46,13 +47,14 @@ pub fn severity(earlier: &Point, later: &Point) -> Option<Verdict> {
     if is_constant(earlier) || is_constant(later) {
         return (!only_reads(earlier) || !only_reads(later)).then_some(Verdict::Unproven);
     }
-    let may_order = synchronizes(earlier) || synchronizes(later) || earlier.writes;
+    let may_order = synchronizes(earlier) || synchronizes(later) || (earlier.writes && was_awaited);
     Some(if may_order { Verdict::MayRace } else { Verdict::Unproven })
 }
 
 impl Pair<'_> {
     pub fn loss(&self, earlier: usize, later: usize) -> Option<LostOrder> {
-        severity(&self.new.points[earlier], &self.new.points[later]).map(|verdict| LostOrder {
+        let was_awaited = self.pairing.of_new[earlier].is_none_or(|it| self.old.points[it].is_awaited);
+        severity(&self.new.points[earlier], &self.new.points[later], was_awaited).map(|verdict| LostOrder {
             verdict,
             later,
             earlier,

@@ -2,24 +2,24 @@
 
 use rustc_hash::FxHashMap;
 use wavefence_dataflow::TooComplex;
-use wavefence_isa::{Class, Counter, Event, Flow, Modifier, Opcode, Operand, RegFile, Role, Target, Wait};
+use wavefence_isa::operation::MemoryKind;
+use wavefence_isa::{Class, Counter, Event, Flow, Operand, Operation, Role, Target, Wait};
 use wavefence_machine::{Cfg, Exit, InstId, Instruction, Program, SourceMap};
 use wavefence_repair::Remedy;
 use wavefence_waitcnt::{Checker, Grade, Ignores, Unfinished, has_known_count};
+use wavefence_workgroup::{KernelReport, NoteSubject, Outcome};
 
 use crate::Spot;
 use crate::bits::Bits;
+use crate::order::synchronizes;
 use crate::subsequence::key;
-
-const COPIES: [Opcode; 4] = [
-    Opcode::known("v_mov_b32"),
-    Opcode::known("v_mov_b64"),
-    Opcode::known("s_mov_b32"),
-    Opcode::known("s_mov_b64"),
-];
+use crate::values::ValueNumbers;
 
 /// A line of data can be as long as the file.
 const MOST_WORDS: usize = 8;
+
+/// The branches whose values are kept at one time.
+const MOST_BRANCHES: usize = 512;
 
 /// A point, by its index in its function, and a counter that still counts it.
 pub type Pending = (usize, Counter);
@@ -37,6 +37,8 @@ pub struct Function {
     pub gap: Option<u32>,
     /// For each block, those of this function that may follow it.
     pub successors: Vec<Vec<usize>>,
+    /// With its launches.
+    pub workgroup: Option<KernelReport>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -67,8 +69,18 @@ pub struct Point {
     pub event: Option<Event>,
     pub is_atomic: bool,
     pub writes: bool,
-    /// No other wave can reach scratch.
+    /// It has a result.
+    pub loads: bool,
+    /// No other wave can rely on its order: it is in scratch, moves data between lanes, or is ordered by barriers alone.
     pub is_private: bool,
+    /// Its phases touch the same bytes of LDS in both texts.
+    pub has_same_bytes: bool,
+    /// It is a store with a wait of its own, which no result needs. A release may be no more than that.
+    pub is_awaited: bool,
+    /// The function that it calls, where the text has that.
+    callee: Option<InstId>,
+    /// No barrier, cache operation, atomic or cache bit shows in what it calls.
+    pub calls_plain_code: bool,
     /// How many registers of data it moves.
     pub registers: usize,
     pub in_flight: Unfinished,
@@ -106,7 +118,9 @@ pub struct Fault {
     pub consumer: InstId,
     pub spot: Spot,
     pub is_certain: bool,
-    /// Absent for a wait state.
+    /// It is between two waves, with no barrier between.
+    pub lacks_barrier: bool,
+    /// Absent for a wait state and for a barrier.
     pub counter: Option<Counter>,
     pub producer: Option<usize>,
     /// Identifies it where its producer has no counterpart.
@@ -140,8 +154,12 @@ enum Want {
     Retired(usize),
 }
 
-/// `sources` has the texts that the spans of the program point into.
-pub fn outline(program: &Program, sources: &SourceMap) -> Result<Vec<Function>, TooComplex> {
+/// `sources` has the texts that the spans of the program point into. The workgroups are followed if there are `options`.
+pub fn outline(
+    program: &Program,
+    sources: &SourceMap,
+    options: Option<wavefence_workgroup::Options>,
+) -> Result<Vec<Function>, TooComplex> {
     let cfg = &Cfg::new(program);
     let mut is_joined = vec![false; cfg.blocks.len()];
     cfg.blocks.iter().filter_map(|block| block.taken).for_each(|to| is_joined[to.index()] = true);
@@ -157,7 +175,17 @@ pub fn outline(program: &Program, sources: &SourceMap) -> Result<Vec<Function>, 
     };
 
     let accepted = Ignores::new(sources).accepted(program);
-    let mut checker = Checker::new(program, cfg, &accepted);
+    let workgroups = options.map_or_else(Outcome::default, |options| {
+        let options = wavefence_workgroup::Options {
+            hints: false,
+            records: true,
+            accepted: accepted.clone(),
+            ..options
+        };
+        wavefence_workgroup::analyze(program, cfg, options)
+    });
+    let facts = workgroups.facts();
+    let mut checker = Checker::new(program, cfg, &accepted).with_lds(&facts);
     let verdict = checker.verdict()?;
     for &(id, _) in verdict.all.gaps.iter().rev() {
         functions[function_of(id)].gap = Some(reader.line(id));
@@ -186,11 +214,32 @@ pub fn outline(program: &Program, sources: &SourceMap) -> Result<Vec<Function>, 
             consumer,
             spot: reader.spot(consumer),
             is_certain,
+            lacks_barrier: false,
             counter,
             producer: remedy.producer().and_then(|id| point_of(id, function)),
             key: key((is_certain, counter, opcode(consumer), remedy.producer().and_then(opcode))),
             message,
         });
+    }
+    for note in workgroups.notes(&|id| format!("line {}", reader.line(id))) {
+        let NoteSubject::Race(race) = note.subject else { continue };
+        if race.doubt.is_none() && !race.witness.accesses.iter().any(|it| checker.is_accepted(it.inst)) {
+            let function = function_of(note.inst);
+            functions[function].faults.push(Fault {
+                consumer: note.inst,
+                spot: reader.spot(note.inst),
+                is_certain: true,
+                lacks_barrier: true,
+                counter: None,
+                producer: point_of(race.first().inst, function),
+                key: key(note.rule),
+                message: note.message,
+            });
+        }
+    }
+    for kernel in workgroups.kernels {
+        let function = function_of(program.functions[kernel.function].start);
+        functions[function].workgroup = Some(kernel);
     }
 
     let mut ids: Vec<_> = reader.probes.iter().map(|probe| probe.id).collect();
@@ -212,7 +261,45 @@ pub fn outline(program: &Program, sources: &SourceMap) -> Result<Vec<Function>, 
             }
         }
     })?;
+    functions.iter_mut().for_each(Function::mark_awaited_stores);
+    mark_plain_calls(&mut functions, function_of);
     Ok(functions)
+}
+
+fn mark_plain_calls(functions: &mut [Function], function_of: impl Fn(InstId) -> usize) {
+    let (mut callers, mut worklist) = (vec![Vec::new(); functions.len()], Vec::new());
+    for (index, function) in functions.iter().enumerate() {
+        for point in &function.points {
+            let is_marker =
+                matches!(point.kind, Kind::Entry | Kind::Join | Kind::Branch | Kind::Return | Kind::End);
+            match point.callee {
+                Some(callee) => callers[function_of(callee)].push(index),
+                None if !is_marker && synchronizes(point) => worklist.push(index),
+                None => {}
+            }
+        }
+    }
+    let mut is_plain = vec![true; functions.len()];
+    while let Some(index) = worklist.pop() {
+        if std::mem::take(&mut is_plain[index]) {
+            worklist.extend(&callers[index]);
+        }
+    }
+    for point in functions.iter_mut().flat_map(|it| &mut it.points).filter(|it| it.kind == Kind::Call) {
+        point.calls_plain_code = point.callee.is_some_and(|it| is_plain[function_of(it)]);
+    }
+}
+
+impl Function {
+    fn mark_awaited_stores(&mut self) {
+        // The wait before a return is the calling convention's.
+        let is_for_order =
+            |group: &&WaitGroup| self.points.get(group.next).is_some_and(|it| it.kind != Kind::Return);
+        let retired = self.waits.iter().filter(is_for_order).flat_map(|group| group.retires.sets());
+        let stores = retired.filter(|(_, set)| set.iter().all(|it| !self.points[it as usize].loads));
+        let stores: Vec<_> = stores.flat_map(|(_, set)| set.iter()).collect();
+        stores.into_iter().for_each(|it| self.points[it as usize].is_awaited = true);
+    }
 }
 
 impl Reader<'_> {
@@ -230,6 +317,8 @@ impl Reader<'_> {
         let name = own.name.map_or("", |label| program.label_name(label)).to_owned();
         let mut function = Function { name, modes: own.target.mattr(), ..Function::default() };
         let mut values = ValueNumbers::default();
+        // For a block that nothing falls into, the values at a branch to it.
+        let mut at_branches = FxHashMap::default();
         function.points.push(Point::marker(Kind::Entry, own.start, 0, self.line(own.start)));
         for (number, block) in cfg.blocks[blocks.clone()].iter().enumerate() {
             let inside = block.successors().map(|it| it.index()).filter(|it| blocks.contains(it));
@@ -238,6 +327,7 @@ impl Reader<'_> {
             if self.is_joined[blocks.start + number] {
                 points.push(Point::marker(Kind::Join, block.start, number, self.line(block.start)));
             }
+            values = at_branches.remove(&(blocks.start + number)).unwrap_or(values);
             let mut follows_wait = false;
             for id in block.ids() {
                 let Some(inst) = program
@@ -279,8 +369,23 @@ impl Reader<'_> {
                 if let Some(kind) = kind_of(&inst, block.taken.is_some()) {
                     self.indices.insert(id, points.len());
                     self.probes.push(Probe { id, function: index, want: Want::Before(points.len()) });
-                    points.push(Point { spot: self.spot(id), ..Point::of(kind, &inst, address, id, number) });
+                    let mut point =
+                        Point { spot: self.spot(id), ..Point::of(kind, &inst, address, id, number) };
+                    // A return through a known address is a tail call.
+                    if let Some(label) =
+                        program.destination(id).filter(|_| matches!(kind, Kind::Call | Kind::Return))
+                    {
+                        point.callee = program.position(label).filter(|it| it.index() < program.len());
+                        point.keys.mnemonic = key((point.keys.mnemonic, program.label_name(label)));
+                    }
+                    points.push(point);
                 }
+            }
+            if let Some(to) = block.taken.map(|it| it.index()).filter(|&to| to > blocks.start + number)
+                && cfg.blocks[to - 1].successors().all(|it| it.index() != to)
+                && at_branches.len() < MOST_BRANCHES
+            {
+                at_branches.entry(to).or_insert_with(|| values.clone());
             }
             let leaves = block.taken.is_some_and(|to| !blocks.contains(&to.index()));
             if block.exit == Some(Exit::RunsOff) || leaves {
@@ -329,7 +434,12 @@ impl Point {
             event: None,
             is_atomic: false,
             writes: false,
+            loads: false,
             is_private: false,
+            has_same_bytes: false,
+            is_awaited: false,
+            callee: None,
+            calls_plain_code: false,
             registers: 0,
             in_flight: Unfinished::default(),
         }
@@ -342,7 +452,14 @@ impl Point {
             is_atomic || form.is(Class::Store) || matches!(event, Some(Event::LdsDma | Event::AsyncLoad));
         let mnemonic = key(form.opcode());
         let keys = match kind {
-            Kind::Access => PointKeys { address, mnemonic, class: key((event, is_atomic, writes)) },
+            Kind::Access => {
+                // A compiler chooses between flat and global by what it can infer.
+                let path = event.filter(|it| {
+                    !(form.is(Class::Global) || form.is(Class::Flat))
+                        || matches!(it, Event::LdsDma | Event::AsyncLoad)
+                });
+                PointKeys { address, mnemonic, class: key((path, is_atomic, writes)) }
+            }
             // One cache operation or barrier never stands in for another.
             Kind::Cache => PointKeys::same(mnemonic),
             Kind::Barrier => {
@@ -350,7 +467,10 @@ impl Point {
             }
             _ => PointKeys { class: key(kind), ..PointKeys::same(key((kind, form.flow()))) },
         };
-        let (bits, is_private) = (Bits::of(inst), form.is(Class::Scratch));
+        let is_crossbar =
+            matches!(form.operation(), Operation::Memory(it) if matches!(it.kind, MemoryKind::Crossbar(_)));
+        let (bits, is_private) = (Bits::of(inst), form.is(Class::Scratch) || is_crossbar);
+        let loads = kind == Kind::Access && form.slots().iter().any(|slot| slot.access.writes());
         let data = form
             .slots()
             .iter()
@@ -363,41 +483,10 @@ impl Point {
             event,
             is_atomic,
             writes,
+            loads,
             is_private,
             registers,
             ..Point::marker(kind, id, block, 0)
         }
-    }
-}
-
-/// Value numbering in the order of the text: for each register, a hash of how its value was computed.
-#[derive(Default)]
-struct ValueNumbers(FxHashMap<(RegFile, u16), u64>);
-
-impl ValueNumbers {
-    /// Returns a hash of the instruction and of what it reads, less the data of a store.
-    fn step(&mut self, inst: &Instruction) -> u64 {
-        let units = |operand: &Operand| {
-            let ranges: Vec<_> = operand.registers().collect();
-            ranges
-                .into_iter()
-                .flat_map(|it| (0..it.len.into()).map(move |offset: u16| (it.file, it.first + offset)))
-        };
-        let offsets =
-            [Modifier::Offset, Modifier::Offset0, Modifier::Offset1].map(|it| inst.modifiers.get(it));
-        let (mut hash, mut read) = (key((inst.form.opcode(), offsets)), Vec::new());
-        let operands = || inst.form.slots().iter().zip(inst.operands);
-        for (_, operand) in operands().filter(|(slot, _)| slot.access.reads() && slot.role != Role::Data) {
-            read.extend(units(operand).map(|unit| self.0.get(&unit).copied().unwrap_or(0)));
-            hash = key((hash, operand.as_integer()));
-        }
-        hash = key((hash, &read));
-        let is_copy = COPIES.contains(&inst.form.opcode());
-        let written =
-            operands().filter(|(slot, _)| slot.access.writes()).flat_map(|(_, operand)| units(operand));
-        for (index, unit) in written.enumerate() {
-            self.0.insert(unit, read.get(index).copied().filter(|_| is_copy).unwrap_or(key((hash, index))));
-        }
-        hash
     }
 }

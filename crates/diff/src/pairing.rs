@@ -51,10 +51,7 @@ fn pair_equal(keys: [Vec<Option<u64>>; 2], of_old: &mut Partners, of_new: &mut P
 }
 
 /// By name; then those with the same accesses; then, if as many are left on each side, in order.
-pub fn functions<'a>(
-    old: &'a [Function],
-    new: &'a [Function],
-) -> Vec<(Option<&'a Function>, Option<&'a Function>)> {
+pub fn functions(old: &[Function], new: &[Function]) -> Vec<(Option<usize>, Option<usize>)> {
     let (mut of_old, mut of_new) = (vec![None; old.len()], vec![None; new.len()]);
     let by_name = |function: &Function| key(&function.name);
     let by_accesses = |function: &Function| {
@@ -69,9 +66,8 @@ pub fn functions<'a>(
             &mut of_new,
         );
     }
-    let kept = new.iter().zip(of_new).map(|(new, partner)| (partner.map(|index| &old[index]), Some(new)));
-    let gone =
-        old.iter().zip(of_old).filter(|(_, partner)| partner.is_none()).map(|(old, _)| (Some(old), None));
+    let kept = of_new.into_iter().enumerate().map(|(new, partner)| (partner, Some(new)));
+    let gone = (0..old.len()).filter(|&old| of_old[old].is_none()).map(|old| (Some(old), None));
     kept.chain(gone).collect()
 }
 

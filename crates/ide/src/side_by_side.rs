@@ -303,7 +303,7 @@ fn meanings(
     sources: &SourceMap,
     cfg: Option<&Cfg>,
 ) -> FxHashMap<u32, (Keys, Meaning)> {
-    let functions = outline(program, sources).unwrap_or_default();
+    let functions = outline(program, sources, None).unwrap_or_default();
     let wait_groups: BTreeMap<_, _> =
         functions.iter().flat_map(|own| own.waits.iter().map(move |it| (it.spot.line, (own, it)))).collect();
     let line_of = |id| sources.main_lines(program, id).next();

@@ -1,5 +1,7 @@
 //! Two assemblies compared: written cases, llc 22's output with planted changes, and generated code against a model.
 
+mod phases;
+
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
@@ -10,7 +12,12 @@ use wavefence_testkit::waits::{checked, request};
 
 #[track_caller]
 fn compared(target: &str, before: &str, after: &str) -> Diff {
-    let found = diff(&request(target, before), &request(target, after));
+    let [old, new] = [before, after].map(|text| {
+        let mut request = request(target, text);
+        request.options.group_size = text.contains(".amdhsa_kernel").then_some([128, 1, 1]);
+        request
+    });
+    let found = diff(&old, &new);
     assert!(!found.has_errors(), "{found:#?}\n{after}");
     found
 }
@@ -83,7 +90,7 @@ fn lost_ordering_is_never_harmless() {
         expect(target, patch, &["may race: wait removed"]);
     }
     // An acquiring load of LDS has no bit that shows it.
-    let patch = "ds_read_b32 v1, v0\n-s_waitcnt lgkmcnt(0)\nglobal_load_dword v2, v0, s[0:1]\ns_endpgm";
+    let patch = "ds_read_b32 v1, v9\n-s_waitcnt lgkmcnt(0)\nglobal_load_dword v2, v0, s[0:1]\ns_endpgm";
     let found = compared("gfx900", &kernel(&patch.replace('-', "")), &kernel(&patch.replace("-s_", ";")));
     assert_eq!(found.differences[0].verdict, Verdict::Unproven);
 }
@@ -373,7 +380,7 @@ fn a_changed_wait_is_safe_exactly_when_a_model_of_the_queues_loses_no_order() {
         let line = |index: usize| match (rng.u32(..11), 8 + index, 4 * index) {
             (0 | 1, to, offset) => format!("global_load_dword v{to}, v0, s[0:1] offset:{offset}"),
             (2, _, offset) => format!("global_store_dword v0, v1, s[0:1] offset:{offset}"),
-            (3, to, offset) => format!("ds_read_b32 v{to}, v0 offset:{offset}"),
+            (3, to, offset) => format!("ds_read_b32 v{to}, v4 offset:{offset}"),
             (4, ..) => "s_barrier".into(),
             (5 | 6, ..) => "v_mov_b32 v2, 0".into(),
             _ => waits[index].clone(),
@@ -485,15 +492,16 @@ fn kernel_patch(body: &str) -> String {
 
 #[test]
 fn an_access_that_is_merged_or_replaced_across_a_fence_is_not_cleared() {
-    let (low, high, both) = ("ds_read_b32 v2, v0", "ds_read_b32 v3, v0 offset:4", "ds_read_b64 v[2:3], v0");
+    // The address is not known, so the bytes cannot be compared.
+    let (low, high, both) = ("ds_read_b32 v2, v9", "ds_read_b32 v3, v9 offset:4", "ds_read_b64 v[2:3], v9");
     let changed = ["unproven: access changed"];
     for (patch, wanted) in [
         (format!("+{both}\ns_barrier\n-{low}\n-{high}"), &changed[..]),
         (format!("-{low}\n-{high}\ns_barrier\n+{both}"), &changed),
         (format!("-{low}\n+{both}\ns_barrier\n-{high}"), &changed),
         (format!("+{low}\ns_barrier\n-{both}\n+{high}"), &changed),
-        (format!("{low}\ns_barrier\n-ds_read_b32 v3, v0"), &changed),
-        ("-ds_read_u8 v2, v0\n+ds_read_u16 v2, v0\ns_barrier\n-ds_read_u8 v3, v0 offset:1".into(), &changed),
+        (format!("{low}\ns_barrier\n-ds_read_b32 v3, v9"), &changed),
+        ("-ds_read_u8 v2, v9\n+ds_read_u16 v2, v9\ns_barrier\n-ds_read_u8 v3, v9 offset:1".into(), &changed),
         (format!("-{low}\n-{high}\n+{both}\ns_barrier\n-{low}\n-{high}\n+{both}"), &[]),
     ] {
         expect("gfx942", &kernel_patch(&patch), wanted);
