@@ -1,6 +1,6 @@
 //! Reverse postorder, and the predecessors of each block.
 
-use wavefence_machine::{BlockId, Cfg, Program};
+use wavefence_machine::{Block, BlockId, Cfg, Program};
 
 /// The order of the blocks, and the edges that lead into each.
 #[derive(Debug, Default)]
@@ -78,5 +78,20 @@ impl Order {
     /// Whether an edge closes a loop.
     pub fn goes_back(&self, from: BlockId, to: BlockId) -> bool {
         self.rank[from.index()] >= self.rank[to.index()]
+    }
+}
+
+/// The graph of these blocks, whose edges are indices among them, sorted by a key. Equal ones keep their order.
+pub(crate) fn sorted<K: Ord>(blocks: Vec<Block>, key: impl Fn(&Block) -> K) -> Cfg {
+    let mut sorted: Vec<usize> = (0..blocks.len()).collect();
+    sorted.sort_by_key(|&old| key(&blocks[old]));
+    let mut ids = vec![BlockId(0); sorted.len()];
+    sorted.iter().zip(0..).for_each(|(&old, id)| ids[old] = BlockId(id));
+    let renumbered = |to: Option<BlockId>| to.map(|to| ids[to.index()]);
+    let blocks = sorted.iter().map(|&old| blocks[old]);
+    Cfg {
+        blocks: blocks
+            .map(|it| Block { next: renumbered(it.next), taken: renumbered(it.taken), ..it })
+            .collect(),
     }
 }

@@ -16,17 +16,15 @@ use wavefence_isa::operation::{
 use wavefence_isa::{Class, Implicit, Operation, RegFile};
 use wavefence_machine::{Block, BlockId, Cfg, InstId, Instruction, Program};
 
-use crate::constants::{Assignment, immediate, names_its_results};
+use crate::constants::{Assignment, immediate};
+use crate::sgprs::{Sgprs, written_by};
 use crate::{Direction, Order, solve};
 
 /// Further paths into a block share one copy, of which nothing is known.
-const MOST_COPIES: usize = 8;
+const MOST_COPIES: usize = 32;
 const MOST_FACTS: usize = 8;
 /// Past this many blocks and instructions in all copies, every path is taken to be possible.
 const MOST_SIZE: usize = 1_000_000;
-
-/// A bit for each SGPR.
-type Registers = u128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Term {
@@ -49,17 +47,31 @@ type Facts = SmallVec<[Fact; 2]>;
 /// What a block does with scalars.
 #[derive(Clone, Debug, Default)]
 struct Summary {
-    written: Registers,
+    written: Sgprs,
     /// The constants that it leaves in registers.
     constants: Facts,
     /// What holds at its end if its branch is taken.
     test: Option<Fact>,
 }
 
-/// A graph with fewer paths, or `None` if none can be ruled out. The copies of a block stand in a row.
-pub fn feasible(program: &Program, cfg: &Cfg, order: &Order) -> Option<Cfg> {
-    let summaries: Vec<_> = cfg.blocks.iter().map(|block| Summary::of(program, block)).collect();
-    let tested = tested_later(cfg, order, &summaries);
+/// The registers that the branch at the end of a block compares.
+pub fn tested_by(program: &Program, block: &Block) -> Sgprs {
+    Summary::of(program, block).test.map_or(0, Fact::registers)
+}
+
+/// A graph with fewer paths, or `None` if the tests of the `watched` registers rule none out. Each register
+/// multiplies the copies of a block, which stand in a row.
+pub fn feasible(program: &Program, cfg: &Cfg, order: &Order, watched: Sgprs) -> Option<Cfg> {
+    let mut summaries = Vec::<Summary>::with_capacity(cfg.blocks.len());
+    for (index, block) in cfg.blocks.iter().enumerate() {
+        let copied = index
+            .checked_sub(1)
+            .filter(|&before| (cfg.blocks[before].start, cfg.blocks[before].end) == (block.start, block.end));
+        summaries
+            .push(copied.map_or_else(|| Summary::of(program, block), |before| summaries[before].clone()));
+    }
+    let mut tested = tested_later(cfg, order, &summaries);
+    tested.iter_mut().for_each(|registers| *registers &= watched);
     let mut graph = Graph { copies: vec![0; cfg.blocks.len()], ..Graph::default() };
     for block in cfg.ids().filter(|&block| order.is_root(block)) {
         graph.node(block, Facts::new());
@@ -96,13 +108,13 @@ pub fn feasible(program: &Program, cfg: &Cfg, order: &Order) -> Option<Cfg> {
 }
 
 /// Liveness: for each block, the registers that some branch tests before they are written.
-fn tested_later(cfg: &Cfg, order: &Order, summaries: &[Summary]) -> Vec<Registers> {
-    let live_in = |block: BlockId, live_out: Registers| {
+fn tested_later(cfg: &Cfg, order: &Order, summaries: &[Summary]) -> Vec<Sgprs> {
+    let live_in = |block: BlockId, live_out: Sgprs| {
         let summary = &summaries[block.index()];
         (live_out | summary.test.map_or(0, Fact::registers)) & !summary.written
     };
     let mut live_out = vec![0; cfg.blocks.len()];
-    let transfer = |block, &live: &Registers| Ok::<_, Infallible>(live_in(block, live));
+    let transfer = |block, &live: &Sgprs| Ok::<_, Infallible>(live_in(block, live));
     let Ok(()) = solve(cfg, order, Direction::Backward, &mut live_out, transfer);
     cfg.ids().zip(live_out).map(|(block, live)| live_in(block, live)).collect()
 }
@@ -150,19 +162,13 @@ impl Graph {
             self.nodes.push(Node { block, facts: Facts::new() });
             self.edges.push(Edges::default());
         }
-        let mut sorted: Vec<usize> = (0..self.nodes.len()).collect();
-        sorted.sort_by_key(|&node| self.nodes[node].block);
-        let mut ids = vec![BlockId(0); sorted.len()];
-        sorted.iter().zip(0..).for_each(|(&node, id)| ids[node] = BlockId(id));
-        let block = |&node: &usize| {
-            let Edges { next, taken } = self.edges[node];
-            Block {
-                next: next.map(|to| ids[to]),
-                taken: taken.map(|to| ids[to]),
-                ..cfg[self.nodes[node].block]
-            }
+        let id = |node: Option<usize>| node.map(|node| BlockId(node as u32));
+        let block = |(node, edges): (&Node, &Edges)| Block {
+            next: id(edges.next),
+            taken: id(edges.taken),
+            ..cfg[node.block]
         };
-        Cfg { blocks: sorted.iter().map(block).collect() }
+        crate::order::sorted(self.nodes.iter().zip(&self.edges).map(block).collect(), |block| block.start)
     }
 }
 
@@ -170,8 +176,7 @@ impl Summary {
     fn of(program: &Program, block: &Block) -> Summary {
         let (mut summary, mut scc) = (Summary::default(), None::<Fact>);
         for inst in block.ids().map(|id: InstId| program.instruction(id)) {
-            let inst = inst.filter(|inst| names_its_results(inst.form));
-            let written = inst.as_ref().map_or(Registers::MAX, written_by);
+            let written = inst.as_ref().map_or(Sgprs::MAX, written_by);
             summary.written |= written;
             summary.constants.retain(|fact| fact.registers() & written == 0);
             scc = scc.filter(|fact| fact.registers() & written == 0);
@@ -189,13 +194,6 @@ impl Summary {
         }
         summary
     }
-}
-
-fn written_by(inst: &Instruction) -> Registers {
-    let results = inst.form.slots().iter().zip(inst.operands).filter(|(slot, _)| slot.access.writes());
-    let ranges =
-        results.filter_map(|(_, operand)| operand.as_register().filter(|it| it.file == RegFile::Sgpr));
-    ranges.fold(0, |all, range| all | ((1 << range.len) - 1) << range.first)
 }
 
 impl Term {
@@ -233,7 +231,7 @@ impl Fact {
         Fact { orders: self.orders.negated(), ..self }
     }
 
-    fn registers(self) -> Registers {
+    fn registers(self) -> Sgprs {
         1 << self.register | if let Term::Register(other) = self.term { 1 << other } else { 0 }
     }
 

@@ -3,6 +3,7 @@
 //! The analysis runs under the best assumption, which gives the certain hazards. It then runs under
 //! the worst with their waits added, and what is left is possible.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use wavefence_isa::{Class, Counter};
@@ -16,9 +17,12 @@ use crate::ranges::Ranges;
 use crate::solve::Solver;
 use crate::{Advice, Doubt, Gap, Hazard, Hint, InFlight, Workaround, flight, hints, lds, overlap};
 use wavefence_dataflow::Order;
-use wavefence_dataflow::{TooComplex, paths};
+use wavefence_dataflow::{Sgprs, TooComplex, jumps, paths};
 use wavefence_hazards::Violation;
 use wavefence_hazards::{AssumedWait, Assumptions, Grade, HazardRecognizer};
+
+/// How often paths are ruled out for the hazards that are left. The last time, every register is watched.
+const MOST_REFINEMENTS: usize = 4;
 
 /// A wait that is taken to stand before an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,8 +66,8 @@ pub struct Checker<'p> {
     is_pedantic: bool,
     /// Found only when some hazard may depend on them.
     ranges: Option<Ranges>,
-    /// Likewise: a graph without the paths that never run, and its order.
-    feasible: Option<(Cfg, Order)>,
+    /// A graph with the calls followed, or without the paths that never run, and its order.
+    refined: Option<(Cfg, Order)>,
     rules: Rules,
     buffers: Buffers,
     solver: Solver,
@@ -83,7 +87,7 @@ impl<'p> Checker<'p> {
             lds: LdsFacts::NONE,
             is_pedantic: false,
             ranges: None,
-            feasible: None,
+            refined: None,
             rules,
             buffers: Buffers::default(),
             solver,
@@ -99,13 +103,19 @@ impl<'p> Checker<'p> {
     #[inline(never)]
     pub fn verdict(&mut self) -> Result<Verdict, TooComplex> {
         let violations = self.violations(&[], Grade::Error)?;
-        let mut all = self.findings(Assume::Worst, &[])?;
+        self.refined = jumps::follow(self.program, self.cfg).map(|graph| self.ordered(graph));
+        let mut all = match self.findings(Assume::Worst, &[]) {
+            // The calls are gaps then.
+            Err(TooComplex) if self.refined.take().is_some() => self.findings(Assume::Worst, &[])?,
+            all => all?,
+        };
         if all.hazards.is_empty() && all.workarounds.is_empty() {
             return Ok(Verdict { certain: all.clone(), possible: Vec::new(), all, violations });
         }
-        if self.follow_addresses() | self.rule_out_paths() {
+        if self.follow_addresses() {
             all = self.findings(Assume::Worst, &[])?;
         }
+        self.rule_out_paths(&mut all);
         let mut certain = self.findings(Assume::Best, &[])?;
         certain.hazards.iter_mut().for_each(|hazard| hazard.doubt = None);
         let unaccepted = certain.hazards.iter().filter(|hazard| !self.is_accepted(hazard.consumer));
@@ -196,13 +206,13 @@ impl<'p> Checker<'p> {
 
     /// `added` is sorted.
     pub fn findings(&mut self, assume: Assume, added: &[AddedWait]) -> Result<Findings, TooComplex> {
-        let Some((graph, mut order)) = self.feasible.take() else {
+        let Some((graph, mut order)) = self.refined.take() else {
             return self.solve(self.cfg, assume, added);
         };
         std::mem::swap(&mut self.solver.order, &mut order);
         let findings = self.solve(&graph, assume, added);
         std::mem::swap(&mut self.solver.order, &mut order);
-        self.feasible = Some((graph, order));
+        self.refined = Some((graph, order));
         findings
     }
 
@@ -248,14 +258,48 @@ impl<'p> Checker<'p> {
         Ok(findings)
     }
 
-    /// Returns whether any path is ruled out.
-    fn rule_out_paths(&mut self) -> bool {
-        self.feasible = paths::feasible(self.program, self.cfg, &self.solver.order).map(|graph| {
-            let mut order = Order::default();
-            order.compute(self.program, &graph);
-            (graph, order)
-        });
-        self.feasible.is_some()
+    fn ordered(&self, graph: Cfg) -> (Cfg, Order) {
+        let mut order = Order::default();
+        order.compute(self.program, &graph);
+        (graph, order)
+    }
+
+    /// Refines the graph by the registers that are tested on the paths of the hazards, until no path has a new one.
+    fn rule_out_paths(&mut self, all: &mut Findings) {
+        let (mut watched, mut whole) = (0, None);
+        for round in 1..=MOST_REFINEMENTS {
+            let tested = self.tested_on_paths(&all.hazards);
+            if tested & !watched == 0 {
+                return;
+            }
+            watched |= if round < MOST_REFINEMENTS { tested } else { Sgprs::MAX };
+            let (graph, order) = match whole.as_ref().unwrap_or(&self.refined) {
+                Some((graph, order)) => (graph, order),
+                None => (self.cfg, &self.solver.order),
+            };
+            let Some(graph) = paths::feasible(self.program, graph, order, watched) else { return };
+            let before = self.refined.replace(self.ordered(graph));
+            let Ok(fewer) = self.findings(Assume::Worst, &[]) else {
+                return self.refined = before;
+            };
+            *all = fewer;
+            whole.get_or_insert(before);
+        }
+    }
+
+    /// All registers, where a path is not known.
+    fn tested_on_paths(&self, hazards: &[Hazard]) -> Sgprs {
+        let cfg = self.cfg;
+        let is_local = |hazard: &Hazard| {
+            let start = cfg[cfg.block_of(hazard.consumer)].start;
+            hazard.producer.is_some_and(|producer| (start..hazard.consumer).contains(&producer))
+        };
+        if hazards.iter().any(|hazard| !hazard.path.is_traced && !is_local(hazard)) {
+            return Sgprs::MAX;
+        }
+        let branches = hazards.iter().flat_map(|hazard| &hazard.path.branches);
+        let blocks: BTreeSet<_> = branches.map(|turn| cfg.block_of(turn.branch)).collect();
+        blocks.into_iter().fold(0, |all, block| all | paths::tested_by(self.program, &cfg[block]))
     }
 
     /// Finds the ranges of LDS if they can matter. Returns whether that tells anything new.

@@ -1,6 +1,7 @@
 //! The rules that name no register: calls, barriers, messages, vccz and the wave's modes.
 
 use enumset::EnumSet;
+use wavefence_dataflow::jumps::follows_convention;
 use wavefence_isa::Operand;
 use wavefence_isa::operation::{Control, Operation};
 use wavefence_isa::{Class, Counter, Encoding, Event, Feature, Flow, Modifier, Opcode};
@@ -238,7 +239,7 @@ impl Interpreter<'_> {
     }
 
     /// What an instruction does to the wave's modes, and the faults that need a workaround and no wait.
-    pub fn control(&mut self, id: InstId, inst: &Instruction, event: Option<Event>) {
+    pub fn control(&mut self, id: InstId, inst: &Instruction, event: Option<Event>, block: &Block) {
         let (form, modes) = (inst.form, self.buffers.state.summary.modes);
         if form.is(Class::TestsVccz) && !modes.is_disjoint(Mode::VcczCorrupt | Mode::VcczStale) {
             let workaround = if modes.contains(Mode::VcczCorrupt) {
@@ -260,7 +261,9 @@ impl Interpreter<'_> {
             }
         }
         match form.flow() {
-            Flow::Call => self.call(id, inst),
+            // The graph leads into the callee.
+            Flow::Call if id == block.last() && block.taken.is_some() => {}
+            Flow::Call => self.call(id),
             Flow::End if modes.contains(Mode::ScalarCacheDirty) => {
                 self.observe(Observation::Workaround(id, Workaround::ScalarCacheDirty));
             }
@@ -289,13 +292,8 @@ impl Interpreter<'_> {
         self.job.program.instruction(previous)
     }
 
-    fn call(&mut self, id: InstId, inst: &Instruction) {
-        let program = self.job.program;
-        let follows_convention = match program.destination(id).and_then(|label| program.position(label)) {
-            Some(to) => program.function_at(to).is_some_and(|callee| callee.start == to),
-            None => inst.operands.first() == Some(&RETURN_ADDRESS),
-        };
-        if !follows_convention && !self.rules.is_compiler() {
+    fn call(&mut self, id: InstId) {
+        if !self.rules.is_compiler() && !follows_convention(self.job.program, id) {
             return self.gap(id, Gap::Call);
         }
         self.rules.drained_by_calls.iter().for_each(|counter| self.wait(counter, 0));

@@ -115,6 +115,8 @@ pub struct Path {
     pub branches: Vec<BranchOutcome>,
     /// The last instruction of a loop that the way goes round: the producer is an earlier trip's.
     pub loops_at: Option<InstId>,
+    /// Whether it was followed through other blocks, back to the producer.
+    pub is_traced: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -25,7 +25,7 @@ const CROWDED: usize = 1024;
 pub(crate) struct Job<'a> {
     pub program: &'a Program,
     pub cfg: &'a Cfg,
-    /// The graph that is solved: `cfg`, or one with copies of its blocks and fewer paths.
+    /// The graph that is solved: `cfg`, or one with copies of its blocks, its calls followed, and fewer paths.
     pub graph: &'a Cfg,
     pub assume: Assume,
     pub ranges: &'a Ranges,
@@ -232,7 +232,7 @@ impl<'a> Interpreter<'a> {
         self.apply_needs();
         self.report_needs();
 
-        self.control(id, inst, event);
+        self.control(id, inst, event, block);
         match work {
             Some(work) => self.issue(id, inst, &work),
             None => self.issue_arithmetic(id, inst),

@@ -197,14 +197,16 @@ impl Solver {
             let Some((_, goes_back, from)) = unpassed.filter_map(age_after).min() else { break };
             let source = &cfg[from];
             if goes_back {
-                path.loops_at = Some(source.last());
+                path.loops_at = Some(source.last().max(source.start));
             }
-            if source.successors().count() > 1 {
+            // An empty block only chooses among the targets of a jump.
+            if source.successors().count() > 1 && source.start < source.end {
                 path.branches
                     .push(BranchOutcome { branch: source.last(), taken: source.taken == Some(block) });
             }
             if source.start <= producer && producer < source.end {
                 path.branches.reverse();
+                path.is_traced = true;
                 return path;
             }
             passed_by(from).set(number);

@@ -7,7 +7,7 @@ fn can_fail_both(first: &str, between: &str, second: &str) -> bool {
     let Graph { program, cfg, order } = graph(&format!(
         "{first}; s_cbranch_scc1 end; {between}; {second}; s_cbranch_scc1 end; s_nop 7; end: s_endpgm"
     ));
-    let cfg = feasible(&program, &cfg, &order).unwrap_or(cfg);
+    let cfg = feasible(&program, &cfg, &order, u128::MAX).unwrap_or(cfg);
     let (mut reached, mut next) = (vec![cfg.ids().next().unwrap()], 0);
     while let Some(&block) = reached.get(next) {
         reached.extend(cfg[block].successors());
