@@ -243,7 +243,8 @@ fn assembly_flags(target: Option<&TargetOptions>, options: &Options) -> String {
 fn check_command(target: &TargetOptions, options: &Options, file: &str) -> String {
     let hints = if options.hints { " --hints" } else { "" };
     let size = options.group_size.map(|[x, y, z]| format!(" --group-size {x},{y},{z}")).unwrap_or_default();
-    format!("wavefence check{}{hints}{size} {file}\n", assembly_flags(Some(target), options))
+    let pedantic = if options.pedantic { " --pedantic" } else { "" };
+    format!("wavefence check{}{hints}{pedantic}{size} {file}\n", assembly_flags(Some(target), options))
 }
 
 fn compile_commands(target: &TargetOptions, options: &Options) -> String {

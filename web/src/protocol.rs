@@ -284,6 +284,7 @@ pub struct Problem {
 pub enum ProblemKind {
     Diagnostic(Severity),
     Finding(FindingKind),
+    Pedantic,
     Ignored,
 }
 
@@ -319,6 +320,7 @@ impl ProblemKind {
             ProblemKind::Finding(FindingKind::Gap) => "gap",
             ProblemKind::Finding(FindingKind::RedundantWait | FindingKind::RedundantBarrier) => "redundant",
             ProblemKind::Finding(FindingKind::StrictWait) => "too strict",
+            ProblemKind::Pedantic => "pedantic",
             ProblemKind::Ignored => "ignored",
         }
     }
@@ -340,6 +342,7 @@ impl ProblemKind {
             | ProblemKind::Finding(
                 FindingKind::RedundantWait | FindingKind::StrictWait | FindingKind::RedundantBarrier,
             )
+            | ProblemKind::Pedantic
             | ProblemKind::Ignored => Tone::Hint,
         }
     }

@@ -356,7 +356,11 @@ fn marks(report: &Report) -> Vec<Mark<'_>> {
 }
 
 fn kind_of(finding: &Finding) -> ProblemKind {
-    if finding.ignored.is_some() { ProblemKind::Ignored } else { ProblemKind::Finding(finding.kind) }
+    match finding.level {
+        _ if finding.ignored.is_some() => ProblemKind::Ignored,
+        wavefence_core::Level::Pedantic => ProblemKind::Pedantic,
+        _ => ProblemKind::Finding(finding.kind),
+    }
 }
 
 fn problem_of_message(message: Message) -> Problem {

@@ -150,8 +150,12 @@ impl<'p> Addresses<'p> {
 
     fn assign(&self, registers: &mut Registers, range: RegRange, values: [Option<Value>; 2]) {
         for (index, value) in (0..range.len.into()).zip(values) {
-            let is_tracked = sgprs_of(RegRange { first: range.first + index, len: 1, ..range }) & self.tracked != 0;
-            value.filter(|_| is_tracked).into_iter().for_each(|value| registers.set(unit(range, index), value));
+            let is_tracked =
+                sgprs_of(RegRange { first: range.first + index, len: 1, ..range }) & self.tracked != 0;
+            value
+                .filter(|_| is_tracked)
+                .into_iter()
+                .for_each(|value| registers.set(unit(range, index), value));
         }
     }
 

@@ -8,7 +8,7 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use wavefence_isa::{Flow, Operand};
 use wavefence_machine::{Block, BlockId, Cfg, Exit, FunctionKind, InstId, Program, RETURN_ADDRESS};
@@ -43,15 +43,17 @@ struct Follower<'p> {
     index: FxHashMap<(InstId, Context), usize>,
     /// The nodes to visit, by their starts.
     queue: BTreeSet<(InstId, usize)>,
+    /// Where the calls that are followed go.
+    called: FxHashSet<InstId>,
     size: usize,
+    visits: usize,
 }
 
 /// Whether a call's callee waits for all that is pending, and returns to the next instruction.
 pub fn follows_convention(program: &Program, call: InstId) -> bool {
-    match program.destination(call).and_then(|label| program.position(label)) {
-        Some(to) => program.function_at(to).is_some_and(|callee| callee.start == to),
-        None => program.instruction(call).is_some_and(|it| it.operands.first() == Some(&RETURN_ADDRESS)),
-    }
+    let callee = program.destination(call).and_then(|label| program.position(label));
+    program.instruction(call).is_some_and(|inst| inst.operands.first() == Some(&RETURN_ADDRESS))
+        && callee.is_none_or(|to| program.function_at(to).is_some_and(|function| function.start == to))
 }
 
 fn is_local_call(program: &Program, id: InstId, flow: Flow) -> bool {
@@ -87,16 +89,23 @@ pub fn follow(program: &Program, cfg: &Cfg) -> Option<Cfg> {
         nodes: Vec::new(),
         index: FxHashMap::default(),
         queue: BTreeSet::new(),
+        called: FxHashSet::default(),
         size: 0,
+        visits: 0,
     };
-    for function in program.functions.iter().filter(|function| function.start < function.end) {
-        follower.reach(function.start, &Context::new(), &Registers::default(), false);
-    }
-    let mut visits = 0;
-    while let Some((_, node)) = follower.queue.pop_first() {
-        visits += 1;
-        (follower.size.max(visits) <= MOST_SIZE).then_some(())?;
-        follower.visit(node);
+    // A subroutine may look like a function. It is no entry if a call is followed into it.
+    let calls = transfers().filter(|&(id, form)| is_local_call(program, id, form.flow()));
+    let callees: FxHashSet<_> =
+        calls.filter_map(|(id, _)| program.position(program.destination(id)?)).collect();
+    let mut entries: Vec<_> =
+        program.functions.iter().filter(|function| function.start < function.end).collect();
+    entries
+        .sort_by_key(|function| (function.kind != FunctionKind::Kernel, callees.contains(&function.start)));
+    for function in entries {
+        if function.kind == FunctionKind::Kernel || !follower.called.contains(&function.start) {
+            follower.reach(function.start, &Context::new(), &Registers::default(), false);
+            follower.settle()?;
+        }
     }
     follower.add_unreached();
     Some(follower.finish())
@@ -139,6 +148,16 @@ impl Follower<'_> {
         node
     }
 
+    /// Visits nodes until nothing changes, or gives `None` at the limit.
+    fn settle(&mut self) -> Option<()> {
+        while let Some((_, node)) = self.queue.pop_first() {
+            self.visits += 1;
+            (self.size.max(self.visits) <= MOST_SIZE).then_some(())?;
+            self.visit(node);
+        }
+        Some(())
+    }
+
     fn visit(&mut self, node: usize) {
         let (program, Node { block, context, registers, .. }) = (self.program, &self.nodes[node]);
         let (mut block, mut context, mut registers) =
@@ -160,6 +179,7 @@ impl Follower<'_> {
                 let link = inst.operands.first().and_then(Operand::as_register);
                 let link = link.filter(|_| inst.form.flow() == Flow::Call);
                 link.into_iter().for_each(|link| self.addresses.link(&mut registers, last, link));
+                self.called.extend(targets.iter().filter(|_| link.is_some()));
                 for to in targets {
                     let mut context = context.clone();
                     let depth = context.len();

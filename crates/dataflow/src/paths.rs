@@ -4,7 +4,7 @@
 //! is the loop that counts on that prefetch. A path that skips one and enters the other never runs.
 //!
 //! A block is copied for each set of outcomes of `s_cmp` that leads to it, for as long as a later
-//! branch tests the same registers unchanged. An edge whose outcome no value allows is left out.
+//! branch tests the same registers unchanged, or a copy of one with a constant added. An edge whose outcome no value allows is left out.
 
 use std::convert::Infallible;
 
@@ -50,13 +50,21 @@ struct Summary {
     written: Sgprs,
     /// The constants that it leaves in registers.
     constants: Facts,
-    /// What holds at its end if its branch is taken.
-    test: Option<Fact>,
+    /// What holds at its end if its branch is taken. Each says the same, of another register.
+    tests: Facts,
+}
+
+/// That a register holds another's value plus a constant.
+#[derive(Clone, Copy)]
+struct Alias {
+    register: u16,
+    base: u16,
+    offset: u32,
 }
 
 /// The registers that the branch at the end of a block compares.
 pub fn tested_by(program: &Program, block: &Block) -> Sgprs {
-    Summary::of(program, block).test.map_or(0, Fact::registers)
+    Summary::of(program, block).tested()
 }
 
 /// A graph with fewer paths, or `None` if the tests of the `watched` registers rule none out. Each register
@@ -83,9 +91,9 @@ pub fn feasible(program: &Program, cfg: &Cfg, order: &Order, watched: Sgprs) -> 
         (size <= MOST_SIZE).then_some(())?;
         let unchanged = facts.iter().filter(|fact| fact.registers() & summary.written == 0);
         let known: Facts = unchanged.chain(&summary.constants).copied().collect();
-        let mut follow = |to: Option<BlockId>, outcome: Option<Fact>| {
+        let mut follow = |to: Option<BlockId>, is_taken: bool| {
             let (to, mut facts) = (to?, known.clone());
-            if let Some(outcome) = outcome {
+            for outcome in summary.tests.iter().map(|&test| if is_taken { test } else { test.negated() }) {
                 if !outcome.is_possible(&known) {
                     has_pruned = true;
                     return None;
@@ -97,10 +105,7 @@ pub fn feasible(program: &Program, cfg: &Cfg, order: &Order, watched: Sgprs) -> 
             facts.sort_unstable();
             Some(graph.node(to, facts))
         };
-        let edges = Edges {
-            next: follow(block.next, summary.test.map(Fact::negated)),
-            taken: follow(block.taken, summary.test),
-        };
+        let edges = Edges { next: follow(block.next, false), taken: follow(block.taken, true) };
         graph.edges.push(edges);
         next += 1;
     }
@@ -111,7 +116,7 @@ pub fn feasible(program: &Program, cfg: &Cfg, order: &Order, watched: Sgprs) -> 
 fn tested_later(cfg: &Cfg, order: &Order, summaries: &[Summary]) -> Vec<Sgprs> {
     let live_in = |block: BlockId, live_out: Sgprs| {
         let summary = &summaries[block.index()];
-        (live_out | summary.test.map_or(0, Fact::registers)) & !summary.written
+        (live_out | summary.tested()) & !summary.written
     };
     let mut live_out = vec![0; cfg.blocks.len()];
     let transfer = |block, &live: &Sgprs| Ok::<_, Infallible>(live_in(block, live));
@@ -174,25 +179,73 @@ impl Graph {
 
 impl Summary {
     fn of(program: &Program, block: &Block) -> Summary {
-        let (mut summary, mut scc) = (Summary::default(), None::<Fact>);
+        let (mut summary, mut scc, mut aliases) = (Summary::default(), Facts::new(), Vec::<Alias>::new());
         for inst in block.ids().map(|id: InstId| program.instruction(id)) {
             let written = inst.as_ref().map_or(Sgprs::MAX, written_by);
+            if written == 0 && inst.is_some_and(|inst| !inst.form.is(Class::Salu)) {
+                continue;
+            }
+            let alias = inst.and_then(|inst| Alias::of(&inst, &aliases));
             summary.written |= written;
             summary.constants.retain(|fact| fact.registers() & written == 0);
-            scc = scc.filter(|fact| fact.registers() & written == 0);
+            scc.retain(|fact| fact.registers() & written == 0);
+            aliases.retain(|it| (1 << it.register | 1 << it.base) & written == 0);
+            aliases.extend(alias.filter(|it| it.register != it.base));
             let Some(inst) = inst else { continue };
             if inst.form.implicit_writes().contains(Implicit::Scc) {
-                scc = Fact::of_comparison(&inst);
+                let fact = Fact::of_comparison(&inst);
+                scc =
+                    fact.into_iter().chain(aliases.iter().find_map(|alias| alias.translate(fact?))).collect();
             }
             match inst.form.operation() {
-                Operation::Control(Control::Branch(BranchCondition::SccSet)) => summary.test = scc,
+                Operation::Control(Control::Branch(BranchCondition::SccSet)) => summary.tests = scc.clone(),
                 Operation::Control(Control::Branch(BranchCondition::SccClear)) => {
-                    summary.test = scc.map(Fact::negated)
+                    summary.tests = scc.iter().map(|fact| fact.negated()).collect()
                 }
                 _ => summary.constants.extend(Fact::of_move(&inst)),
             }
         }
         summary
+    }
+
+    fn tested(&self) -> Sgprs {
+        self.tests.iter().fold(0, |all, fact| all | fact.registers())
+    }
+}
+
+impl Alias {
+    /// What holds after `s_mov_b32 s4, s5` or `s_sub_i32 s4, s5, 1`, given what held before.
+    fn of(inst: &Instruction, known: &[Alias]) -> Option<Alias> {
+        let assignment = inst.form.is(Class::Salu).then(|| Assignment::of(inst))??;
+        let source =
+            |index: usize| Term::of(inst, assignment.sources[index]?, assignment.source_types[index]);
+        let offset = match (assignment.formula, source(1)) {
+            (IntegerFormula::Move, _) => 0,
+            (IntegerFormula::Add, Some(Term::Constant(number))) => number,
+            (IntegerFormula::Sub, Some(Term::Constant(number))) => number.wrapping_neg(),
+            _ => return None,
+        };
+        let (Term::Register(register), Term::Register(base)) =
+            (Term::of(inst, 0, assignment.result)?, source(0)?)
+        else {
+            return None;
+        };
+        let (base, before) =
+            known.iter().find(|it| it.register == base).map_or((base, 0), |it| (it.base, it.offset));
+        Some(Alias { register, base, offset: offset.wrapping_add(before) })
+    }
+
+    /// The same fact of the base. A sum may wrap, so only equality carries over an offset.
+    fn translate(self, fact: Fact) -> Option<Fact> {
+        let is_equality = [Orderings::EQUAL, Orderings::EQUAL.negated()]
+            .iter()
+            .any(|&it| it.intersection(Orderings::ORDERED) == fact.orders.intersection(Orderings::ORDERED));
+        let term = Term::Constant(fact.constant()?.wrapping_sub(self.offset));
+        (fact.register == self.register && (is_equality || self.offset == 0)).then_some(Fact {
+            register: self.base,
+            term,
+            ..fact
+        })
     }
 }
 

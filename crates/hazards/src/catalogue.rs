@@ -108,7 +108,9 @@ rules! {
     TransForwarding "trans-forwarding" Error
         "a transcendental result is not forwarded to other arithmetic" MANUAL,
     DstSelForwarding "dst-sel-forwarding" Error
-        "a result that SDWA or op_sel moves within its register is not forwarded" MANUAL,
+        "a result that SDWA or op_sel moves within its register is not forwarded"
+        "AMD's CDNA manuals ask for it where the result's bits move, and LLVM 24 pads after any part. Filling \
+        the low part and then another is pedantic, since hipBLASLt's 8-bit kernels do so.",
     ValuSgprRead "valu-sgpr-read" Error
         "vector arithmetic does not wait for an SGPR that other vector arithmetic writes" MANUAL,
     ValuMaskRead "valu-mask-read" Pedantic
@@ -202,7 +204,10 @@ rules! {
 
     // Matrix instructions.
     MfmaResult "mfma-result" Error
-        "nothing waits for the result of a matrix instruction" MANUAL,
+        "nothing waits for the result of a matrix instruction"
+        "AMD's CDNA manuals ask for it, and LLVM 24 pads here. It is pedantic where later MFMAs use up the \
+        time, and where other work does for the first registers of a result, as in a ninth of AITER's code \
+        objects.",
     MfmaAccumulatorWar "mfma-accumulator-war" Error
         "a matrix instruction is still reading its accumulator" MANUAL,
     ValuVgprMfma "valu-vgpr-mfma" Error

@@ -64,6 +64,10 @@ impl Excuse {
                 "LLVM takes the half that a load keeps to be read, though a replay leaves it alone"
             }
             Excuse::Rewritten => "LLVM pads here, though a scalar instruction has written the register since",
+            Excuse::EarlyResult => {
+                "AMD's manual asks for this, though AITER's kernels use the first registers of a result as early"
+            }
+            Excuse::LowPart => "LLVM pads here, though this result stays in the low bits and is only kept",
             Excuse::MatrixPasses => {
                 "LLVM pads here, though the time has passed while one MFMA waited for another"
             }

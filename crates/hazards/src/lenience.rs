@@ -1,10 +1,12 @@
 //! What LLVM's count of wait states leaves out, and hand-written kernels rely on.
 
+use wavefence_isa::{Encoding, Modifier, Role};
 use wavefence_machine::InstId;
 use wavefence_machine::registers::RegUnits;
 
-use crate::classify::{Kind, Kinds};
+use crate::classify::{self, Kind, Kinds};
 use crate::search::Pair;
+use crate::{NOP, Rule};
 
 /// Why a violation is only pedantic, where its rule is graver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +21,10 @@ pub enum Excuse {
     Rewritten,
     /// The MFMAs on the way take more than one wait state each.
     MatrixPasses,
+    /// Other work takes up the time until an MFMA has written these registers, which are not its last.
+    EarlyResult,
+    /// SDWA leaves the result in the low bits, and the consumer only keeps them.
+    LowPart,
 }
 
 /// The time that MFMAs spend waiting for their unit, on a walk backwards from a consumer. An MFMA issues no sooner
@@ -55,6 +61,58 @@ impl MatrixClock {
 }
 
 impl Pair<'_> {
+    /// Why the two operands may be closer than `needed`.
+    pub fn excuse(&self, rule: Rule, needed: u8) -> Option<Excuse> {
+        let shared = RegUnits::of(self.producer.operand.units.shared_with(self.consumer.operand.units));
+        match rule {
+            _ if !shared.is_vector() => self.is_rewritten(shared).then_some(Excuse::Rewritten),
+            Rule::MfmaResult => self.is_written_early(shared, needed).then_some(Excuse::EarlyResult),
+            Rule::DstSelForwarding => self.keeps_low_part().then_some(Excuse::LowPart),
+            _ => None,
+        }
+    }
+
+    fn keeps_low_part(&self) -> bool {
+        const BYTE_0: i64 = 0;
+        const WORD_0: i64 = 4;
+        matches!(self.producer.inst.modifiers.get(Modifier::DstSel), Some(BYTE_0 | WORD_0))
+            && self.consumer.operand.role == Some(Role::Destination)
+            && self.consumer.inst.modifiers.get(Modifier::DstSel).is_some()
+    }
+
+    /// AITER's kernels for gfx942 and gfx950 take an MFMA to write its registers in order during its last passes, and
+    /// the manual's distance to be that of the last one. No manual says so, so only what they do is excused:
+    /// arithmetic that follows other work. An `s_nop` counts for nothing here.
+    fn is_written_early(&self, shared: RegUnits, needed: u8) -> bool {
+        const MOST_WRITING_PASSES: u16 = 8;
+        let (producer, consumer) = (self.producer, self.consumer);
+        if !self.target.has_decode_coexecution_hazard()
+            || !unit(producer.kinds).is_empty()
+            || !consumer.kinds.contains(Kind::ValuButMfma)
+        {
+            return false;
+        }
+        let (result, passes) = (producer.operand.units, u16::from(classify::passes(&producer.inst)));
+        let lead =
+            (result.end() - shared.end()) * passes.min(result.len).min(MOST_WRITING_PASSES) / result.len;
+        let is_work = |&id: &InstId| {
+            !self.infos[id].kinds.contains(Kind::Absent)
+                && self.program.form(id).is_some_and(|it| it.opcode() != NOP)
+        };
+        // The wait states before each instruction issues. Arithmetic cannot follow an MFMA at once (llvm#184084), and
+        // packed arithmetic on pairs of registers cannot run alongside it at all (llvm#157968).
+        let issues = self.between.iter().rev().copied().filter(is_work).chain([consumer.id]);
+        let after = issues.fold(0, |time: u16, id| {
+            let is_packed = self.program.form(id).is_some_and(|form| form.encoding() == Encoding::Vop3p);
+            1 + time.max(match self.infos[id] {
+                info if !info.kinds.contains(Kind::ValuButMfma) => 0,
+                info if is_packed && info.results.len == 2 => passes - 1,
+                _ => 1,
+            })
+        });
+        lead > 0 && after - 1 + lead >= needed.into()
+    }
+
     /// Whether scalar instructions between the two have written all of these registers. The scalar unit waits for
     /// vector arithmetic, and nothing has to wait for the scalar unit.
     pub fn is_rewritten(&self, units: RegUnits) -> bool {

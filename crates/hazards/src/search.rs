@@ -47,8 +47,8 @@ pub(crate) struct Search {
     consumer_uses: Vec<Use>,
     /// The instruction that `consumer_uses` are of.
     gathered: Option<InstId>,
-    /// Whether the last search passed over a register that was rewritten.
-    met_rewrite: bool,
+    /// Why the last search passed over a producer that is too close.
+    excuse: Option<Excuse>,
 }
 
 /// The instructions that are taken to stand before one of the program's.
@@ -108,6 +108,8 @@ struct Requirement {
     /// The register that they share.
     register: Option<RegRange>,
     erratum: Option<Erratum>,
+    /// Only a lenient search has one.
+    excuse: Option<Excuse>,
 }
 
 impl Search {
@@ -152,14 +154,13 @@ impl Search {
             Excuse::XnackNotOn
         } else if matches!(row.unit, Unit::WaitStates) {
             let give_up = self.effort + u64::from(row.search_limit);
-            self.met_rewrite = false;
+            self.excuse = None;
             match self.worst::<true>(context, row, block, consumer, still_needed) {
                 _ if self.effort >= give_up => return Some(strict),
                 Some(_) if context.assumptions.mitigates == Grade::Pedantic => return Some(strict),
                 Some(lenient) => return Some(lenient),
                 None if row.needs_replay => Excuse::KeptHalf,
-                None if self.met_rewrite => Excuse::Rewritten,
-                None => Excuse::MatrixPasses,
+                None => self.excuse.unwrap_or(Excuse::MatrixPasses),
             }
         } else {
             return Some(strict);
@@ -201,13 +202,14 @@ impl Search {
                 // The distances between two MFMAs allow for the time that the second one waits.
                 let stall = if IS_LENIENT && !is_mfma { clock.stall } else { 0 };
                 if !info.kinds.is_disjoint(row.producer)
-                    && let Some(Requirement { needed, register, erratum }) =
+                    && let Some(Requirement { needed, register, erratum, excuse }) =
                         self.requirement(context, row, id, consumer, IS_LENIENT)
                     && needed > distance.saturating_add(stall)
                 {
                     let is_absent = |&&id: &&InstId| self.infos[id].kinds.contains(Kind::Absent);
                     still_needed.extend(self.between.iter().filter(is_absent));
-                    if needed - distance > most_missing {
+                    self.excuse = excuse.or(self.excuse);
+                    if excuse.is_none() && needed - distance > most_missing {
                         most_missing = needed - distance;
                         worst = Some(Violation {
                             rule: row.rule,
@@ -315,25 +317,24 @@ impl Search {
         let distance = |pair: &Pair| row.distance_for.map_or(row.distance, |distance_for| distance_for(pair));
         let erratum = row.erratum.and_then(|erratum| erratum(&pair));
         let Some(dependence) = &row.dependence else {
-            if is_lenient && row.producer == Kind::ValuWritesExec && pair.is_rewritten(RegUnits::EXEC) {
-                self.met_rewrite = true;
-                return None;
-            }
-            return Some(Requirement { needed: distance(&pair), register: None, erratum });
+            let is_on_exec = is_lenient && row.producer == Kind::ValuWritesExec;
+            let excuse = (is_on_exec && pair.is_rewritten(RegUnits::EXEC)).then_some(Excuse::Rewritten);
+            return Some(Requirement { needed: distance(&pair), register: None, erratum, excuse });
         };
-        let mut longest = None;
+        let mut gravest = None::<Requirement>;
         for &a in producer.uses.iter().filter(|it| (dependence.producer)(it)) {
             for &b in consumer.uses.iter().filter(|it| (dependence.consumer)(it) && it.overlaps(&a)) {
-                let shared = a.units.shared_with(b.units);
-                if is_lenient && !a.units.is_vector() && pair.is_rewritten(RegUnits::of(shared)) {
-                    self.met_rewrite = true;
-                    continue;
-                }
                 (pair.producer.operand, pair.consumer.operand) = (a, b);
-                longest = longest.max(Some((distance(&pair), shared)));
+                let (needed, register) = (distance(&pair), Some(a.units.shared_with(b.units)));
+                let excuse = is_lenient.then(|| pair.excuse(row.rule, needed)).flatten();
+                let rank = |it: &Requirement| (it.excuse.is_none() && it.needed > 0, it.needed, it.register);
+                gravest = gravest
+                    .into_iter()
+                    .chain([Requirement { needed, register, erratum, excuse }])
+                    .max_by_key(rank);
             }
         }
-        longest.map(|(needed, register)| Requirement { needed, register: Some(register), erratum })
+        gravest
     }
 }
 

@@ -28,6 +28,12 @@ fn a_path_is_dropped_only_if_no_value_takes_it() {
         ("s_cmp_lt_i32 s4, 0", "", "s_cmp_ge_u32 s4, 0x80000000", true),
         ("s_cmp_ge_i32 s4, 0", "", "s_cmp_ge_u32 s4, 0x80000000", false),
         ("s_cmp_eq_u32 s0, 0", "s_mov_b32 s4, 3", "s_cmp_gt_u32 s4, 2", false),
+        // A copy says as much as its source, and a sum does for equality.
+        ("s_cmp_eq_u32 s4, 1", "s_mov_b32 s5, s4; s_sub_i32 s5, s5, 1", "s_cmp_lg_i32 s5, 0", false),
+        ("s_cmp_eq_u32 s4, 1", "s_add_u32 s5, s4, 1", "s_cmp_lg_i32 s5, 0", true),
+        ("s_cmp_eq_u32 s4, 1", "s_sub_i32 s5, s4, 1; s_mul_i32 s5, s5, s6", "s_cmp_lg_i32 s5, 0", true),
+        ("s_cmp_lt_u32 s4, 5", "s_mov_b32 s5, s4", "s_cmp_ge_u32 s5, 5", false),
+        ("s_cmp_lt_u32 s4, 5", "s_add_u32 s5, s4, 1", "s_cmp_ge_u32 s5, 6", true),
         // A short immediate is extended as the comparison's type says.
         ("s_cmp_lg_u32 s4, -1", "", "s_cmpk_eq_i32 s4, 0xffff", false),
         ("s_cmp_lg_u32 s4, -1", "", "s_cmpk_eq_u32 s4, 0xffff", true),

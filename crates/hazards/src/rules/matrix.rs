@@ -113,7 +113,9 @@ pub(super) static ROWS: &[Row] = &[
         dependence: result_to(reads),
         distance: 2,
         distance_for: Some(|pair| {
-            2 * u8::from(pair.count_between(AccumulatorRead) + pair.count_between(AccumulatorWrite) > 0)
+            let moves = pair.count_between(AccumulatorRead) + pair.count_between(AccumulatorWrite);
+            // The row before has the result of a move itself.
+            2 * u8::from(moves > 0 && !pair.producer.kinds.contains(AccumulatorRead))
         }),
         ..Row::new(Rule::ValuAccvgprMemory)
     },

@@ -50,7 +50,7 @@ fn an_mfma_waits_out_the_passes_of_the_one_before() {
     // Each has 8 passes, and its result takes 11 wait states.
     let mfma = |first: u8| format!("v_mfma_f32_32x32x8_f16 v[{first}:{}], v[0:1], v[2:3], 0\n", first + 15);
     let text =
-        |between: &[&str], note| format!("{}{}v_mov_b32 v4, v16 ;= {note}", mfma(16), between.concat());
+        |between: &[&str], note| format!("{}{}v_mov_b32 v4, v31 ;= {note}", mfma(16), between.concat());
     expect(&["gfx942"], &text(&[&mfma(32)], "pad 3"));
     expect(&["gfx942"], &text(&["s_nop 3\n", &mfma(32)], "pad 3"));
     expect(&["gfx942"], &text(&[&mfma(32), "s_nop 2\n"], "pedantic pad 7"));
@@ -79,4 +79,37 @@ fn what_ships_in_numbers_is_pedantic() {
     expect(&["gfx908"], "v_accvgpr_read_b32 v1, a0\nds_write_b32 v0, v1 ;= pedantic pad 2");
     expect(&["gfx950"], "s_mov_b32 m0, s0\nglobal_load_lds_dword v[0:1], off ;= pedantic pad 1");
     expect(&["gfx950"], "s_mov_b32 m0, s0\nds_read_addtid_b32 v0 ;= pad 1");
+}
+
+#[test]
+fn a_run_of_moves_from_agprs_is_as_one() {
+    let rest = "v_accvgpr_read_b32 v3, a1\nds_write_b64 v0, v[2:3] ;=";
+    expect(&["gfx908"], &format!("v_accvgpr_read_b32 v2, a0\n{rest} pedantic pad 2"));
+    expect(&["gfx908"], &format!("v_mov_b32 v2, 0\n{rest} pad 1"));
+}
+
+#[test]
+fn only_the_first_registers_of_a_result_are_early_and_only_after_other_work() {
+    let text = |between: &str, last: &str| {
+        format!("v_mfma_f32_16x16x16_f16 v[8:11], v[0:1], v[2:3], 0\n{between}{last}")
+    };
+    let work = |count| "s_add_u32 s0, s0, 1\n".repeat(count);
+    expect(&["gfx942"], &text(&work(4), "v_mov_b32 v4, v8 ;= pedantic pad 3"));
+    expect(&["gfx942"], &text(&work(3), "v_mov_b32 v4, v8 ;= pad 4"));
+    expect(&["gfx942"], &text(&work(4), "v_mov_b32 v4, v9 ;= pad 3"));
+    expect(&["gfx942"], &text(&work(6), "v_mov_b32 v4, v11 ;= pad 1"));
+    expect(&["gfx942"], &text(&work(6), "ds_write_b32 v4, v8 ;= pad 1"));
+    expect(&["gfx942"], &text("s_nop 5\n", "v_mov_b32 v4, v8 ;= pad 1"));
+    expect(&["gfx942"], &text("v_pk_add_f32 v[4:5], v[4:5], v[6:7]\n", "v_mov_b32 v4, v8 ;= pedantic pad 6"));
+    expect(&["gfx942"], &text("v_pk_add_f16 v4, v4, v6\n", "v_mov_b32 v4, v8 ;= pad 6"));
+    expect(&["gfx90a"], &text(&work(10), "v_mov_b32 v4, v8 ;= pad 1").replace("16_f16", "16f16"));
+}
+
+#[test]
+fn a_register_may_be_filled_from_its_low_half_up() {
+    let convert = |part| format!("v_cvt_f16_f32_sdwa v0, v1 dst_sel:{part} dst_unused:UNUSED_PRESERVE");
+    let (low, high) = (convert("WORD_0"), convert("WORD_1"));
+    expect(&["gfx942"], &format!("{low}\n{high} ;= pedantic pad 1"));
+    expect(&["gfx942"], &format!("{high}\n{low} ;= pad 1"));
+    expect(&["gfx942"], &format!("{low}\nv_mov_b32 v2, v0 ;= pad 1"));
 }

@@ -47,7 +47,7 @@ pub fn page(state: &State, send: &Sender) -> Html {
                     { differences::list(state, send) }
                 } else if let Some(outcome) = &state.outcome && state.failure.is_none() {
                     <problems::Problems {outcome} unlisted={state.unlisted_problem().cloned()} hints={state.options().hints}
-                        workgroup={workgroup::Status::of(state)}
+                        pedantic={state.options().pedantic} workgroup={workgroup::Status::of(state)}
                         line={state.inspection.as_ref().map_or(0, |it| it.cursor.source)} send={send.clone()} />
                 }
                 { cursor::inspector(state, send) }

@@ -16,6 +16,7 @@ pub struct ProblemsProps {
     /// The problem on the selected lines, where the outcome does not list it.
     pub unlisted: Option<Problem>,
     pub hints: bool,
+    pub pedantic: bool,
     pub workgroup: workgroup::Status,
     /// The line of the source at the cursor, or 0.
     pub line: u32,
@@ -23,7 +24,7 @@ pub struct ProblemsProps {
 }
 
 #[component]
-pub fn Problems(ProblemsProps { outcome, unlisted, hints, workgroup, line, send }: &ProblemsProps) -> Html {
+pub fn Problems(ProblemsProps { outcome, unlisted, hints, pedantic, workgroup, line, send }: &ProblemsProps) -> Html {
     html! {
         <section class="problems" aria-label="Findings">
             <div class="bar">
@@ -32,6 +33,10 @@ pub fn Problems(ProblemsProps { outcome, unlisted, hints, workgroup, line, send 
                 if outcome.language == Language::Assembly || workgroup.uses_lds() {
                     <Toggle label={if outcome.language == Language::Ir { "Hints on needless barriers" } else { "Hints on needless waits" }} is_on={*hints}
                         on_change={send.set(|options, on| options.hints = on)} />
+                }
+                if outcome.language == Language::Assembly && (*pedantic || outcome.summary.contains("pedantic")) {
+                    <Toggle label="Pedantic findings" is_on={*pedantic}
+                        on_change={send.set(|options, on| options.pedantic = on)} />
                 }
                 if outcome.can_fix_all {
                     <button class="outlined" onclick={send.on(|| Msg::FixAll)}>{ "Fix all" }</button>
