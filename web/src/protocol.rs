@@ -229,6 +229,8 @@ pub struct Outcome {
     pub problems: Vec<Problem>,
     pub unlisted_problems: u32,
     pub can_fix_all: bool,
+    /// Whether some pedantic findings are only counted.
+    pub hides_pedantic: bool,
     pub needs: Vec<Need>,
     /// Present where the output is a stage.
     pub tally: Option<Tally>,

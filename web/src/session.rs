@@ -304,6 +304,7 @@ impl Session {
             unlisted_problems: (total - problems.len()) as u32,
             problems,
             can_fix_all,
+            hides_pedantic: report.pedantic > 0,
             needs: report.needs,
             tally: self.tally,
             lds: self.following.lds(),

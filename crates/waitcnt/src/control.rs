@@ -49,9 +49,9 @@ impl Interpreter<'_> {
     }
 
     /// The state in which a function starts, or code that no known path leads to.
-    pub fn start(&mut self, id: InstId) {
+    pub fn start(&mut self, id: InstId, is_called: bool) {
         self.buffers.state.set(&Summary::default(), &[]);
-        let function = self.function.filter(|function| function.start == id);
+        let function = self.function.filter(|function| function.start == id && !is_called);
         match function.map(|function| function.kind) {
             Some(FunctionKind::Kernel) => {
                 if self.rules.has(Counter::X) && !self.rules.is_compiler() {

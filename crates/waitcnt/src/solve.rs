@@ -13,9 +13,10 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use wavefence_dataflow::{MOST_BLOCKS, MOST_EFFORT, Order, TooComplex};
-use wavefence_machine::{BlockId, Cfg};
+use wavefence_isa::Flow;
+use wavefence_machine::{Block, BlockId, Cfg};
 
-use crate::interpreter::{Interpreter, Need, Observation};
+use crate::interpreter::{Interpreter, Job, Need, Observation};
 use crate::scoreboard::{Entry, Scoreboard, Summary};
 use crate::{BranchOutcome, Path};
 
@@ -101,7 +102,18 @@ impl Solver {
         interpreter.move_to(start);
         let mut is_set = self.order.is_root(block);
         if is_set {
-            interpreter.start(start);
+            // A subroutine may look like a function, and takes its state from the call that is followed into it.
+            let Job { program, graph, .. } = interpreter.job;
+            let calls = |from: &Block| {
+                from.taken == Some(block)
+                    && program.form(from.last()).is_some_and(|it| it.flow() == Flow::Call)
+            };
+            let is_called = self
+                .order
+                .predecessors(block)
+                .map(|from| &graph[from])
+                .any(|it| it.start == it.end || calls(it));
+            interpreter.start(start, is_called);
         }
         let before = self.order.predecessors(block).filter(|&from| !self.order.goes_back(from, block));
         let carried = self.blocks[block.index()].carried.map(|index| &self.carried[index as usize]);

@@ -24,7 +24,9 @@ pub struct ProblemsProps {
 }
 
 #[component]
-pub fn Problems(ProblemsProps { outcome, unlisted, hints, pedantic, workgroup, line, send }: &ProblemsProps) -> Html {
+pub fn Problems(
+    ProblemsProps { outcome, unlisted, hints, pedantic, workgroup, line, send }: &ProblemsProps,
+) -> Html {
     html! {
         <section class="problems" aria-label="Findings">
             <div class="bar">
@@ -34,7 +36,7 @@ pub fn Problems(ProblemsProps { outcome, unlisted, hints, pedantic, workgroup, l
                     <Toggle label={if outcome.language == Language::Ir { "Hints on needless barriers" } else { "Hints on needless waits" }} is_on={*hints}
                         on_change={send.set(|options, on| options.hints = on)} />
                 }
-                if outcome.language == Language::Assembly && (*pedantic || outcome.summary.contains("pedantic")) {
+                if outcome.language == Language::Assembly && (*pedantic || outcome.hides_pedantic) {
                     <Toggle label="Pedantic findings" is_on={*pedantic}
                         on_change={send.set(|options, on| options.pedantic = on)} />
                 }
