@@ -9,34 +9,6 @@ use super::{DecodedFunction, Job};
 use crate::functions::without_padding;
 use crate::{Error, FunctionId, Result};
 
-/// Instructions that have been decoded, by a hash of their first bytes. Unrolled code repeats itself, and the
-/// analyses and the printer do less work for an instruction that is known to repeat another.
-struct Seen(Vec<Option<SeenInstruction>>);
-
-#[derive(Clone, Copy)]
-struct SeenInstruction {
-    id: InstId,
-    offset: u32,
-    size: u8,
-}
-
-impl Seen {
-    fn slot(&self, bytes: &[u8], size: usize) -> usize {
-        let key = match (bytes.first_chunk(), bytes.first_chunk()) {
-            (Some(&long), _) if size > 4 => u64::from_le_bytes(long),
-            (_, short) => short.map_or(0, |&short| u32::from_le_bytes(short).into()),
-        };
-        (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - self.0.len().ilog2())) as usize
-    }
-
-    fn find(&self, function: &[u8], offset: usize) -> Option<SeenInstruction> {
-        let rest = &function[offset..];
-        let is_same =
-            |seen: &SeenInstruction| rest.starts_with(&function[seen.offset as usize..][..seen.size.into()]);
-        [4, 8].into_iter().find_map(|size| self.0[self.slot(rest, size)].filter(is_same))
-    }
-}
-
 impl Job<'_, '_> {
     pub(super) fn decode(&mut self, id: FunctionId) -> Result<()> {
         let (object, function) = (self.object, &self.object.functions[id.0]);
@@ -54,7 +26,8 @@ impl Job<'_, '_> {
         self.out.program.align(if descriptor.is_some() { 256 } else { 4 });
         self.out.program.reserve(expected, 2 * expected);
         self.addresses.reserve(expected);
-        let mut seen = Seen(vec![None; expected.clamp(16, 1 << 14).next_power_of_two()]);
+        self.texts.reserve(expected);
+        self.cache.start_function(target);
         let mut symbols = object.elf.symbols_in(start + 1, start + bytes.len() as u64);
         let mut relocations = object.elf.relocations_in(start, start + bytes.len() as u64);
         let (first, mut offset) = (self.out.program.end(), 0);
@@ -75,12 +48,12 @@ impl Job<'_, '_> {
             let relocation =
                 |size: usize| relocations.first().filter(|it| it.address < address + size as u64);
             let is_plain = get_pcs.last().is_none_or(|last: &InstId| here.0 > last.0 + PC_SEQUENCE);
-            let known =
-                seen.find(room, offset).filter(|known| is_plain && relocation(known.size.into()).is_none());
-            let size = if let Some(known) = known {
-                self.out.program.push_again(known.id, Origin::default());
-                falls_through = true;
-                known.size.into()
+            let is_wanted = |size| is_plain && relocation(size).is_none();
+            let mut text = 0..0;
+            let size = if let Some(hit) = self.cache.append(&room[offset..], is_wanted, &mut self.out.program)
+            {
+                (falls_through, text) = (true, hit.text);
+                hit.size
             } else if (falls_through || !room[offset..].starts_with(&[0; 4]))
                 && let Ok(decoded) = decoder.decode(&room[offset..], true)
             {
@@ -100,9 +73,7 @@ impl Job<'_, '_> {
                 } else if statement.form.operation() == Operation::Control(Control::GetPc) {
                     get_pcs.push(here);
                 } else if is_plain && is_spellable && statement.form.flow() == Flow::Next {
-                    let slot = seen.slot(&room[offset..], size);
-                    seen.0[slot] =
-                        Some(SeenInstruction { id: here, offset: offset as u32, size: size as u8 });
+                    text = self.cache.insert(&room[offset..], &decoded, here).unwrap_or(text);
                 }
                 size
             } else {
@@ -117,6 +88,7 @@ impl Job<'_, '_> {
             };
             // The halves of a dual instruction have one address.
             self.addresses.resize(self.out.program.len() - self.first.index(), address);
+            self.texts.resize(self.addresses.len(), text);
             offset += size;
         }
         let end = start + offset as u64;

@@ -3,17 +3,20 @@
 //! [`decode`] appends each function, and [`references`] gives names to the places that it refers to, which may
 //! bring in more functions and data. Only then is the listing printed, and each instruction given its span in it.
 
+mod cache;
 mod data;
 mod decode;
 mod print;
 mod references;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavefence_isa::Target;
 use wavefence_machine::{InstId, LabelId, Program};
 
+use self::cache::Cache;
 use crate::{CodeObject, Context, FunctionId, Result};
 
 /// A program and its listing. Reading the text would give the same program.
@@ -49,6 +52,7 @@ pub struct Disassembler {
 struct Job<'j, 'a> {
     out: &'j mut Disassembler,
     object: &'j CodeObject<'a>,
+    cache: &'j mut Cache,
     extent: Extent,
     queue: VecDeque<FunctionId>,
     queued: FxHashSet<FunctionId>,
@@ -56,6 +60,8 @@ struct Job<'j, 'a> {
     /// The first instruction of this job, and the address of each from there on.
     first: InstId,
     addresses: Vec<u64>,
+    /// Where the cache has the text of each. Empty where it has none.
+    texts: Vec<Range<u32>>,
     /// Instructions whose text alone would not give their bytes again.
     unspellable: Vec<InstId>,
     labels: BTreeMap<u64, LabelId>,
@@ -92,28 +98,34 @@ impl Disassembler {
         if roots.is_empty() {
             return Ok(Vec::new());
         }
-        let mut job = Job {
-            first: self.program.end(),
-            out: self,
-            object,
-            extent,
-            queue: roots.iter().copied().collect(),
-            queued: roots.iter().copied().collect(),
-            decoded: Vec::new(),
-            addresses: Vec::new(),
-            unspellable: Vec::new(),
-            labels: BTreeMap::new(),
-            undefined: BTreeMap::new(),
-            branches: Vec::new(),
-            data: BTreeMap::new(),
-            sections: FxHashMap::default(),
-        };
-        while let Some(id) = job.queue.pop_front() {
-            job.decode(id).at(format_args!("function {}", object.functions[id.0].name)).at(&object.place)?;
-        }
-        job.bind_labels();
-        job.print().at(&object.place)?;
-        Ok(job.decoded.iter().map(|function| function.id).collect())
+        Cache::with(self.program.target, |cache| {
+            let mut job = Job {
+                first: self.program.end(),
+                out: self,
+                object,
+                cache,
+                extent,
+                queue: roots.iter().copied().collect(),
+                queued: roots.iter().copied().collect(),
+                decoded: Vec::new(),
+                addresses: Vec::new(),
+                texts: Vec::new(),
+                unspellable: Vec::new(),
+                labels: BTreeMap::new(),
+                undefined: BTreeMap::new(),
+                branches: Vec::new(),
+                data: BTreeMap::new(),
+                sections: FxHashMap::default(),
+            };
+            while let Some(id) = job.queue.pop_front() {
+                job.decode(id)
+                    .at(format_args!("function {}", object.functions[id.0].name))
+                    .at(&object.place)?;
+            }
+            job.bind_labels();
+            job.print().at(&object.place)?;
+            Ok(job.decoded.iter().map(|function| function.id).collect())
+        })
     }
 
     /// What has been added since the last call. The texts of all calls together are one listing.

@@ -69,7 +69,7 @@ impl Job<'_, '_> {
             self.labels.range(start..decoded.end).map(|(&address, &label)| (address, label)).collect();
         let (mut labels, mut rows) =
             (labels.into_iter().peekable(), object.lines.rows_in(start, decoded.end));
-        let mut location = DebugLocation::default();
+        let (mut location, mut row_file) = (DebugLocation::default(), None);
         for id in ids {
             if self.out.program.is_second_half(id) {
                 continue;
@@ -83,7 +83,12 @@ impl Job<'_, '_> {
             }
             let passed = rows.iter().take_while(|&&(at, _)| at <= address).count();
             if let Some(&(_, next)) = rows[..passed].last() {
-                location = self.print_location(id, location, next);
+                let is_new_file = next.line != 0 && row_file.replace(next.file) != Some(next.file);
+                let file = if is_new_file { self.print_file(next.file) } else { location.file };
+                let next = DebugLocation { file, ..next };
+                if std::mem::replace(&mut location, next) != next {
+                    self.print_location(id, next);
+                }
             }
             rows = &rows[passed..];
             self.print_instruction(id, address)?;
@@ -101,36 +106,39 @@ impl Job<'_, '_> {
         symbol.is_some()
     }
 
-    /// Returns the location that holds from here on.
-    fn print_location(&mut self, id: InstId, current: DebugLocation, row: DebugLocation) -> DebugLocation {
+    /// Returns the number that the listing gives a file of the line table.
+    fn print_file(&mut self, index: u32) -> u32 {
         let out = &mut *self.out;
-        let mut location = DebugLocation { file: current.file, ..row };
-        if row.line != 0 {
-            let (path, next) = (&self.object.lines.files[row.file as usize], out.files.len() as u32 + 1);
-            location.file = out.files.get(path).copied().unwrap_or(next);
-            if location.file == next {
-                out.files.insert(path.clone(), next);
-                _ = writeln!(out.text, "\t.file {next} \"{path}\"");
-            }
-            out.program.debug_files.entry(location.file).or_insert_with(|| path.clone());
+        let (path, next) = (&self.object.lines.files[index as usize], out.files.len() as u32 + 1);
+        let number = out.files.get(path).copied().unwrap_or(next);
+        if number == next {
+            out.files.insert(path.clone(), next);
+            _ = writeln!(out.text, "\t.file {next} \"{path}\"");
         }
-        if location != current {
-            _ = writeln!(out.text, "\t.loc {} {} {}", location.file, location.line, location.column);
-            out.program.set_debug_location(id, location);
+        out.program.debug_files.entry(number).or_insert_with(|| path.clone());
+        number
+    }
+
+    fn print_location(&mut self, id: InstId, location: DebugLocation) {
+        self.out.text.push_str("\t.loc");
+        for number in [location.file, location.line, location.column] {
+            self.out.text.extend([" ", itoa::Buffer::new().format(number)]);
         }
-        location
+        self.out.text.push('\n');
+        self.out.program.set_debug_location(id, location);
     }
 
     fn print_instruction(&mut self, id: InstId, address: u64) -> Result<()> {
         let (elf, program, text) = (&self.object.elf, &mut self.out.program, &mut self.out.text);
         text.push('\t');
         let start = text.len();
-        match (program.original(id), program.form(id).is_none().then(|| program.opaque(id)).flatten()) {
-            (Some(original), _) => text.extend_from_within(program.origin(original).span.range()),
-            (None, Some(Opaque::Data { bytes } | Opaque::Table { bytes })) => {
+        let known = &self.texts[id.index() - self.first.index()];
+        match program.form(id).is_none().then(|| program.opaque(id)).flatten() {
+            Some(Opaque::Data { bytes } | Opaque::Table { bytes }) => {
                 write_directive(text, elf.bytes_at(address, bytes.into())?)
             }
-            (None, _) => program.write_instruction(text, id),
+            _ if known.is_empty() => program.write_instruction(text, id),
+            _ => text.push_str(&self.cache.text[known.start as usize..known.end as usize]),
         }
         program.set_origin(id, Span::new(start, text.len()).into());
         text.push_str(&PADDING[(text.len() - start).min(PADDING.len())..]);
@@ -176,8 +184,8 @@ impl Job<'_, '_> {
 
 /// With at least so many digits. `fmt` would take longer than decoding the instruction.
 fn write_hex(out: &mut String, value: u64, digits: u32) {
-    let places = (0..digits.max((value | 1).ilog2() / 4 + 1)).rev();
-    out.extend(
-        places.map(|place| char::from(b"0123456789ABCDEF"[(value >> (4 * place) & 0xf) as usize] & 0x7f)),
-    );
+    let digits = digits.max((value | 1).ilog2() / 4 + 1) as usize;
+    let all: [u8; 16] =
+        std::array::from_fn(|at| b"0123456789ABCDEF"[(value >> (60 - 4 * at) & 0xf) as usize]);
+    out.push_str(&str::from_utf8(&all).unwrap_or_default()[16 - digits..]);
 }
