@@ -19,6 +19,9 @@ const ALWAYS_PRINTED: &[Modifier] = {
     &[RowMask, BankMask, DstSel, DstUnused, Src0Sel, Src1Sel, WaitExp, WaitVdst, WaitVaVdst, WaitVmVsrc]
 };
 
+/// `dim`, `dmask` and the fifth address. LLVM fills them in a tensor copy, and AMD's shipping kernels leave them 0.
+const UNUSED_BY_TENSORS: [u128; 3] = [0x7, 0xf << 22, 0xff << 56];
+
 pub fn families(families: &[Family], machines: &[(u8, Processor)]) -> String {
     let machines: String =
         machines.iter().map(|(number, processor)| format!("    ({number:#x}, \"{processor}\"),\n")).collect();
@@ -179,6 +182,9 @@ fn unused_bits(rows: &[Row]) -> String {
         }
         let key = (format!("{:?}", form.encoding()), size, side == Side::Second);
         let (_, masks) = groups.entry(key).or_insert((form, BTreeSet::new()));
+        if form.is(Class::Tensor) && form.encoding() == Format::Image {
+            masks.extend(UNUSED_BY_TENSORS);
+        }
         for Field { part, bits, .. } in &row.layout.fields {
             match *part {
                 Part::Operand(_) if form.encoding() == Format::Sopp => _ = masks.insert(bits.mask()),

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use wavefence_ir::{Function, Inst, InstId, Type, TypeId, Value, ValueKind};
+use wavefence_ir::{Function, Inst, InstId, InstKind, Type, TypeId, Value, ValueKind};
 
 use super::Selector;
 use crate::build::{Bool, Word, Words, words_of};
@@ -18,12 +18,18 @@ use crate::refusal::{Refusal, Result};
 /// The most words that one value may have.
 const MOST_WORDS: usize = 4096;
 
+/// A longer value that differs from an earlier one in a few words is kept as those.
+const LONGEST_COPIED: usize = 16;
+
 pub type Elements = SmallVec<[Words; 4]>;
 
 pub struct Values {
     words: Vec<Word>,
     /// The instructions, and then the arguments.
     places: Vec<Range<u32>>,
+    /// For a link in a chain of `insertelement`: which of `changes` apply to the words at its place, in order.
+    changed: FxHashMap<usize, Range<usize>>,
+    changes: Vec<(usize, Word)>,
     /// What each lane last computed, for uses after a loop that lanes leave on different trips.
     escaped: FxHashMap<InstId, Words>,
 }
@@ -34,13 +40,15 @@ impl Values {
         Values {
             words: Vec::with_capacity(2 * count),
             places: vec![0..0; count],
+            changed: FxHashMap::default(),
+            changes: Vec::new(),
             escaped: FxHashMap::default(),
         }
     }
 
     /// The words of all values so far.
     pub fn len(&self) -> usize {
-        self.words.len()
+        self.words.len() + self.changes.len()
     }
 
     fn set(&mut self, index: usize, words: &[Word]) {
@@ -48,11 +56,32 @@ impl Values {
         // There are mostly too few for a copy of any length to pay.
         words.iter().for_each(|&word| self.words.push(word));
         self.places[index] = start..self.words.len() as u32;
+        if words.len() > LONGEST_COPIED {
+            self.changed.remove(&index);
+        }
+    }
+
+    /// As `set`, for words that are much like those of an earlier value.
+    fn set_like(&mut self, index: usize, words: &[Word], earlier: usize) {
+        let (old, end) = (self.get(earlier), self.changes.len());
+        let inherited = self.changed.get(&earlier).map_or(end..end, Range::clone);
+        if old.len() != words.len() || inherited.end != end || inherited.len() > words.len() {
+            return self.set(index, words);
+        }
+        self.changes.extend(words.iter().copied().enumerate().filter(|&(at, word)| word != old[at]));
+        self.places[index] = self.places[earlier].clone();
+        self.changed.insert(index, inherited.start..self.changes.len());
     }
 
     fn get(&self, index: usize) -> Words {
         let place = &self.places[index];
-        words_of(&self.words[place.start as usize..place.end as usize])
+        let mut words = words_of(&self.words[place.start as usize..place.end as usize]);
+        if words.len() > LONGEST_COPIED
+            && let Some(changed) = self.changed.get(&index)
+        {
+            self.changes[changed.clone()].iter().for_each(|&(at, word)| words[at] = word);
+        }
+        words
     }
 }
 
@@ -113,7 +142,14 @@ impl<'a> Selector<'a, '_> {
     pub(super) fn define(&mut self, id: InstId, words: &[Word]) {
         let result = self.function.result(id);
         debug_assert_eq!(words.len(), self.len(result.ty), "words of `{}`", self.function[id].kind.opcode());
-        self.values.set(id.index(), words);
+        match self.function[id].kind {
+            InstKind::InsertElement { vector: Value { kind: ValueKind::Inst(earlier), .. }, .. }
+                if words.len() > LONGEST_COPIED =>
+            {
+                self.values.set_like(id.index(), words, earlier.index())
+            }
+            _ => self.values.set(id.index(), words),
+        }
         if result.ty == TypeId::I1 {
             self.b.uniform_if(words[0].as_bool(), self.is_uniform(result));
         }

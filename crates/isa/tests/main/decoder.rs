@@ -123,6 +123,8 @@ fn only_whole_unused_fields_are_ignored() {
     assert_eq!(text("gfx942", &[0xd86c0000, 0x01000002]).unwrap(), "ds_read_b32 v1, v2");
     assert_eq!(text("gfx942", &[0xd86c0000, 0x01070502]).unwrap(), "ds_read_b32 v1, v2");
     assert_eq!(text("gfx1250", &[0x7e000100]).unwrap(), "v_nop");
+    let tensor = "tensor_load_to_lds s[24:27], s[28:35]";
+    assert_eq!(text("gfx1250", &[0xd0310000, 0, 0x7c7c1c18]).unwrap(), tensor);
     let mfma = "v_mfma_f32_32x32x4f16 v[162:193], v[2:3], v[64:65], v[44:75] abid:5 blgp:2";
     assert_eq!(text("gfx90a", &[0xd3c828a2, 0x44b28102]).unwrap(), mfma);
     assert_eq!(text("gfx942", &[0xffffffff, 0]), Err(Undecoded::Unknown));
