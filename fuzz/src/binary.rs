@@ -3,4 +3,4 @@
 #[path = "../../crates/object/tests/main/robust.rs"]
 mod robust;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = robust::examine(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| drop(robust::examine(bytes)));

@@ -33,6 +33,11 @@ impl Job<'_, '_> {
             let start =
                 self.data.range(..=address).next_back().map_or(start, |(_, &before)| start.max(before));
             let end = self.data.range(address..).next().map_or(end, |(&after, _)| end.min(after));
+            // Data among code lies between two functions, whatever its symbol says.
+            let functions = &self.object.functions;
+            let (before, after) = functions.split_at(functions.partition_point(|it| it.address <= address));
+            let start = before.last().map_or(start, |it| start.max(it.address + it.bytes.len() as u64));
+            let end = after.first().map_or(end, |it| end.min(it.address));
             self.data.insert(start, end);
             for pointer in elf.relocations_in(start, end) {
                 let to = match pointer.referent {

@@ -242,3 +242,14 @@ fn what_the_assembler_would_refuse_keeps_its_encoding() {
     );
     reads_as_it_was_decoded(&listing);
 }
+
+#[test]
+fn a_table_among_code_ends_at_the_next_function() {
+    let text = ".type first,@function\nfirst: s_getpc_b64 s[0:1]
+        s_add_u32 s0, s0, table@rel32@lo+4\ns_addc_u32 s1, s1, table@rel32@hi+12\ns_endpgm\n.size first, .-first
+        .type table,@object\ntable: .long 7\n.size table, 8
+        .type second,@function\nsecond: s_endpgm\n.size second, 4";
+    let listing = disassemble(&link(&assemble("gfx942", text)));
+    assert_eq!(listing.text.matches("second:").count(), 1, "{}", listing.text);
+    assert!(listing.text.contains("table:\n\t.long 0x00000007\n"), "{}", listing.text);
+}

@@ -152,3 +152,21 @@ fn bytes_hold_pointers_and_numbers() {
         %r = bitcast <4 x b8> %changed to i32";
     check(&ALL, body, |id, _| input(id) | 0xff00);
 }
+
+#[test]
+fn each_link_of_a_long_chain_of_insertions_keeps_its_own_elements() {
+    let mut body = "%v0 = insertelement <24 x i32> zeroinitializer, i32 %x, i32 0\n".to_owned();
+    for link in 1..=70 {
+        body += &format!(
+            "%v{link} = insertelement <24 x i32> %v{}, i32 {link}, i32 {}\n",
+            link - 1,
+            link % 23 + 1
+        );
+    }
+    body += "%side = insertelement <24 x i32> %v10, i32 1000, i32 2
+        %ends = add <24 x i32> %side, %v70
+        %all = add <24 x i32> %ends, %v10
+        %r = call i32 @llvm.vector.reduce.add(<24 x i32> %all)";
+    let (at_10, at_70): (u32, u32) = ((1..=10).sum(), (48..=70).sum());
+    check(&ALL, &body, |id, _| input(id).wrapping_mul(3).wrapping_add(2 * at_10 + 999 + at_70));
+}
