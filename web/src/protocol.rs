@@ -319,6 +319,8 @@ impl ProblemKind {
             ProblemKind::Finding(FindingKind::MissingWaitState) => "missing wait state",
             ProblemKind::Finding(FindingKind::LdsRace) => "race",
             ProblemKind::Finding(FindingKind::PossibleLdsRace) => "possible race",
+            ProblemKind::Finding(FindingKind::MissingOrder) => "missing order",
+            ProblemKind::Finding(FindingKind::PossibleMissingOrder) => "possibly missing",
             ProblemKind::Finding(FindingKind::Gap) => "gap",
             ProblemKind::Finding(FindingKind::RedundantWait | FindingKind::RedundantBarrier) => "redundant",
             ProblemKind::Finding(FindingKind::StrictWait) => "too strict",
@@ -331,13 +333,17 @@ impl ProblemKind {
         match self {
             ProblemKind::Diagnostic(Severity::Error) => Tone::Error,
             ProblemKind::Finding(
-                FindingKind::MissingWait | FindingKind::MissingWaitState | FindingKind::LdsRace,
+                FindingKind::MissingWait
+                | FindingKind::MissingWaitState
+                | FindingKind::LdsRace
+                | FindingKind::MissingOrder,
             ) => Tone::Missing,
             ProblemKind::Diagnostic(Severity::Warning)
             | ProblemKind::Finding(
                 FindingKind::PossibleMissingWait
                 | FindingKind::PossibleMissingWaitState
                 | FindingKind::PossibleLdsRace
+                | FindingKind::PossibleMissingOrder
                 | FindingKind::Gap,
             ) => Tone::Warning,
             ProblemKind::Diagnostic(Severity::Note)

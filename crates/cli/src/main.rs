@@ -18,6 +18,7 @@ mod layout;
 mod link;
 mod litmus;
 mod ordered;
+mod ordering;
 mod output;
 mod paths;
 mod policy;
@@ -65,6 +66,8 @@ enum Command {
     Fix(fix::Arguments),
     /// Compare the waits and cache operations of two assemblies, and say which differences race
     Diff(diff::Arguments),
+    /// Say what each release, acquire and polling loop of assembly amounts to, and port it to another target
+    Ordering(ordering::Arguments),
     /// Print machine code as assembly, with its labels, descriptors and metadata
     Disasm(disasm::Arguments),
     /// Run a kernel in the emulator, from assembly, machine code or IR
@@ -112,6 +115,7 @@ fn main() -> ExitCode {
         Command::Rules(arguments) => rules::run(arguments),
         Command::Fix(arguments) => fix::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
+        Command::Ordering(arguments) => ordering::run(arguments),
         Command::Disasm(arguments) => disasm::run(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Litmus(arguments) => litmus::run(arguments),

@@ -2,6 +2,7 @@
 
 mod findings;
 mod listing;
+mod ordering;
 pub(crate) mod summary;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -44,6 +45,8 @@ struct Subject<'a> {
     editor: Editor<'a>,
     ignores: Ignores<'a>,
     outcome: Option<&'a Outcome>,
+    cfg: &'a Cfg,
+    faults: Vec<wavefence_ordering::Fault>,
 }
 
 #[derive(Default)]
@@ -77,7 +80,9 @@ pub(crate) fn run<'a>(input: Input<'a>, want: Want, report: &mut Report) -> Chec
                 let options = crate::workgroup::options(request, accepted.clone(), false);
                 let followed = follows.then(|| wavefence_workgroup::analyze(&parsed.program, cfg, options));
                 let outcome = if let Want::Listing(given) = want { given } else { followed.as_ref() };
-                let subject = Subject { parsed: &parsed, locator: &locator, editor, ignores, outcome };
+                let faults = wavefence_ordering::faults(&parsed.program, cfg);
+                let subject =
+                    Subject { parsed: &parsed, locator: &locator, editor, ignores, outcome, cfg, faults };
                 let facts = outcome.map(Outcome::facts).unwrap_or_default();
                 let checker = Checker::new(&parsed.program, cfg, &accepted).with_lds(&facts);
                 let edits = subject.judge(request, checker, want, report);
@@ -180,6 +185,7 @@ impl Subject<'_> {
         let mut remedies = self.editor.remedies(&mut checker, &verdict, scope)?;
         let races = self.outcome.into_iter().flat_map(Outcome::judged).flat_map(|kernel| &kernel.races);
         remedies.extend(races.filter_map(barrier_for));
+        remedies.extend(self.faults.iter().filter_map(|fault| self.cure_for(fault)));
         let removes = fix.remove_redundant && self.parsed.varies_at.is_none();
         let idle = hints.iter().filter(|hint| removes && matches!(hint.advice, Advice::Idle { .. }));
         remedies.extend(idle.map(|hint| Remedy::Remove(hint.wait)));

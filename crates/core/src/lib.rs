@@ -8,6 +8,7 @@ pub mod diff;
 pub mod litmus;
 mod locate;
 mod module;
+pub mod ordering;
 mod reading;
 mod report;
 mod request;

@@ -98,6 +98,9 @@ pub struct Finding {
     /// What the instruction was compiled from, where DWARF or `.loc` says.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<SourceLine>,
+    /// For a missing order, a litmus test whose condition is the failure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub litmus: Option<String>,
     /// In a macro or a repeat, how many more of its expansions have the fault.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub other_expansions: u32,
@@ -139,6 +142,9 @@ pub enum FindingKind {
     PossibleMissingWaitState,
     LdsRace,
     PossibleLdsRace,
+    /// A release, an acquire or a polling loop that cannot do its job.
+    MissingOrder,
+    PossibleMissingOrder,
     Gap,
     RedundantWait,
     StrictWait,
@@ -201,6 +207,7 @@ impl Finding {
             address: None,
             source: None,
             other_expansions: 0,
+            litmus: None,
         }
     }
 
@@ -230,6 +237,8 @@ impl FindingKind {
             FindingKind::PossibleMissingWaitState => "possible-missing-wait-state",
             FindingKind::LdsRace => "lds-race",
             FindingKind::PossibleLdsRace => "possible-lds-race",
+            FindingKind::MissingOrder => "missing-order",
+            FindingKind::PossibleMissingOrder => "possible-missing-order",
             FindingKind::Gap => "gap",
             FindingKind::RedundantWait => "redundant-wait",
             FindingKind::StrictWait => "strict-wait",
@@ -252,7 +261,13 @@ impl FindingKind {
     }
 
     pub fn is_certain_fault(self) -> bool {
-        matches!(self, FindingKind::MissingWait | FindingKind::MissingWaitState | FindingKind::LdsRace)
+        matches!(
+            self,
+            FindingKind::MissingWait
+                | FindingKind::MissingWaitState
+                | FindingKind::LdsRace
+                | FindingKind::MissingOrder
+        )
     }
 }
 

@@ -50,6 +50,35 @@ const OTHERS: &[Rule] = {
     ]
 };
 
+const MODEL: &str = "LLVM's memory model for the target asks for it, and the litmus explorer fails without it. \
+    Nothing was run on a GPU.";
+
+const fn order(name: &'static str, level: Level, reason: &'static str) -> Rule {
+    Rule { level, ..rule(name, FindingKind::MissingOrder, reason, MODEL) }
+}
+
+/// The rules of the ordering analysis.
+const ORDERING: &[Rule] = &[
+    order("write-back-in-flight", Level::Error, "a write-back has not finished at the write that publishes"),
+    order(
+        "early-write-back",
+        Level::Error,
+        "a write-back comes before the store of its data, or can pass it",
+    ),
+    order("narrow-write-back", Level::Error, "a write-back has a narrower scope than its flag"),
+    order("missing-release", Level::Error, "a flag is published while earlier stores are in flight or dirty"),
+    order("early-invalidate", Level::Error, "an invalidate can take effect before its flag has arrived"),
+    order("invalidate-order", Level::Error, "the inner cache is not invalidated after the outer one"),
+    order("narrow-invalidate", Level::Error, "an invalidate has a narrower scope than its flag"),
+    order("invalidate-in-flight", Level::Error, "a load can pass an invalidate that has not finished"),
+    order("stale-poll", Level::Error, "a polling loop can hit a stale line for ever"),
+    order(
+        "missing-acquire",
+        Level::Possible,
+        "a cached load follows a polling loop with no invalidate between",
+    ),
+];
+
 pub fn rules() -> impl Iterator<Item = Rule> {
     let of = |kind, &RuleInfo { name, grade, reason, evidence }| Rule {
         name,
@@ -70,6 +99,7 @@ pub fn rules() -> impl Iterator<Item = Rule> {
         GapRule::ALL.iter().map(move |rule| Rule { level: Level::Gap, ..of(FindingKind::Gap, rule.info()) });
     waits
         .chain(states)
+        .chain(ORDERING.iter().copied())
         .chain(gaps)
         .chain(OTHERS.iter().map(|&rule| Rule { level: rule.kind.level(), ..rule }))
 }

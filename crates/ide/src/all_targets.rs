@@ -23,6 +23,8 @@ pub struct Comparison {
     pub line: u32,
     /// The operation, as the source has it.
     pub operation: String,
+    /// For a sequence of assembly, what it amounts to. The operation is then that in IR.
+    pub reading: Option<String>,
     /// In the order of their oldest processors.
     pub groups: Vec<Group>,
 }
@@ -68,10 +70,15 @@ pub(crate) fn compare(
         groups(&base, |options| steps(module, function, options, lines, inst.span), on_progress)
     });
     let words: Vec<_> = ir.module.source[inst.span.range()].split_whitespace().collect();
-    Some(Comparison { line: lines.line_of(inst.span.start), operation: words.join(" "), groups })
+    Some(Comparison {
+        line: lines.line_of(inst.span.start),
+        operation: words.join(" "),
+        reading: None,
+        groups,
+    })
 }
 
-fn groups(
+pub(crate) fn groups(
     base: &TargetOptions,
     steps_on: impl Fn(&TargetOptions) -> Steps,
     on_progress: OnProgress,
@@ -139,9 +146,15 @@ fn isolated<T>(module: &mut Module, kept: usize, work: impl FnOnce(&Module) -> T
     result
 }
 
-type Steps = Result<Vec<Step>, String>;
+pub(crate) type Steps = Result<Vec<Step>, String>;
 
-fn steps(module: &Module, function: usize, options: &TargetOptions, lines: &LineIndex, span: Span) -> Steps {
+pub(crate) fn steps(
+    module: &Module,
+    function: usize,
+    options: &TargetOptions,
+    lines: &LineIndex,
+    span: Span,
+) -> Steps {
     let (mcpu, triple) = (options.mcpu.as_deref().unwrap_or_default(), options.mtriple.as_deref());
     let mut target =
         Target::parse(mcpu, triple.unwrap_or_default(), &options.mattr).map_err(|it| it.to_string())?;
@@ -192,7 +205,7 @@ fn steps_of(row: &Row, target: &Target) -> Vec<Step> {
     }
 }
 
-fn is_same(a: &Steps, b: &Steps) -> bool {
+pub(crate) fn is_same(a: &Steps, b: &Steps) -> bool {
     match (a, b) {
         (Ok(a), Ok(b)) => a.iter().map(|step| &step.text).eq(b.iter().map(|step| &step.text)),
         _ => a == b,

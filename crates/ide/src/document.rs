@@ -77,11 +77,12 @@ impl Document {
     }
 
     /// The code on every processor for the first memory operation that ends on or after a line, or else for the last
-    /// before it. With no line it is the first atomic or fence. Absent unless the text is IR with such an operation.
+    /// before it. With no line it is the first atomic or fence. In assembly it is a synchronizing sequence.
+    /// Absent where the text has none.
     pub fn on_all_targets(&mut self, line: Option<u32>, on_progress: OnProgress) -> Option<Comparison> {
         self.with_dependent_mut(|request, reading| match reading.as_mut()? {
             Reading::Ir(ir) => all_targets::compare(ir, &request.options.target, line, on_progress),
-            Reading::Assembly(_) => None,
+            Reading::Assembly(assembly) => crate::porting::compare(assembly, line, on_progress),
         })
     }
 }

@@ -11,6 +11,7 @@ pub mod flight;
 mod last_good;
 pub mod lds;
 pub mod pipeline;
+pub mod porting;
 mod reduce;
 pub mod reference;
 pub mod side_by_side;

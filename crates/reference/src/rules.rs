@@ -15,6 +15,7 @@
 const TEXTS: &[&str] = &[
     include_str!("../text/rules/waits.txt"),
     include_str!("../text/rules/races.txt"),
+    include_str!("../text/rules/ordering.txt"),
     include_str!("../text/rules/wait-states.txt"),
     include_str!("../text/rules/gaps.txt"),
     include_str!("../text/rules/hints.txt"),

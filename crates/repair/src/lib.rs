@@ -9,6 +9,7 @@ mod clauses;
 mod explain;
 mod jumps;
 mod obstacles;
+mod ordering;
 mod plan;
 mod site;
 mod spelling;
@@ -21,6 +22,7 @@ use smallvec::SmallVec;
 use wavefence_asm::{Encoded, Parsed};
 use wavefence_isa::{Counter, Feature, Wait};
 use wavefence_machine::{Cfg, InstId, Program};
+use wavefence_ordering::{Cause, Cure};
 use wavefence_text::Span;
 
 pub use obstacles::Obstacle;
@@ -45,6 +47,11 @@ pub enum Remedy {
         before: InstId,
         wait: Wait,
         first: InstId,
+    },
+    /// Makes a release, an acquire or a polling loop work.
+    Ordering {
+        cure: Cure,
+        cause: Cause,
     },
     /// Takes out a wait that can never block.
     Remove(InstId),
@@ -101,6 +108,8 @@ struct SiteEdits {
     /// The count for each counter, and the remedy that decides it.
     counts: BTreeMap<Counter, (u8, usize)>,
     barrier: Option<usize>,
+    /// Cache operations, with their waits.
+    ordering: Option<(Vec<String>, usize)>,
     workarounds: Vec<(&'static str, usize)>,
     mitigations: Vec<(Mitigation, usize)>,
 }
@@ -123,6 +132,7 @@ impl Remedy {
             Remedy::Wait(ref hazard) => hazard.consumer,
             Remedy::Padding(ref violation) => violation.consumer,
             Remedy::Barrier { before, .. } => before,
+            Remedy::Ordering { ref cure, .. } => cure.place(),
             Remedy::Workaround(id, _) | Remedy::Remove(id) | Remedy::Loosen { wait: id, .. } => id,
         }
     }
@@ -132,7 +142,9 @@ impl Remedy {
             Remedy::Wait(hazard) => hazard.producer,
             Remedy::Padding(violation) => violation.producer,
             Remedy::Barrier { first, .. } => Some(*first),
-            Remedy::Workaround(..) | Remedy::Remove(_) | Remedy::Loosen { .. } => None,
+            Remedy::Ordering { .. } | Remedy::Workaround(..) | Remedy::Remove(_) | Remedy::Loosen { .. } => {
+                None
+            }
         }
     }
 }
@@ -187,7 +199,14 @@ impl<'p> Editor<'p> {
         let (mut draft, mut left) = (Draft::default(), Vec::new());
         let (mut insertions, mut rewrites) =
             (BTreeMap::<Site, SiteEdits>::new(), BTreeMap::<Site, SiteEdits>::new());
-        let mut removals = BTreeMap::new();
+        let (mut removals, mut replacements) = (BTreeMap::new(), BTreeMap::new());
+        let mut replace = |texts: Option<ordering::Replacements>, index| {
+            let texts = texts.ok_or(Obstacle::Elsewhere)?;
+            if !texts.iter().any(|(span, _)| replacements.contains_key(span)) {
+                replacements.extend(texts.into_iter().map(|(span, text)| (span, (text, index))));
+            }
+            Ok(())
+        };
         // A macro's expansions are looked at once for all their remedies.
         let mut known = FxHashMap::<(Span, bool), Option<Obstacle>>::default();
         let mut free = |site: Option<Site>, removes: bool| {
@@ -233,6 +252,22 @@ impl<'p> Editor<'p> {
                         wait.iter().for_each(|(counter, count)| edits.tighten(counter, count, index));
                     }),
                 },
+                Remedy::Ordering { ref cure, .. } => match *cure {
+                    Cure::Wait { before, counter } => {
+                        match self.site_before(before).map(|site| self.wait_site_at(site, counter, 0)) {
+                            Some(WaitSite { site, is_new: false, .. }) => Ok(rewrites.entry(site)),
+                            new => free(new.map(|it| it.site), false).map(|site| insertions.entry(site)),
+                        }
+                        .map(|edits| edits.or_default().tighten(counter, 0, index))
+                    }
+                    Cure::Insert { before, ref statements } => {
+                        free(self.site_before(before), false).map(|site| {
+                            insertions.entry(site).or_default().ordering = Some((statements.clone(), index))
+                        })
+                    }
+                    Cure::Swap(first, second) => replace(self.swapped(first, second), index),
+                    Cure::Bits { inst, ref bits } => replace(self.with_bits(inst, bits), index),
+                },
                 Remedy::Remove(wait) => free(self.literal_site(wait), true).map(|site| {
                     removals.insert(site, index);
                 }),
@@ -242,6 +277,9 @@ impl<'p> Editor<'p> {
                     .ok_or(Obstacle::Elsewhere),
             };
             left.extend(placed.err().map(|obstacle| (index, obstacle)));
+        }
+        for (span, (text, index)) in replacements {
+            draft.changes.push(Change { span, text, purpose: Purpose::of(index) });
         }
         for (&site, edits) in &rewrites {
             let purpose = edits.purpose(&edits.wait());
@@ -264,6 +302,9 @@ impl<'p> Editor<'p> {
                 barrier
                     .iter()
                     .for_each(|statement| self.insert(site, statement, Purpose::of(index), &mut draft));
+            }
+            if let Some((statements, index)) = &edits.ordering {
+                statements.iter().for_each(|it| self.insert(site, it, Purpose::of(*index), &mut draft));
             }
             for &(statement, index) in &edits.workarounds {
                 self.insert(site, statement, Purpose::of(index), &mut draft);

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use rustc_hash::FxHashMap;
 use wavefence_asm::Encoded;
 use wavefence_isa::operation::Control;
-use wavefence_isa::{Class, Opcode, Operand, Wait};
+use wavefence_isa::{Class, Counter, Opcode, Operand, Wait};
 use wavefence_machine::{InstId, Origin, PC_SEQUENCE};
 use wavefence_text::Span;
 
@@ -134,20 +134,25 @@ impl Editor<'_> {
 
     pub(super) fn wait_site(&self, hazard: &Hazard) -> Option<WaitSite> {
         let Some(site) = self.site_before(hazard.consumer) else { return self.wait_site_before_call(hazard) };
+        Some(self.wait_site_at(site, hazard.counter, hazard.count))
+    }
+
+    /// A wait that stands before a site and can take the count, or else the site itself.
+    pub(super) fn wait_site_at(&self, site: Site, counter: Counter, count: u8) -> WaitSite {
         let waits = std::iter::successors(self.predecessor(site.first), |&id| self.predecessor(id));
         let standing = waits
             .take_while(|&id| self.program.form(id).is_some_and(|form| form.is(Class::Wait)))
             .take(8)
             .filter_map(|id| self.literal_site(id))
-            .filter(|&site| self.rewritten(site, &Wait::on(hazard.counter, hazard.count)).is_some());
+            .filter(|&site| self.rewritten(site, &Wait::on(counter, count)).is_some());
         // One that names the counter already is changed least.
         let count_of = |site: &Site| {
             let inst = self.program.instruction(site.first)?;
-            inst.form.wait(inst.operands, self.program.target_at(site.first))?.get(hazard.counter)
+            inst.form.wait(inst.operands, self.program.target_at(site.first))?.get(counter)
         };
-        let standing = standing.filter(|site| count_of(site).is_none_or(|count| count > hazard.count));
+        let standing = standing.filter(|site| count_of(site).is_none_or(|old| old > count));
         let standing = standing.min_by_key(|site| count_of(site).is_none());
-        Some(WaitSite { site: standing.unwrap_or(site), count: hazard.count, is_new: standing.is_none() })
+        WaitSite { site: standing.unwrap_or(site), count, is_new: standing.is_none() }
     }
 
     pub(super) fn site_before(&self, consumer: InstId) -> Option<Site> {

@@ -43,14 +43,15 @@ pub fn fixed_pedantically(target: &str, text: &str) -> String {
 pub fn fixed(target: &str, text: &str) -> String {
     let result = fixed_with(target, text, FixOptions::default());
     let left: Vec<_> = checked(target, &result).findings;
-    let left: Vec<_> = left.iter().filter(|it| it.kind != FindingKind::Gap && it.ignored.is_none()).collect();
+    let has_cure = |kind| !matches!(kind, FindingKind::Gap | FindingKind::PossibleMissingOrder);
+    let left: Vec<_> = left.iter().filter(|it| has_cure(it.kind) && it.ignored.is_none()).collect();
     assert!(left.is_empty(), "on {target}:\n{text}\nbecame\n{result}\nand has {left:#?}");
     assert_eq!(fixed_with(target, &result, FixOptions::default()), result);
     result
 }
 
 /// Each line must have exactly the findings that follow its `;=`: `vmcnt(1)` for a missing wait,
-/// `pad` or `pad 2` for a wait state, `race`, `gap`, `idle`, `idle barrier`, `loosen vmcnt(1)`, and `maybe` before a possible
+/// `pad` or `pad 2` for a wait state, `race`, the rule of a missing order, `gap`, `idle`, `idle barrier`, `loosen vmcnt(1)`, and `maybe` before a possible
 /// one, or `pedantic`. Hints and pedantic findings are looked for if any is expected.
 #[track_caller]
 pub fn expect(targets: &[&str], text: &str) {
@@ -78,6 +79,10 @@ pub fn expect(targets: &[&str], text: &str) {
                 FindingKind::LdsRace => "race".into(),
                 FindingKind::PossibleLdsRace => "maybe race".into(),
                 FindingKind::RedundantBarrier => "idle barrier".into(),
+                FindingKind::MissingOrder => finding.rule.clone().unwrap_or_default(),
+                FindingKind::PossibleMissingOrder => {
+                    format!("maybe {}", finding.rule.as_deref().unwrap_or(""))
+                }
                 FindingKind::Gap => "gap".into(),
                 FindingKind::RedundantWait => "idle".into(),
                 FindingKind::StrictWait => format!("loosen {wait}"),

@@ -288,10 +288,7 @@ impl Outcome {
     /// What was covered and what was not, in one or two sentences.
     pub fn describe_coverage(&self, program: &Program, place: Place) -> String {
         let (followed, mut unchecked) = (self.describe_followed(program), self.describe_unchecked(place));
-        unchecked.push(format!(
-            "{}memory ordering between waves",
-            if followed.is_some() { "global " } else { "" }
-        ));
+        unchecked.push("data races in global memory; flags that look like plain accesses".to_owned());
         format!("{}Not checked: {}.", followed.map(|it| it + " ").unwrap_or_default(), unchecked.join("; "))
     }
 

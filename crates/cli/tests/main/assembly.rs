@@ -25,7 +25,7 @@ error[missing-wait]: needs lgkmcnt(0): v1 is still being loaded by line 1
   = help: add `s_waitcnt lgkmcnt(0)` before line 2
   = see: wavefence rules result-read
 
-1 missing wait in 2 instructions for gfx803. Not checked: races in LDS, which takes --group-size; memory ordering between waves.
+1 missing wait in 2 instructions for gfx803. Not checked: races in LDS, which takes --group-size; data races in global memory; flags that look like plain accesses.
 ";
     assert_eq!((status, &*String::from_utf8(out).unwrap()), (1, expected));
 }

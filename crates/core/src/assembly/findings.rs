@@ -127,6 +127,7 @@ impl Subject<'_> {
             }
             findings.push(finding);
         }
+        findings.extend(self.ordering_findings().take((MOST_FINDINGS + 1).saturating_sub(findings.len())));
         findings.sort_by(|a, b| (&a.at.file, a.at.start).cmp(&(&b.at.file, b.at.start)));
         findings
     }
@@ -145,7 +146,7 @@ impl Subject<'_> {
         topics.iter().filter(|&&(.., grade)| grade == Grade::Pedantic).count()
     }
 
-    fn finding(&self, kind: FindingKind, rule: &str, id: InstId, message: String) -> Finding {
+    pub(super) fn finding(&self, kind: FindingKind, rule: &str, id: InstId, message: String) -> Finding {
         let program = &self.parsed.program;
         let at = self.locator.location(program.origin(id).span);
         let source = |DebugLocation { file, line, column }| {
@@ -184,7 +185,7 @@ impl Subject<'_> {
                 let message = first.explain(|id| self.place(id));
                 self.finding(FindingKind::MissingWaitState, workaround.rule().name(), id, message)
             }
-            Remedy::Barrier { .. } | Remedy::Remove(_) | Remedy::Loosen { .. } => {
+            Remedy::Barrier { .. } | Remedy::Ordering { .. } | Remedy::Remove(_) | Remedy::Loosen { .. } => {
                 unreachable!("a group holds waits, padding and workarounds")
             }
         };
@@ -304,13 +305,19 @@ impl Subject<'_> {
         }
     }
 
-    fn point_at(&self, finding: &mut Finding, id: InstId, message: String) {
+    pub(super) fn point_at(&self, finding: &mut Finding, id: InstId, message: String) {
         finding
             .related
             .push(Label { at: self.locator.location(self.parsed.program.origin(id).span), message });
     }
 
-    fn point_at_producer(&self, finding: &mut Finding, consumer: InstId, producer: InstId, role: String) {
+    pub(super) fn point_at_producer(
+        &self,
+        finding: &mut Finding,
+        consumer: InstId,
+        producer: InstId,
+        role: String,
+    ) {
         let origin = |id| self.parsed.program.origin(id);
         finding.producer_line = Some(self.locator.line(origin(producer).span.start).1);
         let calls = std::mem::take(&mut finding.related);
@@ -339,7 +346,7 @@ impl Subject<'_> {
         }
     }
 
-    fn add_edits(&self, finding: &mut Finding, remedies: &[Remedy]) {
+    pub(super) fn add_edits(&self, finding: &mut Finding, remedies: &[Remedy]) {
         let repair = self.editor.repair(remedies);
         if let Some(&(_, obstacle)) = repair.left.first() {
             finding.help = Some(format!("`fix` leaves this: {}", self.why_not(obstacle)));

@@ -64,6 +64,7 @@ impl Subject<'_> {
                 add(ReasonKind::Note, note.to_owned(), None);
             }
         }
+        self.note_sequences(&mut listing);
         listing
     }
 }
@@ -74,6 +75,7 @@ fn kind_of(remedy: &Remedy) -> ReasonKind {
         Remedy::Padding(violation) if violation.grade != Grade::Error => ReasonKind::PossibleWait,
         Remedy::Wait(_) | Remedy::Barrier { .. } => ReasonKind::Wait,
         Remedy::Workaround(..) | Remedy::Padding(_) => ReasonKind::WaitState,
+        Remedy::Ordering { .. } => ReasonKind::Ordering,
         Remedy::Remove(_) | Remedy::Loosen { .. } => ReasonKind::Note,
     }
 }

@@ -24,6 +24,8 @@ pub(crate) fn of(
         (count(MissingWait), "missing wait", "missing waits"),
         (count(MissingWaitState), "missing wait state", "missing wait states"),
         (count(LdsRace), "race in LDS", "races in LDS"),
+        (count(MissingOrder), "missing order", "missing orders"),
+        (count(PossibleMissingOrder), "possibly missing order", "possibly missing orders"),
         (count(PossibleLdsRace), "possible race in LDS", "possible races in LDS"),
         (count(PossibleMissingWait), "possibly missing wait", "possibly missing waits"),
         (count(PossibleMissingWaitState), "possibly missing wait state", "possibly missing wait states"),

@@ -67,7 +67,7 @@ fn the_summary_is_clean_only_where_all_was_followed() {
     let summary = |text| check(&request("gfx900", text)).summary;
     assert_eq!(
         summary("s_endpgm"),
-        "Clean: no wait or wait state is missing in 1 instruction for gfx900. Not checked: memory ordering between waves."
+        "Clean: no wait or wait state is missing in 1 instruction for gfx900. Not checked: data races in global memory; flags that look like plain accesses."
     );
     for text in
         [".long 0xe0500000", "v_nonsense v0", "; nothing", ".include \"absent.inc\"", "s_branch nowhere"]
