@@ -61,7 +61,7 @@ pub const FIRST: Example = Example {
     ..PLAIN
 };
 
-/// Where one who has pasted a fence as assembly is sent.
+/// Where one is sent whose assembly has no sequence to port.
 pub const PORTING: Example = Example {
     title: "Porting a fence",
     point: "Two targets side by side, with the differences that matter marked",
@@ -149,6 +149,12 @@ pub static GROUPS: &[(&str, &[Example])] = &[
                 point: "A transpose through LDS whose next tile overwrites the last too soon",
                 group_size: Some([256, 1, 1]),
                 source: include_str!("../examples/transpose.s"),
+                ..PLAIN
+            },
+            Example {
+                title: "A flag that can hang",
+                point: "A write-back in flight and a stale poll, each with a litmus test that fails",
+                source: include_str!("../examples/flag.s"),
                 ..PLAIN
             },
             Example {

@@ -6,6 +6,7 @@ use yew::prelude::*;
 use crate::protocol::Tone;
 
 pub const REFERENCE: &str = "reference.html";
+pub const LITMUS: &str = "litmus.html";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Page {
@@ -17,7 +18,7 @@ pub enum Page {
 /// Each with its title, its name in web/scripts/finish-site.ts, and its address.
 const PAGES: [(Page, &str, &str, &str); 3] = [
     (Page::Playground, "Playground", "index", "./"),
-    (Page::Litmus, "Litmus tests", "litmus", "litmus.html"),
+    (Page::Litmus, "Litmus tests", "litmus", LITMUS),
     (Page::Reference, "Reference", "reference", REFERENCE),
 ];
 

@@ -231,6 +231,8 @@ pub struct Outcome {
     pub can_fix_all: bool,
     /// Whether some pedantic findings are only counted.
     pub hides_pedantic: bool,
+    /// Whether it is assembly with a synchronizing sequence.
+    pub can_port: bool,
     pub needs: Vec<Need>,
     /// Present where the output is a stage.
     pub tally: Option<Tally>,
@@ -278,6 +280,8 @@ pub struct Problem {
     pub fix: Vec<TextEdit>,
     /// What the fix does, in words.
     pub fix_meaning: Option<String>,
+    /// The text of a litmus test that shows it.
+    pub litmus: Option<String>,
     /// Its index among the report's findings, if it is one.
     pub finding: Option<u32>,
 }

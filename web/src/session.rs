@@ -305,6 +305,7 @@ impl Session {
             problems,
             can_fix_all,
             hides_pedantic: report.pedantic > 0,
+            can_port: report.sequences > 0,
             needs: report.needs,
             tally: self.tally,
             lds: self.following.lds(),
@@ -374,6 +375,7 @@ fn problem_of_message(message: Message) -> Problem {
         whereabouts: None,
         fix: Vec::new(),
         fix_meaning: None,
+        litmus: None,
         finding: None,
     }
 }
@@ -389,6 +391,7 @@ fn problem_of_finding(index: u32, finding: Finding, cursor: &mut Utf16Cursor) ->
         related: places(finding.related),
         fix: finding.edits.into_iter().map(|edit| cursor.edit(edit)).collect(),
         fix_meaning: finding.help,
+        litmus: finding.litmus,
         finding: Some(index),
     }
 }

@@ -194,7 +194,8 @@ impl Subject<'_> {
             .diagnostics
             .extend(self.left_undone(&repair, &remedies).into_iter().map(|it| self.locator.message(it)));
         if matches!(want, Want::Listing(_)) {
-            report.listing = Some(self.listing(&request.source, &repair.changes, &remedies));
+            let listing = report.listing.insert(self.listing(&request.source, &repair.changes, &remedies));
+            report.sequences = self.note_sequences(listing);
             return Ok(Vec::new());
         }
         Ok(edits_of(repair))

@@ -28,6 +28,9 @@ pub struct Report {
     /// How many pedantic findings are not among them, since the options do not ask for those.
     #[serde(default)]
     pub pedantic: usize,
+    /// How many synchronizing sequences the listing of assembly names.
+    #[serde(skip)]
+    pub sequences: usize,
     /// Files and symbols that the text needs and the request lacks.
     pub needs: Vec<Need>,
     /// The result in a sentence or two, with what was not checked.
@@ -171,6 +174,7 @@ impl Report {
             diagnostics: Vec::new(),
             findings: Vec::new(),
             pedantic: 0,
+            sequences: 0,
             needs: Vec::new(),
             summary: String::new(),
         }

@@ -133,7 +133,8 @@ impl Editor {
         on_progress: OnProgress,
     ) -> (Option<Comparison>, bool) {
         let Some(source) = &mut self.source else { return (None, false) };
-        let Some(earlier) = &mut self.last_good.document else {
+        let is_ir = self.request.language() == Language::Ir;
+        let Some(earlier) = self.last_good.document.as_mut().filter(|_| is_ir) else {
             return (source.on_all_targets(line, on_progress), false);
         };
         // What only the chosen target refuses is worth comparing. A function that cannot be read is passed over.

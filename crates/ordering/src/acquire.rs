@@ -252,6 +252,8 @@ fn unacquired_load(code: &Code, poll: &Poll) -> Option<Fault> {
             found = found.or((may_hit(access, least) && code.poll_at(id).is_none()).then_some(id));
             None
         }
+        // The loop waited for its turn to write. A store of one word may only clear the flag.
+        Place::Step(_, Step::Access(access)) if access.unit == Unit::Vector && !access.is_word => None,
         Place::Step(_, step) => Some(is_past_barrier || matches!(step, Step::Barrier)),
         Place::Boundary | Place::Limit => None,
     });

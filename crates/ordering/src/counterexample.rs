@@ -1,7 +1,7 @@
 //! A fault as a litmus test: message passing, with the faulty sequence on one side and a sound one on the other.
 
 use wavefence_isa::caches::{AccessKind, Caches, Scope};
-use wavefence_isa::{Class, Modifier, Modifiers, Opcode, Operand, RegFile, RegRange, Target};
+use wavefence_isa::{Class, Modifier, Modifiers, Opcode, Operand, Os, RegFile, RegRange, Target};
 use wavefence_machine::{InstId, Program};
 
 use crate::spelling::{self, modifiers_of};
@@ -137,9 +137,10 @@ impl Fault {
             ; thread: writer v[0:1]={data} v[2:3]={flag}\n\
             ; thread: reader {apart} v[0:1]={data} v[2:3]={flag}{scalar}\n\
             ; exists: reader.v{} == 1 && reader.{seen} == 0\n\
-            .amdgcn_target \"{}\"\n\nwriter:\n  v_mov_b32 v{ONE}, 1\n{}  s_endpgm\n\nreader:\n{}  s_endpgm\n",
+            .amdgcn_target \"{}--{}\"\n\nwriter:\n  v_mov_b32 v{ONE}, 1\n{}  s_endpgm\n\nreader:\n{}  s_endpgm\n",
             place(at),
             FLAG.result,
+            Os::Hsa.triple(),
             target.id(),
             body(writer),
             body(reader),

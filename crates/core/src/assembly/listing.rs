@@ -64,7 +64,6 @@ impl Subject<'_> {
                 add(ReasonKind::Note, note.to_owned(), None);
             }
         }
-        self.note_sequences(&mut listing);
         listing
     }
 }

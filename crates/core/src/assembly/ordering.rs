@@ -51,7 +51,8 @@ impl Subject<'_> {
     }
 
     /// Says beside each synchronizing sequence what it amounts to. A macro's line speaks for its first expansion.
-    pub(super) fn note_sequences(&self, listing: &mut Listing) {
+    /// Returns how many lines that is.
+    pub(super) fn note_sequences(&self, listing: &mut Listing) -> usize {
         let mut seen = BTreeSet::new();
         for sequence in wavefence_ordering::sequences(&self.parsed.program, self.cfg, &self.faults) {
             let Some(source_line) = self.main_line(sequence.at).filter(|&line| seen.insert(line)) else {
@@ -67,5 +68,6 @@ impl Subject<'_> {
             });
         }
         listing.reasons.sort_by_key(|reason| reason.line);
+        seen.len()
     }
 }

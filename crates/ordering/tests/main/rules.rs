@@ -89,6 +89,8 @@ fn a_poll_must_go_past_the_caches_or_empty_them() {
         &["gfx942"],
         &polling(&format!("buffer_inv sc1\n{load} sc1"), &format!("{data} ;= early-invalidate")),
     );
+    let turn_to_write = format!("global_store_dwordx4 v1, v[8:11], s[12:13]\n{data}");
+    holds(&["gfx942"], &polling(&format!("{load} sc1"), &turn_to_write));
     let scalar = "spin:\ns_load_dword s4, s[10:11], 0 ;= stale-poll\ns_waitcnt lgkmcnt(0)\ns_cmp_eq_u32 s4, 0
         s_cbranch_scc1 spin\n";
     holds(&["gfx942"], &format!("{scalar}{acquire}\ns_endpgm"));

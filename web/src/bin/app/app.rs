@@ -166,6 +166,7 @@ impl State {
     pub fn stage(&self) -> Stage {
         match self.view().stage {
             stage @ (Stage::SideBySide | Stage::Diff) => stage,
+            Stage::AllTargets if self.can_port() => Stage::AllTargets,
             _ if self.language() == Some(Language::Assembly) => Stage::Assembly,
             stage => stage,
         }

@@ -48,6 +48,10 @@ impl State {
         }
     }
 
+    pub fn can_port(&self) -> bool {
+        self.outcome.as_ref().is_some_and(|outcome| outcome.can_port)
+    }
+
     pub fn can_reduce(&self) -> bool {
         let mut problems = self.outcome.iter().flat_map(|outcome| &outcome.problems);
         self.stage() != Stage::Diff && problems.any(|problem| problem.finding.is_some())

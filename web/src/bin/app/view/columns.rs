@@ -5,7 +5,7 @@ use std::rc::Rc;
 use wavefence_core::{Language, TargetOptions};
 use wavefence_ide::reference::canonical_name;
 use wavefence_ide::side_by_side::{Cell, MOST_TARGETS, Mark};
-use wavefence_permalink::View;
+use wavefence_permalink::{Stage, View};
 use wavefence_web::comparing::{Page, Section};
 use wavefence_web::examples::PORTING;
 use wavefence_web::protocol::Pane;
@@ -183,6 +183,9 @@ fn foot(page: &Page, is_ir: bool, view: View, send: &Sender) -> Html {
             <p class="scope">
                 if is_ir {
                     { "A fence waits only for what can be in flight here: other code may need more." }
+                } else if state.can_port() {
+                    { "Assembly is checked on each target, and not translated. " }
+                    <button class="line-link" onclick={send.on(move || Msg::Show(View { stage: Stage::AllTargets, ..view }))}>{ "Port its ordering." }</button>
                 } else {
                     { "Assembly is checked on each target, and not translated. " }
                     <button class="line-link" onclick={send.on(|| Msg::OpenExample(&PORTING))}>{ "To port a fence, write it as IR." }</button>

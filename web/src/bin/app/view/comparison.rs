@@ -14,6 +14,9 @@ use crate::root::Sender;
 const SCOPE_OF_THE_TABLE: &str = "These are the waits that it asks for. The assembly drops a counter that has \
     nothing in flight, and adds waits for registers. Arithmetic is not shown.";
 
+const SCOPE_OF_A_PORT: &str =
+    "Each row has every wait that the ordering asks for, around an access of one word.";
+
 #[derive(PartialEq, Properties)]
 pub struct TableProps {
     pub comparison: Rc<Option<Comparison>>,
@@ -23,7 +26,7 @@ pub struct TableProps {
 
 #[component]
 pub fn Table(TableProps { comparison, used, send }: &TableProps) -> Html {
-    let Some(Comparison { line, operation, groups }) = &**comparison else {
+    let Some(Comparison { line, operation, reading, groups }) = &**comparison else {
         return html! { <div class="empty"><p>{ "The text has no load, store, atomic or fence to compare." }</p></div> };
     };
     let is_used = |variant: &&Variant| {
@@ -36,6 +39,10 @@ pub fn Table(TableProps { comparison, used, send }: &TableProps) -> Html {
     let variants = groups.iter().flat_map(|group| &group.targets);
     let chosen = variants.filter(is_used).max_by_key(|variant| variant.name.len());
     let chip = |variant: &Variant| {
+        // Assembly is written for one target, so there is no other to choose.
+        if reading.is_some() {
+            return html! { <span class="chip">{ &variant.name }</span> };
+        }
         let target = variant.target.clone();
         html! {
             <button class="chip" aria-pressed={(Some(variant) == chosen).to_string()}
@@ -61,7 +68,11 @@ pub fn Table(TableProps { comparison, used, send }: &TableProps) -> Html {
             <table>
                 <caption>
                     <code>{ operation }</code>
-                    <small>{ format!("Line {line}; click another to compare that. {SCOPE_OF_THE_TABLE}") }</small>
+                    if let Some(reading) = reading {
+                        <small>{ format!("Line {line} is {reading}. Click another to port that. {SCOPE_OF_A_PORT}") }</small>
+                    } else {
+                        <small>{ format!("Line {line}; click another to compare that. {SCOPE_OF_THE_TABLE}") }</small>
+                    }
                 </caption>
                 <tbody>{ for groups.iter().map(row) }</tbody>
             </table>

@@ -104,13 +104,15 @@ fn stages(state: &State, send: &Sender) -> Html {
         (Stage::Assembly, "Assembly"),
         (Stage::Pipeline(current.in_pipeline().unwrap_or(stages::Stage::Requests)), "Stages"),
         (Stage::SideBySide, "Side by side"),
-        (Stage::AllTargets, "All targets"),
+        (Stage::AllTargets, if state.can_port() { "Port to another target" } else { "All targets" }),
         (Stage::Diff, "Diff"),
     ];
     let is_ir = state.language() == Some(Language::Ir);
-    let all = all
-        .into_iter()
-        .filter(|(stage, ..)| is_ir || matches!(stage, Stage::Assembly | Stage::SideBySide | Stage::Diff));
+    let all = all.into_iter().filter(|(stage, ..)| match stage {
+        Stage::Assembly | Stage::SideBySide | Stage::Diff => true,
+        Stage::AllTargets => is_ir || state.can_port(),
+        Stage::Pipeline(_) => is_ir,
+    });
     html! {
         <div class="stages" role="group" aria-label="What to show">
             for (stage, name) in all {

@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use wavefence_core::Language;
+use wavefence_core::{Language, Request};
+use wavefence_permalink::Permalink;
+use wavefence_web::frame::LITMUS;
 use wavefence_web::protocol::{Outcome, Pane, Problem, SourceLine};
 use yew::prelude::*;
 
@@ -85,6 +87,9 @@ fn Row(RowProps { problem, is_current, send }: &RowProps) -> Html {
                 }
             </div>
             <span class="actions">
+                if let Some(href) = problem.litmus.clone().and_then(link_to_test) {
+                    <a {href} title="Open this sequence as a litmus test, with a trace that fails">{ "Show how it fails" }</a>
+                }
                 if let Some(finding) = problem.finding {
                     <button title="Shrink the text to the few lines that have this finding"
                         onclick={send.on(move || Msg::Reduce(finding))}>{ "Reduce" }</button>
@@ -96,6 +101,11 @@ fn Row(RowProps { problem, is_current, send }: &RowProps) -> Html {
             </span>
         </li>
     }
+}
+
+fn link_to_test(source: String) -> Option<String> {
+    let fragment = Permalink::from(Request { source, ..Request::default() }).to_fragment().ok()?;
+    Some(format!("{LITMUS}#{fragment}"))
 }
 
 pub fn place(at: &SourceLine, send: &Sender) -> Html {
