@@ -206,6 +206,13 @@ impl Task {
             return None;
         }
         let judge = self.judge.take()?;
+        if self.search.is_replay
+            && judge.races.iter().all(|race| race.doubt.is_some())
+            && judge.waits.is_empty()
+        {
+            self.search = Search::new(&self.environment);
+            return None;
+        }
         let report = self.report(program, judge, options.records);
         self.choose(program, report)
     }
@@ -232,10 +239,15 @@ impl Task {
             suspect.coverage.unsettled.extend(unsure);
             return Some(suspect);
         }
-        self.suspect.get_or_insert(report);
+        let suspect = self.suspect.get_or_insert(report);
+        let witnesses = suspect
+            .races
+            .iter()
+            .map(|it| &it.witness)
+            .chain(suspect.missing_waits.iter().map(|it| &it.witness));
+        self.search = Search::replay(witnesses.map(|witness| &witness.launch));
         let Some(shape) = self.shapes.front() else { return self.suspect.take() };
         self.environment = Environment::new(&program.functions[self.function], shape.size);
-        self.search = Search::new(&self.environment);
         None
     }
 
@@ -260,6 +272,7 @@ impl Task {
             .redundant
             .iter()
             .rev()
+            .filter(|&&barrier| hints::holds_for_all_expansions(program, barrier, &judge.redundant))
             .map(|&barrier| hints::redundant_barrier(program, &kernel.graph, barrier));
         KernelReport {
             function: self.function,

@@ -73,34 +73,33 @@ fn listed(mut items: Vec<String>) -> String {
     if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
 }
 
-impl Input {
-    pub fn describe(self, place: Place) -> String {
-        match self {
+impl Witness {
+    fn describe_input(&self, input: Input, place: Place) -> String {
+        let reader = self.readers.iter().find(|row| row.0 == input).map(|row| place(row.1));
+        match input {
             Input::Argument(offset) => format!("the argument at offset {offset}"),
             Input::GroupId(axis) => format!("the workgroup's {} id", ["x", "y", "z"][usize::from(axis)]),
             Input::Register(number) => format!("s{number}"),
-            Input::Memory(_) => "a word of memory".to_owned(),
+            Input::Memory(_) => {
+                reader.map_or("a word of memory".to_owned(), |place| format!("a word loaded by {place}"))
+            }
             Input::Lds(address) => format!("the word at {address} in LDS"),
             Input::Result(inst) => format!("the result of {}", place(inst)),
         }
     }
-}
 
-impl Witness {
     /// "when the argument at offset 16 is 2", or nothing where the launch does not matter.
     pub fn describe_launch(&self, place: Place) -> Option<String> {
-        let is_plain = |row: &&(Input, u32)| {
-            self.launch.get(row.0).is_none()
-                && (row.1 == self.launch.default || !matches!(row.0, Input::Result(_)))
-        };
+        let is_plain = |row: &&(Input, u32)| self.launch.get(row.0).is_none();
         let plain = self.inputs.iter().filter(is_plain).filter(|row| row.1 == self.launch.default);
         let is_short = plain.clone().count() <= 2;
         let named = self.inputs.iter().filter(|row| !is_plain(row)).chain(plain.filter(|_| is_short));
-        let mut parts: Vec<_> =
-            named.map(|(input, value)| format!("{} is {value}", input.describe(place))).collect();
+        let mut parts: Vec<_> = named
+            .map(|(input, value)| format!("{} is {value}", self.describe_input(*input, place)))
+            .collect();
         if !is_short {
             let other = if parts.is_empty() { "" } else { " other" };
-            parts.push(format!("every{other} size and scalar is {}", self.launch.default));
+            parts.push(format!("every{other} scalar input is {}", self.launch.default));
         }
         let last = parts.pop()?;
         Some(if parts.is_empty() {
@@ -147,7 +146,7 @@ impl Race {
                 }
                 Doubt::Argument => write!(
                     message,
-                    " (an address depends on an argument; harmless if the launch keeps them apart)"
+                    " (an address depends on an input; harmless if the launch keeps them apart)"
                 ),
                 Doubt::Data => write!(message, " (harmless if the data lets only one wave get here)"),
                 Doubt::Shape => write!(
@@ -238,6 +237,9 @@ impl Obstacle {
             Obstacle::Barrier => format!("what follows the barrier on {place}, whose number depends on data"),
             Obstacle::Deadlock => format!("what follows the barrier on {place}, which never completes"),
             Obstacle::Trips => format!("what follows the loop on {place}, which no launch ended"),
+            Obstacle::Races => {
+                format!("races past the first {} of the kernel on {place}", crate::limits::RACES)
+            }
             Obstacle::Work => format!("all launches of the code on {place}, which is past the limit of work"),
         }
     }
@@ -335,7 +337,7 @@ impl Outcome {
         }
         accesses(all(|it| &it.unreached), "that no launch reached");
         accesses(all(|it| &it.depend_on_data), "at an address that depends on data");
-        accesses(all(|it| &it.depend_on_arguments), "at the addresses that other arguments give");
+        accesses(all(|it| &it.depend_on_arguments), "at the addresses that other inputs give");
         let stops =
             coverages().filter_map(|it| it.stop).map(|(inst, obstacle)| obstacle.describe(&place(inst)));
         items.extend(Some(listed(stops.collect())).filter(|stops| !stops.is_empty()));

@@ -13,6 +13,13 @@ struct Nearest {
     write: Option<InstId>,
 }
 
+/// A barrier in a macro is named once, and only if it can go from every expansion.
+pub fn holds_for_all_expansions(program: &Program, barrier: InstId, redundant: &[InstId]) -> bool {
+    let origin = program.origin(barrier);
+    let mut expansions = program.ids().filter(|&id| program.origin(id).span == origin.span);
+    origin.expansion.is_none() || expansions.all(|id| id >= barrier && redundant.contains(&id))
+}
+
 pub fn redundant_barrier(program: &Program, graph: &Graph, barrier: InstId) -> RedundantBarrier {
     let [before, after] = [false, true].map(|forward| nearest(program, graph, barrier, forward));
     let may_order = before.write.zip(after.access).or(before.access.zip(after.write));

@@ -18,7 +18,7 @@ pub const LAUNCHES: usize = 160;
 /// The accesses of all the launches that are kept.
 pub const ACCESSES: usize = 1_000_000;
 
-/// Launches are chosen to leave a loop after each number of trips up to this.
+/// Launches are chosen to leave a loop after each number of trips up to this. These three limits are halved for a loop that holds another.
 pub const EXPLORED_TRIPS: u32 = 8;
 /// A wave is followed for this many trips of a loop whose end the launch or the data decides.
 pub const TRIPS: u32 = 12;

@@ -62,6 +62,8 @@ pub enum Obstacle {
     Deadlock,
     /// A loop that the launch keeps going.
     Trips,
+    /// There are more races than are reported.
+    Races,
     Work,
 }
 
@@ -84,6 +86,8 @@ pub struct Witness {
     pub(crate) run: usize,
     /// The inputs that decide its paths and addresses, with their values. Any value will do for the others.
     pub inputs: Vec<(Input, u32)>,
+    /// An instruction that reads each of those that lie in global memory.
+    pub readers: Vec<(Input, InstId)>,
     /// In the order in which they were meant to happen.
     pub accesses: [Access; 2],
     /// The bytes that both touch.
@@ -105,7 +109,7 @@ pub enum Doubt {
     Address,
     /// An address depends on an argument, and some values of it give no race.
     Argument,
-    /// It takes data that is the same in every lane.
+    /// Data decides which lanes make the accesses.
     Data,
     /// The workgroup may be a single wave.
     Shape,

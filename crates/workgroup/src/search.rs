@@ -24,6 +24,7 @@ const MOST_ATTEMPTS: u8 = 3;
 const MOST_TURNS: usize = 4;
 /// The constants of the code that are tried as one input's value.
 const MOST_CONSTANTS: usize = 12;
+const MOST_GROUP_ID: u32 = 0xffff;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct Goal {
@@ -65,6 +66,8 @@ pub struct Search {
     accesses: usize,
     effort: u64,
     was_patient: bool,
+    /// It only repeats the launches that it was given.
+    pub is_replay: bool,
     pub runs: Vec<Run>,
     /// The accesses that some lane has made.
     pub reached: FxHashSet<InstId>,
@@ -77,16 +80,17 @@ pub struct Search {
 impl Subject<'_> {
     pub fn evaluate(&self, launch: &Launch, trips: u32, tables: &mut Tables, wave: u32) -> Evaluated {
         let Subject { kernel, code, environment } = *self;
-        eval::evaluate(Job { kernel, code, environment, launch, trips }, tables, wave)
+        eval::evaluate(Job { kernel, code, environment, launch, trips, accesses: usize::MAX }, tables, wave)
     }
 
     fn goal(&self, decision: &Decision, taken: bool) -> Goal {
-        let is_exit = self.kernel.loops.exits_if_taken(&self.kernel.graph, decision.node).is_some();
-        Goal {
-            node: decision.node,
-            taken,
-            trip: decision.trip.min(if is_exit { limits::EXPLORED_TRIPS } else { 2 }),
-        }
+        let Kernel { loops, graph, .. } = self.kernel;
+        let most = match loops.exits_if_taken(graph, decision.node) {
+            None => 2,
+            Some(_) if loops.is_in_outer(decision.node) => limits::EXPLORED_TRIPS / 2,
+            Some(_) => limits::EXPLORED_TRIPS,
+        };
+        Goal { node: decision.node, taken, trip: decision.trip.min(most) }
     }
 }
 
@@ -102,6 +106,13 @@ impl Search {
         search
     }
 
+    /// Tries whether findings hold in another shape too.
+    pub fn replay<'a>(witnesses: impl Iterator<Item = &'a Launch>) -> Search {
+        let mut search = Search::default();
+        witnesses.for_each(|launch| search.plan(launch.clone(), None));
+        Search { is_replay: true, was_patient: true, ..search }
+    }
+
     /// The first place past which no launch can be followed. A launch that runs too long is no obstacle if another ends.
     pub fn stop(&self) -> Option<(InstId, Obstacle)> {
         let stop_of = |run: &Run| run.waves.iter().find_map(|wave| wave.stop);
@@ -114,7 +125,7 @@ impl Search {
     }
 
     fn plan(&mut self, launch: Launch, goal: Option<Goal>) {
-        if self.tried.insert(launch.clone()) {
+        if !self.is_replay && self.tried.insert(launch.clone()) {
             self.planned.push_back(Planned { launch, goal, trips: limits::TRIPS });
         }
     }
@@ -181,7 +192,7 @@ impl Search {
         if is_seed && inputs.iter().any(|input| !matches!(input, Input::Result(_) | Input::GroupId(_))) {
             self.plan(Launch { default: 1, values: Vec::new() }, None);
         }
-        if is_seed || self.covered.len() > covered {
+        if !self.is_replay && (is_seed || self.covered.len() > covered) {
             let mut asked = FxHashSet::default();
             waves.iter().for_each(|wave| self.propose(subject, &launch, wave, &mut asked, effort));
         }
@@ -190,12 +201,11 @@ impl Search {
             self.varied.insert(inst);
             self.plan(launch.with(input, value), None);
         }
-        self.runs.push(Run {
-            launch,
-            trips,
-            waves: waves.into_iter().map(|wave| wave.trace).collect(),
-            inputs,
-        });
+        let readers =
+            waves.iter().flat_map(|wave| &wave.readers).filter(|row| inputs.binary_search(&row.0).is_ok());
+        let (readers, waves) =
+            (readers.copied().collect(), waves.into_iter().map(|wave| wave.trace).collect());
+        self.runs.push(Run { launch, trips, waves, inputs, readers });
     }
 
     /// Plans launches for the ways that a wave did not go. `asked` has the goals that its launch has been asked for.
@@ -240,7 +250,12 @@ impl Search {
                 dependents: &dependents,
                 changed: &mut changed,
             };
-            for value in candidates(&expressions.all, &dependents, subject.environment.value(launch, input)) {
+            let candidates =
+                candidates(&expressions.all, &dependents, subject.environment.value(launch, input));
+            for value in candidates
+                .into_iter()
+                .filter(|&value| !matches!(input, Input::GroupId(_)) || value <= MOST_GROUP_ID)
+            {
                 let is_settled = |goal: &Goal| best.get(goal).is_some_and(|it: &Proposal| it.turns == 0);
                 let Some(last) =
                     affected.iter().rposition(|row| row.1.is_some_and(|goal| !is_settled(&goal)))

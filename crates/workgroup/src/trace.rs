@@ -40,6 +40,8 @@ pub struct Access {
     pub issued: Time,
     /// The time of the wait that completes it.
     pub finished: Time,
+    /// Data decides which lanes make it.
+    pub is_conditional: bool,
     /// It reads a flag in a loop that waits for it.
     pub polls: bool,
     /// A branch or an address may depend on what it reads.
@@ -51,7 +53,7 @@ pub struct Access {
 pub enum AddressKind {
     /// On ids, constants and loop counters. The launch may choose among a few buffers.
     Computed,
-    /// An argument can move it anywhere, so it is right only for arguments that the kernel is meant for.
+    /// An argument, or a size in memory, can move it anywhere. It is right only for values that the kernel is meant for.
     Argument,
     Data,
 }
@@ -96,6 +98,8 @@ pub struct Run {
     pub waves: Vec<Trace>,
     /// The inputs that its branches and addresses depend on. Sorted.
     pub inputs: Vec<Input>,
+    /// An instruction that reads each of those that lie in global memory.
+    pub readers: Vec<(Input, InstId)>,
 }
 
 impl Trace {

@@ -109,7 +109,13 @@ impl Wave<'_> {
             let value = match common.map(|address| address.wrapping_add(offset)) {
                 Some(at) => {
                     let given = word_at(at);
+                    let known = self.out.expressions.all.len();
                     let word = self.given(given);
+                    if let (Given::Chosen(input @ Input::Memory(_)), true) =
+                        (given, self.out.expressions.all.len() > known)
+                    {
+                        self.out.readers.push((input, self.inst));
+                    }
                     let real = Word::uniform(narrowed(word.bits() >> (8 * (at & 3))));
                     // For their values, two words of memory are different words.
                     let differs = self.job.code.has_values
@@ -145,7 +151,11 @@ impl Wave<'_> {
                 let located = self.by_lanes(access, Value::known(steps), exec, m0.bits() & 0x3ffff);
                 Located { address: m0, is_unknown: !m0.is_known(), ..located }
             }
-            Addressing::Counter => self.by_lanes(access, Value::ZERO, exec & exec.wrapping_neg(), 0),
+            Addressing::Counter => {
+                let located =
+                    self.by_lanes(access, Value::ZERO, exec & exec.wrapping_neg(), m0.bits() & 0xffff);
+                Located { address: m0, is_unknown: !m0.is_known(), ..located }
+            }
             Addressing::Flat(address) => {
                 let [low, high] = self.address(address);
                 let in_lds = |vectors: &mut Vectors| {
@@ -180,6 +190,10 @@ impl Wave<'_> {
                 address: kind,
                 issued: self.time,
                 finished: self.time,
+                is_conditional: self
+                    .read(Place::Registers(RegUnits::EXEC))
+                    .iter()
+                    .any(|half| !half.is_known()),
                 polls: access.polls,
                 is_observed: access.result.is_some(),
             };
@@ -327,8 +341,8 @@ impl Wave<'_> {
                     self.out.alternatives.extend(values.iter().map(|row| (self.inst, input, row.1)));
                     continue;
                 }
-                Input::Argument(_) | Input::GroupId(_) => AddressKind::Argument,
-                Input::Register(_) | Input::Memory(_) | Input::Lds(_) => AddressKind::Data,
+                Input::Argument(_) | Input::GroupId(_) | Input::Memory(_) => AddressKind::Argument,
+                Input::Register(_) | Input::Lds(_) => AddressKind::Data,
             });
         }
         worst

@@ -54,6 +54,8 @@ pub struct Job<'a> {
     pub launch: &'a Launch,
     /// For how many trips a loop is followed, if the launch or data decides its end.
     pub trips: u32,
+    /// The wave stops once it has made so many accesses.
+    pub accesses: usize,
 }
 
 /// A branch whose way the launch or data decided.
@@ -77,6 +79,8 @@ pub struct Evaluated {
     pub addresses: Vec<Term>,
     /// The accesses that issued with an active lane and touched no byte.
     pub idle: Vec<InstId>,
+    /// The instruction that first read each word of global memory.
+    pub readers: Vec<(Input, InstId)>,
     /// Inputs with which an address falls in another buffer.
     pub alternatives: Vec<(InstId, Input, u32)>,
 }
@@ -163,7 +167,10 @@ impl Wave<'_> {
             start += 2 * (node.end.0 - node.start.0);
             (self.inst, self.time) = (node.last(), start - 2);
             self.vectors.effort += 2 + lowered.ops.len() as u64;
-            if self.vectors.effort > most_effort || start > Time::MAX / 2 {
+            if self.vectors.effort > most_effort
+                || self.out.trace.accesses.len() >= self.job.accesses
+                || start > Time::MAX / 2
+            {
                 return Err(Obstacle::Work);
             }
             node.obstacle.map_or(Ok(()), Err)?;
@@ -211,7 +218,9 @@ impl Wave<'_> {
         if depends_on_data || halves.iter().any(|half| half.term.is_some()) {
             let tested = halves.map(|half| Operand { term: half.term, bits: half.bits() });
             self.out.decisions.push(Decision { node, trip, taken, tested, depends_on_data });
-            if trip >= self.job.trips && kernel.loops.exits_if_taken(&kernel.graph, node) == Some(!taken) {
+            if trip >= self.job.trips >> u32::from(kernel.loops.is_in_outer(node))
+                && kernel.loops.exits_if_taken(&kernel.graph, node) == Some(!taken)
+            {
                 return Err(Obstacle::Trips);
             }
         }
@@ -244,6 +253,7 @@ impl Wave<'_> {
         Ok(())
     }
 
+    /// Both worlds run the lanes of the real one.
     fn exec(&self) -> u64 {
         let half = |index: u16| u64::from(self.registers[usize::from(RegUnits::EXEC.first + index)].bits());
         (half(0) | half(1) << 32) & self.launched
@@ -271,10 +281,6 @@ impl Wave<'_> {
         if value.real.as_uniform().is_none() || value.other.as_uniform().is_none() {
             [value.real, value.other] =
                 [value.real, value.other].map(|word| Word::uniform(self.vectors.lane(word, 0)));
-        }
-        // Both worlds take one path, with the same lanes.
-        if units.overlaps(RegUnits::EXEC) {
-            value.other = value.real;
         }
         self.registers[usize::from(unit)] = value;
     }

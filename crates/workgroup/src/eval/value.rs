@@ -15,7 +15,7 @@ use super::expression::Term;
 pub type Lanes = [u32; 64];
 
 /// The work of one pass over the lanes, in the units of [`crate::limits`].
-const PASS_EFFORT: u64 = 12;
+const PASS_EFFORT: u64 = 24;
 
 /// 32 bits in each lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

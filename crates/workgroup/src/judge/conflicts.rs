@@ -10,6 +10,9 @@ use crate::footprint::Footprints;
 use crate::lower::code::BarrierOp;
 use crate::trace::{Access, AddressKind, Run, Sync, Time};
 
+/// The later accesses that are tried against one that is in flight, in case the first are harmless.
+const MOST_MEETINGS: usize = 4;
+
 /// An access of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Event {
@@ -181,19 +184,43 @@ impl<'a> Phases<'a> {
                     let others = &others[others.partition_point(|b| self.known(b, a.wave) < due)..];
                     for b in others.iter().take_while(|b| self.known(b, a.wave) == due && due != ENDED) {
                         if groups.conflict(group, b.group) {
-                            let later = self.suspects(b.events(), group, groups, footprints);
-                            for pending in pending.clone() {
-                                let met =
-                                    later.iter().filter(|&&later| self.conflict(pending, later, footprints));
-                                found.extend(met.take(4).map(|&later| Overtaking { pending, later, due }));
-                                groups.effort += later.len() as u64;
-                            }
+                            let pending: Vec<_> = pending.clone().collect();
+                            let later = |offset| Event { wave: b.wave, index: b.accesses.start + offset };
+                            let met = self.meetings(&pending, group, b, groups, footprints).iter();
+                            found.extend(met.map(|&(index, offset)| Overtaking {
+                                pending: pending[index],
+                                later: later(offset),
+                                due,
+                            }));
                         }
                     }
                 }
             }
         }
         found
+    }
+
+    /// Positions among the `pending` accesses, which are a group, each with that of an access of a segment that it conflicts with.
+    fn meetings<'g>(
+        &self,
+        pending: &[Event],
+        group: GroupId,
+        b: &Segment,
+        groups: &'g mut Groups,
+        footprints: &Footprints,
+    ) -> &'g [(usize, usize)] {
+        if !groups.meetings.contains_key(&(group, b.group)) {
+            let (later, mut pairs) = (self.suspects(b.events(), group, groups, footprints), Vec::new());
+            for (index, &pending) in pending.iter().enumerate() {
+                let met = later.iter().filter(|&&later| self.conflict(pending, later, footprints));
+                pairs.extend(met.take(MOST_MEETINGS).map(|later| (index, later.index - b.accesses.start)));
+            }
+            groups.effort += (pending.len() * later.len()) as u64;
+            groups.meetings.insert((group, b.group), pairs);
+        }
+        let pairs = &groups.meetings[&(group, b.group)];
+        groups.effort += 4 * pairs.len() as u64;
+        pairs
     }
 
     /// The accesses that are in flight when their own wave touches their bytes through another queue.
@@ -220,7 +247,8 @@ impl<'a> Phases<'a> {
                     .filter(is_known)
                     .inspect(|_| groups.effort += 1)
                     .map(|row| Event { wave, index: row.0 });
-                let met = others.filter(|&later| self.conflict(pending, later, footprints)).take(4);
+                let met =
+                    others.filter(|&later| self.conflict(pending, later, footprints)).take(MOST_MEETINGS);
                 found.extend(met.map(|later| Overtaking { pending, later, due: self.run[later].issued }));
                 if groups.effort > crate::limits::JUDGE_EFFORT {
                     return found;

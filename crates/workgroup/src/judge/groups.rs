@@ -23,6 +23,8 @@ pub struct Groups {
     all: Vec<Group>,
     numbers: FxHashMap<u64, GroupId>,
     conflicts: FxHashMap<(GroupId, GroupId), bool>,
+    /// Which members of two groups conflict, by their positions.
+    pub meetings: FxHashMap<(GroupId, GroupId), Vec<(usize, usize)>>,
     pub effort: u64,
 }
 
@@ -32,7 +34,7 @@ impl Groups {
         accesses: impl Iterator<Item = &'a Access> + Clone,
         footprints: &Footprints,
     ) -> GroupId {
-        let key = accesses.clone().fold(0, |key, access| {
+        let key = accesses.clone().fold(1, |key, access| {
             mix(
                 key ^ (access.kind as u64) << 1 ^ u64::from(access.address == AddressKind::Data),
                 access.footprint.id(),

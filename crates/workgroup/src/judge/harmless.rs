@@ -12,7 +12,7 @@ use crate::kernel::effect::AccessKind;
 use crate::trace::Run;
 
 /// Two waves that have stored equal values by one pair of instructions so often are taken to do so always.
-const MOST_COMPARISONS: u8 = 3;
+const MOST_COMPARISONS: u8 = 2;
 
 pub struct Harmless {
     pub flags: Flags,
@@ -56,6 +56,11 @@ impl Harmless {
             *count == MOST_COMPARISONS || self.values.agree(&mut case.evaluation, (number, run), events);
         *count = if agrees { MOST_COMPARISONS.min(*count + 1) } else { 0 };
         agrees
+    }
+
+    /// Whether an access writes, or what it reads is used.
+    pub fn matters(&mut self, case: &Case, number: usize, event: Event, effort: &mut u64) -> bool {
+        case.search.runs[number][event].kind != AccessKind::Read || self.is_used(case, number, event, effort)
     }
 
     fn is_used(&mut self, case: &Case, number: usize, read: Event, effort: &mut u64) -> bool {

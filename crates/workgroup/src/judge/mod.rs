@@ -14,6 +14,8 @@ mod unused;
 mod values;
 mod waits;
 
+use std::collections::BTreeMap;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavefence_machine::InstId;
 
@@ -75,21 +77,14 @@ pub struct Case<'a> {
 impl Judge {
     pub fn new(case: &Case, wants_hints: bool) -> Judge {
         let runs = &case.search.runs;
-        let accesses = runs.iter().flat_map(|run| &run.waves).flat_map(|wave| &wave.accesses);
-        let mut kinds = FxHashMap::<InstId, AddressKind>::default();
-        for access in accesses.filter(|access| access.address != AddressKind::Computed) {
-            kinds
-                .entry(access.inst)
-                .and_modify(|kind| *kind = access.address.max(*kind))
-                .or_insert(access.address);
-        }
-        let mut address_kinds: Vec<_> = kinds.into_iter().collect();
-        address_kinds.sort_unstable();
+        let mut harmless = Harmless::new(Flags::new(runs, &case.evaluation.tables.footprints));
+        let mut groups = Groups::default();
+        let address_kinds = address_kinds(case, &mut harmless, &mut groups.effort);
         Judge {
             stage: Stage::Races { run: 0 },
             wants_hints,
-            groups: Groups::default(),
-            harmless: Harmless::new(Flags::new(runs, &case.evaluation.tables.footprints)),
+            groups,
+            harmless,
             changes: Changes::default(),
             reported: FxHashSet::default(),
             tentative: FxHashMap::default(),
@@ -135,7 +130,9 @@ impl Judge {
             }
             Stage::Races { .. } => {
                 self.settle_tentative(case);
-                self.is_cut_short |= self.races.len() >= limits::RACES;
+                let entry = case.evaluation.subject.kernel.graph[0].start;
+                self.stop =
+                    self.stop.or((self.races.len() >= limits::RACES).then_some((entry, Obstacle::Races)));
                 if !self.changes.added.is_empty() {
                     self.waits.clear();
                 }
@@ -189,6 +186,26 @@ impl Judge {
     }
 }
 
+/// The worst kind of address that each access has. It does not matter where a read goes whose result is not used.
+fn address_kinds(case: &Case, harmless: &mut Harmless, effort: &mut u64) -> Vec<(InstId, AddressKind)> {
+    let mut kinds = BTreeMap::new();
+    for (number, run) in case.search.runs.iter().enumerate() {
+        for (wave, trace) in run.waves.iter().enumerate() {
+            for (index, access) in
+                trace.accesses.iter().enumerate().filter(|row| row.1.address != AddressKind::Computed)
+            {
+                if kinds.get(&access.inst) < Some(&access.address)
+                    && (*effort > limits::JUDGE_EFFORT / 8
+                        || harmless.matters(case, number, Event { wave, index }, effort))
+                {
+                    kinds.insert(access.inst, access.address);
+                }
+            }
+        }
+    }
+    kinds.into_iter().collect()
+}
+
 impl Case<'_> {
     fn witness(&self, number: usize, events: [Event; 2]) -> Witness {
         let (run, environment) = (&self.search.runs[number], self.evaluation.subject.environment);
@@ -209,6 +226,7 @@ impl Case<'_> {
                 .filter(is_set)
                 .map(|&input| (input, environment.value(&run.launch, input)))
                 .collect(),
+            readers: run.readers.clone(),
             accesses,
             bytes: self
                 .evaluation

@@ -85,6 +85,9 @@ impl Judge {
             let key = nodes(run, events).map(|node| !node);
             if !self.races.iter().any(is_known)
                 && !self.reported.contains(&key)
+                && events
+                    .iter()
+                    .all(|&event| self.harmless.matters(case, number, event, &mut self.groups.effort))
                 && !self.harmless.flags.may_order(
                     run,
                     events[0],
@@ -114,10 +117,12 @@ impl Judge {
             entry.or_insert(Tentative { race, runs: Vec::new() }).runs.push(number);
             return false;
         }
-        // Data that the launch sets is the same in all lanes, though the kernel may rely on one lane's being chosen.
+        // The kernel may rely on its data to choose one lane, which neither random data nor one value in all lanes does.
         let both_write = events.iter().all(|&event| run[event].kind != AccessKind::Read);
         let is_ticket = |inst| program.form(inst).is_some_and(|form| form.is(Class::Atomic));
-        if run.launch.set_results().any(|inst| both_write || is_ticket(inst)) {
+        if events.iter().all(|&event| run[event].is_conditional)
+            || run.launch.set_results().any(|inst| both_write || is_ticket(inst))
+        {
             race.doubt = Some(Doubt::Data);
         }
         let is_accepted = events.iter().any(|&event| case.accepted.binary_search(&run[event].inst).is_ok());

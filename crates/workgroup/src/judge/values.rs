@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use wavefence_machine::Program;
 
 use super::conflicts::Event;
-use crate::eval::Tables;
 use crate::eval::value::mix;
+use crate::eval::{Job, Tables, evaluate};
 use crate::kernel::slice::{Criterion, Slice};
 use crate::lower::code::Code;
 use crate::lower::lower;
@@ -20,8 +20,8 @@ use crate::trace::{Run, Stored, Trace};
 #[derive(Default)]
 pub struct Values {
     code: Option<Code>,
-    /// The waves of the launch that was last asked about.
-    waves: FxHashMap<usize, Trace>,
+    /// The waves of the launch that was last asked about, each with the number of accesses that it was to make.
+    waves: FxHashMap<usize, (Trace, usize)>,
     run: usize,
 }
 
@@ -59,12 +59,19 @@ impl Values {
     ) -> Option<BTreeMap<u32, u64>> {
         let Evaluation { program, subject, slice, ref mut tables } = *evaluation;
         let code = self.code.get_or_insert_with(|| lower(program, subject.kernel, slice, Criterion::Values));
-        let evaluate = || {
-            Subject { code, ..subject }
-                .evaluate(&run.launch, run.trips.max(256), tables, event.wave as u32)
-                .trace
-        };
-        let trace = self.waves.entry(event.wave).or_insert_with(evaluate);
+        let (trace, limit) = self.waves.entry(event.wave).or_default();
+        if *limit <= event.index {
+            let (Subject { kernel, environment, .. }, launch) = (subject, &run.launch);
+            // Its slice may have loops that the other lacks.
+            let (trips, accesses) = (run.trips.max(256), 2 * (event.index + 1));
+            *limit = accesses;
+            *trace = evaluate(
+                Job { kernel, code, environment, launch, trips, accesses },
+                tables,
+                event.wave as u32,
+            )
+            .trace;
+        }
         // An access whose address is not known may be listed in only one of the two traces.
         let access = &run[event];
         let is_same = |it: &crate::trace::Access| it.inst == access.inst && it.footprint == access.footprint;

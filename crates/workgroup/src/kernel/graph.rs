@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use wavefence_isa::Flow;
-use wavefence_machine::{Cfg, Exit, Function, InstId, Program, RETURN_ADDRESS};
+use wavefence_isa::{Class, Flow, Operand, RegRange};
+use wavefence_machine::{Cfg, Exit, Function, InstId, Program, RETURN_ADDRESS, Reference};
 
 use super::effect::Effects;
+use super::steps::is_move;
 use crate::{Obstacle, limits};
 
 /// Nodes are numbered in reverse postorder, and the kernel starts at the first.
@@ -34,6 +35,8 @@ pub struct Node {
 pub struct Graph {
     pub nodes: Vec<Node>,
     predecessors: Vec<SmallVec<[NodeId; 2]>>,
+    /// The function's instructions that no edge leads to, if it has a call that may lead there.
+    pub subroutines: Vec<InstId>,
 }
 
 /// A call that is being expanded.
@@ -84,12 +87,13 @@ impl Graph {
                 || node.obstacle == Some(Obstacle::Call) && effects.callees_synchronize;
             nodes.push(node);
         }
+        let subroutines = resolve_local_calls(program, function, effects, &mut nodes);
         let nodes = in_reverse_postorder(&nodes);
         let mut predecessors = vec![SmallVec::new(); nodes.len()];
         for (node, id) in nodes.iter().zip(0..) {
             node.successors().for_each(|to| predecessors[to as usize].push(id));
         }
-        let mut graph = Graph { nodes, predecessors };
+        let mut graph = Graph { nodes, predecessors, subroutines };
         graph.spread_liveness();
         Some(graph)
     }
@@ -150,7 +154,9 @@ fn cut_node(
     };
     let last = node.last();
     let destination = program.destination(last).and_then(|label| program.position(label));
-    let destination = destination.filter(|&to| to < program.end());
+    let destination = destination
+        .or_else(|| callee_by_symbol(program, block.start, call?.0))
+        .filter(|&to| to < program.end());
     let after = (end < block.end || block.next.is_some()).then_some((context, end));
     let taken = block.taken.map(|to| (context, cfg[to].start));
     let frame = frames[context as usize];
@@ -188,6 +194,61 @@ fn cut_node(
         }
     };
     (node, successors)
+}
+
+/// Hand-written code calls one of its own subroutines through registers. That is no obstacle if none of them touches LDS
+/// or a barrier. Returns their instructions.
+fn resolve_local_calls(
+    program: &Program,
+    function: &Function,
+    effects: &Effects,
+    nodes: &mut [Node],
+) -> Vec<InstId> {
+    if effects.callees_synchronize || nodes.iter().all(|node| node.obstacle != Some(Obstacle::Call)) {
+        return Vec::new();
+    }
+    let mut is_reached = vec![false; function.ids().len()];
+    let reached = nodes.iter().flat_map(Node::ids).filter(|id| (function.start..function.end).contains(id));
+    reached.for_each(|id| is_reached[id.index() - function.start.index()] = true);
+    let orphans: Vec<_> = function.ids().zip(is_reached).filter(|row| !row.1).map(|row| row.0).collect();
+    let returns = |&id: &InstId| program.form(id).is_some_and(|form| form.flow() == Flow::IndirectJump);
+    if !orphans.iter().any(returns)
+        || orphans.iter().any(|&id| effects.matters(program, id) || program.form(id).is_none())
+    {
+        return Vec::new();
+    }
+    for node in nodes.iter_mut().filter(|node| node.obstacle == Some(Obstacle::Call)) {
+        (node.obstacle, node.calls_unknown) = (None, true);
+    }
+    orphans
+}
+
+/// The function whose address a call has just computed, in a compiled program that does not record it.
+fn callee_by_symbol(program: &Program, block_start: InstId, call: InstId) -> Option<InstId> {
+    let mut address = program.instruction(call)?.operands.last()?.as_register()?;
+    let low = |range: RegRange| RegRange { len: 1, ..range };
+    for inst in (block_start.0..call.0).rev().map_while(|id| program.instruction(InstId(id))) {
+        let result = inst
+            .operands
+            .first()
+            .and_then(Operand::as_register)
+            .filter(|_| inst.form.slots()[0].access.writes());
+        if !result.is_some_and(|range| range.overlaps(low(address))) {
+            continue;
+        }
+        match *inst.operands.last()? {
+            Operand::Text(index) => {
+                let &Reference::Symbol { label, .. } = program.reference(index) else { return None };
+                return program.position(label);
+            }
+            // A load from the global offset table, or a copy.
+            _ if inst.form.is(Class::Smem) || is_move(&inst) => {
+                address = inst.operands.get(1)?.as_register()?
+            }
+            _ => return None,
+        }
+    }
+    None
 }
 
 fn in_reverse_postorder(nodes: &[Node]) -> Vec<Node> {

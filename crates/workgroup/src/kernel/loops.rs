@@ -8,12 +8,15 @@ pub struct Loops {
     innermost: Vec<Option<NodeId>>,
     /// For each header, the loop around its own.
     outer: Vec<Option<NodeId>>,
+    /// For each header, whether its loop holds another.
+    has_inner: Vec<bool>,
 }
 
 impl Loops {
     pub fn new(graph: &Graph) -> Loops {
         let count = graph.nodes.len();
-        let mut loops = Loops { innermost: vec![None; count], outer: vec![None; count] };
+        let mut loops =
+            Loops { innermost: vec![None; count], outer: vec![None; count], has_inner: vec![false; count] };
         // An inner loop's header comes later, so it is found first.
         for header in graph.live().rev() {
             let inside =
@@ -27,6 +30,7 @@ impl Loops {
                     Some(outermost) if outermost == header => continue,
                     Some(outermost) => {
                         loops.outer[outermost as usize] = Some(header);
+                        loops.has_inner[header as usize] = true;
                         outermost
                     }
                     None => {
@@ -42,6 +46,11 @@ impl Loops {
 
     pub fn innermost(&self, id: NodeId) -> Option<NodeId> {
         self.innermost[id as usize]
+    }
+
+    /// Whether the innermost loop around a node holds another.
+    pub fn is_in_outer(&self, id: NodeId) -> bool {
+        self.innermost(id).is_some_and(|header| self.has_inner[header as usize])
     }
 
     /// The loops that hold a node, innermost first.

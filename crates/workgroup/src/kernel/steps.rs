@@ -1,10 +1,11 @@
 //! The registers that each instruction of the live nodes reads and writes.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use enumset::EnumSet;
 use wavefence_isa::operation::{Formula, IntegerFormula, Shape};
-use wavefence_isa::{Access, Class, Event, Modifier, RegFile, RegRange, Role, Target};
+use wavefence_isa::{Access, Class, Event, Flow, Modifier, RegFile, RegRange, Role, Target};
 use wavefence_machine::modes::Banks;
 use wavefence_machine::registers::{self, RegUnits, Use};
 use wavefence_machine::{Function, InstId, Instruction, Program};
@@ -115,6 +116,7 @@ impl Steps {
     ) -> Steps {
         let (mut steps, mut uses) = (Steps::default(), Vec::new());
         let (mut spills, target) = (Spills::new(program, function, graph), &function.target);
+        let clobbered = clobbered_by_callees(program, graph, target);
         for id in graph.ids() {
             let (node, first, mut modes) = (&graph[id], steps.all.len(), starts[id as usize]);
             for inst_id in node.ids().take_while(|_| node.is_live) {
@@ -140,7 +142,7 @@ impl Steps {
                     }
                 }
                 if node.calls_unknown && inst_id == node.last() {
-                    steps.operands.extend(caller_saved().map(|units| (units, Purpose::Replaced)));
+                    steps.operands.extend(clobbered.iter().map(|&units| (units, Purpose::Replaced)));
                 }
                 step.operands.end = steps.operands.len() as u32;
                 let writes_exec = steps.results(&step).any(|units| units.overlaps(RegUnits::EXEC));
@@ -293,6 +295,26 @@ fn add_operands(
             out.push((reach(result_is_indexed), if merges { Purpose::Merged } else { Purpose::Replaced }));
         }
     }
+}
+
+/// What a callee that is not known may change. It is taken to restore EXEC.
+fn clobbered_by_callees(program: &Program, graph: &Graph, target: &Target) -> Vec<RegUnits> {
+    if graph.subroutines.is_empty() {
+        return caller_saved().collect();
+    }
+    // The caller keeps nothing in a register that its callee uses, so only one that they all write can hold a result.
+    let returns = |&id: &InstId| program.form(id).is_some_and(|form| form.flow() == Flow::IndirectJump);
+    let written_by = |subroutine: &[InstId]| {
+        let mut uses = Vec::new();
+        for inst in subroutine.iter().filter_map(|&id| program.instruction(id)) {
+            registers::gather(&inst, Banks::ZERO, target, &mut uses);
+        }
+        let written = uses.iter().filter(|it| it.access.writes() && !it.units.overlaps(RegUnits::EXEC));
+        written.flat_map(|it| it.units.first..it.units.end()).collect::<BTreeSet<_>>()
+    };
+    let all =
+        graph.subroutines.split_inclusive(returns).map(written_by).filter(|written| !written.is_empty());
+    all.reduce(|a, b| &a & &b).into_iter().flatten().map(|first| RegUnits { first, len: 1 }).collect()
 }
 
 /// What a callee may change, by the calling convention.

@@ -169,7 +169,7 @@ pub enum Addressing {
     ByLane {
         pitch: u32,
     },
-    /// One address for the wave, in the high half of M0.
+    /// M0, for the whole wave.
     Counter,
     Flat(Address),
     /// The groups of a tensor's descriptor.

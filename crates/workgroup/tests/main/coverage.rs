@@ -48,7 +48,7 @@ fn what_was_not_followed_is_never_clean() {
         (format!("{load}\n ds_read_b32 v3, v5"), "1 LDS access at an address that depends on data (line 7)"),
         (
             "s_load_dword s4, s[0:1], 0\n s_waitcnt 0\n v_add_u32 v1, s4, v1\n ds_write_b32 v1, v0".into(),
-            "that other arguments give",
+            "that other inputs give",
         ),
         (
             "s_cmp_eq_u32 1, 1\n s_cbranch_scc1 end\n ds_read_b32 v3, v1\nend:".into(),
