@@ -7,7 +7,7 @@ use wavefence_machine::{Cfg, DescriptorField, Function, FunctionKind, InstId, Pr
 use crate::eval::Tables;
 use crate::judge::{Case, Evaluation, Judge};
 use crate::kernel::Kernel;
-use crate::kernel::effect::{Effects, is_barrier};
+use crate::kernel::effect::{Effects, Queue, is_barrier};
 use crate::kernel::slice::{Criterion, Slice};
 use crate::kernel::steps::StepKind;
 use crate::launch::Environment;
@@ -49,6 +49,8 @@ pub(crate) struct Prepared {
     pub code: Code,
     pub tables: Tables,
     accesses: Vec<InstId>,
+    /// Whether one wave's accesses all take effect in the order in which they issue.
+    keeps_order: bool,
 }
 
 /// The work on one kernel.
@@ -168,17 +170,23 @@ impl Prepared {
     fn new(kernel: Kernel, program: &Program) -> Prepared {
         let slice = Slice::new(&kernel, Criterion::Addresses);
         let (code, tables) = (lower(program, &kernel, &slice, Criterion::Addresses), Tables::new(&kernel));
-        let accesses = kernel.steps.all.iter().filter(|step| matches!(step.kind, StepKind::Access(_)));
-        let mut accesses: Vec<_> = accesses.map(|step| step.inst).collect();
+        let (mut accesses, mut keeps_order) =
+            (Vec::new(), kernel.graph.nodes.iter().all(|it| it.obstacle.is_none()));
+        for step in &kernel.steps.all {
+            if let StepKind::Access(effect) = step.kind {
+                accesses.push(step.inst);
+                keeps_order &= effect.queue.keeps_order_with(Queue::Lds);
+            }
+        }
         accesses.sort_unstable();
         accesses.dedup();
-        Prepared { kernel, slice, code, tables, accesses }
+        Prepared { kernel, slice, code, tables, accesses, keeps_order }
     }
 
     fn plausible_shapes(&mut self, function: &Function) -> Vec<Shape> {
         let field = function.descriptor.as_ref().and_then(|it| it.get(DescriptorField::SystemVgprWorkitemId));
         let is_packed = function.target.has(wavefence_isa::Feature::PackedTid);
-        let reads_y = field.is_some_and(|axes| axes > 0) && self.slice.inputs.contains(u16::from(!is_packed));
+        let reads_y = field.is_some_and(|axes| axes > 0) && self.slice.is_live_at(0, u16::from(!is_packed));
         shape::plausible(function, reads_y, |size, declared| {
             let environment = &Environment::new(function, size);
             Fit::of(
@@ -193,15 +201,25 @@ impl Prepared {
 impl Task {
     /// Gives the report once there is one.
     fn step(&mut self, program: &Program, options: &Options) -> Option<KernelReport> {
-        let Prepared { kernel, slice, code, tables, accesses } = &mut self.prepared;
+        let Prepared { kernel, slice, code, tables, accesses, keeps_order } = &mut self.prepared;
         let subject = Subject { kernel, code, environment: &self.environment };
-        if self.judge.is_none() && self.search.step(subject, tables, accesses) {
-            return None;
+        if self.environment.waves() == 1 && *keeps_order && !options.records && !options.hints {
+            let report = KernelReport::of_single_wave(self.function, self.shapes[0], accesses.clone());
+            return self.choose(program, report);
+        }
+        if self.judge.is_none() {
+            if self.search.step(subject, tables, accesses) {
+                return None;
+            }
+            self.search.drop_overflows(self.environment.declared_lds());
         }
         let evaluation = Evaluation { program, subject, slice, tables };
         let mut case = Case { evaluation, search: &self.search, accepted: &options.accepted };
         let judge = self.judge.get_or_insert_with(|| Judge::new(&case, options.hints));
-        let is_complete = self.search.reached.len() == accesses.len() && self.search.stop().is_none();
+        let is_complete = self.search.reached.len() == accesses.len()
+            && self.search.stop().is_none()
+            && self.search.overflowing.is_empty()
+            && !self.search.is_cut_short;
         if self.shapes[0].source != ShapeSource::Assumed && judge.step(&mut case, is_complete) {
             return None;
         }
@@ -255,12 +273,16 @@ impl Task {
         self.effort += judge.effort();
         let (Prepared { kernel, accesses, .. }, search) = (&self.prepared, std::mem::take(&mut self.search));
         let with = |kind| judge.address_kinds.iter().filter(|row| row.1 == kind).map(|row| row.0).collect();
+        let mut depend_on_arguments: Vec<_> = with(AddressKind::Argument);
+        depend_on_arguments.extend(&search.overflowing);
+        depend_on_arguments.sort_unstable();
+        depend_on_arguments.dedup();
         let is_cut_short = search.is_cut_short || judge.is_cut_short;
         let coverage = Coverage {
             accesses: accesses.clone(),
             unreached: accesses.iter().copied().filter(|inst| !search.reached.contains(inst)).collect(),
             depend_on_data: with(AddressKind::Data),
-            depend_on_arguments: with(AddressKind::Argument),
+            depend_on_arguments,
             unsettled: Vec::new(),
             stop: search
                 .stop()

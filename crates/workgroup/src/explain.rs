@@ -309,12 +309,14 @@ impl Outcome {
             1 if program.functions.len() == 1 => String::new(),
             count => format!(" of {}", counted(count, "kernel", "kernels")),
         };
-        Some(format!(
-            "Followed {}{whose} through {}, with a workgroup of {}.",
-            counted(accesses, "LDS access", "LDS accesses"),
-            counted(kernels.iter().map(|kernel| kernel.launches).sum(), "launch", "launches"),
-            listed(shapes.collect())
-        ))
+        let (accesses, shapes) = (counted(accesses, "LDS access", "LDS accesses"), listed(shapes.collect()));
+        Some(match kernels.iter().map(|kernel| kernel.launches).sum() {
+            0 => format!("The {accesses}{whose} cannot race, since a workgroup of {shapes} is one wave."),
+            launches => format!(
+                "Followed {accesses}{whose} through {}, with a workgroup of {shapes}.",
+                counted(launches, "launch", "launches")
+            ),
+        })
     }
 
     /// What was not checked, as the items of a list.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::eval::value::{Vectors, Word, hash, ones};
+use crate::eval::value::{Vectors, Word, mix, ones};
 
 /// Sorted, and no two touch.
 pub type Ranges = Vec<Range<u32>>;
@@ -31,6 +31,7 @@ pub struct LaneAccess {
 struct Pattern {
     /// An address below 0 comes into range with its offset.
     ranges: Vec<Range<i64>>,
+    bounds: Range<i64>,
     lanes: Option<LaneAccess>,
 }
 
@@ -83,7 +84,7 @@ impl Footprints {
 
     pub fn of_lanes(&mut self, vectors: &mut Vectors, access: LaneAccess, offset: i32) -> Footprint {
         let second = access.second.map_or(u64::MAX, |second| u64::from(second as u32));
-        let key = hash([access.address.id(), access.lanes, access.bytes.into(), second]);
+        let key = mix(mix(access.address.id(), access.lanes), second << 8 ^ u64::from(access.bytes));
         self.at(key, offset, Some(access), || {
             vectors.effort += 16;
             access.starts(vectors).map(|(.., start)| start..start + i64::from(access.bytes)).collect()
@@ -99,10 +100,19 @@ impl Footprints {
         ranges: impl FnOnce() -> Vec<Range<i64>>,
     ) -> Footprint {
         let pattern = *self.numbers.entry(key).or_insert_with(|| {
-            self.patterns.push(Pattern { ranges: merged(ranges()), lanes });
+            let ranges = merged(ranges());
+            let bounds =
+                ranges.first().zip(ranges.last()).map_or(0..0, |(first, last)| first.start..last.end);
+            self.patterns.push(Pattern { ranges, bounds, lanes });
             self.patterns.len() as u32 - 1
         });
         let footprint = Footprint { pattern, offset, start: 0, end: 0 };
+        let bounds = &self.patterns[pattern as usize].bounds;
+        if let Some(Range { start, end }) = self.clipped(bounds.clone(), offset)
+            && i64::from(end - start) == bounds.end - bounds.start
+        {
+            return Footprint { start, end, ..footprint };
+        }
         let (first, last) = (self.ranges(footprint).next(), self.ranges(footprint).next_back());
         Footprint { start: first.map_or(0, |it| it.start), end: last.map_or(0, |it| it.end), ..footprint }
     }

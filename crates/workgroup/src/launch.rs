@@ -7,7 +7,7 @@ use wavefence_machine::registers::RegUnits;
 use wavefence_machine::{Descriptor, Function, InstId};
 
 use crate::GroupSize;
-use crate::kernel::steps::Unit;
+use crate::kernel::units::Unit;
 
 // Made-up addresses. The apertures are high halves.
 pub const SHARED_APERTURE: u32 = 0x1_0000;
@@ -143,6 +143,11 @@ impl Environment {
         value.clamp(0, 1 << 24) as u32
     }
 
+    /// The size of the kernel's LDS, or 0 where the launch gives it.
+    pub fn declared_lds(&self) -> u32 {
+        self.field(GroupSegmentFixedSize)
+    }
+
     pub fn waves(&self) -> u32 {
         self.size.items().div_ceil(self.target.wave_size())
     }
@@ -210,21 +215,22 @@ impl Environment {
         words
     }
 
-    /// The first VGPRs of a wave, which hold its work-item ids.
-    pub fn ids(&self, wave: u32) -> Vec<[u32; 64]> {
-        let [across, down, _] = self.size.0;
-        let axis = |axis: usize| {
-            std::array::from_fn(|lane| {
-                let item = wave * self.target.wave_size() + lane as u32;
-                [item % across, item / across % down, item / across / down][axis]
-            })
-        };
-        let ids: Vec<[u32; 64]> = (0..=self.field(SystemVgprWorkitemId).min(2) as usize).map(axis).collect();
-        if !self.target.has(Feature::PackedTid) {
-            return ids;
+    fn axes(&self) -> usize {
+        self.field(SystemVgprWorkitemId).min(2) as usize + 1
+    }
+
+    /// How many of the first VGPRs hold work-item ids.
+    pub fn id_registers(&self) -> usize {
+        if self.target.has(Feature::PackedTid) { 1 } else { self.axes() }
+    }
+
+    /// What one of those holds in a lane.
+    pub fn id(&self, register: usize, wave: u32, lane: usize) -> u32 {
+        let ([across, down, _], item) = (self.size.0, wave * self.target.wave_size() + lane as u32);
+        let ids = [item % across, item / across % down, item / across / down];
+        match self.target.has(Feature::PackedTid) {
+            true => ids[..self.axes()].iter().zip(0..).map(|(id, axis)| id << (10 * axis)).sum(),
+            false => ids[register],
         }
-        vec![std::array::from_fn(|lane| {
-            ids.iter().zip(0..).map(|(ids, axis)| ids[lane] << (10 * axis)).sum()
-        })]
     }
 }

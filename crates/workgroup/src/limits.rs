@@ -8,6 +8,9 @@ pub const CALL_DEPTH: u32 = 8;
 pub const WAVE_EFFORT: u64 = 400_000;
 /// The work of choosing and evaluating launches, for one kernel in one shape.
 pub const SEARCH_EFFORT: u64 = 6_000_000;
+/// The same once an address has depended on data, so that no number of launches could show the kernel to be clean. It is four
+/// times as much while some access has not been reached.
+pub const SEARCH_EFFORT_WITH_DATA: u64 = 150_000;
 /// The work of comparing their accesses.
 pub const JUDGE_EFFORT: u64 = 40_000_000;
 /// What a program may spend beside the shares of its instructions, and each one's share.
@@ -22,7 +25,9 @@ pub const ACCESSES: usize = 1_000_000;
 pub const EXPLORED_TRIPS: u32 = 8;
 /// A wave is followed for this many trips of a loop whose end the launch or the data decides.
 pub const TRIPS: u32 = 12;
-/// The same, in the launch that is repeated because some access was not reached.
+/// The same, in a launch that is repeated because some access in the loop was not reached.
+pub const MORE_TRIPS: u32 = 40;
+/// The same, where no launch has left the loop.
 pub const PATIENT_TRIPS: u32 = 1_100;
 
 /// The expressions that one wave records.

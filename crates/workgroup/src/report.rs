@@ -142,6 +142,23 @@ pub struct RedundantBarrier {
     pub may_order: Option<[InstId; 2]>,
 }
 
+impl KernelReport {
+    /// For a workgroup of one wave whose accesses take effect in order. It needs no launch.
+    pub(crate) fn of_single_wave(function: usize, shape: Shape, accesses: Vec<InstId>) -> KernelReport {
+        KernelReport {
+            function,
+            shape,
+            waves: 1,
+            launches: 0,
+            coverage: Coverage { accesses, ..Coverage::default() },
+            races: Vec::new(),
+            missing_waits: Vec::new(),
+            redundant_barriers: Vec::new(),
+            recording: None,
+        }
+    }
+}
+
 impl Race {
     pub fn first(&self) -> &Access {
         &self.witness.accesses[0]

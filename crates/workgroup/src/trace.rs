@@ -77,14 +77,14 @@ pub struct Visit {
     pub trip: u32,
 }
 
-/// What a write puts in LDS. Each word is given in both worlds.
+/// What a write puts in LDS.
 #[derive(Clone, Debug, Default)]
 pub enum Stored {
     #[default]
     Nothing,
-    /// The dwords of each lane, of which `skipped` bytes are not stored.
-    Words { words: SmallVec<[[Word; 2]; 4]>, skipped: u32 },
-    /// A hash of the address that each lane copies from.
+    /// The dwords of each lane in the other world, where data is a hash of its origin. `skipped` bytes are not stored.
+    Words { words: SmallVec<[Word; 4]>, skipped: u32 },
+    /// A hash of the address that each lane copies from, in both worlds.
     Copied([Word; 2]),
     /// A hash of a tensor's descriptor.
     Tile(u64),

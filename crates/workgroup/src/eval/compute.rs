@@ -74,10 +74,14 @@ fn apply(vectors: &mut Vectors, alu: &Alu, sources: &Sources) -> Computed {
         return broadcast(alu.apply(sources, flag, 0));
     }
     vectors.cached(sources.key(alu.id), |vectors| {
-        let [a, b, c] = sources.lanes(vectors);
-        each_lane(vectors, |lane| {
-            alu.apply([a[lane], b[lane], c[lane]], sources.flags >> lane & 1 != 0, lane as u32)
-        })
+        let ([a, b, c, d, e, f], mut out) = (&mut [None; 6], [[0; 64]; 2]);
+        let view = |index: usize, buffer| vectors.view(sources.words[index], buffer);
+        let halves = [view(0, a), view(1, b), view(2, c), view(3, d), view(4, e), view(5, f)];
+        let mask = alu.apply_to_all((halves, sources.flags), vectors.lanes, |lane| lane as u32, &mut out);
+        Computed {
+            words: [vectors.intern(&out[0]), vectors.intern(&out[1])],
+            mask: mask & vectors.all_lanes(),
+        }
     })
 }
 
@@ -85,6 +89,14 @@ fn apply_other(vectors: &mut Vectors, alu: &Alu, real: &Sources, other: &Sources
     let all_lanes = vectors.all_lanes();
     if let Some((real, other)) = real.uniform(alu, all_lanes).zip(other.uniform(alu, all_lanes)) {
         return broadcast(alu.apply_other([real.0, other.0], [real.1, other.1], 0));
+    }
+    if alu.native.is_some() && !alu.arithmetic.formula.is_test() {
+        return apply(vectors, alu, other);
+    }
+    if alu.native.is_some() {
+        let pairs = real.words.iter().zip(other.words);
+        let differing = pairs.fold(0, |lanes, (&real, other)| lanes | vectors.differing(real, other));
+        return Computed { words: [Word::ZERO; 2], mask: apply(vectors, alu, real).mask ^ differing };
     }
     vectors.cached(other.key(real.key(!alu.id)), |vectors| {
         let worlds = [real, other].map(|sources| sources.lanes(vectors));
@@ -102,14 +114,52 @@ fn apply_other(vectors: &mut Vectors, alu: &Alu, real: &Sources, other: &Sources
 impl Wave<'_> {
     pub(super) fn compute(&mut self, computes: &[Compute]) {
         let Some((first, rest)) = computes.split_first() else { return };
+        if rest.is_empty() && self.compute_scalar(first) {
+            return;
+        }
         let results = self.results(first);
         self.compute(rest);
         self.commit(first, &results);
     }
 
+    /// The commonest case: one scalar result, from known sources. Returns false for any other.
+    fn compute_scalar(&mut self, compute: &Compute) -> bool {
+        let alu = &self.job.code.alus[compute.alu as usize];
+        if !alu.is_scalar || alu.is_float() || compute.sets_exec.is_some() {
+            return false;
+        }
+        let (mut operands, mut has_term) = ([Operand { term: Term::NONE, bits: 0 }; 7], false);
+        let places = compute.sources.iter().chain(&compute.flag_in);
+        for (halves, &place) in operands.chunks_mut(2).zip(places) {
+            for (operand, value) in halves.iter_mut().zip(self.read(place)) {
+                if !value.is_known() {
+                    return false;
+                }
+                *operand = Operand { term: value.term, bits: value.bits() };
+                has_term |= value.term.is_some();
+            }
+        }
+        let wide = |low: usize| u64::from(operands[low].bits) | u64::from(operands[low + 1].bits) << 32;
+        let result = broadcast(alu.apply([wide(0), wide(2), wide(4)], operands[6].bits != 0, 0));
+        let term = match has_term {
+            true => self.out.expressions.push(Expression::Alu { alu: compute.alu, lane: 0, operands }),
+            false => Term::NONE,
+        };
+        let to = compute.destination.unwrap_or(RegUnits::NONE);
+        for ((unit, word), part) in (to.first..to.end()).zip(result.words).zip([Part::Low, Part::High]) {
+            self.registers[usize::from(unit)] = Value { term: term.part(part), ..Value::known(word) };
+        }
+        if alu.sets_scc {
+            self.registers[usize::from(RegUnits::SCC.first)] =
+                Value { term: term.part(Part::Bit), ..Value::constant(result.mask as u32 & 1) };
+        }
+        true
+    }
+
     fn results(&mut self, compute: &Compute) -> Results {
         let alu = &self.job.code.alus[compute.alu as usize];
-        let [mut a, b, c] = compute.sources.map(|place| self.read(place));
+        let (mut a, b, c) =
+            (self.read(compute.sources[0]), self.read(compute.sources[1]), self.read(compute.sources[2]));
         let mut lanes = if alu.is_scalar { 1 } else { self.exec() };
         if let Some(dpp) = compute.dpp {
             (a, lanes) = self.apply_dpp(dpp, a);
@@ -117,26 +167,38 @@ impl Wave<'_> {
         let values = [a[0], a[1], b[0], b[1], c[0], c[1]];
         let flag = compute.flag_in.map_or([Value::ZERO; 2], |place| self.read(place));
         let all_lanes = self.vectors.all_lanes();
-        let world = |word: fn(Value) -> Word| {
-            let [low, high] = flag.map(|half| u64::from(word(half).as_uniform().unwrap_or(0)));
-            Sources { words: values.map(word), flags: (low | high << 32) & all_lanes }
-        };
-        let (sources, others) = (world(|value| value.real), world(|value| value.other));
-        let mut real = apply(self.vectors, alu, &sources);
+        let mut sources = Sources { words: [Word::ZERO; 6], flags: 0 };
+        let mut others = sources;
+        for (index, value) in values.iter().enumerate() {
+            (sources.words[index], others.words[index]) = (value.real, value.other);
+        }
+        let mask = |low: Word, high: Word| (low.id() & u64::from(u32::MAX) | high.id() << 32) & all_lanes;
+        (sources.flags, others.flags) =
+            (mask(flag[0].real, flag[1].real), mask(flag[0].other, flag[1].other));
         let is_known = sources == others && alu.is_modelled();
-        let other = if is_known { real } else { apply_other(self.vectors, alu, &sources, &others) };
+        let is_data = alu.is_float() && !alu.arithmetic.formula.is_test();
+        let mut real = apply(self.vectors, alu, &sources);
+        let other = if is_known {
+            real
+        } else if is_data && !self.job.code.has_values && others.words.iter().any(|word| word.is_noise()) {
+            // Noise stays noise, and only a comparison of stored values needs to know its lanes.
+            let half = |half| Word::other_noise(mix(others.key(alu.id), half));
+            let is_wide = alu.field.shift + alu.field.width > 32;
+            Computed { words: [half(0), if is_wide { half(1) } else { Word::ZERO }], mask: 0 }
+        } else {
+            apply_other(self.vectors, alu, &sources, &others)
+        };
 
         let mut term = Term::NONE;
-        let is_data = alu.is_float() && !alu.arithmetic.formula.is_test();
         if is_data && (!is_known || self.job.launch.get(Input::Result(self.inst)).is_some()) {
             let value = self.as_data(Value { real: real.words[0], other: other.words[0], term });
             (real.words[0], term) = (value.real, value.term);
         } else if flag[0].term.is_some() || values.iter().any(|value| value.term.is_some()) {
             let lane = lanes.trailing_zeros() as usize % 64;
-            let operands = std::array::from_fn(|index| match values.get(index) {
-                Some(value) => Operand { term: value.term, bits: self.vectors.lane(value.real, lane) },
-                None => Operand { term: flag[0].term, bits: (sources.flags >> lane & 1) as u32 },
-            });
+            let mut operands = [Operand { term: flag[0].term, bits: (sources.flags >> lane & 1) as u32 }; 7];
+            for (operand, value) in operands.iter_mut().zip(&values) {
+                *operand = Operand { term: value.term, bits: self.vectors.lane(value.real, lane) };
+            }
             term =
                 self.out.expressions.push(Expression::Alu { alu: compute.alu, lane: lane as u8, operands });
         }
@@ -145,11 +207,12 @@ impl Wave<'_> {
 
     fn commit(&mut self, compute: &Compute, &Results { real, other, term, lanes }: &Results) {
         let is_scalar = self.job.code.alus[compute.alu as usize].is_scalar;
-        let result = [(0, Part::Low), (1, Part::High)].map(|(half, part)| Value {
+        let half = |half: usize, part| Value {
             real: real.words[half],
             other: other.words[half],
             term: term.part(part),
-        });
+        };
+        let result = [half(0, Part::Low), half(1, Part::High)];
         if let Some(to) = compute.destination {
             let values = if compute.saves_exec { self.read(compute.sources[1]) } else { result };
             for ((unit, value), shift) in (to.first..to.end()).zip(values).zip([0, 32]) {
@@ -162,11 +225,12 @@ impl Wave<'_> {
         if compute.flag_out.is_none() && compute.sets_exec.is_none() {
             return;
         }
-        let flags = [0, 32].map(|shift| {
-            let [real, other] =
-                [real.mask, other.mask].map(|mask| Word::uniform(((mask & lanes) >> shift) as u32));
-            Value { real, other, term: term.part(if is_scalar { Part::Bit } else { Part::Mask }) }
-        });
+        let half = |shift: u32| {
+            let word = |mask: u64| Word::uniform(((mask & lanes) >> shift) as u32);
+            let term = term.part(if is_scalar { Part::Bit } else { Part::Mask });
+            Value { real: word(real.mask), other: word(other.mask), term }
+        };
+        let flags = [half(0), half(32)];
         for (to, values) in
             [(compute.flag_out, flags), (compute.sets_exec, if is_scalar { result } else { flags })]
         {

@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 
 use crate::launch::Input;
 use crate::limits;
-use crate::lower::alu::Alu;
 
 /// A part of an expression's result, or none for a value that no input changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +37,10 @@ impl Term {
         self != Term::NONE
     }
 
+    pub fn which_part(self) -> Part {
+        [Part::Low, Part::High, Part::Mask, Part::Bit][self.0 as usize & 3]
+    }
+
     pub fn part(self, part: Part) -> Term {
         if self.is_some() { Term(self.0 & !3 | part as u32) } else { self }
     }
@@ -61,22 +64,13 @@ pub enum Expression {
     },
 }
 
-/// The words of a result, in the order of [`Part`].
-pub type Result = [u32; 4];
-
 #[derive(Default)]
 pub struct Expressions {
     /// Each comes after its operands.
     pub all: Vec<Expression>,
+    /// For each, a bit for each input that it depends on. Inputs that are 64 apart share one.
+    sources: Vec<u64>,
     inputs: FxHashMap<Input, Term>,
-}
-
-impl Operand {
-    /// `changed` has the results that differ from the launch's.
-    pub fn value(self, changed: &[Option<Result>]) -> u32 {
-        let result = self.term.index().and_then(|index| changed[index]);
-        result.map_or(self.bits, |result| result[self.term.0 as usize & 3])
-    }
 }
 
 impl Expression {
@@ -86,20 +80,13 @@ impl Expression {
             Expression::Alu { operands, .. } => operands,
         }
     }
-
-    /// With every input that is asked for set to `input`.
-    pub fn evaluate(&self, alus: &[Alu], input: u32, changed: &[Option<Result>]) -> Result {
-        let &Expression::Alu { alu, lane, ref operands } = self else { return [input, 0, 0, 0] };
-        let word = |index: usize| u64::from(operands[index].value(changed));
-        let sources = [0, 2, 4].map(|low| word(low) | word(low + 1) << 32);
-        let (bits, flag) = alus[alu as usize].apply(sources, word(6) != 0, lane.into());
-        [bits as u32, (bits >> 32) as u32, u32::from(flag).wrapping_neg(), flag.into()]
-    }
 }
 
 impl Expressions {
     pub fn input(&mut self, input: Input) -> Term {
+        let bit = 1 << (self.inputs.len() % 64);
         *self.inputs.entry(input).or_insert_with(|| {
+            self.sources.push(bit);
             self.all.push(Expression::Input(input));
             Term::new(self.all.len() - 1)
         })
@@ -111,21 +98,28 @@ impl Expressions {
             let mut terms = expression.operands().iter().map(|operand| operand.term);
             return terms.find(|term| term.is_some()).unwrap_or(Term::NONE);
         }
+        let operands = expression.operands().iter().filter_map(|operand| operand.term.index());
+        self.sources.push(operands.fold(0, |sources, index| sources | self.sources[index]));
         self.all.push(expression);
         Term::new(self.all.len() - 1)
     }
 
     /// The indices of all that these terms are computed from, in order.
     pub fn cone(&self, terms: impl IntoIterator<Item = Term>) -> Vec<usize> {
-        let mut stack: Vec<_> = terms.into_iter().filter_map(Term::index).collect();
-        let (mut seen, mut cone) = (vec![false; stack.iter().max().map_or(0, |last| last + 1)], Vec::new());
-        while let Some(index) = stack.pop() {
-            if !std::mem::replace(&mut seen[index], true) {
+        let mut is_in = vec![false; self.all.len()];
+        terms.into_iter().filter_map(Term::index).for_each(|index| is_in[index] = true);
+        let mut cone = Vec::new();
+        for (index, expression) in self.all.iter().enumerate().rev() {
+            if is_in[index] {
                 cone.push(index);
-                stack.extend(self.all[index].operands().iter().filter_map(|operand| operand.term.index()));
+                expression
+                    .operands()
+                    .iter()
+                    .filter_map(|it| it.term.index())
+                    .for_each(|index| is_in[index] = true);
             }
         }
-        cone.sort_unstable();
+        cone.reverse();
         cone
     }
 
@@ -137,14 +131,8 @@ impl Expressions {
         })
     }
 
-    /// The part of a cone that depends on one of its members, with that member first.
-    pub fn dependents(&self, cone: &[usize], source: usize) -> Vec<usize> {
-        let mut depends = vec![false; cone.last().map_or(0, |last| last + 1)];
-        let is_dependent = |&index: &usize| {
-            let mut operands = self.all[index].operands().iter().filter_map(|operand| operand.term.index());
-            depends[index] = index == source || operands.any(|operand| depends[operand]);
-            depends[index]
-        };
-        cone.iter().copied().filter(is_dependent).collect()
+    /// False only where an expression does not depend on an input. Both go by their indices.
+    pub fn may_depend(&self, expression: usize, input: usize) -> bool {
+        self.sources[expression] & self.sources[input] != 0
     }
 }

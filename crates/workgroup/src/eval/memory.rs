@@ -59,7 +59,21 @@ impl Wave<'_> {
     }
 
     pub(super) fn load(&mut self, load: &Load) {
-        let address = self.address(&load.address);
+        let lanes = if load.result.destination.is_vector() { self.exec() } else { 1 };
+        let offsets = self.read(load.address.vector);
+        let is_scattered = offsets.iter().any(|half| self.vectors.common(half.real, lanes).is_none());
+        let is_hashed = is_scattered && load.result.element.bytes >= 4;
+        let mut address = match is_hashed && !self.job.code.has_values {
+            true => offsets,
+            false => self.address(&load.address),
+        };
+        if is_hashed {
+            // Such a load gives noise, for which a hash of the addresses will do.
+            let [start, high] = self.address(&Address { vector: Place::Constant(0), ..load.address });
+            let digest =
+                hash([start, high, offsets[0], offsets[1]].map(|it| self.vectors.digest(it.real, lanes)));
+            (address[0].real, address[1].real) = (Word::noise(digest), Word::ZERO);
+        }
         let environment = self.job.environment;
         self.deliver(&load.result, address, 0, |address| environment.memory(address));
     }
@@ -93,6 +107,7 @@ impl Wave<'_> {
                 bits & low_bits(width) as u32
             }) << shift
         };
+        let (is_noise, has_values) = (width == 32, self.job.code.has_values);
         for (unit, offset) in (destination.first..destination.end()).zip((0u64..).step_by(4)) {
             let key = hash([4, salt, offset, width.into(), shift, element.is_signed.into()]);
             let seed = |lane: usize, low: u32, high: u32| {
@@ -102,6 +117,11 @@ impl Wave<'_> {
                 )
             };
             let other = |vectors: &mut Vectors| {
+                if is_noise && !has_values {
+                    return Word::other_noise(
+                        address.iter().fold(key, |key, it| hash([key, it.real.id(), it.other.id()])),
+                    );
+                }
                 vectors.map(!key, address.map(|half| half.other), |lane, [low, high]| {
                     narrowed(other_data(seed(lane, low, high)))
                 })
@@ -126,9 +146,12 @@ impl Wave<'_> {
                 }
                 None => {
                     let halves = address.map(|half| half.real);
-                    let real = self
-                        .vectors
-                        .map(key, halves, |lane, [low, high]| narrowed(seed(lane, low, high) as u32));
+                    let real = match is_noise {
+                        true => Word::noise(mix(key, hash(halves.map(|it| self.vectors.digest(it, lanes))))),
+                        false => self
+                            .vectors
+                            .map(key, halves, |lane, [low, high]| narrowed(seed(lane, low, high) as u32)),
+                    };
                     let other = other(self.vectors);
                     self.as_data(Value { real, other, term: Term::NONE })
                 }
@@ -143,7 +166,7 @@ impl Wave<'_> {
     pub(super) fn access(&mut self, access: &Access) {
         let (exec, queue) = (self.exec(), access.effect.queue);
         let m0 = self.registers[usize::from(RegUnits::M0.first)];
-        let mut tile = None;
+        let (mut tile, mut is_global) = (None, false);
         let located = match &access.addressing {
             &Addressing::Register(unit) => self.by_lanes(access, self.registers[usize::from(unit)], exec, 0),
             &Addressing::ByLane { pitch } => {
@@ -164,7 +187,8 @@ impl Wave<'_> {
                     Computed { words: [Word::ZERO; 2], mask: mask.fold(0, |mask, lane| mask | 1 << lane) }
                 };
                 let lanes = self.vectors.cached(hash([6, high.real.id()]), in_lds).mask & exec;
-                if let Some(result) = access.result.as_ref().filter(|_| lanes == 0) {
+                is_global = lanes == 0;
+                if let Some(result) = access.result.as_ref().filter(|_| is_global) {
                     let address = Address { offset: access.offsets[0].into(), ..*address };
                     self.load(&Load { address, result: *result });
                 }
@@ -207,12 +231,13 @@ impl Wave<'_> {
             }
         } else if exec != 0 {
             self.out.idle.push(self.inst);
+        } else {
+            self.fixed_choices += 1;
         }
         self.enter(queue);
         if access.signals_copies || tile.is_some_and(|tile| tile.0.barrier.is_some()) {
             self.complete(queue, 0);
         }
-        let is_global = matches!(access.addressing, Addressing::Flat(_)) && footprint.is_empty();
         if let Some(result) = access.result.as_ref().filter(|_| !is_global) {
             self.deliver_from_lds(access, result, address);
         }
@@ -220,10 +245,13 @@ impl Wave<'_> {
 
     fn by_lanes(&mut self, access: &Access, address: Value, lanes: u64, base: u32) -> Located {
         let second = access.offsets.get(1).map(|second| second - access.offsets[0]);
-        let pattern = LaneAccess { address: address.real, lanes, bytes: access.bytes, second };
+        let is_unknown = self.vectors.is_unknown_in(address, lanes);
+        // The bytes at a made-up address mean nothing.
+        let (word, lanes) = if is_unknown { (Word::ZERO, 0) } else { (address.real, lanes) };
+        let pattern = LaneAccess { address: word, lanes, bytes: access.bytes, second };
         let footprint =
             self.footprints.of_lanes(self.vectors, pattern, access.offsets[0].wrapping_add(base as i32));
-        Located { footprint, address, is_unknown: self.vectors.is_unknown_in(address, lanes) }
+        Located { footprint, address, is_unknown }
     }
 
     /// Also gives the tile, and a hash of the whole descriptor.
@@ -287,7 +315,7 @@ impl Wave<'_> {
         }
         let units = access.data.iter().flat_map(|units| units.first..units.end());
         let values = units.map(|first| self.read(Place::Registers(RegUnits { first, len: 1 }))[0]);
-        let words: SmallVec<_> = values.map(|value| [value.real, value.other]).collect();
+        let words: SmallVec<_> = values.map(|value| value.other).collect();
         match tile {
             Some(hash) => Stored::Tile(hash),
             None if words.is_empty() => Stored::Nothing,
@@ -317,24 +345,20 @@ impl Wave<'_> {
     fn sample(&mut self, address: Operand) -> AddressKind {
         let expressions = &self.out.expressions;
         let (cone, mut worst) = (expressions.cone([address.term]), AddressKind::Computed);
-        for (index, input) in expressions.inputs_in(&cone) {
-            let (dependents, mut changed) =
-                (expressions.dependents(&cone, index), vec![None; cone[cone.len() - 1] + 1]);
-            self.vectors.effort += (dependents.len() * SAMPLES.len() + cone.len()) as u64;
+        // The two worlds have told whether data reaches it.
+        for (index, input) in expressions.inputs_in(&cone).filter(|row| !matches!(row.1, Input::Result(_))) {
+            self.trial.choose(expressions, &cone, index);
+            self.trial.start(&SAMPLES);
             let mut values: SmallVec<[(u32, u32); 8]> = SmallVec::new();
-            for sample in SAMPLES {
-                for &index in &dependents {
-                    changed[index] =
-                        Some(expressions.all[index].evaluate(&self.job.code.alus, sample, &changed));
-                }
-                let value = address.value(&changed);
+            for (value, sample) in
+                self.trial.values(expressions, &self.job.code.alus, address).into_iter().zip(SAMPLES)
+            {
                 if value != address.bits && values.iter().all(|row| row.0 != value) {
                     values.push((value, sample));
                 }
             }
+            self.vectors.effort += self.trial.effort() + cone.len() as u64 / 8;
             worst = worst.max(match input {
-                // The two worlds have told whether data reaches it.
-                Input::Result(_) => continue,
                 // The text may have been cut from code in which it differs between waves.
                 Input::Register(_) if !values.is_empty() => AddressKind::Data,
                 _ if values.len() < MOST_BUFFERS => {
@@ -342,7 +366,7 @@ impl Wave<'_> {
                     continue;
                 }
                 Input::Argument(_) | Input::GroupId(_) | Input::Memory(_) => AddressKind::Argument,
-                Input::Register(_) | Input::Lds(_) => AddressKind::Data,
+                Input::Register(_) | Input::Lds(_) | Input::Result(_) => AddressKind::Data,
             });
         }
         worst

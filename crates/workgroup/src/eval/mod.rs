@@ -7,6 +7,7 @@ pub mod expression;
 mod lanes;
 mod memory;
 mod tensor;
+pub mod trips;
 pub mod value;
 
 use std::collections::VecDeque;
@@ -22,18 +23,22 @@ use crate::footprint::Footprints;
 use crate::kernel::Kernel;
 use crate::kernel::effect::Queue;
 use crate::kernel::graph::NodeId;
-use crate::kernel::steps::{INDEX_REACH, UNDEFINED, UNIT_COUNT, Unit};
+use crate::kernel::steps::INDEX_REACH;
+use crate::kernel::units::{UNDEFINED, UNIT_COUNT, Unit};
 use crate::launch::{Environment, Given, Input, Launch};
 use crate::lower::code::{BarrierOp, Code, Exit, Op, OpKind, Place, Unmodelled};
+use crate::search::trial::Trial;
 use crate::trace::{AddressKind, Sync, Time, Trace, Visit};
 use crate::{Obstacle, limits};
 use expression::{Expressions, Operand, Term};
+use trips::{Loop, Trip};
 use value::{Value, Vectors, Word, hash, mix};
 
 /// What the waves of one kernel share, to save work.
 pub struct Tables {
     pub vectors: Vectors,
     pub footprints: Footprints,
+    pub trial: Trial,
     registers: Vec<Value>,
 }
 
@@ -41,7 +46,7 @@ impl Tables {
     pub fn new(kernel: &Kernel) -> Tables {
         let (vectors, footprints) =
             (Vectors::new(kernel.target.wave_size()), Footprints::new(kernel.target.lds_bytes()));
-        Tables { vectors, footprints, registers: Vec::new() }
+        Tables { vectors, footprints, trial: Trial::default(), registers: Vec::new() }
     }
 }
 
@@ -62,7 +67,7 @@ pub struct Job<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Decision {
     pub node: NodeId,
-    pub trip: u32,
+    pub trip: Trip,
     pub taken: bool,
     /// The halves of the register that it tests.
     pub tested: [Operand; 2],
@@ -90,6 +95,7 @@ struct Wave<'a> {
     number: u32,
     vectors: &'a mut Vectors,
     footprints: &'a mut Footprints,
+    trial: &'a mut Trial,
     registers: &'a mut [Value],
     /// The lanes that have a work-item.
     launched: u64,
@@ -97,30 +103,35 @@ struct Wave<'a> {
     time: Time,
     /// For each access in flight, its index in the trace and its place in the queue.
     in_flight: EnumMap<Queue, VecDeque<(usize, usize)>>,
-    /// The current trip of each loop, by its header.
-    trips: FxHashMap<NodeId, u32>,
+    /// Of the current operation.
+    keeps_inactive: bool,
+    /// By their headers.
+    loops: FxHashMap<NodeId, Loop>,
+    /// How many branches it has decided, and accesses it has skipped, by constants and counters alone.
+    fixed_choices: u32,
     address_kinds: FxHashMap<InstId, AddressKind>,
     last_address: (Term, AddressKind),
     out: Evaluated,
 }
 
 pub fn evaluate(job: Job, tables: &mut Tables, number: u32) -> Evaluated {
-    let Tables { vectors, footprints, registers } = tables;
-    let [real, other] = [1, 2].map(|world| Word::noise(mix(number.into(), world)));
-    registers.clear();
-    registers.resize(UNIT_COUNT, Value { real, other, term: Term::NONE });
+    let Tables { vectors, footprints, trial, registers } = tables;
+    registers.resize(UNIT_COUNT, Value::ZERO);
     let lanes = vectors.lanes as u32;
     let mut wave = Wave {
         job,
         number,
         vectors,
         footprints,
+        trial,
         registers,
         launched: low_bits(lanes.min(job.environment.size.items() - number * lanes)),
         inst: job.kernel.graph[0].start,
         time: 0,
         in_flight: EnumMap::default(),
-        trips: FxHashMap::default(),
+        keeps_inactive: true,
+        loops: FxHashMap::default(),
+        fixed_choices: 0,
         address_kinds: FxHashMap::default(),
         last_address: (Term::NONE, AddressKind::Computed),
         out: Evaluated::default(),
@@ -136,17 +147,26 @@ pub fn evaluate(job: Job, tables: &mut Tables, number: u32) -> Evaluated {
 impl Wave<'_> {
     fn start(&mut self) {
         let environment = self.job.environment;
-        for unit in (0..UNDEFINED).rev().take_while(|&first| !RegUnits { first, len: 1 }.is_vector()) {
-            self.registers[usize::from(unit)] = Value::unknown(mix(unit.into(), 1), unit.into());
+        let [real, other] = [1, 2].map(|world| Word::noise(mix(self.number.into(), world)));
+        for &unit in &self.job.code.units {
+            let is_scalar = unit < UNDEFINED && !RegUnits { first: unit, len: 1 }.is_vector();
+            self.registers[usize::from(unit)] = match is_scalar {
+                true => Value::unknown(mix(unit.into(), 1), unit.into()),
+                false => Value { real, other, term: Term::NONE },
+            };
         }
         for (unit, given) in environment.scalars(self.number) {
             self.registers[usize::from(unit)] = self.given(given);
         }
-        for (register, ids) in self.registers.iter_mut().zip(environment.ids(self.number)) {
-            *register = Value::known(self.vectors.intern(&ids));
+        let shape = crate::lower::hash_of(&(environment.size, self.number));
+        for register in 0..environment.id_registers() {
+            let ids = self
+                .vectors
+                .map(mix(shape, register as u64), [], |lane, []| environment.id(register, self.number, lane));
+            self.registers[register] = Value::known(ids);
         }
         self.set_constant(RegUnits::EXEC, self.launched);
-        self.vectors.effort += 100;
+        self.vectors.effort += 30;
     }
 
     fn run(&mut self) -> Result<(), Obstacle> {
@@ -162,6 +182,7 @@ impl Wave<'_> {
             }
             for op in &code.ops[lowered.ops.clone()] {
                 (self.inst, self.time) = (op.inst, start + 2 * (op.inst.0 - node.start.0));
+                self.keeps_inactive = op.keeps_inactive;
                 self.execute(op)?;
             }
             start += 2 * (node.end.0 - node.start.0);
@@ -189,18 +210,6 @@ impl Wave<'_> {
         Ok(())
     }
 
-    fn count_trip(&mut self, previous: Option<NodeId>, id: NodeId) -> u32 {
-        let loops = &self.job.kernel.loops;
-        let Some(header) = loops.innermost(id) else { return 0 };
-        let trip = self.trips.entry(header).or_default();
-        if previous.is_none_or(|from| !loops.contains(header, from)) {
-            *trip = 1;
-        } else if header == id {
-            *trip += 1;
-        }
-        *trip
-    }
-
     /// Whether a branch is taken.
     fn decide(&mut self, node: NodeId, trip: u32, condition: BranchCondition) -> Result<bool, Obstacle> {
         use BranchCondition::*;
@@ -217,12 +226,20 @@ impl Wave<'_> {
         let depends_on_data = halves.iter().any(|half| !half.is_known());
         if depends_on_data || halves.iter().any(|half| half.term.is_some()) {
             let tested = halves.map(|half| Operand { term: half.term, bits: half.bits() });
+            let exits_if_taken = kernel.loops.exits_if_taken(&kernel.graph, node);
+            let is_compared = exits_if_taken.is_some() && trip <= limits::TRIPS;
+            let trip = match is_compared {
+                true => self.compare_trip(node),
+                false => Trip { number: trip, repeats: trip, may_change: false },
+            };
             self.out.decisions.push(Decision { node, trip, taken, tested, depends_on_data });
-            if trip >= self.job.trips >> u32::from(kernel.loops.is_in_outer(node))
-                && kernel.loops.exits_if_taken(&kernel.graph, node) == Some(!taken)
+            if trip.number >= self.job.trips >> u32::from(kernel.loops.is_in_outer(node))
+                && exits_if_taken == Some(!taken)
             {
                 return Err(Obstacle::Trips);
             }
+        } else {
+            self.fixed_choices += 1;
         }
         Ok(taken)
     }
@@ -287,6 +304,10 @@ impl Wave<'_> {
 
     fn write_lanes(&mut self, unit: Unit, value: Value, lanes: u64, bits: u32) {
         let old = self.registers[usize::from(unit)];
+        if !self.keeps_inactive && bits == u32::MAX {
+            self.registers[usize::from(unit)] = value;
+            return;
+        }
         // What a lane with no work-item holds does not matter.
         let lanes = if lanes == self.launched { self.vectors.all_lanes() } else { lanes };
         let real = self.vectors.merge(old.real, value.real, lanes, bits);

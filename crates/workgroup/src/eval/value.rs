@@ -2,7 +2,7 @@
 //!
 //! Each register is evaluated in two worlds. The *real* one is the launch, and decides every branch. In the *other*,
 //! all data is different. So a value depends on data exactly where the two disagree, whatever masks, shifts and
-//! selections it has come through, and two values are the same only if both worlds say so.
+//! selections it has come through. Two stored values are the same if they are so in the other world.
 //!
 //! The lanes of a vector are stored once and named by a number. An operation on the same vectors, in a later trip or a
 //! later launch, is then a look-up.
@@ -22,8 +22,25 @@ const PASS_EFFORT: u64 = 24;
 pub struct Word(u64);
 
 const STORED: u64 = 1 << 63;
-/// Each lane is a hash of the other bits and of its number.
+/// The other bits seed a random value for each lane.
 const NOISE: u64 = 1 << 62;
+/// Some lanes of noise are small, as [`other_data`] says.
+const OTHER: u64 = 1 << 61;
+
+/// Noise is a window of these, with some bits flipped.
+static RANDOM: [u32; 256 + 64] = {
+    let (mut words, mut index) = ([0; _], 0);
+    while index < words.len() {
+        words[index] = mix(index as u64, 0) as u32;
+        index += 1;
+    }
+    words
+};
+
+fn noise_at(seed: u64, lane: usize) -> u32 {
+    let bits = RANDOM[usize::from((seed >> 32) as u8) + lane] ^ seed as u32;
+    if seed & OTHER != 0 && bits >> 29 == 0 { bits & 15 } else { bits }
+}
 
 impl Word {
     pub const ZERO: Word = Word(0);
@@ -33,7 +50,16 @@ impl Word {
     }
 
     pub fn noise(seed: u64) -> Word {
-        Word(NOISE | seed >> 2)
+        Word(NOISE | seed >> 3)
+    }
+
+    /// The same for the other world.
+    pub fn other_noise(seed: u64) -> Word {
+        Word(NOISE | OTHER | seed >> 3)
+    }
+
+    pub fn is_noise(self) -> bool {
+        self.0 & (STORED | NOISE) == NOISE
     }
 
     pub fn as_uniform(self) -> Option<u32> {
@@ -81,11 +107,15 @@ impl Value {
     }
 }
 
-pub fn mix(seed: u64, more: u64) -> u64 {
-    let product =
-        u128::from(seed ^ 0x9e37_79b9_7f4a_7c15).wrapping_mul(u128::from(more ^ 0xd1b5_4a32_d192_ed03));
-    let folded = (product as u64 ^ (product >> 64) as u64).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+pub const fn mix(seed: u64, more: u64) -> u64 {
+    let folded =
+        fold(seed ^ 0x9e37_79b9_7f4a_7c15, more ^ 0xd1b5_4a32_d192_ed03).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     folded ^ folded >> 31
+}
+
+const fn fold(a: u64, b: u64) -> u64 {
+    let product = a as u128 * b as u128;
+    product as u64 ^ (product >> 64) as u64
 }
 
 pub fn hash(items: impl IntoIterator<Item = u64>) -> u64 {
@@ -128,7 +158,7 @@ impl Vectors {
     pub fn lane(&self, word: Word, lane: usize) -> u32 {
         match word.0 {
             id if id & STORED != 0 => self.stored[id as u32 as usize][lane],
-            seed if seed & NOISE != 0 => mix(seed, lane as u64) as u32,
+            seed if seed & NOISE != 0 => noise_at(seed, lane),
             bits => bits as u32,
         }
     }
@@ -136,20 +166,33 @@ impl Vectors {
     pub fn get(&self, word: Word) -> Lanes {
         match word.0 {
             id if id & STORED != 0 => self.stored[id as u32 as usize],
-            seed if seed & NOISE != 0 => std::array::from_fn(|lane| mix(seed, lane as u64) as u32),
+            seed if seed & NOISE != 0 => std::array::from_fn(|lane| noise_at(seed, lane)),
             bits => [bits as u32; 64],
+        }
+    }
+
+    /// As [`Vectors::get`], with no copy of a stored vector.
+    pub fn view<'a>(&'a self, word: Word, buffer: &'a mut Option<Lanes>) -> &'a Lanes {
+        match word.0 {
+            0 => &[0; 64],
+            id if id & STORED != 0 => &self.stored[id as u32 as usize],
+            _ => buffer.insert(self.get(word)),
         }
     }
 
     pub fn intern(&mut self, lanes: &Lanes) -> Word {
         let used = &lanes[..self.lanes];
-        if used.iter().all(|&bits| bits == used[0]) {
+        if used.iter().fold(0, |differing, &bits| differing | bits ^ used[0]) == 0 {
             return Word::uniform(used[0]);
         }
-        let quad = |it: &[u32; 4]| {
-            mix(u64::from(it[0]) << 32 | u64::from(it[1]), u64::from(it[2]) << 32 | u64::from(it[3]))
-        };
-        *self.by_content.entry(hash(used.as_chunks().0.iter().map(quad))).or_insert_with(|| {
+        let quads = used.as_chunks::<4>().0.iter().zip(RANDOM.as_chunks::<4>().0);
+        let key = quads.fold(0u64, |sum, (bits, salt)| {
+            let pair = |low: usize| {
+                u64::from(bits[low] ^ salt[low]) | u64::from(bits[low + 1] ^ salt[low + 1]) << 32
+            };
+            sum.rotate_left(7).wrapping_add(fold(pair(0), pair(2)))
+        });
+        *self.by_content.entry(key).or_insert_with(|| {
             self.stored.push(*lanes);
             Word(STORED | (self.stored.len() - 1) as u64)
         })
@@ -192,20 +235,40 @@ impl Vectors {
         match (old.as_uniform(), new.as_uniform(), lanes == self.all_lanes()) {
             (.., true) if bits == u32::MAX => new,
             (Some(old), Some(new), true) => Word::uniform(merged(old, new)),
-            _ => self.map(hash([1, lanes, bits.into()]), [old, new], |lane, [old, new]| {
+            _ => self.map(mix(lanes, bits.into()), [old, new], |lane, [old, new]| {
                 if lanes >> lane & 1 != 0 { merged(old, new) } else { old }
             }),
         }
     }
 
-    /// Whether one of these lanes depends on data.
-    pub fn is_unknown_in(&mut self, value: Value, lanes: u64) -> bool {
+    /// A hash of what these lanes hold.
+    pub fn digest(&self, word: Word, lanes: u64) -> u64 {
+        let mut buffer = None;
+        let weighted = self.view(word, &mut buffer).iter().zip(RANDOM).enumerate();
+        weighted.fold(0u64, |sum, (lane, (&bits, weight))| {
+            sum.wrapping_add((lanes >> lane & 1) * u64::from(bits) * u64::from(weight))
+        })
+    }
+
+    /// The lanes in which two vectors differ.
+    pub fn differing(&mut self, a: Word, b: Word) -> u64 {
+        if a == b {
+            return 0;
+        }
+        if a.is_noise() || b.is_noise() || (a.as_uniform().is_some() && b.as_uniform().is_some()) {
+            return self.all_lanes();
+        }
         let differing = |vectors: &mut Vectors| {
-            let (real, other) = (vectors.get(value.real), vectors.get(value.other));
-            let mask = (0..64).fold(0, |mask, lane| mask | u64::from(real[lane] != other[lane]) << lane);
+            let (a, b) = (vectors.get(a), vectors.get(b));
+            let mask = (0..vectors.lanes).fold(0, |mask, lane| mask | u64::from(a[lane] != b[lane]) << lane);
             Computed { words: [Word::ZERO; 2], mask }
         };
-        !value.is_known() && self.cached(hash([2, value.real.0, value.other.0]), differing).mask & lanes != 0
+        self.cached(mix(a.0, !b.0), differing).mask
+    }
+
+    /// Whether one of these lanes depends on data.
+    pub fn is_unknown_in(&mut self, value: Value, lanes: u64) -> bool {
+        self.differing(value.real, value.other) & lanes != 0
     }
 
     /// The bits that all of these lanes hold, if they agree.

@@ -11,7 +11,8 @@ use wavefence_machine::{InstId, Program};
 use crate::kernel::Kernel;
 use crate::kernel::effect::Queue;
 use crate::kernel::graph::NodeId;
-use crate::kernel::steps::{UnitSet, indexing, writes_part};
+use crate::kernel::steps::{indexing, writes_part};
+use crate::kernel::units::UnitSet;
 use crate::lower::code::{Code, Exit};
 use crate::trace::{Access, Trace};
 
@@ -74,28 +75,28 @@ impl Walk<'_> {
 
     /// Steps through a node. In the first, the walk starts at the `read`.
     fn meets_use(&mut self, walker: &mut Walker, read: Option<InstId>) -> bool {
-        let Kernel { graph, effects, target, .. } = self.kernel;
+        let Kernel { graph, setting, target, .. } = self.kernel;
         let (node, mut modes, mut uses) =
             (&graph[walker.node], self.kernel.modes[walker.node as usize], Vec::<Use>::new());
         for id in node.ids() {
-            let before = modes;
-            modes.apply(self.program, id, effects, target);
+            let (banks, indexed, is_exec_full) = (modes.banks, modes.indexed, modes.is_exec_full(target));
+            modes.apply(self.program, id, setting);
             if read.is_some_and(|read| id < read) {
                 continue;
             }
             let Some(inst) = self.program.instruction(id) else { return true };
             self.effort += 2;
             uses.clear();
-            registers::gather(&inst, before.banks, target, &mut uses);
+            registers::gather(&inst, banks, target, &mut uses);
             let reads = uses.iter().any(|it| it.access.reads() && walker.held.overlaps(it.units));
             let results = || uses.iter().filter(|it| it.access.writes());
             let is_matrix = inst.form.is(Class::Mfma) || inst.form.is(Class::Wmma);
             let passes_on =
                 inst.form.is(Class::Valu) && !is_matrix && results().all(|it| it.units.is_vector());
-            if (reads && !passes_on) || indexing(&inst, before.indexed).0 {
+            if (reads && !passes_on) || indexing(&inst, indexed).0 {
                 return true;
             }
-            let replaces = walker.has_same_lanes || before.is_exec_full(target);
+            let replaces = walker.has_same_lanes || is_exec_full;
             for it in results() {
                 if reads || Some(id) == read {
                     walker.held.insert(it.units);

@@ -92,7 +92,7 @@ impl Values {
                 let [real, other] = match stored {
                     Stored::Words { words, skipped } => {
                         let word = words.get(part * words.len() / parts + offset as usize / 4)?;
-                        word.map(|word| vectors.lane(word, lane) >> (8 * ((offset + skipped) % 4)) & 255)
+                        [vectors.lane(*word, lane) >> (8 * ((offset + skipped) % 4)) & 255; 2]
                     }
                     Stored::Copied(source) => {
                         source.map(|word| vectors.lane(word, lane).wrapping_add(offset))

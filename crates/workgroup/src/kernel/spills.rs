@@ -1,17 +1,20 @@
 //! Spill slots, in scratch and in the lanes of a VGPR. Each is treated as one more register.
 
+use enumset::{EnumSet, enum_set};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use wavefence_isa::operation::{LaneMove, Memory, MemoryKind, Segment};
-use wavefence_isa::{Modifier, Operand, Operation, RegFile, RegRange, Role};
+use wavefence_isa::{Class, Modifier, Operand, Operation, RegFile, RegRange, Role};
 use wavefence_machine::registers::RegUnits;
-use wavefence_machine::{DescriptorField, Function, Instruction, Program};
+use wavefence_machine::{DescriptorField, Function, InstId, Instruction, Program};
 
 use super::graph::Graph;
-use super::steps::{FIRST_SLOT, UNIT_COUNT, Unit};
+use super::units::{FIRST_SLOT, UNDEFINED, UNIT_COUNT, Unit};
 
 /// The stack pointer and the frame pointer of the calling convention.
 const FRAME_REGISTERS: [u16; 2] = [32, 33];
+
+const SPILLING: EnumSet<Class> = enum_set!(Class::LaneAccess | Class::Scratch | Class::Buffer);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Slot {
@@ -52,7 +55,11 @@ fn lane_access(inst: &Instruction) -> Option<(LaneMove, RegRange, Operand, i64)>
 
 impl Spills {
     pub fn new(program: &Program, function: &Function, graph: &Graph) -> Spills {
-        let insts = || graph.live().flat_map(|id| graph[id].ids()).filter_map(|id| program.instruction(id));
+        let ids = || graph.live().flat_map(|id| graph[id].ids());
+        let may_spill =
+            |id: &InstId| program.form(*id).is_some_and(|form| !form.classes().is_disjoint(SPILLING));
+        let spilling: Vec<_> = ids().filter(may_spill).filter_map(|id| program.instruction(id)).collect();
+        let insts = || spilling.iter().copied();
         let field = |field| function.descriptor.as_ref().and_then(|descriptor| descriptor.get(field));
         let mut spills = Spills {
             slots: FxHashMap::default(),
@@ -76,7 +83,8 @@ impl Spills {
                     && frame_offset(&inst).is_none()
             });
         let spilled: FxHashSet<_> = insts().filter_map(|inst| Some(lane_access(&inst)?.1.first)).collect();
-        for inst in insts().take_while(|_| !spilled.is_empty()).filter(|inst| lane_access(inst).is_none()) {
+        let others = ids().take_while(|_| !spilled.is_empty()).filter_map(|id| program.instruction(id));
+        for inst in others.filter(|inst| lane_access(inst).is_none()) {
             let ranges =
                 inst.operands.iter().filter_map(Operand::as_register).filter(|it| it.file == RegFile::Vgpr);
             spills.mixed.extend(ranges.flat_map(|it| it.first..it.end()).filter(|it| spilled.contains(it)));
@@ -101,6 +109,9 @@ impl Spills {
         context: u32,
         unit_of: impl Fn(usize) -> Option<Unit>,
     ) -> Option<Copies> {
+        if inst.form.classes().is_disjoint(SPILLING) {
+            return None;
+        }
         if let Some((kind, vector, scalar, lane)) = lane_access(inst) {
             let register = unit_of(usize::from(kind == LaneMove::Read))
                 .filter(|_| !self.mixed.contains(&vector.first))?;
@@ -123,7 +134,7 @@ impl Spills {
             let slot =
                 self.unit(Slot::Scratch { context, frame, offset: (offset & !3) + 4 * i64::from(index) })?;
             Some(match role {
-                Role::Data if memory.element.bytes < 4 => (slot, super::steps::UNDEFINED),
+                Role::Data if memory.element.bytes < 4 => (slot, UNDEFINED),
                 Role::Data => (slot, first + index),
                 _ => (first + index, slot),
             })

@@ -4,57 +4,21 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use enumset::EnumSet;
-use wavefence_isa::operation::{Formula, IntegerFormula, Shape};
-use wavefence_isa::{Access, Class, Event, Flow, Modifier, RegFile, RegRange, Role, Target};
+use wavefence_isa::operation::{Crossbar, Formula, IntegerFormula, LaneMove, MemoryKind, Shape};
+use wavefence_isa::{Access, Class, Event, Flow, Modifier, Operation, RegFile, RegRange, Role, Target};
 use wavefence_machine::modes::Banks;
 use wavefence_machine::registers::{self, RegUnits, Use};
 use wavefence_machine::{Function, InstId, Instruction, Program};
 
 use super::effect::{Effects, LdsEffect, Queue, is_barrier};
 use super::graph::{Graph, NodeId};
-use super::modes::Modes;
+use super::modes::{Modes, Setting};
+use super::regions::Change;
 use super::spills::Spills;
-
-/// A 32-bit register as [`RegUnits`] numbers it, or a spill slot.
-pub type Unit = u16;
-
-/// Never written.
-pub const UNDEFINED: Unit = RegUnits::SCC.first + 1;
-pub const FIRST_SLOT: Unit = UNDEFINED + 1;
-pub const UNIT_COUNT: usize = 2560;
+use super::units::{FIRST_SAVED_EXEC, Unit};
 
 /// How many registers, from the one that the text names, an index in M0 is taken to reach.
 pub const INDEX_REACH: u16 = 64;
-
-#[derive(Clone, PartialEq, Eq)]
-pub struct UnitSet([u64; UNIT_COUNT / 64]);
-
-impl UnitSet {
-    pub const EMPTY: UnitSet = UnitSet([0; _]);
-
-    pub fn contains(&self, unit: Unit) -> bool {
-        self.0[usize::from(unit / 64)] >> (unit % 64) & 1 != 0
-    }
-
-    pub fn overlaps(&self, units: RegUnits) -> bool {
-        (units.first..units.end()).any(|unit| self.contains(unit))
-    }
-
-    pub fn insert(&mut self, units: RegUnits) {
-        (units.first..units.end()).for_each(|unit| self.0[usize::from(unit / 64)] |= 1 << (unit % 64));
-    }
-
-    pub fn remove(&mut self, units: RegUnits) {
-        (units.first..units.end()).for_each(|unit| self.0[usize::from(unit / 64)] &= !(1 << (unit % 64)));
-    }
-
-    /// Returns whether it has grown.
-    pub fn unite(&mut self, other: &UnitSet) -> bool {
-        let pairs = self.0.iter_mut().zip(other.0);
-        pairs
-            .fold(false, |has_grown, (own, other)| has_grown | (std::mem::replace(own, *own | other) != *own))
-    }
-}
 
 /// Why an instruction names a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,15 +31,23 @@ pub enum Purpose {
     Data,
     /// Nothing of the old value is left.
     Replaced,
-    /// Some lanes or bits of the old value may be left.
+    /// The old value is left in the inactive lanes.
+    Masked,
+    /// Some bits of the old value may be left in any lane.
     Merged,
+}
+
+impl Purpose {
+    pub fn is_result(self) -> bool {
+        matches!(self, Purpose::Replaced | Purpose::Masked | Purpose::Merged)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StepKind {
     /// It matters only for its results.
     Plain,
-    /// A spill or a reload. Its operands are pairs of a destination and a source.
+    /// A spill or a reload, or a copy of EXEC at either end of a region. Its operands are pairs of a destination and a source.
     Copy,
     Access(LdsEffect),
     Barrier,
@@ -97,12 +69,18 @@ pub struct Step {
     pub ages: EnumSet<Queue>,
     /// It leaves all lanes active, whatever its inputs are.
     pub restores_exec: bool,
+    /// It may read or write inactive lanes.
+    pub ignores_exec: bool,
+    pub change: Change,
+    /// Those that are open after it.
+    regions: Range<u32>,
 }
 
 #[derive(Default)]
 pub struct Steps {
     pub all: Vec<Step>,
     operands: Vec<(RegUnits, Purpose)>,
+    regions: Vec<InstId>,
     of_node: Vec<Range<usize>>,
 }
 
@@ -112,32 +90,39 @@ impl Steps {
         function: &Function,
         graph: &Graph,
         starts: &[Modes],
-        effects: &Effects,
+        setting: &Setting,
     ) -> Steps {
         let (mut steps, mut uses) = (Steps::default(), Vec::new());
         let (mut spills, target) = (Spills::new(program, function, graph), &function.target);
         let clobbered = clobbered_by_callees(program, graph, target);
+        let count: usize = graph.live().map(|id| graph[id].ids().count()).sum();
+        steps.all.reserve(count + count / 8);
+        steps.operands.reserve(4 * count);
         for id in graph.ids() {
             let (node, first, mut modes) = (&graph[id], steps.all.len(), starts[id as usize]);
+            let mut regions = steps.add_regions(&modes);
             for inst_id in node.ids().take_while(|_| node.is_live) {
-                let before = modes;
-                modes.apply(program, inst_id, effects, target);
+                let mut step = Step::new(program, inst_id, &modes, &setting.effects, target);
+                let was_full = modes.is_exec_full(target);
+                step.change = modes.apply(program, inst_id, setting);
                 if program.is_second_half(inst_id) {
                     continue;
                 }
-                let mut step = Step::new(program, inst_id, &before, effects, target);
-                step.operands.start = steps.operands.len() as u32;
+                if step.change == Change::Opens {
+                    steps.copy_exec(&step, modes.regions.depth() - 1, target);
+                }
+                if step.change != Change::None {
+                    regions = steps.add_regions(&modes);
+                }
+                (step.operands.start, step.regions) = (steps.operands.len() as u32, regions.clone());
                 if let Some(inst) = program.instruction(inst_id) {
-                    let unit_of = |index: usize| Some(unit_of(&inst, index, before.banks)?.first);
+                    let unit_of = |index: usize| Some(unit_of(&inst, index, step.banks)?.first);
                     if let Some(copies) = spills.copies(&inst, node.context, unit_of) {
-                        step.kind = StepKind::Copy;
-                        steps.add_copies(
-                            &copies,
-                            !inst.form.is(Class::LaneAccess) && !before.is_exec_full(target),
-                        );
+                        (step.kind, step.ignores_exec) = (StepKind::Copy, false);
+                        steps.add_copies(&copies, !inst.form.is(Class::LaneAccess) && !was_full);
                     } else {
                         for half in program.halves(inst_id) {
-                            add_operands(&half, &step, &before, target, &mut uses, &mut steps.operands);
+                            add_operands(&half, &step, was_full, target, &mut uses, &mut steps.operands);
                         }
                     }
                 }
@@ -145,21 +130,50 @@ impl Steps {
                     steps.operands.extend(clobbered.iter().map(|&units| (units, Purpose::Replaced)));
                 }
                 step.operands.end = steps.operands.len() as u32;
-                let writes_exec = steps.results(&step).any(|units| units.overlaps(RegUnits::EXEC));
-                step.restores_exec = writes_exec && modes.is_exec_full(target);
-                steps.all.push(step);
+                step.restores_exec = step.change != Change::None
+                    && modes.is_exec_full(target)
+                    && steps.results(&step).any(|units| units.overlaps(RegUnits::EXEC));
+                steps.all.push(step.clone());
+                if matches!(step.change, Change::Closes { .. }) && !step.restores_exec {
+                    steps.copy_exec(&step, modes.regions.depth(), target);
+                }
             }
             steps.of_node.push(first..steps.all.len());
         }
         steps
     }
 
+    fn add_regions(&mut self, modes: &Modes) -> Range<u32> {
+        let first = self.regions.len() as u32;
+        self.regions.extend(modes.regions.openers());
+        first..self.regions.len() as u32
+    }
+
+    /// Adds the step that saves EXEC for a region that `step` opens, or that restores it where that closes one.
+    fn copy_exec(&mut self, step: &Step, depth: usize, target: &Target) {
+        let first = self.operands.len() as u32;
+        for half in 0..(target.wave_size() / 32) as Unit {
+            let (saved, exec) = (FIRST_SAVED_EXEC + 2 * depth as Unit + half, RegUnits::EXEC.first + half);
+            self.add_copies(
+                &[if step.change == Change::Opens { (saved, exec) } else { (exec, saved) }],
+                false,
+            );
+        }
+        let operands = first..self.operands.len() as u32;
+        self.all.push(Step { kind: StepKind::Copy, operands, change: Change::None, ..step.clone() });
+    }
+
     fn add_copies(&mut self, copies: &[(Unit, Unit)], is_masked: bool) {
         let one = |first| RegUnits { first, len: 1 };
-        let written = if is_masked { Purpose::Merged } else { Purpose::Replaced };
+        let written = if is_masked { Purpose::Masked } else { Purpose::Replaced };
         self.operands
             .extend(copies.iter().flat_map(|&(to, from)| [(one(to), written), (one(from), Purpose::Input)]));
         self.operands.extend(is_masked.then_some((RegUnits::EXEC, Purpose::Input)));
+    }
+
+    /// The regions that are open after a step, by the instructions that open them.
+    pub fn regions(&self, step: &Step) -> &[InstId] {
+        &self.regions[step.regions.start as usize..step.regions.end as usize]
     }
 
     /// The indices of a node's steps. Empty unless it is live.
@@ -173,13 +187,13 @@ impl Steps {
 
     pub fn results(&self, step: &Step) -> impl Iterator<Item = RegUnits> {
         let operands = self.operands(step).iter();
-        operands.filter(|it| matches!(it.1, Purpose::Replaced | Purpose::Merged)).map(|it| it.0)
+        operands.filter(|it| it.1.is_result()).map(|it| it.0)
     }
 }
 
 impl Step {
     fn new(program: &Program, id: InstId, modes: &Modes, effects: &Effects, target: &Target) -> Step {
-        let (mut kind, mut ages) = (StepKind::Opaque, EnumSet::new());
+        let (mut kind, mut ages, mut ignores_exec) = (StepKind::Opaque, EnumSet::new(), false);
         if let Some(inst) = program.instruction(id) {
             let completes = |wait: wavefence_isa::Wait| {
                 modes.pending.iter().any(|it| wait.get(it.counter(target)).is_some())
@@ -187,11 +201,17 @@ impl Step {
             kind = match effects.access(program, id) {
                 Some(access) => StepKind::Access(access),
                 None if is_barrier(inst.form) => StepKind::Barrier,
+                None if modes.pending.is_empty() || !inst.form.is(Class::Salu) => StepKind::Plain,
                 None if inst.form.wait(inst.operands, target).is_some_and(completes) => StepKind::Wait,
                 None => StepKind::Plain,
             };
             let joined = inst.form.event(inst.modifiers).map(|event| Queue::joined_by(event, target));
             ages = joined.unwrap_or_default() & modes.pending;
+            ignores_exec = match inst.form.opcode().operation() {
+                Operation::Lanes(kind) => kind != LaneMove::ReadFirst,
+                Operation::Memory(memory) => memory.kind == MemoryKind::Crossbar(Crossbar::PullInactive),
+                _ => inst.form.is(Class::Dpp) && inst.modifiers.get(Modifier::Fi) == Some(1),
+            };
         }
         Step {
             inst: id,
@@ -201,6 +221,9 @@ impl Step {
             indexed: modes.indexed,
             ages,
             restores_exec: false,
+            ignores_exec,
+            change: Change::None,
+            regions: 0..0,
         }
     }
 }
@@ -230,7 +253,8 @@ pub fn writes_part(inst: &Instruction, operand: &Use) -> bool {
         |it: wavefence_isa::operation::Arithmetic| it.result.bits() < 32 && it.shape != Shape::Packed;
     operand.access != Access::Write
         || operand.half.is_some()
-        || inst.form.is(Class::LaneAccess)
+        || !inst.form.classes().is_disjoint(Class::LaneAccess | Class::Dpp)
+        || matches!(inst.form.opcode().operation(), Operation::Lanes(_))
         || (inst.form.is(Class::Sdwa) && inst.modifiers.get(Modifier::DstSel).is_some_and(|part| part != 6))
         || inst.form.arithmetic().is_some_and(is_narrow)
 }
@@ -253,15 +277,15 @@ pub fn lds_address_index(inst: &Instruction) -> Option<usize> {
 fn add_operands(
     inst: &Instruction,
     step: &Step,
-    modes: &Modes,
+    is_exec_full: bool,
     target: &Target,
     uses: &mut Vec<Use>,
     out: &mut Vec<(RegUnits, Purpose)>,
 ) {
     uses.clear();
-    registers::gather(inst, modes.banks, target, uses);
+    registers::gather(inst, step.banks, target, uses);
     let form = inst.form;
-    let (source_is_indexed, result_is_indexed) = indexing(inst, modes.indexed);
+    let (source_is_indexed, result_is_indexed) = indexing(inst, step.indexed);
     if source_is_indexed || result_is_indexed {
         out.push((RegUnits::M0, Purpose::Input));
     }
@@ -290,15 +314,22 @@ fn add_operands(
             out.push((reach(source_is_indexed), purpose));
         }
         if it.access.writes() {
-            let merges = result_is_indexed
-                || (it.units.is_vector() && (!modes.is_exec_full(target) || writes_part(inst, it)));
-            out.push((reach(result_is_indexed), if merges { Purpose::Merged } else { Purpose::Replaced }));
+            let purpose = match it.units.is_vector() {
+                _ if result_is_indexed => Purpose::Merged,
+                true if writes_part(inst, it) => Purpose::Merged,
+                true if !is_exec_full => Purpose::Masked,
+                _ => Purpose::Replaced,
+            };
+            out.push((reach(result_is_indexed), purpose));
         }
     }
 }
 
 /// What a callee that is not known may change. It is taken to restore EXEC.
 fn clobbered_by_callees(program: &Program, graph: &Graph, target: &Target) -> Vec<RegUnits> {
+    if graph.nodes.iter().all(|node| !node.calls_unknown) {
+        return Vec::new();
+    }
     if graph.subroutines.is_empty() {
         return caller_saved().collect();
     }

@@ -1,12 +1,13 @@
 //! What one lane of an arithmetic instruction computes, with the selections around its formula.
 
-use wavefence_isa::integer::{Evaluator, Inputs};
+use wavefence_isa::integer::{Evaluator, Inputs, Output};
 use wavefence_isa::operation::{
     Arithmetic, FloatFormula, Formula, IntegerFormula, ValueType, low_bits, sign_extend,
 };
 use wavefence_isa::{Modifier, Modifiers};
 
-use crate::eval::value::{hash, other_data};
+use super::native::{self, Native};
+use crate::eval::value::{Lanes, hash, other_data};
 
 /// Some bits of a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,12 +37,15 @@ enum Function {
 #[derive(Clone, Copy, Debug)]
 pub struct Alu {
     function: Function,
+    /// The same, where it takes its sources and its result whole.
+    pub native: Option<Native>,
     pub arithmetic: Arithmetic,
     pub selections: [Selection; 3],
     /// Where the result goes.
     pub field: Field,
-    /// Its flag is SCC.
     pub is_scalar: bool,
+    /// Its flag is SCC.
+    pub sets_scc: bool,
     /// A hash of what it computes, which other instructions may share.
     pub id: u64,
 }
@@ -80,7 +84,17 @@ impl Alu {
             Formula::Float(_) => Function::Unmodelled,
         };
         let field = Field::of(0, arithmetic.result.bits() as u8);
-        Alu { function, arithmetic, selections: [Selection::WHOLE; 3], field, is_scalar, id: 0 }
+        let native = Native::of(&arithmetic).filter(|_| !is_scaled);
+        Alu {
+            function,
+            native,
+            arithmetic,
+            selections: [Selection::WHOLE; 3],
+            field,
+            is_scalar,
+            sets_scc: false,
+            id: 0,
+        }
     }
 
     pub fn is_float(&self) -> bool {
@@ -97,9 +111,10 @@ impl Alu {
     }
 
     fn pick(&self, sources: [u64; 3]) -> [u64; 3] {
-        std::array::from_fn(|index| {
+        let pick = |index: usize| {
             self.selections[index].pick(sources[index]) & self.arithmetic.sources[index].mask()
-        })
+        };
+        [pick(0), pick(1), pick(2)]
     }
 
     fn place(&self, bits: u64) -> u64 {
@@ -109,12 +124,16 @@ impl Alu {
     /// The result in its field, and the flag.
     #[inline]
     pub fn apply(&self, sources: [u64; 3], flag: bool, lane: u32) -> (u64, bool) {
+        if let (Some(native), Function::Integer(evaluator)) = (&self.native, &self.function) {
+            let (inputs, (bits, flag)) = (Inputs { sources, flag, lane }, native.one(sources, flag));
+            return (bits, if self.sets_scc { evaluator.scc(inputs, Output { bits, flag }) } else { flag });
+        }
         let sources = self.pick(sources);
         let (bits, flag) = match &self.function {
             Function::Integer(evaluator) => {
                 let inputs = Inputs { sources, flag, lane };
                 let output = evaluator.evaluate(inputs);
-                (output.bits, if self.is_scalar { evaluator.scc(inputs, output) } else { output.flag })
+                (output.bits, if self.sets_scc { evaluator.scc(inputs, output) } else { output.flag })
             }
             &Function::Float(formula) => {
                 float(formula, &self.arithmetic, sources).map_or((0, false), |bits| (bits, bits != 0))
@@ -125,6 +144,44 @@ impl Alu {
             }
         };
         (self.place(bits), flag)
+    }
+
+    /// The same for the first `count` of many inputs. Returns their flags.
+    pub fn apply_to_all(
+        &self,
+        inputs: native::Inputs,
+        count: usize,
+        lane: impl Fn(usize) -> u32,
+        out: &mut [Lanes; 2],
+    ) -> u64 {
+        let (halves, flags) = inputs;
+        let wide = |halves: [&Lanes; 2], index: usize| {
+            u64::from(halves[0][index]) | u64::from(halves[1][index]) << 32
+        };
+        let sources = |index| {
+            let source = |low: usize| wide([halves[low], halves[low + 1]], index);
+            Inputs {
+                sources: [source(0), source(2), source(4)],
+                flag: flags >> index & 1 != 0,
+                lane: lane(index),
+            }
+        };
+        if let (Some(native), Function::Integer(evaluator)) = (&self.native, &self.function) {
+            let flags = native.all(inputs, out);
+            if !self.sets_scc || self.arithmetic.formula.is_test() {
+                return flags;
+            }
+            let output = |index| Output { bits: wide(out.each_ref(), index), flag: flags >> index & 1 != 0 };
+            return (0..count).fold(0, |mask, index| {
+                mask | u64::from(evaluator.scc(sources(index), output(index))) << index
+            });
+        }
+        (0..count).fold(0, |mask, index| {
+            let Inputs { sources, flag, lane } = sources(index);
+            let (bits, flag) = self.apply(sources, flag, lane);
+            (out[0][index], out[1][index]) = (bits as u32, (bits >> 32) as u32);
+            mask | u64::from(flag) << index
+        })
     }
 
     /// The same in the other world, given each input in both.

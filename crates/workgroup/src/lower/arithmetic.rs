@@ -52,6 +52,9 @@ impl Decoded {
             field,
             modifiers,
         ));
+        if selections != [Selection::WHOLE; 3] || field != Field::of(0, arithmetic.result.bits() as u8) {
+            self.alu.native = None;
+        }
         alus.push(self.alu);
         Compute { alu: alus.len() as u32 - 1, ..self.compute }
     }
@@ -116,6 +119,7 @@ impl Decoded {
         }
         compute.flag_in = arithmetic.formula.reads_flag().then_some(Place::Registers(RegUnits::SCC));
         compute.flag_out = form.implicit_writes().contains(Implicit::Scc).then_some(RegUnits::SCC);
+        decoded.alu.sets_scc = compute.flag_out.is_some();
         decoded
     }
 

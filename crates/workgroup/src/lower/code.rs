@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use enumset::EnumSet;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavefence_isa::Wait;
 use wavefence_isa::operation::{BranchCondition, Element};
@@ -12,13 +13,18 @@ use wavefence_machine::registers::RegUnits;
 use super::alu::Alu;
 use super::lanes::{Dpp, LaneOp};
 use crate::kernel::effect::{LdsEffect, Queue};
-use crate::kernel::steps::Unit;
+use crate::kernel::graph::NodeId;
+use crate::kernel::units::Unit;
 
 #[derive(Default)]
 pub struct Code {
     pub ops: Vec<Op>,
     pub alus: Vec<Alu>,
     pub nodes: Vec<NodeCode>,
+    /// The registers that the operations name.
+    pub units: Vec<Unit>,
+    /// For each loop, the registers that it changes and from which later addresses are computed.
+    pub carried: FxHashMap<NodeId, Vec<Unit>>,
     /// Whether the values that are stored are computed.
     pub has_values: bool,
 }
@@ -45,6 +51,8 @@ pub enum Exit {
 
 pub struct Op {
     pub inst: InstId,
+    /// Otherwise no inactive lane needs its old value, and the results may be written to all.
+    pub keeps_inactive: bool,
     pub kind: OpKind,
 }
 

@@ -5,12 +5,13 @@ mod arithmetic;
 pub mod code;
 pub mod lanes;
 mod memory;
+pub mod native;
 mod operands;
 mod polling;
 
 use std::hash::{BuildHasher, Hash};
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use wavefence_isa::operation::{Control, MemoryKind};
 use wavefence_isa::{Class, Flow, Operation, Role};
 use wavefence_machine::Program;
@@ -19,8 +20,10 @@ use wavefence_machine::registers::RegUnits;
 use crate::eval::value::mix;
 use crate::kernel::Kernel;
 use crate::kernel::effect::reads_hardware_register;
+use crate::kernel::graph::NodeId;
 use crate::kernel::slice::{Criterion, Slice};
-use crate::kernel::steps::{Purpose, Step, StepKind, UNDEFINED, indexing, is_move};
+use crate::kernel::steps::{Purpose, Step, StepKind, indexing, is_move};
+use crate::kernel::units::{UNDEFINED, Unit, UnitSet};
 use crate::launch::{CODE_BASE, PRIVATE_APERTURE, SHARED_APERTURE, WORKGROUP_BARRIER};
 use code::{Access, BarrierOp, Code, Exit, Load, NodeCode, Op, OpKind, Place, Unmodelled};
 use lanes::LaneOp;
@@ -34,11 +37,14 @@ pub fn hash_of(value: &impl Hash) -> u64 {
 pub fn lower(program: &Program, kernel: &Kernel, addresses: &Slice, criterion: Criterion) -> Code {
     let values = (criterion == Criterion::Values).then(|| Slice::new(kernel, criterion));
     let slice = values.as_ref().unwrap_or(addresses);
-    let mut lowering =
-        Lowering { program, kernel, code: Code { has_values: values.is_some(), ..Code::default() } };
+    let code = Code { has_values: values.is_some(), ..Code::default() };
+    let mut lowering = Lowering { program, kernel, code, units: UnitSet::EMPTY, keeps_inactive: true };
     for id in kernel.graph.ids() {
         let first = lowering.code.ops.len();
-        kernel.steps.of(id).for_each(|index| lowering.step(&kernel.steps.all[index], slice.is_needed[index]));
+        for index in kernel.steps.of(id) {
+            lowering.keeps_inactive = slice.keeps_inactive[index];
+            lowering.step(&kernel.steps.all[index], slice.is_needed[index]);
+        }
         let node = &kernel.graph[id];
         let exit = match program.form(node.last()).map(|form| form.operation()) {
             _ if !node.branches => Exit::Next,
@@ -50,25 +56,53 @@ pub fn lower(program: &Program, kernel: &Kernel, addresses: &Slice, criterion: C
         lowering.code.nodes.push(NodeCode { ops: first..lowering.code.ops.len(), exit });
     }
     polling::mark(program, kernel, addresses, &mut lowering.code);
-    lowering.code
+    for units in
+        [RegUnits::EXEC, RegUnits::VCC, RegUnits::M0, RegUnits::SCC, RegUnits { first: UNDEFINED, len: 1 }]
+    {
+        lowering.units.insert(units);
+    }
+    let is_searched = criterion == Criterion::Addresses
+        && kernel.graph.live().any(|id| kernel.loops.innermost(id).is_some());
+    let carried = if is_searched { carried(kernel) } else { FxHashMap::default() };
+    Code { units: lowering.units.iter().collect(), carried, ..lowering.code }
+}
+
+fn carried(kernel: &Kernel) -> FxHashMap<NodeId, Vec<Unit>> {
+    let (slice, mut carried) = (Slice::new(kernel, Criterion::Operands), FxHashMap::<_, Vec<_>>::default());
+    for id in kernel.graph.live().filter(|&id| kernel.loops.innermost(id).is_some()) {
+        let needed = kernel.steps.of(id).filter(|&index| slice.is_needed[index]);
+        let results = needed.flat_map(|index| kernel.steps.results(&kernel.steps.all[index]));
+        for unit in results.flat_map(|units| units.first..units.end()) {
+            for header in kernel.loops.around(id).filter(|&header| slice.is_live_at(header, unit)) {
+                let units = carried.entry(header).or_default();
+                units.extend((!units.contains(&unit)).then_some(unit));
+            }
+        }
+    }
+    carried
 }
 
 struct Lowering<'a> {
     program: &'a Program,
     kernel: &'a Kernel,
     code: Code,
+    units: UnitSet,
+    /// Of the current step.
+    keeps_inactive: bool,
 }
 
 impl Lowering<'_> {
     fn push(&mut self, step: &Step, kind: OpKind) {
-        self.code.ops.push(Op { inst: step.inst, kind });
+        self.code.ops.push(Op { inst: step.inst, keeps_inactive: self.keeps_inactive, kind });
     }
 
     fn step(&mut self, step: &Step, is_needed: bool) {
-        if step.kind == StepKind::Plain && !is_needed && step.ages.is_empty() && !step.restores_exec {
+        let is_plain = matches!(step.kind, StepKind::Plain | StepKind::Copy);
+        if is_plain && !is_needed && step.ages.is_empty() && !step.restores_exec {
             return;
         }
         let (kernel, target) = (self.kernel, &self.kernel.target);
+        kernel.steps.operands(step).iter().for_each(|it| self.units.insert(it.0));
         let Some(inst) = self.program.instruction(step.inst) else { return self.push(step, OpKind::Opaque) };
         let operands = Operands { inst, banks: step.banks, target };
         let mut ages = step.ages;
@@ -83,8 +117,8 @@ impl Lowering<'_> {
                 self.push(step, OpKind::Wait(inst.form.wait(inst.operands, target).unwrap_or_default()))
             }
             StepKind::Copy if is_needed => {
-                for [(to, _), (from, _)] in kernel.steps.operands(step).as_chunks().0 {
-                    let is_masked = !inst.form.is(Class::LaneAccess);
+                for &[(to, purpose), (from, _)] in kernel.steps.operands(step).as_chunks().0 {
+                    let is_masked = purpose == Purpose::Masked && self.keeps_inactive;
                     self.push(step, OpKind::Copy { to: to.first, from: from.first, is_masked });
                 }
             }
