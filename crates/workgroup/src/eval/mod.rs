@@ -69,6 +69,8 @@ pub struct Decision {
     pub node: NodeId,
     pub trip: Trip,
     pub taken: bool,
+    /// The branch by which the wave last left a loop with a counter, and in which trip.
+    pub after: Option<(NodeId, u32)>,
     /// The halves of the register that it tests.
     pub tested: [Operand; 2],
     pub depends_on_data: bool,
@@ -109,6 +111,7 @@ struct Wave<'a> {
     loops: FxHashMap<NodeId, Loop>,
     /// How many branches it has decided, and accesses it has skipped, by constants and counters alone.
     fixed_choices: u32,
+    last_exit: Option<(NodeId, u32)>,
     address_kinds: FxHashMap<InstId, AddressKind>,
     last_address: (Term, AddressKind),
     out: Evaluated,
@@ -132,6 +135,7 @@ pub fn evaluate(job: Job, tables: &mut Tables, number: u32) -> Evaluated {
         keeps_inactive: true,
         loops: FxHashMap::default(),
         fixed_choices: 0,
+        last_exit: None,
         address_kinds: FxHashMap::default(),
         last_address: (Term::NONE, AddressKind::Computed),
         out: Evaluated::default(),
@@ -230,9 +234,19 @@ impl Wave<'_> {
             let is_compared = exits_if_taken.is_some() && trip <= limits::TRIPS;
             let trip = match is_compared {
                 true => self.compare_trip(node),
-                false => Trip { number: trip, repeats: trip, may_change: false },
+                false => Trip { number: trip, repeats: trip, ..Trip::default() },
             };
-            self.out.decisions.push(Decision { node, trip, taken, tested, depends_on_data });
+            self.out.decisions.push(Decision {
+                node,
+                trip,
+                taken,
+                after: self.last_exit,
+                tested,
+                depends_on_data,
+            });
+            if trip.counts && exits_if_taken == Some(taken) {
+                self.last_exit = Some((node, trip.number));
+            }
             if trip.number >= self.job.trips >> u32::from(kernel.loops.is_in_outer(node))
                 && exits_if_taken == Some(!taken)
             {

@@ -33,6 +33,8 @@ pub struct Trip {
     pub repeats: u32,
     /// Constants and counters alone have decided something in the loop, which a later trip may decide otherwise.
     pub may_change: bool,
+    /// The loop has a counter that no input decides.
+    pub counts: bool,
 }
 
 impl Wave<'_> {
@@ -83,6 +85,7 @@ impl Wave<'_> {
         Trip {
             number: state.trip,
             repeats: *state.first_trips.entry(key).or_insert(state.trip),
+            counts: state.counters.1,
             may_change: self.fixed_choices > state.fixed_choices && state.counters.1,
         }
     }

@@ -211,6 +211,11 @@ fn resolve_local_calls(
     let reached = nodes.iter().flat_map(Node::ids).filter(|id| (function.start..function.end).contains(id));
     reached.for_each(|id| is_reached[id.index() - function.start.index()] = true);
     let orphans: Vec<_> = function.ids().zip(is_reached).filter(|row| !row.1).map(|row| row.0).collect();
+    // Data with no instruction beside it is padding, as is what follows the last instruction.
+    let is_code = |&id: &InstId| program.form(id).is_some();
+    let orphans = &orphans[..orphans.iter().rposition(is_code).map_or(0, |last| last + 1)];
+    let pieces = orphans.chunk_by(|a, b| a.next() == *b).filter(|piece| piece.iter().any(is_code));
+    let orphans: Vec<_> = pieces.flatten().copied().collect();
     let returns = |&id: &InstId| program.form(id).is_some_and(|form| form.flow() == Flow::IndirectJump);
     if !orphans.iter().any(returns)
         || orphans.iter().any(|&id| effects.matters(program, id) || program.form(id).is_none())

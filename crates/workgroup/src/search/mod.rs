@@ -32,6 +32,17 @@ struct Goal {
     node: NodeId,
     trip: u32,
     taken: bool,
+    after: Option<(NodeId, u32)>,
+}
+
+/// How finely goals are told apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Detail {
+    /// A trip that repeats an earlier one is no new goal.
+    Usual,
+    /// Each trip of a loop with a counter is one, and so is each later branch after each of those. These are tried
+    /// last, and only while some access has not been reached.
+    Fine,
 }
 
 struct Planned {
@@ -60,6 +71,8 @@ pub struct Subject<'a> {
 #[derive(Default)]
 pub struct Search {
     planned: VecDeque<Planned>,
+    /// For goals of [`Detail::Fine`].
+    deferred: VecDeque<(Launch, (Goal, u32))>,
     tried: FxHashSet<Launch>,
     /// The waves of the first planned launch that have run.
     waves: Vec<Evaluated>,
@@ -89,16 +102,22 @@ impl Subject<'_> {
         eval::evaluate(Job { kernel, code, environment, launch, trips, accesses: usize::MAX }, tables, wave)
     }
 
-    /// With `goes_on`, each further trip of a loop is a goal, even one that would repeat an earlier one.
-    fn goal(&self, decision: &Decision, taken: bool, goes_on: bool) -> Goal {
-        let (Kernel { loops, graph, .. }, Decision { node, trip, .. }) = (self.kernel, *decision);
+    fn goal(&self, decision: &Decision, taken: bool, detail: Detail) -> Goal {
+        let (Kernel { loops, graph, .. }, Decision { node, trip, after, .. }) = (self.kernel, *decision);
         let most = limits::EXPLORED_TRIPS >> u32::from(loops.is_in_outer(node));
+        let after = after.filter(|it| detail == Detail::Fine && trip.number == 0 && it.1 <= most);
         let trip = match loops.exits_if_taken(graph, node) {
             None => trip.number.min(2),
-            Some(exits) if exits != taken && goes_on => trip.number.min(most),
+            Some(exits) if exits != taken && trip.may_change => trip.number.min(most),
+            Some(_) if detail == Detail::Fine && trip.counts => trip.number.min(most),
             Some(_) => trip.repeats.min(most),
         };
-        Goal { node, taken, trip }
+        Goal { node, taken, trip, after }
+    }
+
+    fn goals_of<'a>(&'a self, wave: &'a Evaluated) -> impl Iterator<Item = Goal> {
+        let details = |it| [Detail::Usual, Detail::Fine].map(|detail| self.goal(it, it.taken, detail));
+        wave.decisions.iter().flat_map(details)
     }
 
     /// The headers of the loops that hold an access which is not among these.
@@ -158,16 +177,14 @@ impl Search {
         let (before, &Planned { ref launch, goal, trips, scout }) = (tables.vectors.effort, &self.planned[0]);
         let (count, done) = (subject.environment.waves(), self.waves.len() as u32);
         let wave = subject.evaluate(launch, trips, tables, (scout + done) % count);
-        let is_old =
-            |decision: &Decision| self.covered.contains(&subject.goal(decision, decision.taken, true));
-        if done == 0 && goal.is_some() && wave.decisions.iter().all(is_old) {
+        if done == 0 && goal.is_some() && subject.goals_of(&wave).all(|goal| self.covered.contains(&goal)) {
             self.planned.pop_front();
         } else {
             self.waves.push(wave);
         }
         if self.waves.len() as u32 == count {
             self.waves.rotate_right(scout as usize);
-            self.finish_launch(subject, tables);
+            self.finish_launch(subject, tables, wanted);
         }
         self.effort += tables.vectors.effort - before;
         true
@@ -181,6 +198,13 @@ impl Search {
             .is_some()
         {}
         let has_reached_all = self.reached.len() == wanted.len();
+        while let Some((launch, aim)) =
+            self.deferred.pop_front_if(|_| self.planned.is_empty() && !has_reached_all)
+        {
+            if !self.covered.contains(&aim.0) {
+                self.plan(launch, Some(aim));
+            }
+        }
         if self.planned.is_empty() && !has_reached_all && !std::mem::replace(&mut self.was_patient, true) {
             self.plan_longer_launches(subject);
         }
@@ -246,7 +270,7 @@ impl Search {
         }
     }
 
-    fn finish_launch(&mut self, subject: Subject, tables: &mut Tables) {
+    fn finish_launch(&mut self, subject: Subject, tables: &mut Tables, wanted: &[InstId]) {
         let (waves, Some(Planned { launch, trips, .. })) =
             (std::mem::take(&mut self.waves), self.planned.pop_front())
         else {
@@ -254,8 +278,7 @@ impl Search {
         };
         let (covered, mut inputs) = (self.covered.len(), Vec::new());
         for wave in &waves {
-            self.covered
-                .extend(wave.decisions.iter().map(|decision| subject.goal(decision, decision.taken, true)));
+            self.covered.extend(subject.goals_of(wave));
             self.data_dependent
                 .extend(wave.decisions.iter().filter(|it| it.depends_on_data).map(|it| it.node));
             self.reached.extend(
@@ -278,15 +301,20 @@ impl Search {
             self.plan(Launch { default: 1, values: Vec::new() }, None);
         }
         if !self.is_replay && (is_seed || self.covered.len() > covered) {
-            let (mut asked, unfinished) = (FxHashSet::default(), subject.loops_beyond(&self.reached));
-            for (wave, number) in waves.iter().zip(0..) {
-                let goals = self.open_goals(subject, wave, &unfinished, &mut asked);
-                let mut best = proposals(subject, &launch, wave, &goals, tables);
-                let mut seen = FxHashSet::default();
-                for goal in goals.into_iter().flatten().filter(|&goal| seen.insert(goal)) {
-                    *self.attempts.entry(goal).or_default() += 1;
-                    if let Some(Proposal { input, value, .. }) = best.remove(&goal) {
-                        self.plan(launch.with(input, value), Some((goal, number)));
+            let mut asked = FxHashSet::default();
+            let details = [Detail::Usual, Detail::Fine].into_iter();
+            for detail in details.take(if self.reached.len() < wanted.len() { 2 } else { 1 }) {
+                for (wave, number) in waves.iter().zip(0..) {
+                    let goals = self.open_goals(subject, wave, detail, &mut asked);
+                    let (mut best, mut seen) =
+                        (proposals(subject, &launch, wave, &goals, tables), FxHashSet::default());
+                    for goal in goals.into_iter().flatten().filter(|&goal| seen.insert(goal)) {
+                        *self.attempts.entry(goal).or_default() += 1;
+                        match (best.remove(&goal).map(|it| launch.with(it.input, it.value)), detail) {
+                            (Some(launch), Detail::Usual) => self.plan(launch, Some((goal, number))),
+                            (Some(launch), Detail::Fine) => self.deferred.push_back((launch, (goal, number))),
+                            (None, _) => {}
+                        }
                     }
                 }
             }
@@ -304,19 +332,17 @@ impl Search {
     }
 
     /// For each of a wave's decisions, the goal that its other way would reach, if that is still wanted. `asked` has
-    /// the goals that the launch has been asked for, and `unfinished` the loops with an access that was not reached.
+    /// the goals that the launch has been asked for.
     fn open_goals(
         &self,
         subject: Subject,
         wave: &Evaluated,
-        unfinished: &FxHashSet<NodeId>,
+        detail: Detail,
         asked: &mut FxHashSet<Goal>,
     ) -> Vec<Option<Goal>> {
-        let (loops, mut own) = (&subject.kernel.loops, FxHashSet::default());
+        let mut own = FxHashSet::default();
         let open = |decision: &Decision| {
-            let goes_on = decision.trip.may_change
-                || loops.innermost(decision.node).is_some_and(|it| unfinished.contains(&it));
-            let goal = subject.goal(decision, !decision.taken, goes_on);
+            let goal = subject.goal(decision, !decision.taken, detail);
             if self.covered.contains(&goal) || self.attempts.get(&goal) >= Some(&MOST_ATTEMPTS) {
                 return None;
             }

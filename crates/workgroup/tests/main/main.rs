@@ -8,6 +8,7 @@ mod generator;
 mod ir;
 mod pictures;
 mod races;
+mod regions;
 mod repair;
 
 use wavefence_core::{Report, Request, check};
