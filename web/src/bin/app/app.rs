@@ -325,8 +325,14 @@ impl App {
             Msg::GoToLine(pane, line) => self.panes().go_to_line(to_js(&pane), line),
             Msg::GoToChange(backwards) => self.panes().go_to_change(backwards),
             Msg::Fix(edits) => self.panes().fix(to_js(&edits)),
+            Msg::FixAll | Msg::CopyOutput | Msg::DownloadOutput if self.repair_awaits_workgroup() => {
+                self.awaited = Some(message);
+                self.follow_workgroup();
+            }
             Msg::FixAll => self.engine.ask(Query::FixAll),
-            Msg::Reduce(finding) if !self.engine.is_behind() => self.engine.ask(Query::Reduce(finding)),
+            Msg::Reduce(finding) if !self.engine.is_behind() && self.state.lds() != Lds::Pending => {
+                self.engine.ask(Query::Reduce(finding))
+            }
             Msg::Reduce(_) => {}
             Msg::CopyLink => self.copy_link(),
             Msg::CopyBugReport => self.copy_bug_report(),
@@ -463,13 +469,12 @@ impl App {
         if !self.has_outcome_of_other_text {
             self.note_lds(is_first);
         }
-        if self.engine.was_following() {
-            return;
-        }
-        self.compare(false);
-        // The first survey is wanted at once, and the next only when typing pauses.
-        if is_first || !self.state.is_assumed() || self.saving.is_paused() {
-            self.survey();
+        if !self.engine.was_following() {
+            self.compare(false);
+            // The first survey is wanted at once, and the next only when typing pauses.
+            if is_first || !self.state.is_assumed() || self.saving.is_paused() {
+                self.survey();
+            }
         }
         if let Some(message) = self.awaited.take() {
             self.handle(message);

@@ -54,7 +54,9 @@ impl State {
 
     pub fn can_reduce(&self) -> bool {
         let mut problems = self.outcome.iter().flat_map(|outcome| &outcome.problems);
-        self.stage() != Stage::Diff && problems.any(|problem| problem.finding.is_some())
+        self.stage() != Stage::Diff
+            && self.language() == Some(Language::Assembly)
+            && problems.any(|problem| problem.finding.is_some())
     }
 }
 

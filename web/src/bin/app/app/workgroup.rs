@@ -40,7 +40,7 @@ impl App {
     pub(super) fn act_on_workgroup(&mut self, action: WorkgroupAction) {
         let Workgroup { progress, focus, .. } = &mut self.state.workgroup;
         match action {
-            WorkgroupAction::Stop => *progress = Following::Stopped,
+            WorkgroupAction::Stop => (*progress, self.awaited) = (Following::Stopped, None),
             WorkgroupAction::Resume => {
                 *progress = Following::Idle;
                 self.follow_workgroup();
@@ -80,6 +80,16 @@ impl App {
             self.state.workgroup.progress = Following::Running;
             self.engine.ask(Query::Follow);
         }
+    }
+
+    /// Until the workgroup has been followed, the repair lacks barriers, and has waits for doubts that may go.
+    pub(super) fn repair_awaits_workgroup(&self) -> bool {
+        let is_pending = match self.state.lds() {
+            Lds::Unused => false,
+            Lds::Pending => self.state.workgroup.progress != Following::Stopped,
+            Lds::Followed => self.engine.is_analyzing(),
+        };
+        is_pending && self.state.shows_repair()
     }
 
     /// The worker has done a slice.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use wavefence_core::{Language, Request};
 use wavefence_permalink::Permalink;
 use wavefence_web::frame::LITMUS;
-use wavefence_web::protocol::{Outcome, Pane, Problem, SourceLine};
+use wavefence_web::protocol::{Lds, Outcome, Pane, Problem, SourceLine};
 use yew::prelude::*;
 
 use super::controls::{Sender, Toggle, prose};
@@ -29,6 +29,8 @@ pub struct ProblemsProps {
 pub fn Problems(
     ProblemsProps { outcome, unlisted, hints, pedantic, workgroup, line, send }: &ProblemsProps,
 ) -> Html {
+    // A reduction counts the findings as they are once the workgroup has been followed.
+    let can_reduce = outcome.language == Language::Assembly && outcome.lds != Lds::Pending;
     html! {
         <section class="problems" aria-label="Findings">
             <div class="bar">
@@ -49,7 +51,7 @@ pub fn Problems(
             if !outcome.problems.is_empty() {
                 <ul>
                     for problem in outcome.problems.iter().chain(unlisted) {
-                        <Row problem={problem.clone()} is_current={problem.at == Some(SourceLine { file: None, line: *line })} send={send.clone()} />
+                        <Row problem={problem.clone()} {can_reduce} is_current={problem.at == Some(SourceLine { file: None, line: *line })} send={send.clone()} />
                     }
                     if outcome.unlisted_problems > 0 {
                         <li class="more">{ format!("{} more are marked in the source.", outcome.unlisted_problems) }</li>
@@ -64,11 +66,12 @@ pub fn Problems(
 struct RowProps {
     problem: Problem,
     is_current: bool,
+    can_reduce: bool,
     send: Sender,
 }
 
 #[component]
-fn Row(RowProps { problem, is_current, send }: &RowProps) -> Html {
+fn Row(RowProps { problem, is_current, can_reduce, send }: &RowProps) -> Html {
     let edits = problem.fix.clone();
     html! {
         <li class={problem.kind.tone().class()} aria-current={is_current.then_some("true")}>
@@ -90,7 +93,7 @@ fn Row(RowProps { problem, is_current, send }: &RowProps) -> Html {
                 if let Some(href) = problem.litmus.clone().and_then(link_to_test) {
                     <a {href} title="Open this sequence as a litmus test, with a trace that fails">{ "Show how it fails" }</a>
                 }
-                if let Some(finding) = problem.finding {
+                if let Some(finding) = problem.finding.filter(|_| *can_reduce) {
                     <button title="Shrink the text to the few lines that have this finding"
                         onclick={send.on(move || Msg::Reduce(finding))}>{ "Reduce" }</button>
                 }
