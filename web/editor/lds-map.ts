@@ -3,7 +3,7 @@
 // It knows nothing of races or of the page: `marked` bytes are red, whatever the caller means by them.
 
 import { element, svg } from "./dom";
-import type { LdsMap } from "./protocol";
+import { type LdsMap, partitionPoint } from "./protocol";
 
 const [WORD, COLUMNS] = [4, 32];
 const ROW = WORD * COLUMNS;
@@ -12,15 +12,14 @@ const [GUTTER, OVERVIEW, LARGEST_CELL, SMALLEST_NUMBERED, SMALLEST_RULED] = [42,
 const SHADES = 8;
 
 /** What `owners` has for a word, beside the index of a wave. */
-const [NOBODY, SEVERAL, MARKED] = [-1, -2, -3];
+const [SEVERAL, MARKED] = [-1, -2];
 
 /** A wave's index in the map, and its lane. */
 type Lane = [wave: number, lane: number];
 
 interface Layout {
-  firstRow: number;
-  rows: number;
-  /** The rows are cut into blocks that stand side by side. */
+  /** The rows of LDS that are drawn, in order. They are cut into blocks that stand side by side. */
+  rows: number[];
   rowsInBlock: number;
   cell: number;
 }
@@ -36,39 +35,39 @@ const shadeOf = (lane: number, map: LdsMap): number => Math.floor((SHADES * lane
 const opacityOf = (shade: number): number => 0.3 + (0.55 * shade) / (SHADES - 1);
 const box = (x: number, y: number, width: number, height: number): string => `M${x} ${y}h${width}v${height}h${-width}z`;
 
-function wordsOf(start: number, end: number): number[] {
-  const first = Math.floor(start / WORD);
-  return Array.from({ length: Math.ceil(end / WORD) - first }, (_, index) => first + index);
+/** The numbers of the pieces of this size that some bytes lie in. */
+function piecesOf(size: number, start: number, end: number): number[] {
+  const first = Math.floor(start / size);
+  return Array.from({ length: Math.ceil(end / size) - first }, (_, index) => first + index);
 }
 
-function fit(firstRow: number, rows: number, width: number, height: number): Layout {
+const wordsOf = (start: number, end: number): number[] => piecesOf(WORD, start, end);
+
+function fit(rows: number[], width: number, height: number): Layout {
   for (let cell = LARGEST_CELL; ; cell = cell > 2 ? cell - 1 : cell / 2) {
-    const blocks = Math.ceil(rows / Math.max(Math.floor(height / cell), 1));
-    if (blocks * (GUTTER + COLUMNS * cell) <= width || blocks === 1 && cell <= 2) return { firstRow, rows, rowsInBlock: Math.ceil(rows / blocks), cell };
+    const blocks = Math.ceil(rows.length / Math.max(Math.floor(height / cell), 1));
+    if (blocks * (GUTTER + COLUMNS * cell) <= width) return { rows, rowsInBlock: Math.ceil(rows.length / blocks), cell };
   }
 }
 
-/** All of LDS where its words can still be told apart, and else the rows that are touched. */
+/** All of LDS where its words then have room for their lanes' numbers, and else the rows that are touched. */
 function layOut({ bytes, waves }: LdsMap, width: number, height: number): Layout {
-  const whole = fit(0, Math.max(Math.ceil(bytes / ROW), 1), width, height);
-  const ranges = waves.flatMap((wave) => wave.ranges);
-  if (whole.cell >= SMALLEST_NUMBERED || ranges.length === 0) return whole;
-  const first = Math.floor(ranges.reduce((least, [start]) => Math.min(least, start), Infinity) / ROW);
-  const end = Math.ceil(ranges.reduce((most, range) => Math.max(most, range[1]), 0) / ROW);
-  return fit(first, end - first, width, height);
+  const whole = fit(piecesOf(ROW, 0, Math.max(bytes, 1)), width, height);
+  const touched = new Set(waves.flatMap((wave) => wave.ranges).flatMap(([start, end]) => piecesOf(ROW, start, end)));
+  return whole.cell >= SMALLEST_NUMBERED || touched.size === 0 ? whole : fit([...touched].sort((a, b) => a - b), width, height);
 }
 
-function placeOf(word: number, { firstRow, rowsInBlock, cell }: Layout): [x: number, y: number] {
-  const row = Math.floor(word / COLUMNS) - firstRow;
+function placeOf(word: number, { rows, rowsInBlock, cell }: Layout): [x: number, y: number] {
+  const row = partitionPoint(rows.length, (index) => (rows[index] ?? 0) < Math.floor(word / COLUMNS));
   const left = GUTTER + Math.floor(row / rowsInBlock) * (GUTTER + COLUMNS * cell);
   return [left + (word % COLUMNS) * cell, OVERVIEW + (row % rowsInBlock) * cell];
 }
 
-function wordAt(x: number, y: number, { firstRow, rows, rowsInBlock, cell }: Layout): number | undefined {
+function wordAt(x: number, y: number, { rows, rowsInBlock, cell }: Layout): number | undefined {
   const blockWidth = GUTTER + COLUMNS * cell;
   const [column, inBlock] = [Math.floor(((x % blockWidth) - GUTTER) / cell), Math.floor((y - OVERVIEW) / cell)];
-  const row = Math.floor(x / blockWidth) * rowsInBlock + inBlock;
-  return column < 0 || inBlock < 0 || inBlock >= rowsInBlock || row >= rows ? undefined : (firstRow + row) * COLUMNS + column;
+  const row = rows[Math.floor(x / blockWidth) * rowsInBlock + inBlock];
+  return column < 0 || inBlock < 0 || inBlock >= rowsInBlock || row === undefined ? undefined : row * COLUMNS + column;
 }
 
 /** Who touches each word. */
@@ -86,38 +85,38 @@ function ownersOf({ waves, marked }: LdsMap): { owners: Map<number, number>; lan
   return { owners, lanes };
 }
 
-/** A bar for all of LDS, with the bytes that are touched, and a frame around the rows that are drawn. */
-function overview(map: LdsMap, { firstRow, rows }: Layout, width: number): SVGElement[] {
-  const total = Math.max(map.bytes, (firstRow + rows) * ROW);
+/** A bar for all of LDS, with the bytes that are touched. */
+function overview(map: LdsMap, { rows }: Layout, width: number): SVGElement[] {
+  const total = Math.max(map.bytes, ((rows.at(-1) ?? 0) + 1) * ROW);
   const scale = (width - GUTTER) / total;
   const bar = (ranges: [number, number][]): string => ranges.map(([start, end]) => box(GUTTER + start * scale, 3, Math.max((end - start) * scale, 1), 7)).join("");
-  const isPart = firstRow > 0 || rows * ROW < map.bytes;
   return [
     svg("text", { class: "address", x: GUTTER - 6, y: 7 }, map.bytes < 10_000 ? `${map.bytes} B` : `${Math.ceil(map.bytes / 1024)} KiB`),
     svg("path", { class: "unused", d: bar([[0, total]]) }),
     ...map.waves.map(({ wave, ranges }) => inWaveColour(svg("path", { d: bar(ranges), "fill-opacity": 0.75 }), wave)),
     svg("path", { class: "overlap", d: bar(map.marked) }),
-    svg("path", { class: "window", d: isPart ? box(GUTTER + firstRow * ROW * scale, 1, rows * ROW * scale, 11) : "" }),
   ];
 }
 
-/** The empty blocks with their addresses, and the lines that part their words. */
-function blocks(layout: Layout): [under: SVGElement[], over: SVGElement] {
-  const { firstRow, rows, rowsInBlock, cell } = layout;
+/** The empty blocks with their addresses; and the lines that part their words, or stand for rows that are left out. */
+function blocks(layout: Layout): [under: SVGElement[], over: SVGElement[]] {
+  const { rows, rowsInBlock, cell } = layout;
   const under: SVGElement[] = [];
-  let rules = "";
-  const labelEvery = 2 ** Math.max(Math.ceil(Math.log2(14 / cell)), 0);
-  for (let first = 0; first < rows; first += rowsInBlock) {
-    const [[x, y], count] = [placeOf((firstRow + first) * COLUMNS, layout), Math.min(rowsInBlock, rows - first)];
-    under.push(svg("path", { class: "unused", d: box(x, y, COLUMNS * cell, count * cell) }));
-    for (let row = 0; row < count; row += labelEvery) {
-      under.push(svg("text", { class: "address", x: x - 6, y: y + (row + 0.5) * cell }, `${(firstRow + first + row) * ROW}`));
-    }
-    if (cell < SMALLEST_RULED) continue;
-    for (let row = 1; row < count; row++) rules += `M${x} ${y + row * cell - 0.5}h${COLUMNS * cell}`;
-    for (let column = 1; column < COLUMNS; column++) rules += `M${x + column * cell - 0.5} ${y}v${count * cell}`;
+  let [rules, gaps] = ["", ""];
+  const labelEvery = 2 ** Math.max(Math.ceil(Math.log2(11 / cell)), 0);
+  for (let first = 0; first < rows.length; first += rowsInBlock) {
+    const block = rows.slice(first, first + rowsInBlock);
+    const [x, y] = placeOf((block[0] ?? 0) * COLUMNS, layout);
+    under.push(svg("path", { class: "unused", d: box(x, y, COLUMNS * cell, block.length * cell) }));
+    block.forEach((row, index) => {
+      if (index % labelEvery === 0) under.push(svg("text", { class: "address", x: x - 6, y: y + (index + 0.5) * cell }, `${row * ROW}`));
+      const line = index > 0 && cell >= SMALLEST_RULED ? `M${x} ${y + index * cell - 0.5}h${COLUMNS * cell}` : "";
+      rules += line;
+      if (block[index - 1] !== row - 1) gaps += line;
+    });
+    for (let column = 1; column < COLUMNS && cell >= SMALLEST_RULED; column++) rules += `M${x + column * cell - 0.5} ${y}v${block.length * cell}`;
   }
-  return [under, svg("path", { class: "rules", d: rules })];
+  return [under, [svg("path", { class: "rules", d: rules }), svg("path", { class: "gaps", d: gaps })]];
 }
 
 /** One path for each colour, and each word's lane where it has one and there is room. */
@@ -125,16 +124,19 @@ function touched(map: LdsMap, layout: Layout, { owners, lanes }: ReturnType<type
   const [paths, numbers] = [new Map<number, string>(), [] as SVGElement[]];
   const { cell } = layout;
   for (const [word, owner] of owners) {
-    const [[x, y], own] = [placeOf(word, layout), lanes.get(word) ?? []];
-    const key = owner < 0 ? owner : owner * SHADES + (own[0] ? shadeOf(own[0][1], map) : SHADES / 2);
+    const [[x, y], [lane, other]] = [placeOf(word, layout), [...new Set(lanes.get(word)?.map((it) => it[1]))]];
+    const key = owner * SHADES + (lane === undefined ? SHADES / 2 : shadeOf(lane, map));
     paths.set(key, (paths.get(key) ?? "") + box(x, y, cell, cell));
-    if (cell >= SMALLEST_NUMBERED && owner >= 0 && own[0]) {
-      numbers.push(svg("text", { class: "lane", x: x + cell / 2 - 0.5, y: y + cell / 2, "font-size": Math.min(cell * 0.58, 10.5) }, own.length > 1 ? "+" : `${own[0][1]}`));
+    if (cell >= SMALLEST_NUMBERED && owner !== MARKED && lane !== undefined) {
+      const place = { x: x + cell / 2 - 0.5, y: y + cell / 2, "font-size": Math.min(cell * 0.62, 10.5) };
+      numbers.push(svg("text", { class: "lane", ...place }, other === undefined ? `${lane}` : "+"));
     }
   }
   const paint = ([key, d]: [number, string]): SVGElement => {
-    if (key < NOBODY) return svg("path", { class: key === MARKED ? "overlap" : "several", d });
-    return inWaveColour(svg("path", { d, "fill-opacity": opacityOf(key % SHADES) }), map.waves[Math.floor(key / SHADES)]?.wave ?? 0);
+    const owner = Math.floor(key / SHADES);
+    if (owner === MARKED) return svg("path", { class: "overlap", d });
+    const [wave, shaded] = [map.waves[owner], { d, "fill-opacity": opacityOf(key - owner * SHADES) }];
+    return wave ? inWaveColour(svg("path", shaded), wave.wave) : svg("path", { class: "several", ...shaded });
   };
   return [...Array.from(paths, paint), ...numbers];
 }
@@ -189,9 +191,9 @@ export function ldsMap(map: LdsMap, { label, caption, showsLanes }: MapOptions):
   const draw = (room: number, height: number): void => {
     const hasGrid = showsLanes && room > 640 && map.waves.some((wave) => wave.lanes.length > 0);
     const layout = layOut(map, hasGrid ? room - 260 : room, height - OVERVIEW);
-    const width = Math.ceil(layout.rows / layout.rowsInBlock) * (GUTTER + COLUMNS * layout.cell);
+    const width = Math.ceil(layout.rows.length / layout.rowsInBlock) * (GUTTER + COLUMNS * layout.cell);
     const [[under, rules], pointed] = [blocks(layout), svg("path", { class: "pointed-at" })];
-    const parts = [...overview(map, layout, width), ...under, ...touched(map, layout, words), rules, pointed];
+    const parts = [...overview(map, layout, width), ...under, ...touched(map, layout, words), ...rules, pointed];
     const drawing = svg("svg", { width: width + 2, height, role: "img", "aria-label": label }, ...parts);
     const show = (shown: number[], lanes: Lane[], text?: string): void => {
       pointed.setAttribute("d", shown.map((word) => box(...placeOf(word, layout), layout.cell - 0.5, layout.cell - 0.5)).join(""));

@@ -35,7 +35,7 @@ function accessTab({ mnemonic, action, index, count, trip, trips, shape, depends
       ...stepper("access", index, count, (access) => emit({ choose: { access, trip } })),
       ...stepper("trip", trip, trips, (next) => emit({ choose: { access: index, trip: next } })),
     ];
-    const caption = ["A cell is a word, and a row 128 bytes. Point at a word or a lane.", key("several", "several waves")];
+    const caption = ["A cell is a word, with its lane, or + for several. Point at a word or a lane.", key("several", "several waves"), key("gap", "rows left out")];
     return [head, ldsMap(map, { label: `The bytes of LDS that ${mnemonic} ${VERBS[action]}`, caption, showsLanes: true })];
   };
 }

@@ -39,7 +39,7 @@ export function paneBasics(label: string): Extension {
     search({ top: true }),
     keymap.of([...searchKeymap, ...defaultKeymap]),
     EditorState.tabSize.of(4),
-    EditorView.contentAttributes.of({ "aria-label": label }),
+    EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
     // The app takes dropped files.
     EditorView.domEventHandlers({ drop: (event) => (event.dataTransfer?.files.length ?? 0) > 0 }),
   ];

@@ -64,6 +64,8 @@ pub struct TargetRow {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Matches {
+    /// Those of the search that this answers. A target's first search demangles all its names, and takes a moment.
+    pub words: String,
     pub first: Vec<KernelRow>,
     pub total: usize,
 }
@@ -123,10 +125,10 @@ impl<'a> Library<'a> {
     }
 
     pub fn list(&self, &Search { target, ref words, most }: &Search) -> Matches {
-        let words = words.to_lowercase();
+        let wanted = words.to_lowercase();
         let matches = |(_, kernel): &(usize, &Kernel)| {
             let searched = || format!("{} {}", demangled(&kernel.symbol), kernel.symbol).to_lowercase();
-            words.split_whitespace().all(|word| kernel.searched.get_or_init(searched).contains(word))
+            wanted.split_whitespace().all(|word| kernel.searched.get_or_init(searched).contains(word))
         };
         let mut found = self.targets[target].1.iter().enumerate().filter(matches);
         let row = |(index, kernel): (usize, &Kernel)| KernelRow {
@@ -135,7 +137,7 @@ impl<'a> Library<'a> {
             bytes: kernel.bytes,
         };
         let first: Vec<_> = found.by_ref().take(most).map(row).collect();
-        Matches { total: first.len() + found.count(), first }
+        Matches { words: words.clone(), total: first.len() + found.count(), first }
     }
 
     pub fn disassemble(&self, target: usize, like: Option<KernelId>) -> Reply {

@@ -84,7 +84,8 @@ class Visitor {
 }
 
 const [SOURCE, OUTPUT] = ["[data-testid=source]", "[data-testid=output]"];
-const RACE = '.amdgcn_target "amdgcn-amd-amdhsa--gfx900"\nds_read_b32 v1, v0\nv_mov_b32 v2, v1\n';
+/** The words are `ds_read_b32 v1, v0`, so each engine must fetch the decoder's table. */
+const RACE = '.amdgcn_target "amdgcn-amd-amdhsa--gfx900"\n.long 0xd86c0000, 0x01000000\nv_mov_b32 v2, v1\n';
 
 for (const [name, engine] of Object.entries(ENGINES)) {
   test(`the main paths work in ${name}`, async ({ site }) => {

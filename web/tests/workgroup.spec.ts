@@ -29,7 +29,7 @@ test("a missing barrier is drawn with its witness, each access has its map, and 
 test("the workgroup's size decides the verdict, travels in a link, and stays with its text", async ({ app, page }) => {
   await app.example("A missing barrier");
   await expect(app.findings).toHaveCount(1);
-  const size = page.getByLabel("Workgroup");
+  const size = page.getByRole("textbox", { name: "Workgroup" });
   await size.fill("2000");
   await size.press("Enter");
   await expect(app.alert).toContainText("from 1 to 1,024 work-items");

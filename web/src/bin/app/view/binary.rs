@@ -24,7 +24,7 @@ pub fn panel(state: &State, send: &Sender) -> Html {
                 <span class="gap" />
                 if has_list {
                     <button aria-expanded={shows_list.to_string()} onclick={send.on(move || Msg::Binary(BinaryAction::ShowList(!shows_list)))}>
-                        { if shows_list { "Hide the list" } else { "Show the list" } }
+                        { if shows_list { "Hide" } else { "List" } }
                     </button>
                 }
                 <button aria-label="Close the file" title="Close the file. The text stays" onclick={send.on(|| Msg::Binary(BinaryAction::Close))}>
@@ -47,7 +47,11 @@ fn finder(OpenBinary { targets, search, matches, .. }: &OpenBinary, kernels: usi
     let on_change =
         send.with(|index: String| Msg::Binary(BinaryAction::SetTarget(index.parse().unwrap_or(0))));
     let oninput = send.with(|event: InputEvent| Msg::Binary(BinaryAction::Filter(input_of(&event).value())));
-    let count = counted(kernels, "kernel", "kernels");
+    let count = match &search.words {
+        words if *words != matches.words => "Searching\u{2026}".into(),
+        words if words.is_empty() => counted(kernels, "kernel", "kernels"),
+        _ => format!("{} of {kernels}", matches.total),
+    };
     html! {
         <>
             <Select label="Target in the file" value={search.target.to_string()} {on_change}>
@@ -58,7 +62,7 @@ fn finder(OpenBinary { targets, search, matches, .. }: &OpenBinary, kernels: usi
             if kernels > 1 || !search.words.is_empty() {
                 <input type="search" spellcheck="false" aria-label="Find a kernel" placeholder="Find a kernel" {oninput} />
             }
-            <small role="status">{ if search.words.is_empty() { count } else { format!("{} of {count}", matches.total) } }</small>
+            <small role="status">{ count }</small>
         </>
     }
 }
