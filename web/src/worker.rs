@@ -13,10 +13,12 @@ extern "C" {
     fn post_query(worker: &web_sys::Worker, query: &JsValue);
 }
 
+type Listener = Closure<dyn Fn(Event)>;
+
 /// Dropping it ends the worker.
 pub struct Worker {
     worker: web_sys::Worker,
-    _listener: Closure<dyn Fn(Event)>,
+    _listener: Listener,
 }
 
 pub enum Heard {
@@ -35,7 +37,7 @@ impl Worker {
         Worker::new(start_reader, Box::new(hear))
     }
 
-    fn new(start: fn(&Closure<dyn Fn(Event)>) -> web_sys::Worker, hear: Box<dyn Fn(Heard)>) -> Worker {
+    fn new(start: fn(&Listener) -> web_sys::Worker, hear: Box<dyn Fn(Heard)>) -> Worker {
         let listener = Closure::new(move |event: Event| {
             hear(match event.dyn_ref::<MessageEvent>() {
                 Some(message) => Heard::Message(message.data()),

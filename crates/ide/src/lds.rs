@@ -121,10 +121,14 @@ impl Followed {
     /// `source` is the text that was followed, and `output` the code that it was compiled to.
     pub fn picture(&self, source: &Document, output: Option<&Document>, focus: Focus) -> Option<Picture> {
         let pointed = output.zip(focus.output_line).and_then(|(output, line)| self.compiled_at(output, line));
-        source.with_dependent(|_, reading| {
+        source.with_dependent(|request, reading| {
             let (Reading::Ir(Ir { locator, .. }) | Reading::Assembly(Assembly { locator, .. })) =
                 reading.as_ref()?;
-            Painter { outcome: &self.outcome, program: &self.program, locator }.picture(focus, pointed)
+            let painter = Painter { outcome: &self.outcome, program: &self.program, locator };
+            // A paste leaves the cursor on the last line, which nobody chose to look at.
+            let is_at_end = focus.line == Some(locator.lines().line_of(request.source.len() as u32));
+            let first_race = || painter.picture(Focus { line: None, ..focus }, None);
+            painter.picture(focus, pointed).or_else(|| is_at_end.then(first_race)?)
         })
     }
 

@@ -47,6 +47,8 @@ fn an_access_that_is_in_flight_at_a_barrier_is_drawn_through_it() {
     assert_eq!(tracks(race), ["Write1* Barrier1 Read1", "Write1 Barrier1 Read1*"]);
     assert_eq!((race.missing_wait.as_deref(), race.cure), (Some("lgkmcnt(0)"), Some(4)));
     assert!(race.tracks[0].in_flight_until >= 1);
+    let at = |line| picture(body, Focus { line: Some(line), ..Focus::default() }).map(|it| it.races.len());
+    assert_eq!([at(6), at(7)], [None, Some(1)]);
 }
 
 #[test]

@@ -173,7 +173,7 @@ impl App {
         let (key, tab) = (self.state.tab.key().to_owned(), &mut self.state.tab);
         // Drafts are limited in number, and looking through a library must not push the user's own out.
         let last = binary.opened.iter().rfind(|opened| opened.key == key).and_then(|it| it.document.as_ref());
-        if last.is_some_and(|opened| opened.has_content_of(tab.document())) {
+        if last.is_some_and(|opened| tab.document().has_content_of(opened)) {
             tab.discard_draft();
         }
         let last_name = binary.name.rsplit('/').next().unwrap_or_default();
