@@ -49,7 +49,7 @@ pub fn stage(state: &State, send: &Sender) -> Html {
             </div>
             if let Some(page) = &state.compared.page {
                 <Table {page} {is_ir} hides_reasons={view.hides_reasons} send={send.clone()} />
-                { foot(page, is_ir, view, send) }
+                { foot(page, state, send) }
             }
         </div>
     }
@@ -156,7 +156,8 @@ fn cell(cell: &Cell, target: &TargetOptions, hides_reasons: bool) -> Html {
     }
 }
 
-fn foot(page: &Page, is_ir: bool, view: View, send: &Sender) -> Html {
+fn foot(page: &Page, state: &State, send: &Sender) -> Html {
+    let (is_ir, view) = (state.language() == Some(Language::Ir), state.view());
     let turn = |name: &'static str, to: Option<u32>| {
         let onclick = send.on(move || Msg::Compare(Action::TurnTo(to.unwrap_or_default())));
         html! { <button disabled={to.is_none()} {onclick}>{ name }</button> }
