@@ -36,7 +36,9 @@ pub fn controls(status @ Status { lds, progress, size }: Status, send: &Sender) 
                 <span class="badge working tone-hint">{ "Following the workgroup" }</span>
                 <button aria-label="Stop following" onclick={act(|| WorkgroupAction::Stop)}>{ "Stop" }</button>
             }
-            { (status.uses_lds() || size.is_some()).then(|| html! { <Size {size} send={send.clone()} /> }).unwrap_or_default() }
+            if status.uses_lds() || size.is_some() {
+                <Size {size} send={send.clone()} />
+            }
         </span>
     }
 }
