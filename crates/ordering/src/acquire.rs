@@ -6,6 +6,7 @@ use wavefence_machine::{FunctionKind, InstId};
 
 use crate::code::{Code, Invalidates, Pending, Place, Slack};
 use crate::polls::Poll;
+use crate::release::address;
 use crate::spelling;
 use crate::step::{Access, Step, Unit, control_of, invalidates, is_unordered};
 use crate::{Cause, Cure, Fault};
@@ -252,8 +253,8 @@ fn unacquired_load(code: &Code, poll: &Poll) -> Option<Fault> {
             found = found.or((may_hit(access, least) && code.poll_at(id).is_none()).then_some(id));
             None
         }
-        // The loop waited for its turn to write. A store of one word may only clear the flag.
-        Place::Step(_, Step::Access(access)) if access.unit == Unit::Vector && !access.is_word => None,
+        // The loop waited for its turn to write, unless this only clears the flag.
+        Place::Step(id, Step::Access(access)) if access.unit == Unit::Vector && address(code, id) != address(code, poll.load) => None,
         Place::Step(_, step) => Some(is_past_barrier || matches!(step, Step::Barrier)),
         Place::Boundary | Place::Limit => None,
     });

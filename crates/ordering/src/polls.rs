@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use wavefence_isa::caches::AccessKind;
-use wavefence_isa::operation::{Formula, IntegerFormula};
+use wavefence_isa::operation::{BranchCondition, Control, Formula, IntegerFormula};
 use wavefence_isa::{Class, Flow, Operation};
 use wavefence_machine::registers::{RegUnits, Use};
 use wavefence_machine::{BlockId, InstId};
@@ -50,7 +50,8 @@ pub(crate) fn find(code: &Code) -> Vec<Poll> {
     for latch in code.blocks() {
         let Some(header) = code.cfg[latch].taken.filter(|&header| header <= latch) else { continue };
         let body = code.cfg[header].start..code.cfg[latch].end;
-        if body.end.0 - body.start.0 > Set::BITS {
+        // With no lanes left, a wave skips the rest of a loop's body, and does not spin.
+        if body.end.0 - body.start.0 > Set::BITS || branches_on(code, latch, BranchCondition::ExecZero) {
             continue;
         }
         let candidates = candidates(code, body.clone());
@@ -66,6 +67,10 @@ pub(crate) fn find(code: &Code) -> Vec<Poll> {
     polls.sort_by_key(|poll| (poll.load, poll.body.end.0 - poll.body.start.0));
     polls.dedup_by_key(|poll| poll.load);
     polls
+}
+
+fn branches_on(code: &Code, block: BlockId, condition: BranchCondition) -> bool {
+    code.program.form(code.cfg[block].last()).is_some_and(|it| it.opcode().is_control(Control::Branch(condition)))
 }
 
 /// The reads of a word. A loop that stores does other work, and one with an atomic waits for that, if for anything.
@@ -100,7 +105,8 @@ fn is_closed(code: &Code, header: BlockId, latch: BlockId) -> bool {
     };
     blocks().filter(|&block| is_conditional(block)).count() == 1
         || blocks().all(|block| {
-            code.cfg[block].successors().all(|to| to >= header)
+            let goes_on_elsewhere = code.cfg[block].taken > Some(latch) && branches_on(code, block, BranchCondition::ExecNotZero);
+            !goes_on_elsewhere && code.cfg[block].successors().all(|to| to >= header)
                 && code.order().predecessors(block).all(|from| from <= latch)
         })
 }
@@ -156,9 +162,16 @@ impl<'a> Loop<'a> {
         operands & own == 0
             && !computes
             && self.is_steady(operands)
+            && !members(self.exits).any(|exit| self.tests_constant(exit))
             && members(self.exits)
                 .map(|exit| self.slice(exit))
                 .any(|it| it & own != 0 && self.is_steady(it & !own))
+    }
+
+    /// Such a branch follows a mask that says which way the body went, so not every cycle through it can be taken.
+    fn tests_constant(&self, exit: u32) -> bool {
+        let slice = self.slice(exit);
+        slice != 0 && members(slice).all(|index| self.is_idempotent(InstId(self.start.0 + index)))
     }
 
     /// Whether none of these counts the trips, or reads a clock, LDS or an atomic.

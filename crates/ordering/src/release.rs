@@ -17,7 +17,7 @@ const MOST_FLAGS: usize = 16;
 
 /// Where an access goes, as far as its text tells: the registers of its pointer, and its offset.
 #[derive(Clone, Copy, PartialEq)]
-struct Address {
+pub(crate) struct Address {
     pointer: Operand,
     offset: i64,
 }
@@ -232,7 +232,7 @@ fn operands_in(code: &Code, id: InstId, role: Role) -> impl Iterator<Item = Oper
     inst.form.slots().iter().zip(inst.operands).filter(move |(slot, _)| slot.role == role).map(|it| *it.1)
 }
 
-fn address(code: &Code, id: InstId) -> Option<Address> {
+pub(crate) fn address(code: &Code, id: InstId) -> Option<Address> {
     let mut pointers =
         [Role::Base, Role::Resource, Role::Address].into_iter().flat_map(|role| operands_in(code, id, role));
     let pointer = pointers.find(|operand| operand.as_register().is_some())?;

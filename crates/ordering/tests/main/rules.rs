@@ -113,6 +113,18 @@ fn a_loop_that_gets_somewhere_is_no_poll() {
         s_branch flow\ndone:\ns_endpgm"
     );
     holds(&["gfx900"], &advances_elsewhere);
+    // The rest of the body comes back to a block before the short cycle.
+    for (flow, test) in [
+        ("s_or_b64 exec, exec, s[4:5]\ns_andn2_b64 exec, exec, s[2:3]\ns_cbranch_execz", "s_and_saveexec_b64 s[4:5], vcc\ns_cbranch_execz"),
+        ("s_and_b64 vcc, exec, s[2:3]\ns_cbranch_vccnz", "s_cbranch_vccz"),
+    ] {
+        let text = format!(
+            "s_branch head\nlatch:\nv_add_u32 v1, 4, v1\ns_mov_b64 s[2:3], 0\nflow:\n{flow} done\nhead:\n{load}
+            s_mov_b64 s[2:3], -1\ns_waitcnt vmcnt(0)\nv_cmp_eq_u32 vcc, 0, v3\n{test} flow\nbuffer_wbinvl1_vol
+            s_branch latch\ndone:\ns_endpgm"
+        );
+        holds(&["gfx900"], &text);
+    }
 }
 
 #[test]
