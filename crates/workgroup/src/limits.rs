@@ -21,14 +21,14 @@ pub const LAUNCHES: usize = 160;
 /// The accesses of all the launches that are kept.
 pub const ACCESSES: usize = 1_000_000;
 
-/// Launches are chosen to leave a loop after each number of trips up to this. These three limits are halved for a loop that holds another.
+/// Launches are chosen to leave a loop after each number of trips up to this. This and the next three are halved for a loop that holds another.
 pub const EXPLORED_TRIPS: u32 = 8;
 /// A wave is followed for this many trips of a loop whose end the launch or the data decides.
 pub const TRIPS: u32 = 12;
 /// The same, in a launch that is repeated because some access in the loop was not reached.
 pub const MORE_TRIPS: u32 = 40;
 /// The same, where no launch has left the loop.
-pub const PATIENT_TRIPS: u32 = 1_100;
+pub const PATIENT_TRIPS: u32 = 260;
 
 /// The expressions that one wave records.
 pub const EXPRESSIONS: usize = 30_000;

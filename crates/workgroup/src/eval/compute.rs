@@ -36,6 +36,13 @@ impl Sources {
         agree.then_some(([wide(0)?, wide(2)?, wide(4)?], self.flags != 0))
     }
 
+    /// Whether a result that is data may be taken for noise. Stored values are compared between lanes, so for those no
+    /// source may have been moved between lanes.
+    fn stay_noise(&self, has_values: bool) -> bool {
+        self.words.iter().any(|word| word.is_noise())
+            && (!has_values || self.words.iter().all(|word| word.is_noise() || word.as_uniform().is_some()))
+    }
+
     fn key(&self, seed: u64) -> u64 {
         let pair = |low: usize| {
             self.words[low].id()
@@ -180,8 +187,7 @@ impl Wave<'_> {
         let mut real = apply(self.vectors, alu, &sources);
         let other = if is_known {
             real
-        } else if is_data && !self.job.code.has_values && others.words.iter().any(|word| word.is_noise()) {
-            // Noise stays noise, and only a comparison of stored values needs to know its lanes.
+        } else if is_data && others.stay_noise(self.job.code.has_values) {
             let half = |half| Word::other_noise(mix(others.key(alu.id), half));
             let is_wide = alu.field.shift + alu.field.width > 32;
             Computed { words: [half(0), if is_wide { half(1) } else { Word::ZERO }], mask: 0 }

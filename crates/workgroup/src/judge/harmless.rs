@@ -8,6 +8,7 @@ use super::conflicts::Event;
 use super::flags::Flags;
 use super::unused::Walk;
 use super::values::Values;
+use crate::eval::value::mix;
 use crate::kernel::effect::AccessKind;
 use crate::trace::Run;
 
@@ -17,7 +18,8 @@ const MOST_COMPARISONS: u8 = 2;
 pub struct Harmless {
     pub flags: Flags,
     values: Values,
-    is_used: FxHashMap<(usize, Event), bool>,
+    /// By a hash of the read and of the wave's path from there on.
+    is_used: FxHashMap<u64, bool>,
     agreements: FxHashMap<[(usize, InstId); 2], u8>,
 }
 
@@ -64,15 +66,19 @@ impl Harmless {
     }
 
     fn is_used(&mut self, case: &Case, number: usize, read: Event, effort: &mut u64) -> bool {
-        *self.is_used.entry((number, read)).or_insert_with(|| {
-            let (run, subject) = (&case.search.runs[number], case.evaluation.subject);
+        let (run, subject) = (&case.search.runs[number], case.evaluation.subject);
+        let trace = &run.waves[read.wave];
+        let path = &trace.path[trace.visit_at(run[read].issued)..];
+        let key = path.iter().fold(run[read].inst.0.into(), |key, visit| mix(key, visit.node.into()));
+        *effort += path.len() as u64 / 8;
+        *self.is_used.entry(key).or_insert_with(|| {
             let mut walk = Walk {
                 program: case.evaluation.program,
                 kernel: subject.kernel,
                 code: subject.code,
                 effort: 0,
             };
-            let is_used = walk.is_used(&run.waves[read.wave], &run[read]);
+            let is_used = walk.is_used(trace, &run[read]);
             *effort += walk.effort;
             is_used
         })

@@ -48,6 +48,8 @@ pub struct Alu {
     pub sets_scc: bool,
     /// A hash of what it computes, which other instructions may share.
     pub id: u64,
+    /// A hash of its formula alone.
+    seed: u64,
 }
 
 impl Field {
@@ -94,6 +96,7 @@ impl Alu {
             is_scalar,
             sets_scc: false,
             id: 0,
+            seed: super::hash_of(&(arithmetic.formula, arithmetic.result)),
         }
     }
 
@@ -208,7 +211,7 @@ impl Alu {
             Formula::Float(Add | Mul | Fma | Min | Max | Minimum | Maximum)
         );
         let [a, b] = if commutes { [a.min(b), a.max(b)] } else { [a, b] };
-        hash([crate::lower::hash_of(&(self.arithmetic.formula, self.arithmetic.result)), a, b, c])
+        hash([self.seed, a, b, c])
     }
 }
 
