@@ -115,6 +115,9 @@ impl Analysis {
 
     fn start_kernel(&mut self, program: &Program, cfg: &Cfg, index: usize) -> Option<Box<Task>> {
         let function = &program.functions[index];
+        if is_copy_of_kernel(program, index) {
+            return None;
+        }
         let effects = Effects::new(program, function, self.callees_synchronize);
         let known = self.outcome.unfollowed.len();
         self.outcome.unfollowed.extend(function.ids().filter(|&id| effects.access(program, id).is_some()));
@@ -164,6 +167,18 @@ impl Analysis {
         }
         self.outcome.kernels.push(report);
     }
+}
+
+/// Clang emits the body of an OpenCL kernel as a function too, and keeps that after it is inlined into the kernel.
+fn is_copy_of_kernel(program: &Program, index: usize) -> bool {
+    let name = |function: &Function| function.name.map(|label| program.label_name(label));
+    let original =
+        name(&program.functions[index]).and_then(|name| name.strip_prefix("__clang_ocl_kern_imp_"));
+    let has_call = |it: &Function| {
+        program.control_transfers(it.start..it.end).any(|row| row.1.flow() == wavefence_isa::Flow::Call)
+    };
+    let mut neighbours = program.functions.iter().skip(index.saturating_sub(1)).take(3);
+    original.is_some() && neighbours.any(|it| name(it) == original && !has_call(it))
 }
 
 impl Prepared {

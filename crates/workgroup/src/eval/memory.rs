@@ -164,6 +164,7 @@ impl Wave<'_> {
     }
 
     pub(super) fn access(&mut self, access: &Access) {
+        self.note_mask();
         let (exec, queue) = (self.exec(), access.effect.queue);
         let m0 = self.registers[usize::from(RegUnits::M0.first)];
         let (mut tile, mut is_global) = (None, false);

@@ -13,7 +13,7 @@ pub mod value;
 use std::collections::VecDeque;
 
 use enum_map::EnumMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavefence_isa::operation::{BranchCondition, low_bits};
 use wavefence_isa::{Implicit, Wait};
 use wavefence_machine::InstId;
@@ -33,6 +33,9 @@ use crate::{Obstacle, limits};
 use expression::{Expressions, Operand, Term};
 use trips::{Loop, Trip};
 use value::{Value, Vectors, Word, hash, mix};
+
+/// How far back a branch on the current mask is looked for.
+const RECENT_DECISIONS: usize = 4;
 
 /// What the waves of one kernel share, to save work.
 pub struct Tables {
@@ -74,6 +77,8 @@ pub struct Decision {
     /// The halves of the register that it tests.
     pub tested: [Operand; 2],
     pub depends_on_data: bool,
+    /// It is no branch, but says whether this access has any lane.
+    pub masks: Option<InstId>,
 }
 
 /// A wave's trace, with what the search needs to choose other launches.
@@ -82,6 +87,8 @@ pub struct Evaluated {
     pub trace: Trace,
     pub expressions: Expressions,
     pub decisions: Vec<Decision>,
+    /// The ways that scalar branches within loops have gone by constants and counters alone.
+    pub fixed_ways: FxHashSet<(NodeId, bool)>,
     /// The addresses that depend on inputs.
     pub addresses: Vec<Term>,
     /// The accesses that issued with an active lane and touched no byte.
@@ -243,6 +250,7 @@ impl Wave<'_> {
                 after: self.last_exit,
                 tested,
                 depends_on_data,
+                masks: None,
             });
             if trip.counts && exits_if_taken == Some(taken) {
                 self.last_exit = Some((node, trip.number));
@@ -254,8 +262,39 @@ impl Wave<'_> {
             }
         } else {
             self.fixed_choices += 1;
+            if trip > 0
+                && register != Implicit::Exec
+                && kernel.loops.exits_if_taken(&kernel.graph, node).is_none()
+            {
+                self.out.fixed_ways.insert((node, taken));
+            }
         }
         Ok(taken)
+    }
+
+    /// A compiler puts no branch round a few masked instructions, so the search has to hear of their mask.
+    fn note_mask(&mut self) {
+        let halves =
+            self.read(Place::Registers(RegUnits::of(Implicit::Exec.register(&self.job.kernel.target))));
+        let terms = halves.map(|half| half.term);
+        let is_noted = || {
+            let mut recent = self.out.decisions.iter().rev().take(RECENT_DECISIONS);
+            recent.any(|it| it.tested.map(|half| half.term) == terms)
+        };
+        if let Some(&Visit { node, .. }) = self.out.trace.path.last()
+            && terms.iter().any(|term| term.is_some())
+            && !is_noted()
+        {
+            self.out.decisions.push(Decision {
+                node,
+                trip: Trip::default(),
+                taken: self.exec() == 0,
+                tested: halves.map(|half| Operand { term: half.term, bits: half.bits() }),
+                after: None,
+                depends_on_data: false,
+                masks: Some(self.inst),
+            });
+        }
     }
 
     fn execute(&mut self, op: &Op) -> Result<(), Obstacle> {

@@ -12,7 +12,7 @@ use crate::trace::{Access, AddressKind, Run, Trace};
 
 #[derive(Default)]
 pub struct Flags {
-    /// The words that a loop polls. Nothing races on these.
+    /// The words that a loop polls. Only a read that decides nothing races on these.
     polled: Ranges,
     /// Those too, and the counters of the atomics.
     all: Ranges,
@@ -60,7 +60,11 @@ impl Flags {
                 .take_while(|it| same_phase(trace, it, &run[event]));
             earlier.filter(|it| it.is_observed).any(is_flag)
         };
-        intersects(&self.polled, footprints.overlap(run[a].footprint, run[b].footprint))
+        // A read that decides nothing takes the word as data, such as the sum that a compare-and-swap loop builds.
+        let is_data = |event: Event| run[event].kind == AccessKind::Read && !run[event].is_observed;
+        (intersects(&self.polled, footprints.overlap(run[a].footprint, run[b].footprint))
+            && !is_data(a)
+            && !is_data(b))
             || (releases_after(a) && acquires_before(b))
             || (releases_after(b) && acquires_before(a))
     }

@@ -33,6 +33,7 @@ struct Goal {
     trip: u32,
     taken: bool,
     after: Option<(NodeId, u32)>,
+    masks: Option<InstId>,
 }
 
 /// How finely goals are told apart.
@@ -79,6 +80,7 @@ pub struct Search {
     covered: FxHashSet<Goal>,
     attempts: FxHashMap<Goal, u8>,
     varied: FxHashSet<InstId>,
+    fixed_ways: FxHashSet<(NodeId, bool)>,
     accesses: usize,
     effort: u64,
     was_patient: bool,
@@ -103,7 +105,8 @@ impl Subject<'_> {
     }
 
     fn goal(&self, decision: &Decision, taken: bool, detail: Detail) -> Goal {
-        let (Kernel { loops, graph, .. }, Decision { node, trip, after, .. }) = (self.kernel, *decision);
+        let (Kernel { loops, graph, .. }, Decision { node, trip, after, masks, .. }) =
+            (self.kernel, *decision);
         let most = limits::EXPLORED_TRIPS >> u32::from(loops.is_in_outer(node));
         let after = after.filter(|it| detail == Detail::Fine && trip.number == 0 && it.1 <= most);
         let trip = match loops.exits_if_taken(graph, node) {
@@ -112,7 +115,7 @@ impl Subject<'_> {
             Some(_) if detail == Detail::Fine && trip.counts => trip.number.min(most),
             Some(_) => trip.repeats.min(most),
         };
-        Goal { node, taken, trip, after }
+        Goal { node, taken, trip, after, masks }
     }
 
     fn goals_of<'a>(&'a self, wave: &'a Evaluated) -> impl Iterator<Item = Goal> {
@@ -205,8 +208,8 @@ impl Search {
                 self.plan(launch, Some(aim));
             }
         }
-        if self.planned.is_empty() && !has_reached_all && !std::mem::replace(&mut self.was_patient, true) {
-            self.plan_longer_launches(subject);
+        if self.planned.is_empty() && !std::mem::replace(&mut self.was_patient, true) {
+            self.plan_longer_launches(subject, has_reached_all);
         }
         let most_effort = match (self.has_data_address, has_reached_all) {
             (false, _) => limits::SEARCH_EFFORT,
@@ -221,15 +224,24 @@ impl Search {
     }
 
     /// Repeats launches that were cut short in a loop, where more trips may reach more.
-    fn plan_longer_launches(&mut self, subject: Subject) {
-        let (Kernel { graph, loops, .. }, unfinished) = (subject.kernel, subject.loops_beyond(&self.reached));
-        let exits =
-            self.covered.iter().filter(|goal| loops.exits_if_taken(graph, goal.node) == Some(goal.taken));
+    fn plan_longer_launches(&mut self, subject: Subject, has_reached_all: bool) {
+        // A counter may turn a branch only after many trips, as in `i % 32 == 31`.
+        let one_way =
+            self.fixed_ways.iter().filter(|&&(node, taken)| !self.fixed_ways.contains(&(node, !taken)));
+        if has_reached_all && one_way.clone().next().is_none() {
+            return;
+        }
+        let (Kernel { graph, loops, .. }, mut unfinished) =
+            (subject.kernel, subject.loops_beyond(&self.reached));
+        unfinished.extend(one_way.filter_map(|way| loops.innermost(way.0)));
+        let exits = self.covered.iter().filter(|goal| {
+            goal.masks.is_none() && loops.exits_if_taken(graph, goal.node) == Some(goal.taken)
+        });
         let left: FxHashSet<_> = exits.filter_map(|goal| loops.innermost(goal.node)).collect();
         let again = |run: &Run| {
             let cut = run.waves.iter().find(|wave| matches!(wave.stop, Some((_, Obstacle::Trips))))?;
             let trips = match loops.innermost(cut.path.last()?.node)? {
-                header if !left.contains(&header) => limits::PATIENT_TRIPS,
+                header if !left.contains(&header) && !has_reached_all => limits::PATIENT_TRIPS,
                 header if unfinished.contains(&header) => limits::MORE_TRIPS,
                 _ => return None,
             };
@@ -284,6 +296,7 @@ impl Search {
             self.reached.extend(
                 wave.trace.accesses.iter().map(|access| access.inst).chain(wave.idle.iter().copied()),
             );
+            self.fixed_ways.extend(&wave.fixed_ways);
             self.accesses += wave.trace.accesses.len();
             self.has_data_address |= wave
                 .trace
@@ -343,7 +356,9 @@ impl Search {
         let mut own = FxHashSet::default();
         let open = |decision: &Decision| {
             let goal = subject.goal(decision, !decision.taken, detail);
-            if self.covered.contains(&goal) || self.attempts.get(&goal) >= Some(&MOST_ATTEMPTS) {
+            let is_reached = decision.masks.is_some_and(|inst| self.reached.contains(&inst));
+            if is_reached || self.covered.contains(&goal) || self.attempts.get(&goal) >= Some(&MOST_ATTEMPTS)
+            {
                 return None;
             }
             if asked.insert(goal) {
@@ -402,7 +417,8 @@ fn proposals(
                 {
                     best.insert(goal, Proposal { turns, input, value: values[index] });
                 }
-                let mut moved = 0;
+                // A mask changes no path.
+                let (turning, mut moved) = (if decision.masks.is_some() { 0 } else { turning }, 0);
                 for set in &mut by_turns {
                     (*set, moved) = (*set & !turning | moved, *set & turning);
                 }

@@ -93,3 +93,15 @@ fn a_long_loop_is_followed_to_its_end_where_nothing_else_leads_on() {
         ds_read_b32 v3, v2 ;= race";
     expect("gfx942", &kernel(128, &format!("{WORDS}{body}")));
 }
+
+#[test]
+fn the_copy_that_clang_keeps_of_an_opencl_kernel_is_not_listed() {
+    let with = |name: &str| {
+        let function = format!(
+            ".text\n.type {name},@function\n{name}:\n ds_write_b32 v0, v0\n s_waitcnt 0\n s_setpc_b64 s[30:31]\n"
+        );
+        expect("gfx942", &(kernel(128, &format!("{WORDS}ds_write_b32 v1, v0")) + &function)).summary
+    };
+    assert_says(&with("__clang_ocl_kern_imp_k"), &["Clean"]);
+    assert_says(&with("other"), &["1 LDS access outside the kernels"]);
+}

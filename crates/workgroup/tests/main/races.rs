@@ -246,3 +246,38 @@ fn a_comment_on_either_access_accepts_the_race() {
         expect("gfx942", &two_waves("ds_write_b32 v1, v0 ; wavefence: ignore a guess\n ds_read_b32 v3, v2"));
     assert_eq!((report.findings[0].ignored.as_deref(), report.findings[0].edits.len()), (Some("a guess"), 0));
 }
+
+#[test]
+fn a_masked_access_with_no_branch_round_it_is_reached() {
+    for load in
+        ["global_load_dword v5, v1, s[0:1]", "s_load_dword s4, s[0:1], 16\n s_waitcnt 0\n v_mov_b32 v5, s4"]
+    {
+        let body = format!(
+            "ds_read_b32 v3, v2\n {load}\n s_waitcnt 0\n @\n v_cmp_eq_u32 vcc, 12345, v5
+            s_and_saveexec_b64 s[2:3], vcc\n ds_write_b32 v1, v0 ;= race"
+        );
+        crate::expect_both("gfx942", &two_waves(&body), "s_barrier", "s_nop 0");
+    }
+}
+
+#[test]
+fn a_barrier_that_only_a_late_trip_skips_is_missed_there() {
+    let body = "s_load_dword s4, s[0:1], 16\n s_mov_b32 s5, 0
+        again:
+        ds_write_b32 v1, v0 ;= race
+        s_waitcnt 0\n s_barrier\n ds_read_b32 v3, v2\n s_waitcnt 0\n s_add_u32 s5, s5, 1
+        s_cmp_eq_u32 s5, @\n s_cbranch_scc1 next\n s_barrier
+        next:
+        s_cmp_lt_u32 s5, s4\n s_cbranch_scc1 again";
+    crate::expect_both("gfx942", &two_waves(body), "0", "32");
+}
+
+#[test]
+fn the_result_of_a_compare_and_swap_loop_needs_a_barrier() {
+    let body = "v_mov_b32 v2, 0\n s_mov_b64 s[4:5], exec\n ds_read_b32 v4, v2
+        again:
+        s_waitcnt 0\n v_add_u32 v5, 1, v4\n ds_cmpst_rtn_b32 v6, v2, v4, v5\n s_waitcnt 0
+        v_cmp_ne_u32 vcc, v6, v4\n v_mov_b32 v4, v6\n s_and_b64 exec, exec, vcc\n s_cbranch_execnz again
+        s_mov_b64 exec, s[4:5]\n @\n ds_read_b32 v3, v2 ;= race";
+    crate::expect_both("gfx942", &two_waves(body), "s_barrier", "s_nop 0");
+}
