@@ -36,7 +36,15 @@ fn work_of(point: &Point) -> Option<Work> {
     Some(if is_constant(point) { Work::Scalar } else { vector })
 }
 
-/// The accesses of one kind in one region that the other text has not under the same mnemonic.
+impl Point {
+    fn does_the_work_of(&self, other: &Point) -> bool {
+        let work = |it: &Point| (it.keys.class, it.registers, it.element_bytes);
+        self.keys.mnemonic == other.keys.mnemonic
+            || (self.element_bytes.is_some() && work(self) == work(other))
+    }
+}
+
+/// The accesses of one kind in one region that the other text has not at the same width.
 /// Each array has the first text, then the second.
 #[derive(Default)]
 struct Balance {
@@ -91,8 +99,7 @@ impl Pair<'_> {
         let mut balances = BTreeMap::<(Work, usize), Balance>::new();
         for (side, own, other, partners) in [(0, old, new, &pairing.of_old), (1, new, old, &pairing.of_new)] {
             for (index, point) in own.points.iter().enumerate() {
-                let is_kept =
-                    partners[index].is_some_and(|it| other.points[it].keys.mnemonic == point.keys.mnemonic);
+                let is_kept = partners[index].is_some_and(|it| other.points[it].does_the_work_of(point));
                 let Some(work) = work_of(point).filter(|_| !is_kept) else { continue };
                 let balance = balances.entry((work, region(side, index))).or_default();
                 balance.registers[side] += point.registers;

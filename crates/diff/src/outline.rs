@@ -83,6 +83,8 @@ pub struct Point {
     pub calls_plain_code: bool,
     /// How many registers of data it moves.
     pub registers: usize,
+    /// What each lane moves at one address.
+    pub element_bytes: Option<u8>,
     pub in_flight: Unfinished,
 }
 
@@ -441,6 +443,7 @@ impl Point {
             callee: None,
             calls_plain_code: false,
             registers: 0,
+            element_bytes: None,
             in_flight: Unfinished::default(),
         }
     }
@@ -467,8 +470,8 @@ impl Point {
             }
             _ => PointKeys { class: key(kind), ..PointKeys::same(key((kind, form.flow()))) },
         };
-        let is_crossbar =
-            matches!(form.operation(), Operation::Memory(it) if matches!(it.kind, MemoryKind::Crossbar(_)));
+        let memory = if let Operation::Memory(memory) = form.operation() { Some(memory) } else { None };
+        let is_crossbar = memory.is_some_and(|it| matches!(it.kind, MemoryKind::Crossbar(_)));
         let (bits, is_private) = (Bits::of(inst), form.is(Class::Scratch) || is_crossbar);
         let loads = kind == Kind::Access && form.slots().iter().any(|slot| slot.access.writes());
         let data = form
@@ -486,6 +489,7 @@ impl Point {
             loads,
             is_private,
             registers,
+            element_bytes: memory.map(|it| it.element.bytes),
             ..Point::marker(kind, id, block, 0)
         }
     }

@@ -31,7 +31,7 @@ impl<'p> Code<'p> {
             None => Err("cannot run data that is no instruction".into()),
         };
         let ops = program.ids().map(decode).collect();
-        Code { image, target: entry.target, ops, traits: Traits::new(program, &entry.target) }
+        Code { image, target: entry.target, ops, traits: Traits::new(program, entry) }
     }
 
     pub fn program(&self) -> &'p Program {

@@ -506,6 +506,9 @@ fn an_access_that_is_merged_or_replaced_across_a_fence_is_not_cleared() {
     ] {
         expect("gfx942", &kernel_patch(&patch), wanted);
     }
+    let guarded = "s_cbranch_execz .L0\n-global_load_dword v2, v[8:9], off\n+flat_load_dword v2, v[8:9]\n.L0:\ns_barrier";
+    let twice = format!("{guarded}\n{}", guarded.replace("L0", "L1").replace("v2", "v3"));
+    expect("gfx942", &kernel_patch(&twice), &[]);
     let scalar = "buffer_inv sc1\n-global_load_dword v2, v0, s[0:1]\n+s_load_dword s4, s[0:1], 0x0";
     expect("gfx942", &kernel_patch(scalar), &["may race: access changed"]);
     expect("gfx942", &kernel_patch(&scalar.replace("buffer_inv sc1", "")), &[]);

@@ -8,7 +8,7 @@
 //! |---|---|
 //! | Two writes of one value, or a write of what the reader has written there itself | The values, in `shadow` |
 //! | A read whose result is never used, or only as the guess of a compare-and-swap | Following the result, in `results` |
-//! | A read of a flag | The same, in a program in which `polling` finds a spin loop |
+//! | A read of a flag | The same, in a kernel in which `polling` finds a spin loop |
 
 mod event;
 mod polling;

@@ -1,10 +1,10 @@
-//! What the race detector has to know of a whole program. A flag is read by a plain load, and a wave that comes late
+//! What the race detector has to know of a whole kernel. A flag is read by a plain load, and a wave that comes late
 //! reads it only once. So only the code around it shows what it is.
 
 use wavefence_isa::{Class, Event, Flow, Target};
 use wavefence_machine::modes::Banks;
 use wavefence_machine::registers::{RegUnits, Use, gather};
-use wavefence_machine::{InstId, Instruction, Program};
+use wavefence_machine::{Function, FunctionKind, InstId, Instruction, Program};
 
 /// The instructions of a spin loop.
 const LONGEST_LOOP: u32 = 48;
@@ -18,9 +18,12 @@ pub struct Traits {
 }
 
 impl Traits {
-    pub fn new(program: &Program, target: &Target) -> Traits {
+    /// Other kernels do not count, since no wave gets to them.
+    pub fn new(program: &Program, entry: &Function) -> Traits {
+        let is_other_kernel = |it: &Function| it.kind == FunctionKind::Kernel && it.start != entry.start;
+        let ids = program.functions.iter().filter(|it| !is_other_kernel(it)).flat_map(Function::ids);
         let mut traits = Traits { has_output: false, has_copies: false, polls: Vec::new() };
-        for (id, form) in program.ids().filter_map(|id| Some((id, program.form(id)?))) {
+        for (id, form) in ids.filter_map(|id| Some((id, program.form(id)?))) {
             let event = form.usual_event();
             let is_lds = event == Some(Event::Lds);
             let own = program.instruction(id).and_then(|inst| form.event(inst.modifiers));
@@ -31,7 +34,7 @@ impl Traits {
                 && let Some(head) = program.destination(id).and_then(|label| program.position(label))
                 && id.0.checked_sub(head.0).is_some_and(|len| len < LONGEST_LOOP)
             {
-                traits.polls.extend(polls_in(program, target, head, id));
+                traits.polls.extend(polls_in(program, &entry.target, head, id));
             }
         }
         traits.polls.sort_unstable();
