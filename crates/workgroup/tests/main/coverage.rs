@@ -98,7 +98,7 @@ fn a_long_loop_is_followed_to_its_end_where_nothing_else_leads_on() {
 fn the_copy_that_clang_keeps_of_an_opencl_kernel_is_not_listed() {
     let with = |name: &str| {
         let function = format!(
-            ".text\n.type {name},@function\n{name}:\n ds_write_b32 v0, v0\n s_waitcnt 0\n s_setpc_b64 s[30:31]\n"
+            ".text\n.type {name},@function\n{name}:\n s_waitcnt 0\n ds_write_b32 v0, v0\n s_waitcnt 0\n s_setpc_b64 s[30:31]\n"
         );
         expect("gfx942", &(kernel(128, &format!("{WORDS}ds_write_b32 v1, v0")) + &function)).summary
     };

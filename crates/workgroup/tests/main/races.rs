@@ -261,7 +261,7 @@ fn a_masked_access_with_no_branch_round_it_is_reached() {
 }
 
 #[test]
-fn a_barrier_that_only_a_late_trip_skips_is_missed_there() {
+fn a_barrier_that_only_a_late_trip_skips_leaves_a_race() {
     let body = "s_load_dword s4, s[0:1], 16\n s_mov_b32 s5, 0
         again:
         ds_write_b32 v1, v0 ;= race

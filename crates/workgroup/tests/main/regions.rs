@@ -80,7 +80,7 @@ fn what_a_counter_decides_after_many_trips_is_found() {
         ),
         counted(
             &format!(
-                "{write}\n s_cmp_eq_u32 s5, 20\n s_cbranch_scc0 on\n ds_read_b32 v3, @ offset:2560 ;= race\n s_waitcnt 0\non:"
+                "{write} ;= race\n s_cmp_eq_u32 s5, 20\n s_cbranch_scc0 on\n ds_read_b32 v3, @ offset:2560 ;= race\n s_waitcnt 0\non:"
             ),
             "",
         ),
