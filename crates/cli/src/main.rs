@@ -37,11 +37,18 @@ use wavefence_core::{Finding, Report};
 
 /// Compile LLVM IR for AMD GPUs, and check and repair the waits in AMDGPU assembly.
 #[derive(Parser)]
-#[command(name = "wavefence", version, after_help = EXAMPLES)]
+#[command(name = "wavefence", version = VERSION, after_help = EXAMPLES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
 }
+
+const VERSION: &str = concat!(
+    env!("CARGO_PKG_VERSION"),
+    " (",
+    env!("WAVEFENCE_COMMIT"),
+    "; follows LLVM 24 as in Triton 3.9.0, and is tested against LLVM 22 too)"
+);
 
 const EXAMPLES: &str = "Examples:
   wavefence compile kernel.ll --mcpu gfx942 --explain

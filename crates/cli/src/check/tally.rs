@@ -58,11 +58,15 @@ struct Count {
 impl<'a> Tally<'a> {
     pub fn new(run: &'a Run<'a>, files: usize) -> Tally<'a> {
         let template =
-            if run.has_many_files { "{bar:30} {pos}/{len} files, {wide_msg}" } else { "{wide_msg}" };
+            if run.has_many_files { "{bar:30} {pos}/{len} files  {wide_msg}" } else { "{wide_msg}" };
         let style = ProgressStyle::with_template(template).expect("the template is valid");
+        let progress = ProgressBar::new(files as u64).with_style(style);
+        if run.has_many_files {
+            progress.tick();
+        }
         Tally {
             run,
-            progress: ProgressBar::new(files as u64).with_style(style),
+            progress,
             status: Status::Fine,
             file: File::default(),
             files: Count::default(),
@@ -106,7 +110,12 @@ impl<'a> Tally<'a> {
         self.print(&output);
         self.units += 1;
         if let Some(Candidate { path, .. }) = candidate.filter(|_| !self.progress.is_hidden()) {
-            self.progress.set_message(format!("{} checked: {}", self.units, path.display()));
+            self.progress.set_message(match self.run.has_many_files {
+                true => path.display().to_string(),
+                false => {
+                    format!("{}: {} checked", path.display(), counted(self.units, "function", "functions"))
+                }
+            });
         }
         self.status = self.status.max(checked.status);
         self.causes.add(checked.causes);

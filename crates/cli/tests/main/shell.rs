@@ -66,3 +66,15 @@ fn bash_completes_commands_and_rules() {
     };
     assert_eq!(["dis", "check --allow trans-f"].map(complete), ["disasm\n", "trans-forwarding\n"]);
 }
+
+#[test]
+fn the_version_names_the_commit_and_llvm() {
+    let head = wavefence_testkit::pipe("git", &["rev-parse", "HEAD"], "");
+    let commit = head.map_or_else(|_| "commit".to_owned(), |hash| format!("(commit {}; ", &hash[..10]));
+    let answer = ask("--version", "");
+    assert!(
+        [&commit, "LLVM 24", "LLVM 22"].iter().all(|part| answer.text().contains(part)),
+        "{}",
+        answer.text()
+    );
+}
