@@ -284,6 +284,8 @@ pub struct Problem {
     pub litmus: Option<String>,
     /// Its index among the report's findings, if it is one.
     pub finding: Option<u32>,
+    /// The name of a finding's rule.
+    pub rule: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -377,6 +377,7 @@ fn problem_of_message(message: Message) -> Problem {
         fix_meaning: None,
         litmus: None,
         finding: None,
+        rule: None,
     }
 }
 
@@ -393,6 +394,7 @@ fn problem_of_finding(index: u32, finding: Finding, cursor: &mut Utf16Cursor) ->
         fix_meaning: finding.help,
         litmus: finding.litmus,
         finding: Some(index),
+        rule: finding.rule,
     }
 }
 

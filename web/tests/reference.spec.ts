@@ -1,6 +1,6 @@
 import { expect, type Locator, type Page } from "@playwright/test";
 
-import { test } from "./playground";
+import { test, violations } from "./playground";
 
 interface Parts {
   choice: (name: string) => Locator;
@@ -80,4 +80,23 @@ test("a card decodes a raw wait and links to the reference, which was not loaded
 
   const [opened] = await Promise.all([page.context().waitForEvent("page"), card.getByRole("link").click()]);
   await expect(parts(opened).detail.getByRole("heading").first()).toHaveText(/s_waitcnt.*on gfx900/);
+});
+
+test("a finding leads to its rule, and a rule's example to its finding", async ({ app }) => {
+  await app.paste('.amdgcn_target "amdgcn-amd-amdhsa--gfx942"\nv_rcp_f32 v0, v1\nv_add_f32 v2, v0, v0\n');
+  const link = app.findings.getByRole("link", { name: "trans-forwarding" });
+  const [page] = await Promise.all([app.page.context().waitForEvent("page"), link.click()]);
+  const { search, detail } = parts(page);
+  await expect(detail.getByRole("insertion")).toHaveText("+ s_nop 0");
+  await expect(detail).toContainText("LLVM 24");
+  expect(await violations(page)).toEqual([]);
+
+  await search.fill("lds overwrites another wave");
+  await search.press("Enter");
+  await expect(page).toHaveURL(/#rules\/lds-write-after-read$/);
+  await detail.getByRole("link", { name: /in the playground/ }).click();
+  await expect(page.getByRole("region", { name: "Findings" }).getByRole("link")).toHaveText(["lds-write-after-read"]);
+  await page.goBack();
+  await page.getByRole("link", { name: "All rules" }).click();
+  await expect(detail.getByRole("row", { name: /^mfma-result error/ })).toBeVisible();
 });

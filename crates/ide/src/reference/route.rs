@@ -9,9 +9,10 @@ use wavefence_reference::{hex_bytes, hex_text};
 
 use super::processor_with;
 
+const RULES: &str = "rules";
 const WAVE64: &str = "+wave64";
 
-/// `gfx942`, `gfx1100+wave64/v_cmp_eq_u32`, `gfx942/BF8C0070,BF810000` or `gfx942..gfx1250`.
+/// `rules/mfma-result`, `gfx942`, `gfx1100+wave64/v_cmp_eq_u32`, `gfx942/BF8C0070,BF810000` or `gfx942..gfx1250`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Route {
     pub processor: &'static str,
@@ -26,13 +27,15 @@ pub enum View {
     Instruction(String),
     /// What changes on the way to this processor.
     Difference(&'static str),
+    /// The rules of the checker, or one of them. They belong to no processor.
+    Rules(Option<&'static str>),
     /// What these bytes are.
     Decoded(Vec<u8>),
 }
 
 impl Route {
     /// Also takes old names of processors, target IDs, a mnemonic alone, and nothing. The error is the part that
-    /// names no processor.
+    /// names no processor or rule.
     pub fn parse(fragment: &str) -> Result<Route, &str> {
         fn processor(name: &str) -> Result<&'static str, &str> {
             // No fact of the reference depends on the features of a target ID.
@@ -40,6 +43,12 @@ impl Route {
             Target::parse(&id, "", "").map(|target| target.processor.name()).map_err(|_| name)
         }
         let fragment = fragment.trim_start_matches('#');
+        if let (RULES, name) = fragment.split_once('/').unwrap_or((fragment, "")) {
+            let rule = wavefence_core::rules().map(|rule| rule.name).find(|&known| known == name);
+            return (rule.is_some() || name.is_empty())
+                .then(|| Route::default().with(View::Rules(rule)))
+                .ok_or(name);
+        }
         let (target, view) = match (fragment.split_once('/'), fragment.split_once("..")) {
             (Some((target, name)), _) if !name.is_empty() => {
                 (target, hex_bytes(name).map_or_else(|| View::Instruction(name.into()), View::Decoded))
@@ -87,9 +96,13 @@ impl Default for Route {
 /// With its `#`.
 impl fmt::Display for Route {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "#{}{}", self.processor, if self.is_wave64 { WAVE64 } else { "" })?;
+        match self.view {
+            View::Rules(_) => write!(f, "#{RULES}")?,
+            _ => write!(f, "#{}{}", self.processor, if self.is_wave64 { WAVE64 } else { "" })?,
+        }
         match &self.view {
-            View::Target => Ok(()),
+            View::Target | View::Rules(None) => Ok(()),
+            View::Rules(Some(name)) => write!(f, "/{name}"),
             View::Instruction(name) => write!(f, "/{name}"),
             View::Difference(other) => write!(f, "..{other}"),
             View::Decoded(bytes) => write!(f, "/{}", hex_text(bytes, ",")),

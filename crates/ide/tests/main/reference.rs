@@ -55,6 +55,10 @@ fn every_view_has_an_address_that_leads_back_to_it() {
     assert_eq!(Route::parse("#gfx90a:sramecc-:xnack+/s_nop").unwrap().to_string(), "#gfx90a/s_nop");
     assert_eq!(Route::parse("#gfx90a:xnack-..gfx942:xnack+").unwrap().to_string(), "#gfx90a..gfx942");
     assert_eq!(Route::parse("#gfx90a:nack+"), Err("gfx90a:nack+"));
+    for address in ["#rules", "#rules/mfma-result"] {
+        assert_eq!(Route::parse(address).unwrap().to_string(), address);
+    }
+    assert_eq!(Route::parse("#rules/mfma"), Err("mfma"));
     assert_eq!(Route::parse("").unwrap().view, View::Target);
     assert_eq!(Route::parse("#gfx942..gfx1"), Err("gfx1"));
 }

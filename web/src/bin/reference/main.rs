@@ -6,6 +6,7 @@ mod entry;
 mod list;
 mod page;
 mod parts;
+mod rules;
 mod target;
 mod view;
 

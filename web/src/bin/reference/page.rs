@@ -3,7 +3,7 @@
 use gloo::utils::{document, window};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
-use wavefence_ide::reference::{Filter, Lookup, Route, TargetEntry, Unit, View, hex_bytes};
+use wavefence_ide::reference::{Filter, Lookup, Route, TargetEntry, Unit, View, hex_bytes, rule_entries};
 use wavefence_web::program::{self, Program};
 use yew::Html;
 
@@ -40,6 +40,8 @@ pub struct Search {
     pub words: String,
     pub unit: String,
     pub counter: String,
+    /// The rules have a list and a search of their own.
+    pub rule_words: String,
     /// How often more hits have been asked for.
     extensions: usize,
 }
@@ -54,6 +56,8 @@ pub enum Msg {
     More,
     /// Opens the first hit of the search as it is now, which may not have been drawn yet.
     OpenFirst,
+    RuleWords(String),
+    OpenFirstRule,
     /// The table for this processor has come, or has failed to.
     Fetched(&'static str),
 }
@@ -125,6 +129,7 @@ impl Page {
         let Route { processor, view, .. } = &self.route;
         let title = match view {
             View::Target => (*processor).to_owned(),
+            View::Rules(name) => name.unwrap_or("Rules").to_owned(),
             View::Instruction(name) => format!("{name} on {processor}"),
             View::Difference(other) => format!("{processor} to {other}"),
             View::Decoded(_) => format!("Machine code on {processor}"),
@@ -182,6 +187,12 @@ impl Program for Page {
             }
             Msg::Unit(unit) => (search.unit, search.extensions) = (unit, 0),
             Msg::Counter(counter) => (search.counter, search.extensions) = (counter, 0),
+            Msg::RuleWords(words) => search.rule_words = words,
+            Msg::OpenFirstRule => {
+                let first = rule_entries().into_iter().find(|entry| entry.matches(&search.rule_words));
+                return first
+                    .is_some_and(|it| self.update(Msg::Go(self.route.with(View::Rules(Some(it.name))))));
+            }
             Msg::More => search.extensions += 1,
             Msg::OpenFirst => {
                 let first = self.lookup.search(&search.filter(), 1).first.pop();

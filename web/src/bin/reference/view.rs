@@ -7,7 +7,7 @@ use wavefence_web::protocol::Tone;
 use yew::prelude::*;
 
 use crate::page::{Msg, Page, Sender, Table, lookup_for};
-use crate::{difference, encoding, entry, list, target};
+use crate::{difference, encoding, entry, list, rules, target};
 
 const HELP: Help = Help {
     purpose: "Look up what an instruction does, how it is waited for, and what it is called on each processor.",
@@ -17,17 +17,18 @@ const HELP: Help = Help {
 pub fn view(page: &Page, send: &Sender) -> Html {
     let unknown = page.unknown.as_ref().map(|name| {
         let words =
-            format!("The link names \u{201c}{name}\u{201d}, which is no known target or instruction.");
+            format!("The link names \u{201c}{name}\u{201d}, which is no known target, instruction or rule.");
         frame::notice(Tone::Warning, words)
     });
+    let has_rules = matches!(page.route.view, View::Rules(_));
     html! {
         <>
             { frame::header(frame::Page::Reference, None, &HELP, Html::default()) }
             { unknown.unwrap_or_default() }
             <main class="reference">
-                { list::view(page, send) }
+                { if has_rules { rules::list(page, send) } else { list::view(page, send) } }
                 <div class="detail">
-                    { target_bar(page, send) }
+                    { if has_rules { rules_bar(&page.route) } else { target_bar(page, send) } }
                     <div class="sheet"><Detail route={page.route.clone()} table={page.table} content={page.detail.clone()} /></div>
                 </div>
             </main>
@@ -38,6 +39,7 @@ pub fn view(page: &Page, send: &Sender) -> Html {
 pub fn detail(Page { route, lookup, facts, table, .. }: &Page) -> Html {
     match &route.view {
         View::Target => target::view(facts),
+        View::Rules(name) => rules::view(*name),
         View::Instruction(name) => entry::view(name, lookup, route, *table),
         View::Decoded(bytes) if *table == Table::Loaded => encoding::decoded(bytes, lookup, route),
         View::Decoded(_) => encoding::awaited(*table),
@@ -65,6 +67,16 @@ fn Detail(DetailProps { route, content, .. }: &DetailProps) -> Html {
     html! { <article key={route.to_string()} data-testid="detail" tabindex="0">{ content.clone() }</article> }
 }
 
+fn rules_bar(route: &Route) -> Html {
+    html! {
+        <div class="bar">
+            <a class="page-link" href={route.with(View::Rules(None)).to_string()}>{ "All rules" }</a>
+            <span class="gap" />
+            <a class="page-link" href={route.with(View::Target).to_string()}>{ "Targets and instructions" }</a>
+        </div>
+    }
+}
+
 fn target_bar(Page { route, facts, .. }: &Page, send: &Sender) -> Html {
     let [moved, widened, compared] = [(); 3].map(|()| route.clone());
     let pick = send.with(move |name: String| Msg::Go(moved.on(&name)));
@@ -89,6 +101,8 @@ fn target_bar(Page { route, facts, .. }: &Page, send: &Sender) -> Html {
                 <option value="">{ "Compare with\u{2026}" }</option>
                 { processors() }
             </Select>
+            <span class="gap" />
+            <a class="page-link" href={route.with(View::Rules(None)).to_string()}>{ "Rules of the checker" }</a>
         </div>
     }
 }

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use wavefence_core::{Language, Request};
 use wavefence_permalink::Permalink;
-use wavefence_web::frame::LITMUS;
 use wavefence_web::protocol::{Lds, Outcome, Pane, Problem, SourceLine};
+use wavefence_web::frame::{LITMUS, REFERENCE};
 use yew::prelude::*;
 
 use super::controls::{Sender, Toggle, prose};
@@ -78,7 +78,14 @@ fn Row(RowProps { problem, is_current, can_reduce, send }: &RowProps) -> Html {
             <span class="tag">{ problem.kind.label() }</span>
             <span class="at">{ problem.at.as_ref().map(|at| place(at, send)) }</span>
             <div class="words">
-                <p>{ prose(&problem.message) }</p>
+                <p>
+                    { prose(&problem.message) }
+                    if let Some(rule) = &problem.rule {
+                        { " " }
+                        <a class="rule" href={format!("{REFERENCE}#rules/{rule}")} target="reference"
+                            title="The rule's reason, example, cure and evidence">{ rule }</a>
+                    }
+                </p>
                 for (at, label) in &problem.related {
                     <small>{ place(at, send) }{ " " }{ prose(label) }</small>
                 }
