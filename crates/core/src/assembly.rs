@@ -170,6 +170,7 @@ impl Subject<'_> {
                 Diagnostic::warning(span, format!("another build may have other code here, so {outcome}"));
             report.diagnostics.push(self.locator.message(warning));
         }
+        report.lds_is_partial = self.outcome.is_some_and(|outcome| !outcome.is_complete());
         report.summary =
             summary::of(report, &self.parsed.program, self.outcome, self.parsed.needs_preprocessor, &|id| {
                 self.place(id)

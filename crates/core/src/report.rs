@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 pub use wavefence_detect::Offer;
+use wavefence_machine::{InstId, Program};
 use wavefence_text::{Edit, Listing, Severity};
 
 use crate::{Language, TargetOptions};
@@ -31,6 +32,9 @@ pub struct Report {
     /// How many synchronizing sequences the listing of assembly names.
     #[serde(skip)]
     pub sequences: usize,
+    /// Whether the search for races in LDS left some code out. The summary says what.
+    #[serde(skip)]
+    pub lds_is_partial: bool,
     /// Files and symbols that the text needs and the request lacks.
     pub needs: Vec<Need>,
     /// The result in a sentence or two, with what was not checked.
@@ -104,9 +108,18 @@ pub struct Finding {
     /// For a missing order, a litmus test whose condition is the failure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub litmus: Option<String>,
+    /// Of the instruction, also where the text gives it as data or as a macro's argument.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mnemonic: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub producer_mnemonic: Option<String>,
     /// In a macro or a repeat, how many more of its expansions have the fault.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub other_expansions: u32,
+}
+
+pub(crate) fn mnemonic_at(program: &Program, id: InstId) -> Option<String> {
+    Some(program.instruction(id)?.form.opcode().name().to_owned())
 }
 
 fn is_zero(count: &u32) -> bool {
@@ -175,6 +188,7 @@ impl Report {
             findings: Vec::new(),
             pedantic: 0,
             sequences: 0,
+            lds_is_partial: false,
             needs: Vec::new(),
             summary: String::new(),
         }
@@ -210,6 +224,8 @@ impl Finding {
             kernel: None,
             address: None,
             source: None,
+            mnemonic: None,
+            producer_mnemonic: None,
             other_expansions: 0,
             litmus: None,
         }

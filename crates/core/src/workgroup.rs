@@ -79,6 +79,7 @@ fn report_on_ir(request: &Request, program: &Program, outcome: &Outcome, report:
     report.findings = notes.map(|note| finding(&note, program, &locator)).collect();
     report.findings.sort_by_key(|finding| finding.at.start);
     report.findings.dedup_by_key(|finding| (finding.kind, finding.at.start));
+    report.lds_is_partial = !outcome.is_complete();
     report.summary = summary::of(report, program, Some(outcome), false, &place);
 }
 
@@ -101,6 +102,8 @@ pub(crate) fn finding(note: &Note, program: &Program, locator: &Locator) -> Find
         counter,
         count,
         producer_line,
+        mnemonic: crate::mnemonic_at(program, note.inst),
+        producer_mnemonic: note.related.first().and_then(|&(id, _)| crate::mnemonic_at(program, id)),
         help,
         related,
         ..Finding::new(kind, at(note.inst), note.message.clone())

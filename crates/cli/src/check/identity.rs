@@ -38,18 +38,17 @@ pub struct Site {
 
 impl Identity {
     /// `kernel` is the unit's, in a binary.
-    pub fn of(finding: &Finding, kernel: Option<&str>, texts: &Texts) -> Identity {
+    pub fn of(finding: &Finding, kernel: Option<&str>) -> Identity {
         let kernel = kernel.or(finding.kernel.as_deref()).unwrap_or_default();
         // A function with no symbol is called after its address.
         let is_nameless =
             kernel.strip_prefix("function_").is_some_and(|it| u64::from_str_radix(it, 16).is_ok());
-        let mnemonic = |at| mnemonic(texts.at(at)).to_ascii_lowercase();
         Identity {
             kernel: if is_nameless { String::new() } else { kernel.to_owned() },
             rule: finding.rule.clone().unwrap_or_default(),
             kind: finding.kind.name().to_owned(),
-            instruction: mnemonic(&finding.at),
-            after: producer(finding).map(mnemonic).unwrap_or_default(),
+            instruction: finding.mnemonic.clone().unwrap_or_else(|| "data".to_owned()),
+            after: finding.producer_mnemonic.clone().unwrap_or_default(),
         }
     }
 
@@ -65,11 +64,10 @@ fn producer(finding: &Finding) -> Option<&Location> {
     finding.producer_line.and(finding.related.first()).map(|label| &label.at)
 }
 
-/// Without the suffix of its encoding, which an assembler chooses. In IR, the opcode.
-fn mnemonic(statement: &str) -> &str {
+/// A mnemonic, a macro's name or an opcode of IR.
+fn first_word(statement: &str) -> &str {
     let mut words = statement.split_whitespace();
-    let word = words.find(|word| !word.starts_with('%') && *word != "=").unwrap_or_default();
-    word.trim_end_matches("_e32").trim_end_matches("_e64")
+    words.find(|word| !word.starts_with('%') && *word != "=").unwrap_or_default()
 }
 
 impl Site {
@@ -79,8 +77,8 @@ impl Site {
         let before = &text[text.floor_char_boundary(start.saturating_sub(MOST_SEARCHED_BYTES))..start];
         let after = &text[end..text.floor_char_boundary(end + MOST_SEARCHED_BYTES)];
         let is_instruction = |word: &&str| word.starts_with(char::is_alphabetic) && !word.ends_with(':');
-        let before = before.rsplit('\n').skip(1).map(mnemonic).filter(is_instruction).take(NEIGHBOURS);
-        let after = after.split('\n').skip(1).map(mnemonic).filter(is_instruction).take(NEIGHBOURS);
+        let before = before.rsplit('\n').skip(1).map(first_word).filter(is_instruction).take(NEIGHBOURS);
+        let after = after.split('\n').skip(1).map(first_word).filter(is_instruction).take(NEIGHBOURS);
         let statements = [Some(at), producer(finding)].into_iter().flatten().map(|at| texts.at(at));
         let fold = |hash: u64| (hash ^ hash >> 16 ^ hash >> 32 ^ hash >> 48) as u16;
         Site {

@@ -24,6 +24,8 @@ pub struct Tally<'a> {
     status: Status,
     file: File,
     files: Count,
+    /// The files with a unit whose LDS was not followed in full.
+    partial: usize,
     units: usize,
     skipped: BTreeMap<Skip, usize>,
     accepted: Accepted,
@@ -39,6 +41,8 @@ pub struct Tally<'a> {
 #[derive(Default)]
 struct File {
     units: Count,
+    /// The units whose LDS was not followed in full.
+    partial: usize,
     processors: Vec<String>,
     accepted: Accepted,
     seen: Seen,
@@ -70,6 +74,7 @@ impl<'a> Tally<'a> {
             status: Status::Fine,
             file: File::default(),
             files: Count::default(),
+            partial: 0,
             units: 0,
             skipped: BTreeMap::new(),
             accepted: Accepted::default(),
@@ -122,6 +127,7 @@ impl<'a> Tally<'a> {
         self.sarif.add(checked.sarif);
         let file = &mut self.file;
         file.units.add(checked.status, checked.is_quiet);
+        file.partial += usize::from(checked.lds_is_partial);
         file.accepted.add(checked.accepted);
         baseline::add(&mut file.seen.findings, checked.findings);
         let chosen = kernel.filter(|_| self.run.arguments.assembly.kernel.is_some());
@@ -134,12 +140,13 @@ impl<'a> Tally<'a> {
 
     fn finish_file(&mut self, candidate: Option<&Candidate>) {
         self.progress.inc(1);
-        let File { units, processors, accepted, mut seen, summary } = std::mem::take(&mut self.file);
+        let File { units, partial, processors, accepted, mut seen, summary } = std::mem::take(&mut self.file);
         if units.all() == 0 {
             return;
         }
         self.files.add(units.status(), units.doubtful == 0);
         self.accepted.add(accepted);
+        self.partial += usize::from(partial > 0);
         let Some(Candidate { path, is_named, .. }) = candidate else { return };
         if let Some(baseline) = &self.run.baseline {
             // What was not understood says nothing of the findings that it had.
@@ -155,18 +162,16 @@ impl<'a> Tally<'a> {
             return;
         }
         let mut line = if self.run.has_many_files { format!("{}: ", name(path)) } else { String::new() };
-        line += &match units.all() {
-            1 => summary,
-            all => format!(
-                "Checked {} for {}: {units}.",
-                counted(all, "function", "functions"),
-                processors.join(", ")
-            ),
+        let sentences = match units.all() {
+            // Its summary counts the rest.
+            1 => [Some(summary), Accepted { by_comment: 0, pedantic: 0, ..accepted }.describe(), None],
+            all => {
+                let (all, processors) = (counted(all, "function", "functions"), processors.join(", "));
+                let checked = format!("Checked {all} for {processors}: {units}.");
+                [Some(checked), accepted.describe(), describe_partial(partial, "function", "functions")]
+            }
         };
-        // A unit's own summary counts the other two.
-        line.extend(
-            Accepted { by_comment: 0, pedantic: 0, ..accepted }.describe().map(|words| format!(" {words}")),
-        );
+        line += &sentences.into_iter().flatten().collect::<Vec<_>>().join(" ");
         line += "\n";
         if self.run.groups_by_cause(true) { self.summaries += &line } else { self.print(&line) }
     }
@@ -219,6 +224,7 @@ impl<'a> Tally<'a> {
             Some(format!("Checked {}: {}.", counted(self.files.all(), "file", "files"), self.files)),
             self.causes.total().map(|total| format!("Shown: {total}.")),
             self.accepted.describe(),
+            describe_partial(self.partial, "file", "files"),
             (!skipped.is_empty()).then(|| format!("Skipped: {}.", skipped.join(", "))),
         ];
         sentences.into_iter().flatten().collect::<Vec<_>>().join("\n")
@@ -237,6 +243,13 @@ impl<'a> Tally<'a> {
             self.status = complain(error.into());
         }
     }
+}
+
+fn describe_partial(count: usize, one: &str, many: &str) -> Option<String> {
+    let places = counted(count, one, many);
+    (count > 0).then(|| {
+        format!("Races in LDS were not checked in full in {places}; the summaries of --format json say why.")
+    })
 }
 
 fn name(path: &Path) -> String {

@@ -45,6 +45,7 @@ pub struct Checked {
     pub summary: String,
     /// Whether there is nothing to show.
     pub is_quiet: bool,
+    pub lds_is_partial: bool,
     pub status: Status,
 }
 
@@ -100,10 +101,9 @@ impl Context<'_> {
         let fails = |finding: &Finding| policy.verdict(finding) == Verdict::Fails;
         let (ignored, standing): (Vec<_>, Vec<_>) =
             report.findings.iter().partition(|it| it.ignored.is_some());
-        let identity = |finding| Identity::of(finding, kernel, &assembly.texts());
         let standing: Vec<_> = standing
             .into_iter()
-            .map(|it| Standing { finding: it, identity: identity(it), fails: fails(it) })
+            .map(|it| Standing { finding: it, identity: Identity::of(it, kernel), fails: fails(it) })
             .collect();
         match run.arguments.format {
             Format::Text if run.groups_by_cause(kernel.is_some()) => {
@@ -137,7 +137,7 @@ impl Context<'_> {
             standing.is_empty() && report.diagnostics.iter().all(|it| it.severity == Severity::Note);
         checked.status = Status::of(&report, fails);
         checked.diagnostics = self.diagnostics(&assembly, report.diagnostics);
-        Ok(Checked { summary: report.summary, ..checked })
+        Ok(Checked { summary: report.summary, lds_is_partial: report.lds_is_partial, ..checked })
     }
 
     fn allow(&self, report: &mut Report, accepted: &mut Accepted) {
@@ -161,7 +161,7 @@ impl Context<'_> {
         let Some(baseline) = &self.run.baseline else { return };
         let (texts, mut alike) = (assembly.texts(), BTreeMap::<_, Vec<_>>::new());
         for finding in findings.iter_mut().filter(|finding| finding.ignored.is_none()) {
-            let identity = Identity::of(finding, checked.kernel.as_deref(), &texts);
+            let identity = Identity::of(finding, checked.kernel.as_deref());
             alike.entry((checked.processor.clone(), identity)).or_default().push(finding);
         }
         for (key, findings) in alike {

@@ -73,6 +73,7 @@ fn a_folder_gives_what_is_ours_once_and_in_order() {
     let text = folder.ask("check .");
     let end = "Checked 6 files: 1 with errors, 0 with other findings, 4 with none, 1 not understood.\n\
         Shown: 1 finding of 1 cause.\n\
+        Races in LDS were not checked in full in 2 files; the summaries of --format json say why.\n\
         Skipped: 2 with no AMDGPU code, 1 for other files to include, 1 of IR beside its compiled code, \
         1 checked by another name.\n";
     assert!(text.text().ends_with(end), "{}", text.text());
@@ -91,8 +92,12 @@ fn a_folder_gives_what_is_ours_once_and_in_order() {
 #[test]
 fn one_cause_is_one_item() {
     let names = ["a.s", "b.s", "c.s"];
-    let bodies =
-        [race(1) + &race(3), race(5), "v_rcp_f32 v0, v1\nv_add_f32 v2, v0, v0".into()].map(|it| text(&it));
+    let bodies = [
+        race(1) + &race(3),
+        "ds_read_b32 v1, v0\n.long 0x7e040301".into(),
+        "v_rcp_f32 v0, v1\nv_add_f32 v2, v0, v0".into(),
+    ]
+    .map(|it| text(&it));
     let folder = Folder::new("library-causes", &[0, 1, 2].map(|index| (names[index], &*bodies[index])));
     let answer = folder.ask("check .");
     let list = "3 findings in 2 files have this cause (result-read: v_mov after ds_read):\n  \

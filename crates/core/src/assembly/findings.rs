@@ -13,7 +13,7 @@ use wavefence_waitcnt::{Advice, Gap, Hazard, Hint, Rule, Verdict, Workaround};
 use wavefence_workgroup::NoteSubject;
 
 use super::{Subject, barrier_for, edits_of};
-use crate::{Finding, FindingKind, Label, SourceLine, counted};
+use crate::{Finding, FindingKind, Label, SourceLine, counted, mnemonic_at};
 
 /// Past this many, the certain waits are kept before the rest.
 pub(super) const MOST_FINDINGS: usize = 100_000;
@@ -159,6 +159,7 @@ impl Subject<'_> {
                 .and_then(|function| Some(program.label_name(function.name?).to_owned())),
             address: self.parsed.address(id),
             source: program.debug_location(id).and_then(source),
+            mnemonic: mnemonic_at(program, id),
             ..Finding::new(kind, at, message)
         };
         self.point_at_calls(&mut finding, id, "");
@@ -320,6 +321,7 @@ impl Subject<'_> {
     ) {
         let origin = |id| self.parsed.program.origin(id);
         finding.producer_line = Some(self.locator.line(origin(producer).span.start).1);
+        finding.producer_mnemonic = mnemonic_at(&self.parsed.program, producer);
         let calls = std::mem::take(&mut finding.related);
         self.point_at(finding, producer, role);
         if origin(producer).expansion != origin(consumer).expansion {
