@@ -64,9 +64,17 @@ pub fn find(paths: &[PathBuf], config: &Config) -> Vec<Result<Candidate>> {
             (found.len(), WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter());
         while let Some(entry) = walk.next() {
             match entry {
+                Ok(entry) if entry.depth() == 0 => {}
                 Ok(entry) if entry.file_type().is_dir() => {
-                    if entry.depth() > 0 && (is_hidden(&entry) || config.excludes(entry.path())) {
+                    if is_hidden(&entry) {
                         walk.skip_current_dir();
+                    } else if config.excludes(entry.path()) {
+                        walk.skip_current_dir();
+                        found.push(Ok(Candidate {
+                            path: entry.into_path(),
+                            is_named: false,
+                            skip: Some(Skip::Excluded),
+                        }));
                     }
                 }
                 Ok(entry) => found.extend(candidate(&entry, config).map(Ok)),

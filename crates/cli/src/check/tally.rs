@@ -187,6 +187,10 @@ impl<'a> Tally<'a> {
             if run.arguments.update_baseline {
                 let count = counted(baseline.write(std::mem::take(&mut self.seen))?, "finding", "findings");
                 closing.push(format!("Wrote {path}, which accepts {count}."));
+                if run.arguments.baseline.is_none() && run.config.baseline.is_none() {
+                    closing
+                        .push("To use it, give --baseline, or set `baseline` in wavefence.toml.".to_owned());
+                }
             } else if let gone @ 1.. = baseline.count_gone(&self.seen) {
                 let gone = counted(gone, "finding that is", "findings that are");
                 closing.push(format!("{path} accepts {gone} gone; --update-baseline drops what is gone."));

@@ -186,6 +186,7 @@ fn the_configuration_gives_each_path_its_flags() {
     let processors: Vec<_> = answer.units().iter().map(|unit| unit["target"]["mcpu"].clone()).collect();
     assert_eq!(processors, ["gfx900", "gfx942", "gfx942"]);
     assert_eq!(answer.found("line"), ["kernels/a.s:2"]);
+    assert!(answer.errors.contains("Skipped: 2 excluded."), "{}", answer.errors);
     assert_eq!(answer.units()[1]["ignored"][0]["ignored"], "allowed");
     let inside = Folder(folder.0.join("kernels/mi300"));
     let calls = [

@@ -86,7 +86,13 @@ fn entry(entry: &RuleEntry) -> Html {
     let link = entry.request().and_then(|request| Permalink::from(request).to_fragment().ok());
     html! {
         <>
-            <h2><code>{ entry.name }</code><small>{ entry.kind.name() }</small>{ level(entry.level) }</h2>
+            <h2>
+                <code>{ entry.name }</code>
+                if entry.kind.name() != entry.name {
+                    <small>{ entry.kind.name() }</small>
+                }
+                { level(entry.level) }
+            </h2>
             <p class="lead">{ entry.title }{ ". " }{ prose(&entry.why) }</p>
             <h3>{ "Cure" }</h3>
             <p>{ prose(entry.cure) }</p>
