@@ -155,13 +155,16 @@ impl Seen {
     }
 }
 
+/// The hashes that two sites must share, with 0 for those that may differ.
+type Likeness = fn(&Site) -> (u16, u16);
+
 /// Gives each known site to at most one that was found, the likeliest first. Says which of those got one.
 fn pair(known: &[Site], found: &[Site]) -> Vec<bool> {
     let (mut is_paired, mut free) = (vec![false; found.len()], known.to_vec());
     // Sites in macros go first, since only the known sites with as many expansions will do for them.
     let mut order: Vec<usize> = (0..found.len()).collect();
     order.sort_by_key(|&index| std::cmp::Reverse(found[index].expansions));
-    let likenesses: [fn(&Site) -> (u16, u16); 4] =
+    let likenesses: [Likeness; 4] =
         [|it| (it.operands, it.surroundings), |it| (it.operands, 0), |it| (0, it.surroundings), |_| (0, 0)];
     for likeness in likenesses {
         let mut by_likeness: BTreeMap<_, _> = free
