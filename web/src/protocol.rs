@@ -331,6 +331,9 @@ impl ProblemKind {
             ProblemKind::Finding(FindingKind::RedundantWait | FindingKind::RedundantBarrier) => "redundant",
             ProblemKind::Finding(FindingKind::StrictWait) => "too strict",
             ProblemKind::Pedantic => "pedantic",
+            ProblemKind::Finding(FindingKind::EarlyWait) => "could sink",
+            ProblemKind::Finding(FindingKind::LateLoad) => "could rise",
+            ProblemKind::Finding(FindingKind::RepeatedWait) => "repeated",
             ProblemKind::Ignored => "ignored",
         }
     }
@@ -354,7 +357,12 @@ impl ProblemKind {
             ) => Tone::Warning,
             ProblemKind::Diagnostic(Severity::Note)
             | ProblemKind::Finding(
-                FindingKind::RedundantWait | FindingKind::StrictWait | FindingKind::RedundantBarrier,
+                FindingKind::RedundantWait
+                | FindingKind::StrictWait
+                | FindingKind::EarlyWait
+                | FindingKind::LateLoad
+                | FindingKind::RepeatedWait
+                | FindingKind::RedundantBarrier,
             )
             | ProblemKind::Pedantic
             | ProblemKind::Ignored => Tone::Hint,

@@ -18,7 +18,7 @@ pub struct Arguments {
     /// Print the targets and their kernels, and no code
     #[arg(long)]
     list: bool,
-    /// A code object, an offload bundle, or a host file that holds them; - for standard input
+    /// A code object, an offload bundle, a host file that holds them, or a thread trace; - for standard input
     file: PathBuf,
     #[command(flatten)]
     flags: AssemblyFlags,
@@ -32,6 +32,7 @@ const EXAMPLES: &str = "Examples:
 pub fn run(arguments: Arguments) -> Result<Status> {
     let file = match Contents::read(&arguments.file)? {
         Contents::Binary(file) => file,
+        Contents::Text(input, listing) if input.is_trace => return Ok(print(listing).map(|()| Status::Fine)?),
         Contents::Text(input, text) => {
             input.ensure_text(&text)?;
             bail!("{}: this is text, and not machine code; the other commands read it as it is", input.name)

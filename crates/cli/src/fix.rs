@@ -81,6 +81,11 @@ fn fix_file(file: &Path, settings: &Settings, arguments: &Arguments) -> Result<S
     match Contents::read(file)? {
         Contents::Text(input, source) => {
             settings.assembly.ensure_no_kernel(&input)?;
+            ensure!(
+                !in_place || !input.is_trace,
+                "{}: a thread trace is not changed in place; without --in-place its repaired listing is printed",
+                input.name
+            );
             fix_text(file, Assembly::of_text(file, input, source, &settings.assembly), settings, arguments)
         }
         Contents::Binary(binary) => {

@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use wavefence_core::{Edit, MAX_SOURCE_BYTES, not_text, too_long};
+use wavefence_trace as trace;
 
 use crate::binary::BinaryFile;
 
@@ -16,6 +17,8 @@ pub struct Input {
     /// Absent where the text is these very bytes.
     bytes: Option<Vec<u8>>,
     encoding: &'static Encoding,
+    /// The file is a thread trace, and the text is its listing.
+    pub is_trace: bool,
 }
 
 /// What a file holds.
@@ -56,14 +59,18 @@ impl Contents {
         }
         ensure!(bytes.len() <= limit, "{name}: {}", too_long());
         let (input, text) = Input::decode(name, bytes);
-        Ok(Contents::Text(input, text))
+        if !trace::is_trace(&text) {
+            return Ok(Contents::Text(input, text));
+        }
+        let listing = trace::listing_of(&text).map_err(|cause| anyhow!("{}: {cause}", input.name))?;
+        Ok(Contents::Text(Input { is_trace: true, ..Input::named(input.name) }, listing))
     }
 }
 
 impl Input {
     /// A text that no file holds.
     pub fn named(name: String) -> Input {
-        Input { name, bytes: None, encoding: UTF_8 }
+        Input { name, bytes: None, encoding: UTF_8, is_trace: false }
     }
 
     /// Reads a file, or standard input for `-`, and returns it with its text.
@@ -92,7 +99,7 @@ impl Input {
     fn decode(name: String, bytes: Vec<u8>) -> (Input, String) {
         let bytes = match String::from_utf8(bytes) {
             Ok(text) if !text.starts_with('\u{feff}') => {
-                return (Input { name, bytes: None, encoding: UTF_8 }, text);
+                return (Input::named(name), text);
             }
             Ok(text) => text.into_bytes(),
             Err(error) => error.into_bytes(),
@@ -102,7 +109,7 @@ impl Input {
         let is_other = encoding == UTF_8 && str::from_utf8(&bytes).is_err();
         let encoding = if is_other { WINDOWS_1252 } else { encoding };
         let text = encoding.decode_without_bom_handling(&bytes[mark..]).0.into_owned();
-        (Input { name, bytes: Some(bytes), encoding }, text)
+        (Input { name, bytes: Some(bytes), encoding, is_trace: false }, text)
     }
 
     /// The file with edits of its `text` applied, and every other byte as it was. The edits are in

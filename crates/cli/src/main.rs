@@ -9,6 +9,7 @@ mod check;
 mod compile;
 mod completions;
 mod config;
+mod cost;
 mod diff;
 mod disasm;
 mod fix;
@@ -71,6 +72,8 @@ enum Command {
     Rules(rules::Arguments),
     /// Add the missing waits and wait states to assembly
     Fix(fix::Arguments),
+    /// Show occupancy, bank conflicts and what covers each wait, with the times of a thread trace
+    Cost(cost::Arguments),
     /// Compare the waits and cache operations of two assemblies, and say which differences race
     Diff(diff::Arguments),
     /// Say what each release, acquire and polling loop of assembly amounts to, and port it to another target
@@ -121,6 +124,7 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::run(arguments),
         Command::Rules(arguments) => rules::run(arguments),
         Command::Fix(arguments) => fix::run(arguments),
+        Command::Cost(arguments) => cost::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
         Command::Ordering(arguments) => ordering::run(arguments),
         Command::Disasm(arguments) => disasm::run(arguments),

@@ -3,6 +3,7 @@
 mod findings;
 mod listing;
 mod ordering;
+mod scheduling;
 pub(crate) mod summary;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -147,10 +148,15 @@ impl Subject<'_> {
         let verdict = checker.verdict()?;
         let fix = if let Want::Edits(options) = want { options } else { FixOptions::default() };
         let wants_hints = request.options.hints || fix.remove_redundant;
-        let mut hints = if wants_hints { self.editor.hints_for_text(checker.hints()?) } else { Vec::new() };
+        let plain_lds = self.outcome.filter(|_| wants_hints).map(Outcome::plain_accesses).unwrap_or_default();
+        let mut hints =
+            if wants_hints { self.editor.hints_for_text(checker.hints(&plain_lds)?) } else { Vec::new() };
         hints.retain(|hint| !checker.is_accepted(hint.wait));
         let pedantic = request.options.pedantic;
         report.findings = self.findings(&verdict, if request.options.hints { &hints } else { &[] }, pedantic);
+        if request.options.hints {
+            self.add_scheduling_hints(checker.cfg(), &plain_lds, &mut report.findings)?;
+        }
         report.pedantic = if pedantic { 0 } else { self.count_pedantic(&verdict) };
         if report.findings.len() > findings::MOST_FINDINGS {
             report.findings.truncate(findings::MOST_FINDINGS);

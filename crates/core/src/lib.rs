@@ -4,6 +4,7 @@
 
 mod assembly;
 mod compile;
+pub mod cost;
 pub mod diff;
 pub mod litmus;
 mod locate;

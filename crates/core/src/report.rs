@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 pub use wavefence_detect::Offer;
-use wavefence_machine::{InstId, Program};
+use wavefence_machine::{DebugLocation, InstId, Program};
 use wavefence_text::{Edit, Listing, Severity};
 
 use crate::{Language, TargetOptions};
@@ -164,6 +164,9 @@ pub enum FindingKind {
     Gap,
     RedundantWait,
     StrictWait,
+    EarlyWait,
+    LateLoad,
+    RepeatedWait,
     RedundantBarrier,
 }
 
@@ -197,6 +200,13 @@ impl Report {
     /// Whether part of the input, or of the request, was not understood.
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(|message| message.severity == Severity::Error)
+    }
+}
+
+impl SourceLine {
+    pub(crate) fn of(program: &Program, id: InstId) -> Option<SourceLine> {
+        let DebugLocation { file, line, column } = program.debug_location(id)?;
+        Some(SourceLine { file: program.debug_files.get(&file)?.clone(), line, column })
     }
 }
 
@@ -262,6 +272,9 @@ impl FindingKind {
             FindingKind::Gap => "gap",
             FindingKind::RedundantWait => "redundant-wait",
             FindingKind::StrictWait => "strict-wait",
+            FindingKind::EarlyWait => "early-wait",
+            FindingKind::LateLoad => "late-load",
+            FindingKind::RepeatedWait => "repeated-wait",
             FindingKind::RedundantBarrier => "redundant-barrier",
         }
     }
@@ -277,7 +290,8 @@ impl FindingKind {
     }
 
     pub fn is_hint(self) -> bool {
-        matches!(self, FindingKind::RedundantWait | FindingKind::StrictWait | FindingKind::RedundantBarrier)
+        use FindingKind::*;
+        matches!(self, RedundantWait | StrictWait | EarlyWait | LateLoad | RepeatedWait | RedundantBarrier)
     }
 
     pub fn is_certain_fault(self) -> bool {

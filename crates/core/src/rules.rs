@@ -46,6 +46,9 @@ const OTHERS: &[Rule] = {
         rule("lds-write-after-write", LdsRace, "two waves write the same LDS, with no barrier between", RACE),
         rule("redundant-wait", RedundantWait, "the wait can never block", HINT),
         rule("strict-wait", StrictWait, "a looser count is safe", HINT),
+        rule("early-wait", EarlyWait, "the wait could sink below work that does not need it", HINT),
+        rule("late-load", LateLoad, "the load could issue earlier", HINT),
+        rule("repeated-wait", RepeatedWait, "the wait repeats one in a block that can be skipped", HINT),
         rule("redundant-barrier", RedundantBarrier, "no LDS access needs the barrier", HINT),
     ]
 };

@@ -17,6 +17,7 @@ impl Remedy {
                 format!("every wave must be done with the LDS of {} before any goes on", name(first))
             }
             Remedy::Ordering { cause, .. } => cause.requirement().to_owned(),
+            Remedy::Drain { .. } => "one wait here does for those after the branch".to_owned(),
             Remedy::Remove(_) => "this wait can never block".to_owned(),
             Remedy::Loosen { .. } => "a looser count is enough".to_owned(),
         }

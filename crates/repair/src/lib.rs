@@ -6,6 +6,7 @@
 //! grown, a clause or a numeric branch, is then put right. Where that cannot be done, the remedy is left.
 
 mod clauses;
+mod exchange;
 mod explain;
 mod jumps;
 mod obstacles;
@@ -53,6 +54,11 @@ pub enum Remedy {
         cure: Cure,
         cause: Cause,
     },
+    /// Adds a wait that takes the place of later ones.
+    Drain {
+        before: InstId,
+        counter: Counter,
+    },
     /// Takes out a wait that can never block.
     Remove(InstId),
     Loosen {
@@ -97,6 +103,8 @@ pub struct Editor<'p> {
     cfg: &'p Cfg,
     encoded: &'p [Encoded],
     text: Text<'p>,
+    /// Whether the text is a listing, whose jumps go by the addresses in it.
+    has_addresses: bool,
     obstacles: Obstacles,
     /// The instructions at each site that an expansion holds or is.
     shared: OnceCell<FxHashMap<Span, Vec<InstId>>>,
@@ -131,7 +139,7 @@ impl Remedy {
         match *self {
             Remedy::Wait(ref hazard) => hazard.consumer,
             Remedy::Padding(ref violation) => violation.consumer,
-            Remedy::Barrier { before, .. } => before,
+            Remedy::Barrier { before, .. } | Remedy::Drain { before, .. } => before,
             Remedy::Ordering { ref cure, .. } => cure.place(),
             Remedy::Workaround(id, _) | Remedy::Remove(id) | Remedy::Loosen { wait: id, .. } => id,
         }
@@ -142,9 +150,11 @@ impl Remedy {
             Remedy::Wait(hazard) => hazard.producer,
             Remedy::Padding(violation) => violation.producer,
             Remedy::Barrier { first, .. } => Some(*first),
-            Remedy::Ordering { .. } | Remedy::Workaround(..) | Remedy::Remove(_) | Remedy::Loosen { .. } => {
-                None
-            }
+            Remedy::Ordering { .. }
+            | Remedy::Workaround(..)
+            | Remedy::Drain { .. }
+            | Remedy::Remove(_)
+            | Remedy::Loosen { .. } => None,
         }
     }
 }
@@ -157,6 +167,7 @@ impl<'p> Editor<'p> {
             cfg,
             encoded: &parsed.encoded,
             text,
+            has_addresses: parsed.dialect != wavefence_asm::Dialect::Source,
             obstacles: Obstacles::new(&parsed.fixed_distances),
             shared: OnceCell::new(),
         }
@@ -268,6 +279,8 @@ impl<'p> Editor<'p> {
                     Cure::Swap(first, second) => replace(self.swapped(first, second), index),
                     Cure::Bits { inst, ref bits } => replace(self.with_bits(inst, bits), index),
                 },
+                Remedy::Drain { before, counter } => free(self.site_before(before), false)
+                    .map(|site| insertions.entry(site).or_default().tighten(counter, 0, index)),
                 Remedy::Remove(wait) => free(self.literal_site(wait), true).map(|site| {
                     removals.insert(site, index);
                 }),

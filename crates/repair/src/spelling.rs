@@ -125,6 +125,15 @@ impl<'t> Text<'t> {
         [(separator, end.to_owned()), (at, own), (at, format!("{indent}{} ", &self.text[directive.range()]))]
     }
 
+    /// The lines that a statement is on, with the end of the last.
+    pub fn whole_lines(&self, statement: Span) -> Span {
+        let rest = &self.text[statement.end as usize..];
+        Span::new(
+            self.line_start(statement.start),
+            statement.end as usize + rest.find('\n').map_or(rest.len(), |at| at + 1),
+        )
+    }
+
     /// What to delete for a statement: its whole line, unless something else is on it.
     pub fn removal(&self, statement: Span) -> Span {
         let (start, rest) = (self.line_start(statement.start), &self.text[statement.end as usize..]);

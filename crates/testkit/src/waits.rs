@@ -59,7 +59,9 @@ pub fn expect(targets: &[&str], text: &str) {
     let mut wanted: Vec<(u32, String)> = notes
         .flat_map(|(number, notes)| notes.split(',').map(move |note| (number, note.trim().into())))
         .collect();
-    let hints = wanted.iter().any(|note| ["idle", "loosen", "keep"].iter().any(|it| note.1.starts_with(it)));
+    let hints = wanted.iter().any(|note| {
+        ["idle", "loosen", "sink", "hoist", "repeat", "keep"].iter().any(|it| note.1.starts_with(it))
+    });
     wanted.retain(|note| note.1 != "keep");
     wanted.sort();
     for target in targets {
@@ -85,6 +87,9 @@ pub fn expect(targets: &[&str], text: &str) {
                 }
                 FindingKind::Gap => "gap".into(),
                 FindingKind::RedundantWait => "idle".into(),
+                FindingKind::EarlyWait => "sink".into(),
+                FindingKind::LateLoad => "hoist".into(),
+                FindingKind::RepeatedWait => "repeat".into(),
                 FindingKind::StrictWait => format!("loosen {wait}"),
             };
             let is_pedantic = finding.level == Level::Pedantic;

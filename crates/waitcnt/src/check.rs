@@ -15,7 +15,7 @@ use crate::overlap::{Number, Visit};
 use crate::queue::{Assume, Rules};
 use crate::ranges::Ranges;
 use crate::solve::Solver;
-use crate::{Advice, Doubt, Gap, Hazard, Hint, InFlight, Workaround, flight, hints, lds, overlap};
+use crate::{Advice, Doubt, Gap, Hazard, Hint, InFlight, Slack, Workaround, flight, hints, lds, overlap};
 use wavefence_dataflow::Order;
 use wavefence_dataflow::{Sgprs, TooComplex, jumps, paths};
 use wavefence_hazards::Violation;
@@ -135,14 +135,15 @@ impl<'p> Checker<'p> {
     }
 
     /// The waits that can never block, and those that are stricter than their consumers need.
+    /// `plain_lds` has the LDS accesses that no wave takes for a flag, sorted.
     #[inline(never)]
-    pub fn hints(&mut self) -> Result<Vec<Hint>, TooComplex> {
+    pub fn hints(&mut self, plain_lds: &[InstId]) -> Result<Vec<Hint>, TooComplex> {
         self.follow_addresses();
         let unknown = Ranges::default();
         let ranges = self.ranges.as_ref().unwrap_or(&unknown);
         let job = Job { for_hints: true, ..Job::new(self.program, self.cfg, Assume::Worst, ranges) };
-        let mut hints =
-            hints::find(&mut self.solver, &mut Interpreter::new(job, &mut self.rules, &mut self.buffers))?;
+        let interpreter = &mut Interpreter::new(job, &mut self.rules, &mut self.buffers);
+        let mut hints = hints::find(&mut self.solver, interpreter, plain_lds)?;
         // A wait that never blocks is still a wait state, and some mitigate a hazard.
         let is_idle = |hint: &Hint| matches!(hint.advice, Advice::Idle { .. });
         let removed: Vec<_> = hints.iter().filter(|hint| is_idle(hint)).map(|hint| hint.wait).collect();
@@ -159,6 +160,19 @@ impl<'p> Checker<'p> {
             });
         }
         Ok(hints)
+    }
+
+    /// What each wait is there for, and how much looser it could be. `plain_lds` is as for [`Checker::hints`].
+    pub fn slacks(&mut self, plain_lds: &[InstId]) -> Result<Vec<Slack>, TooComplex> {
+        self.follow_addresses();
+        let unknown = Ranges::default();
+        let ranges = self.ranges.as_ref().unwrap_or(&unknown);
+        let job = Job { for_hints: true, ..Job::new(self.program, self.cfg, Assume::Worst, ranges) };
+        hints::slacks(
+            &mut self.solver,
+            &mut Interpreter::new(job, &mut self.rules, &mut self.buffers),
+            plain_lds,
+        )
     }
 
     /// What may be in flight when these instructions are reached, and what they do to it.
@@ -198,6 +212,10 @@ impl<'p> Checker<'p> {
     /// From now on, [`Checker::findings`] has the pedantic hazards among the others.
     pub fn become_pedantic(&mut self) {
         self.is_pedantic = true;
+    }
+
+    pub fn cfg(&self) -> &'p Cfg {
+        self.cfg
     }
 
     pub fn is_accepted(&self, id: InstId) -> bool {

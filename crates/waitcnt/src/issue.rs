@@ -3,6 +3,7 @@
 use enumset::EnumSet;
 use wavefence_isa::{
     Class, Counter, Encoding, Event, ExportTarget, Feature, Form, HazardClass, Modifier, Operand, Role,
+    Target,
 };
 use wavefence_machine::{InstId, Instruction, Space};
 
@@ -238,7 +239,7 @@ impl Interpreter<'_> {
             // A scalar load of more than one dword counts twice.
             let step = if queue == Queue::ScalarLoad { 2 } else { 1 };
             summary.depth[counter] = summary.depth[counter].saturating_add(step);
-            if may_order_memory(inst) {
+            if may_order_memory(inst) && !only_writes_data(inst, &self.rules.target) {
                 summary.visible |= counter;
             }
         }
@@ -362,7 +363,7 @@ impl Interpreter<'_> {
 }
 
 /// Whether another wave can tell when this instruction runs, or it reads what another wave sent.
-pub(crate) fn may_order_memory(inst: &Instruction) -> bool {
+pub fn may_order_memory(inst: &Instruction) -> bool {
     let is_coherent = !inst.modifiers.present().is_disjoint(Modifier::COHERENCE_BITS);
     let is_plain_load = |event| {
         let loads =
@@ -373,4 +374,26 @@ pub(crate) fn may_order_memory(inst: &Instruction) -> bool {
         Some(event) => !is_plain_load(event),
         None => !inst.form.classes().is_disjoint(Class::BarrierSignal | Class::BarrierWait),
     }
+}
+
+/// Whether a store is known to release nothing: it is private, or has no scope on a target whose atomic stores all have one.
+pub fn is_plain_store(inst: &Instruction, target: &Target) -> bool {
+    let marks_atomics =
+        target.has(Feature::Gfx940Insts) || (target.has(Feature::Gfx12Insts) && target.in_wgp_mode());
+    let event = inst.form.event(inst.modifiers);
+    (event == Some(Event::ScratchStore) || (marks_atomics && event == Some(Event::VectorStore)))
+        && !inst.form.is(Class::Atomic)
+        && inst.modifiers.present().is_disjoint(Modifier::COHERENCE_BITS)
+}
+
+pub(crate) fn is_lds_store(inst: &Instruction) -> bool {
+    let form = inst.form;
+    form.event(inst.modifiers) == Some(Event::Lds) && form.is(Class::Store) && !form.is(Class::Atomic)
+}
+
+/// Whether its completion matters to another wave only through a later barrier or flag.
+fn only_writes_data(inst: &Instruction, target: &Target) -> bool {
+    let is_copy = inst.form.event(inst.modifiers) == Some(Event::LdsDma)
+        && inst.modifiers.present().is_disjoint(Modifier::COHERENCE_BITS);
+    is_copy || is_lds_store(inst) || is_plain_store(inst, target)
 }

@@ -70,7 +70,7 @@ pub(crate) struct Summary {
     pub busy: EnumSet<Queue>,
     /// The counters that count more than invalidates.
     pub accessed: EnumSet<Counter>,
-    /// The counters that count something that another wave may be waiting to see.
+    /// The counters that count something by which waves may synchronize.
     pub visible: EnumSet<Counter>,
     /// The counters that must be drained before the next instruction, by the rule `drain_rule`.
     pub must_drain: EnumSet<Counter>,

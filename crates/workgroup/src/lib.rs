@@ -25,6 +25,7 @@ mod launch;
 mod limits;
 mod lower;
 mod picture;
+mod probe;
 mod report;
 mod search;
 mod shape;
@@ -37,6 +38,7 @@ pub use launch::{Input, Launch};
 pub use picture::{
     AccessMap, LaneBytes, Phase, PhaseBytes, Timeline, TimelineEvent, TimelineKind, WaveMap, WaveTimeline,
 };
+pub use probe::{LaneAddresses, Offsets, WaveAddresses, lane_addresses};
 pub use report::{
     Access, Barrier, Coverage, Doubt, KernelReport, MissingWait, Obstacle, Outcome, Race, RedundantBarrier,
     Witness,

@@ -61,10 +61,15 @@ pub(super) fn behind(comment: &str) -> Option<Listed> {
     (!encoding.is_empty()).then_some(Listed { address, encoding, destination: None })
 }
 
-/// The address alone, as `wavefence disasm` prints it: `// 000000001010`.
+/// The address alone, as `wavefence disasm` prints it: `// 000000001010`. A trace's measurements may follow.
 fn bare_address(comment: &str) -> Option<u64> {
     let digits = comment.trim_matches(is_blank).strip_prefix("//")?.trim_start_matches(is_blank);
+    let digits = digits.split_once(" hits=").map_or(digits, |(digits, _)| digits);
     u64::from_str_radix(digits, 16).ok().filter(|_| digits.len() >= 12)
+}
+
+pub(super) fn rest_of_line(text: &str, from: usize) -> &str {
+    text[from..text.floor_char_boundary(from + REACH)].lines().next().unwrap_or_default()
 }
 
 pub(super) fn listed(program: &Program, sources: &SourceMap, id: InstId) -> Listed {
@@ -74,7 +79,7 @@ pub(super) fn listed(program: &Program, sources: &SourceMap, id: InstId) -> List
     }
     let (text, span) = (sources.files()[0].text, origin.span.range());
     let before = &text[text.floor_char_boundary(span.start.saturating_sub(REACH))..span.start];
-    let after = text[span.end..text.floor_char_boundary(span.end + REACH)].lines().next().unwrap_or_default();
+    let after = rest_of_line(text, span.end);
     let listed = behind(after).unwrap_or_default();
     let address =
         listed.address.or_else(|| bare_address(after)).or_else(|| in_front(before.rsplit('\n').next()?));

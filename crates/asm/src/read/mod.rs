@@ -160,6 +160,15 @@ impl Parsed<'_> {
         let id = InstId(id.0 - u32::from(self.program.is_second_half(id)));
         addresses::listed(&self.program, &self.sources, id).address
     }
+
+    /// What the listing of a thread trace says of an instruction.
+    pub fn measurement(&self, id: InstId) -> Option<crate::Measurement> {
+        let origin = Some(self.program.origin(id)).filter(|it| it.expansion.is_none())?;
+        crate::Measurement::in_comment(addresses::rest_of_line(
+            self.sources.files()[0].text,
+            origin.span.end as usize,
+        ))
+    }
 }
 
 /// Appends inline assembly, with its operands filled in, to a program under construction. Every

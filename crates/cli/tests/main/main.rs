@@ -2,6 +2,7 @@
 
 mod assembly;
 mod binaries;
+mod cost;
 mod diff;
 mod files;
 mod forms;

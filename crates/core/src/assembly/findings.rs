@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use wavefence_hazards::{Grade, Mitigation, Violation};
 use wavefence_isa::Counter;
-use wavefence_machine::{DebugLocation, ExpansionKind, InstId, Opaque};
+use wavefence_machine::{ExpansionKind, InstId, Opaque};
 use wavefence_repair::{Purpose, Remedy, Repair};
 use wavefence_text::Span;
 use wavefence_waitcnt::{Advice, Gap, Hazard, Hint, Rule, Verdict, Workaround};
@@ -18,7 +18,7 @@ use crate::{Finding, FindingKind, Label, SourceLine, counted, mnemonic_at};
 /// Past this many, the certain waits are kept before the rest.
 pub(super) const MOST_FINDINGS: usize = 100_000;
 /// Later findings have no edits of their own.
-const MOST_WITH_EDITS: usize = 1000;
+pub(super) const MOST_WITH_EDITS: usize = 1000;
 /// Fewer have where there are many numeric jumps, since each finding may have to mend them all.
 const MOST_MENDED_JUMPS: usize = 500_000;
 /// The most branches of a path, and the most macro calls, that are pointed at.
@@ -149,17 +149,14 @@ impl Subject<'_> {
     pub(super) fn finding(&self, kind: FindingKind, rule: &str, id: InstId, message: String) -> Finding {
         let program = &self.parsed.program;
         let at = self.locator.location(program.origin(id).span);
-        let source = |DebugLocation { file, line, column }| {
-            Some(SourceLine { file: program.debug_files.get(&file)?.clone(), line, column })
-        };
         let mut finding = Finding {
             rule: Some(rule.to_owned()),
             kernel: program
                 .function_at(id)
                 .and_then(|function| Some(program.label_name(function.name?).to_owned())),
             address: self.parsed.address(id),
-            source: program.debug_location(id).and_then(source),
             mnemonic: mnemonic_at(program, id),
+            source: SourceLine::of(program, id),
             ..Finding::new(kind, at, message)
         };
         self.point_at_calls(&mut finding, id, "");
@@ -186,7 +183,11 @@ impl Subject<'_> {
                 let message = first.explain(|id| self.place(id));
                 self.finding(FindingKind::MissingWaitState, workaround.rule().name(), id, message)
             }
-            Remedy::Barrier { .. } | Remedy::Ordering { .. } | Remedy::Remove(_) | Remedy::Loosen { .. } => {
+            Remedy::Barrier { .. }
+            | Remedy::Ordering { .. }
+            | Remedy::Drain { .. }
+            | Remedy::Remove(_)
+            | Remedy::Loosen { .. } => {
                 unreachable!("a group holds waits, padding and workarounds")
             }
         };

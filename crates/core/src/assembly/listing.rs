@@ -72,7 +72,7 @@ fn kind_of(remedy: &Remedy) -> ReasonKind {
     match remedy {
         Remedy::Wait(hazard) if hazard.doubt.is_some() => ReasonKind::PossibleWait,
         Remedy::Padding(violation) if violation.grade != Grade::Error => ReasonKind::PossibleWait,
-        Remedy::Wait(_) | Remedy::Barrier { .. } => ReasonKind::Wait,
+        Remedy::Wait(_) | Remedy::Barrier { .. } | Remedy::Drain { .. } => ReasonKind::Wait,
         Remedy::Workaround(..) | Remedy::Padding(_) => ReasonKind::WaitState,
         Remedy::Ordering { .. } => ReasonKind::Ordering,
         Remedy::Remove(_) | Remedy::Loosen { .. } => ReasonKind::Note,

@@ -39,6 +39,9 @@ pub(crate) fn of(
         (pedantic, "pedantic finding", "pedantic findings"),
         (count(RedundantWait), "redundant wait", "redundant waits"),
         (count(StrictWait), "over-strict wait", "over-strict waits"),
+        (count(EarlyWait), "early wait", "early waits"),
+        (count(LateLoad), "late load", "late loads"),
+        (count(RepeatedWait), "repeated wait", "repeated waits"),
         (count(RedundantBarrier), "redundant barrier", "redundant barriers"),
     ];
     let list = |rows: &[(usize, &str, &str)]| {

@@ -58,6 +58,13 @@ fn latencies_and_offsets_are_the_targets_own() {
     assert_eq!(latency("v_mfma_f32_16x16x128_f8f6f4", "gfx950"), Some((4, Some(8), "passes".into())));
     assert_eq!(latency("v_wmma_f32_16x16x128_f8f6f4", "gfx1250"), Some((4, Some(8), "cycles".into())));
     assert_eq!(latency("buffer_load_dword", "gfx1100"), Some((320, None, "cycles".into())));
+    assert_eq!(latency("ds_read_b128", "gfx942"), Some((64, None, "cycles".into())));
+    let words = |name, processor| entry(name, processor).latency.unwrap().to_string();
+    assert_eq!(words("ds_read_b128", "gfx950"), "56 cycles (measured, from public thread traces)");
+    assert!(
+        words("global_load_dword", "gfx90a").starts_with("124 cycles from L1, 292 from L2 and 684 from DRAM")
+    );
+    assert!(words("ds_read_b128", "gfx900").contains("an estimate"));
     assert_eq!(latency("v_wmma_f32_16x16x16_f16", "gfx1100"), None);
     assert_eq!(entry("global_load_dword", "gfx1030").offset_range, Some((-2048, 2047)));
     assert_eq!(entry("ds_read2_b32", "gfx900").offset_range, Some((0, 255)));

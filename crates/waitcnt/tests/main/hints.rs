@@ -76,13 +76,32 @@ fn a_wait_that_may_order_memory_is_not_loosened() {
         ("", "global_store_dword v[8:9], v5, off"),
         ("", "buffer_wbinvl1_vol"),
         ("", "s_barrier"),
-        ("", "s_cbranch_scc1 end"),
+        ("", "ds_write_b32 v0, v5"),
+        ("", "s_cbranch_scc1 end\nv_mov_b32 v5, v2"),
     ] {
         let text = format!(
             "{before}\n{loads}\ns_waitcnt vmcnt(0) ;= keep\nv_mov_b32 v4, v1\n{after}\nend: s_endpgm"
         );
         expect(&["gfx900"], &text);
     }
+}
+
+#[test]
+fn a_store_of_data_does_not_keep_a_wait_strict() {
+    let text = |store: &str, note: &str| {
+        format!(
+            "global_load_dword v1, v0, s[0:1]\nglobal_load_dword v2, v0, s[2:3]\ns_waitcnt vmcnt(0) ;= {note}\n{store}
+            s_cbranch_scc1 end\ns_waitcnt vmcnt(0) ;= idle\nv_mov_b32 v3, v2\nend: s_endpgm"
+        )
+    };
+    expect(&["gfx900"], &text("ds_write_b32 v0, v1", "loosen vmcnt(1)"));
+    expect(&["gfx900"], &text("ds_write_b32 v0, v5\nv_mov_b32 v4, v1", "keep"));
+    // Only from gfx942 on does every store that can release have a scope.
+    let store = |bits| format!("global_store_dword v0, v1, s[4:5] {bits}");
+    let past_store = |bits, note| text(&store(bits), note).replace(";= idle", "");
+    expect(&["gfx942"], &past_store("", "loosen vmcnt(1)"));
+    expect(&["gfx942"], &past_store("sc1", "keep"));
+    expect(&["gfx90a"], &past_store("", "keep"));
 }
 
 #[test]

@@ -58,6 +58,17 @@ impl Wave<'_> {
         [0, 1].map(|half| Value { real: real[half], other: other[half], term: vector[half].term })
     }
 
+    pub(super) fn probe(&mut self, address: &Address) {
+        let mut lanes = self.exec();
+        if address.base_mask != u64::MAX {
+            // Compilers turn a buffer's lane off with an offset that is out of range.
+            let offsets = self.vectors.get(self.read(address.vector)[0].real);
+            lanes = ones(lanes).filter(|&lane| offsets[lane] >> 31 == 0).fold(0, |on, lane| on | 1 << lane);
+        }
+        let sample = crate::probe::Sample { inst: self.inst, lanes, address: self.address(address) };
+        self.out.probed.extend((lanes != 0).then_some(sample));
+    }
+
     pub(super) fn load(&mut self, load: &Load) {
         let lanes = if load.result.destination.is_vector() { self.exec() } else { 1 };
         let offsets = self.read(load.address.vector);

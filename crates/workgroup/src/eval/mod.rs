@@ -97,6 +97,7 @@ pub struct Evaluated {
     pub readers: Vec<(Input, InstId)>,
     /// Inputs with which an address falls in another buffer.
     pub alternatives: Vec<(InstId, Input, u32)>,
+    pub probed: Vec<crate::probe::Sample>,
 }
 
 struct Wave<'a> {
@@ -315,6 +316,7 @@ impl Wave<'_> {
             OpKind::Unmodelled(op) => self.unmodelled(op),
             OpKind::Load(load) => self.load(load),
             OpKind::Access(access) => self.access(access),
+            OpKind::Probe(address) => self.probe(address),
             OpKind::Age(queues) => queues.iter().for_each(|queue| self.enter(queue)),
             OpKind::Wait(wait) => self.wait(wait),
             &OpKind::Barrier(op, named) => return self.barrier(op, named),

@@ -85,6 +85,8 @@ pub struct Effects {
     has_aperture: bool,
     /// Whether a function that can be called touches LDS or a barrier.
     pub callees_synchronize: bool,
+    /// Whether the address of each lane is wanted, in global memory too.
+    pub probes: bool,
 }
 
 impl Effects {
@@ -97,7 +99,7 @@ impl Effects {
                     .ids()
                     .filter_map(|id| program.instruction(id))
                     .any(|it| reads_aperture(&it, &target)));
-        Effects { target, has_aperture, callees_synchronize }
+        Effects { target, has_aperture, callees_synchronize, probes: false }
     }
 
     /// Whether some function that is no kernel may touch LDS, or has a barrier.
@@ -121,9 +123,16 @@ impl Effects {
         Some(LdsEffect { kind, queue })
     }
 
+    pub fn is_probed(&self, program: &Program, id: InstId) -> bool {
+        self.probes
+            && program.instruction(id).is_some_and(|it| crate::probe::has_lanes(&it, self.has_aperture))
+    }
+
     /// Whether it is an access or a barrier.
     pub fn matters(&self, program: &Program, id: InstId) -> bool {
-        program.form(id).is_some_and(is_barrier) || self.access(program, id).is_some()
+        program.form(id).is_some_and(is_barrier)
+            || self.access(program, id).is_some()
+            || self.is_probed(program, id)
     }
 }
 

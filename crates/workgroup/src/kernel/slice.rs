@@ -175,7 +175,8 @@ impl Slicer<'_> {
         *is_needed |= operands
             .iter()
             .any(|&(units, it)| it.is_result() && (live.overlaps(units) || writes_inactive(units)));
-        let acts = !matches!(step.kind, StepKind::Plain | StepKind::Copy) || !step.ages.is_empty();
+        let acts =
+            !matches!(step.kind, StepKind::Plain | StepKind::Copy) || !step.ages.is_empty() || step.is_probed;
         if !*is_needed && !acts {
             return restores_live_exec;
         }

@@ -74,6 +74,8 @@ pub struct Step {
     pub change: Change,
     /// Those that are open after it.
     regions: Range<u32>,
+    /// The addresses of its lanes are recorded.
+    pub is_probed: bool,
 }
 
 #[derive(Default)]
@@ -224,6 +226,7 @@ impl Step {
             ignores_exec,
             change: Change::None,
             regions: 0..0,
+            is_probed: effects.is_probed(program, id),
         }
     }
 }
@@ -306,6 +309,9 @@ fn add_operands(
                 || (form.is(Class::Flat) && it.role == Some(Role::Base));
             let purpose = match step.kind {
                 StepKind::Barrier => Purpose::Address,
+                _ if step.is_probed && !matches!(it.role, Some(Role::Data | Role::Destination)) => {
+                    Purpose::Address
+                }
                 StepKind::Access(_) if is_address => Purpose::Address,
                 StepKind::Access(_) => Purpose::Data,
                 _ if is_matrix && it.role.is_some() => Purpose::Data,

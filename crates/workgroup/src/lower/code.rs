@@ -84,6 +84,8 @@ pub enum OpKind {
     Unmodelled(Box<Unmodelled>),
     Load(Box<Load>),
     Access(Box<Access>),
+    /// Records the address of each lane.
+    Probe(Box<Address>),
     Age(EnumSet<Queue>),
     Wait(Wait),
     Barrier(BarrierOp, Place),

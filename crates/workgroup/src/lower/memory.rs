@@ -20,6 +20,12 @@ fn element(operands: &Operands) -> Element {
 }
 
 impl Address {
+    /// Of a copy, the address in global memory.
+    pub fn of_lanes(operands: &Operands) -> Address {
+        let is_async = matches!(operands.inst.form.usual_event(), Some(Event::AsyncLoad | Event::AsyncStore));
+        Address::of(operands, lds_address_index(&operands.inst).filter(|_| is_async))
+    }
+
     /// `skipped` is the operand that holds an address in LDS.
     fn of(operands: &Operands, skipped: Option<usize>) -> Address {
         let (form, modifiers) = (operands.inst.form, operands.inst.modifiers);

@@ -97,6 +97,10 @@ impl Lowering<'_> {
     }
 
     fn step(&mut self, step: &Step, is_needed: bool) {
+        if let Some(inst) = self.program.instruction(step.inst).filter(|_| step.is_probed) {
+            let operands = Operands { inst, banks: step.banks, target: &self.kernel.target };
+            self.push(step, OpKind::Probe(Box::new(code::Address::of_lanes(&operands))));
+        }
         let is_plain = matches!(step.kind, StepKind::Plain | StepKind::Copy);
         if is_plain && !is_needed && step.ages.is_empty() && !step.restores_exec {
             return;
