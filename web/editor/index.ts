@@ -6,6 +6,7 @@ import { convertTexts } from "./long-texts";
 import { finishPastesInTime } from "./pasting";
 import { startWorkerEarly } from "./worker";
 
+export { drawCost, showCostOf } from "./cost";
 export { copy, download, inclusionsOf, pickFiles, watchDrops } from "./files";
 export { switchTheme } from "./frame";
 export { showInclude } from "./included";

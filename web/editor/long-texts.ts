@@ -80,9 +80,9 @@ function* inTurn(works: Work[]): Work {
 
 /** Joins the texts of a query, and splits the long ones of a reply. Gives nothing where that is done already. */
 export function convertTexts(message: unknown): Promise<unknown> | undefined {
-  const { Analyze, Diff, Encode, Analyzed } = message as Variants<Query<LineChange> | Reply>;
+  const { Analyze, Diff, ReadTrace, Encode, Analyzed } = message as Variants<Query<LineChange> | Reply>;
   const works: Work[] = [];
-  for (const change of [Analyze?.change, Diff, ...(Encode?.texts ?? [])]) {
+  for (const change of [Analyze?.change, Diff, ReadTrace, ...(Encode?.texts ?? [])]) {
     if (!(change?.text instanceof Text)) continue;
     if (change.text.length > SLICE) works.push(encoding(change, change.text));
     else change.text = change.text.toString();

@@ -23,6 +23,63 @@ route?: string, };
 
 export type CardRow = { label: string, text: string, };
 
+export type CostLoop = { first: number, last: number, depth: number, words: string, };
+
+export type CostRow = {
+/**
+ * For IR these differ: the line of the compiled code, and that of the source pane, or 0.
+ */
+line: number, sourceLine: number, text: string, unit: string,
+/**
+ * The VGPRs and AGPRs that are live.
+ */
+live: number, isSpill: boolean,
+/**
+ * The measured cycles, and their share.
+ */
+time: [number, string] | null,
+/**
+ * For a wait, in issue cycles.
+ */
+cover: number | null,
+/**
+ * The degree of a bank conflict, or the cache lines for each that is needed.
+ */
+excess: number,
+/**
+ * A few words for the table, and whether they point at something to improve.
+ */
+brief: string, isNotable: boolean, details: Array<string>,
+/**
+ * The lines that a wait completes, each with whether the next instructions need it.
+ */
+completes: Array<[number, boolean]>,
+/**
+ * For each bank, the words that it serves in the worst phase, as an address and a lane.
+ */
+banks: Array<Array<[number, number]>> | null, };
+
+/**
+ * One kernel.
+ */
+export type CostView = {
+/**
+ * The names of all, and the index of this one.
+ */
+kernels: Array<string>, chosen: number,
+/**
+ * The waves of a SIMD, and the most that it can hold.
+ */
+occupancy: [number, number] | null, notes: Array<string>,
+/**
+ * Each resource's use, and whether it limits the occupancy.
+ */
+resources: Array<[string, boolean]>, registers: string, workgroup: string | null,
+/**
+ * Each kind of instruction with its measured cycles and their share, the most first.
+ */
+time: Array<[string, number, string]>, loops: Array<CostLoop>, rows: Array<CostRow>, };
+
 export type Cursor = { pane: Pane, line: number,
 /**
  * The line of the source that it comes from, or 0.
@@ -209,9 +266,9 @@ stage: unknown,
 /**
  * Whether the text is another one altogether, so that the last output says nothing of it.
  */
-is_new: boolean, } } | "FixAll" | { "Describe": Subject } | { "Inspect": Cursor } | "Follow" | { "Draw": unknown } | { "Compare": unknown } | { "SideBySide": unknown } | { "Diff": Change } | { "Reduce": number } | "Survey" | { "Encode": { revision: number, link: string, texts: [Change, Change], line_ends: [string, string], } } | { "Explore": string };
+is_new: boolean, } } | "FixAll" | { "Describe": Subject } | { "Inspect": Cursor } | "Follow" | { "Draw": unknown } | { "Compare": unknown } | { "SideBySide": unknown } | { "Diff": Change } | { "Cost": unknown } | { "ReadTrace": Change } | { "Reduce": number } | "Survey" | { "Encode": { revision: number, link: string, texts: [Change, Change], line_ends: [string, string], } } | { "Explore": string };
 
-export type Reply = "Ready" | "Loading" | { "Progress": Progress } | { "Analyzed": { outcome: unknown, view: PanesView, } } | { "Following": unknown } | { "Drawn": string | null } | { "Fixes": Array<TextEdit> } | { "Described": [Subject, unknown] } | { "Inspected": unknown } | { "Compared": { comparison: unknown,
+export type Reply = "Ready" | "Loading" | { "Progress": Progress } | { "Analyzed": { outcome: unknown, view: PanesView, } } | { "Following": unknown } | { "Drawn": string | null } | { "Costed": unknown } | { "TraceRead": unknown } | { "Fixes": Array<TextEdit> } | { "Described": [Subject, unknown] } | { "Inspected": unknown } | { "Compared": { comparison: unknown,
 /**
  * Whether it is of the text as it was before an error was typed.
  */

@@ -166,6 +166,17 @@ pub static GROUPS: &[(&str, &[Example])] = &[
         ],
     ),
     (
+        "See what code costs",
+        &[Example {
+            title: "A bank conflict and its swizzle",
+            point: "A column of a tile in one bank, and the XOR that spreads it",
+            group_size: Some([256, 1, 1]),
+            stage: Stage::Cost,
+            source: include_str!("../examples/swizzle.s"),
+            ..PLAIN
+        }],
+    ),
+    (
         "Check assembly",
         &[
             Example {
@@ -218,7 +229,8 @@ mod tests {
             assert_eq!(report.diagnostics, [], "{}", example.title);
             let listing = report.canonical.or(report.listing).unwrap();
             assert!(
-                listing.reasons.len() + report.findings.len() + example.after.len() > 0,
+                listing.reasons.len() + report.findings.len() + example.after.len() > 0
+                    || example.stage == Stage::Cost,
                 "{}",
                 example.title
             );

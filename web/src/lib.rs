@@ -8,6 +8,7 @@ pub mod bug_report;
 pub mod comparing;
 #[cfg(feature = "browser")]
 pub mod controls;
+pub mod cost;
 pub mod document;
 pub mod examples;
 mod folds;

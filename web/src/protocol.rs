@@ -50,6 +50,10 @@ pub enum Query<Change = LineChange> {
     SideBySide(#[cfg_attr(test, ts(type = "unknown"))] PageQuery),
     /// Asks how this whole text differs from the source.
     Diff(Change),
+    /// Asks for the cost of the kernel with this index, or of the one that matters most.
+    Cost(#[cfg_attr(test, ts(type = "unknown"))] Option<u32>),
+    /// Asks for the assembly that this whole text, a thread trace, stands for.
+    ReadTrace(Change),
     /// Asks for a short text that has the finding with this index.
     Reduce(u32),
     /// Asks for the next step towards the verdict on each processor that the text fits.
@@ -145,6 +149,9 @@ pub enum Reply<View = PanesView> {
     Following(#[cfg_attr(test, ts(type = "unknown"))] Lds),
     /// An [`lds::Picture`](wavefence_ide::lds::Picture) as JSON.
     Drawn(Option<String>),
+    /// A [`CostView`](crate::cost::CostView) as JSON, or why there is none.
+    Costed(#[cfg_attr(test, ts(type = "unknown"))] Result<String, String>),
+    TraceRead(#[cfg_attr(test, ts(type = "unknown"))] Result<String, String>),
     Fixes(Vec<TextEdit>),
     Described(Subject, #[cfg_attr(test, ts(type = "unknown"))] Option<Card>),
     Inspected(#[cfg_attr(test, ts(type = "unknown"))] Box<Inspection>),

@@ -1,5 +1,6 @@
 //! The worker's state: the text, the options, and the output that the page shows.
 
+mod cost;
 #[cfg(test)]
 mod tests;
 mod workgroup;
@@ -46,6 +47,8 @@ pub struct Session {
     unlisted: Vec<Unworded>,
     listed_lines: Vec<u32>,
     pager: Pager,
+    /// Of the present text, once the Cost view has asked.
+    costs: Option<(Report, Vec<wavefence_core::cost::KernelCost>)>,
 }
 
 /// A finding whose consumer and producer are both lines of the source.
@@ -93,6 +96,7 @@ impl Session {
         match query {
             Query::Analyze { change, options, assumed, stage, is_new } => {
                 let is_typing = options.is_none();
+                self.costs = None;
                 if let Some(options) = options {
                     self.editor.set_options(options, assumed);
                 }
@@ -129,6 +133,8 @@ impl Session {
             Query::Diff(after) => {
                 Reply::Diffed(diff_view(self.editor.request(), after.text, self.editor.targeting()).into())
             }
+            Query::Cost(kernel) => Reply::Costed(self.cost(kernel)),
+            Query::ReadTrace(trace) => Reply::TraceRead(wavefence_trace::listing_of(&trace.text)),
             Query::Reduce(finding) => {
                 Reply::Reduced(reduce(self.editor.request(), finding as usize, on_progress))
             }

@@ -10,6 +10,7 @@ use wavefence_ide::reference::{Card, CardRow};
 use wavefence_permalink::Lines;
 
 use crate::bug_report::OutputLine;
+use crate::cost::{CostLoop, CostRow, CostView};
 use crate::protocol::*;
 
 const HEAD: &str = "\
@@ -29,6 +30,9 @@ fn the_generated_file_is_not_stale() {
         declaration::<Action>(),
         declaration::<Card>(),
         declaration::<CardRow>(),
+        declaration::<CostLoop>(),
+        declaration::<CostRow>(),
+        declaration::<CostView>(),
         declaration::<Cursor>(),
         declaration::<EditorEvent>(),
         declaration::<Language>(),

@@ -84,6 +84,8 @@ pub enum Stage {
     SideBySide,
     /// The source against a second assembly.
     Diff,
+    /// Occupancy, banks, waits and measured times.
+    Cost,
 }
 
 impl Stage {
@@ -280,6 +282,7 @@ const STAGE_NAMES: &[(Stage, &str)] = &[
     (Stage::AllTargets, "all-targets"),
     (Stage::SideBySide, "side-by-side"),
     (Stage::Diff, "diff"),
+    (Stage::Cost, "cost"),
 ];
 
 impl Stage {

@@ -2,6 +2,7 @@
 
 mod binary;
 mod comparing;
+mod cost;
 mod following;
 mod opening;
 mod saving;
@@ -23,6 +24,7 @@ use yew::prelude::*;
 
 pub use self::binary::{BinaryAction, OpenBinary};
 pub use self::comparing::{Action, tone_of};
+pub use self::cost::CostAction;
 use self::following::Before;
 pub use self::saving::DraftAction;
 pub use self::workgroup::{Following, WorkgroupAction};
@@ -52,6 +54,7 @@ pub enum Msg {
     Files(ReadFiles),
     Binary(BinaryAction),
     Workgroup(WorkgroupAction),
+    Cost(CostAction),
     /// Files to include; the first under this name, if one is given.
     Includes(Option<String>, ReadFiles),
     /// Shows an included file at a line, or at 0 from its top.
@@ -106,6 +109,7 @@ pub struct State {
     pub drafts: Rc<Vec<Row>>,
     pub inspection: Option<Inspection>,
     pub workgroup: workgroup::Workgroup,
+    pub cost: cost::Cost,
     pub binary: Option<OpenBinary>,
     /// Absent until the worker has answered.
     pub comparison: Option<Rc<Option<Comparison>>>,
@@ -165,16 +169,16 @@ impl State {
     /// The chosen stage, where this text has it.
     pub fn stage(&self) -> Stage {
         match self.view().stage {
-            stage @ (Stage::SideBySide | Stage::Diff) => stage,
+            stage @ (Stage::SideBySide | Stage::Diff | Stage::Cost) => stage,
             Stage::AllTargets if self.can_port() => Stage::AllTargets,
             _ if self.language() == Some(Language::Assembly) => Stage::Assembly,
             stage => stage,
         }
     }
 
-    /// Whether a comparison stands in the place of the output.
+    /// Whether a comparison, or the cost, stands in the place of the output.
     pub fn compares(&self) -> bool {
-        matches!(self.stage(), Stage::AllTargets | Stage::SideBySide | Stage::Diff)
+        matches!(self.stage(), Stage::AllTargets | Stage::SideBySide | Stage::Diff | Stage::Cost)
     }
 }
 
@@ -191,6 +195,7 @@ pub struct App {
     /// A request for the output, which came before the engine had answered the last edit.
     awaited: Option<Msg>,
     has_outcome_of_other_text: bool,
+    opening_trace: Option<cost::OpeningTrace>,
 }
 
 impl App {
@@ -205,6 +210,7 @@ impl App {
             said: Vec::new(),
             awaited: None,
             has_outcome_of_other_text: false,
+            opening_trace: None,
             send,
         }
     }
@@ -288,6 +294,7 @@ impl App {
                 self.save_due(true);
                 self.state.tab.remember_place();
                 self.follow_workgroup();
+                self.ask_for_cost();
                 self.survey();
             }
             Msg::StorageChanged => self.storage_changed(),
@@ -298,6 +305,7 @@ impl App {
             }
             Msg::Binary(action) => self.act_on_binary(action),
             Msg::Workgroup(action) => self.act_on_workgroup(action),
+            Msg::Cost(action) => self.act_on_cost(action),
             Msg::Includes(name, read) => self.take_includes(name, read),
             Msg::ShowInclude(place) => self.state.shown_include = place,
             Msg::Set(change) => self.state.tab.set_options(change),
@@ -420,6 +428,8 @@ impl App {
             // These speak of lines that may have moved since.
             Reply::Inspected(_) | Reply::Drawn(_) | Reply::Reduced(_) | Reply::Surveyed(_)
                 if self.engine.is_behind() => {}
+            Reply::Costed(view) => self.take_cost(view),
+            Reply::TraceRead(listing) => self.take_trace(listing),
             Reply::Drawn(picture) => self.take_picture(picture),
             Reply::Compared { .. } | Reply::Paged(_) if self.has_outcome_of_other_text => {}
             Reply::Surveyed(None) => self.survey(),
@@ -471,6 +481,10 @@ impl App {
         }
         if !self.engine.was_following() {
             self.compare(false);
+            self.state.cost.is_current = false;
+            if is_first || self.saving.is_paused() {
+                self.ask_for_cost();
+            }
             // The first survey is wanted at once, and the next only when typing pauses.
             if is_first || !self.state.is_assumed() || self.saving.is_paused() {
                 self.survey();

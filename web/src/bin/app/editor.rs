@@ -45,6 +45,8 @@ extern "C" {
     fn units(this: &Text) -> usize;
     #[wasm_bindgen(method, js_name = toString)]
     fn joined(this: &Text) -> String;
+    #[wasm_bindgen(method, js_name = sliceString)]
+    fn slice(this: &Text, from: usize, to: usize) -> String;
     #[wasm_bindgen(method, js_name = eq)]
     fn equals(this: &Text, other: &Text) -> bool;
     #[wasm_bindgen(js_name = textFrom)]
@@ -133,6 +135,10 @@ extern "C" {
     pub fn show_include(parent: &Node, name: &str, text: &str, line: u32) -> js_sys::Function;
     #[wasm_bindgen(js_name = drawLds)]
     pub fn draw_lds(host: &Node, picture: &str, emit: &JsValue);
+    #[wasm_bindgen(js_name = drawCost)]
+    pub fn draw_cost(host: &Node, view: &str, emit: &JsValue);
+    #[wasm_bindgen(js_name = showCostOf)]
+    pub fn show_cost_of(host: &Node, line: u32);
     pub fn download(name: &str, bytes: &[u8]);
     pub fn copy(text: &str, on_done: JsValue);
     #[wasm_bindgen(js_name = pickFiles)]
@@ -175,6 +181,10 @@ impl document::Text for Text {
 }
 
 impl Text {
+    pub fn is_trace(&self) -> bool {
+        wavefence_trace::is_trace(&self.slice(0, self.units().min(wavefence_trace::HEAD)))
+    }
+
     /// As a query takes it.
     pub fn whole(&self) -> Opaque {
         Opaque(whole_of(self))

@@ -151,7 +151,7 @@ impl Engine {
             return;
         };
         self.task = match query {
-            Query::Compare(_) | Query::SideBySide(_) | Query::Diff(_) => Task::Comparing,
+            Query::Compare(_) | Query::SideBySide(_) | Query::Diff(_) | Query::Cost(_) => Task::Comparing,
             Query::Reduce(_) => Task::Reducing,
             _ => Task::Analyzing,
         };

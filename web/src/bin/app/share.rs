@@ -28,6 +28,7 @@ impl State {
     pub fn has_current_output(&self) -> bool {
         match self.stage() {
             Stage::Diff => self.compared.diff.is_some(),
+            Stage::Cost => false,
             Stage::SideBySide | Stage::AllTargets => {
                 !self.compared.is_stale && (self.compared.page.is_some() || self.comparison.is_some())
             }

@@ -6,6 +6,7 @@ mod caches;
 mod columns;
 mod comparison;
 mod controls;
+mod cost;
 mod cursor;
 mod differences;
 mod drafts;

@@ -63,6 +63,7 @@ impl App {
             (self.state.inspection, self.state.survey, self.state.shown_include) = (None, None, None);
             self.awaited = None;
             self.state.workgroup = Default::default();
+            self.state.cost = Default::default();
             self.has_outcome_of_other_text = true;
             self.drop_comparisons();
             self.engine.analyze(Unsent::Text);
@@ -76,6 +77,7 @@ impl App {
         }
         if has_other_second || has_other_view {
             self.compare(false);
+            self.ask_for_cost();
         }
         self.await_pause();
         had_notice

@@ -23,7 +23,10 @@ impl App {
             EditorEvent::Replaced(pasted) => {
                 // All of the last text was selected only to be replaced.
                 self.state.tab.deselect(side);
-                self.replace(side, File::new(text, LineEnds::of(&pasted)), None);
+                self.replace(side, File::new(text.clone(), LineEnds::of(&pasted)), None);
+                if text.is_trace() {
+                    self.open_trace(side, File::new(text, LineEnds::default()), true);
+                }
             }
             EditorEvent::Restored(key) => self.state.tab.restore(side, &key, text),
             _ => self.state.tab.edit(side, text),
@@ -69,6 +72,12 @@ impl App {
                 self.say("A saved file is opened by itself, so the other files were not.");
             }
             return;
+        }
+        if let Some(index) = files.iter().position(|file| wavefence_trace::is_trace(&file.start)) {
+            if files.len() > 1 {
+                self.say(format!("A trace is opened by itself, so only {} was.", files[index].name));
+            }
+            return self.open_trace(side, opened({ files }.swap_remove(index)), false);
         }
         let mut sorted = self.with_open(|open| includes::sort(files, open));
         if let Some(first) = sorted.source.take() {

@@ -6,7 +6,7 @@ use wavefence_web::document::Side;
 use wavefence_web::protocol::{Outcome, OutputState};
 use yew::prelude::*;
 
-use super::{assumed, columns, comparison, differences, pipeline, progress, target};
+use super::{assumed, columns, comparison, cost, differences, pipeline, progress, target};
 use crate::app::{Msg, State};
 use crate::root::Sender;
 
@@ -58,6 +58,8 @@ pub fn pane(state: &State, send: &Sender) -> Html {
                 <div class="editor second" data-testid="second" inert={!is_diff} ref={&state.compared.second_host} />
                 if state.stage() == Stage::SideBySide {
                     { columns::stage(state, send) }
+                } else if state.stage() == Stage::Cost && !is_absent {
+                    { cost::stage(state, send) }
                 } else if state.stage() == Stage::AllTargets && let Some(comparison) = &state.comparison {
                     <comparison::Table {comparison} {used} send={send.clone()} />
                 } else if let Some(outcome) = outcome.filter(|_| is_absent && !is_diff) {
@@ -106,10 +108,11 @@ fn stages(state: &State, send: &Sender) -> Html {
         (Stage::SideBySide, "Side by side"),
         (Stage::AllTargets, if state.can_port() { "Port to another target" } else { "All targets" }),
         (Stage::Diff, "Diff"),
+        (Stage::Cost, "Cost"),
     ];
     let is_ir = state.language() == Some(Language::Ir);
     let all = all.into_iter().filter(|(stage, ..)| match stage {
-        Stage::Assembly | Stage::SideBySide | Stage::Diff => true,
+        Stage::Assembly | Stage::SideBySide | Stage::Diff | Stage::Cost => true,
         Stage::AllTargets => is_ir || state.can_port(),
         Stage::Pipeline(_) => is_ir,
     });
