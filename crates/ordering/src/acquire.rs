@@ -254,7 +254,11 @@ fn unacquired_load(code: &Code, poll: &Poll) -> Option<Fault> {
             None
         }
         // The loop waited for its turn to write, unless this only clears the flag.
-        Place::Step(id, Step::Access(access)) if access.unit == Unit::Vector && address(code, id) != address(code, poll.load) => None,
+        Place::Step(id, Step::Access(access))
+            if access.unit == Unit::Vector && address(code, id) != address(code, poll.load) =>
+        {
+            None
+        }
         Place::Step(_, step) => Some(is_past_barrier || matches!(step, Step::Barrier)),
         Place::Boundary | Place::Limit => None,
     });

@@ -70,7 +70,9 @@ pub(crate) fn find(code: &Code) -> Vec<Poll> {
 }
 
 fn branches_on(code: &Code, block: BlockId, condition: BranchCondition) -> bool {
-    code.program.form(code.cfg[block].last()).is_some_and(|it| it.opcode().is_control(Control::Branch(condition)))
+    code.program
+        .form(code.cfg[block].last())
+        .is_some_and(|it| it.opcode().is_control(Control::Branch(condition)))
 }
 
 /// The reads of a word. A loop that stores does other work, and one with an atomic waits for that, if for anything.
@@ -105,8 +107,10 @@ fn is_closed(code: &Code, header: BlockId, latch: BlockId) -> bool {
     };
     blocks().filter(|&block| is_conditional(block)).count() == 1
         || blocks().all(|block| {
-            let goes_on_elsewhere = code.cfg[block].taken > Some(latch) && branches_on(code, block, BranchCondition::ExecNotZero);
-            !goes_on_elsewhere && code.cfg[block].successors().all(|to| to >= header)
+            let goes_on_elsewhere =
+                code.cfg[block].taken > Some(latch) && branches_on(code, block, BranchCondition::ExecNotZero);
+            !goes_on_elsewhere
+                && code.cfg[block].successors().all(|to| to >= header)
                 && code.order().predecessors(block).all(|from| from <= latch)
         })
 }

@@ -115,7 +115,10 @@ fn a_loop_that_gets_somewhere_is_no_poll() {
     holds(&["gfx900"], &advances_elsewhere);
     // The rest of the body comes back to a block before the short cycle.
     for (flow, test) in [
-        ("s_or_b64 exec, exec, s[4:5]\ns_andn2_b64 exec, exec, s[2:3]\ns_cbranch_execz", "s_and_saveexec_b64 s[4:5], vcc\ns_cbranch_execz"),
+        (
+            "s_or_b64 exec, exec, s[4:5]\ns_andn2_b64 exec, exec, s[2:3]\ns_cbranch_execz",
+            "s_and_saveexec_b64 s[4:5], vcc\ns_cbranch_execz",
+        ),
         ("s_and_b64 vcc, exec, s[2:3]\ns_cbranch_vccnz", "s_cbranch_vccz"),
     ] {
         let text = format!(

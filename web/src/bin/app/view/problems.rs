@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use wavefence_core::{Language, Request};
 use wavefence_permalink::Permalink;
-use wavefence_web::protocol::{Lds, Outcome, Pane, Problem, SourceLine};
 use wavefence_web::frame::{LITMUS, REFERENCE};
+use wavefence_web::protocol::{Lds, Outcome, Pane, Problem, SourceLine};
 use yew::prelude::*;
 
 use super::controls::{Sender, Toggle, prose};
