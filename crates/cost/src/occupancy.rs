@@ -105,18 +105,6 @@ struct Hardware<'t> {
 }
 
 impl Hardware<'_> {
-    /// Those that share one LDS.
-    fn simds(&self) -> u32 {
-        let is_half = self.target.generation >= Generation::Gfx10 && !self.target.in_wgp_mode();
-        if is_half && !self.target.has(Feature::Gfx1250Insts) { 2 } else { 4 }
-    }
-
-    fn by_vgprs(&self, vgprs: u32) -> u32 {
-        self.clamped(
-            self.target.vgprs_per_simd() / vgprs.max(1).next_multiple_of(self.target.vgpr_allocation_block()),
-        )
-    }
-
     fn by_sgprs(&self, sgprs: u32) -> u32 {
         let (file, block, steps): (u32, u32, &[u32]) = match self.target.generation {
             Generation::Gfx6 | Generation::Gfx7 => (512, 8, &[48, 56, 64, 72, 80]),
@@ -144,11 +132,12 @@ impl Hardware<'_> {
 
     fn by_groups(&self, items: u32, lds: u32) -> u32 {
         let (target, halves) = (self.target, 1 + u32::from(self.target.in_wgp_mode()));
-        let (waves, slots) = (items.div_ceil(target.wave_size()), target.waves_per_simd() * self.simds());
+        let (waves, slots) =
+            (items.div_ceil(target.wave_size()), target.waves_per_simd() * target.simds_per_workgroup());
         // A workgroup of one wave takes no barrier.
         let groups = if waves == 1 { slots } else { (slots / waves).min(16 * halves) };
         let groups = groups.min(target.lds_bytes() * halves / lds.max(1).next_multiple_of(self.lds_block()));
-        self.clamped((groups * waves).div_ceil(self.simds()))
+        self.clamped((groups * waves).div_ceil(target.simds_per_workgroup()))
     }
 
     fn clamped(&self, waves: u32) -> u32 {
@@ -189,7 +178,7 @@ impl Occupancy {
             let by_groups =
                 |lds| sizes.map(|items| hardware.by_groups(items, lds)).into_iter().fold(1, u32::max);
             match resource {
-                Resource::Vgprs => hardware.by_vgprs(used),
+                Resource::Vgprs => target.waves_with_vgprs(used),
                 Resource::Sgprs => hardware.by_sgprs(used),
                 Resource::Lds => by_groups(used),
                 Resource::GroupSize => by_groups(0),
@@ -219,12 +208,14 @@ impl Occupancy {
         };
         let group = items.0.div_ceil(target.wave_size());
         let in_whole_groups = match items.1 {
-            Amount::Stated => (waves * hardware.simds() / group * group).div_ceil(hardware.simds()),
+            Amount::Stated => {
+                (waves * target.simds_per_workgroup() / group * group).div_ceil(target.simds_per_workgroup())
+            }
             Amount::AtLeast | Amount::Unknown => waves,
         };
         let mut transfers = operands.program.control_transfers(function.start..function.end);
-        let is_padded = hardware.by_vgprs(vgprs.0) == waves
-            && hardware.by_vgprs(named_vgprs) > waves
+        let is_padded = target.waves_with_vgprs(vgprs.0) == waves
+            && target.waves_with_vgprs(named_vgprs) > waves
             && !transfers.any(|(_, form)| form.flow() == wavefence_isa::Flow::Call);
         Occupancy {
             waves,

@@ -7,7 +7,7 @@
 use enumset::EnumSet;
 use rustc_hash::FxHashMap;
 use wavefence_dataflow::{Order, TooComplex};
-use wavefence_isa::{Counter, Feature, RegRange, Target};
+use wavefence_isa::{Counter, Feature, Opcode, RegRange, Target, ValuDelay};
 use wavefence_machine::registers::{RegUnits, Use};
 use wavefence_machine::{BlockId, Cfg, InstId, Instruction, Program};
 
@@ -349,5 +349,21 @@ impl Pair<'_> {
 
     pub fn count_between(&self, kind: Kind) -> usize {
         self.between.iter().filter(|&&id| self.infos[id].kinds.contains(kind)).count()
+    }
+
+    /// Whether an `s_delay_alu` between the two holds the wave until the producer's result is written.
+    pub fn is_delayed(&self) -> bool {
+        const DELAY: Opcode = Opcode::known("s_delay_alu");
+        let is_counted = |kinds: Kinds| kinds.contains(Kind::Valu) && !kinds.contains(Kind::Transcendental);
+        let issued = || self.between.iter().filter(|&&id| !self.infos[id].kinds.contains(Kind::Absent));
+        let delays = |(index, &id): (usize, &InstId)| {
+            let inst = self.program.instruction(id).filter(|inst| inst.form.opcode() == DELAY);
+            let bits = inst.and_then(|inst| inst.operands.first()?.as_integer());
+            ValuDelay::all_in(bits.unwrap_or(0) as u16).filter(|delay| delay.skipped <= index).any(|delay| {
+                let earlier = issued().skip(index - delay.skipped);
+                earlier.filter(|&&id| is_counted(self.infos[id].kinds)).count() + 1 >= delay.nth
+            })
+        };
+        is_counted(self.producer.kinds) && issued().enumerate().any(delays)
     }
 }

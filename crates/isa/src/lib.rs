@@ -50,7 +50,7 @@ pub use modifier::{Modifier, ModifierSyntax, Modifiers};
 pub use opcode::{Opcode, Suffix};
 pub use operand::{ExportTarget, Half, Operand, RegList, SourceModifier, SpecialSource};
 pub use operation::Operation;
-pub use packed::Packer;
+pub use packed::{Packer, ValuDelay};
 pub use processor::{Feature, Generation, Processor, ProcessorSet};
 pub use register::{RegFile, RegRange};
 pub use select::{Forms, select};

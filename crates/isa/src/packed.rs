@@ -107,6 +107,24 @@ const DELAY_FIELDS: [(&str, Field, &[&str]); 3] = [
     ("instid1", Field::new(7, 4), DELAYS),
 ];
 
+/// What an `s_delay_alu` has a later instruction wait for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ValuDelay {
+    /// The instructions between the `s_delay_alu` and the one that waits.
+    pub skipped: usize,
+    /// It waits for the result of the nth vector instruction before it. Transcendentals are not counted.
+    pub nth: usize,
+}
+
+impl ValuDelay {
+    /// The `VALU_DEP_n` of an immediate.
+    pub fn all_in(bits: u16) -> impl Iterator<Item = ValuDelay> {
+        let [first, skipped, second] = DELAY_FIELDS.map(|row| usize::from(row.1.get(bits)));
+        let both = [ValuDelay { skipped: 0, nth: first }, ValuDelay { skipped, nth: second }];
+        both.into_iter().filter(|delay| (1..=4).contains(&delay.nth))
+    }
+}
+
 const HWREG_FIELDS: [Field; 3] = [Field::new(0, 6), Field::new(6, 5), Field::new(11, 5)];
 const MESSAGE_OPERATION: Field = Field::new(4, 3);
 const MESSAGE_STREAM: Field = Field::new(8, 2);

@@ -1,6 +1,6 @@
 //! How much of each thing a wave or a workgroup can have.
 
-use crate::{Feature, Target};
+use crate::{Feature, Generation, Target};
 
 impl Target {
     /// The most LDS that one workgroup can address.
@@ -36,6 +36,18 @@ impl Target {
         let limits =
             [(Feature::MaxWavesPerEu8, 8), (Feature::MaxWavesPerEu16, 16), (Feature::MaxWavesPerEu20, 20)];
         limits.into_iter().find(|row| self.has(row.0)).map_or(10, |row| row.1)
+    }
+
+    /// The waves that a SIMD's registers can hold, if each has so many VGPRs.
+    pub fn waves_with_vgprs(&self, vgprs: u32) -> u32 {
+        let allocated = vgprs.max(1).next_multiple_of(self.vgpr_allocation_block());
+        (self.vgprs_per_simd() / allocated).clamp(1, self.waves_per_simd())
+    }
+
+    /// The SIMDs that share one LDS, and so hold the waves of one workgroup.
+    pub fn simds_per_workgroup(&self) -> u32 {
+        let is_half = self.generation >= Generation::Gfx10 && !self.in_wgp_mode();
+        if is_half && !self.has(Feature::Gfx1250Insts) { 2 } else { 4 }
     }
 
     /// How many SGPRs the launch of a kernel can fill.

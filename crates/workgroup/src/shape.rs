@@ -128,11 +128,17 @@ pub fn plausible(
         .and_then(|it| it.get(DescriptorField::GroupSegmentFixedSize))
         .unwrap_or(0)
         .clamp(0, 1 << 24) as u32;
-    let most =
+    let stated =
         descriptor.and_then(|it| it.max_flat_workgroup_size).unwrap_or(MOST_ITEMS).clamp(1, MOST_ITEMS);
-    let wave = function.target.wave_size();
+    let (target, wave) = (&function.target, function.target.wave_size());
+    // All the waves of a workgroup are resident at once, so their registers must fit.
+    let vgprs =
+        descriptor.and_then(|it| it.get(DescriptorField::NextFreeVgpr)).unwrap_or(0).clamp(0, 1 << 24);
+    let most = stated.min(target.waves_with_vgprs(vgprs as u32) * target.simds_per_workgroup() * wave);
+    // A compiler gives 1,024 to a kernel that states no bound.
+    let has_bound = stated < MOST_ITEMS && most == stated;
     let shape = |size: GroupSize| {
-        let is_maximum = most < MOST_ITEMS && size.0[0] == most;
+        let is_maximum = has_bound && size.0[0] == most;
         Shape { size, source: if is_maximum { ShapeSource::Maximum } else { ShapeSource::Guessed } }
     };
     let mut fits = |items: u32| {
@@ -150,8 +156,6 @@ pub fn plausible(
             all.iter().filter(|row| Some(row.1.filled) == filled && !(minds_overflow && row.1.overflows));
         best.map(|row| shape(row.0)).collect::<Vec<_>>()
     };
-    // A compiler gives 1,024 to a kernel that states no bound.
-    let has_bound = most < MOST_ITEMS;
     if has_bound && !reads_y && (declared == 0 || most <= wave) {
         return vec![shape(GroupSize([most, 1, 1]))];
     }

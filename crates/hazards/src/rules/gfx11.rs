@@ -96,7 +96,8 @@ pub(super) static ROWS: &[Row] = &[
         distance: 4,
         distance_for: Some(|pair| {
             let mut sources = sources_of_one_parity(pair.program, pair.consumer.id);
-            4 * u8::from(sources.any(|it| RegUnits::of(it) == pair.consumer.operand.units))
+            let shares = sources.any(|it| RegUnits::of(it) == pair.consumer.operand.units);
+            4 * u8::from(shares && !pair.is_delayed())
         }),
         unit: Unit::Instructions(Valu),
         expired_by: enum_set!(Vmem | Ds | Export | DrainsValu),

@@ -198,6 +198,17 @@ fn dual_sources_of_one_parity_may_miss_a_recent_result() {
     expect(&["gfx1170", "gfx1200", "gfx1250"], &text("", "v2"));
     expect(&["gfx1100"], &text("", "v1"));
     expect(&["gfx1100"], &text(&"v_nop\n".repeat(4), "v2"));
+    for (delay, is_enough) in [
+        ("s_delay_alu instid0(VALU_DEP_1)", true),
+        ("v_nop\ns_delay_alu instid0(VALU_DEP_1)", true),
+        ("v_nop\ns_delay_alu instid0(VALU_DEP_2)", true),
+        ("v_nop\ns_delay_alu instid0(VALU_DEP_3)", false),
+        ("s_delay_alu instid0(SALU_CYCLE_1)", false),
+        ("s_delay_alu instskip(NEXT) | instid1(VALU_DEP_2)\nv_nop", true),
+        ("s_delay_alu instskip(SKIP_1) | instid1(VALU_DEP_2)\nv_nop", false),
+    ] {
+        expect(&["gfx1100"], &(text(delay, "v2") + if is_enough { "" } else { " ;= maybe pad" }));
+    }
 }
 
 #[test]

@@ -26,6 +26,15 @@ fn the_summary_says_where_the_shape_came_from() {
 }
 
 #[test]
+fn a_guess_has_no_more_waves_than_the_registers_hold() {
+    let text = kernel_with(".max_flat_workgroup_size: 1024", &format!("{WORDS}ds_write_b32 v1, v1"));
+    for (vgprs, shape) in [(128, "1024 (guessed"), (256, "512 (guessed"), (512, "256 (guessed")] {
+        let text = text.replace("next_free_vgpr 32", &format!("next_free_vgpr {vgprs}"));
+        assert_says(&expect("gfx942", &text).summary, &[shape]);
+    }
+}
+
+#[test]
 fn code_with_no_descriptor_needs_a_size() {
     let mut request = request("gfx942", &format!("{WORDS}{EXCHANGE}"));
     let report = checked(&request);
