@@ -1,6 +1,6 @@
 // The Cost view, and thread traces.
 
-import { expect } from "@playwright/test";
+import { expect, type Locator } from "@playwright/test";
 
 import { type Playground, test, violations } from "./playground";
 
@@ -19,7 +19,7 @@ const ROWS: [string, string, number, number, number][] = [
 const JSON_TRACE = JSON.stringify({ code: ROWS.map(([text, source, ...numbers], row) => [text, 0, row, source, 1, ...numbers]), version: "3.0.0" });
 const CSV_TRACE = ["CodeObj,Vaddr,Instruction,Hitcount,Latency,Source", ...ROWS.map(([text, source, address, hits, cycles]) => `1,${address},"${text}",${hits},${cycles},"${source}"`)].join("\n");
 
-const rows = (app: Playground) => app.page.getByTestId("cost").locator(".cost-row");
+const rows = (app: Playground): Locator => app.page.getByTestId("cost").locator(".cost-row");
 
 async function expectCostliestWait(app: Playground): Promise<void> {
   const first = rows(app).first();

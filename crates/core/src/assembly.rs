@@ -189,10 +189,11 @@ impl Subject<'_> {
             (false, false) => Scope::All,
             (false, true) => Scope::Pedantic,
         };
-        let mut remedies = self.editor.remedies(&mut checker, &verdict, scope)?;
+        let cures: Vec<_> = self.faults.iter().filter_map(|fault| self.cure_for(fault)).collect();
+        let mut remedies = self.editor.remedies(&mut checker, &verdict, scope, &cures)?;
         let races = self.outcome.into_iter().flat_map(Outcome::judged).flat_map(|kernel| &kernel.races);
         remedies.extend(races.filter_map(barrier_for));
-        remedies.extend(self.faults.iter().filter_map(|fault| self.cure_for(fault)));
+        remedies.extend(cures);
         let removes = fix.remove_redundant && self.parsed.varies_at.is_none();
         let idle = hints.iter().filter(|hint| removes && matches!(hint.advice, Advice::Idle { .. }));
         remedies.extend(idle.map(|hint| Remedy::Remove(hint.wait)));

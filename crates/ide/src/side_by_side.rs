@@ -218,6 +218,11 @@ fn add_reason(cell: &mut Cell, reason: &str) {
     }
 }
 
+/// Whether a line of repaired assembly is one that the repair left alone.
+fn is_pasted(cell: &Cell) -> bool {
+    matches!(cell.kind, None | Some(ReasonKind::Note))
+}
+
 /// Each with its line of the source.
 fn items(report: &Report, machine: Option<MachineModule>, request: &Request) -> Vec<(u32, Item)> {
     let (mut errors, mut warnings) = (BTreeMap::<u32, Cell>::new(), BTreeMap::<u32, Cell>::new());
@@ -264,7 +269,7 @@ fn items(report: &Report, machine: Option<MachineModule>, request: &Request) -> 
             }
             // A line of assembly that this target lacks stands beside the same line on the others.
             if let Some(error) =
-                errors.get_mut(&line).filter(|_| report.language == Language::Assembly && cell.kind.is_none())
+                errors.get_mut(&line).filter(|_| report.language == Language::Assembly && is_pasted(&cell))
             {
                 error.text = cell.text;
             } else {
@@ -273,7 +278,7 @@ fn items(report: &Report, machine: Option<MachineModule>, request: &Request) -> 
         }
     }
     if report.language == Language::Assembly {
-        for (line, item) in items.iter_mut().filter(|(_, item)| item.cell.kind.is_none()) {
+        for (line, item) in items.iter_mut().filter(|(_, item)| is_pasted(&item.cell)) {
             item.keys[0] = Some(key(&item.cell.text));
             warnings.get(line).inspect(|warning| add_reason(&mut item.cell, &warning.reasons));
         }

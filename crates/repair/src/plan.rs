@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use wavefence_isa::{Class, Counter, Wait};
 use wavefence_machine::InstId;
+use wavefence_ordering::Cure;
 
 use crate::site::{Site, WaitSite};
 use crate::{Editor, Remedy};
@@ -24,13 +25,24 @@ pub enum Scope {
     Pedantic,
 }
 
+/// The wait that a cure of the ordering adds.
+fn wait_of(remedy: &Remedy) -> Option<AddedWait> {
+    match *remedy {
+        Remedy::Ordering { cure: Cure::Wait { before, counter }, .. } => {
+            Some(AddedWait { before, counter, count: 0 })
+        }
+        _ => None,
+    }
+}
+
 impl Editor<'_> {
-    /// The remedies for every fault that is not accepted.
+    /// The remedies for every fault that is not accepted, and that the waits of the `others` leave.
     pub fn remedies(
         &self,
         checker: &mut Checker,
         verdict: &Verdict,
         scope: Scope,
+        others: &[Remedy],
     ) -> Result<Vec<Remedy>, TooComplex> {
         let (grade, assume, mut findings) = match scope {
             Scope::Certain => (Grade::Error, Assume::Best, verdict.certain.clone()),
@@ -40,7 +52,11 @@ impl Editor<'_> {
                 (Grade::Pedantic, Assume::Worst, checker.findings(Assume::Worst, &[])?)
             }
         };
-        let (mut settled, mut added) = (Vec::new(), Vec::new());
+        let (mut settled, mut added) = (Vec::new(), others.iter().filter_map(wait_of).collect::<Vec<_>>());
+        if !added.is_empty() && !findings.hazards.is_empty() {
+            added.sort_unstable();
+            findings = checker.findings(assume, &added)?;
+        }
         // A wait in a macro is also done in expansions that need less, and may cover later hazards there.
         for round in 0..=MOST_ROUNDS {
             findings.hazards.retain(|hazard| !checker.is_accepted(hazard.consumer));

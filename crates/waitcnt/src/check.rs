@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use wavefence_isa::{Class, Counter};
-use wavefence_machine::{Cfg, InstId, Program};
+use wavefence_machine::{Block, Cfg, InstId, Program};
 
 use crate::interpreter::{Buffers, Interpreter, Job, Observation};
 use crate::lds::LdsFacts;
@@ -283,10 +283,13 @@ impl<'p> Checker<'p> {
     }
 
     /// Refines the graph by the registers that are tested on the paths of the hazards, until no path has a new one.
+    /// Then by those that guard the producers, which may never run.
     fn rule_out_paths(&mut self, all: &mut Findings) {
         let (mut watched, mut whole) = (0, None);
         for round in 1..=MOST_REFINEMENTS {
-            let tested = self.tested_on_paths(&all.hazards);
+            let on_paths = self.tested_on_paths(&all.hazards);
+            let is_last = on_paths & !watched == 0;
+            let tested = if is_last { self.tested_by_guards(&all.hazards) } else { on_paths };
             if tested & !watched == 0 {
                 return;
             }
@@ -295,14 +298,30 @@ impl<'p> Checker<'p> {
                 Some((graph, order)) => (graph, order),
                 None => (self.cfg, &self.solver.order),
             };
-            let Some(graph) = paths::feasible(self.program, graph, order, watched) else { return };
+            let Some(graph) = paths::feasible(self.program, graph, order, watched) else { continue };
             let before = self.refined.replace(self.ordered(graph));
-            let Ok(fewer) = self.findings(Assume::Worst, &[]) else {
+            // More registers take more copies of a block, and past their limit less is known.
+            let fewer = self.findings(Assume::Worst, &[]).ok();
+            let Some(fewer) = fewer.filter(|it| !is_last || it.hazards.len() < all.hazards.len()) else {
                 return self.refined = before;
             };
             *all = fewer;
             whole.get_or_insert(before);
         }
+    }
+
+    /// The registers that are tested by the branches that skip a producer.
+    fn tested_by_guards(&self, hazards: &[Hazard]) -> Sgprs {
+        let producers: BTreeSet<_> = hazards.iter().filter_map(|hazard| hazard.producer).collect();
+        let skips_one = |block: &&Block| {
+            let end = block.taken.map(|to| self.cfg[to].start).filter(|&end| end > block.end);
+            end.is_some_and(|end| producers.range(block.end..end).next().is_some())
+        };
+        self.cfg
+            .blocks
+            .iter()
+            .filter(skips_one)
+            .fold(0, |all, block| all | paths::tested_by(self.program, block))
     }
 
     /// All registers, where a path is not known.

@@ -128,7 +128,7 @@ fn a_text_for_the_c_preprocessor_is_not_called_clean() {
 #[test]
 fn a_file_that_is_no_text_is_named_for_what_it_is() {
     for (text, cause) in
-        [("\x7fELF\x02\x01", "llvm-objdump"), ("s\0_\0n\0o\0p\0", "UTF-16"), ("\x1fab\0\0c", "binary")]
+        [("\x7fELF\x02\x01", "machine code"), ("s\0_\0n\0o\0p\0", "UTF-16"), ("\x1fab\0\0c", "binary")]
     {
         let report = wavefence_core::check(&wavefence_testkit::waits::request("gfx900", text));
         assert!(report.has_errors() && report.summary.contains(cause), "{}", report.summary);

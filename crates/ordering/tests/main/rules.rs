@@ -191,3 +191,10 @@ fn sequences_are_named_by_what_they_reach() {
         global_store_dword v1, v3, s[10:11]";
     assert_eq!(named("gfx900", copy), [""; 0]);
 }
+
+#[test]
+fn one_wait_serves_an_invalidate_and_a_later_use() {
+    let text = "global_load_dword v1, v[2:3], off sc1\nbuffer_inv sc1\nv_add_f32 v0, v1, v1\ns_endpgm\n";
+    let fixed = wavefence_testkit::waits::fixed("gfx942", text);
+    assert_eq!(fixed, text.replace("buffer_inv", "s_waitcnt vmcnt(0)\nbuffer_inv"));
+}

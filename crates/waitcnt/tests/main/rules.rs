@@ -257,6 +257,23 @@ fn the_shortest_path_and_the_previous_trip_count() {
 }
 
 #[test]
+fn code_that_its_guards_rule_out_has_no_hazard() {
+    let text = |limit, note| {
+        format!(
+            "s_cmp_lt_u32 s4, {limit}
+        s_cbranch_scc1 join
+        s_cmp_gt_u32 s4, 1
+        s_cbranch_scc1 join
+        global_load_dword v1, v[8:9], off
+        join: v_mov_b32 v1, 0 {note}
+        s_endpgm"
+        )
+    };
+    expect(&["gfx900"], &text(2, ""));
+    expect(&["gfx900"], &text(1, ";= vmcnt(0)"));
+}
+
+#[test]
 fn a_path_that_contradicts_itself_is_no_path() {
     let text = |between, test| {
         format!(

@@ -186,9 +186,7 @@ fn every_intrinsic_assembles_and_agrees_with_llc() {
         let taken: String =
             ours.keys().filter(|name| !NOT_IN_LLC.contains(name)).map(|name| &*functions[name]).collect();
         let theirs = gpu.llc_24(&taken, &[]).unwrap_or_else(|why| panic!("{mcpu}: {why}"));
-        // llc prints the pattern of a swizzle by name.
-        let theirs = theirs.replace(r#"swizzle(BITMASK_PERM,"0000p")"#, "1");
-        // It also prints an offset of 0, and marks what never changes.
+        // llc prints an offset of 0, and marks what never changes.
         let theirs = theirs.replace(" offset:0x0 nv", "").replace(" offset:0x0\n", "\n");
         for (name, body) in bodies(&theirs) {
             if let ([theirs], ours) = (&essence(body)[..], essence(ours[name]))

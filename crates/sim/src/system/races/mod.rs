@@ -57,6 +57,9 @@ impl Detector {
             if synchronizes {
                 let released = event.flags.iter().filter_map(|word| self.flags.get(word));
                 released.for_each(|clock| self.clocks[index].join(clock));
+            } else if purpose == Purpose::Decision && code.traits.retries_at(wave.pc) {
+                // A minimum compares its guess before the swap checks it.
+                continue;
             }
             event.settle(if synchronizes || purpose == Purpose::Guess {
                 Fate::Harmless

@@ -1,7 +1,10 @@
 //! What the race detector has to know of a whole kernel. A flag is read by a plain load, and a wave that comes late
 //! reads it only once. So only the code around it shows what it is.
 
-use wavefence_isa::{Class, Event, Flow, Target};
+use std::ops::Range;
+
+use wavefence_isa::operation::{AtomicFormula, MemoryKind};
+use wavefence_isa::{Class, Event, Flow, Form, Operation, Target};
 use wavefence_machine::modes::Banks;
 use wavefence_machine::registers::{RegUnits, Use, gather};
 use wavefence_machine::{Function, FunctionKind, InstId, Instruction, Program};
@@ -15,6 +18,8 @@ pub struct Traits {
     pub(super) has_copies: bool,
     /// The loads and atomics that a short loop repeats with the same operands. Sorted.
     polls: Vec<InstId>,
+    /// The short loops that repeat a compare-and-swap.
+    retries: Vec<Range<InstId>>,
 }
 
 impl Traits {
@@ -22,7 +27,8 @@ impl Traits {
     pub fn new(program: &Program, entry: &Function) -> Traits {
         let is_other_kernel = |it: &Function| it.kind == FunctionKind::Kernel && it.start != entry.start;
         let ids = program.functions.iter().filter(|it| !is_other_kernel(it)).flat_map(Function::ids);
-        let mut traits = Traits { has_output: false, has_copies: false, polls: Vec::new() };
+        let mut traits =
+            Traits { has_output: false, has_copies: false, polls: Vec::new(), retries: Vec::new() };
         for (id, form) in ids.filter_map(|id| Some((id, program.form(id)?))) {
             let event = form.usual_event();
             let is_lds = event == Some(Event::Lds);
@@ -35,6 +41,8 @@ impl Traits {
                 && id.0.checked_sub(head.0).is_some_and(|len| len < LONGEST_LOOP)
             {
                 traits.polls.extend(polls_in(program, &entry.target, head, id));
+                let mut body = (head.0..id.0).filter_map(|id| program.form(InstId(id)));
+                traits.retries.extend(body.any(is_compare_swap).then_some(head..id));
             }
         }
         traits.polls.sort_unstable();
@@ -45,9 +53,18 @@ impl Traits {
         !self.polls.is_empty()
     }
 
+    pub(super) fn retries_at(&self, inst: InstId) -> bool {
+        self.retries.iter().any(|body| body.contains(&inst))
+    }
+
     pub(super) fn polls(&self, inst: InstId) -> bool {
         self.polls.binary_search(&inst).is_ok()
     }
+}
+
+pub(super) fn is_compare_swap(form: Form) -> bool {
+    use AtomicFormula::{CompareSwap, CompareSwapReversed};
+    matches!(form.operation(), Operation::Memory(it) if matches!(it.kind, MemoryKind::Atomic(CompareSwap | CompareSwapReversed, _)))
 }
 
 fn polls_in(program: &Program, target: &Target, head: InstId, last: InstId) -> Vec<InstId> {

@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use smallvec::SmallVec;
-use wavefence_isa::operation::{AtomicFormula, MemoryKind};
 use wavefence_isa::{Class, Operation, RegRange, Role};
 use wavefence_machine::registers::{RegUnits, Use, gather};
 
 use super::Event;
+use super::polling::is_compare_swap;
 use crate::{Code, Wave};
 
 /// A register that is computed from more reads than this uses them all.
@@ -55,11 +55,11 @@ impl Results {
         let (exec, is_indexed) = (wave.active_lanes(), wave.is_indexing() || inst.form.is(Class::Relative));
         let units = |it: &Use| it.units.first..it.units.end();
         let mut sources = Vec::<Source>::new();
-        let mut has_address = false;
+        let mut addresses = Vec::<Rc<Event>>::new();
         for operand in self.uses.iter().filter(|it| it.access.reads()) {
             let range = if is_indexed { 0..u16::MAX } else { units(operand) };
             for (_, event) in self.held.range(range).flat_map(|row| row.1) {
-                has_address |= operand.role == Some(Role::Address);
+                addresses.extend((operand.role == Some(Role::Address)).then(|| event.clone()));
                 if sources.iter().all(|known| !Rc::ptr_eq(&known.1, event)) {
                     sources.push((exec, event.clone()));
                 }
@@ -67,15 +67,10 @@ impl Results {
         }
         let written = || self.uses.iter().filter(|it| it.access.writes());
         let purpose = match inst.form.operation() {
-            Operation::Memory(memory) => Some(match memory.kind {
-                MemoryKind::Atomic(AtomicFormula::CompareSwap | AtomicFormula::CompareSwapReversed, _)
-                    if !has_address =>
-                {
-                    Purpose::Guess
-                }
-                _ => Purpose::Other,
-            }),
-            _ if is_indexed || sources.len() > MOST_SOURCES => Some(Purpose::Other),
+            _ if is_compare_swap(inst.form) => Some(Purpose::Guess),
+            Operation::Memory(_) => Some(Purpose::Other),
+            _ if is_indexed => Some(Purpose::Other),
+            _ if sources.len() > MOST_SOURCES && !code.traits.retries_at(wave.pc) => Some(Purpose::Other),
             // A carry comes with a sum, which goes on.
             _ if written().any(|it| it.units.is_vector()) => None,
             _ => Some(Purpose::Decision),
@@ -95,6 +90,11 @@ impl Results {
                 }
             }
         }
-        purpose.map_or(Vec::new(), |purpose| sources.into_iter().map(|row| (row.1, purpose)).collect())
+        let Some(purpose) = purpose else { return Vec::new() };
+        let with_purpose = |(_, event): Source| match addresses.iter().any(|it| Rc::ptr_eq(it, &event)) {
+            true => (event, Purpose::Other),
+            false => (event, purpose),
+        };
+        sources.into_iter().map(with_purpose).collect()
     }
 }
