@@ -78,6 +78,7 @@ impl Evaluator {
     }
 
     /// What SCC becomes, in a scalar instruction that writes it.
+    #[inline]
     pub fn scc(&self, inputs: Inputs, output: Output) -> bool {
         use IntegerFormula::*;
         match self.formula {

@@ -214,7 +214,7 @@ impl<'a> Loop<'a> {
         slice
     }
 
-    /// For each register, the last writer before it in its block, or else all writers in the loop.
+    /// For each register, the last writer before it in its block, or else the last of each block in the loop.
     fn inputs(&self, index: u32) -> Set {
         let known = &self.inputs[index as usize];
         if let Some(inputs) = known.get() {
@@ -230,7 +230,12 @@ impl<'a> Loop<'a> {
                 .iter()
                 .filter(|(_, it)| it.access.writes() && it.units.overlaps(RegUnits { first, len: 1 }));
             let writers = writes.fold(0, |set: Set, (at, _)| set | 1 << at);
-            inputs | (writers & before_in_block).checked_ilog2().map_or(writers, |last| 1 << last)
+            let block = |at: u32| cfg.block_of(InstId(self.start.0 + at));
+            let is_last = |&at: &u32| {
+                members(writers >> at >> 1).next().is_none_or(|gap| block(at + 1 + gap) != block(at))
+            };
+            let leaving = || members(writers).filter(is_last).fold(0, |set: Set, at| set | 1 << at);
+            inputs | (writers & before_in_block).checked_ilog2().map_or_else(leaving, |last| 1 << last)
         });
         known.set(Some(inputs));
         inputs

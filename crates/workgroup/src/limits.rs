@@ -11,6 +11,9 @@ pub const SEARCH_EFFORT: u64 = 6_000_000;
 /// The same once an address has depended on data, so that no number of launches could show the kernel to be clean. It is four
 /// times as much while some access has not been reached.
 pub const SEARCH_EFFORT_WITH_DATA: u64 = 150_000;
+/// The inputs of one wave share this, each time that their values are tried. A trial then looks at no later branch.
+pub const TRIALS_EFFORT: u64 = 40_000;
+pub const LEAST_TRIAL_EFFORT: u64 = 256;
 /// The work of comparing their accesses.
 pub const JUDGE_EFFORT: u64 = 40_000_000;
 /// What a program may spend beside the shares of its instructions, and each one's share.

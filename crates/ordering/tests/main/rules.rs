@@ -122,7 +122,7 @@ fn a_loop_that_gets_somewhere_is_no_poll() {
         ("s_and_b64 vcc, exec, s[2:3]\ns_cbranch_vccnz", "s_cbranch_vccz"),
     ] {
         let text = format!(
-            "s_branch head\nlatch:\nv_add_u32 v1, 4, v1\ns_mov_b64 s[2:3], 0\nflow:\n{flow} done\nhead:\n{load}
+            "s_branch head\nlatch:\nv_add_u32 v1, 4, v1\ns_mov_b64 s[2:3], 0\nflow:\n{flow} done\nhead:\ns_add_u32 s2, s8, s9\n{load}
             s_mov_b64 s[2:3], -1\ns_waitcnt vmcnt(0)\nv_cmp_eq_u32 vcc, 0, v3\n{test} flow\nbuffer_wbinvl1_vol
             s_branch latch\ndone:\ns_endpgm"
         );

@@ -20,6 +20,8 @@ pub struct Harmless {
     values: Values,
     /// By a hash of the read and of the wave's path from there on.
     is_used: FxHashMap<u64, bool>,
+    /// By launch and wave, the hashes of the last 1, 2, 3 and more visits of its path.
+    rests: FxHashMap<(usize, usize), Vec<u64>>,
     agreements: FxHashMap<[(usize, InstId); 2], u8>,
 }
 
@@ -29,6 +31,7 @@ impl Harmless {
             flags,
             values: Values::default(),
             is_used: FxHashMap::default(),
+            rests: FxHashMap::default(),
             agreements: FxHashMap::default(),
         }
     }
@@ -68,9 +71,16 @@ impl Harmless {
     fn is_used(&mut self, case: &Case, number: usize, read: Event, effort: &mut u64) -> bool {
         let (run, subject) = (&case.search.runs[number], case.evaluation.subject);
         let trace = &run.waves[read.wave];
-        let path = &trace.path[trace.visit_at(run[read].issued)..];
-        let key = path.iter().fold(run[read].inst.0.into(), |key, visit| mix(key, visit.node.into()));
-        *effort += path.len() as u64 / 8;
+        let rests = self.rests.entry((number, read.wave)).or_insert_with(|| {
+            *effort += trace.path.len() as u64 / 8;
+            let hashes = trace.path.iter().rev().scan(0, |hash, visit| {
+                *hash = mix(*hash, visit.node.into());
+                Some(*hash)
+            });
+            hashes.collect()
+        });
+        let key =
+            mix(rests[trace.path.len() - 1 - trace.visit_at(run[read].issued)], run[read].inst.0.into());
         *self.is_used.entry(key).or_insert_with(|| {
             let mut walk = Walk {
                 program: case.evaluation.program,

@@ -56,6 +56,8 @@ pub struct Judge {
     reported: FxHashSet<[NodeId; 2]>,
     /// The races that are certain only if every launch shows them, by their instructions.
     tentative: FxHashMap<[InstId; 2], races::Tentative>,
+    /// By the number of a launch.
+    straying: FxHashMap<usize, bool>,
     candidates: Vec<InstId>,
     pub races: Vec<Race>,
     pub waits: Vec<MissingWait>,
@@ -88,6 +90,7 @@ impl Judge {
             changes: Changes::default(),
             reported: FxHashSet::default(),
             tentative: FxHashMap::default(),
+            straying: FxHashMap::default(),
             candidates: Vec::new(),
             races: Vec::new(),
             waits: Vec::new(),

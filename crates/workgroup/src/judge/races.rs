@@ -11,7 +11,7 @@ use crate::limits;
 use crate::report::{Barrier, Doubt, Race};
 use crate::trace::{AddressKind, Run};
 
-/// A race at an address that an argument can move anywhere.
+/// A race at an address that an argument can move anywhere, or in a launch that strays.
 pub struct Tentative {
     race: Race,
     /// The numbers of the launches that show it.
@@ -108,11 +108,39 @@ impl Judge {
         }
     }
 
+    /// Whether a launch uses what it reads past the kernel's LDS, where another stays within it. Its inputs are then not
+    /// what the kernel is meant for.
+    fn strays(&mut self, case: &Case, number: usize) -> bool {
+        let declared = case.evaluation.subject.environment.declared_lds();
+        let beyond = |run: usize| {
+            let waves = case.search.runs[run].waves.iter().enumerate();
+            waves.flat_map(move |(wave, trace)| {
+                let accesses = trace.accesses.iter().enumerate();
+                accesses
+                    .filter(move |(_, it)| {
+                        it.address == AddressKind::Computed && it.footprint.end() > declared
+                    })
+                    .map(move |(index, _)| Event { wave, index })
+            })
+        };
+        let fits = |run: usize| {
+            beyond(run).next().is_none()
+                && case.search.runs[run].waves.iter().any(|it| !it.accesses.is_empty())
+        };
+        *self.straying.entry(number).or_insert_with(|| {
+            declared > 0
+                && beyond(number)
+                    .any(|event| self.harmless.matters(case, number, event, &mut self.groups.effort))
+                && (0..case.search.runs.len()).any(fits)
+        })
+    }
+
     /// Returns whether the search of this launch has to start again, or can end.
     fn report(&mut self, case: &Case, number: usize, events: [Event; 2]) -> bool {
         let (run, program) = (&case.search.runs[number], case.evaluation.program);
         let mut race = Race { witness: case.witness(number, events), doubt: None, barrier: None };
-        if events.iter().any(|&event| run[event].address == AddressKind::Argument) {
+        race.doubt = self.strays(case, number).then_some(Doubt::Argument);
+        if race.doubt.is_some() || events.iter().any(|&event| run[event].address == AddressKind::Argument) {
             let entry = self.tentative.entry(sorted_insts(run, events));
             entry.or_insert(Tentative { race, runs: Vec::new() }).runs.push(number);
             return false;
@@ -170,7 +198,7 @@ impl Judge {
                 && is_new
                 && self.reported.insert(nodes(&case.search.runs[race.witness.run], events))
             {
-                race.doubt = doubt;
+                race.doubt = race.doubt.or(doubt);
                 self.races.push(race);
             }
         }

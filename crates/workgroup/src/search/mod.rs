@@ -386,6 +386,8 @@ fn proposals(
     let terms = |(decision, _): (&Decision, _)| decision.tested.map(|half| half.term);
     let cone = expressions.cone(decisions.clone().flat_map(terms));
     let wanted = expressions.cone(decisions.clone().filter(|row| row.1.is_some()).flat_map(terms));
+    let inputs = expressions.inputs_in(&wanted).count().max(1) as u64;
+    let share = (limits::TRIALS_EFFORT / inputs).max(limits::LEAST_TRIAL_EFFORT);
     for (index, input) in expressions.inputs_in(&wanted) {
         let is_open = |best: &FxHashMap<Goal, Proposal>, goal: &Option<Goal>| {
             goal.is_some_and(|goal| best.get(&goal).is_none_or(|it| it.turns > 0))
@@ -422,7 +424,7 @@ fn proposals(
                 for set in &mut by_turns {
                     (*set, moved) = (*set & !turning | moved, *set & turning);
                 }
-                if by_turns == [0; MOST_TURNS] {
+                if by_turns == [0; MOST_TURNS] || trial.effort() > share {
                     break;
                 }
             }

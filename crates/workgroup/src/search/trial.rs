@@ -1,8 +1,14 @@
 //! Tries other values for one input in the recorded expressions, up to 64 at a time.
+//!
+//! A comparison parts the values into two classes, and the lane masks that are computed from comparisons into few more.
+//! Those expressions are evaluated once for each class, and the others once for each value.
+
+use smallvec::{SmallVec, smallvec};
+use wavefence_isa::operation::low_bits;
 
 use crate::eval::Decision;
 use crate::eval::expression::{Expression, Expressions, Operand, Part};
-use crate::eval::value::Lanes;
+use crate::eval::value::{Lanes, ones};
 use crate::launch::Input;
 use crate::lower::alu::Alu;
 
@@ -10,10 +16,34 @@ use crate::lower::alu::Alu;
 const MOST_CONSTANTS: usize = 12;
 const MOST_GROUP_ID: u32 = 0xffff;
 
+const MOST_CLASSES: usize = 6;
+
+/// Some of the values that are tried, a bit for each, with the result that they share.
+#[derive(Clone, Copy)]
+struct Class {
+    members: u64,
+    bits: u64,
+    flag: bool,
+}
+
+type Classes = SmallVec<[Class; MOST_CLASSES]>;
+
 /// An expression's result for each value that is tried.
-struct Results {
-    halves: [Lanes; 2],
-    flags: u64,
+enum Results {
+    Classes(Classes),
+    /// The index of its halves in [`Trial::halves`], and its flags.
+    Each(usize, u64),
+}
+
+impl Class {
+    fn part(&self, part: Part) -> u32 {
+        match part {
+            Part::Low => self.bits as u32,
+            Part::High => (self.bits >> 32) as u32,
+            Part::Mask => u32::from(self.flag).wrapping_neg(),
+            Part::Bit => self.flag.into(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -22,6 +52,9 @@ pub struct Trial {
     positions: Vec<u32>,
     dependents: Vec<usize>,
     results: Vec<Results>,
+    /// The first `halves_used` are in use. The rest keep their memory from one trial to the next.
+    halves: Vec<[Lanes; 2]>,
+    halves_used: usize,
     /// How many values are tried.
     count: usize,
 }
@@ -52,11 +85,11 @@ impl Trial {
 
     /// Gives the input up to 64 values.
     pub fn start(&mut self, values: &[u32]) {
-        let mut halves = [[0; 64]; 2];
-        halves[0][..values.len()].copy_from_slice(values);
+        self.halves.resize(self.halves.len().max(1), [[0; 64]; 2]);
+        self.halves[0][0][..values.len()].copy_from_slice(values);
         self.results.clear();
-        self.results.push(Results { halves, flags: 0 });
-        self.count = values.len();
+        self.results.push(Results::Each(0, 0));
+        (self.halves_used, self.count) = (1, values.len());
     }
 
     /// The work since the start, in the units of [`crate::limits`].
@@ -64,53 +97,125 @@ impl Trial {
         4 * self.results.len() as u64
     }
 
-    fn view<'a>(&'a self, operand: Operand, buffer: &'a mut Option<Lanes>) -> &'a Lanes {
-        let Some(results) = self.position(operand).map(|position| &self.results[position]) else {
-            return if operand.bits == 0 { &[0; 64] } else { buffer.insert([operand.bits; 64]) };
-        };
-        let set = match operand.term.which_part() {
-            Part::Low => return &results.halves[0],
-            Part::High => return &results.halves[1],
-            Part::Mask => u32::MAX,
-            Part::Bit => 1,
-        };
-        buffer.insert(std::array::from_fn(|index| set * (results.flags >> index & 1) as u32))
+    fn results_of(&self, operand: Operand) -> Option<&Results> {
+        self.position(operand).map(|position| &self.results[position])
+    }
+
+    /// `halves` has the front of [`Trial::halves`].
+    fn view<'a>(
+        &self,
+        halves: &'a [[Lanes; 2]],
+        operand: Operand,
+        buffer: &'a mut Option<Lanes>,
+    ) -> &'a Lanes {
+        match (self.results_of(operand), operand.term.which_part()) {
+            (None, _) if operand.bits == 0 => &[0; 64],
+            (None, _) => buffer.insert([operand.bits; 64]),
+            (Some(&Results::Each(index, _)), Part::Low) => &halves[index][0],
+            (Some(&Results::Each(index, _)), Part::High) => &halves[index][1],
+            (Some(&Results::Each(_, flags)), part) => {
+                let set = Class { members: flags, bits: 0, flag: true }.part(part);
+                buffer.insert(std::array::from_fn(|index| set * (flags >> index & 1) as u32))
+            }
+            (Some(Results::Classes(classes)), part) => {
+                let lanes = buffer.insert([classes[0].part(part); 64]);
+                for class in classes.iter().filter(|it| it.part(part) != classes[0].part(part)) {
+                    ones(class.members).for_each(|index| lanes[index] = class.part(part));
+                }
+                lanes
+            }
+        }
     }
 
     /// A bit for each value with which an operand is not 0.
-    fn nonzero(&self, operand: Operand) -> u64 {
-        match (self.position(operand), operand.term.which_part()) {
+    fn nonzero(&self, halves: &[[Lanes; 2]], operand: Operand) -> u64 {
+        match (self.results_of(operand), operand.term.which_part()) {
             (None, _) => u64::from(operand.bits != 0).wrapping_neg(),
-            (Some(position), Part::Mask | Part::Bit) => self.results[position].flags,
-            (Some(_), Part::Low | Part::High) => {
+            (Some(&Results::Each(_, flags)), Part::Mask | Part::Bit) => flags,
+            (Some(Results::Each(..)), Part::Low | Part::High) => {
                 let mut buffer = None;
-                let values = self.view(operand, &mut buffer).iter().enumerate();
+                let values = self.view(halves, operand, &mut buffer).iter().enumerate();
                 values.fold(0, |mask, (index, &bits)| mask | u64::from(bits != 0) << index)
             }
+            (Some(Results::Classes(classes)), part) => {
+                classes.iter().filter(|it| it.part(part) != 0).fold(0, |mask, it| mask | it.members)
+            }
         }
+    }
+
+    /// `None` unless the operands part the values into few classes.
+    fn by_classes(&self, alu: &Alu, lane: u8, operands: &[Operand; 7]) -> Option<Classes> {
+        let mut cases: SmallVec<[(u64, [u32; 7]); MOST_CLASSES]> =
+            smallvec![(low_bits(self.count as u32), operands.map(|it| it.bits))];
+        for (index, &operand) in operands.iter().enumerate() {
+            let flags;
+            let classes: &[Class] = match (self.results_of(operand), operand.term.which_part()) {
+                (None, _) => continue,
+                (Some(Results::Classes(classes)), _) => classes,
+                (Some(&Results::Each(_, set)), Part::Mask | Part::Bit) => {
+                    flags =
+                        [(set, true), (!set, false)].map(|(members, flag)| Class { members, bits: 0, flag });
+                    &flags
+                }
+                (Some(Results::Each(..)), Part::Low | Part::High) => return None,
+            };
+            for case in 0..cases.len() {
+                let (members, mut words) = cases[case];
+                for (number, class) in classes.iter().filter(|it| it.members & members != 0).enumerate() {
+                    words[index] = class.part(operand.term.which_part());
+                    match number {
+                        0 => cases[case] = (members & class.members, words),
+                        _ if cases.len() == MOST_CLASSES => return None,
+                        _ => cases.push((members & class.members, words)),
+                    }
+                }
+            }
+        }
+        let mut classes = Classes::new();
+        for (members, words) in cases {
+            let wide = |low: usize| u64::from(words[low]) | u64::from(words[low + 1]) << 32;
+            let (bits, flag) = alu.apply([wide(0), wide(2), wide(4)], words[6] != 0, lane.into());
+            match classes.iter_mut().find(|it| (it.bits, it.flag) == (bits, flag)) {
+                Some(class) => class.members |= members,
+                None => classes.push(Class { members, bits, flag }),
+            }
+        }
+        Some(classes)
+    }
+
+    fn for_each_value(&mut self, alu: &Alu, lane: u8, operands: &[Operand; 7]) -> Results {
+        let (mut halves, index) = (std::mem::take(&mut self.halves), self.halves_used);
+        halves.resize(halves.len().max(index + 1), [[0; 64]; 2]);
+        let (earlier, free) = halves.split_at_mut(index);
+        let [a, b, c, d, e, f] = &mut [None; 6];
+        let view = |index: usize, buffer| self.view(earlier, operands[index], buffer);
+        let sources = [view(0, a), view(1, b), view(2, c), view(3, d), view(4, e), view(5, f)];
+        let inputs = (sources, self.nonzero(earlier, operands[6]));
+        let flags = alu.apply_to_all(inputs, self.count, |_| lane.into(), &mut free[0]);
+        (self.halves, self.halves_used) = (halves, index + 1);
+        Results::Each(index, flags)
     }
 
     /// Evaluates all that an operand needs.
     fn reach(&mut self, expressions: &Expressions, alus: &[Alu], operand: Operand) {
         while self.position(operand).is_some_and(|position| position >= self.results.len()) {
-            let mut results = Results { halves: [[0; 64]; 2], flags: 0 };
-            if let Expression::Alu { alu, lane, ref operands } =
+            let Expression::Alu { alu, lane, ref operands } =
                 expressions.all[self.dependents[self.results.len()]]
-            {
-                let [a, b, c, d, e, f] = &mut [None; 6];
-                let view = |index: usize, buffer| self.view(operands[index], buffer);
-                let halves = [view(0, a), view(1, b), view(2, c), view(3, d), view(4, e), view(5, f)];
-                let inputs = (halves, self.nonzero(operands[6]));
-                results.flags =
-                    alus[alu as usize].apply_to_all(inputs, self.count, |_| lane.into(), &mut results.halves);
-            }
+            else {
+                unreachable!("one input depends on no other");
+            };
+            let alu = &alus[alu as usize];
+            let results = match self.by_classes(alu, lane, operands) {
+                Some(classes) => Results::Classes(classes),
+                None => self.for_each_value(alu, lane, operands),
+            };
             self.results.push(results);
         }
     }
 
     pub fn values(&mut self, expressions: &Expressions, alus: &[Alu], operand: Operand) -> Lanes {
         self.reach(expressions, alus, operand);
-        *self.view(operand, &mut None)
+        *self.view(&self.halves, operand, &mut None)
     }
 
     /// A bit for each value with which a branch goes the other way.
@@ -118,7 +223,8 @@ impl Trial {
         let [low, high] = decision.tested;
         self.reach(expressions, alus, low);
         self.reach(expressions, alus, high);
-        (self.nonzero(low) | self.nonzero(high)) ^ u64::from(low.bits | high.bits != 0).wrapping_neg()
+        (self.nonzero(&self.halves, low) | self.nonzero(&self.halves, high))
+            ^ u64::from(low.bits | high.bits != 0).wrapping_neg()
     }
 
     /// The values to try for the input, likeliest first.

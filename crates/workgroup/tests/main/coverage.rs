@@ -90,6 +90,26 @@ fn a_branch_on_data_is_taken_both_ways() {
 }
 
 #[test]
+fn a_race_is_only_possible_with_inputs_that_send_a_read_past_the_lds() {
+    let body = |stride, finding| {
+        format!(
+            "s_load_dword s4, s[0:1], 0
+            v_and_b32 v1, 63, v0
+            v_and_b32 v2, 64, v0
+            v_lshlrev_b32 v2, 4, v2
+            v_lshl_add_u32 v3, v1, 2, v2
+            ds_write_b32 v3, v0
+            s_waitcnt lgkmcnt(0)
+            v_cmpx_gt_u32 vcc, s4, v1
+            v_lshl_add_u32 v3, v1, {stride}, v2
+            ds_read_b32 v4, v3 ;= {finding}"
+        )
+    };
+    expect("gfx942", &kernel(128, &format!("\n{}", body(6, "maybe race"))));
+    expect("gfx942", &kernel(128, &format!("\n{}", body(5, "race"))));
+}
+
+#[test]
 fn a_long_loop_is_followed_to_its_end_where_nothing_else_leads_on() {
     let body = "s_load_dword s4, s[0:1], 0
         s_waitcnt lgkmcnt(0)
