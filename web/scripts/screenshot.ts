@@ -1,4 +1,4 @@
-// Writes docs/screenshot.png: the first example in dist/, with the cursor on its acquire.
+// Writes the pictures of the manual from dist/: the first example at its acquire, and a missing barrier.
 
 import { join } from "node:path";
 
@@ -15,5 +15,11 @@ await page.getByTestId("source").locator(".cm-line", { hasText: "load atomic" })
 await page.mouse.move(0, 0);
 await page.getByText("invalidated").first().waitFor();
 await page.screenshot({ path: join(ROOT, "docs/screenshot.png") });
+
+await page.locator("summary", { hasText: "Examples" }).click();
+await page.getByRole("button", { name: /^A missing barrier/ }).click();
+await page.getByTestId("lds").locator("path.overlap").last().waitFor();
+await page.mouse.move(0, 0);
+await page.screenshot({ path: join(ROOT, "docs/race.png") });
 await browser.close();
 site.close();

@@ -66,11 +66,11 @@ Exit status:
 enum Command {
     /// Compile LLVM IR to assembly, with the waits and cache operations that it needs
     Compile(compile::Arguments),
-    /// Find the waits and wait states that assembly or machine code lacks
+    /// Find missing waits, wait states, barriers and orderings, in assembly, machine code or IR
     Check(check::Arguments),
     /// List the rules of check, or explain one with an example, its cure and its evidence
     Rules(rules::Arguments),
-    /// Add the missing waits and wait states to assembly
+    /// Add the missing waits, wait states and barriers to assembly
     Fix(fix::Arguments),
     /// Show occupancy, bank conflicts and what covers each wait, with the times of a thread trace
     Cost(cost::Arguments),

@@ -41,9 +41,18 @@ pub struct Loops {
 impl Loops {
     pub fn new(cfg: &Cfg, order: &Order) -> Result<Loops, TooComplex> {
         let (mut bodies, mut innermost, mut members) = (Vec::<Body>::new(), vec![None; cfg.blocks.len()], 0);
+        // The header does not lead to the blocks of a later root, such as the padding after a kernel's preload prologue.
+        let mut roots = vec![0; cfg.blocks.len()];
+        order.blocks.iter().fold(0, |count, &block| {
+            roots[block.index()] = count + u32::from(order.is_root(block));
+            roots[block.index()]
+        });
         // An inner loop's header comes later, so it has the last word on its blocks.
         for &header in &order.blocks {
-            let inside = |block| order.predecessors(block).filter(|&from| order.goes_back(from, header));
+            let follows = |&from: &BlockId| {
+                order.goes_back(from, header) && roots[from.index()] == roots[header.index()]
+            };
+            let inside = |block| order.predecessors(block).filter(follows);
             let mut open: Vec<_> = inside(header).collect();
             if open.is_empty() {
                 continue;

@@ -53,6 +53,8 @@ fn a_loop_has_its_mix_and_its_least_covered_wait_first() {
     let nest =
         kernel("gfx942", "outer: s_nop 0\ninner: s_cbranch_scc1 inner\ns_cbranch_scc0 outer\ns_endpgm");
     assert_eq!(nest.loops.iter().map(|it| (it.first_line, it.depth)).collect::<Vec<_>>(), [(1, 1), (2, 2)]);
+    let padded = kernel("gfx942", "s_branch body\ns_nop 0\nbody: v_mov_b32 v1, 0\ns_endpgm");
+    assert!(padded.loops.is_empty(), "{:?}", padded.loops);
 }
 
 #[test]
