@@ -61,6 +61,9 @@ test("side by side gives assembly the waits of each target, and says where one l
   await addTarget(app, "gfx1200");
   await expect(cell(app, "s_wait_loadcnt 0x1")).toContainText("v1 is still being loaded by line 2");
   await expect(cell(app, "buffer_wbl2").last()).toContainText("gfx1200 has no buffer_wbl2");
+  await expect(app.button("Port its ordering.")).toBeVisible();
+  await app.paste(RACE);
+  await app.button("Side by side").click();
   await app.button("To port a fence, write it as IR.").click();
   await expect(cell(app, "global_inv scope:SCOPE_DEV")).toBeVisible();
   await expect(cell(app, "s_wait_storecnt").getByRole("img")).toHaveAccessibleName("only spelled otherwise");

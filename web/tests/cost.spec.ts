@@ -58,6 +58,6 @@ test("the example shows a bank conflict and its swizzle, and follows an edit", a
   await swizzled.getByRole("button").click();
   await expect(swizzled.locator(".banks .first")).toHaveCount(32);
   await expect(swizzled).toContainText("no conflict");
-  await app.typeAfterLine(11, "v_and_b32 v4, 15, v4");
+  await app.typeAfterLine(11, "\nv_and_b32 v4, 15, v4");
   await expect(swizzled).toContainText("2-way conflict");
 });

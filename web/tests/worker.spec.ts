@@ -26,7 +26,7 @@ async function expectRecovery(app: Playground, word: string): Promise<void> {
 test("a panic is shown with its message, loses no text, and the next edit recovers", async ({ page, site }) => {
   const app = await withFaults(page, site.url);
   await app.typeAfterLine(1, " ; PANIC");
-  await expect(app.alert).toContainText(/The engine stopped: panicked at .*worker\.rs/);
+  await expect(app.alert).toContainText(/The engine stopped: panicked at .*host\.rs/);
   expect(await app.copyLink()).toContain("#v1.");
   await expectRecovery(app, "PANIC");
 });

@@ -135,6 +135,10 @@ fn check_flags_after(code: &Code, from: InstId, reach: Scope, faults: &mut Vec<F
 
 /// Looks at the last store before a flag, on each path.
 fn unreleased_store(code: &Code, flag: InstId, access: Access, is_polled: bool) -> Option<Fault> {
+    // With no write-back and no poll, nothing shows that an atomic is a flag.
+    if access.kind != AccessKind::Store && !is_polled && code.write_backs.is_empty() {
+        return None;
+    }
     let (target, scope) = (code.target, access.scopes.narrowest.max(Scope::Agent));
     let needed = write_back(scope, target);
 

@@ -64,7 +64,7 @@ pub fn Table(TableProps { comparison, used, send }: &TableProps) -> Html {
         }
     };
     html! {
-        <div class="comparison" data-testid="comparison">
+        <div class="comparison" data-testid="comparison" tabindex="0" role="region" aria-label="All targets">
             <table>
                 <caption>
                     <code>{ operation }</code>
