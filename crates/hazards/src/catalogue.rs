@@ -178,6 +178,7 @@ rules! {
         "where both halves read even VGPRs in one place, or both odd ones, a dual instruction may not \
         wait for one of them (llvm#220348)"
         "LLVM's main branch forms no such pair (llvm#220348). LLVM 24 does. The distance is an estimate. \
+        A failure is reported after DPP (ROCm/aotriton#183), so other producers are pedantic. \
         The fault is a lost interlock, so an s_delay_alu that names the result is taken to cure it.",
     PermPk16 "perm-pk16" Possible
         "LLVM's main branch has quick vector arithmetic follow v_perm_pk16, against a hazard (llvm#214406)"

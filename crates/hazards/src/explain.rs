@@ -68,6 +68,9 @@ impl Excuse {
                 "AMD's manual asks for this, though AITER's kernels use the first registers of a result as early"
             }
             Excuse::LowPart => "LLVM pads here, though this result stays in the low bits and is only kept",
+            Excuse::PlainProducer => {
+                "LLVM 24 forms such pairs in numbers, and the one failure that we know of follows DPP"
+            }
             Excuse::MatrixPasses => {
                 "LLVM pads here, though the time has passed while one MFMA waited for another"
             }

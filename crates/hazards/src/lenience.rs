@@ -25,6 +25,8 @@ pub enum Excuse {
     EarlyResult,
     /// SDWA leaves the result in the low bits, and the consumer only keeps them.
     LowPart,
+    /// A dual instruction reads a result that took no longer than usual.
+    PlainProducer,
 }
 
 /// The time that MFMAs spend waiting for their unit, on a walk backwards from a consumer. An MFMA issues no sooner
@@ -67,6 +69,9 @@ impl Pair<'_> {
         match rule {
             _ if !shared.is_vector() => self.is_rewritten(shared).then_some(Excuse::Rewritten),
             Rule::MfmaResult => self.is_written_early(shared, needed).then_some(Excuse::EarlyResult),
+            Rule::DualSourceParity => {
+                (!self.producer.kinds.contains(Kind::Dpp)).then_some(Excuse::PlainProducer)
+            }
             Rule::DstSelForwarding => self.keeps_low_part().then_some(Excuse::LowPart),
             _ => None,
         }

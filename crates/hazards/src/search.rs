@@ -14,7 +14,7 @@ use wavefence_machine::{BlockId, Cfg, InstId, Instruction, Program};
 use crate::classify::{self, InstInfos, Kind, Kinds};
 use crate::lenience::MatrixClock;
 use crate::rules::{Row, Unit};
-use crate::{Assumptions, Erratum, Excuse, Grade, Violation};
+use crate::{Assumptions, Erratum, Excuse, Grade, Rule, Violation};
 
 /// The most instructions that are searched, unless a row asks for more.
 pub(crate) const LONGEST_SEARCH: u32 = 1024;
@@ -152,7 +152,7 @@ impl Search {
             Excuse::OtherMitigation
         } else if row.needs_replay && !context.target.has(Feature::Xnack) {
             Excuse::XnackNotOn
-        } else if matches!(row.unit, Unit::WaitStates) {
+        } else if matches!(row.unit, Unit::WaitStates) || row.rule == Rule::DualSourceParity {
             let give_up = self.effort + u64::from(row.search_limit);
             self.excuse = None;
             match self.worst::<true>(context, row, block, consumer, still_needed) {

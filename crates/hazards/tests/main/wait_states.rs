@@ -192,9 +192,12 @@ fn tensorcnt_is_kept_low() {
 #[test]
 fn dual_sources_of_one_parity_may_miss_a_recent_result() {
     let text = |between: &str, other| {
-        format!("v_mov_b32 v0, 1\n{between}\nv_dual_add_f32 v8, v0, v4 :: v_dual_mul_f32 v9, {other}, v5")
+        format!(
+            "v_mov_b32_dpp v0, v1 row_shr:1\n{between}\nv_dual_add_f32 v8, v0, v4 :: v_dual_mul_f32 v9, {other}, v5"
+        )
     };
     expect(&["gfx1100", "gfx1151"], &format!("{} ;= maybe pad", text("", "v2")));
+    expect(&["gfx1100"], &(text("", "v2").replace("_dpp v0, v1 row_shr:1", " v0, v1") + " ;= pedantic pad"));
     expect(&["gfx1170", "gfx1200", "gfx1250"], &text("", "v2"));
     expect(&["gfx1100"], &text("", "v1"));
     expect(&["gfx1100"], &text(&"v_nop\n".repeat(4), "v2"));
