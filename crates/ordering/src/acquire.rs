@@ -87,13 +87,11 @@ fn inside_out(code: &Code, run: &Invalidates) -> Option<Fault> {
             Some(cure),
         ));
     }
-    let cure = match before {
-        Some(before) => Some(Cure::Swap(before, at)),
-        None => (at.next() < code.function.end).then(|| Cure::Insert {
-            before: at.next(),
-            statements: vec![spelling::operation(inner, code.target)],
-        }),
-    };
+    // The early one stays, since a repair moves no line.
+    let cure = (at.next() < code.function.end).then(|| Cure::Insert {
+        before: at.next(),
+        statements: vec![spelling::operation(inner, code.target)],
+    });
     Some(Fault::certain(at, scope, Cause::InvalidateOrder { inner: before }, cure))
 }
 

@@ -49,21 +49,11 @@ pub enum Cause {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cure {
     /// For a counter to be 0.
-    Wait {
-        before: InstId,
-        counter: Counter,
-    },
+    Wait { before: InstId, counter: Counter },
     /// Statements as llc prints them.
-    Insert {
-        before: InstId,
-        statements: Vec<String>,
-    },
-    Swap(InstId, InstId),
+    Insert { before: InstId, statements: Vec<String> },
     /// These words take the place of the instruction's coherence bits.
-    Bits {
-        inst: InstId,
-        bits: String,
-    },
+    Bits { inst: InstId, bits: String },
 }
 
 impl Cure {
@@ -71,7 +61,7 @@ impl Cure {
     pub fn place(&self) -> InstId {
         match *self {
             Cure::Wait { before, .. } | Cure::Insert { before, .. } => before,
-            Cure::Swap(inst, _) | Cure::Bits { inst, .. } => inst,
+            Cure::Bits { inst, .. } => inst,
         }
     }
 }

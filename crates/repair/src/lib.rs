@@ -211,13 +211,6 @@ impl<'p> Editor<'p> {
         let (mut insertions, mut rewrites) =
             (BTreeMap::<Site, SiteEdits>::new(), BTreeMap::<Site, SiteEdits>::new());
         let (mut removals, mut replacements) = (BTreeMap::new(), BTreeMap::new());
-        let mut replace = |texts: Option<ordering::Replacements>, index| {
-            let texts = texts.ok_or(Obstacle::Elsewhere)?;
-            if !texts.iter().any(|(span, _)| replacements.contains_key(span)) {
-                replacements.extend(texts.into_iter().map(|(span, text)| (span, (text, index))));
-            }
-            Ok(())
-        };
         // A macro's expansions are looked at once for all their remedies.
         let mut known = FxHashMap::<(Span, bool), Option<Obstacle>>::default();
         let mut free = |site: Option<Site>, removes: bool| {
@@ -276,8 +269,11 @@ impl<'p> Editor<'p> {
                             insertions.entry(site).or_default().ordering = Some((statements.clone(), index))
                         })
                     }
-                    Cure::Swap(first, second) => replace(self.swapped(first, second), index),
-                    Cure::Bits { inst, ref bits } => replace(self.with_bits(inst, bits), index),
+                    Cure::Bits { inst, ref bits } => {
+                        self.with_bits(inst, bits).ok_or(Obstacle::Elsewhere).map(|(span, text)| {
+                            replacements.entry(span).or_insert((text, index));
+                        })
+                    }
                 },
                 Remedy::Drain { before, counter } => free(self.site_before(before), false)
                     .map(|site| insertions.entry(site).or_default().tighten(counter, 0, index)),

@@ -1,4 +1,4 @@
-//! The cures of the ordering analysis that rewrite a statement.
+//! The cure of the ordering analysis that rewrites a statement.
 
 use wavefence_isa::Modifier;
 use wavefence_machine::InstId;
@@ -7,25 +7,15 @@ use wavefence_text::{Span, is_blank};
 
 use crate::Editor;
 
-/// New texts for some statements.
-pub(super) type Replacements = Vec<(Span, String)>;
-
 impl Editor<'_> {
-    pub(super) fn swapped(&self, first: InstId, second: InstId) -> Option<Replacements> {
-        let expansion = |id| self.program.origin(id).expansion;
-        let (a, b) = (self.literal_site(first)?.span, self.literal_site(second)?.span);
-        (expansion(first) == expansion(second))
-            .then_some(vec![(a, self.text.get(b)?.to_owned()), (b, self.text.get(a)?.to_owned())])
-    }
-
     /// A statement with other coherence bits. It is `None` where a macro's argument may give some.
-    pub(super) fn with_bits(&self, id: InstId, bits: &str) -> Option<Replacements> {
+    pub(super) fn with_bits(&self, id: InstId, bits: &str) -> Option<(Span, String)> {
         let span = self.literal_site(id)?.span;
         let (text, old) = (self.text.get(span)?, self.program.instruction(id)?.modifiers.present());
         let is_bit = |word: &&str| is_coherence_bit(word.trim_matches(is_blank));
         let (written, kept): (Vec<_>, Vec<_>) = text.split_inclusive(is_blank).partition(is_bit);
         let is_literal =
             written.len() == (old & Modifier::COHERENCE_BITS).len() && !written.concat().contains('\\');
-        is_literal.then(|| vec![(span, format!("{} {bits}", kept.concat().trim_end_matches(is_blank)))])
+        is_literal.then(|| (span, format!("{} {bits}", kept.concat().trim_end_matches(is_blank))))
     }
 }

@@ -144,7 +144,7 @@ fn invalidates_go_from_the_outer_cache_to_the_inner() {
     holds(&["gfx1030 +cumode"], &text("buffer_gl0_inv ;= narrow-invalidate"));
     assert_eq!(
         fixed("gfx1030", &text("buffer_gl0_inv\nbuffer_gl1_inv")),
-        text("buffer_gl1_inv\nbuffer_gl0_inv")
+        text("buffer_gl0_inv\nbuffer_gl1_inv\nbuffer_gl0_inv")
     );
 }
 
