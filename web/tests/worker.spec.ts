@@ -55,6 +55,9 @@ test("an engine that fails to load says so, and can be tried again", async ({ pa
   await page.goto(site.url);
   await expect(app.alert).toContainText("The engine stopped");
   await expect(app.source).toContainText("hand_over");
+  // It does not start again by itself.
+  await page.waitForTimeout(1500);
+  await expect(app.alert).toBeVisible();
   await app.button("Try again").click();
   await app.expectOutput("whole");
 });

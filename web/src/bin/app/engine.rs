@@ -113,6 +113,8 @@ impl Engine {
 
     pub fn note_reply(&mut self, reply: &Reply) {
         if let Reply::Failed(_) = reply {
+            // A worker that could not start would be started again at once for the text that it never got, for ever.
+            self.unsent.take_if(|_| self.running.as_ref().is_some_and(|running| !running.has_text));
             self.stop();
         } else if let Some(running) = &mut self.running {
             // The limit is on silence. Work that reports its progress goes on until it is cancelled.
