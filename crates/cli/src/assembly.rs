@@ -123,7 +123,7 @@ impl Assembly {
     }
 
     pub fn for_engine(&self) -> wavefence_core::Input<'_> {
-        wavefence_core::Input { request: &self.request, decoded: self.decoded.as_ref() }
+        wavefence_core::Input { request: &self.request, decoded: self.decoded.as_ref(), memo: None }
     }
 
     /// Asks the engine, and asks again for as long as it names files that can be found.

@@ -109,6 +109,7 @@ struct Run<'a> {
     sarif_root: Option<PathBuf>,
     candidates: Vec<Result<Candidate>>,
     has_many_files: bool,
+    memo: wavefence_core::Memo,
     /// The files that others include. Finding them reads every text again, so it waits until one is not understood.
     included: OnceLock<HashSet<PathBuf>>,
 }
@@ -167,6 +168,7 @@ impl Run<'_> {
         }
         Ok(Run {
             arguments,
+            memo: Default::default(),
             command_line: Settings {
                 assembly: assembly.clone(),
                 workgroup: *workgroup,

@@ -79,7 +79,10 @@ pub(crate) fn run<'a>(input: Input<'a>, want: Want, report: &mut Report) -> Chec
                 let editor = Editor::new(&parsed, cfg);
                 let follows = !matches!(want, Want::Listing(_)) && parsed.needs.is_empty();
                 let options = crate::workgroup::options(request, accepted.clone(), false);
-                let followed = follows.then(|| wavefence_workgroup::analyze(&parsed.program, cfg, options));
+                let followed = follows.then(|| match input.decoded.and(input.memo) {
+                    Some(memo) => memo.analyze(&parsed.program, cfg, options),
+                    None => wavefence_workgroup::analyze(&parsed.program, cfg, options),
+                });
                 let outcome = if let Want::Listing(given) = want { given } else { followed.as_ref() };
                 let faults = wavefence_ordering::faults(&parsed.program, cfg);
                 let subject =
@@ -97,7 +100,7 @@ pub(crate) fn run<'a>(input: Input<'a>, want: Want, report: &mut Report) -> Chec
 
 /// Reads the text and hands it on, unless its target or a symbol is refused.
 pub(crate) fn read<'a, T>(
-    Input { request, decoded }: Input<'a>,
+    Input { request, decoded, .. }: Input<'a>,
     report: &mut Report,
     then: impl FnOnce(Parsed, Locator<'a>, &mut Report) -> T,
 ) -> Option<T> {

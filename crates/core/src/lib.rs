@@ -97,7 +97,7 @@ fn examine(input: Input, want: Want) -> (Report, Vec<Edit>) {
 }
 
 /// Does the work, unless the text is no assembly.
-fn as_assembly(Input { request, decoded }: Input, work: impl FnOnce(&mut Report)) -> Report {
+fn as_assembly(Input { request, decoded, .. }: Input, work: impl FnOnce(&mut Report)) -> Report {
     if decoded.is_some() {
         let mut report = Report::new(Language::Assembly);
         work(&mut report);

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 pub use wavefence_detect::{Language, TargetOptions};
 pub use wavefence_machine::Program;
+pub use wavefence_workgroup::Memo;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,11 +17,13 @@ pub struct Request {
 pub struct Input<'a> {
     pub request: &'a Request,
     pub decoded: Option<&'a Program>,
+    /// What the kernels of machine code share, where many are checked.
+    pub memo: Option<&'a Memo>,
 }
 
 impl<'a> From<&'a Request> for Input<'a> {
     fn from(request: &'a Request) -> Input<'a> {
-        Input { request, decoded: None }
+        Input { request, decoded: None, memo: None }
     }
 }
 

@@ -95,6 +95,25 @@ pub enum ExportTarget {
 const PARAMETERS: [&str; 3] = ["p10", "p20", "p0"];
 const CHANNELS: [&str; 4] = ["x", "y", "z", "w"];
 
+/// A float goes by its bits.
+impl std::hash::Hash for Operand {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (std::mem::discriminant(self), self.modifiers()).hash(state);
+        match *self {
+            Operand::Register { range, half, .. } => (range, half).hash(state),
+            Operand::List(list) => list.hash(state),
+            Operand::Integer { value, .. } => value.hash(state),
+            Operand::Float { value, .. } => value.to_bits().hash(state),
+            Operand::Special { source, .. } => source.hash(state),
+            Operand::Off => {}
+            Operand::Export(target) => target.hash(state),
+            Operand::Attribute { index, channel } => (index, channel).hash(state),
+            Operand::Parameter(number) => number.hash(state),
+            Operand::Label(index) | Operand::Text(index) => index.hash(state),
+        }
+    }
+}
+
 impl Operand {
     pub const NULL: Operand = Operand::special(SpecialSource::Null);
 
@@ -296,7 +315,7 @@ impl fmt::Display for ExportTarget {
 }
 
 /// Up to 13 single VGPRs, or up to 7 ranges of them: the most that any encoding holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RegList {
     count: u8,
     /// The first register of each entry. In a list of at most 7, their lengths follow from index 7.

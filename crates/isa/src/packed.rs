@@ -374,7 +374,11 @@ fn write_counts(out: &mut String, fields: &[(&str, Field)], bits: u16) -> fmt::R
     let waits = |field: &Field| field.get(bits) != field.max();
     let none_waits = !fields.iter().any(|(_, field)| waits(field));
     for (index, (name, field)) in fields.iter().filter(|(_, field)| none_waits || waits(field)).enumerate() {
-        write!(out, "{}{name}({})", if index == 0 { "" } else { " " }, field.get(bits))?;
+        out.extend((index > 0).then_some(' '));
+        out.push_str(name);
+        out.push('(');
+        out.push_str(itoa::Buffer::new().format(field.get(bits)));
+        out.push(')');
     }
     Ok(())
 }

@@ -170,6 +170,10 @@ impl Target {
         self.chosen.contains(feature).then(|| self.has(feature))
     }
 
+    pub fn features(&self) -> EnumSet<Feature> {
+        self.features
+    }
+
     pub fn wave_size(&self) -> u32 {
         if self.has(Wavefrontsize64) { 64 } else { 32 }
     }

@@ -18,7 +18,7 @@ impl BlockId {
 }
 
 /// Never empty.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Block {
     pub start: InstId,
     pub end: InstId,
@@ -30,7 +30,7 @@ pub struct Block {
     pub exit: Option<Exit>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Exit {
     /// `s_endpgm` and its kin.
     End,

@@ -82,7 +82,7 @@ fields! {
     ExceptionIntDivZero "exception_int_div_zero",
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Descriptor {
     /// In the order in which they were set.
     fields: Vec<(DescriptorField, i64)>,
@@ -92,7 +92,7 @@ pub struct Descriptor {
     pub reqd_workgroup_size: Option<[u32; 3]>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct KernelArgument {
     pub offset: u32,
     pub size: u32,

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use enumset::{EnumSet, EnumSetType};
 use wavefence_isa::decode::Decoded;
-use wavefence_isa::{Flow, Form, Modifiers, Operand, Target};
+use wavefence_isa::{Class, Flow, Form, Modifiers, Operand, Target};
 
 use crate::{
     DataSection, DebugLocation, Definition, Descriptor, Expansion, ExpansionId, LabelId, NumericJump, Origin,
@@ -75,15 +75,27 @@ struct Arguments {
 #[derive(Clone, Copy, Debug)]
 enum InstKind {
     Opaque,
+    /// Of the scalar or the vector ALU.
     Plain(Form),
+    Access(Form),
     SecondHalf(Form),
+}
+
+impl InstKind {
+    fn of(form: Form) -> InstKind {
+        if form.classes().is_disjoint(Class::Salu | Class::Valu) {
+            InstKind::Access(form)
+        } else {
+            InstKind::Plain(form)
+        }
+    }
 }
 
 impl Inst {
     fn form(&self) -> Option<Form> {
         match self.kind {
             InstKind::Opaque => None,
-            InstKind::Plain(form) | InstKind::SecondHalf(form) => Some(form),
+            InstKind::Plain(form) | InstKind::Access(form) | InstKind::SecondHalf(form) => Some(form),
         }
     }
 }
@@ -192,6 +204,7 @@ impl Program {
     }
 
     /// `None` where the place is [`Opaque`].
+    #[inline]
     pub fn instruction(&self, id: InstId) -> Option<Instruction<'_>> {
         let inst = &self.insts[id.index()];
         let form = inst.form()?;
@@ -215,6 +228,15 @@ impl Program {
     pub fn control_transfers(&self, within: Range<InstId>) -> impl Iterator<Item = (InstId, Form)> {
         let at = |id| self.control_transfers.partition_point(|&(own, _)| own < id);
         self.control_transfers[at(within.start)..at(within.end)].iter().copied()
+    }
+
+    /// The instructions that are neither scalar nor vector arithmetic or control: accesses, cache operations and exports.
+    pub fn accesses(&self, within: Range<InstId>) -> impl Iterator<Item = (InstId, Form)> {
+        let insts = (within.start.0..).map(InstId).zip(&self.insts[within.start.index()..within.end.index()]);
+        insts.filter_map(|(id, inst)| match inst.kind {
+            InstKind::Access(form) => Some((id, form)),
+            _ => None,
+        })
     }
 
     pub fn has_opaque(&self) -> bool {
@@ -370,7 +392,7 @@ impl Program {
         };
         let id = self.end();
         self.note_control_transfer(form);
-        self.insts.push(Inst { kind: InstKind::Plain(form), arguments: self.arguments.len() as u32, origin });
+        self.insts.push(Inst { kind: InstKind::of(form), arguments: self.arguments.len() as u32, origin });
         self.arguments.push(Arguments { original: id, first_operand, modifiers });
         id
     }

@@ -133,9 +133,8 @@ impl<'a> Code<'a> {
         let mut code =
             Code { program, cfg, function, target, order, write_backs, invalidates, marked_writes, polls };
         let starts = Class::CacheControl | Class::Store | Class::Atomic;
-        for id in function.ids() {
-            if program.form(id).is_some_and(|form| !form.classes().is_disjoint(starts) && !form.is(Class::Ds))
-            {
+        for (id, form) in program.accesses(function.start..function.end) {
+            if !form.classes().is_disjoint(starts) && !form.is(Class::Ds) {
                 code.note(id);
             }
         }

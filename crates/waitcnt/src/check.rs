@@ -112,7 +112,7 @@ impl<'p> Checker<'p> {
         if all.hazards.is_empty() && all.workarounds.is_empty() {
             return Ok(Verdict { certain: all.clone(), possible: Vec::new(), all, violations });
         }
-        if self.follow_addresses() {
+        if !self.is_lds_settled() && self.follow_addresses() {
             all = self.findings(Assume::Worst, &[])?;
         }
         self.rule_out_paths(&mut all);
@@ -337,6 +337,14 @@ impl<'p> Checker<'p> {
         let branches = hazards.iter().flat_map(|hazard| &hazard.path.branches);
         let blocks: BTreeSet<_> = branches.map(|turn| cfg.block_of(turn.branch)).collect();
         blocks.into_iter().fold(0, |all, block| all | paths::tested_by(self.program, &cfg[block]))
+    }
+
+    /// Whether following the workgroup has left no doubt about any access to LDS.
+    fn is_lds_settled(&self) -> bool {
+        let is_access =
+            |&id: &InstId| self.program.instruction(id).is_some_and(|it| lds::access(&it).is_some());
+        let accesses = self.program.accesses(InstId(0)..self.program.end()).map(|row| row.0);
+        accesses.filter(is_access).all(|id| self.lds.is_settled(id))
     }
 
     /// Finds the ranges of LDS if they can matter. Returns whether that tells anything new.

@@ -11,7 +11,7 @@ use crate::queue::{Assume, Rules};
 use crate::ranges::Ranges;
 use crate::scoreboard::{Follower, Held};
 use crate::solve::Solver;
-use crate::{Hazard, Marking, Queue, Rule, Subject, Workaround};
+use crate::{Hazard, Marking, Path, Queue, Rule, Subject, Workaround};
 use wavefence_dataflow::TooComplex;
 use wavefence_hazards::{AssumedWait, Assumptions, HazardRecognizer};
 use wavefence_hazards::{Erratum, Padding, Violation};
@@ -36,6 +36,8 @@ pub struct Plan {
     /// In the order of the requests.
     pub dropped: Vec<Dropped>,
     causes: Vec<Cause>,
+    /// Its waits have no causes.
+    is_terse: bool,
 }
 
 /// One added instruction. It follows the labels of the instruction that it stands before. For a
@@ -158,6 +160,11 @@ impl Inserter {
         }
     }
 
+    /// For a caller that gives no reasons. Its plans lack the causes of their waits.
+    pub fn terse(target: &Target) -> Inserter {
+        Inserter { plan: Plan { is_terse: true, ..Plan::default() }, ..Inserter::new(target) }
+    }
+
     /// The waits and wait states that all functions of a program need. Those that it has already are
     /// taken into account. The requests may come in any order.
     #[inline(never)]
@@ -225,7 +232,7 @@ impl Inserter {
         plan.dropped.clear();
         plan.causes.clear();
         plan.insertions.reserve(buffers.observations.len());
-        plan.causes.reserve(buffers.observations.len());
+        plan.causes.reserve(if plan.is_terse { 0 } else { buffers.observations.len() });
         let mut parts = Vec::new();
         let mut current = InstId(0);
         for (block, observation) in solver.observations(&buffers.observations) {
@@ -241,8 +248,8 @@ impl Inserter {
             }
             match observation {
                 Observation::Hazard(need) => {
-                    let hazard =
-                        Hazard { path: solver.trace(need, block, cfg), doubt: None, ..need.hazard.clone() };
+                    let path = if plan.is_terse { Path::default() } else { solver.trace(need, block, cfg) };
+                    let hazard = Hazard { path, doubt: None, ..need.hazard };
                     let is_miscounted =
                         need.followers.contains(Follower::GlobalDma) && hazard.disorder.is_none();
                     let erratum = is_miscounted.then_some(Erratum::DmaCountedAsLds);
@@ -317,7 +324,7 @@ impl Plan {
                 REQUEST_ORDER.iter().position(is_requested).unwrap_or(REQUEST_ORDER.len())
             });
             for line in lines {
-                let causes = self.add_causes(&line.covers, parts);
+                let causes = if self.is_terse { 0..0 } else { self.add_causes(&line.covers, parts) };
                 self.insertions.push(Insertion { before, addition: Addition::Wait(line), causes });
             }
         }

@@ -40,7 +40,7 @@ pub struct LdsHazard {
 impl LdsFacts {
     pub(crate) const NONE: &LdsFacts = &LdsFacts { settled: Vec::new(), hazards: Vec::new() };
 
-    fn is_settled(&self, id: InstId) -> bool {
+    pub(crate) fn is_settled(&self, id: InstId) -> bool {
         self.settled.binary_search(&id).is_ok()
     }
 }

@@ -120,7 +120,7 @@ impl Analysis {
         }
         let effects = Effects::new(program, function, self.callees_synchronize);
         let known = self.outcome.unfollowed.len();
-        self.outcome.unfollowed.extend(function.ids().filter(|&id| effects.access(program, id).is_some()));
+        self.outcome.unfollowed.extend(effects.accesses(program, function));
         let mut transfers = program.control_transfers(function.start..function.end);
         let has_accesses = self.outcome.unfollowed.len() > known
             || (self.callees_synchronize && transfers.any(|row| row.1.flow() == wavefence_isa::Flow::Call));
@@ -170,7 +170,7 @@ impl Analysis {
 }
 
 /// Clang emits the body of an OpenCL kernel as a function too, and keeps that after it is inlined into the kernel.
-fn is_copy_of_kernel(program: &Program, index: usize) -> bool {
+pub(crate) fn is_copy_of_kernel(program: &Program, index: usize) -> bool {
     let name = |function: &Function| function.name.map(|label| program.label_name(label));
     let original =
         name(&program.functions[index]).and_then(|name| name.strip_prefix("__clang_ocl_kern_imp_"));

@@ -148,6 +148,9 @@ impl Race {
                     message,
                     " (an address depends on an input; harmless if the launch keeps them apart)"
                 ),
+                Doubt::Bound => {
+                    write!(message, " (an argument bounds each wave's lanes; harmless if it is small enough)")
+                }
                 Doubt::Data => write!(message, " (harmless if the data lets only one wave get here)"),
                 Doubt::Shape => write!(
                     message,

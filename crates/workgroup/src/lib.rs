@@ -24,6 +24,7 @@ mod kernel;
 mod launch;
 mod limits;
 mod lower;
+mod memo;
 mod picture;
 mod probe;
 mod report;
@@ -35,6 +36,7 @@ pub use analysis::{Analysis, Options, analyze};
 pub use explain::{Note, NoteSubject};
 pub use kernel::effect::{AccessKind, touches_lds};
 pub use launch::{Input, Launch};
+pub use memo::Memo;
 pub use picture::{
     AccessMap, LaneBytes, Phase, PhaseBytes, Timeline, TimelineEvent, TimelineKind, WaveMap, WaveTimeline,
 };

@@ -35,5 +35,7 @@ pub const PATIENT_TRIPS: u32 = 260;
 
 /// The expressions that one wave records.
 pub const EXPRESSIONS: usize = 30_000;
+/// Those of all the launches that are kept for finer goals.
+pub const KEPT_EXPRESSIONS: usize = 300_000;
 /// The races that are reported in one kernel.
 pub const RACES: usize = 32;

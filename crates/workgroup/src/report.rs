@@ -109,6 +109,8 @@ pub enum Doubt {
     Address,
     /// An address depends on an argument, and some values of it give no race.
     Argument,
+    /// An argument bounds the lanes of each wave, and a smaller one keeps the waves apart.
+    Bound,
     /// Data decides which lanes make the accesses.
     Data,
     /// The workgroup may be a single wave.
@@ -181,6 +183,23 @@ impl Coverage {
 }
 
 impl Outcome {
+    /// All but the recordings.
+    pub(crate) fn copy(&self) -> Outcome {
+        let copy = |kernel: &KernelReport| KernelReport {
+            coverage: kernel.coverage.clone(),
+            races: kernel.races.clone(),
+            missing_waits: kernel.missing_waits.clone(),
+            redundant_barriers: kernel.redundant_barriers.clone(),
+            recording: None,
+            ..*kernel
+        };
+        Outcome {
+            kernels: self.kernels.iter().map(copy).collect(),
+            unfollowed: self.unfollowed.clone(),
+            ..*self
+        }
+    }
+
     pub fn is_complete(&self) -> bool {
         self.unfollowed.is_empty() && self.judged().all(|kernel| kernel.coverage.is_complete())
     }

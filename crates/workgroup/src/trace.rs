@@ -42,6 +42,8 @@ pub struct Access {
     pub finished: Time,
     /// Data decides which lanes make it.
     pub is_conditional: bool,
+    /// An input decides that.
+    pub is_bounded: bool,
     /// It reads a flag in a loop that waits for it.
     pub polls: bool,
     /// A branch or an address may depend on what it reads.

@@ -63,23 +63,12 @@ impl StatementCache {
     }
 }
 
-/// The length and a hash of the text up to a line end, a `;`, a `/` or a byte that is not ASCII. One pass finds both,
-/// eight bytes at a time, so the last bytes of a text are not searched.
+/// The length and a hash of the text up to a line end, a `;` or a `/`.
 fn up_to_delimiter(text: &[u8]) -> Option<(usize, u32)> {
-    const ONES: u64 = u64::MAX / 255;
+    let len = memchr::memchr3(b'\n', b';', b'/', text).filter(|&len| len + 2 <= LONGEST_STATEMENT)?;
     let mut hasher = FxHasher::default();
-    for (index, &chunk) in text.as_chunks().0.iter().take(LONGEST_STATEMENT / 8).enumerate() {
-        let word = u64::from_le_bytes(chunk);
-        // Taking one from a byte sets its top bit if it was zero.
-        let is = |mark: u8| (word ^ (ONES * u64::from(mark))).wrapping_sub(ONES);
-        let marks = (is(b'\n') | is(b';') | is(b'/')) & (ONES << 7);
-        if marks != 0 {
-            hasher.write_u64(word & (marks ^ (marks - 1)));
-            return Some((8 * index + marks.trailing_zeros() as usize / 8, hasher.finish() as u32));
-        }
-        hasher.write_u64(word);
-    }
-    None
+    hasher.write(&text[..len]);
+    Some((len, hasher.finish() as u32))
 }
 
 impl Reader<'_> {

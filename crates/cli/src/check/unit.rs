@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{IsTerminal, stdout};
 
 use anyhow::Result;
-use wavefence_core::{Finding, Level, Message, Need, Report, Severity, TargetOptions, check};
+use wavefence_core::{Finding, Input, Level, Message, Need, Report, Severity, TargetOptions, check};
 
 use super::baseline::Findings;
 use super::causes::Causes;
@@ -92,7 +92,7 @@ impl Context<'_> {
         let options = &mut assembly.request.options;
         workgroup.apply(options);
         (options.hints, options.pedantic) = (policy.needs_hints(), policy.needs_pedantic());
-        let (mut report, ()) = assembly.ask(|input| (check(input), ()))?;
+        let (mut report, ()) = assembly.ask(|input| (check(Input { memo: Some(&run.memo), ..input }), ()))?;
         let processor = report.target.as_ref().and_then(|target| target.mcpu.clone()).unwrap_or_default();
         let mut checked = Checked { kernel: kernel.map(str::to_owned), processor, ..Checked::default() };
         self.allow(&mut report, &mut checked.accepted);

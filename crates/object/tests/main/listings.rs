@@ -144,8 +144,10 @@ fn a_kernel_runs_with_its_callees_and_its_data() {
                 let arguments =
                     vec![Argument::Buffer(vec![0; 16]), Argument::Value(3u32.to_le_bytes().into())];
                 let mut launch = Launch::new(1, 4, arguments);
-                let (report, outcome) =
-                    wavefence_core::run(Input { request: &request(&listing), decoded }, &mut launch);
+                let (report, outcome) = wavefence_core::run(
+                    Input { request: &request(&listing), decoded, memo: None },
+                    &mut launch,
+                );
                 assert!(
                     matches!(outcome, Outcome::Finished(_)),
                     "{target}: {:?}\n{}",
@@ -187,8 +189,10 @@ fn a_repair_assembles_and_is_clean() {
     let text =
         RACY.replace("k:  ", &format!("k:\n{jump}")).replace(".Ldone:", ".fill 65, 4, 0xbf800001\n.Ldone:");
     let listing = disassemble(&link(&assemble("gfx900", &text)));
-    let (_, edits) =
-        fix(Input { request: &request(&listing), decoded: Some(&listing.program) }, FixOptions::default());
+    let (_, edits) = fix(
+        Input { request: &request(&listing), decoded: Some(&listing.program), memo: None },
+        FixOptions::default(),
+    );
     let fixed = apply(&listing.text, &edits);
     assert!(fixed.contains("s_add_u32 s0, s0, 0x12c"), "{fixed}");
     assert_eq!(races(&assemble("gfx900", &fixed)), [""; 0]);

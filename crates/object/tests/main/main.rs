@@ -107,7 +107,7 @@ fn request(listing: &Disassembly) -> Request {
 }
 
 fn checked(listing: &Disassembly) -> Report {
-    check(Input { request: &request(listing), decoded: Some(&listing.program) })
+    check(Input { request: &request(listing), decoded: Some(&listing.program), memo: None })
 }
 
 /// As `check` takes a file: the name and the report of each unit.

@@ -15,7 +15,9 @@ pub fn examine(file: &[u8]) -> Result<(), String> {
                 disassembler.add(object, &roots, extent)?;
                 let listing = disassembler.take();
                 let request = Request { source: listing.text, options: Options::default() };
-                for finding in check(Input { request: &request, decoded: Some(&listing.program) }).findings {
+                for finding in
+                    check(Input { request: &request, decoded: Some(&listing.program), memo: None }).findings
+                {
                     assert!(request.source.get(finding.at.start as usize..finding.at.end as usize).is_some());
                 }
                 if extent == Extent::Whole && !listing.program.is_empty() {

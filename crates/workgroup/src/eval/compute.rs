@@ -4,7 +4,7 @@ use wavefence_machine::registers::RegUnits;
 
 use super::Wave;
 use super::expression::{Expression, Operand, Part, Term};
-use super::value::{Computed, Value, Vectors, Word, mix};
+use super::value::{Computed, Lanes, Value, Vectors, Word, mix, unequal};
 use crate::launch::Input;
 use crate::lower::alu::Alu;
 use crate::lower::code::Compute;
@@ -51,6 +51,12 @@ impl Sources {
         mix(mix(seed ^ self.flags.wrapping_mul(0x9e37_79b9_7f4a_7c15), pair(0)), mix(pair(2), pair(4)))
     }
 
+    fn halves<'a>(&self, vectors: &'a Vectors, buffers: &'a mut [Option<Lanes>; 6]) -> [&'a Lanes; 6] {
+        let ([a, b, c, d, e, f], view) =
+            (buffers, |index: usize, buffer| vectors.view(self.words[index], buffer));
+        [view(0, a), view(1, b), view(2, c), view(3, d), view(4, e), view(5, f)]
+    }
+
     fn lanes(&self, vectors: &Vectors) -> [[u64; 64]; 3] {
         [0, 2, 4].map(|low| {
             let (low, high) = (vectors.get(self.words[low]), vectors.get(self.words[low + 1]));
@@ -81,15 +87,33 @@ fn apply(vectors: &mut Vectors, alu: &Alu, sources: &Sources) -> Computed {
         return broadcast(alu.apply(sources, flag, 0));
     }
     vectors.cached(sources.key(alu.id), |vectors| {
-        let ([a, b, c, d, e, f], mut out) = (&mut [None; 6], [[0; 64]; 2]);
-        let view = |index: usize, buffer| vectors.view(sources.words[index], buffer);
-        let halves = [view(0, a), view(1, b), view(2, c), view(3, d), view(4, e), view(5, f)];
-        let mask = alu.apply_to_all((halves, sources.flags), vectors.lanes, |lane| lane as u32, &mut out);
-        Computed {
-            words: [vectors.intern(&out[0]), vectors.intern(&out[1])],
-            mask: mask & vectors.all_lanes(),
-        }
+        let (buffers, mut out) = (&mut [None; 6], [[0; 64]; 2]);
+        let inputs = (sources.halves(vectors, buffers), sources.flags);
+        let mask =
+            alu.apply_to_all(inputs, vectors.lanes, |lane| lane as u32, &mut out) & vectors.all_lanes();
+        let has_result = !alu.arithmetic.formula.is_test();
+        let low = if has_result { vectors.intern(&out[0]) } else { Word::ZERO };
+        let high = if has_result && alu.is_wide() { vectors.intern(&out[1]) } else { Word::ZERO };
+        Computed { words: [low, high], mask }
     })
+}
+
+/// The lanes in which a test reads other bits in the other world.
+fn differing(vectors: &mut Vectors, alu: &Alu, real: &Sources, other: &Sources) -> u64 {
+    if alu.is_whole && alu.arithmetic.sources[0].bits() >= 32 {
+        let pairs = real.words.iter().zip(other.words);
+        return pairs.fold(0, |lanes, (&real, other)| lanes | vectors.differing(real, other));
+    }
+    let compute = |vectors: &mut Vectors| {
+        let [ours, theirs] = &mut [[None; 6]; 2];
+        let worlds = [real.halves(vectors, ours), other.halves(vectors, theirs)];
+        let mask = (0..2).fold(0, |lanes, source| {
+            let [real, other] = worlds.each_ref().map(|halves| alu.pick_all(source, halves));
+            lanes | unequal(&real[0], &other[0]) | unequal(&real[1], &other[1])
+        });
+        Computed { words: [Word::ZERO; 2], mask: mask & vectors.all_lanes() }
+    };
+    vectors.cached(other.key(real.key(!alu.id)), compute).mask
 }
 
 fn apply_other(vectors: &mut Vectors, alu: &Alu, real: &Sources, other: &Sources) -> Computed {
@@ -97,13 +121,13 @@ fn apply_other(vectors: &mut Vectors, alu: &Alu, real: &Sources, other: &Sources
     if let Some((real, other)) = real.uniform(alu, all_lanes).zip(other.uniform(alu, all_lanes)) {
         return broadcast(alu.apply_other([real.0, other.0], [real.1, other.1], 0));
     }
-    if alu.native.is_some() && !alu.arithmetic.formula.is_test() {
-        return apply(vectors, alu, other);
+    if alu.arithmetic.formula.is_test() {
+        // Most data would give the same outcome, and hide that it is data.
+        let turned = if alu.is_modelled() { differing(vectors, alu, real, other) } else { all_lanes };
+        return Computed { words: [Word::ZERO; 2], mask: apply(vectors, alu, real).mask ^ turned };
     }
-    if alu.native.is_some() {
-        let pairs = real.words.iter().zip(other.words);
-        let differing = pairs.fold(0, |lanes, (&real, other)| lanes | vectors.differing(real, other));
-        return Computed { words: [Word::ZERO; 2], mask: apply(vectors, alu, real).mask ^ differing };
+    if !alu.is_float() {
+        return apply(vectors, alu, other);
     }
     vectors.cached(other.key(real.key(!alu.id)), |vectors| {
         let worlds = [real, other].map(|sources| sources.lanes(vectors));
@@ -189,8 +213,7 @@ impl Wave<'_> {
             real
         } else if is_data && others.stay_noise(self.job.code.has_values) {
             let half = |half| Word::other_noise(mix(others.key(alu.id), half));
-            let is_wide = alu.field.shift + alu.field.width > 32;
-            Computed { words: [half(0), if is_wide { half(1) } else { Word::ZERO }], mask: 0 }
+            Computed { words: [half(0), if alu.is_wide() { half(1) } else { Word::ZERO }], mask: 0 }
         } else {
             apply_other(self.vectors, alu, &sources, &others)
         };

@@ -83,6 +83,11 @@ impl Expression {
 }
 
 impl Expressions {
+    pub fn with_capacity(count: usize) -> Expressions {
+        let (all, sources) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        Expressions { all, sources, inputs: FxHashMap::default() }
+    }
+
     pub fn input(&mut self, input: Input) -> Term {
         let bit = 1 << (self.inputs.len() % 64);
         *self.inputs.entry(input).or_insert_with(|| {

@@ -218,6 +218,7 @@ impl Wave<'_> {
         let Located { footprint, address, is_unknown } = located;
         let kind = if is_unknown { AddressKind::Data } else { self.classify(address) };
         if !footprint.is_empty() || (is_unknown && exec != 0) {
+            let mask = self.read(Place::Registers(RegUnits::EXEC));
             let recorded = trace::Access {
                 inst: self.inst,
                 kind: access.effect.kind,
@@ -226,10 +227,8 @@ impl Wave<'_> {
                 address: kind,
                 issued: self.time,
                 finished: self.time,
-                is_conditional: self
-                    .read(Place::Registers(RegUnits::EXEC))
-                    .iter()
-                    .any(|half| !half.is_known()),
+                is_conditional: mask.iter().any(|half| !half.is_known()),
+                is_bounded: mask.iter().any(|half| half.term.is_some()),
                 polls: access.polls,
                 is_observed: access.result.is_some(),
             };

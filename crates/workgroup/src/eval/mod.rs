@@ -43,13 +43,15 @@ pub struct Tables {
     pub footprints: Footprints,
     pub trial: Trial,
     registers: Vec<Value>,
+    /// How many expressions and decisions the last wave had. The next has about as many.
+    sizes: (usize, usize),
 }
 
 impl Tables {
     pub fn new(kernel: &Kernel) -> Tables {
         let (vectors, footprints) =
             (Vectors::new(kernel.target.wave_size()), Footprints::new(kernel.target.lds_bytes()));
-        Tables { vectors, footprints, trial: Trial::default(), registers: Vec::new() }
+        Tables { vectors, footprints, trial: Trial::default(), registers: Vec::new(), sizes: (0, 0) }
     }
 }
 
@@ -126,7 +128,7 @@ struct Wave<'a> {
 }
 
 pub fn evaluate(job: Job, tables: &mut Tables, number: u32) -> Evaluated {
-    let Tables { vectors, footprints, trial, registers } = tables;
+    let Tables { vectors, footprints, trial, registers, sizes } = tables;
     registers.resize(UNIT_COUNT, Value::ZERO);
     let lanes = vectors.lanes as u32;
     let mut wave = Wave {
@@ -146,13 +148,18 @@ pub fn evaluate(job: Job, tables: &mut Tables, number: u32) -> Evaluated {
         last_exit: None,
         address_kinds: FxHashMap::default(),
         last_address: (Term::NONE, AddressKind::Computed),
-        out: Evaluated::default(),
+        out: Evaluated {
+            expressions: Expressions::with_capacity(sizes.0 + sizes.0 / 4),
+            decisions: Vec::with_capacity(sizes.1 + sizes.1 / 4),
+            ..Evaluated::default()
+        },
     };
     wave.start();
     wave.out.trace.stop = wave.run().err().map(|obstacle| (wave.inst, obstacle));
     // A wave completes its accesses before it ends.
     wave.time += 1;
     enumset::EnumSet::<Queue>::all().iter().for_each(|queue| wave.complete(queue, 0));
+    *sizes = (wave.out.expressions.all.len(), wave.out.decisions.len());
     wave.out
 }
 

@@ -235,18 +235,25 @@ impl Vectors {
         match (old.as_uniform(), new.as_uniform(), lanes == self.all_lanes()) {
             (.., true) if bits == u32::MAX => new,
             (Some(old), Some(new), true) => Word::uniform(merged(old, new)),
-            _ => self.map(mix(lanes, bits.into()), [old, new], |lane, [old, new]| {
-                if lanes >> lane & 1 != 0 { merged(old, new) } else { old }
-            }),
+            _ => {
+                let compute = |vectors: &mut Vectors| {
+                    let ([a, b], chosen) = (&mut [None; 2], spread(lanes));
+                    let (old, new) = (vectors.view(old, a), vectors.view(new, b));
+                    let lane = |at: usize| if chosen[at] != 0 { merged(old[at], new[at]) } else { old[at] };
+                    Computed { words: [vectors.intern(&std::array::from_fn(lane)), Word::ZERO], mask: 0 }
+                };
+                self.cached(mix(mix(mix(lanes, bits.into()), old.0), new.0), compute).words[0]
+            }
         }
     }
 
     /// A hash of what these lanes hold.
     pub fn digest(&self, word: Word, lanes: u64) -> u64 {
-        let mut buffer = None;
-        let weighted = self.view(word, &mut buffer).iter().zip(RANDOM).enumerate();
-        weighted.fold(0u64, |sum, (lane, (&bits, weight))| {
-            sum.wrapping_add((lanes >> lane & 1) * u64::from(bits) * u64::from(weight))
+        let (mut buffer, chosen) = (None, spread(lanes));
+        let values = self.view(word, &mut buffer);
+        (0..64).fold(0u64, |sum, lane| {
+            let bits = if chosen[lane] != 0 { values[lane] } else { 0 };
+            sum.wrapping_add(u64::from(bits) * u64::from(RANDOM[lane]))
         })
     }
 
@@ -259,8 +266,7 @@ impl Vectors {
             return self.all_lanes();
         }
         let differing = |vectors: &mut Vectors| {
-            let (a, b) = (vectors.get(a), vectors.get(b));
-            let mask = (0..vectors.lanes).fold(0, |mask, lane| mask | u64::from(a[lane] != b[lane]) << lane);
+            let mask = unequal(vectors.view(a, &mut None), vectors.view(b, &mut None)) & vectors.all_lanes();
             Computed { words: [Word::ZERO; 2], mask }
         };
         self.cached(mix(a.0, !b.0), differing).mask
@@ -279,6 +285,28 @@ impl Vectors {
             values.all(|bits| bits == first).then_some(first)
         })
     }
+}
+
+/// A byte for each lane, which is 0 where the mask lacks it. A loop over such bytes is one that the compiler vectorizes.
+#[inline]
+pub fn spread(mask: u64) -> [u8; 64] {
+    let mut bytes = [0; 64];
+    for (eight, bits) in bytes.as_chunks_mut().0.iter_mut().zip(mask.to_le_bytes()) {
+        *eight = ((u64::from(bits) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201).to_le_bytes();
+    }
+    bytes
+}
+
+/// The mask of the lanes whose byte is 1. The others' is 0.
+#[inline]
+pub fn gathered(bytes: &[u8; 64]) -> u64 {
+    let bits = |eight: [u8; 8]| (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+    u64::from_le_bytes(std::array::from_fn(|index| bits(bytes.as_chunks().0[index])))
+}
+
+/// The lanes in which two vectors differ.
+pub fn unequal(a: &Lanes, b: &Lanes) -> u64 {
+    gathered(&std::array::from_fn(|lane| (a[lane] != b[lane]).into()))
 }
 
 /// The numbers of the bits that are set.

@@ -95,22 +95,24 @@ impl<'a> Phases<'a> {
     }
 
     fn known(&self, segment: &Segment, other: usize) -> Time {
-        self.order.known(segment.wave, segment.epoch, other)
+        self.order.clock(segment.wave, segment.epoch)[other]
     }
 
-    /// The segments of another wave that no barrier puts before or after this one.
-    fn concurrent(&self, a: &Segment, other: usize) -> &[Segment] {
-        let all = &self.segments[other];
-        let all = &all[all.partition_point(|b| b.start < self.known(a, other))..];
-        &all[..all.partition_point(|b| self.known(b, a.wave) < a.start)]
-    }
-
-    /// The pairs of concurrent segments that `is_wanted` takes by their groups, the earliest first.
+    /// The pairs of segments that no barrier orders and that `is_wanted` takes by their groups, the earliest first.
     pub fn segment_pairs(&self, mut is_wanted: impl FnMut(GroupId, GroupId) -> bool) -> Vec<[&Segment; 2]> {
-        let mut pairs = Vec::new();
-        for a in self.segments.iter().flatten() {
-            let others = (a.wave + 1..self.segments.len()).flat_map(|other| self.concurrent(a, other));
-            pairs.extend(others.filter(|b| is_wanted(a.group, b.group)).map(|b| [a, b]));
+        let (mut pairs, mut rests) = (Vec::new(), Vec::new());
+        for (wave, own) in self.segments.iter().enumerate() {
+            // Of each later wave, the segments that are not before the present one. Clocks never go back.
+            rests.clear();
+            rests.extend(self.segments[wave + 1..].iter().map(Vec::as_slice));
+            for a in own {
+                let clock = self.order.clock(wave, a.epoch);
+                for (rest, &known) in rests.iter_mut().zip(&clock[wave + 1..]) {
+                    *rest = &rest[rest.iter().take_while(|b| b.start < known).count()..];
+                    let concurrent = rest.iter().take_while(|b| self.known(b, wave) < a.start);
+                    pairs.extend(concurrent.filter(|b| is_wanted(a.group, b.group)).map(|b| [a, b]));
+                }
+            }
         }
         pairs.sort_by_key(|pair| pair.map(|segment| segment.epoch).into_iter().max());
         pairs

@@ -16,6 +16,7 @@ pub type GroupId = u32;
 struct Group {
     bytes: [Ranges; 3],
     has_unknown: [bool; 3],
+    only_reads: bool,
 }
 
 #[derive(Default)]
@@ -50,7 +51,8 @@ impl Groups {
             });
             let has_unknown =
                 KINDS.map(|kind| of_kind(kind).any(|access| access.address == AddressKind::Data));
-            self.all.push(Group { bytes, has_unknown });
+            let only_reads = accesses.clone().all(|access| access.kind == AccessKind::Read);
+            self.all.push(Group { bytes, has_unknown, only_reads });
             self.all.len() as GroupId - 1
         })
     }
@@ -58,6 +60,9 @@ impl Groups {
     /// Whether they touch the same bytes in ways that conflict.
     pub fn conflict(&mut self, a: GroupId, b: GroupId) -> bool {
         self.effort += 1;
+        if [a, b].iter().all(|&id| self.all[id as usize].only_reads) {
+            return false;
+        }
         *self.conflicts.entry((a.min(b), a.max(b))).or_insert_with(|| {
             let (a, b) = (&self.all[a as usize], &self.all[b as usize]);
             let mut kinds = KINDS.iter().flat_map(|&own| KINDS.map(|other| (own, other)));

@@ -17,8 +17,10 @@ pub const ENDED: Time = Time::MAX;
 type Clock = SmallVec<[Time; 8]>;
 
 pub struct Order {
-    /// For each wave, its clock after each wait, with the time of that wait.
-    clocks: Vec<Vec<(Time, Clock)>>,
+    /// For each wave, the time of each wait.
+    waits: Vec<Vec<Time>>,
+    /// For each wave, its first clock and that after each wait, in a row.
+    clocks: Vec<Vec<Time>>,
     /// For each wave, the wait that never ends.
     pub stuck: Vec<Option<(Time, InstId)>>,
 }
@@ -57,7 +59,7 @@ impl Order {
             joined: vec![None; count],
             barriers: FxHashMap::default(),
         };
-        let mut clocks = vec![Vec::new(); count];
+        let (mut waits, mut clocks) = (vec![Vec::new(); count], vec![vec![0; count]; count]);
         let mut has_moved = true;
         while std::mem::take(&mut has_moved) {
             for (wave, history) in clocks.iter_mut().enumerate() {
@@ -65,24 +67,25 @@ impl Order {
                     && schedule.perform(wave, sync)
                 {
                     (schedule.left[wave], has_moved) = (rest, true);
-                    history.extend(
-                        (sync.op == BarrierOp::Wait).then(|| (sync.time, schedule.clocks[wave].clone())),
-                    );
+                    if sync.op == BarrierOp::Wait {
+                        waits[wave].push(sync.time);
+                        history.extend_from_slice(&schedule.clocks[wave]);
+                    }
                 }
             }
         }
         let stuck = schedule.left.iter().map(|left| left.first().map(|sync| (sync.time, sync.inst)));
-        Order { clocks, stuck: stuck.collect() }
+        Order { waits, clocks, stuck: stuck.collect() }
     }
 
     /// The number of waits that a wave has passed at a time.
     pub fn epoch(&self, wave: usize, time: Time) -> usize {
-        self.clocks[wave].partition_point(|row| row.0 < time)
+        self.waits[wave].partition_point(|&wait| wait < time)
     }
 
-    /// What a wave knows of another in an epoch.
-    pub fn known(&self, wave: usize, epoch: usize, other: usize) -> Time {
-        epoch.checked_sub(1).map_or(0, |last| self.clocks[wave][last].1[other])
+    /// What a wave knows of each other one in an epoch.
+    pub fn clock(&self, wave: usize, epoch: usize) -> &[Time] {
+        &self.clocks[wave][epoch * self.clocks.len()..][..self.clocks.len()]
     }
 }
 
@@ -108,7 +111,9 @@ impl Schedule<'_> {
             }
             BarrierOp::Signal => {
                 let round = if is_named { barrier.completed } else { barrier.signalled[wave] };
-                barrier.rounds.resize(barrier.rounds.len().max(round + 1), Clock::from_elem(0, count));
+                barrier
+                    .rounds
+                    .resize_with(barrier.rounds.len().max(round + 1), || Clock::from_elem(0, count));
                 clock[wave] = sync.time;
                 join(&mut barrier.rounds[round], clock);
                 (barrier.signalled[wave], barrier.arrived) = (round + 1, barrier.arrived + 1);

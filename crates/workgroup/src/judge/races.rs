@@ -5,11 +5,16 @@ use wavefence_machine::InstId;
 
 use super::conflicts::{Event, Phases};
 use super::{Case, Judge, barriers};
+use crate::footprint::intersects;
 use crate::kernel::effect::AccessKind;
 use crate::kernel::graph::NodeId;
+use crate::launch::Input;
 use crate::limits;
 use crate::report::{Barrier, Doubt, Race};
 use crate::trace::{AddressKind, Run};
+
+/// How many arguments are tried as the bound on a wave's lanes.
+const MOST_BOUNDS: usize = 8;
 
 /// A race at an address that an argument can move anywhere, or in a launch that strays.
 pub struct Tentative {
@@ -32,7 +37,7 @@ impl Judge {
         number: usize,
         phases: &Phases,
         is_wanted: impl Fn(&Judge, [Event; 2]) -> bool,
-        mut found: impl FnMut(&mut Judge, &Case, [Event; 2]) -> bool,
+        mut found: impl FnMut(&mut Judge, &mut Case, [Event; 2]) -> bool,
     ) -> bool {
         for pair in phases.segment_pairs(|a, b| self.groups.conflict(a, b)) {
             let events = phases.suspects_in(pair, &mut self.groups, &case.evaluation.tables.footprints);
@@ -135,24 +140,49 @@ impl Judge {
         })
     }
 
+    /// Whether each wave has bytes of its own, and only a large argument lets lanes run past them: with a smaller one
+    /// both waves still make both accesses, and share no byte.
+    fn overruns(&mut self, case: &mut Case, run: &Run, events: [Event; 2]) -> bool {
+        let (subject, tables) = (case.evaluation.subject, &mut *case.evaluation.tables);
+        let (small, before) = (subject.kernel.target.wave_size() / 4, tables.vectors.effort);
+        let is_large = |&input: &Input| {
+            matches!(input, Input::Argument(_)) && subject.environment.value(&run.launch, input) > small
+        };
+        let overruns = events.iter().any(|&event| run[event].is_bounded)
+            && run.inputs.iter().copied().filter(is_large).take(MOST_BOUNDS).any(|input| {
+                let launch = run.launch.with(input, small);
+                let [first, second] = events.map(|Event { wave, .. }| {
+                    let made = subject.evaluate(&launch, run.trips, tables, wave as u32).trace.accesses;
+                    events.map(|event| {
+                        let own = made.iter().filter(|it| it.inst == run[event].inst);
+                        tables.footprints.union(own.map(|it| it.footprint))
+                    })
+                });
+                first.iter().chain(&second).all(|bytes| !bytes.is_empty())
+                    && !intersects(&first[0], second[1].iter().cloned())
+            });
+        self.groups.effort += tables.vectors.effort - before;
+        overruns
+    }
+
     /// Returns whether the search of this launch has to start again, or can end.
-    fn report(&mut self, case: &Case, number: usize, events: [Event; 2]) -> bool {
+    fn report(&mut self, case: &mut Case, number: usize, events: [Event; 2]) -> bool {
         let (run, program) = (&case.search.runs[number], case.evaluation.program);
-        let mut race = Race { witness: case.witness(number, events), doubt: None, barrier: None };
-        race.doubt = self.strays(case, number).then_some(Doubt::Argument);
-        if race.doubt.is_some() || events.iter().any(|&event| run[event].address == AddressKind::Argument) {
+        // The kernel may rely on its data to choose one lane, which neither random data nor one value in all lanes does.
+        let both_write = events.iter().all(|&event| run[event].kind != AccessKind::Read);
+        let is_ticket = |inst| program.form(inst).is_some_and(|form| form.is(Class::Atomic));
+        let needs_data = events.iter().all(|&event| run[event].is_conditional)
+            || run.launch.set_results().any(|inst| both_write || is_ticket(inst));
+        let doubt = needs_data.then_some(Doubt::Data);
+        let mut race = Race { witness: case.witness(number, events), doubt, barrier: None };
+        let strays = self.strays(case, number);
+        if strays || events.iter().any(|&event| run[event].address == AddressKind::Argument) {
+            race.doubt = strays.then_some(Doubt::Argument).or(doubt);
             let entry = self.tentative.entry(sorted_insts(run, events));
             entry.or_insert(Tentative { race, runs: Vec::new() }).runs.push(number);
             return false;
         }
-        // The kernel may rely on its data to choose one lane, which neither random data nor one value in all lanes does.
-        let both_write = events.iter().all(|&event| run[event].kind != AccessKind::Read);
-        let is_ticket = |inst| program.form(inst).is_some_and(|form| form.is(Class::Atomic));
-        if events.iter().all(|&event| run[event].is_conditional)
-            || run.launch.set_results().any(|inst| both_write || is_ticket(inst))
-        {
-            race.doubt = Some(Doubt::Data);
-        }
+        race.doubt = doubt.or_else(|| self.overruns(case, run, events).then_some(Doubt::Bound));
         let is_accepted = events.iter().any(|&event| case.accepted.binary_search(&run[event].inst).is_ok());
         let place = |events| barriers::place(program, case.evaluation.subject, case.search, run, events);
         let mut point = None;

@@ -2,14 +2,12 @@
 //!
 //! Values are computed only when this is asked, by evaluating the two waves again with a larger slice.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use wavefence_machine::Program;
 
 use super::conflicts::Event;
-use crate::eval::value::mix;
 use crate::eval::{Job, Tables, evaluate};
 use crate::kernel::slice::{Criterion, Slice};
 use crate::lower::code::Code;
@@ -49,14 +47,14 @@ impl Values {
         a.is_some() && a == b
     }
 
-    /// A hash of what an access stores in each of the `wanted` bytes.
+    /// What an access stores in each of the `wanted` bytes.
     fn bytes(
         &mut self,
         evaluation: &mut Evaluation,
         run: &Run,
         event: Event,
         wanted: &[Range<u32>],
-    ) -> Option<BTreeMap<u32, u64>> {
+    ) -> Option<Vec<Option<u64>>> {
         let Evaluation { program, subject, slice, ref mut tables } = *evaluation;
         let code = self.code.get_or_insert_with(|| lower(program, subject.kernel, slice, Criterion::Values));
         let (trace, limit) = self.waves.entry(event.wave).or_default();
@@ -80,14 +78,20 @@ impl Values {
             trace.accesses.iter().zip(&trace.stored).filter(|row| is_same(row.0)).nth(earlier)?;
         let Tables { vectors, footprints, .. } = &mut **tables;
         vectors.effort += event.index as u64 / 8 + 100;
-        let is_wanted = |at: &u32| {
-            wanted.get(wanted.partition_point(|range| range.end <= *at)).is_some_and(|it| it.contains(at))
-        };
+        // Each range of the wanted bytes, with the number of those before it.
+        let starts =
+            wanted.iter().scan(0, |count, range| Some(std::mem::replace(count, *count + range.len())));
+        let wanted: Vec<_> = wanted.iter().zip(starts).collect();
         let lanes = footprints.by_lane(vectors, access.footprint);
         let parts = lanes.iter().map(|row| row.1 + 1).max().unwrap_or(1);
-        let mut bytes = BTreeMap::new();
+        let mut bytes = vec![None; wanted.iter().map(|row| row.0.len()).sum()];
         for (lane, part, range) in lanes {
-            for at in range.clone().filter(is_wanted) {
+            let near = wanted[wanted.partition_point(|row| row.0.end <= range.start)..].iter();
+            let shared = near.take_while(|row| row.0.start < range.end).flat_map(|&(own, start)| {
+                let both = own.start.max(range.start)..own.end.min(range.end);
+                both.map(move |at| (at, start + (at - own.start) as usize))
+            });
+            for (at, index) in shared {
                 let offset = at - range.start;
                 let [real, other] = match stored {
                     Stored::Words { words, skipped } => {
@@ -99,11 +103,11 @@ impl Values {
                     }
                     Stored::Nothing | Stored::Tile(_) => return None,
                 };
-                bytes.insert(at, mix(real.into(), other.into()));
+                bytes[index] = Some(u64::from(real) << 32 | u64::from(other));
             }
         }
         match *stored {
-            Stored::Tile(descriptor) => bytes.extend([(0, descriptor)]),
+            Stored::Tile(descriptor) => bytes.push(Some(descriptor)),
             Stored::Nothing => return None,
             Stored::Words { .. } | Stored::Copied(_) => {}
         }

@@ -92,8 +92,8 @@ pub struct Effects {
 impl Effects {
     pub fn new(program: &Program, function: &Function, callees_synchronize: bool) -> Effects {
         let target = function.target;
-        let is_flat = |id| program.form(id).is_some_and(|form| form.is(Class::Flat));
-        let has_aperture = (callees_synchronize || function.ids().any(is_flat))
+        let has_flat = || program.accesses(function.start..function.end).any(|row| row.1.is(Class::Flat));
+        let has_aperture = (callees_synchronize || has_flat())
             && (is_given_aperture(function)
                 || function
                     .ids()
@@ -123,6 +123,12 @@ impl Effects {
         Some(LdsEffect { kind, queue })
     }
 
+    /// Those of a function.
+    pub fn accesses(&self, program: &Program, function: &Function) -> impl Iterator<Item = InstId> {
+        let all = program.accesses(function.start..function.end).map(|row| row.0);
+        all.filter(|&id| self.access(program, id).is_some())
+    }
+
     pub fn is_probed(&self, program: &Program, id: InstId) -> bool {
         self.probes
             && program.instruction(id).is_some_and(|it| crate::probe::has_lanes(&it, self.has_aperture))
@@ -140,7 +146,7 @@ impl Effects {
 pub fn touches_lds(program: &Program) -> bool {
     program.functions.iter().any(|function| {
         let effects = Effects::new(program, function, false);
-        function.ids().any(|id| effects.access(program, id).is_some())
+        effects.accesses(program, function).next().is_some()
     })
 }
 

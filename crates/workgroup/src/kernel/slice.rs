@@ -32,6 +32,8 @@ pub struct Slice {
     pub is_needed: Vec<bool>,
     /// For each step, whether an inactive lane may still need what its results replace.
     pub keeps_inactive: Vec<bool>,
+    /// For each step, whether what it leaves in SCC is read.
+    pub needs_scc: Vec<bool>,
     /// For each node, whether its branch is decided.
     pub decides: Vec<bool>,
     /// At the start of each live node.
@@ -82,6 +84,7 @@ impl Slice {
         let slice = Slice {
             is_needed: vec![false; steps.all.len()],
             keeps_inactive: vec![false; steps.all.len()],
+            needs_scc: vec![false; steps.all.len()],
             decides: vec![false; graph.nodes.len()],
             starts: vec![Live::NONE; live_count],
         };
@@ -180,6 +183,7 @@ impl Slicer<'_> {
         if !*is_needed && !acts {
             return restores_live_exec;
         }
+        self.slice.needs_scc[index] |= live.overlaps(RegUnits::SCC);
         for &(units, purpose) in operands.iter().filter(|it| it.1.is_result()) {
             match purpose {
                 Purpose::Replaced => {

@@ -37,8 +37,10 @@ enum Function {
 #[derive(Clone, Copy, Debug)]
 pub struct Alu {
     function: Function,
-    /// The same, where it takes its sources and its result whole.
-    pub native: Option<Native>,
+    /// The same, in the host's own arithmetic.
+    native: Option<Native>,
+    /// It takes its sources and its result whole.
+    pub is_whole: bool,
     pub arithmetic: Arithmetic,
     pub selections: [Selection; 3],
     /// Where the result goes.
@@ -71,6 +73,20 @@ impl Selection {
     fn pick(&self, bits: u64) -> u64 {
         self.field.extend(bits >> self.field.shift) & !self.cleared ^ self.flipped
     }
+
+    /// The same in each lane, from halves to halves.
+    fn pick_all(&self, [low, high]: [&Lanes; 2], mask: u64) -> [Lanes; 2] {
+        map_lanes([low, high], |bits| self.pick(bits) & mask)
+    }
+}
+
+fn map_lanes([low, high]: [&Lanes; 2], function: impl Fn(u64) -> u64) -> [Lanes; 2] {
+    let mut out = [[0; 64]; 2];
+    for lane in 0..64 {
+        let bits = function(u64::from(low[lane]) | u64::from(high[lane]) << 32);
+        (out[0][lane], out[1][lane]) = (bits as u32, (bits >> 32) as u32);
+    }
+    out
 }
 
 impl Alu {
@@ -90,6 +106,7 @@ impl Alu {
         Alu {
             function,
             native,
+            is_whole: true,
             arithmetic,
             selections: [Selection::WHOLE; 3],
             field,
@@ -120,6 +137,17 @@ impl Alu {
         [pick(0), pick(1), pick(2)]
     }
 
+    /// The bits of one source that it reads, in each lane.
+    pub fn pick_all(&self, source: usize, halves: &[&Lanes; 6]) -> [Lanes; 2] {
+        let halves = [halves[2 * source], halves[2 * source + 1]];
+        self.selections[source].pick_all(halves, self.arithmetic.sources[source].mask())
+    }
+
+    /// Whether its result has a high half.
+    pub fn is_wide(&self) -> bool {
+        self.field.shift + self.field.width > 32 || self.field.extends_sign
+    }
+
     fn place(&self, bits: u64) -> u64 {
         self.field.extend(bits) << self.field.shift
     }
@@ -127,7 +155,9 @@ impl Alu {
     /// The result in its field, and the flag.
     #[inline]
     pub fn apply(&self, sources: [u64; 3], flag: bool, lane: u32) -> (u64, bool) {
-        if let (Some(native), Function::Integer(evaluator)) = (&self.native, &self.function) {
+        if let (Some(native), Function::Integer(evaluator), true) =
+            (&self.native, &self.function, self.is_whole)
+        {
             let (inputs, (bits, flag)) = (Inputs { sources, flag, lane }, native.one(sources, flag));
             return (bits, if self.sets_scc { evaluator.scc(inputs, Output { bits, flag }) } else { flag });
         }
@@ -169,7 +199,20 @@ impl Alu {
                 lane: lane(index),
             }
         };
-        if let (Some(native), Function::Integer(evaluator)) = (&self.native, &self.function) {
+        if let Some(native) = self.native.filter(|_| !self.is_whole && !self.sets_scc) {
+            let picked = [0, 1, 2].map(|source| {
+                (self.selections[source] != Selection::WHOLE).then(|| self.pick_all(source, &halves))
+            });
+            let half = |index: usize| picked[index / 2].as_ref().map_or(halves[index], |it| &it[index % 2]);
+            let flags = native.all((std::array::from_fn(half), flags), out);
+            if !self.arithmetic.formula.is_test() {
+                *out = map_lanes(out.each_ref(), |bits| self.place(bits));
+            }
+            return flags;
+        }
+        if let (Some(native), Function::Integer(evaluator), true) =
+            (&self.native, &self.function, self.is_whole)
+        {
             let flags = native.all(inputs, out);
             if !self.sets_scc || self.arithmetic.formula.is_test() {
                 return flags;

@@ -40,7 +40,10 @@ fn is_high_half(operands: &Operands, index: usize) -> bool {
 }
 
 impl Decoded {
-    pub fn finish(mut self, operands: &Operands, alus: &mut Vec<Alu>) -> Compute {
+    pub fn finish(mut self, operands: &Operands, needs_scc: bool, alus: &mut Vec<Alu>) -> Compute {
+        if self.alu.sets_scc && !needs_scc {
+            (self.alu.sets_scc, self.compute.flag_out) = (false, None);
+        }
         let Alu { arithmetic, selections, field, .. } = self.alu;
         let modifiers = [Modifier::Clamp, Modifier::Bitop3, Modifier::Mul, Modifier::Div];
         let modifiers = modifiers.map(|modifier| operands.inst.modifiers.get(modifier));
@@ -52,9 +55,8 @@ impl Decoded {
             field,
             modifiers,
         ));
-        if selections != [Selection::WHOLE; 3] || field != Field::of(0, arithmetic.result.bits() as u8) {
-            self.alu.native = None;
-        }
+        self.alu.is_whole =
+            selections == [Selection::WHOLE; 3] && field == Field::of(0, arithmetic.result.bits() as u8);
         alus.push(self.alu);
         Compute { alu: alus.len() as u32 - 1, ..self.compute }
     }

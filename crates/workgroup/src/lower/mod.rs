@@ -38,11 +38,13 @@ pub fn lower(program: &Program, kernel: &Kernel, addresses: &Slice, criterion: C
     let values = (criterion == Criterion::Values).then(|| Slice::new(kernel, criterion));
     let slice = values.as_ref().unwrap_or(addresses);
     let code = Code { has_values: values.is_some(), ..Code::default() };
-    let mut lowering = Lowering { program, kernel, code, units: UnitSet::EMPTY, keeps_inactive: true };
+    let mut lowering =
+        Lowering { program, kernel, code, units: UnitSet::EMPTY, keeps_inactive: true, needs_scc: true };
     for id in kernel.graph.ids() {
         let first = lowering.code.ops.len();
         for index in kernel.steps.of(id) {
-            lowering.keeps_inactive = slice.keeps_inactive[index];
+            (lowering.keeps_inactive, lowering.needs_scc) =
+                (slice.keeps_inactive[index], slice.needs_scc[index]);
             lowering.step(&kernel.steps.all[index], slice.is_needed[index]);
         }
         let node = &kernel.graph[id];
@@ -87,8 +89,9 @@ struct Lowering<'a> {
     kernel: &'a Kernel,
     code: Code,
     units: UnitSet,
-    /// Of the current step.
+    /// These two are of the current step.
     keeps_inactive: bool,
+    needs_scc: bool,
 }
 
 impl Lowering<'_> {
@@ -177,7 +180,9 @@ impl Lowering<'_> {
                 for inst in self.program.halves(step.inst) {
                     let half = Operands { inst, ..*operands };
                     let decoded = arithmetic::decode(&half)?.into_iter();
-                    computes.extend(decoded.map(|decoded| decoded.finish(&half, &mut self.code.alus)));
+                    computes.extend(
+                        decoded.map(|decoded| decoded.finish(&half, self.needs_scc, &mut self.code.alus)),
+                    );
                 }
                 Some(OpKind::Compute(computes.into()))
             }

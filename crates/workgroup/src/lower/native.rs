@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 
 use wavefence_isa::operation::{Arithmetic, Formula, IntegerFormula, ValueType};
 
-use crate::eval::value::Lanes;
+use crate::eval::value::{Lanes, gathered, spread};
 
 /// The halves of three sources, and a flag for each lane.
 pub type Inputs<'a> = ([&'a Lanes; 6], u64);
@@ -38,7 +38,10 @@ macro_rules! native {
 
 macro_rules! comparison {
     ($ty:ty) => {
-        native!($ty, |a, b, _, _, orderings| (0, orderings >> (a.cmp(&b) as i8 + 1) & 1 != 0))
+        native!($ty, |a, b, _, _, orderings| {
+            let holds = |bit: u8, is: bool| is & (orderings >> bit & 1 != 0);
+            (0, holds(0, a < b) | holds(1, a == b) | holds(2, a > b))
+        })
     };
 }
 
@@ -49,14 +52,13 @@ fn each_lane(
     [low, high]: &mut [Lanes; 2],
     one: impl Fn([u64; 3], bool, u8) -> Output,
 ) -> u64 {
-    let mut mask = 0;
+    let (flags, mut results) = (spread(flags), [0; 64]);
     for lane in 0..64 {
         let source = |index: usize| u64::from(halves[index][lane]) | u64::from(halves[index + 1][lane]) << 32;
-        let (bits, flag) = one([source(0), source(2), source(4)], flags >> lane & 1 != 0, orderings);
-        (low[lane], high[lane]) = (bits as u32, (bits >> 32) as u32);
-        mask |= u64::from(flag) << lane;
+        let (bits, flag) = one([source(0), source(2), source(4)], flags[lane] != 0, orderings);
+        (low[lane], high[lane], results[lane]) = (bits as u32, (bits >> 32) as u32, flag.into());
     }
-    mask
+    gathered(&results)
 }
 
 impl Native {
@@ -73,12 +75,14 @@ impl Native {
     #[allow(clippy::unnecessary_cast, reason = "the macro casts to each width")]
     pub fn of(arithmetic: &Arithmetic) -> Option<Native> {
         use IntegerFormula::*;
-        use ValueType::{I32, I64, U24, U32, U64};
+        use ValueType::{I16, I32, I64, U16, U24, U32, U64};
         let Formula::Integer(formula) = arithmetic.formula else { return None };
         Some(match (formula, arithmetic.result, arithmetic.sources) {
             (Compare(orderings), _, [ty, other, _]) if ty == other => {
                 let bit = |it: Ordering| u8::from(orderings.contains(Some(it))) << (it as i8 + 1);
                 let native = match ty {
+                    U16 => comparison!(u16),
+                    I16 => comparison!(i16),
                     U32 => comparison!(u32),
                     I32 => comparison!(i32),
                     U64 => comparison!(u64),
@@ -110,6 +114,9 @@ impl Native {
                 AndNot => native!(u32, |a, b, _| a & !b),
                 Or => native!(u32, |a, b, _| a | b),
                 Xor => native!(u32, |a, b, _| a ^ b),
+                Not => native!(u32, |a, _, _| !a),
+                BitSelect => native!(u32, |a, b, c| a & b | !a & c),
+                CountOnesAdd => native!(u32, |a, b, _| a.count_ones().wrapping_add(b)),
                 Or3 => native!(u32, |a, b, c| a | b | c),
                 AndOr => native!(u32, |a, b, c| a & b | c),
                 ShiftLeft => native!(u32, |a, b, _| a.wrapping_shl(b)),
@@ -118,6 +125,14 @@ impl Native {
                 ShiftRightReversed => native!(u32, |a, b, _| b.wrapping_shr(a)),
                 ShiftOr => native!(u32, |a, b, c| a.wrapping_shl(b) | c),
                 Extract => native!(u32, |a, b, c| a.wrapping_shr(b) & !u32::MAX.wrapping_shl(c)),
+                _ => return None,
+            },
+            (_, U16, [U16, U16, _]) => match formula {
+                Add => native!(u16, |a, b, _, _, _| a.overflowing_add(b)),
+                Sub => native!(u16, |a, b, _, _, _| a.overflowing_sub(b)),
+                Mul => native!(u16, |a, b, _| a.wrapping_mul(b)),
+                ShiftLeftReversed => native!(u16, |a, b, _| b.wrapping_shl(a.into())),
+                ShiftRightReversed => native!(u16, |a, b, _| b.wrapping_shr(a.into())),
                 _ => return None,
             },
             (Add, I32, [I32, I32, _]) => native!(i32, |a, b, _, _, _| a.overflowing_add(b)),

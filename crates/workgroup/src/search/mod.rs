@@ -72,7 +72,9 @@ pub struct Subject<'a> {
 #[derive(Default)]
 pub struct Search {
     planned: VecDeque<Planned>,
-    /// For goals of [`Detail::Fine`].
+    /// The launches that have yet to be asked for goals of [`Detail::Fine`], with their waves but for the traces.
+    unrefined: VecDeque<(Launch, Vec<Evaluated>)>,
+    /// For those goals.
     deferred: VecDeque<(Launch, (Goal, u32))>,
     tried: FxHashSet<Launch>,
     /// The waves of the first planned launch that have run.
@@ -174,7 +176,7 @@ impl Search {
 
     /// Runs one wave. Returns false if there was nothing left to do. `wanted` are the kernel's accesses.
     pub fn step(&mut self, subject: Subject, tables: &mut Tables, wanted: &[InstId]) -> bool {
-        if self.waves.is_empty() && !self.choose(subject, wanted) {
+        if self.waves.is_empty() && !self.choose(subject, tables, wanted) {
             return false;
         }
         let (before, &Planned { ref launch, goal, trips, scout }) = (tables.vectors.effort, &self.planned[0]);
@@ -194,18 +196,23 @@ impl Search {
     }
 
     /// Brings the next launch to the front of the plan, if there is one.
-    fn choose(&mut self, subject: Subject, wanted: &[InstId]) -> bool {
+    fn choose(&mut self, subject: Subject, tables: &mut Tables, wanted: &[InstId]) -> bool {
         while self
             .planned
             .pop_front_if(|it| it.goal.is_some_and(|goal| self.covered.contains(&goal)))
             .is_some()
         {}
         let has_reached_all = self.reached.len() == wanted.len();
-        while let Some((launch, aim)) =
-            self.deferred.pop_front_if(|_| self.planned.is_empty() && !has_reached_all)
-        {
-            if !self.covered.contains(&aim.0) {
-                self.plan(launch, Some(aim));
+        while self.planned.is_empty() && !has_reached_all {
+            match self.deferred.pop_front() {
+                Some((_, (goal, _))) if self.covered.contains(&goal) => {}
+                Some((launch, aim)) => self.plan(launch, Some(aim)),
+                None => {
+                    let Some((launch, waves)) = self.unrefined.pop_front() else { break };
+                    let before = tables.vectors.effort;
+                    self.propose(subject, (&launch, &waves), Detail::Fine, tables);
+                    self.effort += tables.vectors.effort - before;
+                }
             }
         }
         if self.planned.is_empty() && !std::mem::replace(&mut self.was_patient, true) {
@@ -283,7 +290,7 @@ impl Search {
     }
 
     fn finish_launch(&mut self, subject: Subject, tables: &mut Tables, wanted: &[InstId]) {
-        let (waves, Some(Planned { launch, trips, .. })) =
+        let (mut waves, Some(Planned { launch, trips, .. })) =
             (std::mem::take(&mut self.waves), self.planned.pop_front())
         else {
             return;
@@ -313,24 +320,9 @@ impl Search {
         if is_seed && inputs.iter().any(|input| !matches!(input, Input::Result(_) | Input::GroupId(_))) {
             self.plan(Launch { default: 1, values: Vec::new() }, None);
         }
-        if !self.is_replay && (is_seed || self.covered.len() > covered) {
-            let mut asked = FxHashSet::default();
-            let details = [Detail::Usual, Detail::Fine].into_iter();
-            for detail in details.take(if self.reached.len() < wanted.len() { 2 } else { 1 }) {
-                for (wave, number) in waves.iter().zip(0..) {
-                    let goals = self.open_goals(subject, wave, detail, &mut asked);
-                    let (mut best, mut seen) =
-                        (proposals(subject, &launch, wave, &goals, tables), FxHashSet::default());
-                    for goal in goals.into_iter().flatten().filter(|&goal| seen.insert(goal)) {
-                        *self.attempts.entry(goal).or_default() += 1;
-                        match (best.remove(&goal).map(|it| launch.with(it.input, it.value)), detail) {
-                            (Some(launch), Detail::Usual) => self.plan(launch, Some((goal, number))),
-                            (Some(launch), Detail::Fine) => self.deferred.push_back((launch, (goal, number))),
-                            (None, _) => {}
-                        }
-                    }
-                }
-            }
+        let is_new = !self.is_replay && (is_seed || self.covered.len() > covered);
+        if is_new {
+            self.propose(subject, (&launch, &waves), Detail::Usual, tables);
         }
         let alternatives = waves[0].alternatives.iter().filter(|row| !self.varied.contains(&row.0));
         for (inst, input, value) in alternatives.copied().collect::<Vec<_>>() {
@@ -339,9 +331,42 @@ impl Search {
         }
         let readers =
             waves.iter().flat_map(|wave| &wave.readers).filter(|row| inputs.binary_search(&row.0).is_ok());
-        let (readers, waves) =
-            (readers.copied().collect(), waves.into_iter().map(|wave| wave.trace).collect());
-        self.runs.push(Run { launch, trips, waves, inputs, readers });
+        let readers = readers.copied().collect();
+        let traces = waves.iter_mut().map(|wave| std::mem::take(&mut wave.trace)).collect();
+        if is_new && self.reached.len() < wanted.len() {
+            self.unrefined.push_back((launch.clone(), waves));
+        }
+        let kept = self.unrefined.iter().flat_map(|row| &row.1).map(|wave| wave.expressions.all.len());
+        if kept.sum::<usize>() > limits::KEPT_EXPRESSIONS
+            && let Some((launch, waves)) = self.unrefined.pop_front()
+        {
+            self.propose(subject, (&launch, &waves), Detail::Fine, tables);
+        }
+        self.runs.push(Run { launch, trips, waves: traces, inputs, readers });
+    }
+
+    /// Plans the launches that may go where the waves of this one have not.
+    fn propose(
+        &mut self,
+        subject: Subject,
+        (launch, waves): (&Launch, &[Evaluated]),
+        detail: Detail,
+        tables: &mut Tables,
+    ) {
+        let mut asked = FxHashSet::default();
+        for (wave, number) in waves.iter().zip(0..) {
+            let goals = self.open_goals(subject, wave, detail, &mut asked);
+            let (mut best, mut seen) =
+                (proposals(subject, launch, wave, &goals, tables), FxHashSet::default());
+            for goal in goals.into_iter().flatten().filter(|&goal| seen.insert(goal)) {
+                *self.attempts.entry(goal).or_default() += 1;
+                match (best.remove(&goal).map(|it| launch.with(it.input, it.value)), detail) {
+                    (Some(launch), Detail::Usual) => self.plan(launch, Some((goal, number))),
+                    (Some(launch), Detail::Fine) => self.deferred.push_back((launch, (goal, number))),
+                    (None, _) => {}
+                }
+            }
+        }
     }
 
     /// For each of a wave's decisions, the goal that its other way would reach, if that is still wanted. `asked` has

@@ -3,12 +3,12 @@
 //! A comparison parts the values into two classes, and the lane masks that are computed from comparisons into few more.
 //! Those expressions are evaluated once for each class, and the others once for each value.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use wavefence_isa::operation::low_bits;
 
 use crate::eval::Decision;
 use crate::eval::expression::{Expression, Expressions, Operand, Part};
-use crate::eval::value::{Lanes, ones};
+use crate::eval::value::{Lanes, ones, spread, unequal};
 use crate::launch::Input;
 use crate::lower::alu::Alu;
 
@@ -33,6 +33,18 @@ enum Results {
     Classes(Classes),
     /// The index of its halves in [`Trial::halves`], and its flags.
     Each(usize, u64),
+}
+
+impl Results {
+    /// For values that all have the same result, or at least the same flag.
+    fn class_of(&self, members: u64) -> Class {
+        match self {
+            Results::Classes(classes) => {
+                *classes.iter().find(|it| it.members & members != 0).unwrap_or(&classes[0])
+            }
+            Results::Each(_, flags) => Class { members, bits: 0, flag: flags & members != 0 },
+        }
+    }
 }
 
 impl Class {
@@ -115,7 +127,7 @@ impl Trial {
             (Some(&Results::Each(index, _)), Part::High) => &halves[index][1],
             (Some(&Results::Each(_, flags)), part) => {
                 let set = Class { members: flags, bits: 0, flag: true }.part(part);
-                buffer.insert(std::array::from_fn(|index| set * (flags >> index & 1) as u32))
+                buffer.insert(spread(flags).map(|flag| if flag != 0 { set } else { 0 }))
             }
             (Some(Results::Classes(classes)), part) => {
                 let lanes = buffer.insert([classes[0].part(part); 64]);
@@ -133,9 +145,7 @@ impl Trial {
             (None, _) => u64::from(operand.bits != 0).wrapping_neg(),
             (Some(&Results::Each(_, flags)), Part::Mask | Part::Bit) => flags,
             (Some(Results::Each(..)), Part::Low | Part::High) => {
-                let mut buffer = None;
-                let values = self.view(halves, operand, &mut buffer).iter().enumerate();
-                values.fold(0, |mask, (index, &bits)| mask | u64::from(bits != 0) << index)
+                unequal(self.view(halves, operand, &mut None), &[0; 64])
             }
             (Some(Results::Classes(classes)), part) => {
                 classes.iter().filter(|it| it.part(part) != 0).fold(0, |mask, it| mask | it.members)
@@ -145,36 +155,38 @@ impl Trial {
 
     /// `None` unless the operands part the values into few classes.
     fn by_classes(&self, alu: &Alu, lane: u8, operands: &[Operand; 7]) -> Option<Classes> {
-        let mut cases: SmallVec<[(u64, [u32; 7]); MOST_CLASSES]> =
-            smallvec![(low_bits(self.count as u32), operands.map(|it| it.bits))];
-        for (index, &operand) in operands.iter().enumerate() {
-            let flags;
-            let classes: &[Class] = match (self.results_of(operand), operand.term.which_part()) {
-                (None, _) => continue,
-                (Some(Results::Classes(classes)), _) => classes,
-                (Some(&Results::Each(_, set)), Part::Mask | Part::Bit) => {
-                    flags =
-                        [(set, true), (!set, false)].map(|(members, flag)| Class { members, bits: 0, flag });
-                    &flags
-                }
-                (Some(Results::Each(..)), Part::Low | Part::High) => return None,
-            };
-            for case in 0..cases.len() {
-                let (members, mut words) = cases[case];
-                for (number, class) in classes.iter().filter(|it| it.members & members != 0).enumerate() {
-                    words[index] = class.part(operand.term.which_part());
-                    match number {
-                        0 => cases[case] = (members & class.members, words),
-                        _ if cases.len() == MOST_CLASSES => return None,
-                        _ => cases.push((members & class.members, words)),
+        // Each case is the members of a class of the result. They are parted by one operand after another.
+        let (mut cases, mut count, mut last) = ([low_bits(self.count as u32); MOST_CLASSES], 1, None);
+        let results = operands.map(|operand| self.results_of(operand));
+        for (operand, results) in operands.iter().zip(results) {
+            let mut part_by = |members: u64| {
+                for index in 0..count {
+                    let (inside, outside) = (cases[index] & members, cases[index] & !members);
+                    if inside != 0 && outside != 0 {
+                        (cases[index], *cases.get_mut(count)?) = (inside, outside);
+                        count += 1;
                     }
+                }
+                Some(())
+            };
+            match (results, operand.term.which_part()) {
+                (None, _) => {}
+                (Some(Results::Each(..)), Part::Low | Part::High) => return None,
+                (Some(_), _) if last.replace(operand.term.index()) == Some(operand.term.index()) => {}
+                (Some(&Results::Each(_, flags)), _) => part_by(flags)?,
+                (Some(Results::Classes(classes)), _) => {
+                    classes[1..].iter().try_for_each(|it| part_by(it.members))?
                 }
             }
         }
         let mut classes = Classes::new();
-        for (members, words) in cases {
-            let wide = |low: usize| u64::from(words[low]) | u64::from(words[low + 1]) << 32;
-            let (bits, flag) = alu.apply([wide(0), wide(2), wide(4)], words[6] != 0, lane.into());
+        for &members in &cases[..count] {
+            let word = |index: usize| match results[index] {
+                None => operands[index].bits,
+                Some(results) => results.class_of(members).part(operands[index].term.which_part()),
+            };
+            let wide = |low: usize| u64::from(word(low)) | u64::from(word(low + 1)) << 32;
+            let (bits, flag) = alu.apply([wide(0), wide(2), wide(4)], word(6) != 0, lane.into());
             match classes.iter_mut().find(|it| (it.bits, it.flag) == (bits, flag)) {
                 Some(class) => class.members |= members,
                 None => classes.push(Class { members, bits, flag }),
@@ -245,10 +257,15 @@ impl Trial {
             .chain([current])
             .flat_map(|it: u32| [it, it.wrapping_add(1), it.wrapping_sub(1)]);
         let flags = [16, 20, 24, 28, 30, 31].map(|bit| current | 1 << bit);
-        let all = round.chain([0]).chain(near).chain([1.0f32.to_bits(), u32::MAX]).chain(flags);
-        all.filter(|&value| {
+        let is_round = |value: u32| {
+            let shift = value.trailing_zeros();
+            value != 0 && (value >> shift < 8 && shift < 13 || value >> shift < 16 && shift < 9)
+        };
+        let others = near.chain([1.0f32.to_bits(), u32::MAX]).chain(flags).filter(|&value| !is_round(value));
+        let mut all = Vec::with_capacity(128);
+        all.extend(round.chain([0]).chain(others).filter(|&value| {
             value != current && (!matches!(input, Input::GroupId(_)) || value <= MOST_GROUP_ID)
-        })
-        .collect()
+        }));
+        all
     }
 }

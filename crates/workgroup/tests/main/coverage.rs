@@ -100,7 +100,7 @@ fn a_race_is_only_possible_with_inputs_that_send_a_read_past_the_lds() {
             v_lshl_add_u32 v3, v1, 2, v2
             ds_write_b32 v3, v0
             s_waitcnt lgkmcnt(0)
-            v_cmpx_gt_u32 vcc, s4, v1
+            v_cmpx_lt_u32 vcc, s4, v1
             v_lshl_add_u32 v3, v1, {stride}, v2
             ds_read_b32 v4, v3 ;= {finding}"
         )

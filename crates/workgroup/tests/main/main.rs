@@ -6,6 +6,7 @@ mod coverage;
 mod emulator;
 mod generator;
 mod ir;
+mod memo;
 mod pictures;
 mod races;
 mod regions;

@@ -281,3 +281,29 @@ fn the_result_of_a_compare_and_swap_loop_needs_a_barrier() {
         s_mov_b64 exec, s[4:5]\n @\n ds_read_b32 v3, v2 ;= race";
     crate::expect_both("gfx942", &two_waves(body), "s_barrier", "s_nop 0");
 }
+
+const ARGUMENT: &str = "s_load_dword s4, s[0:1], 0\n s_waitcnt lgkmcnt(0)\n";
+
+#[test]
+fn lanes_that_only_a_large_argument_lets_past_their_waves_bytes_are_a_possible_race() {
+    let bounded = |lane: &str, accesses: &str| {
+        two_waves(&format!(
+            "{ARGUMENT} v_and_b32 v4, 63, v0\n v_lshrrev_b32 v5, 6, v0\n v_lshl_add_u32 v5, v5, 5, v4
+             v_lshlrev_b32 v5, 2, v5\n v_cmp_gt_u32 vcc, s4, {lane}\n s_and_saveexec_b64 s[6:7], vcc\n {accesses}"
+        ))
+    };
+    let report = expect("gfx942", &bounded("v4", "ds_write_b32 v5, v0 ;= maybe race"));
+    assert!(report.findings[0].message.ends_with("harmless if it is small enough)"));
+    // These waves meet whatever the bound is, or one of them does nothing under a small one.
+    expect("gfx942", &bounded("v4", "ds_write_b32 v1, v0\n ds_read_b32 v3, v2 ;= race"));
+    expect("gfx942", &bounded("v0", "ds_write_b32 v5, v0 ;= race"));
+}
+
+#[test]
+fn data_that_chooses_the_lanes_leaves_a_doubt_where_an_argument_moves_the_address() {
+    let body = format!(
+        "{ARGUMENT} global_load_dword v5, v1, s[0:1]\n s_waitcnt vmcnt(0)\n v_mov_b32 v6, s4
+         v_cmp_ne_u32 vcc, 0, v5\n s_and_saveexec_b64 s[6:7], vcc\n ds_write_b32 v6, v0 ;= maybe race"
+    );
+    expect("gfx942", &two_waves(&body));
+}
