@@ -52,16 +52,26 @@ impl Assigner {
         )
     }
 
+    /// How many VGPRs may hold arguments. Outside graphics, v31 holds the ids of the work-item.
+    fn vgprs(&self) -> u16 {
+        if self.is_shader() { 136 } else { 31 + u16::from(self.convention == CallingConvention::Gfx) }
+    }
+
+    /// The home of the next two words, if they both get VGPRs and the first is a multiple of `align`.
+    pub fn next_pair(&mut self, align: u16) -> Option<RegRange> {
+        let first = Some(self.next_vgpr).filter(|first| first + 2 <= self.vgprs() && first % align == 0)?;
+        self.next_vgpr += 2;
+        Some(RegRange { len: 2, ..vgpr(first) })
+    }
+
     /// The home of the next word. `inreg` asks for an SGPR.
     pub fn next(&mut self, inreg: bool) -> Result<Home> {
         let is_gfx = self.convention == CallingConvention::Gfx;
-        // Outside graphics, v31 holds the ids of the work-item.
-        let vgprs = if self.is_shader() { 136 } else { 31 + u16::from(is_gfx) };
         if inreg && self.free_sgprs != 0 {
             let number = self.free_sgprs.trailing_zeros();
             self.free_sgprs &= self.free_sgprs - 1;
             Ok(Home::Register(sgprs(number as u16, 1)))
-        } else if self.next_vgpr < vgprs && !(inreg && (is_gfx || self.is_shader())) {
+        } else if self.next_vgpr < self.vgprs() && !(inreg && (is_gfx || self.is_shader())) {
             self.next_vgpr += 1;
             Ok(Home::Register(vgpr(self.next_vgpr - 1)))
         } else {

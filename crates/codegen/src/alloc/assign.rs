@@ -12,6 +12,8 @@ use crate::code::{Arg, Bank, Code, InstFlag, Life, Reg, Unit, Units};
 const UNPLACED: u16 = u16::MAX;
 /// An entry of the queue has a register's index in so many bits, and above them its rank.
 const INDEX_BITS: u32 = 28;
+/// The low bits of a rank are the start of the live range.
+const START_BITS: u32 = 27;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
@@ -251,7 +253,8 @@ impl Assigner {
         for (reg, index) in code.regs.iter().zip(0..) {
             let all = || reg.units.iter().map(|unit| &segments[unit.index()]);
             let Some((_, &Segment { start, .. })) = earliest(segments, reg.units) else { continue };
-            let compact = u64::from(!reg.units.len) << 27 | u64::from(start).min((1 << 27) - 1);
+            let compact =
+                u64::from(!reg.units.len) << START_BITS | u64::from(start).min((1 << START_BITS) - 1);
             let key = match (reg.life, order) {
                 (Life::Whole, _) => 0,
                 (Life::Brief, _) | (_, Order::Compact) => compact,
@@ -264,7 +267,32 @@ impl Assigner {
             };
             self.queue.push(key << INDEX_BITS | index);
         }
-        self.queue.sort_unstable();
+        match order {
+            Order::Compact => self.sort_by_start(2 * code.insts.len()),
+            Order::BySpillWeight => self.queue.sort_unstable(),
+        }
+    }
+
+    /// Most groups have one unit, and those are put in order by a counting sort.
+    fn sort_by_start(&mut self, positions: usize) {
+        let start_of = |entry: u64| ((entry >> INDEX_BITS) ^ (u64::from(!1u8) << START_BITS)) as usize;
+        let (mut places, mut others) = (vec![0u32; positions + 1], Vec::new());
+        for &entry in &self.queue {
+            match places.get_mut(start_of(entry)) {
+                Some(count) => *count += 1,
+                None => others.push(entry),
+            }
+        }
+        others.sort_unstable();
+        places.iter_mut().fold(others.len() as u32, |end, place| end + std::mem::replace(place, end));
+        others.resize(self.queue.len(), 0);
+        for &entry in &self.queue {
+            if let Some(place) = places.get_mut(start_of(entry)) {
+                others[*place as usize] = entry;
+                *place += 1;
+            }
+        }
+        self.queue = others;
     }
 
     /// Returns whether there was room.

@@ -12,6 +12,8 @@ mod live_out;
 mod liveness;
 mod spill;
 
+use std::collections::BTreeSet;
+
 use wavefence_isa::{RegFile, RegRange};
 
 use self::assign::{Assigner, Order};
@@ -21,7 +23,7 @@ use self::liveness::Liveness;
 use self::spill::SpillLanes;
 use crate::abi::{Frame, Preserved, RETURN_ADDRESS, STACK_POINTER, Saves};
 use crate::build::Builder;
-use crate::code::{Arg, Bank, Code, Inst, Op, Unit, Units};
+use crate::code::{Arg, Bank, Code, Inst, Op, Unit, Units, each_written};
 use crate::refusal::Result;
 
 /// VCC is allocated as the SGPRs of this number and the next.
@@ -131,35 +133,34 @@ impl Allocator {
             return Some(Saves::default());
         }
         let code = &b.code;
-        let mut written = [[false; 256]; 3];
-        for inst in code.insts.iter().filter(|inst| !self.emits_nothing(code, inst)) {
-            for unit in code.args(inst).iter().filter_map(Arg::writes).flat_map(Units::iter) {
-                written[code[unit].bank as usize][usize::from(self.number(unit))] = true;
-            }
-        }
-        if let Some(transit_vgpr) = code.transit_vgpr {
-            written[Bank::Vector as usize][usize::from(self.number(transit_vgpr.first))] = true;
-        }
-        let end =
-            self.homes.iter().filter(|home| home.file.is_vector()).map(|home| home.end()).max().unwrap_or(0);
-        let holders: Vec<u16> = lanes.holders().map(|unit| self.number(unit)).collect();
         let preserved = Preserved::by(frame.convention);
         let mut lost = frame.across_calls.map_or(0, |kept| !kept.sgprs | 3 << RETURN_ADDRESS.first);
         lost |= u128::from(frame.moves_stack) << (STACK_POINTER.first + 1);
-        let is_saved = |bank: Bank, number: u16| {
-            written[bank as usize][usize::from(number)] && preserved.has(bank, number)
+        let holders: Vec<u16> = lanes.holders().map(|unit| self.number(unit)).collect();
+        let mut vectors = BTreeSet::new();
+        let mut write = |unit: Unit| match (code[unit].bank, self.number(unit)) {
+            (Bank::Scalar, number) => lost |= 1 << number,
+            (Bank::Vector, number) if holders.contains(&number) => {}
+            (bank, number) => vectors.extend(preserved.has(bank, number).then_some((bank, number))),
         };
-        let sgprs = (0..frame.limits.sgprs)
-            .filter(|&number| is_saved(Bank::Scalar, number) || (lost & preserved.sgprs) >> number & 1 == 1);
+        let is_preserved = |home: &RegRange| preserved.has(Bank::of(home.file), home.first);
+        // Most functions get no register that a callee must save.
+        if self.homes.iter().any(is_preserved) {
+            for inst in code.insts.iter().filter(|inst| !self.emits_nothing(code, inst)) {
+                each_written(code.args(inst), &mut write);
+            }
+            code.transit_vgpr.into_iter().for_each(|it| write(it.first));
+        }
+        lost &= preserved.sgprs;
+        let sgprs = (0..frame.limits.sgprs.min((u128::BITS - lost.leading_zeros()) as u16))
+            .filter(|&number| lost >> number & 1 == 1);
         let homes = sgprs.zip(lanes.taken()..).map(|(number, lane)| {
             let size = b.target.wave_size();
             Some((number, *holders.get((lane / size) as usize)?, lane % size))
         });
-        let vgprs = (0..end).filter(|&number| is_saved(Bank::Vector, number) && !holders.contains(&number));
-        let agprs = (0..end)
-            .filter(|&number| is_saved(Bank::Accumulator, number))
-            .map(|number| RegRange::new(RegFile::Agpr, number, 1));
-        let vectors = vgprs.map(crate::build::vgpr).chain(agprs).collect();
+        let file = |bank| if bank == Bank::Vector { RegFile::Vgpr } else { RegFile::Agpr };
+        let vectors =
+            vectors.into_iter().map(|(bank, number)| RegRange::new(file(bank), number, 1)).collect();
         Some(Saves { sgprs: homes.collect::<Option<_>>()?, vectors, holders })
     }
 }

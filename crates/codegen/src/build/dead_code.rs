@@ -18,7 +18,7 @@ impl Builder<'_> {
         // Most writers stand before their readers, so one walk backwards meets them in time. Those that it has
         // passed over are kept in a linked list for each unit, until that is read.
         let mut units = vec![NO_WRITER; code.owners.len()];
-        let mut writers: Vec<(usize, u32)> = Vec::new();
+        let mut writers: Vec<(u32, u32)> = Vec::with_capacity(code.insts.len());
         let (mut is_live, mut revived) = (vec![false; code.insts.len()], Vec::new());
         for (reached, inst) in code.insts.iter().enumerate().rev() {
             let is_read = |written: Units| written.iter().any(|unit| units[unit.index()] == READ);
@@ -27,8 +27,10 @@ impl Builder<'_> {
                 || args.iter().filter_map(Arg::writes).any(is_read);
             if !is_live[reached] {
                 each_written(args, |unit| {
-                    writers
-                        .push((reached, std::mem::replace(&mut units[unit.index()], writers.len() as u32)));
+                    writers.push((
+                        reached as u32,
+                        std::mem::replace(&mut units[unit.index()], writers.len() as u32),
+                    ));
                 });
                 continue;
             }
@@ -47,7 +49,7 @@ impl Builder<'_> {
                 each_read(args, |unit| {
                     let mut link = std::mem::replace(&mut units[unit.index()], READ);
                     while let Some(&(writer, next)) = writers.get(link as usize) {
-                        keep(writer);
+                        keep(writer as usize);
                         link = next;
                     }
                 });

@@ -82,6 +82,10 @@ pub fn alignment_of(kind: FunctionKind) -> u32 {
     if kind == FunctionKind::Callable { 4 } else { 256 }
 }
 
+fn inserter(target: &Target, explains: bool) -> Inserter {
+    if explains { Inserter::new(target) } else { Inserter::terse(target) }
+}
+
 pub struct Emitter {
     function: MachineFunction,
     inserter: Inserter,
@@ -102,7 +106,7 @@ impl Emitter {
             expanded_bytes: 0,
             pc_distances: Vec::new(),
         };
-        Emitter { function, inserter: Inserter::new(target), explains }
+        Emitter { function, inserter: inserter(target, explains), explains }
     }
 
     /// The finished function, and the plan of the waits that it got. `number` is its place in the module, which its
@@ -118,7 +122,7 @@ impl Emitter {
         let (function, target) = (&mut self.function, allocated.target);
         if function.program.target != *target {
             (function.program.target, function.forms) = (*target, Forms::new(target));
-            self.inserter = Inserter::new(target);
+            self.inserter = inserter(target, self.explains);
         }
         function.lower(allocated, frame, number)?;
         let too_complex =

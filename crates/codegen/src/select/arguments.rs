@@ -1,14 +1,14 @@
 //! A function's own arguments and result, and how any value is passed in registers.
 
 use smallvec::{SmallVec, smallvec};
-use wavefence_ir::{ParameterAttributes, TypeId, Value};
+use wavefence_ir::{ParameterAttributes, Type, TypeId, Value};
 use wavefence_isa::RegRange;
 use wavefence_machine::FunctionKind;
 
 use super::value::Elements;
 use super::{Selector, space};
 use crate::abi::{Assigner, Home, Input, KernelArguments, PixelInputs, RETURN_ADDRESS};
-use crate::build::{Location, MemoryAddress, Word, Words, op, sgprs, vgpr};
+use crate::build::{Location, MemoryAddress, Word, Words, alignment, op, sgprs, vgpr};
 use crate::code::{Arg, Bank, InstFlag, Unit};
 use crate::memory_model::{Memory, Semantics};
 use crate::refusal::{Refusal, Result};
@@ -59,16 +59,33 @@ impl Selector<'_, '_> {
                 continue;
             }
             let is_read = self.uses.is_argument_read(index);
+            if let Some(range) = self.pointer_home(ty, attributes, &mut assigner) {
+                let words = if is_read { self.frame.given(self.b, range) } else { self.undefined(ty) };
+                self.define_argument(index, &words);
+                continue;
+            }
             let mut parts = Words::new();
             for _ in 0..self.part_count(ty) {
                 let home = assigner.next(attributes.inreg).map_err(|refusal| refusal.at(parameter.span))?;
                 parts.push(if is_read { self.receive(home) } else { Word::Undef });
             }
-            let words = self.of_parts(ty, &parts, attributes);
+            let words = if ty == TypeId::I32 { parts } else { self.of_parts(ty, &parts, attributes) };
             self.define_argument(index, &words);
         }
         self.frame.set_arguments(&assigner);
         Ok(())
+    }
+
+    /// A pointer in two VGPRs arrives as one register, which an access takes with no copy.
+    fn pointer_home(
+        &self,
+        ty: TypeId,
+        attributes: ParameterAttributes,
+        assigner: &mut Assigner,
+    ) -> Option<RegRange> {
+        let is_wide = matches!(self.module[ty], Type::Pointer { address_space: space::FLAT | space::GLOBAL });
+        let align = alignment(&self.b.target, Bank::Vector, 2) as u16;
+        if is_wide && !attributes.inreg { assigner.next_pair(align) } else { None }
     }
 
     fn pixel_inputs(&mut self, assigner: &mut Assigner) -> Result<Option<PixelInputs>> {
@@ -243,6 +260,9 @@ impl Selector<'_, '_> {
 
     /// How many registers a value is passed in.
     pub(super) fn part_count(&self, ty: TypeId) -> usize {
+        if matches!(self.module[ty], Type::Int { .. } | Type::Pointer { .. }) {
+            return self.len(ty);
+        }
         let of_leaf = |(ty, _)| {
             if self.is_spread(ty) {
                 self.module.types.vector_len(ty).unwrap_or(1) as usize

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
 use wavefence_text::{Diagnostic, Span};
 
 use super::cursor::shorten;
@@ -307,7 +308,8 @@ impl<'a> Reader<'a> {
 
     fn parameters(&mut self, function: &mut Function<'a>) -> Result<()> {
         self.expect(b'(')?;
-        self.list(b')', |reader| {
+        let mut parameters = SmallVec::<[Parameter; 16]>::new();
+        let read = self.list(b')', |reader| {
             function.variadic = reader.eat_ellipsis()?;
             if function.variadic {
                 return Ok(());
@@ -317,12 +319,14 @@ impl<'a> Reader<'a> {
             let written = reader.since(start);
             let attributes = reader.parameter_attributes(written)?;
             let named = reader.eat_kind(Kind::Local);
-            reader.define_parameter(named, written, function.parameters.len(), ty)?;
+            reader.define_parameter(named, written, parameters.len(), ty)?;
             let name = named.map_or("", |span| unquote(&reader.text(span)[1..]));
-            function.parameters.push(Parameter { name, span: reader.since(start), ty, attributes });
+            parameters.push(Parameter { name, span: reader.since(start), ty, attributes });
             reader.values += 1;
             Ok(())
-        })
+        });
+        function.parameters = parameters.to_vec();
+        read
     }
 
     fn function_properties(&mut self) -> Result<()> {

@@ -45,6 +45,8 @@ pub struct Intrinsic {
     /// Without `llvm.`, `amdgcn.` and the suffixes of its types.
     name: &'static str,
     row: &'static Row,
+    lanes: Lanes,
+    may_write_global: bool,
 }
 
 impl Intrinsic {
@@ -55,15 +57,13 @@ impl Intrinsic {
             None => (base, &[generic::ROWS][..]),
         };
         let row = tables.iter().copied().flatten().find(|row| row.covers(name))?;
-        Some(Intrinsic { name, row })
+        let lanes =
+            if name.contains("atomic.") && !name.contains("load") { Lanes::Differ } else { row.lanes };
+        Some(Intrinsic { name, row, lanes, may_write_global: row.may_write || writes_by_name(name) })
     }
 
     pub fn lanes(self) -> Lanes {
-        if self.name.contains("atomic.") && !self.name.contains("load") {
-            Lanes::Differ
-        } else {
-            self.row.lanes
-        }
+        self.lanes
     }
 
     /// Only a pixel shader has derivatives that its code does not compute.
@@ -91,10 +91,6 @@ impl Intrinsic {
         matches!(self.name, "exp" | "exp.compr" | "exp.row" | "ds.append" | "ds.consume")
             || self.name.ends_with("lds")
             || self.name.starts_with("ds.ordered.")
-    }
-
-    fn may_write_global(self) -> bool {
-        self.row.may_write || writes_by_name(self.name)
     }
 }
 
@@ -149,7 +145,7 @@ impl Selector<'_, '_> {
             attributes: &self.module[call.argument_attributes],
             ty,
         };
-        if intrinsic.may_write_global() {
+        if intrinsic.may_write_global {
             self.protect_scalar_reads();
         }
         let words = self.follow(intrinsic.row, &site)?;
@@ -159,7 +155,7 @@ impl Selector<'_, '_> {
 
     pub(super) fn call_may_write_global(&self, call: &Call) -> bool {
         match self.linking.intrinsic(self.module, call) {
-            Some(intrinsic) => intrinsic.may_write_global(),
+            Some(intrinsic) => intrinsic.may_write_global,
             None => name(self.module, call).is_none_or(writes_by_name),
         }
     }
