@@ -39,6 +39,7 @@ impl Contents {
         let file = (!is_stdin).then(|| File::open(path)).transpose().with_context(cannot_read)?;
         let size =
             file.as_ref().and_then(|file| file.metadata().ok()).filter(|it| it.is_file()).map(|it| it.len());
+        crate::heap::expect_input(size.unwrap_or(0));
         let mut reader: Box<dyn Read> =
             file.as_ref().map_or_else(|| Box::new(io::stdin()) as _, |file| Box::new(file) as _);
         let mut bytes = Vec::new();

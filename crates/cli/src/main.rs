@@ -13,6 +13,7 @@ mod cost;
 mod diff;
 mod disasm;
 mod fix;
+mod heap;
 mod input;
 mod isa;
 mod layout;
@@ -116,9 +117,7 @@ impl Status {
 }
 
 fn main() -> ExitCode {
-    // Fresh memory costs a page fault every 4 KiB. Once glibc has freed a block this large, it keeps those that are
-    // smaller for use again, and does not hand each back to the system.
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(30 << 20)));
+    heap::keep_freed_memory();
     let outcome = match Arguments::parse_from(std::env::args_os().map(target::with_two_dashes)).command {
         Command::Compile(arguments) => compile::run(arguments),
         Command::Check(arguments) => check::run(arguments),
