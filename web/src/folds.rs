@@ -1,6 +1,6 @@
 //! Compiled output has more lines of descriptors and metadata than of instructions. These are folded away.
 
-use memchr::memchr_iter;
+use memchr::{memchr, memchr_iter, memmem};
 use wavefence_core::Listing;
 
 use crate::utf16::Utf16Cursor;
@@ -20,19 +20,22 @@ pub fn directive_runs(listing: &Listing) -> Vec<u32> {
     };
     let mut reasons = listing.reasons.iter().peekable();
     // A line's number, and its first byte.
-    let (mut first, mut next, mut in_metadata) = ((1, 0), (1, 0), false);
-    for end in memchr_iter(b'\n', listing.text.as_bytes()) {
+    let (mut first, mut next) = ((1, 0), (1, 0));
+    let text = listing.text.as_bytes();
+    while let Some(length) = memchr(b'\n', &text[next.1 as usize..]) {
         let this @ (number, start) = next;
+        let end = start as usize + length;
         next = (number + 1, end as u32 + 1);
-        let line = listing.text[start as usize..end].trim_ascii_start();
-        if line.starts_with('.') {
-            in_metadata = if in_metadata { !line.starts_with(".end_amdgpu") } else { opens_metadata(line) };
+        let line = text[start as usize..end].trim_ascii_start();
+        if opens_metadata(line) {
+            // It can be most of the listing, and has no code.
+            let length = memmem::find(&text[end..], b".end_amdgpu").unwrap_or(text.len() - end);
+            next =
+                (number + memchr_iter(b'\n', &text[end..end + length]).count() as u32, (end + length) as u32);
         }
         while reasons.next_if(|reason| reason.line < number).is_some() {}
         let has_reason = reasons.peek().is_some_and(|reason| reason.line == number);
-        let is_code =
-            line.starts_with(".LBB") || !(line.is_empty() || matches!(line.as_bytes()[0], b'.' | b';'));
-        if has_reason || is_code && !in_metadata {
+        if has_reason || line.starts_with(b".LBB") || !matches!(line, [] | [b'.' | b';', ..]) {
             end_run(first, this);
             first = next;
         }
@@ -41,8 +44,8 @@ pub fn directive_runs(listing: &Listing) -> Vec<u32> {
     runs
 }
 
-fn opens_metadata(line: &str) -> bool {
-    line.starts_with(".amdgpu_metadata") || line.starts_with(".amdgpu_pal_metadata")
+fn opens_metadata(line: &[u8]) -> bool {
+    line.starts_with(b".amdgpu_metadata") || line.starts_with(b".amdgpu_pal_metadata")
 }
 
 #[cfg(test)]

@@ -54,6 +54,8 @@ fn marker(change: Change) -> Option<(NoteStyle, &'static str)> {
 /// `changes` are those of a stage, and otherwise empty.
 pub fn of_reasons(listing: &Listing, changes: &[Change], source: &str) -> NoteTable {
     let (mut table, mut cursor) = (NoteTable::default(), Utf16Cursor::new(source));
+    table.rows.0.reserve(listing.reasons.len() * ROW_LENGTH);
+    table.text.reserve(listing.reasons.iter().map(|reason| reason.text.len()).sum());
     let lines = OnceCell::new();
     let mut markers =
         (1..).zip(changes).filter_map(|(line, &change)| Some((line, marker(change)?))).peekable();

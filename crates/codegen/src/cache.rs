@@ -59,9 +59,12 @@ impl FunctionCache {
             self.functions.sort_unstable_by_key(|entry| entry.span.start);
             self.is_edit_broken = false;
         }
-        self.bytes =
-            self.functions.iter().flat_map(|entry| &entry.cached).map(|cached| cached.part.size()).sum();
+        self.bytes = self.parts().map(Part::size).sum();
         module.source.clone_into(&mut self.source);
+    }
+
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &Part> {
+        self.functions.iter().flat_map(|entry| &entry.cached).map(|cached| &cached.part)
     }
 
     fn follow_edit(&mut self, module: &Module) -> bool {

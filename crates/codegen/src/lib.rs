@@ -57,6 +57,8 @@ pub enum Output<'a> {
     CachedListing(&'a LineIndex, &'a mut FunctionCache),
     /// The listing, and what each function was before its registers were allocated.
     Traces(&'a LineIndex),
+    /// The traces alone, with no amendments: each function stops after selection.
+    Selected,
 }
 
 #[derive(Default)]
@@ -84,7 +86,7 @@ pub fn compile(
     output: Output,
 ) -> Compiled {
     let lines = match output {
-        Output::Text => None,
+        Output::Text | Output::Selected => None,
         Output::Program(lines) => lines,
         Output::Listing(lines) | Output::CachedListing(lines, _) | Output::Traces(lines) => Some(lines),
     };
@@ -95,10 +97,10 @@ pub fn compile(
         shapes: Shapes::default(),
         allocator: Allocator::default(),
         emitter: Emitter::new(target, !matches!(output, Output::Text)),
-        printer: (!matches!(output, Output::Program(None)))
+        printer: (!matches!(output, Output::Program(None) | Output::Selected))
             .then(|| Printer::new(module, target, triple, lines)),
         linker: matches!(output, Output::Program(_)).then(|| Linker::new(target)),
-        traces: matches!(output, Output::Traces(_)).then(Vec::new),
+        traces: matches!(output, Output::Traces(_) | Output::Selected).then(Vec::new),
         atomics: lines.map(|_| Vec::new()),
         diagnostics: Vec::new(),
         compiled: 0,
@@ -106,6 +108,9 @@ pub fn compile(
     };
     let mut cache = if let Output::CachedListing(_, cache) = output { Some(cache) } else { None };
     cache.iter_mut().for_each(|cache| cache.follow(module, target));
+    if let Some((printer, cache)) = compiler.printer.as_mut().zip(cache.as_deref()) {
+        printer.reserve(cache.parts());
+    }
     let order = linking::callees_first(module);
     let too_large = |refusal: Refusal, span| {
         let error = refusal.into_diagnostic("", "", span).with_help("compile a part of the module at a time");
@@ -206,7 +211,7 @@ impl Compiler<'_> {
             return Err(Refusal::unsupported("`\"amdgpu-dynamic-vgpr-block-size\"`"));
         }
         let b = &mut Builder::new(target, &mut self.shapes, 2 * function.insts.len() + 16);
-        b.decisions = self.atomics.is_some().then(Vec::new);
+        b.decisions = (self.atomics.is_some() || self.traces.is_some()).then(Vec::new);
         let frame = &mut Frame::new(b, module, function, shared)?;
         let selected = select::select(b, frame, &self.linking, module, function);
         self.built += b.code.owners.len().max(b.code.insts.len());
@@ -217,6 +222,11 @@ impl Compiler<'_> {
         let decisions = b.decisions.take().unwrap_or_default();
         let atomics = Atomics::new(function.span, b, &decisions);
         let trace = self.traces.is_some().then(|| Trace::new(id, function, b, &decisions));
+        if let Some(traces) = self.traces.as_mut().filter(|_| self.printer.is_none()) {
+            traces.extend(trace);
+            self.linking.set_needs(id, frame.needs);
+            return Ok(frame.needs);
+        }
         let saves = self.allocator.allocate(b, frame)?;
         let wrapping = &frame.wrap(b, &saves)?;
         let allocated = Allocated { target: &target, code: &b.code, allocator: &self.allocator, wrapping };

@@ -1,5 +1,7 @@
 //! IR to assembly.
 
+use std::collections::BTreeSet;
+
 use wavefence_codegen::trace::Trace;
 use wavefence_codegen::{Compiled, FunctionCache, Output};
 use wavefence_detect as detect;
@@ -7,7 +9,7 @@ use wavefence_ir::{Function, Module};
 use wavefence_isa::Target;
 
 use crate::locate::Locator;
-use crate::{Ir, ReasonKind, Report, Request, counted};
+use crate::{Ir, Message, ReasonKind, Report, Request, counted};
 
 pub(crate) enum Detail<'a> {
     Text,
@@ -29,6 +31,29 @@ pub(crate) fn run<'a>(request: &'a Request, detail: Detail, report: &mut Report)
     (Ir { atomics, ..ir }, traces)
 }
 
+/// Gives each function's target, in its own modes.
+fn targets<'a>(module: &'a Module, target: Target) -> impl FnMut(&Function) -> Target + 'a {
+    // Most functions have the attributes of the one before.
+    let mut last = None;
+    move |function| {
+        let key = detect::TARGET_ATTRIBUTES.map(|name| module.attribute(function.attributes, name));
+        let known = last.filter(|&(other, _)| other == key);
+        last.insert(known.unwrap_or_else(|| (key, detect::function_target(module, function, target)))).1
+    }
+}
+
+/// The traces of a module that has been compiled. The report takes the refusals that only tracing meets.
+pub(crate) fn select(ir: &Ir, report: &mut Report) -> Vec<Trace> {
+    let Some(target) = ir.target else { return Vec::new() };
+    let target_of = &mut targets(&ir.module, target);
+    let selected = wavefence_codegen::compile(&ir.module, &target, "", target_of, Output::Selected);
+    let place = |message: &Message| (message.severity, message.at.as_ref().map(|at| at.start));
+    let known: BTreeSet<_> = report.diagnostics.iter().map(place).collect();
+    let messages = selected.diagnostics.into_iter().map(|diagnostic| ir.locator.message(diagnostic));
+    report.diagnostics.extend(messages.filter(|message| !known.contains(&place(message))));
+    selected.traces
+}
+
 /// The report takes the diagnostics and the listing.
 pub(crate) fn generate(
     request: &Request,
@@ -38,13 +63,7 @@ pub(crate) fn generate(
     detail: Detail,
     report: &mut Report,
 ) -> Compiled {
-    // Most functions have the attributes of the one before.
-    let mut last = None;
-    let mut target_of = |function: &Function| {
-        let key = detect::TARGET_ATTRIBUTES.map(|name| module.attribute(function.attributes, name));
-        let known = last.filter(|&(other, _)| other == key);
-        last.insert(known.unwrap_or_else(|| (key, detect::function_target(module, function, *target)))).1
-    };
+    let mut target_of = targets(module, *target);
     let triple = request.options.target.mtriple.as_deref().unwrap_or_default();
     let explains = !matches!(detail, Detail::Text);
     let output = match detail {

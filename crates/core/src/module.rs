@@ -46,7 +46,7 @@ fn listing(module: &Module, rewrites: &[Rewrite], locator: &Locator) -> Listing 
         Reason {
             line,
             kind: ReasonKind::Note,
-            text: format!("{rewrite}; it was `{}`", rewrite.before),
+            text: format!("{rewrite}; it was `{}`", rewrite.before).into(),
             source_line: Some(line_of(rewrite.span.start)),
             producer_line: None,
             suggestions: Vec::new(),

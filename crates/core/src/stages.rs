@@ -62,6 +62,7 @@ impl Stage {
 }
 
 pub struct Traced {
+    /// Empty for the stages in the middle.
     pub listing: Listing,
     /// Empty for the stages that are still IR.
     pub traces: Vec<Trace>,
@@ -75,8 +76,13 @@ pub fn compile_to(
 ) -> (Report, Option<Reading<'_>>) {
     let mut reading = None;
     let report = crate::answer(request, Language::Ir, |report| {
-        let detail = if stage >= Stage::Expanded { Detail::Traces } else { Detail::Reasons };
-        let (ir, traces) = compile::run(request, detail, report);
+        let detail = if stage == Stage::Final { Detail::Traces } else { Detail::Reasons };
+        let (ir, mut traces) = compile::run(request, detail, report);
+        if (Stage::Expanded..Stage::Final).contains(&stage) && report.listing.is_some() {
+            // Selecting again is cheap, and the traces then need no room beside the later passes and their listing.
+            report.listing = Some(Listing::default());
+            traces = compile::select(&ir, report);
+        }
         report.listing = show(&ir, report.listing.take().map(|listing| Traced { listing, traces }));
         reading = Some(Reading::Ir(ir));
     });

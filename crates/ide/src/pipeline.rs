@@ -91,7 +91,7 @@ impl Sheet {
         self.listing.reasons.push(Reason {
             line: self.changes.len() as u32,
             kind,
-            text: text.into(),
+            text: text.into().into(),
             source_line: self.listing.source_lines.last().copied().filter(|&line| line != 0),
             producer_line: None,
             suggestions: suggestions.to_vec(),

@@ -1,4 +1,4 @@
-//! A target in the schema of rocRoller's architecture tables: see docs/rocroller.md.
+//! A target in the schema of rocRoller's architecture tables: see docs/reference.md.
 
 use std::fmt::{self, Write};
 

@@ -1,5 +1,6 @@
 //! Output text, tied to its source and explained. Lines count from 1.
 
+use arcstr::ArcStr;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,8 +18,8 @@ pub struct Reason {
     /// The line of the listing.
     pub line: u32,
     pub kind: ReasonKind,
-    /// In plain words. "line 3" is always a line of the source.
-    pub text: String,
+    /// In plain words. "line 3" is always a line of the source. A cached listing shares it with its copies.
+    pub text: ArcStr,
     /// The source line that the reason points at: the load, the atomic, the fence.
     pub source_line: Option<u32>,
     /// The listing's line of the instruction that is waited for.

@@ -52,13 +52,27 @@ impl Part {
         source_lines.iter_mut().chain(in_reasons).filter(|line| **line != 0).for_each(shift);
         for Mention { reason, why, lines } in &mut self.mentions {
             lines.iter_mut().for_each(|(_, line)| shift(line));
-            reasons[*reason].text =
-                why.text(|id| lines.iter().find(|&&(named, _)| named == id).map_or(0, |&(_, line)| line));
+            reasons[*reason].text = why
+                .text(|id| lines.iter().find(|&&(named, _)| named == id).map_or(0, |&(_, line)| line))
+                .into();
         }
     }
 }
 
 impl Printer<'_> {
+    /// Makes room for these parts and a little more. Growing a long listing would copy it several times.
+    pub fn reserve<'p>(&mut self, parts: impl Iterator<Item = &'p Part>) {
+        let (mut bytes, mut metadata, mut reasons) = (0, 0, 0);
+        for part in parts {
+            bytes += part.listing.text.len();
+            metadata += part.metadata.len();
+            reasons += part.listing.reasons.len();
+        }
+        let roomy = |size: usize| size + size / 16;
+        self.metadata.reserve(roomy(metadata));
+        self.out.reserve(roomy(bytes + metadata), roomy(reasons));
+    }
+
     pub fn start_part(&mut self) -> PartStart {
         self.out.mentions = Some(Vec::new());
         PartStart { out: self.out.position(), metadata: self.metadata.len() }

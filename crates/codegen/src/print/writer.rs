@@ -20,6 +20,9 @@ macro_rules! put {
 
 pub(super) use put;
 
+/// Few listings have lines of fewer bytes than this, on average.
+const SHORT_LINE: usize = 20;
+
 /// Once it is past [`limit::LISTING`] it takes nothing more, and is of no use.
 pub struct Writer<'a> {
     listing: Listing,
@@ -44,6 +47,12 @@ impl<'a> Writer<'a> {
             source_line: 0,
             mentions: None,
         }
+    }
+
+    pub fn reserve(&mut self, bytes: usize, reasons: usize) {
+        self.listing.text.reserve(bytes);
+        self.listing.source_lines.reserve(bytes / SHORT_LINE);
+        self.listing.reasons.reserve(reasons);
     }
 
     pub fn explains(&self) -> bool {
@@ -133,7 +142,7 @@ impl<'a> Writer<'a> {
         }
         // The same on every platform, so that the page and the command line agree.
         self.reason_bytes += 128 + text.len();
-        let (kind, suggestions) = (why.kind(), why.suggestions().to_vec());
+        let (kind, text, suggestions) = (why.kind(), text.into(), why.suggestions().to_vec());
         self.listing.reasons.push(Reason { line, kind, text, source_line, producer_line, suggestions });
     }
 

@@ -84,7 +84,8 @@ impl Trace {
         for inst in &code.insts {
             branched_from.extend(destination(code, inst).map(|label| (label.0, inst.span)));
         }
-        let (mut speller, mut rows) = (Speller::new(code, &target), Vec::new());
+        let (mut speller, mut rows) =
+            (Speller::new(code, &target), Vec::with_capacity(code.insts.len() + code.blocks.len()));
         for (index, block) in code.blocks.iter().enumerate() {
             let row = |text, span, role| Row {
                 text,

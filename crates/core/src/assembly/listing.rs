@@ -37,7 +37,7 @@ impl Subject<'_> {
                 let reason = Reason {
                     line,
                     kind,
-                    text,
+                    text: text.into(),
                     source_line,
                     producer_line: source_line.map(listed),
                     suggestions: Vec::new(),

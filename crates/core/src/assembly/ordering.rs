@@ -61,7 +61,7 @@ impl Subject<'_> {
             listing.reasons.push(Reason {
                 line: listing.source_lines.partition_point(|&from| from <= source_line) as u32,
                 kind: ReasonKind::Note,
-                text: sequence.explain(),
+                text: sequence.explain().into(),
                 source_line: Some(source_line),
                 producer_line: None,
                 suggestions: Vec::new(),

@@ -77,7 +77,7 @@ fn lines(request: &Request, stage: Stage) -> Vec<Line> {
             change,
             text: removed.unwrap_or(text.trim()).into(),
             source: listing.source_lines[index],
-            reasons: reasons.map(|reason| (reason.kind, reason.text.clone())).collect(),
+            reasons: reasons.map(|reason| (reason.kind, reason.text.to_string())).collect(),
         }
     };
     listing.text.lines().enumerate().map(line).collect()

@@ -160,7 +160,8 @@ impl Trial {
         let results = operands.map(|operand| self.results_of(operand));
         for (operand, results) in operands.iter().zip(results) {
             let mut part_by = |members: u64| {
-                for index in 0..count {
+                let before = count;
+                for index in 0..before {
                     let (inside, outside) = (cases[index] & members, cases[index] & !members);
                     if inside != 0 && outside != 0 {
                         (cases[index], *cases.get_mut(count)?) = (inside, outside);
