@@ -1,4 +1,4 @@
-//! Derives the decoder's table from LLVM 24's assembler: see docs/instruction-table.md.
+//! Derives the decoder's table from LLVM 24's assembler: see docs/architecture.md.
 //!
 //! Each form's example is assembled, and then again with one bit of one operand or modifier changed. The bit
 //! of the encoding that changes with it belongs to that field, and the bits of no field are the opcode.

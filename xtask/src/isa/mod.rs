@@ -1,4 +1,4 @@
-//! Generates the instruction table and the latencies from LLVM 24: see docs/instruction-table.md.
+//! Generates the instruction table and the latencies from LLVM 24: see docs/architecture.md.
 //!
 //! LLVM's descriptors do not say which processor has an opcode, nor how it is written, so the
 //! assembler is asked. Each opcode gets a sample line, which must assemble to that opcode, and each

@@ -1,4 +1,4 @@
-//! Generates what each mnemonic means: see docs/instruction-table.md.
+//! Generates what each mnemonic means: see docs/architecture.md.
 //!
 //! LLVM's descriptors do not say it, so it is read from the mnemonics, here and nowhere else. Each table has
 //! one row for each opcode, in the order of `Opcode::index`.
