@@ -1,27 +1,23 @@
 // The script of each worker. Its program reaches it as the global `host`.
-//
-// The engine comes in two parts. The first holds the code that a first visit runs, and calling any other traps. So
-// only the first query is tried without the rest, and is run again from the start if it needs more.
 
+import { Parts } from "./engine-parts";
 import type { Glue } from "./programs";
 import { postTo } from "./transfer";
 
 /** web/scripts/finish-site.ts puts this first. */
 declare const GLUE: Glue;
 
-/** The first message. Another that is a module is the rest of the engine, and all others are queries. */
+/** The first message. A later one that is a map has the engine's parts, and all others are queries. */
 export interface Start {
   module: WebAssembly.Module;
-  isWhole: boolean;
+  /** The address of each part of the engine. */
+  parts: Record<string, string>;
   /** The address of each family's table. */
   tables: Record<string, string>;
 }
 
-/** The message with which this asks for the rest. */
-export type Request = "rest";
-
-/** So that the download does not slow the drawing of the first result. */
-const REST_AFTER_MS = 200;
+/** What this tells web/editor/worker.ts of a part that a query waits for. */
+export type Download = "download started" | "download ended" | "download failed";
 
 let answer: (query: unknown) => unknown;
 let ready: unknown;
@@ -36,16 +32,34 @@ export function post(message: unknown): void {
 
 let tables: Start["tables"] = {};
 
-/** The decoder asks in the middle of a query, so this waits. It gives nothing where the request fails. */
-export function table(family: string): Uint8Array {
+/** It is asked in the middle of a query, so this waits. It gives nothing where the request fails. */
+function bytesAt(address: string): Uint8Array<ArrayBuffer> {
   const request = new XMLHttpRequest();
   try {
-    request.open("GET", tables[family] ?? "", false);
+    request.open("GET", address, false);
     request.responseType = "arraybuffer";
     request.send();
     return new Uint8Array(request.response as ArrayBuffer);
   } catch {
     return new Uint8Array();
+  }
+}
+
+export function table(family: string): Uint8Array {
+  return bytesAt(tables[family] ?? "");
+}
+
+/** Bytes that are no module end the query, and the worker with it. */
+function downloadPart(address: string): WebAssembly.Module {
+  const tell = (state: Download): void => postMessage(state);
+  tell("download started");
+  try {
+    const module = new WebAssembly.Module(bytesAt(address));
+    tell("download ended");
+    return module;
+  } catch (error) {
+    tell("download failed");
+    throw error;
   }
 }
 
@@ -61,13 +75,9 @@ export function readFile(file: File, start: number, into: Uint8Array): boolean {
   }
 }
 
-let takeRest: (module: WebAssembly.Module) => void;
-const rest = new Promise<WebAssembly.Module>((resolve) => (takeRest = resolve));
-const askForRest = (): void => postMessage("rest" satisfies Request);
-
 const inbox = new ReadableStream<unknown>({
   start(queue) {
-    onmessage = ({ data }) => (data instanceof WebAssembly.Module ? takeRest(data) : queue.enqueue(data));
+    onmessage = ({ data }) => queue.enqueue(data);
   },
 }).getReader();
 
@@ -75,24 +85,15 @@ const next = async (): Promise<unknown> => (await inbox.read()).value;
 
 async function run(): Promise<never> {
   const start = (await next()) as Start;
-  const { module, isWhole } = start;
   tables = start.tables;
-  const instantiate = (): Promise<WebAssembly.Exports> => GLUE()({ module_or_path: module });
-  let primary = await instantiate();
+  const parts = new Parts(start.parts, downloadPart);
+  parts.primary = await GLUE(parts.placeholders())({ module_or_path: start.module });
   post(ready);
-  let query = await next();
-  if (!isWhole) {
-    try {
-      post(answer(query));
-      query = undefined;
-      setTimeout(askForRest, REST_AFTER_MS);
-    } catch {
-      askForRest();
-      primary = await instantiate();
-    }
-    await WebAssembly.instantiate(await rest, { primary });
+  for (;;) {
+    const message = await next();
+    if (message instanceof Map) message.forEach((module: WebAssembly.Module, name: string) => parts.add(name, module));
+    else post(answer(message));
   }
-  for (query ??= await next(); ; query = await next()) post(answer(query));
 }
 
 // A rejected promise in a worker is not reported to the page, and an error is.

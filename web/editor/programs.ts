@@ -1,15 +1,15 @@
 // Loads the wasm programs, from the site's files or from the one HTML file that holds them all.
 
-/** Makes what wasm-bindgen wrote to start a program. */
-export type Glue = () => (wasm: { module_or_path: WebAssembly.Module }) => Promise<WebAssembly.Exports>;
+/** Makes what wasm-bindgen wrote to start a program, which gets these imports too. */
+export type Glue = (imports?: WebAssembly.Imports) => (wasm: { module_or_path: WebAssembly.Module }) => Promise<WebAssembly.Exports>;
 
 /** An address is a file's name, with a hash of its content, or else `data:`, with gzip. */
 export interface Engine {
   /** The worker's whole script. */
   script: string;
   address: string;
-  /** Of the part that a first result does not need. Absent where the engine is in one piece. */
-  restAddress?: string;
+  /** The address of each part that is loaded on demand. There are none where the program is in one piece. */
+  parts: Record<string, string>;
 }
 
 /** web/scripts/finish-site.ts puts this before a page's script. */

@@ -1,6 +1,6 @@
 // Starts the workers: the engine, and the reader of machine code. One that is made from a Blob is under the page's content security policy.
 
-import type { Request, Start } from "./in-worker";
+import type { Download, Start } from "./in-worker";
 import { type Engine, moduleOf } from "./programs";
 import type { Reply } from "./protocol";
 import { tableAddresses } from "./tables";
@@ -24,9 +24,23 @@ interface Started {
 /** The app takes a silent worker to have hung, and a slow download is no hang. */
 const SIGN_OF_LIFE_MS = 2000;
 
+/** So that the download of the other parts does not slow the drawing of the first result. */
+const PARTS_AFTER_MS = 200;
+
+/** A query waits for its parts one after another. Past this many it is quicker to ask for all at once. */
+const MOST_PARTS_IN_TURN = 8;
+
 const scriptAddresses = new Map<string, string>();
 
-function start({ script, address, restAddress }: Engine): Started {
+/** The engine's parts, once all have come. A later worker starts with them. */
+let loadedParts: Map<string, WebAssembly.Module> | undefined;
+
+async function loadParts(parts: Engine["parts"]): Promise<typeof loadedParts> {
+  const load = async ([name, address]: [string, string]): Promise<[string, WebAssembly.Module]> => [name, await moduleOf(address)];
+  return (loadedParts = new Map(await Promise.all(Object.entries(parts).map(load))));
+}
+
+function start({ script, address, parts }: Engine): Started {
   const scriptAddress = scriptAddresses.get(address) ?? URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
   scriptAddresses.set(address, scriptAddress);
   const worker = new Worker(scriptAddress);
@@ -37,24 +51,46 @@ function start({ script, address, restAddress }: Engine): Started {
     if (started.listener) started.listener(event);
     else started.unheard.push(event);
   };
-  const send = (part: string, messageOf: (module: WebAssembly.Module) => unknown): Promise<void> =>
-    moduleOf(part).then(
-      (module) => worker.postMessage(messageOf(module)),
-      () => tell(new Event("error")),
-    );
-  const sendRest = (part: string): void => {
-    const timer = setInterval(() => tell(new MessageEvent("message", { data: "Loading" satisfies Reply })), SIGN_OF_LIFE_MS);
-    void send(part, (module) => module).then(() => clearInterval(timer));
+  let [lacksParts, downloads] = [Object.keys(parts).length > 0, 0];
+  const sendPartsAfter = (delay: number): void => {
+    // A part that does not come now is asked for again by the query that needs it.
+    const send = (): void => void loadParts(parts).then((modules) => worker.postMessage(modules), () => undefined);
+    if (lacksParts) setTimeout(send, delay);
+    lacksParts = false;
+  };
+  let signOfLife: number | undefined;
+  const noteDownload = (state: Download): void => {
+    const tellLoading = (): void => {
+      if (worker.onmessage) tell(new MessageEvent("message", { data: "Loading" satisfies Reply }));
+      else clearInterval(signOfLife);
+    };
+    clearInterval(signOfLife);
+    if (state === "download started") signOfLife = setInterval(tellLoading, SIGN_OF_LIFE_MS);
+    else if (state === "download ended") tellLoading();
+    else tell(new Event("error"));
+    if (state === "download started" && ++downloads > MOST_PARTS_IN_TURN) sendPartsAfter(0);
   };
   worker.onerror = (event): void => {
     event.preventDefault();
     tell(event);
   };
   worker.onmessage = (event): void => {
-    if (restAddress && event.data === ("rest" satisfies Request)) sendRest(restAddress);
-    else if (!prepare?.(event.data)?.then(() => tell(event))) tell(event);
+    const data: unknown = event.data;
+    if (typeof data === "string" && data.startsWith("download ")) {
+      noteDownload(data as Download);
+      return;
+    }
+    if (data !== ("Ready" satisfies Reply)) sendPartsAfter(PARTS_AFTER_MS);
+    if (!prepare?.(data)?.then(() => tell(event))) tell(event);
   };
-  void send(address, (module): Start => ({ module, isWhole: !restAddress, tables: tableAddresses() }));
+  const absolute = Object.entries(parts).map(([name, part]) => [name, new URL(part, location.href).href] as const);
+  const begin = (module: WebAssembly.Module): void => {
+    worker.postMessage({ module, parts: Object.fromEntries(absolute), tables: tableAddresses() } satisfies Start);
+    if (!lacksParts || !loadedParts) return;
+    worker.postMessage(loadedParts);
+    lacksParts = false;
+  };
+  moduleOf(address).then(begin, () => tell(new Event("error")));
   return started;
 }
 

@@ -5,30 +5,30 @@ import { join } from "node:path";
 import { runInThisContext } from "node:vm";
 import { deflateSync } from "node:zlib";
 
+import type { Glue } from "../editor/programs";
+
 export const ENCODINGS = join(import.meta.dirname, "../../crates/isa/src/generated/encodings");
 
 type Answer = (query: unknown) => unknown;
-type Bindings = ((wasm: { module_or_path: Buffer }) => Promise<WebAssembly.Exports>) & { firstRequest: () => Request };
 
 export interface Request {
-  source: string;
+  source: string | Uint8Array;
   options: unknown;
 }
 
 export interface Running {
   exports: WebAssembly.Exports;
-  firstRequest: () => Request;
   answer: Answer;
 }
 
 /** `glue` is the text of a function that gives wasm-bindgen's. */
-export async function runEngine(wasm: Buffer, glue: string): Promise<Running> {
+export async function runEngine(module: WebAssembly.Module, glue: string): Promise<Running> {
   let answer: Answer = () => undefined;
   const table = (family: string): Buffer => deflateSync(readFileSync(join(ENCODINGS, `${family}.txt`)));
   const host = { serve: (_: unknown, answerer: Answer) => (answer = answerer), post: console.error, table };
-  const bindings = (runInThisContext(`(host) => (${glue})()`) as (_: typeof host) => Bindings)(host);
-  const exports = await bindings({ module_or_path: wasm });
-  return { exports, firstRequest: bindings.firstRequest, answer };
+  const bindings = (runInThisContext(`(host) => ${glue}`) as (_: typeof host) => Glue)(host);
+  const exports = await bindings()({ module_or_path: module });
+  return { exports, answer };
 }
 
 /** The query that the page sends for a new text. */

@@ -25,8 +25,8 @@ interface Page {
   /** In web/editor. */
   script: string;
   program: string;
-  /** How many parts of the engine it loads at once. */
-  engineParts: 0 | 1 | 2;
+  /** How much of the engine it loads at once. */
+  preloads: "none" | "primary" | "all";
 }
 
 const PLAYGROUND: Page = {
@@ -36,7 +36,7 @@ const PLAYGROUND: Page = {
     "Paste LLVM IR or AMDGPU assembly, and see the waits and cache operations that it needs, with the reason for each.",
   script: "index.ts",
   program: "app",
-  engineParts: 1,
+  preloads: "primary",
 };
 
 const PAGES: Page[] = [
@@ -47,7 +47,7 @@ const PAGES: Page[] = [
     description: "What each AMDGPU instruction does, how it is waited for, and what it is called on each processor.",
     script: "reference.ts",
     program: "reference",
-    engineParts: 0,
+    preloads: "none",
   },
   {
     name: "litmus",
@@ -55,7 +55,7 @@ const PAGES: Page[] = [
     description: "Explore every execution of a litmus test on a model of an AMD GPU, and learn its memory model.",
     script: "litmus.ts",
     program: "litmus",
-    engineParts: 2,
+    preloads: "all",
   },
 ];
 
@@ -74,17 +74,19 @@ function writeHashed(stem: string, extension: string, content: string | Buffer):
   return name;
 }
 
+/** wasm-bindgen has no way to take more imports, so they are patched in. */
 function glueOf(program: string): string {
-  return `()=>{${transformSync(readFileSync(`${program}.js`, "utf8"), { minify: true }).code};return wasm_bindgen}`;
+  const glue = readFileSync(`${program}.js`, "utf8").replaceAll("= __wbg_get_imports()", "= { ...__wbg_get_imports(), ...moreImports }");
+  return `(moreImports)=>{${transformSync(glue, { minify: true }).code};return wasm_bindgen}`;
 }
 
 function scriptOf({ program, script }: Page, address: string): string {
   return `const PAGE={address:"${address}",glue:${glueOf(program)}};\n${bundle(`editor/${script}`)}`;
 }
 
-function workerAt(constant: string, program: string, [address = "", restAddress]: string[]): string {
+function workerAt(constant: string, program: string, address: string, parts: Engine["parts"] = {}): string {
   const script = `const GLUE=${glueOf(program)};\n${bundle("editor/in-worker.ts", "host")}`;
-  return `const ${constant}=${JSON.stringify({ script, address, restAddress } satisfies Engine)};\n`;
+  return `const ${constant}=${JSON.stringify({ script, address, parts } satisfies Engine)};\n`;
 }
 
 /** `put` gives the address of a family's table. */
@@ -122,16 +124,17 @@ function html({ title, description }: Page, parts: Record<"policy" | "head" | "a
 
 const styleOf = ({ name }: Page): string => bundle(`styles/${name}.css`);
 
-function writePage(page: Page, engine: string[]): void {
+function writePage(page: Page, engine: string, engineParts: Engine["parts"]): void {
   const own = writeHashed(page.program, "wasm", wasmOf(page.program));
   const constants = [
     tablesAt((family, packed) => writeHashed(`encodings-${family}`, "zlib", packed)),
-    page.engineParts > 0 ? workerAt("ENGINE", "worker", engine) : "",
-    page === PLAYGROUND ? workerAt("READER", "reader", [writeHashed("reader", "wasm", wasmOf("reader"))]) : "",
+    page.preloads === "none" ? "" : workerAt("ENGINE", "worker", engine, engineParts),
+    page === PLAYGROUND ? workerAt("READER", "reader", writeHashed("reader", "wasm", wasmOf("reader"))) : "",
   ];
   const script = writeHashed(page.name, "js", constants.join("") + scriptOf(page, own));
   const style = styleOf(page);
-  const preloads = [own, ...engine.slice(0, page.engineParts)].map(
+  const ofEngine = { none: [], primary: [engine], all: [engine, ...Object.values(engineParts)] }[page.preloads];
+  const preloads = [own, ...ofEngine].map(
     (address) => `<link rel="preload" as="fetch" crossorigin href="${address}" />`,
   );
   const parts = {
@@ -147,7 +150,7 @@ function writePage(page: Page, engine: string[]): void {
 function writeOneFile(): void {
   const inline = (bytes: Buffer): string => `data:;base64,${bytes.toString("base64")}`;
   const packed = (program: string): string => inline(gzipSync(wasmOf(program)));
-  const workers = workerAt("ENGINE", "worker", [packed("worker")]) + workerAt("READER", "reader", [packed("reader")]);
+  const workers = workerAt("ENGINE", "worker", packed("worker")) + workerAt("READER", "reader", packed("reader"));
   const starters = PAGES.map((page) => `${page.name}(){${scriptOf(page, packed(page.program))}}`);
   const script = `${tablesAt((_, table) => inline(table))}${workers}const PAGES={${starters.join()}};\n${bundle("editor/one-file.ts")}`;
   const styles = PAGES.map(styleOf);
@@ -161,9 +164,10 @@ function writeOneFile(): void {
 }
 
 process.chdir(process.env.TRUNK_STAGING_DIR ?? "dist");
-const wasm = await splitEngine("worker_bg.wasm", glueOf("worker"));
-const engine = wasm.map((part, index) => writeHashed(index === 0 ? "engine" : "engine-rest", "wasm", part));
-for (const page of PAGES) writePage(page, engine);
+const split = await splitEngine("worker_bg.wasm", glueOf("worker"));
+const engine = writeHashed("engine", "wasm", split.primary);
+const engineParts = [...split.parts].map(([name, part]) => [name, writeHashed(`engine-part-${name}`, "wasm", part)] as const);
+for (const page of PAGES) writePage(page, engine, Object.fromEntries(engineParts));
 writeOneFile();
 for (const program of ["worker", "reader", ...PAGES.map((page) => page.program)]) {
   for (const file of [`${program}.js`, `${program}_bg.wasm`]) rmSync(file);

@@ -135,7 +135,7 @@ pub struct Subject {
 #[cfg_attr(test, derive(ts_rs::TS), ts(concrete(View = PanesView)))]
 pub enum Reply<View = PanesView> {
     Ready,
-    /// The rest of the engine is still being downloaded. It comes from web/editor/worker.ts.
+    /// A part of the engine is still being downloaded. It comes from web/editor/worker.ts.
     Loading,
     /// The query is still being worked on.
     Progress(Progress),

@@ -11,7 +11,9 @@ import { ROOT, serve } from "../scripts/site";
 import { ACQUIRE, Playground, RACE, test, watchErrors } from "./playground";
 
 const DIST = join(ROOT, "dist");
-const REST = /engine-rest-\w+\.wasm$/;
+const PART = /engine-part-([a-z]+)\d*-\w+\.wasm$/;
+/** Every part but the one for IR. */
+const REST = /engine-part-(?!ir-)[\w-]+\.wasm$/;
 
 test("every file but a page is named by its content, so no cache can mix two builds", () => {
   const files = readdirSync(DIST).filter((name) => !name.endsWith(".html"));
@@ -22,7 +24,7 @@ test("every file but a page is named by its content, so no cache can mix two bui
   }
 });
 
-test("the first result needs only the first part of the engine, and any other text waits for the rest", async ({ page, site }) => {
+test("the first result needs only the engine's part for IR, and other text waits for its own", async ({ page, site }) => {
   await page.clock.install();
   let release = (): void => undefined;
   const released = new Promise<void>((resolve) => (release = resolve));
@@ -42,8 +44,17 @@ test("the first result needs only the first part of the engine, and any other te
   await expect(tab.findings).toHaveCount(2);
 });
 
-test("a rest of the engine that fails to load says so, and can be tried again", async ({ page, site }) => {
-  await page.context().route(REST, (route) => route.fulfill({ status: 404 }), { times: 1 });
+test("a link to assembly is answered without the compiler's part", async ({ page, site }) => {
+  const app = new Playground(page, site.url);
+  await app.visit();
+  await app.paste(RACE);
+  const link = await app.copyLink();
+  await page.context().route(PART, (route) => (PART.exec(route.request().url())?.[1] === "ir" ? route.abort() : route.continue()));
+  await expect((await app.inNewTab(link)).findings).toHaveCount(2);
+});
+
+test("a part of the engine that fails to load says so, and can be tried again", async ({ page, site }) => {
+  await page.context().route(PART, (route) => route.fulfill({ status: 404 }), { times: 1 });
   const app = new Playground(page, site.url);
   await page.goto(site.url);
   await expect(app.alert).toContainText("it could not be loaded");

@@ -1,5 +1,6 @@
-// A first visit: what it has asked for when the first result is painted, and how long that takes.
+// A first visit, and a visit by someone's link: what each has asked for when its first result is painted, and how long that takes.
 
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { brotliCompressSync } from "node:zlib";
@@ -11,36 +12,50 @@ import { percentile, printHead, printRow } from "./figures";
 
 const VISITS = 7;
 
+/** In the project's folder. `cargo xtask bench` writes these, and the build's training has not seen them. */
+const LINKED = {
+  "A link to the module": "target/bench/module.ll",
+  "A link to the small kernel": "target/bench/kernel-30.ll",
+  "A link to the small listing": "target/bench/listing-2000.s",
+};
+
 const WATCH = `window.shown = new Promise((resolve) => requestAnimationFrame(function look() {
-  if (document.querySelector(".note")) setTimeout(() => resolve(performance.now()));
+  if (document.querySelector('[data-testid="output"][data-state="whole"]')) setTimeout(() => resolve([performance.now(), Date.now()]));
   else requestAnimationFrame(look);
 }))`;
 
-export async function firstVisit(browser: Browser, url: string): Promise<void> {
-  const times: number[] = [];
-  const isBefore = new Map([["index.html", true]]);
-  for (let visit = 0; visit < VISITS; visit++) {
+const sizes = new Map<string, number>();
+
+function withBrotli(file: string): number {
+  const size = sizes.get(file) ?? brotliCompressSync(readFileSync(join(ROOT, "dist", file))).length / 1000;
+  sizes.set(file, size);
+  return size;
+}
+
+async function visit(browser: Browser, name: string, url: string): Promise<void> {
+  const [times, before] = [new Array<number>(), new Set(["index.html"])];
+  for (let count = 0; count < VISITS; count++) {
     const page = await browser.newPage();
+    const asked: [file: string, time: number][] = [];
+    // The workers' requests count too.
+    page.context().on("request", (request) => {
+      if (request.url().startsWith("http") && !request.isNavigationRequest()) asked.push([basename(request.url()), Date.now()]);
+    });
     await page.addInitScript(WATCH);
     await page.goto(url);
-    const shown = await page.evaluate<number>("window.shown");
-    await page.waitForTimeout(1000);
-    const loads = await page.evaluate(() =>
-      performance.getEntriesByType("resource").map(({ name, startTime }) => ({ name, startTime })),
-    );
-    for (const { name, startTime } of loads.filter((load) => load.name.startsWith(url))) {
-      isBefore.set(basename(name), startTime < shown || isBefore.get(basename(name)) === true);
-    }
-    times.push(shown);
+    const [elapsed, shown] = await page.evaluate<[number, number]>("window.shown");
+    for (const [file, time] of asked) if (time <= shown) before.add(file);
+    times.push(elapsed);
     await page.close();
   }
-  printHead("File", "kB", "kB with Brotli", "Asked for");
-  let total = 0;
-  for (const [name, before] of isBefore) {
-    const bytes = readFileSync(join(ROOT, "dist", name));
-    const packed = brotliCompressSync(bytes).length / 1000;
-    if (before) total += packed;
-    printRow(name.replace(/-[\da-f]{16}/, ""), bytes.length / 1000, packed, before ? "before" : "after");
+  printRow(name, before.size, [...before].reduce((sum, file) => sum + withBrotli(file), 0), percentile(times, 0.5));
+}
+
+export async function firstVisit(browser: Browser, url: string): Promise<void> {
+  printHead("Visit", "Files", "kB with Brotli", "Time (ms)");
+  await visit(browser, "The first example", url);
+  for (const [name, file] of Object.entries(LINKED)) {
+    const words = ["link", "--mcpu=gfx942", `--base=${url}`, file];
+    await visit(browser, name, execFileSync("target/release/wavefence", words, { cwd: ROOT, encoding: "utf8" }).trim());
   }
-  console.log(`\nThe first result takes ${total.toFixed()} kB with Brotli, and ${percentile(times, 0.5).toFixed()} ms.`);
 }
