@@ -6,17 +6,18 @@ mod shapes;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use wait4::Wait4;
 
-use self::shapes::{SHAPES, Shape};
+use self::shapes::{ANALYZED, SHAPES, Shape};
 use crate::process::{self, SearchPath, root};
 use crate::{site, tools};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Your own IR (.ll) or assembly (.s), to time in place of the generated inputs
+    /// Your own IR (.ll), assembly (.s), code objects or libraries (.so), to time in place of the generated inputs
     files: Vec<PathBuf>,
     #[arg(long, default_value = "gfx942")]
     mcpu: String,
@@ -66,7 +67,8 @@ pub fn run(Arguments { files, mcpu, runs, no_page }: Arguments) -> Result<()> {
             "\n| What grows | Command | Lines | Time (ms) | Peak memory (MB) | Time at 10x | Memory at 10x |"
         );
         println!("|---|---|---|---|---|---|---|");
-        SHAPES.iter().try_for_each(|shape| bench.growth(shape))?;
+        SHAPES.iter().try_for_each(|shape| bench.growth(shape, None))?;
+        ANALYZED.iter().try_for_each(|(shape, filetype)| bench.growth(shape, *filetype))?;
         bench.litmus()?;
     }
     if is_standard && !no_page {
@@ -77,11 +79,30 @@ pub fn run(Arguments { files, mcpu, runs, no_page }: Arguments) -> Result<()> {
     Ok(())
 }
 
+/// Machine code has none.
+fn lines_of(file: &Path) -> String {
+    fs::read_to_string(file).map(|text| text.lines().count().to_string()).unwrap_or_default()
+}
+
 impl Bench {
     fn save(&self, file: &str, text: String) -> Result<PathBuf> {
         let path = self.folder.join(file);
         fs::write(&path, text)?;
         Ok(path)
+    }
+
+    /// Runs one of LLVM's programs, and gives the file that it wrote.
+    fn converted(&self, program: &str, filetype: &str, file: &Path) -> Result<PathBuf> {
+        let output = file.with_extension(filetype);
+        let triple = if program == "llc-22" { "-mtriple" } else { "-triple" };
+        let flags = [
+            format!("{triple}=amdgcn-amd-amdhsa"),
+            format!("-mcpu={}", self.mcpu),
+            format!("-filetype={filetype}"),
+        ];
+        let mut command = self.path.command(program, flags.iter().map(String::as_str));
+        process::ask(command.arg(file).arg("-o").arg(&output)).context(format!("{program} failed"))?;
+        Ok(output)
     }
 
     fn generated(&self) -> Result<Vec<(String, PathBuf)>> {
@@ -105,6 +126,7 @@ impl Bench {
         };
         let (small, large) = (kernel(30)?, kernel(370)?);
         let listings = (listing(&small, 2_000)?, listing(&large, 200_000)?);
+        let object = self.converted("llvm-mc-22", "obj", &listings.1)?;
         let cases = [
             ("Module of 2,000 functions", self.save("module.ll", inputs::module(2000))?),
             ("Copies, scratch and atomics", self.save("lowering.ll", inputs::lowering_test())?),
@@ -112,33 +134,47 @@ impl Bench {
             ("Small kernel", small),
             ("Large listing", listings.1),
             ("Small listing", listings.0),
+            ("The large listing as a code object", object),
         ];
         Ok(cases.map(|(name, file)| (name.to_owned(), file)).into())
     }
 
     fn compare(&self, name: &str, file: &Path) -> Result<()> {
-        let is_ir = file.extension().is_some_and(|extension| extension == "ll");
-        let (verb, peer, flags) = match is_ir {
-            true => ("compile", "llc", ["-O0", "-mtriple=amdgcn-amd-amdhsa", "-o=-"]),
-            false => ("check", "llvm-mc", ["--filetype=null", "--triple=amdgcn-amd-amdhsa", "-o=-"]),
+        let (verb, peer, flags): (_, _, &[_]) = match file.extension().and_then(|it| it.to_str()) {
+            Some("ll") => ("compile", "llc", &["-O0", "-mtriple=amdgcn-amd-amdhsa", "-o=-"]),
+            Some("s") => ("check", "llvm-mc", &["--filetype=null", "--triple=amdgcn-amd-amdhsa", "-o=-"]),
+            Some("so") => return self.library(name, file),
+            _ => ("check", "llvm-objdump", &["-d"]),
         };
-        let theirs = self.job(self.path.command(&format!("{peer}-22"), flags), file, &[0]);
+        let theirs = self.job(self.path.command(&format!("{peer}-22"), flags.iter().copied()), file, &[0]);
         let mut jobs = [self.ours(verb, file), theirs];
         let ([ours, theirs], megabytes) = (self.milliseconds(&mut jobs)?, self.megabytes(&jobs[0])?);
-        let (lines, ratio) = (fs::read_to_string(file)?.lines().count(), theirs / ours);
+        let (lines, ratio) = (lines_of(file), theirs / ours);
         println!(
-            "| {name} | {lines} | {ours:.1} | {megabytes:.0} | `{peer} {}` | {theirs:.0} | {ratio:.0}x |",
+            "| {name} | {lines} | {ours:.1} | {megabytes:.0} | `{peer} {}` | {theirs:.0} | {ratio:.1}x |",
             flags[0]
         );
         Ok(())
     }
 
+    /// One run on all cores, for every processor that the library has. Its time is the wall clock's.
+    fn library(&self, name: &str, file: &Path) -> Result<()> {
+        let mut command = Command::new(root().join("target/release/wavefence"));
+        command.args(["check", "--format=json"]).arg(file);
+        let start = Instant::now();
+        let megabytes = self.megabytes(&Job { command, statuses: &[] })?;
+        println!("| {name} | | {} | {megabytes:.0} | | | |", start.elapsed().as_millis());
+        Ok(())
+    }
+
     /// The lines, the time and the memory are those of the larger input.
-    fn growth(&self, shape: &Shape) -> Result<()> {
-        let (name, text) = (shape.name, shape.text_for(&self.mcpu, 10 * shape.size));
-        let lines = text.lines().count();
-        let files =
-            [self.save("smaller", shape.text_for(&self.mcpu, shape.size))?, self.save("larger", text)?];
+    fn growth(&self, shape: &Shape, filetype: Option<&str>) -> Result<()> {
+        let input = |file: &str, size: usize| {
+            let text = self.save(file, shape.text_for(&self.mcpu, size))?;
+            filetype.map_or(Ok(text.clone()), |filetype| self.converted("llc-22", filetype, &text))
+        };
+        let files = [input("smaller", shape.size)?, input("larger", 10 * shape.size)?];
+        let (name, lines) = (shape.name, lines_of(&files[1]));
         for command in shape.commands {
             let mut jobs = files.each_ref().map(|file| self.ours(command, file));
             let ([small, milliseconds], megabytes) =
@@ -173,7 +209,8 @@ impl Bench {
     /// A run that finds a missing wait has done its work.
     fn ours(&self, words: &str, file: &Path) -> Job {
         let mut command = Command::new(root().join("target/release/wavefence"));
-        command.args(words.split(' '));
+        command
+            .args(words.split(' ').map(|word| if word == "FILE" { file.as_os_str() } else { word.as_ref() }));
         self.job(command, file, &[0, 1])
     }
 

@@ -2,7 +2,7 @@
 
 pub struct Shape {
     pub name: &'static str,
-    /// The words after `wavefence`.
+    /// The words after `wavefence`, and before the file. `FILE` is the file too.
     pub commands: &'static [&'static str],
     /// The smaller of the two sizes that are timed.
     pub size: usize,
@@ -42,6 +42,35 @@ pub const SHAPES: [Shape; 15] = [
     },
     Shape { name: "Macro expansions", commands: ALL_CHECKS, size: 3000, text: expansions },
     Shape { name: "Kernels", commands: CHECK, size: 3000, text: kernels },
+];
+
+const LOWERINGS: &[&str] = &["compile", "compile --stage=expanded"];
+
+/// For the later analyses. With a `-filetype`, what llc makes of the text is timed.
+pub const ANALYZED: [(Shape, Option<&str>); 7] = [
+    (Shape { name: "Compare-and-swap loops", commands: LOWERINGS, size: 400, text: atomic_loops }, None),
+    (Shape { name: "Chains of `insertelement`", commands: LOWERINGS, size: 400, text: insertions }, None),
+    (Shape { name: "Kernels with LDS", commands: &["check", "cost"], size: 100, text: tiled_kernels }, None),
+    (Shape { name: "Barriers", commands: &["check", "cost", "run"], size: 100, text: barriers }, None),
+    (
+        Shape {
+            name: "Hand-overs",
+            commands: &["check", "ordering", "diff FILE"],
+            size: 200,
+            text: hand_overs,
+        },
+        Some("asm"),
+    ),
+    (
+        Shape {
+            name: "Kernels in a code object",
+            commands: &["check", "disasm"],
+            size: 100,
+            text: tiled_kernels,
+        },
+        Some("obj"),
+    ),
+    (Shape { name: "Missing wait states", commands: &["check", "fix"], size: 3000, text: hazards }, None),
 ];
 
 fn each(count: usize, part: impl Fn(usize) -> String) -> String {
@@ -124,6 +153,60 @@ fn inline_assembly(count: usize) -> String {
     kernel(each(count, |i| format!("  %x{i} = call i32 asm sideeffect \"v_mov_b32 $0, {i}\", \"=v\"()\n")))
 }
 
+fn atomic_loops(count: usize) -> String {
+    kernel(each(count, |i| format!("  %x{i} = atomicrmw nand ptr addrspace(1) %own, i32 %n seq_cst\n")))
+}
+
+fn insertions(count: usize) -> String {
+    let insert =
+        |i: usize| format!("  %v{} = insertelement <32 x i32> %v{i}, i32 %id, i32 {}\n", i + 1, i % 32);
+    let last = format!("  store <32 x i32> %v{count}, ptr addrspace(1) %own\n");
+    kernel(format!("  %v0 = load <32 x i32>, ptr addrspace(1) %own\n{}{last}", each(count, insert)))
+}
+
+/// In each step every lane writes its word of LDS, and then reads another's. `number` makes the kernel unlike others.
+fn tiled(number: usize, steps: usize) -> String {
+    let barrier = "  fence syncscope(\"workgroup\") release\n  call void @llvm.amdgcn.s.barrier()\n  \
+                   fence syncscope(\"workgroup\") acquire\n";
+    let step = |i: usize| {
+        format!(
+            "  store i32 %x{i}, ptr addrspace(3) %own\n{barrier}  %sum{i} = add i32 %id, {}\n  \
+             %other{i} = and i32 %sum{i}, 255\n  \
+             %at{i} = getelementptr i32, ptr addrspace(3) @tile{number}, i32 %other{i}\n  \
+             %x{} = load volatile i32, ptr addrspace(3) %at{i}\n{barrier}",
+            number + i + 1,
+            i + 1
+        )
+    };
+    format!(
+        "@tile{number} = internal addrspace(3) global [256 x i32] poison\n\
+         define amdgpu_kernel void @k{number}() \"amdgpu-flat-work-group-size\"=\"256,256\" {{\n  \
+         %id = call i32 @llvm.amdgcn.workitem.id.x()\n  %x0 = add i32 %id, 1\n  \
+         %own = getelementptr i32, ptr addrspace(3) @tile{number}, i32 %id\n{}  ret void\n}}\n",
+        each(steps, step)
+    )
+}
+
+fn tiled_kernels(count: usize) -> String {
+    each(count, |number| tiled(number, 4))
+}
+
+fn barriers(count: usize) -> String {
+    tiled(0, count)
+}
+
+fn hand_overs(count: usize) -> String {
+    let hand_over = |i, next| {
+        format!(
+            "{}  store atomic i32 {i}, ptr addrspace(1) %p syncscope(\"agent\") release, align 4\n  br label %poll{i}\n\
+             poll{i}:\n  %x{i} = load atomic i32, ptr addrspace(1) %p syncscope(\"agent\") acquire, align 4\n  \
+             %c{i} = icmp eq i32 %x{i}, %n\n  br i1 %c{i}, label %b{next}, label %poll{i}\n",
+            store("%n")
+        )
+    };
+    kernel(chain(count, hand_over))
+}
+
 // Assembly, in spellings that every processor from gfx9 on takes, but for the wait.
 
 const WAIT: &str = "\ts_waitcnt vmcnt(0)\n";
@@ -169,4 +252,11 @@ fn expansions(count: usize) -> String {
 
 fn kernels(count: usize) -> String {
     each(count, |i| format!(".globl k{i}\nk{i}:\n{}{WAIT}{}\ts_endpgm\n.Lfunc_end{i}:\n", load(i), read(i)))
+}
+
+/// Up to gfx950, a load must wait before it reads an SGPR that a VALU instruction wrote.
+fn hazards(count: usize) -> String {
+    code(each(count, |i| {
+        format!("\tv_readfirstlane_b32 s0, v2\n\tglobal_load_dword v3, v0, s[0:1] offset:{}\n{WAIT}", i % 999)
+    }))
 }
