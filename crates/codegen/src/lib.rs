@@ -210,7 +210,7 @@ impl Compiler<'_> {
         {
             return Err(Refusal::unsupported("`\"amdgpu-dynamic-vgpr-block-size\"`"));
         }
-        let b = &mut Builder::new(target, &mut self.shapes, 2 * function.insts.len() + 16);
+        let b = &mut Builder::new(target, &mut self.shapes, 2 * function.insts.len() + 40);
         b.decisions = (self.atomics.is_some() || self.traces.is_some()).then(Vec::new);
         let frame = &mut Frame::new(b, module, function, shared)?;
         let selected = select::select(b, frame, &self.linking, module, function);

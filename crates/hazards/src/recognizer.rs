@@ -1,5 +1,8 @@
 //! Goes through a program in the order of its text, and holds each instruction to the rows that may apply.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
 use wavefence_dataflow::{Order, TooComplex};
 use wavefence_isa::{Feature, RegRange, Target, Wait};
 use wavefence_machine::{BlockId, Cfg, Function, FunctionKind, InstId, Program};
@@ -64,6 +67,8 @@ pub struct AssumedWait {
 pub struct HazardRecognizer {
     rows: Vec<&'static Row>,
     selection: Option<Selection>,
+    /// By a hash of a consumer's kinds: those kinds, and the indices of the rows that they meet.
+    rows_by_kinds: Vec<(Kinds, Vec<u16>)>,
     /// The kinds of instruction in all programs so far.
     present: Kinds,
     search: Search,
@@ -84,6 +89,9 @@ struct Selection {
 
 /// The kinds of the last instruction, of the last two, and so on as far as most rows reach.
 type Recent = [Kinds; 6];
+
+/// A kernel has far fewer combinations of kinds than this.
+const KINDS_KEPT: usize = 128;
 
 impl Selection {
     fn admits(&self, row: &Row) -> bool {
@@ -139,6 +147,8 @@ impl HazardRecognizer {
         if self.selection.replace(selection) != Some(selection) {
             self.rows.clear();
             self.rows.extend(rules::rows().filter(|row| selection.admits(row)));
+            self.rows_by_kinds.iter_mut().for_each(|(kinds, _)| *kinds = Kinds::new());
+            self.rows_by_kinds.resize(KINDS_KEPT, Default::default());
         }
     }
 
@@ -183,11 +193,18 @@ impl HazardRecognizer {
         recent: &Recent,
     ) -> Result<(), TooComplex> {
         let kinds = self.search.infos[id].kinds;
-        for index in 0..self.rows.len() {
-            let row = self.rows[index];
-            if kinds.is_disjoint(row.consumer)
-                || self.is_out_of_reach(row, recent, context.cfg[block].start, id)
-            {
+        let slot = FxBuildHasher.hash_one(kinds) as usize % KINDS_KEPT;
+        let (known, indices) = &mut self.rows_by_kinds[slot];
+        if std::mem::replace(known, kinds) != kinds {
+            indices.clear();
+            indices.extend(
+                (0..).zip(&self.rows).filter(|(_, row)| !kinds.is_disjoint(row.consumer)).map(|it| it.0),
+            );
+        }
+        let block_start = context.cfg[block].start;
+        for at in 0..indices.len() {
+            let row = self.rows[usize::from(self.rows_by_kinds[slot].1[at])];
+            if self.is_out_of_reach(row, recent, block_start, id) {
                 continue;
             }
             let found = self.search.graded(context, row, block, id, &mut self.still_needed);

@@ -32,6 +32,8 @@ struct Loop<'a> {
     exits: Set,
     /// Each with its instruction.
     uses: Vec<(u32, Use)>,
+    /// Each register unit that is written, in order, with the instructions that write it.
+    writers: Vec<(u16, Set)>,
     /// For each instruction, those whose results it reads, once that has been asked for.
     inputs: [Cell<Option<Set>>; Set::BITS as usize],
 }
@@ -135,7 +137,8 @@ impl<'a> Loop<'a> {
         }
         let (cycle, mut own) = (reached & reaching, Vec::new());
         let inputs = [const { Cell::new(None) }; _];
-        let mut found = Loop { code, start, body: 0, exits: 0, uses: Vec::new(), inputs };
+        let mut found =
+            Loop { code, start, body: 0, exits: 0, uses: Vec::new(), writers: Vec::new(), inputs };
         for block in members(cycle).map(block) {
             let leaves = block.exit.is_some() || block.successors().any(|to| bit(to) & cycle == 0);
             found.exits |= Set::from(leaves) << (block.last().0 - start.0);
@@ -150,6 +153,15 @@ impl<'a> Loop<'a> {
                 found.uses.extend(own.drain(..).map(|it| (id.0 - start.0, it)));
             }
         }
+        for (at, it) in found.uses.iter().filter(|(_, it)| it.access.writes()) {
+            found.writers.extend((it.units.first..it.units.end()).map(|unit| (unit, 1 << at)));
+        }
+        found.writers.sort_unstable_by_key(|&(unit, _)| unit);
+        found.writers.dedup_by(|next, kept| {
+            let is_same = next.0 == kept.0;
+            kept.1 |= if is_same { next.1 } else { 0 };
+            is_same
+        });
         found
     }
 
@@ -223,13 +235,11 @@ impl<'a> Loop<'a> {
         let cfg = self.code.cfg;
         let first = cfg[cfg.block_of(InstId(self.start.0 + index))].start.0 - self.start.0;
         let before_in_block: Set = (1 << index) - (1 << first);
-        let reads = self.uses.iter().filter(|(at, it)| *at == index && it.access.reads());
+        let own = self.uses[self.uses.partition_point(|&(at, _)| at < index)..].iter();
+        let reads = own.take_while(|(at, _)| *at == index).filter(|(_, it)| it.access.reads());
         let inputs = reads.flat_map(|(_, it)| it.units.first..it.units.end()).fold(0, |inputs, first| {
-            let writes = self
-                .uses
-                .iter()
-                .filter(|(_, it)| it.access.writes() && it.units.overlaps(RegUnits { first, len: 1 }));
-            let writers = writes.fold(0, |set: Set, (at, _)| set | 1 << at);
+            let written = self.writers.binary_search_by_key(&first, |&(unit, _)| unit);
+            let writers = written.map_or(0, |at| self.writers[at].1);
             let block = |at: u32| cfg.block_of(InstId(self.start.0 + at));
             let is_last = |&at: &u32| {
                 members(writers >> at >> 1).next().is_none_or(|gap| block(at + 1 + gap) != block(at))

@@ -29,6 +29,7 @@ struct Item<'a> {
 }
 
 impl Item<'_> {
+    #[inline(always)] // With `word`, so that the copies of constant keys need no call.
     fn key(&mut self, key: &str) -> &mut String {
         let lead = if std::mem::replace(&mut self.is_started, true) { "  ." } else { "- ." };
         self.text.push_str(self.indent);
@@ -42,6 +43,7 @@ impl Item<'_> {
         self.word(key, itoa::Buffer::new().format(value));
     }
 
+    #[inline(always)]
     fn word(&mut self, key: &str, value: &str) {
         let text = self.key(key);
         text.push(' ');
