@@ -19,7 +19,8 @@ test("Triton's matmul is compiled and checked for the GPU that it names", async 
 
   const assembly = written("amdgcn");
   await app.paste(assembly);
-  await expect(summary).toContainText(/^\d+ possibly missing waits in \d+ instructions for gfx950/);
+  // Following the workgroup settles the doubts of the first answer, which may never be drawn.
+  await expect(summary).toContainText(/^Clean: no wait or wait state is missing in \d+ instructions for gfx950. Followed/);
   await app.paste(assembly.replace("s_waitcnt lgkmcnt(0)", ""));
   await expect(summary).toContainText(/^\d+ missing waits?.* for gfx950/);
 });
