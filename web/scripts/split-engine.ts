@@ -17,6 +17,7 @@ const PROFILE_HEAD = 8;
 const ROOT = join(import.meta.dirname, "../..");
 const FOLDERS = ["web/scripts", "web/examples", "web/litmus", "web/tests/triton", "crates/ir/tests/main/modules"];
 const TRAINING = FOLDERS.flatMap((folder) => readdirSync(join(ROOT, folder)).map((name) => join(ROOT, folder, name)));
+const FIRST_EXAMPLE = join(ROOT, "web/examples/hand-over.ll");
 const [IR, ASSEMBLY] = [/\.(?:ll|llir)$/, /\.(?:s|amdgcn)$/];
 /** With none, the text names it, or the engine finds those that fit. */
 const PROCESSORS = [undefined, "gfx90a", "gfx942", "gfx1100", "gfx1250"];
@@ -28,7 +29,7 @@ const SMALL = 130;
 const RARE_PARTS = 30;
 
 /** What runs each function. One that both languages run stays in the primary module. */
-type Use = "ir" | "assembly" | "workgroup";
+type Use = "ir" | "assembly" | "workgroup" | "first visit";
 
 async function usesOfFunctions(instrumented: WebAssembly.Module, glue: string): Promise<Set<Use>[]> {
   const uses: Set<Use>[] = [];
@@ -63,6 +64,7 @@ async function usesOfFunctions(instrumented: WebAssembly.Module, glue: string): 
       else await train("assembly", text, mcpu);
     }
   }
+  await train("first visit", readFileSync(FIRST_EXAMPLE, "utf8"), "gfx942");
   return uses;
 }
 
@@ -90,7 +92,8 @@ function partition(uses: Set<Use>[], sizes: number[]): Map<string, number[]> {
     ...parts,
     ["workgroup", where((use) => use.size === 1 && use.has("workgroup"))],
     ["assembly", onlyIn("assembly", "ir")],
-    ["ir", onlyIn("ir", "assembly")],
+    ["ir", onlyIn("ir", "assembly").filter((index) => !uses[index]?.has("first visit"))],
+    ["first", onlyIn("ir", "assembly").filter((index) => uses[index]?.has("first visit"))],
   ]);
 }
 

@@ -11,9 +11,10 @@ import { ROOT, serve } from "../scripts/site";
 import { ACQUIRE, Playground, RACE, test, watchErrors } from "./playground";
 
 const DIST = join(ROOT, "dist");
-const PART = /engine-part-([a-z]+)\d*-\w+\.wasm$/;
-/** Every part but the one for IR. */
-const REST = /engine-part-(?!ir-)[\w-]+\.wasm$/;
+const PART = /engine-part-[\w-]+\.wasm$/;
+const COMPILER = /engine-part-(?:ir|first)-/;
+/** Every part but the one for the first example. */
+const REST = /engine-part-(?!first-)[\w-]+\.wasm$/;
 
 test("every file but a page is named by its content, so no cache can mix two builds", () => {
   const files = readdirSync(DIST).filter((name) => !name.endsWith(".html"));
@@ -24,7 +25,7 @@ test("every file but a page is named by its content, so no cache can mix two bui
   }
 });
 
-test("the first result needs only the engine's part for IR, and other text waits for its own", async ({ page, site }) => {
+test("the first result needs only its own part of the engine, and other text waits for the others", async ({ page, site }) => {
   await page.clock.install();
   let release = (): void => undefined;
   const released = new Promise<void>((resolve) => (release = resolve));
@@ -44,12 +45,12 @@ test("the first result needs only the engine's part for IR, and other text waits
   await expect(tab.findings).toHaveCount(2);
 });
 
-test("a link to assembly is answered without the compiler's part", async ({ page, site }) => {
+test("a link to assembly is answered without the compiler's parts", async ({ page, site }) => {
   const app = new Playground(page, site.url);
   await app.visit();
   await app.paste(RACE);
   const link = await app.copyLink();
-  await page.context().route(PART, (route) => (PART.exec(route.request().url())?.[1] === "ir" ? route.abort() : route.continue()));
+  await page.context().route(PART, (route) => (COMPILER.test(route.request().url()) ? route.abort() : route.continue()));
   await expect((await app.inNewTab(link)).findings).toHaveCount(2);
 });
 

@@ -1,4 +1,4 @@
-// A first visit, and a visit by someone's link: what each has asked for when its first result is painted, and how long that takes.
+// A first visit, and a visit by someone's link: what each asks for before its first result, and when that is painted.
 
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
@@ -19,8 +19,15 @@ const LINKED = {
   "A link to the small listing": "target/bench/listing-2000.s",
 };
 
-const WATCH = `window.shown = new Promise((resolve) => requestAnimationFrame(function look() {
-  if (document.querySelector('[data-testid="output"][data-state="whole"]')) setTimeout(() => resolve([performance.now(), Date.now()]));
+/** The workgroup analysis starts as the first result arrives, so what is asked for from then on is not for that result. */
+const WATCH = `window.Worker = class extends Worker {
+  constructor(address) {
+    super(address);
+    this.addEventListener("message", ({ data }) => data.Analyzed && (window.answered ??= Date.now()));
+  }
+};
+window.shown = new Promise((resolve) => requestAnimationFrame(function look() {
+  if (document.querySelector('[data-testid="output"][data-state="whole"]')) setTimeout(() => resolve([performance.now(), window.answered]));
   else requestAnimationFrame(look);
 }))`;
 
@@ -43,8 +50,8 @@ async function visit(browser: Browser, name: string, url: string): Promise<void>
     });
     await page.addInitScript(WATCH);
     await page.goto(url);
-    const [elapsed, shown] = await page.evaluate<[number, number]>("window.shown");
-    for (const [file, time] of asked) if (time <= shown) before.add(file);
+    const [elapsed, answered] = await page.evaluate<[number, number]>("window.shown");
+    for (const [file, time] of asked) if (time <= answered) before.add(file);
     times.push(elapsed);
     await page.close();
   }
