@@ -63,7 +63,9 @@ Exit status:
   1  a wait or a wait state is missing
   2  the input or the call was not understood, in whole or in part";
 
+// Only the command that is called has its options built.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Compile LLVM IR to assembly, with the waits and cache operations that it needs
     Compile(compile::Arguments),

@@ -62,7 +62,7 @@ pub fn is_callable(function: &Function) -> bool {
 }
 
 pub fn function_named(module: &Module, value: Value) -> Option<FunctionId> {
-    let ValueKind::Global(id) = value.kind else { return None };
+    let ValueKind::Global(id) = value.kind() else { return None };
     if let GlobalKind::Function(function) = module[id].kind { Some(function) } else { None }
 }
 

@@ -246,13 +246,13 @@ fn fixed_address(module: &Module, id: GlobalId) -> Option<u64> {
 fn shared_variables(module: &Module, function: &Function) -> Vec<GlobalId> {
     let (mut found, mut seen, mut work) = (Vec::new(), FxHashSet::default(), Vec::new());
     for inst in &function.insts {
-        let may_name_one = |value: &Value| match value.kind {
+        let may_name_one = |value: &Value| match value.kind() {
             ValueKind::Constant(id) => !matches!(module[id], Constant::Int(_)),
             kind => matches!(kind, ValueKind::Global(_)),
         };
         module.operands(&inst.kind).filter(may_name_one).for_each(|value| work.push(value));
         while let Some(value) = work.pop() {
-            match (value.kind, module.constant(value)) {
+            match (value.kind(), module.constant(value)) {
                 (ValueKind::Global(id), _) => match module[id].kind {
                     GlobalKind::Alias(target) => work.push(target),
                     _ => found.extend(is_shared(&module[id]).then_some(id)),

@@ -78,7 +78,7 @@ impl Module<'_> {
         if id == next {
             self.constants.push(constant);
         }
-        Value { ty, kind: ValueKind::Constant(id) }
+        Value::new(ty, ValueKind::Constant(id))
     }
 
     /// A cast that changes nothing is dropped: with typed pointers, one stands around most uses of a global.

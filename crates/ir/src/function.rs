@@ -131,7 +131,7 @@ impl Function<'_> {
 
     /// An instruction's result, as an operand.
     pub fn result(&self, id: InstId) -> Value {
-        Value { ty: self[id].ty, kind: ValueKind::Inst(id) }
+        Value::new(self[id].ty, ValueKind::Inst(id))
     }
 }
 

@@ -17,7 +17,30 @@ id!(InlineAsmId);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Value {
     pub ty: TypeId,
-    pub kind: ValueKind,
+    /// The kind in the low two bits, and its index above them. With two fields a value is passed in registers.
+    packed: u32,
+}
+
+impl Value {
+    pub fn new(ty: TypeId, kind: ValueKind) -> Value {
+        let packed = match kind {
+            ValueKind::Argument(index) => index << 2,
+            ValueKind::Inst(id) => id.0 << 2 | 1,
+            ValueKind::Constant(id) => id.0 << 2 | 2,
+            ValueKind::Global(id) => id.0 << 2 | 3,
+        };
+        Value { ty, packed }
+    }
+
+    pub fn kind(self) -> ValueKind {
+        let index = self.packed >> 2;
+        match self.packed & 3 {
+            0 => ValueKind::Argument(index),
+            1 => ValueKind::Inst(InstId(index)),
+            2 => ValueKind::Constant(ConstantId(index)),
+            _ => ValueKind::Global(GlobalId(index)),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -304,6 +327,14 @@ pub enum Callee {
     /// A pointer. See [`crate::Module::direct_callee`].
     Value(Value),
     Asm(InlineAsmId),
+}
+
+impl Callee {
+    /// The global that it names, with that pointer's type.
+    pub(crate) fn global(self) -> Option<(GlobalId, TypeId)> {
+        let Callee::Value(value) = self else { return None };
+        if let ValueKind::Global(global) = value.kind() { Some((global, value.ty)) } else { None }
+    }
 }
 
 #[derive(Clone, Debug)]

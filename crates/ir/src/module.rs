@@ -10,7 +10,7 @@ use crate::arena::{List, id, keywords};
 use crate::constant::Scalar;
 use crate::inst::operand_fields;
 use crate::{
-    Attachment, Attribute, BlockId, Call, Callee, Constant, ConstantId, Function, FunctionId, InlineAsm,
+    Attachment, Attribute, BlockId, Call, Constant, ConstantId, Function, FunctionId, InlineAsm,
     InlineAsmId, InstKind, Metadata, MetadataId, ParameterAttributes, SyncScope, Type, TypeId, Types, Value,
     ValueKind,
 };
@@ -124,13 +124,13 @@ impl<'a> Module<'a> {
 
     /// The function that a call names.
     pub fn direct_callee(&self, call: &Call) -> Option<&Function<'a>> {
-        let Callee::Value(Value { kind: ValueKind::Global(global), .. }) = call.callee else { return None };
+        let (global, _) = call.callee.global()?;
         let GlobalKind::Function(function) = self[global].kind else { return None };
         Some(&self[function])
     }
 
     pub fn constant(&self, value: Value) -> Option<&Constant> {
-        let ValueKind::Constant(id) = value.kind else { return None };
+        let ValueKind::Constant(id) = value.kind() else { return None };
         Some(&self[id])
     }
 

@@ -312,12 +312,12 @@ impl Test {
                     | InstKind::CmpXchg { pointer, new: value, .. } => (pointer, value.ty),
                     _ => continue,
                 };
-                if let ValueKind::Inst(id) = pointer.kind
+                if let ValueKind::Inst(id) = pointer.kind()
                     && let InstKind::Cast { value, .. } = function[id].kind
                 {
                     pointer = value;
                 }
-                let (ValueKind::Argument(at), bytes @ 1..=8) = (pointer.kind, module.types.store_size(ty))
+                let (ValueKind::Argument(at), bytes @ 1..=8) = (pointer.kind(), module.types.store_size(ty))
                 else {
                     continue;
                 };

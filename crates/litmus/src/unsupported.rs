@@ -8,7 +8,7 @@ use crate::Test;
 fn is_global(module: &Module, value: Value) -> bool {
     match module.constant(value) {
         Some(Constant::Expression(kind)) => module.operands(kind).any(|it| is_global(module, it)),
-        _ => matches!(value.kind, ValueKind::Global(_)),
+        _ => matches!(value.kind(), ValueKind::Global(_)),
     }
 }
 

@@ -18,34 +18,44 @@ pub struct UpwardExposed {
     pub path: Path,
     /// It is live in no block before this one.
     pub earliest: u32,
-    pub first_writer: u32,
-    /// Its last entry among the events.
-    pub events: u32,
+    pub last_piece: u32,
 }
 
-/// A block reads what an earlier one left in a unit, or writes a unit that an earlier one wrote.
+/// A part of a unit's live range, from a write or the start of a block to a read or the end of a block.
 #[derive(Clone, Copy)]
-pub struct Event {
+pub struct Piece {
+    pub start: u32,
+    pub end: u32,
+    /// The one that it starts in.
     pub block: u32,
-    pub is_write: bool,
+    /// The unit that its write copies, [`NONE`] for another write, or `ENTERING`.
+    pub source: u32,
+    /// The unit's piece before it.
     pub previous: u32,
 }
 
-/// A unit that is live at the end of a block.
-#[derive(Clone, Copy)]
-pub struct LiveOut {
-    pub unit: Unit,
-    /// From this block on it is live throughout, and nothing names it. [`NONE`] if the block itself does.
-    pub since: u32,
-    /// The block's previous one.
-    previous: u32,
+const ENTERING: u32 = NONE - 1;
+
+impl Piece {
+    /// One that holds what an earlier block left.
+    pub fn entering(block: u32, start: u32, end: u32, previous: u32) -> Piece {
+        Piece { start, end, block, source: ENTERING, previous }
+    }
+
+    pub fn copies(&self) -> Option<Unit> {
+        (self.source < ENTERING).then_some(Unit(self.source))
+    }
+
+    /// A unit's pieces, from its last to its first.
+    pub fn list(pieces: &[Piece], last: u32) -> impl Iterator<Item = &Piece> {
+        successors(pieces.get(last as usize), |piece| pieces.get(piece.previous as usize))
+    }
 }
 
 #[derive(Clone, Copy)]
 struct Block {
-    /// Its last entry in `predecessors` on each [`Path`], and in `live_out`.
+    /// Its last entry in `predecessors` on each [`Path`].
     predecessors: [u32; 2],
-    live_out: u32,
     /// The units of the batch that it names, that are live at its end, and that have yet to go on from its start.
     names: u64,
     holds: u64,
@@ -57,10 +67,9 @@ pub struct LiveOutSets {
     blocks: Vec<Block>,
     /// The edges into blocks, as linked lists: where each comes from, and the previous one.
     predecessors: Vec<(u32, u32)>,
-    live_out: Vec<LiveOut>,
-    /// The blocks with something pending, and those that hold something.
+    /// The blocks with something pending, and those that name or hold something.
     work: BlockSet,
-    holders: BlockSet,
+    touched: BlockSet,
 }
 
 /// A worklist of blocks, which pops the last first.
@@ -108,21 +117,21 @@ fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
 }
 
 impl LiveOutSets {
-    /// `indices` has the index of each label's block.
+    /// Takes each unit's pieces on to the end of the blocks that it is live out of. `indices` has the index of each
+    /// label's block.
     pub fn compute(
         &mut self,
         code: &Code,
         indices: &[u32],
         exposed: &mut [UpwardExposed],
-        events: &[Event],
+        pieces: &mut Vec<Piece>,
     ) -> Result<()> {
-        self.live_out.clear();
         self.predecessors.clear();
         self.blocks.clear();
-        let fresh = Block { predecessors: [NONE; 2], live_out: NONE, names: 0, holds: 0, pending: 0 };
+        let fresh = Block { predecessors: [NONE; 2], names: 0, holds: 0, pending: 0 };
         self.blocks.resize(code.blocks.len(), fresh);
         self.work.reset(code.blocks.len());
-        self.holders.reset(code.blocks.len());
+        self.touched.reset(code.blocks.len());
         self.predecessors.reserve(2 * code.edges.len());
         for edge in &code.edges {
             let [from, to] = [edge.from, edge.to].map(|label| indices[label.0 as usize]);
@@ -133,30 +142,24 @@ impl LiveOutSets {
         }
 
         exposed.sort_unstable_by_key(|it| (it.path as u64) << 32 | u64::from(it.earliest));
-        let events_of = |it: &UpwardExposed| {
-            let first = Event { block: it.first_writer, is_write: true, previous: it.events };
-            successors(Some(first), |event| events.get(event.previous as usize).copied())
-                .filter(|event| event.block != NONE)
-        };
         let mut total = 0;
-        for batch in exposed.chunk_by(|a, b| a.path == b.path).flat_map(|all| all.chunks(64)) {
+        for batch in exposed.chunk_by_mut(|a, b| a.path == b.path).flat_map(|all| all.chunks_mut(64)) {
             for (index, it) in batch.iter().enumerate() {
-                for event in events_of(it) {
-                    self.blocks[event.block as usize].names |= 1 << index;
-                    self.enter(event.block, u64::from(!event.is_write) << index);
+                for piece in Piece::list(pieces, it.last_piece) {
+                    let block = &mut self.blocks[piece.block as usize];
+                    if block.names == 0 {
+                        self.touched.insert(piece.block);
+                        self.work.insert(piece.block);
+                    }
+                    block.names |= 1 << index;
+                    block.pending |= u64::from(piece.source == ENTERING) << index;
                 }
             }
             self.propagate(batch);
-            total += self.record(batch);
-            batch.iter().flat_map(events_of).for_each(|event| self.blocks[event.block as usize].names = 0);
+            total += self.extend_pieces(code, batch, pieces);
             limit::LIVE_VALUES.check(total)?;
         }
         Ok(())
-    }
-
-    pub fn live_out(&self, block: usize) -> impl Iterator<Item = &LiveOut> {
-        let at = |index: u32| self.live_out.get(index as usize);
-        successors(at(self.blocks[block].live_out), move |it| at(it.previous))
     }
 
     /// Adds units to a block's live-in set.
@@ -181,7 +184,7 @@ impl LiveOutSets {
                 let source = &mut self.blocks[from as usize];
                 let new = live & !source.holds & begun_before(index.min(from + 1));
                 if new != 0 {
-                    self.holders.insert(from);
+                    self.touched.insert(from);
                     source.holds |= new;
                     let passing = new & !source.names;
                     self.enter(from, passing);
@@ -190,24 +193,35 @@ impl LiveOutSets {
         }
     }
 
-    /// The blocks that a unit only passes through make one entry for each run of them. Returns how many units are
+    /// The blocks that a unit only passes through make one new piece for each run of them. Returns how many units are
     /// live at the ends of the blocks, in sum.
-    fn record(&mut self, batch: &[UpwardExposed]) -> usize {
-        let LiveOutSets { blocks, holders, live_out, .. } = self;
-        let (mut entries, mut running, mut total) = ([0; 64], 0, 0);
-        while let Some(index) = holders.pop() {
+    fn extend_pieces(&mut self, code: &Code, batch: &mut [UpwardExposed], pieces: &mut Vec<Piece>) -> usize {
+        let LiveOutSets { blocks, touched, .. } = self;
+        // For each unit, its earliest piece that is known to lie after the present block, and where its run ends.
+        let (mut later, mut run_ends) = ([NONE; 64], [0; 64]);
+        let (mut running, mut total) = (0, 0);
+        while let Some(index) = touched.pop() {
             let before = blocks.get((index as usize).wrapping_sub(1)).map_or(0, |it| it.holds & !it.names);
-            let block = &mut blocks[index as usize];
-            let holds = std::mem::take(&mut block.holds);
+            let (block, insts) = (&mut blocks[index as usize], &code.blocks[index as usize].insts);
+            let (holds, names) = (std::mem::take(&mut block.holds), std::mem::take(&mut block.names));
             total += holds.count_ones() as usize;
-            for bit in ones(holds & !running) {
-                entries[bit] = live_out.len();
-                let previous = std::mem::replace(&mut block.live_out, live_out.len() as u32);
-                live_out.push(LiveOut { unit: batch[bit].unit, since: NONE, previous });
-            }
-            let passing = holds & !block.names;
+            let passing = holds & !names;
+            ones(passing & !running).for_each(|bit| run_ends[bit] = 2 * insts.end);
             running = passing & before;
-            ones(passing & !running).for_each(|bit| live_out[entries[bit]].since = index);
+            for bit in ones(holds & !running) {
+                let (later, last) = (&mut later[bit], &mut batch[bit].last_piece);
+                let mut own = pieces.get(*later as usize).map_or(*last, |it| it.previous);
+                while let Some(piece) = pieces.get(own as usize).filter(|it| it.block > index) {
+                    (*later, own) = (own, piece.previous);
+                }
+                if names >> bit & 1 == 1 {
+                    pieces[own as usize].end = 2 * insts.end;
+                } else if 2 * insts.start < run_ends[bit] {
+                    let new = pieces.len() as u32;
+                    *pieces.get_mut(*later as usize).map_or(last, |it| &mut it.previous) = new;
+                    pieces.push(Piece::entering(index, 2 * insts.start, run_ends[bit], own));
+                }
+            }
         }
         total
     }

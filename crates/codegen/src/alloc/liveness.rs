@@ -2,10 +2,13 @@
 //!
 //! Instruction `i` reads at position `2i` and writes at `2i + 1`. An SGPR lives along the edges that the wave
 //! takes, and a VGPR along those that a lane takes: what other lanes write meanwhile does not touch it.
+//!
+//! One walk through the code finds each unit's pieces: what a block alone tells of its range. [`super::live_out`]
+//! carries those on from block to block, and then they are joined.
 
 use smallvec::SmallVec;
 
-use super::live_out::{Event, LiveOutSets, NONE, UpwardExposed};
+use super::live_out::{LiveOutSets, NONE, Piece, UpwardExposed};
 use crate::code::{Arg, Bank, Code, InstFlag, Life, Op, Path, Unit, each_read, each_written};
 use crate::refusal::Result;
 
@@ -24,10 +27,7 @@ pub type LiveRange = SmallVec<[Segment; 2]>;
 struct State {
     /// Its value number: the unit that it is a copy of, or itself if it is written more than once.
     value: u32,
-    /// In the forward walk, the last block that names it. In the backward walk, the end of its open segment.
-    mark: u32,
-    /// The last entry for it in the list of events.
-    events: u32,
+    last_piece: u32,
     first_writer: u32,
     is_rewritten: bool,
     is_exposed: bool,
@@ -40,7 +40,7 @@ pub struct Liveness {
     /// Both ends of each copy from a register to another of its bank, in order.
     pub copies: Vec<[Unit; 2]>,
     states: Vec<State>,
-    events: Vec<Event>,
+    pieces: Vec<Piece>,
     exposed: Vec<UpwardExposed>,
     live_out: LiveOutSets,
 }
@@ -48,72 +48,72 @@ pub struct Liveness {
 impl Liveness {
     #[inline(never)] // A pass stays one function: see "How the page is built" in docs/development.md.
     pub fn compute(&mut self, code: &Code) -> Result<()> {
-        self.find_events(code);
+        self.find_pieces(code);
         let indices = code.block_indices();
         self.exposed.clear();
-        for (state, unit) in self.states.iter_mut().zip((0..).map(Unit)) {
-            state.mark = NONE;
-            if state.is_exposed {
-                let (reg, State { first_writer, events, .. }) = (&code[unit], *state);
-                let path = if reg.bank == Bank::Scalar { Path::Linear } else { Path::Logical };
-                let earliest = reg.live_since.map_or(first_writer, |label| indices[label.0 as usize]);
-                self.exposed.push(UpwardExposed { unit, path, earliest, first_writer, events });
-            }
+        for (state, unit) in self.states.iter().zip((0..).map(Unit)).filter(|(state, _)| state.is_exposed) {
+            let reg = &code[unit];
+            let path = if reg.bank == Bank::Scalar { Path::Linear } else { Path::Logical };
+            let earliest = reg.live_since.map_or(state.first_writer, |label| indices[label.0 as usize]);
+            self.exposed.push(UpwardExposed { unit, path, earliest, last_piece: state.last_piece });
         }
-        self.live_out.compute(code, &indices, &mut self.exposed, &self.events)?;
-        self.find_segments(code);
+        self.live_out.compute(code, &indices, &mut self.exposed, &mut self.pieces)?;
+        self.exposed.iter().for_each(|it| self.states[it.unit.index()].last_piece = it.last_piece);
+        self.join_pieces(code);
         Ok(())
     }
 
     /// Frees all but the results.
     pub fn free_working_memory(&mut self) {
-        (self.states, self.events, self.exposed, self.live_out) = Default::default();
+        (self.states, self.pieces, self.exposed, self.live_out) = Default::default();
     }
 
-    fn find_events(&mut self, code: &Code) {
-        let Liveness { states, events, copies, .. } = self;
+    fn find_pieces(&mut self, code: &Code) {
+        let Liveness { states, pieces, copies, .. } = self;
         let fresh = |value| State {
             value,
-            mark: NONE,
-            events: NONE,
+            last_piece: NONE,
             first_writer: NONE,
             is_rewritten: false,
             is_exposed: false,
         };
         states.clear();
         states.extend((0..code.owners.len() as u32).map(fresh));
-        events.clear();
+        pieces.clear();
+        pieces.reserve(2 * code.insts.len());
         copies.clear();
-        let mut note = |state: &mut State, block, is_write| {
-            let previous = std::mem::replace(&mut state.events, events.len() as u32);
-            events.push(Event { block, is_write, previous });
-        };
-        for (block, index) in code.blocks.iter().zip(0..) {
-            for inst in code.insts_of(block) {
+        for (own, block) in code.blocks.iter().zip(0..) {
+            let first_piece = pieces.len();
+            for (inst, at) in code.insts_of(own).iter().zip(own.insts.clone()) {
                 let args = code.args(inst);
                 each_read(args, |unit| {
-                    let state = &mut states[unit.index()];
-                    if std::mem::replace(&mut state.mark, index) != index {
+                    let (state, end) = (&mut states[unit.index()], 2 * at + 1);
+                    let last = (state.last_piece as usize).wrapping_sub(first_piece);
+                    if let Some(piece) = pieces[first_piece..].get_mut(last) {
+                        piece.end = end;
+                    } else {
                         state.is_exposed = true;
-                        note(state, index, false);
+                        let previous = std::mem::replace(&mut state.last_piece, pieces.len() as u32);
+                        pieces.push(Piece::entering(block, 2 * own.insts.start, end, previous));
                     }
                 });
+                let source = match (inst.op, args) {
+                    (Op::Copy, &[Arg::Reg { units: to, .. }, Arg::Reg { units: from, .. }])
+                        if code[to.first].bank == code[from.first].bank =>
+                    {
+                        copies.push([to.first, from.first]);
+                        from.first.0
+                    }
+                    _ => NONE,
+                };
+                let start = 2 * at + u32::from(!inst.flags.contains(InstFlag::EarlyClobber));
                 each_written(args, |unit| {
                     let state = &mut states[unit.index()];
-                    let is_named = std::mem::replace(&mut state.mark, index) == index;
                     state.is_rewritten = state.first_writer != NONE;
-                    if !state.is_rewritten {
-                        state.first_writer = index;
-                    } else if !is_named {
-                        note(state, index, true);
-                    }
+                    state.first_writer = state.first_writer.min(block);
+                    let previous = std::mem::replace(&mut state.last_piece, pieces.len() as u32);
+                    pieces.push(Piece { start, end: 2 * at + 2, block, source, previous });
                 });
-                if let (Op::Copy, &[Arg::Reg { units: to, .. }, Arg::Reg { units: from, .. }]) =
-                    (inst.op, args)
-                    && code[to.first].bank == code[from.first].bank
-                {
-                    copies.push([to.first, from.first]);
-                }
             }
         }
         for &[to, from] in copies.iter() {
@@ -123,62 +123,27 @@ impl Liveness {
         }
     }
 
-    fn find_segments(&mut self, code: &Code) {
-        self.ranges.clear();
-        self.ranges.resize_with(code.owners.len(), LiveRange::new);
-        let (states, segments) = (&mut self.states[..], &mut self.ranges[..]);
-        let mut open = Vec::with_capacity(32);
-        for (index, block) in code.blocks.iter().enumerate().rev() {
-            let (block_start, block_end) = (2 * block.insts.start, 2 * block.insts.end);
-            for live in self.live_out.live_out(index) {
-                let (state, own) = (&mut states[live.unit.index()], &mut segments[live.unit.index()]);
-                match code.blocks.get(live.since as usize).map(|first| 2 * first.insts.start) {
-                    Some(start) if start == block_end => {}
-                    Some(start) => add(own, Segment { start, end: block_end, value: state.value }),
-                    None => {
-                        state.mark = block_end;
-                        open.push(live.unit);
-                    }
-                }
-            }
-            for (inst, at) in code.insts_of(block).iter().zip(block.insts.clone()).rev() {
-                let args = code.args(inst);
-                let start = 2 * at + u32::from(!inst.flags.contains(InstFlag::EarlyClobber));
-                let copied = match (inst.op, args) {
-                    (Op::Copy, &[Arg::Reg { units: to, .. }, Arg::Reg { units: from, .. }])
-                        if code[to.first].bank == code[from.first].bank =>
-                    {
-                        single_value(states, code, from.first)
-                    }
-                    _ => None,
-                };
-                each_written(args, |unit| {
-                    let state = &mut states[unit.index()];
-                    let end = Some(std::mem::replace(&mut state.mark, NONE)).filter(|&end| end != NONE);
-                    let (end, value) = (end.unwrap_or(2 * at + 2), copied.unwrap_or(state.value));
-                    add(&mut segments[unit.index()], Segment { start, end, value });
-                });
-                each_read(args, |unit| {
-                    let state = &mut states[unit.index()];
-                    if state.mark == NONE {
-                        state.mark = 2 * at + 1;
-                        if state.is_exposed {
-                            open.push(unit);
-                        }
-                    }
-                });
-            }
-            for unit in open.drain(..) {
-                let state = &mut states[unit.index()];
-                let end = std::mem::replace(&mut state.mark, NONE);
-                if end != NONE && end > block_start {
-                    add(&mut segments[unit.index()], Segment { start: block_start, end, value: state.value });
+    fn join_pieces(&mut self, code: &Code) {
+        let Liveness { ranges, states, pieces, .. } = self;
+        ranges.clear();
+        ranges.resize_with(states.len(), LiveRange::new);
+        let mut reversed = Vec::<Segment>::new();
+        for (range, state) in ranges.iter_mut().zip(states.iter()) {
+            let segment_of = |piece: &Piece| {
+                let copied = piece.copies().and_then(|from| single_value(states, code, from));
+                Segment { start: piece.start, end: piece.end, value: copied.unwrap_or(state.value) }
+            };
+            match pieces.get(state.last_piece as usize) {
+                None => {}
+                Some(only) if only.previous == NONE => range.push(segment_of(only)),
+                Some(_) => {
+                    Piece::list(pieces, state.last_piece).for_each(|it| add(&mut reversed, segment_of(it)));
+                    range.extend(reversed.drain(..).rev());
                 }
             }
         }
-        segments.iter_mut().filter(|own| own.len() > 1).for_each(|own| own.reverse());
         for unit in code.regs.iter().filter(|reg| reg.life == Life::Whole).flat_map(|reg| reg.units.iter()) {
-            segments[unit.index()] =
+            ranges[unit.index()] =
                 smallvec::smallvec![Segment { start: 0, end: 2 * code.insts.len() as u32, value: unit.0 }];
         }
     }
@@ -192,9 +157,9 @@ fn single_value(states: &[State], code: &Code, unit: Unit) -> Option<u32> {
 }
 
 /// Segments are added in reverse order.
-fn add(own: &mut LiveRange, segment: Segment) {
+fn add(own: &mut Vec<Segment>, segment: Segment) {
     match own.last_mut() {
-        None => *own = LiveRange::from_buf_and_len([segment; 2], 1),
+        None => own.push(segment),
         Some(next) if next.start <= segment.end && next.value == segment.value => next.start = segment.start,
         Some(&mut next) if segment.start < next.start => {
             own.push(Segment { end: segment.end.min(next.start), ..segment })

@@ -209,7 +209,7 @@ fn is_global(module: &Module, pointer: Value) -> bool {
 }
 
 fn address<'m>(module: &'m Module<'m>, value: Value) -> Result<Address<'m>> {
-    let kind = match (value.kind, module.constant(value)) {
+    let kind = match (value.kind(), module.constant(value)) {
         _ if !is_global(module, value) => return Err(unsupported_expression()),
         (ValueKind::Global(id), _) => return Ok(Address { symbol: symbol_name(&module[id]), addend: 0 }),
         (_, Some(Constant::Expression(kind))) => **kind,

@@ -161,7 +161,15 @@ impl Lowering<'_> {
             match inst.op {
                 Op::Machine(opcode) => {
                     operands.clear();
-                    operands.extend(code.args(inst).iter().map(|arg| self.operand(arg)));
+                    for arg in code.args(inst) {
+                        // A register is built in its place. Copying what was just written byte by byte stalls the CPU.
+                        let operand = operands.push_mut(Operand::Off);
+                        match arg {
+                            Arg::Reg { .. } => *operand = self.operand(arg),
+                            Arg::Plain(Operand::Text(index)) => *operand = self.symbol(*index),
+                            Arg::Plain(plain) => *operand = *plain,
+                        }
+                    }
                     operands[inst.shown.into()..].iter().for_each(|operand| self.count(operand));
                     operands.truncate(inst.shown.into());
                     if let count @ 1.. = usize::from(code.extras[inst.extra as usize].addresses) {

@@ -80,7 +80,7 @@ impl<'a> Uniformity<'a> {
 
     /// Whether all the lanes that are active in `node` see one value.
     pub fn is_uniform(&self, value: Value, node: NodeId) -> bool {
-        match value.kind {
+        match value.kind() {
             ValueKind::Inst(id) => !self.divergent[id.index()] && !self.has_escaped(id, node),
             ValueKind::Argument(index) => {
                 self.uniform_arguments || self.function.parameters[index as usize].attributes.inreg
@@ -148,13 +148,16 @@ impl<'a> Uniformity<'a> {
     }
 
     fn visit_body(&mut self, block: BlockId, node: NodeId, lanes: &impl Fn(&Inst) -> Lanes) {
+        let own = self.function[block].first..self.function[block].terminator;
         for id in self.function[block].insts() {
             let inst = &self.function[id];
             if matches!(inst.kind, InstKind::Phi { .. }) {
                 continue;
             }
-            let operands =
-                self.module.operands(&inst.kind).fold(false, |any, value| self.read(value, node) | any);
+            let operands = self.module.operands(&inst.kind).fold(false, |any, value| match value.kind() {
+                ValueKind::Inst(near) if own.contains(&near) => any | self.divergent[near.index()],
+                _ => any | self.read(value, node),
+            });
             self.divergent[id.index()] |= match lanes(inst) {
                 Lanes::Same => false,
                 Lanes::Differ => true,
@@ -165,7 +168,7 @@ impl<'a> Uniformity<'a> {
 
     /// Notes a use, and returns whether the value is divergent there.
     fn read(&mut self, value: Value, node: NodeId) -> bool {
-        match value.kind {
+        match value.kind() {
             ValueKind::Inst(id) => {
                 let escaped = self.has_escaped(id, node);
                 self.escapes[id.index()] |= escaped;

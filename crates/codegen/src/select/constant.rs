@@ -17,7 +17,7 @@ use crate::refusal::{Refusal, Result};
 impl Selector<'_, '_> {
     pub(super) fn constant(&mut self, value: Value) -> Result<Words> {
         let (module, ty) = (self.module, value.ty);
-        let constant = match value.kind {
+        let constant = match value.kind() {
             ValueKind::Global(id) => return self.global_address(id),
             _ => module.constant(value).unwrap_or(&Constant::Undef),
         };

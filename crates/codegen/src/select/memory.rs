@@ -106,7 +106,7 @@ impl Selector<'_, '_> {
 
     /// The alignment of the variable that a pointer is the start of, or else 1.
     pub(super) fn known_alignment(&self, pointer: Value) -> u32 {
-        match (self.producer(pointer).map(|inst| inst.kind), pointer.kind) {
+        match (self.producer(pointer).map(|inst| inst.kind), pointer.kind()) {
             (Some(InstKind::Alloca { align, .. }), _) => align,
             (_, ValueKind::Global(id)) => match self.module[id].kind {
                 GlobalKind::Variable(variable) => variable.align.unwrap_or(1),
@@ -250,7 +250,7 @@ impl Selector<'_, '_> {
         if address_space != space::GLOBAL || access.volatile {
             return false;
         }
-        let is_read_only = match self.underlying(pointer).kind {
+        let is_read_only = match self.underlying(pointer).kind() {
             ValueKind::Argument(index) => {
                 let attributes = self.function.parameters[index as usize].attributes;
                 attributes.noalias && attributes.readonly && self.frame.is_entry()

@@ -179,7 +179,7 @@ impl Selector<'_, '_> {
     /// Whether a pointer is the address of a variable, and so is not null.
     fn is_object(&self, pointer: Value) -> bool {
         let pointer = self.underlying(pointer);
-        matches!(pointer.kind, wavefence_ir::ValueKind::Global(_))
+        matches!(pointer.kind(), wavefence_ir::ValueKind::Global(_))
             || self.producer(pointer).is_some_and(|inst| matches!(inst.kind, InstKind::Alloca { .. }))
     }
 
@@ -187,7 +187,7 @@ impl Selector<'_, '_> {
     pub(super) fn underlying(&self, mut pointer: Value) -> Value {
         const FURTHEST: usize = 16;
         for _ in 0..FURTHEST {
-            let wavefence_ir::ValueKind::Inst(id) = pointer.kind else { break };
+            let wavefence_ir::ValueKind::Inst(id) = pointer.kind() else { break };
             let InstKind::GetElementPtr { base, .. } = self.function[id].kind else { break };
             pointer = base;
         }

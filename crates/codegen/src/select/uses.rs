@@ -22,8 +22,9 @@ impl Uses {
             insts: vec![Use::default(); function.insts.len()],
             arguments: vec![false; function.parameters.len()],
         };
-        let mut work = Vec::with_capacity(function.insts.len() / 2);
-        for (inst, index) in function.insts.iter().zip(0..) {
+        // Most operands stand before their users, so one walk backwards meets them in time.
+        let mut passed_over = Vec::new();
+        for (inst, reached) in function.insts.iter().zip(0..function.insts.len() as u32).rev() {
             let acts = matches!(
                 inst.kind,
                 Load { .. }
@@ -34,21 +35,23 @@ impl Uses {
                     | Call(_)
                     | Unsupported { .. }
             );
-            if acts || inst.kind.is_terminator() {
-                uses.insts[index as usize].is_needed = true;
-                work.push(InstId(index));
+            let is_needed = &mut uses.insts[reached as usize].is_needed;
+            *is_needed |= acts || inst.kind.is_terminator();
+            let mut next = is_needed.then_some(InstId(reached));
+            while let Some(user) = next {
+                module.operands(&function[user].kind).for_each(|value| match value.kind() {
+                    ValueKind::Argument(index) => uses.arguments[index as usize] = true,
+                    ValueKind::Inst(id) => {
+                        let entry = &mut uses.insts[id.index()];
+                        (entry.count, entry.last) = (entry.count + 1, user.0);
+                        if !std::mem::replace(&mut entry.is_needed, true) && id.0 > reached {
+                            passed_over.push(id);
+                        }
+                    }
+                    ValueKind::Constant(_) | ValueKind::Global(_) => {}
+                });
+                next = passed_over.pop();
             }
-        }
-        while let Some(user) = work.pop() {
-            module.operands(&function[user].kind).for_each(|value| match value.kind {
-                ValueKind::Argument(index) => uses.arguments[index as usize] = true,
-                ValueKind::Inst(id) => {
-                    let entry = &mut uses.insts[id.index()];
-                    (entry.count, entry.last) = (entry.count + 1, user.0);
-                    work.extend((!std::mem::replace(&mut entry.is_needed, true)).then_some(id));
-                }
-                ValueKind::Constant(_) | ValueKind::Global(_) => {}
-            });
         }
         uses
     }

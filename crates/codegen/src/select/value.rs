@@ -87,7 +87,7 @@ impl Values {
 
 impl<'a> Selector<'a, '_> {
     pub(super) fn words(&mut self, value: Value) -> Words {
-        match value.kind {
+        match value.kind() {
             ValueKind::Inst(id) if !self.uniformity.escapes(id) => self.values.get(id.index()),
             _ => self.rarer_words(value),
         }
@@ -95,7 +95,7 @@ impl<'a> Selector<'a, '_> {
 
     #[inline(never)] // Keeps its hot callers small.
     fn rarer_words(&mut self, value: Value) -> Words {
-        match value.kind {
+        match value.kind() {
             ValueKind::Argument(index) => self.values.get(self.function.insts.len() + index as usize),
             ValueKind::Inst(id) if self.has_escaped(id) => self.values.escaped[&id].clone(),
             ValueKind::Inst(id) => self.values.get(id.index()),
@@ -122,7 +122,7 @@ impl<'a> Selector<'a, '_> {
 
     /// The instruction that computed a value, where its operands may be read in place of the result.
     pub(super) fn producer(&self, value: Value) -> Option<&'a Inst> {
-        let ValueKind::Inst(id) = value.kind else { return None };
+        let ValueKind::Inst(id) = value.kind() else { return None };
         (!self.uniformity.has_escaped(id, self.node)).then(|| &self.function[id])
     }
 
@@ -143,8 +143,8 @@ impl<'a> Selector<'a, '_> {
         let result = self.function.result(id);
         debug_assert_eq!(words.len(), self.len(result.ty), "words of `{}`", self.function[id].kind.opcode());
         match self.function[id].kind {
-            InstKind::InsertElement { vector: Value { kind: ValueKind::Inst(earlier), .. }, .. }
-                if words.len() > LONGEST_COPIED =>
+            InstKind::InsertElement { vector, .. }
+                if words.len() > LONGEST_COPIED && let ValueKind::Inst(earlier) = vector.kind() =>
             {
                 self.values.set_like(id.index(), words, earlier.index())
             }

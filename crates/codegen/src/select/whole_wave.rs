@@ -64,7 +64,7 @@ impl Selector<'_, '_> {
         let (mut steps, mut work) = (std::collections::BTreeSet::new(), vec![value]);
         while let Some(value) = work.pop() {
             let (words, has_masks) = (self.words(value), self.masks_in(value.ty).contains(&true));
-            let id = match value.kind {
+            let id = match value.kind() {
                 // The lanes that were off at the start hold nothing, in whatever register.
                 ValueKind::Argument(_) if !self.b.is_scalar(&words) && self.is_in_first_block(user) => {
                     continue;

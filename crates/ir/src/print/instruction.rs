@@ -194,7 +194,7 @@ impl<'m, 'a> Speller<'m, 'a> {
 
     fn value(&self, value: Value) -> Option<String> {
         let module = self.module;
-        let id = match value.kind {
+        let id = match value.kind() {
             ValueKind::Argument(index) => return Some(self.names.parameters[index as usize].to_string()),
             ValueKind::Inst(id) => return self.names.insts[id.index()].map(|name| name.to_string()),
             ValueKind::Global(global) => return Some(module.source[module[global].span.range()].into()),

@@ -17,7 +17,7 @@ use crate::verify::check_body;
 use crate::{Block, BlockId, Flags, Function, Inst, InstId, InstKind, List, TypeId, Value, ValueKind};
 
 /// Set in an [`InstId`] that holds a slot.
-const AHEAD: u32 = 1 << 31;
+const AHEAD: u32 = 1 << 29;
 
 const LOW_NUMBERS: u32 = 1 << 20;
 const NO_SLOT: u32 = u32::MAX;
@@ -53,7 +53,7 @@ struct Slot {
 
 #[derive(Clone, Copy)]
 enum Meaning {
-    Value(ValueKind),
+    Value(Value),
     Block(BlockId),
 }
 
@@ -81,7 +81,7 @@ impl Body<'_> {
     pub fn push(&mut self, kind: InstKind, ty: TypeId, flags: Flags) -> Value {
         let (id, block) = (InstId::new(self.insts.len()), BlockId::new(self.blocks.len()));
         self.insts.push(Inst { kind, ty, flags, block, span: Span::default(), attachments: List::EMPTY });
-        Value { ty, kind: ValueKind::Inst(id) }
+        Value::new(ty, ValueKind::Inst(id))
     }
 }
 
@@ -195,7 +195,7 @@ impl<'a> Reader<'a> {
         }
         match (result.filter(|value| value.ty != TypeId::VOID), name) {
             (Some(value), _) => {
-                self.define(name.map(|_| self.name_in(token)), start, value.ty, Meaning::Value(value.kind))?;
+                self.define(name.map(|_| self.name_in(token)), start, value.ty, Meaning::Value(value))?;
             }
             (None, Some(name)) => return fail(name, "this instruction has no result to name"),
             (None, None) => {}
@@ -210,7 +210,7 @@ impl<'a> Reader<'a> {
         index: usize,
         ty: TypeId,
     ) -> Result<()> {
-        let meaning = Meaning::Value(ValueKind::Argument(index as u32));
+        let meaning = Meaning::Value(Value::new(ty, ValueKind::Argument(index as u32)));
         self.define(name.map(|name| self.name(name)), name.unwrap_or(written), ty, meaning)
     }
 
@@ -224,16 +224,21 @@ impl<'a> Reader<'a> {
             }
             self.body.next_number = number.saturating_add(1);
         }
-        let index = self.slot(name, span, ty);
-        let before = mem::replace(&mut self.body.slots[index], Slot { ty, span, meaning: Some(meaning) });
+        let (slot, count) = (Slot { ty, span, meaning: Some(meaning) }, self.body.slots.len());
+        let index = self.slot(name, slot);
+        if index == count {
+            return Ok(());
+        }
+        let before = mem::replace(&mut self.body.slots[index], slot);
         if before.meaning.is_some() {
             return Err(redefinition(&shorten(self.text(span)), span, before.span));
         }
-        self.check_use(before.span, before.ty, self.body.slots[index])
+        self.check_use(before.span, before.ty, index)
     }
 
+    /// The index of a name's slot. A name that has none gets `new`.
     #[inline(always)] // Saves 33,000 calls on a kernel of 14,000 lines.
-    fn slot(&mut self, name: Name<'a>, span: Span, ty: TypeId) -> usize {
+    fn slot(&mut self, name: Name<'a>, new: Slot) -> usize {
         let Body { names, numbered, function, slots, .. } = &mut self.body;
         let known = match name {
             Name::Number(number @ ..LOW_NUMBERS) => {
@@ -250,18 +255,18 @@ impl<'a> Reader<'a> {
         };
         if *known == NO_SLOT {
             *known = slots.len() as u32;
-            slots.push(Slot { ty, span, meaning: None });
+            slots.push(new);
         }
         *known as usize
     }
 
-    fn check_use(&self, span: Span, used_as: TypeId, slot: Slot) -> Result<()> {
-        if used_as == slot.ty { Ok(()) } else { self.wrong_use(span, used_as, slot) }
+    fn check_use(&self, span: Span, used_as: TypeId, slot: usize) -> Result<()> {
+        if used_as == self.body.slots[slot].ty { Ok(()) } else { self.wrong_use(span, used_as, slot) }
     }
 
     #[cold]
-    fn wrong_use(&self, span: Span, used_as: TypeId, slot: Slot) -> Result<()> {
-        let (name, types) = (shorten(self.text(span)), &self.module.types);
+    fn wrong_use(&self, span: Span, used_as: TypeId, slot: usize) -> Result<()> {
+        let (slot, name, types) = (self.body.slots[slot], shorten(self.text(span)), &self.module.types);
         let message =
             format!("`{name}` has the type `{}`, not `{}`", types.display(slot.ty), types.display(used_as));
         let there = if slot.meaning.is_some() { "defined here" } else { "first used here" };
@@ -272,17 +277,17 @@ impl<'a> Reader<'a> {
     #[inline(always)] // Saves 20,000 calls on a kernel of 14,000 lines.
     fn use_slot(&mut self, ty: TypeId) -> Result<usize> {
         let (name, span) = (self.name_in(self.token), self.advance());
-        let index = self.slot(name, span, ty);
-        self.check_use(span, ty, self.body.slots[index]).map(|()| index)
+        let index = self.slot(name, Slot { ty, span, meaning: None });
+        self.check_use(span, ty, index).map(|()| index)
     }
 
     pub(super) fn local(&mut self, ty: TypeId) -> Result<Value> {
         let index = self.use_slot(ty)?;
-        if let Some(Meaning::Value(kind)) = self.body.slots[index].meaning {
-            return Ok(Value { ty, kind });
+        if let Some(Meaning::Value(value)) = self.body.slots[index].meaning {
+            return Ok(value);
         }
         self.body.refers_to_slots = true;
-        Ok(Value { ty, kind: ValueKind::Inst(InstId(AHEAD | index as u32)) })
+        Ok(Value::new(ty, ValueKind::Inst(InstId(AHEAD | index as u32))))
     }
 
     /// `%name`, of a block.
@@ -311,10 +316,10 @@ impl<'a> Reader<'a> {
             let inst = &mut self.body.insts[id.index()];
             let (fields, list) = operand_fields!(&mut inst.kind);
             for value in fields.into_iter().flatten().chain(&mut pools.values[list.range()]) {
-                if let ValueKind::Inst(InstId(id @ AHEAD..)) = value.kind
-                    && let Some(Meaning::Value(kind)) = slots[(id - AHEAD) as usize].meaning
+                if let ValueKind::Inst(InstId(id @ AHEAD..)) = value.kind()
+                    && let Some(Meaning::Value(defined)) = slots[(id - AHEAD) as usize].meaning
                 {
-                    value.kind = kind;
+                    *value = defined;
                 }
             }
             let (fields, list) = match &mut inst.kind {

@@ -34,7 +34,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn intrinsic_name(&self, call: &Call) -> Option<&str> {
-        let Callee::Value(Value { kind: ValueKind::Global(global), .. }) = call.callee else { return None };
+        let (global, _) = call.callee.global()?;
         Some(&*self.module[global].name).filter(|name| name.starts_with("llvm."))
     }
 
@@ -89,7 +89,7 @@ impl<'a> Reader<'a> {
         // An intrinsic needs no declaration, so its call is not a use that must be met.
         if self.token.kind == Kind::Global && unquote(&self.text(span)[1..]).starts_with("llvm.") {
             self.advance();
-            return Ok(Callee::Value(Value { ty, kind: ValueKind::Global(self.global_named(span)) }));
+            return Ok(Callee::Value(Value::new(ty, ValueKind::Global(self.global_named(span)))));
         }
         self.value(ty).map(Callee::Value)
     }

@@ -54,7 +54,7 @@ impl<'a> Reader<'a> {
                 }
                 _ => {
                     let value = self.nested(|reader| reader.compound_constant(ty))?;
-                    if let ValueKind::Constant(id) = value.kind
+                    if let ValueKind::Constant(id) = value.kind()
                         && matches!(self.module[id], Constant::Expression(_) | Constant::Unsupported(_))
                     {
                         let written = self.since(start);
@@ -211,7 +211,7 @@ impl<'a> Reader<'a> {
         };
         let global = self.global_named(span);
         self.uses.push(super::link::Use { global, address_space, span, owner: self.owner });
-        Ok(Value { ty, kind: ValueKind::Global(global) })
+        Ok(Value::new(ty, ValueKind::Global(global)))
     }
 
     pub(super) fn check_type(&self, found: TypeId, wanted: TypeId, span: Span) -> Result<()> {

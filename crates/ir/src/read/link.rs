@@ -136,7 +136,7 @@ impl<'a> Reader<'a> {
         }
         let InstKind::Call(call) = &mut inst.kind else { return Ok(()) };
         call.attributes = self.resolve_groups(call.attributes, inst.span)?;
-        let Callee::Value(callee @ Value { kind: ValueKind::Global(global), .. }) = call.callee else {
+        let Some((global, pointer)) = call.callee.global() else {
             return Ok(());
         };
         if let GlobalKind::Broken = self.module[global].kind {
@@ -145,14 +145,15 @@ impl<'a> Reader<'a> {
                 return fail(inst.span, format!("the declaration of `@{}` has an error", shorten(&name)));
             }
             let kind = ValueKind::Global(self.implied_intrinsic(name, call.signature, inst.span));
-            call.callee = Callee::Value(Value { kind, ..callee });
+            call.callee = Callee::Value(Value::new(pointer, kind));
         } else if let Some(mut mismatch) = self.mismatch(call, inst.span) {
             if self.intrinsic_name(call).is_some() {
                 return Err(mismatch.into());
             }
             // LLVM allows it, and calls through the pointer. Behind a cast, nothing takes it for a direct call.
-            let cast = Constant::Expression(InstKind::Cast { op: CastOp::BitCast, value: callee }.into());
-            call.callee = Callee::Value(self.module.intern(callee.ty, cast));
+            let value = Value::new(pointer, ValueKind::Global(global));
+            let cast = Constant::Expression(InstKind::Cast { op: CastOp::BitCast, value }.into());
+            call.callee = Callee::Value(self.module.intern(pointer, cast));
             mismatch.severity = wavefence_text::Severity::Warning;
             self.diagnostics.push(mismatch);
         }
@@ -160,7 +161,7 @@ impl<'a> Reader<'a> {
     }
 
     fn check_intrinsic(&mut self, call: &Call) -> std::result::Result<(), String> {
-        let Callee::Value(Value { kind: ValueKind::Global(global), .. }) = call.callee else { return Ok(()) };
+        let Some((global, _)) = call.callee.global() else { return Ok(()) };
         let module = &self.module;
         let literals = self.intrinsics.entry(global).or_insert_with(|| {
             Intrinsic::named(&module[global].name)

@@ -38,11 +38,19 @@ impl<'a> Reader<'a> {
     pub(super) fn attachment(&mut self) -> Result<()> {
         let start = self.expect_kind(Kind::MetadataName, "metadata such as `!nontemporal`")?;
         let (name, node) = (self.text(Span { start: start.start + 1, ..start }), self.node()?);
-        if !matches!(name, "dbg" | "tbaa") {
-            self.check_metadata_name(name);
-            let span = self.since(start);
-            self.module.pools.attachments.push(Attachment { name, node, span });
-        }
+        let name = match name {
+            "dbg" | "tbaa" => return Ok(()),
+            // Clang puts these on most accesses. Later passes compare one copy, and leave the source out of the cache.
+            "alias.scope" => "alias.scope",
+            "noalias" => "noalias",
+            "amdgpu.noclobber" => "amdgpu.noclobber",
+            _ => {
+                self.check_metadata_name(name);
+                name
+            }
+        };
+        let span = self.since(start);
+        self.module.pools.attachments.push(Attachment { name, node, span });
         Ok(())
     }
 

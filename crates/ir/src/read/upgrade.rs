@@ -56,7 +56,7 @@ impl<'a> Reader<'a> {
         call.signature = self.signature(ty, &arguments);
         // The new name is left undeclared, so that the call implies its declaration.
         let global = self.add_global(name.into(), self.since(start));
-        call.callee = Callee::Value(Value { ty: TypeId::PTR, kind: ValueKind::Global(global) });
+        call.callee = Callee::Value(Value::new(TypeId::PTR, ValueKind::Global(global)));
         Ok(None)
     }
 

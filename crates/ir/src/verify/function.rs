@@ -127,7 +127,7 @@ struct Checker<'m, 'a> {
 
 impl Checker<'_, '_> {
     fn check_use(&self, value: Value, user: &Inst, block: BlockId, position: InstId) -> Verdict {
-        match value.kind {
+        match value.kind() {
             ValueKind::Inst(id)
                 if id < self.function[block].first || id >= position.min(self.function[block].terminator) =>
             {

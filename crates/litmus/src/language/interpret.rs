@@ -125,7 +125,7 @@ impl Interpreter<'_> {
     }
 
     fn datum(&self, walk: &Walk, value: Value) -> Known<Datum> {
-        Ok(match (value.kind, self.module.constant(value)) {
+        Ok(match (value.kind(), self.module.constant(value)) {
             (ValueKind::Argument(at), _) => {
                 Datum::Pointer(self.test.threads[walk.thread].bindings[at as usize].location)
             }

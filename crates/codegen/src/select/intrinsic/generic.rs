@@ -54,7 +54,7 @@ pub const ROWS: &[Row] = &[
     same("preserve.static.offset"),
     code("allow.", |_, _| Ok(smallvec![Bool::Const(true).into()])),
     code("is.constant", |this, site| {
-        let is_constant = matches!(site.arguments[0].kind, ValueKind::Constant(_));
+        let is_constant = matches!(site.arguments[0].kind(), ValueKind::Constant(_));
         Ok(smallvec![
             Bool::Const(is_constant && Word::all_known(&this.words(site.arguments[0])).is_some()).into()
         ])

@@ -81,7 +81,7 @@ pub const ROWS: &[Row] = &[
     }),
     code("init.exec.from.input", |this, site| {
         let (input, first) = (this.word(site.arguments[0]), this.literal(site.arguments[1]));
-        if !matches!(site.arguments[0].kind, wavefence_ir::ValueKind::Argument(_))
+        if !matches!(site.arguments[0].kind(), wavefence_ir::ValueKind::Argument(_))
             || !this.b.is_scalar(&[input])
         {
             return Err(Refusal::invalid("the number of lanes must be in an `inreg` argument"));

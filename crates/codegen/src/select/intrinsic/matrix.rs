@@ -58,7 +58,7 @@ impl Selector<'_, '_> {
                 self.linking.intrinsic(self.module, call).is_some_and(|it| it.name.contains("mfma"))
             }
             &InstKind::Phi { values, .. } if phis > 0 => self.module[values].iter().take(4).any(
-                |value: &Value| matches!(value.kind, ValueKind::Inst(from) if self.comes_from_mfma(from, phis - 1)),
+                |value: &Value| matches!(value.kind(), ValueKind::Inst(from) if self.comes_from_mfma(from, phis - 1)),
             ),
             _ => false,
         }

@@ -138,7 +138,7 @@ impl<'a, 'b> Selector<'a, 'b> {
 
     /// The instruction that computed a value for one user alone.
     pub(super) fn sole_producer(&self, value: Value) -> Option<&'a Inst> {
-        let ValueKind::Inst(id) = value.kind else { return None };
+        let ValueKind::Inst(id) = value.kind() else { return None };
         let user = self.uses.only_user(id)?;
         self.producer(value).filter(|inst| inst.block == self.function[user].block)
     }
