@@ -331,6 +331,8 @@ pub struct Code {
     pub regs: Vec<Reg>,
     /// For each unit, its register's index in `regs`.
     pub owners: Vec<u32>,
+    /// For each unit, its register's bank. Most passes ask for nothing else.
+    pub banks: Vec<Bank>,
     /// The first is empty.
     pub extras: Vec<Extra>,
     pub requests: Vec<Request>,
@@ -344,9 +346,16 @@ pub struct Code {
 impl Code {
     pub fn new_reg(&mut self, bank: Bank, len: usize) -> Units {
         let units = Unit(self.owners.len() as u32).run(len as u8);
-        (0..len).for_each(|_| self.owners.push(self.regs.len() as u32));
+        for _ in 0..len {
+            self.owners.push(self.regs.len() as u32);
+            self.banks.push(bank);
+        }
         self.regs.push(Reg { units, bank, fixed: None, is_mask: false, live_since: None, life: Life::Usual });
         units
+    }
+
+    pub fn bank(&self, unit: Unit) -> Bank {
+        self.banks[unit.index()]
     }
 
     pub fn reg_mut(&mut self, unit: Unit) -> &mut Reg {

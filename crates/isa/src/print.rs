@@ -261,13 +261,13 @@ impl Printer<'_> {
     }
 
     fn decimal(&mut self, value: i64) {
+        let Ok(value @ ..100) = u8::try_from(value) else { return self.long_decimal(value) };
+        // Two digits are written and one may be taken back, as no branch could foresee the length.
+        let (first, length) = std::hint::select_unpredictable(value < 10, (value, 1), (value / 10, 2));
+        let end = self.out.len() + length;
         // The mask shows the compiler that the character has one byte.
-        let mut digit = |digit: i64| self.out.push(char::from(b'0' | (digit as u8 & 0xf)));
-        match value {
-            0..10 => digit(value),
-            10..100 => [value / 10, value % 10].into_iter().for_each(digit),
-            _ => self.long_decimal(value),
-        }
+        [first, value % 10].into_iter().for_each(|digit| self.out.push(char::from(b'0' | digit & 0xf)));
+        self.out.truncate(end);
     }
 
     fn long_decimal(&mut self, value: i64) {

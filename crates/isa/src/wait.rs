@@ -1,6 +1,7 @@
 //! Wait instructions: from their operands to a [`Wait`], and back.
 
 use enumset::EnumSet;
+use smallvec::SmallVec;
 
 use crate::packed::{Field, VA_VDST, VM_VSRC, depctr_default, waitcnt_fields};
 use crate::{Class, Counter, Form, Modifier, Modifiers, Opcode, Operand, Suffix, Target, Wait, select};
@@ -136,11 +137,11 @@ fn tighten_if_it_blocks(wait: &mut Wait, counter: Counter, count: u16, target: &
 impl Wait {
     /// The instructions that llc would print for this wait, in its order. Counters that the target
     /// lacks, and counts that cannot block, are left out.
-    pub fn lines(&self, target: &Target) -> Vec<WaitLine> {
+    pub fn lines(&self, target: &Target) -> SmallVec<[WaitLine; 2]> {
         let mut left = Wait::default();
         self.iter()
             .for_each(|(counter, count)| tighten_if_it_blocks(&mut left, counter, count.into(), target));
-        let mut lines = Vec::new();
+        let mut lines = SmallVec::new();
         let mut emit = |left: &mut Wait, opcode: Opcode, mut bits: u16, fields: &[(Counter, Field)]| {
             let mut covers = Wait::default();
             for &(counter, field) in fields {

@@ -72,30 +72,35 @@ struct Arguments {
     modifiers: u32,
 }
 
+/// Each form comes with the number of its operands, which saves two look-ups in the table.
 #[derive(Clone, Copy, Debug)]
 enum InstKind {
     Opaque,
     /// Of the scalar or the vector ALU.
-    Plain(Form),
-    Access(Form),
-    SecondHalf(Form),
+    Plain(Form, u8),
+    Access(Form, u8),
+    SecondHalf(Form, u8),
 }
 
 impl InstKind {
-    fn of(form: Form) -> InstKind {
+    fn of(form: Form, operands: u8) -> InstKind {
         if form.classes().is_disjoint(Class::Salu | Class::Valu) {
-            InstKind::Access(form)
+            InstKind::Access(form, operands)
         } else {
-            InstKind::Plain(form)
+            InstKind::Plain(form, operands)
         }
     }
 }
 
 impl Inst {
     fn form(&self) -> Option<Form> {
+        Some(self.form_and_operand_count()?.0)
+    }
+
+    fn form_and_operand_count(&self) -> Option<(Form, u8)> {
         match self.kind {
             InstKind::Opaque => None,
-            InstKind::Plain(form) | InstKind::Access(form) | InstKind::SecondHalf(form) => Some(form),
+            InstKind::Plain(form, count) | InstKind::Access(form, count) | InstKind::SecondHalf(form, count) => Some((form, count)),
         }
     }
 }
@@ -207,9 +212,9 @@ impl Program {
     #[inline]
     pub fn instruction(&self, id: InstId) -> Option<Instruction<'_>> {
         let inst = &self.insts[id.index()];
-        let form = inst.form()?;
+        let (form, count) = inst.form_and_operand_count()?;
         let Arguments { first_operand, modifiers, .. } = self.arguments[inst.arguments as usize];
-        let operands = &self.operands[first_operand as usize..][..form.slots().len()];
+        let operands = &self.operands[first_operand as usize..][..count.into()];
         Some(Instruction { form, operands, modifiers: &self.modifiers[modifiers as usize] })
     }
 
@@ -234,7 +239,7 @@ impl Program {
     pub fn accesses(&self, within: Range<InstId>) -> impl Iterator<Item = (InstId, Form)> {
         let insts = (within.start.0..).map(InstId).zip(&self.insts[within.start.index()..within.end.index()]);
         insts.filter_map(|(id, inst)| match inst.kind {
-            InstKind::Access(form) => Some((id, form)),
+            InstKind::Access(form, _) => Some((id, form)),
             _ => None,
         })
     }
@@ -249,7 +254,7 @@ impl Program {
 
     /// Whether this is what follows the `::` of a dual instruction. Nothing may be put before it.
     pub fn is_second_half(&self, id: InstId) -> bool {
-        self.insts.get(id.index()).is_some_and(|inst| matches!(inst.kind, InstKind::SecondHalf(_)))
+        self.insts.get(id.index()).is_some_and(|inst| matches!(inst.kind, InstKind::SecondHalf(..)))
     }
 
     /// An instruction and, if it is dual, its second half.
@@ -392,7 +397,7 @@ impl Program {
         };
         let id = self.end();
         self.note_control_transfer(form);
-        self.insts.push(Inst { kind: InstKind::of(form), arguments: self.arguments.len() as u32, origin });
+        self.insts.push(Inst { kind: InstKind::of(form, operands.len() as u8), arguments: self.arguments.len() as u32, origin });
         self.arguments.push(Arguments { original: id, first_operand, modifiers });
         id
     }
@@ -451,8 +456,8 @@ impl Program {
 
     /// Joins an instruction to the one before it, as the halves of a dual instruction.
     pub fn set_second_half(&mut self, id: InstId) {
-        if let Some(form) = self.form(id) {
-            self.insts[id.index()].kind = InstKind::SecondHalf(form);
+        if let Some((form, count)) = self.insts[id.index()].form_and_operand_count() {
+            self.insts[id.index()].kind = InstKind::SecondHalf(form, count);
         }
     }
 

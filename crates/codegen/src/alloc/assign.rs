@@ -204,7 +204,7 @@ impl Assigner {
 
     /// The physical register of a leader's unit. That of one that is never live is arbitrary.
     pub fn home(&self, code: &Code, unit: Unit) -> RegRange {
-        match (code[unit].bank, self.number(unit).unwrap_or(0)) {
+        match (code.bank(unit), self.number(unit).unwrap_or(0)) {
             (Bank::Scalar, number @ VCC..) => RegRange::new(RegFile::Vcc, number - VCC, 1),
             (Bank::Scalar, number) => RegRange::new(RegFile::Sgpr, number, 1),
             (Bank::Vector, number) => RegRange::new(RegFile::Vgpr, number, 1),

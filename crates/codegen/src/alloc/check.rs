@@ -60,7 +60,7 @@ impl Checker<'_> {
     }
 
     fn place(&self, unit: Unit) -> PhysicalUnit {
-        (self.code[unit].bank, (self.number_of)(unit))
+        (self.code.bank(unit), (self.number_of)(unit))
     }
 
     /// For each unit, the block before which it has no value to keep.

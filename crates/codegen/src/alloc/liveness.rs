@@ -99,7 +99,7 @@ impl Liveness {
                 });
                 let source = match (inst.op, args) {
                     (Op::Copy, &[Arg::Reg { units: to, .. }, Arg::Reg { units: from, .. }])
-                        if code[to.first].bank == code[from.first].bank =>
+                        if code.bank(to.first) == code.bank(from.first) =>
                     {
                         copies.push([to.first, from.first]);
                         from.first.0

@@ -138,7 +138,7 @@ impl Allocator {
         lost |= u128::from(frame.moves_stack) << (STACK_POINTER.first + 1);
         let holders: Vec<u16> = lanes.holders().map(|unit| self.number(unit)).collect();
         let mut vectors = BTreeSet::new();
-        let mut write = |unit: Unit| match (code[unit].bank, self.number(unit)) {
+        let mut write = |unit: Unit| match (code.bank(unit), self.number(unit)) {
             (Bank::Scalar, number) => lost |= 1 << number,
             (Bank::Vector, number) if holders.contains(&number) => {}
             (bank, number) => vectors.extend(preserved.has(bank, number).then_some((bank, number))),

@@ -127,7 +127,7 @@ pub fn spill(
             (Op::ImplicitDef, [to]) => slot(to).is_some(),
             (Op::Copy, [to, from]) => {
                 slot(to).zip(slot(from)).is_some_and(|((to, to_slot), (from, from_slot))| {
-                    to_slot == from_slot && b.code[to.first].bank == b.code[from.first].bank
+                    to_slot == from_slot && b.code.bank(to.first) == b.code.bank(from.first)
                 })
             }
             _ => false,
@@ -141,7 +141,7 @@ pub fn spill(
                 .iter()
                 .find(|&&(spilled, _)| spilled == units && arg.writes().is_none())
                 .map(|&(_, brief)| brief);
-            let brief = known.unwrap_or_else(|| b.new_reg(b.code[units.first].bank, units.len.into()));
+            let brief = known.unwrap_or_else(|| b.new_reg(b.code.bank(units.first), units.len.into()));
             b.code.reg_mut(brief.first).is_mask = b.code[units.first].is_mask && b.mask_len() == units.len;
             if arg.reads().is_some() && known.is_none() {
                 spiller.reload(b, brief, first);
@@ -182,7 +182,7 @@ impl Spiller<'_> {
     }
 
     fn reload(&self, b: &mut Builder, to: Units, first: u32) {
-        if b.code[to.first].bank == Bank::Scalar {
+        if b.code.bank(to.first) == Bank::Scalar {
             for (unit, slot) in to.iter().zip(first..) {
                 let SlotHome { holder, lane, word } = self.lanes.home(b, slot);
                 word.into_iter().for_each(|word| self.move_all_lanes(b, Arg::write(holder), word));
@@ -201,7 +201,7 @@ impl Spiller<'_> {
     }
 
     fn store(&self, b: &mut Builder, from: Units, first: u32) {
-        if b.code[from.first].bank == Bank::Scalar {
+        if b.code.bank(from.first) == Bank::Scalar {
             for (unit, slot) in from.iter().zip(first..) {
                 let SlotHome { holder, lane, word } = self.lanes.home(b, slot);
                 word.into_iter().for_each(|word| self.move_all_lanes(b, Arg::write(holder), word));

@@ -36,7 +36,7 @@ impl Builder<'_> {
     pub(super) fn fused(&mut self, outer: Outer, a: Word, b: Word) -> Option<Word> {
         let orders = [(a, b), (b, a)].into_iter().take(if outer == Outer::ShiftLeft { 1 } else { 2 });
         for (inner, other) in orders {
-            let inner = inner.unit().filter(|&unit| self.code[unit].bank == Bank::Vector);
+            let inner = inner.unit().filter(|&unit| self.code.bank(unit) == Bank::Vector);
             let Some((made_by, [x, y])) = inner.and_then(|unit| self.recent(unit)) else { continue };
             let Some(&(.., opcode)) = PAIRS.iter().find(|row| row.0 == outer && row.1 == made_by) else {
                 continue;

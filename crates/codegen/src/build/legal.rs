@@ -295,7 +295,7 @@ impl Builder<'_> {
             (words[0], view) = (whole, View::High);
         }
         match self.fitted(slot, &words, width == 1, is_splat, source.modifiers, bus) {
-            Arg::Reg { units, access, modifiers, .. } if self.code[units.first].bank == Bank::Vector => {
+            Arg::Reg { units, access, modifiers, .. } if self.code.bank(units.first) == Bank::Vector => {
                 Arg::Reg { units, access, view, modifiers }
             }
             other => other,
@@ -311,7 +311,7 @@ impl Builder<'_> {
         bus: &mut Bus,
     ) -> Arg {
         match word {
-            Word::Reg(unit) if slot.takes_vgpr() && self.code[unit].bank == Bank::Vector => {
+            Word::Reg(unit) if slot.takes_vgpr() && self.code.bank(unit) == Bank::Vector => {
                 Arg::Reg { units: unit.run(1), access: Access::Read, view: View::Whole, modifiers }
             }
             _ => self.fitted_word(slot, word, modifiers, bus),

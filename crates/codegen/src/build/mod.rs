@@ -110,6 +110,7 @@ impl<'a> Builder<'a> {
             args: Vec::with_capacity(3 * size),
             regs: Vec::with_capacity(size),
             owners: Vec::with_capacity(3 * size / 2),
+            banks: Vec::with_capacity(3 * size / 2),
             extras: Vec::with_capacity(size / 4),
             ..Code::default()
         };
@@ -176,7 +177,7 @@ impl<'a> Builder<'a> {
 
     /// `None` for a constant.
     pub fn bank(&self, word: Word) -> Option<Bank> {
-        word.unit().map(|unit| self.code[unit].bank)
+        word.unit().map(|unit| self.code.bank(unit))
     }
 
     /// Whether the scalar unit can read all of them.
@@ -280,7 +281,7 @@ impl<'a> Builder<'a> {
 
     /// Writes one unit. A scalar unit may be given a vector word only if all active lanes agree on it.
     pub fn copy(&mut self, to: Unit, from: Word) {
-        let is_direct = match (self.code[to].bank, self.bank(from), from) {
+        let is_direct = match (self.code.bank(to), self.bank(from), from) {
             (Bank::Accumulator, _, Word::Const(value)) => (-16..=64).contains(&(value as i32)),
             (Bank::Accumulator, Some(Bank::Accumulator), _) => {
                 if !self.has(Feature::Gfx90aInsts) && self.code.transit_vgpr.is_none() {

@@ -16,6 +16,11 @@ pub enum Shift {
 impl Builder<'_> {
     /// An integer of `bits`, extended or cut to `len` whole words.
     pub fn resize(&mut self, value: &[Word], bits: u32, signed: bool, len: usize) -> Words {
+        if let (&[word], 1 | 2) = (value, len) {
+            let low = self.extend(word, bits, signed);
+            let high = if signed && len == 2 { self.ashr(low, 31) } else { Word::ZERO };
+            return Words::from_buf_and_len([low, high, low, high], len);
+        }
         let mut words = words_of(&value[..value.len().min(len)]);
         if value.len() <= len {
             let top = value.len() - 1;

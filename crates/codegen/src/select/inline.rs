@@ -343,7 +343,7 @@ impl Selector<'_, '_> {
     }
 
     fn operand_words(&mut self, value: Value, units: Units) -> Words {
-        let (words, bank) = (self.words(value), self.b.code[units.first].bank);
+        let (words, bank) = (self.words(value), self.b.code.bank(units.first));
         let mut words = match value.ty == TypeId::I1 && bank == Bank::Scalar {
             true => self.b.active_lanes(words[0].as_bool()).words(),
             false => self.bits_of(value.ty, &words),
@@ -357,7 +357,7 @@ impl Selector<'_, '_> {
 
     fn inline_result(&mut self, ty: TypeId, arg: Arg) -> Words {
         let (mut words, bank) = match arg {
-            Arg::Reg { units, .. } => (units.words(), self.b.code[units.first].bank),
+            Arg::Reg { units, .. } => (units.words(), self.b.code.bank(units.first)),
             _ if arg == Arg::physical(RegRange::SCC) => {
                 (alu!(self.b, op!(s_cselect_b32), 1, 0), Bank::Scalar)
             }

@@ -126,9 +126,9 @@ impl Selector<'_, '_> {
             return self.atomic_load(inst, pointer, access);
         }
         let semantics = self.semantics(inst, self.address_space(pointer), access)?;
-        let user = self.uses.only_user(id).map(|user| self.function[user].kind);
-        let signed = matches!(user, Some(InstKind::Cast { op: CastOp::SExt, .. }))
-            && matches!(inst.ty, TypeId::I8 | TypeId::I16);
+        let user = self.uses.only_user(id).map(|user| &self.function[user].kind);
+        let signed = matches!(inst.ty, TypeId::I8 | TypeId::I16)
+            && matches!(user, Some(InstKind::Cast { op: CastOp::SExt, .. }));
         let mut words = Words::new();
         for (ty, offset) in self.leaves(inst.ty) {
             let (bytes, align) = (self.module.types.store_size(ty) as u32, access.align);

@@ -168,9 +168,11 @@ impl Selector<'_, '_> {
                 } else {
                     self.instruction(id, inst)
                 };
-                let words = words.map_err(|refusal| refusal.at(inst.span));
                 self.b.check()?;
-                self.define(id, &words?);
+                match words {
+                    Ok(ref words) => self.define(id, words),
+                    Err(refusal) => return Err(refusal.at(inst.span)),
+                }
                 self.note_errata(id, start);
                 limit::FUNCTION_SIZE.check(self.b.code.insts.len().max(self.values.len() / 8))?;
             }

@@ -24,7 +24,7 @@ impl Selector<'_, '_> {
         let masks = self.masks_in(self.function[id].ty);
         let read = |(units, is_mask): (Units, bool)| {
             let result =
-                if is_mask { self.b.new_mask() } else { self.b.new_reg(self.b.code[units.first].bank, 1) };
+                if is_mask { self.b.new_mask() } else { self.b.new_reg(self.b.code.bank(units.first), 1) };
             self.b.copy_all(result, &units.words());
             Word::Reg(result.first)
         };
@@ -83,7 +83,7 @@ impl Selector<'_, '_> {
                 _ if is_mask && gathers => self.b.merge_mask(units.first, word.as_bool()),
                 Word::Reg(first) if is_mask => copies.extend(units.iter().zip(first.run(units.len).words())),
                 // Whatever a VGPR held before would differ from lane to lane.
-                Word::Undef if is_uniform && self.b.code[units.first].bank != Bank::Scalar => {
+                Word::Undef if is_uniform && self.b.code.bank(units.first) != Bank::Scalar => {
                     copies.push((units.first, Word::ZERO))
                 }
                 _ => copies.extend(units.iter().map(|unit| (unit, word))),

@@ -75,10 +75,12 @@ impl Values {
 
     fn get(&self, index: usize) -> Words {
         let place = &self.places[index];
-        let mut words = words_of(&self.words[place.start as usize..place.end as usize]);
-        if words.len() > LONGEST_COPIED
-            && let Some(changed) = self.changed.get(&index)
-        {
+        let own = &self.words[place.start as usize..place.end as usize];
+        if own.len() <= LONGEST_COPIED {
+            return words_of(own);
+        }
+        let mut words = Words::from_slice(own);
+        if let Some(changed) = self.changed.get(&index) {
             self.changes[changed.clone()].iter().for_each(|&(at, word)| words[at] = word);
         }
         words

@@ -178,8 +178,8 @@ impl<'a> Reader<'a> {
         let first = self.body.insts.len();
         let result = self.instruction()?;
         let attachments = self.module.pools.attachments.len();
-        while self.eat(b',') {
-            self.attachment()?;
+        if self.at(b',') {
+            self.instruction_attachments()?;
         }
         let (span, attachments) =
             (self.since(start), List::since(attachments, &self.module.pools.attachments));

@@ -18,6 +18,13 @@ impl<'a> Reader<'a> {
         span
     }
 
+    /// Takes all up to a place between two tokens, unread.
+    pub(super) fn skip_to(&mut self, place: u32) {
+        self.lexer = Lexer::new(self.module.source, Span { start: place, ..self.module.span });
+        self.find_token();
+        self.previous_end = place;
+    }
+
     #[inline(never)] // Keeps its hot callers small.
     fn find_token(&mut self) {
         self.previous_end = self.token.span.end;

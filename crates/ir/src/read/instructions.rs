@@ -8,6 +8,7 @@ use crate::{BlockId, Flags, InstKind, List, TailKind, TypeId, UnsupportedOp, Val
 
 impl<'a> Reader<'a> {
     /// Reads from the opcode on, and adds to the open block. A call may add no instruction, or several.
+    #[inline(always)] // It has one caller, which would stall on a result in memory.
     pub(super) fn instruction(&mut self) -> Result<Option<Value>> {
         let (start, word) = (self.token.span, self.word());
         let mut flags = Flags::NONE;

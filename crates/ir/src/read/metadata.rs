@@ -8,7 +8,44 @@ use super::{Reader, Result, fail};
 use crate::lexer::Kind;
 use crate::{Attachment, List, Metadata, MetadataId};
 
+/// The attachments that end a line, from their first comma on.
+#[derive(Clone, Copy)]
+pub(super) struct Tail {
+    span: Span,
+    attachments: List<Attachment<'static>>,
+}
+
+/// The last tail of each length, modulo their number.
+pub(super) type Tails = [Option<Tail>; 32];
+
+/// Clang writes none that is longer.
+const LONGEST_TAIL: usize = 128;
+
 impl<'a> Reader<'a> {
+    /// From the comma on. Most of a function's accesses end in the same few texts, and each is read once.
+    pub(super) fn instruction_attachments(&mut self) -> Result<()> {
+        let start = self.token.span.start;
+        let rest = &self.module.source.as_bytes()[start as usize..self.module.span.end as usize];
+        let text = &rest[..memchr::memchr(b'\n', &rest[..rest.len().min(LONGEST_TAIL)]).unwrap_or(0)];
+        let (span, slot) = (Span { start, end: start + text.len() as u32 }, text.len() % self.tails.len());
+        let first = self.module.pools.attachments.len();
+        if let Some(known) = self.tails[slot].filter(|known| self.text(known.span).as_bytes() == text) {
+            let (all, distance) = (&mut self.module.pools.attachments, start - known.span.start);
+            for index in known.attachments.range() {
+                let Span { start, end } = all[index].span;
+                all.push(Attachment { span: Span { start: start + distance, end: end + distance }, ..all[index] });
+            }
+            self.skip_to(span.end);
+        }
+        while self.eat(b',') {
+            self.attachment()?;
+        }
+        if self.previous_end == span.end {
+            self.tails[slot] = Some(Tail { span, attachments: List::since(first, &self.module.pools.attachments) });
+        }
+        Ok(())
+    }
+
     /// `!0 = ...`
     pub(super) fn node_definition(&mut self) -> Result<()> {
         let span = self.token.span;

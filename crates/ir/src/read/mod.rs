@@ -106,6 +106,7 @@ struct Reader<'a> {
     failed_nodes: FxHashSet<MetadataId>,
     /// The nodes of `!mmra` whose tags have been looked at.
     tagged: FxHashSet<MetadataId>,
+    tails: metadata::Tails,
     body: body::Body<'a>,
 }
 
@@ -135,6 +136,7 @@ impl<'a> Reader<'a> {
             missing_nodes: Default::default(),
             failed_nodes: Default::default(),
             tagged: Default::default(),
+            tails: Default::default(),
             body: Default::default(),
         };
         reader.advance();
@@ -187,8 +189,7 @@ impl<'a> Reader<'a> {
             at += line.len();
             last_end = lexer.tokens().last().map_or(last_end, |token| token.span.end);
         }
-        self.lexer = Lexer::new(source, Span::new(at, end));
-        self.advance();
+        self.skip_to(at as u32);
         (self.previous_end, self.depth) = (last_end, 0);
     }
 }
