@@ -1,10 +1,10 @@
 // Shows each run of directives in compiled output as one row, until it is opened.
 
 import { type Extension, type Range, StateEffect, StateField } from "@codemirror/state";
-import { Decoration, type DecorationSet, EditorView, ViewPlugin, WidgetType } from "@codemirror/view";
+import { Decoration, type DecorationSet, EditorView, WidgetType } from "@codemirror/view";
 
 import { element } from "./dom";
-import { nextTask } from "./long-texts";
+import { partitionPoint } from "./protocol";
 
 interface Folds {
   /** For each run: its start, its end and its number of lines. */
@@ -12,11 +12,12 @@ interface Folds {
   /** The places in `runs` of those that the user opened. */
   opened: readonly number[];
   allOpen: boolean;
+  /** The index of a run near the part in view. */
+  centre: number;
 }
 
 export const setFolds = StateEffect.define<Partial<Folds>>();
 const openFoldAt = StateEffect.define<number>();
-const addRows = StateEffect.define();
 
 class FoldRow extends WidgetType {
   constructor(readonly lines: number) {
@@ -42,40 +43,28 @@ class FoldRow extends WidgetType {
   }
 }
 
-const RUN_LENGTH = 3;
+export const RUN_LENGTH = 3;
 
-/** The editor takes 50 ms to make room for 10,000. */
-const MOST_NEW_ROWS = 500;
+/**
+ * Each update of the editor takes time for every row, 17 ms for 40,000. So only the runs within this many of the part in
+ * view are folded, and the last, which holds the metadata.
+ */
+const NEAR_RUNS = 500;
 
-interface Rows {
-  rows: DecorationSet;
-  /** The place in `runs` from which rows are still to be added. */
-  unfinished?: number;
+function rows({ runs, opened, allOpen, centre }: Folds): DecorationSet {
+  if (allOpen) return Decoration.none;
+  const count = runs.length / RUN_LENGTH;
+  const first = Math.max(0, Math.min(centre, count - NEAR_RUNS) - NEAR_RUNS);
+  const near = Array.from({ length: Math.min(2 * NEAR_RUNS, count - first) }, (_, index) => first + index);
+  const places = (first + near.length < count ? [...near, count - 1] : near).map((run) => RUN_LENGTH * run);
+  const row = (at: number): Range<Decoration> =>
+    Decoration.replace({ widget: new FoldRow(runs[at + 2] ?? 0), block: true }).range(runs[at] ?? 0, runs[at + 1] ?? 0);
+  return Decoration.set(places.filter((at) => !opened.includes(at)).map(row));
 }
 
-/** Rows that are as they were are kept: a module may have tens of thousands, and a keystroke changes one. */
-function rows({ runs, opened, allOpen }: Folds, old: DecorationSet, start: number): Rows {
-  if (allOpen) return { rows: Decoration.none };
-  const [add, stale]: [Range<Decoration>[], Set<number>] = [[], new Set()];
-  const cursor = old.iter(start === 0 ? 0 : runs[start]);
-  const dropUpTo = (position: number): void => {
-    while (cursor.value && cursor.from < position) {
-      stale.add(cursor.from);
-      cursor.next();
-    }
-  };
-  let unfinished: number | undefined;
-  for (let index = start; index < runs.length && (cursor.value || unfinished === undefined); index += RUN_LENGTH) {
-    if (opened.includes(index)) continue;
-    const [from, to, lines] = [runs[index] ?? 0, runs[index + 1] ?? 0, runs[index + 2] ?? 0];
-    dropUpTo(from);
-    const widget = (cursor.value?.spec as { widget: FoldRow } | undefined)?.widget;
-    if (cursor.from === from && cursor.to === to && widget?.lines === lines) cursor.next();
-    else if (add.length < MOST_NEW_ROWS) add.push(Decoration.replace({ widget: new FoldRow(lines), block: true }).range(from, to));
-    else unfinished ??= index;
-  }
-  dropUpTo(Infinity);
-  return { rows: old.update(stale.size === 0 ? { add } : { add, filter: (from) => !stale.has(from) }), unfinished };
+/** The index of the last run that starts at or before a position. */
+export function runAt(runs: Uint32Array, position: number): number {
+  return partitionPoint(runs.length / RUN_LENGTH, (run) => (runs[RUN_LENGTH * run] ?? 0) <= position) - 1;
 }
 
 function withRunOpen(folds: Folds, position: number): Folds {
@@ -85,23 +74,15 @@ function withRunOpen(folds: Folds, position: number): Folds {
   return index < 0 ? folds : { ...folds, opened: [...folds.opened, index] };
 }
 
-const finishesRows = ViewPlugin.define((view) => {
-  let isWaiting = false;
-  const goOn = (): void => {
-    isWaiting = false;
-    view.dispatch({ effects: addRows.of(null) });
-  };
-  return {
-    update({ state }): void {
-      if (isWaiting || !state.field(folds).unfinished) return;
-      isWaiting = true;
-      void nextTask().then(goOn);
-    },
-  };
+const followsView = EditorView.updateListener.of(({ view, state, viewportChanged }) => {
+  const { runs, centre: old } = state.field(folds).folds;
+  if (!viewportChanged || runs.length <= 2 * NEAR_RUNS * RUN_LENGTH) return;
+  const centre = runAt(runs, view.viewport.from);
+  if (Math.abs(centre - old) > NEAR_RUNS / 2) view.dispatch({ effects: setFolds.of({ centre }) });
 });
 
-export const folds = StateField.define<Rows & { folds: Folds }>({
-  create: () => ({ folds: { runs: new Uint32Array(), opened: [], allOpen: false }, rows: Decoration.none }),
+export const folds = StateField.define<{ folds: Folds; rows: DecorationSet }>({
+  create: () => ({ folds: { runs: new Uint32Array(), opened: [], allOpen: false, centre: 0 }, rows: Decoration.none }),
   update(value, transaction) {
     let next = value.folds;
     for (const effect of transaction.effects) {
@@ -111,9 +92,7 @@ export const folds = StateField.define<Rows & { folds: Folds }>({
     if (transaction.isUserEvent("select.search")) {
       next = withRunOpen(next, transaction.newSelection.main.from);
     }
-    if (next !== value.folds) return { folds: next, ...rows(next, value.rows.map(transaction.changes), 0) };
-    const goesOn = transaction.effects.some((effect) => effect.is(addRows));
-    return goesOn && value.unfinished ? { folds: next, ...rows(next, value.rows, value.unfinished) } : value;
+    return next === value.folds ? value : { folds: next, rows: rows(next) };
   },
-  provide: (field): Extension => [EditorView.decorations.from(field, (value) => value.rows), finishesRows],
+  provide: (field): Extension => [EditorView.decorations.from(field, (value) => value.rows), followsView],
 });

@@ -25,11 +25,14 @@ import {
 } from "@codemirror/view";
 
 import { element } from "./dom";
-import { type Note, type NoteStyle, type PackedNotes, type TextEdit, unpackNotes } from "./protocol";
+import type { Note, NoteStyle, TextEdit } from "./protocol";
+
+/** Gives the notes of the lines `first` to `last`. */
+export type NotesIn = (first: number, last: number) => Note[];
 
 /** Notes on the text `doc`, which the user may have changed while the worker made them. */
 export interface Notes {
-  packed: PackedNotes;
+  notesIn: NotesIn;
   doc: Text;
   changedSince: ChangeDesc;
 }
@@ -61,11 +64,11 @@ interface NotedLine {
 export function notedLines(state: EditorState, from: number, to: number): NotedLine[] {
   const current = state.field(notesField);
   if (!current) return [];
-  const { packed, doc, changedSince } = current;
+  const { notesIn, doc, changedSince } = current;
   const back = changedSince.invertedDesc;
   const [first, last] = [doc.lineAt(back.mapPos(from, -1)).number, doc.lineAt(back.mapPos(to, 1)).number];
   const lines: NotedLine[] = [];
-  for (const note of unpackNotes(packed, first, last)) {
+  for (const note of notesIn(first, last)) {
     const old = doc.line(note.line);
     if (changedSince.touchesRange(old.from, old.to) === "cover") continue;
     const at = (column: number): number => changedSince.mapPos(Math.min(old.from + column, old.to), 1);

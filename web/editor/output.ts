@@ -8,12 +8,14 @@ import { languages } from "./languages";
 import { includes, linksField, setLinks, sourceLineOf } from "./links";
 import { textOf } from "./long-texts";
 import { notedLines, setNotes } from "./notes";
+import { type OutputTables, revisedTables, wholeTables } from "./output-tables";
 import { linesInSight, paneBasics, startOfLine } from "./pane";
-import { type Lines, type OutputView, words } from "./protocol";
+import type { Lines, OutputView } from "./protocol";
 
 export class OutputPane {
   readonly view: EditorView;
   private readonly language = new Compartment();
+  private tables?: OutputTables;
 
   constructor(parent: HTMLElement, extensions: Extension) {
     this.view = new EditorView({
@@ -32,7 +34,7 @@ export class OutputPane {
   }
 
   /** Where the source is a new one, the reader has no place to keep. The code of the lines `kept` stays in sight. */
-  show(output: OutputView, isNewSource: boolean, kept: Lines | null): void {
+  show(output: OutputView, sourceLength: number, isNewSource: boolean, kept: Lines | null): void {
     const { state } = this.view;
     const inOffsets = output.changes.map(({ first, end, text }) => ({
       from: startOfLine(state.doc, first),
@@ -41,11 +43,15 @@ export class OutputPane {
     }));
     const changes = state.changes(inOffsets);
     const doc = changes.apply(state.doc);
-    const sourceLines = words(output.sourceLines);
+    this.tables =
+      output.revised && this.tables
+        ? revisedTables(this.tables, output, output.revised, [state.doc, doc], sourceLength)
+        : wholeTables(output, sourceLength);
+    const { sourceLines, runs, notesIn } = this.tables;
     const effects: StateEffect<unknown>[] = [
-      setNotes.of({ packed: output.reasons, doc, changedSince: ChangeSet.empty(doc.length).desc }),
+      setNotes.of({ notesIn, doc, changedSince: ChangeSet.empty(doc.length).desc }),
       setLinks.of({ sourceLines, producer: 0 }),
-      setFolds.of(isNewSource ? { runs: words(output.folds), opened: [] } : { runs: words(output.folds) }),
+      setFolds.of(isNewSource ? { runs, opened: [], centre: 0 } : { runs }),
     ];
     const language = languages[output.language];
     if (this.language.get(state) !== language) effects.push(this.language.reconfigure(language));

@@ -135,7 +135,7 @@ export class Panes {
     const isReplaced = !isNewSource && output?.changes[0]?.end === 2 ** 32 - 1;
     const keepsSelection = isReplaced && this.output.isInSight(this.selection());
     if (isReplaced && this.cursorPane) this.cursorPane = "source";
-    if (output) this.output.show(output, isNewSource, keepsSelection ? this.selection() : null);
+    if (output) this.output.show(output, this.source.sentLength(), isNewSource, keepsSelection ? this.selection() : null);
     else this.output.unlink();
     this.source.show(language, problems);
     if (wasAssembly !== this.isAssembly) this.hide(this.hiding.comments, this.hiding.directives);

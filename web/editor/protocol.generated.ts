@@ -235,7 +235,12 @@ sourceLines: Words, reasons: NoteTable,
 /**
  * For each run of directives: its start, its end and its number of lines.
  */
-folds: Words, };
+folds: Words,
+/**
+ * Present where those three are of one kernel's code alone, and count from its start. It is the same kernel until a
+ * whole output comes.
+ */
+revised?: Revised, };
 
 export type Pane = "source" | "output";
 
@@ -273,6 +278,16 @@ export type Reply = "Ready" | "Loading" | { "Progress": Progress } | { "Analyzed
  * Whether it is of the text as it was before an error was typed.
  */
 is_stale: boolean, } } | { "Surveyed": unknown } | { "Paged": unknown } | { "Diffed": unknown } | { "Reduced": unknown } | { "Encoded": { revision: number, draft: unknown, } } | { "Explored": string } | { "Failed": string };
+
+export type Revised = {
+/**
+ * The lines `first..end` of the earlier output were its code. They count from 0.
+ */
+first: number, end: number,
+/**
+ * Where it starts in the source.
+ */
+sourceStart: number, };
 
 /**
  * A word under the pointer, and its line.

@@ -27,6 +27,7 @@ import {
   linesOfNotes,
   type PackedNotes,
   type TextEdit,
+  unpackNotes,
 } from "./protocol";
 
 export class SourcePane {
@@ -35,6 +36,7 @@ export class SourcePane {
   private foldsComments = true;
   /** Present while the comments of a long text are being folded. */
   private foldedText?: { changedSince: ChangeDesc };
+  private problems?: PackedNotes;
   private sent: Text = Text.empty;
   private unsent: ChangeDesc = ChangeSet.empty(0).desc;
 
@@ -83,8 +85,7 @@ export class SourcePane {
   /** The line of the next problem after the cursor, or before it. It goes round at the ends. */
   nextProblem(backwards: boolean): number | undefined {
     const { doc, selection } = this.view.state;
-    const notes = this.view.state.field(notesField);
-    const [lines, cursor] = [notes ? linesOfNotes(notes.packed) : new Uint32Array(), doc.lineAt(selection.main.head).number];
+    const [lines, cursor] = [this.problems && this.view.state.field(notesField) ? linesOfNotes(this.problems) : new Uint32Array(), doc.lineAt(selection.main.head).number];
     if (backwards) return lines.findLast((line) => line < cursor) ?? lines.at(-1);
     return lines.find((line) => line > cursor) ?? lines[0];
   }
@@ -93,8 +94,8 @@ export class SourcePane {
   unseenFault(): number | undefined {
     const { state } = this.view;
     const notes = state.field(notesField);
-    if (!notes) return undefined;
-    const first = firstLineLabelled(notes.packed, /^(?:error|missing|race)/) ?? firstLineLabelled(notes.packed, /missing|race/);
+    if (!notes || !this.problems) return undefined;
+    const first = firstLineLabelled(this.problems, /^(?:error|missing|race)/) ?? firstLineLabelled(this.problems, /missing|race/);
     const line = first && state.doc.lineAt(notes.changedSince.mapPos(notes.doc.line(first).from)).number;
     return line && !includes(linesInSight(this.view), line) ? line : undefined;
   }
@@ -119,9 +120,15 @@ export class SourcePane {
     return change;
   }
 
+  /** Of the text that the worker was last sent. */
+  sentLength(): number {
+    return this.sent.length;
+  }
+
   /** Shows what the worker found in the text that it was last sent. */
   show(language: Language, packed: PackedNotes): void {
-    const notes = setNotes.of({ packed, doc: this.sent, changedSince: this.unsent });
+    this.problems = packed;
+    const notes = setNotes.of({ notesIn: (first, last) => unpackNotes(packed, first, last), doc: this.sent, changedSince: this.unsent });
     const isSame = this.language.get(this.view.state) === languages[language];
     this.view.dispatch({ effects: isSame ? notes : [notes, this.language.reconfigure(languages[language])] });
   }

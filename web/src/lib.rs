@@ -24,6 +24,7 @@ pub mod outline;
 pub mod program;
 pub mod protocol;
 mod session;
+mod shown;
 pub mod tab;
 #[cfg(test)]
 mod typescript;

@@ -417,7 +417,7 @@ pub struct PanesView {
 }
 
 #[derive(Debug, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 #[serde(rename_all = "camelCase")]
 pub struct OutputView {
     pub language: Language,
@@ -429,6 +429,20 @@ pub struct OutputView {
     pub reasons: NoteTable,
     /// For each run of directives: its start, its end and its number of lines.
     pub folds: Words,
+    /// Present where those three are of one kernel's code alone, and count from its start. It is the same kernel until a
+    /// whole output comes.
+    pub revised: Option<Revised>,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Revised {
+    /// The lines `first..end` of the earlier output were its code. They count from 0.
+    pub first: u32,
+    pub end: u32,
+    /// Where it starts in the source.
+    pub source_start: u32,
 }
 
 /// Notes in the order of their lines. As objects, tens of thousands would take longer to send than to make.

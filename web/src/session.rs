@@ -2,6 +2,8 @@
 
 mod cost;
 #[cfg(test)]
+mod revision_tests;
+#[cfg(test)]
 mod tests;
 mod workgroup;
 
@@ -12,13 +14,14 @@ use wavefence_core::{Edit, Finding, Label, Language, Listing, Location, Message,
 use wavefence_ide::pipeline::{Change, Staged};
 use wavefence_ide::reference::describe;
 use wavefence_ide::targeting::ASSUMED;
-use wavefence_ide::{Analysis, Editor, caches, reduce};
+use wavefence_ide::{Analysis, Editor, Revision, caches, reduce};
 use wavefence_permalink::Permalink;
 use wavefence_text::LineIndex;
 
 use crate::comparing::{Pager, diff_view};
 use crate::notes::Mark;
 use crate::protocol::*;
+use crate::shown::Shown;
 use crate::utf16::Utf16Cursor;
 use crate::wording::{for_page, kernel_name};
 use crate::{folds, line_changes, notes, workshop};
@@ -35,7 +38,7 @@ pub struct Session {
     editor: Editor,
     following: workgroup::Following,
     /// The output pane's text. Absent in a new worker, which cannot know it.
-    shown: Option<String>,
+    shown: Option<Shown>,
     /// The source with its missing waits added, where the output pane does not show that.
     unshown_listing: Option<String>,
     /// Whether each pane holds assembly.
@@ -153,7 +156,7 @@ impl Session {
 
     fn present(
         &mut self,
-        Analysis { present, earlier }: Analysis,
+        Analysis { present, earlier, revision }: Analysis,
         stage: Option<Stage>,
         is_typing: bool,
         is_new: bool,
@@ -182,6 +185,9 @@ impl Session {
             None => (OutputState::Absent, Some(Listing::default())),
         };
         let output = listing.map(|listing| {
+            if let Some(revision) = revision {
+                return self.show_revised(listing, revision);
+            }
             let changes = if state == OutputState::Absent { &[][..] } else { &changes };
             self.show(listing, stage, changes, is_typing || self.source_is_assembly && !is_new)
         });
@@ -225,8 +231,8 @@ impl Session {
             changed: count(Change::Changed),
             removed: count(Change::Removed),
         });
-        let changes = match self.shown.as_ref().filter(|_| is_like_the_last) {
-            Some(shown) => line_changes::between(shown, &listing.text),
+        let changes = match self.shown.as_mut().filter(|_| is_like_the_last) {
+            Some(shown) => line_changes::between(shown.text(), &listing.text),
             None => line_changes::replacement(&listing.text),
         };
         self.shown_is_assembly = stage.is_none_or(|stage| stage == Stage::Final);
@@ -234,13 +240,30 @@ impl Session {
         let is_compiled = self.shown_is_assembly && !self.source_is_assembly;
         let folds = if is_compiled { folds::directive_runs(&listing) } else { Vec::new() };
         let reasons = notes::of_reasons(&listing, marks, &self.editor.request().source);
-        self.shown = Some(listing.text);
+        self.shown = Some(Shown::new(listing.text));
         OutputView {
             language: stage.map_or(Language::Assembly, Stage::language),
             changes,
             source_lines: Words(listing.source_lines),
             reasons,
             folds: Words(folds),
+            revised: None,
+        }
+    }
+
+    /// The listing is one kernel's code.
+    fn show_revised(&mut self, listing: Listing, revision: Revision) -> OutputView {
+        let source = &self.editor.request().source;
+        let (folds, reasons) = (folds::directive_runs(&listing), notes::of_reasons(&listing, &[], source));
+        let source_start = Utf16Cursor::new(source).offset(revision.source_start);
+        let (changes, lines) = self.shown.get_or_insert_default().revise(listing.text, revision);
+        OutputView {
+            language: Language::Assembly,
+            changes,
+            source_lines: Words(listing.source_lines),
+            reasons,
+            folds: Words(folds),
+            revised: Some(Revised { first: lines.start, end: lines.end, source_start }),
         }
     }
 
@@ -248,12 +271,12 @@ impl Session {
         let target = self.editor.target().cloned();
         let of_operation = self
             .editor
-            .source()
+            .source_at(cursor.source)
             .filter(|_| !self.source_is_assembly)
             .and_then(|it| it.cache_diagram(cursor.source));
-        let shown = self.shown.as_deref().unwrap_or_default();
+        let shown = self.shown.as_mut().filter(|_| cursor.pane == Pane::Output).map_or("", Shown::text);
         let (document, races) = match cursor.pane {
-            Pane::Source => (self.editor.source(), &self.races[..]),
+            Pane::Source => (self.editor.source_at(cursor.line), &self.races[..]),
             Pane::Output => (self.shown_is_assembly.then(|| self.editor.output(shown)).flatten(), &[][..]),
         };
         let is_assembly = cursor.pane == Pane::Output || self.source_is_assembly;
@@ -319,9 +342,11 @@ impl Session {
     }
 
     /// The listing is the fixed text. Two findings' own edits may overlap, so they cannot simply be joined.
-    fn all_fixes(&self) -> Vec<TextEdit> {
+    fn all_fixes(&mut self) -> Vec<TextEdit> {
         let source = &self.editor.request().source;
-        let Some(fixed) = self.unshown_listing.as_ref().or(self.shown.as_ref()) else { return Vec::new() };
+        let Some(fixed) = self.unshown_listing.as_deref().or(self.shown.as_mut().map(Shown::text)) else {
+            return Vec::new();
+        };
         let (lines, mut cursor) = (LineIndex::new(source), Utf16Cursor::new(source));
         let start_of = |index: u32| lines.span_of(index + 1).start;
         let edit = |change: LineChange| Edit {

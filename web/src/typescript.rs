@@ -56,6 +56,7 @@ fn the_generated_file_is_not_stale() {
         declaration::<Progress>(),
         declaration::<Query>(),
         declaration::<Reply>(),
+        declaration::<Revised>(),
         declaration::<Subject>(),
         declaration::<TextEdit>(),
         declaration::<Words>(),

@@ -67,28 +67,44 @@ impl FunctionCache {
         self.functions.iter().flat_map(|entry| &entry.cached).map(|cached| &cached.part)
     }
 
+    /// Takes in a text that was not compiled, and differs from the last only in the body of a function that
+    /// [stands alone](crate::stands_alone). The next edit may then be in another.
+    pub fn pass_over(&mut self, source: &str, is_broken: bool) {
+        if let Some(edit) = Difference::between(&self.source, source)
+            && let Some(index) = self.holder_of(&edit)
+        {
+            self.take_in(&edit, index, is_broken, false);
+            source.clone_into(&mut self.source);
+        }
+    }
+
     fn follow_edit(&mut self, module: &Module) -> bool {
         let Some(edit) = Difference::between(&self.source, module.source) else { return true };
-        let Some(index) = self.functions.partition_point(|entry| entry.body <= edit.start).checked_sub(1)
-        else {
-            return false;
-        };
+        let Some(index) = self.holder_of(&edit) else { return false };
         let old = self.functions[index].span;
         let span = Span { start: old.start, end: edit.moved(old.end) };
-        let Some(edited) = module.functions.iter().find(|it| it.span == span && edit.end < old.end) else {
-            return false;
-        };
-        self.is_edit_broken = edited.broken;
+        let Some(edited) = module.functions.iter().find(|it| it.span == span) else { return false };
+        self.take_in(&edit, index, edited.broken, edited.broken || is_callable(edited));
+        true
+    }
+
+    /// The function in whose body an edit lies.
+    fn holder_of(&self, edit: &Difference) -> Option<usize> {
+        let index = self.functions.partition_point(|entry| entry.body <= edit.start).checked_sub(1)?;
+        (edit.end < self.functions[index].span.end).then_some(index)
+    }
+
+    fn take_in(&mut self, edit: &Difference, index: usize, is_broken: bool, changes_callers: bool) {
+        self.is_edit_broken = is_broken;
         self.functions[index].cached = None;
         for (at, entry) in self.functions.iter_mut().enumerate() {
             entry.span.end = edit.moved(entry.span.end);
             if at > index {
                 (entry.span.start, entry.body) = (edit.moved(entry.span.start), edit.moved(entry.body));
             }
-            entry.cached.take_if(|cached| cached.calls && (edited.broken || is_callable(edited)));
-            entry.cached.iter_mut().for_each(|cached| cached.part.follow(&edit, at > index));
+            entry.cached.take_if(|cached| cached.calls && changes_callers);
+            entry.cached.iter_mut().for_each(|cached| cached.part.follow(edit, at > index));
         }
-        true
     }
 
     fn index_of(&self, function: &Function) -> Option<usize> {

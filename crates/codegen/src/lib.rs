@@ -40,6 +40,7 @@ use crate::emit::data::{self, Symbol};
 use crate::emit::{Allocated, Emitter, Kernel, Linker};
 pub use crate::explain::{Explanation, Why};
 use crate::linking::{Linking, symbol, symbol_name};
+pub use crate::print::Extent;
 use crate::print::Printer;
 pub use crate::reason::Reason;
 use crate::refusal::{Refusal, Result};
@@ -55,6 +56,8 @@ pub enum Output<'a> {
     Listing(&'a LineIndex),
     /// The same, and quicker where the cache has seen a text much like this one.
     CachedListing(&'a LineIndex, &'a mut FunctionCache),
+    /// The listing of a module that was cut from a longer one, in which its first function has this number.
+    Excerpt(&'a LineIndex, u32),
     /// The listing, and what each function was before its registers were allocated.
     Traces(&'a LineIndex),
     /// The traces alone, with no amendments: each function stops after selection.
@@ -74,6 +77,16 @@ pub struct Compiled {
     pub traces: Vec<Trace>,
     /// Where the listing has reasons: one for each compiled function that has an atomic or a fence.
     pub atomics: Vec<Atomics>,
+    /// Likewise: one for each compiled function, in the order of their numbers.
+    pub extents: Vec<Extent>,
+}
+
+/// Whether a function's code depends on no other function's body, and no other's code on its body.
+pub fn stands_alone(module: &Module, function: &Function) -> bool {
+    let names_shared = |function: &Function| !shared::shared_variables(module, function).is_empty();
+    !linking::is_callable(function)
+        && !cache::calls(module, function)
+        && !module.functions.iter().any(|other| linking::is_callable(other) && names_shared(other))
 }
 
 /// `triple` is the target's as the user spelt it, which an assembler will compare with the listing's.
@@ -89,6 +102,7 @@ pub fn compile(
         Output::Text | Output::Selected => None,
         Output::Program(lines) => lines,
         Output::Listing(lines) | Output::CachedListing(lines, _) | Output::Traces(lines) => Some(lines),
+        Output::Excerpt(lines, _) => Some(lines),
     };
     let mut compiler = Compiler {
         module,
@@ -103,6 +117,7 @@ pub fn compile(
         traces: matches!(output, Output::Traces(_) | Output::Selected).then(Vec::new),
         atomics: lines.map(|_| Vec::new()),
         diagnostics: Vec::new(),
+        first_number: if let Output::Excerpt(_, number) = output { number } else { 0 },
         compiled: 0,
         built: 0,
     };
@@ -126,7 +141,10 @@ pub fn compile(
             None => compiler.function(id, target_of(function)).map(drop),
         };
         match compiled {
-            Ok(()) => compiler.compiled += 1,
+            Ok(()) => {
+                compiler.printer.iter_mut().for_each(|printer| printer.end_extent(id));
+                compiler.compiled += 1;
+            }
             Err(refusal) => {
                 let error =
                     refusal.into_diagnostic(target.processor.name(), &function.name, function.name_span);
@@ -149,6 +167,7 @@ struct Compiler<'a> {
     traces: Option<Vec<Trace>>,
     atomics: Option<Vec<Atomics>>,
     diagnostics: Vec<Diagnostic>,
+    first_number: u32,
     /// How many functions have been compiled.
     compiled: u32,
     /// How many instructions have been built, for refused functions too.
@@ -230,12 +249,13 @@ impl Compiler<'_> {
         let saves = self.allocator.allocate(b, frame)?;
         let wrapping = &frame.wrap(b, &saves)?;
         let allocated = Allocated { target: &target, code: &b.code, allocator: &self.allocator, wrapping };
-        let (machine, plan) = self.emitter.emit(function, allocated, frame, self.compiled)?;
+        let number = self.first_number + self.compiled;
+        let (machine, plan) = self.emitter.emit(function, allocated, frame, number)?;
 
         let name = symbol(&function.name, function.linkage);
         let kernel = frame.is_entry().then(|| Kernel::new(module, function, &target, frame));
         if let Some(printer) = &mut self.printer {
-            printer.function(&name, function, machine, kernel.as_ref(), self.compiled)?;
+            printer.function(&name, function, machine, kernel.as_ref(), number)?;
             if let Some((traces, trace)) = self.traces.as_mut().zip(trace) {
                 traces.push(trace.amended(allocated, machine, plan, &printer.body_lines));
             }
@@ -282,8 +302,10 @@ impl Compiler<'_> {
             }
         }
         self.diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
+        let (listing, extents) = self.printer.map(Printer::finish).transpose()?.unwrap_or_default();
         Ok(Compiled {
-            listing: self.printer.map(Printer::finish).transpose()?.unwrap_or_default(),
+            listing,
+            extents,
             machine: self.linker.map(Linker::finish),
             diagnostics: self.diagnostics,
             functions: self.compiled as usize,

@@ -243,7 +243,7 @@ fn fixed_address(module: &Module, id: GlobalId) -> Option<u64> {
 }
 
 /// In the order of the module.
-fn shared_variables(module: &Module, function: &Function) -> Vec<GlobalId> {
+pub fn shared_variables(module: &Module, function: &Function) -> Vec<GlobalId> {
     let (mut found, mut seen, mut work) = (Vec::new(), FxHashSet::default(), Vec::new());
     for inst in &function.insts {
         let may_name_one = |value: &Value| match value.kind() {

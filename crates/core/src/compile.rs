@@ -9,7 +9,7 @@ use wavefence_ir::{Function, Module};
 use wavefence_isa::Target;
 
 use crate::locate::Locator;
-use crate::{Ir, Message, ReasonKind, Report, Request, counted};
+use crate::{Counts, Ir, Message, Report, Request};
 
 pub(crate) enum Detail<'a> {
     Text,
@@ -17,6 +17,8 @@ pub(crate) enum Detail<'a> {
     Reasons,
     /// The same, with the help of what an earlier text left.
     ReasonsAgain(&'a mut FunctionCache),
+    /// The same, with functions numbered from this on.
+    Excerpt(u32),
     /// Each function has a trace as well.
     Traces,
     /// The machine program comes with the listing.
@@ -24,11 +26,19 @@ pub(crate) enum Detail<'a> {
 }
 
 pub(crate) fn run<'a>(request: &'a Request, detail: Detail, report: &mut Report) -> (Ir<'a>, Vec<Trace>) {
-    let ir = Ir::read(request, report);
+    compile_read(request, Ir::read(request, report), detail, report)
+}
+
+pub(crate) fn compile_read<'a>(
+    request: &Request,
+    ir: Ir<'a>,
+    detail: Detail,
+    report: &mut Report,
+) -> (Ir<'a>, Vec<Trace>) {
     let compiled =
         ir.target.map(|target| generate(request, &ir.module, &target, &ir.locator, detail, report));
-    let Compiled { atomics, traces, .. } = compiled.unwrap_or_default();
-    (Ir { atomics, ..ir }, traces)
+    let (Compiled { atomics, traces, extents, .. }, counts) = compiled.unwrap_or_default();
+    (Ir { atomics, extents, counts, ..ir }, traces)
 }
 
 /// Gives each function's target, in its own modes.
@@ -62,7 +72,7 @@ pub(crate) fn generate(
     locator: &Locator,
     detail: Detail,
     report: &mut Report,
-) -> Compiled {
+) -> (Compiled, Counts) {
     let mut target_of = targets(module, *target);
     let triple = request.options.target.mtriple.as_deref().unwrap_or_default();
     let explains = !matches!(detail, Detail::Text);
@@ -70,6 +80,7 @@ pub(crate) fn generate(
         Detail::Text => Output::Text,
         Detail::Reasons => Output::Listing(locator.lines()),
         Detail::ReasonsAgain(cache) => Output::CachedListing(locator.lines(), cache),
+        Detail::Excerpt(number) => Output::Excerpt(locator.lines(), number),
         Detail::Traces => Output::Traces(locator.lines()),
         Detail::Program => Output::Program(Some(locator.lines())),
     };
@@ -77,38 +88,10 @@ pub(crate) fn generate(
     compiled.diagnostics.splice(..0, detect::unknown_features(module));
     report.diagnostics.extend(compiled.diagnostics.drain(..).map(|diagnostic| locator.message(diagnostic)));
     let left_out = compiled.refused + module.functions.iter().filter(|function| function.broken).count();
-    report.summary = summary(&compiled, left_out, target, explains);
+    let counts = Counts::new(compiled.functions, left_out, &compiled.listing);
+    report.summary = counts.summary(target, explains);
     if compiled.functions > 0 || !report.has_errors() {
         report.listing = Some(std::mem::take(&mut compiled.listing));
     }
-    compiled
-}
-
-fn summary(compiled: &Compiled, left_out: usize, target: &Target, explains: bool) -> String {
-    let mut text =
-        format!("Compiled {} for {}", counted(compiled.functions, "function", "functions"), target.processor);
-    if explains && compiled.functions > 0 {
-        let lines_with = |kinds: &[ReasonKind]| {
-            let lines = compiled.listing.reasons.chunk_by(|a, b| a.line == b.line);
-            lines.filter(|reasons| reasons.iter().any(|reason| kinds.contains(&reason.kind))).count()
-        };
-        let waits = counted(lines_with(&[ReasonKind::Wait, ReasonKind::Ordering]), "wait", "waits");
-        text += &format!(
-            ", with {waits} and {}",
-            counted(lines_with(&[ReasonKind::Cache]), "cache operation", "cache operations")
-        );
-    }
-    if left_out > 0 {
-        text += &format!("; {left_out} with errors left out");
-    }
-    let mut errata = compiled.listing.reasons.iter().filter(|reason| reason.kind == ReasonKind::Erratum);
-    if let Some(line) =
-        errata.next().and_then(|first| compiled.listing.source_lines.get(first.line as usize - 1))
-    {
-        let more = Some(errata.count())
-            .filter(|&count| count > 0)
-            .map(|count| format!(", and the output notes {count} more"));
-        text += &format!(". Line {line} meets an erratum of LLVM 22{}", more.unwrap_or_default());
-    }
-    text + "."
+    (compiled, counts)
 }

@@ -5,6 +5,7 @@
 mod assembly;
 mod compile;
 pub mod cost;
+mod counts;
 pub mod diff;
 pub mod litmus;
 mod locate;
@@ -22,6 +23,7 @@ mod workgroup;
 pub use assembly::FixOptions;
 use assembly::Want;
 use compile::Detail;
+pub use counts::Counts;
 pub use locate::Locator;
 pub use reading::{Assembly, Ir, Reading, texts_read};
 pub use report::*;
@@ -29,6 +31,7 @@ pub use request::*;
 pub use rules::{Rule, rules};
 pub use run::*;
 use wavefence_codegen::{FunctionCache, MachineModule};
+use wavefence_isa::Target;
 use wavefence_text::{Diagnostic, SourceLanguage};
 pub use wavefence_text::{
     Edit, Listing, MAX_SOURCE_BYTES, Reason, ReasonKind, Severity, Suggestion, counted, not_text,
@@ -44,6 +47,15 @@ pub fn analyze(request: &Request) -> Report {
 /// last used, with the same options, and gives what was read too.
 pub fn analyze_again<'a>(request: &'a Request, cache: &mut FunctionCache) -> (Report, Option<Reading<'a>>) {
     analyze_with(request, Detail::ReasonsAgain(cache))
+}
+
+/// As [`analyze_again`], for IR that was cut from a longer module with this target. There its first function has this
+/// number. The report has no target.
+pub fn analyze_excerpt(request: &Request, target: Target, number: u32) -> (Report, Ir<'_>) {
+    let mut report = Report::new(Language::Ir);
+    let ir = Ir { target: Some(target), ..Ir::read_module(request, &mut report) };
+    let (ir, _) = compile::compile_read(request, ir, Detail::Excerpt(number), &mut report);
+    (report, ir)
 }
 
 fn analyze_with<'a>(request: &'a Request, detail: Detail) -> (Report, Option<Reading<'a>>) {
@@ -70,7 +82,7 @@ pub fn compile_program(request: &Request) -> (Report, Option<MachineModule>) {
     let report = answer(request, Language::Ir, |report| {
         let Ir { module, locator, target, .. } = Ir::read(request, report);
         machine = target.and_then(|it| {
-            compile::generate(request, &module, &it, &locator, Detail::Program, report).machine
+            compile::generate(request, &module, &it, &locator, Detail::Program, report).0.machine
         });
     });
     (report, machine)

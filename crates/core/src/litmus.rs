@@ -108,7 +108,7 @@ fn of_ir(request: &Request, code: Option<&str>, report: &mut Report) -> Option<E
     let (compiled, machine) = match code {
         Some(text) => (Listing { text: with_line_feeds(text), ..Listing::default() }, None),
         None => {
-            let compiled =
+            let (compiled, _) =
                 compile::generate(request, &module, &target, &locator, compile::Detail::Program, report);
             (report.listing.take().filter(|_| !report.has_errors())?, compiled.machine)
         }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use wavefence_codegen::Extent;
 use wavefence_codegen::trace::Atomics;
 use wavefence_detect::Offers;
 use wavefence_ir::Module;
@@ -9,7 +10,7 @@ use wavefence_isa::Target;
 use wavefence_machine::{Cfg, InstId, Program};
 
 use crate::assembly::{self, Want};
-use crate::{Language, Locator, Report, Request, module, target};
+use crate::{Counts, Language, Locator, Report, Request, module, target};
 
 pub enum Reading<'a> {
     Ir(Ir<'a>),
@@ -26,6 +27,9 @@ pub struct Ir<'a> {
     pub has_errors: bool,
     /// Empty unless it was compiled, with reasons.
     pub atomics: Vec<Atomics>,
+    /// Likewise.
+    pub extents: Vec<Extent>,
+    pub counts: Counts,
 }
 
 pub struct Assembly<'a> {
@@ -53,11 +57,16 @@ impl<'a> Reading<'a> {
 
 impl<'a> Ir<'a> {
     pub(crate) fn read(request: &'a Request, report: &mut Report) -> Ir<'a> {
+        let ir = Ir::read_module(request, report);
+        Ir { target: target::resolve(&request.options.target, Offers::of_ir(&ir.module), report), ..ir }
+    }
+
+    /// It has no target.
+    pub(crate) fn read_module(request: &'a Request, report: &mut Report) -> Ir<'a> {
         let locator = Locator::new(&request.source);
         let module = module::read(request, &locator, report);
-        let has_errors = report.has_errors();
-        let target = target::resolve(&request.options.target, Offers::of_ir(&module), report);
-        Ir { module, locator, target, has_errors, atomics: Vec::new() }
+        let (atomics, extents, counts) = Default::default();
+        Ir { module, locator, target: None, has_errors: report.has_errors(), atomics, extents, counts }
     }
 }
 

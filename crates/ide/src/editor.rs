@@ -1,13 +1,14 @@
 //! A text that is being typed in: its analysis after each change, and the queries in between.
 
 use wavefence_core::stages::Stage;
-use wavefence_core::{Language, Options, Request, TargetOptions};
+use wavefence_core::{Language, Options, Report, Request, TargetOptions};
 
 use crate::all_targets::Comparison;
+use crate::excerpt::{Base, Excerpt};
 use crate::last_good::{LastGood, earlier_line};
 use crate::pipeline::Staged;
 use crate::targeting::{Survey, Targeting};
-use crate::{Document, Incremental, OnProgress};
+use crate::{Document, Incremental, OnProgress, Revision};
 
 #[derive(Default)]
 pub struct Editor {
@@ -19,6 +20,10 @@ pub struct Editor {
     /// What the last analysis read, and the target that it used.
     source: Option<Document>,
     target: Option<TargetOptions>,
+    /// Its report less the listing, where an excerpt may answer the next key.
+    whole_report: Option<Report>,
+    /// Present while the keys since the last whole analysis have been in one kernel.
+    excerpt: Option<Excerpt>,
     /// The assembly that is shown beside the source, once a query has needed it.
     output: Option<Document>,
     has_new_text: bool,
@@ -29,6 +34,8 @@ pub struct Analysis {
     pub present: Staged,
     /// That of the last good text, where that stands in and the options have changed.
     pub earlier: Option<Staged>,
+    /// Present where the present listing is only the part that may have changed.
+    pub revision: Option<Revision>,
 }
 
 impl Editor {
@@ -59,7 +66,7 @@ impl Editor {
 
     /// The next text is another document, for which no earlier text may stand in.
     pub fn forget_last_good(&mut self) {
-        self.last_good = LastGood::default();
+        (self.last_good, self.whole_report, self.excerpt) = Default::default();
     }
 
     /// The text as it was before an error was typed, while that error lasts.
@@ -70,16 +77,23 @@ impl Editor {
     pub fn analyze(&mut self, stage: Option<Stage>, on_progress: OnProgress) -> Analysis {
         let has_new_options = std::mem::take(&mut self.has_new_options);
         let has_new_text = std::mem::take(&mut self.has_new_text);
+        let revised = (has_new_text && !has_new_options && stage.is_none()).then(|| self.revise()).flatten();
+        if revised.is_none()
+            && let Some((_, last)) = self.excerpt.take().zip(self.source.as_ref())
+        {
+            self.incremental.pass_over(&last.request().source, self.last_good.document.is_some());
+        }
         let mut previous = self.source.take().filter(|_| has_new_text);
         // A last good text is asked only about its IR, and two long programs need not be in memory at once.
         previous.iter_mut().for_each(Document::drop_program);
         self.output = None;
-        let present = self.targeting.analyze(&mut self.request, on_progress, |request| {
-            self.source = None;
-            let (staged, document) = self.incremental.analyze(request.clone(), stage);
-            self.source = Some(document);
-            staged
-        });
+        let (present, revision) = match revised {
+            Some((report, revision)) => {
+                self.source = Some(Document::read(self.request.clone()));
+                (Staged { report, changes: Vec::new() }, revision)
+            }
+            None => (self.analyze_whole(stage, on_progress), None),
+        };
         let (report, last_good) = (&present.report, &mut self.last_good);
         self.target = report.target.clone();
         let mut earlier = None;
@@ -97,10 +111,44 @@ impl Editor {
         } else if last_good.document.is_none() || !last_good.has_new_error(report) {
             last_good.accept(report);
         }
-        Analysis { earlier: earlier.filter(|_| last_good.document.is_some()), present }
+        Analysis { earlier: earlier.filter(|_| last_good.document.is_some()), present, revision }
     }
 
-    /// What the last analysis read.
+    fn analyze_whole(&mut self, stage: Option<Stage>, on_progress: OnProgress) -> Staged {
+        let mut staged = self.targeting.analyze(&mut self.request, on_progress, |request| {
+            self.source = None;
+            let (staged, document) = self.incremental.analyze(request.clone(), stage);
+            self.source = Some(document);
+            staged
+        });
+        let report = &mut staged.report;
+        let is_plain = report.language == Language::Ir && stage.is_none() && report.canonical.is_none();
+        let listing = report.listing.take();
+        self.whole_report = (is_plain && report.diagnostics.is_empty()).then(|| report.clone());
+        report.listing = listing;
+        staged
+    }
+
+    /// Answers from an excerpt, where that gives the same.
+    fn revise(&mut self) -> Option<(Report, Option<Revision>)> {
+        if let Some(report) = self.whole_report.take() {
+            match Excerpt::around(Base { document: self.source.take()?, report }, &self.request.source) {
+                Ok(excerpt) => {
+                    self.source = Some(Document::read(excerpt.base_request().clone()));
+                    self.excerpt = Some(excerpt);
+                }
+                Err(base) => self.source = Some(base.document),
+            }
+        }
+        self.excerpt.as_mut()?.revise(&self.request)
+    }
+
+    /// As [`Editor::source`], for a query about one line alone. It may lack other lines.
+    pub fn source_at(&self, line: u32) -> Option<&Document> {
+        self.excerpt.as_ref().map(|excerpt| excerpt.document_at(line)).or(self.source.as_ref())
+    }
+
+    /// The text of the last analysis, with what that read.
     pub fn source(&self) -> Option<&Document> {
         self.source.as_ref()
     }

@@ -5,7 +5,7 @@ mod timeline;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use wavefence_core::{Assembly, Ir, Locator, Reading, Report, Request, Workgroups};
+use wavefence_core::{Assembly, Ir, Language, Locator, Reading, Report, Request, Workgroups};
 use wavefence_machine::{InstId, Program};
 pub use wavefence_workgroup::GroupSize;
 use wavefence_workgroup::{KernelReport, LaneBytes, Outcome, Witness};
@@ -103,11 +103,17 @@ pub struct Race {
 impl Document {
     /// Whether the workgroup analysis may have something to follow.
     pub fn touches_lds(&self) -> bool {
-        self.with_dependent(|request, reading| match reading {
-            Some(Reading::Assembly(assembly)) => wavefence_workgroup::touches_lds(&assembly.program),
-            Some(Reading::Ir(_)) => request.source.contains("addrspace(3)"),
-            None => false,
-        })
+        match self.request().language() {
+            Language::Ir => memchr::memmem::find(self.request().source.as_bytes(), b"addrspace(3)").is_some(),
+            Language::Assembly => {
+                let touches = |reading: &Reading| {
+                    Some(
+                        matches!(reading, Reading::Assembly(it) if wavefence_workgroup::touches_lds(&it.program)),
+                    )
+                };
+                self.with_reading(touches) == Some(true)
+            }
+        }
     }
 }
 
@@ -121,20 +127,19 @@ impl Followed {
     /// `source` is the text that was followed, and `output` the code that it was compiled to.
     pub fn picture(&self, source: &Document, output: Option<&Document>, focus: Focus) -> Option<Picture> {
         let pointed = output.zip(focus.output_line).and_then(|(output, line)| self.compiled_at(output, line));
-        source.with_dependent(|request, reading| {
-            let (Reading::Ir(Ir { locator, .. }) | Reading::Assembly(Assembly { locator, .. })) =
-                reading.as_ref()?;
+        source.with_reading(|reading| {
+            let (Reading::Ir(Ir { locator, .. }) | Reading::Assembly(Assembly { locator, .. })) = reading;
             let painter = Painter { outcome: &self.outcome, program: &self.program, locator };
             // A paste leaves the cursor on the last line, which nobody chose to look at.
-            let is_at_end = focus.line == Some(locator.lines().line_of(request.source.len() as u32));
+            let is_at_end = focus.line == Some(locator.lines().line_of(source.request().source.len() as u32));
             let first_race = || painter.picture(Focus { line: None, ..focus }, None);
             painter.picture(focus, pointed).or_else(|| is_at_end.then(first_race)?)
         })
     }
 
     fn compiled_at(&self, output: &Document, line: u32) -> Option<InstId> {
-        output.with_dependent(|_, reading| {
-            let Some(Reading::Assembly(printed)) = reading else { return None };
+        output.with_reading(|reading| {
+            let Reading::Assembly(printed) = reading else { return None };
             let id = printed.program.ids().find(|&id| printed.lines(id).any(|own| own == line))?;
             let is_same = printed.program.len() == self.program.len();
             (is_same && printed.program.form(id) == self.program.form(id)).then_some(id)

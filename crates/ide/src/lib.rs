@@ -7,6 +7,7 @@ pub mod all_targets;
 pub mod caches;
 mod document;
 mod editor;
+mod excerpt;
 pub mod flight;
 mod last_good;
 pub mod lds;
@@ -19,6 +20,7 @@ pub mod targeting;
 
 pub use document::{Document, Incremental};
 pub use editor::{Analysis, Editor};
+pub use excerpt::Revision;
 pub use last_good::earlier_line;
 pub use reduce::reduce;
 

@@ -10,9 +10,8 @@ use crate::arena::{List, id, keywords};
 use crate::constant::Scalar;
 use crate::inst::operand_fields;
 use crate::{
-    Attachment, Attribute, BlockId, Call, Constant, ConstantId, Function, FunctionId, InlineAsm,
-    InlineAsmId, InstKind, Metadata, MetadataId, ParameterAttributes, SyncScope, Type, TypeId, Types, Value,
-    ValueKind,
+    Attachment, Attribute, BlockId, Call, Constant, ConstantId, Function, FunctionId, InlineAsm, InlineAsmId,
+    InstKind, Metadata, MetadataId, ParameterAttributes, SyncScope, Type, TypeId, Types, Value, ValueKind,
 };
 
 id!(GlobalId);

@@ -100,7 +100,9 @@ impl Inst {
     fn form_and_operand_count(&self) -> Option<(Form, u8)> {
         match self.kind {
             InstKind::Opaque => None,
-            InstKind::Plain(form, count) | InstKind::Access(form, count) | InstKind::SecondHalf(form, count) => Some((form, count)),
+            InstKind::Plain(form, count)
+            | InstKind::Access(form, count)
+            | InstKind::SecondHalf(form, count) => Some((form, count)),
         }
     }
 }
@@ -397,7 +399,11 @@ impl Program {
         };
         let id = self.end();
         self.note_control_transfer(form);
-        self.insts.push(Inst { kind: InstKind::of(form, operands.len() as u8), arguments: self.arguments.len() as u32, origin });
+        self.insts.push(Inst {
+            kind: InstKind::of(form, operands.len() as u8),
+            arguments: self.arguments.len() as u32,
+            origin,
+        });
         self.arguments.push(Arguments { original: id, first_operand, modifiers });
         id
     }

@@ -143,7 +143,7 @@ fn a_typo_keeps_the_last_result_in_every_view() {
 
         let outcome = session.send(&typo, Some((target("gfx1200"), None)), false);
         assert_eq!(outcome.output, OutputState::Stale);
-        assert!(session.shown.as_ref().unwrap().contains("global_inv"), "{:?}", session.shown);
+        assert!(session.shown.as_mut().unwrap().text().contains("global_inv"), "{:?}", session.shown);
 
         assert_eq!(session.retype(&good).output, state);
         assert_eq!((session.side_by_side().is_stale, session.all_targets(2).1), (false, false));

@@ -8,6 +8,7 @@ use wavefence_ide::pipeline::{self, Staged};
 
 use super::Session;
 use crate::protocol::{Lds, Reply};
+use crate::shown::Shown;
 use crate::wording::for_page;
 
 const SLICE_MS: f64 = 6.0;
@@ -54,14 +55,14 @@ impl Session {
             && self.following.was_quick
             && let Some(Some(followed)) = self.slice()
         {
-            analysis.present = followed;
+            (analysis.present, analysis.revision) = (followed, None);
         }
     }
 
     pub(super) fn follow(&mut self) -> Reply {
         let stage = self.following.stage;
         let analysis = match self.slice() {
-            Some(Some(present)) => Analysis { present, earlier: None },
+            Some(Some(present)) => Analysis { present, earlier: None, revision: None },
             Some(None) => self.editor.analyze(stage, &|_, _| ()),
             None => return Reply::Following(self.following.lds()),
         };
@@ -108,7 +109,7 @@ impl Session {
     pub(super) fn draw(&mut self, focus: Focus) -> Option<String> {
         let State::Done(followed) = &self.following.state else { return None };
         let is_in_code = focus.output_line.is_some() && self.shown_is_assembly && !self.source_is_assembly;
-        let shown = self.shown.as_deref().filter(|_| is_in_code);
+        let shown = self.shown.as_mut().filter(|_| is_in_code).map(Shown::text);
         let (source, output) = self.editor.source_and_output(shown);
         let mut picture = followed.picture(source?, output, focus)?;
         picture.access.iter_mut().for_each(|access| access.shape = for_page(&access.shape));

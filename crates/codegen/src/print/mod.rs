@@ -6,7 +6,9 @@ mod metadata;
 mod part;
 mod writer;
 
-use wavefence_ir::{Function, Linkage, Module, Visibility};
+use std::ops::Range;
+
+use wavefence_ir::{Function, FunctionId, Linkage, Module, Visibility};
 use wavefence_isa::{Os, Target};
 use wavefence_text::{LineIndex, Listing};
 
@@ -18,12 +20,22 @@ use crate::emit::{Kernel, MachineFunction, alignment_of};
 use crate::limit;
 use crate::refusal::Result;
 
+/// Where a function is in a listing, in bytes.
+pub struct Extent {
+    pub function: FunctionId,
+    /// Its code, from its first directive to the blank line after its descriptor; and its entry in the metadata.
+    pub stretches: [Range<usize>; 2],
+}
+
 pub struct Printer<'a> {
     module: &'a Module<'a>,
     target: Target,
     out: Writer<'a>,
     /// The kernels' entries in the metadata.
     metadata: String,
+    extents: Vec<Extent>,
+    /// Where the next one starts, in the listing and in `metadata`.
+    extent_starts: [usize; 2],
     /// Of the function that was printed last.
     pub body_lines: BodyLines,
 }
@@ -42,7 +54,15 @@ impl<'a> Printer<'a> {
             put!(out, "\t.amdhsa_code_object_version {}", ObjectVersion::of(module, target) as u8);
         }
         out.put("\t.text");
-        Printer { module, target: *target, out, metadata: String::new(), body_lines: BodyLines::default() }
+        Printer {
+            module,
+            target: *target,
+            extent_starts: [out.bytes(), 0],
+            out,
+            metadata: String::new(),
+            extents: Vec::new(),
+            body_lines: BodyLines::default(),
+        }
     }
 
     /// `kernel` describes an entry point, and `number` is the function's place in the listing.
@@ -80,15 +100,28 @@ impl<'a> Printer<'a> {
         Ok(())
     }
 
+    /// All that has been written since the last function is this one.
+    pub fn end_extent(&mut self, function: FunctionId) {
+        let ends @ [code_end, metadata_end] = [self.out.bytes(), self.metadata.len()];
+        let [code, metadata] = std::mem::replace(&mut self.extent_starts, ends);
+        let extent = Extent { function, stretches: [code..code_end, metadata..metadata_end] };
+        self.extents.extend(self.out.explains().then_some(extent));
+    }
+
     /// Past this limit there is no listing at all.
     pub fn check_size(&self) -> Result<()> {
         limit::LISTING.check(self.out.size() + self.metadata.len())
     }
 
-    pub fn finish(mut self) -> Result<Listing> {
+    pub fn finish(mut self) -> Result<(Listing, Vec<Extent>)> {
+        self.out.set_source(None);
         if !self.metadata.is_empty() {
-            self.out.set_source(None);
             self.out.put("\t.amdgpu_metadata\n---\namdhsa.kernels:");
+        }
+        for Extent { stretches: [_, metadata], .. } in &mut self.extents {
+            *metadata = self.out.bytes() + metadata.start..self.out.bytes() + metadata.end;
+        }
+        if !self.metadata.is_empty() {
             self.out.put(self.metadata.trim_end());
             put!(self.out, "amdhsa.target:   {}-{}", hsa_triple("", &self.target), self.target.id());
             metadata::write_formats(&mut self.out, self.module);
@@ -96,7 +129,7 @@ impl<'a> Printer<'a> {
             put!(self.out, "amdhsa.version:\n  - 1\n  - {minor}\n...\n\t.end_amdgpu_metadata");
         }
         limit::LISTING.check(self.out.size())?;
-        Ok(self.out.finish())
+        Ok((self.out.finish(), self.extents))
     }
 }
 

@@ -59,6 +59,10 @@ impl<'a> Writer<'a> {
         self.lines.is_some() && !self.is_full()
     }
 
+    pub fn bytes(&self) -> usize {
+        self.listing.text.len()
+    }
+
     pub fn size(&self) -> usize {
         self.listing.text.len() + self.reason_bytes
     }

@@ -146,7 +146,8 @@ impl<'a> Selector<'a, '_> {
         debug_assert_eq!(words.len(), self.len(result.ty), "words of `{}`", self.function[id].kind.opcode());
         match self.function[id].kind {
             InstKind::InsertElement { vector, .. }
-                if words.len() > LONGEST_COPIED && let ValueKind::Inst(earlier) = vector.kind() =>
+                if words.len() > LONGEST_COPIED
+                    && let ValueKind::Inst(earlier) = vector.kind() =>
             {
                 self.values.set_like(id.index(), words, earlier.index())
             }

@@ -33,7 +33,10 @@ impl<'a> Reader<'a> {
             let (all, distance) = (&mut self.module.pools.attachments, start - known.span.start);
             for index in known.attachments.range() {
                 let Span { start, end } = all[index].span;
-                all.push(Attachment { span: Span { start: start + distance, end: end + distance }, ..all[index] });
+                all.push(Attachment {
+                    span: Span { start: start + distance, end: end + distance },
+                    ..all[index]
+                });
             }
             self.skip_to(span.end);
         }
@@ -41,7 +44,8 @@ impl<'a> Reader<'a> {
             self.attachment()?;
         }
         if self.previous_end == span.end {
-            self.tails[slot] = Some(Tail { span, attachments: List::since(first, &self.module.pools.attachments) });
+            self.tails[slot] =
+                Some(Tail { span, attachments: List::since(first, &self.module.pools.attachments) });
         }
         Ok(())
     }
