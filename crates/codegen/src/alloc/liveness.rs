@@ -29,6 +29,7 @@ struct State {
     value: u32,
     last_piece: u32,
     first_writer: u32,
+    /// It is written twice, or is read before it is written.
     is_rewritten: bool,
     is_exposed: bool,
 }
@@ -79,6 +80,9 @@ impl Liveness {
         };
         states.clear();
         states.extend((0..code.owners.len() as u32).map(fresh));
+        for unit in code.regs.iter().filter(|reg| reg.live_since.is_some()).flat_map(|reg| reg.units.iter()) {
+            states[unit.index()].is_rewritten = true;
+        }
         pieces.clear();
         pieces.reserve(2 * code.insts.len());
         copies.clear();
@@ -109,7 +113,7 @@ impl Liveness {
                 let start = 2 * at + u32::from(!inst.flags.contains(InstFlag::EarlyClobber));
                 each_written(args, |unit| {
                     let state = &mut states[unit.index()];
-                    state.is_rewritten = state.first_writer != NONE;
+                    state.is_rewritten |= state.first_writer != NONE;
                     state.first_writer = state.first_writer.min(block);
                     let previous = std::mem::replace(&mut state.last_piece, pieces.len() as u32);
                     pieces.push(Piece { start, end: 2 * at + 2, block, source, previous });
@@ -117,7 +121,7 @@ impl Liveness {
             }
         }
         for &[to, from] in copies.iter() {
-            if let Some(value) = single_value(states, code, to).and(single_value(states, code, from)) {
+            if let Some(value) = single_value(states, to).and(single_value(states, from)) {
                 states[to.index()].value = value;
             }
         }
@@ -130,7 +134,7 @@ impl Liveness {
         let mut reversed = Vec::<Segment>::new();
         for (range, state) in ranges.iter_mut().zip(states.iter()) {
             let segment_of = |piece: &Piece| {
-                let copied = piece.copies().and_then(|from| single_value(states, code, from));
+                let copied = piece.copies().and_then(|from| single_value(states, from));
                 Segment { start: piece.start, end: piece.end, value: copied.unwrap_or(state.value) }
             };
             match pieces.get(state.last_piece as usize) {
@@ -150,10 +154,9 @@ impl Liveness {
 }
 
 /// The value of a unit that never holds another.
-fn single_value(states: &[State], code: &Code, unit: Unit) -> Option<u32> {
+fn single_value(states: &[State], unit: Unit) -> Option<u32> {
     let state = &states[unit.index()];
-    (state.first_writer != NONE && !state.is_rewritten && code[unit].live_since.is_none())
-        .then_some(state.value)
+    (state.first_writer != NONE && !state.is_rewritten).then_some(state.value)
 }
 
 /// Segments are added in reverse order.

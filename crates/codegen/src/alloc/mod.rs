@@ -29,8 +29,7 @@ use crate::refusal::Result;
 /// VCC is allocated as the SGPRs of this number and the next.
 const VCC: u16 = 106;
 
-/// In a function of more instructions, liveness frees its working memory for the passes that follow. On a kernel of
-/// 14,000 lines that saves 4% of the page faults and of the peak memory.
+/// In a function of more instructions, each pass frees its working memory for those that follow.
 const LONG_FUNCTION: usize = 4096;
 
 /// Keeps its memory from one function to the next.
@@ -52,6 +51,9 @@ impl Allocator {
             lanes.add_holder(b);
         }
         let is_long = b.code.insts.len() > LONG_FUNCTION;
+        if is_long {
+            b.shrink_to_fit();
+        }
         loop {
             self.liveness.compute(&b.code)?;
             if is_long {

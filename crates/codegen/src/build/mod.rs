@@ -134,6 +134,17 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Frees the room that the guess at the size left unused.
+    pub fn shrink_to_fit(&mut self) {
+        let Code { insts, args, regs, extras, .. } = &mut self.code;
+        insts.shrink_to_fit();
+        args.shrink_to_fit();
+        regs.shrink_to_fit();
+        extras.shrink_to_fit();
+        self.facts.shrink_to_fit();
+        self.addresses.shrink_to_fit();
+    }
+
     pub fn has(&self, feature: Feature) -> bool {
         self.target.has(feature)
     }

@@ -120,6 +120,7 @@ impl<'a> Reader<'a> {
         // A short function gets a copy that fits, and leaves the buffer for the next.
         let insts = &mut self.body.insts;
         function.insts = if insts.len() > LONG_FUNCTION { mem::take(insts) } else { insts.clone() };
+        function.insts.shrink_to_fit();
         function.blocks = self.body.blocks.clone();
         check_body(&self.module, function).inspect_err(|_| function.mark_broken())
     }
@@ -136,7 +137,6 @@ impl<'a> Reader<'a> {
         insts.reserve(more);
         slots.reserve(more);
         numbered.reserve(more);
-        self.module.pools.attachments.reserve(more);
     }
 
     fn block(&mut self) -> Result<()> {

@@ -2,7 +2,7 @@
 //!
 //! One that a later LLVM adds may change the code, as `"amdgpu-tg-split"` and `denormal_fpenv` did.
 
-use wavefence_text::{Diagnostic, Severity};
+use wavefence_text::{Diagnostic, Severity, Span};
 
 use super::Reader;
 use super::cursor::shorten;
@@ -120,7 +120,10 @@ impl<'a> Reader<'a> {
     /// Clang and its kin name their release in `!llvm.ident`, and as the producer of debug information.
     pub(super) fn check_producer(&mut self) {
         const BEFORE: &str = "lang version ";
-        let text = self.text(self.module.span);
+        // They write their metadata after the last function.
+        let definitions = self.module.functions.iter().filter(|function| !function.blocks.is_empty());
+        let start = definitions.map(|function| function.span.end).next_back();
+        let text = self.text(Span { start: start.unwrap_or(self.module.span.start), ..self.module.span });
         let newer = memchr::memmem::find_iter(text.as_bytes(), BEFORE).find_map(|at| {
             let rest = &text[at + BEFORE.len()..];
             let digits = &rest[..rest.bytes().take_while(u8::is_ascii_digit).count()];
