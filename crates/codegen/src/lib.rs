@@ -229,7 +229,8 @@ impl Compiler<'_> {
         {
             return Err(Refusal::unsupported("`\"amdgpu-dynamic-vgpr-block-size\"`"));
         }
-        let b = &mut Builder::new(target, &mut self.shapes, 2 * function.insts.len() + 40);
+        let mut builder = Builder::new(target, &mut self.shapes, 2 * function.insts.len() + 40);
+        let b = &mut builder;
         b.decisions = (self.atomics.is_some() || self.traces.is_some()).then(Vec::new);
         let frame = &mut Frame::new(b, module, function, shared)?;
         let selected = select::select(b, frame, &self.linking, module, function);
@@ -248,7 +249,8 @@ impl Compiler<'_> {
         }
         let saves = self.allocator.allocate(b, frame)?;
         let wrapping = &frame.wrap(b, &saves)?;
-        let allocated = Allocated { target: &target, code: &b.code, allocator: &self.allocator, wrapping };
+        let (code, mut warnings) = builder.finish();
+        let allocated = Allocated { target: &target, code: &code, allocator: &self.allocator, wrapping };
         let number = self.first_number + self.compiled;
         let (machine, plan) = self.emitter.emit(function, allocated, frame, number)?;
 
@@ -270,7 +272,7 @@ impl Compiler<'_> {
             all.extend(atomics);
         }
         self.linking.set_needs(id, frame.needs);
-        self.diagnostics.append(&mut b.warnings);
+        self.diagnostics.append(&mut warnings);
         Ok(frame.needs)
     }
 

@@ -90,6 +90,18 @@ impl<'a> Lexer<'a> {
         Lexer { text: &source[..part.end as usize], at: part.start as usize }
     }
 
+    /// Takes `,` or ` =`, which are a third of all tokens.
+    #[inline(always)]
+    pub fn separator(&mut self) -> Option<Token> {
+        let (start, mark) = match *self.text.as_bytes().get(self.at..)? {
+            [b',', ..] => (self.at, b','),
+            [b' ', b'=', ..] => (self.at + 1, b'='),
+            _ => return None,
+        };
+        self.at = start + 1;
+        Some(Token { kind: Kind::Mark(mark), span: Span::new(start, self.at), number: None })
+    }
+
     /// Takes the next token, with its text if it is a word, if it is like most: short, unquoted, and after one
     /// space, none, or an indented line's start. Within a window of a fixed size no bound need be checked.
     #[inline(always)] // On the hot path of the inlined functions that it calls.

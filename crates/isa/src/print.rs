@@ -14,6 +14,30 @@ use crate::{
 const SWIZZLE: Opcode = Opcode::known("ds_swizzle_b32");
 const VERSION: Opcode = Opcode::known("s_version");
 
+/// A comma and each VGPR, and then each SGPR, with blanks after it to fill a slot.
+const LATER_OPERANDS: &str = {
+    const BYTES: [[u8; SLOT_BYTES]; 256 + 106] = {
+        let (mut slots, mut index) = ([*b", v     "; _], 0);
+        while index < slots.len() {
+            let (mut number, mut at) = (index % 256, 2 + digit_count(index % 256));
+            slots[index][2] = if index < 256 { b'v' } else { b's' };
+            while at > 2 {
+                slots[index][at] = b'0' + (number % 10) as u8;
+                (number, at) = (number / 10, at - 1);
+            }
+            index += 1;
+        }
+        slots
+    };
+    let Ok(text) = str::from_utf8(BYTES.as_flattened()) else { panic!("the slots are ASCII") };
+    text
+};
+const SLOT_BYTES: usize = 8;
+
+const fn digit_count(number: usize) -> usize {
+    1 + (number >= 10) as usize + (number >= 100) as usize
+}
+
 impl Form {
     /// Appends the instruction, with no indentation and no line end. `write_symbol` appends the text
     /// of each [`Operand::Label`] and [`Operand::Text`].
@@ -54,6 +78,9 @@ impl Printer<'_> {
         // No comma follows the target of an export.
         let first_comma = 1 + usize::from(self.form.is(Class::Export));
         for (index, (slot, operand)) in self.form.slots().iter().zip(operands).enumerate() {
+            if self.single_register(operand, index >= first_comma) {
+                continue;
+            }
             if index >= first_comma {
                 self.out.push_str(", ");
             } else {
@@ -84,6 +111,25 @@ impl Printer<'_> {
             shown -= early;
         }
         shown.iter().try_for_each(|modifier| self.modifier(modifier))
+    }
+
+    /// Most operands are one VGPR or SGPR. A copy of a fixed length, cut back, needs no call and no branch on the
+    /// length. Returns false for any other.
+    fn single_register(&mut self, operand: &Operand, has_comma: bool) -> bool {
+        let Operand::Register { range: RegRange { file, first, len: 1 }, half: None, modifiers } = *operand
+        else {
+            return false;
+        };
+        let index = match (file, usize::from(first)) {
+            _ if !modifiers.is_empty() => return false,
+            (RegFile::Vgpr, number @ ..256) => number,
+            (RegFile::Sgpr, number @ ..106) => 256 + number,
+            _ => return false,
+        };
+        let (start, skipped) = (self.out.len(), usize::from(!has_comma));
+        self.out.push_str(&LATER_OPERANDS[SLOT_BYTES * index + skipped..][..SLOT_BYTES - 1]);
+        self.out.truncate(start + ", v".len() + digit_count(first.into()) - skipped);
+        true
     }
 
     fn modified_operand(&mut self, slot: &Slot, operand: &Operand) -> fmt::Result {
@@ -261,13 +307,13 @@ impl Printer<'_> {
     }
 
     fn decimal(&mut self, value: i64) {
-        let Ok(value @ ..100) = u8::try_from(value) else { return self.long_decimal(value) };
-        // Two digits are written and one may be taken back, as no branch could foresee the length.
-        let (first, length) = std::hint::select_unpredictable(value < 10, (value, 1), (value / 10, 2));
-        let end = self.out.len() + length;
         // The mask shows the compiler that the character has one byte.
-        [first, value % 10].into_iter().for_each(|digit| self.out.push(char::from(b'0' | digit & 0xf)));
-        self.out.truncate(end);
+        let mut digit = |digit: i64| self.out.push(char::from(b'0' | (digit as u8 & 0xf)));
+        match value {
+            0..10 => digit(value),
+            10..100 => [value / 10, value % 10].into_iter().for_each(digit),
+            _ => self.long_decimal(value),
+        }
     }
 
     fn long_decimal(&mut self, value: i64) {

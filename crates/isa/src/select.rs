@@ -32,14 +32,79 @@ pub struct Forms {
     /// For each mnemonic, its run in `forms`. It is empty until that is asked for.
     runs: Vec<[u16; 2]>,
     forms: Vec<Form>,
+    /// A direct-mapped cache, by [`plain_shape`].
+    by_shape: Vec<Option<(u32, Form)>>,
+}
+
+const SHAPES_KEPT: usize = 509;
+
+/// Most arithmetic has a few plain operands and no modifier. All such lines with one key take the same form.
+fn plain_shape(opcode: Opcode, operands: &[Operand]) -> Option<u32> {
+    let mut key = u32::from(opcode.0) + 1;
+    if operands.len() > 4 {
+        return None;
+    }
+    for operand in operands {
+        let class = match *operand {
+            Operand::Register { range: RegRange { file, first, len: 1 }, half: None, modifiers }
+                if modifiers.is_empty() =>
+            {
+                match (file, first) {
+                    (RegFile::Vgpr, ..128) => 1,
+                    (RegFile::Sgpr, ..100) => 2,
+                    _ => return None,
+                }
+            }
+            Operand::Integer { value, modifiers } if modifiers.is_empty() => match value {
+                0..16 => 3,
+                16..=64 => 4,
+                // No inline constant of any type has these bits.
+                65..0x3000 => 5,
+                _ => return None,
+            },
+            _ => return None,
+        };
+        key = key << 3 | class;
+    }
+    Some(key << 3 | operands.len() as u32)
 }
 
 impl Forms {
     pub fn new(target: &Target) -> Forms {
-        Forms { target: *target, runs: vec![[0; 2]; Opcode::all().len()], forms: Vec::new() }
+        Forms {
+            target: *target,
+            runs: vec![[0; 2]; Opcode::all().len()],
+            forms: Vec::new(),
+            by_shape: vec![None; SHAPES_KEPT],
+        }
     }
 
     pub fn select(
+        &mut self,
+        opcode: Opcode,
+        operands: &[Operand],
+        modifiers: &Modifiers,
+    ) -> Result<Form, Mismatch> {
+        let Some(key) = plain_shape(opcode, operands).filter(|_| modifiers.is_empty()) else {
+            return self.first_fit(opcode, operands, modifiers);
+        };
+        let slot = key as usize % SHAPES_KEPT;
+        if let Some((_, form)) = self.by_shape[slot].filter(|&(known, _)| known == key) {
+            debug_assert_eq!(self.first_fit(opcode, operands, modifiers).ok(), Some(form));
+            return Ok(form);
+        }
+        let form = self.first_fit(opcode, operands, modifiers)?;
+        // Two scalar values count as one on the constant bus where they are the same, which the key does not tell.
+        let count = |test: fn(&Operand) -> bool| operands.iter().filter(|&it| test(it)).count();
+        let literals = count(|it| it.as_integer().is_some_and(|value| value > 64));
+        let sgprs = count(|it| it.as_register().is_some_and(|range| range.file == RegFile::Sgpr));
+        if (form.is(Class::Salu) || (form.is(Class::Valu) && sgprs <= 1)) && literals <= 1 {
+            self.by_shape[slot] = Some((key, form));
+        }
+        Ok(form)
+    }
+
+    fn first_fit(
         &mut self,
         opcode: Opcode,
         operands: &[Operand],

@@ -134,6 +134,11 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// The code and its warnings.
+    pub fn finish(self) -> (Code, Vec<Diagnostic>) {
+        (self.code, self.warnings)
+    }
+
     /// Frees the room that the guess at the size left unused.
     pub fn shrink_to_fit(&mut self) {
         let Code { insts, args, regs, extras, .. } = &mut self.code;

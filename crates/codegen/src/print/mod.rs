@@ -48,7 +48,7 @@ impl<'a> Printer<'a> {
         triple: &str,
         lines: Option<&'a LineIndex>,
     ) -> Printer<'a> {
-        let mut out = Writer::new(lines, module.source.len());
+        let mut out = Writer::new(lines);
         if target.os == Os::Hsa {
             put!(out, "\t.amdgcn_target \"{}-{}\"", hsa_triple(triple, target), target.id());
             put!(out, "\t.amdhsa_code_object_version {}", ObjectVersion::of(module, target) as u8);
@@ -75,6 +75,8 @@ impl<'a> Printer<'a> {
         number: u32,
     ) -> Result<()> {
         let (out, name, mut digits) = (&mut self.out, quoted(name), itoa::Buffer::new());
+        // Most listings are about as long as their sources. By now the passes have freed what they worked in.
+        out.reserve(self.module.source.len().saturating_sub(out.bytes()), 0);
         out.set_source(Some(source.name_span));
         write_binding(out, &name, source.linkage, source.visibility);
         out.put_all(&[

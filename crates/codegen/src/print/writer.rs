@@ -38,9 +38,9 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(lines: Option<&'a LineIndex>, capacity: usize) -> Writer<'a> {
+    pub fn new(lines: Option<&'a LineIndex>) -> Writer<'a> {
         Writer {
-            listing: Listing { text: String::with_capacity(capacity), ..Listing::default() },
+            listing: Listing::default(),
             reason_bytes: 0,
             lines,
             source: None,
@@ -51,7 +51,7 @@ impl<'a> Writer<'a> {
 
     pub fn reserve(&mut self, bytes: usize, reasons: usize) {
         self.listing.text.reserve(bytes);
-        self.listing.source_lines.reserve(bytes / SHORT_LINE);
+        self.listing.source_lines.reserve(if self.lines.is_some() { bytes / SHORT_LINE } else { 0 });
         self.listing.reasons.reserve(reasons);
     }
 

@@ -171,7 +171,7 @@ impl<'a> Reader<'a> {
             _ => {}
         }
         let token = self.token;
-        let name = self.eat_kind(Kind::Local);
+        let name = (token.kind == Kind::Local).then(|| self.advance_past_operand());
         if name.is_some() {
             self.expect(b'=')?;
         }
@@ -276,7 +276,7 @@ impl<'a> Reader<'a> {
     /// Takes the present token, which is a local name.
     #[inline(always)] // Saves 20,000 calls on a kernel of 14,000 lines.
     fn use_slot(&mut self, ty: TypeId) -> Result<usize> {
-        let (name, span) = (self.name_in(self.token), self.advance());
+        let (name, span) = (self.name_in(self.token), self.advance_past_operand());
         let index = self.slot(name, Slot { ty, span, meaning: None });
         self.check_use(span, ty, index).map(|()| index)
     }

@@ -18,6 +18,17 @@ impl<'a> Reader<'a> {
         span
     }
 
+    /// The same, where a separator is likely to follow.
+    #[inline(always)]
+    pub(super) fn advance_past_operand(&mut self) -> Span {
+        let span = self.token.span;
+        match self.lexer.separator() {
+            Some(token) => (self.previous_end, self.token, self.word) = (span.end, token, ""),
+            None => self.find_token(),
+        }
+        span
+    }
+
     /// Takes all up to a place between two tokens, unread.
     pub(super) fn skip_to(&mut self, place: u32) {
         self.lexer = Lexer::new(self.module.source, Span { start: place, ..self.module.span });

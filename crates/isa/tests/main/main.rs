@@ -1,5 +1,6 @@
 mod assembler;
 mod decoder;
+mod forms;
 mod llc;
 mod llvm_mc;
 mod mutation;
