@@ -15,21 +15,24 @@ const PROFILE_PAGES = 8;
 const PROFILE_HEAD = 8;
 
 const ROOT = join(import.meta.dirname, "../..");
-const FOLDERS = ["web/scripts", "web/examples", "web/litmus", "web/tests/triton", "crates/ir/tests/main/modules"];
+const FOLDERS = ["web/scripts/training", "web/examples", "web/litmus", "web/tests/triton", "crates/ir/tests/main/modules"];
 const TRAINING = FOLDERS.flatMap((folder) => readdirSync(join(ROOT, folder)).map((name) => join(ROOT, folder, name)));
 const FIRST_EXAMPLE = join(ROOT, "web/examples/hand-over.ll");
-const [IR, ASSEMBLY] = [/\.(?:ll|llir)$/, /\.(?:s|amdgcn)$/];
+const [OCCASIONAL, IR, ASSEMBLY] = [/occasional[^/]*$/, /\.(?:ll|llir)$/, /\.(?:s|amdgcn)$/];
 /** With none, the text names it, or the engine finds those that fit. */
 const PROCESSORS = [undefined, "gfx90a", "gfx942", "gfx1100", "gfx1250"];
 
 /** A function of fewer expressions is often a helper of both languages, though the training saw it in only one. */
 const SMALL = 130;
 
-/** The functions that no training text runs go into this many parts of one size. Each costs a round trip. */
+/** Of the functions that no training text runs, most texts need a few small helpers, from all over. They share a part. */
+const HELPER = 200;
+
+/** The others go into this many parts of one size. Each costs a round trip. */
 const RARE_PARTS = 30;
 
 /** What runs each function. One that both languages run stays in the primary module. */
-type Use = "ir" | "assembly" | "workgroup" | "first visit";
+type Use = "ir" | "assembly" | "workgroup" | "first visit" | "occasional-ir" | "occasional-assembly";
 
 async function usesOfFunctions(instrumented: WebAssembly.Module, glue: string): Promise<Set<Use>[]> {
   const uses: Set<Use>[] = [];
@@ -52,6 +55,7 @@ async function usesOfFunctions(instrumented: WebAssembly.Module, glue: string): 
     // A long text comes as bytes.
     answer(analysisOf({ source: new TextEncoder().encode(source), options }));
     note(language);
+    if (language.startsWith("occasional")) return "";
     answer("Follow");
     note("workgroup");
     return Analyzed.view.output?.changes.map(({ text }) => Buffer.from(text as Uint8Array).toString()).join("") ?? "";
@@ -59,8 +63,9 @@ async function usesOfFunctions(instrumented: WebAssembly.Module, glue: string): 
   for (const path of TRAINING.filter((name) => IR.test(name) || ASSEMBLY.test(name))) {
     const text = readFileSync(path, "utf8");
     for (const mcpu of PROCESSORS) {
+      if (OCCASIONAL.test(path)) await train(IR.test(path) ? "occasional-ir" : "occasional-assembly", text, mcpu);
       // Compiled code names its own target.
-      if (IR.test(path)) await train("assembly", await train("ir", text, mcpu));
+      else if (IR.test(path)) await train("assembly", await train("ir", text, mcpu));
       else await train("assembly", text, mcpu);
     }
   }
@@ -77,7 +82,9 @@ function sizesOfFunctions(path: string): number[] {
 /** The indices of each part's functions. The busiest come last, as calls from a later part are the more direct. */
 function partition(uses: Set<Use>[], sizes: number[]): Map<string, number[]> {
   const where = (test: (use: Set<Use>) => boolean): number[] => uses.flatMap((use, index) => (test(use) ? [index] : []));
-  const rare = where((use) => use.size === 0);
+  const isHelper = (index: number): boolean => (sizes[index] ?? 0) < HELPER;
+  const unused = where((use) => use.size === 0);
+  const rare = unused.filter((index) => !isHelper(index));
   const total = rare.reduce((sum, index) => sum + (sizes[index] ?? 0), 0);
   const parts = new Map<string, number[]>();
   let before = 0;
@@ -88,9 +95,14 @@ function partition(uses: Set<Use>[], sizes: number[]): Map<string, number[]> {
   }
   const onlyIn = (own: Use, other: Use): number[] =>
     where((use) => use.has(own) && !use.has(other)).filter((index) => (sizes[index] ?? 0) >= SMALL);
+  const uncommon = (own: Use, ...others: Use[]): number[] =>
+    where((use) => use.has(own) && !use.has("ir") && !use.has("assembly") && !others.some((other) => use.has(other)));
   return new Map([
     ...parts,
-    ["workgroup", where((use) => use.size === 1 && use.has("workgroup"))],
+    ["helpers", unused.filter(isHelper)],
+    ["occasional-assembly", uncommon("occasional-assembly", "occasional-ir")],
+    ["occasional-ir", uncommon("occasional-ir")],
+    ["workgroup", uncommon("workgroup", "occasional-ir", "occasional-assembly")],
     ["assembly", onlyIn("assembly", "ir")],
     ["ir", onlyIn("ir", "assembly").filter((index) => !uses[index]?.has("first visit"))],
     ["first", onlyIn("ir", "assembly").filter((index) => uses[index]?.has("first visit"))],

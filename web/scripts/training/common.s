@@ -1,4 +1,4 @@
-; What listings and hand-written kernels commonly have. See training.ll.
+; What listings and hand-written kernels commonly have. See common.ll.
 	.text
 gemm:
 	s_load_dwordx4 s[4:7], s[0:1], 0x0                // 000000001000
@@ -20,3 +20,6 @@ gemm:
 	s_cmp_lt_i32 s8, s9
 	s_cbranch_scc1 .Lloop
 	s_endpgm
+	.ident "a compiler"
+	.section .rodata.str1.1,"aMS",@progbits,1
+	.asciz "text\n"

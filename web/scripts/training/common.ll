@@ -1,4 +1,4 @@
-; What compilers commonly print. The build runs it, to learn which code of the engine most links need: see split-engine.ts.
+; What compilers commonly print. The build runs it, to learn which code of the engine most links need: see ../split-engine.ts.
 ; RUN: llc -mtriple=amdgcn-amd-amdhsa -mcpu=gfx942 < %s | FileCheck %s
 source_filename = "training.hip"
 target datalayout = "e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-i64:64-n32:64-S32-A5-G1"
@@ -84,6 +84,46 @@ exit:
   ret void
 }
 
+define amdgpu_kernel void @branches(ptr addrspace(1) %p, i32 %n) #0 {
+entry:
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  br label %loop
+
+loop:
+  %i = phi i32 [ %id, %entry ], [ %next, %skip ]
+  %seen = phi i1 [ false, %entry ], [ %either, %skip ]
+  %at = getelementptr i32, ptr addrspace(1) %p, i32 %i
+  %v = load i32, ptr addrspace(1) %at, align 4, !alias.scope !7, !noalias !7
+  %low = icmp ult i32 %v, %n
+  br i1 %low, label %odd, label %test
+
+test:
+  %zero = icmp eq i32 %v, 0
+  br i1 %zero, label %leave, label %skip
+
+odd:
+  %least = call i32 @llvm.smin.i32(i32 %v, i32 %n)
+  %rest = urem i32 %least, 24
+  %real = uitofp i32 %rest to float
+  %back = fptoui float %real to i32
+  %share = udiv i32 %back, %n
+  %turned = call i32 @llvm.fshl.i32(i32 %share, i32 %share, i32 5)
+  store i32 %turned, ptr addrspace(1) %at, align 4
+  br label %skip
+
+skip:
+  %either = phi i1 [ %seen, %test ], [ %low, %odd ]
+  %next = add i32 %i, 64
+  br label %loop
+
+leave:
+  %common = load i32, ptr addrspace(1) %p, align 4, !amdgpu.noclobber !0
+  store i32 %common, ptr addrspace(1) %at, align 4
+  %lanes = call i64 @llvm.amdgcn.ballot.i64(i1 %seen)
+  store i64 %lanes, ptr addrspace(1) %p, align 8
+  ret void
+}
+
 define i32 @function(ptr addrspace(5) %private, i32 %x) {
   %value = load i32, ptr addrspace(5) %private
   %sum = add i32 %value, %x
@@ -105,3 +145,6 @@ attributes #1 = { nocallback nofree nosync nounwind speculatable willreturn memo
 !4 = !{!"short", !5, i64 0}
 !5 = !{!"Simple C++ TBAA"}
 !6 = !{i32 1, !"amdhsa_code_object_version", i32 600}
+!7 = !{!8}
+!8 = distinct !{!8, !9}
+!9 = distinct !{!9}
