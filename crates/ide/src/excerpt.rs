@@ -130,10 +130,9 @@ impl Excerpt {
     }
 }
 
-/// Whether a string or a comment may run on into the next function, or a line may name a target.
+/// Whether a comment may run on into the next function, or a line may name a target.
 fn reaches_out(kernel: &str) -> bool {
-    let has_open_quote = |line: &str| memchr_iter(b'"', line.as_bytes()).count() % 2 == 1;
-    kernel.contains("/*") || kernel.contains("RUN") || kernel.lines().any(has_open_quote)
+    kernel.contains("/*") || kernel.contains("RUN")
 }
 
 /// With the offsets of the whole text.
@@ -162,9 +161,15 @@ impl Frame {
             return None;
         }
         let line_of = |offset| ir.locator.lines().line_of(offset);
+        // A string that lacks its end runs up to the next function, and so up to this.
+        let mut next = Some("declare void @wavefence.next.function()");
         let frame = Frame {
-            before: without_functions(module, 0..kernel.start, true),
-            after: without_functions(module, kernel.end..source.len() as u32, false),
+            before: without_functions(module, 0..kernel.start, |function, text| {
+                text.extend(memchr_iter(b'\n', function.as_bytes()).map(|_| '\n'))
+            }),
+            after: without_functions(module, kernel.end..source.len() as u32, |_, text| {
+                text.extend(next.take())
+            }),
             kernel,
             body: function.insts.first()?.span.start,
             lines: line_of(kernel.start)..line_of(kernel.end) + 1,
@@ -172,9 +177,10 @@ impl Frame {
             number,
         };
         let kept = frame.before.len() + kernel.range().len() + frame.after.len();
-        let is_last_on_line =
-            source[kernel.end as usize..].lines().next().is_none_or(|rest| !rest.contains("define"));
-        (frame.holds(edit) && is_last_on_line && kept + LEAST_LEFT_OUT <= source.len()).then_some(frame)
+        let next = module.functions.iter().find(|it| !it.is_declaration() && it.span.start >= kernel.end);
+        let is_next_plain =
+            next.is_none_or(|it| source.as_bytes()[it.span.start as usize - 1..].starts_with(b"\ndefine "));
+        (frame.holds(edit) && is_next_plain && kept + LEAST_LEFT_OUT <= source.len()).then_some(frame)
     }
 
     fn holds(&self, edit: &Difference) -> bool {
@@ -223,15 +229,17 @@ impl Frame {
     }
 }
 
-/// A stretch of a module's text, less the definitions in it.
-fn without_functions(module: &Module, stretch: Range<u32>, keeps_lines: bool) -> String {
+/// A stretch of a module's text, with the definitions in it replaced.
+fn without_functions(
+    module: &Module,
+    stretch: Range<u32>,
+    mut replace: impl FnMut(&str, &mut String),
+) -> String {
     let definitions = module.functions.iter().filter(|it| !it.is_declaration()).map(|it| it.span);
     let (mut text, mut done) = (String::new(), stretch.start as usize);
     for span in definitions.filter(|span| stretch.contains(&span.start)) {
         text += &module.source[done..span.start as usize];
-        let lines =
-            if keeps_lines { memchr_iter(b'\n', module.source[span.range()].as_bytes()).count() } else { 0 };
-        text.extend(std::iter::repeat_n('\n', lines));
+        replace(&module.source[span.range()], &mut text);
         done = span.end as usize;
     }
     text + &module.source[done..stretch.end as usize]

@@ -219,13 +219,19 @@ impl<'a> Lexer<'a> {
             self.text.as_bytes()[self.at..].iter().take_while(|&&byte| NAME_BYTES[usize::from(byte)]).count();
     }
 
-    /// From just after an opening quote.
+    /// From just after an opening quote. A string may have several lines, but one that runs into the next function
+    /// lacks its end.
     fn close_quote(&mut self, kind: Kind) -> Kind {
-        let Some(length) = memchr::memchr(b'"', &self.text.as_bytes()[self.at..]) else {
-            return Kind::Invalid;
-        };
-        self.at += length + 1;
-        kind
+        let rest = &self.text.as_bytes()[self.at..];
+        for at in memchr::memchr2_iter(b'"', b'\n', rest) {
+            if rest[at] == b'"' {
+                self.at += at + 1;
+                return kind;
+            } else if [&b"\ndefine "[..], b"\ndeclare "].iter().any(|start| rest[at..].starts_with(start)) {
+                break;
+            }
+        }
+        Kind::Invalid
     }
 
     fn label_or(&mut self, kind: Kind) -> Kind {

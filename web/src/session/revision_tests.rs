@@ -26,16 +26,17 @@ fn module(callee_body: &str) -> String {
     let kernels: String = (0..KERNELS).map(kernel).collect();
     format!(
         "@a = addrspace(3) global [4 x i32] poison\n@b = addrspace(3) global [8 x i32] poison\n\
-         define void @callee(i32 %x) {{\n{callee_body}\n  ; 3\n  ret void\n}}\n{kernels}attributes #0 = {{ nounwind }}\n!0 = !{{}}\n"
+         define void @callee(i32 %x) {{\n{callee_body}\n  ; 3\n  ret void\n}}\n{kernels}attributes #0 = {{ \"key\" }}\n!0 = !{{}}\n"
     )
 }
 
-const INSERTED: [&str; 13] = [
+const INSERTED: [&str; 14] = [
     "store i32 %x, ptr addrspace(3) @a ",
     "store i32 %x, ptr addrspace(3) @b ",
     "call void asm sideeffect \"s_nop 0\", \"~{v60},~{s60}\"() ",
     "call i32 @llvm.amdgcn.workitem.id.z() ",
     "fence seq_cst ",
+    "fence syncscope(\"age ",
     "load i32, ptr addrspace(1) %p, !amdgpu.unheard.of !0 ",
     "load volatile i32, ptr addrspace(1) %p ",
     "atomicrmw fmax ptr addrspace(1) %p, float 2.0 seq_cst ",
@@ -154,5 +155,7 @@ fn a_key_and_the_cursor_read_the_kernel_alone() {
     let (_, view) = page.send(&text.replacen("1.0", "4.0", 1), None);
     assert!(view.output.unwrap().revised.is_some());
     assert!([9, 11, 100].iter().any(|&line| page.inspect(Pane::Source, line).contains("diagram: Some")));
-    assert_eq!(texts_read(), read + 1);
+    let (outcome, _) = page.send(&text.replacen("\"agent\"", "\"agent", 1), None);
+    assert_eq!(outcome.problems[0].at.as_ref().unwrap().line, 9);
+    assert_eq!(texts_read(), read + 2);
 }

@@ -21,6 +21,14 @@ fn whole_functions(text: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_quote_that_is_left_open_is_an_error_of_its_own_function() {
+    let next = "define void @g() {\n  call void asm \"a\nb\", \"\"()\n  ret void\n}\n";
+    let text = function("fence syncscope(\"agent) acquire") + next;
+    assert_eq!(first_error(&text), ("\"", "this quote is never closed ".into()));
+    assert_eq!(whole_functions(&text), ["g"]);
+}
+
+#[test]
 fn an_error_points_at_its_cause() {
     for (body, place, words) in [
         ("%a = add i32 %n, %gone", "%gone", "not defined"),
