@@ -35,7 +35,9 @@ impl MachineFunction {
     pub(super) fn lower(&mut self, allocated: Allocated, frame: &mut Frame, number: u32) -> Result<()> {
         let Allocated { code, allocator, wrapping, .. } = allocated;
         self.program.clear();
-        self.program.reserve(code.insts.len(), 3 * code.insts.len());
+        // With room for the waits, of which few have two operands.
+        let waits = code.insts.len() / 8;
+        self.program.reserve(code.insts.len() + waits, code.args.len() + waits);
         self.requests.clear();
         self.marks.clear();
         self.extras.clear();
