@@ -14,6 +14,7 @@ type Answer = (query: unknown) => unknown;
 export interface Request {
   source: string | Uint8Array;
   options: unknown;
+  assumed?: unknown;
 }
 
 export interface Running {
@@ -32,6 +33,6 @@ export async function runEngine(module: WebAssembly.Module, glue: string): Promi
 }
 
 /** The query that the page sends for a new text. */
-export function analysisOf({ source, options }: Request): unknown {
-  return { Analyze: { change: { first: 0, end: 2 ** 32 - 1, text: source }, options, assumed: undefined, stage: undefined, is_new: true } };
+export function analysisOf({ source, options, assumed }: Request): unknown {
+  return { Analyze: { change: { first: 0, end: 2 ** 32 - 1, text: source }, options, assumed, stage: undefined, is_new: true } };
 }

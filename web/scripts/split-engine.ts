@@ -52,8 +52,8 @@ async function usesOfFunctions(instrumented: WebAssembly.Module, glue: string): 
     const target = { mcpu, mattr: "", skip_cache_invalidations: false };
     const options = { target, canonicalize: false, hints: false, includes: [], symbols: [] };
     const { Analyzed } = answer(analysisOf({ source, options })) as Extract<Reply, { Analyzed: unknown }>;
-    // A long text comes as bytes.
-    answer(analysisOf({ source: new TextEncoder().encode(source), options }));
+    // A long text comes as bytes, and a pasted one with a target to assume.
+    answer(analysisOf({ source: new TextEncoder().encode(source), options, assumed: { ...target, mcpu: "gfx942" } }));
     note(language);
     if (language.startsWith("occasional")) return "";
     answer("Follow");
