@@ -64,7 +64,9 @@ class Visitor {
   }
 
   async click(name: string): Promise<void> {
-    await (await this.find(By.xpath(`//*[self::a or self::button or self::summary][normalize-space(text()) = "${name}"]`))).click();
+    const named = By.xpath(`//*[self::a or self::button or self::summary][normalize-space(text()) = "${name}"]`);
+    // The page may draw it again between the search and the click, which then does nothing.
+    await expect(async () => (await this.find(named)).click()).toPass({ timeout: WAIT_MS });
   }
 
   async sees(selector: string, text: string): Promise<void> {
