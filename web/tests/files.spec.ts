@@ -1,20 +1,14 @@
 // Files on their way in, and their bytes on the way out.
 
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 import { expect } from "@playwright/test";
 
-import { type Playground, RACE, test } from "./playground";
+import { RACE, test } from "./playground";
 
 const FIRST_FIXED = RACE.replace("  v_add_f32 v0, v1", "  s_waitcnt vmcnt(1)\n$&");
 const ALL_FIXED = FIRST_FIXED.replace("  v_add_f32 v0, v0", "  s_waitcnt vmcnt(0)\n$&");
-
-async function download(app: Playground, button: string): Promise<[name: string, bytes: Buffer]> {
-  await app.menu("Output");
-  const [saved] = await Promise.all([app.page.waitForEvent("download"), app.button(button).click()]);
-  return [saved.suggestedFilename(), readFileSync(await saved.path())];
-}
 
 const crlf = (text: string): string => `; größe\n${text}`.replaceAll("\n", "\r\n");
 const FORMS: Record<string, (text: string) => Buffer> = {
@@ -34,11 +28,11 @@ test("the source and its repair are saved byte for byte, also after Back and a r
     await app.page.goBack();
     if (form === "Windows-1252") await app.page.reload();
     await expect(app.findings).toHaveCount(1);
-    expect(await download(app, "Download the source"), form).toEqual(["gemm.wavefence.s", bytesOf(FIRST_FIXED)]);
-    expect(await download(app, "Download"), form).toEqual(["gemm.wavefence.fixed.s", bytesOf(ALL_FIXED)]);
+    expect(await app.download("Download the source"), form).toEqual(["gemm.wavefence.s", bytesOf(FIRST_FIXED)]);
+    expect(await app.download("Download"), form).toEqual(["gemm.wavefence.fixed.s", bytesOf(ALL_FIXED)]);
   }
   await app.paste(crlf(RACE));
-  expect((await download(app, "Download the source"))[1].toString()).toBe(crlf(RACE));
+  expect((await app.download("Download the source"))[1].toString()).toBe(crlf(RACE));
 });
 
 test("two programs open as a diff, and an unused include is not opened", async ({ app }) => {

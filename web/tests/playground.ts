@@ -1,5 +1,7 @@
 // The page as a user handles it. Every test is served from a sub-path, and fails on an uncaught error.
 
+import { readFileSync } from "node:fs";
+
 import { AxeBuilder } from "@axe-core/playwright";
 import { test as base, type BrowserContext, expect, type Locator, type Page } from "@playwright/test";
 
@@ -111,6 +113,13 @@ export class Playground {
 
   async expectOutput(state: "whole" | "partial" | "stale" | "absent"): Promise<void> {
     await expect(this.output).toHaveAttribute("data-state", state);
+  }
+
+  /** Saves by a button of the Output menu. */
+  async download(button: string, whileAsked?: () => Promise<void>): Promise<[name: string, bytes: Buffer]> {
+    await this.menu("Output");
+    const [saved] = await Promise.all([this.page.waitForEvent("download"), this.button(button).click().then(whileAsked)]);
+    return [saved.suggestedFilename(), readFileSync(await saved.path())];
   }
 
   async copyLink(): Promise<string> {

@@ -36,6 +36,16 @@ pub enum Task {
     Reducing,
 }
 
+impl Task {
+    fn of(query: &Query<Opaque>) -> Task {
+        match query {
+            Query::Compare(_) | Query::SideBySide(_) | Query::Diff(_) | Query::Cost(_) => Task::Comparing,
+            Query::Reduce(_) => Task::Reducing,
+            _ => Task::Analyzing,
+        }
+    }
+}
+
 pub struct Engine {
     on_event: Callback<EngineEvent>,
     running: Option<Running>,
@@ -76,6 +86,12 @@ impl Engine {
 
     pub fn analyze(&mut self, changed: Unsent) {
         self.unsent = self.unsent.max(Some(changed));
+        // The analysis goes first, so these would be answered for a text that they were not asked of.
+        self.queries.retain(|query| match query {
+            Query::Encode { .. } | Query::ReadTrace(_) => true,
+            Query::Reduce(_) => false,
+            _ => changed != Unsent::Text,
+        });
     }
 
     /// A query about the last analysis is dropped where that failed: it would only fail again.
@@ -96,6 +112,13 @@ impl Engine {
     /// Whether an analysis is still to be answered.
     pub fn is_analyzing(&self) -> bool {
         self.is_behind() || self.running.as_ref().is_some_and(|it| it.is_analyzing && it.alarms.is_some())
+    }
+
+    /// Whether an analysis or a comparison is still to be answered.
+    pub fn owes_output(&self) -> bool {
+        let is_busy = self.running.as_ref().is_some_and(|running| running.alarms.is_some());
+        let mut tasks = self.queries.iter().map(Task::of).chain(is_busy.then_some(self.task));
+        self.is_analyzing() || tasks.any(|task| task == Task::Comparing)
     }
 
     /// Whether the last reply was to a slice of the workgroup analysis.
@@ -152,11 +175,7 @@ impl Engine {
         } else {
             return;
         };
-        self.task = match query {
-            Query::Compare(_) | Query::SideBySide(_) | Query::Diff(_) | Query::Cost(_) => Task::Comparing,
-            Query::Reduce(_) => Task::Reducing,
-            _ => Task::Analyzing,
-        };
+        self.task = Task::of(&query);
         let mut alarms = alarms(&self.on_event, ANSWER_LIMIT_S, "answer");
         // Moving the cursor in a long text is no reason to grey the output.
         alarms.slow.take_if(|_| {

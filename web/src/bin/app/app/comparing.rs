@@ -106,9 +106,6 @@ impl App {
     }
 
     pub(super) fn show_diff(&mut self, view: DiffView) {
-        if self.engine.is_behind() || !self.state.has_second_text() {
-            return;
-        }
         let marks = [(&view.diff.before, 0), (&view.diff.after, 1)].map(|(side, index)| {
             let differences = view.diff.differences.iter().map(|it| {
                 let spots: [&Spot; 2] = [&it.before, &it.after];

@@ -55,9 +55,7 @@ impl App {
     }
 
     pub(super) fn take_cost(&mut self, view: Result<String, String>) {
-        if !self.engine.is_behind() {
-            (self.state.cost.view, self.state.cost.is_current) = (Some(view.map(Into::into)), true);
-        }
+        (self.state.cost.view, self.state.cost.is_current) = (Some(view.map(Into::into)), true);
     }
 
     pub(super) fn open_trace(&mut self, side: Side, File { name, text, .. }: File<Text>, is_pasted: bool) {
