@@ -196,8 +196,9 @@ impl Target {
     /// The target ID of `.amdgcn_target`, without the triple: `gfx90a:xnack-`.
     pub fn id(&self) -> String {
         let mut id = self.processor.name().to_owned();
-        // LLVM 24 knows that gfx1250 always replays, and refuses an ID that chooses.
-        let xnack = if self.has_subarch { XnackOnOffModes } else { XnackSupport };
+        // LLVM 24 knows that gfx1250 always replays, and refuses an ID that chooses. LLVM 22 lacks its variants.
+        let is_for_24 = self.has_subarch || self.processor.is_generic() || self.has(Gfx1250Strict);
+        let xnack = if is_for_24 { XnackOnOffModes } else { XnackSupport };
         for (feature, support) in [(Sramecc, SrameccSupport), (Xnack, xnack)] {
             if let Some(on) = self.choice(feature).filter(|_| self.has(support)) {
                 id.extend([":", feature.name(), if on { "+" } else { "-" }]);

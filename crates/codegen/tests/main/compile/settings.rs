@@ -87,3 +87,15 @@ fn a_feature_that_is_not_known_gets_a_warning() {
         wavefence_core::analyze(&wavefence_core::Request { source, ..Default::default() }).diagnostics;
     assert!(matches!(&messages[..], [it] if it.message.contains("`+later` of the RUN line")), "{messages:?}");
 }
+
+#[test]
+fn the_target_id_of_a_variant_is_one_that_the_assembler_takes() {
+    for mcpu in ["gfx1250-strict", "gfx12-5-generic", "gfx9-4-generic", "gfx10-1-generic"] {
+        for mattr in ["+xnack", "-xnack"] {
+            let gpu = Gpu::new(mcpu, mattr);
+            let assembly = gpu.compile("define amdgpu_kernel void @k() {\nret void\n}").unwrap();
+            assert_eq!(gpu.assemble(&assembly), Ok(()), "{gpu}");
+            assert_eq!(assembly.contains(":xnack"), !mcpu.starts_with("gfx12"), "{gpu}");
+        }
+    }
+}
