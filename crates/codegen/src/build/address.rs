@@ -26,9 +26,20 @@ pub(super) struct Address {
     pub base: [Word; 2],
     /// Unsigned, in bytes.
     pub index: Option<Word>,
+    /// Where `sum` is an element of an array.
+    pub element: Option<Element>,
     pub offset: i64,
     /// `sum` points into the same object. A flat access picks its address space by the sum alone.
     pub in_object: bool,
+}
+
+/// The address `array + index * bytes`, which `scale_offset` lets an access of that size compute.
+#[derive(Clone, Copy)]
+pub(super) struct Element {
+    /// Scalar.
+    pub array: [Word; 2],
+    pub index: [Word; 2],
+    pub bytes: u8,
 }
 
 /// A 32-bit pointer as `base + offset`.
@@ -50,7 +61,8 @@ impl Builder<'_> {
             }
             _ => {
                 let pointer = pair(pointer);
-                Address { pointer, sum: pointer, base: pointer, index: None, offset: 0, in_object: true }
+                let (index, element) = (None, None);
+                Address { pointer, sum: pointer, base: pointer, index, element, offset: 0, in_object: true }
             }
         }
     }
@@ -118,6 +130,12 @@ impl Builder<'_> {
         let most = u64::from(self.max(index[0])).saturating_mul(scale);
         let short = (index[1].is_zero() && most <= u32::MAX.into()).then(|| self.mul(index[0], scale as u32));
         let old_sum = address.sum;
+        let is_element = matches!(scale, 2 | 4 | 8 | 16) && self.has(Feature::Gfx1250Insts);
+        address.element = (is_element && self.is_scalar(&old_sum)).then(|| Element {
+            array: old_sum,
+            index: pair(index),
+            bytes: scale as u8,
+        });
         address.sum = match short {
             Some(short) if self.is_scalar(index) || scale == 1 => {
                 pair(&self.add_wide(&old_sum, &[short, Word::ZERO]))

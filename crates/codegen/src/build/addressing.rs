@@ -124,6 +124,21 @@ impl Builder<'_> {
         }
     }
 
+    /// The same for a plain load or store of so many bytes, which on gfx1250 scales an array's index itself.
+    pub fn addressing_of(&mut self, bytes: u32, place: &MemoryAddress, offset: i64) -> Addressing {
+        if let MemoryAddress::Global(pointer) = place
+            && let address = self.address(pointer)
+            && let Some(element) = address.element.filter(|it| u32::from(it.bytes) == bytes)
+            && let Some(index) = self.narrow_signed(&element.index)
+            && let total = address.offset.wrapping_add(offset)
+            && self.foldable(op!(global_load_dword), total) == total
+        {
+            let args = [self.vector(&[index]), self.scalar(&element.array)];
+            return Addressing::new(&args, total).with(Modifier::ScaleOffset);
+        }
+        self.addressing(place, offset)
+    }
+
     /// The part of an offset that an instruction holds. The rest is a round number, which neighbours share.
     pub fn foldable(&mut self, opcode: Opcode, offset: i64) -> i64 {
         let range =

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 use wavefence_isa::{Feature, Modifier, Modifiers, Opcode};
 
+use super::addressing::Addressing;
 use super::{Builder, MemoryAddress, MemoryUnit, Word, Words, op};
 use crate::code::{Arg, Bank, InstFlag, Op};
 use crate::memory_model::{AccessKind, Semantics};
@@ -57,8 +58,8 @@ impl Builder<'_> {
         semantics: &Semantics,
     ) -> Words {
         let opcode = loads(bytes, signed)[self.unit_of(place) as usize];
-        let words =
-            self.load_with(opcode, place, offset, bytes.div_ceil(4) as usize, Modifiers::NONE, semantics);
+        let addressing = self.addressing_of(bytes, place, offset);
+        let words = self.load_at(opcode, addressing, bytes.div_ceil(4) as usize, semantics);
         self.as_extended(words[0], bytes, signed);
         words
     }
@@ -73,16 +74,14 @@ impl Builder<'_> {
         more: Modifiers,
         semantics: &Semantics,
     ) -> Words {
-        let mut addressing = self.addressing(place, offset);
+        let Addressing { args, modifiers } = self.addressing(place, offset);
+        self.load_at(opcode, Addressing { args, modifiers: united(modifiers, more) }, len, semantics)
+    }
+
+    fn load_at(&mut self, opcode: Opcode, mut at: Addressing, len: usize, semantics: &Semantics) -> Words {
         let result = self.new_reg(Bank::Vector, len);
-        addressing.args.insert(0, Arg::write(result));
-        self.access(
-            opcode,
-            &addressing.args,
-            united(addressing.modifiers, more),
-            AccessKind::Load,
-            semantics,
-        );
+        at.args.insert(0, Arg::write(result));
+        self.access(opcode, &at.args, at.modifiers, AccessKind::Load, semantics);
         result.words()
     }
 
@@ -95,14 +94,9 @@ impl Builder<'_> {
         data: &[Word],
         semantics: &Semantics,
     ) {
-        self.store_with(
-            stores(bytes)[self.unit_of(place) as usize],
-            place,
-            offset,
-            data,
-            Modifiers::NONE,
-            semantics,
-        );
+        let (unit, data) = (self.unit_of(place), self.vector(data));
+        let addressing = self.addressing_of(bytes, place, offset);
+        self.store_at(stores(bytes)[unit as usize], unit, addressing, data, semantics);
     }
 
     pub fn store_with(
@@ -115,15 +109,21 @@ impl Builder<'_> {
         semantics: &Semantics,
     ) {
         let data = self.vector(data);
-        let mut addressing = self.addressing(place, offset);
-        addressing.args.insert(usize::from(self.unit_of(place) != MemoryUnit::Buffer), data);
-        self.access(
-            opcode,
-            &addressing.args,
-            united(addressing.modifiers, more),
-            AccessKind::Store,
-            semantics,
-        );
+        let Addressing { args, modifiers } = self.addressing(place, offset);
+        let addressing = Addressing { args, modifiers: united(modifiers, more) };
+        self.store_at(opcode, self.unit_of(place), addressing, data, semantics);
+    }
+
+    fn store_at(
+        &mut self,
+        opcode: Opcode,
+        unit: MemoryUnit,
+        mut at: Addressing,
+        data: Arg,
+        semantics: &Semantics,
+    ) {
+        at.args.insert(usize::from(unit != MemoryUnit::Buffer), data);
+        self.access(opcode, &at.args, at.modifiers, AccessKind::Store, semantics);
     }
 
     /// The opcodes that move a word between a register and private memory.
@@ -273,13 +273,24 @@ impl Builder<'_> {
         let folds = total >= 0
             && total % i64::from(align) == 0
             && self.foldable(opcode, total / scale) == total / scale;
-        let (base, offset) = match folds {
-            true => (address.sum[..].into(), total / scale),
-            false => (self.add_wide(pointer, &Word::constant(past.into(), 2)), 0),
+        // The scalar unit takes an index as unsigned. llc scales none for less than a word.
+        let element = address
+            .element
+            .filter(|it| folds && align == 4 && usize::from(it.bytes) == 4 * len && it.index[1].is_zero());
+        let (base, offset) = match (element, folds) {
+            (Some(element), _) => (element.array[..].into(), total),
+            (None, true) => (address.sum[..].into(), total / scale),
+            (None, false) => (self.add_wide(pointer, &Word::constant(past.into(), 2)), 0),
         };
         let result = self.new_reg(Bank::Scalar, len);
-        let args = [Arg::write(result), self.scalar(&base), Arg::integer(offset)];
-        self.push(Op::Machine(opcode), &args, enumset::EnumSet::empty());
+        let base = self.scalar(&base);
+        let last = element.map_or(Arg::integer(offset), |it| self.scalar(&it.index[..1]));
+        self.push(Op::Machine(opcode), &[Arg::write(result), base, last], enumset::EnumSet::empty());
+        if element.is_some() {
+            let modifiers = &mut self.last_extra().modifiers;
+            modifiers.set(Modifier::Offset, offset).expect("the offset was split to fit");
+            modifiers.insert(Modifier::ScaleOffset);
+        }
         // A replayed load reads its address again.
         if self.target.may_replay() {
             self.mark_last(InstFlag::EarlyClobber);

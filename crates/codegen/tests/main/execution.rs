@@ -64,6 +64,44 @@ fn a_kernel_has_the_registers_of_a_callee_that_it_does_not_know() {
 }
 
 #[test]
+fn an_index_keeps_its_sign_where_the_access_scales_it() {
+    for (ty, bytes) in [("i16", 2), ("i32", 4), ("i64", 8), ("i128", 16)] {
+        let body = format!(
+            "%group = call i32 @llvm.amdgcn.workgroup.id.x()
+            %after = getelementptr i8, ptr addrspace(1) %out, i32 1008
+            %low = and i32 %id, 7
+            %back = sub i32 %group, %low
+            %signed = getelementptr {ty}, ptr addrspace(1) %after, i32 %back
+            %each = load {ty}, ptr addrspace(1) %signed, align {bytes}
+            %large = sub i32 %group, 2
+            %wide = zext i32 %large to i64
+            %zero = zext i32 %group to i64
+            %far = sub i64 %zero, {}
+            %first = getelementptr i8, ptr addrspace(1) %after, i64 %far
+            %unsigned = getelementptr {ty}, ptr addrspace(1) %first, i64 %wide
+            %all = load {ty}, ptr addrspace(1) %unsigned, align {bytes}, !invariant.load !{{}}
+            %again = load volatile {ty}, ptr addrspace(1) %unsigned, align {bytes}
+            %two = add {ty} %each, %all
+            %sum = add {ty} %two, %again
+            %long = zext {ty} %sum to i256
+            %result = trunc i256 %long to i32",
+            u64::from(bytes) << 32
+        );
+        let word_at = |byte: u32| if byte.is_multiple_of(4) { byte / 4 } else { 0 };
+        let ir = kernel("", &body);
+        assert_computes(&ir, |id| word_at(1008 - bytes * (id % 8)) + 2 * word_at(1008 - 2 * bytes));
+
+        let gpu = Gpu::all().into_iter().find(|gpu| gpu.to_string().starts_with("gfx1250")).unwrap();
+        let assembly = gpu.compile(&ir).unwrap();
+        gpu.assemble(&assembly).unwrap();
+        let scaled = assembly.lines().filter(|line| line.contains("scale_offset"));
+        let units: Vec<_> = scaled.filter_map(|line| line.trim().split('_').next()).collect();
+        let expected = if bytes < 4 { &["global", "global"][..] } else { &["global", "s", "global"] };
+        assert_eq!(units, expected, "{assembly}");
+    }
+}
+
+#[test]
 fn the_phis_after_a_switch_keep_what_it_gave_them() {
     let body = "%low = icmp ult i32 %id, 20
           %odd = trunc i32 %id to i1

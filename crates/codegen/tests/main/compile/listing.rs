@@ -156,3 +156,32 @@ fn a_wait_on_two_counters_gives_its_reason_once() {
         listing.reasons
     );
 }
+
+#[test]
+fn an_index_is_scaled_where_llc_24_scales_it() {
+    let scaled = |assembly: &str| -> Vec<String> {
+        let lines = assembly.lines().filter(|line| line.contains("scale_offset"));
+        let words = lines.flat_map(str::split_whitespace);
+        words.filter(|word| word.contains('_') || word.contains("offset:")).map(str::to_owned).collect()
+    };
+    for (ty, offset) in [("i16", 6), ("i32", 0), ("i32", 64), ("<2 x i32>", 8), ("<4 x i32>", 0)] {
+        let ir = format!(
+            "define amdgpu_ps void @f(ptr addrspace(4) inreg %from, i32 inreg %i, ptr addrspace(1) inreg %to, i32 %j) {{
+              %wide = zext i32 %i to i64
+              %element = getelementptr {ty}, ptr addrspace(4) %from, i64 %wide
+              %source = getelementptr i8, ptr addrspace(4) %element, i64 {offset}
+              %value = load {ty}, ptr addrspace(4) %source
+              %place = getelementptr {ty}, ptr addrspace(1) %to, i32 %j
+              %target = getelementptr i8, ptr addrspace(1) %place, i64 -{offset}
+              store {ty} %value, ptr addrspace(1) %target
+              ret void
+            }}"
+        );
+        for mcpu in ["gfx1200", "gfx1250", "gfx1310"] {
+            let gpu = wavefence_testkit::Gpu::new(mcpu, "");
+            let theirs = scaled(&gpu.llc_24(&ir, &["-mtriple=amdgcn-amd-amdpal"]).unwrap());
+            assert_eq!(theirs.is_empty(), mcpu == "gfx1200");
+            assert_eq!(scaled(&gpu.compile(&ir).unwrap()), theirs, "{mcpu}\n{ir}");
+        }
+    }
+}
