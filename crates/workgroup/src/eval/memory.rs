@@ -36,18 +36,19 @@ impl Wave<'_> {
             (self.read(address.base), self.read(address.vector), self.read(address.scalar)[0]);
         let mut world = |word: fn(Value) -> Word| {
             let bits = |value| u64::from(word(value).as_uniform().unwrap_or(0));
-            let start =
-                ((bits(base[0]) | bits(base[1]) << 32) & address.base_mask).wrapping_add(bits(scalar));
-            let start = start.wrapping_add_signed(address.offset);
+            let start = ((bits(base[0]) | bits(base[1]) << 32) & address.base_mask)
+                .wrapping_add(bits(scalar) * address.scalar_scale)
+                .wrapping_add_signed(address.offset);
             [0, 32].map(|shift| {
                 let sum = |[low, high]: [u32; 2]| {
-                    (start.wrapping_add((u64::from(low) | u64::from(high) << 32).wrapping_mul(address.scale))
-                        >> shift) as u32
+                    let whole = u64::from(low) | u64::from(high) << 32;
+                    let index = if address.is_signed { sign_extend(whole, 32) as u64 } else { whole };
+                    (start.wrapping_add(index.wrapping_mul(address.scale)) >> shift) as u32
                 };
                 match vector.map(word).map(Word::as_uniform) {
                     [Some(low), Some(high)] => Word::uniform(sum([low, high])),
                     _ => self.vectors.map(
-                        hash([3, start, address.scale, shift]),
+                        hash([3, start, address.scale, address.is_signed.into(), shift]),
                         vector.map(word),
                         |_, halves| sum(halves),
                     ),

@@ -128,15 +128,18 @@ pub struct Unmodelled {
     pub results: SmallVec<[RegUnits; 2]>,
 }
 
-/// An address in global memory: `base + vector * scale + scalar + offset`.
+/// An address in global memory: `base + vector * scale + scalar * scalar_scale + offset`.
 #[derive(Clone, Copy, Debug)]
 pub struct Address {
     pub base: Place,
     /// The bits of the base that are an address. A buffer's descriptor has more in them.
     pub base_mask: u64,
     pub vector: Place,
+    /// Whether `vector` is one register, and signed.
+    pub is_signed: bool,
     pub scale: u64,
     pub scalar: Place,
+    pub scalar_scale: u64,
     pub offset: i64,
 }
 

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 use wavefence_isa::operation::{Addresses, Element, Memory, MemoryKind, Segment, ValueType, low_bits};
-use wavefence_isa::{Class, Event, Generation, Half, Modifier, Operation, Role};
+use wavefence_isa::{Class, Event, Feature, Generation, Half, Modifier, Operation, Role};
 use wavefence_machine::registers::RegUnits;
 
 use super::code::{Access, Address, Addressing, Load, Loaded, Place};
@@ -45,12 +45,18 @@ impl Address {
             scalar = Place::Constant(0);
         }
         let is_scaled = modifiers.has(Modifier::ScaleOffset) || modifiers.has(Modifier::Idxen);
+        let (scale, base) =
+            (if is_scaled { element(operands).bytes.into() } else { 1 }, last(Role::Base, ValueType::U64));
+        let has_base = !form.classes().is_disjoint(Class::Flat | Class::Global)
+            && matches!(base, Some(Place::Registers(_)));
         Address {
-            base: resource.or(last(Role::Base, ValueType::U64)).unwrap_or(Place::Constant(0)),
+            base: resource.or(base).unwrap_or(Place::Constant(0)),
             base_mask: low_bits(if resource.is_some() { 48 } else { 64 }),
             vector: last(Role::Address, ValueType::U32).unwrap_or(Place::Constant(0)),
-            scale: if is_scaled { element(operands).bytes.into() } else { 1 },
+            is_signed: has_base && operands.target.has(Feature::Gfx1250Insts),
+            scale,
             scalar,
+            scalar_scale: if form.is(Class::Smem) { scale } else { 1 },
             offset,
         }
     }

@@ -307,3 +307,20 @@ fn data_that_chooses_the_lanes_leaves_a_doubt_where_an_argument_moves_the_addres
     );
     expect("gfx942", &two_waves(&body));
 }
+
+#[test]
+fn a_scaled_index_reads_the_word_that_it_names() {
+    for again in [
+        "s_mov_b32 s6, 2\n s_load_b32 s7, s[0:1], s6 scale_offset",
+        "s_add_nc_u64 s[8:9], s[0:1], 16\n v_mov_b32 v4, -2\n global_load_b32 v4, v4, s[8:9] scale_offset
+         s_wait_loadcnt 0\n v_readfirstlane_b32 s7, v4",
+    ] {
+        // The barrier is skipped only if the two words differ.
+        let body = format!(
+            "s_load_b32 s5, s[0:1], @\n {again}\n ds_store_b32 v1, v0\n s_wait_idle
+             s_cmp_lg_u32 s5, s7\n s_cbranch_scc1 .Lafter\n s_barrier_signal -1\n s_barrier_wait -1
+             .Lafter: ds_load_b32 v3, v2 ;= race"
+        );
+        expect_both("gfx1250", &two_waves(&body), "8", "12");
+    }
+}
