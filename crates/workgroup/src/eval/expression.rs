@@ -3,7 +3,7 @@
 //! A wave records each operation on a value that depends on an input, for one lane. The search evaluates these
 //! expressions with other inputs, which is much quicker than a launch. They only guide it: a launch decides.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::launch::Input;
 use crate::limits;
@@ -83,9 +83,13 @@ impl Expression {
 }
 
 impl Expressions {
-    pub fn with_capacity(count: usize) -> Expressions {
+    pub fn with_capacity(count: usize, inputs: usize) -> Expressions {
         let (all, sources) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        Expressions { all, sources, inputs: FxHashMap::default() }
+        Expressions { all, sources, inputs: FxHashMap::with_capacity_and_hasher(inputs, FxBuildHasher) }
+    }
+
+    pub fn input_count(&self) -> usize {
+        self.inputs.len()
     }
 
     pub fn input(&mut self, input: Input) -> Term {

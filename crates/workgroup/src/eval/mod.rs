@@ -42,16 +42,64 @@ pub struct Tables {
     pub vectors: Vectors,
     pub footprints: Footprints,
     pub trial: Trial,
+    scratch: Scratch,
+    /// The last wave's. The next needs about as much room.
+    sizes: Sizes,
+}
+
+/// A wave's working memory, which the next one takes over.
+#[derive(Default)]
+struct Scratch {
     registers: Vec<Value>,
-    /// How many expressions and decisions the last wave had. The next has about as many.
-    sizes: (usize, usize),
+    in_flight: EnumMap<Queue, VecDeque<(usize, usize)>>,
+    loops: FxHashMap<NodeId, Loop>,
+    address_kinds: FxHashMap<InstId, AddressKind>,
+}
+
+#[derive(Default)]
+struct Sizes {
+    expressions: usize,
+    inputs: usize,
+    decisions: usize,
+    path: usize,
+    accesses: usize,
+    issued: EnumMap<Queue, usize>,
+}
+
+impl Sizes {
+    fn of(wave: &Evaluated) -> Sizes {
+        Sizes {
+            expressions: wave.expressions.all.len(),
+            inputs: wave.expressions.input_count(),
+            decisions: wave.decisions.len(),
+            path: wave.trace.path.len(),
+            accesses: wave.trace.accesses.len(),
+            issued: EnumMap::from_fn(|queue| wave.trace.issued[queue].len()),
+        }
+    }
+
+    fn reserved(&self) -> Evaluated {
+        let room = |count: usize| count + count / 4;
+        Evaluated {
+            expressions: Expressions::with_capacity(room(self.expressions), self.inputs),
+            decisions: Vec::with_capacity(room(self.decisions)),
+            trace: Trace {
+                path: Vec::with_capacity(room(self.path)),
+                accesses: Vec::with_capacity(room(self.accesses)),
+                issued: self.issued.map(|_, count| Vec::with_capacity(room(count))),
+                ..Trace::default()
+            },
+            ..Evaluated::default()
+        }
+    }
 }
 
 impl Tables {
     pub fn new(kernel: &Kernel) -> Tables {
         let (vectors, footprints) =
             (Vectors::new(kernel.target.wave_size()), Footprints::new(kernel.target.lds_bytes()));
-        Tables { vectors, footprints, trial: Trial::default(), registers: Vec::new(), sizes: (0, 0) }
+        let (trial, scratch, sizes) = Default::default();
+        Tables { vectors, footprints, trial, scratch, sizes }
     }
 }
 
@@ -114,21 +162,24 @@ struct Wave<'a> {
     inst: InstId,
     time: Time,
     /// For each access in flight, its index in the trace and its place in the queue.
-    in_flight: EnumMap<Queue, VecDeque<(usize, usize)>>,
+    in_flight: &'a mut EnumMap<Queue, VecDeque<(usize, usize)>>,
     /// Of the current operation.
     keeps_inactive: bool,
     /// By their headers.
-    loops: FxHashMap<NodeId, Loop>,
+    loops: &'a mut FxHashMap<NodeId, Loop>,
     /// How many branches it has decided, and accesses it has skipped, by constants and counters alone.
     fixed_choices: u32,
     last_exit: Option<(NodeId, u32)>,
-    address_kinds: FxHashMap<InstId, AddressKind>,
+    address_kinds: &'a mut FxHashMap<InstId, AddressKind>,
     last_address: (Term, AddressKind),
     out: Evaluated,
 }
 
 pub fn evaluate(job: Job, tables: &mut Tables, number: u32) -> Evaluated {
-    let Tables { vectors, footprints, trial, registers, sizes } = tables;
+    let Tables { vectors, footprints, trial, scratch, sizes } = tables;
+    let Scratch { registers, in_flight, loops, address_kinds } = scratch;
+    loops.values_mut().for_each(Loop::forget);
+    address_kinds.clear();
     registers.resize(UNIT_COUNT, Value::ZERO);
     let lanes = vectors.lanes as u32;
     let mut wave = Wave {
@@ -141,25 +192,21 @@ pub fn evaluate(job: Job, tables: &mut Tables, number: u32) -> Evaluated {
         launched: low_bits(lanes.min(job.environment.size.items() - number * lanes)),
         inst: job.kernel.graph[0].start,
         time: 0,
-        in_flight: EnumMap::default(),
+        in_flight,
         keeps_inactive: true,
-        loops: FxHashMap::default(),
+        loops,
         fixed_choices: 0,
         last_exit: None,
-        address_kinds: FxHashMap::default(),
+        address_kinds,
         last_address: (Term::NONE, AddressKind::Computed),
-        out: Evaluated {
-            expressions: Expressions::with_capacity(sizes.0 + sizes.0 / 4),
-            decisions: Vec::with_capacity(sizes.1 + sizes.1 / 4),
-            ..Evaluated::default()
-        },
+        out: sizes.reserved(),
     };
     wave.start();
     wave.out.trace.stop = wave.run().err().map(|obstacle| (wave.inst, obstacle));
     // A wave completes its accesses before it ends.
     wave.time += 1;
     enumset::EnumSet::<Queue>::all().iter().for_each(|queue| wave.complete(queue, 0));
-    *sizes = (wave.out.expressions.all.len(), wave.out.decisions.len());
+    *sizes = Sizes::of(&wave.out);
     wave.out
 }
 

@@ -37,6 +37,13 @@ pub struct Trip {
     pub counts: bool,
 }
 
+impl Loop {
+    /// For the next wave. Entering the loop resets all else.
+    pub fn forget(&mut self) {
+        (self.carried, self.counters) = Default::default();
+    }
+}
+
 impl Wave<'_> {
     /// The trip that a node is visited in.
     pub(super) fn count_trip(&mut self, previous: Option<NodeId>, id: NodeId) -> u32 {
