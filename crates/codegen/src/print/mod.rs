@@ -18,7 +18,12 @@ use self::writer::{Writer, put, quoted};
 use crate::abi::ObjectVersion;
 use crate::emit::{Kernel, MachineFunction, alignment_of};
 use crate::limit;
+use crate::linking::is_callable;
 use crate::refusal::Result;
+
+/// About the length of a kernel's descriptor, and of its entry in the metadata.
+const KERNEL_BYTES: usize = 640;
+const MOST_KERNELS_RESERVED: usize = 1 << 14;
 
 /// Where a function is in a listing, in bytes.
 pub struct Extent {
@@ -33,6 +38,8 @@ pub struct Printer<'a> {
     out: Writer<'a>,
     /// The kernels' entries in the metadata.
     metadata: String,
+    /// The number of kernels, until room has been made for the listing.
+    unreserved: Option<usize>,
     extents: Vec<Extent>,
     /// Where the next one starts, in the listing and in `metadata`.
     extent_starts: [usize; 2],
@@ -60,6 +67,9 @@ impl<'a> Printer<'a> {
             extent_starts: [out.bytes(), 0],
             out,
             metadata: String::new(),
+            unreserved: Some(
+                module.functions.iter().filter(|it| !it.is_declaration() && !is_callable(it)).count(),
+            ),
             extents: Vec::new(),
             body_lines: BodyLines::default(),
         }
@@ -75,8 +85,11 @@ impl<'a> Printer<'a> {
         number: u32,
     ) -> Result<()> {
         let (out, name, mut digits) = (&mut self.out, quoted(name), itoa::Buffer::new());
-        // Most listings are about as long as their sources. By now the passes have freed what they worked in.
-        out.reserve(self.module.source.len().saturating_sub(out.bytes()), 0);
+        // Most code is about as long as its source. By now the passes have freed what they worked in.
+        if let Some(kernels) = self.unreserved.take().map(|kernels| kernels.min(MOST_KERNELS_RESERVED)) {
+            out.reserve(self.module.source.len() + 2 * KERNEL_BYTES * kernels, 0);
+            self.metadata.reserve(KERNEL_BYTES * kernels);
+        }
         out.set_source(Some(source.name_span));
         write_binding(out, &name, source.linkage, source.visibility);
         out.put_all(&[

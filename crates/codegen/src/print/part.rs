@@ -68,6 +68,7 @@ impl Printer<'_> {
             metadata += part.metadata.len();
             reasons += part.listing.reasons.len();
         }
+        self.unreserved.take_if(|_| bytes > 0);
         let roomy = |size: usize| size + size / 16;
         self.metadata.reserve(roomy(metadata));
         self.out.reserve(roomy(bytes + metadata), roomy(reasons));
