@@ -23,15 +23,13 @@ pub struct FunctionCache {
     target: Option<Target>,
     /// In the order of the source.
     functions: Vec<Entry>,
-    /// A function that is left out changes the number of each after it, for as long as it is half typed.
-    is_edit_broken: bool,
     bytes: usize,
 }
 
 struct Entry {
     span: Span,
-    /// Of its first instruction.
     body: u32,
+    is_broken: bool,
     cached: Option<CachedFunction>,
 }
 
@@ -50,14 +48,12 @@ impl FunctionCache {
     pub(crate) fn follow(&mut self, module: &Module, target: &Target) {
         let is_same_target = self.target.replace(*target) == Some(*target);
         if !(is_same_target && self.follow_edit(module)) {
-            let entry = |function: &Function| Entry {
-                span: function.span,
-                body: function.insts.first().map_or(function.span.end, |inst| inst.span.start),
-                cached: None,
+            let entry = |function: &Function| {
+                let (span, is_broken) = (function.span, function.broken);
+                Some(Entry { span, body: body_start(module, function)?, is_broken, cached: None })
             };
-            self.functions = module.functions.iter().filter(|it| !it.blocks.is_empty()).map(entry).collect();
+            self.functions = module.functions.iter().filter_map(entry).collect();
             self.functions.sort_unstable_by_key(|entry| entry.span.start);
-            self.is_edit_broken = false;
         }
         self.bytes = self.parts().map(Part::size).sum();
         module.source.clone_into(&mut self.source);
@@ -69,11 +65,11 @@ impl FunctionCache {
 
     /// Takes in a text that was not compiled, and differs from the last only in the body of a function that
     /// [stands alone](crate::stands_alone). The next edit may then be in another.
-    pub fn pass_over(&mut self, source: &str, is_broken: bool) {
+    pub fn pass_over(&mut self, source: &str) {
         if let Some(edit) = Difference::between(&self.source, source)
             && let Some(index) = self.holder_of(&edit)
         {
-            self.take_in(&edit, index, is_broken, false);
+            self.take_in(&edit, index, false);
             source.clone_into(&mut self.source);
         }
     }
@@ -84,7 +80,8 @@ impl FunctionCache {
         let old = self.functions[index].span;
         let span = Span { start: old.start, end: edit.moved(old.end) };
         let Some(edited) = module.functions.iter().find(|it| it.span == span) else { return false };
-        self.take_in(&edit, index, edited.broken, edited.broken || is_callable(edited));
+        let was_broken = std::mem::replace(&mut self.functions[index].is_broken, edited.broken);
+        self.take_in(&edit, index, was_broken || edited.broken || is_callable(edited));
         true
     }
 
@@ -94,8 +91,7 @@ impl FunctionCache {
         (edit.end < self.functions[index].span.end).then_some(index)
     }
 
-    fn take_in(&mut self, edit: &Difference, index: usize, is_broken: bool, changes_callers: bool) {
-        self.is_edit_broken = is_broken;
+    fn take_in(&mut self, edit: &Difference, index: usize, changes_callers: bool) {
         self.functions[index].cached = None;
         for (at, entry) in self.functions.iter_mut().enumerate() {
             entry.span.end = edit.moved(entry.span.end);
@@ -117,12 +113,21 @@ impl FunctionCache {
 
     pub(crate) fn insert(&mut self, function: &Function, cached: CachedFunction) {
         self.bytes += cached.part.size();
-        if let Some(index) =
-            self.index_of(function).filter(|_| !self.is_edit_broken && self.bytes <= MOST_BYTES)
-        {
+        if let Some(index) = self.index_of(function).filter(|_| self.bytes <= MOST_BYTES) {
             self.functions[index].cached = Some(cached);
         }
     }
+}
+
+/// Its first instruction. Of a broken function only the text is known, so there it is the line after the header.
+fn body_start(module: &Module, function: &Function) -> Option<u32> {
+    if !function.broken {
+        return (!function.is_declaration())
+            .then(|| function.insts.first().map_or(function.span.end, |it| it.span.start));
+    }
+    let (header, _) = module.source[function.span.range()].split_once('\n')?;
+    let is_whole = header.contains('@') && !header.contains([';', '/']) && header.trim_end().ends_with('{');
+    is_whole.then_some(function.span.start + header.len() as u32 + 1)
 }
 
 pub(crate) fn calls(module: &Module, function: &Function) -> bool {

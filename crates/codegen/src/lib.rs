@@ -117,10 +117,10 @@ pub fn compile(
         traces: matches!(output, Output::Traces(_) | Output::Selected).then(Vec::new),
         atomics: lines.map(|_| Vec::new()),
         diagnostics: Vec::new(),
-        first_number: if let Output::Excerpt(_, number) = output { number } else { 0 },
         compiled: 0,
         built: 0,
     };
+    let first_number = if let Output::Excerpt(_, number) = output { number } else { 0 };
     let mut cache = if let Output::CachedListing(_, cache) = output { Some(cache) } else { None };
     cache.iter_mut().for_each(|cache| cache.follow(module, target));
     if let Some((printer, cache)) = compiler.printer.as_mut().zip(cache.as_deref()) {
@@ -131,14 +131,14 @@ pub fn compile(
         let error = refusal.into_diagnostic("", "", span).with_help("compile a part of the module at a time");
         Compiled { diagnostics: vec![error], refused: order.len(), ..Compiled::default() }
     };
-    for &id in &order {
+    for (id, number) in linking::numbered(module, &order, first_number) {
         let function = &module[id];
         if let Err(refusal) = limit::MODULE_SIZE.check(compiler.built).and(compiler.check_listing_size()) {
             return too_large(refusal, function.name_span);
         }
         let compiled = match cache.as_deref_mut() {
-            Some(cache) => compiler.cached_function(id, target_of(function), cache),
-            None => compiler.function(id, target_of(function)).map(drop),
+            Some(cache) => compiler.cached_function(id, number, target_of(function), cache),
+            None => compiler.function(id, number, target_of(function)).map(drop),
         };
         match compiled {
             Ok(()) => {
@@ -167,7 +167,6 @@ struct Compiler<'a> {
     traces: Option<Vec<Trace>>,
     atomics: Option<Vec<Atomics>>,
     diagnostics: Vec<Diagnostic>,
-    first_number: u32,
     /// How many functions have been compiled.
     compiled: u32,
     /// How many instructions have been built, for refused functions too.
@@ -179,8 +178,14 @@ impl Compiler<'_> {
         self.printer.as_ref().map_or(Ok(()), Printer::check_size)
     }
 
-    fn cached_function(&mut self, id: FunctionId, target: Target, cache: &mut FunctionCache) -> Result<()> {
-        let (module, function, number) = (self.module, &self.module[id], self.compiled);
+    fn cached_function(
+        &mut self,
+        id: FunctionId,
+        number: u32,
+        target: Target,
+        cache: &mut FunctionCache,
+    ) -> Result<()> {
+        let (module, function) = (self.module, &self.module[id]);
         let places = self.layouts.get(id.index()).map(|layout| layout.places(module));
         if let Some(cached) = cache.get(function)
             && cached.places == places
@@ -194,7 +199,7 @@ impl Compiler<'_> {
         }
         let start = self.printer.as_mut().map(Printer::start_part);
         let (built, warnings) = (self.built, self.diagnostics.len());
-        let needs = self.function(id, target)?;
+        let needs = self.function(id, number, target)?;
         if let Some((printer, start)) = self.printer.as_mut().zip(start)
             && self.diagnostics.len() == warnings
         {
@@ -207,7 +212,7 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn function(&mut self, id: FunctionId, target: Target) -> Result<Needs> {
+    fn function(&mut self, id: FunctionId, number: u32, target: Target) -> Result<Needs> {
         let (module, function) = (self.module, &self.module[id]);
         let mut shared = self.layouts.get_mut(id.index()).map(std::mem::take).unwrap_or_default();
         // LLVM's own lowering of LDS leaves the size here.
@@ -251,7 +256,6 @@ impl Compiler<'_> {
         let wrapping = &frame.wrap(b, &saves)?;
         let (code, mut warnings) = builder.finish();
         let allocated = Allocated { target: &target, code: &code, allocator: &self.allocator, wrapping };
-        let number = self.first_number + self.compiled;
         let (machine, plan) = self.emitter.emit(function, allocated, frame, number)?;
 
         let name = symbol(&function.name, function.linkage);

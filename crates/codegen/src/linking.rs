@@ -168,6 +168,22 @@ pub fn callees_first(module: &Module) -> Vec<FunctionId> {
     order
 }
 
+/// Gives each function the number that its labels have. One with an error keeps its own, so that the labels of the
+/// others stay as they were while it is half typed.
+pub fn numbered(
+    module: &Module,
+    order: &[FunctionId],
+    first: u32,
+) -> impl Iterator<Item = (FunctionId, u32)> {
+    let mut broken: Vec<_> = module.functions.iter().filter(|it| it.broken).map(|it| it.span.start).collect();
+    broken.sort_unstable();
+    let mut passed = 0;
+    order.iter().zip(first..).map(move |(&id, place)| {
+        passed = broken.partition_point(|&start| start < module[id].span.start).max(passed);
+        (id, place + passed as u32)
+    })
+}
+
 /// The name of a function or variable in the assembly.
 pub fn symbol<'a>(name: &'a str, linkage: Linkage) -> Cow<'a, str> {
     let prefix = if linkage == Linkage::Private { ".L" } else { "" };

@@ -133,7 +133,7 @@ impl Incremental {
     }
 
     /// As [`FunctionCache::pass_over`].
-    pub(crate) fn pass_over(&mut self, source: &str, is_broken: bool) {
-        self.cache.pass_over(source, is_broken);
+    pub(crate) fn pass_over(&mut self, source: &str) {
+        self.cache.pass_over(source);
     }
 }

@@ -81,7 +81,7 @@ impl Editor {
         if revised.is_none()
             && let Some((_, last)) = self.excerpt.take().zip(self.source.as_ref())
         {
-            self.incremental.pass_over(&last.request().source, self.last_good.document.is_some());
+            self.incremental.pass_over(&last.request().source);
         }
         let mut previous = self.source.take().filter(|_| has_new_text);
         // A last good text is asked only about its IR, and two long programs need not be in memory at once.

@@ -98,6 +98,32 @@ fn every_edit_gives_what_a_fresh_compilation_does() {
     assert!(compiled > 200, "{compiled}");
 }
 
+#[test]
+fn edits_give_what_a_fresh_compilation_does_while_errors_come_and_go() {
+    const ERRORS: [&str; 3] = [
+        "  fence syncsco\n",
+        "  store i32 %nothing, ptr null\n",
+        "  call void @last(ptr addrspace(1) %p, i32 0)\n",
+    ];
+    let (mut random, mut broken) = (fastrand::Rng::with_seed(2), 0);
+    for _ in 0..12 {
+        let (mut editing, mut request) = (Incremental::default(), Gpu::new("gfx90a", "").request(MODULE));
+        for step in 0..25 {
+            let marks = request.source.match_indices("  ; ").map(|(at, _)| at).collect::<Vec<_>>();
+            let (at, error) = (random.choice(marks).unwrap(), random.choice(ERRORS).unwrap());
+            match random.u8(..4) * u8::from(step > 0) {
+                0 => request.source.insert_str(at, error),
+                1 => request.source.insert_str(at, random.choice(LINES).unwrap()),
+                _ => request.source = request.source.replacen(error, "", 1),
+            }
+            let report = editing.analyze(request.clone(), None).0.report;
+            assert!(report == analyze(&request), "{}", request.source);
+            broken += usize::from(report.has_errors());
+        }
+    }
+    assert!((100..280).contains(&broken), "{broken}");
+}
+
 /// The number of lines that have each answer.
 #[derive(Debug, Default, PartialEq)]
 struct Answers {

@@ -71,3 +71,18 @@ fn shapes_that_would_take_long_meet_a_limit() {
         assert_eq!(refusal("gfx942", &body).1, format!("this is past the limit of {what}"));
     }
 }
+
+#[test]
+fn an_error_leaves_the_labels_of_the_other_functions_as_they_were() {
+    let labels = |body: &str, first: &str| -> Vec<String> {
+        let ir = format!(
+            "define void @first() {{\n{first}\nret void }}\ndefine void @k() {{\n{body}\nret void }}\ndefine void @last() {{ ret void }}"
+        );
+        let text = report("gfx942", &ir).listing.unwrap().text;
+        text.lines().filter(|line| line.starts_with(".Lfunc_end")).map(str::to_owned).collect()
+    };
+    for body in ["fence syncsco", "%wrong = alloca i32\nstore volatile i32 0, ptr %wrong"] {
+        assert_eq!(labels(body, ""), [".Lfunc_end0:", ".Lfunc_end2:"], "{body}");
+    }
+    assert_eq!(labels("fence syncsco", "call void @last()"), [".Lfunc_end1:", ".Lfunc_end2:"]);
+}
