@@ -113,10 +113,10 @@ impl Session {
                 self.begin_following(&mut analysis, stage, is_typing);
                 self.present(analysis, stage, is_typing, is_new)
             }
-            Query::Follow => self.follow(),
-            Query::Draw(focus) => Reply::Drawn(self.draw(focus)),
-            Query::FixAll => Reply::Fixes(self.all_fixes()),
-            Query::Describe(subject) => {
+            Query::Follow => apart(|| self.follow()),
+            Query::Draw(focus) => apart(|| Reply::Drawn(self.draw(focus))),
+            Query::FixAll => apart(|| Reply::Fixes(self.all_fixes())),
+            Query::Describe(subject) => apart(|| {
                 let own = subject
                     .mcpu
                     .as_ref()
@@ -124,33 +124,33 @@ impl Session {
                 let card =
                     describe(&subject.line, Some(&subject.word), own.as_ref().or(self.editor.target()));
                 Reply::Described(subject, card)
-            }
-            Query::Inspect(cursor) => Reply::Inspected(self.inspect(cursor).into()),
-            Query::Compare(line) => {
+            }),
+            Query::Inspect(cursor) => apart(|| Reply::Inspected(self.inspect(cursor).into())),
+            Query::Compare(line) => apart(|| {
                 let (comparison, is_stale) = self.editor.on_all_targets(line, on_progress);
                 Reply::Compared { comparison, is_stale }
-            }
+            }),
             Query::SideBySide(query) => {
-                Reply::Paged(self.pager.page_or_stale(&self.editor, query, on_progress))
+                apart(|| Reply::Paged(self.pager.page_or_stale(&self.editor, query, on_progress)))
             }
-            Query::Diff(after) => {
+            Query::Diff(after) => apart(|| {
                 Reply::Diffed(diff_view(self.editor.request(), after.text, self.editor.targeting()).into())
-            }
-            Query::Cost(kernel) => Reply::Costed(self.cost(kernel)),
-            Query::ReadTrace(trace) => Reply::TraceRead(wavefence_trace::listing_of(&trace.text)),
+            }),
+            Query::Cost(kernel) => apart(|| Reply::Costed(self.cost(kernel))),
+            Query::ReadTrace(trace) => apart(|| Reply::TraceRead(wavefence_trace::listing_of(&trace.text))),
             Query::Reduce(finding) => {
-                Reply::Reduced(reduce(self.editor.request(), finding as usize, on_progress))
+                apart(|| Reply::Reduced(reduce(self.editor.request(), finding as usize, on_progress)))
             }
-            Query::Survey => Reply::Surveyed(self.editor.survey()),
-            Query::Encode { revision, link, texts, line_ends } => {
+            Query::Survey => apart(|| Reply::Surveyed(self.editor.survey())),
+            Query::Encode { revision, link, texts, line_ends } => apart(|| {
                 let draft = Permalink::from_fragment(&link).and_then(|mut link| {
                     [link.request.source, link.compared.after] =
                         [0, 1].map(|side| texts[side].text.replace('\n', &line_ends[side]));
                     Encoded::of(&link)
                 });
                 Reply::Encoded { revision, draft: draft.ok() }
-            }
-            Query::Explore(question) => Reply::Explored(workshop::answer(&question)),
+            }),
+            Query::Explore(question) => apart(|| Reply::Explored(workshop::answer(&question))),
         }
     }
 
@@ -386,6 +386,12 @@ fn marks(report: &Report) -> Vec<Mark<'_>> {
         })
     });
     errors.chain(findings).collect()
+}
+
+/// Keeps an answer's code in a function of its own, which a first result then need not download.
+#[inline(never)]
+fn apart(answer: impl FnOnce() -> Reply) -> Reply {
+    answer()
 }
 
 fn kind_of(finding: &Finding) -> ProblemKind {
