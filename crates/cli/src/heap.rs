@@ -13,16 +13,25 @@ pub fn keep_freed_memory() {
 
 /// Where an input is long, asks for huge pages for the next part of the heap. A short one would not fill the first.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[expect(unsafe_code, reason = "the standard library has no `madvise`")]
+#[expect(unsafe_code, reason = "the standard library has no `madvise` and no `mallopt`")]
 pub fn expect_input(bytes: u64) {
     const LONG_INPUT_BYTES: u64 = 128 << 10;
     const HUGE_PAGE_BYTES: usize = 2 << 20;
+    /// Only the pages that are touched take memory.
+    const ADVISED_BYTES: usize = 128 << 20;
+    const GLIBC_MMAP_MAX: i32 = 1 << 16;
     static ONCE: std::sync::Once = std::sync::Once::new();
     if bytes < LONG_INPUT_BYTES {
         return;
     }
     ONCE.call_once(|| {
-        let mut block = Vec::<u8>::with_capacity(BLOCK_BYTES - HUGE_PAGE_BYTES);
+        // SAFETY: these settings only choose where glibc takes memory from, and when it hands it back.
+        let set = |parameter, value| unsafe { libc::mallopt(parameter, value) };
+        // The block must be a part of the heap, and stay one.
+        set(libc::M_TRIM_THRESHOLD, 2 * ADVISED_BYTES as i32);
+        set(libc::M_MMAP_MAX, 0);
+        let mut block = Vec::<u8>::with_capacity(ADVISED_BYTES);
+        set(libc::M_MMAP_MAX, GLIBC_MMAP_MAX);
         let skipped = block.as_ptr().align_offset(HUGE_PAGE_BYTES);
         let pages = &mut block.spare_capacity_mut()[skipped..];
         // SAFETY: the range lies in the block, and this advice changes none of its bytes.
