@@ -5,7 +5,7 @@
 
 use wavefence_isa::{Flow, Opcode, Operand, RegFile, RegRange};
 
-use crate::{FunctionKind, InstId, Program};
+use crate::{FunctionKind, InstId, LabelId, Program};
 
 /// Blocks are numbered in the order of their instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -87,11 +87,15 @@ impl Cfg {
         let mut starts = vec![0u64; program.len() / 64 + 1];
         let mut mark = |id: InstId| starts[id.index() / 64] |= 1 << (id.0 % 64);
         program.functions.iter().map(|function| function.start).chain([program.end()]).for_each(&mut mark);
-        for (id, form) in program.control_transfers(InstId(0)..program.end()) {
-            if let Some(to) = program.destination(id).and_then(|label| program.position(label)) {
+        // In a long program each destination is a miss in the processor's cache, so it is looked up once.
+        let transfers = program.control_transfers(InstId(0)..program.end());
+        let transfers: Vec<_> =
+            transfers.map(|(id, form)| (id, form.flow(), program.destination(id))).collect();
+        for &(id, flow, label) in &transfers {
+            if let Some(to) = label.and_then(|label| program.position(label)) {
                 mark(to);
             }
-            if form.flow() != Flow::Call {
+            if flow != Flow::Call {
                 mark(id.next());
             }
         }
@@ -105,8 +109,13 @@ impl Cfg {
                 (start, bits) = (end, bits & (bits - 1));
             }
         }
+        let mut transfers = transfers.into_iter().peekable();
         for index in 0..cfg.blocks.len() {
-            cfg.blocks[index] = cfg.linked(program, BlockId(index as u32));
+            let last = cfg.blocks[index].last();
+            let own =
+                std::iter::from_fn(|| transfers.next_if(|it| it.0 <= last)).last().filter(|it| it.0 == last);
+            let (flow, label) = own.map_or((Flow::Next, None), |(_, flow, label)| (flow, label));
+            cfg.blocks[index] = cfg.linked(program, BlockId(index as u32), flow, label);
         }
         cfg
     }
@@ -120,11 +129,22 @@ impl Cfg {
         BlockId(self.blocks.partition_point(|block| block.end <= id) as u32)
     }
 
-    fn linked(&self, program: &Program, id: BlockId) -> Block {
+    /// As [`Cfg::block_of`]. Most branches lead only a few blocks away.
+    fn block_near(&self, near: BlockId, id: InstId) -> BlockId {
+        const REACH: usize = 16;
+        let first = near.index().saturating_sub(REACH);
+        let around = &self.blocks[first..self.blocks.len().min(near.index() + REACH)];
+        match around.partition_point(|block| block.end <= id) {
+            index if 0 < index && index < around.len() => BlockId((first + index) as u32),
+            _ => self.block_of(id),
+        }
+    }
+
+    /// `flow` and `label` are those of the block's last instruction.
+    fn linked(&self, program: &Program, id: BlockId, flow: Flow, label: Option<LabelId>) -> Block {
         let mut block = self[id];
         let function = program.function_at(block.start);
         let end = function.map_or(program.end(), |function| function.end);
-        let flow = flow_of(program, block.last());
         match flow {
             Flow::Next | Flow::Call | Flow::ConditionalBranch if block.end < end => {
                 block.next = Some(BlockId(id.0 + 1));
@@ -136,7 +156,6 @@ impl Cfg {
         if !matches!(flow, Flow::Branch | Flow::ConditionalBranch | Flow::IndirectJump) {
             return block;
         }
-        let label = program.destination(block.last());
         let names_function = |to| program.function_at(to).is_some_and(|function| function.name == label);
         let returns = || {
             function.is_some_and(|function| function.kind == FunctionKind::Callable)
@@ -150,7 +169,7 @@ impl Cfg {
             Some(to) if to == program.end() || (to == end && !names_function(to)) => {
                 block.exit = Some(Exit::RunsOff);
             }
-            Some(to) => block.taken = Some(self.block_of(to)),
+            Some(to) => block.taken = Some(self.block_near(id, to)),
             None if flow == Flow::IndirectJump && returns() => block.exit = Some(Exit::Return),
             None => block.exit = Some(Exit::Unknown),
         }
@@ -164,8 +183,4 @@ impl std::ops::Index<BlockId> for Cfg {
     fn index(&self, id: BlockId) -> &Block {
         &self.blocks[id.index()]
     }
-}
-
-fn flow_of(program: &Program, id: InstId) -> Flow {
-    program.form(id).map_or(Flow::Next, |form| form.flow())
 }

@@ -24,7 +24,8 @@ pub use origin::{DistanceKind, Expansion, ExpansionId, ExpansionKind, FixedDista
 pub use origin::{NumericJump, Origin, PC_SEQUENCE};
 pub use print::write_name;
 pub use program::{
-    AccessFacts, Function, FunctionKind, InstId, Instruction, MOST_INSTRUCTIONS, Opaque, Program, Space,
+    AccessFacts, Function, FunctionKind, InstId, Instruction, MOST_INSTRUCTIONS, Opaque, OperandId, Program,
+    Space,
 };
 pub use renumbering::Renumbering;
 pub use source::{SourceFile, SourceMap};

@@ -29,6 +29,9 @@ impl InstId {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct OperandId(u32);
+
 #[derive(Clone, Debug)]
 pub struct Program {
     pub target: Target,
@@ -575,8 +578,16 @@ impl Program {
 
     /// Only for an instruction that is never repeated.
     pub fn operand_mut(&mut self, id: InstId, index: usize) -> &mut Operand {
-        let arguments = self.arguments[self.insts[id.index()].arguments as usize];
-        &mut self.operands[arguments.first_operand as usize + index]
+        self.operand_at(self.operand_id(id, index))
+    }
+
+    pub fn operand_id(&self, id: InstId, index: usize) -> OperandId {
+        OperandId(self.arguments[self.insts[id.index()].arguments as usize].first_operand + index as u32)
+    }
+
+    /// As [`Program::operand_mut`], with no need to read the instruction.
+    pub fn operand_at(&mut self, id: OperandId) -> &mut Operand {
+        &mut self.operands[id.0 as usize]
     }
 
     pub fn reference_mut(&mut self, index: u32) -> &mut Reference {

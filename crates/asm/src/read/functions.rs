@@ -116,11 +116,7 @@ impl Reader<'_> {
             (start, std::cmp::Reverse((declared, label)))
         });
         named.dedup_by_key(|&mut (start, ..)| start);
-        let used = if named.iter().any(|&(_, declared, ..)| declared < Declared::Function) {
-            self.used_places()
-        } else {
-            FxHashSet::default()
-        };
+        let used = std::cell::LazyCell::new(|| self.used_places());
         for (start, declared, _, id) in named {
             // With no directives to go by, a function starts at a name that no code leads to.
             let is_in_declared = || {

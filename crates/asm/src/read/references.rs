@@ -11,7 +11,7 @@ use super::operand::register_named;
 use super::problem::{Parse, Problem};
 use super::symbols::{Declared, Operator, SymbolId, Term, Unknown, Value};
 use super::{Need, Reader, limits};
-use wavefence_machine::{InstId, Part, Reference, Relocation};
+use wavefence_machine::{InstId, OperandId, Part, Reference, Relocation};
 
 pub(super) struct Pending {
     site: Site,
@@ -22,7 +22,7 @@ pub(super) struct Pending {
 }
 
 enum Site {
-    Operand { id: InstId, index: usize, is_target: bool },
+    Operand { id: InstId, index: usize, place: OperandId, is_target: bool },
     Data { section: u32, offset: u32, width: u8 },
 }
 
@@ -48,7 +48,7 @@ impl Reader<'_> {
         } else {
             &cursor.view.text[range.clone()]
         };
-        let site = Site::Operand { id, index, is_target };
+        let site = Site::Operand { id, index, place: self.program.operand_id(id, index), is_target };
         self.pending.push(Pending { site, value, span: cursor.view.span(range), text: text.into() });
     }
 
@@ -73,8 +73,8 @@ impl Reader<'_> {
     pub(super) fn resolve_pending(&mut self) {
         for pending in std::mem::take(&mut self.pending) {
             match pending.site {
-                Site::Operand { id, index, is_target } => {
-                    *self.program.operand_mut(id, index) = match self.symbols.evaluate(pending.value) {
+                Site::Operand { id, index, place, is_target } => {
+                    *self.program.operand_at(place) = match self.symbols.evaluate(pending.value) {
                         Ok(value) => self.late_constant(id, index, value, pending.span),
                         Err(unknown) => {
                             if !is_target

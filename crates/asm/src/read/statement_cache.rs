@@ -13,26 +13,30 @@ use super::symbols::Activity;
 use super::{Reader, limits};
 use wavefence_machine::InstId;
 
-/// These two keep the whole of it within the processor's cache.
 const MOST_SLOTS: usize = 1 << 13;
 const MOST_TEXT: usize = 256 << 10;
+/// So much of a statement stands in its entry, which then fills one line of the processor's cache.
+const HEAD: usize = 45;
 const LONGEST_STATEMENT: usize = u8::MAX as usize;
 
 #[derive(Default)]
 pub(super) struct StatementCache {
-    /// Indexed by hash. A statement evicts the one that has its slot.
+    /// Indexed by hash. A statement evicts the one that has its slot. A new one then reads no more than `hashes`.
+    hashes: Vec<u32>,
     entries: Vec<Entry>,
-    texts: Vec<u8>,
+    /// What follows the head of each statement.
+    tails: Vec<u8>,
     /// The statements of earlier instructions are forgotten.
     since: InstId,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
+#[repr(align(64))]
 struct Entry {
-    hash: u32,
     first: InstId,
-    /// Where it starts in `texts`.
-    text: u32,
+    head: [u8; HEAD],
+    /// An index into `tails`.
+    tail: u32,
     /// The version of the symbols that it was read with, if it names any.
     symbols: Option<u32>,
     text_len: u8,
@@ -54,13 +58,19 @@ pub(super) struct Statement<'t> {
 impl StatementCache {
     /// For a text of so many bytes. Macros may make a long one of a short one.
     pub fn new(bytes: usize) -> StatementCache {
-        let slots = (bytes / 8).next_power_of_two().clamp(64, MOST_SLOTS);
-        StatementCache { entries: vec![Entry::default(); slots], ..StatementCache::default() }
+        let slots = (bytes / 32).next_power_of_two().clamp(128, MOST_SLOTS);
+        let (first, tail, symbols, text_len, span_len, taken) = Default::default();
+        let empty = Entry { first, head: [0; HEAD], tail, symbols, text_len, span_len, taken };
+        StatementCache { hashes: vec![0; slots], entries: vec![empty; slots], ..StatementCache::default() }
     }
 
     fn slot(&self, hash: u32) -> usize {
         hash as usize & (self.entries.len() - 1)
     }
+}
+
+fn head_and_tail(text: &[u8]) -> (&[u8], &[u8]) {
+    text.split_at(text.len().min(HEAD))
 }
 
 /// The length and a hash of the text up to a line end, a `;` or a `/`.
@@ -75,7 +85,7 @@ impl Reader<'_> {
     /// For when the same text may come to mean something else.
     pub(super) fn forget_statements(&mut self) {
         self.cache.since = self.program.end();
-        self.cache.texts.clear();
+        self.cache.tails.clear();
     }
 
     /// Absent for one that is not worth keeping, or whose end is not plain.
@@ -99,10 +109,13 @@ impl Reader<'_> {
 
     /// Appends the statement's instruction if it is known, and says whether it was.
     pub(super) fn read_again(&mut self, cursor: &mut Cursor, statement: &Statement) -> bool {
-        let entry = self.cache.entries[self.cache.slot(statement.hash)];
-        let is_same = entry.hash == statement.hash
+        let (slot, (head, tail)) = (self.cache.slot(statement.hash), head_and_tail(statement.text));
+        let entry = &self.cache.entries[slot];
+        let is_same = self.cache.hashes[slot] == statement.hash
             && entry.first >= self.cache.since
-            && self.cache.texts[entry.text as usize..][..entry.text_len.into()] == *statement.text
+            && usize::from(entry.text_len) == statement.text.len()
+            && entry.head.starts_with(head)
+            && (tail.is_empty() || self.cache.tails[entry.tail as usize..].starts_with(tail))
             && entry.symbols.is_none_or(|version| version == statement.symbols.version)
             && self.sections.in_code()
             && !self.jumps.is_watching(statement.first)
@@ -121,19 +134,22 @@ impl Reader<'_> {
         if cursor.at - start >= text.len() {
             return;
         }
-        if self.cache.texts.len() > MOST_TEXT {
+        if self.cache.tails.len() > MOST_TEXT {
             return self.forget_statements();
         }
-        let slot = self.cache.slot(hash);
-        self.cache.entries[slot] = Entry {
-            hash,
+        let (slot, (head, tail)) = (self.cache.slot(hash), head_and_tail(text));
+        self.cache.hashes[slot] = hash;
+        let entry = &mut self.cache.entries[slot];
+        *entry = Entry {
             first,
-            text: self.cache.texts.len() as u32,
+            head: [0; HEAD],
+            tail: self.cache.tails.len() as u32,
             symbols: (self.symbols.activity() != symbols).then_some(symbols.version),
             text_len: text.len() as u8,
             span_len: (end - start) as u8,
             taken: (cursor.at - start) as u8,
         };
-        self.cache.texts.extend_from_slice(text);
+        entry.head[..head.len()].copy_from_slice(head);
+        self.cache.tails.extend_from_slice(tail);
     }
 }
