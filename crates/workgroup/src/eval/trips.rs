@@ -38,9 +38,10 @@ pub struct Trip {
 }
 
 impl Loop {
-    /// For the next wave. Entering the loop resets all else.
+    /// Makes it as new, for the next wave.
     pub fn forget(&mut self) {
-        (self.carried, self.counters) = Default::default();
+        self.first_trips.clear();
+        *self = Loop { first_trips: std::mem::take(&mut self.first_trips), ..Loop::default() };
     }
 }
 

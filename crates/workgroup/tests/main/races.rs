@@ -324,3 +324,19 @@ fn a_scaled_index_reads_the_word_that_it_names() {
         expect_both("gfx1250", &two_waves(&body), "8", "12");
     }
 }
+
+#[test]
+fn a_wave_may_jump_into_a_loop_that_another_entered_at_its_head() {
+    let writes = "ds_write_b32 v1, v0\n".repeat(5);
+    let body = format!(
+        "s_load_dword s12, s[0:1], 0\n s_waitcnt lgkmcnt(0)\n v_readfirstlane_b32 s13, v0
+         s_mov_b32 s14, 0\n s_mov_b32 s15, 0\n s_cmp_lg_u32 s13, 0\n s_cbranch_scc0 .Lfirst\n s_branch .Linner
+         .Lfirst: {writes}
+         .Louter: s_mov_b32 s14, 0
+         .Linner: s_add_u32 s14, s14, 1\n s_cmp_lt_u32 s14, 2\n s_cbranch_scc1 .Linner
+         ds_read_b32 v3, v1 offset:256\n s_waitcnt lgkmcnt(0)
+         s_add_u32 s15, s15, 1\n s_cmp_lt_u32 s15, s12\n s_cbranch_scc1 .Louter
+         ds_write_b32 v1, v0 ;= race"
+    );
+    expect("gfx942", &two_waves(&body));
+}
