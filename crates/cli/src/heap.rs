@@ -30,8 +30,11 @@ pub fn expect_input(bytes: u64) {
         // The block must be a part of the heap, and stay one.
         set(libc::M_TRIM_THRESHOLD, 2 * ADVISED_BYTES as i32);
         set(libc::M_MMAP_MAX, 0);
-        let mut block = Vec::<u8>::with_capacity(ADVISED_BYTES);
+        let mut block = Vec::<u8>::new();
+        let reserved = block.try_reserve_exact(ADVISED_BYTES);
         set(libc::M_MMAP_MAX, GLIBC_MMAP_MAX);
+        // The address space may have a limit.
+        let Ok(()) = reserved else { return };
         let skipped = block.as_ptr().align_offset(HUGE_PAGE_BYTES);
         let pages = &mut block.spare_capacity_mut()[skipped..];
         // SAFETY: the range lies in the block, and this advice changes none of its bytes.

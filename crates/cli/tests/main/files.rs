@@ -67,6 +67,14 @@ fn fix_refuses_calls_that_would_lose_or_mix_texts() {
 }
 
 #[test]
+fn a_long_file_is_checked_in_a_small_address_space() {
+    let long = format!("{}{RACY}", "; more\n".repeat(30_000));
+    let folder = Folder::new("address-space", &[("a.s", long.as_bytes())]);
+    let answer = folder.shell("ulimit -v 125000; $0 check a.s --mcpu gfx942");
+    assert_eq!(answer.status, 1, "{}", answer.errors);
+}
+
+#[test]
 fn a_write_that_fails_changes_no_file() {
     let (long, large) = (format!("{}{RACY}", "; more\n".repeat(2000)), [7; 16 << 10]);
     let files =
