@@ -13,8 +13,10 @@ async function output(app: Playground, whileAsked?: () => Promise<void>): Promis
 
 /** The worker answers in order, so all that was asked before has been answered once this has. */
 async function expectCard(app: Playground): Promise<void> {
-  await app.goToLine(2);
-  await expect(app.page.getByRole("region", { name: "At the cursor" })).toContainText("global_load_dword");
+  for (const [line, mnemonic] of [[6, "s_endpgm"], [2, "global_load_dword"]] as const) {
+    await app.goToLine(line);
+    await expect(app.page.getByRole("region", { name: "At the cursor" })).toContainText(mnemonic);
+  }
 }
 
 test("a comparison that was asked for one text is not made of the next", async ({ app }) => {
@@ -59,7 +61,9 @@ test("a comparison that comes after its view was left is not saved as the output
     await app.button(view).click();
     await busy.isHeld();
     await app.button("Assembly").click();
+    expect(await output(app), `while ${view} is worked on`).toBe(REPAIRED);
     await busy.release();
+    await expectCard(app);
     expect(await output(app), view).toBe(REPAIRED);
   }
 });

@@ -346,7 +346,9 @@ impl App {
             Msg::CopyLink => self.copy_link(),
             Msg::CopyBugReport => self.copy_bug_report(),
             Msg::SaveFile => self.save_file(),
-            Msg::CopyOutput | Msg::DownloadOutput if self.engine.owes_output() => {
+            Msg::CopyOutput | Msg::DownloadOutput
+                if self.engine.is_analyzing() || (self.state.compares() && self.engine.is_comparing()) =>
+            {
                 self.awaited = Some(message);
             }
             Msg::CopyOutput => self.copy_output(),

@@ -114,11 +114,11 @@ impl Engine {
         self.is_behind() || self.running.as_ref().is_some_and(|it| it.is_analyzing && it.alarms.is_some())
     }
 
-    /// Whether an analysis or a comparison is still to be answered.
-    pub fn owes_output(&self) -> bool {
+    /// Whether a comparison is still to be answered.
+    pub fn is_comparing(&self) -> bool {
         let is_busy = self.running.as_ref().is_some_and(|running| running.alarms.is_some());
         let mut tasks = self.queries.iter().map(Task::of).chain(is_busy.then_some(self.task));
-        self.is_analyzing() || tasks.any(|task| task == Task::Comparing)
+        tasks.any(|task| task == Task::Comparing)
     }
 
     /// Whether the last reply was to a slice of the workgroup analysis.
