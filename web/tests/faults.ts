@@ -27,7 +27,7 @@ export async function holdQuery(page: Page, kind: string): Promise<Record<"isHel
       const send = (): void => {
         post.apply(this, message);
       };
-      if (!state.post && held in message[0]) state.post = send;
+      if (!state.post && Object.keys(message[0]).includes(held)) state.post = send;
       else send();
     };
     return state;
